@@ -105,6 +105,7 @@ class Dispatcher:
         for flight in self.flights.get(entity_id, {}).values():
             if flight.effort.attempt.parameters == sent.parameters:
                 flight.answered.set()
+                flight.answered_at = min(flight.answered_at, self._clock.now())
                 if flight.effort.tries <= 2:  # should it slip back, the first repairs need not wait
                     flight.effort.next_at = 0
 
@@ -163,18 +164,29 @@ class Dispatcher:
             await self.await_evidence(flight, lambda: capability)
             return
         properties = flight.before.entities[flight.proposal.entity_id].properties
-        if not effort.is_task and any(name in properties and not properties[name].event for name in effort.wish):
-            if sense and not sense.pushes:
-                sense.look()
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(flight.deadline - self._clock.now()):
-                    await flight.answered.wait()
-        await asyncio.sleep(capability.spec.settle_ms / 1000)
+        answers = not effort.is_task and any(name in properties and not properties[name].event for name in effort.wish)
+        if answers and sense and not sense.pushes:
+            sense.look()
+        await self._settle(flight, capability.spec.settle_ms / 1000, after_answer=answers)
         ruling = await self._ask_oracle(flight, capability)
         if ruling.provisional:
             await asyncio.sleep(flight.deadline - self._clock.now())
             ruling = await self._ask_oracle(flight, capability)
         self.close(flight, AttemptState.EFFECT_RECONCILED, ruling)
+
+    async def _settle(self, flight: Flight, seconds: float, *, after_answer: bool) -> None:
+        """Most answers come at once, so first sleep as if this one had, and only then see what is left."""
+        clock = self._clock
+        left_at = clock.now()
+        await asyncio.sleep(pacing.settled_by(left_at, seconds) - left_at)
+        if not after_answer:
+            return
+        if not flight.answered.is_set():
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(flight.deadline - clock.now()):
+                    await flight.answered.wait()
+        if (left := pacing.settled_by(min(flight.answered_at, flight.deadline), seconds) - clock.now()) > 0:
+            await asyncio.sleep(left)
 
     async def _follow_task(self, flight: Flight, capability: Capability) -> None:
         handle, entity = flight.receipt.external_handle, flight.before.entities[flight.proposal.entity_id]

@@ -1,6 +1,7 @@
 """One attempt, from its recorded intent to the oracle's ruling."""
 
 import asyncio
+import math
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -43,6 +44,7 @@ class Flight:
     done: asyncio.Future[dict[str, Any]]
     """Its outcome, as the journal has it."""
     answered: asyncio.Event = field(default_factory=asyncio.Event)
+    answered_at: float = math.inf
     withdrawn: bool = False
     """Its goal has stepped since, and no longer allows it."""
     contested: bool = False

@@ -1,5 +1,6 @@
-"""When a command that has not taken effect is sent again."""
+"""When a command is judged, and when one that has not taken effect is sent again."""
 
+import math
 import zlib
 
 STEPS = (1, 1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144)
@@ -9,6 +10,7 @@ PATIENCE = 10  # unanswered tries after which a goal is degraded
 MAX_DUDS = 3
 MAX_TRIES = 30
 PROBE_EVERY = 600.0
+MAX_SETTLING_SLACK = 0.5
 MAX_BURST = 60  # commands to one entity within the echo window; only goals that feed each other get there
 
 
@@ -19,6 +21,12 @@ def retry_after(tries: int, answer_time: float | None, attempt_id: str) -> float
     unit = UNKNOWN_UNIT if answer_time is None else max(3 * answer_time, LEAST_UNIT)
     jitter = 1 + zlib.crc32(attempt_id.encode()) % 100 / 1000
     return min(STEPS[min(max(tries, 1), len(STEPS)) - 1] * unit * jitter, LONGEST_WAIT)
+
+
+def settled_by(since: float, seconds: float) -> float:
+    """Up to a quarter later than asked, on a grid: commands that left close together share one wake of the hub."""
+    grid = min(seconds / 4, MAX_SETTLING_SLACK)
+    return math.ceil((since + seconds) / grid) * grid if grid else since
 
 
 def usual_answer_time(usual: float | None, latest: float) -> float:

@@ -1,11 +1,11 @@
 """One running plugin. Every call into it goes through here, so that it fails alone."""
 
-import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from typing import ParamSpec, TypeVar
 
 from engine_sdk import Clock, ContractError, PluginManifestV2, WorldPluginV2
+from hub.plugins.patience import within
 from hub.plugins.watchdog import Stalled, inside_plugin
 
 STALL_PENALTY = 300.0  # how long a plugin that blocked the loop is not called
@@ -31,7 +31,8 @@ class Hosted:
 
     def call(self, method: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
         """A `ContractError` is the plugin's considered no, and passes through."""
-        self._admit()
+        if self._shunned_until:
+            self._admit()
         inside = inside_plugin.set(True)
         try:
             result = method(*args, **kwargs)
@@ -46,11 +47,11 @@ class Hosted:
         return result
 
     async def run(self, seconds: float, method: Callable[_P, Awaitable[_T]], *args: _P.args, **kwargs: _P.kwargs) -> _T:
-        self._admit()
+        if self._shunned_until:
+            self._admit()
         inside = inside_plugin.set(True)
         try:
-            async with asyncio.timeout(seconds):
-                result = await method(*args, **kwargs)
+            result = await within(seconds, method(*args, **kwargs))
         except Exception as error:
             raise self._failed(method, error) from error
         finally:
@@ -60,7 +61,7 @@ class Hosted:
         return result
 
     def _admit(self) -> None:
-        if self._shunned_until and self._clock.now() < self._shunned_until:
+        if self._clock.now() < self._shunned_until:
             raise PluginFault(f"the plugin {self.name} blocked the hub, and is left alone for a while")
 
     def _failed(self, method: object, error: Exception) -> PluginFault:

@@ -3,21 +3,19 @@
 import contextlib
 import fcntl
 import sqlite3
-from collections.abc import Iterable, Sequence
 from importlib import resources
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import aiosqlite
 
 from hub.errors import Cause, Refusal
+from hub.store.writer import Writer
 
 VERSION = 1
 _APPLICATION_ID = 0x454E4748  # "ENGH"
 # A commit rewrites whole pages and most change a few hundred bytes, so small pages spare the SD card.
 _PAGE_SIZE = 1024
-
-Statement = tuple[str, Sequence[Sequence[Any]]]
 
 
 def lock(state_dir: Path) -> IO[bytes]:
@@ -35,42 +33,20 @@ def lock(state_dir: Path) -> IO[bytes]:
     return file
 
 
-class Writer(aiosqlite.Connection):
-    async def transact(self, statements: Iterable[Statement], sync: bool) -> None:
-        """All or nothing, in one visit to the connection's thread: a visit costs more than a statement."""
-        await self._execute(_transact, self._conn, statements, sync)  # type: ignore[no-untyped-call]
-
-
-def _transact(database: sqlite3.Connection, statements: Iterable[Statement], sync: bool) -> None:
-    try:
-        if sync:
-            database.execute("PRAGMA synchronous = FULL")
-        database.execute("BEGIN")
-        for statement, rows in statements:
-            if rows:
-                database.executemany(statement, rows)
-        database.commit()
-    finally:
-        if database.in_transaction:
-            database.rollback()
-        if sync:
-            database.execute("PRAGMA synchronous = NORMAL")
-
-
 async def open_writer(path: Path) -> Writer:
     """Check the store without touching it, then bring it up to date, all or nothing."""
     try:
         if not path.exists():
             _create(path)
         version = await inspect(path)
-        database = Writer(lambda: sqlite3.connect(path, isolation_level=None), iter_chunk_size=64)
+        database = Writer(path)
         await database
     except (sqlite3.Error, OSError) as error:
         raise _unusable(path, f"cannot be read ({error})") from None
     try:
         await database.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-            "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 8000000; PRAGMA cache_size = -1024;"
+            "PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 8000000; PRAGMA cache_size = -1024;"
         )
         if version < VERSION:
             await database.executescript(_migration(version))

@@ -11,6 +11,7 @@ While the disk is full, only a `vital` commit is written, into the space that wa
 
 import asyncio
 import contextlib
+import contextvars
 import functools
 import sqlite3
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -24,8 +25,9 @@ from engine_sdk import canonical_json
 from hub.clock.virtual import time_stands_still
 from hub.errors import Cause, Refusal
 from hub.store.chain import Kind, Link, Row
-from hub.store.database import Statement, Writer, lock, open_reader, open_writer
+from hub.store.database import lock, open_reader, open_writer
 from hub.store.reserve import Reserve
+from hub.store.writer import Statement, Writer
 
 SYNC_AFTER = 25.0
 MAX_UNWRITTEN_ENTRIES = 500  # while the disk refuses writes; they must fit in the reserve
@@ -57,7 +59,7 @@ class Store:
         self._noted: dict[tuple[str, str], object] = {}
         self._rows: list[Row] = []
         self._statements: list[Statement] = []
-        self._next: asyncio.Future[bool] | None = None
+        self._waiters: list[asyncio.Future[bool]] = []
         self._sync_wanted = self._vital = False
         self._timer: asyncio.TimerHandle | None = None
         self._writer: asyncio.Task[None] | None = None
@@ -86,8 +88,7 @@ class Store:
 
     async def _load(self, kind: str, only: str | None, shape: type[_T]) -> dict[str, _T]:
         query = "SELECT key, body FROM records WHERE kind = ?1 AND (?2 IS NULL OR key = ?2)"
-        with time_stands_still():
-            rows = await self._database.execute_fetchall(query, (kind, only))
+        rows = await self._database.execute_fetchall(query, (kind, only))
         try:
             return {key: _codec(shape).validate_json(body) for key, body in rows}
         except ValidationError as error:
@@ -119,7 +120,7 @@ class Store:
         """Add to the journal. The entry's sequence number, or None if the disk has refused too many before it."""
         if self.fault and len(self._rows) >= MAX_UNWRITTEN_ENTRIES * (4 if vital else 1):
             return None
-        self._rows.append(row := self.end.extend(float(at), kind.value, goal, entity, canonical_json(body)))
+        self._rows.append(row := self.end.extend(float(at), str(kind), goal, entity, canonical_json(body)))
         self.end = Link.of(row)
         self._sync_later()
         return row.sequence
@@ -133,11 +134,12 @@ class Store:
         """Write all that waits, whether or not the result is awaited. False if the disk refused."""
         self._sync_wanted |= sync
         self._vital |= vital
-        if self._next is None:
-            self._next = asyncio.get_running_loop().create_future()
+        loop = asyncio.get_running_loop()
+        self._waiters.append(waiter := loop.create_future())
         if self._writer is None:
-            self._writer = asyncio.create_task(self._write_while_wanted())
-        return asyncio.shield(self._next)
+            # In a context of its own: if a plugin asked, a slow disk must not pass for that plugin's stall.
+            self._writer = loop.create_task(self._write_while_wanted(), context=contextvars.Context())
+        return waiter
 
     async def save(self) -> None:
         """Sync an owner's change, or say that it is not safe yet."""
@@ -150,10 +152,13 @@ class Store:
 
     async def _write_while_wanted(self) -> None:
         try:
-            while self._next:
-                done, self._next = self._next, None
+            while self._waiters:
+                waiters, self._waiters = self._waiters, []
                 sync, vital, self._sync_wanted, self._vital = self._sync_wanted, self._vital, False, False
-                done.set_result(await self._write_if_allowed(sync, vital))
+                written = await self._write_if_allowed(sync, vital)
+                for waiter in waiters:
+                    if not waiter.cancelled():
+                        waiter.set_result(written)
         finally:
             self._writer = None
 
@@ -189,8 +194,8 @@ class Store:
         try:
             kept = [(*key, _encode(record)) for key, record in records.items() if record is not None]
             gone = [key for key, record in records.items() if record is None]
-            with time_stands_still():
-                await self._database.transact([(_PUT, kept), (_DELETE, gone), (_APPEND, rows), *statements], sync)
+            batch: list[Statement] = [(_PUT, kept), (_DELETE, gone), (_APPEND, rows), *statements]
+            await self._database.transact(batch, sync=sync, slow=bool(statements))
         except (sqlite3.Error, ValueError) as error:
             self._records, self._rows = records | self._records, rows + self._rows
             return str(error)

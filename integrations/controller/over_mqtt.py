@@ -6,7 +6,8 @@ import functools
 from collections.abc import Sequence
 
 from integrations.controller.board import Board
-from integrations.wire.mqtt import Broker, Message, MqttConnection
+from integrations.wire.mqtt import Broker, MqttConnection
+from integrations.wire.mqtt_packets import Message
 
 
 class OverMqtt:

@@ -14,7 +14,8 @@ from typing import Any
 from engine_sdk import AutonomyModeV1, HubStatus
 from integrations.mqtt.ledger import Ledger
 from integrations.mqtt.payload import compact_json
-from integrations.wire.mqtt import Broker, Message, MqttConnection
+from integrations.wire.mqtt import Broker, MqttConnection
+from integrations.wire.mqtt_packets import Message
 
 NODE_PREFIX = "engine_hub_"
 

@@ -27,7 +27,8 @@ from integrations.mqtt.registry import Registry
 from integrations.mqtt.settings import listening_addresses
 from integrations.mqtt.shelf import Shelf
 from integrations.mqtt.tasmota import Tasmota
-from integrations.wire.mqtt import REFUSED_LOGIN, UNTRUSTED, Message, MqttConnection
+from integrations.wire.mqtt import REFUSED_LOGIN, UNTRUSTED, MqttConnection
+from integrations.wire.mqtt_packets import Message
 from integrations.wire.mqtt_settings import configured_broker
 
 
@@ -73,13 +74,13 @@ class Mqtt(Plugin):
         self._context = context
         self._connection = self._connect(
             broker,
-            lambda message: self._hear(*message),
+            self._hear,
             on_up=self._up,
             on_down=self._down,
             on_subscribed=self._subscribed,
             on_refused=lambda topic_filter: registry.warn(f"The broker does not let the hub read {topic_filter}."),
             on_overrun=self._overrun,
-            on_oversized=lambda topic: self._hear(topic, None, False),
+            on_oversized=lambda topic: self._hear((topic, None, False)),
             will=Message(f"{prefix}/status", b"offline"),
         )
         registry.open(context, self._connection)
@@ -113,7 +114,8 @@ class Mqtt(Plugin):
     def _is_config(self, topic: str) -> bool:
         return self._tasmota.claims(topic) or self._discovery.claims(topic)
 
-    def _hear(self, topic: str, raw: bytes | None, retained: bool) -> None:
+    def _hear(self, message: tuple[str, bytes | None, bool]) -> None:
+        topic, raw, retained = message
         self._registry.router.deliver(topic, raw, retained)
         if topic.endswith(("/config", "/sensors")):
             for discovery in self._tasmota, self._discovery:

@@ -13,7 +13,8 @@ from integrations.simulator.appliances import Thermostat
 from integrations.simulator.device import Device, Part
 from integrations.simulator.house import House
 from integrations.simulator.sensors import Button, Contact
-from integrations.wire.mqtt import Broker, Message, MqttConnection
+from integrations.wire.mqtt import Broker, MqttConnection
+from integrations.wire.mqtt_packets import Message
 
 STATUS_TOPIC = "simulator/status"
 BRIGHTNESS_SCALE = 254  # as Zigbee has it

@@ -1,6 +1,6 @@
 """An MQTT 3.1.1 connection that keeps itself up, on the event loop.
 
-asyncio owns the socket (name lookup, TLS, TCP_NODELAY) and paho speaks the protocol over it. Each attempt gets
+asyncio owns the socket (name lookup, TLS, TCP_NODELAY) and paho keeps the session over it. Each attempt gets
 a new paho client and a clean session, so nothing sent to one connection can reach the next.
 """
 
@@ -12,12 +12,13 @@ import secrets
 import ssl
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
-from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
+from integrations.wire.mqtt_packets import PINGREQ, Message, publish_at_most_once, read_publish
 from integrations.wire.mqtt_stream import PacketStream
 
 CONNECT_SECONDS = 10
@@ -43,12 +44,6 @@ class Broker:
 
     def __str__(self) -> str:
         return f"{self.host}:{self.port}"
-
-
-class Message(NamedTuple):
-    topic: str
-    payload: bytes
-    retained: bool = False
 
 
 def _ignore(*_: object) -> None:
@@ -117,11 +112,15 @@ class MqttConnection:
 
     def publish(self, topic: str, payload: bytes | str, *, qos: int = 0, retain: bool = False) -> None:
         """Write it to the socket now, or raise `ConnectionError`. A topic that cannot be one is a `ValueError`."""
-        if not (self._session and self.connected) or self._session.stream.transport.is_closing():
+        if not (self._session and self.connected) or (transport := self._session.stream.transport).is_closing():
             raise ConnectionError(f"the broker at {self.broker} is not connected")
-        if self._session.stream.transport.get_write_buffer_size() > MAX_UNSENT_BYTES:
+        if transport.get_write_buffer_size() > MAX_UNSENT_BYTES:
             raise ConnectionError(f"the broker at {self.broker} has stopped reading")
-        self._session.publish(topic, payload, qos, retain)
+        if qos:
+            self._session.publish(topic, payload, qos, retain)
+        else:
+            content = payload.encode() if isinstance(payload, str) else payload
+            transport.write(publish_at_most_once(topic, content, retain))
 
     async def _keep_up(self) -> None:
         loop, failures = asyncio.get_running_loop(), 0
@@ -157,9 +156,7 @@ class MqttConnection:
             self._more_filters.set()
             subscribing = asyncio.create_task(self._subscribe(session))
             self._on_up()
-            while not session.stream.closed.done():
-                await asyncio.wait([session.stream.closed], timeout=KEEPALIVE_SECONDS / 3)
-                session.loop_misc()
+            await session.keep_alive()
         finally:
             self._session, self.connected = None, False
             session.stream.close()
@@ -201,16 +198,14 @@ class _Session(Client):
         super().__init__(CallbackAPIVersion.VERSION2, client_id, True, None, MQTTProtocolVersion.MQTTv311)
         self._reconnect_on_failure = False
         self.max_inflight_messages = 0  # past a limit paho would hold commands back
-        self.stream = PacketStream(self._read_packet, oversized)
+        self.stream = PacketStream(self._hand_over, self.loop_read, oversized)
         self._deliver, self._refused = deliver, refused
-        self._arrived: list[MQTTMessage] = []
         self._verdict: asyncio.Future[ReasonCode] = asyncio.get_running_loop().create_future()
         self._granted: list[ReasonCode] = []
         self._barriers: set[int | None] = set()
         self._markers = self._retained = 0
         self._drained = asyncio.Event()
         self.on_connect = lambda _client, _data, _flags, code, _properties: self._verdict.set_result(code)
-        self.on_message = lambda _client, _data, message: self._arrived.append(message)
         self.on_subscribe = lambda _client, _data, _id, codes, _properties: self._granted.extend(codes)
         self.on_unsubscribe = lambda _client, _data, packet_id, _codes, _properties: self._unsubscribed(packet_id)
 
@@ -229,6 +224,15 @@ class _Session(Client):
             raise ConnectionError("it hung up without a word; check the port, the TLS setting and the password")
         if self._verdict.result().is_failure:
             raise ConnectionError(f"{REFUSED_LOGIN} ({str(self._verdict.result()).lower()})")
+
+    async def keep_alive(self) -> None:
+        """Until the connection closes. Any packet answers a ping: in a flood, the broker may drop the true answer."""
+        stream = self.stream
+        while not (await asyncio.wait([stream.closed], timeout=KEEPALIVE_SECONDS))[0]:
+            if not stream.heard:
+                raise TimeoutError
+            stream.heard = False
+            stream.transport.write(PINGREQ)
 
     async def subscribe_and_drain(self, filters: list[str]) -> bool:
         """Return once the retained messages are in: true unless the broker dropped some.
@@ -259,15 +263,11 @@ class _Session(Client):
     def _create_socket(self) -> Any:
         return self.stream
 
-    def _read_packet(self) -> None:
-        self.loop_read()
-        # Delivered out here because paho holds back whatever is published from inside its callbacks.
-        while self._arrived:
-            message = self._arrived.pop(0)
-            with contextlib.suppress(UnicodeDecodeError):
-                self._hand_over(Message(message.topic, bytes(message.payload), message.retain))
-
-    def _hand_over(self, message: Message) -> None:
+    def _hand_over(self, flags: int, body: bytes) -> None:
+        try:
+            message = read_publish(flags, body)
+        except UnicodeDecodeError:
+            return
         if message.topic == _MARKER:
             self._markers += 1
             return

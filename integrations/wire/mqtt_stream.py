@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Callable
 from typing import cast
 
+from integrations.wire.mqtt_packets import KIND_BITS, PUBLISH, QOS_BITS
+
 MAX_PACKET_BYTES = 8 * 2**20  # Zigbee2MQTT's list of devices runs to a few MiB
 MAX_UNREAD_BYTES = 16 * 2**20  # past this the broker has to wait, or drop
 PACKETS_PER_TURN = 200  # so that a flood cannot starve the rest of the loop
@@ -13,18 +15,25 @@ _LONGEST_HEAD = 5 + 2 + 0xFFFF  # fixed header, topic length, topic
 
 
 class PacketStream(asyncio.BufferedProtocol):
-    """Calls `readable` once for each packet, which `recv` then yields. Larger ones are skipped as they arrive."""
+    """Gives each PUBLISH to `published`, and skips one that is too large as it arrives.
+
+    For every packet that paho must act on, it calls `readable`, and `recv` then yields the packet.
+    """
 
     transport: asyncio.Transport
 
-    def __init__(self, readable: Callable[[], None], oversized: Callable[[str], None]) -> None:
+    def __init__(
+        self, published: Callable[[int, bytes], None], readable: Callable[[], object], oversized: Callable[[str], None]
+    ) -> None:
         self.closed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._readable, self._oversized = readable, oversized
+        self.heard = False
+        """Set whenever bytes arrive."""
+        self._published, self._readable, self._oversized = published, readable, oversized
         self._chunk = memoryview(bytearray(_READ_BYTES))
         self._buffer = bytearray()
         self._packet_left = 0
         self._skip = 0
-        self._open = False
+        self._open = self._paused = False
         self._later: asyncio.Handle | None = None
 
     @property
@@ -45,11 +54,13 @@ class PacketStream(asyncio.BufferedProtocol):
 
     def buffer_updated(self, nbytes: int) -> None:
         self._buffer += self._chunk[:nbytes]
+        self.heard = True
         if self._later:
             self._later.cancel()
         if len(self._buffer) > MAX_UNREAD_BYTES:
+            self._paused = True
             self.transport.pause_reading()
-        if nbytes >= _BURST_BYTES and len(self._buffer) <= MAX_UNREAD_BYTES:
+        if nbytes >= _BURST_BYTES and not self._paused:
             # A broker drops what a client is slow to read, so take a burst off the socket before looking at it.
             self._later = self.closed.get_loop().call_later(_LULL_SECONDS, self._hand_over)
         else:
@@ -64,18 +75,29 @@ class PacketStream(asyncio.BufferedProtocol):
                 skipped = min(self._skip, len(self._buffer))
                 del self._buffer[:skipped]
                 self._skip -= skipped
-            header, size = self._measure()
+            header, size = self._measure() if self._buffer else (0, 0)
             if size > MAX_PACKET_BYTES and len(self._buffer) >= _LONGEST_HEAD:
                 length = int.from_bytes(self._buffer[header : header + 2])
                 self._oversized(self._buffer[header + 2 : header + 2 + length].decode(errors="replace"))
                 self._skip = size
             elif 0 < size <= len(self._buffer):
-                self._packet_left = size
-                self._readable()
+                self._take(header, size)
             else:
-                self.transport.resume_reading()
+                if self._paused:
+                    self._paused = False
+                    self.transport.resume_reading()
                 return
         self._later = self.closed.get_loop().call_soon(self._hand_over)
+
+    def _take(self, header: int, size: int) -> None:
+        flags, body = self._buffer[0], bytes(self._buffer[header:size])
+        if flags & (KIND_BITS | QOS_BITS) == PUBLISH:
+            del self._buffer[:size]
+        else:
+            self._packet_left = size
+            self._readable()
+        if flags & KIND_BITS == PUBLISH:
+            self._published(flags, body)
 
     def _measure(self) -> tuple[int, int]:
         """The size of the next packet's fixed header and of all of it, or zeros if that is not known yet."""

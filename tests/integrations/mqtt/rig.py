@@ -8,7 +8,8 @@ from paho.mqtt.client import topic_matches_sub
 from engine_sdk import ActionRequestV1, AuthorizationV1, ExecutionStateV2, PluginContext
 from integrations.mqtt import refusals
 from integrations.mqtt.plugin import Mqtt
-from integrations.wire.mqtt import Broker, Message, MqttConnection
+from integrations.wire.mqtt import Broker, MqttConnection
+from integrations.wire.mqtt_packets import Message
 from tests.integrations.lender import AMSTERDAM, LoopClock
 from tests.support.mosquitto import until
 

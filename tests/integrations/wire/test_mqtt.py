@@ -6,7 +6,8 @@ import ssl
 import pytest
 
 from integrations.wire import mqtt
-from integrations.wire.mqtt import Broker, Message, MqttConnection
+from integrations.wire.mqtt import Broker, MqttConnection
+from integrations.wire.mqtt_packets import Message
 from integrations.wire.mqtt_stream import MAX_PACKET_BYTES
 from tests.support.mosquitto import Mosquitto, free_port, until
 

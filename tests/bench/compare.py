@@ -4,6 +4,7 @@ Each run's figures are kept in the results folder, and a run that is already the
 """
 
 import argparse
+import compileall
 import json
 import os
 import statistics
@@ -72,6 +73,9 @@ def main():
     parser.add_argument("--results", type=Path, default=Path("build/bench"))
     given = parser.parse_args()
     given.results.mkdir(parents=True, exist_ok=True)
+    # As an installed hub has it, and Home Assistant here. A checkout gets none under PYTHONDONTWRITEBYTECODE.
+    for package in "engine_sdk", "firmware_bridge", "hub", "integrations":
+        compileall.compile_dir(HERE.parent.parent / package, quiet=1)
     if "home-assistant" in given.hubs:
         subprocess.run([HERE / "home-assistant", "--install"], check=True)
     script, results = "wear" if given.wear else "housebench", {hub: [] for hub in given.hubs}

@@ -97,7 +97,7 @@ class GoalSpecV2:
     """The names of the readings that its template's planner gives."""
 
     def effects(self) -> tuple[DesiredEffectV1, ...]:
-        return tuple(effect for effect in (self.effect, self.otherwise, self.fallback) if effect)
+        return tuple(filter(None, (self.effect, self.otherwise, self.fallback)))
 
     def conditions(self) -> tuple[ConditionV1, ...]:
         guards = (self.when, self.start_if, self.within, self.until)

@@ -1,6 +1,6 @@
 """A provider for the usual case: keep a mirror of the devices, and hand over what changed."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 
 from engine_sdk.capability import CapabilitySpecV2
@@ -18,7 +18,7 @@ class Mirror:
         self.poll_interval_seconds: float = 900
         self.freshness_seconds: float = 30
         self.entities: dict[str, EntityV1] = {}
-        self._latest: dict[str, dict[str, ObservationV1]] = {}
+        self._latest: defaultdict[str, dict[str, ObservationV1]] = defaultdict(dict)
         self._revision = 0
         self._handed: int | None = None
         self._changed: dict[str, None] = {}
@@ -42,7 +42,7 @@ class Mirror:
 
     def report(self, observation: ObservationV1) -> None:
         """Record what a device said. Report an unchanged value too: it shows that the device is alive."""
-        self._latest.setdefault(observation.entity_id, {})[observation.property] = observation
+        self._latest[observation.entity_id][observation.property] = observation
         if len(self._observations) >= MAX_PENDING_OBSERVATIONS:
             self._handed = None
         if self._handed is not None:
@@ -73,8 +73,8 @@ class Mirror:
             self.target_id,
             self._revision,
             complete,
-            entities=tuple(self.entities[each] for each in changed if each in self.entities),
-            removed=tuple(each for each in changed if each not in self.entities),
+            entities=tuple(self.entities[each] for each in changed if each in self.entities) if changed else (),
+            removed=tuple(each for each in changed if each not in self.entities) if changed else (),
             observations=tuple(self._observations),
             events=tuple(self._events),
             restarted=tuple(self._restarted),

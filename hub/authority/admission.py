@@ -1,8 +1,9 @@
 """From a brain's move to a checked proposal and an exact request; and, once policy allows, an authorization."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
+from typing import NamedTuple
 
 from engine_sdk import (
     ActionRequestV1,
@@ -23,8 +24,7 @@ from hub.goals.evaluation import Evaluation
 from hub.plugins.registry import Capability
 
 
-@dataclass(frozen=True, slots=True)
-class Admission:
+class Admission(NamedTuple):
     """A request that policy has ruled on, with all that it rests on."""
 
     proposal: ProposedActionV1

@@ -131,7 +131,7 @@ def _entity_faults(
     wanted: AutonomyEnrollmentV2, entity_id: str, world: World, registry: Registry, now: float
 ) -> Iterator[str]:
     entity = world.layout.entities.get(entity_id)
-    if entity is None or not world.available(entity) or world.silent(entity, now):
+    if entity is None or not world.available(entity) or now >= world.silent_at(entity):
         yield f"{entity_id} is not being observed{'' if entity else suggestion(entity_id, world.layout.entities)}"
         return
     if entity.target_id not in wanted.target_ids:

@@ -1,7 +1,7 @@
 """Deny by default. Every test runs, every reason is kept, and the strongest outcome wins."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from engine_sdk import ActionRequestV1, EntityV1, PolicyDecisionV1, PolicyOutcome, PrivacyClass, RiskClass
 from hub.authority.mandate import Mandate, covers
@@ -12,15 +12,13 @@ ALLOW, DENY, DEFER, ASK = PolicyOutcome.ALLOW, PolicyOutcome.DENY, PolicyOutcome
 _STRENGTH = (ALLOW, ASK, DEFER, DENY)
 
 
-@dataclass(frozen=True, slots=True)
-class Objection:
+class Objection(NamedTuple):
     outcome: PolicyOutcome
     reason: str
     until: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Case:
+class Case(NamedTuple):
     """All that policy looks at."""
 
     request: ActionRequestV1

@@ -32,7 +32,9 @@ def _log_to_stderr(level: str) -> None:
 def run() -> None:
     """Run the hub until it is stopped."""
     import asyncio
+    import gc
 
+    gc.disable()  # until the hub is open: a start makes many objects and little garbage
     from hub.daemon import run
 
     _log_to_stderr("INFO")

@@ -58,6 +58,7 @@ async def _run_once(directory: Path, door: Door | None, stopping: asyncio.Event,
     async with open_hub(directory, settings, LinuxMachine(), installed_plugins()) as hub:
         async with serving(hub), answering(hub, door), supervised(hub):
             gc.freeze()  # what is loaded by now stays, so no collection need ever walk it
+            gc.enable()
             _greet(hub, door)
             hub.duties.spawn(backups.daily(hub))
             hub.duties.spawn(keep_looking(hub, door.port if door else None, bool(door and door.tls)))

@@ -89,8 +89,8 @@ def _compile(draft: Draft, version: int, binder: Binder, registry: Registry, onl
 
 
 def movable_ids(goal: GoalSpecV2) -> tuple[str, ...]:
-    effects = goal.effects()
-    return effects[0].entity_ids if effects else ()
+    effect = goal.effect or goal.otherwise or goal.fallback
+    return effect.entity_ids if effect else ()
 
 
 def world_reads(goal: GoalSpecV2) -> list[ReadingKey]:

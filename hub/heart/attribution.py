@@ -1,8 +1,8 @@
 """Who moved it: the hub, a power-up or a person."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from engine_sdk import PropertySpec, Value, ValueKind
 from hub.heart.tracks import ECHO_WINDOW, Sent, Track
@@ -19,8 +19,7 @@ class Mover(StrEnum):
     PERSON = "person"
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
+class Change(NamedTuple):
     values: Mapping[str, Value]
     """The properties that differ from the track's state."""
     specs: Mapping[str, PropertySpec]

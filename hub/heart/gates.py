@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from engine_sdk import (
     AVAILABLE,
@@ -36,8 +36,7 @@ AFTER_A_FAULT = 30.0
 _TIMER_DRIFT = 5.0
 
 
-@dataclass(frozen=True, slots=True)
-class Wish:
+class Wish(NamedTuple):
     """A move, with all that the gates need to know about it."""
 
     move: Move
@@ -54,8 +53,7 @@ class Wish:
     """The device's own limit demands it, so it waits for no person, goal or budget."""
 
 
-@dataclass(frozen=True, slots=True)
-class Order:
+class Order(NamedTuple):
     """An allowed request, for the dispatcher."""
 
     admission: Admission
@@ -65,8 +63,7 @@ class Order:
     next_at: float
 
 
-@dataclass(frozen=True, slots=True)
-class Ruling:
+class Ruling(NamedTuple):
     standing: Standing | None = None
     """None if the entity is already as wished."""
     again_at: float = math.inf

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from engine_sdk import GoalModeV2, GoalSpecV2
 from hub.goals.evaluation import Evaluation, all_of
@@ -22,8 +23,7 @@ class Run:
     """`until` has ended it."""
 
 
-@dataclass(frozen=True, slots=True)
-class Guard:
+class Guard(NamedTuple):
     run: Run
     known: bool = True
     """False if the evidence cannot say. The run is then as it was."""

@@ -162,14 +162,15 @@ class Heart:
         wall = self._clock.wall()
         for observation in delta.changed:
             key = observation.entity_id, observation.property
-            wake(roster.readers[key])
-            self._remember(key, observation, wall)
+            if readers := roster.readers[key]:
+                wake(readers)
+            self._remember(key, observation, wall, read=bool(readers))
         for event in delta.events:
             key = event.entity_id, event.property
-            for id in roster.readers[key]:
+            for id in (readers := roster.readers[key]):
                 self.goals[id].hear(event)
-            wake(roster.readers[key])
-            self._remember(key, event, wall)
+            wake(readers)
+            self._remember(key, event, wall, read=bool(readers))
         if self.losses.since:  # a silent device that speaks again may have nothing new to say
             layout = self._world.layout
             devices = {device_id(layout.entities[id]) for id in delta.reported if id in layout.entities}
@@ -304,8 +305,8 @@ class Heart:
     def _look_again(self, entity_id: str, at_once: bool) -> None:
         (self.wakes.catch_up if at_once else self.wakes.wake)(self.roster.movers[entity_id])
 
-    def _remember(self, key: ReadingKey, observation: ObservationV1, wall: float) -> None:
-        spec, read = self._world.spec(key), bool(self.roster.readers[key])
+    def _remember(self, key: ReadingKey, observation: ObservationV1, wall: float, *, read: bool) -> None:
+        spec = self._world.spec(key)
         # What is only computed, such as where the sun is, would have an idle house write all day.
         if spec and spec.kind is not ValueKind.CLOCK and (read or observation.grade is not EvidenceGrade.DERIVED):
             self.parts.history.record(key, wall, observation.evidence(), fine=read)

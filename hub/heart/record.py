@@ -1,7 +1,8 @@
 """What the hub keeps of a goal: what the owner activated, and what has happened since."""
 
+import operator
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
 from typing import Any
 
@@ -82,6 +83,9 @@ class GoalRecord:
     brain_calls: tuple[float, int] = (0, 0)
     """When the budget's day began, and the calls since."""
 
+    def copy(self) -> "GoalRecord":
+        return GoalRecord(*_fields_of(self))
+
     def essentials(self) -> tuple[object, ...]:
         """What must survive a kill. The rest can wait for the next write."""
         return self.run, self.timers, self.holds, self.approvals, self.plan_memory
@@ -103,3 +107,6 @@ class GoalRecord:
         timers = {text: Timer(each.was) if text in runs else each for text, each in self.timers.items()}
         approvals = {id: each for id, each in self.approvals.items() if each.answer != "approved"}
         return replace(self, timers=timers, approvals=approvals)
+
+
+_fields_of = operator.attrgetter(*(each.name for each in fields(GoalRecord)))

@@ -20,7 +20,8 @@ class Sense:
         self, hosted: Hosted, provider: WorldProvider, world: World, clock: Clock, notice: Callable[[Delta], None]
     ) -> None:
         self._hosted, self._provider, self._world, self._clock, self._notice = hosted, provider, world, clock, notice
-        self._woken = asyncio.Event()
+        self._loop = asyncio.get_running_loop()
+        self._woken: asyncio.Future[None] = self._loop.create_future()
         self._since: int | None = None
         self._poll_due = True
         self._waiters: list[asyncio.Future[None]] = []
@@ -32,17 +33,17 @@ class Sense:
     async def run(self) -> None:
         unsubscribe = None
         with contextlib.suppress(PluginFault, ContractError):
-            unsubscribe = self._hosted.call(self._provider.subscribe, self._woken.set)
+            unsubscribe = self._hosted.call(self._provider.subscribe, self._wake)
         self.pushes = unsubscribe is not None
         failures = 0
         try:
             while True:
-                self._woken.clear()
+                self._woken = self._loop.create_future()
                 failures = 0 if await self._observe() else failures + 1
                 if failures:
                     await asyncio.sleep(min(2 ** (failures - 1), LONGEST_RETRY))
                 else:
-                    await self._woken.wait()
+                    await self._woken
         finally:
             for timer in filter(None, (self._timer, self._lapse)):
                 timer.cancel()
@@ -53,9 +54,13 @@ class Sense:
 
     def look(self) -> asyncio.Future[None]:
         """Observe again. The future is done once that has been tried."""
-        self._waiters.append(waiter := asyncio.get_running_loop().create_future())
-        self._woken.set()
+        self._waiters.append(waiter := self._loop.create_future())
+        self._wake()
         return waiter
+
+    def _wake(self) -> None:
+        if not self._woken.done():
+            self._woken.set_result(None)
 
     async def _observe(self) -> bool:
         waiters, self._waiters = self._waiters, []
@@ -70,7 +75,7 @@ class Sense:
             self._poll_due = True
             if self._lapse is None:
                 left = began + self._provider.freshness_seconds - self._clock.now()
-                self._lapse = asyncio.get_running_loop().call_later(left, self._go_stale)
+                self._lapse = self._loop.call_later(left, self._go_stale)
             return False
         finally:
             _release(waiters)
@@ -91,16 +96,17 @@ class Sense:
         for timer in filter(None, (self._timer, self._lapse)):
             timer.cancel()
         interval = max(self._provider.poll_interval_seconds, LEAST_POLL)
-        self._timer, self._lapse = asyncio.get_running_loop().call_later(interval, self._poll), None
+        self._timer, self._lapse = self._loop.call_later(interval, self._poll), None
 
     def _poll(self) -> None:
         self._poll_due = True
-        self._woken.set()
+        self._wake()
 
     def _go_stale(self) -> None:
         self._notice(self._world.lapse(self._provider.target_id))
 
 
 def _release(waiters: list[asyncio.Future[None]]) -> None:
-    for waiter in (each for each in waiters if not each.done()):
-        waiter.set_result(None)
+    for waiter in waiters:
+        if not waiter.done():
+            waiter.set_result(None)

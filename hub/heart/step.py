@@ -11,7 +11,6 @@
 | is unmet, with nothing left to try | `degraded` |
 """
 
-import copy
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -84,7 +83,7 @@ def step(record: GoalRecord, situation: Situation) -> Decision:
 
 class _Step:
     def __init__(self, record: GoalRecord, situation: Situation) -> None:
-        self.before, self.record, self.situation = record, copy.copy(record), situation
+        self.before, self.record, self.situation = record, record.copy(), situation
         self.goal, self.snapshot, self.now = situation.activation.goal, situation.snapshot, situation.snapshot.now
         self.evaluation = Evaluation(self.snapshot, record.timers)
         self.decision = Decision(self.record, Standing(Status.WAITING, ""))

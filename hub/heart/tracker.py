@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 
 from engine_sdk import AVAILABLE, EntityV1, Value
 from hub.clock.timeline import Timeline
@@ -152,7 +151,7 @@ class Tracker:
             return None
         if len(track.unanswered()) == 1:  # after a retry, nothing says which try this answers
             track.answer_time = pacing.usual_answer_time(track.answer_time, min(now - sent.at, pacing.LONGEST_WAIT))
-        track.sent[-1] = replace(sent, answered=True)
+        sent.answered = True
         return sent
 
     def _count_run(

@@ -53,7 +53,10 @@ class Capability:
     def rests(self, parameters: Mapping[str, Value]) -> bool:
         """Whether these parameters, or these readings, are the entity at rest."""
         rest = self.spec.rest
-        return bool(rest) and all(parameters.get(name) == value for name, value in rest.items())
+        for name, value in rest.items():
+            if parameters.get(name) != value:
+                return False
+        return bool(rest)
 
     def runs(self, parameters: Mapping[str, Value]) -> bool:
         """Whether these parameters may set it running. One that leaves the matter open is taken to."""

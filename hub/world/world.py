@@ -1,6 +1,7 @@
 """The latest reading of everything. Taking in a report costs the same in a house of any size."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from engine_sdk import (
@@ -29,6 +30,9 @@ class Reading:
     latest: ObservationV1
     changed_at: float
     previous: ObservationV1 | None = None
+
+
+_NO_READINGS: Mapping[str, Reading] = {}
 
 
 @dataclass(slots=True)
@@ -101,18 +105,18 @@ class World:
                 return unknown(key)
             return combined(key, derived.combination, [self.read(each, now) for each in derived.members])
         if name == AVAILABLE:
-            return ObservationV1(*key, self.available(entity) and not self.silent(entity, now), now)
+            return ObservationV1(*key, self.available(entity) and now < self.silent_at(entity), now)
         if entity_id == HOUSE:
             return ObservationV1(*key, self.flags.get(name, False), now)
-        spec, reading = entity.properties.get(name), self.reading(key)
+        spec, readings = entity.properties.get(name), self._readings.get(entity_id, _NO_READINGS)
         if spec and spec.event:
             return ObservationV1(*key, False if spec.kind is ValueKind.BOOLEAN else "", now)
-        if spec is None or reading is None:
+        if spec is None or name not in readings:
             return unknown(key)
-        latest = reading.latest
+        latest = readings[name].latest
         if entity.target_id in self._lapsed or now >= self.expiry(entity, latest):
             return unknown(key, latest.observed_at, EvidenceGrade.STALE)
-        if not self.available(entity):
+        if AVAILABLE in readings and readings[AVAILABLE].latest.value is False:
             return unknown(key, latest.observed_at)
         if spec.kind is ValueKind.CLOCK and isinstance(latest.value, int | float):
             return ObservationV1(*key, (latest.value + now - latest.observed_at) % DAY, now, latest.grade)
@@ -127,8 +131,7 @@ class World:
 
     def reading(self, key: ReadingKey) -> Reading | None:
         """The last report, whatever it is worth now."""
-        readings = self._readings.get(key[0])
-        return readings.get(key[1]) if readings else None
+        return self._readings.get(key[0], _NO_READINGS).get(key[1])
 
     def unchanged_for(self, key: ReadingKey, now: float) -> float:
         """For an area's reading, the seconds since any of its members changed."""
@@ -143,17 +146,19 @@ class World:
         return entity.properties.get(key[1]) if entity else None
 
     def available(self, entity: EntityV1) -> bool:
-        reading = self.reading((entity.id, AVAILABLE))
+        reading = self._readings.get(entity.id, _NO_READINGS).get(AVAILABLE)
         return entity.target_id not in self._lapsed and (reading is None or reading.latest.value is not False)
-
-    def silent(self, entity: EntityV1, now: float) -> bool:
-        return now >= self.silent_at(entity)
 
     def silent_at(self, entity: EntityV1) -> float:
         """When the last of the entity's readings goes stale, unless its device speaks."""
-        readings = self._readings.get(entity.id, {})
-        heard = (reading.latest for name, reading in readings.items() if name != AVAILABLE)
-        return max((self.expiry(entity, each) for each in heard), default=math.inf)
+        last = None
+        for name, reading in self._readings.get(entity.id, _NO_READINGS).items():
+            if name != AVAILABLE:
+                expiry = self.expiry(entity, reading.latest)
+                if expiry == math.inf:
+                    return expiry
+                last = expiry if last is None else max(last, expiry)
+        return math.inf if last is None else last
 
     def expiry(self, entity: EntityV1, latest: ObservationV1) -> float:
         device = device_id(entity)
@@ -184,10 +189,9 @@ class World:
         if spec is None:
             return
         observation = screened(observation, spec, now)
-        readings = self._readings.setdefault(entity.id, {})
-        reading = readings.get(name)
+        reading = self._readings.get(entity.id, _NO_READINGS).get(name)
         if reading is None:
-            readings[name] = Reading(observation, observation.observed_at)
+            self._readings.setdefault(entity.id, {})[name] = Reading(observation, observation.observed_at)
             delta.changed.append(observation)
         elif observation.value != reading.latest.value or observation.grade is not reading.latest.grade:
             reading.previous, reading.latest, reading.changed_at = reading.latest, observation, observation.observed_at

@@ -13,6 +13,7 @@ from hub.world.lookup import Members, find_entities, find_place, find_reading, p
 from hub.world.names import AREA
 
 MAX_SERIES = 100
+MAX_POINTS = 100_000  # of all series together; each takes 600 bytes on its way out
 
 
 async def history(hub: Hub, name: str, since: str = "24h", until: str = "now") -> Json:
@@ -21,7 +22,8 @@ async def history(hub: Hub, name: str, since: str = "24h", until: str = "now") -
     start, end = parse_moment(since, now).start, parse_moment(until, now).end
     if end < start:
         raise Refusal(Cause.INVALID_VALUE, f"{until!r} is earlier than {since!r}")
-    return {"series": [await _series(hub, key, start, end) for key in _keys(hub, name)[:MAX_SERIES]]}
+    keys = _keys(hub, name)[:MAX_SERIES]
+    return {"series": [await _series(hub, key, start, end, min(MAX_READ, MAX_POINTS // len(keys))) for key in keys]}
 
 
 async def history_csv(hub: Hub, name: str, since: str = "24h", until: str = "now") -> Json:
@@ -59,12 +61,12 @@ def _keys(hub: Hub, name: str) -> list[ReadingKey]:
     return list(layout.area(place).derived[found.key[1]].members) if place.startswith(AREA) else [found.key]
 
 
-async def _series(hub: Hub, key: ReadingKey, start: float, end: float) -> Json:
-    spec, points = hub.world.spec(key), await hub.history.read(key, start, end)
+async def _series(hub: Hub, key: ReadingKey, start: float, end: float, most: int) -> Json:
+    spec, points = hub.world.spec(key), await hub.history.read(key, start, end, most)
     return {
         "name": hub.layout.reading_name(key),
         "unit": spec and spec.unit,
-        "truncated": len(points) >= MAX_READ,
+        "truncated": len(points) >= most,
         "points": [
             {"at": hub.moment(each.at), "value": presentable(each.value, spec), "low": each.low, "high": each.high}
             for each in points

@@ -8,6 +8,7 @@ from hub.control.moments import parse_setting_of_clock
 from hub.errors import Cause, Refusal
 from hub.store.chain import Kind
 from hub.words import slug, spell
+from hub.world.layout import MAX_ENTITIES
 from hub.world.names import HOUSE
 
 FLAG = "flag"
@@ -28,6 +29,8 @@ def problems(hub: Hub) -> Iterator[str]:
     for name in hub.host.catalog:
         if problem := hub.host.problem(name):
             yield f"{name}: {problem}"
+    if len(hub.layout.entities) >= MAX_ENTITIES:
+        yield f"The hub has its limit of {MAX_ENTITIES} entities, and leaves out any more."
     for name in hub.layout.names.unmatched_settings():
         yield f"engine.toml has [devices.{name}], but no device has had that name, so its settings bind nothing."
     for name in hub.layout.names.withheld_names():

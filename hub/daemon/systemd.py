@@ -35,7 +35,7 @@ async def supervised(hub: Hub) -> AsyncIterator[None]:
 
 async def _feed(hub: Hub, every: float, notify: Callable[[str], None]) -> None:
     while not hub.crashed.done():
-        # The Heart's turns are callbacks of this loop, and no command leaves without the store's thread.
+        # The Heart's turns are callbacks of this loop, and commands wait while the store's thread is busy.
         # So an answer from the store, here, shows that neither is stuck.
         await hub.store.get(HUB, "generation", int)
         notify("WATCHDOG=1")

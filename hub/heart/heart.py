@@ -157,6 +157,7 @@ class Heart:
         roster, wake = self.roster, self.wakes.wake
         if delta.rearranged:
             wake(roster.rearrange(delta.rearranged))
+            self.parts.tracker.forget(id for id in delta.forgotten if not roster.movers[id])
         self.parts.tracker.notice(delta)
         self.watches.notice(delta)
         wall = self._clock.wall()

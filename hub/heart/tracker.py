@@ -1,7 +1,7 @@
 """Follows the entities that the hub may move: their answers, their runs, and who else moves them."""
 
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from engine_sdk import AVAILABLE, EntityV1, Value
 from hub.clock.timeline import Timeline
@@ -41,6 +41,15 @@ class Tracker:
             self.tracks[entity_id] = Track()
             self._update(entity_id, self._clock.now())
         return self.tracks[entity_id]
+
+    def forget(self, entity_ids: Iterable[str]) -> None:
+        for id in entity_ids:
+            self._away.discard(id)
+            self._blamed.pop(id, None)
+            self._powering_up.pop(id, None)
+            if id in self.tracks and not self.tracks[id].efforts:  # a command may still be on its way
+                del self.tracks[id]
+                self._store.put(KIND, id, None)
 
     def save(self, entity_id: str, *, routine: bool = False) -> None:
         """What is `routine` a later hub can work out from the journal and the device."""

@@ -65,6 +65,7 @@ class Layout:
         del placed.entity_ids[entity_id]
         if not placed.entity_ids:
             del self.devices[placed.device.id]
+            self.names.leave(placed.device.id)
         return {entity_id} | self._move(placed, placed.area if placed.entity_ids else None)
 
     def refresh(self, device: str) -> set[str]:
@@ -150,6 +151,7 @@ class Layout:
             del self.residents[placed.area][placed.device.id]
             if not self.residents[placed.area]:
                 del self.residents[placed.area]
+                self.names.leave(placed.area)
         if area:
             self.residents.setdefault(area, {})[placed.device.id] = None
         placed.area = area

@@ -11,6 +11,8 @@ from hub.words import slug
 AREA, HOUSE = "area:", "house"
 RESERVED = ("time", "sun", "weather", HOUSE, "area")
 MAX_FORMER_NAMES = 8
+MAX_LASTING_NAMES = 20_000
+_MANY_NAMESAKES = 100
 _NO_SETTINGS = DeviceSettings.model_construct()
 
 
@@ -28,11 +30,15 @@ class Names:
         self,
         stored: dict[str, Naming],
         settings: Mapping[str, DeviceSettings],
-        save: Callable[[str, Naming], None],
+        save: Callable[[str, Naming | None], None],
     ) -> None:
         self._namings, self._save = stored, save
         self._settings = {**{each.name: each for each in settings.values() if each.name}, **settings}
         self._ids = {name: id for id, naming in stored.items() for name in (*naming.former, naming.name)}
+        self._passing: set[str] = set()
+        """Named past the limit, and not by the owner. A device that keeps changing its id would fill the memory."""
+        self._namesakes: dict[str, int] = {}
+        """Where very many share a name, the last number given."""
 
     def of(self, id: str) -> str:
         naming = self._namings.get(id)
@@ -62,7 +68,7 @@ class Names:
         if device.id not in self._namings:
             if device.suggested_area:
                 self.area(device.suggested_area)  # first, so that the area gets a name they would share
-            self._set(device.id, Naming(self._free(slug(device.name) or "device", device.id)))
+            self._christen(device.id, slug(device.name) or "device")
         settings = self.settings(device.id)
         if settings.name and settings.name not in RESERVED and self._ids.get(settings.name, device.id) == device.id:
             self._rename(device.id, settings.name)
@@ -79,13 +85,25 @@ class Names:
         if not name or self._ids.get(name, "").startswith(AREA):
             return self._ids.get(name)
         if AREA + name not in self._namings:
-            self._set(AREA + name, Naming(self._free(name, AREA + name)))
+            self._christen(AREA + name, name)
         return AREA + name
+
+    def is_passing(self, id: str) -> bool:
+        """Whether all about this device or area is forgotten when it goes."""
+        return id in self._passing
+
+    def leave(self, id: str) -> None:
+        if id in self._passing:
+            self._passing.remove(id)
+            del self._ids[self._namings.pop(id).name]
+            self._save(id, None)
 
     def assign(self, device_id: str, area: str) -> None:
         if self.settings(device_id).area:
             raise Refusal(Cause.CONFLICT, f"engine.toml sets the area of {self.of(device_id)}; change it there")
-        self._set(device_id, replace(self._namings[device_id], area=self.area(area) or ""))
+        area_id = self.area(area) or ""
+        self._passing.discard(area_id)
+        self._set(device_id, replace(self._namings[device_id], area=area_id))
 
     def rename(self, device_id: str, typed: str, present: Callable[[str], bool]) -> None:
         """The name may be taken from a device that is gone or has a newer one, as when a bulb is replaced."""
@@ -111,14 +129,22 @@ class Names:
                 del self._ids[former.pop(1)]  # never the first: that is the one engine.toml is likely to use
             self._set(id, replace(old, name=name, former=tuple(former)))
 
+    def _christen(self, id: str, base: str) -> None:
+        self._set(id, Naming(self._free(base, id)))
+        if len(self._namings) > MAX_LASTING_NAMES and self.settings(id) is _NO_SETTINGS:
+            self._passing.add(id)
+
     def _free(self, base: str, id: str) -> str:
-        name, count = base, 1
+        name, count = base, self._namesakes.get(base, 1)
         while name in self._ids or (name in RESERVED and name != id):
             count += 1
             name = f"{base}_{count}"
+        if count > _MANY_NAMESAKES:
+            self._namesakes[base] = count
         return name
 
     def _set(self, id: str, naming: Naming) -> None:
         self._namings[id] = naming
+        self._passing.discard(id)
         self._ids[naming.name] = id
         self._save(id, naming)

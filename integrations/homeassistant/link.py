@@ -23,7 +23,7 @@ from integrations.wire.http import ANSWER_SECONDS
 from integrations.wire.link import Introduction, Link, SecretKind, Surroundings
 from integrations.wire.trouble import MISREADINGS, Declined, SecretRefused, Trouble, text_of
 
-MAX_MESSAGE = 64 * 2**20  # 10,000 entities take about 8 MiB
+MAX_MESSAGE = 32 * 2**20  # 10,000 entities take about 8 MiB
 MAX_ENTITIES = 20_000
 LIST_SECONDS, CALL_SECONDS = 30.0, 20.0
 POLL = 300.0  # a reading that repeats makes no event, and only this shows that its device is alive

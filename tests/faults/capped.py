@@ -1,10 +1,16 @@
 """Programs under the service's cap on memory, and one on CPU time. Past either they crash."""
 
+import contextlib
+import resource
 import shlex
 import sys
+import time
 from pathlib import Path
 
+import psutil
+
 MEBIBYTES, CPU_SECONDS = 320, 60
+EMPTY_HUB = 60  # MiB
 
 
 def capped(folder, program="engine"):
@@ -17,3 +23,20 @@ def capped(folder, program="engine"):
     )
     script.chmod(0o755)
     return script
+
+
+@contextlib.contextmanager
+def this_process_capped():
+    """For a hub in the test's own process: it may grow by what the cap leaves an empty one."""
+    caps = {
+        resource.RLIMIT_DATA: psutil.Process().memory_info().data + (MEBIBYTES - EMPTY_HUB) * 2**20,
+        resource.RLIMIT_CPU: round(time.process_time()) + CPU_SECONDS,
+    }
+    before = {kind: resource.getrlimit(kind) for kind in caps}
+    for kind, cap in caps.items():
+        resource.setrlimit(kind, (cap, before[kind][1]))
+    try:
+        yield
+    finally:
+        for kind, limits in before.items():
+            resource.setrlimit(kind, limits)

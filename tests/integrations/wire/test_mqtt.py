@@ -7,7 +7,7 @@ import pytest
 
 from integrations.wire import mqtt
 from integrations.wire.mqtt import Broker, MqttConnection
-from integrations.wire.mqtt_packets import Message
+from integrations.wire.mqtt_packets import Message, read_publish
 from integrations.wire.mqtt_stream import MAX_PACKET_BYTES
 from tests.support.mosquitto import Mosquitto, free_port, until
 
@@ -72,6 +72,24 @@ async def test_a_publish_reaches_the_socket_without_a_turn_of_the_loop(mosquitto
     own_socket = peer.link._session.stream.transport.get_extra_info("socket")
     assert select.select([own_socket], [], [], 5)[0]
     assert own_socket.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+
+
+@pytest.mark.parametrize("qos", [0, 1])
+async def test_messages_at_each_step_of_the_length_encoding_pass_through_mosquitto(mosquitto, connect, qos):
+    peer, topic = await connect(mosquitto, "é/#").ready(), "é/x"
+    sizes = [0, *(edge - 6 + past for edge in (127, 16_383, 2_097_151) for past in (0, 1))]
+    for count, size in enumerate(sizes, 1):
+        peer.link.publish(topic, b"\xff" * size, qos=qos)
+        await until(lambda count=count: len(peer.heard) == count)
+    assert peer.heard == [Message(topic, b"\xff" * size) for size in sizes]
+    for bad in "", "a/+", "a/#", "x" * 65_536:
+        with pytest.raises(ValueError, match="opic"):
+            peer.link.publish(bad, "x", qos=qos)
+    assert not peer.causes
+
+
+def test_the_packet_id_of_an_acknowledged_message_is_no_part_of_its_payload():
+    assert read_publish(0x33, b"\0\1a\0\7on") == Message("a", b"on", retained=True)
 
 
 async def retain(writer, topics, size):

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from engine_sdk import Clock, ContractError, TargetObservationV2, WorldProvider
 from hub.plugins.hosted import Hosted, PluginFault
+from hub.plugins.watchdog import plugin_call
 from hub.world.world import Delta, World
 
 OBSERVE_SECONDS = 10.0
@@ -88,6 +89,7 @@ class Sense:
         """Runs as the plugin's own code: whatever is wrong with what it handed over is its fault."""
         if observed.target_id != self._provider.target_id:
             raise ValueError(f"it observed {observed.target_id}, which is not its target")
+        plugin_call.set(None)  # however long it takes, an interruption would leave the world half changed
         delta = self._world.apply(observed, self._clock.now())
         self._since = observed.revision
         return delta

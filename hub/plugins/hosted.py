@@ -6,7 +6,7 @@ from typing import ParamSpec, TypeVar
 
 from engine_sdk import Clock, ContractError, PluginManifestV2, WorldPluginV2
 from hub.plugins.patience import within
-from hub.plugins.watchdog import Stalled, inside_plugin
+from hub.plugins.watchdog import Stalled, plugin_call
 
 STALL_PENALTY = 300.0  # how long a plugin that blocked the loop is not called
 
@@ -33,7 +33,7 @@ class Hosted:
         """A `ContractError` is the plugin's considered no, and passes through."""
         if self._shunned_until:
             self._admit()
-        inside = inside_plugin.set(True)
+        inside = plugin_call.set(object())
         try:
             result = method(*args, **kwargs)
         except ContractError:
@@ -41,7 +41,7 @@ class Hosted:
         except Exception as error:
             raise self._failed(method, error) from error
         finally:
-            inside_plugin.reset(inside)
+            plugin_call.reset(inside)
         if self.faults:
             self.faults.pop(_name(method), None)
         return result
@@ -49,13 +49,13 @@ class Hosted:
     async def run(self, seconds: float, method: Callable[_P, Awaitable[_T]], *args: _P.args, **kwargs: _P.kwargs) -> _T:
         if self._shunned_until:
             self._admit()
-        inside = inside_plugin.set(True)
+        inside = plugin_call.set(object())
         try:
             result = await within(seconds, method(*args, **kwargs))
         except Exception as error:
             raise self._failed(method, error) from error
         finally:
-            inside_plugin.reset(inside)
+            plugin_call.reset(inside)
         if self.faults:
             self.faults.pop(_name(method), None)
         return result

@@ -1,7 +1,8 @@
 """Interrupts plugin code that blocks the event loop.
 
-A timeout ends a coroutine that waits too long, but not a function that never returns. So the loop keeps
-pushing an alarm ahead of itself. If the alarm goes off inside a plugin, it becomes that plugin's exception.
+A timeout ends a coroutine that waits too long, but not a function that never returns. So the loop keeps pushing an
+alarm ahead of itself. The first alarm proves only that the loop is late, which may be anyone's doing. If the next finds
+the same call still running, it becomes that call's exception.
 """
 
 import asyncio
@@ -12,29 +13,33 @@ from contextvars import ContextVar
 
 STALL_SECONDS = 4.0
 
-inside_plugin: ContextVar[bool] = ContextVar("inside_plugin", default=False)
+plugin_call: ContextVar[object] = ContextVar("plugin_call", default=None)
+"""A mark of its own for each call into a plugin, and None in the hub's code."""
 
 
 class Stalled(Exception):
     """Raised in the code that was blocking."""
 
 
-def _interrupt(*_: object) -> None:
-    if inside_plugin.get():
-        raise Stalled("it blocked the hub, and was interrupted")
-
-
 @contextlib.contextmanager
 def watching(stall_seconds: float = STALL_SECONDS) -> Iterator[None]:
     loop = asyncio.get_running_loop()
     timer: asyncio.Handle
+    suspect: object = None
 
     def push_back() -> None:
-        nonlocal timer
-        signal.setitimer(signal.ITIMER_REAL, stall_seconds, stall_seconds)
+        nonlocal timer, suspect
+        suspect = None
+        signal.setitimer(signal.ITIMER_REAL, stall_seconds * 0.6, stall_seconds)
         timer = loop.call_later(stall_seconds / 2, push_back)
 
-    previous = signal.signal(signal.SIGALRM, _interrupt)
+    def alarm(*_: object) -> None:
+        nonlocal suspect
+        if suspect and suspect is plugin_call.get():
+            raise Stalled("it blocked the hub, and was interrupted")
+        suspect = plugin_call.get()
+
+    previous = signal.signal(signal.SIGALRM, alarm)
     timer = loop.call_soon(push_back)
     try:
         yield

@@ -1,4 +1,5 @@
 import asyncio
+import signal
 import time
 from asyncio import sleep
 
@@ -71,6 +72,31 @@ async def test_a_plugin_that_blocks_the_loop_is_interrupted(home, trouble):
         await home.activate(ONE)
     assert "dials" in await home.reason("one") and await home.status("one") == "degraded"
     assert await hall_works(home)
+
+
+async def test_a_plugin_is_not_blamed_for_a_stall_that_it_only_ran_into(home, trouble):
+    def meet_the_alarm(world):
+        trouble.clear()
+        signal.raise_signal(signal.SIGALRM)
+
+    trouble["advise"] = meet_the_alarm
+    with watching():
+        await home.activate(ONE)
+        await sleep(MINUTE)
+    assert not trouble and (await home.ask("status"))["problems"] == []
+    assert await home.status("one") == "completed"
+
+
+async def test_taking_in_a_large_observation_is_not_interrupted(home, trouble, monkeypatch):
+    def slowly(*arguments):
+        for _ in range(2):
+            signal.raise_signal(signal.SIGALRM)
+        return apply(*arguments)
+
+    apply = home.hub.world.apply
+    monkeypatch.setattr(home.hub.world, "apply", slowly)
+    with watching():
+        assert await hall_works(home)
 
 
 async def test_a_request_altered_after_its_authorization_is_not_sent(home, trouble):

@@ -99,6 +99,8 @@ def _table_faults(settings: Settings, name: str, table: dict[str, Any], schema: 
         valid = error.definition.get("properties", {})
         unknown = [key for key in error.value if key not in valid]
         yield from (settings.file.unknown_key([*keys, key], valid) for key in unknown[:MAX_FAULTS])
+    elif error.rule == "maxProperties":
+        yield settings.file.fault(keys, f"the hub takes at most {error.rule_definition} of these")
     else:
         quoted = error.rule == "type" and isinstance(error.value, str) and error.rule_definition in _UNQUOTED
         yield settings.file.fault(keys, error.message.removeprefix(f"{error.name} ") + ", with no quotes" * quoted)

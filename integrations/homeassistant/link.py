@@ -21,7 +21,7 @@ from integrations.homeassistant.services import calls_for
 from integrations.wire import websocket
 from integrations.wire.http import ANSWER_SECONDS
 from integrations.wire.link import Introduction, Link, SecretKind, Surroundings
-from integrations.wire.trouble import MISREADINGS, Declined, SecretRefused, Trouble, text_of
+from integrations.wire.trouble import MISREADINGS, Declined, SecretRefused, TooMuch, Trouble, text_of
 
 MAX_MESSAGE = 32 * 2**20  # 10,000 entities take about 8 MiB
 MAX_ENTITIES = 20_000
@@ -118,7 +118,7 @@ class HomeAssistantLink(Link):
 
     def _take_all(self, states: list[Mapping[str, Any]]) -> None:
         if len(states) > MAX_ENTITIES:
-            raise Trouble(f"has more than {MAX_ENTITIES} entities")
+            raise TooMuch(f"has more than {MAX_ENTITIES} entities")
         for state in states:
             self._take(state, pushed=False)
         present = {state.get("entity_id") for state in states}

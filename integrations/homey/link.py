@@ -17,7 +17,7 @@ from integrations.homey.realtime import DEVICE, MANAGER, Realtime
 from integrations.homey.twin import ECHO_SECONDS, Moment, Twin
 from integrations.wire.http import Reply, fetch
 from integrations.wire.link import Introduction, Link, SecretKind, Surroundings
-from integrations.wire.trouble import MISREADINGS, SecretRefused, Trouble, making_sense, text_of
+from integrations.wire.trouble import MISREADINGS, SecretRefused, TooMuch, Trouble, making_sense, text_of
 from integrations.wire.websocket import together
 
 POLL_WITH_EVENTS, POLL_ALONE = 30.0, 5.0
@@ -113,7 +113,7 @@ class HomeyLink(Link):
         asked_at, reply = self.context.clock.now(), await self._api.read("devices", "device")
         moment, devices = self._moment(reply), reply.json()
         if len(devices) > MAX_DEVICES:
-            raise Trouble(f"has more than {MAX_DEVICES} devices")
+            raise TooMuch(f"has more than {MAX_DEVICES} devices")
         for id, raw in devices.items():
             self._take(id, raw, asked_at, moment)
         for id in self._twins.keys() - devices.keys():

@@ -11,7 +11,7 @@ import aiohttp
 from yarl import URL
 
 from engine_sdk import ContractError
-from integrations.wire.trouble import Declined, SecretRefused, Trouble, Unreachable, text_of
+from integrations.wire.trouble import Declined, SecretRefused, TooMuch, Trouble, Unreachable, text_of
 
 ANSWER_SECONDS = 5.0
 MAX_REPLY = 2**20
@@ -104,7 +104,7 @@ async def within(seconds: float | None) -> AsyncIterator[None]:
 
 
 def too_large(most: int) -> Trouble:
-    return Trouble(f"sent more than {most / 2**20:g} MiB at once")
+    return TooMuch(f"sent more than {most / 2**20:g} MiB at once")
 
 
 async def _without_redirects(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:

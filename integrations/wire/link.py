@@ -15,7 +15,7 @@ from yarl import URL
 from engine_sdk import AVAILABLE, Announcement, ContractError, EntityV1, Mirror, ObservationV1, PluginContext
 from integrations.wire.http import parse_address
 from integrations.wire.secret import read_secret
-from integrations.wire.trouble import SecretRefused, Trouble, Unreachable, making_sense
+from integrations.wire.trouble import SecretRefused, TooMuch, Trouble, Unreachable, making_sense
 from integrations.wire.whereabouts import Whereabouts
 
 FIRST_RETRY = 0.5
@@ -188,8 +188,9 @@ class Link(ABC):
                 self.connected_at = None
                 for id in self.entity_ids:
                     self.set_available(id, False)
-            # One message for the loss, whatever the later tries run into.
-            if trouble and (self.problem is None or (isinstance(trouble, SecretRefused) and self.secret_kind)):
+            # One message for the loss, unless a later try runs into what only the owner can mend.
+            lasting = isinstance(trouble, TooMuch) or (isinstance(trouble, SecretRefused) and self.secret_kind)
+            if trouble and (self.problem is None or lasting):
                 self._explain(trouble)
             ailing = trouble is not None and not isinstance(trouble, Unreachable | SecretRefused)
             pause = min(pause, LONGEST_RETRY_IF_AILING if ailing else LONGEST_RETRY_IF_AWAY)

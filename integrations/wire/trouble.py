@@ -26,6 +26,10 @@ class SecretRefused(Trouble):
     """Trying again with the same secret will not help."""
 
 
+class TooMuch(Trouble):
+    """It is past one of the hub's limits, which will not pass by itself."""
+
+
 class Declined(Trouble):
     """It understood one request, and did not carry it out."""
 

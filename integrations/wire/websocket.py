@@ -79,8 +79,8 @@ async def connect(
     session: aiohttp.ClientSession, url: URL, *, most: int = MAX_REPLY, heartbeat: float | None = HEARTBEAT
 ) -> AsyncIterator[Socket]:
     async with within(ANSWER_SECONDS):
-        socket = await session.ws_connect(
-            url, heartbeat=heartbeat, max_msg_size=most, timeout=aiohttp.ClientWSTimeout(ws_close=0.5)
+        socket = await session.ws_connect(  # aiohttp refuses a message that reaches `max_msg_size`
+            url, heartbeat=heartbeat, max_msg_size=most + 1, timeout=aiohttp.ClientWSTimeout(ws_close=0.5)
         )
     try:
         yield Socket(socket, most)

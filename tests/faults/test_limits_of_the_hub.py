@@ -279,6 +279,23 @@ def test_retained_messages_past_the_brokers_limit_are_passed_over(hub, device):
     assert eventually(lambda: heard) == ["kept/15"]
 
 
+def test_the_number_of_retained_messages(tmp_path):
+    port, heard = free_port(), []
+    with Daemon(tmp_path / "hub", f"[mqtt]\nport = {port}", program=capped(tmp_path)) as hub:
+        hub.start()
+        with publisher(hub, port) as device:
+            device.on_message = lambda _client, _data, message: heard.append(message.topic)
+            device.subscribe("#")
+            device.publish("start", "", qos=1).wait_for_publish(60)
+            own = eventually(lambda: "start" in heard and heard).index("start")
+            device.unsubscribe("#")
+            for number in range(own + 1, 100_002):
+                device.publish(f"kept/{number}", "x" * 600, retain=True)
+            device.subscribe([("kept/100001", 0), ("kept/100000", 0)])
+            eventually(lambda: "kept/100000" in heard)
+            assert "kept/100001" not in heard and hub.stop() == 0 and "Traceback" not in hub.log
+
+
 def test_clients_of_the_broker(hub):
     def admitted(number):
         client = held.enter_context(socket.create_connection(("127.0.0.1", hub.broker_port), 60))

@@ -4,6 +4,7 @@ import os
 import pytest
 
 from hub.clock.virtual import VirtualLoop
+from tests.faults.capped import this_process_capped
 
 
 def pytest_addoption(parser):
@@ -25,6 +26,12 @@ async def home(tmp_path):
     home = Home(tmp_path)
     yield home
     await home.close()
+
+
+@pytest.fixture
+def cap():
+    with this_process_capped():
+        yield
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -1,18 +1,11 @@
 import pytest
 
-from tests.faults.capped import this_process_capped
 from tests.support.daemon import install_dials
 
 
 @pytest.fixture
 def full(request):
     return request.config.getoption("--full")
-
-
-@pytest.fixture
-def cap():
-    with this_process_capped():
-        yield
 
 
 @pytest.fixture(scope="session")

@@ -48,6 +48,12 @@ def test_exactly_the_whole_frames_are_found_however_the_bytes_arrive(deframer, l
     assert [each for each in found if not isinstance(each, Noise)] == whole
 
 
+def test_a_payload_past_its_limit_is_noise(cap):
+    longest = bytes([VERSION]) * 116
+    found = Deframer().feed(frame(longest + b"x") + b"x" * 2**24 + frame(longest))
+    assert [each for each in found if not isinstance(each, Noise)] == [longest]
+
+
 def test_a_line_with_no_zero_in_it_is_not_hoarded():
     reader = Deframer()
     for _ in range(1000):

@@ -34,6 +34,14 @@ def test_a_replacement_keeps_the_bom_the_line_ends_and_the_mode(repo):
     assert (repo.top / HALL).stat().st_mode & 0o777 == 0o750
 
 
+def test_a_file_at_its_limit_and_past_it(repo, cap):
+    repo.write({HALL: "a".ljust(2**20), "goals/large.toml": "a".ljust(2**20 + 1)})
+    assert replace(repo, "a", "b")["revision"]
+    assert replace(repo, "b", "cc")["cause"] == "INVALID_VALUE"
+    assert "larger than 1 MiB" in str(ask(repo, "read", path="goals/large.toml"))
+    assert (repo.top / HALL).read_text() == "b".ljust(2**20)
+
+
 def test_a_refused_replacement_changes_nothing(repo):
     repo.write({HALL: "aaa b"})
     (repo.top / "goals/link.toml").symlink_to("../secret")
@@ -100,6 +108,15 @@ def test_a_model_recovers_from_refusals_and_is_shown_nothing_outside_the_contrac
     assert [each.startswith("Refused") for each in told[1:]] == [True, True, True, False, False, True]
     assert "secret" not in told[0]
     assert "hunter2" not in str(model.requests)
+
+
+def test_the_longest_file_that_a_model_is_shown(repo, model, cap):
+    repo.write({"goals/fits.toml": "x" * 32_000, "goals/long.toml": "y" * 32_001})
+    repo.commit()
+    model.says(call("read", path="goals/fits.toml"), call("read", path="goals/long.toml"), READ, EDIT, DONE)
+    assert repo.receipt("attempt")["candidate_ref"]
+    told = str(model.requests)
+    assert "x" * 32_000 in told and "yyy" not in told and "more than the 32000 characters" in told
 
 
 @pytest.mark.parametrize(

@@ -114,7 +114,7 @@ async def test_a_slow_model_is_given_up_on_before_the_command_line_gives_up(home
     assert refused.value.cause is Cause.MODEL_FAILED
 
 
-async def test_an_empty_or_endless_request_reaches_no_model(home, model):
+async def test_an_empty_or_endless_request_reaches_no_model(home, model, cap):
     for request in " \n", "x" * 501:
         with pytest.raises(Refusal, match="at most 500"):
             await home.ask("ask", request=request)

@@ -144,7 +144,7 @@ async def test_brokers_and_esphome_nodes_are_listed_with_advice_and_names_stay_t
     assert "[mqtt]" in broker["advice"] and "mqtt:" in node["advice"] and node["label"] == "a\\x1b[2Jb"
 
 
-async def test_announcements_are_bounded_and_must_point_into_the_lan(lan):
+async def test_announcements_are_bounded_and_must_point_into_the_lan(lan, cap):
     await lan.start()
     sightings = lan.hub.sightings
     for address in "8.8.8.8", "127.0.0.1", "169.254.1.1", "0.0.0.0", "224.0.0.251", "255.255.255.255":
@@ -153,3 +153,4 @@ async def test_announcements_are_bounded_and_must_point_into_the_lan(lan):
         sightings.add("_wled._tcp", f"flood {number}", [ip_address("10.0.0.1")], 80, {})
     assert sightings.add("_homey._tcp", "homey", [ip_address("10.0.0.2")], 80, {})
     assert len(sightings.all()) == MAX_PER_TYPE + 1
+    assert len(sightings.add("_homey._tcp", "homey", [ip_address(f"10.0.1.{n}") for n in range(1, 6)], 80, {})) == 4

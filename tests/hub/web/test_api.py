@@ -95,7 +95,7 @@ async def test_events_tell_what_happens_until_the_token_is_revoked(home, program
         assert b"revoked" not in await asyncio.wait_for(events.read(), 20)
 
 
-async def test_streams_are_limited_and_a_closed_one_makes_room(home, program):
+async def test_streams_are_limited_and_a_closed_one_makes_room(home, program, cap):
     listeners = len(home.hub.heart.listeners)
     streams = [await program.http.get("/api/v1/events") for _ in range(stream.MAX_STREAMS + 1)]
     assert [each.status for each in streams] == [200] * stream.MAX_STREAMS + [429]

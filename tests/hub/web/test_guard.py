@@ -91,7 +91,7 @@ async def test_guesses_are_limited_even_when_made_at_once(home, door):
     assert (await guess(door, PASSWORD)).status == 429
 
 
-def test_the_limit_on_guesses_spans_addresses_and_passes():
+def test_the_limit_on_guesses_spans_addresses_and_passes(cap):
     guesses = throttle.Throttle()
     assert sum(guesses.admit(f"10.0.0.{each}", 0) for each in range(100)) == throttle.MAX_IN_ALL
     assert guesses.admit("10.0.0.1", throttle.WINDOW)

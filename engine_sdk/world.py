@@ -158,7 +158,7 @@ class WorldSnapshotV2:
     def value(self, entity_id: str, name: str) -> Value:
         """The reading if a decision may rest on it, else None."""
         observation = self.observations.get((entity_id, name))
-        return observation.value if observation and observation.grade in _EVIDENCE else None
+        return observation.evidence() if observation else None
 
     def number(self, entity_id: str, name: str) -> float | None:
         value = self.value(entity_id, name)

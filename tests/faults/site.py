@@ -8,6 +8,8 @@ import statistics
 
 import psutil
 
+from hub.heart.pacing import MAX_BURST
+from hub.heart.tracks import ECHO_WINDOW
 from tests.bench.housebench import House, Hub
 from tests.support.daemon import Daemon
 from tests.support.mosquitto import Mosquitto
@@ -52,10 +54,12 @@ class Site:
     def pace(self, rooms, rounds):
         """The median and the longest reaction. Every reaction must come; the figures are only reported."""
         self.house.reactions.clear()
+        # Any faster, and the figures would show the hub's limit on switching one light to and fro.
+        pause = 1.1 * ECHO_WINDOW / MAX_BURST / len(rooms)
         for _ in range(rounds):
             for room in rooms:
                 self.all_follow([room])
-                self.house.wait(0.02)
+                self.house.wait(pause)
         taken = [1000 * seconds for _, seconds in self.house.reactions]
         return f"median {statistics.median(taken):.1f} ms, longest {max(taken):.0f} ms"
 

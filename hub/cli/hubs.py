@@ -36,7 +36,9 @@ def run() -> None:
 
     gc.disable()  # until the hub is open: a start makes many objects and little garbage
     from hub.daemon import run
+    from hub.memory import share_one_heap
 
+    share_one_heap()
     _log_to_stderr("INFO")
     asyncio.run(run.run(hub_dir()))
 

@@ -15,6 +15,7 @@ from hub.control import access
 from hub.control.hub import Hub, Json
 from hub.control.settings_file import SECRETS, replacing
 from hub.errors import Cause, Refusal
+from hub.memory import release_unused
 from hub.places import SETTINGS_NAME, state_dir
 from hub.settings import Settings
 from hub.store import backup
@@ -119,6 +120,7 @@ async def _write(hub: Hub, path: Path, files: dict[str, bytes]) -> None:
 
     with time_stands_still():
         await asyncio.to_thread(write)
+    release_unused()
 
 
 def _files(hub: Hub) -> dict[str, bytes]:

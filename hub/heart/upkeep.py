@@ -5,6 +5,7 @@ import itertools
 
 from hub.clock.timeline import Gap
 from hub.heart.heart import HUB, Heart
+from hub.memory import release_unused
 from hub.store.history import FLUSH_EVERY
 from hub.world.layout import device_id
 
@@ -25,6 +26,7 @@ class Upkeep:
                 if self._parts.clock.trusted():
                     self._parts.history.thin(self._parts.clock.wall())
                 await self._parts.journal.prune()
+                release_unused()
 
     def check_clock(self) -> None:
         clock, heart = self._parts.clock, self._heart

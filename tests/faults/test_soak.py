@@ -23,6 +23,11 @@ def leave(house, room):
         house.client.publish(topic, retain=True)
 
 
+def back_up(hub):
+    assert hub.ask("log.verify")
+    Path(hub.ask("backups.create")["path"]).unlink()
+
+
 def measure(site):
     """At rest, and the least of a few looks: a question has a task and a handle while it lasts."""
     site.until(lambda: not (site.house.wrong() or site.hub.ask("attempts.list")["attempts"]))
@@ -51,12 +56,22 @@ def test_nothing_grows_while_devices_come_and_go(tmp_path, full):
                 house.play(seconds, telemetry=20, flips=5)
                 arrive(house, away)
             if full and not period:
-                # The automatic backup comes just as the hour ends. The first few take some MiB, which later ones reuse.
+                # The first backup leaves a file handle. These reuse it, as must the automatic one at the hour's end.
                 for _ in range(12):
-                    assert site.hub.ask("log.verify")
-                    Path(site.hub.ask("backups.create")["path"]).unlink()
+                    back_up(site.hub)
             taken.append(measure(site))
             print("\n{} MiB, {} tasks, {} file handles, {} entities".format(*taken[-1]), end="", flush=True)
         (memory, *counts), (memory_after, *counts_after) = taken[len(taken) // 2 - 1], taken[-1]
         assert memory_after <= memory + 1 and counts_after == counts
         assert site.all_follow()
+
+
+def test_backups_give_their_memory_back(tmp_path):
+    with open_site(tmp_path, 50) as site:
+        site.hub.start()
+        site.activate()
+        site.house.play(10, flips=100)
+        before, *_ = measure(site)
+        for _ in range(8):
+            back_up(site.hub)
+        assert site.memory < before + 1.5

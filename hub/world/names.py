@@ -16,7 +16,7 @@ _MANY_NAMESAKES = 100
 _NO_SETTINGS = DeviceSettings.model_construct()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Naming:
     name: str
     former: tuple[str, ...] = ()

@@ -47,7 +47,7 @@ class Delta:
     events: list[ObservationV1] = field(default_factory=list)
     restarted: tuple[str, ...] = ()
     forgotten: list[str] = field(default_factory=list)
-    """Entities that went, and whose names are not kept."""
+    """Entities that went, and have no limit on their runs to outlast that."""
 
 
 class World:
@@ -179,8 +179,9 @@ class World:
         present = self._ids_in(observed.target_id) if observed.complete else set()
         for entity_id in (*observed.removed, *present.difference(each.id for each in observed.entities)):
             if (entity := self.layout.entities.get(entity_id)) and entity.target_id == observed.target_id:
-                if self.layout.names.is_passing(device := device_id(entity)):
+                if not self.layout.settings(entity).limits_runs:
                     delta.forgotten.append(entity_id)
+                if self.layout.names.is_passing(device := device_id(entity)):
                     self.spoke_at.pop(device, None)
                 delta.rearranged |= self.layout.remove(entity_id)
                 self._readings.pop(entity_id, None)

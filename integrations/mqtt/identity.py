@@ -10,6 +10,7 @@ from integrations.mqtt.payload import tidy
 PREFIX = "mqtt:"
 MAX_KEYS = 16
 MAX_DEVICES = 20_000
+MAX_KNOWN_KEYS = 60_000
 
 
 def device_keys(block: Config) -> list[str]:
@@ -28,7 +29,7 @@ class Devices:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._ids: dict[str, str] = {}
-        self._named: dict[str, Device] = {}
+        self._named: set[str] = set()
         self._latest: dict[str, Device] = {}
 
     def is_named(self, block: Config) -> bool:
@@ -51,12 +52,17 @@ class Devices:
             return device
         self._latest[device_id] = device = old if device == old else device
         if block.text("name"):
-            self._named[device_id] = device
-        for key in keys:
+            self._named.add(device_id)
+        for key in keys[: MAX_KNOWN_KEYS - len(self._ids)]:
             self._ids.setdefault(key, device_id)
         if device_id != PREFIX + keys[0]:  # had this config come first, the device would have another id
             self._ledger.set("device", keys[0], device_id)
         return device
+
+    def leave(self, device_id: str) -> None:
+        """Its keys stay known, so that it is the same device if it returns with only some of them."""
+        self._latest.pop(device_id, None)
+        self._named.discard(device_id)
 
 
 def part_name(name: str, device: Device | None) -> str:

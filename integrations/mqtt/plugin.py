@@ -87,6 +87,7 @@ class Mqtt(Plugin):
         ledger, shelf = Ledger(context.data_dir / "ledger.json"), Shelf(registry)
         running.callback(ledger.flush)
         devices = Devices(ledger)
+        registry.on_device_gone = devices.leave
         self._discovery = Discovery(prefix, registry, devices, shelf, ledger)
         self._tasmota = Tasmota(registry, devices, shelf, ledger)
 

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from engine_sdk import AVAILABLE, Clock, Device, Mirror, PluginContext
@@ -27,6 +27,7 @@ class Registry(Mirror):
         super().__init__("mqtt.devices", plugin_id, "mqtt")
         self.live: dict[str, Entity] = {}
         self.refusals = refusals.Refusals(self)
+        self.on_device_gone: Callable[[str], None] = lambda device_id: None
         self._connected = False
         self._owned: dict[str, tuple[str, ...]] = {}
         self._owners: dict[str, str] = {}
@@ -70,8 +71,10 @@ class Registry(Mirror):
         for entity_id in set(before).difference(admitted):
             if self._owners.get(entity_id) == owner:
                 del self._owners[entity_id]
-                self._retire(self.live.pop(entity_id))
+                self._retire(gone := self.live.pop(entity_id))
                 self.remove(entity_id)
+                if (device := gone.blueprint.device) and device.id not in self._parts:
+                    self.on_device_gone(device.id)
 
     def parts(self, device_id: str) -> list[Entity]:
         return list(self._parts.get(device_id, {}).values())

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from integrations.mqtt import registry
+from integrations.mqtt import identity, registry
 
 pytestmark = pytest.mark.virtual
 
@@ -170,6 +170,21 @@ async def test_devices_join_by_any_key_and_keep_their_id_whichever_config_comes_
     rig.retained = dict(reversed(rig.retained.items()))
     await rig.boot()
     assert {(each.id, each.device, each.name) for each in rig.entities} == before
+
+
+async def test_a_device_that_returns_is_known_by_any_key_and_described_afresh(rig):
+    mac = {"connections": [["mac", "aabbcc000001"]]}
+    rig.say(METER, meter(device={**SHED, **mac, "model": "Mark I"}))
+    rig.say(METER, "")
+    rig.say(METER, meter(device={**mac, "name": "Shed"}))
+    assert (rig[METER].device.id, rig[METER].device.model) == ("mqtt:shed", None)
+
+
+async def test_a_key_past_the_limit_joins_no_devices(rig, monkeypatch):
+    monkeypatch.setattr(identity, "MAX_KNOWN_KEYS", 2)
+    for name, keys in {"all": ["shed", "last", "extra"], "b": ["last"], "c": ["extra"]}.items():
+        rig.say(f"homeassistant/sensor/{name}/config", meter(unique_id=name, device={"identifiers": keys}))
+    assert [each.device.id for each in rig.entities] == ["mqtt:shed", "mqtt:shed", "mqtt:extra"]
 
 
 async def test_a_name_loses_its_devices_name(rig):

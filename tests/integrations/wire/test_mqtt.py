@@ -114,7 +114,8 @@ async def test_a_filter_that_overruns_the_broker_is_named(tmp_path, connect):
     with Mosquitto(tmp_path, options=["max_queued_messages 10"]) as stingy:
         await retain(await connect(stingy, "done").ready(), [f"house/{number}" for number in range(4000)], 10_000)
         reader = await connect(stingy, "shed/#", "house/#", on_overrun=overrun.append).ready()
-    assert (len(reader.heard) < 4000, overrun) == (True, ["house/#"])
+    topics = {message.topic for message in reader.heard}  # it is fetched with its neighbour, and again alone
+    assert (len(topics) < 4000, overrun) == (True, ["house/#"])
 
 
 async def test_the_will_is_published_on_a_clean_stop_too(mosquitto, connect):

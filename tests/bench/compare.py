@@ -13,6 +13,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.bench.wear import LOADS
+
 HERE = Path(__file__).parent
 HUBS = {
     "engine": "{here}/engine-hub --rooms {rooms} --port 18831 --dir {state}",
@@ -30,7 +32,7 @@ FIGURES = [
     ("Reaction, median, ms", "latency", "p50_ms", 1, 3 / 4),
     ("Reaction, 99th percentile, ms", "latency", "p99_ms", 1, 1 / 2),
 ]
-WEAR = [("Written in 20 minutes, MB", "wear", "write_bytes", 10**6, None)]
+WEAR = [("Written, MB", "wear", "write_bytes", 10**6, None)]
 FAULTS = ("dropped_commands", "power_cycle", "crash")
 
 
@@ -38,7 +40,7 @@ def run(script, hub, rooms, result):
     if not result.exists():
         with tempfile.TemporaryDirectory(dir=result.parent) as state, result.with_suffix(".log").open("w") as log:
             words = {"here": HERE, "python": sys.executable, "rooms": rooms, "state": state}
-            bench = [sys.executable, "-m", f"tests.bench.{script}", "--rooms", str(rooms), "--json", result]
+            bench = [sys.executable, "-m", *script, "--rooms", str(rooms), "--json", result]
             command = [HERE / "isolated", *bench, "--", *(word.format(**words) for word in HUBS[hub].split())]
             path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
             print(f"Running {result.stem}", file=sys.stderr)
@@ -69,7 +71,7 @@ def main():
     parser.add_argument("--rooms", type=int, default=200)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--hubs", nargs="+", choices=HUBS, default=list(HUBS))
-    parser.add_argument("--wear", action="store_true", help="measure 20 minutes of writes instead")
+    parser.add_argument("--wear", choices=LOADS, help="measure only writes, under this load kept up")
     parser.add_argument("--results", type=Path, default=Path("build/bench"))
     given = parser.parse_args()
     given.results.mkdir(parents=True, exist_ok=True)
@@ -78,10 +80,11 @@ def main():
         compileall.compile_dir(HERE.parent.parent / package, quiet=1)
     if "home-assistant" in given.hubs:
         subprocess.run([HERE / "home-assistant", "--install"], check=True)
-    script, results = "wear" if given.wear else "housebench", {hub: [] for hub in given.hubs}
+    script = ["tests.bench.wear", "--load", given.wear] if given.wear else ["tests.bench.housebench"]
+    results = {hub: [] for hub in given.hubs}
     for number in range(1, given.runs + 1):
         for hub, runs in results.items():
-            result = given.results.absolute() / f"{script}-{given.rooms}-{hub}-{number}.json"
+            result = given.results.absolute() / f"{given.wear or 'housebench'}-{given.rooms}-{hub}-{number}.json"
             runs.append(run(script, hub, given.rooms, result))
     for row in table(results, WEAR if given.wear else FIGURES, judged=given.rooms == 200):
         print("|", " | ".join(row), "|")

@@ -1,4 +1,4 @@
-"""What a hub writes in 20 minutes of the benchmark's sensor traffic, and in stopping. Use it as `housebench.py`."""
+"""What a hub writes under one of the benchmark's loads, kept up, and in stopping. Use it as `housebench.py`."""
 
 import argparse
 import json
@@ -6,13 +6,17 @@ import math
 import resource
 from pathlib import Path
 
-from tests.bench.housebench import FULL, TELEMETRY_RATE, House, Hub, start_up
+from tests.bench.housebench import FULL, REACTION_RATE, TELEMETRY_RATE, House, Hub, start_up
 
-SECONDS = 20 * 60
+LOADS = {
+    "sensors": {"seconds": 20 * 60, "telemetry": TELEMETRY_RATE},
+    "reactions": {"seconds": 5 * 60, "flips": REACTION_RATE},
+}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--load", choices=LOADS, required=True)
     parser.add_argument("--rooms", type=int, default=200)
     parser.add_argument("--json", type=Path, required=True)
     parser.add_argument("command", nargs="+")
@@ -24,7 +28,7 @@ def main():
         start_up(house)
         house.wait(60)
         before = hub.counters()["write_bytes"]
-        house.play(SECONDS, telemetry=TELEMETRY_RATE)
+        house.play(**LOADS[arguments.load])
     finally:
         hub.stop(FULL.stop)  # which flushes what was held back, and checkpoints
     written = 512 * resource.getrusage(resource.RUSAGE_CHILDREN).ru_oublock - before

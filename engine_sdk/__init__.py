@@ -36,6 +36,7 @@ from engine_sdk.cognition import (
 from engine_sdk.conformance import check_plugin
 from engine_sdk.context import Clock, HubStatus, Place, PluginContext
 from engine_sdk.goal import ConditionV1, DesiredEffectV1, GoalModeV2, GoalSpecV2, ScopedConditionV1
+from engine_sdk.handling import ACTIVITY, IDLE, JAMMED, Handling, Safeguard
 from engine_sdk.learning import (
     BehaviorBatchV1,
     BehaviorSignalV1,
@@ -70,6 +71,7 @@ from engine_sdk.protocols import (
     LifecycleObserver,
     Planner,
     RoutineCompiler,
+    SafetyRules,
     SettingsChecker,
     SpecialistBrainV2,
     Tap,
@@ -106,7 +108,10 @@ from engine_sdk.world import (
 )
 
 __all__ = [
+    "ACTIVITY",
     "AVAILABLE",
+    "IDLE",
+    "JAMMED",
     "PLAN",
     "ActionRequestV1",
     "Adopter",
@@ -165,6 +170,7 @@ __all__ = [
     "GoalTemplateCompiler",
     "GoalTemplateSpecV1",
     "Group",
+    "Handling",
     "HubStatus",
     "ImmediateExecutor",
     "InvocationModeV2",
@@ -201,6 +207,8 @@ __all__ = [
     "RoutineSpecV1",
     "RoutineStatus",
     "RoutineTemplateSpecV1",
+    "Safeguard",
+    "SafetyRules",
     "ScopedConditionV1",
     "SecretNeeded",
     "SettingsChecker",

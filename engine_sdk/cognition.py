@@ -40,6 +40,8 @@ class Move:
     """False if the goal holds either way. Such a move gives way to any goal that needs the entity."""
     predicted: Mapping[ReadingKey, float] = field(default_factory=dict)
     """What the readings of the goal's constraint will be, at worst, once it is made."""
+    on_release: Mapping[str, Any] = field(default_factory=dict)
+    """Parameters for the hub to send if the goal is paused, is retired or loses its evidence after this move."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +58,8 @@ class SpecialistRequest:
     """What the specialist last returned for this goal and reading."""
     ending: bool = False
     """The aim no longer applies. Stop whatever must not be left running."""
+    moved_by_hand: Mapping[str, float] = field(default_factory=dict)
+    """By entity, the instant at which a person last moved it, whether or not the goal yields to that."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +87,7 @@ class ContextProjection:
     memory: Mapping[str, Any] = field(default_factory=dict)
     ending: bool = False
     effect_holds: bool = False
+    moved_by_hand: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)

@@ -31,14 +31,17 @@ class HubStatus(Protocol):
 
     def mode(self) -> AutonomyModeV1: ...
 
+    def paused(self) -> bool:
+        """Whether everyday goals are stopped, by a pause or by the mode `paused`."""
+
     def goes_by(self, device_id: str, names: Iterable[str]) -> bool:
         """Whether one of these names, as the owner types them, is the device's or its area's."""
 
     def subscribe(self, changed: Callable[[str | None], None]) -> Callable[[], None]:
-        """Call back with a goal's id when its status changes or it is retired, and with None for the mode."""
+        """Call back with a goal's id when its status changes or it is retired, else with None for a mode or pause."""
 
     async def set_paused(self, paused: bool) -> None:
-        """Pause the hub, or undo a pause that a plugin made. It never lifts the owner's own pause."""
+        """Pause everyday goals, or undo a pause that a plugin made. It never lifts the owner's own pause."""
 
 
 @dataclass(frozen=True, slots=True)

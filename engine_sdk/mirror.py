@@ -37,6 +37,7 @@ class Mirror:
     def remove(self, entity_id: str) -> None:
         if self.entities.pop(entity_id, None):
             self._latest.pop(entity_id, None)
+            self._observations = [each for each in self._observations if each.entity_id != entity_id]
             self._changed[entity_id] = None
             self._advance()
 
@@ -68,7 +69,14 @@ class Mirror:
         complete = since is None or since != self._handed
         changed = self.entities if complete else self._changed
         if complete:
-            self._observations = [each for latest in self._latest.values() for each in latest.values()]
+            # What has not been handed over yet stays in its order, so that a value which came and went is not lost.
+            pending = [] if self._handed is None else self._observations
+            changing = {(each.entity_id, each.property) for each in pending}
+            latest = (each for readings in self._latest.values() for each in readings.values())
+            self._observations = [
+                *(each for each in latest if (each.entity_id, each.property) not in changing),
+                *pending,
+            ]
         observed = TargetObservationV2(
             self.target_id,
             self._revision,
@@ -80,8 +88,8 @@ class Mirror:
             restarted=tuple(self._restarted),
         )
         self._handed = self._revision
-        for pending in self._changed, self._observations, self._events, self._restarted:
-            pending.clear()
+        for handed in self._changed, self._observations, self._events, self._restarted:
+            handed.clear()
         return observed
 
     def subscribe(self, wake: Callable[[], None]) -> Callable[[], None]:

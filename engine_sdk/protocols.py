@@ -10,9 +10,10 @@ from typing import Any, Protocol, runtime_checkable
 from engine_sdk.action import ActionRequestV1, AuthorizationV1, ProposedActionV1
 from engine_sdk.autonomy import AutonomyContextV1, AutonomyDecisionV1, AutonomyStrategySpecV1
 from engine_sdk.capability import CapabilitySpecV2
-from engine_sdk.cognition import BrainDecisionV2, ContextProjection, SpecialistAdviceV1, SpecialistRequest
+from engine_sdk.cognition import Aim, BrainDecisionV2, ContextProjection, SpecialistAdviceV1, SpecialistRequest
 from engine_sdk.context import PluginContext
 from engine_sdk.goal import GoalSpecV2
+from engine_sdk.handling import Handling, Safeguard
 from engine_sdk.learning import BehaviorBatchV1, BehaviorSignalV1, Deed
 from engine_sdk.lifecycle import LifecycleEventV1
 from engine_sdk.manifest import PluginManifestV2
@@ -20,7 +21,7 @@ from engine_sdk.meaning import Alias, DerivedReading, Group
 from engine_sdk.result import EffectDeltaV1, ExecutionReceiptV2
 from engine_sdk.routine import RoutineCandidateV1, RoutineSpecV1, RoutineTemplateSpecV1
 from engine_sdk.template import CompiledGoal, GoalCandidate, GoalTemplateSpecV1, Outlook
-from engine_sdk.world import EntityV1, ReadingKey, TargetObservationV2, WorldSnapshotV2
+from engine_sdk.world import EntityV1, PropertySpec, ReadingKey, TargetObservationV2, WorldSnapshotV2
 
 
 class WorldProvider(Protocol):
@@ -139,6 +140,20 @@ class Vocabulary(Protocol):
 
     def groups(self, members: Sequence[EntityV1]) -> Sequence[Group]:
         """The groups of such an area, the empty ones included."""
+
+
+@runtime_checkable
+class SafetyRules(Protocol):
+    """A vocabulary that also knows how its entities must be handled."""
+
+    def handling(self, entity: EntityV1) -> Handling | None:
+        """None if the entity is not its kind."""
+
+    def interlocks(self, entity: EntityV1, neighbours: Sequence[EntityV1]) -> Sequence[ReadingKey]:
+        """Readings of the entity's device and area. While one is true, goals wait to secure the entity."""
+
+    def safeguard(self, aim: Aim, spec: PropertySpec) -> Safeguard | None:
+        """None for an everyday aim."""
 
 
 class LifecycleObserver(Protocol):

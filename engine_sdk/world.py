@@ -97,6 +97,8 @@ class EntityV1:
     has_timer: bool = False
     """It can come to rest by itself, and accepts its family's `timer_parameter`."""
     attributes: Mapping[str, Any] = field(default_factory=dict)
+    toggles: bool = False
+    """One and the same message moves it either way, so the hub never repeats a command to it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -64,6 +64,9 @@ class _EmptyHub:
     def mode(self) -> AutonomyModeV1:
         return AutonomyModeV1.SUPERVISED
 
+    def paused(self) -> bool:
+        return False
+
     def goes_by(self, device_id: str, names: Iterable[str]) -> bool:
         return device_id in names
 

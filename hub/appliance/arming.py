@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
+from hub.actors import OWNER, Actor
 from hub.appliance.places import is_service
 from hub.control.hub import Hub
 from hub.control.settings_file import write_file
 from hub.places import state_dir
-from hub.store.chain import Kind
 
 VARIABLE = "ENGINE_HOMEY_ARMED"
 MARK = "homey-armed"
@@ -23,7 +23,7 @@ def restore(directory: Path) -> None:
         os.environ[VARIABLE] = "1"
 
 
-async def set_armed(hub: Hub, armed: bool) -> None:
+async def set_armed(hub: Hub, armed: bool, *, actor: Actor = OWNER) -> None:
     mark = state_dir(hub.directory) / MARK
     if armed:
         write_file(mark, "")
@@ -31,6 +31,6 @@ async def set_armed(hub: Hub, armed: bool) -> None:
     else:
         os.environ.pop(VARIABLE, None)
         mark.unlink(missing_ok=True)
-    hub.heart.wakes.wake(hub.heart.goals)
-    hub.journal.say(Kind.OWNER, f"The owner {'armed' if armed else 'disarmed'} Homey.")
+    hub.heart.wake()
+    hub.journal.did(actor, f"{'armed' if armed else 'disarmed'} Homey")
     await hub.store.save()

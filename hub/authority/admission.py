@@ -1,17 +1,13 @@
-"""From a brain's move to a checked proposal and an exact request; and, once policy allows, an authorization."""
+"""From a command to a checked proposal and an exact request; and, once policy allows, an authorization."""
 
-import hashlib
 from dataclasses import replace
 from datetime import datetime
-from typing import NamedTuple
 
 from engine_sdk import (
     ActionRequestV1,
     AuthorizationV1,
     ConditionV1,
     ContractError,
-    DesiredEffectV1,
-    DispatchAttemptV1,
     InvocationModeV2,
     PolicyDecisionV1,
     PolicyOutcome,
@@ -24,24 +20,9 @@ from hub.goals.evaluation import Evaluation
 from hub.plugins.registry import Capability
 
 
-class Admission(NamedTuple):
-    """A request that policy has ruled on, with all that it rests on."""
-
-    proposal: ProposedActionV1
-    request: ActionRequestV1
-    decision: PolicyDecisionV1
-    capability: Capability
-    mandate: Mandate
-    snapshot: WorldSnapshotV2
-
-
-def concretize(
-    proposal: ProposedActionV1, effect: DesiredEffectV1, snapshot: WorldSnapshotV2, capability: Capability
-) -> ActionRequestV1:
+def concretize(proposal: ProposedActionV1, snapshot: WorldSnapshotV2, capability: Capability) -> ActionRequestV1:
     """Raises `ContractError` for a proposal or request that does not hold up, or `PluginFault`."""
     spec = capability.spec
-    if proposal.entity_id not in effect.entity_ids or proposal.capability_family not in effect.capability_families:
-        raise ContractError("the goal may not use it")
     if spec.invocation_mode is InvocationModeV2.STREAM:
         raise ContractError(f"{spec.family} is a stream, which is read and not commanded")
     if fault := capability.effect_schema.fault(proposal.semantic_parameters):
@@ -92,18 +73,24 @@ def deadline(request: ActionRequestV1, snapshot: WorldSnapshotV2, capability: Ca
     return snapshot.now + min(asked, capability.spec.deadline_ms / 1000)
 
 
-def authorize(admission: Admission, mode_epoch: int) -> AuthorizationV1:
-    request, mandate, snapshot = admission.request, admission.mandate, admission.snapshot
-    if admission.decision.outcome is not PolicyOutcome.ALLOW or admission.decision.request_id != request.id:
+def authorize(
+    request: ActionRequestV1,
+    decision: PolicyDecisionV1,
+    mandate: Mandate,
+    snapshot: WorldSnapshotV2,
+    capability: Capability,
+    mode_epoch: int,
+) -> AuthorizationV1:
+    if decision.outcome is not PolicyOutcome.ALLOW or decision.request_id != request.id:
         raise ContractError("only a request that policy allowed can be authorized")
-    expires_at = deadline(request, snapshot, admission.capability)
+    expires_at = deadline(request, snapshot, capability)
     if mandate.valid_until is not None:
         expires_at = min(expires_at, snapshot.now + mandate.valid_until - snapshot.wall)
     return AuthorizationV1(
         id=f"authorization:{request.proposal_id}",
         request_id=request.id,
         request_sha256=request.sha256,
-        policy_decision_id=admission.decision.id,
+        policy_decision_id=decision.id,
         mandate_id=mandate.id,
         target_id=request.target_id,
         entity_id=request.entity_id,
@@ -113,22 +100,4 @@ def authorize(admission: Admission, mode_epoch: int) -> AuthorizationV1:
         expires_at=expires_at,
         limits=mandate.limits,
         autonomy_binding=request.autonomy_binding,
-    )
-
-
-def prepare(admission: Admission, authorization: AuthorizationV1, generation: int, now: float) -> DispatchAttemptV1:
-    request, spec = admission.request, admission.capability.spec
-    operation = hashlib.sha256(f"{authorization.request_sha256} {authorization.id} {spec.conflict_domain}".encode())
-    return DispatchAttemptV1(
-        id=request.proposal_id,
-        operation_key=operation.hexdigest()[:32],
-        generation=generation,
-        goal_id=request.goal_id,
-        target_id=request.target_id,
-        entity_id=request.entity_id,
-        conflict_domain=spec.conflict_domain,
-        capability_family=spec.family,
-        parameters=dict(request.parameters),
-        idempotent=spec.idempotent,
-        prepared_at=now,
     )

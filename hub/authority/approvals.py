@@ -1,12 +1,10 @@
-"""Moves that policy sent to the owner. An approval is for that move, for a short while, and for no other."""
+"""Moves that policy sent to the owner. An approval is for that move, once, and for a short while."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from engine_sdk import Move
-
-GOOD_FOR = 120.0  # long enough for a few retries
+GOOD_FOR = 120.0  # an approved command that cannot leave by then is asked for again
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,8 +16,11 @@ class Approval:
     answer: Literal["pending", "approved", "rejected"] = "pending"
     answered_at: float = 0
 
-    def is_about(self, move: Move) -> bool:
-        return (self.capability_family, self.parameters) == (move.capability_family, move.parameters)
+    def is_about(self, family: str, parameters: Mapping[str, Any]) -> bool:
+        return (self.capability_family, self.parameters) == (family, parameters)
+
+    def allows(self, family: str, parameters: Mapping[str, Any], now: float) -> bool:
+        return self.answer == "approved" and self.is_about(family, parameters) and not self.lapsed(now)
 
     def lapsed(self, now: float) -> bool:
         return self.answer == "approved" and now >= self.answered_at + GOOD_FOR

@@ -36,7 +36,7 @@ def strategy_of(enrollment: AutonomyEnrollmentV2, registry: Registry) -> tuple[H
 def fingerprints(enrollment: AutonomyEnrollmentV2, registry: Registry) -> dict[str, str]:
     """Of what the owner agreed to, as it is now."""
     found, templates = strategy_of(enrollment, registry), registry.declared("goal_templates")
-    own = {"manifest": found[0].manifest.fingerprint, "strategy": artifact_sha256(found[1].spec)} if found else {}
+    own = {"strategy": artifact_sha256(found[1].spec)} if found else {}
     return own | {id: artifact_sha256(templates[id][1]) for id in enrollment.goal_template_ids if id in templates}
 
 
@@ -56,10 +56,11 @@ def mandate_of(
     held = [each for each in entities if each.id in enrollment.entity_ids and each.target_id in enrollment.target_ids]
     whole = exact_mandate(f"{enrollment.id}@{enrollment.revision}", held, registry, (), enrollment.expires_at)
     families = enrollment.capability_families if enrollment.risk_ceiling is RiskClass.LOW else ()
+    low = (family for family, contract in whole.contracts.items() if contract.risk in _WITHIN_THE_CEILING)
     fingerprint = artifact_sha256(enrollment.fingerprints)
     return replace(
         whole,
-        families=tuple(each for each in whole.families if each in families),
+        families=tuple(sorted(each for each in low if each in families)),
         limits={key: value for key, value in enrollment.limits.items() if key.startswith("parameters.")},
         privacy=enrollment.privacy_classes,
         activated_by="enrollment",

@@ -1,27 +1,61 @@
 """A standing permission. Nothing but the owner's activation makes or widens one."""
 
-import glob
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from engine_sdk import AutonomyBindingV1, EntityV1, PrivacyClass
+from engine_sdk import AutonomyBindingV1, CapabilitySpecV2, EntityV1, PrivacyClass, RiskClass
 from hub.plugins.registry import Registry
 
 LEARNING = "learning.low-risk"
+_RISKS = list(RiskClass)
+
+
+@dataclass(frozen=True, slots=True)
+class Contract:
+    """What the owner agreed to of one capability family. An upgrade that keeps to this leaves the mandate in force."""
+
+    version: str
+    """The family's id and major version."""
+    risk: RiskClass
+    parameters: tuple[str, ...] | None
+    """Those that may be sent. None if the family does not list its parameters."""
+    high_risk_schema: Mapping[str, Any] = field(default_factory=dict)
+    fingerprint: str | None = None
+    """In the place of the above, where a store of format 1 says no more and the family has not been met since."""
+
+    @classmethod
+    def of(cls, spec: CapabilitySpecV2) -> "Contract":
+        listed = spec.input_schema.get("properties")
+        return cls(_major_version(spec), spec.risk_class, listed and tuple(sorted(listed)), spec.high_risk_schema)
+
+    def breach(self, spec: CapabilitySpecV2) -> str | None:
+        """Why the family, as it is defined now, is not what was agreed to."""
+        if self.fingerprint is not None:
+            return None if self.fingerprint == spec.fingerprint else f"{spec.family} has changed"
+        if self.version != _major_version(spec):
+            return f"{spec.family} has another major version"
+        if _RISKS.index(spec.risk_class) > _RISKS.index(self.risk):
+            return f"{spec.family} is now {spec.risk_class} risk"
+        return None
+
+    def grants(self, parameter: str) -> bool:
+        return self.parameters is None or parameter in self.parameters
+
+
+def _major_version(spec: CapabilitySpecV2) -> str:
+    return f"{spec.id} {spec.version.partition('.')[0]}"
 
 
 @dataclass(frozen=True, slots=True)
 class Mandate:
     id: str
     plugins: tuple[str, ...]
-    """These four hold case-sensitive globs."""
     targets: tuple[str, ...]
     entities: tuple[str, ...]
     families: tuple[str, ...]
-    contracts: Mapping[str, str]
-    """By family, the fingerprint of the contract that the owner agreed to."""
+    contracts: Mapping[str, Contract]
+    """By family."""
     activated_by: str
     limits: Mapping[str, Any] = field(default_factory=dict)
     """`parameters.<name>.min`, `parameters.<name>.max` and `allow_high_risk`."""
@@ -35,28 +69,42 @@ class Mandate:
     """Set where it comes from an enrollment, and not from the owner directly."""
 
 
-def covers(patterns: Sequence[str], name: str) -> bool:
-    return any(fnmatchcase(name, each) if glob.has_magic(each) else name == each for each in patterns)
-
-
 def exact_mandate(
     id: str, entities: Sequence[EntityV1], registry: Registry, allow: Collection[str], valid_until: float | None
 ) -> Mandate:
     """A mandate for these entities as they are now, and for nothing that turns up later."""
     capabilities = [each for entity in entities for each in registry.capabilities(entity)]
-
-    def exactly(names: Collection[str]) -> tuple[str, ...]:
-        return tuple(glob.escape(name) for name in sorted(names))  # a device chooses its own id, stars and all
-
     return Mandate(
         id,
-        plugins=exactly({each.owner.manifest.id for each in capabilities}),
-        targets=exactly({entity.target_id for entity in entities}),
-        entities=exactly({entity.id for entity in entities}),
-        families=exactly({each.spec.family for each in capabilities}),
-        contracts={each.spec.family: each.fingerprint for each in capabilities},
+        plugins=tuple(sorted({each.owner.manifest.id for each in capabilities})),
+        targets=tuple(sorted({entity.target_id for entity in entities})),
+        entities=tuple(sorted({entity.id for entity in entities})),
+        families=tuple(sorted({each.spec.family for each in capabilities})),
+        contracts={each.spec.family: Contract.of(each.spec) for each in capabilities},
         activated_by="owner",
         limits={"allow_high_risk": True} if "high_risk" in allow else {},
         privacy=tuple(each for each in PrivacyClass if each in allow),
         valid_until=valid_until,
     )
+
+
+def breaches(mandate: Mandate, registry: Registry) -> Iterator[str]:
+    """Each reason why the mandate no longer holds with the plugins that run now."""
+    for family in mandate.families:
+        contract, spec = mandate.contracts[family], registry.family(family)
+        if spec is None:
+            yield f"no running plugin defines {family}"
+        elif breach := contract.breach(spec):
+            yield breach
+        elif lacking := [name for name in spec.input_schema.get("required", ()) if not contract.grants(name)]:
+            yield f"{family} now needs the parameter {lacking[0]}"
+
+
+def spelled_out(mandate: Mandate, registry: Registry) -> Mandate:
+    """The mandate with a whole contract in the place of each fingerprint that still fits its family."""
+    whole = {
+        family: Contract.of(spec)
+        for family, contract in mandate.contracts.items()
+        if contract.fingerprint and (spec := registry.family(family)) and not contract.breach(spec)
+    }
+    return replace(mandate, contracts={**mandate.contracts, **whole}) if whole else mandate

@@ -1,25 +1,78 @@
-"""The hub's mode. Each change raises the epoch, which voids every authorization not yet used."""
+"""The hub's mode, and the pause of its everyday goals."""
 
-from dataclasses import dataclass
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
-from engine_sdk import AutonomyModeV1
+from engine_sdk import AutonomyModeV1, Clock
+from hub.store.chain import Kind
+from hub.store.journal import Journal
+from hub.store.store import HUB_RECORDS, Store
+
+
+@dataclass(frozen=True, slots=True)
+class Pause:
+    until: float | None = None
+    by_plugin: bool = False
+    """A plugin may lift only the pause that a plugin made."""
 
 
 @dataclass(frozen=True, slots=True)
 class Mode:
     name: AutonomyModeV1 = AutonomyModeV1.SUPERVISED
     epoch: int = 1
-    resumes_to: AutonomyModeV1 | None = None
-    """Set by a plugin's pause, which is the only kind that a plugin may lift."""
+    """Each change of `name` raises it, which voids every authorization not yet used."""
+    pause: Pause | None = None
+    """Stops everyday goals, strategies and routines. What protects the house goes on."""
 
     @property
     def dispatches(self) -> bool:
         return self.name in (AutonomyModeV1.SUPERVISED, AutonomyModeV1.DELEGATED)
 
-    def chosen(self, name: AutonomyModeV1) -> "Mode":
-        return self if name is self.name and self.resumes_to is None else Mode(name, self.epoch + 1)
+    @property
+    def paused(self) -> bool:
+        """Whether everyday goals are stopped, in either way."""
+        return self.pause is not None or self.name is AutonomyModeV1.PAUSED
 
-    def paused_by_plugin(self, paused: bool) -> "Mode":
-        if paused and self.name is not AutonomyModeV1.PAUSED:
-            return Mode(AutonomyModeV1.PAUSED, self.epoch + 1, self.name)
-        return Mode(self.resumes_to, self.epoch + 1) if not paused and self.resumes_to else self
+
+class ModeSwitch:
+    """Holds the mode, stores each change and tells its listeners, and ends a timed pause."""
+
+    def __init__(self, mode: Mode, store: Store, journal: Journal, clock: Clock) -> None:
+        self.mode = mode
+        self._store = store
+        self._journal = journal
+        self._clock = clock
+        self.listeners: list[Callable[[], None]] = []
+        self._timer: asyncio.TimerHandle | None = None
+        self._arm()
+
+    def choose(self, name: AutonomyModeV1) -> bool:
+        """Says whether that changed anything, as `set_pause` does."""
+        return name is not self.mode.name and self._set(replace(self.mode, name=name, epoch=self.mode.epoch + 1))
+
+    def set_pause(self, pause: Pause | None) -> bool:
+        return pause != self.mode.pause and self._set(replace(self.mode, pause=pause))
+
+    def stop(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+    def _set(self, mode: Mode) -> bool:
+        self.mode = mode
+        self._store.put(HUB_RECORDS, "mode", mode)
+        self._arm()
+        for listener in list(self.listeners):
+            listener()
+        return True
+
+    def _arm(self) -> None:
+        self.stop()
+        if self.mode.pause and self.mode.pause.until is not None:
+            delay = self.mode.pause.until - self._clock.now()
+            self._timer = asyncio.get_running_loop().call_later(delay, self._end_pause)
+
+    def _end_pause(self) -> None:
+        self.set_pause(None)
+        self._journal.say(Kind.NOTE, "The pause is over, and everyday goals go on.")
+        self._store.commit()

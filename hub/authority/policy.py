@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from engine_sdk import ActionRequestV1, EntityV1, PolicyDecisionV1, PolicyOutcome, PrivacyClass, RiskClass
-from hub.authority.mandate import Mandate, covers
+from hub.authority.mandate import Contract, Mandate
 from hub.plugins.registry import Capability
+from hub.plugins.schemas import Schema
 from hub.words import spell
 
 ALLOW, DENY, DEFER, ASK = PolicyOutcome.ALLOW, PolicyOutcome.DENY, PolicyOutcome.DEFER, PolicyOutcome.REQUIRE_APPROVAL
@@ -65,16 +66,18 @@ def _validity(case: Case, mandate: Mandate) -> Iterator[Objection]:
 
 def _coverage(case: Case, mandate: Mandate) -> Iterator[Objection]:
     request, spec = case.request, case.capability.spec
-    for what, patterns, name in (
+    for what, covered, name in (
         ("plugin", mandate.plugins, request.plugin_id),
         ("target", mandate.targets, request.target_id),
         ("entity", mandate.entities, request.entity_id),
         ("family", mandate.families, request.capability_family),
     ):
-        if not covers(patterns, name):
+        if name not in covered:
             yield Objection(DENY, f"the mandate does not cover the {what} {name}")
-    if mandate.contracts.get(spec.family) != case.capability.fingerprint:
-        yield Objection(DENY, f"{spec.family} is not the contract that was agreed to; run engine setup --rebind")
+    if contract := mandate.contracts.get(spec.family):
+        new = (f"the parameter {name} was not granted" for name in request.parameters if not contract.grants(name))
+        if breach := contract.breach(spec) or next(new, None):
+            yield Objection(DENY, f"{breach}; run engine setup --rebind")
     if spec.opaque or not spec.mutates:
         yield Objection(DENY, f"{spec.family} is opaque, and so read-only")
     if (
@@ -83,8 +86,20 @@ def _coverage(case: Case, mandate: Mandate) -> Iterator[Objection]:
     ):
         yield Objection(DENY, f"{spec.family} is {spec.privacy_class}, which the mandate does not allow")
     permitted = case.approved or mandate.limits.get("allow_high_risk")
-    if not permitted and case.capability.risk(request.parameters) is RiskClass.HIGH:
+    if not permitted and _is_high_risk(case, contract):
         yield Objection(ASK, "this is high risk")
+
+
+def _is_high_risk(case: Case, contract: Contract | None) -> bool:
+    """What was high risk when the owner agreed stays so, whatever an upgrade says."""
+    capability, parameters = case.capability, case.request.parameters
+    if capability.risk(parameters) is RiskClass.HIGH:
+        return True
+    if contract is None or contract.fingerprint:
+        return False
+    agreed = contract.high_risk_schema
+    changed = bool(agreed) and agreed != capability.spec.high_risk_schema
+    return contract.risk is RiskClass.HIGH or (changed and Schema(agreed).fault(parameters) is None)
 
 
 def _bounds(case: Case, mandate: Mandate) -> Iterator[Objection]:

@@ -1,4 +1,4 @@
-"""A device's `min_on`, `min_off` and `max_on`. They bind every goal, and the owner's own commands."""
+"""A device's `min_on`, `min_off` and `max_on`. They bind every goal, and people's own commands."""
 
 import math
 from collections.abc import Iterator
@@ -21,19 +21,20 @@ class Duty:
     seen_resting_at: float | None = None
     overran: bool = False
     """The last run lasted as long as it may."""
+    unanswered_start_at: float | None = None
+    """A start was sent then, and the entity has said nothing since. It may be running."""
 
     def saw(self, running: bool, now: float, commanded_at: float | None, limits: DeviceSettings) -> None:
         if running and not self.running:
             self.started_at, self.seen_running_at, self.overran = commanded_at or now, now, False
-        elif self.running and not running:
+        elif (self.running or self.unanswered_start_at) and not running:
             self.overran = now >= self.must_stop_at(limits) - 2  # a device's own timer may be a little early
             self.started_at, self.seen_resting_at = None, now
-        self.running = running
+        self.running, self.unanswered_start_at = running, None
 
     def must_stop_at(self, limits: DeviceSettings) -> float:
-        if limits.max_on is None or self.started_at is None:
-            return math.inf
-        return self.started_at + limits.max_on
+        since = self.started_at or self.unanswered_start_at
+        return math.inf if limits.max_on is None or since is None else since + limits.max_on
 
     def after_blind_reboot(self, now: float, limits: DeviceSettings) -> None:
         """Nothing says how long the machine was off: a rest starts over, and a run limit is spent."""
@@ -52,6 +53,9 @@ def run_objections(
 
     A command the other way that was never answered may have been carried out all the same.
     """
+    if not stops and limits.max_on and now >= duty.must_stop_at(limits):
+        yield Objection(DEFER, f"it has run for its limit of {duration(limits.max_on)}")
+        return
     if stops:
         since, span, verb = duty.seen_running_at if duty.running else None, limits.min_on, "run"
     else:

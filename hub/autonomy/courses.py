@@ -1,72 +1,78 @@
-"""From a strategy's proposal to what the Heart would be given: one move, or a goal."""
+"""From a strategy's proposal to what would be done for it: one command, or a goal."""
 
 from dataclasses import dataclass, replace
 
 from engine_sdk import AVAILABLE, AutonomyContextV1, AutonomyDecisionV1, ConditionV1, ContractError, GoalCandidate, Move
+from hub.actors import Actor
 from hub.authority.enrollment import BUDGETS, mandate_of
 from hub.autonomy.records import Enrolled
+from hub.commands.claims import claim_of
+from hub.commands.command import Command, CommandCause, Terms
 from hub.errors import Refusal
 from hub.goals.compiler import compile_goal, movable_ids
 from hub.goals.files import draft_of
-from hub.heart.errand import errand
-from hub.heart.gates import Wish
+from hub.heart.goal_index import ActiveGoal
 from hub.heart.heart import Heart
 from hub.heart.record import BELOW_THE_OWNER, Activation, GoalRecord
-from hub.heart.roster import Kept
+from hub.runtime import Runtime
 from hub.words import listing, phrase
 
 
 @dataclass(frozen=True)
 class Course:
-    kept: Kept
-    wish: Wish | None
-    """None for a goal."""
+    action: Command | Activation
     text: str
     effect: ConditionV1 | None
     """What would be seen if it were carried out."""
 
 
 def course_of(
-    heart: Heart, enrolled: Enrolled, decision: AutonomyDecisionV1, context: AutonomyContextV1, evaluation_id: str
+    runtime: Runtime,
+    heart: Heart,
+    enrolled: Enrolled,
+    decision: AutonomyDecisionV1,
+    context: AutonomyContextV1,
+    evaluation_id: str,
 ) -> Course:
     """Raises `ContractError` for one that reaches beyond the enrollment."""
     if decision.move:
-        course = _one_move(heart, enrolled, decision.move, decision.rationale, evaluation_id)
+        course = _one_move(runtime, enrolled, decision.move, decision.rationale, evaluation_id)
     else:
         assert decision.candidate
-        course = _goal(heart, enrolled, decision.candidate, context, evaluation_id)
-    for entity_id in movable_ids(course.kept.activation.goal):
-        owners = [id for id in heart.roster.movers[entity_id] if heart.goals[id].activation.file]
+        course = _goal(runtime, enrolled, decision.candidate, context, evaluation_id)
+    action = course.action
+    for entity_id in [action.entity_id] if isinstance(action, Command) else movable_ids(action.goal):
+        owners = [id for id in heart.movers(entity_id) if heart.goals[id].activation.file]
         if owners and not enrolled.enrollment.control_existing_goals:
-            name = heart.parts.world.layout.name(entity_id)
+            name = runtime.world.layout.name(entity_id)
             raise ContractError(f"the goal {owners[0]} moves {name}, and its enrollment does not let it control goals")
-    course.kept.record = GoalRecord(holds=enrolled.holds, actions=enrolled.actions)
     return course
 
 
-def _one_move(heart: Heart, enrolled: Enrolled, move: Move, rationale: str, evaluation_id: str) -> Course:
-    world, registry, enrollment = heart.parts.world, heart.parts.registry, enrolled.enrollment
+def _one_move(runtime: Runtime, enrolled: Enrolled, move: Move, rationale: str, evaluation_id: str) -> Course:
+    world, registry, enrollment = runtime.world, runtime.registry, enrolled.enrollment
     entity = world.layout.entities.get(move.entity_id)
     capability = entity and registry.capability(entity, move.capability_family)
     if not (entity and capability):
         raise ContractError(f"{world.layout.name(move.entity_id)} does not take {move.capability_family} now")
-    mandate = mandate_of(enrollment, [entity], heart.mode.epoch, evaluation_id, registry)
-    move = replace(move, rationale=rationale)
-    kept, wish = errand(enrolled.goal_id, enrollment.strategy_id, mandate, entity, capability, move, world)
-    kept.activation = replace(kept.activation, goal=replace(kept.activation.goal, actions_per_hour=_budget(enrolled)))
+    mandate = mandate_of(enrollment, [entity], runtime.modes.mode.epoch, evaluation_id, registry)
+    claim = claim_of(enrolled.goal_id, entity.id, move.parameters, capability, priority=BELOW_THE_OWNER)
+    terms = Terms(mandate, claim, actions_per_hour=_budget(enrolled))
+    cause = CommandCause(f"proposal {evaluation_id}", rationale, enrollment.strategy_id)
+    command = Command(Actor.of_goal(enrolled.goal_id), entity.id, move.parameters, cause, move.capability_family, terms)
     shown = tuple(
         ConditionV1("==", (ConditionV1("read", entity_id=entity.id, property=name), ConditionV1("const", value=value)))
         for name, value in move.parameters.items()
         if name in entity.properties and isinstance(value, int | float | str)
     )
     text = f"set {world.layout.name(entity.id)} to {phrase(move.parameters)}"
-    return Course(kept, wish, text, ConditionV1("and", shown) if shown else None)
+    return Course(command, text, ConditionV1("and", shown) if shown else None)
 
 
 def _goal(
-    heart: Heart, enrolled: Enrolled, candidate: GoalCandidate, context: AutonomyContextV1, evaluation_id: str
+    runtime: Runtime, enrolled: Enrolled, candidate: GoalCandidate, context: AutonomyContextV1, evaluation_id: str
 ) -> Course:
-    world, registry, enrollment = heart.parts.world, heart.parts.registry, enrolled.enrollment
+    world, registry, enrollment = runtime.world, runtime.registry, enrolled.enrollment
     keys = {"template": candidate.template_id, "with": candidate.parameters}
     try:
         draft = draft_of(enrolled.goal_id, keys, enrollment.strategy_id)
@@ -77,16 +83,15 @@ def _goal(
         raise ContractError(f"its goal would move {listing(outside)}, which is outside its enrollment")
     goal = replace(goal, priority=BELOW_THE_OWNER, latch=False, urgent=False, actions_per_hour=_budget(enrolled))
     entities = [world.layout.entities[id] for id in movable_ids(goal)]
-    mandate = mandate_of(enrollment, entities, heart.mode.epoch, evaluation_id, registry)
+    mandate = mandate_of(enrollment, entities, runtime.modes.mode.epoch, evaluation_id, registry)
     activation = Activation(goal, mandate, draft.source, "", context.names, context.snapshot.wall)
-    kept = Kept.of(activation, GoalRecord(), world)
-    for key in kept.scope.inputs:
+    for key in ActiveGoal.of(activation, GoalRecord(), runtime).scope.inputs:
         if key not in context.snapshot.observations and not (key[1] == AVAILABLE and key[0] in context.names):
             raise ContractError(f"its goal would read {world.layout.reading_name(key)}, which it was not shown")
     assert goal.effect
     when = f" when {goal.when.text}" if goal.when else ""
     text = f"{goal.mode} {goal.effect.condition.text}{when}"
-    return Course(kept, None, text, None if goal.planned else goal.effect.condition)
+    return Course(activation, text, None if goal.planned else goal.effect.condition)
 
 
 def _budget(enrolled: Enrolled) -> int:

@@ -1,6 +1,5 @@
 """What the hub keeps of an enrollment and its proposals."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -35,7 +34,8 @@ class Proposal:
 
     def repeats(self, decision: AutonomyDecisionV1, epoch: int) -> bool:
         own = self.evaluation.decision
-        return (own.move, own.candidate, self.evaluation.mode_epoch) == (decision.move, decision.candidate, epoch)
+        stands = self.evaluation.mode_epoch == epoch or self.status is ProposalStatus.REJECTED  # a no outlasts a mode
+        return stands and (own.move, own.candidate) == (decision.move, decision.candidate)
 
 
 @dataclass(slots=True)
@@ -43,11 +43,6 @@ class Enrolled:
     enrollment: AutonomyEnrollmentV2
     proposal_id: str | None = None
     """The proposal that stands, for as long as the strategy keeps giving that answer."""
-    holds: Mapping[str, float] = field(default_factory=dict)
-    """By entity, when a person last moved it."""
-    actions: tuple[float, ...] = ()
-    """When it acted in the last hour."""
-    brain_calls: tuple[float, int] = (0, 0)
     score: Score = field(default_factory=Score)
 
     @property

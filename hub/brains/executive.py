@@ -84,7 +84,13 @@ class DeterministicExecutive:
                 continue
             key = " ".join((specialist.id, *aim.reading))
             request = SpecialistRequest(
-                aim, effect.entity_ids, seen.blocked, seen.constraints, memory.get(key, {}), seen.ending
+                aim,
+                effect.entity_ids,
+                seen.blocked,
+                seen.constraints,
+                memory.get(key, {}),
+                seen.ending,
+                seen.moved_by_hand,
             )
             if advice := hosted.call(specialist.advise, goal, seen.snapshot, request):
                 if advice.memory != request.memory:

@@ -7,6 +7,7 @@ import click
 
 from hub.cli.base import JSON, Json, ask, engine, show
 from hub.cli.output import field, say, table, when
+from hub.cli.state import print_pause
 
 _MODES = click.Choice(["observe", "supervised", "delegated", "paused"], case_sensitive=False)
 _ROUTES = click.Choice(["deterministic", "executive", "specialist", "hybrid"], case_sensitive=False)
@@ -22,12 +23,18 @@ def autonomy() -> None:
 @autonomy.command()
 @click.argument("mode", type=_MODES, required=False)
 def mode(mode: str | None) -> None:
-    """Show or set the mode. In observe and paused, nothing is sent."""
+    """Show or set the mode. Observe sends nothing, and paused only ends what the hub had running."""
     _set_mode(mode)
 
 
 def _set_mode(name: str | None) -> None:
-    show(ask("mode", name=name), lambda result: say(result["mode"]))
+    def for_people(result: Json) -> None:
+        say(result["mode"])
+        if name:
+            print_pause(result)
+            field("still on", ", ".join(result["left_running"]))
+
+    show(ask("mode", name=name), for_people)
 
 
 @autonomy.command()

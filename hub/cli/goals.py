@@ -99,7 +99,7 @@ def show_goal(name: str) -> None:
 @goals.command()
 @click.argument("name")
 def pause(name: str) -> None:
-    """Stop a goal from acting until it is resumed."""
+    """Stop a goal from acting until it is resumed. What it had running is stopped."""
     show(ask("goals.pause", name=name), _print_status)
 
 
@@ -113,17 +113,24 @@ def resume(name: str) -> None:
 @goals.command()
 @click.argument("name")
 def release(name: str) -> None:
-    """End a goal's latch and holds."""
-    show(ask("goals.release", name=name), _print_status)
+    """End a goal's holds, and its latch unless its guard still holds."""
+
+    def for_people(goal: Json) -> None:
+        if goal["remark"]:
+            say(goal["remark"])
+        _print_status(goal)
+
+    show(ask("goals.release", name=name), for_people)
 
 
 @goals.command()
 @click.argument("name")
 def retire(name: str) -> None:
-    """End a goal and its mandate. Its devices stay as they are."""
+    """End a goal and its mandate. What it had running is stopped."""
 
     def for_people(result: Json) -> None:
         say(f"{result['id']} is retired. Take it out of its file, or the next setup will add it again.")
+        field("stopping", ", ".join(result["stopping"]))
         field("still on", ", ".join(result["left_running"]))
 
     show(ask("goals.retire", name=name), for_people)

@@ -15,6 +15,7 @@ def status() -> None:
 
     def for_people(result: Json) -> None:
         say(f"Mode: {result['mode']}")
+        print_pause(result)
         for problem in result["problems"]:
             say(f"Problem: {problem}")
         rows = ((each["id"], each["status"], each["reason"]) for each in result["goals"])
@@ -23,6 +24,37 @@ def status() -> None:
         )
 
     show(ask("status"), for_people)
+
+
+def print_pause(result: Json) -> None:
+    if result["paused"]:
+        until = f" until {when(result['paused_until'])}" if result["paused_until"] else ""
+        say(f"Everyday goals are paused{until}.")
+    if result["protection_off"]:
+        say(f"Protection that is off: {', '.join(result['protection_off'])}.")
+
+
+@engine.command()
+@click.argument("duration", nargs=-1)
+def pause(duration: tuple[str, ...]) -> None:
+    """Stop everyday goals, for a time such as 2h or until `engine resume`. What protects the house goes on."""
+    show(ask("pause", duration=" ".join(duration) if duration else None), print_pause)
+
+
+@engine.command()
+def resume() -> None:
+    """Let everyday goals go on after a pause."""
+
+    def for_people(result: Json) -> None:
+        if result["mode"] in ("paused", "observe"):
+            say(
+                f"The hub is still in the mode {result['mode']}. To let goals act, run: engine autonomy mode supervised"
+            )
+        else:
+            say("Everyday goals go on.")
+        print_pause(result)
+
+    show(ask("resume"), for_people)
 
 
 @engine.command()

@@ -20,11 +20,11 @@ from typing import Annotated
 
 from pydantic import Field
 
+from hub.actors import OWNER, Actor
 from hub.control.hub import Hub, Json
 from hub.control.settings_file import write_file
 from hub.errors import Cause, Refusal
 from hub.places import state_dir
-from hub.store.chain import Kind
 from hub.toml_file import Table
 from hub.words import DAY, fold, suggestion
 
@@ -146,9 +146,9 @@ def _stretched(password: str, salt: str) -> str:
         return hashlib.scrypt(typed, salt=bytes.fromhex(salt), n=2**15, r=8, p=3, dklen=32, maxmem=2**26).hex()
 
 
-async def set_password(hub: Hub, password: str) -> Json:
+async def set_password(hub: Hub, password: str, *, actor: Actor = OWNER) -> Json:
     await asyncio.to_thread(Access(hub.directory).set_password, password)
-    await _note(hub, "The owner set the password.")
+    await _note(hub, "set the password", actor)
     return {"claimed": True}
 
 
@@ -159,22 +159,22 @@ async def tokens(hub: Hub) -> Json:
     }
 
 
-async def create_token(hub: Hub, name: str, read_only: bool = False) -> Json:
+async def create_token(hub: Hub, name: str, read_only: bool = False, *, actor: Actor = OWNER) -> Json:
     """The token itself is shown this once."""
     if not fold(name):
         raise Refusal(Cause.INVALID_VALUE, "a token's name needs a letter or a digit")
     now = hub.moment(hub.clock.wall())
     token = await asyncio.to_thread(Access(hub.directory).add_token, fold(name), read_only, now)
-    await _note(hub, f"The owner created the {'read-only ' * read_only}token {fold(name)}.")
+    await _note(hub, f"created the {'read-only ' * read_only}token {fold(name)}", actor)
     return {"name": fold(name), "read_only": read_only, "token": token}
 
 
-async def revoke_token(hub: Hub, name: str) -> Json:
+async def revoke_token(hub: Hub, name: str, *, actor: Actor = OWNER) -> Json:
     await asyncio.to_thread(Access(hub.directory).remove_token, fold(name))
-    await _note(hub, f"The owner revoked the token {fold(name)}.")
+    await _note(hub, f"revoked the token {fold(name)}", actor)
     return {"name": fold(name)}
 
 
-async def _note(hub: Hub, text: str) -> None:
-    hub.journal.say(Kind.OWNER, text)
+async def _note(hub: Hub, deed: str, actor: Actor) -> None:
+    hub.journal.did(actor, deed)
     await hub.store.commit(sync=True)

@@ -1,47 +1,38 @@
 """Commands whose outcome is still open."""
 
-from engine_sdk import AttemptState, EffectDeltaV1
+from engine_sdk import AttemptState
+from hub.actors import OWNER, Actor
+from hub.commands.entries import attempt_state
+from hub.commands.machine import CommandState, Phase
 from hub.control.enrollments import find
 from hub.control.hub import Hub, Json
 from hub.errors import Cause, Refusal
-from hub.heart.flight import Flight
-from hub.store.chain import Kind
 from hub.words import phrase
 
 MAX_REASON = 500
 
 
 async def attempts(hub: Hub) -> Json:
-    return {"attempts": [_shown(hub, each) for each in _open(hub).values()]}
+    return {"attempts": [_shown(hub, *each) for each in hub.commands.open_attempts().values()]}
 
 
-async def close(hub: Hub, id: str, reason: str = "") -> Json:
+async def close(hub: Hub, id: str, reason: str = "", *, actor: Actor = OWNER) -> Json:
     """Free the device from an attempt that no evidence settles. That is not a success, and nothing is sent again."""
-    flight = find(_open(hub), id, "open attempt")
-    if flight.effort.attempt.state is not AttemptState.RECOVERY_REQUIRED:
+    entity_id, state = find(hub.commands.open_attempts(), id, "open attempt")
+    if state.phase is not Phase.IN_DOUBT:
         raise Refusal(Cause.CONFLICT, f"the attempt {id} is under way, and will end by itself")
-    if flight.task:
-        flight.task.cancel()
-    detail = f"the owner closed it{': ' + reason[:MAX_REASON] if reason else ''}"
-    hub.heart.dispatcher.close(flight, AttemptState.CLOSED_UNKNOWN, EffectDeltaV1(None, detail=detail))
-    hub.journal.say(
-        Kind.OWNER, f"The owner closed the attempt {id}.", flight.proposal.goal_id, flight.proposal.entity_id
-    )
+    hub.commands.close_attempt(state.id, f"the owner closed it{': ' + reason[:MAX_REASON] if reason else ''}")
+    hub.journal.did(actor, f"closed the attempt {id}", state.actor.goal_id, entity_id)
     await hub.store.save()
-    return _shown(hub, flight)
+    return _shown(hub, entity_id, state) | {"state": AttemptState.CLOSED_UNKNOWN}
 
 
-def _open(hub: Hub) -> dict[str, Flight]:
-    flights = (flight for each in hub.heart.dispatcher.flights.values() for flight in each.values())
-    return {flight.effort.attempt.id: flight for flight in flights}
-
-
-def _shown(hub: Hub, flight: Flight) -> Json:
-    attempt = flight.effort.attempt
+def _shown(hub: Hub, entity_id: str, state: CommandState) -> Json:
     return {
-        "id": attempt.id,
-        "goal": attempt.goal_id,
-        "state": attempt.state,
-        "text": f"set {hub.layout.name(attempt.entity_id)} to {phrase(attempt.parameters)}",
-        "at": hub.moment(hub.clock.wall_at(attempt.prepared_at)),
+        "id": state.id,
+        "goal": state.actor.goal_id,
+        "actor": str(state.actor),
+        "state": attempt_state(state.phase),
+        "text": f"set {hub.layout.name(entity_id)} to {phrase(state.parameters)}",
+        "at": hub.moment(hub.clock.wall_at(state.sent_at)),
     }

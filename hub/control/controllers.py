@@ -68,8 +68,8 @@ async def _run_with(hub: Hub, boards: Mapping[str, Any]) -> None:
     try:
         await change_plugin(hub, PLUGIN, {"boards": boards or None})
     finally:
-        if sense := hub.heart.senses.get(TARGET):
-            await sense.look()  # so that the boards can be shown at once
+        if coordinator := hub.feed.coordinators.get(TARGET):
+            await coordinator.look()  # so that the boards can be shown at once
 
 
 def _boards(hub: Hub) -> list[EntityV1]:

@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Sequence
 
 from engine_sdk import AVAILABLE, ContractError, Describer, EntityV1
+from hub.actors import OWNER, Actor
 from hub.control import readings
 from hub.control.hub import Hub, Json
 from hub.errors import Cause, Refusal
 from hub.plugins.hosted import PluginFault
-from hub.store.chain import Kind
 from hub.words import slug, spell
 from hub.world.layout import OWN_TARGET
 from hub.world.lookup import find_place, path_of
@@ -75,7 +75,7 @@ async def show(hub: Hub, name: str) -> Json:
     parts, settings = hub.layout.parts(id), hub.layout.names.settings(id)
     return _device(hub, id) | {
         "settings": settings.model_dump(exclude_defaults=True),
-        "goals": sorted({goal for part in parts for goal in hub.heart.roster.movers[part.id]}),
+        "goals": sorted({goal for part in parts for goal in hub.heart.movers(part.id)}),
         "entities": [readings.entity(hub, part) | _behind(hub, part) for part in parts],
     }
 
@@ -90,7 +90,9 @@ def _behind(hub: Hub, entity: EntityV1) -> Json:
     return {"opaque": opaque, "details": details}
 
 
-async def assign(hub: Hub, devices: Sequence[str], area: str | None = None, name: str | None = None) -> Json:
+async def assign(
+    hub: Hub, devices: Sequence[str], area: str | None = None, name: str | None = None, *, actor: Actor = OWNER
+) -> Json:
     """An empty `area` takes them out of any. A goal's mandate stays as it is."""
     layout, ids = hub.layout, list(dict.fromkeys(find_device(hub, each) for each in devices))
     if name is not None and len(ids) != 1:
@@ -106,11 +108,11 @@ async def assign(hub: Hub, devices: Sequence[str], area: str | None = None, name
         was = layout.names.of(id)
         if name is not None:
             layout.names.rename(id, name, lambda holder: holder in layout.devices or holder.startswith(AREA))
-            hub.journal.say(Kind.OWNER, f"The owner renamed {was} to {layout.names.of(id)}.")
+            hub.journal.did(actor, f"renamed {was} to {layout.names.of(id)}")
         if area is not None:
             layout.names.assign(id, area)
-            hub.journal.say(Kind.OWNER, f"The owner put {layout.names.of(id)} in {slug(area) or 'no area'}.")
-        hub.heart.notice(Delta(rearranged=layout.refresh(id)))
+            hub.journal.did(actor, f"put {layout.names.of(id)} in {slug(area) or 'no area'}")
+        hub.feed.publish(Delta(rearranged=layout.refresh(id)))
     hub.world.revision += 1
     result = {"devices": [_device(hub, id) for id in ids]}
     await hub.store.save()

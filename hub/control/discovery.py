@@ -9,13 +9,13 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from engine_sdk import Adopter, Announcement, Connection, ContractError, SecretNeeded
+from hub.actors import OWNER, Actor
 from hub.control.hub import Hub, Json
 from hub.control.lookout import ADVICE, SETTLE_SECONDS, adopters, offer
 from hub.control.replug import replug
 from hub.control.settings_file import SECRETS, change_plugin, read_table, write_secret, write_table
 from hub.errors import Cause, Refusal
 from hub.plugins.hosted import PluginFault
-from hub.store.chain import Kind
 from hub.words import fold, listing, printable, slug, suggestion
 from hub.world.lookup import find_place
 
@@ -85,7 +85,12 @@ def _connection(hub: Hub, plugin: str, name: str) -> Connection:
 
 
 async def adopt(
-    hub: Hub, plugin: str, address: str, secret: Annotated[str, Field(max_length=MAX_SECRET)] | None = None
+    hub: Hub,
+    plugin: str,
+    address: str,
+    secret: Annotated[str, Field(max_length=MAX_SECRET)] | None = None,
+    *,
+    actor: Actor = OWNER,
 ) -> Json:
     """The secret goes to this address and no other. Adopting a thing again gives it a new address or secret."""
     plugin, kinds = fold(plugin), adopters(hub)
@@ -114,7 +119,7 @@ async def adopt(
             file = _secret_file(plugin, adoption.keys)
             own[adoption.secret_key] = await asyncio.to_thread(write_secret, hub.directory, file, secret)
         await change_plugin(hub, plugin, table | {"enabled": None})
-    hub.journal.say(Kind.OWNER, f"The owner adopted {adoption.name}, at {own.get('address', bare)}.")
+    hub.journal.did(actor, f"adopted {adoption.name}, at {own.get('address', bare)}")
     await hub.store.save()
     return await _once_connected(hub, plugin, adoption.name)
 
@@ -147,7 +152,7 @@ async def _once_connected(hub: Hub, plugin: str, name: str) -> Json:
             return _adopted(hub, plugin, connection)
 
 
-async def forget(hub: Hub, plugin: str, name: str) -> Json:
+async def forget(hub: Hub, plugin: str, name: str, *, actor: Actor = OWNER) -> Json:
     """Its devices leave the world. Goals that use them stay, and say what they miss."""
     async with hub.sightings.adopting:
         keys, table = _connection(hub, plugin, name).keys, copy.deepcopy(read_table(hub.directory, plugin))
@@ -157,7 +162,7 @@ async def forget(hub: Hub, plugin: str, name: str) -> Json:
         await replug(hub, plugin, rest)
         await asyncio.to_thread(write_table, hub.directory, plugin, rest)
         (hub.directory / SECRETS / _secret_file(plugin, keys)).unlink(missing_ok=True)
-    hub.journal.say(Kind.OWNER, f"The owner made the hub forget {name}.")
+    hub.journal.did(actor, f"made the hub forget {name}")
     await hub.store.save()
     return {"name": name, "plugin": plugin}
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from engine_sdk import AutonomyEnrollmentV2, CognitionRoute, PrivacyClass, RiskClass, canonical_data, canonical_json
+from hub.actors import OWNER, Actor
 from hub.authority.enrollment import BUDGETS, faults, fingerprints
 from hub.autonomy.records import Enrolled, ProposalStatus
 from hub.autonomy.shadow import PREDICTORS
 from hub.control.hub import Hub, Json
 from hub.errors import Cause, Refusal
-from hub.store.chain import Kind
 from hub.words import listing, suggestion
 from hub.world.lookup import find_entities, path_of
 
@@ -53,6 +53,8 @@ async def enroll(
     control_existing_goals: bool = False,
     instantiate_goal_templates: bool = False,
     promote_proven_routines: bool = False,
+    *,
+    actor: Actor = OWNER,
 ) -> Json:
     """Entities go by id or by name. A refusal lists every cause."""
     service, wall = hub.strategies, hub.clock.wall()
@@ -90,7 +92,7 @@ async def enroll(
         raise Refusal(Cause.NOT_PERMITTED, *causes)
     service.enroll(replace(wanted, fingerprints=fingerprints(wanted, hub.registry)))
     shown = _shown(hub, service.enrolled[wanted.id])
-    hub.journal.say(Kind.OWNER, f"The owner made the enrollment {wanted.id}: {strategy} {shown['permission']}.")
+    hub.journal.did(actor, f"made the enrollment {wanted.id}: {strategy} {shown['permission']}")
     await hub.store.save()
     return _shown(hub, service.enrolled[wanted.id])
 
@@ -117,12 +119,12 @@ async def inspect(hub: Hub, id: str) -> Json:
     return _shown(hub, find(hub.strategies.enrolled, id, "enrollment"))
 
 
-async def disable(hub: Hub, id: str) -> Json:
+async def disable(hub: Hub, id: str, *, actor: Actor = OWNER) -> Json:
     """Its goal is retired, and what it has not yet sent is not sent."""
     enrolled = find(hub.strategies.enrolled, id, "enrollment")
     if enrolled.enrollment.enabled:
         hub.strategies.disable(enrolled.enrollment.id)
-        hub.journal.say(Kind.OWNER, f"The owner disabled the enrollment {enrolled.enrollment.id}.")
+        hub.journal.did(actor, f"disabled the enrollment {enrolled.enrollment.id}")
         await hub.store.save()
     return _shown(hub, enrolled)
 
@@ -131,7 +133,7 @@ async def status(hub: Hub) -> Json:
     pending = [
         each for each in hub.strategies.proposals.by_id.values() if each.status is ProposalStatus.PENDING_APPROVAL
     ]
-    mode = hub.heart.mode
+    mode = hub.modes.mode
     return {"mode": mode.name, "epoch": mode.epoch, **await enrollments(hub), "pending": [each.id for each in pending]}
 
 

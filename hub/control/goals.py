@@ -2,20 +2,19 @@
 
 from dataclasses import replace
 
+from hub.actors import OWNER, Actor
 from hub.control import versions
 from hub.control.hub import Hub, Json
 from hub.control.readings import reading
 from hub.errors import Cause, Refusal
 from hub.goals.compiler import movable_ids
-from hub.heart.guard import Run
+from hub.heart.goal_index import ActiveGoal
 from hub.heart.record import Activation
-from hub.heart.roster import Kept
-from hub.store.chain import Kind
 from hub.words import fold, suggestion
 from hub.world.names import AREA
 
 
-def find_goal(hub: Hub, name: str) -> Kept:
+def find_goal(hub: Hub, name: str) -> ActiveGoal:
     if kept := hub.heart.goals.get(fold(name)):
         return kept
     raise Refusal(Cause.UNKNOWN_NAME, f"{name[:80]!r} is not an active goal{suggestion(fold(name), hub.heart.goals)}")
@@ -31,15 +30,16 @@ def permission(hub: Hub, activation: Activation) -> Json:
     }
 
 
-def summary(hub: Hub, kept: Kept) -> Json:
+def summary(hub: Hub, kept: ActiveGoal) -> Json:
     activation = kept.activation
     return {
         "id": kept.id,
-        **hub.shown(kept.standing),
+        **hub.shown(kept.status),
         "version": activation.goal.version,
         "priority": activation.goal.priority,
+        "protective": kept.protection.protective,
         "paused": activation.paused,
-        "latched": kept.record.run.latched,
+        "latched": kept.record.guard.latched,
         **permission(hub, activation),
     }
 
@@ -51,7 +51,7 @@ async def goals(hub: Hub) -> Json:
 async def show(hub: Hub, name: str) -> Json:
     past = await hub.store.get(versions.KIND, fold(name), versions.Versions)
     kept = find_goal(hub, name)
-    activation, ends = kept.activation, hub.clock.wall_at(kept.activation.goal.yield_for)
+    activation = kept.activation
     derived = (key for key in kept.scope.visible if key[0].startswith(AREA))
     return summary(hub, kept) | {
         "file": activation.file,
@@ -59,8 +59,8 @@ async def show(hub: Hub, name: str) -> Json:
         "activated_at": hub.moment(activation.activated_at),
         "readings": [reading(hub, key) for key in (*derived, *kept.scope.inputs)],
         "holds": [
-            {"device": hub.layout.name(id), "until": hub.moment(since + ends)}
-            for id, since in kept.record.holds.items()
+            {"device": hub.layout.name(id), "until": hub.moment(hub.clock.wall_at(until))}
+            for id, until in hub.heart.holds(kept).items()
         ],
         "versions": [
             {"version": each.number, "activated_at": hub.moment(each.activated_at), "source": each.source}
@@ -69,51 +69,62 @@ async def show(hub: Hub, name: str) -> Json:
     }
 
 
-async def pause(hub: Hub, name: str) -> Json:
-    return await _set_paused(hub, name, True)
+async def pause(hub: Hub, name: str, *, actor: Actor = OWNER) -> Json:
+    """Its runs end, unless another goal wants them."""
+    return await _set_paused(hub, name, True, actor)
 
 
-async def resume(hub: Hub, name: str) -> Json:
-    return await _set_paused(hub, name, False)
+async def resume(hub: Hub, name: str, *, actor: Actor = OWNER) -> Json:
+    return await _set_paused(hub, name, False, actor)
 
 
-async def release(hub: Hub, name: str) -> Json:
-    """End its latch and its holds, and let it try again what it had given up."""
-    kept, now = find_goal(hub, name), hub.clock.now()
-    run = Run(False, now) if kept.record.run.latched else kept.record.run
-    hub.heart.amend(kept, replace(kept.record, run=run, holds={}, approvals={}, reset_at=now))
-    return await _done(hub, kept.id, "released")
+async def release(hub: Hub, name: str, *, actor: Actor = OWNER) -> Json:
+    """End its holds, and let it try again what it had given up. Its latch ends too, unless its guard still holds."""
+    kept = find_goal(hub, name)
+    if hub.heart.release(kept.id):
+        return await _done(hub, kept.id, f"released {kept.id}", actor) | {"remark": None}
+    when = kept.activation.goal.when
+    stays = f"stays latched, because {when.text if when else 'its guard'} still holds"
+    return await _done(hub, kept.id, f"tried to release {kept.id}, which {stays}", actor) | {
+        "remark": f"{kept.id} {stays}."
+    }
 
 
-async def retire(hub: Hub, name: str) -> Json:
-    """Its devices are left as they are."""
+async def retire(hub: Hub, name: str, *, actor: Actor = OWNER) -> Json:
+    """Its runs end, unless another goal wants them. Its other devices are left as they are."""
     async with hub.changing_goals:
-        kept = find_goal(hub, name)
-        tracks = hub.heart.parts.tracker.tracks
-        running = [id for id in movable_ids(kept.activation.goal) if id in tracks and tracks[id].duty.running]
-        retire_now(hub, kept.id)
+        kept, devices = find_goal(hub, name), hub.commands.devices
+        running = [id for id in movable_ids(kept.activation.goal) if id in devices and devices[id].duty.running]
+        ending = retire_now(hub, kept.id, actor)
         hub.heart.share_thresholds()
         await hub.store.save()
-    return {"id": kept.id, "left_running": [hub.layout.name(id) for id in running]}
+    stopping = [id for id in ending if all(each.rests for each in hub.commands.claims.on(id))]
+    return {
+        "id": kept.id,
+        "stopping": [hub.layout.name(id) for id in stopping],
+        "left_running": [hub.layout.name(id) for id in running if id not in stopping],
+    }
 
 
-def retire_now(hub: Hub, goal_id: str) -> None:
-    hub.heart.retire(goal_id)
-    hub.journal.say(Kind.OWNER, f"The owner retired {goal_id}.", goal_id)
+def retire_now(hub: Hub, goal_id: str, actor: Actor) -> list[str]:
+    hub.journal.did(actor, f"retired {goal_id}", goal_id)
+    hub.commands.budgets.forget(goal_id)
+    return hub.heart.retire(goal_id)
 
 
-async def _set_paused(hub: Hub, name: str, paused: bool) -> Json:
+async def _set_paused(hub: Hub, name: str, paused: bool, actor: Actor) -> Json:
     async with hub.changing_goals:
         kept = find_goal(hub, name)
         if kept.activation.paused == paused:
             return summary(hub, kept)
+        hub.heart.catch_up([kept.id])
         hub.heart.keep(replace(kept.activation, paused=paused), kept.record)
-        return await _done(hub, kept.id, "paused" if paused else "resumed")
+        return await _done(hub, kept.id, f"{'paused' if paused else 'resumed'} {kept.id}", actor)
 
 
-async def _done(hub: Hub, goal_id: str, deed: str) -> Json:
-    hub.journal.say(Kind.OWNER, f"The owner {deed} {goal_id}.", goal_id)
-    hub.heart.wakes.catch_up([goal_id])
+async def _done(hub: Hub, goal_id: str, deed: str, actor: Actor) -> Json:
+    hub.journal.did(actor, deed, goal_id)
+    hub.heart.catch_up([goal_id])
     result = summary(hub, hub.heart.goals[goal_id])
     await hub.store.save()
     return result

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from hub.control import approvals, panel, plugins, state
 from hub.control.hub import Hub, Json
-from hub.heart.record import Status
+from hub.heart.status import Status
 
 _STARTED_AT = time.monotonic()
 _HIDDEN = "(hidden)"
@@ -21,11 +21,11 @@ _RECENT_ENTRIES = 300
 
 async def health(hub: Hub) -> Json:
     """Versions, sizes and counts, and what is wrong with the hub itself."""
-    statuses = Counter(kept.standing.status for kept in hub.heart.goals.values())
+    statuses = Counter(kept.status.status for kept in hub.heart.goals.values())
     return {
         "version": importlib.metadata.version("engine-hub"),
         "problems": list(state.problems(hub)),
-        "mode": hub.heart.mode.name,
+        "mode": hub.modes.mode.name,
         "uptime_seconds": round(time.monotonic() - _STARTED_AT),
         "cpu_seconds": round(time.process_time(), 2),
         "memory_bytes": int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize(),

@@ -5,13 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from hub.autonomy.strategies import Strategies
-from hub.control.duties import Duties
+from hub.commands.service import CommandService
+from hub.control.tasks import TaskSupervisor
+from hub.control.upkeep import Upkeep
 from hub.discovery.sightings import Sightings
 from hub.heart.heart import Heart
-from hub.heart.record import Standing
-from hub.heart.upkeep import Upkeep
+from hub.heart.status import GoalStatus
 from hub.learning.learner import Learner
 from hub.plugins.host import Host
+from hub.runtime import Runtime
 from hub.settings import Settings
 
 Json = dict[str, Any]
@@ -19,17 +21,37 @@ Json = dict[str, Any]
 
 class Hub:
     def __init__(
-        self, directory: Path, settings: Settings, host: Host, heart: Heart, strategies: Strategies, learner: Learner
+        self,
+        directory: Path,
+        settings: Settings,
+        host: Host,
+        runtime: Runtime,
+        commands: CommandService,
+        heart: Heart,
+        strategies: Strategies,
+        learner: Learner,
     ) -> None:
-        self.strategies, self.learner = strategies, learner
-        self.directory, self.settings, self.host, self.heart = directory, settings, host, heart
-        parts = heart.parts
-        self.store, self.journal, self.history, self.clock = parts.store, parts.journal, parts.history, parts.clock
-        self.world, self.layout, self.registry = parts.world, parts.world.layout, parts.registry
-        self.upkeep = Upkeep(heart)
+        self.directory = directory
+        self.settings = settings
+        self.host = host
+        self.runtime = runtime
+        self.commands = commands
+        self.heart = heart
+        self.strategies = strategies
+        self.learner = learner
+        self.store = runtime.store
+        self.journal = runtime.journal
+        self.history = runtime.history
+        self.clock = runtime.clock
+        self.world = runtime.world
+        self.layout = runtime.world.layout
+        self.registry = runtime.registry
+        self.feed = runtime.feed
+        self.modes = runtime.modes
+        self.upkeep = Upkeep(runtime, heart, commands)
         self.changing_goals, self.changing_plugins = asyncio.Lock(), asyncio.Lock()
-        self.duties, self.sightings = Duties(), Sightings()
-        self.crashed = self.duties.crashed
+        self.tasks, self.sightings = TaskSupervisor(), Sightings()
+        self.crashed = self.tasks.crashed
         """Fails when a part of the hub itself has."""
 
     async def flush(self) -> None:
@@ -46,9 +68,10 @@ class Hub:
         then, today = self.clock.local(wall), self.clock.local(seen_from or self.clock.wall()).date()
         return f"{then:%H:%M:%S}" if then.date() == today else f"{then:%Y-%m-%d %H:%M:%S}"
 
-    def shown(self, standing: Standing) -> Json:
-        if standing.until is None:
-            return {"status": standing.status, "reason": standing.reason, "until": None}
-        until = round(self.clock.wall_at(standing.until))
-        reason = f"{standing.reason}, until {self.time_of(until)}"
-        return {"status": standing.status, "reason": reason, "until": self.moment(until)}
+    def shown(self, status: GoalStatus) -> Json:
+        until = status.until and self.moment(round(self.clock.wall_at(status.until)))
+        reason = self.with_end(status.reason, status.until)
+        return {"status": status.status, "code": status.code, "reason": reason, "until": until}
+
+    def with_end(self, reason: str, until: float | None) -> str:
+        return reason if until is None else f"{reason}, until {self.time_of(round(self.clock.wall_at(until)))}"

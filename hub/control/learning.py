@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from engine_sdk import LearningCandidateV1, LearningStatus, RoutineStatus, SuggestionV1, canonical_data
+from hub.actors import OWNER, Actor
 from hub.autonomy.records import ProposalStatus
 from hub.control import enrollments
 from hub.control.enrollments import find
@@ -11,7 +12,6 @@ from hub.control.goals import find_goal
 from hub.control.hub import Hub, Json
 from hub.errors import Cause, Refusal
 from hub.learning.routine import Routine, Stage
-from hub.store.chain import Kind
 from hub.words import fold, listing, spell
 
 
@@ -36,23 +36,23 @@ async def status(hub: Hub) -> Json:
     }
 
 
-async def correct(hub: Hub, goal: str, preference: str, value: Any, context: str = "") -> Json:
+async def correct(hub: Hub, goal: str, preference: str, value: Any, context: str = "", *, actor: Actor = OWNER) -> Json:
     """It makes a new version of the goal at once. A preference goes by its id, or the last word of that."""
     specs = hub.learner.preferences.specs()
     spec = find({id.rpartition(".")[2]: each for id, each in specs.items()} | specs, preference, "preference")
     async with hub.changing_goals:
         candidate = hub.learner.preferences.correct(find_goal(hub, goal), spec, value, fold(context))
-        return await _done(hub, candidate, f"corrected the {spec.property} of {candidate.goal_id}")
+        return await _done(hub, candidate, f"corrected the {spec.property} of {candidate.goal_id}", actor)
 
 
-async def roll_back(hub: Hub, candidate: str) -> Json:
+async def roll_back(hub: Hub, candidate: str, *, actor: Actor = OWNER) -> Json:
     id = find(hub.learner.preferences.candidates, candidate, "candidate").shown.id
     async with hub.changing_goals:
-        return await _done(hub, hub.learner.preferences.roll_back(id), f"undid the candidate {id}")
+        return await _done(hub, hub.learner.preferences.roll_back(id), f"undid the candidate {id}", actor)
 
 
-async def _done(hub: Hub, candidate: LearningCandidateV1, deed: str) -> Json:
-    hub.journal.say(Kind.OWNER, f"The owner {deed}.", candidate.goal_id)
+async def _done(hub: Hub, candidate: LearningCandidateV1, deed: str, actor: Actor) -> Json:
+    hub.journal.did(actor, deed, candidate.goal_id)
     await hub.store.save()
     return _candidate(hub, candidate)
 
@@ -71,14 +71,14 @@ async def inspect(hub: Hub, id: str) -> Json:
     return _routine(hub, find(hub.learner.routines.by_id, id, "routine"))
 
 
-async def approve(hub: Hub, id: str) -> Json:
+async def approve(hub: Hub, id: str, *, actor: Actor = OWNER) -> Json:
     """Also makes a routine that promoted itself the owner's own, and so free of its enrollment."""
     routine = find(hub.learner.routines.by_id, id, "routine")
     if routine.stage is not Stage.READY_FOR_APPROVAL and not (
         routine.stage is Stage.PROMOTED and routine.enrollment_id
     ):
         raise Refusal(Cause.CONFLICT, f"the routine {routine.id} is {routine.stage}, and not ready for approval")
-    hub.journal.say(Kind.OWNER, f"The owner approved the routine {routine.id}, which {_permission(routine)}.")
+    hub.journal.did(actor, f"approved the routine {routine.id}, which {_permission(routine)}")
     hub.learner.routines.promote(routine.id)
     await hub.store.save()
     return await inspect(hub, id)

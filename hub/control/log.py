@@ -2,7 +2,6 @@
 
 import asyncio
 
-from hub.control.commands import OWNER
 from hub.control.hub import Hub, Json
 from hub.errors import Cause, Refusal
 from hub.store.chain import Kind
@@ -44,6 +43,7 @@ def told(hub: Hub, entry: Entry) -> Json:
         "at": hub.moment(entry.at),
         "kind": entry.kind,
         "goal": entry.goal,
+        "actor": str(entry.actor),
         "device": entry.entity and hub.layout.name(entry.entity),
         "text": sentence(hub, entry),
         "body": entry.body,
@@ -52,7 +52,7 @@ def told(hub: Hub, entry: Entry) -> Json:
 
 def sentence(hub: Hub, entry: Entry) -> str:
     body, text = entry.body, entry.body["text"]
-    actor = "The owner" if entry.goal == OWNER else f"The goal {entry.goal}"
+    actor = entry.actor.title
     match entry.kind:
         case Kind.INTENT:
             return f"{actor} {text}{' (try ' + str(body['try']) + ')' if body['try'] > 1 else ''}."

@@ -11,7 +11,7 @@ from hub.control.hub import Hub, Json
 from hub.goals.aims import aims_of
 from hub.goals.compiler import movable_ids
 from hub.goals.evaluation import Evaluation
-from hub.heart.roster import Kept
+from hub.heart.goal_index import ActiveGoal
 from hub.store.chain import Kind
 from hub.store.history import Point
 from hub.store.journal import Entry
@@ -57,13 +57,18 @@ async def of_device(hub: Hub, name: str, seconds: float) -> Lookback:
     id = find_device(hub, name)
     parts = sorted(hub.layout.parts(id), key=lambda part: part.diagnostic)
     keys = [(part.id, each) for part in parts for each in part.properties]
-    movers = sorted({goal for part in parts for goal in hub.heart.roster.movers[part.id]})
+    movers = sorted({goal for part in parts for goal in hub.heart.movers(part.id)})
     goals = [hub.heart.goals[goal] for goal in movers]
     return await _look_back(hub, hub.layout.names.of(id), seconds, keys, goals, [part.id for part in parts])
 
 
 async def _look_back(
-    hub: Hub, name: str, seconds: float, keys: Sequence[ReadingKey], goals: Sequence[Kept], entity_ids: Sequence[str]
+    hub: Hub,
+    name: str,
+    seconds: float,
+    keys: Sequence[ReadingKey],
+    goals: Sequence[ActiveGoal],
+    entity_ids: Sequence[str],
 ) -> Lookback:
     end = hub.clock.wall()
     start, bands = end - seconds, {key: band for kept in goals for key, band in _bands(hub, kept)}
@@ -77,10 +82,10 @@ async def _look_back(
     return Lookback(name, start, end, traces, commands, list(_holds(read, end)), told)
 
 
-def _bands(hub: Hub, kept: Kept) -> Iterator[tuple[ReadingKey, Band]]:
+def _bands(hub: Hub, kept: ActiveGoal) -> Iterator[tuple[ReadingKey, Band]]:
     """What the goal wants of each number now. What it wants of an area's mean is shown beside each member."""
     goal = kept.activation.goal
-    evaluation = Evaluation(hub.heart.situation(kept, hub.heart.mode.name).snapshot, kept.record.timers)
+    evaluation = Evaluation(hub.heart.snapshot(kept), kept.record.timers)
     for condition in filter(None, (goal.within, goal.effect.condition if goal.effect else None)):
         for aim in aims_of(condition, evaluation, movable_ids(goal)):
             band = (exact, exact) if (exact := _number(aim.value)) is not None else (aim.low, aim.high)

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping
 
 from pydantic import ConfigDict, ValidationError, validate_call
 
+from hub.actors import OWNER, Actor
 from hub.control import (
     access,
     approvals,
@@ -21,6 +22,7 @@ from hub.control import (
     learning,
     log,
     model,
+    modes,
     plugins,
     proposals,
     recipes,
@@ -37,7 +39,9 @@ Operation = Callable[..., Awaitable[Json]]
 
 OPERATIONS: Mapping[str, Operation] = {
     "status": state.status,
-    "mode": state.mode,
+    "mode": modes.mode,
+    "pause": modes.pause,
+    "resume": modes.resume,
     "clock": state.clock,
     "flags.list": state.flags,
     "flags.set": state.set_flag,
@@ -112,9 +116,14 @@ OPERATIONS: Mapping[str, Operation] = {
 }
 
 
-async def perform(hub: Hub, name: str, arguments: Mapping[str, object]) -> Json:
+async def perform(hub: Hub, name: str, arguments: Mapping[str, object], actor: Actor = OWNER) -> Json:
+    """An operation that changes something takes the `actor`, whom no argument can name."""
     if name not in OPERATIONS:
         raise Refusal(Cause.UNKNOWN_NAME, f"this hub has no operation {name[:80]!r}{suggestion(name, OPERATIONS)}")
+    if "actor" in arguments:
+        raise Refusal(Cause.INVALID_VALUE, "actor: Unexpected keyword argument")
+    if "actor" in (OPERATIONS[name].__kwdefaults__ or ()):
+        arguments = {**arguments, "actor": actor}
     try:
         return await _checked(name)(hub, **arguments)
     except ValidationError as error:

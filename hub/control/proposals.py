@@ -1,11 +1,11 @@
 """What the strategies have proposed, and the owner's answer."""
 
 from engine_sdk import canonical_data
+from hub.actors import OWNER, Actor
 from hub.autonomy.records import Proposal, ProposalStatus
 from hub.control.enrollments import find
 from hub.control.hub import Hub, Json
 from hub.errors import Cause, Refusal
-from hub.store.chain import Kind
 
 MAX_REASON = 500
 
@@ -18,10 +18,10 @@ async def inspect(hub: Hub, id: str) -> Json:
     return shown(hub, find(hub.strategies.proposals.by_id, id, "proposal"))
 
 
-async def approve(hub: Hub, id: str) -> Json:
+async def approve(hub: Hub, id: str, *, actor: Actor = OWNER) -> Json:
     """If a fresh look gives another answer, this one is superseded and the new one waits."""
     proposal = _pending(hub, id)
-    hub.journal.say(Kind.OWNER, f"The owner approved proposal {proposal.id}, to {proposal.text}.")
+    hub.journal.did(actor, f"approved proposal {proposal.id}, to {proposal.text}")
     await hub.strategies.approve(proposal.id)
     answered = shown(hub, hub.strategies.proposals.by_id.get(proposal.id, proposal))
     await hub.store.save()
@@ -32,7 +32,7 @@ async def reject(hub: Hub, id: str, reason: str = "") -> Json:
     """It is not proposed again until the strategy has given another answer."""
     proposal = _pending(hub, id)
     hub.strategies.proposals.settle(proposal.id, ProposalStatus.REJECTED, reason[:MAX_REASON])
-    hub.heart.watches.wake()
+    hub.runtime.watches.wake()
     answered = shown(hub, hub.strategies.proposals.by_id[proposal.id])
     await hub.store.save()
     return answered

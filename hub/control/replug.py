@@ -8,25 +8,27 @@ from engine_sdk import Place
 from hub.control.hub import Hub
 from hub.control.state import StatusForPlugins
 from hub.errors import Cause, Refusal
-from hub.heart import observers
+from hub.plugins import forwarding
 from hub.plugins.catalog import configured
 from hub.plugins.hosted import Hosted
 
 
 async def start_plugin(hub: Hub, hosted: Hosted) -> None:
     home, name = hub.settings.home, hosted.name
-    couriers = [
-        observers.Courier(hosted, each, await hub.store.get(observers.KIND, each.id, int), hub.journal, hub.store)
+    forwarders = [
+        forwarding.EventForwarder(
+            hosted, each, await hub.store.get(forwarding.KIND, each.id, int), hub.journal, hub.store
+        )
         for each in hosted.plugin.lifecycle_observers
     ]
     place = Place(home.timezone, home.latitude, home.longitude)
-    if not await hub.host.start(hosted, hub.directory, place, StatusForPlugins(hub)):
+    if not await hub.host.start(hosted, hub.directory, place, StatusForPlugins(hub, name)):
         return
     hub.heart.share_thresholds(only=hosted)
     for provider in hosted.plugin.providers:
-        hub.duties.spawn(hub.heart.attach(hosted, provider).run(), name)
-    for courier in couriers:
-        hub.duties.spawn(courier.run(), name)
+        hub.tasks.spawn(hub.feed.attach(hosted, provider).run(), name)
+    for forwarder in forwarders:
+        hub.tasks.spawn(forwarder.run(), name)
 
 
 async def replug(hub: Hub, name: str, table: Mapping[str, Any] | None) -> None:
@@ -41,9 +43,9 @@ async def replug(hub: Hub, name: str, table: Mapping[str, Any] | None) -> None:
         if running := hub.registry.plugins.get(name):
             if any(each.shared for each in running.manifest.capability_families):
                 raise Refusal(Cause.CONFLICT, f"other plugins rest on {name}; restart the hub to change it")
-            await hub.duties.stop(name)
+            await hub.tasks.stop(name)
             for provider in running.plugin.providers:
-                hub.heart.detach(provider.target_id)
+                hub.feed.detach(provider.target_id)
             await hub.store.commit()  # its cursors, for the plugin that follows it
         await hub.host.unload(name)
         hub.settings = settings

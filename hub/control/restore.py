@@ -15,26 +15,27 @@ from hub.authority.modes import Mode
 from hub.autonomy.records import ENROLLED, PROPOSAL, Enrolled, Proposal
 from hub.clock.machine import LinuxMachine
 from hub.clock.timeline import Anchor, Timeline
+from hub.commands import budgets
+from hub.commands.stored import ATTEMPT, DEVICE, StoredAttempt, StoredDevice
 from hub.control import backups, versions
 from hub.control.access import Access
+from hub.control.carry_over import note_present
 from hub.control.hub import Json
 from hub.control.settings_file import read_table, write_table
 from hub.errors import Cause, Refusal
-from hub.heart import dispatch, streams, tracker
-from hub.heart.flight import Keepsake
-from hub.heart.heart import GOAL, HUB, RECORD
-from hub.heart.record import Activation, GoalRecord
-from hub.heart.tracks import Track
+from hub.heart.record import Activation
+from hub.heart.stored import GOAL, RECORD, StoredGoalRecord
 from hub.learning import examples, preferences, routines
 from hub.learning.routine import Routine
 from hub.places import SETTINGS_NAME, state_dir
 from hub.plugins.catalog import configured, installed_plugins
+from hub.sensing import streams
 from hub.settings import load_settings
 from hub.store import backup
 from hub.store.chain import Link
 from hub.store.database import lock
 from hub.store.journal import Journal
-from hub.store.store import Store
+from hub.store.store import HUB_RECORDS, Store
 from hub.world.names import Naming
 
 _JUDGED, _MOVING_IN = "restore-judged", "restore-moving-in"
@@ -43,8 +44,9 @@ _ALWAYS_REPLACED = (SETTINGS_NAME, "goals", "state/plugins", *(backup.STORE + en
 _RECORDS = {
     "naming": Naming,
     "flag": bool,
-    tracker.KIND: Track,
-    dispatch.KEEPSAKE: Keepsake,
+    DEVICE: StoredDevice,
+    ATTEMPT: StoredAttempt,
+    budgets.KIND: budgets.Spending,
     streams.KIND: streams.Tally,
     ENROLLED: Enrolled,
     PROPOSAL: Proposal,
@@ -92,6 +94,7 @@ def finish(directory: Path) -> Path | None:
         for scratch in (each for prefix in _SCRATCH for each in state_dir(directory).glob(f"{prefix}*")):
             shutil.rmtree(scratch)
         if judged.exists():
+            note_present(directory)
             aside = _set_aside(directory, [*_ALWAYS_REPLACED, *_names(judged)])
             judged.rename(moving_in)
         if moving_in.exists():
@@ -122,12 +125,12 @@ async def judge_store(staged: Path) -> int:
     """Read what a start would. Returns the number of goals."""
     try:
         async with Store.open(state_dir(staged)) as store:
-            clock = Timeline(LinuxMachine(), await store.get(HUB, "anchor", Anchor), True, "UTC")
+            clock = Timeline(LinuxMachine(), await store.get(HUB_RECORDS, "anchor", Anchor), True, "UTC")
             await Journal(store, clock, Link()).verify()
-            await store.get(HUB, "mode", Mode)
+            await store.get(HUB_RECORDS, "mode", Mode)
             for kind, shape in _RECORDS.items():
                 await store.load(kind, shape)
-            goals, records = await store.load(GOAL, Activation), await store.load(RECORD, GoalRecord)
+            goals, records = await store.load(GOAL, Activation), await store.load(RECORD, StoredGoalRecord)
     except (sqlite3.Error, TypeError, ValueError, AttributeError):
         raise Refusal(Cause.INVALID_FILE, "its store is damaged") from None
     if goals.keys() - records.keys():

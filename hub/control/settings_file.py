@@ -11,12 +11,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
+from hub.actors import OWNER, Actor
 from hub.control.hub import Hub
 from hub.control.replug import replug
 from hub.errors import Cause, Refusal
 from hub.places import SETTINGS_NAME
 from hub.settings import load_settings, parse_settings
-from hub.store.chain import Kind
 from hub.toml_file import TomlFile
 from hub.words import fold
 
@@ -87,7 +87,7 @@ def changed(table: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, A
     return {key: value for key, value in {**table, **changes}.items() if value is not None}
 
 
-async def change_plugin(hub: Hub, name: str, changes: Mapping[str, Any]) -> None:
+async def change_plugin(hub: Hub, name: str, changes: Mapping[str, Any], *, actor: Actor = OWNER) -> None:
     """Run a plugin with some keys changed, and keep them in engine.toml. If it will not start, all stays as it was."""
     before, old = hub.settings.plugins.get(name), read_table(hub.directory, name)
     files = {
@@ -106,7 +106,7 @@ async def change_plugin(hub: Hub, name: str, changes: Mapping[str, Any]) -> None
         _forget(hub.directory, name, files.values())
         raise
     _forget(hub.directory, name, [value for key, value in old.items() if table.get(key) != value])
-    hub.journal.say(Kind.OWNER, f"The owner changed the settings of {name}.")
+    hub.journal.did(actor, f"changed the settings of {name}")
     await hub.store.save()
 
 

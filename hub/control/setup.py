@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
-from engine_sdk import AutonomyModeV1, GoalSpecV2, Milestone
+from engine_sdk import GoalSpecV2, Milestone
+from hub.actors import OWNER, Actor
 from hub.authority.mandate import LEARNING, Mandate, exact_mandate
 from hub.control import versions
 from hub.control.goals import permission, retire_now
@@ -17,10 +18,8 @@ from hub.goals import rivalry
 from hub.goals.compiler import compile_goal, movable_ids, world_reads
 from hub.goals.files import MAX_GOALS, Draft, goal_files, read_drafts
 from hub.goals.levels import with_preferred
-from hub.heart.guard import Run
-from hub.heart.record import Activation, GoalRecord
-from hub.heart.roster import Kept
-from hub.heart.step import step
+from hub.heart.goal_index import ActiveGoal
+from hub.heart.record import Activation, GoalRecord, just_after
 from hub.store.chain import Kind
 from hub.toml_file import TomlFile
 from hub.words import listing, phrase
@@ -46,6 +45,8 @@ async def setup(
     activate: bool = False,
     prune: bool = False,
     rebind: bool = False,
+    *,
+    actor: Actor = OWNER,
 ) -> Json:
     """`files` are texts by name. Without them it reads the hub's own goal files."""
     given = goal_files(hub.directory) if files is None else [TomlFile(*each) for each in files.items()]
@@ -64,7 +65,9 @@ async def setup(
             previews.append(_preview(hub, plan))
             await _give_way(count)
         if activate:
-            _activate(hub, [plan for plan in plans if plan.change != "unchanged"], gone if prune else [], history)
+            _activate(
+                hub, [plan for plan in plans if plan.change != "unchanged"], gone if prune else [], history, actor
+            )
             await hub.store.save()
     return {"activated": activate, "goals": previews, "gone": gone, "pruned": prune, "warnings": warnings}
 
@@ -105,7 +108,9 @@ def _plan(hub: Hub, draft: Draft, version: int, rebind: bool) -> _Plan:
             raise
         return _Plan(draft, "unchanged", old, warnings=list(refusal.details))
     same_goal = replace(fresh.goal, version=old.goal.version) == (old.written or old.goal)
-    if same_goal and replace(fresh.mandate, id=old.mandate.id) == old.mandate:
+    # What an upgrade has added to a family is granted only by a rebind, and is no cause for a warning.
+    contracts = fresh.mandate.contracts if rebind or kept.mandate_fault else old.mandate.contracts
+    if same_goal and replace(fresh.mandate, id=old.mandate.id, contracts=contracts) == old.mandate:
         return _Plan(draft, "unchanged", old)
     if rebind:
         fresh = replace(fresh, paused=old.paused, preferred=old.preferred, written=old.written and fresh.goal)
@@ -169,24 +174,16 @@ def _rivalries(hub: Hub, plans: Sequence[_Plan], others: Sequence[GoalSpecV2]) -
 def _record_for(hub: Hub, plan: _Plan) -> GoalRecord:
     kept = hub.heart.goals.get(plan.draft.id)
     if kept is None:
-        return GoalRecord()
+        return GoalRecord(holds_from=just_after(hub.clock.now()))
     if plan.change != "changed":
         return kept.record
-    # An edit is no release, and what the old version left running must still be wound down.
-    latched = kept.record.run.latched and plan.activation.goal.latch
-    same_template = kept.activation.goal.template_id == plan.activation.goal.template_id
-    return GoalRecord(
-        run=kept.record.run if latched else Run(),
-        regulating=kept.record.regulating,
-        plan_memory=kept.record.plan_memory if same_template else {},  # what has run today has run
-    )
+    return kept.record.after_edit(kept.activation.goal, plan.activation.goal, hub.clock.now())
 
 
 def _preview(hub: Hub, plan: _Plan) -> Json:
     activation, layout, old = plan.activation, hub.layout, hub.heart.goals.get(plan.draft.id)
-    kept = Kept.of(activation, _record_for(hub, plan), hub.world)
-    decision = step(kept.record, hub.heart.situation(kept, AutonomyModeV1.OBSERVE))
-    proposals = [each.proposal for each in decision.shadows]
+    kept = ActiveGoal.of(activation, _record_for(hub, plan), hub.runtime)
+    status, commands = hub.heart.preview(kept)
     return {
         "id": activation.goal.id,
         "change": plan.change,
@@ -195,32 +192,39 @@ def _preview(hub: Hub, plan: _Plan) -> Json:
         **permission(hub, activation),
         "offered": [layout.name(id) for id in plan.offered],
         "drops": list(_dropped(hub, old)) if old and plan.change == "changed" else [],
-        "would": [f"set {layout.name(each.entity_id)} to {phrase(each.semantic_parameters)}" for each in proposals],
-        **hub.shown(decision.standing),
+        "would": [f"set {layout.name(each.entity_id)} to {phrase(each.parameters)}" for each in commands],
+        **hub.shown(status),
         "warnings": plan.warnings,
     }
 
 
-def _dropped(hub: Hub, old: Kept) -> Iterator[str]:
+def _dropped(hub: Hub, old: ActiveGoal) -> Iterator[str]:
     yield from (f"its preference for {each.describe()}" for each in old.activation.preferred)
     for key, learned in old.record.memory.items():
         specialist, _, about = key.partition(" ")
         entity_id, _, name = about.rpartition(" ")
         if about and any(learned.values()):
             yield f"what {specialist} has learned about {hub.layout.reading_name((entity_id, name))}"
-    yield from (f"its hold on {hub.layout.name(id)}" for id in old.record.holds)
+    yield from (f"its hold on {hub.layout.name(id)}" for id in hub.heart.holds(old))
 
 
-def _activate(hub: Hub, plans: Sequence[_Plan], retired: Sequence[str], history: Mapping[str, Versions]) -> None:
+def _activate(
+    hub: Hub, plans: Sequence[_Plan], retired: Sequence[str], history: Mapping[str, Versions], actor: Actor
+) -> None:
     """It does not wait, so all of it goes into one transaction."""
+    hub.heart.catch_up(plan.draft.id for plan in plans)
     for id in retired:
-        retire_now(hub, id)
+        retire_now(hub, id, actor)
     for plan in plans:
         activation, id = plan.activation, plan.draft.id
         hub.heart.keep(activation, _record_for(hub, plan))
+        if plan.change == "changed":
+            hub.commands.budgets.forget(id)
         hub.store.put(versions.KIND, id, history.get(id, Versions()).including(activation))
-        text = f"The owner activated version {activation.goal.version} of {id}."
-        hub.journal.write(Kind.OWNER, {"text": text, "source": activation.source, **permission(hub, activation)}, id)
+        text = f"{actor.title} activated version {activation.goal.version} of {id}."
+        hub.journal.write(
+            Kind.OWNER, {"text": text, "source": activation.source, **permission(hub, activation)}, id, actor=actor
+        )
     if added := [plan.draft.id for plan in plans if plan.change == "new"]:
         text = f"The goal {added[0]} was added." if len(added) == 1 else f"The goals {listing(added)} were added."
         hub.journal.announce(Milestone.GOAL_ADDED, text, added[0] if len(added) == 1 else None)

@@ -1,12 +1,14 @@
-"""The hub as a whole: its status, mode, flags and clock."""
+"""The hub as a whole: its status, flags and clock."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from engine_sdk import AutonomyModeV1
+from hub.actors import OWNER, Actor, ActorKind
+from hub.authority.modes import Pause
+from hub.control import modes
 from hub.control.hub import Hub, Json
 from hub.control.moments import parse_setting_of_clock
 from hub.errors import Cause, Refusal
-from hub.store.chain import Kind
 from hub.words import slug, spell
 from hub.world.layout import MAX_ENTITIES
 from hub.world.names import HOUSE
@@ -16,14 +18,16 @@ MAX_FLAGS = 500
 
 
 async def status(hub: Hub) -> Json:
-    goals = [{"id": id, **hub.shown(kept.standing)} for id, kept in sorted(hub.heart.goals.items())]
-    return {"mode": hub.heart.mode.name, "goals": goals, "problems": list(problems(hub))}
+    goals = [{"id": id, **hub.shown(kept.status)} for id, kept in sorted(hub.heart.goals.items())]
+    return {**modes.summary(hub), "goals": goals, "problems": list(problems(hub))}
 
 
 def problems(hub: Hub) -> Iterator[str]:
     """What is wrong with the hub itself, as against a goal."""
     if hub.store.fault:
         yield f"The store cannot be written, so ordinary commands are not sent: {hub.store.fault}"
+    for goal in (each for each in hub.heart.goals.values() if each.mandate_fault):
+        yield f"The goal {goal.id} cannot act: {goal.mandate_fault}."
     if not hub.clock.trusted():
         yield "The clock is not set, so times of day are unknown. Connect the hub, or use engine clock."
     for name in hub.host.catalog:
@@ -37,14 +41,6 @@ def problems(hub: Hub) -> Iterator[str]:
         yield f"engine.toml gives a device the name {name}, which is taken, so the device keeps its own."
 
 
-async def mode(hub: Hub, name: AutonomyModeV1 | None = None) -> Json:
-    if name and (chosen := hub.heart.mode.chosen(name)) != hub.heart.mode:
-        hub.heart.set_mode(chosen)
-        hub.journal.say(Kind.OWNER, f"The owner set the mode to {name}.")
-        await hub.store.save()
-    return {"mode": hub.heart.mode.name}
-
-
 async def flags(hub: Hub) -> Json:
     """Those that were ever set, and those that a goal reads."""
     read = (key for kept in hub.heart.goals.values() for key in kept.scope.inputs)
@@ -52,27 +48,28 @@ async def flags(hub: Hub) -> Json:
     return {"flags": {name: known[name] for name in sorted(known) if name == slug(name)}}  # the rest are routines'
 
 
-async def set_flag(hub: Hub, flag: str, value: bool) -> Json:
+async def set_flag(hub: Hub, flag: str, value: bool, *, actor: Actor = OWNER) -> Json:
     name, known = slug(flag.lower().removeprefix("house.")), hub.world.flags
     if not name or name == "available":
         raise Refusal(Cause.INVALID_VALUE, f"{flag!r} cannot be the name of a flag")
     if name not in known and len(known) >= MAX_FLAGS:
         raise Refusal(Cause.INVALID_VALUE, f"a house has at most {MAX_FLAGS} flags")
     if known.get(name) != value:
-        hub.heart.notice(hub.world.set_flag(name, value, hub.clock.now()))
+        hub.heart.catch_up(hub.feed.edge_readers[HOUSE, name])
+        hub.feed.set_flag(name, value)
         hub.store.put(FLAG, name, value)
-        hub.journal.say(Kind.OWNER, f"The owner set house.{name} to {spell(value)}.", entity=HOUSE)
+        hub.journal.did(actor, f"set house.{name} to {spell(value)}", entity=HOUSE)
         await hub.store.save()
     return await flags(hub)
 
 
-async def clock(hub: Hub, time: str | None = None) -> Json:
+async def clock(hub: Hub, time: str | None = None, *, actor: Actor = OWNER) -> Json:
     if time is not None:
         if hub.settings.home.trust_clock or hub.clock.machine.synchronized():
             raise Refusal(Cause.CONFLICT, "the hub follows the machine's clock; set that one")
         hub.clock.set_wall(parse_setting_of_clock(time, hub.clock.zone))
         hub.upkeep.check_clock()
-        hub.journal.say(Kind.OWNER, "The owner set the clock.")
+        hub.journal.did(actor, "set the clock")
         await hub.store.save()
     return {"time": hub.moment(hub.clock.wall()), "timezone": hub.clock.zone.key, "trusted": hub.clock.trusted()}
 
@@ -80,15 +77,20 @@ async def clock(hub: Hub, time: str | None = None) -> Json:
 class StatusForPlugins:
     """The `HubStatus` that plugins are lent."""
 
-    def __init__(self, hub: Hub) -> None:
-        self._hub, self._heart = hub, hub.heart
+    def __init__(self, hub: Hub, plugin: str) -> None:
+        self._hub = hub
+        self._heart = hub.heart
+        self._actor = Actor(ActorKind.PLUGIN, f"{plugin} plugin")
 
     def goals(self) -> Mapping[str, tuple[str, str]]:
-        shown = ((id, self._hub.shown(kept.standing)) for id, kept in self._heart.goals.items())
+        shown = ((id, self._hub.shown(kept.status)) for id, kept in self._heart.goals.items())
         return {id: (each["status"], each["reason"]) for id, each in shown}
 
     def mode(self) -> AutonomyModeV1:
-        return self._heart.mode.name
+        return self._hub.modes.mode.name
+
+    def paused(self) -> bool:
+        return self._hub.modes.mode.paused
 
     def goes_by(self, device_id: str, names: Iterable[str]) -> bool:
         layout = self._hub.layout
@@ -100,7 +102,7 @@ class StatusForPlugins:
         return lambda: self._heart.listeners.remove(changed)
 
     async def set_paused(self, paused: bool) -> None:
-        if (chosen := self._heart.mode.paused_by_plugin(paused)) != self._heart.mode:
-            self._heart.set_mode(chosen)
-            self._hub.journal.say(Kind.OWNER, f"The pause switch set the mode to {chosen.name}.")
+        pause = self._hub.modes.mode.pause
+        if (pause is None or pause.by_plugin) and self._hub.modes.set_pause(Pause(by_plugin=True) if paused else None):
+            self._hub.journal.did(self._actor, f"{'paused' if paused else 'resumed'} everyday goals")
             await self._hub.store.commit(sync=True)

@@ -3,8 +3,7 @@
 from engine_sdk import Period
 from hub.control.goals import find_goal
 from hub.control.hub import Hub, Json
-from hub.heart.outlook import outlook_of
-from hub.heart.roster import Kept
+from hub.heart.goal_index import ActiveGoal
 
 MAX_PERIODS = 2000
 
@@ -24,8 +23,8 @@ async def plans(hub: Hub, name: str | None = None) -> Json:
     return {"plans": [each for each in made if each["periods"] or name]}
 
 
-def _plan(hub: Hub, kept: Kept) -> Json:
-    outlook = outlook_of(kept.record, hub.heart.situation(kept, hub.heart.mode.name))
+def _plan(hub: Hub, kept: ActiveGoal) -> Json:
+    outlook = hub.heart.outlook(kept)
     periods = [_period(hub, each) for each in outlook.periods[:MAX_PERIODS]]
     costs = [each["cost"] for each in periods if each["kwh"]]
     return {

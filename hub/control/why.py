@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from hub.actors import ActorKind
 from hub.control import goals, readings, versions
-from hub.control.commands import OWNER
 from hub.control.hub import Hub, Json
 from hub.control.log import result_of, sentence
 from hub.control.moments import Moment, parse_moment
@@ -56,7 +56,7 @@ async def _subject(hub: Hub, name: str) -> _Subject:
         raise Refusal(Cause.UNKNOWN_NAME, f"{name[:80]!r} is no goal or device{nearest}")
     residents = [part for device in layout.residents.get(place, ()) for part in layout.parts(device)]
     ids = [each.id for each in (find_entities(layout, path) if is_device else residents)]
-    return _Subject(".".join(path), sorted({goal for id in ids for goal in hub.heart.roster.movers[id]}), ids)
+    return _Subject(".".join(path), sorted({goal for id in ids for goal in hub.heart.movers(id)}), ids)
 
 
 def _standings(hub: Hub, subject: _Subject) -> list[str]:
@@ -110,6 +110,7 @@ async def _deed(hub: Hub, entry: Entry) -> Json:
         "kind": entry.kind,
         "goal": entry.goal,
         **entry.body,
+        "actor": str(entry.actor),
         "outcome": outcome and outcome.body,
         "lines": [f"{hub.time_of(entry.at)}  {sentence(hub, entry)}", *_grounds(entry, outcome)],
     }
@@ -122,7 +123,10 @@ def _grounds(entry: Entry, outcome: Entry | None) -> Iterator[str]:
     yield f"  Purpose:    {body['purpose']}{' (' + body['rationale'] + ')' if body['rationale'] else ''}"
     for index, reading in enumerate(body["readings"]):
         yield f"  {'Readings:' if index == 0 else '':<12}{readings.in_words(*reading)}"
-    mandate = "the owner's own command" if entry.goal == OWNER else f"the mandate {body['mandate']}, from the owner"
+    mandate = {
+        ActorKind.PERSON: f"{entry.actor.label}'s own command",
+        ActorKind.HUB: "the hub's own, to end a run",
+    }.get(entry.actor.kind, f"the mandate {body['mandate']}, from the owner")
     yield f"  Permission: {mandate}; policy allowed it"
     if entry.kind == Kind.INTENT:
         yield f"  Result:     {result_of(outcome) if outcome else 'still being measured'}"

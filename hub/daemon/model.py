@@ -1,7 +1,7 @@
 """Puts the model executive in charge, in a hub whose settings name a model."""
 
 import contextlib
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator
 
 from hub.brains.model.calls import KIND, SPENT, Calls
 from hub.brains.model.executive import ModelExecutive
@@ -15,12 +15,9 @@ async def model_in_charge(hub: Hub) -> AsyncIterator[None]:
     """Refuses settings that are partial or unsafe, even if the model is not to decide."""
     heart, endpoint, table = hub.heart, endpoint_of(hub.settings, hub.directory), model_settings(hub.settings)
 
-    def wake(goal_ids: Iterable[str]) -> None:
-        heart.wakes.wake(id for id in goal_ids if id in heart.goals)
-
     spent = await hub.store.get(KIND, SPENT, Spent) or Spent()
     calls = Calls(
-        endpoint, table.calls_per_day, spent, store=hub.store, journal=hub.journal, clock=hub.clock, wake=wake
+        endpoint, table.calls_per_day, spent, store=hub.store, journal=hub.journal, clock=hub.clock, wake=heart.wake
     )
     if table.executive:
         heart.executive = ModelExecutive(
@@ -29,5 +26,5 @@ async def model_in_charge(hub: Hub) -> AsyncIterator[None]:
     try:
         yield
     finally:
-        heart.wakes.stop()  # so that no goal begins another call
+        heart.stop()  # so that no goal begins another call
         await calls.stop()

@@ -60,8 +60,8 @@ async def _run_once(directory: Path, door: Door | None, stopping: asyncio.Event,
             gc.freeze()  # what is loaded by now stays, so no collection need ever walk it
             gc.enable()
             _greet(hub, door)
-            hub.duties.spawn(backups.daily(hub))
-            hub.duties.spawn(keep_looking(hub, door.port if door else None, bool(door and door.tls)))
+            hub.tasks.spawn(backups.daily(hub))
+            hub.tasks.spawn(keep_looking(hub, door.port if door else None, bool(door and door.tls)))
             awaited = [stopping.wait(), reopening.wait(), hub.crashed, *([alongside(hub, door)] if alongside else [])]
             ends: list[asyncio.Future[Any]] = [asyncio.ensure_future(each) for each in awaited]
             done, pending = await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
@@ -87,7 +87,7 @@ def _naming_backup(directory: Path) -> Iterator[None]:
 
 
 def _greet(hub: Hub, door: Door | None) -> None:
-    count, mode = len(hub.heart.goals), hub.heart.mode.name
+    count, mode = len(hub.heart.goals), hub.modes.mode.name
     log.info("The hub runs in %s, in the mode %s, with %d goal%s.", hub.directory, mode, count, "s" * (count != 1))
     if door:
         log.info("Its page is at %s/", door.url)

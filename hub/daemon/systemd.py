@@ -7,7 +7,7 @@ import socket
 from collections.abc import AsyncIterator, Callable
 
 from hub.control.hub import Hub
-from hub.heart.heart import HUB
+from hub.store.store import HUB_RECORDS
 
 
 @contextlib.asynccontextmanager
@@ -37,6 +37,6 @@ async def _feed(hub: Hub, every: float, notify: Callable[[str], None]) -> None:
     while not hub.crashed.done():
         # The Heart's turns are callbacks of this loop, and commands wait while the store's thread is busy.
         # So an answer from the store, here, shows that neither is stuck.
-        await hub.store.get(HUB, "generation", int)
+        await hub.store.get(HUB_RECORDS, "generation", int)
         notify("WATCHDOG=1")
         await asyncio.sleep(every)

@@ -25,6 +25,7 @@ from hub.world.layout import Layout
 from hub.world.lookup import find_entities
 
 MAIN, OTHERWISE, FALLBACK = "main", "otherwise", "fallback"
+USUAL_YIELD = 3600.0
 _EFFECT_KEYS = {"maintain": MAIN, "achieve": MAIN, "otherwise": OTHERWISE, "fallback": FALLBACK}
 _GUARD_KEYS = ("when", "start_if", "within", "until")
 
@@ -78,7 +79,7 @@ def _compile(draft: Draft, version: int, binder: Binder, registry: Registry, onl
         within=bound.get("within"),
         until=bound.get("until"),
         linger=text.linger,
-        yield_for=text.yield_for,
+        yield_for=USUAL_YIELD if text.yield_for is None else text.yield_for,
         priority=text.priority,
         latch=text.latch,
         alert=text.alert and text.alert.replace("{area}", draft.area or "{area}"),

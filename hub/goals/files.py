@@ -86,7 +86,7 @@ class GoalText(Table):
     within: Condition | None = None
     until: Condition | None = None
     linger: Duration = 0
-    yield_for: Duration = 3600
+    yield_for: Duration | None = None
     using: NameList | None = None
     for_each: NameList | None = None
     priority: Annotated[StrictInt, Field(ge=-1_000_000, le=1_000_000)] = 0

@@ -1,4 +1,4 @@
-"""A goal's guard: when a run begins, lingers, latches and ends."""
+"""A goal's guard: when it rises, lingers, latches and falls."""
 
 import math
 from dataclasses import dataclass, replace
@@ -11,48 +11,49 @@ EVENT_LINGER = 60.0  # how long an `achieve` that an event set off has to get th
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class GuardState:
     on: bool = False
     since: float = 0
     """When the guard last rose or fell."""
     fell_at: float | None = None
-    """`when` has been false since then, and the run only lingers."""
+    """`when` has been false since then, and the guard only lingers."""
     latched: bool = False
     achieved: bool = False
     stopped: bool = False
-    """`until` has ended it."""
+    """`until` has come true since it rose."""
 
 
-class Guard(NamedTuple):
-    run: Run
+class GuardResult(NamedTuple):
+    state: GuardState
     known: bool = True
-    """False if the evidence cannot say. The run is then as it was."""
+    """False if the evidence cannot say. The state is then as it was."""
     changes_at: float = math.inf
 
 
-def advance(run: Run, goal: GoalSpecV2, evaluation: Evaluation, momentary: bool) -> Guard:
-    """`momentary` says that `when` is true only at the instant of an event."""
+def advance(state: GuardState, goal: GoalSpecV2, evaluation: Evaluation, momentary: bool, paused: bool) -> GuardResult:
+    """`momentary` says that `when` is true only at the instant of an event. A `paused` goal sets no latch."""
     now = evaluation.snapshot.now
     when, may_start = evaluation.truth(goal.when), evaluation.truth(goal.start_if)
     until = evaluation.truth(goal.until, absent=False)
     rises = all_of([when, may_start])
-    if rises and (not run.on or (momentary and not run.latched)):
-        run = Run(True, now)
-    if not run.on:
-        return Guard(run, known=rises is not None)
+    if rises and (not state.on or (momentary and not state.latched)):
+        state = GuardState(True, now)
+    if not state.on:
+        return GuardResult(state, known=rises is not None)
     if when:
-        run = replace(run, fell_at=None, latched=goal.latch) if run.fell_at or run.latched != goal.latch else run
-    elif when is False and run.fell_at is None and not run.latched:
-        run = replace(run, fell_at=now)
-    ends_at = math.inf if run.fell_at is None else run.fell_at + _linger(goal, run, momentary)
+        latched = goal.latch and (state.latched or not paused)
+        state = replace(state, fell_at=None, latched=latched) if state.fell_at or state.latched != latched else state
+    elif when is False and state.fell_at is None and not state.latched:
+        state = replace(state, fell_at=now)
+    ends_at = math.inf if state.fell_at is None else state.fell_at + _linger(goal, state, momentary)
     if now >= ends_at:
-        return Guard(run, known=False) if when is None else Guard(Run(False, now))
-    if until and not run.stopped:
-        run = replace(run, stopped=True)
-    known = when is not None or run.latched or run.fell_at is not None
-    return Guard(run, run.stopped or (known and until is not None), ends_at)
+        return GuardResult(state, known=False) if when is None else GuardResult(GuardState(False, now))
+    if until and not state.stopped:
+        state = replace(state, stopped=True)
+    known = when is not None or state.latched or state.fell_at is not None
+    return GuardResult(state, state.stopped or (known and until is not None), ends_at)
 
 
-def _linger(goal: GoalSpecV2, run: Run, momentary: bool) -> float:
-    unfinished = momentary and goal.mode is GoalModeV2.ACHIEVE and not run.achieved
+def _linger(goal: GoalSpecV2, state: GuardState, momentary: bool) -> float:
+    unfinished = momentary and goal.mode is GoalModeV2.ACHIEVE and not state.achieved
     return max(goal.linger, EVENT_LINGER) if unfinished else goal.linger

@@ -1,337 +1,353 @@
-"""Takes in what changed, steps the goals it concerns, and carries out what they decide."""
+"""Keeps the goals: steps those that a change concerns, and submits the commands that they want."""
 
 import contextlib
 import itertools
 import logging
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import Literal
 
 from engine_sdk import (
     AutonomyModeV1,
     ContractError,
-    EvidenceGrade,
     ExecutiveBrainV2,
     Forecaster,
+    Milestone,
     ObservationV1,
-    ReadingKey,
-    TargetObservationV2,
-    Value,
-    ValueKind,
-    WorldProvider,
+    Outlook,
+    WorldSnapshotV2,
 )
-from hub.authority.modes import Mode
-from hub.clock.timeline import Timeline
+from hub.authority.mandate import breaches, spelled_out
+from hub.clock.timeline import Gap
+from hub.clock.work_queue import WorkQueue
+from hub.commands.checks import AFTER_A_FAULT
+from hub.commands.command import Command, Verdict
+from hub.commands.service import CommandService
 from hub.goals.aims import thresholds
 from hub.goals.compiler import movable_ids
-from hub.heart import entries
-from hub.heart.attribution import Mover
-from hub.heart.dispatch import Dispatcher
-from hub.heart.gates import AFTER_A_FAULT
-from hub.heart.losses import Losses
+from hub.goals.evaluation import Evaluation
+from hub.heart.availability import AvailabilityNotifier
+from hub.heart.goal_index import ActiveGoal, GoalIndex
+from hub.heart.guard import GuardState
 from hub.heart.notices import notices
-from hub.heart.record import Activation, GoalRecord, Standing, Status
-from hub.heart.roster import Kept, Roster
-from hub.heart.senses import Sense
+from hub.heart.outlook import outlook_of
+from hub.heart.planning import hold_on
+from hub.heart.record import Activation, GoalRecord, just_after
 from hub.heart.situation import Situation
-from hub.heart.step import Decision, step
-from hub.heart.streams import Streams
-from hub.heart.tracker import OnMove, Tracker
-from hub.heart.wakes import Wakes
-from hub.heart.watches import Watches
+from hub.heart.status import GoalStatus, Status
+from hub.heart.step import Step
+from hub.heart.stored import GOAL, RECORD, RecordToStore
 from hub.plugins.hosted import Hosted, PluginFault
-from hub.plugins.registry import Registry
+from hub.reasons import Reason
+from hub.runtime import Runtime
 from hub.store.chain import Kind
-from hub.store.history import History
-from hub.store.journal import Journal
-from hub.store.store import Store
-from hub.words import phrase
+from hub.words import listing
 from hub.world.layout import device_id
 from hub.world.scope import next_expiry, snapshot_of
-from hub.world.world import Delta, World
+from hub.world.world import Delta
 
-GOAL, RECORD, HUB = "goal", "record", "hub"
-SETTLE_FOR = 10.0  # after a start, how long a reading may take to arrive before it counts as missing
+_UNDECIDED = (Reason.NOT_LOOKED_AT, Reason.STARTING)
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Parts:
-    """What the Heart works with."""
-
-    store: Store
-    journal: Journal
-    history: History
-    clock: Timeline
-    world: World
-    registry: Registry
-    executive: ExecutiveBrainV2
-    tracker: Tracker
-    streams: Streams
-    generation: int
-
-
 class Heart:
-    def __init__(self, parts: Parts, mode: Mode, lost: dict[str, str]) -> None:
-        self.parts, self.mode = parts, mode
-        self._store, self._journal, self._clock, self._world = parts.store, parts.journal, parts.clock, parts.world
-        self.executive = parts.executive
-        """The one that decides for real. Previews and trials keep to `parts.executive`, which calls nobody."""
-        self.roster = Roster(parts.world)
-        self.goals = self.roster.goals
-        self.wakes = Wakes(parts.clock, self._step, lambda id: self.goals[id].activation.goal.priority)
-        self.senses: dict[str, Sense] = {}
-        """By target."""
-        self.losses = Losses(lost, self.goals, self._device_name, parts.clock, parts.journal, parts.store)
-        self.dispatcher = Dispatcher(
-            store=parts.store,
-            journal=parts.journal,
-            clock=parts.clock,
-            world=parts.world,
-            tracker=parts.tracker,
-            registry=parts.registry,
-            senses=self.senses,
-            generation=parts.generation,
-            mode=lambda: self.mode,
-            look_again=self._look_again,
-        )
-        parts.tracker.on_answer, parts.tracker.on_move = self.dispatcher.answered, self.moved
+    """Holds the active goals and their records. Whatever they want of a device goes through the command service."""
+
+    def __init__(
+        self, runtime: Runtime, commands: CommandService, executive: ExecutiveBrainV2, lost: dict[str, str]
+    ) -> None:
+        self._runtime = runtime
+        self._commands = commands
+        self._clock = runtime.clock
+        self._store = runtime.store
+        self._plain_executive = executive
+        self.executive = executive
+        """The one that decides for real. Previews and trials keep to the first one, which calls nobody."""
+        self._index = GoalIndex(runtime)
+        self.goals: Mapping[str, ActiveGoal] = self._index.goals
+        self._queue = WorkQueue(runtime.clock, self._step, lambda id: self.goals[id].activation.goal.priority)
+        self._availability = AvailabilityNotifier(lost, self.goals, runtime)
         self.listeners: list[Callable[[str | None], None]] = []
-        """Called with a goal's id when its standing changes or it is retired, and with None for the mode."""
-        self.witnesses: list[OnMove] = []
-        """Called when a person or a power-up has moved an entity."""
-        self.watches = Watches(parts.world, parts.clock)
+        """Called with a goal's id when its status changes or it is retired, and with None for the mode."""
         self.steps = 0
-        self.settled_at = parts.clock.now() + SETTLE_FOR
         self._snapshots = itertools.count(1)
+        commands.goals = self
+        runtime.feed.listeners.append(self._notice)
+        runtime.feed.catch_up = self.catch_up
+        runtime.modes.listeners.append(self._mode_changed)
 
-    def keep(self, activation: Activation, record: GoalRecord, *, resumed: bool = False) -> None:
+    def keep(self, activation: Activation, record: GoalRecord) -> None:
         """Take on a goal, or put a new activation or record in the place of its old ones."""
-        kept, old = Kept.of(activation, record, self._world), self.goals.get(activation.goal.id)
-        kept.resumed = resumed
+        goal, old = ActiveGoal.of(activation, record, self._runtime), self.goals.get(activation.goal.id)
         if old:
-            kept.standing = old.standing
-            self._let_go(old)
-        self.roster.add(kept)
-        for entity_id in movable_ids(activation.goal):
-            self.parts.tracker.follow(entity_id)
-        if not resumed:
-            self._store.put(GOAL, kept.id, activation)
-            self._store.put(RECORD, kept.id, record)
-        self.wakes.wake([kept.id])
+            goal.status = old.status
+            self._let_go(old, None if old.activation.goal is activation.goal else f"{goal.id} was edited")
+        self._add(goal)
+        self._store.put(GOAL, goal.id, activation)
+        self._store.put(RECORD, goal.id, RecordToStore(record))
 
-    def retire(self, goal_id: str) -> None:
-        self._let_go(self.goals[goal_id])
-        self.roster.remove(goal_id)
-        self.wakes.forget(goal_id)
-        self.losses.update(goal_id, frozenset())
+    def resume(self, stored: Iterable[tuple[Activation, GoalRecord]]) -> None:
+        """Take up the goals that the last hub left, and report each mandate that no longer holds."""
+        for activation, record in stored:
+            if (mandate := spelled_out(activation.mandate, self._runtime.registry)) is not activation.mandate:
+                activation = replace(activation, mandate=mandate)
+                self._store.put(GOAL, activation.goal.id, activation)
+            goal = ActiveGoal.of(activation, record, self._runtime)
+            goal.resumed = True
+            self._add(goal)
+            if self._clock.rebooted_blind:
+                self._amend(goal, record.after_blind_reboot(activation.goal))
+        for entity_id, device in self._commands.devices.items():
+            if device.run and device.run.actor.name not in self.movers(entity_id):
+                self._commands.end_runs(None, [entity_id], f"{device.run.actor.name} no longer moves it")
+        if void := [goal for goal in self.goals.values() if goal.mandate_fault]:
+            ids = sorted(goal.id for goal in void)
+            text = f"The hub may no longer act for {listing(ids, 10)}: {self.goals[ids[0]].mandate_fault}."
+            urgent = any(goal.protection.protects for goal in void)
+            self._runtime.journal.announce(Milestone.WARNING, text, ids[0] if len(ids) == 1 else None, urgent)
+
+    def retire(self, goal_id: str) -> list[str]:
+        """Returns the entities whose runs end with it."""
+        goal = self.goals[goal_id]
+        ending = self._let_go(goal, f"{goal_id} was retired")
+        self._index.remove(goal_id)
+        self._queue.forget(goal_id)
+        self._availability.update(goal_id, frozenset())
         self._store.put(GOAL, goal_id, None)
         self._store.put(RECORD, goal_id, None)
         self._tell(goal_id)
+        return ending
 
-    def amend(self, kept: Kept, record: GoalRecord) -> None:
-        """Change a goal's record from outside its step."""
-        kept.record = record
-        self._store.put(RECORD, kept.id, record)
-        self._store.commit()
-        self.wakes.wake([kept.id])
+    def release(self, goal_id: str) -> bool:
+        """End its holds and its latch, and let it try again what it gave up. False if the latch has to stay."""
+        self.catch_up([goal_id])
+        goal, now = self.goals[goal_id], just_after(self._clock.now())
+        record, when = goal.record, goal.activation.goal.when
+        stays = record.guard.latched and bool(Evaluation(self.snapshot(goal), record.timers).truth(when))
+        guard = GuardState(False, self._clock.now()) if record.guard.latched and not stays else record.guard
+        self._amend(goal, replace(record, guard=guard, holds_from=now, approvals={}, reset_at=now))
+        return not stays
 
-    def set_mode(self, mode: Mode) -> None:
-        self.mode = mode
-        self._store.put(HUB, "mode", mode)
-        self.wakes.wake(self.goals)
-        self._tell(None)
+    def answer(self, goal_id: str, entity_id: str, answer: Literal["approved", "rejected"]) -> None:
+        """Give the owner's answer to the approval that the goal awaits for the entity."""
+        goal = self.goals[goal_id]
+        answered = replace(goal.record.approvals[entity_id], answer=answer, answered_at=self._clock.now())
+        self._amend(goal, replace(goal.record, approvals={**goal.record.approvals, entity_id: answered}))
 
-    def attach(self, hosted: Hosted, provider: WorldProvider) -> Sense:
-        """The sense for a provider, to be run."""
-        streaming = self.parts.streams.around(hosted, provider)
-        self.senses[provider.target_id] = Sense(hosted, streaming, self._world, self._clock, self.notice)
-        return self.senses[provider.target_id]
+    def age(self, gap: Gap) -> None:
+        for goal in self.goals.values():
+            self._amend(goal, goal.record.aged(gap))
 
-    def detach(self, target_id: str) -> None:
-        """Its sense has stopped, and its entities leave the world."""
-        self.senses.pop(target_id, None)
-        self.notice(self._world.apply(TargetObservationV2(target_id, 0, complete=True), self._clock.now()))
+    def wake(self, goal_ids: Iterable[str] | None = None) -> None:
+        self._queue.wake(self.goals if goal_ids is None else (id for id in goal_ids if id in self.goals))
 
-    def notice(self, delta: Delta) -> None:
-        roster, wake = self.roster, self.wakes.wake
-        if delta.rearranged:
-            wake(roster.rearrange(delta.rearranged))
-            self.parts.tracker.forget(id for id in delta.forgotten if not roster.movers[id])
-        self.parts.tracker.notice(delta)
-        self.watches.notice(delta)
-        wall = self._clock.wall()
-        for observation in delta.changed:
-            key = observation.entity_id, observation.property
-            if readers := roster.readers[key]:
-                wake(readers)
-            self._remember(key, observation, wall, read=bool(readers))
-        for event in delta.events:
-            key = event.entity_id, event.property
-            for id in (readers := roster.readers[key]):
-                self.goals[id].hear(event)
-            wake(readers)
-            self._remember(key, event, wall, read=bool(readers))
-        if self.losses.since:  # a silent device that speaks again may have nothing new to say
-            layout = self._world.layout
-            devices = {device_id(layout.entities[id]) for id in delta.reported if id in layout.entities}
-            wake(id for device in devices for part in layout.parts(device) for id in self.losses.waiting[part.id])
+    def catch_up(self, goal_ids: Iterable[str] | None = None) -> None:
+        """Step now those of the goals that are due. Never call it from within a step."""
+        self._queue.catch_up(goal_ids)
 
-    def moved(self, entity_id: str, mover: Mover, values: Mapping[str, Value], was: Mapping[str, Value]) -> None:
-        """A person's change puts the entity on hold for every goal that yields. A power-up ends such holds."""
-        goals = [self.goals[id] for id in self.roster.movers[entity_id]]
-        for kept in goals:
-            holds = {id: since for id, since in kept.record.holds.items() if id != entity_id}
-            if mover is Mover.PERSON and kept.activation.goal.yield_for:
-                self.wakes.catch_up([kept.id])  # a guard that has just changed must not end this new hold
-                holds = {**kept.record.holds, entity_id: self._clock.now()}
-            if holds != kept.record.holds:
-                self.amend(kept, replace(kept.record, holds=holds))
-        if goals:
-            name, state = self._world.layout.name(entity_id), phrase(values)
-            text = (
-                f"a person set {name} to {state}"
-                if mover is Mover.PERSON
-                else f"after a power-up or reset, {name} is {state}"
-            )
-            body = {"text": text, "by": mover, "values": values}
-            self._journal.write(Kind.MOVED, body, entity=entity_id)
-        for witness in self.witnesses:
-            witness(entity_id, mover, values, was)
+    def movers(self, entity_id: str) -> tuple[str, ...]:
+        """The goals whose mandate covers the entity."""
+        return self._index.movers[entity_id]
 
-    def situation(self, kept: Kept, mode: AutonomyModeV1, event: ObservationV1 | None = None) -> Situation:
-        parts, clock = self.parts, self._clock
-        id = f"{parts.generation}-{next(self._snapshots)}"
-        snapshot = snapshot_of(self._world, kept.scope, id, clock.now(), clock.wall(), event)
-        return Situation(
-            activation=kept.activation,
-            snapshot=snapshot,
-            inputs=kept.scope.inputs,
-            momentary=kept.momentary,
-            mode=mode,
-            mode_epoch=self.mode.epoch,
-            clock_trusted=clock.trusted(),
-            settling_until=self.settled_at if kept.resumed else 0,
-            tracks=parts.tracker.tracks,
-            rivals=self.roster.rivals(kept),
-            layout=self._world.layout,
-            registry=parts.registry,
-            executive=parts.executive if mode is AutonomyModeV1.OBSERVE else self.executive,
+    def holds(self, goal: ActiveGoal) -> dict[str, float]:
+        """By entity, until when a person holds it against the goal."""
+        situation, wanted = self._situation(goal), {each.entity_id: each.parameters for each in goal.record.claims}
+        entities = filter(None, map(goal.scope.entities.get, movable_ids(goal.activation.goal)))
+        ends = {each.id: hold_on(situation, goal.record, each, wanted.get(each.id, {})) for each in entities}
+        return {id: until for id, until in ends.items() if until}
+
+    def protection_off(self) -> list[str]:
+        """The goals that would protect the house by moving something, and that may not act now."""
+        stopped = not self._runtime.modes.mode.dispatches
+        return sorted(
+            id
+            for id, goal in self.goals.items()
+            if goal.protection.protects and not goal.status.status.final
+            if goal.activation.paused or goal.mandate_fault or (stopped and movable_ids(goal.activation.goal))
         )
+
+    def preview(self, goal: ActiveGoal) -> tuple[GoalStatus, list[Command]]:
+        """How a goal would stand if it were kept, and what it would send now. It changes nothing."""
+        situation = replace(self._situation(goal), mode=AutonomyModeV1.OBSERVE, house_paused=False)
+        step = Step(goal.record, replace(situation, executive=self._plain_executive))
+        commands = step.commands()
+        verdicts = [self._commands.preview(each) for each in commands]
+        would = [command for command, verdict in zip(commands, verdicts, strict=True) if verdict.shadow]
+        return step.conclude(verdicts).status, would
+
+    def outlook(self, goal: ActiveGoal) -> Outlook:
+        return outlook_of(goal.record, self._situation(goal))
+
+    def snapshot(self, goal: ActiveGoal, event: ObservationV1 | None = None) -> WorldSnapshotV2:
+        id = f"{self._runtime.generation}-{next(self._snapshots)}"
+        return snapshot_of(self._runtime.world, goal.scope, id, self._clock.now(), self._clock.wall(), event)
+
+    def deciding_executive(self) -> ExecutiveBrainV2:
+        """In the mode `observe` no model is asked."""
+        return self._plain_executive if self._runtime.modes.mode.name is AutonomyModeV1.OBSERVE else self.executive
 
     def share_thresholds(self, only: Hosted | None = None) -> None:
         """Tell the providers that compute their readings which values matter."""
-        for hosted, provider in self.parts.registry.providers.values():
+        for hosted, provider in self._runtime.registry.providers.values():
             if only in (None, hosted) and isinstance(provider, Forecaster):
                 with contextlib.suppress(PluginFault, ContractError):
-                    hosted.call(provider.watch, thresholds(kept.activation.goal for kept in self.goals.values()))
+                    hosted.call(provider.watch, thresholds(goal.activation.goal for goal in self.goals.values()))
 
-    async def stop(self) -> None:
-        self.wakes.stop()
-        self.watches.wakes.stop()
-        self.losses.stop()
-        await self.dispatcher.stop()
+    def stop(self) -> None:
+        self._queue.stop()
+        self._availability.stop()
 
-    def _step(self, goal_id: str) -> None:
-        kept = self.goals[goal_id]
-        try:
-            while kept.events:
-                self._look(kept, kept.events.popleft())
-                if kept.events:
-                    self._look(kept, None)  # between two presses the button is up
-            self._look(kept, None)
-        except Exception as error:  # one goal's trouble is no other's
-            standing = Standing(Status.DEGRADED, f"its step failed: {error!r}"[:300])
-            if standing != kept.standing:
-                log.exception("The goal %s could not be stepped", goal_id)
-            self._stand(kept, standing, quietly=False)
-            self.wakes.wake_at(goal_id, self._clock.now() + AFTER_A_FAULT)
+    # What the command service asks.
 
-    def _look(self, kept: Kept, event: ObservationV1 | None) -> None:
-        self.steps += 1
-        situation, before, goal = self.situation(kept, self.mode.name, event), kept.record, kept.activation.goal
-        decision = step(before, situation)
-        news = notices(before, decision, situation)
-        self._record(kept, decision.record)
-        for entity_id in movable_ids(goal):
-            self.dispatcher.reconsider(goal.id, entity_id, entity_id in decision.confirmed)
-        for order in decision.orders:
-            self.dispatcher.begin(order, kept.scope, _purpose(kept, decision), vital=kept.record.run.latched)
-        if decision.standing != kept.standing:
-            for shadow in decision.shadows:
-                body = entries.proposed(shadow, kept.scope, self._world, _purpose(kept, decision))
-                self._journal.write(Kind.SHADOW, body, goal.id, shadow.proposal.entity_id)
-        # An intent says all that "active" would, and the first seconds say nothing.
-        said = bool(decision.orders) and decision.standing.status is Status.ACTIVE
-        settling = decision.standing.status is Status.UNCERTAIN and situation.snapshot.now < situation.settling_until
-        self._stand(kept, decision.standing, quietly=said or settling)
-        for each in news:
-            self._journal.announce(each.milestone, each.text, goal.id, goal.urgent)
-        self.losses.update(goal.id, decision.missing)
-        self.wakes.wake_at(
-            goal.id, min(decision.again_at, next_expiry(self._world, kept.scope, situation.snapshot.now))
+    def wake_movers(self, entity_id: str) -> None:
+        self._queue.wake(self._index.movers[entity_id])
+
+    def due_since(self, entity_id: str) -> float | None:
+        return min(filter(None, map(self._queue.due_since, self._index.movers[entity_id])), default=None)
+
+    def undecided(self, entity_id: str) -> bool:
+        starting = any(self.goals[id].status.code in _UNDECIDED for id in self._index.movers[entity_id])
+        return starting or self.due_since(entity_id) is not None
+
+    def _add(self, goal: ActiveGoal) -> None:
+        if breach := next(breaches(goal.activation.mandate, self._runtime.registry), None):
+            goal.mandate_fault = f"its permission no longer holds, as {breach}; run engine setup --activate --rebind"
+        self._index.add(goal)
+        self._commands.claims.replace(goal.id, (), goal.record.claims)
+        self._commands.follow(movable_ids(goal.activation.goal))
+        self._queue.wake([goal.id])
+
+    def _amend(self, goal: ActiveGoal, record: GoalRecord) -> None:
+        """Change a goal's record from outside its step."""
+        goal.record = record
+        self._store.put(RECORD, goal.id, RecordToStore(record))
+        self._store.commit()
+        self._queue.wake([goal.id])
+
+    def _let_go(self, goal: ActiveGoal, ends_runs_because: str | None) -> list[str]:
+        entity_ids = movable_ids(goal.activation.goal)
+        self._commands.claims.replace(goal.id, goal.record.claims, ())
+        for entity_id in entity_ids:
+            self._commands.withdraw(goal.actor, entity_id)
+            self.wake_movers(entity_id)
+        return self._commands.end_runs(goal.actor, entity_ids, ends_runs_because) if ends_runs_because else []
+
+    def _mode_changed(self) -> None:
+        self.wake()
+        self._tell(None)
+
+    def _notice(self, delta: Delta, now: float) -> None:
+        readers, wake = self._runtime.feed.readers, self._queue.wake
+        if delta.rearranged:
+            wake(self._index.rearrange(delta.rearranged), now)
+            self._commands.forget(id for id in delta.forgotten if not self.movers(id))
+        for observation in delta.changed:
+            if ids := readers[observation.entity_id, observation.property]:
+                wake(ids, now)
+        for event in delta.events:
+            for id in (ids := readers[event.entity_id, event.property]):
+                self.goals[id].hear(event)
+            wake(ids, now)
+        if self._availability.since:  # a silent device that speaks again may have nothing new to say
+            layout, waiting = self._runtime.world.layout, self._availability.waiting
+            devices = {device_id(layout.entities[id]) for id in delta.reported if id in layout.entities}
+            wake((id for device in devices for part in layout.parts(device) for id in waiting[part.id]), now)
+
+    def _situation(self, goal: ActiveGoal, event: ObservationV1 | None = None) -> Situation:
+        runtime, mode = self._runtime, self._runtime.modes.mode
+        return Situation(
+            activation=goal.activation,
+            actor=goal.actor,
+            scope=goal.scope,
+            snapshot=self.snapshot(goal, event),
+            momentary=goal.momentary,
+            protection=goal.protection,
+            mandate_fault=goal.mandate_fault,
+            mode=mode.name,
+            house_paused=mode.pause is not None,
+            clock_trusted=self._clock.trusted(),
+            woken_at=self._queue.woken_at,
+            settling_until=runtime.settled_at if goal.resumed else 0,
+            devices=self._commands.devices,
+            handling=self._commands.handling,
+            claims=self._commands.claims,
+            spoke_at=runtime.world.spoke_at,
+            layout=runtime.world.layout,
+            registry=runtime.registry,
+            executive=self.deciding_executive(),
         )
 
-    def _record(self, kept: Kept, record: GoalRecord) -> None:
-        before, kept.record = kept.record, record
+    def _step(self, goal_id: str) -> None:
+        goal = self.goals[goal_id]
+        try:
+            while goal.events:
+                self._look(goal, goal.events.popleft())
+                if goal.events:
+                    self._look(goal, None)  # between two presses the button is up
+            self._look(goal, None)
+        except Exception as error:  # one goal's trouble is no other's
+            status = GoalStatus(Status.DEGRADED, Reason.STEP_FAILED, f"its step failed: {error!r}"[:300])
+            if status != goal.status:
+                log.exception("The goal %s could not be stepped", goal_id)
+            self._set_status(goal, status, quietly=False)
+            self._queue.wake_at(goal_id, self._clock.now() + AFTER_A_FAULT)
+
+    def _look(self, goal: ActiveGoal, event: ObservationV1 | None) -> None:
+        self.steps += 1
+        situation, before, service = self._situation(goal, event), goal.record, self._commands
+        step = Step(before, situation)
+        commands = step.commands()
+        verdicts = [service.submit(each) for each in commands]
+        decision = step.conclude(verdicts)
+        news = notices(before, decision, situation)
+        self._set_record(goal, decision.record)
+        standing = {command.entity_id for command, verdict in zip(commands, verdicts, strict=True) if verdict.stands}
+        for entity_id in movable_ids(goal.activation.goal):
+            service.withdraw(goal.actor, entity_id, stands=entity_id in standing)
+        if letting_go := decision.lets_go:
+            service.end_runs(goal.actor, letting_go.entity_ids, letting_go.why, announce=letting_go.announce)
+        if situation.mode is AutonomyModeV1.OBSERVE and decision.status != goal.status:
+            self._record_shadows(commands, verdicts)
+        # Skip the journal if a command's own entry shows the goal as active, or if readings are still arriving.
+        said = decision.status.status is Status.ACTIVE and any(each.sent for each in verdicts)
+        now = situation.snapshot.now
+        settling = decision.status.status is Status.UNCERTAIN and now < situation.settling_until
+        self._set_status(goal, decision.status, quietly=said or settling)
+        for each in news:
+            self._runtime.journal.announce(each.milestone, each.text, goal.id, goal.activation.goal.urgent)
+        self._availability.update(goal.id, decision.missing)
+        self._queue.wake_at(goal.id, min(decision.again_at, next_expiry(self._runtime.world, goal.scope, now)))
+
+    def _record_shadows(self, commands: list[Command], verdicts: list[Verdict]) -> None:
+        for command, verdict in zip(commands, verdicts, strict=True):
+            if verdict.shadow:
+                self._commands.record_shadow(command, verdict.shadow)
+
+    def _set_record(self, goal: ActiveGoal, record: GoalRecord) -> None:
+        before, goal.record = goal.record, record
         if record == before:
             return
-        self._store.put(RECORD, kept.id, record)
+        self._store.put(RECORD, goal.id, RecordToStore(record))
         if record.essentials() != before.essentials():
-            latches = record.run.latched and not before.run.latched
+            latches = record.guard.latched and not before.guard.latched
             self._store.commit(sync=latches, vital=latches)
         if record.claims != before.claims:
+            self._commands.claims.replace(goal.id, before.claims, record.claims)
             shared = {claim.entity_id for claim in (*before.claims, *record.claims)}
-            self.wakes.wake(id for entity_id in shared for id in self.roster.movers[entity_id] if id != kept.id)
+            self._queue.wake(id for entity_id in shared for id in self.movers(entity_id) if id != goal.id)
 
-    def _stand(self, kept: Kept, standing: Standing, *, quietly: bool) -> None:
-        old, kept.standing = kept.standing, standing
+    def _set_status(self, goal: ActiveGoal, status: GoalStatus, *, quietly: bool) -> None:
+        old, goal.status = goal.status, status
         # An end that is worked out from the clock wavers by microseconds.
-        if (standing.status, standing.reason) == (old.status, old.reason) and abs(
-            (standing.until or 0) - (old.until or 0)
-        ) < 1:
+        if old[:3] == status[:3] and abs((status.until or 0) - (old.until or 0)) < 1:
             return
         if not quietly:
-            until = standing.until and round(self._clock.wall_at(standing.until))
-            self._journal.write(
-                Kind.STATUS, {"status": standing.status, "text": standing.reason, "until": until}, kept.id
-            )
-        self._tell(kept.id)
-
-    def _let_go(self, kept: Kept) -> None:
-        for entity_id in movable_ids(kept.activation.goal):
-            self.dispatcher.reconsider(kept.id, entity_id, confirmed=False)
-            self._look_again(entity_id, False)
-
-    def _look_again(self, entity_id: str, at_once: bool) -> None:
-        (self.wakes.catch_up if at_once else self.wakes.wake)(self.roster.movers[entity_id])
-
-    def _remember(self, key: ReadingKey, observation: ObservationV1, wall: float, *, read: bool) -> None:
-        spec = self._world.spec(key)
-        # What is only computed, such as where the sun is, would have an idle house write all day.
-        if spec and spec.kind is not ValueKind.CLOCK and (read or observation.grade is not EvidenceGrade.DERIVED):
-            self.parts.history.record(key, wall, observation.evidence(), fine=read)
-
-    def _device_name(self, entity_id: str) -> str:
-        layout = self._world.layout
-        if entity := layout.entity(entity_id):
-            return layout.names.of(device_id(entity))
-        known: Iterable[Mapping[str, str]] = (self.goals[id].activation.names for id in self.losses.waiting[entity_id])
-        return next((names[entity_id] for names in known if entity_id in names), entity_id).partition(".")[0]
+            until = status.until and round(self._clock.wall_at(status.until))
+            body = {"status": status.status, "code": status.code, "text": status.reason, "until": until}
+            self._runtime.journal.write(Kind.STATUS, body, goal.id)
+        self._tell(goal.id)
 
     def _tell(self, goal_id: str | None) -> None:
         for listener in list(self.listeners):
-            try:
-                listener(goal_id)
-            except Exception:  # a plugin's code
-                log.exception("A listener to the goals' status failed")
-
-
-def _purpose(kept: Kept, decision: Decision) -> str:
-    goal, effect = kept.activation.goal, decision.effect
-    if effect is None:
-        fell_back = goal.fallback and decision.standing.status is Status.UNCERTAIN
-        return f"{goal.fallback.condition.text} while evidence is lacking" if goal.fallback and fell_back else "to stop"
-    if goal.when is None:
-        return effect.condition.text
-    return f"{effect.condition.text} {'when' if effect is goal.effect else 'unless'} {goal.when.text}"
+            listener(goal_id)

@@ -6,12 +6,17 @@ from dataclasses import dataclass
 
 from engine_sdk import AutonomyModeV1, Milestone
 from hub.goals.compiler import movable_ids
-from hub.heart.record import GoalRecord, Status
+from hub.heart.record import GoalRecord
 from hub.heart.situation import Situation
+from hub.heart.status import Status
 from hub.heart.step import Decision
-from hub.words import DAY, duration, phrase
+from hub.reasons import Reason
+from hub.words import DAY, duration, listing, phrase
 
 _ALERT, _OVERRAN, _EXPIRING = "alert", "overran", "expiring"
+_PROMISED = "promised"  # an alert has gone out, and what it may claim has not come about yet
+_GOING_WELL = (Reason.SENDING, Reason.TRAVELLING, Reason.UNDER_WAY, Reason.BUSY, Reason.WORKING, Reason.STARTING)
+_TOLD_ELSEWHERE = (Reason.REVERSED, Reason.MANDATE_VOID)
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,9 +27,10 @@ class Notice:
 
 def notices(before: GoalRecord, decision: Decision, situation: Situation) -> list[Notice]:
     """Updates what was told, and the next look, in the decision."""
-    if situation.activation.paused:
-        return []
     told = set(decision.record.told)
+    if situation.activation.paused:
+        decision.record.told = tuple(sorted(told - {_ALERT, _PROMISED}))
+        return []
     found = [
         *_alerts(told, decision, situation),
         *_troubles(told, decision, situation),
@@ -40,13 +46,33 @@ def _alerts(told: set[str], decision: Decision, situation: Situation) -> Iterato
     if goal.alert is None:
         return
     if not _watches(situation):
-        fires = decision.rose
+        fires = decision.fired
     elif fires := decision.met is False and _ALERT not in told:
         told.add(_ALERT)
-    elif decision.met or (decision.effect is None and not decision.record.run.on):
+    elif decision.met or (decision.effect is None and not decision.record.guard.on):
         told.discard(_ALERT)
+    if not (fires or _PROMISED in told):
+        return
+    effect = decision.effect if movable_ids(goal) else None
+    shortfall = _shortfall(decision) if effect else None
+    told.discard(_PROMISED)
+    if effect and shortfall:
+        # The owner's text may claim that the hub acts, so the truth goes with it, or after it.
+        truth = f"The hub has not brought about {effect.condition.text}: {shortfall}."
+        yield Notice(Milestone.ALERT, f"{goal.alert} {truth}" if fires else truth)
+        if not decision.met:
+            told.add(effect.id)
+        return
     if fires:
         yield Notice(Milestone.ALERT, goal.alert)
+    if effect and effect is goal.effect and not decision.met:
+        told.add(_PROMISED)
+
+
+def _shortfall(decision: Decision) -> str | None:
+    """Why what the goal wants is not coming about, if it is not."""
+    statuses = decision.obstacles if decision.obstacles or decision.met else [decision.status]
+    return listing(list({each.reason: None for each in statuses if each.code not in _GOING_WELL})) or None
 
 
 def _watches(situation: Situation) -> bool:
@@ -56,23 +82,22 @@ def _watches(situation: Situation) -> bool:
 
 
 def _troubles(told: set[str], decision: Decision, situation: Situation) -> Iterator[Notice]:
-    goal, effect, standing = situation.activation.goal, decision.effect, decision.standing
+    goal, effect, status = situation.activation.goal, decision.effect, decision.status
     if effect and decision.met and effect.id in told:
         told.remove(effect.id)
         yield Notice(Milestone.GOAL_RECOVERED, f"The goal {goal.id} is met again.")
     alerted = _ALERT in told and not movable_ids(goal)
     trial = situation.mode is AutonomyModeV1.OBSERVE and movable_ids(goal)
-    if effect and standing.status is Status.DEGRADED and effect.id not in told and not alerted and not trial:
+    degraded = status.status is Status.DEGRADED and status.code not in _TOLD_ELSEWHERE
+    if effect and degraded and effect.id not in told and not alerted and not trial:
         told.add(effect.id)
-        yield Notice(Milestone.GOAL_DEGRADED, f"The goal {goal.id} is not met: {standing.reason}.")
-    if (wish := decision.overran) and _OVERRAN not in told and not decision.rose:
+        yield Notice(Milestone.GOAL_DEGRADED, f"The goal {goal.id} is not met: {status.reason}.")
+    if (overran := decision.overran) and _OVERRAN not in told and not decision.fired:
         told.add(_OVERRAN)
-        limit = duration(situation.layout.settings(wish.entity).max_on or 0)
-        text = (
-            f"The goal {goal.id} is not getting there: {situation.name(wish.entity.id)} ran for its limit of {limit}."
-        )
+        limit = duration(situation.layout.settings(situation.snapshot.entities[overran]).max_on or 0)
+        text = f"The goal {goal.id} is not getting there: {situation.name(overran)} ran for its limit of {limit}."
         yield Notice(Milestone.WARNING, text)
-    elif not wish and not any(claim.needed and not claim.rests for claim in decision.record.claims):
+    elif not overran and not any(claim.needed and not claim.rests for claim in decision.record.claims):
         told.discard(_OVERRAN)
 
 
@@ -92,7 +117,7 @@ def _expiry(told: set[str], decision: Decision, situation: Situation) -> Iterato
     left, notice = ends - snapshot.wall, min(DAY, (ends - activation.activated_at) / 4)
     if left > notice:
         decision.again_at = min(decision.again_at, snapshot.now + left - notice)
-    elif left <= 0 or not decision.standing.status.final:
+    elif left <= 0 or not decision.status.status.final:
         told.add(_EXPIRING)
         when = f"ends in {duration(math.ceil(left))}" if left > 0 else "has ended"
         yield Notice(Milestone.MANDATE_EXPIRING, f"The permission of the goal {activation.goal.id} {when}.")

@@ -1,48 +1,27 @@
 """What the hub keeps of a goal: what the owner activated, and what has happened since."""
 
+import math
 import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
-from enum import StrEnum
 from typing import Any
 
 from engine_sdk import GoalSpecV2
 from hub.authority.approvals import Approval
 from hub.authority.mandate import Mandate
 from hub.clock.timeline import Gap
+from hub.commands.claims import Claim
 from hub.goals.evaluation import Timer
 from hub.goals.levels import Preferred
-from hub.heart.claims import Claim
-from hub.heart.guard import Run
+from hub.heart.guard import GuardState
 
 BELOW_THE_OWNER = -1  # the priority of what a routine or strategy wants
 
 
-class Status(StrEnum):
-    ACTIVE = "active"
-    MONITORING = "monitoring"
-    WAITING = "waiting"
-    UNCERTAIN = "uncertain"
-    DEGRADED = "degraded"
-    COMPLETED = "completed"
-    ABANDONED = "abandoned"
-
-    @property
-    def final(self) -> bool:
-        return self in (Status.COMPLETED, Status.ABANDONED)
-
-
-@dataclass(frozen=True, slots=True)
-class Standing:
-    """A reason holds no live value, so that it changes only when the situation does."""
-
-    status: Status
-    reason: str
-    until: float | None = None
-
-
 @dataclass(frozen=True, slots=True)
 class Activation:
+    """A stored record, as are the mandate and the goal in it: changing a field changes the store's format."""
+
     goal: GoalSpecV2
     mandate: Mandate
     source: Mapping[str, Any]
@@ -63,10 +42,10 @@ class Activation:
 class GoalRecord:
     """A step works on a shallow copy, so a field is replaced and never changed in place."""
 
-    run: Run = field(default_factory=Run)
+    guard: GuardState = field(default_factory=GuardState)
     timers: Mapping[str, Timer] = field(default_factory=dict)
-    holds: Mapping[str, float] = field(default_factory=dict)
-    """By entity, when a person last moved it."""
+    holds_from: float = 0
+    """What a person moved before this is no longer on hold."""
     approvals: Mapping[str, Approval] = field(default_factory=dict)
     """By entity."""
     claims: tuple[Claim, ...] = ()
@@ -78,27 +57,27 @@ class GoalRecord:
     """What the owner has heard and need not hear again."""
     reset_at: float = 0
     """Tries made before this no longer count."""
-    actions: tuple[float, ...] = ()
-    """When it sent each command of the last hour, if it has a budget for them."""
-    brain_calls: tuple[float, int] = (0, 0)
-    """When the budget's day began, and the calls since."""
+    unknown_since: float | None = None
+    """Since when it has lacked the evidence that it needs."""
+    alert_owed: bool = False
+    """It was paused or got a new alert, so a guard that is true now has not been announced."""
 
     def copy(self) -> "GoalRecord":
         return GoalRecord(*_fields_of(self))
 
     def essentials(self) -> tuple[object, ...]:
         """What must survive a kill. The rest can wait for the next write."""
-        return self.run, self.timers, self.holds, self.approvals, self.plan_memory
+        return self.guard, self.timers, self.approvals, self.plan_memory, self.unknown_since, self.told
 
     def aged(self, gap: Gap) -> "GoalRecord":
-        age = gap.age
+        age, guard = gap.age, self.guard
         return replace(
             self,
-            run=replace(self.run, since=age(self.run.since), fell_at=self.run.fell_at and age(self.run.fell_at)),
+            guard=replace(guard, since=age(guard.since), fell_at=guard.fell_at and age(guard.fell_at)),
             timers={text: replace(each, since=each.since and age(each.since)) for text, each in self.timers.items()},
-            holds={id: age(since) for id, since in self.holds.items()},
-            actions=tuple(map(age, self.actions)),
-            brain_calls=(age(self.brain_calls[0]), self.brain_calls[1]),
+            holds_from=age(self.holds_from),
+            reset_at=age(self.reset_at),
+            unknown_since=self.unknown_since and age(self.unknown_since),
         )
 
     def after_blind_reboot(self, goal: GoalSpecV2) -> "GoalRecord":
@@ -107,6 +86,30 @@ class GoalRecord:
         timers = {text: Timer(each.was) if text in runs else each for text, each in self.timers.items()}
         approvals = {id: each for id, each in self.approvals.items() if each.answer != "approved"}
         return replace(self, timers=timers, approvals=approvals)
+
+    def after_edit(self, old: GoalSpecV2, new: GoalSpecV2, now: float) -> "GoalRecord":
+        """An edit is no release and no change of guard, and what the old version left running is still wound down."""
+        guard, same_guard = self.guard, (old.when, old.start_if) == (new.when, new.start_if)
+        latched, lingers = guard.latched and new.latch, guard.fell_at is not None and new.when is not None
+        if not (latched or lingers or (same_guard and not guard.latched)):
+            guard = GuardState()
+        elif not lingers:
+            guard = replace(guard, achieved=False, stopped=False)
+        texts = {node.text for condition in new.conditions() for node in condition.walk()}
+        return GoalRecord(
+            guard=guard,
+            timers={text: timer for text, timer in self.timers.items() if text in texts},
+            holds_from=just_after(now),
+            approvals={id: each for id, each in self.approvals.items() if same_guard and each.answer == "rejected"},
+            regulating=self.regulating,
+            plan_memory=self.plan_memory if old.template_id == new.template_id else {},  # what has run today has run
+            reset_at=self.reset_at,
+            alert_owed=self.alert_owed or old.alert != new.alert,
+        )
+
+
+def just_after(instant: float) -> float:
+    return math.nextafter(instant, math.inf)
 
 
 _fields_of = operator.attrgetter(*(each.name for each in fields(GoalRecord)))

@@ -1,19 +1,20 @@
-"""One look at one goal. Its record and the situation go in, and a decision comes out; nothing else is touched.
+"""One look at one goal, in two pure halves: which commands it wants, and, given their verdicts, how it stands.
 
 | The goal | Status |
 |---|---|
 | has a mandate that ended, or was stopped by `until` and has no guard to start it again | `abandoned` |
 | was achieved, and has no guard to start it again | `completed` |
 | is paused, outside its guard, or kept from acting by a person, a goal, a limit or an approval | `waiting` |
-| rests on something unknown | `uncertain`; only its `fallback` is pursued |
+| rests on something unknown | `uncertain`; only its `fallback` is pursued, and its runs end |
 | is met | `monitoring` |
 | is unmet, with a command or a measurement under way | `active` |
 | is unmet, with nothing left to try | `degraded` |
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from engine_sdk import (
     AVAILABLE,
@@ -25,18 +26,26 @@ from engine_sdk import (
     GoalModeV2,
     ReadingKey,
 )
-from hub.authority.admission import Admission
+from hub.authority.approvals import Approval
+from hub.commands.checks import is_so
+from hub.commands.command import Command, Verdict
+from hub.commands.machine import Phase
 from hub.goals.compiler import movable_ids
 from hub.goals.evaluation import Evaluation, all_of
-from hub.heart.gates import Order, Ruling, Wish, rule
-from hub.heart.guard import Guard, advance
+from hub.heart.guard import GuardResult, advance
 from hub.heart.outlook import foreseen, outlook_of
-from hub.heart.record import GoalRecord, Standing, Status
+from hub.heart.planning import Plan, Planner, Wanted
+from hub.heart.record import GoalRecord
+from hub.heart.silence import NO_SILENCE, is_past_owners_limit, silence_in
 from hub.heart.situation import Situation
-from hub.heart.wishes import Plan, forced_stops, plan
-from hub.words import listing
+from hub.heart.status import GoalStatus, Status
+from hub.reasons import Reason
+from hub.words import listing, phrase
+
+RUNS_WITHOUT_EVIDENCE = 120.0
 
 _PRECEDENCE = (Status.ACTIVE, Status.DEGRADED, Status.WAITING, Status.UNCERTAIN)
+_SETTLING = GoalStatus(Status.UNCERTAIN, Reason.STARTING, "waiting for the first readings")
 _WHY_UNKNOWN = {
     EvidenceGrade.STALE: "has gone silent",
     EvidenceGrade.CONFLICTING: "is reported in two ways",
@@ -44,248 +53,385 @@ _WHY_UNKNOWN = {
 }
 
 
+class LettingGo(NamedTuple):
+    """The goal's runs on these entities are to end."""
+
+    entity_ids: Sequence[str]
+    why: str
+    announce: bool = False
+
+
 @dataclass(slots=True)
 class Decision:
     record: GoalRecord
-    standing: Standing
+    status: GoalStatus = _SETTLING
     effect: DesiredEffectV1 | None = None
     """The one in force."""
     met: bool | None = None
-    rose: bool = False
-    orders: list[Order] = field(default_factory=list)
-    shadows: list[Admission] = field(default_factory=list)
-    confirmed: set[str] = field(default_factory=set)
-    """Entities for which an intent that is being recorded still holds."""
+    fired: bool = False
+    """Its guard has risen, or is true and was never announced."""
+    obstacles: list[GoalStatus] = field(default_factory=list)
+    """How each entity stands that is not as the goal wants it."""
+    lets_go: LettingGo | None = None
     missing: frozenset[str] = frozenset()
     """Entities that it needs and that give no evidence."""
-    overran: Wish | None = None
-    """A wish to run something that has just run for as long as it may."""
+    overran: str | None = None
+    """An entity that it wants to run, and that has just run for as long as it may."""
     again_at: float = math.inf
 
 
-def step(record: GoalRecord, situation: Situation) -> Decision:
-    if not situation.activation.goal.planned:
-        return _Step(record, situation).decide()
-    outlook = outlook_of(record, situation)
-    decision = _Step(record, foreseen(situation, outlook)).decide()
-    decision.record.plan_memory, decision.missing = outlook.memory, decision.missing - {PLAN}
-    if outlook.look_again_at is not None:
-        decision.again_at = min(decision.again_at, max(outlook.look_again_at, situation.snapshot.now + 0.1))
-    standing = decision.standing
-    if outlook.remark and not (situation.activation.paused or standing.status.final):
-        troubled = outlook.stuck and standing.status is not Status.ACTIVE
-        decision.met = False if troubled else decision.met
-        status = Status.DEGRADED if troubled else standing.status
-        reason = outlook.remark if troubled else f"{outlook.remark}; {standing.reason}"
-        decision.standing = Standing(status, reason, None if troubled else standing.until)
-    return decision
+class Step:
+    """Call `commands`, have each one judged, and give the verdicts to `conclude`. Nothing else is touched."""
 
-
-class _Step:
     def __init__(self, record: GoalRecord, situation: Situation) -> None:
-        self.before, self.record, self.situation = record, record.copy(), situation
-        self.goal, self.snapshot, self.now = situation.activation.goal, situation.snapshot, situation.snapshot.now
-        self.evaluation = Evaluation(self.snapshot, record.timers)
-        self.decision = Decision(self.record, Standing(Status.WAITING, ""))
+        self._outlook = outlook_of(record, situation) if situation.activation.goal.planned else None
+        self.situation = situation = foreseen(situation, self._outlook) if self._outlook else situation
+        self._before = record
+        self.record = record.copy()
+        self.goal = situation.activation.goal
+        self.snapshot = situation.snapshot
+        self.now = situation.snapshot.now
+        self._evaluation = Evaluation(self.snapshot, record.timers)
+        self._planner = Planner(situation, self.record, self._evaluation)
+        self._decision = Decision(self.record)
+        self._plan = Plan()
+        self._wanted: list[Wanted] = []
+        self._settled_status: GoalStatus | None = None
+        """Set where the verdicts have no say in the status."""
 
-    def decide(self) -> Decision:
-        goal, record, decision, situation = self.goal, self.record, self.decision, self.situation
-        ends = situation.activation.mandate.valid_until
-        if ends is not None and situation.clock_trusted:
-            if self.snapshot.wall >= ends:
-                record.claims, record.approvals = (), {}
-                return Decision(record, Standing(Status.ABANDONED, "its mandate has expired"))
-            self._look_again(self.now + ends - self.snapshot.wall)
+    def commands(self) -> list[Command]:
+        goal, record, situation = self.goal, self.record, self.situation
+        if self._has_expired():
+            record.claims, record.approvals = (), {}
+            self._decision.lets_go = LettingGo(movable_ids(goal), f"the permission of {goal.id} has expired")
+            self._settled_status = GoalStatus(Status.ABANDONED, Reason.EXPIRED, "its mandate has expired")
+            return []
         unheard = [key for key in situation.inputs if self._is_missing(key)]
-        if unheard and self.now < situation.settling_until and not (goal.when and self.evaluation.truth(goal.when)):
-            return self._settling()
-        known = self._advance()
-        decision.standing = self._act(known)
-        if situation.mode is AutonomyModeV1.OBSERVE:
-            record.memory, record.regulating = self.before.memory, self.before.regulating  # nothing was really tried
-        if not situation.activation.paused and not decision.standing.status.final:
+        if unheard and self.now < situation.settling_until and not (goal.when and self._evaluation.truth(goal.when)):
+            self._settle()
+            return []
+        self._choose(known=self._advance())
+        if not situation.activation.paused:
             away = (id for id in movable_ids(goal) if not self.snapshot.value(id, AVAILABLE))
-            decision.missing |= {*away, *(id for id, _ in unheard)}
-        record.timers = self.evaluation.timers
-        self._look_again(self.evaluation.changes_at)
+            self._decision.missing |= {*away, *(id for id, _ in unheard)}
+        record.timers = self._evaluation.timers
+        self._look_again(self._plan.again_at)
+        return [each.command for each in self._wanted]
+
+    def conclude(self, verdicts: Sequence[Verdict]) -> Decision:
+        decision, record, situation = self._decision, self.record, self.situation
+        if self._wanted or record.approvals:
+            verdicts = self._follow_approvals(verdicts)
+        for each, verdict in zip(self._wanted, verdicts, strict=True):
+            self._take(each, verdict)
+        if decision.met is False and self._is_near_enough(verdicts):
+            decision.met = True
+            self._note_achievement()
+        decision.status = self._settled_status or (self._judge(decision.effect) if decision.effect else self._idle())
+        if situation.mandate_fault and decision.status.status in (Status.WAITING, Status.MONITORING):
+            decision.status = GoalStatus(Status.DEGRADED, Reason.MANDATE_VOID, situation.mandate_fault)
+        if situation.mode is AutonomyModeV1.OBSERVE:
+            record.memory, record.regulating = self._before.memory, self._before.regulating  # nothing was really tried
+        if decision.status.status.final:
+            decision.missing = frozenset()
+        self._look_again(self._evaluation.changes_at)
+        self._add_outlook()
         return decision
 
+    # The first half.
+
+    def _has_expired(self) -> bool:
+        ends = self.situation.activation.mandate.valid_until
+        if ends is None or not self.situation.clock_trusted:
+            return False
+        if self.snapshot.wall < ends:
+            self._look_again(self.now + ends - self.snapshot.wall)
+        return self.snapshot.wall >= ends
+
+    def _settle(self) -> None:
+        self._look_again(self.situation.settling_until)
+        self._settled_status = _SETTLING
+        self._pause_if_paused(None)
+
     def _advance(self) -> bool:
-        """Move the guard, the timers and the holds on, and say whether the guard is known."""
-        goal, record = self.goal, self.record
-        guard = advance(record.run, goal, self.evaluation, self.situation.momentary)
-        if record.run.achieved and goal.when is None:
-            guard = Guard(record.run)  # it is over, whatever `until` says now
+        """Move the guard and the timers on, and say whether the guard is known."""
+        goal, record, paused = self.goal, self.record, self.situation.activation.paused
+        guard = advance(record.guard, goal, self._evaluation, self.situation.momentary, paused)
+        if record.guard.achieved and goal.when is None:
+            guard = GuardResult(record.guard)  # it is over, whatever `until` says now
         for effect in goal.effects():
-            self.evaluation.truth(effect.condition)  # its timers run whether or not it is in force
+            self._evaluation.truth(effect.condition)  # its timers run whether or not it is in force
         # The first look at a goal without a guard is no change of one.
-        changed = goal.when is not None and guard.run.since != record.run.since
-        self.decision.rose = changed and guard.run.on
-        record.run = guard.run
-        if record.holds:
-            holding = {id: since for id, since in record.holds.items() if self.now < since + goal.yield_for}
-            record.holds = {} if changed else holding
-            self._look_again(*(since + goal.yield_for for since in record.holds.values()))
+        changed = goal.when is not None and guard.state.since != record.guard.since
+        owed = record.alert_owed and goal.when is not None and bool(self._evaluation.truth(goal.when))
+        self._decision.fired = guard.state.on and (changed or owed)
+        record.guard = guard.state
+        record.alert_owed = paused or (record.alert_owed and self._evaluation.truth(goal.when) is None)
         if changed:
-            record.approvals = {}
+            # From its wake, so that a person who moved something in the same moment keeps their hold.
+            record.holds_from, record.approvals = max(record.holds_from, self.situation.woken_at), {}
         self._look_again(guard.changes_at)
         return guard.known
 
-    def _act(self, known: bool) -> Standing:
-        goal, record, decision = self.goal, self.record, self.decision
+    def _choose(self, known: bool) -> None:
+        goal, record, decision = self.goal, self.record, self._decision
         effect = decision.effect = self._in_force() if known else None
         unknown = self._lacking(effect) if known else self._unknown_in(goal.when, goal.start_if, goal.until)
-        if effect and not unknown:
-            decision.met = all_of([self.evaluation.truth(each) for each in (effect.condition, goal.within)])
-        if decision.met and effect is goal.effect and goal.mode is GoalModeV2.ACHIEVE:
-            record.run, effect = replace(record.run, achieved=True), None
-            if self.situation.momentary:
-                self._look_again(self.now)  # so that the guard can fall
-        if self.situation.activation.paused or self.situation.mode is AutonomyModeV1.PAUSED:
-            record.approvals = {}
-            record.claims = () if self.situation.activation.paused else record.claims
-            return Standing(Status.WAITING, "it is paused" if self.situation.activation.paused else "the hub is paused")
-        if unknown or not known:
-            return self._without_evidence(unknown)
-        planned = plan(self.situation, record, self.evaluation, effect) if effect and effect.entity_ids else Plan()
-        if effect and planned.regulates and effect.id not in record.regulating:
-            record.regulating = (*record.regulating, effect.id)
-        record.claims = tuple(wish.claim for wish in planned.wishes)
-        standings = self._pursue(planned, self._winding_down(effect, planned))
-        return self._judge(effect, planned, standings) if effect else self._idle(standings)
+        unknown_limit = self._unknown_in(goal.within) if effect and goal.within else []
+        silence = silence_in(self.situation, effect) if effect and not unknown else NO_SILENCE
+        self._look_again(silence.begins_at)
+        if effect and not (unknown or unknown_limit or silence.readings):
+            decision.met = all_of([self._evaluation.truth(each) for each in (effect.condition, goal.within)])
+        if decision.met and self._note_achievement():
+            effect = None
+        if self._pause_if_paused(effect, known=known):
+            return
+        if silence.readings:
+            decision.missing = silence.sensor_ids
+            why = listing(
+                [f"{self.situation.reading_name(key)} has been silent for two hours" for key in silence.readings]
+            )
+            self._without_evidence(Reason.SENSOR_SILENT, why, at_once=True)
+        elif unknown or unknown_limit or not known:
+            self._lack_evidence([*unknown, *unknown_limit], None if unknown else effect)
+        else:
+            record.unknown_since = None
+            self._pursue(effect)
 
     def _in_force(self) -> DesiredEffectV1 | None:
-        run = self.record.run
-        if not run.on or run.stopped:
-            return self.goal.otherwise
-        return None if run.achieved else self.goal.effect
+        goal, guard, situation = self.goal, self.record.guard, self.situation
+        if not guard.on or guard.stopped:
+            return goal.otherwise
+        if (
+            situation.house_paused
+            and goal.otherwise
+            and not self._goes_on(goal.effect)
+            and self._goes_on(goal.otherwise)
+        ):
+            # What it is for is paused, but the floor under that must still hold.
+            return goal.otherwise if self._evaluation.truth(goal.otherwise.condition) is False else goal.effect
+        return None if guard.achieved else goal.effect
+
+    def _goes_on(self, effect: DesiredEffectV1 | None) -> bool:
+        """Whether it is pursued while everyday goals are paused."""
+        protection = self.situation.protection
+        return protection.protective or (effect is not None and effect.id in protection.safeguards)
+
+    def _note_achievement(self) -> bool:
+        if self._decision.effect is not self.goal.effect or self.goal.mode is not GoalModeV2.ACHIEVE:
+            return False
+        self.record.guard, self._decision.effect = replace(self.record.guard, achieved=True), None
+        if self.situation.momentary:
+            self._look_again(self.now)  # so that the guard can fall
+        return True
+
+    def _pause_if_paused(self, effect: DesiredEffectV1 | None, *, known: bool = False) -> bool:
+        goal, record, situation = self.goal, self.record, self.situation
+        goes_on = self._goes_on(effect) or (not known and situation.protection.protects) or not movable_ids(goal)
+        if situation.activation.paused:
+            code, reason, why = Reason.GOAL_PAUSED, "it is paused", f"{goal.id} was paused"
+        elif situation.mode is AutonomyModeV1.PAUSED:
+            code, reason, why = Reason.HUB_STOPPED, "the hub is paused", "the hub was paused"
+        elif situation.house_paused and not goes_on:
+            code, reason, why = Reason.HOUSE_PAUSED, "everyday goals are paused", "everyday goals were paused"
+        else:
+            return False
+        record.approvals = {id: each for id, each in record.approvals.items() if each.answer == "rejected"}
+        # Through a full stop it keeps others from starting what it wants at rest, should its evidence be gone after.
+        record.claims = tuple(each for each in record.claims if each.rests and code is Reason.HUB_STOPPED)
+        record.unknown_since = None
+        self._decision.lets_go = LettingGo(movable_ids(goal), why)
+        self._settled_status = GoalStatus(Status.WAITING, code, reason)
+        return True
 
     def _lacking(self, effect: DesiredEffectV1 | None) -> list[ReadingKey]:
-        """The unknown readings that stop the goal. What it can set is not among them: it may set that blind."""
-        if effect is None:
+        """The unknown readings that stop the effect. What it can set is not among them: it may set that blind."""
+        if effect is None or self._evaluation.truth(effect.condition):
             return []
-        unknown = self._unknown_in(self.goal.within)
-        if not self.evaluation.truth(effect.condition):
-            reads = self.evaluation.unknown_reads(effect.condition)
-            unknown += (key for key in reads if not self._is_settable(key))
-        return unknown
+        return [key for key in self._evaluation.unknown_reads(effect.condition) if not self._is_settable(key)]
 
-    def _without_evidence(self, unknown: list[ReadingKey]) -> Standing:
-        """Its claims stand meanwhile: a lower goal gains nothing from a higher one's ignorance."""
-        fallback, record = self.goal.fallback, self.record
+    def _pursue(self, effect: DesiredEffectV1 | None) -> None:
+        goal, record = self.goal, self.record
+        plan = self._plan = self._planner.plan(effect) if effect and effect.entity_ids else Plan()
+        if effect and plan.regulates and effect.id not in record.regulating:
+            record.regulating = (*record.regulating, effect.id)
+        record.claims = tuple(each.terms.claim for each in plan.wanted)
+        self._wanted = [*plan.wanted, *self._winding_down(effect, plan)] if record.regulating else plan.wanted
+        if record.guard.stopped and goal.until and goal.when is None:
+            self._decision.lets_go = LettingGo(movable_ids(goal), f"{goal.until.text} came true")
+
+    def _lack_evidence(self, unknown: list[ReadingKey], effect: DesiredEffectV1 | None) -> None:
+        """`effect` is given if only its constraint is unknown, which never blocks a stop."""
         if self.now < self.situation.settling_until:
-            return self._settling().standing
-        planned = (
-            plan(self.situation, record, self.evaluation, fallback) if fallback and fallback.entity_ids else Plan()
-        )
-        kept = (claim for claim in record.claims if all(claim.entity_id != each.entity.id for each in planned.wishes))
-        record.claims = (*kept, *(wish.claim for wish in planned.wishes))
-        self._pursue(planned, [])
+            self._settle()
+            return
         if not any(map(self._is_missing, self.situation.inputs)):
-            self.decision.missing = frozenset(id for id, _ in unknown)
+            self._decision.missing = frozenset(id for id, _ in unknown)
         why = listing([self._why_unknown(key) for key in dict.fromkeys(unknown)]) or "its guard cannot be worked out"
-        return Standing(Status.UNCERTAIN, f"{why}; it falls back on {fallback.condition.text}" if fallback else why)
+        stops = self._stops_for(effect) if effect and effect.entity_ids else []
+        self._without_evidence(Reason.NO_EVIDENCE, why, at_once=is_past_owners_limit(self.situation), stops=stops)
 
-    def _settling(self) -> Decision:
-        self._look_again(self.situation.settling_until)
-        self.decision.standing = Standing(Status.UNCERTAIN, "waiting for the first readings")
-        return self.decision
+    def _stops_for(self, effect: DesiredEffectV1) -> list[Wanted]:
+        memory = self.record.memory
+        plan = self._planner.plan(effect, constrained=False)
+        self.record.memory = memory  # the rest of that plan is not carried out
+        return [each for each in (*plan.wanted, *self._winding_down(effect, plan)) if each.terms.claim.rests]
 
-    def _winding_down(self, effect: DesiredEffectV1 | None, planned: Plan) -> list[Wish]:
+    def _without_evidence(self, code: Reason, why: str, *, at_once: bool, stops: Sequence[Wanted] = ()) -> None:
+        """Its claims stand meanwhile: a lower goal gains nothing from a higher one's ignorance."""
+        fallback, record, situation = self.goal.fallback, self.record, self.situation
+        self._plan = self._planner.plan(fallback) if fallback and fallback.entity_ids else Plan()
+        covered = {each.command.entity_id for each in self._plan.wanted}
+        self._wanted = [*self._plan.wanted, *(each for each in stops if each.command.entity_id not in covered)]
+        covered |= {each.command.entity_id for each in stops}
+        record.unknown_since = self.now if record.unknown_since is None else record.unknown_since
+        ending: list[str] = []
+        if at_once or self.now >= record.unknown_since + RUNS_WITHOUT_EVIDENCE:
+            runs = ((id, device.run) for id in movable_ids(self.goal) if (device := situation.devices.get(id)))
+            ending = [id for id, run in runs if run and run.actor == situation.actor and id not in covered]
+            self._decision.lets_go = LettingGo(ending, why, announce=True)
+        else:
+            self._look_again(record.unknown_since + RUNS_WITHOUT_EVIDENCE)
+        standing = (claim for claim in record.claims if claim.entity_id not in (*covered, *ending))
+        record.claims = (*(replace(claim, firm=False) for claim in standing), *(it.terms.claim for it in self._wanted))
+        reason = f"{why}; it falls back on {fallback.condition.text}" if fallback else why
+        self._settled_status = GoalStatus(Status.UNCERTAIN, code, reason)
+
+    def _winding_down(self, effect: DesiredEffectV1 | None, plan: Plan) -> list[Wanted]:
         """Stops for what a specialist left running for an effect that is no longer in force."""
         record = self.record
-        stops: list[Wish] = []
+        stops: list[Wanted] = []
         for past in (each for each in self.goal.effects() if each.id in record.regulating and each is not effect):
-            ending = plan(self.situation, record, self.evaluation, past, succeeded_by=planned)
-            others = {*(wish.entity.id for wish in planned.wishes), *ending.obstacles}
-            left = [wish for wish in ending.wishes if not self.situation.is_so(wish.entity.id, wish.move.parameters)]
-            stops += (wish for wish in left if wish.entity.id not in others)
-            away = any(each.status is Status.UNCERTAIN for each in ending.obstacles.values())
-            if not away and all(wish.entity.id in others for wish in left):
+            ending = self._planner.plan(past, succeeded_by=plan)
+            others = {*(each.command.entity_id for each in plan.wanted), *ending.obstacles}
+            left = [it for it in ending.wanted if not is_so(self.snapshot, it.command.entity_id, it.command.parameters)]
+            stops += (each for each in left if each.command.entity_id not in others)
+            away = any(each.code is Reason.UNREACHABLE for each in ending.obstacles.values())
+            if not away and all(each.command.entity_id in others for each in left):
                 record.regulating = tuple(id for id in record.regulating if id != past.id)
         return stops
 
-    def _pursue(self, planned: Plan, stops: list[Wish]) -> list[Standing]:
-        situation, record, decision = self.situation, self.record, self.decision
-        effects = self.goal.effects()
-        forced, limit_at = forced_stops(situation, effects[0]) if effects else ([], math.inf)
-        self._look_again(planned.again_at, limit_at)
-        stopped = {wish.entity.id for wish in forced}
-        wishes = [*forced, *(wish for wish in (*planned.wishes, *stops) if wish.entity.id not in stopped)]
-        rulings = [rule(situation, record, wish, number) for number, wish in enumerate(wishes, 1)]
-        for wish, ruling in zip(wishes, rulings, strict=True):
-            self._take(wish, ruling)
-        if record.approvals:
-            asked = {wish.entity.id: wish.move for wish, each in zip(wishes, rulings, strict=True) if each.standing}
-            record.approvals = {id: a for id, a in record.approvals.items() if id in asked and a.is_about(asked[id])}
-        for wish in planned.wishes:
-            track = situation.tracks.get(wish.entity.id)
-            spent = track and track.duty.overran and not track.duty.running
-            if spent and wish.move.needed and wish.capability.runs(wish.move.parameters):
-                decision.overran = wish
-        return [ruling.standing for ruling in rulings if ruling.standing]
+    # The second half.
 
-    def _take(self, wish: Wish, ruling: Ruling) -> None:
-        decision, track = self.decision, self.situation.tracks.get(wish.entity.id)
-        self._look_again(ruling.again_at)
-        if ruling.order:
-            decision.orders.append(ruling.order)
-        if ruling.shadow:
-            decision.shadows.append(ruling.shadow)
-        if ruling.confirms:
-            decision.confirmed.add(wish.entity.id)
-        effort = track and track.efforts.get(wish.claim.domain)
-        if decision.met and effort and effort.unconfirmed and effort.attempt.prepared_at >= self.record.reset_at:
+    def _follow_approvals(self, verdicts: Sequence[Verdict]) -> Sequence[Verdict]:
+        """A yes is spent by one command. A no stands until the guard changes, whether or not it is asked about."""
+        before = self.record.approvals
+        if not before and all(each.code is not Reason.NEEDS_APPROVAL for each in verdicts):
+            return verdicts
+        if self._settled_status is _SETTLING:
+            return verdicts
+        approvals, answered = {id: each for id, each in before.items() if each.answer == "rejected"}, list(verdicts)
+        for index, ((command, _), verdict) in enumerate(zip(self._wanted, verdicts, strict=True)):
+            id, approval = command.entity_id, before.get(command.entity_id)
+            if approval and (approval.lapsed(self.now) or not approval.is_about(command.family, command.parameters)):
+                approval = None
+            if verdict.code is Reason.NEEDS_APPROVAL:
+                approvals[id] = approval or Approval(verdict.proposal_id, command.family, command.parameters, self.now)
+                if approvals[id].answer == "rejected":
+                    what = f"{self.situation.name(id)} to {phrase(command.parameters)}"
+                    answered[index] = Verdict(Reason.REJECTED, f"the owner said no to setting {what}")
+            elif approval and not verdict.sent and not verdict.needless:
+                approvals[id] = approval
+        self.record.approvals = approvals
+        return answered
+
+    def _take(self, wanted: Wanted, verdict: Verdict) -> None:
+        decision, id, claim = self._decision, wanted.command.entity_id, wanted.terms.claim
+        if not verdict.needless:
+            self._look_again(verdict.again_at)
+            decision.obstacles.append(GoalStatus.of(verdict, id))
+        if (device := self.situation.devices.get(id)) is None:
+            return
+        if device.duty.overran and not device.duty.running and claim.needed and not claim.rests:
+            decision.overran = id
+        # What was sent once has had its effect after all, so it may be sent again when it is next needed.
+        last = device.command(claim.domain) if decision.met else None
+        if (
+            last
+            and last.phase is Phase.UNCONFIRMED
+            and last.retry_at == math.inf
+            and last.sent_at >= self.record.reset_at
+        ):
             self.record.reset_at = self.now
 
-    def _judge(self, effect: DesiredEffectV1, planned: Plan, standings: list[Standing]) -> Standing:
-        text, within = effect.condition.text, self.goal.within
-        if self.decision.met:
-            notes = [*(each for each in standings if each.until), *planned.obstacles.values(), *self._left_out()]
+    def _is_near_enough(self, verdicts: Sequence[Verdict]) -> bool:
+        """Whether only a device's rounding or overshoot keeps the condition from holding."""
+        plan, codes = self._plan, {each.code for each in verdicts}
+        plain = not (plan.remark or plan.obstacles or plan.regulates or self._decision.obstacles)
+        return plain and Reason.NEAR_ENOUGH in codes and bool(self._evaluation.truth(self.goal.within))
+
+    def _judge(self, effect: DesiredEffectV1) -> GoalStatus:
+        text, within, plan, standings = effect.condition.text, self.goal.within, self._plan, self._decision.obstacles
+        if self._decision.met:
+            if not self._evaluation.truth(effect.condition):
+                return GoalStatus(Status.MONITORING, Reason.NEAR_ENOUGH, f"{text} holds as nearly as the device allows")
+            notes = [*(each for each in standings if each.until), *plan.obstacles.values(), *self._left_out()]
+            standings += (each for each in plan.obstacles.values() if each.code is Reason.UNREACHABLE)
             if not notes:
-                return Standing(Status.MONITORING, f"{text} holds")
-            return Standing(Status.MONITORING, f"{text} holds; {notes[0].reason}", notes[0].until)
-        remark = planned.remark
+                return GoalStatus(Status.MONITORING, Reason.MET, f"{text} holds")
+            return notes[0]._replace(status=Status.MONITORING, reason=f"{text} holds; {notes[0].reason}")
+        remark = plan.remark
         if not standings:
             # A brain that is short of an entity has no better reason than that.
             busy = (
-                remark is not None
-                and remark.status is Status.ACTIVE
-                and len(planned.obstacles) < len(effect.entity_ids)
+                remark is not None and remark.status is Status.ACTIVE and len(plan.obstacles) < len(effect.entity_ids)
             )
-            standings = [] if busy else list(planned.obstacles.values())
-            standings = standings or ([remark] if remark else [])
+            standings += [] if busy else plan.obstacles.values()
+            standings += [remark] if remark and not standings else []
         if standings:
-            return _foremost(standings)
-        if self.decision.met is None:
-            return Standing(Status.UNCERTAIN, f"nothing shows whether {text} holds")
-        broken = within.text if within and not self.evaluation.truth(within) else text
-        if planned.wishes and self.evaluation.changes_at < math.inf:
-            return Standing(Status.WAITING, f"{broken} does not hold yet", self.evaluation.changes_at)
-        return Standing(Status.DEGRADED, f"{broken} does not hold")
+            foremost = _foremost(standings)
+            standings += (it for it in plan.obstacles.values() if it.code is Reason.UNREACHABLE and it not in standings)
+            return foremost
+        if self._decision.met is None:
+            return GoalStatus(Status.UNCERTAIN, Reason.NO_EVIDENCE, f"nothing shows whether {text} holds")
+        broken = within.text if within and not self._evaluation.truth(within) else text
+        if plan.wanted and self._evaluation.changes_at < math.inf:
+            return GoalStatus(
+                Status.WAITING, Reason.NOT_YET, f"{broken} does not hold yet", self._evaluation.changes_at
+            )
+        return GoalStatus(Status.DEGRADED, Reason.NOT_MET, f"{broken} does not hold")
 
-    def _idle(self, standings: list[Standing]) -> Standing:
-        goal, run = self.goal, self.record.run
-        if standings:
-            return _foremost(standings)
-        done = f"{goal.until.text} came true" if run.stopped and goal.until else "it was achieved"
+    def _idle(self) -> GoalStatus:
+        goal, guard = self.goal, self.record.guard
+        if self._decision.obstacles:
+            return _foremost(self._decision.obstacles)
+        done, code = "it was achieved", Reason.ACHIEVED
+        if guard.stopped and goal.until:
+            done, code = f"{goal.until.text} came true", Reason.ENDED_BY_UNTIL
         if goal.when is None:
-            return Standing(Status.ABANDONED if run.stopped else Status.COMPLETED, done)
-        if run.stopped or run.achieved:
-            return Standing(Status.WAITING, f"{done}; it runs again when {goal.when.text} next turns true")
-        if run.on:
-            return Standing(Status.MONITORING, f"{goal.when.text} has fired")
-        awaited = goal.start_if if goal.start_if and self.evaluation.truth(goal.when) else goal.when
-        return Standing(Status.WAITING, f"waiting for {awaited.text}")
+            return GoalStatus(Status.ABANDONED if guard.stopped else Status.COMPLETED, code, done)
+        if guard.stopped or guard.achieved:
+            return GoalStatus(Status.WAITING, code, f"{done}; it runs again when {goal.when.text} next turns true")
+        if guard.on:
+            return GoalStatus(Status.MONITORING, Reason.FIRED, f"{goal.when.text} has fired")
+        awaited = goal.start_if if goal.start_if and self._evaluation.truth(goal.when) else goal.when
+        return GoalStatus(Status.WAITING, Reason.OUTSIDE_GUARD, f"waiting for {awaited.text}")
 
-    def _left_out(self) -> list[Standing]:
+    def _add_outlook(self) -> None:
+        outlook, decision = self._outlook, self._decision
+        if outlook is None:
+            return
+        self.record.plan_memory, decision.missing = outlook.memory, decision.missing - {PLAN}
+        if outlook.look_again_at is not None:
+            self._look_again(max(outlook.look_again_at, self.now + 0.1))
+        status = decision.status
+        if not outlook.remark or self.situation.activation.paused or status.status.final:
+            return
+        if outlook.stuck and status.status is not Status.ACTIVE:
+            decision.met, decision.status = False, GoalStatus(Status.DEGRADED, Reason.STUCK, outlook.remark)
+        else:
+            decision.status = status._replace(reason=f"{outlook.remark}; {status.reason}")
+
+    # Evidence.
+
+    def _left_out(self) -> list[GoalStatus]:
         names = [self.situation.reading_name(key) for key in self.situation.inputs if self._is_missing(key)]
-        return [Standing(Status.UNCERTAIN, f"it goes without {listing(names)}")] if names else []
+        return [GoalStatus(Status.UNCERTAIN, Reason.MET, f"it goes without {listing(names)}")] if names else []
 
     def _unknown_in(self, *conditions: ConditionV1 | None) -> list[ReadingKey]:
-        unknown = (each for each in conditions if each and self.evaluation.truth(each) is None)
+        unknown = (each for each in conditions if each and self._evaluation.truth(each) is None)
         # A group with no member in reach is unknown although no reading in it is looked at.
-        return [key for each in unknown for key in [*self.evaluation.unknown_reads(each)] or each.reads()]
+        return [key for each in unknown for key in [*self._evaluation.unknown_reads(each)] or each.reads()]
 
     def _why_unknown(self, key: ReadingKey) -> str:
         if self.snapshot.value(key[0], AVAILABLE) is False:
@@ -303,9 +449,10 @@ class _Step:
         entity = self.snapshot.entities.get(key[0])
         return entity is None or self.situation.registry.setter(entity, key[1]) is not None
 
-    def _look_again(self, *instants: float) -> None:
-        self.decision.again_at = min((self.decision.again_at, *instants))
+    def _look_again(self, instant: float) -> None:
+        if instant < self._decision.again_at:
+            self._decision.again_at = instant
 
 
-def _foremost(standings: Iterable[Standing]) -> Standing:
-    return min(standings, key=lambda standing: _PRECEDENCE.index(standing.status))
+def _foremost(statuses: Iterable[GoalStatus]) -> GoalStatus:
+    return min(statuses, key=lambda each: _PRECEDENCE.index(each.status))

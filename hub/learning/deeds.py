@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from engine_sdk import Deed, EntityV1, Value, ValueKind, WorldSnapshotV2
-from hub.heart.attribution import Mover
-from hub.heart.heart import Parts
+from hub.commands.attribution import Mover
+from hub.runtime import Runtime
 from hub.world.layout import device_id
 from hub.world.scope import scope_of, snapshot_of
 
@@ -15,8 +15,8 @@ SAME_MOMENT = 3.0
 
 
 class Deeds:
-    def __init__(self, parts: Parts, done: Callable[[Deed], None]) -> None:
-        self._world, self._clock, self._done = parts.world, parts.clock, done
+    def __init__(self, runtime: Runtime, done: Callable[[Deed], None]) -> None:
+        self._world, self._clock, self._done = runtime.world, runtime.clock, done
         self._open: dict[str, tuple[Deed, asyncio.TimerHandle]] = {}
 
     def moved(self, entity_id: str, mover: Mover, values: Mapping[str, Value], was: Mapping[str, Value]) -> None:

@@ -14,11 +14,12 @@ from engine_sdk import (
     ExperienceProvider,
     Witness,
 )
-from hub.heart.heart import Heart
+from hub.commands.service import CommandService
 from hub.learning.deeds import Deeds
 from hub.learning.preferences import Preferences
 from hub.learning.routines import Routines
 from hub.plugins.hosted import Hosted, PluginFault
+from hub.runtime import Runtime
 
 CURSOR = "experience"
 READ_EVERY, READ_SECONDS = 900.0, 10.0
@@ -27,18 +28,27 @@ MAX_ID, MAX_CURSOR = 200, 1000
 
 
 class Learner:
-    def __init__(self, heart: Heart, preferences: Preferences, routines: Routines, cursors: dict[str, str]) -> None:
-        self._heart, self._parts, self._cursors = heart, heart.parts, cursors
+    def __init__(
+        self,
+        runtime: Runtime,
+        commands: CommandService,
+        preferences: Preferences,
+        routines: Routines,
+        cursors: dict[str, str],
+    ) -> None:
+        self._runtime = runtime
+        self._commands = commands
+        self._cursors = cursors
         self.preferences, self.routines = preferences, routines
 
     async def run(self) -> None:
         """Without this nothing new is noticed, and what was learned stays in force."""
-        deeds, registry = Deeds(self._parts, self._witness), self._parts.registry
-        self._heart.witnesses.append(deeds.moved)
+        deeds, registry = Deeds(self._runtime, self._witness), self._runtime.registry
+        self._commands.witnesses.append(deeds.moved)
         try:
             while True:
                 routines = registry.declared("routines").values()
-                self._parts.tracker.families_of_interest = frozenset(each.capability_family for _, each in routines)
+                self._commands.follow_families(frozenset(each.capability_family for _, each in routines))
                 for hosted, provider in self._providers():
                     with contextlib.suppress(PluginFault, ContractError):
                         await self._read(hosted, provider)
@@ -47,7 +57,7 @@ class Learner:
             deeds.stop()
 
     def _providers(self) -> list[tuple[Hosted, ExperienceProvider]]:
-        plugins = self._parts.registry.plugins.values()
+        plugins = self._runtime.registry.plugins.values()
         return [(hosted, each) for hosted in plugins for each in getattr(hosted.plugin, "experience_providers", ())]
 
     def _witness(self, deed: Deed) -> None:
@@ -57,7 +67,7 @@ class Learner:
                     self._take(hosted, hosted.call(_sound, hosted.call(provider.witness, deed)))
 
     async def _read(self, hosted: Hosted, provider: ExperienceProvider) -> None:
-        store = self._parts.store
+        store = self._runtime.store
         cursor = self._cursors.get(provider.id)
         for _ in range(MAX_PAGES):
             batch = await hosted.run(READ_SECONDS, provider.read, cursor, PAGE)
@@ -73,7 +83,7 @@ class Learner:
 
     def _take(self, hosted: Hosted, signals: Iterable[BehaviorSignalV1]) -> None:
         """A plugin speaks only of the preferences and routines that it declares."""
-        for signal in (each for each in signals if each.at <= self._parts.clock.wall() + 60):
+        for signal in (each for each in signals if each.at <= self._runtime.clock.wall() + 60):
             for spec in (each for each in hosted.manifest.preferences if each.id == signal.preference_id):
                 self.preferences.take(signal, spec)
             for template in (each for each in hosted.manifest.routines if each.id == signal.routine_template_id):

@@ -10,11 +10,11 @@ from hub.goals.compiler import compile_goal, movable_ids
 from hub.goals.files import draft_of
 from hub.goals.syntax import parse
 from hub.goals.templates import checked_keys
-from hub.heart.heart import Parts
 from hub.heart.record import BELOW_THE_OWNER, Activation
 from hub.learning.routine import Offer
 from hub.plugins.hosted import Hosted
 from hub.plugins.schemas import Schema
+from hub.runtime import Runtime
 from hub.world.layout import Layout
 from hub.world.names import AREA, HOUSE
 
@@ -46,19 +46,23 @@ def worded(hosted: Hosted, template: RoutineTemplateSpecV1, candidate: RoutineCa
 
 
 def offer_of(
-    hosted: Hosted, template: RoutineTemplateSpecV1, candidate: RoutineCandidateV1, spec: RoutineSpecV1, parts: Parts
+    hosted: Hosted,
+    template: RoutineTemplateSpecV1,
+    candidate: RoutineCandidateV1,
+    spec: RoutineSpecV1,
+    runtime: Runtime,
 ) -> Offer:
-    layout, id = parts.world.layout, f"routine_{candidate.id}"
+    layout, id = runtime.world.layout, f"routine_{candidate.id}"
     try:
         draft = draft_of(id, checked_keys(spec.goal, template.goal_schema), template.id)
-        goal, binder = compile_goal(draft, 1, layout, parts.registry), Binder(layout)
+        goal, binder = compile_goal(draft, 1, layout, runtime.registry), Binder(layout)
         guard, shadow_guard, effect = (
             binder.condition(parse(each)) for each in (spec.guard, spec.shadow_guard or spec.guard, spec.effect)
         )
     except (Refusal, ValueError) as fault:
         raise ContractError(str(fault)) from None
     entities = [layout.entities[each] for each in movable_ids(goal)]
-    capabilities = [each for entity in entities for each in parts.registry.capabilities(entity)]
+    capabilities = [each for entity in entities for each in runtime.registry.capabilities(entity)]
     if (
         goal.when
         or goal.fallback
@@ -68,7 +72,7 @@ def offer_of(
         raise ContractError("a routine's goal has no guard or fallback, and moves only what is low risk")
     fired = ConditionV1("read", entity_id=HOUSE, property=trigger_of(candidate.id), text=guard.text)
     goal = replace(goal, when=fired, priority=BELOW_THE_OWNER, alert=None, urgent=False)
-    mandate = exact_mandate(f"{id}@1", entities, parts.registry, (), None)
+    mandate = exact_mandate(f"{id}@1", entities, runtime.registry, (), None)
     names = {each.id: layout.name(each.id) for each in entities}
     return Offer(
         spec.offer,
@@ -79,7 +83,7 @@ def offer_of(
         guard,
         shadow_guard,
         effect,
-        Activation(goal, mandate, {"when": guard.text, **draft.source}, "", names, parts.clock.wall()),
+        Activation(goal, mandate, {"when": guard.text, **draft.source}, "", names, runtime.clock.wall()),
         str(spec.conflict_key),
         str(spec.desired_state),
         bool(spec.daily),

@@ -19,11 +19,12 @@ from engine_sdk import (
 from hub.authority.mandate import LEARNING
 from hub.errors import Cause, Refusal
 from hub.goals.levels import Preferred, with_preferred, written_level
+from hub.heart.goal_index import ActiveGoal
 from hub.heart.heart import Heart
-from hub.heart.roster import Kept
 from hub.learning.evidence import LEAST_SHARE, Example, fitting, habit_in
 from hub.learning.examples import Examples
 from hub.plugins.schemas import Schema
+from hub.runtime import Runtime
 from hub.store.chain import Kind
 from hub.words import DAY, parse_time_of_day, spell, suggestion
 from hub.world.lookup import Named, find_reading
@@ -43,18 +44,20 @@ class Candidate:
 
 
 class Preferences:
-    def __init__(self, heart: Heart, stored: dict[str, Candidate], examples: Examples) -> None:
-        self._heart, self._parts, self._examples = heart, heart.parts, examples
+    def __init__(self, runtime: Runtime, heart: Heart, stored: dict[str, Candidate], examples: Examples) -> None:
+        self._runtime = runtime
+        self._heart = heart
+        self._examples = examples
         self.candidates = dict(sorted(stored.items(), key=lambda pair: int(pair[0])))
 
     def resume(self) -> None:
         if any(self._in_shadow()):
-            self._heart.watches.add(_WATCH, tuple, self._close_shadows)
+            self._runtime.watches.add(_WATCH, tuple, self._close_shadows)
 
     def specs(self) -> dict[str, PreferenceSpecV1]:
-        return {id: spec for id, (_, spec) in self._parts.registry.declared("preferences").items()}
+        return {id: spec for id, (_, spec) in self._runtime.registry.declared("preferences").items()}
 
-    def level(self, kept: Kept, spec: PreferenceSpecV1, effect_id: str, context: str) -> float | None:
+    def level(self, kept: ActiveGoal, spec: PreferenceSpecV1, effect_id: str, context: str) -> float | None:
         """The level in force, or None if the goal has no such preference."""
         effect = _written_effect(kept, effect_id)
         if effect is None or written_level(effect, spec.property) is None:
@@ -67,8 +70,8 @@ class Preferences:
         if not isinstance(new, int | float) or (spec.relative and not isinstance(old, int | float)):
             return
         span, day = signal.context or self._span_at(spec, signal.at), int(signal.at // DAY)
-        for kept in (self._heart.goals[id] for id in self._heart.roster.movers[signal.entity_id]):
-            effect_id = "main" if kept.record.run.on else "otherwise"
+        for kept in (self._heart.goals[id] for id in self._heart.movers(signal.entity_id)):
+            effect_id = "main" if kept.record.guard.on else "otherwise"
             level = self.level(kept, spec, effect_id, span)
             if level is None or LEARNING not in kept.activation.mandate.learning:
                 continue
@@ -81,7 +84,7 @@ class Preferences:
         if not linked:
             self._examples.add(UNLINKED, Example(signal.id, signal.at, day, new, spec.id))
 
-    def correct(self, kept: Kept, spec: PreferenceSpecV1, value: object, context: str) -> LearningCandidateV1:
+    def correct(self, kept: ActiveGoal, spec: PreferenceSpecV1, value: object, context: str) -> LearningCandidateV1:
         if self.level(kept, spec, "main", context) is None or not kept.activation.file:
             raise Refusal(Cause.UNKNOWN_NAME, f"the goal {kept.id} keeps no {spec.property} at a level")
         if context and context not in spec.spans:
@@ -90,7 +93,7 @@ class Preferences:
         if fault or isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
             raise Refusal(Cause.INVALID_VALUE, fault.message.replace("data", "the value") if fault else "give a number")
         self._dismiss(kept, spec, "the owner corrected it")
-        id = self._add(kept, spec, "main", context, value, self._parts.clock.wall(), "The owner said so.")
+        id = self._add(kept, spec, "main", context, value, self._runtime.clock.wall(), "The owner said so.")
         self._promote(id, kept, spec)
         if not context:  # the owner's word for all times outranks what was learned for some
             others = (each for each in kept.activation.preferred if each.preference_id == spec.id and each.context)
@@ -116,7 +119,7 @@ class Preferences:
         self._examples.forget(_subject(kept, spec))
         return self._settle(id, LearningStatus.ROLLED_BACK)
 
-    def _consider(self, kept: Kept, spec: PreferenceSpecV1) -> None:
+    def _consider(self, kept: ActiveGoal, spec: PreferenceSpecV1) -> None:
         subject = _subject(kept, spec)
         habit = habit_in(self._examples.of(subject), spec.tolerance, spec.step)
         if habit is None or any(each.subject == subject for each in self._in_shadow()):
@@ -131,11 +134,11 @@ class Preferences:
         )
         self._add(kept, spec, effect_id, span, habit.value, habit.fitting[-1].at, evidence)
         text = f"{evidence} If that goes on for a week, the goal will follow."
-        self._parts.journal.announce(Milestone.CANDIDATE_CREATED, text, kept.id)
-        self._heart.watches.add(_WATCH, tuple, self._close_shadows)
+        self._runtime.journal.announce(Milestone.CANDIDATE_CREATED, text, kept.id)
+        self._runtime.watches.add(_WATCH, tuple, self._close_shadows)
 
     def _close_shadows(self, snapshot: WorldSnapshotV2) -> float:
-        if not self._parts.clock.trusted():
+        if not self._runtime.clock.trusted():
             return math.inf
         for candidate in [each for each in self._in_shadow() if snapshot.wall >= each.shown.since + SHADOW]:
             shown = candidate.shown
@@ -147,19 +150,19 @@ class Preferences:
             else:
                 self._promote(shown.id, kept, spec)
                 text = f"The goal {kept.id} has learned: {shown.evidence} To undo it, roll back candidate {shown.id}."
-                self._parts.journal.announce(Milestone.CANDIDATE_PROMOTED, text, kept.id)
+                self._runtime.journal.announce(Milestone.CANDIDATE_PROMOTED, text, kept.id)
             self._examples.forget(candidate.subject)
         ends = (each.shown.since + SHADOW for each in self._in_shadow())
         return snapshot.now + min(ends, default=math.inf) - snapshot.wall
 
-    def _promote(self, id: str, kept: Kept, spec: PreferenceSpecV1) -> None:
+    def _promote(self, id: str, kept: ActiveGoal, spec: PreferenceSpecV1) -> None:
         shown = self.candidates[id].shown
         old = _stored(kept, spec.id, shown.effect_id, shown.context)
         self._set(kept, spec, shown.effect_id, shown.context, shown.new_value)
         self.candidates[id] = replace(self.candidates[id], shown=replace(shown, old_value=old))
         self._settle(id, LearningStatus.PROMOTED)
 
-    def _set(self, kept: Kept, spec: PreferenceSpecV1, effect_id: str, context: str, value: float | None) -> None:
+    def _set(self, kept: ActiveGoal, spec: PreferenceSpecV1, effect_id: str, context: str, value: float | None) -> None:
         """A further version of the goal, under the very same mandate. None returns to the level in its text."""
         old, where = kept.activation, (spec.id, effect_id, context)
         preferred = [each for each in old.preferred if (each.preference_id, each.effect_id, each.context) != where]
@@ -171,21 +174,21 @@ class Preferences:
             replace(old, goal=goal, preferred=tuple(preferred), written=written if preferred else None), kept.record
         )
         levels = ", ".join(each.describe() for each in preferred) or "the levels in its text"
-        self._parts.journal.say(Kind.NOTE, f"Version {goal.version} of {kept.id} prefers {levels}.", kept.id)
+        self._runtime.journal.say(Kind.NOTE, f"Version {goal.version} of {kept.id} prefers {levels}.", kept.id)
 
     def _during(self, spec: PreferenceSpecV1, context: str) -> ConditionV1:
         if context not in spec.spans:
             return ConditionV1("const", value=True)
-        clock = find_reading(self._parts.world.layout, ["time", "now"])
+        clock = find_reading(self._runtime.world.layout, ["time", "now"])
         assert isinstance(clock, Named)
         ends = (ConditionV1("const", value=parse_time_of_day(each)) for each in spec.spans[context])
         now = ConditionV1("read", entity_id=clock.key[0], property=clock.key[1], text="time.now")
         return ConditionV1("between", (now, *ends), text=f"{spec.id} {context}")
 
     def _span_at(self, spec: PreferenceSpecV1, wall: float) -> str:
-        local = self._parts.clock.local(wall)
+        local = self._runtime.clock.local(wall)
         second = local.hour * 3600 + local.minute * 60
-        for name, ends in spec.spans.items() if self._parts.world.layout.names.find("time") else ():
+        for name, ends in spec.spans.items() if self._runtime.world.layout.names.find("time") else ():
             start, end = map(parse_time_of_day, ends)
             if (second - start) % DAY < (end - start) % DAY:
                 return name
@@ -194,29 +197,36 @@ class Preferences:
     def _in_shadow(self) -> Iterator[Candidate]:
         return (each for each in self.candidates.values() if each.shown.status is LearningStatus.SHADOW)
 
-    def _dismiss(self, kept: Kept, spec: PreferenceSpecV1, why: str) -> None:
+    def _dismiss(self, kept: ActiveGoal, spec: PreferenceSpecV1, why: str) -> None:
         self._examples.forget(subject := _subject(kept, spec))
         for candidate in [each for each in self._in_shadow() if each.subject == subject]:
             self._settle(candidate.shown.id, LearningStatus.REJECTED, why)
 
     def _add(
-        self, kept: Kept, spec: PreferenceSpecV1, effect_id: str, context: str, value: float, at: float, evidence: str
+        self,
+        kept: ActiveGoal,
+        spec: PreferenceSpecV1,
+        effect_id: str,
+        context: str,
+        value: float,
+        at: float,
+        evidence: str,
     ) -> str:
         id = str(int(next(reversed(self.candidates), "0")) + 1)
         shown = LearningCandidateV1(
             id, kept.id, spec.id, effect_id, context, None, value, LearningStatus.SHADOW, at, evidence
         )
         self.candidates[id] = Candidate(shown, _subject(kept, spec))
-        self._parts.store.put(KIND, id, self.candidates[id])
+        self._runtime.store.put(KIND, id, self.candidates[id])
         for old in list(self.candidates)[:-MAX_CANDIDATES]:
             del self.candidates[old]
-            self._parts.store.put(KIND, old, None)
+            self._runtime.store.put(KIND, old, None)
         return id
 
     def _settle(self, id: str, status: LearningStatus, reason: str = "") -> LearningCandidateV1:
-        shown = replace(self.candidates[id].shown, status=status, reason=reason, since=self._parts.clock.wall())
+        shown = replace(self.candidates[id].shown, status=status, reason=reason, since=self._runtime.clock.wall())
         self.candidates[id] = replace(self.candidates[id], shown=shown)
-        self._parts.store.put(KIND, id, self.candidates[id])
+        self._runtime.store.put(KIND, id, self.candidates[id])
         return shown
 
 
@@ -231,16 +241,16 @@ def _why_not(candidate: LearningCandidateV1, examples: tuple[Example, ...], spec
     return None if still and len(agreeing) >= LEAST_SHARE * len(during) else "people did otherwise during its shadow"
 
 
-def _written_effect(kept: Kept, effect_id: str) -> DesiredEffectV1 | None:
+def _written_effect(kept: ActiveGoal, effect_id: str) -> DesiredEffectV1 | None:
     written = kept.activation.written or kept.activation.goal
     return next((each for each in (written.effect, written.otherwise) if each and each.id == effect_id), None)
 
 
-def _stored(kept: Kept, preference_id: str, effect_id: str, context: str) -> float | None:
+def _stored(kept: ActiveGoal, preference_id: str, effect_id: str, context: str) -> float | None:
     where = preference_id, effect_id, context
     stored = (each for each in kept.activation.preferred if (each.preference_id, each.effect_id, each.context) == where)
     return next((each.value for each in stored), None)
 
 
-def _subject(kept: Kept, spec: PreferenceSpecV1) -> str:
+def _subject(kept: ActiveGoal, spec: PreferenceSpecV1) -> str:
     return f"{kept.id} {spec.id} {artifact_sha256(kept.activation.source)[:12]}"

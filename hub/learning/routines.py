@@ -21,9 +21,10 @@ from engine_sdk import (
 )
 from hub.authority.enrollment import mandate_of
 from hub.autonomy.strategies import Strategies
+from hub.commands.attribution import Mover
+from hub.commands.service import CommandService
 from hub.goals.compiler import needed_for
 from hub.goals.evaluation import Evaluation
-from hub.heart.attribution import Mover
 from hub.heart.heart import Heart
 from hub.heart.record import GoalRecord
 from hub.learning.evidence import Example, fitting, habit_in
@@ -31,6 +32,7 @@ from hub.learning.examples import Examples
 from hub.learning.offers import offer_of, readings_in, trigger_of, worded
 from hub.learning.routine import JUDGE_A_PERSON_AFTER, Moment, Routine, Stage, Verdict, in_shadow, live
 from hub.plugins.hosted import Hosted, PluginFault
+from hub.runtime import Runtime
 from hub.store.chain import Kind
 from hub.words import DAY, fold
 
@@ -42,12 +44,22 @@ log = logging.getLogger(__name__)
 
 
 class Routines:
-    def __init__(self, heart: Heart, stored: dict[str, Routine], examples: Examples, strategies: Strategies) -> None:
-        self._heart, self._parts, self._clock = heart, heart.parts, heart.parts.clock
+    def __init__(
+        self,
+        runtime: Runtime,
+        commands: CommandService,
+        heart: Heart,
+        stored: dict[str, Routine],
+        examples: Examples,
+        strategies: Strategies,
+    ) -> None:
+        self._runtime = runtime
+        self._heart = heart
+        self._clock = runtime.clock
         self.by_id, self._examples, self._strategies = stored, examples, strategies
         self.verdicts: dict[str, Verdict] = {}
-        heart.listeners.append(lambda goal_id: heart.watches.wake(None if goal_id is None else [goal_id]))
-        heart.witnesses.append(self._moved)
+        heart.listeners.append(lambda goal_id: runtime.watches.wake(None if goal_id is None else [goal_id]))
+        commands.witnesses.append(self._moved)
 
     def resume(self) -> None:
         for routine in self.by_id.values():
@@ -71,7 +83,7 @@ class Routines:
         fit = () if pattern is None else fitting(examples, pattern, template.pattern_tolerance)
         if pattern is None or not fit or fit[-1].id != signal.id or (not known and len(self.by_id) >= MAX_ROUTINES):
             return
-        days, readings = len({each.day for each in fit}), readings_in(signal.zone, self._parts.world.layout)
+        days, readings = len({each.day for each in fit}), readings_in(signal.zone, self._runtime.world.layout)
         candidate = RoutineCandidateV1(
             id, template.id, signal.zone, pattern, len(fit), days, day - examples[0].day + 1, readings
         )
@@ -84,7 +96,7 @@ class Routines:
                 self._add(
                     Routine(
                         id,
-                        offer_of(hosted, template, candidate, spec, self._parts),
+                        offer_of(hosted, template, candidate, spec, self._runtime),
                         spec.evidence,
                         Stage.SHADOW,
                         at,
@@ -102,7 +114,7 @@ class Routines:
         self._grant(routine, enrollment)
         self._watch(routine)
         milestone = Milestone.CANDIDATE_PROMOTED if enrollment else Milestone.ROUTINE_ACTIVATED
-        self._parts.journal.announce(milestone, f"The hub will now {routine.offer.text}. To undo it, roll back {id}.")
+        self._runtime.journal.announce(milestone, f"The hub will now {routine.offer.text}. To undo it, roll back {id}.")
 
     def end(self, id: str, why: str) -> None:
         """At the owner's word: a candidate is rejected, a live routine rolled back, and neither offered again."""
@@ -112,15 +124,13 @@ class Routines:
 
     def _add(self, routine: Routine) -> None:
         goals = (
-            self._heart.goals[id]
-            for entity_id in routine.offer.entity_ids
-            for id in self._heart.roster.movers[entity_id]
+            self._heart.goals[id] for entity_id in routine.offer.entity_ids for id in self._heart.movers(entity_id)
         )
         if any(kept.activation.file for kept in goals) or routine.offer.activation.goal.id in self._heart.goals:
             return  # the owner has said what they want there
         if routine.id not in self.by_id:
             text = f"{routine.evidence} The hub will watch for a week, and may then offer to take that over."
-            self._parts.journal.announce(Milestone.CANDIDATE_CREATED, text)
+            self._runtime.journal.announce(Milestone.CANDIDATE_CREATED, text)
         self._put(routine)
         self._watch(routine)
 
@@ -131,12 +141,14 @@ class Routines:
             return needed_for([offer.guard, offer.shadow_guard, offer.effect])
 
         if routine.stage not in _OVER:
-            self._heart.watches.add(offer.activation.goal.id, reads, lambda snapshot: self._look(routine.id, snapshot))
+            self._runtime.watches.add(
+                offer.activation.goal.id, reads, lambda snapshot: self._look(routine.id, snapshot)
+            )
 
     def _look(self, id: str, snapshot: WorldSnapshotV2) -> float:
         routine, offer = self.by_id[id], self.by_id[id].offer
-        if snapshot.now < self._heart.settled_at:
-            return self._heart.settled_at
+        if snapshot.now < self._runtime.settled_at:
+            return self._runtime.settled_at
         if routine.stage is Stage.READY_FOR_APPROVAL:
             if enrollment := self._sponsor(routine):
                 self.promote(id, enrollment)
@@ -161,7 +173,7 @@ class Routines:
     def _holds(self, routine: Routine) -> bool:
         """Worked out afresh, so that of two routines woken together it does not matter which looks first."""
         verdict = self.verdicts.get(routine.id)
-        snapshot = self._heart.watches.snapshot(routine.offer.activation.goal.id)
+        snapshot = self._runtime.watches.snapshot(routine.offer.activation.goal.id)
         suspended = verdict is not None and verdict.status is RoutineStatus.SUSPENDED
         return not suspended and bool(Evaluation(snapshot, routine.timers).truth(routine.offer.guard))
 
@@ -173,24 +185,24 @@ class Routines:
             self._put(routine)
         if routine.stage is Stage.READY_FOR_APPROVAL:
             text = f"{routine.evidence} Shall the hub {routine.offer.text}? The routine is called {routine.id}."
-            self._parts.journal.announce(Milestone.CANDIDATE_READY, text)
-            self._heart.watches.wake([routine.offer.activation.goal.id])
+            self._runtime.journal.announce(Milestone.CANDIDATE_READY, text)
+            self._runtime.watches.wake([routine.offer.activation.goal.id])
 
     def _close(self, routine: Routine) -> None:
         goal_id = routine.offer.activation.goal.id
         was_live = self.by_id[routine.id].stage is Stage.PROMOTED
         self._put(routine)
-        self._heart.watches.remove(goal_id)
+        self._runtime.watches.remove(goal_id)
         self.verdicts.pop(routine.id, None)
         if was_live and goal_id in self._heart.goals:
             self._heart.retire(goal_id)
-        self._parts.journal.say(Kind.NOTE, f"The routine {routine.id} is {routine.stage}: {routine.reason}.")
-        self._parts.store.commit()
+        self._runtime.journal.say(Kind.NOTE, f"The routine {routine.id} is {routine.stage}: {routine.reason}.")
+        self._runtime.store.commit()
 
     def _sponsor(self, routine: Routine) -> AutonomyEnrollmentV2 | None:
         """The enrollment under which it may act without having been approved."""
         offer = routine.offer
-        for each in self._strategies.in_force() if self._heart.mode.name is AutonomyModeV1.DELEGATED else ():
+        for each in self._strategies.in_force() if self._runtime.modes.mode.name is AutonomyModeV1.DELEGATED else ():
             may = (
                 each.promote_proven_routines
                 and each.risk_ceiling is RiskClass.LOW
@@ -207,15 +219,24 @@ class Routines:
         mandate, sponsor = kept.activation.mandate, routine.enrollment_id and self._sponsor(routine)
         if kept.activation.paused:
             return "its goal is paused"
+        if self._runtime.modes.mode.pause:
+            return "everyday goals are paused"
         if routine.enrollment_id is None:
-            return None if self._heart.mode.dispatches else f"the hub is in the mode {self._heart.mode.name}"
+            return (
+                None
+                if self._runtime.modes.mode.dispatches
+                else f"the hub is in the mode {self._runtime.modes.mode.name}"
+            )
         if not sponsor:
             if not mandate.revoked:
                 self._heart.keep(replace(kept.activation, mandate=replace(mandate, revoked=True)), kept.record)
             return "it needs the mode delegated and an enrollment that may promote routines, or your approval"
         binding, ends = mandate.binding, mandate.valid_until or 0
-        current = binding and (binding.enrollment_id, binding.mode_epoch) == (sponsor.id, self._heart.mode.epoch)
-        present = sum(id in self._parts.world.layout.entities for id in routine.offer.entity_ids)
+        current = binding and (binding.enrollment_id, binding.mode_epoch) == (
+            sponsor.id,
+            self._runtime.modes.mode.epoch,
+        )
+        present = sum(id in self._runtime.world.layout.entities for id in routine.offer.entity_ids)
         if (
             mandate.revoked
             or not current
@@ -228,8 +249,10 @@ class Routines:
     def _grant(self, routine: Routine, enrollment: AutonomyEnrollmentV2 | None) -> None:
         activation, heart, wall = routine.offer.activation, self._heart, self._clock.wall()
         if enrollment:
-            entities = filter(None, map(self._parts.world.layout.entities.get, routine.offer.entity_ids))
-            mandate = mandate_of(enrollment, list(entities), heart.mode.epoch, routine.id, self._parts.registry)
+            entities = filter(None, map(self._runtime.world.layout.entities.get, routine.offer.entity_ids))
+            mandate = mandate_of(
+                enrollment, list(entities), self._runtime.modes.mode.epoch, routine.id, self._runtime.registry
+            )
             ends = min(wall + DAY, enrollment.expires_at)
             activation = replace(
                 activation, mandate=replace(mandate, valid_until=ends, contracts=activation.mandate.contracts)
@@ -242,14 +265,14 @@ class Routines:
             if routine.stage in (Stage.SHADOW, Stage.PROMOTED):
                 judge_at = self._clock.now() + JUDGE_A_PERSON_AFTER if mover is Mover.PERSON else None
                 self._put(replace(routine, judge_at=judge_at))
-                self._heart.watches.wake([routine.offer.activation.goal.id])
+                self._runtime.watches.wake([routine.offer.activation.goal.id])
 
     def _put(self, routine: Routine) -> None:
         self.by_id[routine.id] = routine
-        self._parts.store.put(KIND, routine.id, routine)
+        self._runtime.store.put(KIND, routine.id, routine)
         self._signal(routine)
 
     def _signal(self, routine: Routine) -> None:
-        world, fired = self._parts.world, routine.stage is Stage.PROMOTED and routine.turn_open
+        world, fired = self._runtime.world, routine.stage is Stage.PROMOTED and routine.turn_open
         if world.flags.get(trigger_of(routine.id), False) != fired:
-            self._heart.notice(world.set_flag(trigger_of(routine.id), fired, self._clock.now()))
+            self._runtime.feed.set_flag(trigger_of(routine.id), fired)

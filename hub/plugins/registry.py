@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Any, TypeVar
 
 from engine_sdk import (
+    Aim,
     Alias,
     CapabilitySpecV2,
     ContractError,
@@ -18,8 +19,13 @@ from engine_sdk import (
     GoalTemplateCompiler,
     GoalTemplateSpecV1,
     Group,
+    Handling,
     PrivacyClass,
+    PropertySpec,
+    ReadingKey,
     RiskClass,
+    Safeguard,
+    SafetyRules,
     SpecialistBrainV2,
     Value,
     Vocabulary,
@@ -29,6 +35,7 @@ from hub.plugins.hosted import Hosted, PluginFault
 from hub.plugins.schemas import Schema
 
 _T = TypeVar("_T")
+_PLAIN_HANDLING = Handling()
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +43,6 @@ class Capability:
     """A declared family as one plugin executes it, with the roles that serve it."""
 
     spec: CapabilitySpecV2
-    fingerprint: str
     effect_schema: Schema
     input_schema: Schema
     high_risk_schema: Schema
@@ -91,13 +97,16 @@ class Registry:
         # A specialist that the owner chose to add is asked before the general ones that are always there.
         self.specialists += ((hosted, each) for each in plugin.specialists)
         self.specialists.sort(key=lambda pair: pair[0].manifest.autostart)
-        self.vocabulary.sources += ((hosted, each) for each in getattr(plugin, "vocabularies", ()))
+        vocabularies = getattr(plugin, "vocabularies", ())
+        self.vocabulary.sources += ((hosted, each) for each in vocabularies)
+        self.vocabulary.rules += ((hosted, each) for each in vocabularies if isinstance(each, SafetyRules))
 
     def remove(self, name: str) -> None:
         gone = self.plugins.pop(name, None)
         self.providers = {target: pair for target, pair in self.providers.items() if pair[0] is not gone}
         self.specialists = [pair for pair in self.specialists if pair[0] is not gone]
         self.vocabulary.sources = [pair for pair in self.vocabulary.sources if pair[0] is not gone]
+        self.vocabulary.rules = [pair for pair in self.vocabulary.rules if pair[0] is not gone]
         self._defined = {family: pair for family, pair in self._defined.items() if pair[0] is not gone}
         self._capabilities = {key: each for key, each in self._capabilities.items() if each.owner is not gone}
 
@@ -114,6 +123,10 @@ class Registry:
             if name in each.spec.effect_measurements and name in each.effect_schema.definition.get("properties", ()):
                 return each
         return None
+
+    def family(self, name: str) -> CapabilitySpecV2 | None:
+        """Its definition, if a running plugin has one."""
+        return self._defined[name][1] if name in self._defined else None
 
     def is_shared(self, family: str) -> bool:
         return family in self._defined and self._defined[family][1].shared
@@ -174,7 +187,7 @@ def _serve(owner: Hosted, controller: DomainController, definer: Hosted, spec: C
     exact = Schema(spec.input_schema)
     proposed = Schema(spec.effect_schema) if spec.effect_schema else exact
     high_risk = Schema(spec.high_risk_schema)
-    return Capability(spec, spec.fingerprint, proposed, exact, high_risk, owner, controller, executor, judge, oracle)
+    return Capability(spec, proposed, exact, high_risk, owner, controller, executor, judge, oracle)
 
 
 class Vocabularies:
@@ -184,6 +197,7 @@ class Vocabularies:
 
     def __init__(self) -> None:
         self.sources: list[tuple[Hosted, Vocabulary]] = []
+        self.rules: list[tuple[Hosted, SafetyRules]] = []
 
     def aliases(self, entity: EntityV1) -> list[Alias]:
         return self._gather(lambda each: each.aliases, entity)
@@ -193,6 +207,25 @@ class Vocabularies:
 
     def groups(self, members: Sequence[EntityV1]) -> list[Group]:
         return self._gather(lambda each: each.groups, members)
+
+    def handling(self, entity: EntityV1) -> Handling:
+        return next(self._ask(lambda rules: rules.handling, entity), _PLAIN_HANDLING)
+
+    def interlocks(self, entity: EntityV1, neighbours: Sequence[EntityV1]) -> list[ReadingKey]:
+        return [key for keys in self._ask(lambda rules: rules.interlocks, entity, neighbours) for key in keys]
+
+    def safeguard(self, aim: Aim, spec: PropertySpec) -> Safeguard | None:
+        return next(self._ask(lambda rules: rules.safeguard, aim, spec), None)
+
+    def _ask(self, method: Callable[[SafetyRules], Callable[..., _T | None]], *arguments: object) -> Iterator[_T]:
+        """The answer of each vocabulary that has safety rules, and something to say."""
+        for hosted, rules in self.rules:
+            try:
+                answer = hosted.call(method(rules), *arguments)
+            except (PluginFault, ContractError):
+                continue
+            if answer is not None:
+                yield answer
 
     def _gather(self, method: Callable[[Vocabulary], Callable[[Any], Sequence[_T]]], subject: object) -> list[_T]:
         gathered: list[_T] = []

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 class Kind(StrEnum):
     OWNER = "owner"
-    """Something the owner did."""
+    """An operation that a person, or a plugin on their behalf, carried out."""
     STATUS = "status"
     INTENT = "intent"
     """Proposal, request, policy decision, authorization and attempt, before the command leaves."""

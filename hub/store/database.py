@@ -1,5 +1,6 @@
 """Opening the file: one hub at a time, sound, and of a version that this release knows."""
 
+import asyncio
 import contextlib
 import fcntl
 import sqlite3
@@ -10,9 +11,10 @@ from typing import IO
 import aiosqlite
 
 from hub.errors import Cause, Refusal
+from hub.store.migrations import rewrite_records
 from hub.store.writer import Writer
 
-VERSION = 1
+VERSION = 2
 _APPLICATION_ID = 0x454E4748  # "ENGH"
 # A commit rewrites whole pages and most change a few hundred bytes, so small pages spare the SD card.
 _PAGE_SIZE = 1024
@@ -39,6 +41,8 @@ async def open_writer(path: Path) -> Writer:
         if not path.exists():
             _create(path)
         version = await inspect(path)
+        if version < VERSION:
+            await asyncio.to_thread(_migrate, path, version)
         database = Writer(path)
         await database
     except (sqlite3.Error, OSError) as error:
@@ -48,11 +52,9 @@ async def open_writer(path: Path) -> Writer:
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
             "PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 8000000; PRAGMA cache_size = -1024;"
         )
-        if version < VERSION:
-            await database.executescript(_migration(version))
     except sqlite3.Error as error:
         await database.close()
-        raise _unusable(path, f"cannot be brought to format {VERSION} ({error})") from None
+        raise _unusable(path, f"cannot be written ({error})") from None
     return database
 
 
@@ -63,14 +65,26 @@ def _create(path: Path) -> None:
         leftover.unlink(missing_ok=True)
     draft.touch(mode=0o600)
     with contextlib.closing(sqlite3.connect(draft)) as database:
-        database.executescript(f"PRAGMA page_size = {_PAGE_SIZE}; {_migration(0)}")
+        database.executescript(f"PRAGMA page_size = {_PAGE_SIZE}; {_new_tables(0)} COMMIT;")
     draft.rename(path)
 
 
-def _migration(version: int) -> str:
+def _migrate(path: Path, version: int) -> None:
+    """One transaction, so that a kill at any point leaves the old format whole or the new one."""
+    try:
+        with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as database:
+            database.executescript(f"PRAGMA synchronous = FULL; {_new_tables(version)}")
+            rewrite_records(database, version)
+            database.commit()
+    except (sqlite3.Error, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise _unusable(path, f"cannot be brought to format {VERSION} ({error!r})") from None
+
+
+def _new_tables(version: int) -> str:
+    """A script that begins a transaction, and leaves it open."""
     schemas = resources.files("hub.store") / "schema"
     steps = "".join((schemas / f"{each}.sql").read_text() for each in range(version + 1, VERSION + 1))
-    return f"BEGIN; {steps} PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {VERSION}; COMMIT;"
+    return f"BEGIN; {steps} PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {VERSION};"
 
 
 def open_reader(path: Path, *, at_rest: bool = False) -> aiosqlite.Connection:

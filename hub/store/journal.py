@@ -2,11 +2,12 @@
 
 import json
 import logging
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from engine_sdk import Clock, LifecycleEventV1, Milestone
+from hub.actors import HUB, OWNER, Actor
 from hub.errors import Cause, Refusal
 from hub.store.chain import Kind, Link, Row
 from hub.store.store import FULL, Store
@@ -28,6 +29,19 @@ class Entry:
     entity: str | None
     body: dict[str, Any]
 
+    @property
+    def actor(self) -> Actor:
+        """The body names it unless it follows from the entry's kind and goal."""
+        if named := self.body.get("actor"):
+            return Actor.parse(named)
+        return _usual_actor(self.kind, self.goal)
+
+
+def _usual_actor(kind: str, goal: str | None) -> Actor:
+    if kind == Kind.OWNER or goal == "(owner)":  # the hash chain keeps entries of format 1 as they were written
+        return OWNER
+    return Actor.of_goal(goal) if goal else HUB
+
 
 class Journal:
     def __init__(self, store: Store, clock: Clock, pruned: Link) -> None:
@@ -40,14 +54,29 @@ class Journal:
         return self._store.end.sequence
 
     def write(
-        self, kind: Kind, body: object, goal: str | None = None, entity: str | None = None, *, vital: bool = False
+        self,
+        kind: Kind,
+        body: Mapping[str, object],
+        goal: str | None = None,
+        entity: str | None = None,
+        *,
+        actor: Actor | None = None,
+        vital: bool = False,
     ) -> int | None:
+        if actor and actor != _usual_actor(kind, goal):
+            body = {**body, "actor": str(actor)}
         return self._store.append(self._clock.wall(), kind, body, goal, entity, vital or kind is Kind.OWNER)
 
-    def say(self, kind: Kind, text: str, goal: str | None = None, entity: str | None = None) -> None:
+    def say(
+        self, kind: Kind, text: str, goal: str | None = None, entity: str | None = None, actor: Actor | None = None
+    ) -> None:
         """One sentence, for the journal and the log."""
         log.info("%s", printable(text[:MAX_TEXT]))
-        self.write(kind, {"text": text[:MAX_TEXT]}, goal, entity)
+        self.write(kind, {"text": text[:MAX_TEXT]}, goal, entity, actor=actor)
+
+    def did(self, actor: Actor, deed: str, goal: str | None = None, entity: str | None = None) -> None:
+        """Record an operation. `deed` is the rest of a sentence that begins with the actor."""
+        self.say(Kind.OWNER, f"{actor.title} {deed}.", goal, entity, actor)
 
     def announce(self, milestone: Milestone, text: str, goal: str | None = None, urgent: bool = False) -> None:
         """A sentence that lifecycle observers also get, once it is on disk."""

@@ -14,6 +14,7 @@ import contextlib
 import contextvars
 import functools
 import sqlite3
+from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -29,6 +30,7 @@ from hub.store.database import lock, open_reader, open_writer
 from hub.store.reserve import Reserve
 from hub.store.writer import Statement, Writer
 
+HUB_RECORDS = "hub"  # the kind of the records that a hub has one of each
 SYNC_AFTER = 25.0
 MAX_UNWRITTEN_ENTRIES = 500  # while the disk refuses writes; they must fit in the reserve
 FULL = "the disk is full"
@@ -43,7 +45,19 @@ _APPEND = "INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
 _codec: Callable[[type], TypeAdapter[Any]] = functools.cache(TypeAdapter)
 
 
+class Storable(ABC):
+    """A runtime object that goes to disk in a shape of its own, so that its class can change freely."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def stored(self) -> object:
+        """A dataclass or JSON value."""
+
+
 def _encode(record: object) -> str:
+    if isinstance(record, Storable):
+        record = record.stored()
     return _codec(type(record)).dump_json(record).decode()
 
 

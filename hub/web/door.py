@@ -87,7 +87,7 @@ def _tls(directory: Path, settings: Settings) -> ssl.SSLContext | None:
 
 @contextlib.asynccontextmanager
 async def answering(hub: Hub, door: Door | None) -> AsyncIterator[None]:
-    tasks = [hub.duties.spawn(_answer(hub, door))] if door else []
+    tasks = [hub.tasks.spawn(_answer(hub, door))] if door else []
     try:
         yield
     finally:

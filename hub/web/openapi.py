@@ -84,7 +84,9 @@ def _arguments(name: str) -> Json:
     hints = typing.get_type_hints(OPERATIONS[name])
     _hub, *parameters = inspect.signature(OPERATIONS[name]).parameters.values()
     fields: dict[str, Any] = {
-        each.name: (hints[each.name], ... if each.default is each.empty else each.default) for each in parameters
+        each.name: (hints[each.name], ... if each.default is each.empty else each.default)
+        for each in parameters
+        if each.name != "actor"
     }
     model = create_model(name, __config__=ConfigDict(extra="forbid"), **fields)
     return dict(model.model_json_schema(ref_template="#/components/schemas/{model}"))

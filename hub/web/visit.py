@@ -9,7 +9,8 @@ from urllib.parse import quote, unquote
 from aiohttp import BodyPartReader, web
 from multidict import MultiDict
 
-from hub.control import approvals
+from hub.actors import OWNER
+from hub.control import approvals, modes
 from hub.control.hub import Json
 from hub.control.operations import perform
 from hub.errors import Cause, Refusal
@@ -25,6 +26,9 @@ _MAX_FIELDS_BEFORE_FILE, _CHUNK = 20, 2**16
 
 
 class Visit:
+    actor = OWNER
+    """Who is signed in. A hub has one account."""
+
     def __init__(self, request: web.Request) -> None:
         self.request, self.site, self.query = request, request.app[SITE], request.query
         self.hub, self.session = self.site.hub, session_of(request)
@@ -49,7 +53,7 @@ class Visit:
         return int(typed) if typed.isdecimal() and len(typed) < 16 else None
 
     async def ask(self, operation: str, /, **arguments: object) -> Json:
-        return await perform(self.hub, operation, arguments)
+        return await perform(self.hub, operation, arguments, self.actor)
 
     async def read_form(self) -> None:
         """Up to its file, if it has one."""
@@ -133,7 +137,7 @@ class Visit:
 
     async def _frame(self) -> Json:
         return {
-            "mode": self.hub.heart.mode.name,
+            **modes.summary(self.hub),
             "waiting": len((await approvals.approvals(self.hub))["approvals"]),
             "links": [link for link in self.site.links if link.shown(self.hub)],
         }

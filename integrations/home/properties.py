@@ -5,9 +5,9 @@
 | `switch` | `home.switch` | `on` |
 | `light` | `home.light` | `on`, `brightness`, `color_temperature`, `color` |
 | `fan` | `home.fan` | `on`, `speed`, `preset` |
-| `cover` | `home.cover`, or `home.gate` for a garage, gate or door | `open`, `position`, `tilt` |
-| `valve` | `home.valve` | `open`, `position` |
-| `lock` | `home.lock` | `locked` |
+| `cover` | `home.cover`, or `home.gate` for a garage, gate or door | `open`, `position`, `tilt`, `activity` |
+| `valve` | `home.valve` | `open`, `position`, `activity` |
+| `lock` | `home.lock` | `locked`, `activity` |
 | `climate` | `home.climate` | `mode`, `setpoint`, `temperature`, `action`, `preset`, `fan_mode` |
 | `number`, `select` | `home.number`, `home.select` | `value` |
 | `button` | `home.button`, if it can be pressed from here | `pressed`, `action` (events) |
@@ -19,7 +19,7 @@ An entity lists only the properties it has. The opposites (`off`, `closed`, `unl
 
 import functools
 
-from engine_sdk import PropertySpec, ValueKind
+from engine_sdk import IDLE, JAMMED, PropertySpec, ValueKind
 
 BOOLEAN = PropertySpec(ValueKind.BOOLEAN)
 TEXT = PropertySpec(ValueKind.TEXT)
@@ -31,6 +31,8 @@ COLOR_TEMPERATURE = PropertySpec(ValueKind.NUMBER, "K", 500, 50_000, tolerance=5
 COLOR = TEXT
 """`#rrggbb`, in lower case, at full brightness."""
 SETPOINT = PropertySpec(ValueKind.NUMBER, "°C", -273.15, tolerance=0.26)
+MOTOR = PropertySpec(ValueKind.TEXT, options=(IDLE, "opening", "closing", "locking", "unlocking", "moving", JAMMED))
+"""The property `activity`, for a device that says what its motor is doing."""
 
 _QUANTITIES = {
     "temperature": PropertySpec(ValueKind.NUMBER, "°C", -273.15, tolerance=0.5),
@@ -47,3 +49,8 @@ def quantity(name: str, unit: str | None = None) -> PropertySpec:
     """A numeric sensor's property. One of a known class, in our unit for it, knows what is impossible."""
     known = _QUANTITIES.get(name)
     return known if known and unit in (None, known.unit) else PropertySpec(ValueKind.NUMBER, unit)
+
+
+def activity_of(state: str) -> str:
+    """The `activity` that goes with a state word such as `closing` or `closed`."""
+    return state if state in MOTOR.options else IDLE

@@ -191,7 +191,9 @@ def _moves(
             present = running.believed(snapshot, entity.id, "mode")
             if {present, mode} == {"heat", "cool"}:  # by way of off, so that the rest a compressor needs applies
                 parameters = running.stop(entity)
-            yield Move(entity.id, family, parameters, why, needed=memory.pushing in ways)
+            untrimmed = {"setpoint": _within_limits(entity, round(band.target * 2) / 2)}
+            on_release = untrimmed if "setpoint" in parameters and untrimmed != setpoint else {}
+            yield Move(entity.id, family, parameters, why, needed=memory.pushing in ways, on_release=on_release)
     elif memory.pushing in ways:
         yield Move(entity.id, family, running.start(entity), why)
     elif (level - band.target) * ways[0] >= 0:

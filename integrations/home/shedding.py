@@ -6,6 +6,7 @@ from typing import Any
 
 from engine_sdk import EntityV1, GoalSpecV2, Move, SpecialistAdviceV1, SpecialistRequest, WorldSnapshotV2
 from integrations.home import running
+from integrations.home.safety import is_power_limit
 
 METER_WAIT = 30.0  # for the meter to show a change, before the next device is shed
 ANSWER_WAIT = 8.0  # for a device to stop, before the next one is shed in its place
@@ -19,6 +20,8 @@ class Memory:
     shed: dict[str, dict[str, Any]] = field(default_factory=dict)
     """By entity: `was`, the parameters that bring it back, and the `watts` it drew."""
     returning: dict[str, dict[str, Any]] = field(default_factory=dict)
+    moved_by_hand: dict[str, float] = field(default_factory=dict)
+    """By entity that was shed, when a person had last moved it by then."""
     change: dict[str, Any] | None = None
     """The `ids` last shed or brought back, `at` when, and the meter's `watts` before."""
     fits_since: float | None = None
@@ -33,7 +36,7 @@ class Shedding:
     ) -> SpecialistAdviceV1 | None:
         aim, spec = request.aim, snapshot.spec(*request.aim.reading)
         entities = running.runnable(snapshot, request.entity_ids)
-        if spec is None or spec.unit != "W" or aim.high is None or aim.low is not None or not entities:
+        if spec is None or aim.high is None or not is_power_limit(aim, spec) or not entities:
             return None
         return _Round(snapshot, request, {each.id: each for each in entities}, aim.high).advise(request.ending)
 
@@ -45,9 +48,14 @@ class _Round:
         self.snapshot, self.now, self.entities, self.limit = snapshot, snapshot.now, entities, limit
         self.memory = memory = Memory(**copy.deepcopy(dict(request.memory)))
         self.blocked, self.watts = request.blocked, snapshot.number(*request.aim.reading) or 0
-        # What a person or a higher goal has started again is no longer ours to bring back.
-        memory.shed = {id: each for id, each in memory.shed.items() if not (id in self.blocked and self._runs(id))}
-        memory.shed = {id: each for id, each in memory.shed.items() if id in entities}
+        self.moved_by_hand = request.moved_by_hand
+        # What a person has moved since, or a higher goal has started again, is no longer ours to bring back.
+        taken = {id for id, at in request.moved_by_hand.items() if at != memory.moved_by_hand.get(id)}
+        taken |= {id for id in memory.shed if id not in entities or (id in self.blocked and self._runs(id))}
+        memory.shed = {id: each for id, each in memory.shed.items() if id not in taken}
+        memory.returning = {id: was for id, was in memory.returning.items() if id not in taken}
+        if memory.change and taken.intersection(memory.change["ids"]):
+            memory.change = None
 
     def advise(self, ending: bool) -> SpecialistAdviceV1:
         memory = self.memory
@@ -91,6 +99,8 @@ class _Round:
                 continue
             # Until the meter says better, one without its own is taken to draw what is too much.
             memory.shed[id] = {"was": running.state(self.snapshot, entity), "watts": own or over, "metered": bool(own)}
+            if id in self.moved_by_hand:
+                memory.moved_by_hand[id] = self.moved_by_hand[id]
             ids.append(id)
             if (over := over - (own or over)) <= 0:
                 break

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from engine_sdk import Alias, Combination, DerivedReading, EntityV1, Group, PropertySpec
 from integrations.home.properties import BOOLEAN, quantity
+from integrations.home.safety import HomeSafety
 
 _OPPOSITES = {"on": "off", "open": "closed", "locked": "unlocked"}
 _OPENINGS = ("door", "window", "opening", "garage_door")
@@ -26,7 +27,7 @@ _GROUPS = {
 }
 
 
-class HomeVocabulary:
+class HomeVocabulary(HomeSafety):
     id = "home.vocabulary"
     plugin_id = "engine.home"
 

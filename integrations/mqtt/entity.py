@@ -75,6 +75,7 @@ class Entity:
             plan.diagnostic,
             plan.silent_after,
             component.has_timer,
+            toggles=component.toggles is not None,
         )
 
     def known(self, name: str) -> Value:

@@ -11,7 +11,7 @@ import secrets
 from collections.abc import Mapping
 from typing import Any
 
-from engine_sdk import AutonomyModeV1, HubStatus
+from engine_sdk import HubStatus
 from integrations.mqtt.ledger import Ledger
 from integrations.mqtt.payload import compact_json
 from integrations.wire.mqtt import Broker, MqttConnection
@@ -57,7 +57,7 @@ class Outward:
 
     def _changed(self, goal_id: str | None) -> None:
         if goal_id is None and self._offers_pause:
-            self._publish(f"{self._node}/pause", "ON" if self._hub.mode() is AutonomyModeV1.PAUSED else "OFF")
+            self._publish(f"{self._node}/pause", "ON" if self._hub.paused() else "OFF")
         elif goal_id is not None and self._shows_goals:
             self._show_goal(goal_id, self._hub.goals().get(goal_id))
 

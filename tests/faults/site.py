@@ -8,8 +8,7 @@ import statistics
 
 import psutil
 
-from hub.heart.pacing import MAX_BURST
-from hub.heart.tracks import ECHO_WINDOW
+from hub.commands.pacing import ECHO_WINDOW, MAX_BURST
 from tests.bench.housebench import House, Hub
 from tests.support.daemon import Daemon
 from tests.support.mosquitto import Mosquitto

@@ -25,8 +25,8 @@ class ModelSettings(Table):
     id: _Text = ""
     api_key_file: _Text = ""
     timeout: Annotated[Duration, Field(gt=0, le=600)] = 120
-    executive: StrictBool = True
-    """False keeps the model to drafts and changes."""
+    executive: StrictBool = False
+    """True lets the model decide how goals are reached. Otherwise it only drafts goals and changes."""
     calls_per_day: Annotated[StrictInt, Field(ge=0, le=100_000)] = 500
     """The executive's, for all goals together."""
 

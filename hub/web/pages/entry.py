@@ -10,7 +10,6 @@ from hub.appliance.places import CLAIM_OPEN, is_appliance
 from hub.control.access import MIN_PASSWORD, SESSION_SECONDS
 from hub.errors import Cause, Refusal
 from hub.places import state_dir
-from hub.store.chain import Kind
 from hub.web.page import Page
 from hub.web.visit import Visit
 
@@ -36,7 +35,7 @@ async def claim(visit: Visit) -> web.Response:
         raise Refusal(Cause.NOT_PERMITTED, "that is not the code; each start of the hub prints a new one")
     site.guesses.forgive(visit.request.remote or "")
     await asyncio.to_thread(site.access.set_password, visit.form.get("password", ""), first=True)
-    visit.hub.journal.say(Kind.OWNER, "The owner claimed the hub.")
+    visit.hub.journal.did(visit.actor, "claimed the hub")
     return await signed_in(visit, visit.done(to="/settings/place?welcome"))
 
 

@@ -40,6 +40,8 @@ async def one(visit: Visit) -> web.Response:
 @page.post("/goals/{goal}/{deed:pause|resume|release}")
 async def steer(visit: Visit) -> web.Response:
     goal = await visit.ask(f"goals.{visit['deed']}", name=visit["goal"])
+    if remark := goal.get("remark"):
+        return visit.done(f"The goal {remark}", address("goals", goal["id"]), good=False)
     return visit.done(f"The goal {goal['id']} is {_DONE[visit['deed']]}.", address("goals", goal["id"]))
 
 
@@ -47,4 +49,5 @@ async def steer(visit: Visit) -> web.Response:
 async def retire(visit: Visit) -> web.Response:
     retired = await editing.retire(visit.hub, visit["goal"])
     still = f" Still on: {listing(retired['left_running'])}." if retired["left_running"] else ""
-    return visit.done(f"The goal {retired['id']} is retired.{still}", "/goals")
+    stopping = f" The hub is stopping {listing(retired['stopping'])}." if retired["stopping"] else ""
+    return visit.done(f"The goal {retired['id']} is retired.{stopping}{still}", "/goals")

@@ -5,6 +5,7 @@ from aiohttp import web
 from hub.web.page import Page
 from hub.web.site import Link
 from hub.web.visit import Visit
+from hub.words import listing
 
 MAX_SHOWN = 40
 _OFFERED = ("ready_for_approval", "pending_approval")
@@ -17,7 +18,7 @@ page = Page(Link("Home", "/", "tabs", icon="home"))
 async def home(visit: Visit) -> web.Response:
     status, latched = (
         await visit.ask("status"),
-        {id for id, kept in visit.hub.heart.goals.items() if kept.record.run.latched},
+        {id for id, kept in visit.hub.heart.goals.items() if kept.record.guard.latched},
     )
     goals = [each | {"latched": each["id"] in latched} for each in status["goals"]]
     troubled = [each for each in goals if each["status"] in _TROUBLED or each["latched"]]
@@ -36,8 +37,22 @@ async def home(visit: Visit) -> web.Response:
 
 @page.post("/mode")
 async def set_mode(visit: Visit) -> web.Response:
-    mode = (await visit.ask("mode", name=visit["mode"]))["mode"]
-    return visit.done("Paused. Nothing is sent until you resume." if mode == "paused" else f"The mode is {mode}.")
+    result = await visit.ask("mode", name=visit["mode"])
+    off = f" Protection that is off: {listing(result['protection_off'])}." if result["protection_off"] else ""
+    left = f" Still on: {listing(result['left_running'])}." if result["left_running"] else ""
+    return visit.done(f"The mode is {result['mode']}.{off}{left}")
+
+
+@page.post("/pause")
+async def pause(visit: Visit) -> web.Response:
+    await visit.ask("pause")
+    return visit.done("Everyday goals are paused. Goals that protect the house go on.")
+
+
+@page.post("/resume")
+async def resume(visit: Visit) -> web.Response:
+    await visit.ask("resume")
+    return visit.done("Everyday goals go on.")
 
 
 @page.post("/flags")

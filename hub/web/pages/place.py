@@ -12,7 +12,6 @@ from hub.errors import Cause, Refusal
 from hub.places import SETTINGS_NAME
 from hub.plugins.catalog import configured
 from hub.settings import Home, load_settings
-from hub.store.chain import Kind
 from hub.web.page import Page
 from hub.web.site import Link
 from hub.web.visit import Visit
@@ -63,7 +62,7 @@ async def save(visit: Visit) -> web.Response:
         await asyncio.to_thread(write_table, hub.directory, "context", context | {"share_location": weather})
     elif home.model_dump() == hub.settings.home.model_dump():
         return visit.done("Saved.", to)
-    hub.journal.say(Kind.OWNER, "The owner changed the home's time zone, place or weather.")
+    hub.journal.did(visit.actor, "changed the home's time zone, place or weather")
     return visit.reopen("Saved.", to)
 
 

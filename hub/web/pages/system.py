@@ -6,7 +6,6 @@ from aiohttp import web
 
 from hub.appliance import arming, places, updates
 from hub.errors import Cause, Refusal
-from hub.store.chain import Kind
 from hub.web.page import Page
 from hub.web.site import Link
 from hub.web.visit import Visit
@@ -32,7 +31,7 @@ async def update(visit: Visit) -> web.Response:
     with updates.receiving() as take:
         async for piece in visit.upload(updates.MAX_BUNDLE_BYTES):
             await asyncio.to_thread(take, piece)
-    visit.hub.journal.say(Kind.OWNER, "The owner handed in an update.")
+    visit.hub.journal.did(visit.actor, "handed in an update")
     return visit.done("The update has arrived.", "/system")
 
 

@@ -1,7 +1,7 @@
 """Components with one command topic and one state."""
 
-from engine_sdk import PropertySpec, ValueKind
-from integrations.home.properties import BOOLEAN, PRESSED, TEXT
+from engine_sdk import ACTIVITY, PropertySpec, ValueKind
+from integrations.home.properties import BOOLEAN, MOTOR, PRESSED, TEXT, activity_of
 from integrations.home.units import Unit, unit_for
 from integrations.mqtt.components import values
 from integrations.mqtt.components.base import Component, Known, Outlet, Parameters, RefusedError, choice, chosen, send
@@ -64,12 +64,16 @@ class Lock(Control):
         self.toggles = "locked" if is_toggle(self._lock, self._unlock) else None
         # A bolt that is moving or jammed is neither locked nor known to be open.
         meanings = {"locked": True, "unlocked": False, "open": False, "opening": False}
-        states = [*meanings, "locking", "unlocking", "jammed"]
-        parse = values.words(
-            *((config.payload(f"state_{state}", state.upper()), meanings.get(state)) for state in states),
-            (config.payload("payload_reset"), None),
-        )
-        self.reads("locked", BOOLEAN, config.topic("state_topic"), config.pick("value_template"), parse)
+        states = {
+            state: config.payload(f"state_{state}", state.upper())
+            for state in (*meanings, "locking", "unlocking", "jammed")
+        }
+        topic, pick, reset = config.topic("state_topic"), config.pick("value_template"), config.payload("payload_reset")
+        parse = values.words(*((word, meanings.get(state)) for state, word in states.items()), (reset, None))
+        self.reads("locked", BOOLEAN, topic, pick, parse)
+        if topic:
+            activities = ((word, activity_of(state)) for state, word in states.items())
+            self.reads(ACTIVITY, MOTOR, topic, pick, values.words(*activities, (reset, None), others_ignored=True))
 
     def command(self, parameters: Parameters, known: Known) -> list[Publish]:
         return [send(self.outlet, "do that", self._lock if parameters["locked"] else self._unlock, code=None)]

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from engine_sdk import Value
-from integrations.home.properties import BOOLEAN
+from engine_sdk import ACTIVITY, IDLE, Value
+from integrations.home.properties import BOOLEAN, MOTOR, activity_of
 from integrations.mqtt.components import values
 from integrations.mqtt.components.base import Known, Outlet, Parameters, level, send
 from integrations.mqtt.components.controls import Control, is_toggle
@@ -25,6 +25,10 @@ class _Opening(Control):
         self._ends = {"position_closed": _plain(self._scale.zero), "position_open": _plain(self._scale.full)}
         named = ((config.payload(f"state_{state}", state), state) for state in _STATES)
         self._state_word = values.field("state", values.words(*named, others_ignored=True))
+
+    def _read_activity(self, said: str) -> Value:
+        state = self._state_word(said)
+        return state if state is None or state is NOTHING else activity_of(str(state))
 
     def outcome(self, parameters: Parameters) -> Mapping[str, Value]:
         return opening_outcome(parameters)
@@ -69,6 +73,8 @@ class Cover(_Opening):
             self.reads("tilt", spec, topic, config.pick("tilt_status_template", **self._ends), self._tilt_scale)
             within = values.field("tilt_position", self._tilt_scale, or_bare=False)
             self.reads("tilt", spec, position_topic, position, within)
+        if state_topic:
+            self.reads(ACTIVITY, MOTOR, state_topic, state, self._read_activity)
 
     def _read_position(self, said: str) -> Value:
         self._position = None
@@ -124,6 +130,14 @@ class Valve(_Opening):
             self.reads("open", BOOLEAN, topic, pick, values.field("position", self._open_by_position))
         else:
             self.reads("open", BOOLEAN, topic, pick, self._read_state)
+        if topic:
+            self.reads(ACTIVITY, MOTOR, topic, pick, self._read_activity)
+
+    def _read_activity(self, said: str) -> Value:
+        activity = super()._read_activity(said)
+        # One that reports its position says nothing more when it reaches an end.
+        at_an_end = activity is NOTHING and self._positioned and said[:1].isdigit() and self._scale(said) in (0, 100)
+        return IDLE if at_an_end else activity
 
     def _read_position(self, said: str) -> Value:
         return NOTHING if self._state_word(said) in _STATES and said[:1].isalpha() else self._scale(said)

@@ -42,7 +42,7 @@ async def test_observe_and_paused_send_nothing_even_across_a_restart(home, hall,
 async def test_a_mode_change_between_the_intent_and_the_send_stops_the_command(home, hall):
     await home.activate(HALL)
     hall.enter()
-    while not home.hub.heart.dispatcher.flights:  # noqa: ASYNC110
+    while not home.hub.commands.open_attempts():  # noqa: ASYNC110
         await sleep(0)
     await home.ask("mode", name="paused")
     await sleep(MINUTE)

@@ -111,9 +111,9 @@ class Walk:
 
     async def in_the_midst_of_a_command(self):
         """Changes its mind after an intent is recorded, and before the command can leave."""
-        dispatcher, begun = self.home.hub.heart.dispatcher, asyncio.Event()
-        begin = dispatcher.begin
-        dispatcher.begin = lambda *order: (begin(*order), begun.set())[0]
+        commands, begun = self.home.hub.commands, asyncio.Event()
+        submit = commands.submit
+        commands.submit = lambda command: ((verdict := submit(command)).sent and begun.set(), verdict)[1]
         await self.use_the_lamps(wait=0)
         begun.clear()
         with contextlib.suppress(TimeoutError):

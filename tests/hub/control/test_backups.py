@@ -143,7 +143,7 @@ async def test_a_daily_backup_is_made_only_after_a_change_and_few_are_kept(home)
         return [int(each.stem[-6:]) for each in backups.automatic(home.directory)]
 
     await home.start()
-    home.hub.duties.spawn(backups.daily(home.hub))
+    home.hub.tasks.spawn(backups.daily(home.hub))
     await asyncio.sleep(5.5 * DAY)
     assert kept() == [1]
     for hours in range(0, 96, 6):

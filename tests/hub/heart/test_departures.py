@@ -25,9 +25,9 @@ async def test_a_light_that_no_goal_may_move_is_no_longer_followed(home):
     for lamp in home.house.devices.values():
         lamp.by_hand(on=True)
     await sleep(MINUTE)
-    assert len(home.hub.heart.parts.tracker.tracks) == 2
+    assert len(home.hub.commands.devices) == 2
     await leave(home, guest)
-    assert list(map(home.hub.layout.name, home.hub.heart.parts.tracker.tracks)) == ["resident"]
+    assert list(map(home.hub.layout.name, home.hub.commands.devices)) == ["resident"]
 
 
 async def test_a_rest_outlasts_an_absence(home):

@@ -18,7 +18,7 @@ from engine_sdk import (
     StreamSpan,
     ValueKind,
 )
-from hub.heart.streams import Tally, advance
+from hub.sensing.streams import Tally, advance
 from tests.support.home import DAY, HOUR, MINUTE, as_installed
 
 KEY = "till", "takings"

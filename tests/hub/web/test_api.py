@@ -39,7 +39,7 @@ async def test_a_read_only_token_changes_nothing_and_a_revoked_one_sees_nothing(
         for each in api.endpoints():
             seen = await reader.request(each.method, each.path, params={"name": "paused"})
             assert seen.status == 403 if each.method == "POST" else seen.status in (200, 400, 404), each
-        assert len(await home.journal("owner")) == before and home.hub.heart.mode.name == "supervised"
+        assert len(await home.journal("owner")) == before and home.hub.modes.mode.name == "supervised"
         assert (await reader.get("/metrics")).status == 200
         await home.ask("tokens.revoke", name="Panel")
         assert (await reader.get("/metrics")).status == 401
@@ -76,7 +76,7 @@ async def test_the_description_has_every_route_of_the_api(home, door, program):
 
 
 async def test_metrics_count_the_goals_and_healthz_follows_the_store(home, program, stranger):
-    await until(lambda: home.hub.heart.goals["hall"].standing.status == "monitoring")
+    await until(lambda: home.hub.heart.goals["hall"].status.status == "monitoring")
     lines = (await program.get("/metrics")).source.splitlines()
     assert {'engine_goals{status="monitoring"} 1', "engine_devices 7", 'engine_plugin_up{plugin="home"} 1'} <= {*lines}
     assert (await stranger.get("/healthz")).status == 200

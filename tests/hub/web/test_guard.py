@@ -51,9 +51,9 @@ async def test_a_form_from_another_site_is_refused(home, owner):
     form = {"csrf": owner.csrf, "mode": "paused"}
     for origin in "http://other.example", "http://127.0.0.1:1", "null":
         assert (await owner.request("POST", "/mode", data=form, headers={"Origin": origin})).status == 403
-    assert home.hub.heart.mode.name == "supervised"
+    assert home.hub.modes.mode.name == "supervised"
     await owner.request("POST", "/mode", data=form, headers={"Origin": owner.url})
-    assert home.hub.heart.mode.name == "paused"
+    assert home.hub.modes.mode.name == "paused"
 
 
 async def test_only_the_hubs_own_names_are_served(program):

@@ -1,0 +1,409 @@
+"""What stands between a command and its device: people, other goals, earlier tries, budgets and policy. Pure."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from engine_sdk import (
+    AVAILABLE,
+    JAMMED,
+    ActionRequestV1,
+    AutonomyModeV1,
+    ContractError,
+    EntityV1,
+    Handling,
+    InvocationModeV2,
+    PolicyDecisionV1,
+    ProposedActionV1,
+    RiskClass,
+    WorldSnapshotV2,
+)
+from hub.actors import ActorKind
+from hub.authority import policy
+from hub.authority.admission import concretize
+from hub.authority.mandate import Mandate
+from hub.authority.run_limits import run_objections
+from hub.commands import pacing
+from hub.commands.attribution import is_near
+from hub.commands.budgets import HOUR, Spending
+from hub.commands.claims import Claim, conflict, winner_over
+from hub.commands.command import SECURED_YIELD, Command, Parameters, Verdict, Yielding
+from hub.commands.device import DeviceState
+from hub.commands.machine import BUSY_FOR, OPEN, OUTGOING, CommandState, Landing, Phase, Traits, reason_of
+from hub.plugins.hosted import PluginFault
+from hub.plugins.registry import Capability
+from hub.reasons import Reason
+from hub.settings import DeviceSettings
+from hub.words import DAY, phrase
+
+AFTER_A_FAULT = 30.0
+PERSON_TRIES = 3
+_TIMER_DRIFT = 5.0
+_FIRST_PROGRESS = 5.0  # a device that is known to report its travel does so within this
+
+
+class Case(NamedTuple):
+    """All that the checks look at."""
+
+    command: Command
+    id: str
+    name: str
+    entity: EntityV1
+    capability: Capability
+    handling: Handling
+    device: DeviceState
+    limits: DeviceSettings
+    snapshot: WorldSnapshotV2
+    mandate: Mandate
+    claim: Claim
+    rivals: Sequence[Claim]
+    spending: Spending
+    interlock: str | None
+    """The name of a reading that keeps goals from securing the entity."""
+    mode: AutonomyModeV1
+    mode_epoch: int
+    clock_trusted: bool
+    settled_at: float
+
+
+class Clearance(NamedTuple):
+    """A request that policy has allowed, in the SDK's records."""
+
+    proposal: ProposedActionV1
+    request: ActionRequestV1
+    decision: PolicyDecisionV1
+    earlier: CommandState | None
+    """The attempt that it repeats."""
+
+
+def is_so(snapshot: WorldSnapshotV2, entity_id: str, parameters: Parameters, *, on_hearsay: bool = False) -> bool:
+    """Whether the readings already show the parameters. Hearsay also takes an inferred reading."""
+    for name, wanted in parameters.items():
+        spec, seen = snapshot.spec(entity_id, name), snapshot.observations.get((entity_id, name))
+        value = (seen.value if on_hearsay else seen.evidence()) if seen else None
+        if spec is None or value is None or not spec.same(value, wanted):
+            return False
+    return True
+
+
+def secures(handling: Handling, parameters: Parameters) -> bool:
+    return bool(handling.secured) and handling.secured.items() <= parameters.items()
+
+
+def yield_seconds(yielding: Yielding, handling: Handling, parameters: Parameters) -> float:
+    return SECURED_YIELD if not yielding.stated and secures(handling, parameters) else yielding.seconds
+
+
+def hold_ends(device: DeviceState, yielding: Yielding, seconds: float, now: float) -> float | None:
+    """When the actor may move the device again, if a person holds it now."""
+    moved_at = device.moved_by_hand_at
+    return (
+        moved_at + seconds if moved_at is not None and yielding.since <= moved_at and now < moved_at + seconds else None
+    )
+
+
+def held(name: str, until: float) -> Verdict:
+    return Verdict(Reason.HELD, f"a person moved {name}, so it is on hold", until, until)
+
+
+def outranked(name: str, rival: Claim) -> Verdict:
+    return Verdict(Reason.OUTRANKED, f"it yields {name} to the goal {rival.goal_id}")
+
+
+def unreachable(name: str) -> Verdict:
+    return Verdict(Reason.UNREACHABLE, f"{name} is unreachable")
+
+
+def check(case: Case) -> tuple[Verdict, Clearance | None]:
+    """With a clearance, the command is to be sent now."""
+    command, device = case.command, case.device
+    last = device.command(case.claim.domain)
+    if command.actor.kind is ActorKind.PERSON:
+        return _for_person(case, last)
+    if is_so(case.snapshot, command.entity_id, command.parameters) and not _must_be_sent_anyway(case):
+        return Verdict(Reason.ALREADY_SO), None
+    same = last if last and last.parameters == command.parameters else None
+    ongoing = same if same and same.sent_at >= (command.terms.since if command.terms else 0) else None
+    if verdict := _left_alone(case, same, ongoing) or _obstacle(case):
+        return verdict, None
+    if same and same.phase in OUTGOING:
+        verdict, clearance = _admit(case, None, approved=same.traits.approved)
+        return (_pursuing(case, same)._replace(stands=True) if clearance else verdict), None
+    if verdict := _too_soon(case, last, ongoing) or _over_budget(case, ongoing):
+        return verdict, None
+    return _admit(case, ongoing, approved=bool(command.terms and command.terms.approved))
+
+
+def traits_of(case: Case, request: ActionRequestV1) -> Traits:
+    command, spec, handling, device = case.command, case.capability.spec, case.handling, case.device
+    properties, travel = case.entity.properties, handling.travel_seconds
+    if device.reports_travel:
+        least_wait = min(travel, _FIRST_PROGRESS)
+    else:  # how long a move takes depends on how far it is, if the device can stop anywhere
+        least_wait = travel if handling.stoppable or device.answer_time is None else 0
+    max_tries = None
+    if command.actor.kind is ActorKind.PERSON:  # asking in person is an approval, and that is for one command
+        max_tries = 1 if case.capability.risk(request.parameters) is RiskClass.HIGH else PERSON_TRIES
+    return Traits(
+        idempotent=spec.idempotent,
+        toggles=case.entity.toggles,
+        dangerous=handling.dangerous,
+        stoppable=handling.stoppable,
+        task=spec.invocation_mode is InvocationModeV2.TASK,
+        answers=any(name in properties and not properties[name].event for name in command.parameters),
+        settle=spec.settle_ms / 1000,
+        travel=travel,
+        least_wait=least_wait,
+        answer_time=device.answer_time,
+        max_tries=max_tries,
+        approved=bool(command.terms and command.terms.approved),
+    )
+
+
+def _for_person(case: Case, last: CommandState | None) -> tuple[Verdict, Clearance | None]:
+    """It is sent whatever the readings and everyday goals say. Protection, policy and the device's limits stand."""
+    command = case.command
+    if case.mode in (AutonomyModeV1.OBSERVE, AutonomyModeV1.PAUSED):
+        return Verdict(Reason.HUB_STOPPED, f"the hub is in the mode {case.mode}, and sends nothing"), None
+    firm = (each for each in case.rivals if each.firm and conflict(case.claim, each, case.capability))
+    if rival := max(firm, key=lambda each: each.rank, default=None):
+        keeps = f"the protective goal {rival.goal_id} keeps {case.name} {phrase(rival.parameters)}"
+        return Verdict(Reason.PROTECTED, f"{keeps}; to overrule it, run: engine goals pause {rival.goal_id}"), None
+    if not case.snapshot.value(command.entity_id, AVAILABLE):
+        return unreachable(case.name), None
+    # What is on its way can always be stopped.
+    stops_travel = (
+        last and last.phase is Phase.TRAVELLING and case.entity.properties.keys().isdisjoint(command.parameters)
+    )
+    if last and last.exclusive and not stops_travel:
+        return _under_way(case), None
+    same = last if last and last.parameters == command.parameters else None
+    if same and same.phase in OPEN and (same.traits.once or same.phase is Phase.TRAVELLING):
+        return _pursuing(case, same), None
+    if command.repeats and is_so(case.snapshot, command.entity_id, command.parameters, on_hearsay=True):
+        return _assumed(case), None
+    return _admit(case, same if command.repeats else None, approved=False)
+
+
+def _must_be_sent_anyway(case: Case) -> bool:
+    """The readings show the parameters, but the device may be running unseen, or its timer would stop it early."""
+    capability, device, parameters = case.capability, case.device, case.command.parameters
+    if device.duty.unanswered_start_at is not None:
+        return capability.rests(parameters) and not case.entity.toggles
+    if device.timer_ends_at is None or not capability.runs(parameters):
+        return False
+    seconds = _timer(case)
+    return seconds is not None and case.snapshot.now + seconds > device.timer_ends_at + _TIMER_DRIFT
+
+
+def _left_alone(case: Case, same: CommandState | None, ongoing: CommandState | None) -> Verdict | None:
+    """What came of this command before, where that matters more than whatever else is in its way."""
+    if ongoing and ongoing.phase is Phase.REVERSED:
+        return _pursuing(case, ongoing)
+    if same and same.phase is Phase.DONE and same.landing is Landing.NEAR:
+        snapshot, entity = case.snapshot, case.entity
+        shown = ((name, value) for name, value in same.parameters.items() if name in entity.properties)
+        if all(is_near(entity.properties[name], snapshot.value(entity.id, name), value) for name, value in shown):
+            return Verdict(Reason.NEAR_ENOUGH, f"{case.name} is as near to {phrase(same.parameters)} as it gets")
+    return None
+
+
+def _obstacle(case: Case) -> Verdict | None:
+    command, terms = case.command, case.command.terms
+    if not case.snapshot.value(command.entity_id, AVAILABLE):
+        return unreachable(case.name)
+    if terms is None:  # the hub ends a run whoever else wants the device
+        return None
+    if case.mode is AutonomyModeV1.PAUSED:
+        return Verdict(Reason.HUB_STOPPED, "the hub is paused")
+    seconds = yield_seconds(terms.yielding, case.handling, command.parameters)
+    if until := hold_ends(case.device, terms.yielding, seconds, case.snapshot.now):
+        return held(case.name, until)
+    if rival := winner_over(case.claim, case.rivals, case.capability):
+        return outranked(case.name, rival)
+    if case.interlock:
+        return Verdict(Reason.INTERLOCKED, f"it waits to set {_what(case)} while {case.interlock} is open")
+    return None
+
+
+def _too_soon(case: Case, last: CommandState | None, ongoing: CommandState | None) -> Verdict | None:
+    """Reasons that lie in what was sent before, or in what the device is doing."""
+    command, device, snapshot, now = case.command, case.device, case.snapshot, case.snapshot.now
+    if last and last.phase is Phase.IN_DOUBT:
+        return _pursuing(case, last)
+    if last and (last.phase in OUTGOING or (last.exclusive and last is not ongoing)):
+        return _under_way(case)
+    if last and last.phase in OPEN and last.parameters == command.parameters and last.phase is not Phase.SETTLING:
+        ongoing = ongoing or (last if last.traits.once or last.moved_at is not None else None)
+    if verdict := _unproven(case, last):
+        return verdict
+    if ongoing and (now < ongoing.retry_at or ongoing.exclusive):
+        return _pursuing(case, ongoing)
+    if ongoing and device.activity == JAMMED and ongoing.tries >= pacing.MAX_FAILURES:
+        return Verdict(Reason.JAMMED, f"setting {_what(case)} failed: it is jammed")
+    if device.busy_since is not None and now < device.busy_since + BUSY_FOR and not _may_interrupt(case, last):
+        return Verdict(Reason.BUSY, f"{case.name} is on the move", again_at=device.busy_since + BUSY_FOR)
+    unheard = any(snapshot.value(command.entity_id, name) is None for name in command.parameters)
+    resumed = command.terms is not None and command.terms.resumed
+    if resumed and now < case.settled_at and unheard and command.parameters.items() <= device.state.items():
+        return Verdict(Reason.STARTING, f"waiting to hear from {case.name}", again_at=case.settled_at)
+    if len(device.commands) >= pacing.MAX_BURST:
+        free_at = device.commands[-pacing.MAX_BURST].sent_at + pacing.ECHO_WINDOW
+        if now < free_at:
+            return Verdict(Reason.TOO_FAST, f"{case.name} is being switched to and fro too fast", again_at=free_at)
+    return None
+
+
+def _unproven(case: Case, last: CommandState | None) -> Verdict | None:
+    """Nothing shows how the device is, and sending the command again would not help or could do harm."""
+    command, snapshot = case.command, case.snapshot
+    unheard = last and last.phase not in OPEN and last.retry_at == math.inf and last.sent_at > case.device.heard_at
+    if unheard and case.entity.toggles:
+        return Verdict(Reason.NO_ANSWER, f"{case.name} has not answered a toggle, and a second might undo it")
+    assumed = is_so(snapshot, command.entity_id, command.parameters, on_hearsay=True)
+    return _assumed(case) if assumed and not is_so(snapshot, command.entity_id, command.parameters) else None
+
+
+def _may_interrupt(case: Case, last: CommandState | None) -> bool:
+    """Whether a command may be sent to a device that is on its way somewhere else."""
+    if case.entity.toggles or (last and last.busy and last.parameters == case.command.parameters):
+        return False
+    return case.command.terms is None or (case.claim.firm and not case.handling.dangerous) or bool(last and last.busy)
+
+
+def _over_budget(case: Case, ongoing: CommandState | None) -> Verdict | None:
+    terms, spent, now = case.command.terms, case.spending, case.snapshot.now
+    if terms is None:
+        return None
+    if terms.actions_per_hour is not None and len(recent := spent.actions_at(now)) >= terms.actions_per_hour:
+        return _spent(f"{terms.actions_per_hour} actions an hour", recent[0] + HOUR if recent else None)
+    calls = spent.brain_calls_at(now)
+    if terms.brain_calls_per_day is not None and calls >= terms.brain_calls_per_day and not ongoing:
+        return _spent(f"{terms.brain_calls_per_day} brain calls a day", spent.day_began_at + DAY if calls else None)
+    return None
+
+
+def _spent(budget: str, until: float | None) -> Verdict:
+    return Verdict(Reason.BUDGET_SPENT, f"its budget of {budget} is spent", until, until or math.inf)
+
+
+def _admit(case: Case, ongoing: CommandState | None, *, approved: bool) -> tuple[Verdict, Clearance | None]:
+    command, snapshot, capability, cause = case.command, case.snapshot, case.capability, case.command.cause
+    parameters: Mapping[str, Any] = command.parameters
+    if seconds := _timer(case):
+        parameters = {**parameters, capability.spec.timer_parameter: seconds}
+    proposal = ProposedActionV1(
+        id=case.id,
+        goal_id=command.actor.goal_id or f"({command.actor.name})",
+        desired_effect_id=cause.effect_id,
+        capability_family=capability.spec.family,
+        target_id=case.entity.target_id,
+        entity_id=command.entity_id,
+        semantic_parameters=parameters,
+        snapshot_id=snapshot.id,
+        proposed_by=cause.proposed_by or command.actor.name,
+        rationale=cause.rationale,
+        autonomy_binding=case.mandate.binding,
+    )
+    try:
+        request = concretize(proposal, snapshot, capability)
+    except (ContractError, PluginFault) as fault:
+        text = f"{case.name} cannot be set: {fault}"
+        return Verdict(Reason.PLUGIN_FAULT, text, again_at=snapshot.now + AFTER_A_FAULT), None
+    wall = snapshot.wall if case.clock_trusted else None
+    facts = policy.Case(request, case.entity, capability, case.mandate, snapshot.now, wall, case.mode_epoch, approved)
+    decision = policy.decide(facts, _circumstances(case))
+    if decision.outcome is not policy.ALLOW:
+        return _refused(case, decision), None
+    clearance = Clearance(proposal, request, decision, ongoing)
+    if case.mode is AutonomyModeV1.OBSERVE:
+        return Verdict(Reason.OBSERVING, f"it would set {_what(case)}"), clearance
+    verdict = (
+        _pursuing(case, ongoing) if ongoing and ongoing.tries else Verdict(Reason.SENDING, f"setting {_what(case)}")
+    )
+    if verdict.code is Reason.STALLED:
+        verdict = Verdict(Reason.SENDING, f"setting {_what(case)}")
+    return Verdict(verdict.code, verdict.text, sent=True, stands=True), clearance
+
+
+def _circumstances(case: Case) -> Iterator[policy.Objection]:
+    command, capability, terms = case.command, case.capability, case.command.terms
+    if terms:
+        yield from terms.constraint()
+    stops = capability.rests(command.parameters)
+    overrules_min_on = terms.protective if terms else command.actor.kind is ActorKind.HUB
+    if case.limits.limits_runs and capability.spec.rest and not (stops and overrules_min_on):
+        opposite = (each.sent_at for each in case.device.unanswered() if capability.rests(each.parameters) != stops)
+        yield from run_objections(case.device.duty, case.limits, stops, max(opposite, default=None), case.snapshot.now)
+
+
+def _refused(case: Case, decision: PolicyDecisionV1) -> Verdict:
+    what, why = _what(case), "; ".join(decision.reasons)
+    if decision.outcome is policy.DENY:
+        return Verdict(Reason.DENIED, f"it may not set {what}: {why}")
+    if decision.outcome is policy.DEFER:
+        return Verdict(Reason.DEFERRED, f"it waits to set {what}: {why}", decision.until, decision.until or math.inf)
+    if case.mode is AutonomyModeV1.OBSERVE:
+        return Verdict(Reason.OBSERVING, f"it would ask for approval to set {what}")
+    return Verdict(Reason.NEEDS_APPROVAL, f"it needs approval to set {what}: {why}", proposal_id=case.id)
+
+
+def _pursuing(case: Case, state: CommandState) -> Verdict:
+    code = reason_of(state)
+    return Verdict(code, describe(code, state, case.name), again_at=state.retry_at if not state.exclusive else math.inf)
+
+
+def describe(code: Reason, state: CommandState, name: str) -> str:
+    """How a command stands, in words."""
+    what = f"{name} to {phrase(state.parameters)}"
+    match code:
+        case Reason.TRAVELLING:
+            return f"{name} is on its way to {phrase(state.parameters)}"
+        case Reason.UNDER_WAY:
+            return f"a command to {name} is under way"
+        case Reason.IN_DOUBT:
+            return f"nothing shows yet whether {name} carried out a command"
+        case Reason.UNCONFIRMED:
+            return f"{name} got its command once, and nothing confirms the effect"
+        case Reason.REVERSED:
+            return f"{name} stopped or turned back on its way to {phrase(state.parameters)}, and is left alone"
+        case Reason.JAMMED | Reason.STALLED | Reason.NO_EFFECT:
+            return f"setting {what} failed: {state.detail or 'no effect'}"
+        case Reason.NO_ANSWER:
+            return state.detail or f"{name} does not answer"
+        case Reason.RETRYING:
+            return f"setting {what} again: {state.detail or 'it has not answered'}"
+    return f"setting {what}"
+
+
+def _under_way(case: Case) -> Verdict:
+    return Verdict(Reason.UNDER_WAY, f"a command to {case.name} is under way")
+
+
+def _assumed(case: Case) -> Verdict:
+    return Verdict(Reason.ASSUMED, f"{case.name} is taken to be as asked, but has not said so itself")
+
+
+def _timer(case: Case) -> int | None:
+    """The seconds for the device's own timer, so that the run ends on time even if the hub is dead by then."""
+    spec, now, terms, device = case.capability.spec, case.snapshot.now, case.command.terms, case.device
+    if not (case.entity.has_timer and spec.timer_parameter and case.capability.runs(case.command.parameters)):
+        return None
+    contract = case.mandate.contracts.get(spec.family)
+    if contract is None or not contract.grants(spec.timer_parameter):
+        return None
+    # The goal's end is rounded up and the limit down, so that neither is crossed.
+    spans = [math.ceil(terms.wanted_until - now)] if terms and terms.wanted_until < math.inf else []
+    if max_on := case.limits.max_on:
+        # A start that was never answered may have been carried out, and a retry must not wind its timer back.
+        tried = (each.sent_at for each in device.unanswered() if now - each.sent_at <= pacing.ECHO_WINDOW)
+        spans.append(math.floor((device.duty.started_at or min(tried, default=now)) + max_on - now))
+    longest = min(
+        spec.limits.get(spec.timer_parameter, {}).get("max", math.inf),
+        case.entity.limits.get(spec.timer_parameter, (0, math.inf))[1],
+    )
+    return max(min(spans), 1) if spans and min(spans) <= longest else None
+
+
+def _what(case: Case) -> str:
+    return f"{case.name} to {phrase(case.command.parameters)}"

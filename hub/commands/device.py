@@ -1,0 +1,137 @@
+"""What the hub keeps of an entity that it may move, whoever moves it."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from engine_sdk import Handling, Value
+from hub.actors import Actor
+from hub.authority.run_limits import Duty
+from hub.clock.timeline import Gap
+from hub.commands.machine import CommandState, Phase
+from hub.commands.pacing import ECHO_WINDOW
+
+LATE_EFFECT_WINDOW = 60.0
+MAX_PAST_RUNS = 50
+UNSEEN_RUN_LIMIT = 7200.0  # how long a run may go on, in all, without a word from its sensor
+
+
+class Run(NamedTuple):
+    """Something that an actor has set going, and that the hub must end when the actor lets go."""
+
+    actor: Actor
+    on_release: Mapping[str, Any]
+    ending: str = ""
+    """Why it is to end. Empty while it is wanted."""
+    announce: bool = False
+    """The owner is to hear when it has ended."""
+    urgent: bool = False
+
+
+class PastRun(NamedTuple):
+    actor_name: str
+    start: float
+    end: float
+
+
+@dataclass(slots=True)
+class DeviceState:
+    state: dict[str, Value] = field(default_factory=dict)
+    """The last known value of each property that a command can change. A dropout leaves it alone."""
+    duty: Duty = field(default_factory=Duty)
+    commands: list[CommandState] = field(default_factory=list)
+    """Oldest first: the latest command of each conflict domain, and the others that may still echo."""
+    moved_by_hand_at: float | None = None
+    """When a person last moved it. Every hold follows from this."""
+    heard_at: float = 0
+    """When it last reported its state itself."""
+    run: Run | None = None
+    past_runs: tuple[PastRun, ...] = ()
+    answer_time: float | None = None
+    reports_travel: bool = False
+    timer_ends_at: float | None = None
+    """When the device's own timer will bring it to rest."""
+    warned: bool = False
+    activity: Value = None
+    busy_since: float | None = None
+    handling: Handling | None = None
+    """Looked up when it is first needed, and again after the entity's description has changed."""
+
+    def command(self, domain: str) -> CommandState | None:
+        for state in self.commands[::-1]:
+            if state.domain == domain:
+                return state
+        return None
+
+    def add(self, state: CommandState) -> None:
+        latest = {each.domain: each for each in (*self.commands, state)}
+        self.commands = [
+            each
+            for each in (*self.commands, state)
+            if state.sent_at - each.sent_at <= LATE_EFFECT_WINDOW or latest[each.domain] is each
+        ]
+
+    def put(self, old: CommandState, new: CommandState) -> None:
+        self.commands = [new if each is old else each for each in self.commands]
+
+    def sent(self) -> list[CommandState]:
+        """The commands that may have reached it, oldest first."""
+        return [each for each in self.commands if each.phase is not Phase.NOT_SENT]
+
+    def unanswered(self) -> Iterator[CommandState]:
+        """The commands since the last one that was answered, newest first."""
+        for state in reversed(self.sent()):
+            if state.answered_at is not None or state.phase is Phase.DONE:
+                return
+            yield state
+
+    def recent(self, now: float) -> list[CommandState]:
+        return [each for each in self.sent() if now - each.sent_at <= ECHO_WINDOW]
+
+    def note_rest(self, now: float) -> None:
+        """It has come to rest. Only as many past runs are kept as `run_time` can need."""
+        if self.run and self.duty.started_at is not None:
+            runs = [*self.past_runs, PastRun(self.run.actor.name, self.duty.started_at, now)][-MAX_PAST_RUNS:]
+            while sum(each.end - each.start for each in runs[1:]) >= UNSEEN_RUN_LIMIT:
+                del runs[0]
+            self.past_runs = tuple(runs)
+        if self.run and not self.run.ending:  # one that is ending stays until its end has been told
+            self.run = None
+
+    def run_time(self, actor: Actor, since: float, now: float) -> tuple[float, bool]:
+        """The seconds that it has run for the actor since an instant, and whether it still does."""
+        spans = [(each.start, each.end) for each in self.past_runs if each.actor_name == actor.name]
+        started_at = self.duty.started_at or self.duty.unanswered_start_at
+        running = self.run is not None and self.run.actor == actor and started_at is not None
+        if running and started_at is not None:
+            spans.append((started_at, now))
+        return math.fsum(max(end - max(start, since), 0) for start, end in spans), running
+
+    def age(self, gap: Gap) -> None:
+        def age(instant: float | None) -> float | None:
+            return instant and gap.age(instant)
+
+        duty = self.duty
+        self.duty = replace(
+            duty,
+            started_at=age(duty.started_at),
+            seen_running_at=age(duty.seen_running_at),
+            seen_resting_at=age(duty.seen_resting_at),
+            unanswered_start_at=age(duty.unanswered_start_at),
+        )
+        self.moved_by_hand_at, self.heard_at = age(self.moved_by_hand_at), gap.age(self.heard_at)
+        self.timer_ends_at = age(self.timer_ends_at)
+        self.past_runs = tuple(
+            each._replace(start=gap.age(each.start), end=gap.age(each.end)) for each in self.past_runs
+        )
+        self.commands = [
+            each._replace(
+                sent_at=gap.age(each.sent_at),
+                deadline=gap.age(each.deadline),
+                retry_at=gap.age(each.retry_at),
+                answered_at=age(each.answered_at),
+                moved_at=age(each.moved_at),
+            )
+            for each in self.commands
+        ]

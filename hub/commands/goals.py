@@ -1,0 +1,18 @@
+"""What the command service needs from whoever keeps the goals. None of it steps a goal."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+
+class Goals(Protocol):
+    def movers(self, entity_id: str) -> Sequence[str]:
+        """The goals that may move the entity."""
+
+    def wake_movers(self, entity_id: str) -> None:
+        """Have them look again, on a later turn of the loop."""
+
+    def due_since(self, entity_id: str) -> float | None:
+        """Since when one of them has been waiting for its step."""
+
+    def undecided(self, entity_id: str) -> bool:
+        """Whether one of them is due a step, or still waits for its first readings."""

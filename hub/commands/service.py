@@ -1,0 +1,383 @@
+"""The one way to a device, for goals, people, strategies, routines and the hub itself."""
+
+import asyncio
+import itertools
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from engine_sdk import AutonomyModeV1, EntityV1, Handling, ReadingKey, Value, WorldSnapshotV2
+from hub.actors import Actor, ActorKind
+from hub.authority.mandate import exact_mandate
+from hub.clock.timeline import Gap
+from hub.commands import entries
+from hub.commands.attempt import Attempt
+from hub.commands.attribution import Mover
+from hub.commands.budgets import Budgets
+from hub.commands.checks import Case, check, hold_ends, is_so, secures, unreachable
+from hub.commands.claims import ClaimBoard, claim_of
+from hub.commands.command import Command, Verdict
+from hub.commands.device import DeviceState
+from hub.commands.dispatcher import Dispatcher
+from hub.commands.goals import Goals
+from hub.commands.machine import OPEN, OUTGOING, CommandState, Event, On, Phase, wait_for_answer
+from hub.commands.runs import RunSupervisor
+from hub.commands.stored import StoredAttempt
+from hub.commands.tracker import DeviceTracker, OnMove
+from hub.plugins.registry import Capability
+from hub.reasons import Reason
+from hub.runtime import Runtime
+from hub.store.chain import Kind
+from hub.words import phrase
+from hub.world.layout import device_id
+from hub.world.scope import Scope, scope_of, snapshot_of
+from hub.world.world import Delta
+
+LONGEST_WAIT = 20.0  # for a person's command to be answered, unless it is a task
+TRAVEL_WAIT = 5.0  # a device that is still on its way by then is reported as that
+_IN_PERSON = ("high_risk", "sensitive", "camera")  # asking for it in person is the approval
+_ALREADY_SO = Verdict(Reason.ALREADY_SO)
+
+
+class Outcome(NamedTuple):
+    """What has come of a person's command, once that is known or has been waited for long enough."""
+
+    state: CommandState
+    confirmed: bool
+
+
+class CommandService:
+    """Checks each command, sends those that pass, follows them to their end, and ends the runs that they begin."""
+
+    goals: Goals
+    """Set once, by the Heart."""
+
+    def __init__(self, runtime: Runtime, devices: dict[str, DeviceState], budgets: Budgets) -> None:
+        self._runtime = runtime
+        self.budgets = budgets
+        self.claims = ClaimBoard()
+        self.devices: Mapping[str, DeviceState] = devices
+        """By entity. Not to be changed from outside."""
+        self.witnesses: list[OnMove] = []
+        """Called when a person or a power-up has moved an entity."""
+        self._tracker = DeviceTracker(devices, runtime, self._feed, self._moved, lambda id: self._runs.wake([id]))
+        self._dispatcher = Dispatcher(runtime, self._tracker, self)
+        self._runs = RunSupervisor(runtime, self._tracker, self.claims, self.submit, lambda: self.goals)
+        self._interlocked: dict[ReadingKey, set[str]] = {}
+        """By reading, the entities that wait for it."""
+        self._followed: set[str] = set()
+        """Entities on which a hold matters to someone."""
+        self._numbers = itertools.count(1)
+        runtime.feed.listeners.append(self._notice)
+        runtime.modes.listeners.append(lambda: self._runs.wake(self.devices))
+
+    def submit(self, command: Command) -> Verdict:
+        """Send the command if it needs sending and may be sent now.
+
+        A goal or strategy submits what it wants each time that it looks, and at the verdict's `again_at`. For a
+        person the service repeats an unanswered command itself.
+        """
+        return self._submit(command, self._runtime.modes.mode.name)
+
+    def preview(self, command: Command) -> Verdict:
+        """The verdict in the mode `observe`. It changes nothing."""
+        return self._submit(command, AutonomyModeV1.OBSERVE)
+
+    async def outcome(self, command: Command) -> Outcome:
+        """Wait until the person's command, just submitted, is answered, has failed or is plainly on its way."""
+        clock, device = self._runtime.clock, self.devices[command.entity_id]
+        began, state = clock.now(), device.commands[-1]
+        while True:
+            attempt = self._dispatcher.attempts.get(state.id)
+            if attempt is None or state.answered_at is not None:
+                return Outcome(state, state.answered_at is not None or state.phase is Phase.DONE)
+            until = (
+                began
+                if state.phase is Phase.SENT and self.is_so(command, on_hearsay=True)
+                else _worth_waiting_until(state, began)
+            )
+            if clock.now() >= until:
+                return Outcome(state, False)
+            attempt.watchers.append(changed := asyncio.get_running_loop().create_future())
+            await asyncio.wait([changed], timeout=None if until == math.inf else until - clock.now() + 0.001)
+            latest = device.commands[-1]
+            retried = latest.actor == command.actor and latest.parameters == command.parameters
+            state = latest if retried else attempt.state
+
+    def is_under_way(self, entity_id: str) -> bool:
+        device = self.devices.get(entity_id)
+        return device is not None and any(state.phase in OPEN for state in device.commands)
+
+    def is_so(self, command: Command, *, on_hearsay: bool = False) -> bool:
+        """Whether the entity is as the command asks. By hearsay it is so once that was sent, if it reports nothing."""
+        return is_so(self._evidence(command.entity_id)[1], command.entity_id, command.parameters, on_hearsay=on_hearsay)
+
+    def withdraw(self, actor: Actor, entity_id: str, *, stands: bool = False) -> None:
+        """Say whether the actor still stands by a command that is being recorded. If not, it is not sent."""
+        device = self.devices.get(entity_id)
+        for state in device.commands[-2:] if device else ():
+            if state.phase is Phase.RECORDING and state.actor == actor:
+                self._dispatcher.attempts[state.id].withdrawn = not stands
+
+    def end_runs(
+        self, actor: Actor | None, entity_ids: Iterable[str], why: str, *, announce: bool = False
+    ) -> list[str]:
+        """End the actor's runs on these entities, or anyone's, unless an acting goal still wants them.
+
+        `why` follows the word "because". Returns the entities that have such a run.
+        """
+        return self._runs.end(actor, entity_ids, why, announce=announce)
+
+    async def runs_ended(self, seconds: float) -> list[str]:
+        """Wait for the runs that are ending, and return the entities of those that have not in that time."""
+        return await self._runs.ended(seconds)
+
+    def follow(self, entity_ids: Iterable[str]) -> None:
+        """From now on, notice who moves these."""
+        for entity_id in entity_ids:
+            self._followed.add(entity_id)
+            self._tracker.follow(entity_id)
+
+    def follow_families(self, families: frozenset[str]) -> None:
+        self._tracker.families_of_interest = families
+
+    def forget(self, entity_ids: Iterable[str]) -> None:
+        gone = list(entity_ids)
+        self._followed.difference_update(gone)
+        self._tracker.forget(gone)
+
+    def handling(self, entity: EntityV1) -> Handling:
+        return self._tracker.handling(entity)
+
+    def open_attempts(self) -> dict[str, tuple[str, CommandState]]:
+        """By id, each with its entity."""
+        return {id: (each.proposal.entity_id, each.state) for id, each in self._dispatcher.attempts.items()}
+
+    def close_attempt(self, id: str, detail: str) -> CommandState:
+        """Give up an attempt that is in doubt. That is no success, and nothing is sent again."""
+        attempt = self._dispatcher.attempts[id]
+        self._feed(attempt.proposal.entity_id, attempt.state, Event(On.CLOSED, self._runtime.clock.now(), detail))
+        return attempt.state
+
+    def record_shadow(self, command: Command, shadow: Mapping[str, Any]) -> None:
+        actor = command.actor
+        self._runtime.journal.write(Kind.SHADOW, shadow, actor.goal_id, command.entity_id, actor=actor)
+
+    async def recover(self, attempts: Mapping[str, StoredAttempt]) -> None:
+        """Take up what the last hub left open."""
+        count = sum(state.phase in OPEN for device in self.devices.values() for state in device.commands)
+        outcomes = await self._runtime.journal.read(2 * count + 100, kinds=[Kind.OUTCOME]) if count else []
+        self._dispatcher.recover(attempts, {each.body["attempt"]: each.body for each in outcomes})
+
+    def age(self, gap: Gap) -> None:
+        self.budgets.age(gap)
+        for entity_id, device in self.devices.items():
+            device.age(gap)
+            self._tracker.save(entity_id)
+            for state in (each for each in device.commands if each.phase in OPEN):
+                self._dispatcher.attempts[state.id].state = state
+        self._runs.wake(self.devices)
+
+    async def stop(self) -> None:
+        self._runs.stop()
+        await self._dispatcher.stop()
+
+    # The dispatcher's `Listener`.
+
+    async def reviewed(self, entity_id: str) -> None:
+        asked_at = self._runtime.clock.now()
+        for _ in range(10_000):  # far more turns than the most goals need; virtual time stands still meanwhile
+            since = self.goals.due_since(entity_id)
+            if since is None or since > asked_at:
+                return
+            await asyncio.sleep(0)
+
+    def changed(self, entity_id: str) -> None:
+        self.goals.wake_movers(entity_id)
+        self._runs.wake([entity_id])
+
+    def overruled(self, entity_id: str) -> None:
+        self._moved(entity_id, Mover.PERSON, dict(self.devices[entity_id].state), {})
+
+    def repeat(self, command: Command) -> None:
+        self.submit(command)
+
+    def _submit(self, command: Command, mode: AutonomyModeV1) -> Verdict:
+        runtime, terms, entity_id = self._runtime, command.terms, command.entity_id
+        entity = runtime.world.layout.entities.get(entity_id)
+        if entity is None:
+            return unreachable(runtime.world.layout.name(entity_id))
+        capability = self._capability(entity, command)
+        if capability is None:
+            name = runtime.world.layout.name(entity_id)
+            return Verdict(Reason.DENIED, f"{name} does not take {phrase(command.parameters)}")
+        scope, snapshot = command.cause.evidence or self._evidence(entity_id)
+        acting = mode is not AutonomyModeV1.OBSERVE
+        device = self._tracker.follow(entity_id) if acting else self.devices.get(entity_id) or DeviceState()
+        plain = device.timer_ends_at is None and device.duty.unanswered_start_at is None
+        if terms and plain and not terms.on_release and is_so(snapshot, entity_id, command.parameters):
+            return _ALREADY_SO  # the usual case, which needs none of the rest
+        case = self._case(command, entity, capability, device, snapshot, mode)
+        verdict, clearance = check(case)
+        if not acting:
+            return verdict._replace(shadow=clearance and entries.proposed(case, clearance, scope, runtime.world))
+        if clearance:
+            attempt = self._dispatcher.begin(case, clearance, scope)
+            self._account_for(case, attempt)
+            if attempt.state.traits.idempotent and not attempt.state.traits.once:
+                verdict = verdict._replace(again_at=snapshot.now + wait_for_answer(attempt.state) + 0.05)
+        elif verdict.code is Reason.ALREADY_SO and terms and terms.on_release and not _is_held(case):
+            self._runs.begin(command.actor, entity_id, terms)
+        elif (last := device.command(case.claim.domain)) and last.phase in OUTGOING:
+            self._dispatcher.attempts[last.id].awaited = True
+        return verdict
+
+    def _capability(self, entity: EntityV1, command: Command) -> Capability | None:
+        registry = self._runtime.registry
+        if command.family:
+            return registry.capability(entity, command.family)
+        fitting = (each for each in registry.capabilities(entity) if not each.effect_schema.fault(command.parameters))
+        return next(fitting, None)
+
+    def _evidence(self, entity_id: str) -> tuple[Scope, WorldSnapshotV2]:
+        world, clock = self._runtime.world, self._runtime.clock
+        scope = scope_of(world, (), [entity_id])
+        return scope, snapshot_of(
+            world, scope, f"{self._runtime.generation}-{world.revision}", clock.now(), clock.wall()
+        )
+
+    def _case(
+        self,
+        command: Command,
+        entity: EntityV1,
+        capability: Capability,
+        device: DeviceState,
+        snapshot: WorldSnapshotV2,
+        mode: AutonomyModeV1,
+    ) -> Case:
+        runtime, terms, actor = self._runtime, command.terms, command.actor
+        if terms is None and actor.kind not in (ActorKind.PERSON, ActorKind.HUB):
+            raise ValueError(f"{actor} has no mandate")
+        handling = self._tracker.handling(entity)
+        interlocked = terms is not None and secures(handling, command.parameters)
+        return Case(
+            command=command,
+            id=f"{runtime.generation}-{next(self._numbers)}",
+            name=runtime.world.layout.name(entity.id),
+            entity=entity,
+            capability=capability,
+            handling=handling,
+            device=device,
+            limits=runtime.world.layout.settings(entity),
+            snapshot=snapshot,
+            mandate=terms.mandate if terms else exact_mandate(str(actor), [entity], runtime.registry, _IN_PERSON, None),
+            claim=terms.claim if terms else claim_of(actor.name, entity.id, command.parameters, capability),
+            rivals=self.claims.on(entity.id, but=actor.goal_id),
+            spending=self.budgets.of(actor.name),
+            interlock=self._interlock(entity, snapshot.now) if interlocked else None,
+            mode=mode,
+            mode_epoch=runtime.modes.mode.epoch,
+            clock_trusted=runtime.clock.trusted(),
+            settled_at=runtime.settled_at,
+        )
+
+    def _interlock(self, entity: EntityV1, now: float) -> str | None:
+        world, layout = self._runtime.world, self._runtime.world.layout
+        own = device_id(entity)
+        devices = layout.residents.get(layout.devices[own].area or "", (own,))
+        neighbours = [part for device in devices for part in layout.parts(device)]
+        for key in self._runtime.registry.vocabulary.interlocks(entity, neighbours):
+            self._interlocked.setdefault(key, set()).add(entity.id)
+            if world.read(key, now).evidence() is True:
+                return layout.name(key[0])
+        return None
+
+    def _account_for(self, case: Case, attempt: Attempt) -> None:
+        """What a command that is being sent means for budgets, holds and runs."""
+        command, terms, device, now = case.command, case.command.terms, case.device, case.snapshot.now
+        starts = case.capability.runs(command.parameters)
+        watched = case.limits.max_on or case.handling.must_be_stopped
+        if starts and watched and not device.duty.running and device.duty.unanswered_start_at is None:
+            device.duty.unanswered_start_at = now
+            self._runs.wake([command.entity_id])
+        if terms:
+            if terms.actions_per_hour is not None:
+                self.budgets.count_action(command.actor.name, now)
+            if terms.brain_calls_per_day is not None and attempt.state.tries == 1:
+                self.budgets.count_brain_call(command.actor.name, now)
+            if terms.on_release:
+                self._runs.begin(command.actor, command.entity_id, terms)
+            elif device.run and not case.capability.rests(device.run.on_release):
+                self._runs.drop(command.entity_id)  # what was to be put back has been replaced
+        elif command.actor.kind is ActorKind.PERSON and not command.repeats:
+            self._moved(command.entity_id, Mover.PERSON, command.parameters, dict(device.state), command.actor)
+
+    def _feed(self, entity_id: str, state: CommandState, event: Event) -> None:
+        self._dispatcher.feed(entity_id, state, event)
+
+    def _notice(self, delta: Delta, now: float) -> None:
+        self._tracker.notice(delta, now)
+        if delta.rearranged:
+            self._runs.wake(delta.rearranged)
+        for observation in delta.changed:
+            device = self.devices.get(observation.entity_id)
+            if device and (device.run or device.duty.running):
+                self._runs.wake([observation.entity_id])
+        if self._interlocked and (delta.changed or delta.rearranged):
+            touched = {*delta.rearranged, *(each.entity_id for each in delta.changed)}
+            for key in [key for key in self._interlocked if key[0] in touched]:
+                for entity_id in self._interlocked.pop(key):
+                    self.goals.wake_movers(entity_id)
+
+    def _moved(
+        self,
+        entity_id: str,
+        mover: Mover,
+        values: Mapping[str, Value],
+        was: Mapping[str, Value],
+        person: Actor | None = None,
+    ) -> None:
+        """A person's change puts the entity on hold, and a power-up ends that. `person` gave it as a command."""
+        runtime, device = self._runtime, self.devices.get(entity_id)
+        if device is None:
+            return
+        device.moved_by_hand_at = runtime.clock.now() if mover is Mover.PERSON else None
+        if mover is Mover.PERSON and device.run and not device.run.on_release.keys().isdisjoint(values):
+            stops = device.run.on_release.items() <= values.items()
+            if not (stops and person):  # a stop that was only sent leaves the run to be ended, should it get lost
+                self._runs.drop(entity_id)
+        self._tracker.save(entity_id)
+        if mover is Mover.PERSON and device.commands and device.commands[-1].actor.goal_id:
+            self.withdraw(device.commands[-1].actor, entity_id)  # a goal that does not yield will stand by it again
+        if entity_id in self._followed:
+            runtime.store.commit()
+        if self.goals.movers(entity_id):
+            name, state_text = runtime.world.layout.name(entity_id), phrase(values)
+            text = f"a person set {name} to {state_text}"
+            if mover is Mover.POWER_UP:
+                text = f"after a power-up or reset, {name} is {state_text}"
+            runtime.journal.write(
+                Kind.MOVED, {"text": text, "by": mover, "values": values}, None, entity_id, actor=person
+            )
+            self.goals.wake_movers(entity_id)
+        for witness in self.witnesses:
+            witness(entity_id, mover, values, was)
+
+
+def _is_held(case: Case) -> bool:
+    terms = case.command.terms
+    return (
+        terms is not None
+        and hold_ends(case.device, terms.yielding, terms.yielding.seconds, case.snapshot.now) is not None
+    )
+
+
+def _worth_waiting_until(state: CommandState, began: float) -> float:
+    if state.phase in OUTGOING or (state.exclusive and not state.traits.toggles and state.phase is not Phase.IN_DOUBT):
+        return math.inf
+    if state.phase in (Phase.TRAVELLING, Phase.STOPPING):
+        return began + TRAVEL_WAIT
+    if state.phase is Phase.SETTLING:  # nothing will answer
+        return began
+    last_try = state.traits.max_tries is not None and state.tries >= state.traits.max_tries
+    return min(state.retry_at if last_try or state.traits.once else state.retry_at + 1, began + LONGEST_WAIT)

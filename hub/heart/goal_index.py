@@ -1,0 +1,121 @@
+"""The goals that are being kept, and the indexes that lead from a change to the ones it concerns."""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from engine_sdk import ConditionV1, GoalModeV2, GoalSpecV2, ObservationV1, ReadingKey
+from hub.actors import Actor
+from hub.goals.compiler import is_momentary, movable_ids, needed_for, world_reads
+from hub.heart.protection import Protection, protection_of
+from hub.heart.record import Activation, GoalRecord
+from hub.heart.status import GoalStatus, Status
+from hub.index import Index
+from hub.reasons import Reason
+from hub.runtime import Runtime
+from hub.world.scope import Scope, scope_of
+
+MAX_PENDING_EVENTS = 1000
+_NOT_LOOKED_AT = GoalStatus(Status.WAITING, Reason.NOT_LOOKED_AT, "it has not been looked at yet")
+_REMEMBERING = ("held", "after", "toggle")
+
+
+@dataclass(slots=True)
+class ActiveGoal:
+    """A goal as the Heart holds it: what was activated, its record, and what follows from the house as it is."""
+
+    activation: Activation
+    record: GoalRecord
+    actor: Actor
+    scope: Scope
+    momentary: bool
+    protection: Protection
+    edges: frozenset[ReadingKey]
+    """The readings of which it must see every value, however short."""
+    resumed: bool = False
+    """It was active before this hub started."""
+    mandate_fault: str | None = None
+    """Why its mandate no longer holds."""
+    status: GoalStatus = _NOT_LOOKED_AT
+    events: deque[ObservationV1] | None = None
+    """Events that it has yet to see, one in each step."""
+
+    @classmethod
+    def of(cls, activation: Activation, record: GoalRecord, runtime: Runtime) -> "ActiveGoal":
+        goal, world = activation.goal, runtime.world
+        remembered = _remembered_conditions(goal)
+        return cls(
+            activation,
+            record,
+            Actor.of_goal(goal.id),
+            scope_of(world, world_reads(goal), movable_ids(goal)),
+            is_momentary(goal.when, world.layout),
+            protection_of(activation, world, runtime.registry),
+            scope_of(world, needed_for(remembered), ()).watched if remembered else _NO_EDGES,
+        )
+
+    @property
+    def id(self) -> str:
+        return self.activation.goal.id
+
+    def hear(self, event: ObservationV1) -> None:
+        if self.events is None:
+            self.events = deque(maxlen=MAX_PENDING_EVENTS)
+        self.events.append(event)
+
+
+_NO_EDGES: frozenset[ReadingKey] = frozenset()
+
+
+def _remembered_conditions(goal: GoalSpecV2) -> list[ConditionV1]:
+    """Those that leave a trace when they are true for an instant: a latch, an alert, a linger or a timer."""
+    found = [node for each in goal.conditions() for node in each.walk() if node.op in _REMEMBERING]
+    if goal.latch or goal.alert or goal.linger or goal.start_if or goal.mode is GoalModeV2.ACHIEVE:
+        found += filter(None, (goal.when, goal.start_if))
+    if goal.alert and goal.effect:
+        found.append(goal.effect.condition)
+    return [*found, goal.until] if goal.until else found
+
+
+class GoalIndex:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self.goals: dict[str, ActiveGoal] = {}
+        self.movers: Index[str] = Index()
+        """By entity, the goals whose mandate covers it."""
+        self._residents: Index[str] = Index()
+
+    def add(self, goal: ActiveGoal) -> None:
+        self.remove(goal.id)
+        self.goals[goal.id] = goal
+        self.movers.add(movable_ids(goal.activation.goal), goal.id)
+        self._index(goal)
+
+    def remove(self, goal_id: str) -> None:
+        if goal := self.goals.pop(goal_id, None):
+            self.movers.remove(movable_ids(goal.activation.goal), goal_id)
+            self._unindex(goal)
+
+    def rearrange(self, places: Iterable[str]) -> set[str]:
+        """Give new scopes to the goals that look at these entities, devices or areas, and name them."""
+        ids = {id for place in places for id in self._residents[place]}
+        for goal in (self.goals[id] for id in ids):
+            self._unindex(goal)
+            fresh = ActiveGoal.of(goal.activation, goal.record, self._runtime)
+            goal.scope = fresh.scope
+            goal.momentary = fresh.momentary
+            goal.edges = fresh.edges
+            # A limit stays one while its meter is not described.
+            goal.protection = fresh.protection if fresh.protection.safeguards else goal.protection
+            self._index(goal)
+        return ids
+
+    def _index(self, goal: ActiveGoal) -> None:
+        self._runtime.feed.readers.add(goal.scope.watched, goal.id)
+        self._runtime.feed.edge_readers.add(goal.edges, goal.id)
+        self._residents.add(goal.scope.places, goal.id)
+
+    def _unindex(self, goal: ActiveGoal) -> None:
+        self._runtime.feed.readers.remove(goal.scope.watched, goal.id)
+        self._runtime.feed.edge_readers.remove(goal.edges, goal.id)
+        self._residents.remove(goal.scope.places, goal.id)

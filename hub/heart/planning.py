@@ -1,0 +1,223 @@
+"""From an effect to the commands that a goal wants given: ask the brain, and add the goal's terms to each move."""
+
+import functools
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from engine_sdk import (
+    AVAILABLE,
+    Aim,
+    ContextProjection,
+    ContractError,
+    DesiredEffectV1,
+    EntityV1,
+    GoalModeV2,
+    Move,
+)
+from hub.authority.constraint import constraint_objections
+from hub.authority.policy import Objection
+from hub.commands import checks
+from hub.commands.claims import claim_of
+from hub.commands.command import Command, CommandCause, Parameters, Terms, Verdict
+from hub.goals.aims import aims_of
+from hub.goals.evaluation import Evaluation
+from hub.heart.record import GoalRecord
+from hub.heart.situation import Situation
+from hub.heart.status import GoalStatus, Status
+from hub.plugins.hosted import PluginFault
+from hub.plugins.registry import Capability
+from hub.reasons import Reason
+
+
+class Wanted(NamedTuple):
+    """A command, with the terms that a goal's commands always have."""
+
+    command: Command
+    terms: Terms
+
+
+@dataclass(slots=True)
+class Plan:
+    wanted: list[Wanted] = field(default_factory=list)
+    obstacles: dict[str, GoalStatus] = field(default_factory=dict)
+    """By entity, why the goal cannot move it."""
+    remark: GoalStatus | None = None
+    """What the brain says of its progress."""
+    again_at: float = math.inf
+    regulates: bool = False
+    aims: tuple[Aim, ...] = ()
+
+
+class Planner:
+    """Plans for one step. It updates the brain's memory in `record`, which is the step's own copy."""
+
+    def __init__(self, situation: Situation, record: GoalRecord, evaluation: Evaluation) -> None:
+        self._situation = situation
+        self._record = record
+        self._evaluation = evaluation
+        self._goal = situation.activation.goal
+        self._snapshot = situation.snapshot
+
+    def plan(self, effect: DesiredEffectV1, succeeded_by: Plan | None = None, *, constrained: bool = True) -> Plan:
+        """Given the plan that has taken its place, it winds the effect down instead."""
+        situation, goal, snapshot, evaluation = self._situation, self._goal, self._snapshot, self._evaluation
+        ending = succeeded_by is not None
+        within = goal.within if constrained and not ending and effect is not goal.fallback else None
+        constraints = aims_of(within, evaluation, effect.entity_ids) if within else ()
+        aims = aims_of(effect.condition, evaluation, effect.entity_ids)
+        if succeeded_by:
+            aims = tuple(aim for aim in aims if all(aim.reading != other.reading for other in succeeded_by.aims))
+        obstacles, moved_by_hand, again_at = {}, {}, math.inf
+        for id in effect.entity_ids:
+            if (device := situation.devices.get(id)) and device.moved_by_hand_at is not None:
+                moved_by_hand[id] = device.moved_by_hand_at
+            if verdict := self._obstacle(effect, id, aims):
+                obstacles[id], again_at = GoalStatus.of(verdict, id), min(again_at, verdict.again_at)
+        holds, met = bool(evaluation.truth(within)), bool(evaluation.truth(effect.condition))
+        blocked, memory = frozenset(obstacles), self._record.memory
+        seen = ContextProjection(
+            snapshot, effect, aims, constraints, holds, blocked, memory, ending, met, moved_by_hand
+        )
+        try:
+            decision = situation.executive.decide(goal, seen)
+            by = decision.specialist_id
+            wanted = [self._wanted(move, effect, by, constraints if within else None) for move in decision.moves]
+        except (ContractError, PluginFault) as fault:
+            remark = GoalStatus(Status.DEGRADED, Reason.PLUGIN_FAULT, str(fault))
+            return Plan(remark=remark, again_at=snapshot.now + checks.AFTER_A_FAULT)
+        self._record.memory = decision.memory
+        if decision.look_again_at is not None:  # a time that has passed would have the goal step without rest
+            again_at = min(again_at, max(decision.look_again_at, snapshot.now + 0.1))
+        status, code = (Status.DEGRADED, Reason.STUCK) if decision.stuck else (Status.ACTIVE, Reason.WORKING)
+        said = GoalStatus(status, code, decision.rationale) if decision.rationale else None
+        return Plan(wanted, obstacles, said, again_at, by is not None, aims)
+
+    def _obstacle(self, effect: DesiredEffectV1, entity_id: str, aims: Sequence[Aim]) -> Verdict | None:
+        """Why the goal must leave an entity alone, so that a specialist need not count on it."""
+        situation = self._situation
+        if not self._snapshot.value(entity_id, AVAILABLE):
+            return checks.unreachable(situation.name(entity_id))
+        entity = self._snapshot.entities[entity_id]
+        if until := hold_on(situation, self._record, entity, _values_for(entity_id, aims)):
+            return checks.held(situation.name(entity_id), until)
+        if not (rivals := situation.claims.on(entity_id, but=self._goal.id)):
+            return None
+        deciding = {name for each in situation.registry.capabilities(entity) for name in each.spec.rest}
+        own = self._goal.priority, effect is self._goal.effect
+        stronger = [
+            rival
+            for rival in rivals
+            if rival.needed
+            and (rival.priority, rival.guarded) > own
+            and (not deciding or deciding & {*rival.parameters})
+        ]
+        return checks.outranked(situation.name(entity_id), max(stronger, key=lambda it: it.rank)) if stronger else None
+
+    def _wanted(
+        self, move: Move, effect: DesiredEffectV1, specialist: str | None, constraints: Sequence[Aim] | None
+    ) -> Wanted:
+        situation, goal, record, snapshot = self._situation, self._goal, self._record, self._snapshot
+        by = specialist or situation.executive.id
+        if not isinstance(move, Move) or not all(
+            isinstance(each, Mapping) for each in (move.parameters, move.on_release)
+        ):
+            raise ContractError(f"{by} proposed something that is not a move")
+        id, family, parameters = move.entity_id, move.capability_family, move.parameters
+        entity = snapshot.entities.get(id) if id in effect.entity_ids and family in effect.capability_families else None
+        capability = entity and situation.registry.capability(entity, family)
+        if not (entity and capability):
+            raise ContractError(f"{by} proposed {family} on {id}, which it may not use")
+        guarded, protection, handling = effect is goal.effect, situation.protection, situation.handling(entity)
+        firm = (
+            protection.protective
+            and move.needed
+            and not checks.yield_seconds(protection.yielding, handling, parameters)
+        )
+        approval = record.approvals.get(id)
+        terms = Terms(
+            mandate=situation.activation.mandate,
+            claim=claim_of(
+                goal.id,
+                id,
+                parameters,
+                capability,
+                needed=move.needed,
+                priority=goal.priority,
+                guarded=guarded,
+                firm=firm,
+            ),
+            yielding=protection.yielding._replace(since=record.holds_from),
+            since=max(record.guard.since, record.reset_at),
+            protective=protection.protective,
+            urgent=goal.urgent,
+            latched=record.guard.latched,
+            approved=approval is not None and approval.allows(family, parameters, snapshot.now),
+            resumed=bool(situation.settling_until),
+            actions_per_hour=goal.actions_per_hour,
+            brain_calls_per_day=goal.brain_calls_per_day,
+        )
+        if guarded and entity.has_timer:
+            terms.wanted_until = self._wanted_until(id, capability)
+        if move.on_release:
+            terms.on_release = move.on_release
+        elif handling.must_be_stopped and self._begins_run(move, effect, capability, specialist):
+            terms.on_release = capability.spec.rest
+        if constraints is not None:
+            terms.constraint = functools.partial(self._objections, move, capability, constraints)
+        cause = CommandCause(self._purpose(effect), move.rationale, by, effect.id, (situation.scope, snapshot))
+        return Wanted(Command(situation.actor, id, parameters, cause, family, terms), terms)
+
+    def _begins_run(self, move: Move, effect: DesiredEffectV1, capability: Capability, specialist: str | None) -> bool:
+        """Whether the entity is started as a means, or is one that the goal would stop again."""
+        goal = self._goal
+        if not (move.needed and capability.runs(move.parameters)):
+            return False
+        if effect is goal.otherwise or goal.mode is GoalModeV2.ACHIEVE:
+            as_a_means = specialist is not None
+        else:
+            as_a_means = specialist is not None or "using" in self._situation.activation.source
+        later = (goal.otherwise, goal.fallback) if effect is goal.effect else ()
+        return as_a_means or any(self._would_stop(each, move.entity_id, capability) for each in later)
+
+    def _would_stop(self, effect: DesiredEffectV1 | None, entity_id: str, capability: Capability) -> bool:
+        aims = aims_of(effect.condition, self._evaluation, effect.entity_ids) if effect else ()
+        return capability.rests(_values_for(entity_id, aims))
+
+    def _wanted_until(self, entity_id: str, capability: Capability) -> float:
+        goal, guard = self._goal, self._record.guard
+        if not goal.when or guard.latched or guard.fell_at is not None:
+            return math.inf
+        if not self._would_stop(goal.otherwise, entity_id, capability):
+            return math.inf
+        return (self._snapshot.now if self._situation.momentary else self._evaluation.ends_by(goal.when)) + goal.linger
+
+    def _objections(self, move: Move, capability: Capability, constraints: Sequence[Aim]) -> Iterable[Objection]:
+        within = self._goal.within
+        assert within is not None
+        constrained = any((move.entity_id, name) in within.reads() for name in move.parameters)
+        lets_go = capability.rests(move.parameters) and not constrained
+        return constraint_objections(within, constraints, self._snapshot, self._record.timers, move, lets_go)
+
+    def _purpose(self, effect: DesiredEffectV1) -> str:
+        goal, text = self._goal, effect.condition.text
+        if effect is goal.fallback:
+            return f"{text} while evidence is lacking"
+        if effect is not (goal.effect if self._record.guard.on and not self._record.guard.stopped else goal.otherwise):
+            return "to stop"
+        return text if goal.when is None else f"{text} {'when' if effect is goal.effect else 'unless'} {goal.when.text}"
+
+
+def hold_on(situation: Situation, record: GoalRecord, entity: EntityV1, parameters: Parameters) -> float | None:
+    """Until when a person holds the entity against a goal that wants these parameters."""
+    device = situation.devices.get(entity.id)
+    if device is None or device.moved_by_hand_at is None:
+        return None
+    yielding = situation.protection.yielding._replace(since=record.holds_from)
+    seconds = checks.yield_seconds(yielding, situation.handling(entity), parameters)
+    return checks.hold_ends(device, yielding, seconds, situation.snapshot.now)
+
+
+def _values_for(entity_id: str, aims: Iterable[Aim]) -> Parameters:
+    return {aim.reading[1]: aim.value for aim in aims if aim.reading[0] == entity_id}

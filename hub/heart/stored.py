@@ -1,0 +1,119 @@
+"""The shape in which a goal's record goes to disk. Changing it changes the store's format."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from hub.authority.approvals import Approval
+from hub.commands.claims import Claim
+from hub.goals.evaluation import Timer
+from hub.heart.guard import GuardState
+from hub.heart.record import GoalRecord
+from hub.store.store import Storable
+
+GOAL, RECORD = "goal", "record"
+
+
+@dataclass(slots=True)
+class StoredClaim:
+    entity_id: str
+    domain: str
+    parameters: Mapping[str, Any]
+    needed: bool
+    priority: int
+    guarded: bool
+    rests: bool
+    firm: bool = False
+
+
+@dataclass(slots=True)
+class StoredApproval:
+    id: str
+    capability_family: str
+    parameters: Mapping[str, Any]
+    asked_at: float
+    answer: Literal["pending", "approved", "rejected"]
+    answered_at: float
+
+
+@dataclass(slots=True)
+class StoredGoalRecord:
+    on: bool = False
+    since: float = 0
+    fell_at: float | None = None
+    latched: bool = False
+    achieved: bool = False
+    stopped: bool = False
+    timers: dict[str, tuple[bool, float | None]] = field(default_factory=dict)
+    holds_from: float = 0
+    approvals: dict[str, StoredApproval] = field(default_factory=dict)
+    claims: list[StoredClaim] = field(default_factory=list)
+    memory: Mapping[str, Any] = field(default_factory=dict)
+    plan_memory: Mapping[str, Any] = field(default_factory=dict)
+    regulating: tuple[str, ...] = ()
+    told: tuple[str, ...] = ()
+    reset_at: float = 0
+    unknown_since: float | None = None
+    alert_owed: bool = False
+
+
+class RecordToStore(Storable):
+    __slots__ = ("_record",)
+
+    def __init__(self, record: GoalRecord) -> None:
+        self._record = record
+
+    def stored(self) -> StoredGoalRecord:
+        record, guard = self._record, self._record.guard
+        return StoredGoalRecord(
+            on=guard.on,
+            since=guard.since,
+            fell_at=guard.fell_at,
+            latched=guard.latched,
+            achieved=guard.achieved,
+            stopped=guard.stopped,
+            timers={text: (timer.was, timer.since) for text, timer in record.timers.items()},
+            holds_from=record.holds_from,
+            approvals={
+                id: StoredApproval(it.id, it.capability_family, it.parameters, it.asked_at, it.answer, it.answered_at)
+                for id, it in record.approvals.items()
+            },
+            claims=[
+                StoredClaim(
+                    it.entity_id, it.domain, it.parameters, it.needed, it.priority, it.guarded, it.rests, it.firm
+                )
+                for it in record.claims
+            ],
+            memory=record.memory,
+            plan_memory=record.plan_memory,
+            regulating=record.regulating,
+            told=record.told,
+            reset_at=record.reset_at,
+            unknown_since=record.unknown_since,
+            alert_owed=record.alert_owed,
+        )
+
+
+def record_from(goal_id: str, stored: StoredGoalRecord) -> GoalRecord:
+    return GoalRecord(
+        guard=GuardState(stored.on, stored.since, stored.fell_at, stored.latched, stored.achieved, stored.stopped),
+        timers={text: Timer(*timer) for text, timer in stored.timers.items()},
+        holds_from=stored.holds_from,
+        approvals={
+            id: Approval(it.id, it.capability_family, it.parameters, it.asked_at, it.answer, it.answered_at)
+            for id, it in stored.approvals.items()
+        },
+        claims=tuple(
+            Claim(
+                goal_id, it.entity_id, it.domain, it.parameters, it.needed, it.priority, it.guarded, it.rests, it.firm
+            )
+            for it in stored.claims
+        ),
+        memory=stored.memory,
+        plan_memory=stored.plan_memory,
+        regulating=stored.regulating,
+        told=stored.told,
+        reset_at=stored.reset_at,
+        unknown_since=stored.unknown_since,
+        alert_owed=stored.alert_owed,
+    )

@@ -1,0 +1,109 @@
+"""Asks each provider what changed, whenever it says there may be something, and now and then for everything."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+
+from engine_sdk import Clock, ContractError, TargetObservationV2, WorldProvider
+from hub.plugins.hosted import Hosted, PluginFault
+
+OBSERVE_SECONDS = 10.0
+LEAST_POLL = 0.1
+LONGEST_RETRY = 30.0
+
+
+class ProviderCoordinator:
+    """Reads one provider. A slow one holds up nothing but itself."""
+
+    def __init__(
+        self,
+        hosted: Hosted,
+        provider: WorldProvider,
+        clock: Clock,
+        take: Callable[[TargetObservationV2], None],
+        go_stale: Callable[[], None],
+    ) -> None:
+        self._hosted = hosted
+        self._provider = provider
+        self._clock = clock
+        self._take = take
+        self._go_stale = go_stale
+        self._loop = asyncio.get_running_loop()
+        self._woken: asyncio.Future[None] = self._loop.create_future()
+        self._since: int | None = None
+        self._poll_due = True
+        self._waiters: list[asyncio.Future[None]] = []
+        self._timer: asyncio.TimerHandle | None = None
+        self._lapse: asyncio.TimerHandle | None = None
+        self.pushes = False
+        """It says when something changes, and so need not be asked."""
+
+    async def run(self) -> None:
+        unsubscribe = None
+        with contextlib.suppress(PluginFault, ContractError):
+            unsubscribe = self._hosted.call(self._provider.subscribe, self._wake)
+        self.pushes = unsubscribe is not None
+        failures = 0
+        try:
+            while True:
+                self._woken = self._loop.create_future()
+                failures = 0 if await self._observe() else failures + 1
+                if failures:
+                    await asyncio.sleep(min(2 ** (failures - 1), LONGEST_RETRY))
+                else:
+                    await self._woken
+        finally:
+            for timer in filter(None, (self._timer, self._lapse)):
+                timer.cancel()
+            _release(self._waiters)
+            if unsubscribe:
+                with contextlib.suppress(PluginFault, ContractError):
+                    self._hosted.call(unsubscribe)
+
+    def look(self) -> asyncio.Future[None]:
+        """Observe again. The future is done once that has been tried."""
+        self._waiters.append(waiter := self._loop.create_future())
+        self._wake()
+        return waiter
+
+    def _wake(self) -> None:
+        if not self._woken.done():
+            self._woken.set_result(None)
+
+    async def _observe(self) -> bool:
+        waiters, self._waiters = self._waiters, []
+        everything, self._poll_due = self._poll_due, False
+        began = self._clock.now()
+        try:
+            observed = await self._hosted.run(
+                OBSERVE_SECONDS, self._provider.observe, None if everything else self._since
+            )
+            self._take(observed)
+            self._since = observed.revision
+        except (PluginFault, ContractError):
+            self._poll_due = True
+            if self._lapse is None:
+                left = began + self._provider.freshness_seconds - self._clock.now()
+                self._lapse = self._loop.call_later(left, self._go_stale)
+            return False
+        finally:
+            _release(waiters)
+        if everything:
+            self._poll_later()
+        return True
+
+    def _poll_later(self) -> None:
+        for timer in filter(None, (self._timer, self._lapse)):
+            timer.cancel()
+        interval = max(self._provider.poll_interval_seconds, LEAST_POLL)
+        self._timer, self._lapse = self._loop.call_later(interval, self._poll), None
+
+    def _poll(self) -> None:
+        self._poll_due = True
+        self._wake()
+
+
+def _release(waiters: list[asyncio.Future[None]]) -> None:
+    for waiter in waiters:
+        if not waiter.done():
+            waiter.set_result(None)

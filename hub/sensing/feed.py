@@ -1,0 +1,88 @@
+"""Every change to the world passes through here, on its way to those who follow it."""
+
+from collections.abc import Callable, Iterable
+
+from engine_sdk import Clock, EvidenceGrade, ReadingKey, TargetObservationV2, ValueKind, WorldProvider
+from hub.index import Index
+from hub.plugins.hosted import Hosted
+from hub.plugins.watchdog import plugin_call
+from hub.sensing.coordinator import ProviderCoordinator
+from hub.sensing.edges import parts_of
+from hub.sensing.streams import Streams
+from hub.store.history import History
+from hub.world.world import Delta, World
+
+
+class WorldFeed:
+    """Takes in the providers' observations, records their history, and tells its listeners what changed."""
+
+    def __init__(self, world: World, clock: Clock, history: History, streams: Streams) -> None:
+        self._world = world
+        self._clock = clock
+        self._history = history
+        self.streams = streams
+        self.coordinators: dict[str, ProviderCoordinator] = {}
+        """By target."""
+        self.listeners: list[Callable[[Delta, float], None]] = []
+        """Each is called with what changed and when, in this order."""
+        self.readers: Index[ReadingKey] = Index()
+        """By reading, the goals that it wakes."""
+        self.edge_readers: Index[ReadingKey] = Index()
+        """Those of them that must see each of its values, however short."""
+        self.catch_up: Callable[[Iterable[str]], None] = lambda goal_ids: None
+        """Lets these goals see the world as it is, before it changes again."""
+
+    def attach(self, hosted: Hosted, provider: WorldProvider) -> ProviderCoordinator:
+        """The coordinator for a provider, to be run."""
+        target = provider.target_id
+        self.coordinators[target] = ProviderCoordinator(
+            hosted,
+            self.streams.around(hosted, provider),
+            self._clock,
+            take=lambda observed: self._take(hosted, target, observed),
+            go_stale=lambda: self.publish(self._world.lapse(target)),
+        )
+        return self.coordinators[target]
+
+    def detach(self, target_id: str) -> None:
+        """Its coordinator has stopped, and its entities leave the world."""
+        self.coordinators.pop(target_id, None)
+        self.publish(self._world.apply(TargetObservationV2(target_id, 0, complete=True), self._clock.now()))
+
+    def set_flag(self, name: str, value: bool) -> None:
+        self.publish(self._world.set_flag(name, value, self._clock.now()))
+
+    def publish(self, delta: Delta) -> None:
+        now = self._clock.now()
+        for listener in self.listeners:
+            listener(delta, now)
+        wall = self._clock.wall()
+        for observation in (*delta.changed, *delta.events):
+            key = observation.entity_id, observation.property
+            spec, read = self._world.spec(key), bool(self.readers[key])
+            # What is only computed, such as where the sun is, would have an idle house write all day.
+            if spec and spec.kind is not ValueKind.CLOCK and (read or observation.grade is not EvidenceGrade.DERIVED):
+                self._history.record(key, wall, observation.evidence(), fine=read)
+
+    def _take(self, hosted: Hosted, target_id: str, observed: TargetObservationV2) -> None:
+        if not self.edge_readers:
+            self.publish(hosted.call(self._apply, target_id, observed))
+            return
+        for part, goal_ids in hosted.call(self._split, observed):
+            self.catch_up(goal_ids)
+            self.publish(hosted.call(self._apply, target_id, part))
+
+    def _split(self, observed: TargetObservationV2) -> list[tuple[TargetObservationV2, list[str]]]:
+        """Runs as the plugin's own code, as `_apply` does. Each part comes with the goals that need its edges."""
+        plugin_call.set(None)
+        return [
+            (part, [id for each in part.observations for id in self.edge_readers[each.entity_id, each.property]])
+            for part in parts_of(observed, self.edge_readers.__getitem__, self._world)
+        ]
+
+    def _apply(self, target_id: str, observed: TargetObservationV2) -> Delta:
+        """Runs as the plugin's own code: whatever is wrong with what it handed over is its fault."""
+        if observed.target_id != target_id:
+            raise ValueError(f"it observed {observed.target_id}, which is not its target")
+        plugin_call.set(None)  # however long it takes, an interruption would leave the world half changed
+        return self._world.apply(observed, self._clock.now())

@@ -1,0 +1,1 @@
+-- Format 2 gives the records other shapes. hub/store/migrations.py rewrites them in the same transaction.

@@ -1,0 +1,54 @@
+"""How a home's devices must be handled, and which aims protect the house."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from engine_sdk import Aim, EntityV1, Handling, PropertySpec, ReadingKey, Safeguard, ValueKind
+
+FROST_CELSIUS = 10
+_DOORS = ("door", "garage_door")
+_OPENING = Handling(travels="open", position="position", headings={"opening": 1, "closing": -1})
+_LAMP = Handling(wall_switched=True)
+_HANDLING = {
+    "home.light": _LAMP,
+    "home.switch": Handling(must_be_stopped=True),
+    "home.fan": Handling(must_be_stopped=True),
+    "home.valve": replace(_OPENING, travel_seconds=5, must_be_stopped=True),
+    "home.cover": replace(_OPENING, travel_seconds=30, stoppable=True),
+    "home.gate": replace(_OPENING, travel_seconds=60, stoppable=True, dangerous=True),
+    "home.lock": Handling(
+        travels="locked", headings={"locking": 1, "unlocking": -1}, travel_seconds=8, secured={"locked": True}
+    ),
+    "home.climate": Handling(late_effects={"mode": ("setpoint", "preset", "fan_mode"), "preset": ("setpoint",)}),
+}
+
+
+def is_power_limit(aim: Aim, spec: PropertySpec) -> bool:
+    return spec.unit == "W" and aim.high is not None and aim.low is None
+
+
+class HomeSafety:
+    """The `SafetyRules` of a home."""
+
+    def handling(self, entity: EntityV1) -> Handling | None:
+        if "home.switch" in entity.families and entity.attributes.get("does") == "light":
+            return Handling()  # a lamp on a relay: harmless if left on, but its relay has no wall switch
+        return next((_HANDLING[family] for family in entity.families if family in _HANDLING), None)
+
+    def interlocks(self, entity: EntityV1, neighbours: Sequence[EntityV1]) -> Sequence[ReadingKey]:
+        """A bolt that is thrown while its door is open keeps the door from closing."""
+        if "home.lock" not in entity.families:
+            return []
+        return [
+            (neighbour.id, name)
+            for neighbour in neighbours
+            for name in _DOORS
+            if (spec := neighbour.properties.get(name)) and spec.kind is ValueKind.BOOLEAN
+        ]
+
+    def safeguard(self, aim: Aim, spec: PropertySpec) -> Safeguard | None:
+        if is_power_limit(aim, spec):
+            return Safeguard.LIMIT
+        # A strict bound is a hair above its number.
+        frost = spec.unit == "°C" and aim.low is not None and round(aim.low, 6) <= FROST_CELSIUS
+        return Safeguard.FLOOR if frost else None

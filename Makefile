@@ -1,15 +1,18 @@
-# `make demo` and `make test` install what they need: Debian packages, and Python packages in .venv.
+# `make demo` and the test targets install what they need: Debian packages, and Python packages in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.lock
 
-.PHONY: demo test faults bench lint packages micropython
+.PHONY: demo test test-peers faults bench lint packages peers micropython
 
 demo: .venv/.hub
 	$(BIN)/engine demo
 
-test: packages micropython lint
-	$(BIN)/pytest --numprocesses auto --quiet
+test: packages lint
+	$(BIN)/pytest --numprocesses auto --dist worksteal --quiet -m 'not peers and not slow'
+
+test-peers: packages peers .venv/.dev
+	$(BIN)/pytest --numprocesses auto --dist worksteal --quiet -m 'peers or slow'
 
 faults: packages .venv/.dev
 	$(BIN)/pytest --quiet --capture no --full tests/faults
@@ -25,6 +28,10 @@ lint: .venv/.dev
 
 packages:
 	.ci/install $$(cat .ci/packages)
+
+# The other software that tests marked `peers` need.
+peers: micropython
+	.ci/install $$(cat .ci/packages-peers)
 
 # Debian has it from version 13 on. Before that it comes from conda-forge.
 micropython: | $(BIN)/pip

@@ -8,7 +8,7 @@ from firmware_bridge.messages import BootCause, Describe
 from tests.firmware.rig import boards, toolchain
 from tests.firmware.rig.probe import VALVE, Probe
 
-pytestmark = pytest.mark.firmware
+pytestmark = pytest.mark.peers
 
 
 @contextlib.contextmanager

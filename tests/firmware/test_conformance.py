@@ -24,7 +24,7 @@ from firmware_bridge.messages import (
 from tests.firmware.rig import boards as pin
 from tests.firmware.rig.probe import DOOR, FAN, HEATER, LAMP, SOIL, VALVE, WATER
 
-pytestmark = pytest.mark.firmware
+pytestmark = pytest.mark.peers
 SLACK = 15  # milliseconds: a frame's time on the wire, and a turn of the loop
 
 

@@ -23,7 +23,7 @@ def damaged(data, chance):
     return chance.choice([flipped, data[:at] + b"\0", data[:at] + data[at + 1 :], chance.randbytes(at * 5) + b"\0"])
 
 
-@pytest.mark.firmware
+@pytest.mark.peers
 def test_the_arduino_library_under_the_sanitizers():
     heated, opened, lit = map(int, toolchain.call(toolchain.fuzzer(), SEED, ROUNDS * 4).split())
     assert min(heated, opened, lit) > ROUNDS / 20, "the run must get past the parser, to the outputs"

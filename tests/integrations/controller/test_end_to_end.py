@@ -8,7 +8,7 @@ import pytest
 from tests.firmware.rig.boards import HEATER, VALVE, uno
 from tests.support.daemon import NO_BROKER, Daemon, eventually
 
-pytestmark = pytest.mark.firmware
+pytestmark = pytest.mark.peers
 GOALS = """
 [warm]
 maintain = "20 <= greenhouse_heater.temperature <= 22"

@@ -9,7 +9,7 @@ from hub.errors import Refusal
 from tests.firmware.rig.boards import DOOR, FAN, HEATER, VALVE
 from tests.integrations.controller.rig import reading, said, start
 
-pytestmark = [pytest.mark.firmware, pytest.mark.virtual]
+pytestmark = [pytest.mark.peers, pytest.mark.virtual]
 on_one = pytest.mark.parametrize("board", ["pico"], indirect=True)  # the hub's part is the same with either
 
 WARM = '[warm]\nmaintain = "20 <= greenhouse_heater.temperature <= 22"\nusing = ["greenhouse_heater"]\n'

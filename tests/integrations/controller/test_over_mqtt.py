@@ -13,7 +13,7 @@ from tests.integrations.controller.rig import reading
 from tests.support.home import installed
 from tests.support.mosquitto import Mosquitto, free_port, until
 
-pytestmark = pytest.mark.firmware
+pytestmark = pytest.mark.peers
 LOGIN = "shed", "sécret"
 TOPIC = "controllers/greenhouse"
 

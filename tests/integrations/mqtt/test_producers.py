@@ -136,6 +136,7 @@ def running(*command):
             process.kill()
 
 
+@pytest.mark.peers
 def test_rtl_433_and_its_discovery_script(hub, broker):
     with (
         receiver(nexus_thermometer(215, 48)) as port,

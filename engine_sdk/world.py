@@ -4,7 +4,7 @@ An *instant* is a float of seconds on `Clock.now()`, which never jumps. It is no
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, TypeAlias
 
@@ -40,6 +40,19 @@ class ValueKind(StrEnum):
     """A time of day that runs on from `observed_at`. Report it again only when it jumps."""
 
 
+class Role(StrEnum):
+    """What a part is to its device."""
+
+    MAIN = "main"
+    """What the device is for. Only these parts join groups, answer to the device's bare name and show in its row."""
+    SETTING = "setting"
+    """It adjusts the device, and moves only when it is named."""
+    DIAGNOSTIC = "diagnostic"
+    """It describes the device rather than the place."""
+    SECRET = "secret"
+    """It is listed, but the hub drops its values unread."""
+
+
 @dataclass(frozen=True, slots=True)
 class PropertySpec:
     """What a property can hold. A report of another kind, or outside what is possible, is unknown."""
@@ -55,6 +68,8 @@ class PropertySpec:
     """It happens rather than holds. Between events it reads false, or the empty text."""
     drifts: bool = False
     """It changes in the ordinary course of things, as stock does. No change of it is taken for a person's wish."""
+    step: float | None = None
+    """The device takes only multiples of this, in `unit`."""
 
     def same(self, one: Value, other: Value) -> bool:
         if self.tolerance and isinstance(one, int | float) and isinstance(other, int | float):
@@ -91,7 +106,7 @@ class EntityV1:
     origin: str | None = None
     """The integration's own address for it."""
     diagnostic: bool = False
-    """It describes the device rather than the place, and so joins no area's readings or groups."""
+    """True of every part that is not main. Given without a `role`, it makes a setting or a diagnostic."""
     silent_after: float | None = None
     """Seconds after which a reading is stale, where the device announces that. 0 is never."""
     has_timer: bool = False
@@ -99,6 +114,18 @@ class EntityV1:
     attributes: Mapping[str, Any] = field(default_factory=dict)
     toggles: bool = False
     """One and the same message moves it either way, so the hub never repeats a command to it."""
+    role: Role = Role.MAIN
+    label: str = ""
+    """What a person reads, such as "Child lock". Without one, the hub makes it from `name`."""
+
+    def __post_init__(self) -> None:
+        if self.role != Role.MAIN:
+            object.__setattr__(self, "diagnostic", True)
+        elif self.diagnostic:
+            object.__setattr__(self, "role", Role.SETTING if self.families else Role.DIAGNOSTIC)
+
+    def with_role(self, role: Role) -> "EntityV1":
+        return self if role is self.role else replace(self, role=role, diagnostic=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -170,7 +170,12 @@ def _by_levels(command: CommandState, device: DeviceState, change: Change, in_ef
     levels = [name for name in named if _level(wanted[name]) is not None]
     if not named:
         recent = change.at - command.last_sign_at <= ECHO_WINDOW or command.phase is Phase.TRAVELLING
-        return _OWN if recent and not change.rests and not _sets_off(command, change) else None
+        if not recent or change.rests or _sets_off(command, change):
+            return None
+        # A level that moves before the command is answered is a fade toward what was asked.
+        awaited = command.answered_at is None and command.traits.answers and not command.traits.travel
+        fades = awaited and any(_level(each) is not None for each in change.values.values())
+        return Finding(Mover.HUB, Event(On.PROGRESS, change.at, landing=Landing.SHORT)) if fades else _OWN
     landings = [_landing(command, device, change, name, wanted[name]) for name in levels]
     # While a position moves, whether the device is open follows from it.
     flags = [name for name in named if name not in levels and not (levels and name == change.handling.travels)]

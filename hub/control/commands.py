@@ -84,8 +84,7 @@ async def carry_out(hub: Hub, command: Command) -> Json:
         raise Refusal(Cause.NO_ANSWER, describe(reason_of(state), state, name))
     if state.phase not in OPEN and state.phase is not Phase.UNCONFIRMED:
         raise Refusal(Cause.NO_ANSWER, f"{name} was not set: {state.detail or 'it had no effect'}")
-    silent = state.phase is Phase.SENT and state.traits.answers and not hub.commands.is_so(command, on_hearsay=True)
-    if silent and hub.clock.now() >= state.retry_at:
+    if state.phase is Phase.SENT and not hub.commands.is_so(command, on_hearsay=True):
         times = "once" if state.tries == 1 else f"{state.tries} times"
         raise Refusal(Cause.NO_ANSWER, f"{what} was sent to {name} {times}, and it has not answered")
     return _result(hub, command, "unknown", f"{what} was sent to {name}, and nothing confirms the effect")

@@ -63,7 +63,7 @@ class Script:
 class InProcess(Script):
     """Takes the place of the HTTP exchange alone."""
 
-    settings = '[model]\nbase_url = "http://127.0.0.1:9/v1"\nid = "scripted"\n'
+    settings = '[model]\nbase_url = "http://127.0.0.1:9/v1"\nid = "scripted"\nexecutive = true\n'
 
     def __init__(self, monkeypatch):
         super().__init__()
@@ -100,7 +100,7 @@ class Server(Script):
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
-        self.settings = f'[model]\nbase_url = "{self.url}"\nid = "scripted"\n'
+        self.settings = f'[model]\nbase_url = "{self.url}"\nid = "scripted"\nexecutive = true\n'
         return self
 
     def __exit__(self, *_):

@@ -320,7 +320,7 @@ async def test_the_context_is_bounded_and_a_devices_name_is_no_instruction(home,
     assert all(each["name"].startswith("system_unlock_") for each in context["entities"])
 
 
-async def test_a_model_can_be_kept_from_deciding(home, model, lamp):
-    await home.start(LIT, f"{model.settings}executive = false")
+async def test_a_model_decides_nothing_unless_it_is_made_the_executive(home, model, lamp):
+    await home.start(LIT, model.settings.replace("executive = true", ""))
     await sleep(1)
     assert (lamp.on, model.requests) == (True, [])

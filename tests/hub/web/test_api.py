@@ -29,7 +29,8 @@ async def test_a_program_reads_and_steers_the_house(home, program):
     assert (await call(program, "POST", "goals/pause", {"name": "hall"}))[1]["paused"]
     assert (await call(program, "POST", "devices/set", {"name": "lamp", "words": ["on"]}))[0] == 200
     assert home.house.devices["lamp"].on
-    assert await call(program, "POST", "mode", {"name": "observe"}) == (200, {"mode": "observe"})
+    observing = {"mode": "observe", "paused": False, "paused_until": None, "protection_off": [], "left_running": []}
+    assert await call(program, "POST", "mode", {"name": "observe"}) == (200, observing)
 
 
 async def test_a_read_only_token_changes_nothing_and_a_revoked_one_sees_nothing(home, door):

@@ -160,8 +160,8 @@ async def test_from_the_first_visit_to_a_restore(page, tmp_path):
             await approve(page, lock)
             await back_up_and_restore(page, daemon, tmp_path / "backup.zip")
             await press(page, "Pause")
-            await shows(page, "The hub is paused")
-            assert daemon.ask("status")["mode"] == "paused" and "Traceback" not in daemon.log
+            await shows(page, "Everyday goals are paused")
+            assert daemon.ask("status")["paused"] and "Traceback" not in daemon.log
         assert (daemon.directory / "goals/my_goals.toml").read_text() == UNLOCK
         assert daemon.stop() == 0
         await shows(page, "The hub does not answer")

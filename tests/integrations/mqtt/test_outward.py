@@ -5,27 +5,26 @@ import json
 
 import pytest
 
-from engine_sdk import AutonomyModeV1
 from tests.integrations.mqtt.rig import Peer
 from tests.support.mosquitto import Mosquitto, until
 
 
 class Hub:
     def __init__(self):
-        self.statuses, self.paused = {"hall": ("met", "The lights are on.")}, False
+        self.statuses, self.is_paused = {"hall": ("met", "The lights are on.")}, False
 
     def goals(self):
         return self.statuses
 
-    def mode(self):
-        return AutonomyModeV1.PAUSED if self.paused else AutonomyModeV1.SUPERVISED
+    def paused(self):
+        return self.is_paused
 
     def subscribe(self, changed):
         self.changed = changed
         return lambda: None
 
     async def set_paused(self, paused):
-        self.paused = paused
+        self.is_paused = paused
 
 
 class Dashboard(Peer):
@@ -85,12 +84,12 @@ async def test_the_switch_pauses_the_hub_but_a_retained_command_does_not(wired, 
         assert list(dashboard.configs()) == ["Pause"]
         topic = dashboard.configs()["Pause"]["command_topic"]
         dashboard.say(topic, "ON", retain=True)
-        await until(lambda: hub.paused and dashboard.shows("Pause") == "ON")
-    hub.paused = False
+        await until(lambda: hub.is_paused and dashboard.shows("Pause") == "ON")
+    hub.is_paused = False
     await until(lambda: dashboard.shows("Pause", "availability_topic") == "offline")
     # A config that it withdraws shows that it has read what is retained.
     dashboard.say(f"homeassistant/sensor/{topic.split('/')[0]}/old/config", {"name": "old"}, retain=True)
     await until(lambda: "old" in dashboard.configs())
     async with running(wired, dashboard, pause_switch=True):
         await until(lambda: "old" not in dashboard.configs())
-        assert (hub.paused, dashboard.shows("Pause")) == (False, "OFF")
+        assert (hub.is_paused, dashboard.shows("Pause")) == (False, "OFF")

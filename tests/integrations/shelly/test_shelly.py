@@ -45,7 +45,7 @@ async def test_a_power_up_is_repaired_and_a_person_is_not(lan):
     assert relay.on and "on hold" in await lan.reason("dark")
 
 
-async def test_a_person_during_a_dropout_is_still_a_person(lan):
+async def test_a_relay_that_returns_from_a_dropout_in_another_state_has_powered_up(lan):
     relay = Relay(lan.house, "relay")
     shelly = await lan.shelly(relay)
     await lan.start(DARK)
@@ -54,7 +54,7 @@ async def test_a_person_during_a_dropout_is_still_a_person(lan):
     relay.by_hand(on=True)
     await shelly.start()
     await sleep(MINUTE)
-    assert relay.on and "on hold" in await lan.reason("dark")
+    assert not relay.on and [each["body"]["by"] for each in await lan.journal("moved")] == ["power_up"]
 
 
 async def test_each_channel_is_a_device_with_its_own_meter(lan):

@@ -6,7 +6,7 @@ import math
 from collections.abc import Awaitable, Callable, Mapping
 
 from engine_sdk import PropertySpec, Value, ValueKind
-from integrations.home.properties import quantity
+from engine_sdk.properties import quantity
 
 DEFAULT_URL = "https://api.open-meteo.com"
 REFRESH_SECONDS = 900  # as often as its current conditions change

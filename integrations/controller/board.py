@@ -18,12 +18,12 @@ from engine_sdk import (
     StreamSpan,
     Value,
 )
+from engine_sdk.properties import BOOLEAN, TEXT
 from firmware_bridge.link import Link
 from firmware_bridge.messages import UNKNOWN, Channel, Job, Kind, Request, State, Status, Stop, Welcome
 from integrations.controller import words
 from integrations.controller.channels import TARGET, Terms, entity_of, measured, readings_of, request_for
 from integrations.controller.settings import BoardSettings
-from integrations.home.properties import BOOLEAN, TEXT
 
 _NOBODYS_CHOICE = (Status.IDLE, Status.LAPSED, Status.OVERRAN, Status.FAILED)
 

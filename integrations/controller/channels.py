@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from engine_sdk import AVAILABLE, ContractError, Device, EntityV1, PropertySpec, Value, ValueKind
+from engine_sdk.properties import BOOLEAN, LEVEL, SETPOINT, TEXT, quantity
 from firmware_bridge.messages import UNKNOWN, Channel, Fault, Job, Kind, State, Status, Stop
-from integrations.home.properties import BOOLEAN, LEVEL, SETPOINT, TEXT, quantity
 
 TARGET = "controller"
 ARM = "controller.arm"

@@ -16,11 +16,11 @@ from engine_sdk import (
     ValueKind,
     WorldSnapshotV2,
 )
+from engine_sdk.properties import BOOLEAN
 from integrations.energy.household import DEADLINE, HOUSE, SURPLUS, check, household_of
 from integrations.energy.meters import Meters, reads_of
 from integrations.energy.planning import SETPOINT, look, reading_of
 from integrations.energy.supplier import Supplier
-from integrations.home.properties import BOOLEAN
 
 
 @dataclass

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from engine_sdk import Alias, Combination, DerivedReading, EntityV1, Group, PropertySpec
-from integrations.home.properties import BOOLEAN, quantity
+from engine_sdk.properties import BOOLEAN, quantity
 from integrations.home.safety import HomeSafety
 
 _OPPOSITES = {"on": "off", "open": "closed", "locked": "unlocked"}

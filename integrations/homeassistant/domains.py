@@ -5,9 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from engine_sdk import AVAILABLE, PropertySpec, Value
-from integrations.home import colour
-from integrations.home.properties import (
+from engine_sdk import AVAILABLE, PropertySpec, Value, colour
+from engine_sdk.properties import (
     ACTION,
     BOOLEAN,
     COLOR,
@@ -18,7 +17,7 @@ from integrations.home.properties import (
     TEXT,
     quantity,
 )
-from integrations.home.units import Unit, unit_for
+from engine_sdk.units import Unit, unit_for
 from integrations.wire.trouble import MISREADINGS, text_of
 
 MAX_OPTIONS = 500

@@ -12,9 +12,8 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from engine_sdk import Announcement, EntityV1, EvidenceGrade, ObservationV1
-from integrations.home import colour
-from integrations.home.units import CELSIUS, Unit, unit_for
+from engine_sdk import Announcement, EntityV1, EvidenceGrade, ObservationV1, colour
+from engine_sdk.units import CELSIUS, Unit, unit_for
 from integrations.homeassistant.domains import Meaning, domain_of, meaning_of
 from integrations.homeassistant.registry import TARGET, Registry
 from integrations.homeassistant.services import calls_for

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from integrations.home import colour
-from integrations.home.units import Unit
+from engine_sdk import colour
+from engine_sdk.units import Unit
 
 Parameters = Mapping[str, Any]
 Calls = Iterator[tuple[str, dict[str, Any]]]

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from engine_sdk import ContractError, Value
-from integrations.home import colour
+from engine_sdk import ContractError, Value, colour
 from integrations.homey.parts import Part, warmth_of
 
 

@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from engine_sdk import Device, EntityV1, PropertySpec, Value, ValueKind
-from integrations.home import colour
-from integrations.home.properties import BOOLEAN, COLOR, COLOR_TEMPERATURE, LEVEL, PRESSED, SETPOINT, TEXT, quantity
+from engine_sdk import Device, EntityV1, PropertySpec, Value, ValueKind, colour
+from engine_sdk.properties import BOOLEAN, COLOR, COLOR_TEMPERATURE, LEVEL, PRESSED, SETPOINT, TEXT, quantity
 from integrations.wire.trouble import text_of
 
 TARGET = "homey"

@@ -13,9 +13,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from engine_sdk import EvidenceGrade, ObservationV1, Value
-from integrations.home import colour
-from integrations.home.properties import TEXT
+from engine_sdk import EvidenceGrade, ObservationV1, Value, colour
+from engine_sdk.properties import TEXT
 from integrations.homey.parts import Part, Source, parts_of
 from integrations.wire.trouble import MISREADINGS, text_of
 

@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from engine_sdk import Device, EntityV1, PropertySpec, Value
-from integrations.home import colour
-from integrations.home.properties import ACTION, BOOLEAN, COLOR, COLOR_TEMPERATURE, LEVEL, PRESSED, quantity
+from engine_sdk import Device, EntityV1, PropertySpec, Value, colour
+from engine_sdk.properties import ACTION, BOOLEAN, COLOR, COLOR_TEMPERATURE, LEVEL, PRESSED, quantity
 from integrations.wire.trouble import MISREADINGS, text_of
 
 TARGET = "shelly"

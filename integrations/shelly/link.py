@@ -8,8 +8,7 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from engine_sdk import Announcement, Device, EntityV1, ObservationV1
-from integrations.home import colour
+from engine_sdk import Announcement, Device, EntityV1, ObservationV1, colour
 from integrations.shelly.components import ACTIONS, TARGET, Part, call_for, parts_of, status_call
 from integrations.shelly.rpc import Rpc
 from integrations.wire import websocket

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
 from engine_sdk import Value
-from integrations.home.properties import BOOLEAN, LEVEL, SETPOINT, TEXT, quantity
+from engine_sdk.properties import BOOLEAN, LEVEL, SETPOINT, TEXT, quantity
 from integrations.simulator.actuator import Actuator, Switchable
 from integrations.simulator.device import Device, Effect, Part
 from integrations.simulator.physics import Cause

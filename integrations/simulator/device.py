@@ -9,7 +9,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple
 
 from engine_sdk import AVAILABLE, PropertySpec, Value
-from integrations.home.properties import quantity
+from engine_sdk.properties import quantity
 from integrations.simulator.house import House, Room
 from integrations.simulator.physics import Cause
 

@@ -9,7 +9,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar, Literal
 
 from engine_sdk import Value
-from integrations.home.properties import ACTION, BOOLEAN, PRESSED, quantity
+from engine_sdk.properties import ACTION, BOOLEAN, PRESSED, quantity
 from integrations.simulator.appliances import Relay, Valve
 from integrations.simulator.device import Device, Effect, Part
 from integrations.simulator.physics import Cause, Drift

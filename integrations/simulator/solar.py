@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from engine_sdk import PropertySpec, Value, ValueKind
-from integrations.home.properties import quantity
+from engine_sdk.properties import quantity
 from integrations.simulator.actuator import Actuator
 from integrations.simulator.device import Device, Effect, Part
 from integrations.simulator.physics import Cause

@@ -8,9 +8,8 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from engine_sdk import Announcement, Device, EntityV1, ObservationV1, Value
-from integrations.home import colour
-from integrations.home.properties import BOOLEAN, COLOR, LEVEL
+from engine_sdk import Announcement, Device, EntityV1, ObservationV1, Value, colour
+from engine_sdk.properties import BOOLEAN, COLOR, LEVEL
 from integrations.wire import websocket
 from integrations.wire.http import fetch
 from integrations.wire.link import Introduction, Link

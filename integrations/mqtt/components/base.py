@@ -10,7 +10,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
 
 from engine_sdk import PropertySpec, Value, ValueKind
-from integrations.home.properties import LEVEL
+from engine_sdk.properties import LEVEL
 from integrations.mqtt import templates
 from integrations.mqtt.components.values import Parse
 from integrations.mqtt.config import Config

@@ -4,8 +4,8 @@ import dataclasses
 import functools
 
 from engine_sdk import Value
-from integrations.home.properties import SETPOINT, TEXT, quantity
-from integrations.home.units import CELSIUS, FAHRENHEIT, unit_for
+from engine_sdk.properties import SETPOINT, TEXT, quantity
+from engine_sdk.units import CELSIUS, FAHRENHEIT, unit_for
 from integrations.mqtt.components import values
 from integrations.mqtt.components.base import Component, Known, Outlet, Parameters, choice, chosen, send
 from integrations.mqtt.components.values import NOTHING

@@ -1,8 +1,8 @@
 """Components with one command topic and one state."""
 
 from engine_sdk import ACTIVITY, PropertySpec, ValueKind
-from integrations.home.properties import BOOLEAN, MOTOR, PRESSED, TEXT, activity_of
-from integrations.home.units import Unit, unit_for
+from engine_sdk.properties import BOOLEAN, MOTOR, PRESSED, TEXT, activity_of
+from engine_sdk.units import Unit, unit_for
 from integrations.mqtt.components import values
 from integrations.mqtt.components.base import Component, Known, Outlet, Parameters, RefusedError, choice, chosen, send
 from integrations.mqtt.components.sensors import device_class

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from engine_sdk import ACTIVITY, IDLE, Value
-from integrations.home.properties import BOOLEAN, MOTOR, activity_of
+from engine_sdk.properties import BOOLEAN, MOTOR, activity_of
 from integrations.mqtt.components import values
 from integrations.mqtt.components.base import Known, Outlet, Parameters, level, send
 from integrations.mqtt.components.controls import Control, is_toggle

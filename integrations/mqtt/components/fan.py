@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 
 from engine_sdk import Value
-from integrations.home.properties import BOOLEAN
+from engine_sdk.properties import BOOLEAN
 from integrations.mqtt.components import values
 from integrations.mqtt.components.base import Known, Outlet, Parameters, choice, chosen, level, send
 from integrations.mqtt.components.controls import Control, is_toggle

@@ -6,9 +6,8 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from engine_sdk import PropertySpec, Value
-from integrations.home import colour
-from integrations.home.properties import COLOR_TEMPERATURE
+from engine_sdk import PropertySpec, Value, colour
+from engine_sdk.properties import COLOR_TEMPERATURE
 from integrations.mqtt.components import values
 from integrations.mqtt.components.base import Component, Known, Parameters, RefusedError
 from integrations.mqtt.components.values import NOTHING, Scale

@@ -4,9 +4,8 @@ import functools
 import re
 from typing import Any
 
-from engine_sdk import Value
-from integrations.home import colour
-from integrations.home.properties import BOOLEAN, COLOR, LEVEL
+from engine_sdk import Value, colour
+from engine_sdk.properties import BOOLEAN, COLOR, LEVEL
 from integrations.mqtt.components import values
 from integrations.mqtt.components.base import Known, Outlet, Parameters, level, send
 from integrations.mqtt.components.controls import is_toggle

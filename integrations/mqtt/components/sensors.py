@@ -3,8 +3,8 @@
 import re
 
 from engine_sdk import AVAILABLE, Value
-from integrations.home.properties import ACTION, BOOLEAN, PRESSED, TEXT, quantity
-from integrations.home.units import unit_for
+from engine_sdk.properties import ACTION, BOOLEAN, PRESSED, TEXT, quantity
+from engine_sdk.units import unit_for
 from integrations.mqtt.components import values
 from integrations.mqtt.components.base import Component
 from integrations.mqtt.components.values import NOTHING

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias, cast
 
 from engine_sdk import PropertySpec, Value
-from integrations.home.units import Unit
+from engine_sdk.units import Unit
 from integrations.mqtt.payload import UnreadableError, parse_json, tidy
 from integrations.mqtt.templates import Null
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from integrations.home.properties import BOOLEAN, TEXT, quantity
-from integrations.home.units import Unit, unit_for
+from engine_sdk.properties import BOOLEAN, TEXT, quantity
+from engine_sdk.units import Unit, unit_for
 from integrations.mqtt.components import values
 from integrations.mqtt.components.base import Component
 from integrations.mqtt.components.sensors import Remote

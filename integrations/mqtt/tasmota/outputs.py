@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from engine_sdk import Value
-from integrations.home import colour
-from integrations.home.properties import BOOLEAN, COLOR, LEVEL
+from engine_sdk import Value, colour
+from engine_sdk.properties import BOOLEAN, COLOR, LEVEL
 from integrations.mqtt.components import values
 from integrations.mqtt.components.base import Component, Known, Parameters, RefusedError, level
 from integrations.mqtt.components.covers import opening_outcome

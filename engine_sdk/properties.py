@@ -1,0 +1,59 @@
+"""The properties of a home's entities, in the units that every integration converts to.
+
+| `entity_type` | Family | Properties |
+|---|---|---|
+| `switch` | `home.switch` | `on` |
+| `light` | `home.light` | `on`, `brightness`, `color_temperature`, `color` |
+| `fan` | `home.fan` | `on`, `speed`, `preset` |
+| `cover` | `home.cover`, or `home.gate` for a garage, gate or door | `open`, `position`, `tilt`, `activity` |
+| `valve` | `home.valve` | `open`, `position`, `activity` |
+| `lock` | `home.lock` | `locked`, `activity` |
+| `climate` | `home.climate` | `mode`, `setpoint`, `temperature`, `action`, `preset`, `fan_mode` |
+| `number`, `select` | `home.number`, `home.select` | `value` |
+| `button` | `home.button`, if it can be pressed from here | `pressed`, `action` (events) |
+| `vacuum` | `home.vacuum` | `state` |
+| `sensor`, `binary_sensor` | none | its device class, else `value` |
+
+An entity lists only the properties it has. The opposites (`off`, `closed`, `unlocked`) are the vocabulary's.
+"""
+
+import functools
+
+from engine_sdk.handling import IDLE, JAMMED
+from engine_sdk.world import PropertySpec, ValueKind
+
+__all__ = []
+
+BOOLEAN = PropertySpec(ValueKind.BOOLEAN)
+TEXT = PropertySpec(ValueKind.TEXT)
+PRESSED = PropertySpec(ValueKind.BOOLEAN, event=True)
+ACTION = PropertySpec(ValueKind.TEXT, event=True)
+LEVEL = PropertySpec(ValueKind.NUMBER, "%", 0, 100, tolerance=1.5)
+"""Brightness, speed, position or tilt. A device with coarser steps widens the tolerance."""
+COLOR_TEMPERATURE = PropertySpec(ValueKind.NUMBER, "K", 500, 50_000, tolerance=50)
+COLOR = TEXT
+"""`#rrggbb`, in lower case, at full brightness."""
+SETPOINT = PropertySpec(ValueKind.NUMBER, "°C", -273.15, tolerance=0.26)
+MOTOR = PropertySpec(ValueKind.TEXT, options=(IDLE, "opening", "closing", "locking", "unlocking", "moving", JAMMED))
+"""The property `activity`, for a device that says what its motor is doing."""
+
+_QUANTITIES = {
+    "temperature": PropertySpec(ValueKind.NUMBER, "°C", -273.15, tolerance=0.5),
+    "illuminance": PropertySpec(ValueKind.NUMBER, "lx", 0),
+    "humidity": PropertySpec(ValueKind.NUMBER, "%", 0, 100),
+    "battery": PropertySpec(ValueKind.NUMBER, "%", 0, 100),
+    "power": PropertySpec(ValueKind.NUMBER, "W"),
+    "energy": PropertySpec(ValueKind.NUMBER, "kWh"),
+}
+
+
+@functools.lru_cache(maxsize=1024)
+def quantity(name: str, unit: str | None = None) -> PropertySpec:
+    """A numeric sensor's property. One of a known class, in our unit for it, knows what is impossible."""
+    known = _QUANTITIES.get(name)
+    return known if known and unit in (None, known.unit) else PropertySpec(ValueKind.NUMBER, unit)
+
+
+def activity_of(state: str) -> str:
+    """The `activity` that goes with a state word such as `closing` or `closed`."""
+    return state if state in MOTOR.options else IDLE

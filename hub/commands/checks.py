@@ -319,7 +319,9 @@ def _admit(case: Case, ongoing: CommandState | None, *, approved: bool) -> tuple
     if case.mode is AutonomyModeV1.OBSERVE:
         return Verdict(Reason.OBSERVING, f"it would set {_what(case)}"), clearance
     verdict = (
-        _pursuing(case, ongoing) if ongoing and ongoing.tries else Verdict(Reason.SENDING, f"setting {_what(case)}")
+        _pursuing(case, ongoing._replace(tries=ongoing.tries + 1))
+        if ongoing and ongoing.tries
+        else Verdict(Reason.SENDING, f"setting {_what(case)}")
     )
     if verdict.code is Reason.STALLED:
         verdict = Verdict(Reason.SENDING, f"setting {_what(case)}")

@@ -120,7 +120,8 @@ class RunSupervisor:
         self._queue.wake_at(entity_id, again_at)
 
     def _end_run(self, entity: EntityV1, device: DeviceState, capability: Capability | None, run: Run) -> float:
-        if entity.id not in self._stopped and device.duty.running is not False:
+        may_run = device.duty.running is not False or device.duty.unanswered_start_at is not None
+        if may_run and entity.id not in self._stopped:
             if self._goals().undecided(entity.id):
                 return self._runtime.clock.now() + _LOOK_AGAIN
             wanting = [each for each in self._claims.on(entity.id) if not each.rests]

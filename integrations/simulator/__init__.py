@@ -1,8 +1,9 @@
 """A house with physics, people and faults, to run a hub against and judge it by."""
 
-from integrations.simulator.appliances import Cover, Fan, Lamp, Load, Lock, Relay, Thermostat, Valve
+from integrations.simulator.appliances import Fan, Lamp, Load, Relay, Thermostat
 from integrations.simulator.example import example_house
 from integrations.simulator.house import Faults, House, Room
+from integrations.simulator.motors import Cover, GarageDoor, Lock, Valve
 from integrations.simulator.plugin import load_plugin
 from integrations.simulator.sensors import (
     Button,
@@ -24,6 +25,7 @@ __all__ = [
     "Fan",
     "Faults",
     "FlowMeter",
+    "GarageDoor",
     "House",
     "Hygrometer",
     "Lamp",

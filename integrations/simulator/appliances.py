@@ -3,12 +3,12 @@
 # ruff: noqa: RUF009  (a Cause is a descriptor, not a shared default)
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
 
 from engine_sdk import Value
-from engine_sdk.properties import BOOLEAN, LEVEL, SETPOINT, TEXT, quantity
-from integrations.simulator.actuator import Actuator, Switchable
+from engine_sdk.properties import BOOLEAN, COLOR_TEMPERATURE, LEVEL, SETPOINT, TEXT, quantity
+from integrations.simulator.actuator import Actuator, Switchable, rounded
 from integrations.simulator.device import Device, Effect, Part
 from integrations.simulator.physics import Cause
 
@@ -31,6 +31,13 @@ class Lamp(Switchable):
     """How light and power follow brightness."""
     fade: float = 0
     """Seconds to reach a new brightness. It reports the levels on the way."""
+    rounds_to: float = 0
+    """Its brightness can only be a multiple of this."""
+    color_temperature: float | None = None
+    """Kelvin. None for a lamp of one colour."""
+    recalls: Mapping[str, float] = field(default_factory=dict)
+    """What it takes on `recall_after` seconds after coming on, but for whatever it was told."""
+    recall_after: float = 2
     power_on: Literal["on", "off", "previous"] = "on"
 
     @property
@@ -38,7 +45,12 @@ class Lamp(Switchable):
         return self.effect().lux
 
     def state(self) -> dict[str, Value]:
-        return {"on": self.on, "brightness": round(self.brightness, 1)} if self.dimmable else {"on": self.on}
+        state: dict[str, Value] = {"on": self.on}
+        if self.dimmable:
+            state["brightness"] = round(self.brightness, 1)
+        if self.color_temperature is not None:
+            state["color_temperature"] = self.color_temperature
+        return state
 
     def effect(self) -> Effect:
         output = CURVES[self.curve](self.brightness / 100) if self.working else 0
@@ -46,13 +58,20 @@ class Lamp(Switchable):
         return Effect(watts=standby + (self.max_watts - standby) * output, lux=self.max_lux * output)
 
     def _main_part(self) -> Part:
-        return Part(
-            "", "light", {"on": BOOLEAN, "brightness": LEVEL} if self.dimmable else {"on": BOOLEAN}, "home.light"
-        )
+        specs = {"on": BOOLEAN, "brightness": LEVEL, "color_temperature": COLOR_TEMPERATURE}
+        return Part("", "light", {name: specs[name] for name in self.state()}, "home.light")
 
     def _apply(self, parameters: Mapping[str, Any]) -> None:
-        start, target = self.brightness if self.on else 1, parameters.get("brightness", self.brightness)
+        was_on = self.on
+        start = self.brightness if was_on else 1
+        target = parameters.get("brightness", self.brightness)
+        target = min(rounded(target, self.rounds_to) or self.rounds_to, 100)
         super()._apply(parameters)
+        self.color_temperature = parameters.get("color_temperature", self.color_temperature)
+        if self.on and not was_on:
+            self._later(self.recall_after, {name: self.recalls[name] for name in self.recalls.keys() - parameters})
+        elif not self.on or parameters.keys() & self.recalls:
+            self._side_effect.cancel()
         if self.fade and self.on:
             self.brightness = start
             self._glide("brightness", target, abs(target - start) / FADE_STEPS + 1e-9, self.fade / FADE_STEPS)
@@ -120,6 +139,9 @@ class Thermostat(Actuator):
     heat: float = 4
     """°C an hour, either way."""
     load: float = 0
+    mode_setpoints: Mapping[str, float] = field(default_factory=dict)
+    """By mode, the setpoint that it takes on `shift_after` seconds after changing to it, whatever it was told."""
+    shift_after: float = 20
 
     SWING: ClassVar[float] = 0.25
     REPORTED_CHANGE: ClassVar[float] = 0.2
@@ -164,87 +186,13 @@ class Thermostat(Actuator):
         return Part("", "climate", properties, "home.climate")
 
     def _apply(self, parameters: Mapping[str, Any]) -> None:
-        if parameters.get("mode") in self.modes:
-            self.mode = parameters["mode"]
+        if (mode := parameters.get("mode", self.mode)) in self.modes and mode != self.mode:
+            self.mode = mode
+            self._later(
+                self.shift_after, {"setpoint": self.mode_setpoints[mode]} if mode in self.mode_setpoints else {}
+            )
         self.setpoint = parameters.get("setpoint", self.setpoint)
         self.regulate()
-
-
-@dataclass(eq=False, repr=False, kw_only=True)
-class Cover(Actuator):
-    """A blind. It keeps out daylight as it closes; a broken one stays where it is."""
-
-    position: float = 100
-    travel: float = 20
-    """Seconds from open to closed."""
-
-    @property
-    def accepts(self) -> set[str]:
-        return {"open", "position", "stop"}
-
-    def state(self) -> dict[str, Value]:
-        return {"open": self.position > 0, "position": self.position}
-
-    def effect(self) -> Effect:
-        return Effect(daylight=self.position / 100)
-
-    def _main_part(self) -> Part:
-        return Part("", "cover", {"open": BOOLEAN, "position": LEVEL}, "home.cover")
-
-    def _apply(self, parameters: Mapping[str, Any]) -> None:
-        if not (parameters.get("stop") or self.broken):
-            target = parameters.get("position", 100 if parameters.get("open") else 0)
-            self._glide("position", target, 10, self.travel / 10)
-
-
-@dataclass(eq=False, repr=False, kw_only=True)
-class Valve(Actuator):
-    """A motorised valve. It stays as it is without power; a broken one only claims to turn."""
-
-    open: bool = False
-    supply: Cause[float] = Cause(0.0)
-    """Litres a minute while it is open."""
-
-    rest: ClassVar[Mapping[str, Any]] = {"open": False}
-
-    def _install(self) -> None:
-        super()._install()
-        self.passing = self.open
-        """Whether it is really open."""
-
-    @property
-    def flow(self) -> float:
-        return self.supply * self.passing
-
-    def regulate(self) -> None:
-        if not self.broken:
-            self.passing = self.open
-
-    def state(self) -> dict[str, Value]:
-        return {"open": self.open}
-
-    def _main_part(self) -> Part:
-        return Part("", "valve", {"open": BOOLEAN}, "home.valve")
-
-    def _apply(self, parameters: Mapping[str, Any]) -> None:
-        self.open = parameters.get("open", self.open)
-
-
-@dataclass(eq=False, repr=False, kw_only=True)
-class Lock(Actuator):
-    """A broken one is jammed, and says that it has not moved."""
-
-    locked: bool = True
-
-    def state(self) -> dict[str, Value]:
-        return {"locked": self.locked}
-
-    def _main_part(self) -> Part:
-        return Part("", "lock", {"locked": BOOLEAN}, "home.lock")
-
-    def _apply(self, parameters: Mapping[str, Any]) -> None:
-        if not self.broken:
-            self.locked = parameters.get("locked", self.locked)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

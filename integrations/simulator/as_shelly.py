@@ -13,8 +13,9 @@ from aiohttp import WSMsgType, web
 
 from engine_sdk import AVAILABLE, Value
 from integrations.simulator.actuator import Actuator
-from integrations.simulator.appliances import Cover, Lamp, Relay
+from integrations.simulator.appliances import Lamp, Relay
 from integrations.simulator.device import Device
+from integrations.simulator.motors import Cover
 from integrations.simulator.sensors import Button, Contact, PowerMeter, Thermometer
 from integrations.simulator.served import Peer, Served
 

@@ -13,8 +13,9 @@ from astral import Observer
 from astral.sun import elevation
 
 from engine_sdk import PluginContext
-from integrations.simulator.appliances import Lamp, Valve
+from integrations.simulator.appliances import Lamp
 from integrations.simulator.house import House
+from integrations.simulator.motors import Valve
 from integrations.simulator.sensors import Button
 
 WEATHER_SECONDS = 300

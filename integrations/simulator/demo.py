@@ -3,8 +3,9 @@
 import asyncio
 from collections.abc import Callable
 
-from integrations.simulator.appliances import Lamp, Relay, Valve
+from integrations.simulator.appliances import Lamp, Relay
 from integrations.simulator.house import House, Room
+from integrations.simulator.motors import Valve
 
 Narrator = Callable[[str], None]
 

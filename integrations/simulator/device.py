@@ -79,7 +79,10 @@ class Device:
         self.retained: dict[str, Value] = {AVAILABLE: True}
         """The last that was heard of each property, as a broker would keep it."""
         self._said: dict[str, Value] = {}
+        self._linked = True
         self._check_in = self.house.timer()
+        self._stall = self.house.timer()
+        self._held_up: list[Mapping[str, Value]] | None = None
         self._install()
         self.parts = self._parts()
         self.room.devices.append(self)
@@ -125,6 +128,18 @@ class Device:
         self.connected = True
         self._relink()
 
+    def stall(self, seconds: float) -> None:
+        """What it reports is held up for this long, and then arrives all at once, in order."""
+
+        def release() -> None:
+            messages = self._held_up or []
+            self._held_up = None
+            for values in messages:
+                self._deliver(values)
+
+        self._held_up = self._held_up or []
+        self._stall.start(seconds, release)
+
     def cut_power(self) -> None:
         if self.powered:
             self.powered = False
@@ -148,7 +163,7 @@ class Device:
         """Record the truth, and report whatever is news."""
         watts = self.watts
         self.peak_watts = max(self.peak_watts, watts)
-        truth = {**self.state(), "watts": watts}
+        truth = {**self._true_state(), "watts": watts}
         if not self.history or self.history[-1].state != truth:
             self.history.append(Moment(self.house.now, truth))
         readings, said = self._readings(), self._said
@@ -160,6 +175,10 @@ class Device:
     def state(self) -> dict[str, Value]:
         """The properties of its main part, as they are now."""
         return {}
+
+    def _true_state(self) -> dict[str, Value]:
+        """What its history keeps."""
+        return self.state()
 
     def effect(self) -> Effect:
         return Effect()
@@ -180,6 +199,9 @@ class Device:
 
     def _boot(self) -> None: ...
 
+    def _reported_state(self) -> dict[str, Value]:
+        return self.state()
+
     def _is_news(self, name: str, value: Value) -> bool:
         return value != self._said[name]
 
@@ -194,7 +216,7 @@ class Device:
         return parts
 
     def _readings(self) -> dict[str, Value]:
-        readings = self.state()
+        readings = self._reported_state()
         if self.meter:
             readings["power"] = round(self.watts, 1)
         if self.battery is not None:
@@ -206,7 +228,8 @@ class Device:
             face.announced(self)
 
     def _relink(self) -> None:
-        if self.retained[AVAILABLE] != self.reachable:
+        if self._linked != self.reachable:
+            self._linked = self.reachable
             self._said.clear()
             self._deliver({AVAILABLE: self.reachable})
         self.changed()
@@ -237,6 +260,9 @@ class Device:
             self._deliver(values)
 
     def _deliver(self, values: Mapping[str, Value]) -> None:
+        if self._held_up is not None:
+            self._held_up.append(values)
+            return
         self.retained.update(values)
         for face in self.house.faces:
             face.reported(self, values)

@@ -1,7 +1,8 @@
 """The house that `engine demo`, `engine simulate` and the cookbook are about."""
 
-from integrations.simulator.appliances import Cover, Fan, Lamp, Load, Lock, Relay, Thermostat, Valve
+from integrations.simulator.appliances import Fan, Lamp, Load, Relay, Thermostat
 from integrations.simulator.house import House
+from integrations.simulator.motors import Cover, Lock, Valve
 from integrations.simulator.sensors import (
     Button,
     Contact,

@@ -106,6 +106,11 @@ class House:
             if device.battery is None:
                 device.cut_power()
 
+    def stall(self, seconds: float) -> None:
+        """Every device's reports are held up for this long, and then arrive in a burst."""
+        for device in self.devices.values():
+            device.stall(seconds)
+
     def restore_power(self) -> None:
         for device in self.devices.values():
             device.restore_power()

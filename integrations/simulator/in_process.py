@@ -9,6 +9,7 @@ from engine_sdk import (
     AuthorizationV1,
     Clock,
     EntityV1,
+    EvidenceGrade,
     ExecutionReceiptV2,
     ExecutionStateV2,
     ImmediateExecutor,
@@ -80,8 +81,14 @@ class InProcess(ImmediateExecutor):
             error = f"{device.name} has no {' or '.join(sorted(unknown))}"
         else:
             device.command(request.parameters)
+            if not device.reports_state:
+                self._assume(request.entity_id, device.outcome(request.parameters))
             return ExecutionReceiptV2(request.id, authorization.id, ExecutionStateV2.SUCCEEDED)
         return ExecutionReceiptV2(request.id, authorization.id, ExecutionStateV2.FAILED, error)
+
+    def _assume(self, entity_id: str, values: Mapping[str, Value]) -> None:
+        for name, value in values.items():
+            self._mirror.report(ObservationV1(entity_id, name, value, self._clock.now(), EvidenceGrade.INFERRED))
 
 
 def _entity(device: Device, part: Part, target_id: str) -> EntityV1:
@@ -99,4 +106,5 @@ def _entity(device: Device, part: Part, target_id: str) -> EntityV1:
         diagnostic=part.diagnostic,
         silent_after=device.silent_after,
         has_timer=bool(part.family) and isinstance(device, Actuator) and device.has_timer,
+        toggles=bool(part.family) and isinstance(device, Actuator) and device.toggles,
     )

@@ -7,11 +7,12 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
-from engine_sdk import AVAILABLE, Value
+from engine_sdk import ACTIVITY, AVAILABLE, IDLE, JAMMED, Value
 from integrations.simulator.actuator import Actuator
 from integrations.simulator.appliances import Thermostat
 from integrations.simulator.device import Device, Part
 from integrations.simulator.house import House
+from integrations.simulator.motors import GarageDoor, Lock, Motorised
 from integrations.simulator.sensors import Button, Contact
 from integrations.wire.mqtt import Broker, MqttConnection
 from integrations.wire.mqtt_packets import Message
@@ -49,13 +50,14 @@ _TOPICS: Mapping[str, Mapping[str, str]] = {
     },
     "button": {"state_topic": "event"},
 }
-_FALSE_AND_TRUE = {"cover": ("closed", "open"), "valve": ("closed", "open"), "lock": ("UNLOCKED", "LOCKED")}
+_LIGHT = ("on", "brightness", "color_temperature")
 _WORDS: Mapping[tuple[str, str], Mapping[str, Value]] = {
     ("on", "ON"): {"on": True},
     ("on", "OFF"): {"on": False},
     ("open", "OPEN"): {"open": True},
     ("open", "CLOSE"): {"open": False},
     ("open", "STOP"): {"stop": True},
+    ("open", "PULSE"): {"pulse": True},
     ("locked", "LOCK"): {"locked": True},
     ("locked", "UNLOCK"): {"locked": False},
 }
@@ -152,17 +154,25 @@ def _level(name: str) -> str:
 def _config(device: Device, part: Part, base: str) -> dict[str, Any]:
     identity = f"simulator_{_level(device.id)}"
     about = {"identifiers": [identity], "name": device.name, "model": f"Simulated {type(device).__name__}"}
-    topics = _TOPICS.get(part.entity_type) or {"state_topic": next(iter(part.properties))}
     return {
         "name": part.name or None,
         "unique_id": f"{identity}_{part.name or 'main'}",
         "device": about | ({"suggested_area": device.area} if device.area else {}),
         "availability": [{"topic": STATUS_TOPIC}, {"topic": f"{base}/{AVAILABLE}"}],
         "availability_mode": "all",
-        **{key: f"{base}/{level}" for key, level in topics.items()},
+        **{key: f"{base}/{level}" for key, level in _topics(device, part).items()},
         **({"entity_category": "diagnostic"} if part.diagnostic else {}),
         **_abilities(device, part),
     }
+
+
+def _topics(device: Device, part: Part) -> Mapping[str, str]:
+    topics = _TOPICS.get(part.entity_type) or {"state_topic": next(iter(part.properties))}
+    if part.entity_type == "cover" and "position" not in part.properties:
+        topics = {key: level for key, level in topics.items() if "position" not in key}
+    if part.family and isinstance(device, Actuator) and not device.reports_state:
+        topics = {key: level for key, level in topics.items() if level.startswith("set/")}
+    return topics
 
 
 def _abilities(device: Device, part: Part) -> dict[str, Any]:
@@ -174,26 +184,58 @@ def _abilities(device: Device, part: Part) -> dict[str, Any]:
             **({"expire_after": round(device.silent_after)} if device.silent_after else {}),
         }
     if part.entity_type == "light":
-        mode = "brightness" if "brightness" in part.properties else "onoff"
-        return {"schema": "json", "supported_color_modes": [mode], "brightness_scale": BRIGHTNESS_SCALE}
+        return {
+            "schema": "json",
+            "supported_color_modes": [_color_mode(part.properties)],
+            "brightness_scale": BRIGHTNESS_SCALE,
+            **({"color_temp_kelvin": True} if "color_temperature" in part.properties else {}),
+        }
+    if isinstance(device, GarageDoor):
+        pulses = dict.fromkeys(("payload_open", "payload_close", "payload_stop"), "PULSE")
+        return {"device_class": "garage", **(pulses if device.one_button else {})}
     if isinstance(device, Thermostat):
         return {"modes": device.modes, "min_temp": device.SETPOINTS[0], "max_temp": device.SETPOINTS[1]}
     return {"event_types": device.ACTIONS, "device_class": "button"} if isinstance(device, Button) else {}
 
 
+def _color_mode(properties: Mapping[str, object]) -> str:
+    return (
+        "color_temp" if "color_temperature" in properties else "brightness" if "brightness" in properties else "onoff"
+    )
+
+
+def _light_state(said: Mapping[str, Value]) -> str:
+    light: dict[str, Value] = {"state": "ON" if said["on"] else "OFF", "color_mode": _color_mode(said)}
+    if isinstance(level := said.get("brightness"), int | float):
+        light["brightness"] = round(level / 100 * BRIGHTNESS_SCALE)
+    if "color_temperature" in said:
+        light["color_temp"] = said["color_temperature"]
+    return json.dumps(light)
+
+
+def _motor_state(device: Motorised) -> dict[str, str]:
+    """One word tells both what the motor does and where the device is. Discovery has none for a jammed cover."""
+    said = device.retained
+    activity = str(said.get(ACTIVITY, IDLE))
+    if isinstance(device, Lock):
+        return {"locked": activity.upper() if activity != IDLE else "LOCKED" if said["locked"] else "UNLOCKED"}
+    if activity == JAMMED:
+        return {"open": "stopped"}
+    return {"open": activity if activity != IDLE else "open" if said["open"] else "closed"}
+
+
 def _payloads(device: Device, values: Mapping[str, Value]) -> dict[str, str]:
-    """By the last level of its topic. Each property has its own, except those of a light, which share one object."""
+    """By the last level of its topic. Each property has its own, but a light's share one, as do a motor's."""
     kind, payloads = device.parts[0].entity_type if device.parts else "", {}
     for name, value in values.items():
         if name == AVAILABLE:
             payloads[name] = "online" if value else "offline"
-        elif kind == "light" and name in ("on", "brightness"):
-            light: dict[str, Value] = {"state": "ON" if device.retained["on"] else "OFF", "color_mode": "onoff"}
-            if isinstance(level := device.retained.get("brightness"), int | float):
-                light |= {"brightness": round(level / 100 * BRIGHTNESS_SCALE), "color_mode": "brightness"}
-            payloads["state"] = json.dumps(light)
+        elif kind == "light" and name in _LIGHT:
+            payloads["state"] = _light_state(device.retained)
+        elif isinstance(device, Motorised) and name in ("open", "locked", ACTIVITY):
+            payloads |= _motor_state(device)
         elif isinstance(value, bool):
-            payloads[name] = _FALSE_AND_TRUE.get(kind, ("OFF", "ON"))[value]
+            payloads[name] = "ON" if value else "OFF"
         else:
             payloads[name] = f"{value:.10g}" if isinstance(value, float) else str(value)
     return payloads
@@ -203,7 +245,8 @@ def _parameters(name: str, text: str) -> Mapping[str, Value]:
     if name == "state":
         light = json.loads(text)
         level = {"brightness": _percent(light["brightness"] * 100 / BRIGHTNESS_SCALE)} if "brightness" in light else {}
-        return {**_WORDS["on", light["state"]], **level}
+        colour = {"color_temperature": float(light["color_temp"])} if "color_temp" in light else {}
+        return {**_WORDS["on", light["state"]], **level, **colour}
     if name in ("speed", "position"):
         return {name: _percent(float(text))}
     if name == "setpoint" and Thermostat.SETPOINTS[0] <= float(text) <= Thermostat.SETPOINTS[1]:

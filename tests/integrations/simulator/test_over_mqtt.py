@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from integrations.simulator import example_house, load_plugin
+from integrations.simulator import GarageDoor, Lock, Relay, example_house, load_plugin
 from integrations.simulator.over_mqtt import MqttDevices
 from integrations.wire.mqtt import Broker, MqttConnection
 from tests.integrations.lender import Lender
@@ -117,3 +117,17 @@ async def test_the_plugin_serves_a_broker_instead_of_the_hub_and_outlasts_its_re
     await until(lambda: subscriber.topics["simulator/status"] == "offline")
     assert not hub.entities
     assert any(hub.health) and hub.health[-1] is None
+
+
+async def test_awkward_devices_use_the_words_of_discovery(house, subscriber):
+    door = GarageDoor(house, "garage", one_button=True, travel=600)
+    Lock(house, "bolt", reports_activity=True, jam_next=1)
+    socket = Relay(house, "socket", reports_state=False)
+    await until(lambda: any("/socket/main/" in topic for topic in subscriber.topics))
+    assert subscriber.config("garage")["payload_open"] == subscriber.config("garage")["payload_close"]
+    assert "state_topic" not in subscriber.config("socket")
+    subscriber.send("garage", "command_topic", subscriber.config("garage")["payload_open"])
+    subscriber.send("bolt", "command_topic", "UNLOCK")
+    subscriber.send("socket", "command_topic", "ON")
+    await until(lambda: subscriber.read("garage", "state_topic") == "closing" == door.activity)
+    await until(lambda: subscriber.read("bolt", "state_topic") == "JAMMED" and socket.on)

@@ -16,6 +16,7 @@ from engine_sdk import (
     ReadingKey,
 )
 from hub.errors import Cause, Refusal
+from hub.goals import spans
 from hub.goals.binding import Binder
 from hub.goals.files import Draft
 from hub.goals.templates import expand
@@ -105,6 +106,7 @@ def needed_for(conditions: Sequence[ConditionV1], movable: Collection[str] = ())
     members = (node.entity_id for each in conditions for node in each.walk() if node.op == "member")
     return [
         *(key for each in conditions for key in each.reads()),
+        *spans.extra_reads(conditions),
         *((id, AVAILABLE) for id in members if id not in movable),
     ]
 

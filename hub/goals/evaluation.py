@@ -12,11 +12,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from engine_sdk import AVAILABLE, ConditionV1, ReadingKey, Value, WorldSnapshotV2
+from hub.goals import spans
 from hub.words import DAY
 
 Truth = bool | None
 
 _REPEATED_HOUR = 3600
+_START_MOVES_BY = 1800  # the most that sunrise or sunset moves from one day to the next
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "+": operator.add, "-": operator.sub, "*": operator.mul, "/": lambda a, b: a / b if b else None,
     "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
@@ -167,25 +169,24 @@ class Evaluation:
 
     def _position(self, node: ConditionV1) -> tuple[float, float] | None:
         """The seconds since the span last started, and its length."""
-        clock, start, end = (self.value(arg) for arg in node.args)
-        if not (isinstance(clock, int | float) and isinstance(start, int | float) and isinstance(end, int | float)):
+        clock = self.value(node.args[0])
+        span = spans.span_of(node.args[1], node.args[2], self.snapshot)
+        if span is None or not isinstance(clock, int | float):
             return None
-        length = DAY if end - start == DAY else (end - start) % DAY
-        # "18:00" to "sunset" is an evening in summer, and nothing in winter: not a span of 23 hours.
-        by_the_sun = any(arg.op != "const" for arg in node.args[1:])
-        return (clock - start) % DAY, 0 if by_the_sun and _overtaken(node, start, end) else length
+        into = (clock - span.start) % DAY
+        # At midnight the next day's sunset takes over. If that is at 00:02, the span that began at 23:58 goes on.
+        start_moved = node.args[1].op != "const" and clock + DAY - into < _START_MOVES_BY
+        if start_moved and 0 < span.length < DAY - 2 * _START_MOVES_BY and self._was_true(node):
+            into -= DAY
+        return into, span.length
+
+    def _was_true(self, node: ConditionV1) -> bool:
+        return node.text in self._before and self._before[node.text].was
 
     def _running(self, until: float) -> bool:
         if self.snapshot.now < until:
             self.changes_at = min(self.changes_at, until)
         return self.snapshot.now < until
-
-
-def _overtaken(span: ConditionV1, start: float, end: float) -> bool:
-    """Whether the season has moved one end of a span past the other, within a morning or an evening."""
-    both_by_the_sun = all(arg.op != "const" for arg in span.args[1:])
-    same_half = (start % DAY < DAY / 2) == (end % DAY < DAY / 2)
-    return not both_by_the_sun and same_half and end % DAY < start % DAY and (start - end) % DAY < DAY / 4
 
 
 def _seconds(node: ConditionV1) -> float:

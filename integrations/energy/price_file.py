@@ -19,10 +19,13 @@ MAX_ROWS = 10_000
 MAX_COLUMNS = 100
 
 _NO_PRICE = frozenset({"", "-", "--", "\u2013", "n/a", "#n/a", "n/e", "na", "nan", "null", "none"})
-_NUMBER = re.compile(r"[€$£]?([-+]?)[€$£]?(\d[\d.,]{0,24}|[.,]\d{1,20})(e[-+]?\d\d?)?[€$£]?")
+_NUMBER = re.compile(r"[€$£]?([-+]?)[€$£]?(\d[\d.,]{0,24}|[.,]\d{1,20})(e[-+]?\d\d?)?(?:[€$£]|eur|gbp)?")
 _GROUPED = r"[1-9]\d{{0,2}}([{0}]\d{{3}})+"
 _PRICE_WORDS = re.compile(r"pri[cjsx]|preis|prezz|pre[cç]i?o|tari[fe]|hinta|cena|rate|[km]wh")
 _END_WORDS = re.compile(r"(?<![a-z])(ende?|to|until|bis|tot|til+|eind|fin|slut+)(?![a-z])")
+_AREA_HEADING = re.compile(r"(price|bidding|market|map)?[ _]?(area|zone|code)", re.IGNORECASE)
+# Quoted text, and the bar in an area of ENTSO-E's such as BZN|CH.
+_NO_DELIMITER = re.compile(r'"[^"]*"|\b(BZN|CTA|CTY|MBA)\|')
 
 
 class Row(NamedTuple):
@@ -35,6 +38,7 @@ def read_rates(data: bytes, zone: ZoneInfo, settings: Mapping[str, Any]) -> list
     if len(data) > MAX_BYTES:
         raise ContractError("it is larger than 1 MiB; export fewer days")
     headings, rows = _table(unicodedata.normalize("NFKC", data.decode("utf-8-sig", errors="replace")))
+    rows = _of_main_auction(headings, _of_one_area(headings, rows, settings.get("area")))
     timed = _time_columns(headings, rows)
     column = _price_column(headings, rows, settings.get("column"))
     scale = scale_of(settings.get("unit", headings[column]))
@@ -43,7 +47,8 @@ def read_rates(data: bytes, zone: ZoneInfo, settings: Mapping[str, Any]) -> list
     mark = settings.get("decimal") or _decimal_mark(rows, column, per_mwh=scale < 0.01)
     prices = [_price(row, column, mark) for row in rows]
     stamps = [price_times.stamp_of(row.line, [row.cells[each] for each in timed]) for row in rows]
-    clocks = price_times.clock_times(stamps, settings.get("date_order"))
+    from_entso_e = headings[timed[0]].upper().startswith("MTU")  # which always puts the day first
+    clocks = price_times.clock_times(stamps, settings.get("date_order", "dmy" if from_entso_e else None))
     if clocks[0] > clocks[-1]:
         prices, stamps, clocks = prices[::-1], stamps[::-1], clocks[::-1]
     zone = ZoneInfo(settings["timezone"]) if "timezone" in settings else price_times.zone_in(headings[timed[0]]) or zone
@@ -56,11 +61,13 @@ def read_rates(data: bytes, zone: ZoneInfo, settings: Mapping[str, Any]) -> list
 def _table(text: str) -> tuple[list[str], list[Row]]:
     """The headings, and the rows that have a date. Titles, empty rows and totals are passed over."""
     lines = io.StringIO(text, newline=None).readlines()
-    # A decimal comma is no delimiter, so the comma comes last.
-    delimiter = next((each for each in "\t;|" if 2 * sum(each in line for line in lines) > _filled(lines)), ",")
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(lines, delimiter=_delimiter(lines), skipinitialspace=True)
     try:
-        rows = [Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader if "".join(cells).strip()]
+        rows = [
+            Row(reader.line_num, [price_times.without_month_names(cell.strip()) for cell in cells])
+            for cells in reader
+            if "".join(cells).strip()
+        ]
     except csv.Error as error:
         raise ContractError(f"line {reader.line_num}: {error}") from None
     first = next((index for index, row in enumerate(rows) if _is_dated(row) and any(map(_number, row.cells))), None)
@@ -84,8 +91,38 @@ def _headings(above: Sequence[Row], width: int) -> list[str]:
     return [name or f"column {number}" for number, name in enumerate(names, 1)]
 
 
-def _filled(lines: Sequence[str]) -> int:
-    return sum(not line.isspace() for line in lines)
+def _delimiter(lines: Sequence[str]) -> str:
+    """The one that most lines have. A decimal comma is no delimiter, so the comma comes last."""
+    bare = [_NO_DELIMITER.sub("", line) for line in lines if not line.isspace()]
+    return next((each for each in "\t;|" if 2 * sum(each in line for line in bare) > len(bare)), ",")
+
+
+def _of_one_area(headings: Sequence[str], rows: list[Row], wanted: str | None) -> list[Row]:
+    """Where each row names its price area. ENTSO-E's BZN|NO1 may be asked for as NO1."""
+    column = next((index for index, heading in enumerate(headings) if _AREA_HEADING.fullmatch(heading)), None)
+    if column is None:
+        return rows
+    areas = [_area_name(row.cells[column]) for row in rows]
+    choices = [area for area in dict.fromkeys(areas) if area]
+    if not choices or (wanted is None and len(choices) == 1):
+        return rows
+    if wanted is None or _area_name(wanted) not in choices:
+        cause = "it holds several price areas" if wanted is None else f"it holds no prices for {wanted!r}"
+        raise ContractError(f"{cause}; set area to one of {', '.join(repr(each[:60]) for each in choices[:20])}")
+    chosen = _area_name(wanted)
+    return [row for row, area in zip(rows, areas, strict=True) if area == chosen]
+
+
+def _area_name(text: str) -> str:
+    return text.rpartition("|")[2].strip().upper()
+
+
+def _of_main_auction(headings: Sequence[str], rows: list[Row]) -> list[Row]:
+    """For Germany and Austria, ENTSO-E lists two auctions. Sequence 1 is the European one, which tariffs follow."""
+    column = next((index for index, heading in enumerate(headings) if heading.casefold() == "sequence"), None)
+    if column is None or not any(re.fullmatch(r"\D*1", row.cells[column]) for row in rows):
+        return rows
+    return [row for row in rows if not re.fullmatch(r"\D*[2-9]", row.cells[column])]
 
 
 def _is_dated(row: Row) -> bool:
@@ -117,6 +154,7 @@ def _price_column(headings: Sequence[str], rows: Sequence[Row], wanted: str | No
         found = [index for index in numeric if plain[index] == name] or [i for i in numeric if name in plain[i]]
     else:
         found = [index for index in numeric if _PRICE_WORDS.search(plain[index])] or numeric
+        found = [index for index in found if not plain[index].startswith("intraday")] or found
     if len(found) != 1:
         choices = ", ".join(repr(headings[index][:60]) for index in (found or numeric)[:20])
         cause = "several columns may hold the price" if found else f"no column of prices is called {wanted!r}"

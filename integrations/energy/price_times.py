@@ -10,7 +10,20 @@ from engine_sdk import ContractError
 
 _OFFSETS = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3}
 # In a heading, "CET" is how markets say Central European time with its summer hour.
-_HEADING_ZONES = {"UTC": "UTC", "GMT": "UTC", "CET": "Europe/Brussels", "EET": "Europe/Helsinki"}
+_HEADING_ZONES = {
+    "UTC": "UTC", "GMT": "UTC", "WET": "Europe/Lisbon", "CET": "Europe/Brussels", "EET": "Europe/Helsinki",
+}  # fmt: skip
+# How the name of each month begins in English, German, Dutch, French and the Scandinavian languages.
+_MONTHS = (
+    "j[aä]n", "f[eé][bv]", "m[aä]r|maa|mrt", "a[pv]r", "ma[yij]|mei", "jun|juin",
+    "jul|juil", "aug|ao[uû]", "sep", "o[ck]t", "nov", "d[eé][csz]",
+)  # fmt: skip
+_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[^\W\d]{{0,7}}\.?"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
+_NAMED_DATES = (
+    re.compile(rf"(?<![\d:]){_DAY}[-/ ]?{_MONTH},?[-/ ]?(?P<year>\d{{4}}|\d\d)(?![\d:])", re.IGNORECASE),
+    re.compile(rf"\b{_MONTH} ?{_DAY},? (?P<year>\d{{4}})(?![\d:])", re.IGNORECASE),
+)
 _DATE = re.compile(r"(?<![\d.:])(\d{4}|\d\d?)([-./])(\d\d?)\2(\d{4}|\d\d?)(?![\d:])")
 _TIME = re.compile(
     r"(?<![\d:])(?P<hour>\d\d?):(?P<minute>\d\d)(?P<seconds>:\d\d(\.\d+)?)?\s*(?P<half>[ap]m)?\s*"
@@ -33,6 +46,18 @@ class Stamp:
     offset: timedelta | None
     lasts: int | None
     """By the clock, where the row also gives an end."""
+
+
+def without_month_names(cell: str) -> str:
+    """With `Oct 24, 2025` or `24. Oktober 2025` as `2025-10-24`."""
+
+    def in_numbers(found: re.Match[str]) -> str:
+        month = next(n for n, name in enumerate(_MONTHS, 1) if re.fullmatch(name, found["month"], re.IGNORECASE))
+        return f"{found['year'].rjust(3, '0').rjust(4, '2')}-{month:02}-{found['day']:0>2}"
+
+    for spelling in _NAMED_DATES:
+        cell = spelling.sub(in_numbers, cell)
+    return cell
 
 
 def has_date(cell: str) -> bool:

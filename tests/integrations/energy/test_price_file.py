@@ -44,6 +44,14 @@ def read(text, **options):
             "2026-01-13 00:00;2026-01-13 01:00;DK1;1,0;-3,500000\n2026-01-12 23:00;2026-01-13 00:00;DK1;2,0;1085,12\n",
             {"unit": "EUR/MWh", "column": "SpotPriceEUR"},
         ),
+        (
+            "Start date;End date;Germany/Luxembourg [€/MWh] Original resolutions;DE/AT/LU [€/MWh]\n"
+            "Jan 13, 2026 12:00\u202fAM;Jan 13, 2026 1:00 AM;1,085.12;-\nJan 13, 2026 1:00 AM;Jan 13, 2026 2:00 AM;-3.50;-",
+            {},
+        ),
+        ("Date;Time of day;Poland[€/MWh]\nJan 13, 2026;12:00 AM;1,085.12\nJan 13, 2026;1:00 AM;-3.50", {}),
+        ("Zeit;€/MWh\n13. Jänner 2026, 00:00;1085,12\n13-JAN-26 01:00;-3,5", {}),
+        ("MTU (WET/WEST),Price [EUR/MWh]\n12.01.2026 23:00,1085.12 EUR\n13.01.2026 00:00,-3.50 EUR", {}),
         ("Time UTC,Price\n,EUR/MWh\n2026-01-12 22:00,\n2026-01-12 23:00,1085.12\n2026-01-13 00:00,-3.5", {}),
         ("Period from,Price (p/kWh)\n2026-01-12T23:00:00Z,108.512\n2026-01-13T00:00:00Z,-0.35\n", {}),
         ("2026-01-12T18:00:00-05:00,1.08512\n2026-01-13T01:00+01:00,-0.0035", {"unit": "kWh"}),
@@ -78,6 +86,25 @@ def test_marked_quarter_hours_across_both_changes():
     assert read(text) == [(start, 15, number) for number, start in enumerate(starts, 1)]
 
 
+@pytest.mark.parametrize(("quote", "delimiter"), [('"', ","), ("", ","), ("", ";")])
+def test_one_day_from_entso_e_gives_the_main_day_ahead_auction(quote, delimiter):
+    rows = [["MTU (CET/CEST)", "Area", "Sequence", "Day-ahead Price (EUR/MWh)", "Intraday Price (EUR/MWh)"]]
+    for start, end, price in ("00", "15", "n/e"), ("15", "30", "80.00"), ("30", "45", "-1.50"):
+        span = f"05/01/2026 00:{start}:00 - 05/01/2026 00:{end}:00"
+        rows.append([span, "BZN|DE-LU", "Sequence Sequence 2", "999.00", ""])
+        rows.append([span, "BZN|DE-LU", "Sequence Sequence 1", price, "7.00"])
+    text = "\n".join(delimiter.join(f"{quote}{cell}{quote}" for cell in row) for row in rows)
+    assert read(text) == [("01-04 23:15", 15, 0.08), ("01-04 23:30", 15, -0.0015)]
+
+
+def test_the_hour_that_comes_twice_in_smards_english():
+    hours = [(1, 2), (2, 2), (2, 3), (3, 4)]
+    rows = [f"Oct 25, 2026 {start}:00 AM;Oct 25, 2026 {end}:00 AM;{n}.00" for n, (start, end) in enumerate(hours)]
+    starts = ["10-24 23:00", "10-25 00:00", "10-25 01:00", "10-25 02:00"]
+    rates = read("\n".join(["Start date;End date;Austria [€/MWh]", *rows]))
+    assert rates == [(start, 60, number / 1000) for number, start in enumerate(starts)]
+
+
 def test_an_empty_row_for_the_skipped_hour():
     text = "t,kWh\n2026-03-29 01:00,1\n2026-03-29 02:00,\n2026-03-29 03:00,2"
     assert read(text) == [("03-29 00:00", 60, 1), ("03-29 01:00", 60, 2)]
@@ -102,7 +129,9 @@ def test_days_in_a_row_settle_which_comes_first():
         ("t;MWh\n2026-01-13 00:00;1.234", "line 2: 1.234 may have decimals or thousands", {"decimal": "."}),
         ("t;A/MWh;B/MWh\n2026-01-13 00:00;1;2", "set column to one of 'A/MWh', 'B/MWh'", {"column": "b/mwh"}),
         ("t;kWh\n2026-03-29 02:00;1", "line 2: the clocks of Europe/Amsterdam skip", {"timezone": "UTC"}),
-        ("t;area;kWh\n2026-01-13 00:00;DK1;1\n2026-01-13 00:00;DK2;2", "lines 2 and 3 give two prices", None),
+        ("t;land;kWh\n2026-01-13 00:00;DK1;1\n2026-01-13 00:00;DK2;2", "lines 2 and 3 give two prices", None),
+        ("t;Area;kWh\n2026-01-13 00:00;BZN|DK1;1\n2026-01-13 00:00;BZN|DK2;2", "one of 'DK1', 'DK2'", {"area": "dk2"}),
+        ("t;kWh\nFeb 30, 2026 1:00 AM;1", "line 2: 2026-02-30 is no date", None),
         ("t,kWh\n2026-01-13 00:00,0,25", "line 2 has more cells", None),
         ("t;kWh\n2026-01-13 00:00;0,25\n2026-01-13 01:00;0.25", "line 3: '0.25' is not a price such as 12,34", None),
         ("t;kWh\n2026-01-13 00:00;0,25\n2026-01-13 01:00;soon", "line 3: 'soon' is not a price", None),

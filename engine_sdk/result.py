@@ -27,6 +27,8 @@ class ExecutionReceiptV2:
     error: str | None = None
     """Why it failed, in words for the owner."""
     external_handle: str | None = None
+    takes_seconds: float = 0
+    """How long the device will take over it, as in a fade. Until then nothing is sent again, or judged."""
 
 
 @dataclass(frozen=True, slots=True)

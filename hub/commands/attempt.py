@@ -76,7 +76,7 @@ class Attempt:
         kind = _BY_RECEIPT.get(receipt.state, On.ACCEPTED) if receipt.state.terminal else On.TASK_RUNS
         if kind is On.RECEIPT_LOST and receipt.external_handle and self.state.traits.task:
             kind = On.TASK_RUNS
-        return Event(kind, now, receipt.error or "")
+        return Event(kind, now, receipt.error or "", takes=receipt.takes_seconds)
 
     def ruling(self, capability: Capability, after: WorldSnapshotV2) -> EffectDeltaV1:
         try:

@@ -27,6 +27,7 @@ FADE_PAUSE = 5.0  # the longest silence within a fade
 BUSY_FOR = 180.0  # a motor that says it is running, and shows no progress for this long, is stuck
 LAST_POSITION_LAG = 3.0  # a device may say that it has stopped before it says where
 STALL_REST = 3600.0
+MAX_TAKES = 7200.0  # the most that an executor can ask the hub to wait for a device
 
 
 class Phase(StrEnum):
@@ -105,6 +106,8 @@ class Event(NamedTuple):
     landing: Landing | None = None
     busy: bool = False
     """The device says that its motor is running."""
+    takes: float = 0
+    """The seconds that the executor says the device will need."""
 
 
 class Traits(NamedTuple):
@@ -154,6 +157,8 @@ class CommandState(NamedTuple):
     answered_at: float | None = None
     moved_at: float | None = None
     """When the device last showed that it was on its way."""
+    ends_at: float | None = None
+    """When the device should have finished, if its executor said that it would take time."""
     landing: Landing | None = None
     busy: bool = False
     detail: str = ""
@@ -169,12 +174,20 @@ class CommandState(NamedTuple):
 
     @property
     def last_sign_at(self) -> float:
-        return max(self.sent_at, self.moved_at or 0, self.answered_at or 0)
+        return max(self.sent_at, self.moved_at or 0, self.answered_at or 0, self.ends_at or 0)
 
 
 def advance(state: CommandState, event: Event) -> CommandState:
     transition = _TRANSITIONS.get((state.phase, event.kind))
-    return transition(state, event) if transition else state
+    return _given_its_time(transition(state, event)) if transition else state
+
+
+def _given_its_time(state: CommandState) -> CommandState:
+    """What is known to take time is neither judged nor sent again before it could have answered."""
+    if state.ends_at is None or state.phase not in (Phase.SENT, Phase.TRAVELLING):
+        return state
+    earliest = state.ends_at + max(state.traits.settle, wait_for_answer(state))
+    return state._replace(due_at=max(state.due_at, earliest), retry_at=max(state.retry_at, earliest))
 
 
 def reason_of(state: CommandState) -> Reason:
@@ -221,6 +234,8 @@ def _blocked(state: CommandState, event: Event) -> CommandState:
 def _accepted(state: CommandState, event: Event) -> CommandState:
     """The wait for an answer begins when the command has left. The answer may have come before the receipt."""
     traits, now = state.traits, event.at
+    if event.takes > 0:
+        state = state._replace(ends_at=now + min(event.takes, MAX_TAKES))
     if state.answered_at is not None or not traits.answers or traits.task:
         retry_at = state.retry_at if state.answered_at is not None else _retry_at(state, now)
         due_at = pacing.settled_by(now, traits.settle)

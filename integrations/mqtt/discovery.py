@@ -32,7 +32,7 @@ class Discovery:
         self._shelf, self._ledger = shelf, ledger
         self.filters = (f"{prefix}/+/+/config", f"{prefix}/+/+/+/config")
         self.status_topic = f"{prefix}/status"
-        self._zigbee = Zigbee2Mqtt(registry)
+        self._zigbee = Zigbee2Mqtt(registry, ledger)
         self._unnamed: dict[str, Payload] = {}
         self._migrating: set[str] = set()
         self._triggers: dict[str, Device] = {}

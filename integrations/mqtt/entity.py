@@ -97,6 +97,8 @@ class Entity:
         self._registry.report(ObservationV1(self.id, AVAILABLE, self.available, at, replayed=retained))
         if self.available:
             self._registry.ask_soon(self)
+        if self.blueprint.component.resets_after and self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(0, self._resume_delay)  # after what is retained
 
     def forget(self, at: float, names: tuple[str, ...] = ()) -> None:
         """Make these readings unknown, or all of them."""
@@ -110,18 +112,18 @@ class Entity:
             self._timer.cancel()
             self._timer = None
 
-    def command(self, parameters: Parameters) -> None:
-        """Raises `RefusedError`, or `ConnectionError` if the broker is gone."""
+    def command(self, parameters: Parameters) -> float:
+        """The seconds that it is known to take. Raises `RefusedError`, or `ConnectionError` if the broker is gone."""
         plan, component, registry = self.blueprint, self.blueprint.component, self._registry
         outcome, now = component.outcome(parameters), registry.clock.now()
         if component.toggles in outcome and not self._must_toggle(str(component.toggles), outcome, now):
             parameters = {name: value for name, value in parameters.items() if name != component.toggles}
             if not parameters or not outcome[str(component.toggles)]:
-                return
+                return 0
         messages = component.command(parameters, self.known)
         for message in [_encoded(each, plan.encoding or UTF8) for each in messages]:
             registry.router.publish(message, plan.qos, plan.retain)
-        plan.producer.commanded(self, messages, outcome, now)
+        seconds = plan.producer.commanded(self, messages, outcome, now)
         reported = {feed.property for feed in component.feeds}
         for name, value in outcome.items():
             spec = component.properties.get(name)
@@ -130,6 +132,7 @@ class Entity:
         if plan.producer.answers and not reported.isdisjoint(outcome):
             self.cancel_timer()
             self._timer = asyncio.get_running_loop().call_later(ANSWER_SECONDS, self._follow_up, tuple(outcome), now)
+        return seconds
 
     def _must_toggle(self, name: str, outcome: Mapping[str, Value], now: float) -> bool:
         """A message that flips the state may be sent only once for each report of the wrong state."""
@@ -181,13 +184,35 @@ class Entity:
         self._report(name, value, at, replayed)
         if plan.component.resets_after:
             self.cancel_timer()
+            if value is not None:
+                self._registry.off_delays.note(self.id, at + plan.component.resets_after if value else at)
             if value:
-                delay = at + plan.component.resets_after - self._registry.clock.now()
-                self._timer = asyncio.get_running_loop().call_later(delay, self._fall_back)
+                self._fall_back_at(at + plan.component.resets_after)
+
+    def _resume_delay(self) -> None:
+        """Go on where a restart or a lost connection left off. If that is not known, one delay of silence means off."""
+        self._timer = None
+        component, delays = self.blueprint.component, self._registry.off_delays
+        known = any(self.known(name) is not None for name in component.properties)
+        if known or not self.available or not delays.was_heard(self.id):
+            return
+        now = self._registry.clock.now()
+        latest_end = now + (component.resets_after or 0)
+        ends_at = delays.end_of(self.id)
+        if ends_at is not None and ends_at > now:
+            self._assume(True)
+        self._fall_back_at(latest_end if ends_at is None else min(ends_at, latest_end))
+
+    def _fall_back_at(self, instant: float) -> None:
+        self._timer = asyncio.get_running_loop().call_later(instant - self._registry.clock.now(), self._fall_back)
 
     def _fall_back(self) -> None:
+        self._timer = None
+        self._assume(False)
+
+    def _assume(self, value: bool) -> None:
         for name in self.blueprint.component.properties:
-            self._report(name, False, self._registry.clock.now(), True)  # our timer is no sign of life
+            self._report(name, value, self._registry.clock.now(), True)  # our timer is no sign of life
 
     def _report(self, name: str, value: Value, at: float, replayed: bool) -> None:
         grade = EvidenceGrade.UNKNOWN if value is None else EvidenceGrade.OBSERVED

@@ -21,6 +21,7 @@ from integrations.mqtt.components.base import RefusedError
 from integrations.mqtt.discovery import Discovery
 from integrations.mqtt.identity import Devices
 from integrations.mqtt.ledger import Ledger
+from integrations.mqtt.off_delays import OffDelays
 from integrations.mqtt.outward import Outward
 from integrations.mqtt.payload import Payload
 from integrations.mqtt.registry import Registry
@@ -45,10 +46,10 @@ class Sender(ImmediateExecutor):
                 raise RefusedError("the request is not the one that was authorized")
             if entity is None or entity.blueprint.component.family != request.capability_family:
                 raise RefusedError("it no longer announces itself as it did")
-            entity.command(request.parameters)
+            seconds = entity.command(request.parameters)
         except (RefusedError, ConnectionError) as error:
             return ExecutionReceiptV2(request.id, authorization.id, ExecutionStateV2.FAILED, str(error))
-        return ExecutionReceiptV2(request.id, authorization.id, ExecutionStateV2.SUCCEEDED)
+        return ExecutionReceiptV2(request.id, authorization.id, ExecutionStateV2.SUCCEEDED, takes_seconds=seconds)
 
 
 class Mqtt(Plugin):
@@ -86,6 +87,8 @@ class Mqtt(Plugin):
         registry.open(context, self._connection)
         ledger, shelf = Ledger(context.data_dir / "ledger.json"), Shelf(registry)
         running.callback(ledger.flush)
+        registry.off_delays = OffDelays(ledger)
+        running.callback(registry.off_delays.save)
         devices = Devices(ledger)
         registry.on_device_gone = devices.leave
         self._discovery = Discovery(prefix, registry, devices, shelf, ledger)

@@ -23,8 +23,15 @@ class Producer:
         """Those of the readings that the device itself did not just say."""
         return ()
 
-    def commanded(self, entity: "Entity", messages: Sequence[Publish], outcome: Mapping[str, Value], at: float) -> None:
-        pass
+    def commanded(
+        self, entity: "Entity", messages: Sequence[Publish], outcome: Mapping[str, Value], at: float
+    ) -> float:
+        """Returns the seconds that the device will take over it, if that is known."""
+        return 0
+
+    def has_gaps(self, entity: "Entity") -> bool:
+        """Whether the entity has reported, but left out something that it can be asked for."""
+        return False
 
     def ask(self, entity: "Entity", at: float) -> Sequence[Publish]:
         """The messages that make the device report. They change nothing."""

@@ -10,6 +10,7 @@ from engine_sdk import AVAILABLE, Clock, Device, Mirror, PluginContext
 from integrations.mqtt import describe, refusals
 from integrations.mqtt.availability import Availability, Rule
 from integrations.mqtt.entity import Blueprint, Entity
+from integrations.mqtt.off_delays import OffDelays
 from integrations.mqtt.payload import Publish, tidy
 from integrations.mqtt.router import Link, Router
 
@@ -22,6 +23,7 @@ ASK_AFTER_SECONDS = 0.5  # by when a retained state has come
 class Registry(Mirror):
     clock: Clock
     router: Router
+    off_delays: OffDelays
 
     def __init__(self, plugin_id: str) -> None:
         super().__init__("mqtt.devices", plugin_id, "mqtt")
@@ -94,6 +96,12 @@ class Registry(Mirror):
 
     def ask(self, entity: Entity) -> None:
         self._send_asks(entity, set())
+
+    def send(self, requests: Sequence[Publish]) -> None:
+        """Requests for reports, which may as well be lost while the broker is away."""
+        with contextlib.suppress(ConnectionError):
+            for request in requests:
+                self.router.publish(request)
 
     def ask_soon(self, entity: Entity) -> None:
         """Ask in its turn, unless its state has come by then."""
@@ -174,7 +182,9 @@ class Registry(Mirror):
         self._asking = None
 
     def _is_in_doubt(self, entity: Entity) -> bool:
-        """It has said nothing since it came back."""
+        """It has said nothing since it came back, or not everything."""
+        if entity.blueprint.producer.has_gaps(entity):
+            return entity.available
         back = self.latest(entity.id, AVAILABLE)
         heard = (self.latest(entity.id, name) for name in entity.blueprint.component.properties)
         since = back.observed_at - ASK_AFTER_SECONDS if back else 0
@@ -185,7 +195,5 @@ class Registry(Mirror):
     def _send_asks(self, entity: Entity, sent: set[Publish]) -> bool:
         requests = [each for each in entity.blueprint.producer.ask(entity, self.clock.now()) if each not in sent]
         sent.update(requests)
-        with contextlib.suppress(ConnectionError):
-            for request in requests:
-                self.router.publish(request)
+        self.send(requests)
         return bool(requests)

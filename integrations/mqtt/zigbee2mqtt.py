@@ -10,15 +10,21 @@ import math
 import re
 import weakref
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from engine_sdk import Value
 from integrations.mqtt.availability import Rule, Source
 from integrations.mqtt.entity import Entity
+from integrations.mqtt.ledger import Ledger
 from integrations.mqtt.payload import Payload, Publish, UnreadableError, compact_json, parse_json
 from integrations.mqtt.producers import Producer
 from integrations.mqtt.registry import Registry
+from integrations.mqtt.zigbee2mqtt_options import BridgeOptions, fade_seconds
 
 ECHO_SECONDS = 15  # a send that has not failed by then has been echoed
+FIRST_ECHO_SECONDS = 1.5  # a device that has never been echoed is read after this, as its bridge may not echo it
+READ_DELAY_SECONDS = 0.3  # for a device to finish what it was told
 ANSWER_SECONDS = 10
 GROUP_SECONDS = 2
 START_REPLAY_SECONDS = 15
@@ -29,8 +35,19 @@ _TIMED_OUT = frozenset({"occupancy", "motion"})
 _SET = re.compile(r"(.+)/set(?:/([^/]+))?")
 
 
+@dataclass(slots=True)
+class _Check:
+    """The reads that would show whether the latest command to an entity worked."""
+
+    requests: list[Publish]
+    sent_at: float
+    ends_at: float
+    """When the device should have finished."""
+
+
 class Bridge:
-    def __init__(self) -> None:
+    def __init__(self, options: BridgeOptions) -> None:
+        self.options = options
         self.replays_until = self.guesses_until = -math.inf
 
     def hear(self, payload: Payload) -> None:
@@ -43,8 +60,9 @@ class Zigbee2Mqtt:
 
     MAX_BRIDGES = 32
 
-    def __init__(self, registry: Registry) -> None:
+    def __init__(self, registry: Registry, ledger: Ledger) -> None:
         self.registry = registry
+        self._ledger = ledger
         self.judged: tuple[Cache, Payload] | None = None
         """The last verdict's subject: all of a device's entities ask about the same message in turn."""
         self._bridges: dict[str, Bridge] = {}
@@ -59,15 +77,25 @@ class Zigbee2Mqtt:
 
     def producer(self, rule: Rule, topics: Sequence[str], *, group: bool) -> "Cache | None":
         status = next((each for each in rule.topics if each.endswith("/bridge/state")), "")
-        if not topics or topics[0].startswith(f"{status.removesuffix('/state') or 'zigbee2mqtt/bridge'}/"):
+        base_topic = status.removesuffix("/bridge/state") or "zigbee2mqtt"
+        if not topics or topics[0].startswith(f"{base_topic}/bridge/"):
             return None  # the bridge speaks for itself
-        if status not in self._bridges and len(self._bridges) < self.MAX_BRIDGES:
-            self._bridges[status] = Bridge()
-            if status:
-                self.registry.router.listen(status, self._bridges[status].hear)
         if (cache := self._caches.get(topics[0])) is None:
-            cache = self._caches[topics[0]] = Cache(self, self._bridges.get(status) or Bridge(), group)
+            cache = self._caches[topics[0]] = Cache(self, self._bridge(base_topic), group)
         return cache
+
+    def _bridge(self, base_topic: str) -> Bridge:
+        if bridge := self._bridges.get(base_topic):
+            return bridge
+        bridge = Bridge(BridgeOptions(base_topic, self._ledger))
+        if len(self._bridges) < self.MAX_BRIDGES:
+            self._bridges[base_topic] = bridge
+            router = self.registry.router
+            router.listen(f"{base_topic}/bridge/state", bridge.hear)
+            router.listen(f"{base_topic}/bridge/info", bridge.options.hear)
+            for payload in router.recall([f"{base_topic}/bridge/info"]):
+                bridge.options.hear(payload)
+        return bridge
 
 
 class Cache(Producer):
@@ -82,27 +110,79 @@ class Cache(Producer):
         self._prompted_until = -math.inf
         # By entity: the echo that is due, the request that would check it, and until when an answer to one is due.
         self._echoes: dict[str, tuple[Mapping[str, Value], float]] = {}
-        self._requests: dict[str, list[Publish]] = {}
+        self._checks: dict[str, _Check] = {}
         self._asked_until: dict[str, float] = {}
+        self._has_echoed = False
+        self._gaps: list[str] | None = None
+        """The keys that a lamp's cache lacks. They are asked for once, which empties the list."""
 
-    def commanded(self, entity: Entity, messages: Sequence[Publish], outcome: Mapping[str, Value], at: float) -> None:
-        self._echoes[entity.id], self._prompted_until = (outcome, at + ECHO_SECONDS), at + ECHO_SECONDS
-        self._requests[entity.id] = [request for each in messages if (request := _request(each, entity))]
+    def commanded(self, entity: Entity, messages: Sequence[Publish], outcome: Mapping[str, Value], at: float) -> float:
+        options = self._bridge.options.of(entity.topics[0])
+        fade = 0.0
+        if _is_lamp(entity):
+            fade = max(
+                (fade_seconds(_fields(each).get("transition", options.transition)) for each in messages), default=0
+            )
+        self._prompted_until = at + ECHO_SECONDS
         self._asked_until.pop(entity.id, None)
+        self._echoes.pop(entity.id, None)
+        if options.optimistic:
+            self._echoes[entity.id] = outcome, at + ECHO_SECONDS
+        requests = [request for message in messages if (request := _request(message, entity))]
+        check = self._checks[entity.id] = _Check(requests, at, at + fade)
+        loop = asyncio.get_running_loop()
+        if fade or not options.optimistic:
+            loop.call_later(fade + READ_DELAY_SECONDS, self._check_now, entity, check)
+        if fade and not options.optimistic and outcome.get("on"):  # it is lit from the start, and nothing else says so
+            loop.call_later(READ_DELAY_SECONDS, self._network.registry.send, _read(entity, ["state"]))
         if self._group:
             self._bridge.guesses_until = at + GROUP_SECONDS
+        return fade
+
+    def _check_now(self, entity: Entity, check: _Check) -> None:
+        if self._checks.get(entity.id) is check:
+            self._network.registry.ask(entity)
+
+    def has_gaps(self, entity: Entity) -> bool:
+        return bool(self._gaps) and _is_lamp(entity)
 
     def ask(self, entity: Entity, at: float) -> Sequence[Publish]:
-        if self._group or at <= max(self._asked_until.get(entity.id, -math.inf), self._echo_due(entity)):
+        check = self._checks.get(entity.id)
+        if self._group or (check and self._too_soon(entity, check, at)):
             return ()
-        requests = self._requests.pop(entity.id, None) or _first_request(entity)
+        if check and check.requests:
+            requests = check.requests
+            if at > self._echo_due(entity):  # else the answer will pass for the echo, and a second read must follow
+                del self._checks[entity.id]
+        elif self._gaps and _is_lamp(entity):
+            requests = _read(entity, self._gaps)
+            self._gaps = []
+        elif at > self._asked_until.get(entity.id, -math.inf):
+            requests = _read(entity, ["state"])
+        else:
+            return ()
         if requests:
             self._asked_until[entity.id] = at + ANSWER_SECONDS
             self._prompted_until = max(self._prompted_until, at + ANSWER_SECONDS)
         return requests
 
+    def _too_soon(self, entity: Entity, check: _Check, at: float) -> bool:
+        """A read would catch a fade on its way, or its answer could not be told from the echo."""
+        expects_echo = self._has_echoed or at < check.sent_at + FIRST_ECHO_SECONDS
+        return at < check.ends_at or (expects_echo and at <= self._echo_due(entity))
+
+    def _note_gaps(self, entity: Entity, payload: Payload) -> None:
+        missing = _missing_keys(entity, payload.fields)
+        if not missing:
+            self._gaps = None
+        elif self._gaps is None:
+            self._gaps = missing
+            self._network.registry.ask_soon(entity)
+
     def repeats(self, entity: Entity, payload: Payload, readings: Mapping[str, Value]) -> Collection[str]:
         self._judge(payload)
+        if _is_lamp(entity) and readings.get("on") is not None:
+            self._note_gaps(entity, payload)
         if payload.retained or self._is_echo(entity, readings, payload.at) or self._replay or self._group:
             return readings
         if entity.blueprint.component.family:
@@ -149,28 +229,49 @@ class Cache(Producer):
             self._echoes[entity.id] = due, until
         else:
             del self._echoes[entity.id]
+            unasked = self._asked_until.pop(entity.id, None) is None
+            self._has_echoed = self._has_echoed or unasked
             asyncio.get_running_loop().call_soon(self._network.registry.ask, entity)
         return True
+
+
+def _is_lamp(entity: Entity) -> bool:
+    return entity.blueprint.component.family == "home.light"
+
+
+def _fields(command: Publish) -> dict[str, Any]:
+    if isinstance(command.payload, str) and command.payload.startswith("{"):
+        with contextlib.suppress(UnreadableError):
+            return dict(parse_json(command.payload))
+    return {}
+
+
+def _missing_keys(lamp: Entity, cache: Mapping[str, Any]) -> list[str]:
+    """A bridge knows only what it has set or read since its cache was last emptied."""
+    properties = lamp.blueprint.component.properties
+    missing = ["brightness"] if "brightness" in properties and cache.get("brightness") is None else []
+    hues = [key for name, key in (("color_temperature", "color_temp"), ("color", "color")) if name in properties]
+    return missing + hues[:1] if all(cache.get(key) is None for key in hues) else missing
 
 
 def _request(command: Publish, entity: Entity) -> Publish | None:
     """The read that goes with a write."""
     if not (found := _SET.fullmatch(command.topic)):
         return None
-    keys = [found[2] or ("position" if entity.blueprint.component.entity_type == "cover" else "state")]
-    if not found[2] and isinstance(command.payload, str) and command.payload.startswith("{"):
-        with contextlib.suppress(UnreadableError):
-            keys = list(parse_json(command.payload))
-    return Publish(f"{found[1]}/get", compact_json(dict.fromkeys(keys, "")))
+    written = [found[2]] if found[2] else [key for key in _fields(command) if key != "transition"]
+    return _get(found[1], written or ["position" if entity.blueprint.component.entity_type == "cover" else "state"])
 
 
-def _first_request(entity: Entity) -> list[Publish]:
+def _read(entity: Entity, keys: Sequence[str]) -> list[Publish]:
     """Lamps and plugs are awake and can be read. Any answer brings the rest of the device's cache with it."""
     plan = entity.blueprint
     if plan.diagnostic or plan.component.family not in ("home.light", "home.switch"):
         return []
     outlet = plan.component.outlet
-    if outlet and not outlet.topic.endswith("/set"):
+    if not outlet or not outlet.topic.endswith("/set"):
         return []  # one of the device's settings
-    request = outlet and _request(Publish(outlet.topic, ""), entity)
-    return [request] if request else []
+    return [_get(outlet.topic.removesuffix("/set"), keys)]
+
+
+def _get(topic: str, keys: Sequence[str]) -> Publish:
+    return Publish(f"{topic}/get", compact_json(dict.fromkeys(keys, "")))

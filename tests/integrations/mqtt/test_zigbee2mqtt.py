@@ -135,3 +135,55 @@ async def test_permit_join_can_be_commanded_but_joins_no_group(rig, plug):
     rig.say(topics["state_topic"], {"permit_join": True})
     reading = rig.reading("bridge.permit_join", "on")
     assert (reading.value, reading.replayed) == (True, False)
+
+
+LAMP, INFO = "zigbee2mqtt/lamp", "zigbee2mqtt/bridge/info"
+
+
+async def lamp_with(rig, cache=None, **options):
+    announce(rig, "light", "light", "lamp", "0x02", schema="json", brightness=True, command_topic=f"{LAMP}/set")
+    rig.say(INFO, {"config": {"devices": {"0x02": {"friendly_name": "lamp", **options}}}})
+    rig.say(BRIDGE, {"state": "online"}, retain=True)
+    await asyncio.sleep(100)
+    rig.take_sent()
+    rig.say(LAMP, cache or {"state": "OFF", "brightness": 20})
+    await asyncio.sleep(100)
+
+
+async def test_a_lamp_that_fades_is_read_when_the_fade_is_over_even_after_a_restart(rig):
+    await lamp_with(rig, transition=5)
+    await rig.boot()  # the bridge does not repeat its settings
+    await asyncio.sleep(100)
+    await rig.command("lamp.light", on=True, brightness=80)
+    rig.say(LAMP, {"state": "ON", "brightness": 204})
+    await asyncio.sleep(4.9)
+    assert rig.take_sent() == []
+    await asyncio.sleep(1)
+    assert rig.take_sent() == [(f"{LAMP}/get", '{"state":"","brightness":""}')]
+
+
+async def test_a_lamp_that_is_not_echoed_is_read_at_once_and_believed(rig):
+    await lamp_with(rig, optimistic=False)
+    await rig.command("lamp.light", on=True)
+    await asyncio.sleep(0.5)
+    assert rig.take_sent() == [(f"{LAMP}/get", '{"state":""}')]
+    rig.say(LAMP, {"state": "ON", "brightness": 20})
+    reading = rig.reading("lamp.light", "on")
+    assert (reading.value, reading.replayed) == (True, False)
+
+
+async def test_an_echo_that_never_comes_is_not_waited_for_where_the_settings_are_unknown(rig, plug):
+    await rig.command("plug.state", on=True)
+    await asyncio.sleep(2.1)
+    assert rig.take_sent() == [READ]
+    assert await says(rig, state="ON", power=0) == []  # it could be a late echo
+    assert rig.take_sent() == [READ]
+    assert await says(rig, state="ON", power=0) == ["state"]
+
+
+async def test_what_a_lamps_cache_lacks_is_asked_for_once(rig):
+    await lamp_with(rig, {"state": "ON"})
+    assert rig.take_sent() == [(f"{LAMP}/get", '{"brightness":""}')]
+    rig.say(LAMP, {"state": "ON"})
+    await asyncio.sleep(100)
+    assert rig.take_sent() == []

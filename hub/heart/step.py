@@ -321,6 +321,8 @@ class Step:
         if self._settled_status is _SETTLING:
             return verdicts
         approvals, answered = {id: each for id, each in before.items() if each.answer == "rejected"}, list(verdicts)
+        if self.now < self.situation.settling_until:  # a question stays open for a device that has yet to be heard
+            approvals |= {id: each for id, each in before.items() if not self.snapshot.value(id, AVAILABLE)}
         for index, ((command, _), verdict) in enumerate(zip(self._wanted, verdicts, strict=True)):
             id, approval = command.entity_id, before.get(command.entity_id)
             if approval and (approval.lapsed(self.now) or not approval.is_about(command.family, command.parameters)):

@@ -11,6 +11,7 @@ from typing import Any
 Json = dict[str, Any]
 Records = defaultdict[str, dict[str, Any]]
 """By kind and key."""
+_STOPS: dict[str, Json] = {"home.switch": {"on": False}, "home.fan": {"on": False}, "home.valve": {"open": False}}
 
 
 def read_records(database: sqlite3.Connection, version: int) -> Records:
@@ -66,6 +67,7 @@ def _to_format_2(records: Records) -> None:
         commands = [_command(effort, sent, keepsakes.get(effort["attempt"]["id"])) for effort in efforts]
         records["device"][entity_id] = track | track["duty"] | {"commands": commands}
         records["device"][entity_id]["moved_by_hand_at"] = moved_at.get(entity_id)
+        records["device"][entity_id]["run"] = _run(entity_id, records)
         del records["device"][entity_id]["duty"]
     for id, keepsake in keepsakes.items():
         records["attempt"][id] = {key: value for key, value in keepsake.items() if key != "deadline"}
@@ -89,6 +91,21 @@ def _move_budget(holder: Json, name: str, records: Records) -> None:
         records["budget"][name] = earlier | {"actions": sorted({*earlier["actions"], *actions})}
 
 
+def _run(entity_id: str, records: Records) -> Json | None:
+    """Format 1 kept no runs. One is what a goal last started and still wants, as a means or until its guard ends."""
+    device = records["device"][entity_id]
+    last = device["commands"][-1] if device["commands"] else None
+    if not (last and device["running"] and last["family"] in _STOPS):
+        return None
+    goal_id = last["actor"].partition(":")[2]
+    if goal_id not in records["goal"] or (device["moved_by_hand_at"] or 0) > last["sent_at"]:
+        return None
+    source, record = records["goal"][goal_id]["source"], records["record"][goal_id]
+    wanted = any(each["entity_id"] == entity_id and each["needed"] and not each["rests"] for each in record["claims"])
+    ends = record["regulating"] or ("maintain" in source and "using" in source) or "otherwise" in source
+    return {"actor": last["actor"], "on_release": _STOPS[last["family"]]} if wanted and ends and record["on"] else None
+
+
 def _command(effort: Json, sent: list[Json], keepsake: Json | None) -> Json:
     attempt, goal_id = effort["attempt"], effort["attempt"]["goal_id"]
     report = next((each for each in sent if each["at"] == attempt["prepared_at"]), {"before": {}, "answered": False})
@@ -101,7 +118,9 @@ def _command(effort: Json, sent: list[Json], keepsake: Json | None) -> Json:
     kind = {"enrollment": "strategy", "routine": "routine"}.get(
         goal_id.partition("_")[0] if "_" in goal_id else "", "goal"
     )
-    flags = {"idempotent": attempt["idempotent"], "task": effort["is_task"], "answers": True}
+    gate = attempt["capability_family"] == "home.gate"
+    flags = {"idempotent": attempt["idempotent"], "task": effort["is_task"], "answers": True, "dangerous": gate}
+    final = (phase == "unconfirmed" and not attempt["idempotent"]) or (gate and phase in ("unconfirmed", "failed"))
     return {
         "id": attempt["id"],
         "actor": "person:owner" if goal_id == "(owner)" else f"{kind}:{goal_id}",
@@ -115,7 +134,7 @@ def _command(effort: Json, sent: list[Json], keepsake: Json | None) -> Json:
         "phase": phase,
         "tries": effort["tries"],
         "failures": effort["duds"],
-        "retry_at": None if phase == "unconfirmed" and not attempt["idempotent"] else effort["next_at"],
+        "retry_at": None if final else effort["next_at"],
         "answered_at": attempt["prepared_at"] if report["answered"] else None,
         "detail": effort["error"] or "",
         "told": effort["told"],

@@ -11,6 +11,8 @@ from integrations.wire.mqtt_packets import Message, read_publish
 from integrations.wire.mqtt_stream import MAX_PACKET_BYTES
 from tests.support.mosquitto import Mosquitto, free_port, until
 
+CONNECT = b"\x10\x0d\0\4MQTT\4\2\0\x3c\0\1x"
+
 
 class Peer:
     def __init__(self, broker, *filters, **options):
@@ -110,11 +112,20 @@ async def test_no_retained_message_is_lost_to_the_brokers_queue_limit(mosquitto,
 
 
 async def test_a_filter_that_overruns_the_broker_is_named(tmp_path, connect):
-    overrun = []
+    overrun, heard = [], []
+
+    def fall_behind(message):
+        """A reader that keeps up loses nothing. This one stalls as each fetch begins, until the broker is done."""
+        heard.append(message.topic)
+        if message.topic == heard[0]:
+            with socket.create_connection(("127.0.0.1", stingy.port), timeout=60) as other:
+                other.sendall(CONNECT)
+                assert other.recv(4)  # Mosquitto has one thread, so it answers only after the fetch
+
     with Mosquitto(tmp_path, options=["max_queued_messages 10"]) as stingy:
         await retain(await connect(stingy, "done").ready(), [f"house/{number}" for number in range(4000)], 10_000)
-        reader = await connect(stingy, "shed/#", "house/#", on_overrun=overrun.append).ready()
-    topics = {message.topic for message in reader.heard}  # it is fetched with its neighbour, and again alone
+        await connect(stingy, "shed/#", "house/#", on_message=fall_behind, on_overrun=overrun.append).ready()
+    topics = set(heard)  # it is fetched with its neighbour, and again alone
     assert (len(topics) < 4000, overrun) == (True, ["house/#"])
 
 

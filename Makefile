@@ -2,6 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.lock
+# One worker more than cores, since many tests wait for another process.
+PYTEST := $(BIN)/pytest --numprocesses $$(($$(nproc) + 1)) --dist worksteal --quiet
 
 .PHONY: demo test test-peers faults bench lint packages peers micropython
 
@@ -9,13 +11,14 @@ demo: .venv/.hub
 	$(BIN)/engine demo
 
 test: packages lint
-	$(BIN)/pytest --numprocesses auto --dist worksteal --quiet -m 'not peers and not slow'
+	$(PYTEST) -m 'not peers and not slow'
 
 test-peers: packages peers .venv/.dev
-	$(BIN)/pytest --numprocesses auto --dist worksteal --quiet -m 'peers or slow'
+	$(PYTEST) -m 'peers or slow'
 
 faults: packages .venv/.dev
 	$(BIN)/pytest --quiet --capture no --full tests/faults
+	$(PYTEST) --full -m full
 
 bench: packages .venv/.dev
 	$(BIN)/python -m tests.bench.compare $(BENCH)

@@ -1,18 +1,30 @@
 import asyncio
 import os
+from pathlib import Path
 
 import pytest
 
 from hub.clock.virtual import VirtualLoop
 from tests.faults.capped import this_process_capped
 
+FAULTS = Path(__file__).parent / "faults"
+
 
 def pytest_addoption(parser):
-    parser.addoption("--full", action="store_true", help="run the faults at full length, which takes over an hour")
+    parser.addoption("--full", action="store_true", help="run every seed, and the faults at full length")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "virtual: run this async test on virtual time")
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m chooses
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if item.path.is_relative_to(FAULTS):
+            item.add_marker("slow")
+        if item.get_closest_marker("full") and not config.getoption("--full"):
+            item.add_marker(pytest.mark.skip(reason="it runs with --full"))
 
 
 def pytest_asyncio_loop_factories(config, item):

@@ -22,6 +22,7 @@ def install(project, site):
     return {"PYTHONPATH": str(site)}
 
 
+@pytest.mark.slow
 def test_following_the_tutorial_a_generated_plugin_keeps_a_goal(tmp_path):
     _, make, configure, run, activate, empty, sabotage = re.findall(r"```sh\n(.*?)```", TUTORIAL, re.DOTALL)
     tank = tmp_path / "hub/state/plugins/my_world/tank.json"

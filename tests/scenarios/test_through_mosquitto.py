@@ -56,6 +56,7 @@ def brisk_study(house):
     return room, Lamp(room, "study_lamp", max_lux=600, max_watts=50, meter=True)
 
 
+@pytest.mark.slow
 async def test_s1_the_study_is_lit_into_its_band_and_gives_way_to_daylight(home, broker):
     room, lamp = brisk_study(home.house)
     async with through(broker, home, study.GOAL.replace("5m", "1s")):
@@ -72,6 +73,7 @@ async def test_s1_the_study_is_lit_into_its_band_and_gives_way_to_daylight(home,
     assert room.peak_watts <= 40
 
 
+@pytest.mark.slow
 async def test_s3_the_wall_switch_wins_across_a_restart_until_the_room_empties(home, broker):
     room, lamp = brisk_study(home.house)
     async with through(broker, home, study.GOAL.replace("5m", "1s")):

@@ -122,7 +122,7 @@ class Walk:
             await self.chance.choice([self.change_mode, self.revoke, self.crash])()
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [0, 1, 2, *(pytest.param(each, marks=pytest.mark.full) for each in range(3, 12))])
 async def test_no_command_leaves_without_a_current_exact_authority(tmp_path, seed):
     home = Home(tmp_path, seed)
     walk = Walk(home, seed)

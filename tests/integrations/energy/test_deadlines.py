@@ -233,6 +233,7 @@ async def test_a_goal_that_cannot_work_is_refused(home, charger, oven, old, new,
         await home.activate(CAR.replace(old, new))
 
 
+@pytest.mark.slow
 async def test_three_days_across_the_spring_change_cost_near_the_optimum(home):
     result = await energy.play(home, days=3, seed=0, first=datetime.fromisoformat("2026-03-27").date())
     assert 0 <= result.excess <= 0.02

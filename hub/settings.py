@@ -32,7 +32,7 @@ def _machine_zone() -> str:
 def _name(typed: str) -> str:
     if not slug(typed):
         raise ValueError("a name needs a letter or a digit")
-    return slug(typed)
+    return typed
 
 
 def _host(typed: str) -> str:
@@ -144,8 +144,9 @@ def parse_settings(file: TomlFile) -> Settings:
     }
     taken: set[str] = set()
     for name, device in devices.items():
-        if (device.name or name) in taken:
+        given = slug(device.name or name)
+        if given in taken:
             raise Refusal(Cause.INVALID_FILE, file.fault(["devices", name], "two devices are given this name"))
-        taken.add(device.name or name)
+        taken.add(given)
     plugins = {name: file.folded(table, [name]) for name, table in tables.items()}
     return Settings(file, home, web, discovery, learning, devices, plugins, model)

@@ -1,5 +1,6 @@
 """Text as owners type and read it: names, durations, times of day and values."""
 
+import bisect
 import difflib
 import keyword
 import re
@@ -13,6 +14,7 @@ if TYPE_CHECKING:  # the command line needs this file, and starts twice as fast 
 MAX_NAME = 80
 MAX_DURATION = 10 * 366 * 86_400
 DAY = 86_400
+_NEIGHBOURS = 12
 
 # Letters that Unicode does not take apart into a letter and an accent.
 _PLAIN = str.maketrans({"ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "\u0131": "i"})
@@ -35,10 +37,40 @@ def slug(text: str) -> str:
     return f"d_{name}" if name[:1].isdigit() or keyword.iskeyword(name) or name in ("true", "false") else name
 
 
+def titled(name: str) -> str:
+    """What to show for a name of which nobody typed another spelling: `hall_lamp` is `Hall lamp`."""
+    return re.sub(r"^d_(?=\d)", "", name).replace("_", " ").replace(".", " ").capitalize()
+
+
+def as_label(typed: str) -> str:
+    """The text as it is shown, on one line. Empty if it is a bare name such as `hall_lamp`."""
+    label = printable(" ".join(typed.split()))[:MAX_NAME]
+    return "" if label == slug(typed) else label
+
+
 def suggestion(wrong: str, valid: Iterable[str]) -> str:
     """The end of a sentence about a wrong name, with the nearest right one."""
     nearest = difflib.get_close_matches(wrong[:MAX_NAME], list(valid), n=1, cutoff=0)
     return f"; the nearest is {nearest[0]!r}" if nearest else ""
+
+
+class NameIndex:
+    """Suggests among many names at a cost that does not grow with their number."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._forwards = sorted(names)
+        self._backwards = sorted(name[::-1] for name in self._forwards)
+
+    def near(self, wrong: str) -> set[str]:
+        """The names that begin or end most like it, since a slip leaves one of its ends whole."""
+        if len(self._forwards) <= 4 * _NEIGHBOURS:
+            return set(self._forwards)
+        return {*_around(self._forwards, wrong), *(name[::-1] for name in _around(self._backwards, wrong[::-1]))}
+
+
+def _around(ordered: Sequence[str], text: str) -> Sequence[str]:
+    place = bisect.bisect(ordered, text)
+    return ordered[max(place - _NEIGHBOURS, 0) : place + _NEIGHBOURS]
 
 
 def parse_duration(text: object) -> float:

@@ -48,7 +48,7 @@ def compile_goal(
 def _compile(draft: Draft, version: int, binder: Binder, registry: Registry, only: Sequence[str] | None) -> GoalSpecV2:
     text, layout = draft.text, binder.layout
     if draft.area and layout.names.find(draft.area) not in layout.residents:
-        nearest = suggestion(draft.area, (layout.names.of(area) for area in layout.residents))
+        nearest = suggestion(draft.area, layout.names_near(draft.area, areas_only=True))
         raise Refusal(Cause.UNKNOWN_NAME, draft.fault("for_each", f"{draft.area!r} is no area{nearest}"))
     bound: dict[str, ConditionV1] = {}
     for key in (*_GUARD_KEYS, *_EFFECT_KEYS):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from engine_sdk import Alias, DerivedReading, Device, EntityV1, Group, ReadingKey, RelationV1, Vocabulary
 from hub.settings import DeviceSettings
-from hub.words import slug
+from hub.words import NameIndex, as_label, slug, titled
 from hub.world.names import AREA, Names
 
 MAX_ENTITIES = 50_000
@@ -43,6 +43,7 @@ class Layout:
         """By area, the ids of the devices in it."""
         self._areas: dict[str, Area] = {}
         self._part_names: dict[str, dict[str, EntityV1]] = {}
+        self._indexes: dict[bool, NameIndex] = {}
 
     def put(self, entity: EntityV1) -> set[str]:
         known = self.entities.get(entity.id)
@@ -132,6 +133,38 @@ class Layout:
             return self.names.of(device)
         return self.full_name(entity)
 
+    def label(self, id: str) -> str:
+        """What a person reads for an area, a device or an entity: "Children's room", "Küche valve Child lock"."""
+        entity = self.entities.get(id)
+        if entity is None:
+            return self.names.label(id)
+        device = self.names.label(device_id(entity))
+        return f"{device} {self.part_label(entity)}" if "." in self.name(id) else device
+
+    def part_label(self, entity: EntityV1) -> str:
+        return as_label(entity.label or entity.name) or titled(self.full_name(entity).partition(".")[2])
+
+    def label_of_name(self, name: str) -> str:
+        """The label of what a goal calls `kuche`, `kuche.lights` or `valve.child_lock`."""
+        head, _, rest = name.partition(".")
+        if (id := self.names.find(head)) is None:
+            return titled(name)
+        part = self.part_names(id).get(rest) if rest else None
+        return f"{self.names.label(id)} {self.part_label(part) if part else titled(rest).lower()}".rstrip()
+
+    def names_near(self, wrong: str, *, areas_only: bool = False) -> set[str]:
+        """A few names of what is here now, among which is the one most like the wrong one."""
+        if areas_only not in self._indexes:
+            ids = self.residents if areas_only else (*self.residents, *self.devices)
+            self._indexes[areas_only] = NameIndex(map(self.names.of, ids))
+        return self._indexes[areas_only].near(wrong)
+
+    def refresh_area(self, area_id: str) -> set[str]:
+        """Follow a change to the area's name."""
+        self._areas.pop(area_id, None)
+        self._indexes.clear()
+        return {area_id}
+
     def reading_name(self, key: ReadingKey) -> str:
         """The shortest way in which a condition can name the reading."""
         entity = self.entities.get(key[0])
@@ -155,6 +188,7 @@ class Layout:
         if area:
             self.residents.setdefault(area, {})[placed.device.id] = None
         placed.area = area
+        self._indexes.clear()
         self._part_names.pop(placed.device.id, None)
         for each in areas:
             self._areas.pop(each, None)

@@ -34,7 +34,7 @@ def find_place(layout: Layout, name: str) -> str:
     """The id of a device or area that exists now."""
     found = layout.names.find(name)
     if found is None or not (found in layout.devices or found in layout.residents):
-        nearest = suggestion(name, (layout.names.of(id) for id in (*layout.residents, *layout.devices)))
+        nearest = suggestion(name, layout.names_near(name))
         raise _unknown(f"{name!r} is {'not here now' if found else 'no device or area'}{nearest}")
     return found
 
@@ -50,7 +50,8 @@ def find_entities(layout: Layout, path: Sequence[str]) -> list[EntityV1]:
             nearest = suggestion(".".join(path), (f"{path[0]}.{name}" for name in groups))
             raise _unknown(f"{'.'.join(path)!r} is not a group of the area {path[0]}{nearest}")
         if not groups[path[1]].members:
-            others = (f"{layout.names.of(id)}.{path[1]}" for id in layout.residents if _has(layout, id, path[1]))
+            near = layout.names_near(path[0], areas_only=True)
+            others = (f"{name}.{path[1]}" for name in near if _has(layout, find_place(layout, name), path[1]))
             raise _unknown(f"the group {'.'.join(path)} is empty{suggestion('.'.join(path), others)}")
         return [layout.entities[id] for id in groups[path[1]].members]
     if len(path) == 1:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from engine_sdk import Device
 from hub.errors import Cause, Refusal
 from hub.settings import DeviceSettings
-from hub.words import slug
+from hub.words import as_label, slug, titled
 
 AREA, HOUSE = "area:", "house"
 RESERVED = ("time", "sun", "weather", HOUSE, "area")
@@ -23,6 +23,8 @@ class Naming:
     """Earlier names. They still lead here, so that a rename breaks no file."""
     area: str | None = None
     """The id of the area that the owner assigned; empty for none at all."""
+    label: str = ""
+    """The name as it was typed, such as "Küche" for `kuche`. Empty if it was typed as it is."""
 
 
 class Names:
@@ -33,7 +35,7 @@ class Names:
         save: Callable[[str, Naming | None], None],
     ) -> None:
         self._namings, self._save = stored, save
-        self._settings = {**{each.name: each for each in settings.values() if each.name}, **settings}
+        self._settings = {**{slug(each.name): each for each in settings.values() if each.name}, **settings}
         self._ids = {name: id for id, naming in stored.items() for name in (*naming.former, naming.name)}
         self._passing: set[str] = set()
         """Named past the limit, and not by the owner. A device that keeps changing its id would fill the memory."""
@@ -43,6 +45,11 @@ class Names:
     def of(self, id: str) -> str:
         naming = self._namings.get(id)
         return naming.name if naming else id
+
+    def label(self, id: str) -> str:
+        """What a person reads. It can be typed wherever the name can."""
+        naming = self._namings.get(id)
+        return (naming.label or titled(naming.name)) if naming else id
 
     def find(self, name: str) -> str | None:
         return self._ids.get(name)
@@ -56,37 +63,46 @@ class Names:
 
     def unmatched_settings(self) -> list[str]:
         """The `[devices.NAME]` tables that name no device met so far."""
-        return [name for name, each in self._settings.items() if name not in self._ids and name != each.name]
+        tables = (name for name, each in self._settings.items() if name != slug(each.name or ""))
+        return [name for name in tables if name not in self._ids]
 
     def withheld_names(self) -> list[str]:
         """The names in `[devices]` that their devices did not get, because something else has them."""
-        wanted = ((self._ids.get(name), each.name) for name, each in self._settings.items() if name != each.name)
+        given = ((table, slug(each.name or "")) for table, each in self._settings.items())
+        wanted = ((self._ids.get(table), name) for table, name in given if table != name)
         return [name for id, name in wanted if id and name and self.of(id) != name]
 
     def meet(self, device: Device) -> str | None:
         """Name the device if it is new, and return its area's id."""
         if device.id not in self._namings:
             if device.suggested_area:
-                self.area(device.suggested_area)  # first, so that the area gets a name they would share
-            self._christen(device.id, slug(device.name) or "device")
+                self._suggested_area(device.suggested_area)  # first, so that the area gets a name they would share
+            self._christen(device.id, device.name if slug(device.name) else "device")
+        self._spell(device.id, device.name)
         settings = self.settings(device.id)
-        if settings.name and settings.name not in RESERVED and self._ids.get(settings.name, device.id) == device.id:
+        if settings.name and self._is_free_for(slug(settings.name), device.id):
             self._rename(device.id, settings.name)
         if settings.area:
             return self.area(settings.area)
         assigned = self._namings[device.id].area
         if assigned is not None:
             return assigned or None
-        return self.area(device.suggested_area) if device.suggested_area else None
+        return self._suggested_area(device.suggested_area) if device.suggested_area else None
 
     def area(self, typed: str) -> str | None:
         """The id of the area of this name, which is made if it is new."""
         name = slug(typed)
-        if not name or self._ids.get(name, "").startswith(AREA):
-            return self._ids.get(name)
-        if AREA + name not in self._namings:
-            self._christen(AREA + name, name)
-        return AREA + name
+        if not name:
+            return None
+        id = self._ids[name] if self._ids.get(name, "").startswith(AREA) else AREA + name
+        if id not in self._namings:
+            self._christen(id, typed)
+        self._spell(id, typed)
+        return id
+
+    def is_unplaced(self, device_id: str) -> bool:
+        """Whether the owner took the device out of every area."""
+        return self._namings[device_id].area == ""
 
     def is_passing(self, id: str) -> bool:
         """Whether all about this device or area is forgotten when it goes."""
@@ -105,32 +121,53 @@ class Names:
         self._passing.discard(area_id)
         self._set(device_id, replace(self._namings[device_id], area=area_id))
 
-    def rename(self, device_id: str, typed: str, present: Callable[[str], bool]) -> None:
-        """The name may be taken from a device that is gone or has a newer one, as when a bulb is replaced."""
+    def rename(self, id: str, typed: str, present: Callable[[str], bool]) -> None:
+        """The name may be taken from a device or area that is gone or has a newer one, as when a bulb is replaced."""
         name = slug(typed)
-        holder = self._ids.get(name, device_id)
+        holder = self._ids.get(name, id)
         if not name:
             raise Refusal(Cause.INVALID_VALUE, "a name needs a letter or a digit")
-        if self.settings(device_id).name:
-            raise Refusal(Cause.CONFLICT, f"engine.toml sets the name of {self.of(device_id)}; change it there")
-        if name in RESERVED or (holder != device_id and self.of(holder) == name and present(holder)):
+        if self.settings(id).name:
+            raise Refusal(Cause.CONFLICT, f"engine.toml sets the name of {self.of(id)}; change it there")
+        if name in RESERVED or (holder != id and self.of(holder) == name and present(holder)):
             raise Refusal(Cause.CONFLICT, f"the name {name!r} is taken")
-        if holder != device_id:
+        if holder != id:
             old = self._namings[holder]
             kept = self._free(name, holder) if old.name == name else old.name
-            self._set(holder, replace(old, name=kept, former=tuple(each for each in old.former if each != name)))
-        self._rename(device_id, name)
+            former = tuple(each for each in old.former if each != name)
+            self._set(holder, replace(old, name=kept, former=former, label=_label_for(kept, old.label)))
+        self._rename(id, typed)
 
-    def _rename(self, id: str, name: str) -> None:
-        old = self._namings[id]
+    def _is_free_for(self, name: str, id: str) -> bool:
+        return name not in RESERVED and self._ids.get(name, id) == id
+
+    def _suggested_area(self, typed: str) -> str | None:
+        """An integration's word for a room goes on meaning that room, whatever has that name by now."""
+        id = AREA + slug(typed)
+        if id not in self._namings:
+            return self.area(typed)
+        self._spell(id, typed)
+        return id
+
+    def _spell(self, id: str, typed: str) -> None:
+        """Keep the first spelling that is met of a name that has none yet."""
+        naming = self._namings[id]
+        if not (naming.label or naming.former or id in self._passing) and (label := _label_for(naming.name, typed)):
+            self._set(id, replace(naming, label=label))
+
+    def _rename(self, id: str, typed: str) -> None:
+        old, name, label = self._namings[id], slug(typed), as_label(typed)
         if old.name != name:
             former = [each for each in (*old.former, old.name) if each != name]
             if len(former) > MAX_FORMER_NAMES:
                 del self._ids[former.pop(1)]  # never the first: that is the one engine.toml is likely to use
-            self._set(id, replace(old, name=name, former=tuple(former)))
+            self._set(id, replace(old, name=name, former=tuple(former), label=label))
+        elif label and label != old.label:
+            self._set(id, replace(old, label=label))
 
-    def _christen(self, id: str, base: str) -> None:
-        self._set(id, Naming(self._free(base, id)))
+    def _christen(self, id: str, typed: str) -> None:
+        name = self._free(slug(typed), id)
+        self._set(id, Naming(name, label=_label_for(name, typed)))
         if len(self._namings) > MAX_LASTING_NAMES and self.settings(id) is _NO_SETTINGS:
             self._passing.add(id)
 
@@ -148,3 +185,12 @@ class Names:
         self._passing.discard(id)
         self._ids[naming.name] = id
         self._save(id, naming)
+
+
+def _label_for(name: str, typed: str) -> str:
+    """The typed text as a label, with the number that a namesake got. Empty if it does not spell this name."""
+    if typed == name or not (label := as_label(typed)):
+        return ""
+    base = slug(typed)
+    number = name.removeprefix(f"{base}_")
+    return label if name == base else f"{label} {number}" if number.isdigit() else ""

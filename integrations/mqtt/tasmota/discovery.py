@@ -73,12 +73,18 @@ class _Unit:
         self._sample_raw = b""
         self._sample: dict[str, Any] = {}
         self._readings: dict[Path, Any] = {}
-        self._listeners = [(f"{node.tele}INFO1", self._hear_boot), *((each, self._hear) for each in node.sensor_topics)]
+        self._powers: dict[int, outputs.Power] = {}
+        self._listeners = [
+            (f"{node.tele}INFO1", self._hear_boot),
+            *((topic, self._hear) for topic in node.sensor_topics),
+            *((topic, self._follow_runs) for topic in node.state_topics),
+        ]
 
     def open(self, ledger: Ledger, sample: Payload | None, before: "_Unit | None") -> None:
         for topic, listener in self._listeners:
             self._registry.router.listen(topic, listener)
-        found = list(outputs.outputs(self._node, ledger))
+        self._powers = outputs.powers(self._node, ledger)
+        found = list(outputs.outputs(self._node, self._powers))
         blueprints = []
         for key, name, component in found:
             name = (
@@ -128,6 +134,11 @@ class _Unit:
     def _hear(self, payload: Payload) -> None:
         if payload.topic.endswith(("/SENSOR", "/STATUS10")) and payload.fields and self._learn(body(payload)):
             self._install()
+
+    def _follow_runs(self, payload: Payload) -> None:
+        for power in self._powers.values():
+            if messages := power.follow_run(payload):
+                self._registry.send(messages)
 
     def _hear_boot(self, payload: Payload) -> None:
         if not payload.retained:

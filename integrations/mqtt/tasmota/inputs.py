@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from engine_sdk.properties import BOOLEAN, TEXT, quantity
+from engine_sdk.properties import ACTION, BOOLEAN, PRESSED, TEXT, quantity
 from engine_sdk.units import Unit, unit_for
 from integrations.mqtt.components import values
 from integrations.mqtt.components.base import Component
@@ -47,6 +47,12 @@ _MEANINGS = {
 }
 _SIDELINES = frozenset({"ESP32", "Today", "Yesterday", "TotalTariff", "ExportTariff", "TotalStartTime", "Period", "Id"})
 _RELATIVE_ENERGY = ("AS3935", "LD2410")  # a strength, not kWh
+# Values of `SwitchMode`.
+_STATELESS = (0, 7, 8, 11, 12)
+_PRESSED = (0, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12)
+_HOLD_IS_DOUBLE = (8, 9, 10)
+_ON_ONLY = (13, 14)
+_ON_ONLY_SECONDS = 1
 _HECTOPASCALS = {"mmHg": 1.333224, "inHg": 33.8639}
 
 
@@ -92,12 +98,24 @@ class Reading(Component):
 
 
 class WallSwitch(Component):
-    entity_type = "binary_sensor"
+    """Its `SwitchMode` says whether it has a state, is pressed, or both."""
 
-    def __init__(self, node: Node, key: str) -> None:
+    def __init__(self, node: Node, key: str, mode: Any) -> None:
+        self.entity_type = "button" if mode in _STATELESS else "binary_sensor"
         parse = values.words((node.on, True), (node.off, False), others_ignored=True)
-        for topic in dict.fromkeys((node.result, *node.sensor_topics)):
-            self.reads("value", BOOLEAN, topic, first((key,), (key, "Action")), parse)
+        action = first((key, "Action"))
+        if mode in _ON_ONLY:  # telemetry gives the level of its pin, which is no new signal
+            self.reads("value", BOOLEAN, node.result, action, parse)
+            self.resets_after = _ON_ONLY_SECONDS
+        elif mode not in _STATELESS:
+            for topic in dict.fromkeys((node.result, *node.sensor_topics)):
+                self.reads("value", BOOLEAN, topic, first((key,), (key, "Action")), parse)
+        if mode in _PRESSED:
+            toggle = str(node.entry("state", 2) or "TOGGLE")
+            hold = str(node.entry("state", 3) or "HOLD")
+            meanings = (toggle, "single"), (hold, "double" if mode in _HOLD_IS_DOUBLE else "hold")
+            self.has("pressed", PRESSED)
+            self.reads("action", ACTION, node.result, action, values.words(*meanings, others_ignored=True))
 
 
 def controls(node: Node, sample: Any) -> Iterator[tuple[str, Component]]:
@@ -105,7 +123,7 @@ def controls(node: Node, sample: Any) -> Iterator[tuple[str, Component]]:
     for place in range(MAX_OUTPUTS):
         key = tidy(str(node.entry("swn", place) or f"Switch{place + 1}"))
         if node.entry("swc", place) not in (None, -1) or isinstance(sample.get(key), str):
-            yield key, WallSwitch(node, key)
+            yield key, WallSwitch(node, key, node.entry("swc", place))
         if node.entry("btn", place) == 1:
             key = f"Button{place + 1}"
             yield key, Remote(node.result, first((key, "Action")), lambda said: tidy(said.lower()))

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from engine_sdk import Value, colour
-from engine_sdk.properties import BOOLEAN, COLOR, LEVEL
+from engine_sdk import ACTIVITY, IDLE, Value, colour
+from engine_sdk.properties import BOOLEAN, COLOR, LEVEL, MOTOR
 from integrations.mqtt.components import values
 from integrations.mqtt.components.base import Component, Known, Parameters, RefusedError, level
 from integrations.mqtt.components.covers import opening_outcome
@@ -14,6 +14,7 @@ from integrations.mqtt.components.values import Scale
 from integrations.mqtt.ledger import Ledger
 from integrations.mqtt.payload import Payload, Publish, tidy
 from integrations.mqtt.tasmota.node import Node, first
+from integrations.mqtt.tasmota.pulse_time import PulseTime
 from integrations.mqtt.templates import whole
 
 RELAY, LIGHT, SHUTTER = 1, 2, 3
@@ -22,36 +23,39 @@ MAX_TIMER_SECONDS = 64_800
 
 
 class Power:
-    """One output's switch and its timer.
-
-    `PulseTime` is a setting: it survives a power cut, and it would also end every later run. So the next command
-    without a timer clears it, and the ledger says whether it is ours to clear.
-    """
+    """One output's switch and its timer."""
 
     def __init__(self, node: Node, number: int, ledger: Ledger) -> None:
-        self._node, self._number, self._ledger = node, number, ledger
-        self._key = f"{node.mac}/{number}"
+        self._node = node
+        self._number = number
+        self._timer = PulseTime(node, number, ledger)
+        self._keys = (f"POWER{number}", "POWER") if number == 1 else (f"POWER{number}",)
+        self._pick = first(*((key,) for key in self._keys))
 
     def declare(self, component: Component) -> None:
         node = self._node
-        keys = (f"POWER{self._number}", "POWER") if self._number == 1 else (f"POWER{self._number}",)
         parse = values.words((node.on, True), (node.off, False), ("ON", True), ("OFF", False))
         for topic in node.state_topics:
-            component.reads("on", BOOLEAN, topic, first(*((key,) for key in keys)), parse)
-        for key in () if node.option(4) else keys:
+            component.reads("on", BOOLEAN, topic, self._pick, parse)
+        for key in () if node.option(4) else self._keys:
             component.reads("on", BOOLEAN, node.stat + key, whole, parse)
         component.has_timer, component.limits = True, {**component.limits, "off_after": (1, MAX_TIMER_SECONDS)}
 
     def switch(self, on: bool, seconds: int | None = None) -> list[Publish]:
-        power, timer = self._node.order(f"POWER{self._number}", "ON" if on else "OFF"), f"PulseTime{self._number}"
-        if on and seconds:
-            self._ledger.set("timer", self._key, "set")
-            self._ledger.flush()
-            return [self._node.order(timer, seconds * 10 if seconds <= 11 else seconds + 100), power]
-        if not self._ledger.get("timer", self._key):
-            return [power]
-        self._ledger.set("timer", self._key, None)
-        return [self._node.order(timer, 0), power] if on else [power, self._node.order(timer, 0)]
+        power = self._node.order(f"POWER{self._number}", "ON" if on else "OFF")
+        if not on:
+            return [power, *self._timer.give_back()]
+        return [*(self._timer.borrow(seconds) if seconds else self._timer.give_back()), power]
+
+    def follow_run(self, payload: Payload) -> list[Publish]:
+        """What to send so that the owner has their timer back once a timed run is over."""
+        if not self._timer.is_borrowed or payload.retained or not payload.fields:
+            return []
+        if (value := first((self._timer.name, "Set"))(payload) or "").isdecimal():
+            self._timer.hear_value(value[:5])
+        said = self._pick(payload)
+        known = (self._node.on, "ON", self._node.off, "OFF")
+        return self._timer.hear_power(said in known[:2]) if said in known else []
 
 
 class Relay(Component):
@@ -116,12 +120,15 @@ class Shutter(Component):
         self._scale = Scale(100, 0) if isinstance(options, int) and options & 1 else Scale(0, 100)
         tilts = isinstance(tilt, list) and len(tilt) == 3 and all(isinstance(each, int) for each in tilt)
         self._tilt = Scale(tilt[0], tilt[1]) if tilts and tilt[2] and tilt[0] != tilt[1] else None
+        up, down = ("1", "-1") if self._scale.full else ("-1", "1")
+        directions = values.words((up, "opening"), (down, "closing"), ("0", IDLE))
         position = first((f"Shutter{number}", "Position"))
         for topic in dict.fromkeys((node.result, *node.sensor_topics)):
             self.reads("position", LEVEL, topic, position, self._scale)
             self.reads("open", BOOLEAN, topic, position, self._is_open)
             if self._tilt:
                 self.reads("tilt", level(self._tilt.step / 2), topic, first((f"Shutter{number}", "Tilt")), self._tilt)
+            self.reads(ACTIVITY, MOTOR, topic, first((f"Shutter{number}", "Direction")), directions)
 
     def _is_open(self, said: str) -> Value:
         return None if (position := self._scale(said)) is None else position > 0
@@ -164,14 +171,20 @@ class CeilingFan(Component):
         return [self._node.order("FanSpeed", speed_step(self._scale, speed))]
 
 
-def outputs(node: Node, ledger: Ledger) -> Iterator[tuple[str, str, Component]]:
+def powers(node: Node, ledger: Ledger) -> dict[int, Power]:
+    """By their places among the outputs."""
+    return {place: Power(node, place + 1, ledger) for place, kind in enumerate(node.outputs) if kind in (RELAY, LIGHT)}
+
+
+def outputs(node: Node, switches: Mapping[int, Power]) -> Iterator[tuple[str, str, Component]]:
     """Each output's key, name and component."""
     kinds, is_fan = node.outputs, bool(node.config.get("if"))
-    for place, kind in enumerate(kinds[:1] if is_fan else kinds):
-        power, name = Power(node, place + 1, ledger), tidy(str(node.entry("fn", place) or ""))
+    for place, power in switches.items():
+        kind = kinds[place]
+        name = tidy(str(node.entry("fn", place) or ""))
         if kind == LIGHT and not is_fan and node.config.get("lt_st") in range(DIMMER, RGBCW + 1):
             yield f"POWER{place + 1}", name, Lamp(node, power, *_abilities(node, place))
-        elif kind in (RELAY, LIGHT):
+        elif place == 0 or not is_fan:
             lights = kind == LIGHT or is_fan or node.option(30)
             yield f"POWER{place + 1}", name, Relay(power, "light" if lights else "switch")
     for number in range(1, kinds.count(SHUTTER) // 2 + 1):  # each takes two relays

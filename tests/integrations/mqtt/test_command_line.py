@@ -100,7 +100,7 @@ def test_a_run_limit_is_handed_to_tasmotas_timer(hub, house):
     meet(hub, "pump")
     hub.activate('[well]\nmaintain = "pump.on"\n')
     eventually(lambda: ("cmnd/pump/POWER1", "ON") in house.heard)
-    [seconds] = [int(value) - 100 for topic, value in house.heard if topic == "cmnd/pump/PulseTime1"]
+    [seconds] = [int(value) - 100 for topic, value in house.heard if topic == "cmnd/pump/PulseTime1" and value]
     assert 590 <= seconds <= 660
 
 

@@ -7,6 +7,7 @@ import pytest
 pytestmark = pytest.mark.virtual
 
 CONFIG, SENSORS = "tasmota/discovery/02AB00C0FFEE/config", "tasmota/discovery/02AB00C0FFEE/sensors"
+TIMER, POWER = "cmnd/pump/PulseTime1", "cmnd/pump/POWER1"
 PUMP = {
     "dn": "Pump",
     "fn": ["Pump", "Heater"],
@@ -64,15 +65,72 @@ async def test_it_is_asked_for_its_state_and_readings_when_it_comes_online(rig):
 
 
 @pytest.mark.parametrize(("seconds", "pulse"), [(1, "10"), (11, "110"), (12, "112"), (600, "700")])
-async def test_a_timed_run_uses_its_timer_and_clears_it_even_after_a_restart(rig, seconds, pulse):
+async def test_a_timed_run_borrows_the_timer_until_the_next_command_even_after_a_restart(rig, seconds, pulse):
     join(rig)
-    assert await rig.command("Pump", on=True, off_after=seconds) == [
-        ("cmnd/pump/PulseTime1", pulse),
-        ("cmnd/pump/POWER1", "ON"),
-    ]
+    assert await rig.command("Pump", on=True, off_after=seconds) == [(TIMER, ""), (TIMER, pulse), (POWER, "ON")]
+    answers(rig, 0, int(pulse))
     await rig.boot()
-    assert await rig.command("Pump", on=True) == [("cmnd/pump/PulseTime1", "0"), ("cmnd/pump/POWER1", "ON")]
-    assert await rig.command("Pump", on=True) == [("cmnd/pump/POWER1", "ON")]
+    assert await rig.command("Pump", on=True) == [(TIMER, "0"), (POWER, "ON")]
+    answers(rig, 0)
+    assert await rig.command("Pump", on=True) == [(POWER, "ON")]
+
+
+def answers(rig, *said):
+    """A number is its `PulseTime`, and a word its power."""
+    for value in said:
+        message = {"POWER": value} if isinstance(value, str) else {"PulseTime1": {"Set": value, "Remaining": 0}}
+        rig.say("stat/pump/RESULT", message)
+    return rig.take_sent()
+
+
+@pytest.mark.parametrize("restart", [False, True])
+@pytest.mark.parametrize("owners", [0, 700, 1900])
+async def test_the_owners_timer_is_put_back_when_the_run_ends(rig, owners, restart):
+    join(rig)
+    await rig.command("Pump", on=True, off_after=600)
+    assert answers(rig, "OFF", owners, 700, "ON") == []
+    await rig.command("Pump", on=True, off_after=500)
+    assert answers(rig, 600, "ON") == []
+    if restart:
+        await rig.boot()
+        rig.take_sent()
+    assert answers(rig, "OFF") == [(TIMER, str(owners))]
+    assert answers(rig, "OFF") == [(TIMER, str(owners))]  # the first was lost
+    assert answers(rig, owners, "ON", "OFF") == []
+
+
+async def test_a_timer_that_the_owner_sets_during_a_run_is_the_one_that_stays(rig):
+    join(rig)
+    await rig.command("Pump", on=True, off_after=600)
+    assert answers(rig, 1900, 700, "ON", 700, 160, "OFF") == [(TIMER, "160")]
+
+
+@pytest.mark.parametrize(
+    ("mode", "actions", "has_state"),
+    [(0, ["single"], False), (1, [], True), (5, ["single", "hold"], True), (8, ["single", "double"], False)],
+)
+async def test_the_switch_mode_says_what_is_a_press(rig, mode, actions, has_state):
+    join(rig, swc=[mode], state=["OFF", "ON", "WISSEL", "HOLD"])
+    for word in "WISSEL", *(["HOLD"] if mode else []):
+        rig.say("stat/pump/RESULT", {"Switch1": {"Action": word}})
+    assert (await rig.actions("Pump.Switch1"), "value" in rig["Pump.Switch1"].properties) == (actions, has_state)
+
+
+async def test_an_input_that_says_only_on_resets(rig):
+    join(rig, swc=[13])
+    rig.say("stat/pump/RESULT", {"Switch1": {"Action": "ON"}})
+    assert rig.value("Pump.Switch1", "value") is True
+    await asyncio.sleep(2)
+    rig.say("tele/pump/SENSOR", {"Switch1": "ON"})
+    assert rig.value("Pump.Switch1", "value") is False
+
+
+@pytest.mark.parametrize(("inverted", "activities"), [(0, ["opening", "closing"]), (1, ["closing", "opening"])])
+async def test_a_shutter_says_which_way_it_travels(rig, inverted, activities):
+    join(rig, rl=[3, 3], sho=[inverted])
+    for direction, activity in zip((1, -1, 0), (*activities, "idle"), strict=True):
+        rig.say("stat/pump/RESULT", {"Shutter1": {"Position": 30, "Direction": direction, "Target": 80}})
+        assert rig.value("Pump", "activity") == activity
 
 
 async def test_a_light_shows_either_its_colour_or_its_white(rig):
@@ -106,7 +164,8 @@ async def test_light_commands(rig, config, output, parameters, orders):
 async def test_a_shutter_takes_two_relays(rig, inverted, position):
     join(rig, rl=[3, 3], sho=[inverted], sht=[[-90, 90, 24]])
     rig.say("stat/pump/STATUS10", {"StatusSNS": {"Shutter1": {"Position": 30, "Direction": 0, "Tilt": 45}}})
-    assert [rig.state(each.id) for each in rig.entities] == [{"position": position, "open": True, "tilt": 75}]
+    [shutter] = rig.entities
+    assert rig.state(shutter.id) == {"position": position, "open": True, "tilt": 75, "activity": "idle"}
     assert await rig.command("Pump", position=position) == [("cmnd/pump/ShutterPosition1", "30")]
     assert await rig.command("Pump", stop=True) == [("cmnd/pump/ShutterStop1", "")]
     assert await rig.command("Pump", tilt=0) == [("cmnd/pump/ShutterTilt1", "-90")]

@@ -1,14 +1,12 @@
 """Which of several actors gets an entity that they share."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from hub.plugins.registry import Capability
 
 
-@dataclass(frozen=True, slots=True)
-class Claim:
+class Claim(NamedTuple):
     """How one goal wants an entity to be."""
 
     goal_id: str
@@ -58,7 +56,8 @@ class ClaimBoard:
             self._claims[claim.entity_id] = (*self._claims.get(claim.entity_id, ()), claim)
 
     def on(self, entity_id: str, but: str | None = None) -> list[Claim]:
-        return [each for each in self._claims.get(entity_id, ()) if each.goal_id != but]
+        claims = self._claims.get(entity_id, ())
+        return [] if len(claims) == 1 and claims[0].goal_id == but else [it for it in claims if it.goal_id != but]
 
 
 def winner_over(claim: Claim, rivals: Iterable[Claim], capability: Capability) -> Claim | None:

@@ -19,7 +19,7 @@ from engine_sdk import (
     Milestone,
     RiskClass,
     WorldSnapshotV2,
-    canonical_json,
+    canonical_data,
 )
 from hub.actors import ActorKind
 from hub.authority.admission import authorize
@@ -110,7 +110,7 @@ class Dispatcher:
         self._save(attempt)
         grave = not _is_repeatable(state) or capability.risk(request.parameters) is not RiskClass.LOW
         recorded = runtime.store.commit(sync=grave, vital=vital) if entered else None
-        authorized = canonical_json(request.parameters)
+        authorized = canonical_data(request.parameters) if _is_nested(request.parameters) else dict(request.parameters)
         self._spawn(attempt, self._send(attempt, capability, request, authorized, authorization, recorded))
         return attempt
 
@@ -156,7 +156,8 @@ class Dispatcher:
             while attempt.watchers:
                 if not (watcher := attempt.watchers.pop()).done():
                     watcher.set_result(None)
-        self._tell_owner(entity_id, state, new, attempt)
+        if new.told or new.phase is Phase.REVERSED or new.phase is Phase.JAMMED:
+            self._tell_owner(entity_id, state, new, attempt)
         if new.phase is Phase.OVERRULED and event.kind is not On.OPPOSED:
             self._listener.overruled(entity_id)
         elif attempt is None or attempt.awaited or _is_news(state, new):
@@ -175,7 +176,7 @@ class Dispatcher:
         attempt: Attempt,
         capability: Capability,
         request: ActionRequestV1,
-        authorized: str,
+        authorized: Mapping[str, Any],
         authorization: AuthorizationV1,
         recorded: "asyncio.Future[bool] | None",
     ) -> None:
@@ -198,14 +199,14 @@ class Dispatcher:
             coordinator.look()
 
     def _last_look(
-        self, attempt: Attempt, request: ActionRequestV1, authorized: str, authorization: AuthorizationV1
+        self, attempt: Attempt, request: ActionRequestV1, authorized: Mapping[str, Any], authorization: AuthorizationV1
     ) -> Event:
         mode, now = self._runtime.modes.mode, self._clock.now()
         # The mode `paused` still lets the hub end what it began.
         may_send = mode.dispatches or (mode.name is AutonomyModeV1.PAUSED and attempt.state.actor.kind is ActorKind.HUB)
         if attempt.withdrawn:
             return Event(On.WITHDRAWN, now, "it was no longer wanted")
-        if canonical_json(request.parameters) != authorized:
+        if request.parameters != authorized and canonical_data(request.parameters) != authorized:
             return Event(On.BLOCKED, now, "the request is not the one that was authorized")
         if now >= authorization.expires_at:
             return Event(On.BLOCKED, now, "its authorization lapsed")
@@ -333,10 +334,16 @@ class Dispatcher:
     def _save(self, attempt: Attempt) -> None:
         state, store = attempt.state, self._runtime.store
         repeatable = _is_repeatable(state)
+        if repeatable and state.phase in UNDER_WAY:
+            return  # a later hub closes it whichever of these phases it was in
         self._tracker.save(attempt.proposal.entity_id, routine=repeatable and state.phase is not Phase.RECORDING)
         if not repeatable:
             store.put(ATTEMPT, state.id, attempt.stored() if state.phase in OPEN else None)
             store.commit(sync=state.phase is Phase.RUNNING)
+
+
+def _is_nested(parameters: Mapping[str, Any]) -> bool:
+    return not all(isinstance(value, int | float | str) for value in parameters.values())
 
 
 def _is_repeatable(state: CommandState) -> bool:

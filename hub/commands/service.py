@@ -207,6 +207,8 @@ class CommandService:
         entity = runtime.world.layout.entities.get(entity_id)
         if entity is None:
             return unreachable(runtime.world.layout.name(entity_id))
+        if terms and not terms.on_release and self._is_plainly_so(command):
+            return _ALREADY_SO  # the usual case, which needs none of the rest
         capability = self._capability(entity, command)
         if capability is None:
             name = runtime.world.layout.name(entity_id)
@@ -214,9 +216,6 @@ class CommandService:
         scope, snapshot = command.cause.evidence or self._evidence(entity_id)
         acting = mode is not AutonomyModeV1.OBSERVE
         device = self._tracker.follow(entity_id) if acting else self.devices.get(entity_id) or DeviceState()
-        plain = device.timer_ends_at is None and device.duty.unanswered_start_at is None
-        if terms and plain and not terms.on_release and is_so(snapshot, entity_id, command.parameters):
-            return _ALREADY_SO  # the usual case, which needs none of the rest
         case = self._case(command, entity, capability, device, snapshot, mode)
         verdict, clearance = check(case)
         if not acting:
@@ -231,6 +230,11 @@ class CommandService:
         elif (last := device.command(case.claim.domain)) and last.phase in OUTGOING:
             self._dispatcher.attempts[last.id].awaited = True
         return verdict
+
+    def _is_plainly_so(self, command: Command) -> bool:
+        device, evidence = self.devices.get(command.entity_id), command.cause.evidence
+        plain = device is not None and device.timer_ends_at is None and device.duty.unanswered_start_at is None
+        return plain and evidence is not None and is_so(evidence[1], command.entity_id, command.parameters)
 
     def _capability(self, entity: EntityV1, command: Command) -> Capability | None:
         registry = self._runtime.registry

@@ -10,6 +10,7 @@ from hub.actors import Actor
 from hub.authority.run_limits import Duty
 from hub.commands.device import DeviceState, PastRun, Run
 from hub.commands.machine import CommandState, Landing, Phase, Traits
+from hub.commands.pacing import ECHO_WINDOW
 from hub.store.store import Storable
 
 DEVICE, ATTEMPT = "device", "attempt"
@@ -90,9 +91,11 @@ class DeviceRecord(Storable):
 
     def stored(self) -> StoredDevice:
         device, duty, run = self._device, self._device.duty, self._device.run
-        # A restart takes longer than an echo, so the commands before the last two explain nothing by then.
-        latest = {each.domain: each for each in device.commands}
-        commands = [each for each in device.commands[:-2] if latest[each.domain] is each] + device.commands[-2:]
+        # Of the earlier commands, only the one just before can still echo once the hub has started again.
+        commands = list({each.domain: each for each in device.commands}.values())
+        if len(device.commands) > 1 and device.commands[-1].sent_at - device.commands[-2].sent_at <= ECHO_WINDOW:
+            commands = [*(each for each in commands if each not in device.commands[-2:]), *device.commands[-2:]]
+        commands.sort(key=lambda each: each.sent_at)
         return StoredDevice(
             state=device.state,
             running=duty.running,

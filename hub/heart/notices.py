@@ -27,6 +27,8 @@ class Notice:
 
 def notices(before: GoalRecord, decision: Decision, situation: Situation) -> list[Notice]:
     """Updates what was told, and the next look, in the decision."""
+    if _is_uneventful(decision, situation):
+        return []
     told = set(decision.record.told)
     if situation.activation.paused:
         decision.record.told = tuple(sorted(told - {_ALERT, _PROMISED}))
@@ -39,6 +41,12 @@ def notices(before: GoalRecord, decision: Decision, situation: Situation) -> lis
     ]
     decision.record.told = tuple(sorted(told))
     return found
+
+
+def _is_uneventful(decision: Decision, situation: Situation) -> bool:
+    activation, record = situation.activation, decision.record
+    troubled = decision.overran or decision.status.status is Status.DEGRADED
+    return not (activation.goal.alert or activation.mandate.valid_until or record.told or record.approvals or troubled)
 
 
 def _alerts(told: set[str], decision: Decision, situation: Situation) -> Iterator[Notice]:

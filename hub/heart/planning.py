@@ -20,7 +20,7 @@ from hub.authority.constraint import constraint_objections
 from hub.authority.policy import Objection
 from hub.commands import checks
 from hub.commands.claims import claim_of
-from hub.commands.command import Command, CommandCause, Parameters, Terms, Verdict
+from hub.commands.command import Command, CommandCause, Parameters, Terms, Verdict, Yielding
 from hub.goals.aims import aims_of
 from hub.goals.evaluation import Evaluation
 from hub.heart.record import GoalRecord
@@ -148,7 +148,7 @@ class Planner:
                 guarded=guarded,
                 firm=firm,
             ),
-            yielding=protection.yielding._replace(since=record.holds_from),
+            yielding=Yielding(protection.yielding.seconds, protection.yielding.stated, record.holds_from),
             since=max(record.guard.since, record.reset_at),
             protective=protection.protective,
             urgent=goal.urgent,

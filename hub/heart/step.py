@@ -111,8 +111,8 @@ class Step:
             self._settle()
             return []
         self._choose(known=self._advance())
-        if not situation.activation.paused:
-            away = (id for id in movable_ids(goal) if not self.snapshot.value(id, AVAILABLE))
+        away = [id for id in movable_ids(goal) if not self.snapshot.value(id, AVAILABLE)]
+        if (away or unheard) and not situation.activation.paused:
             self._decision.missing |= {*away, *(id for id, _ in unheard)}
         record.timers = self._evaluation.timers
         self._look_again(self._plan.again_at)
@@ -293,7 +293,7 @@ class Step:
         else:
             self._look_again(record.unknown_since + RUNS_WITHOUT_EVIDENCE)
         standing = (claim for claim in record.claims if claim.entity_id not in (*covered, *ending))
-        record.claims = (*(replace(claim, firm=False) for claim in standing), *(it.terms.claim for it in self._wanted))
+        record.claims = (*(claim._replace(firm=False) for claim in standing), *(it.terms.claim for it in self._wanted))
         reason = f"{why}; it falls back on {fallback.condition.text}" if fallback else why
         self._settled_status = GoalStatus(Status.UNCERTAIN, code, reason)
 

@@ -52,12 +52,13 @@ class Storable(ABC):
 
     @abstractmethod
     def stored(self) -> object:
-        """A dataclass or JSON value."""
+        """A dataclass. A field that has its default is left out, so the defaults are part of the format."""
 
 
 def _encode(record: object) -> str:
     if isinstance(record, Storable):
-        record = record.stored()
+        stored = record.stored()
+        return _codec(type(stored)).dump_json(stored, exclude_defaults=True).decode()
     return _codec(type(record)).dump_json(record).decode()
 
 

@@ -215,18 +215,27 @@ def _landing(command: CommandState, device: DeviceState, change: Change, name: s
         return Landing.NEAR
     if not (travels or since_answer is None or since_answer <= AFTERMATH):
         return None
-    if command.moved_at is None and spec.same(was, target):  # the device only echoed its target
+    first_step = command.moved_at is None or (command.busy and command.landing is None)
+    if first_step and not travels and value < target and _was_switched_on(command, device, change):
+        return Landing.SHORT  # its fade begins from the bottom, whatever the level was
+    if first_step and spec.same(was, target):  # the device only echoed its target
         if start is None:
             return Landing.SHORT
         was = start
+    if min(was, target) < value < max(was, target):
+        return Landing.SHORT
     start = was if start is None else start
     past = (value - target) * (target - start) > 0
     span = abs(target) if spec.maximum is None or spec.minimum is None else spec.maximum - spec.minimum
     if past:
         return Landing.PAST if abs(value - target) <= OVERSHOOT * span else None
-    # Switched on, a fade begins from the bottom whatever the level was.
-    restarts = not travels and command.moved_at is None and any(each is True for each in change.values.values())
-    return Landing.SHORT if restarts or abs(value - target) < abs(was - target) else None
+    comes_on = first_step and not travels and any(each is True for each in change.values.values())
+    return Landing.SHORT if comes_on or abs(value - target) < abs(was - target) else None
+
+
+def _was_switched_on(command: CommandState, device: DeviceState, change: Change) -> bool:
+    state = {**device.state, **change.values}
+    return any(value is False and state.get(name) is True for name, value in command.before.items())
 
 
 def _level(value: object) -> float | None:

@@ -398,6 +398,8 @@ def _fell_short(state: CommandState, event: Event) -> CommandState:
         return _end(state._replace(failures=pacing.MAX_FAILURES), Phase.JAMMED, math.inf, "it is jammed on its way")
     if state.landing is Landing.NEAR:
         return _achieved(state, event)
+    if state.landing is Landing.PAST and state.failures + 1 >= pacing.MAX_FAILURES:
+        return _no_effect(state, event)._replace(retry_at=math.inf)  # more tries would only drive it to and fro
     if state.landing is Landing.PAST or not state.traits.stoppable:
         return _no_effect(state, event)
     if state.phase is Phase.STOPPING:

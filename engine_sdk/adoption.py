@@ -27,6 +27,7 @@ class Adoption:
     keys: tuple[str, ...]
     """The way from the plugin's table to the one that `settings` belong in."""
     settings: Mapping[str, Any]
+    """One that is None is removed."""
     secret_key: str | None = None
     """The setting that is to name the file with the secret, if it needs one."""
 
@@ -46,6 +47,8 @@ class Connection:
     """What to ask the owner for, as in "API key", once the one it has is refused."""
     lacks: tuple[str, ...] | None = None
     """What stands in the way of every write. None if its table has no `mode` and `allow`."""
+    move: Adoption | None = None
+    """The settings, with an `address`, that would follow it to where it is now announced, once the owner confirms."""
 
 
 class SecretNeeded(ContractError):
@@ -63,6 +66,6 @@ class Adopter(Protocol):
         """
 
     def sight(self, announcement: Announcement) -> str | None:
-        """The name of the connection that this claims to be, which may then look for it at the new address."""
+        """The name of the connection that this claims to be, which may look for it there, with no secret."""
 
     def connections(self) -> Sequence[Connection]: ...

@@ -104,6 +104,20 @@ def _read(file: IO[str]) -> str:
 @click.argument("name")
 def forget(name: str) -> None:
     """Stop using something that was adopted, and delete the key that the hub stored for it."""
+    result = ask("discovery.forget", **_adopted_as(name))
+    show(result, lambda _: say(f"Forgot {result['name']}."))
+
+
+@discover.command()
+@click.argument("name")
+@click.argument("address")
+def confirm(name: str, address: str) -> None:
+    """Confirm that something adopted has moved to this address, so that its key may be sent there."""
+    moved = ask("discovery.confirm", **_adopted_as(name), address=address)
+    show(moved, lambda _: say(f"{moved['name']} is now at {moved['address']}. {_remark(moved)}".strip()))
+
+
+def _adopted_as(name: str) -> Json:
     adopted = ask("discovery.list")["adopted"]
     named = [each for each in adopted if fold(name) in (fold(each["name"]), fold(f"{each['plugin']}.{each['name']}"))]
     if not named:
@@ -111,5 +125,4 @@ def forget(name: str) -> None:
         raise Refusal(Cause.UNKNOWN_NAME, f"nothing adopted is called {name[:80]!r}{nearest}")
     if len(named) > 1:
         raise Refusal(Cause.CONFLICT, f"name one of {listing([each['plugin'] + '.' + each['name'] for each in named])}")
-    result = ask("discovery.forget", plugin=named[0]["plugin"], name=named[0]["name"])
-    show(result, lambda _: say(f"Forgot {result['name']}."))
+    return {"plugin": named[0]["plugin"], "name": named[0]["name"]}

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from engine_sdk import Adopter, Announcement, Connection, ContractError, SecretNeeded
+from engine_sdk import Adopter, Adoption, Announcement, Connection, ContractError, SecretNeeded
 from hub.actors import OWNER, Actor
 from hub.control.hub import Hub, Json
 from hub.control.lookout import ADVICE, SETTLE_SECONDS, adopters, offer
@@ -59,15 +59,17 @@ def _found(hub: Hub, announcements: Sequence[Announcement]) -> Json:
 def _adopted(hub: Hub, plugin: str, connection: Connection) -> Json:
     table, gated = hub.settings.plugins.get(plugin, {}), connection.lacks is not None
     permit = {"mode": table.get("mode", "observe"), "allow": table.get("allow", []), "lacks": connection.lacks}
+    state = "connected" if connection.connected else "unreachable" if connection.problem else "connecting"
     return {
         "name": connection.name,
         "plugin": plugin,
         "address": connection.address,
-        "state": "connected" if connection.connected else "unreachable" if connection.problem else "connecting",
+        "state": "refused" if connection.wants_secret else "moved" if connection.move else state,
+        "moved_to": connection.move.settings["address"] if connection.move else None,
         "problem": connection.problem,
         "wants_secret": connection.wants_secret,
         "permit": permit if gated else None,
-    } | ({"state": "refused"} if connection.wants_secret else {})
+    }
 
 
 def _connections(hub: Hub) -> Iterator[tuple[str, Connection]]:
@@ -113,8 +115,7 @@ async def adopt(
         except TimeoutError:
             raise Refusal(Cause.NO_ANSWER, "it did not answer in time") from None
         table = copy.deepcopy(table)
-        own = _within(table, adoption.keys)
-        own |= adoption.settings
+        own = _apply(adoption, table)
         if adoption.secret_key and secret:
             file = _secret_file(plugin, adoption.keys)
             own[adoption.secret_key] = await asyncio.to_thread(write_secret, hub.directory, file, secret)
@@ -122,6 +123,34 @@ async def adopt(
     hub.journal.did(actor, f"adopted {adoption.name}, at {own.get('address', bare)}")
     await hub.store.save()
     return await _once_connected(hub, plugin, adoption.name)
+
+
+async def confirm_move(hub: Hub, plugin: str, name: str, address: str, *, actor: Actor = OWNER) -> Json:
+    """Let the stored secret go to the new address. The owner names that, since an announcement can change any time."""
+    async with hub.sightings.adopting:
+        move = _connection(hub, plugin, name).move
+        if move is None:
+            raise Refusal(Cause.CONFLICT, f"{name} has no move to confirm")
+        moved_to = move.settings["address"]
+        if address.strip().rstrip("/") not in (moved_to, moved_to.partition("://")[2]):
+            raise Refusal(Cause.CONFLICT, f"{name} is announced at {moved_to}, not at {address[:80]!r}")
+        table = copy.deepcopy(read_table(hub.directory, plugin))
+        _apply(move, table)
+        await change_plugin(hub, plugin, table, actor=actor)
+    hub.journal.did(actor, f"confirmed that {name} has moved to {moved_to}")
+    await hub.store.save()
+    return await _once_connected(hub, plugin, name)
+
+
+def _apply(adoption: Adoption, table: dict[str, Any]) -> dict[str, Any]:
+    """Change the plugin's table. Returns the adopted thing's own table within it."""
+    own = _within(table, adoption.keys)
+    for key, value in adoption.settings.items():
+        if value is None:
+            own.pop(key, None)
+        else:
+            own[key] = value
+    return own
 
 
 def _adopter(hub: Hub, plugin: str) -> Adopter:

@@ -87,6 +87,7 @@ OPERATIONS: Mapping[str, Operation] = {
     "model.canary": model.canary,
     "discovery.list": discovery.discovered,
     "discovery.adopt": discovery.adopt,
+    "discovery.confirm": discovery.confirm_move,
     "discovery.forget": discovery.forget,
     "discovery.permit": discovery.permit,
     "ask.accept": model.accept,

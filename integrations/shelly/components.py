@@ -1,21 +1,43 @@
 """From a Shelly's components, such as `switch:0`, to our entities; and from commands to its calls."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from engine_sdk import Device, EntityV1, PropertySpec, Value, colour
-from engine_sdk.properties import ACTION, BOOLEAN, COLOR, COLOR_TEMPERATURE, LEVEL, PRESSED, quantity
+from engine_sdk import ACTIVITY, AVAILABLE, JAMMED, Device, EntityV1, PropertySpec, Value, colour
+from engine_sdk.properties import (
+    ACTION,
+    BOOLEAN,
+    COLOR,
+    COLOR_TEMPERATURE,
+    LEVEL,
+    MOTOR,
+    PRESSED,
+    TEXT,
+    activity_of,
+    quantity,
+)
 from integrations.wire.trouble import MISREADINGS, text_of
 
 TARGET = "shelly"
 MAX_COMPONENTS = 200
+MAX_FIELDS = 100  # of one component
 ACTIONS = {"single_push": "single", "double_push": "double", "triple_push": "triple", "long_push": "hold"}
 
 Status = Mapping[str, Any]
 Call = tuple[str, dict[str, Any]]
 
-_OUTPUTS = {"switch": "Switch", "light": "Light", "cct": "CCT", "rgb": "RGB", "rgbw": "RGBW", "cover": "Cover"}
+_OUTPUTS = {
+    "switch": "Switch",
+    "light": "Light",
+    "cct": "CCT",
+    "rgb": "RGB",
+    "rgbw": "RGBW",
+    "rgbcct": "RGBCCT",
+    "cover": "Cover",
+}
+_OBSTACLES = ("obstruction", "safety_switch", "overpower", "overcurrent")  # the `errors` that stop a cover on its way
 _METERS = ("pm1", "em1", "em")
 _TOTALS = {"em1data": "em1", "emdata": "em"}
 # By the way to a number in a status: our property, its unit, and how many of theirs make one of ours.
@@ -46,17 +68,21 @@ _SENSORS: Mapping[str, Mapping[str, tuple[str, str | None, int]]] = {
     "voltmeter": {"voltage": ("voltage", "V", 1)},
     "input": {"percent": ("value", "%", 1), "counts.total": ("value", None, 1)},
 }
+_NUMBER = quantity("value")
+_PLAIN: Mapping[type, PropertySpec] = {bool: BOOLEAN, int: _NUMBER, float: _NUMBER, str: TEXT}
 
 
 @dataclass(frozen=True, slots=True)
 class Reading:
     field: str
     """The key of the component's status that it comes from."""
-    convert: Callable[[Any], Value]
+    convert: Callable[..., Value]
+    beside: str | None = None
+    """A second key that `convert` is given, which may be absent."""
 
     def of(self, status: Status) -> Value:
         try:
-            return self.convert(status[self.field])
+            return self.convert(status[self.field], *([status.get(self.beside)] if self.beside else []))
         except MISREADINGS:
             return None
 
@@ -115,8 +141,21 @@ class _Component:
             yield self._part("button", label, {"pressed": (PRESSED, None), "action": (ACTION, None)})
         elif kind == "input" and "state" in self.status:
             yield self._part("binary_sensor", label, {"value": (BOOLEAN, Reading("state", _same))})
+        elif kind in _SENSORS:
+            yield from self._numbers(_SENSORS[kind], label)
         else:
-            yield from self._numbers(_SENSORS.get(kind, {}), label)
+            yield self._unknown(label)
+
+    def _unknown(self, label: str) -> Part:
+        """A kind that the hub has no meaning for is shown with its plain values, and cannot be commanded."""
+        has: dict[str, tuple[PropertySpec, Reading | None]] = {}
+        for field, said in list(self.status.items())[:MAX_FIELDS]:
+            for inner, value in said.items() if isinstance(said, dict) else [("", said)]:
+                name = "_".join(re.findall(r"[a-z0-9]+", f"{field} {inner}".lower()))[:60]
+                spec = _PLAIN.get(type(value))
+                if spec and name[:1].isalpha() and name not in ("id", AVAILABLE) and len(has) < MAX_FIELDS:
+                    has[name] = spec, Reading(field, _plain(inner, spec))
+        return self._part("sensor", label, has, diagnostic=True)
 
     def _output(self, kind: str) -> Part:
         has: dict[str, tuple[PropertySpec, Reading | None]] = {"on": (BOOLEAN, Reading("output", _same))}
@@ -124,11 +163,17 @@ class _Component:
         if "brightness" in self.status:
             has["brightness"] = LEVEL, Reading("brightness", _same)
         if "ct" in self.status:
-            has["color_temperature"] = COLOR_TEMPERATURE, Reading("ct", _same)
+            has["color_temperature"] = (
+                COLOR_TEMPERATURE,
+                Reading("ct", lambda kelvin, mode: None if mode == "rgb" else _same(kelvin), "mode"),
+            )
             warmest, coldest = self.config.get("ct_range") or (2700, 6500)
             limits["color_temperature"] = float(warmest), float(coldest)
         if "rgb" in self.status:
-            has["color"] = COLOR, Reading("rgb", lambda rgb: colour.decode(rgb, "rgb"))
+            has["color"] = (
+                COLOR,
+                Reading("rgb", lambda rgb, mode: None if mode == "cct" else colour.decode(rgb, "rgb"), "mode"),
+            )
         kind = "switch" if kind == "switch" else "light"
         return self._part(kind, "", has, families=(f"home.{kind}",), limits=limits, has_timer=True)
 
@@ -141,6 +186,7 @@ class _Component:
             has["open"] = BOOLEAN, Reading("state", {"open": True, "opening": True, "closed": False}.get)
         if "slat_pos" in self.status:
             has["tilt"] = LEVEL, Reading("slat_pos", _same)
+        has[ACTIVITY] = MOTOR, Reading("state", _activity, "errors")
         return self._part("cover", "", has, families=("home.cover",))
 
     def _numbers(self, known: Mapping[str, tuple[str, str | None, int]], name: str = "", **more: Any) -> Iterator[Part]:
@@ -162,6 +208,23 @@ class _Component:
         origin = id.removeprefix(f"{TARGET}:")
         entity = EntityV1(id, TARGET, kind, name, properties, device=self.device, origin=origin, **more)
         return Part(self.key, entity, {key: reading for key, (_, reading) in has.items() if reading})
+
+
+def _activity(state: str, errors: list[str] | None) -> Value:
+    """An error stands until the next command, also while the cover backs away from the obstacle."""
+    if any(error in _OBSTACLES for error in errors or ()):
+        return JAMMED
+    return "moving" if state == "calibrating" else activity_of(state)
+
+
+def _plain(inner: str, spec: PropertySpec) -> Callable[[Any], Value]:
+    def convert(said: Any) -> Value:
+        value = said[inner] if inner else said
+        if _PLAIN.get(type(value)) is not spec:
+            return None
+        return text_of(value) if spec is TEXT else _same(value)
+
+    return convert
 
 
 def _scaled(inner: str, scale: int) -> Callable[[Any], Value]:
@@ -190,7 +253,9 @@ def call_for(component: str, parameters: Mapping[str, Any]) -> Call:
     names = {"brightness": "brightness", "color_temperature": "ct", "off_after": "toggle_after"}
     numbers = {theirs: round(parameters[ours]) for ours, theirs in names.items() if ours in parameters}
     rgb = {"rgb": list(colour.encode(parameters["color"], "rgb"))} if "color" in parameters else {}
-    return method, {**id, "on": True, **numbers, **rgb}
+    # A bulb with both ignores the one that its mode does not use.
+    mode = {"mode": "rgb" if rgb else "cct"} if kind == "rgbcct" and (rgb or "ct" in numbers) else {}
+    return method, {**id, "on": True, **numbers, **rgb, **mode}
 
 
 def status_call(component: str) -> Call:

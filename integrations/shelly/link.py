@@ -9,7 +9,7 @@ import aiohttp
 from yarl import URL
 
 from engine_sdk import Announcement, Device, EntityV1, ObservationV1, colour
-from integrations.shelly.components import ACTIONS, TARGET, Part, call_for, parts_of, status_call
+from integrations.shelly.components import ACTIONS, MAX_FIELDS, TARGET, Part, call_for, parts_of, status_call
 from integrations.shelly.rpc import Rpc
 from integrations.wire import websocket
 from integrations.wire.http import fetch
@@ -24,6 +24,7 @@ POWER_UP = "init"  # the `source` of an output that nothing has moved since the 
 class ShellyLink(Link):
     product = "Shelly"
     secret_kind = SecretKind("password_file", "password", "It is the one of the Shelly's own page.", is_token=False)
+    has_own_certificate = True
     _rpc: Rpc
 
     def __init__(self, name: str, keys: tuple[str, ...], settings: Mapping[str, Any], around: Surroundings) -> None:
@@ -68,7 +69,7 @@ class ShellyLink(Link):
         await self._rpc.call(method, **arguments)
         method, arguments = status_call(component)  # it pushes nothing if it was so already
         with contextlib.suppress(Trouble):
-            self._take(component, await self._rpc.call(method, **arguments))
+            self._take(component, await self._rpc.call(method, **arguments), whole=True)
 
     def details(self, entity_id: str) -> Mapping[str, Any]:
         status = self._status.get(self._components[entity_id], {})
@@ -95,23 +96,23 @@ class ShellyLink(Link):
             self._parts.setdefault(part.component, []).append(part)
             self.put(part.entity)
         for component in self._parts:
-            self._take(component, status[component])
-            self._status[component] = dict(status[component])
+            self._take(component, status[component], whole=True)
         for id in self.entity_ids:
             self.set_available(id, True)
 
-    def _take(self, component: str, said: Mapping[str, Any]) -> None:
+    def _take(self, component: str, said: Mapping[str, Any], *, whole: bool = False) -> None:
         """Only what it said just now is reported: a new wattage makes the relay's state no younger."""
         status, now = self._status.setdefault(component, {}), self.context.clock.now()
         booted = said.get("source") == POWER_UP and status.get("source") != POWER_UP
-        status |= {key: said[key] for key in ("source", "errors") if key in said}
+        kept = dict(list(status.items())[:MAX_FIELDS]) if len(status) > MAX_FIELDS else status
+        status = self._status[component] = dict(said) if whole else kept | dict(said)
         for part in self._parts.get(component, ()):
             id = part.entity.id
             if booted and part.entity.families:
                 self.mirror.restart(id)
             for name, reading in part.readings.items():
-                if reading.field in said:
-                    value, asked = reading.of(said), self._colours_asked.get(id) if name == "color" else None
+                if reading.field in said or reading.beside in said:
+                    value, asked = reading.of(status), self._colours_asked.get(id) if name == "color" else None
                     alike = asked and isinstance(value, str) and colour.resembles(value, asked, "rgb")
                     self.mirror.report(ObservationV1(id, name, asked if alike else value, now))
 
@@ -121,7 +122,7 @@ class ShellyLink(Link):
             return
         if method in ("NotifyStatus", "NotifyFullStatus"):
             for component in (key for key in said if key in self._parts):
-                self._take(component, said[component])
+                self._take(component, said[component], whole=method == "NotifyFullStatus")
         elif method == "NotifyEvent":
             for event in said.get("events", ()):
                 self._happened(text_of(event.get("component")), text_of(event.get("event")))

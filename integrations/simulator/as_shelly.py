@@ -11,7 +11,7 @@ from typing import Any
 
 from aiohttp import WSMsgType, web
 
-from engine_sdk import AVAILABLE, Value
+from engine_sdk import AVAILABLE, JAMMED, Value
 from integrations.simulator.actuator import Actuator
 from integrations.simulator.appliances import Lamp, Relay
 from integrations.simulator.device import Device
@@ -114,6 +114,9 @@ class ShellyServer(Served):
         elif isinstance(device, Cover):
             where = {0: "closed", 100: "open"}.get(round(device.position), "stopped")
             status |= {"source": self._sources[device], "state": where, "pos_control": True}
+            if device.activity in ("opening", "closing"):
+                status["state"] = device.activity
+            status["errors"] = ["obstruction"] if device.activity == JAMMED else None
             status["current_pos"] = round(device.position)
         elif isinstance(device, Button | Contact):
             status["state"] = state.get("open")

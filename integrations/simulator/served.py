@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import email.utils
 import json
+import ssl
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -51,6 +52,8 @@ class Served:
         self.requests: deque[Request] = deque(maxlen=MAX_HISTORY)
         self.secrets_heard = 0
         self.redirect_to = ""
+        self.tls: ssl.SSLContext | None = None
+        """With one, it speaks only HTTPS from its next start."""
         self.peers: list[Peer] = []
         self._ailment: Ailment | None = None
         self._epoch = time.time() - self.house.now
@@ -74,7 +77,7 @@ class Served:
         app.add_routes(self._routes())
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True)
         await self._runner.setup()
-        await web.TCPSite(self._runner, self.host, self.port).start()
+        await web.TCPSite(self._runner, self.host, self.port, ssl_context=self.tls).start()
         self.port = self._runner.addresses[0][1]
         if self not in self.house.faces:
             self.house.faces.append(self)

@@ -11,7 +11,16 @@ import aiohttp
 from yarl import URL
 
 from engine_sdk import ContractError
-from integrations.wire.trouble import Declined, SecretRefused, TooMuch, Trouble, Unreachable, text_of
+from integrations.wire.trouble import (
+    Declined,
+    Redirected,
+    SecretRefused,
+    TooMuch,
+    Trouble,
+    Unreachable,
+    Untrusted,
+    text_of,
+)
 
 ANSWER_SECONDS = 5.0
 MAX_REPLY = 2**20
@@ -55,9 +64,11 @@ def parse_address(typed: str, default_port: int) -> URL:
     return URL(str(url.origin()))
 
 
-def open_session() -> aiohttp.ClientSession:
+def open_session(certificate: str | None = None) -> aiohttp.ClientSession:
+    """Given the SHA-256 of a certificate, HTTPS accepts that one alone, whoever signed it and whatever its dates."""
+    trust = aiohttp.Fingerprint(bytes.fromhex(certificate.replace(":", ""))) if certificate else True
     return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0),  # each device holds a connection for as long as it is there
+        connector=aiohttp.TCPConnector(limit=0, ssl=trust),  # each device holds a connection while it is there
         middlewares=[_without_redirects],
         cookie_jar=aiohttp.DummyCookieJar(),
         timeout=aiohttp.ClientTimeout(),
@@ -93,8 +104,10 @@ async def within(seconds: float | None) -> AsyncIterator[None]:
             yield
     except TimeoutError:
         raise Unreachable("does not answer") from None
+    except aiohttp.ServerFingerprintMismatch:
+        raise Untrusted("shows another certificate than the one that it was adopted with") from None
     except aiohttp.ClientSSLError:
-        raise Trouble("cannot be reached securely; check its certificate and this machine's clock") from None
+        raise Untrusted("cannot be reached securely; check its certificate and this machine's clock") from None
     except aiohttp.WSServerHandshakeError as error:
         raise Trouble(f"does not open a WebSocket (status {error.status})") from None
     except (aiohttp.ClientPayloadError, aiohttp.ClientResponseError):
@@ -112,7 +125,7 @@ async def _without_redirects(request: aiohttp.ClientRequest, send: aiohttp.Clien
     response = await send(request)
     if 300 <= response.status < 400:
         response.close()
-        raise Trouble("redirects elsewhere, which the hub does not follow; give the final address")
+        raise Redirected(response.headers.get("Location", ""))
     return response
 
 

@@ -4,9 +4,11 @@ import asyncio
 import contextlib
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+
+from yarl import URL
 
 from engine_sdk import (
     ActionRequestV1,
@@ -30,10 +32,11 @@ from engine_sdk import (
     WorldSnapshotV2,
     load_static_manifest,
 )
+from integrations.wire.certificates import fingerprint, secure_address
 from integrations.wire.http import open_session, parse_address
 from integrations.wire.link import Introduction, Link, Surroundings
 from integrations.wire.permit import Permit
-from integrations.wire.trouble import Declined, SecretRefused, Trouble, making_sense
+from integrations.wire.trouble import Declined, SecretRefused, Trouble, Untrusted, making_sense
 
 DEVICES = "devices"
 MAX_PROBLEMS_TOLD = 3
@@ -62,8 +65,13 @@ class LanPlugin(Plugin):
         session = await self._running.enter_async_context(open_session())
         around = Surroundings(context, self.mirror, session, self.owners, self._report_health)
         if DEVICES in self._keys:
-            tables = settings.get(DEVICES, {})
-            self.links = [self._kind(name, (DEVICES, name), table, around) for name, table in tables.items()]
+            self.links = []
+            for name, table in settings.get(DEVICES, {}).items():
+                own = around
+                if "certificate" in table:
+                    pinned = await self._running.enter_async_context(open_session(table["certificate"]))
+                    own = replace(around, session=pinned)
+                self.links.append(self._kind(name, (DEVICES, name), table, own))
         else:
             self.links = [self._kind(self._name, (), settings, around)]
         self._running.push_async_callback(_cancel, [asyncio.create_task(link.run()) for link in self.links])
@@ -98,11 +106,14 @@ class LanPlugin(Plugin):
             Connection(
                 link.name,
                 link.keys,
-                str(link.whereabouts.address),
+                str(link.whereabouts.configured if link.secret else link.whereabouts.address),
                 link.connected_at is not None,
                 link.problem,
                 secret.noun if secret and link.wants_secret else None,
                 tuple(self.permit.lacks()) if self.permit else None,
+                Adoption(link.name, link.keys, _table(link.moved_to, link.whereabouts.identity))
+                if link.moved_to
+                else None,
             )
             for link in self.links
         ]
@@ -111,27 +122,47 @@ class LanPlugin(Plugin):
         kind, address = self._kind, parse_address(candidate.address, self._kind.default_port)
         announced = (kind.announced_identity(candidate) or "").lower() if candidate.service_type else None
         wanted = kind.secret_kind
-        async with open_session() as session:
-            try:
-                with making_sense():
-                    met = await kind.introduce(session, address)
-                    if announced and met.identity and announced != met.identity:
-                        raise Trouble("is not the one that was announced")
-                    identity = met.identity or announced
-                    known = self._link_to(identity, str(address))
-                    if wanted and met.needs_secret:
-                        if secret is None:
-                            raise SecretRefused(f"needs its {wanted.noun}")
+        try:
+            with making_sense():
+                address, certificate, met = await self._meet(address)
+                if announced and met.identity and announced != met.identity:
+                    raise Trouble("is not the one that was announced")
+                identity = met.identity or announced
+                known = self._link_to(identity, str(address))
+                if wanted and met.needs_secret:
+                    if secret is None:
+                        raise SecretRefused(f"needs its {wanted.noun}")
+                    async with open_session(certificate) as session:
                         await kind.try_secret(session, address, wanted.checked(secret))
-            except Trouble as trouble:
-                said = f"The {kind.product} at {address} {trouble}."
-                if wanted and isinstance(trouble, SecretRefused):
-                    raise SecretNeeded(f"{said} {wanted.made_at}") from None
-                raise ContractError(said) from None
-        table = {"address": str(address)} | ({"id": identity} if identity else {})
+        except Trouble as trouble:
+            said = f"The {kind.product} at {address} {trouble}."
+            if wanted and isinstance(trouble, SecretRefused):
+                raise SecretNeeded(f"{said} {wanted.made_at}") from None
+            raise ContractError(said) from None
+        table = _table(address, identity) | ({"certificate": certificate} if kind.has_own_certificate else {})
         name = known.name if known else self._new_name(settings, candidate, met)
         keys = (DEVICES, name) if DEVICES in self._keys else ()
         return Adoption(name, keys, table, wanted.key if wanted and met.needs_secret else None)
+
+    async def _meet(self, address: URL) -> tuple[URL, str | None, Introduction]:
+        """Where it answers, the certificate to pin if it needs that, and who it is."""
+        try:
+            return address, None, await self._introduce(address)
+        except Trouble as trouble:
+            if not self._kind.has_own_certificate:
+                raise
+            if address.scheme == "https" and not isinstance(trouble, Untrusted):
+                raise
+            secure = address if address.scheme == "https" else secure_address(address, trouble)
+            try:
+                certificate = await fingerprint(secure)
+            except Trouble:
+                raise trouble from None
+        return secure, certificate, await self._introduce(secure, certificate)
+
+    async def _introduce(self, address: URL, certificate: str | None = None) -> Introduction:
+        async with open_session(certificate) as session:
+            return await self._kind.introduce(session, address)
 
     def _link_to(self, identity: str | None, address: str) -> Link | None:
         for link in self.links:
@@ -207,6 +238,10 @@ class _Executor(ImmediateExecutor):
         except ContractError as error:
             return receipt(ExecutionStateV2.FAILED, str(error))
         return receipt(ExecutionStateV2.SUCCEEDED)
+
+
+def _table(address: URL, identity: str | None) -> dict[str, Any]:
+    return {"address": str(address)} | ({"id": identity} if identity else {})
 
 
 def _accepted(entity: EntityV1) -> set[str]:

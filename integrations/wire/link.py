@@ -15,7 +15,16 @@ from yarl import URL
 from engine_sdk import AVAILABLE, Announcement, ContractError, EntityV1, Mirror, ObservationV1, PluginContext
 from integrations.wire.http import parse_address
 from integrations.wire.secret import read_secret
-from integrations.wire.trouble import SecretRefused, TooMuch, Trouble, Unreachable, making_sense
+from integrations.wire.trouble import (
+    Moved,
+    Redirected,
+    SecretRefused,
+    TooMuch,
+    Trouble,
+    Unreachable,
+    Untrusted,
+    making_sense,
+)
 from integrations.wire.whereabouts import Whereabouts
 
 FIRST_RETRY = 0.5
@@ -71,6 +80,8 @@ class Link(ABC):
     product: ClassVar[str]
     default_port: ClassVar[int] = 80
     secret_kind: ClassVar[SecretKind | None] = None
+    has_own_certificate: ClassVar[bool] = False
+    """It may speak only HTTPS, with a certificate that nobody vouches for. Adopting pins that."""
 
     def __init__(self, name: str, keys: tuple[str, ...], settings: Mapping[str, Any], around: Surroundings) -> None:
         self.name, self.keys, self.settings = name, keys, settings
@@ -81,7 +92,11 @@ class Link(ABC):
         except ContractError as error:
             raise ContractError(f"[{self._table}] address: {error}") from None
         identity = settings.get("id", "").strip().lower() or None
-        self.whereabouts = Whereabouts(address, identity, self.context.data_dir / f"{name.encode().hex()[:200]}.json")
+        file = self.context.data_dir / f"{name.encode().hex()[:200]}.json"
+        pinned = address.scheme == "https" and "certificate" in settings
+        self.whereabouts = Whereabouts(address, identity, file, pinned=pinned)
+        self.moved_to: URL | None = None
+        """The announced address that waits for the owner's confirmation."""
         self.secret: str | None = None
         self.problem: str | None = None
         self.wants_secret = False
@@ -137,6 +152,7 @@ class Link(ABC):
         self.whereabouts.found(address, identity)
         self.connected_at = self.context.clock.now()
         self._refused.clear()
+        self.moved_to = None
         self._set_problem(None)
 
     def put(self, entity: EntityV1) -> None:
@@ -175,6 +191,7 @@ class Link(ABC):
         pause = FIRST_RETRY
         for tries in itertools.count(1):
             self._sighted.clear()
+            offered = self.moved_to
             try:
                 trouble = await self._visit_all()
             except Exception:  # were this task to end, its devices would seem to stand still for ever
@@ -189,15 +206,21 @@ class Link(ABC):
                 for id in self.entity_ids:
                     self.set_available(id, False)
             # One message for the loss, unless a later try runs into what only the owner can mend.
-            lasting = isinstance(trouble, TooMuch) or (isinstance(trouble, SecretRefused) and self.secret_kind)
-            if trouble and (self.problem is None or lasting):
+            if trouble and (self.problem is None or self._needs_owner(trouble) or offered != self.moved_to):
                 self._explain(trouble)
-            ailing = trouble is not None and not isinstance(trouble, Unreachable | SecretRefused)
+            ailing = trouble is not None and not isinstance(trouble, Unreachable | SecretRefused | Moved)
             pause = min(pause, LONGEST_RETRY_IF_AILING if ailing else LONGEST_RETRY_IF_AWAY)
             await asyncio.sleep(least := max(FIRST_RETRY, trouble.retry_after if trouble else 0))
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._sighted.wait(), pause - least)
             pause *= 2
+
+    def _needs_owner(self, trouble: Trouble) -> bool:
+        refused = isinstance(trouble, SecretRefused) and self.secret_kind is not None
+        return refused or isinstance(trouble, TooMuch) or self._needs_adopting(trouble)
+
+    def _needs_adopting(self, trouble: Trouble) -> bool:
+        return self.has_own_certificate and isinstance(trouble, Untrusted | Redirected)
 
     async def _visit_all(self) -> Trouble | None:
         """Try each address until one answers, and stay. None if every one has turned this secret down."""
@@ -206,7 +229,8 @@ class Link(ABC):
         except ContractError as error:
             return SecretRefused(f"is not tried: {error}")
         first: Trouble | None = None
-        for address in self.whereabouts.candidates():
+        # Anyone can announce anything, so a secret goes only to the address in the owner's settings.
+        for address in [self.whereabouts.configured] if self.secret else self.whereabouts.candidates():
             if address in self._refused and self._refused[address] == self.secret:
                 continue
             try:
@@ -214,12 +238,23 @@ class Link(ABC):
                     await self._visit(address)
             except SecretRefused as trouble:
                 self._refused[address] = self.secret
+                self.moved_to = None
                 return trouble
             except Trouble as trouble:
                 if self.connected_at is not None:
                     return trouble
                 first = first or trouble
-        return first
+        self.moved_to = await self._find_elsewhere() if first and self.secret else None
+        return Moved(f"seems to have moved to {self.moved_to}") if self.moved_to else first
+
+    async def _find_elsewhere(self) -> URL | None:
+        """The announced address at which something answers as this thing. It is sent no secret."""
+        for address in self.whereabouts.candidates():
+            if address != self.whereabouts.configured:
+                with contextlib.suppress(Trouble), making_sense():
+                    await self.recognise(address)
+                    return address
+        return None
 
     async def _visit(self, address: URL) -> None:
         introduction = await self.recognise(address)
@@ -235,10 +270,18 @@ class Link(ABC):
         return kind.checked(secret) if kind and secret else None
 
     def _explain(self, trouble: Trouble) -> None:
-        problem, kind = f"{self.title} at {self.whereabouts.address} {trouble}.", self.secret_kind
+        address = self.whereabouts.configured if self.secret else self.whereabouts.address
+        problem = f"{self.title} at {address} {trouble}."
+        kind = self.secret_kind
         if kind and isinstance(trouble, SecretRefused):
             remedy = f"Give the hub a new {kind.noun} on the Network page, or with: engine discover adopt {self.name}"
             self._set_problem(f"{problem} {remedy}", wants_secret=True)
+        elif kind and isinstance(trouble, Moved):
+            remedy = f"confirm on the Network page, or with: engine discover confirm {self.name} {self.moved_to}"
+            self._set_problem(f"{problem} If that is right, and its {kind.noun} may be sent there, {remedy}")
+        elif self._needs_adopting(trouble):
+            remedy = f"add it again on the Network page, or with: engine discover adopt {self.name}"
+            self._set_problem(f"{problem} If you have reset it or changed its security, {remedy}")
         else:
             self._set_problem(problem)
 

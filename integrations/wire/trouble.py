@@ -26,6 +26,20 @@ class SecretRefused(Trouble):
     """Trying again with the same secret will not help."""
 
 
+class Untrusted(Trouble):
+    """Its certificate is not one that the hub may rely on."""
+
+
+class Redirected(Trouble):
+    def __init__(self, location: str) -> None:
+        super().__init__("redirects elsewhere, which the hub does not follow; give the final address")
+        self.location = location
+
+
+class Moved(Trouble):
+    """It answers only at an announced address, to which its secret may not go until the owner says so."""
+
+
 class TooMuch(Trouble):
     """It is past one of the hub's limits, which will not pass by itself."""
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from yarl import URL
 
 from integrations.wire import files
+from integrations.wire.certificates import secure_address
 
 MAX_SIGHTINGS = 4
 
@@ -12,8 +13,10 @@ MAX_SIGHTINGS = 4
 class Whereabouts:
     """What is learned is kept for as long as the settings give the same address and identity."""
 
-    def __init__(self, configured: URL, identity: str | None, file: Path) -> None:
-        self.configured, self._file = configured, file
+    def __init__(self, configured: URL, identity: str | None, file: Path, *, pinned: bool = False) -> None:
+        self.configured = configured
+        self._file = file
+        self._pinned = pinned
         self._settings = f"{configured} {identity or ''}"
         stored = files.load(file)
         stored = stored if stored.get("settings") == self._settings else {}
@@ -30,7 +33,9 @@ class Whereabouts:
         """Whether the announcement claims to be this thing."""
         if not identity or identity != self.identity:
             return address == self.address and not (identity and self.identity)
-        if self.configured.scheme == "http":  # a secret that travels encrypted never follows to where it would not
+        if self._pinned:
+            address = secure_address(address)
+        if address.scheme == self.configured.scheme:  # what is reached encrypted is never followed to where it is not
             self._sightings = list(dict.fromkeys((address, *self._sightings)))[:MAX_SIGHTINGS]
         return True
 

@@ -41,6 +41,12 @@ async def adopt(visit: Visit) -> web.Response:
     return visit.done(f"Adopted {adopted['name']}.", to)
 
 
+@page.post("/network/confirm", again=show)
+async def confirm_move(visit: Visit) -> web.Response:
+    moved = await visit.ask("discovery.confirm", plugin=visit["plugin"], name=visit["name"], address=visit["address"])
+    return visit.done(f"{moved['name']} is now at {moved['address']}.", "/network")
+
+
 @page.post("/network/forget", again=show)
 async def forget(visit: Visit) -> web.Response:
     await visit.ask("discovery.forget", plugin=visit["plugin"], name=visit["name"])

@@ -11,6 +11,7 @@ from integrations.simulator import Lamp
 from integrations.simulator.as_homey import HomeyServer
 from tests.hub.web.client import HOSTILE, Client
 from tests.support.lan import SECRET
+from tests.support.mosquitto import until
 
 
 @pytest.fixture
@@ -55,3 +56,18 @@ async def test_an_announced_name_stays_text_and_a_bad_address_is_kept_for_correc
     assert HOSTILE in page.text and HOSTILE not in page.source
     again = await owner.post("/network/adopt", plugin="wled", address="no such thing")
     assert again.status == 400 and "looks like" in again.text and again.value("f-address") == "no such thing"
+
+
+async def test_a_move_is_confirmed_with_one_button(lan, owner):
+    homey = await lan.serve(HomeyServer([Lamp(lan.house, "lamp")], SECRET))
+    await owner.get("/network")
+    await owner.post("/network/adopt", plugin="homey", address=homey.address, secret=SECRET)
+    await homey.stop()
+    homey.port = 0
+    await homey.start()
+    lan.announce(homey)
+    await until(lambda: "moved" in (lan.problem("homey") or ""), 30)
+    page = await owner.get("/network")
+    assert "Confirm move" in page.text and f'name="address" value="http://{homey.address}"' in page.source
+    await owner.post("/network/confirm", plugin="homey", name="homey", address=f"http://{homey.address}")
+    await lan.shows("lamp.on", False)

@@ -37,6 +37,12 @@ def adopt_both(hub):
     hub.activate(GOAL)
 
 
+def confirm_moves(hub):
+    for plugin, address in ("homey", "10.77.0.21"), ("shelly", "10.77.0.22"):
+        eventually(lambda plugin=plugin: listed(hub, "adopted")[plugin]["moved_to"])
+        assert "is now at" in hub.engine("discover", "confirm", listed(hub, "adopted")[plugin]["name"], address)
+
+
 async def move(server, mdns, host):
     await server.stop()
     ip(f"addr del {server.host}/24 dev cable")
@@ -70,6 +76,7 @@ async def play(hub, broker):
         room.enter()
         await until(lambda: heater.on, 60)
         await asyncio.gather(move(homey, mdns, "10.77.0.21"), move(shelly, mdns, "10.77.0.22"))
+        await asyncio.to_thread(confirm_moves, hub)
         oven.load = 2500
         await until(lambda: not heater.on, 90)
         oven.load = 0

@@ -33,7 +33,13 @@ class ServedRig:
         self.server.port = 0
         await self.server.start()
         self.lan.announce(self.server)
-        await asyncio.sleep(5)
+        await asyncio.sleep(10)
+
+    async def confirm(self):
+        """Only what has a secret waits for the owner."""
+        for adopted in (await self.lan.ask("discovery.list"))["adopted"]:
+            if address := adopted["moved_to"]:
+                await self.lan.ask("discovery.confirm", plugin=self.plugin, name=adopted["name"], address=address)
 
     async def revoke(self):
         setattr(self.server, {"homey": "key", "shelly": "password", "homeassistant": "token"}[self.plugin], "newer")
@@ -76,6 +82,9 @@ class MqttRig:
         self.lamp.drop_out()
         await asyncio.sleep(0.05)
         self.lamp.come_back(address="elsewhere")
+
+    async def confirm(self):
+        pass
 
     async def revoke(self):
         self._logins("newer")

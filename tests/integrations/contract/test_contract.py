@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from hub.errors import Cause, Refusal
 from tests.integrations.contract.rigs import MqttRig, ServedRig
 from tests.support.lan import SECRET
 
@@ -98,6 +99,7 @@ class Contract:
         await lan.activate(GOAL)
         before = await ids()
         await rig.move()
+        await rig.confirm()
         await asyncio.sleep(0.3)
         await lan.shows("lamp.on", False)
         await lan.restart(down_for=0.1)
@@ -132,13 +134,41 @@ class WithSecret:
         assert SECRET not in json.dumps([await lan.journal(), await lan.ask("devices.show", name="lamp")], default=str)
 
 
+class WithAnnouncedSecret(WithSecret):
+    async def test_its_secret_goes_to_an_announced_address_only_once_the_owner_confirms(self, rig, lan):
+        heard = rig.server.secrets_heard
+        await rig.move()
+        await asyncio.sleep(300)
+        await lan.restart()
+        lan.announce(rig.server)
+        await asyncio.sleep(20)
+        [adopted] = (await lan.ask("discovery.list"))["adopted"]
+        assert (adopted["state"], adopted["moved_to"]) == ("moved", f"http://{rig.server.address}")
+        assert f"engine discover confirm {adopted['name']} {adopted['moved_to']}" in lan.problem(rig.plugin)
+        with pytest.raises(Refusal) as refused:
+            await lan.ask("discovery.confirm", plugin=rig.plugin, name=adopted["name"], address="127.0.0.1:1")
+        assert (refused.value.cause, rig.server.secrets_heard) == (Cause.CONFLICT, heard)
+        await rig.confirm()
+        assert await lan.set("lamp", "on") == "reported" and lan.problem(rig.plugin) is None
+
+    async def test_an_offer_to_move_ends_when_the_old_address_answers_again(self, rig, lan):
+        port = rig.server.port
+        await rig.move()
+        await rig.server.stop()
+        rig.server.port = port
+        await rig.server.start()
+        await lan.shows("lamp.on", False)
+        [adopted] = (await lan.ask("discovery.list"))["adopted"]
+        assert (adopted["state"], adopted["moved_to"]) == ("connected", None)
+
+
 @pytest.mark.virtual
-class TestHomey(Contract, WithCache, WithSecret):
+class TestHomey(Contract, WithCache, WithAnnouncedSecret):
     plugin = "homey"
 
 
 @pytest.mark.virtual
-class TestShelly(Contract, WithSecret):
+class TestShelly(Contract, WithAnnouncedSecret):
     plugin = "shelly"
 
 
@@ -148,7 +178,7 @@ class TestWled(Contract):
 
 
 @pytest.mark.virtual
-class TestHomeAssistant(Contract, WithCache, WithSecret):
+class TestHomeAssistant(Contract, WithCache, WithAnnouncedSecret):
     plugin = "homeassistant"
 
 

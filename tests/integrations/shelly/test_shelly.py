@@ -113,7 +113,6 @@ async def test_a_three_phase_meter_and_a_colour_light_come_in_our_units():
         "em:0": {"total_act_power": 1500.5, "a_act_power": 500},
         "emdata:0": {"total_act": 2500.0, "total_act_ret": None},
         "rgbw:0": {"output": True, "brightness": 20, "rgb": [128, 0, 0]},
-        "script:1": {"running": True},
         "wifi": {"rssi": -60},
     }
     parts = parts_of(Device("shelly:x", "box"), {}, status)
@@ -128,3 +127,44 @@ async def test_a_three_phase_meter_and_a_colour_light_come_in_our_units():
         "color": "#ff0000",
     }
     assert call_for("rgbw:0", {"color": "#00ff00"}) == ("RGBW.Set", {"id": 0, "on": True, "rgb": [0, 255, 0]})
+
+
+def readings_of(component, **status):
+    parts = parts_of(Device("shelly:x", "box"), {}, {component: status})
+    return {name: reading.of(status) for part in parts for name, reading in part.readings.items()}
+
+
+async def test_a_bulb_with_colour_and_white_shows_and_sets_the_one_in_use():
+    bulb = {"output": True, "brightness": 20, "rgb": [0, 0, 255], "ct": 3000}
+    shown = [readings_of("rgbcct:0", mode=mode, **bulb) for mode in ("rgb", "cct")]
+    assert [(each["color"], each["color_temperature"]) for each in shown] == [("#0000ff", None), (None, 3000)]
+    white = {"id": 0, "on": True, "ct": 4000, "mode": "cct"}
+    assert call_for("rgbcct:0", {"color_temperature": 4000}) == ("RGBCCT.Set", white)
+    assert call_for("rgbcct:0", {"color": "#00ff00"})[1]["mode"] == "rgb"
+    assert "mode" not in call_for("rgbcct:0", {"brightness": 5})[1]
+
+
+async def test_an_unknown_component_is_shown_with_its_plain_values_and_takes_no_command():
+    status = {"id": 0, "alarm": False, "battery": {"V": 5.9, "cells": [1]}, "Mode": "eco", "available": False}
+    [part] = parts_of(Device("shelly:x", "box"), {}, {"gizmo:0": status})
+    assert (part.entity.name, part.entity.families, part.entity.diagnostic) == ("gizmo:0", (), True)
+    assert readings_of("gizmo:0", **status) == {"alarm": False, "battery_v": 5.9, "mode": "eco"}
+
+
+async def test_a_slow_cover_is_sent_one_command(lan):
+    blind = Cover(lan.house, "blind", position=0, travel=150, reports_activity=True)
+    shelly = await lan.shelly(blind)
+    await lan.start('[up]\nmaintain = "blind.position == 100"')
+    await sleep(100)
+    assert await lan.value("blind.activity") == "opening"
+    await sleep(100)
+    assert await lan.value("blind.activity") == "idle" and await lan.outcomes() == ["reported"]
+    assert [method for method, _ in shelly.calls].count("Cover.GoToPosition") == 1
+
+
+async def test_an_obstruction_is_a_jam_until_the_shelly_clears_it(lan):
+    shelly = await lan.shelly(Cover(lan.house, "blind"))
+    await lan.start()
+    for said, activity in ({"state": "stopped", "errors": ["obstruction"]}, "jammed"), ({"errors": None}, "idle"):
+        shelly.notify("NotifyStatus", {"cover:0": said})
+        await lan.shows("blind.activity", activity, within=1)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from engine_sdk import AutonomyModeV1, Milestone
+from hub.commands.machine import Phase, wait_for_answer
 from hub.goals.compiler import movable_ids
 from hub.heart.record import GoalRecord
 from hub.heart.situation import Situation
@@ -34,7 +35,7 @@ def notices(before: GoalRecord, decision: Decision, situation: Situation) -> lis
         decision.record.told = tuple(sorted(told - {_ALERT, _PROMISED}))
         return []
     found = [
-        *_alerts(told, decision, situation),
+        *_alerts(told, before, decision, situation),
         *_troubles(told, decision, situation),
         *_approvals(before, decision, situation),
         *_expiry(told, decision, situation),
@@ -49,7 +50,7 @@ def _is_uneventful(decision: Decision, situation: Situation) -> bool:
     return not (activation.goal.alert or activation.mandate.valid_until or record.told or record.approvals or troubled)
 
 
-def _alerts(told: set[str], decision: Decision, situation: Situation) -> Iterator[Notice]:
+def _alerts(told: set[str], before: GoalRecord, decision: Decision, situation: Situation) -> Iterator[Notice]:
     goal = situation.activation.goal
     if goal.alert is None:
         return
@@ -61,8 +62,16 @@ def _alerts(told: set[str], decision: Decision, situation: Situation) -> Iterato
         told.discard(_ALERT)
     if not (fires or _PROMISED in told):
         return
+    if not fires and decision.status.code is Reason.STARTING:
+        return
     effect = decision.effect if movable_ids(goal) else None
     shortfall = _shortfall(decision) if effect else None
+    if not fires and goal.effect and effect is not goal.effect:
+        told.discard(_PROMISED)
+        if not (decision.record.guard.achieved or _has_acted(before, situation)):
+            why = decision.status.reason if decision.record.guard.on else "its guard ended before anything moved"
+            yield Notice(Milestone.ALERT, f"The hub has not brought about {goal.effect.condition.text}: {why}.")
+        return
     told.discard(_PROMISED)
     if effect and shortfall:
         # The owner's text may claim that the hub acts, so the truth goes with it, or after it.
@@ -80,7 +89,25 @@ def _alerts(told: set[str], decision: Decision, situation: Situation) -> Iterato
 def _shortfall(decision: Decision) -> str | None:
     """Why what the goal wants is not coming about, if it is not."""
     statuses = decision.obstacles if decision.obstacles or decision.met else [decision.status]
+    if any(each.code is Reason.OBSERVING for each in statuses):
+        return "it is in the mode observe, and sends nothing"
     return listing(list({each.reason: None for each in statuses if each.code not in _GOING_WELL})) or None
+
+
+def _has_acted(before: GoalRecord, situation: Situation) -> bool:
+    """Whether a device has taken up a command that the goal gave since its guard rose, or is about to."""
+    devices = filter(None, map(situation.devices.get, movable_ids(situation.activation.goal)))
+    now = situation.snapshot.now
+    return any(
+        command.answered_at is not None
+        or command.moved_at is not None
+        or not command.traits.answers
+        or (command.tries == 1 and now < command.sent_at + wait_for_answer(command))
+        for device in devices
+        for command in device.sent()
+        if command.actor == situation.actor and command.sent_at >= before.guard.since
+        if command.phase is not Phase.RECORDING
+    )
 
 
 def _watches(situation: Situation) -> bool:

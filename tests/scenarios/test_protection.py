@@ -242,7 +242,7 @@ async def test_an_edit_does_not_cut_a_linger_short(home, room):
     ("trouble", "why"),
     [
         (lambda home, valve: home.ask("mode", name="paused"), "paused"),
-        (lambda home, valve: home.ask("mode", name="observe"), "would set"),
+        (lambda home, valve: home.ask("mode", name="observe"), "observe"),
         (lambda home, valve: sleep(0, valve.drop_out()), "unreachable"),
         (lambda home, valve: sleep(0, setattr(valve, "lose_next", 99)), "not answered"),
         (lambda home, valve: home.activate('[wet]\nmaintain = "main_valve.open"\npriority = 9'), "yields"),
@@ -255,6 +255,23 @@ async def test_an_alert_says_so_and_why_if_its_action_does_not_come_about(home, 
     await sleep(15)
     [truth] = [each for each in home.messages if "has not brought about" in each.text]
     assert valve.open and why in truth.text and truth.urgent and alerts(home)[0].startswith("Water.")
+
+
+@pytest.mark.parametrize("verb", ["maintain", "achieve"])
+@pytest.mark.parametrize(("lost", "wet_for", "shuts"), [(0, 0, False), (99, 7, False), (0, 7, True)])
+async def test_an_alert_is_put_right_if_its_guard_ends_before_anything_has_moved(
+    home, valve, verb, lost, wet_for, shuts
+):
+    await home.start(LEAK.replace("latch = true", "").replace("maintain", verb))
+    valve.lose_next = lost
+    [face], sensor = home.house.faces, home.house.devices["leak_sensor"]
+    face.reported(sensor, {"moisture": True})
+    if wet_for:
+        await sleep(wet_for)
+    face.reported(sensor, {"moisture": False})
+    await sleep(MINUTE)
+    assert valve.open != shuts
+    assert ["has not brought about" in text for text in alerts(home)] == ([False] if shuts else [False, True])
 
 
 async def test_a_latch_stays_while_its_guard_holds(home, room, valve):

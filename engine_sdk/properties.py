@@ -9,6 +9,9 @@
 | `valve` | `home.valve` | `open`, `position`, `activity` |
 | `lock` | `home.lock` | `locked`, `activity` |
 | `climate` | `home.climate` | `mode`, `setpoint`, `temperature`, `action`, `preset`, `fan_mode` |
+| `water_heater` | `home.water_heater` | `mode`, `setpoint`, `temperature` |
+| `humidifier` | `home.humidifier` | `on`, `target_humidity`, `mode`, `humidity` |
+| `siren` | `home.siren` | `on` |
 | `number`, `select` | `home.number`, `home.select` | `value` |
 | `button` | `home.button`, if it can be pressed from here | `pressed`, `action` (events) |
 | `vacuum` | `home.vacuum` | `state` |

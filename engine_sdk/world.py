@@ -51,6 +51,8 @@ class Role(StrEnum):
     """It describes the device rather than the place."""
     SECRET = "secret"
     """It is listed, but the hub drops its values unread."""
+    AUTO = "auto"
+    """The source does not say. The hub works it out from the part's type, class, name and siblings."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +121,7 @@ class EntityV1:
     """What a person reads, such as "Child lock". Without one, the hub makes it from `name`."""
 
     def __post_init__(self) -> None:
-        if self.role != Role.MAIN:
+        if self.role not in (Role.MAIN, Role.AUTO):
             object.__setattr__(self, "diagnostic", True)
         elif self.diagnostic:
             object.__setattr__(self, "role", Role.SETTING if self.families else Role.DIAGNOSTIC)

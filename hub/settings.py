@@ -13,6 +13,8 @@ from hub.errors import Cause, Refusal
 from hub.toml_file import Duration, Table, TomlFile, read_text
 from hub.words import fold, slug, suggestion
 
+_ROLES = ("main", "setting", "diagnostic", "secret")
+
 
 def _zone(typed: str) -> str:
     try:
@@ -84,6 +86,15 @@ class Learning(Table):
     """Whether the hub notices habits."""
 
 
+def _roles(typed: object) -> dict[str, str]:
+    if not isinstance(typed, dict):
+        raise ValueError('must give each part its role, as { boost = "main" }')
+    roles = {slug(part): fold(str(role)) for part, role in typed.items()}
+    if wrong := [role for role in roles.values() if role not in _ROLES]:
+        raise ValueError(f"{wrong[0]!r} is none of {', '.join(_ROLES)}")
+    return roles
+
+
 class DeviceSettings(Table):
     """The owner's word on one device."""
 
@@ -94,6 +105,8 @@ class DeviceSettings(Table):
     min_off: Duration = 0
     max_on: Annotated[Duration, Field(gt=0)] | None = None
     silent_after: Annotated[Duration, Field(gt=0)] | None = None
+    roles: Annotated[dict[str, str], BeforeValidator(_roles)] = Field(default={})
+    """By part, its role, where the hub has it wrong."""
 
     @model_validator(mode="after")
     def _possible_run(self) -> Self:

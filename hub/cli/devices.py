@@ -65,7 +65,8 @@ def show_device(name: str) -> None:
         field("settings", [f"{key} = {_setting(value)}" for key, value in device["settings"].items()])
         field("goals", ", ".join(device["goals"]))
         for part in device["entities"]:
-            say(f"\n{part['name']}: {part['type']}{', diagnostic' if part['diagnostic'] else ''}")
+            say(f"\n{part['name']}: {part['type']}{'' if part['role'] == 'main' else ', ' + part['role']}")
+            field("part", f"{part['part']} ({part['label']})")
             field("id", f"{part['id']}, in the target {part['target']}")
             field("origin", part["origin"])
             field("takes", ", ".join(part["families"]))
@@ -77,6 +78,8 @@ def show_device(name: str) -> None:
 
 
 def _setting(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{part}: {role}" for part, role in value.items())
     return duration(value) if isinstance(value, float) else str(value)
 
 

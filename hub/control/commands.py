@@ -13,7 +13,7 @@ from hub.control.parameters import parameters_for
 from hub.errors import Cause, Refusal
 from hub.reasons import Reason
 from hub.words import listing, phrase
-from hub.world.lookup import find_entities, path_of
+from hub.world.lookup import find_movable, no_main_part, path_of
 from hub.world.names import AREA
 
 MAX_WORDS = 20
@@ -34,23 +34,19 @@ async def set_device(hub: Hub, name: str, words: Sequence[str], *, actor: Actor 
 def _commands(hub: Hub, name: str, words: Sequence[str], actor: Actor) -> list[Command]:
     path, layout = path_of(name), hub.layout
     commands, refusals, cause = [], [], CommandCause(f"{actor.label} asked for it")
-    for entity in find_entities(layout, path):
+    for entity in find_movable(layout, path):
         for capability in hub.registry.capabilities(entity):
             try:
                 parameters = parameters_for(words, entity, capability, layout.aliases(entity))
             except Refusal as refusal:
-                refusals.append((entity.diagnostic, f"{layout.name(entity.id)}: {refusal}"))
+                refusals.append(f"{layout.name(entity.id)}: {refusal}")
             else:
                 commands.append(Command(actor, entity.id, parameters, cause, capability.spec.family))
                 break
-    # A whole device means what it is for, not its child lock or its restart button.
-    main = [each for each in commands if not layout.entities[each.entity_id].diagnostic]
-    if main or any(not diagnostic for diagnostic, _ in refusals):
-        commands = main
     if not commands:
         if refusals:
-            raise Refusal(Cause.INVALID_VALUE, min(refusals)[1])
-        raise Refusal(Cause.NOT_PERMITTED, f"{'.'.join(path)} is read-only")
+            raise Refusal(Cause.INVALID_VALUE, min(refusals))
+        raise Refusal(Cause.NOT_PERMITTED, no_main_part(layout, path, hub.registry.capabilities))
     if len(commands) > 1 and not (layout.names.find(path[0]) or "").startswith(AREA):
         parts = listing([layout.name(each.entity_id) for each in commands], 20)
         raise Refusal(Cause.UNKNOWN_NAME, f"{path[0]} has several parts that take this; name one of {parts}")

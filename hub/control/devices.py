@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
-from engine_sdk import AVAILABLE, ContractError, Describer, EntityV1
+from engine_sdk import AVAILABLE, ContractError, Describer, EntityV1, Role
 from hub.actors import OWNER, Actor
 from hub.control import readings
 from hub.control.hub import Hub, Json
@@ -47,8 +47,8 @@ async def devices(hub: Hub) -> Json:
 
 def _device(hub: Hub, id: str) -> Json:
     layout, placed, parts = hub.layout, hub.layout.devices[id], hub.layout.parts(id)
-    main = [each for each in parts if not each.diagnostic] or parts
-    keys = [(part.id, name) for part in main for name, spec in part.properties.items() if not spec.event]
+    main = readings.row_parts(hub, id)
+    keys = readings.row_keys(hub, main)
     seen = [(key[1], readings.observation(hub, key)) for key in keys[:8]]
     return {
         "id": id,
@@ -56,7 +56,7 @@ def _device(hub: Hub, id: str) -> Json:
         "label": placed.device.name,
         "model": placed.device.model,
         "area": placed.area and layout.names.of(placed.area),
-        "types": list(dict.fromkeys(part.entity_type for part in main)),
+        "types": list(dict.fromkeys(part.entity_type for part in main or parts)),
         "available": any(hub.world.read((part.id, AVAILABLE), hub.clock.now()).value for part in parts),
         "state": ", ".join(f"{name} {spell(each['value'], each['unit'])}" for name, each in seen),
     }
@@ -83,11 +83,18 @@ async def show(hub: Hub, name: str) -> Json:
 def _behind(hub: Hub, entity: EntityV1) -> Json:
     opaque = [family for family in entity.families if hub.registry.capability(entity, family) is None]
     hosted, provider = hub.registry.providers.get(entity.target_id, (None, None))
+    if _may_show_a_secret(hub, entity):
+        return {"opaque": opaque, "details": {}}
     try:
         details = hosted.call(provider.describe, entity.id) if hosted and isinstance(provider, Describer) else {}
     except (PluginFault, ContractError) as fault:
         details = {"fault": str(fault)}
     return {"opaque": opaque, "details": details}
+
+
+def _may_show_a_secret(hub: Hub, entity: EntityV1) -> bool:
+    """A plugin hides the secrets that it knows of, but not one that only the owner has marked."""
+    return entity.role is Role.SECRET or "secret" in hub.layout.settings(entity).roles.values()
 
 
 async def assign(

@@ -34,15 +34,17 @@ def areas(hub: Hub) -> list[str]:
 
 def row(hub: Hub, device_id: str) -> Json:
     layout, parts = hub.layout, hub.layout.parts(device_id)
-    area, main = layout.devices[device_id].area, [each for each in parts if not each.diagnostic] or parts
-    keys = [(part.id, name) for part in main for name, spec in part.properties.items() if not spec.event]
-    switches = [each for part in main for each in controls(hub, part) if each["name"] == "on"]
+    area, main = layout.devices[device_id].area, readings.row_parts(hub, device_id)
+    keys = readings.row_keys(hub, main)
+    switches = [each for part in main if not part.diagnostic for each in controls(hub, part) if each["name"] == "on"]
+    if any("on" not in part.properties and part.families for part in main):
+        switches = []  # beside a thermostat or a blind, it would not be clear what the toggle works
     if len(switches) == 1 and switches[0]["value"] is False:  # what is off has no brightness to speak of
         keys = [key for key in keys if key[1] in ("on", "power")]
     return {
         "name": layout.names.of(device_id),
         "area": area and layout.names.of(area),
-        "type": main[0].entity_type,
+        "type": (main or parts)[0].entity_type,
         "available": any(hub.world.read((part.id, AVAILABLE), hub.clock.now()).value for part in parts),
         "readings": [{"name": key[1], **readings.observation(hub, key)} for key in keys[:MAX_READINGS]],
         "switch": switches[0] if len(switches) == 1 else None,
@@ -70,7 +72,13 @@ def _kind(entity: EntityV1, capability: Capability, name: str, schema: Mapping[s
     if schema.get("type") in ("number", "integer"):
         family = capability.spec.limits.get(name, {})
         least, most = entity.limits.get(name) or (family.get("min"), family.get("max"))
-        return {"kind": "number", "minimum": least, "maximum": most, "unit": spec and spec.unit}
+        return {
+            "kind": "number",
+            "minimum": least,
+            "maximum": most,
+            "step": spec and spec.step,
+            "unit": spec and spec.unit,
+        }
     if options := schema.get("enum") or (spec and spec.options):
         return {"kind": "choice", "options": list(options)}
     return {"kind": "color" if schema.get("pattern", "").startswith("^#") else "text"}

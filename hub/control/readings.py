@@ -1,9 +1,32 @@
 """Readings as the owner is shown them."""
 
-from engine_sdk import AVAILABLE, EntityV1, ReadingKey
+from collections.abc import Sequence
+
+from engine_sdk import ACTIVITY, AVAILABLE, IDLE, EntityV1, ReadingKey, Role
 from hub.control.hub import Hub, Json
 from hub.words import duration, presentable, spell
 from hub.world.layout import device_id
+
+_DETAILS = ("preset", "fan_mode", "action", "setpoint_low", "setpoint_high")
+
+
+def row_parts(hub: Hub, device: str) -> list[EntityV1]:
+    """The main parts, those that can be commanded first. A device that has none is shown by its diagnostics."""
+    main = sorted(hub.layout.main_parts(device), key=lambda part: not part.families)
+    return main or [part for part in hub.layout.parts(device) if part.role is Role.DIAGNOSTIC]
+
+
+def row_keys(hub: Hub, parts: Sequence[EntityV1]) -> list[ReadingKey]:
+    """The readings that sum these parts up, the most telling first, and none twice."""
+    now = hub.clock.now()
+    keys: dict[tuple[str, str], ReadingKey] = {}
+    for part in parts:
+        for name, spec in part.properties.items():
+            at_rest = name == ACTIVITY and hub.world.read((part.id, name), now).value in (IDLE, None)
+            repeats = name == "value" and len(part.properties) > 1
+            if not (spec.event or at_rest or repeats):
+                keys.setdefault((part.name, name), (part.id, name))
+    return sorted(keys.values(), key=lambda key: key[1] in _DETAILS)
 
 
 def observation(hub: Hub, key: ReadingKey) -> Json:
@@ -40,10 +63,25 @@ def entity(hub: Hub, described: EntityV1) -> Json:
         "area": area and layout.names.of(area),
         "target": described.target_id,
         "origin": described.origin,
+        "part": layout.full_name(described).partition(".")[2],
+        "label": layout.part_label(described),
+        "role": described.role,
         "diagnostic": described.diagnostic,
+        "travels": bool(hub.registry.vocabulary.handling(described).travels),
+        "accepts": _accepts(described),
         "families": [each.spec.family for each in hub.registry.capabilities(described)],
         "observations": _observations(hub, described),
     }
+
+
+def _accepts(described: EntityV1) -> Json:
+    """By property of a part that can be commanded, its step, range and options, as far as it has them."""
+    found = {
+        name: {"step": spec.step, "range": described.limits.get(name), "options": spec.options}
+        for name, spec in described.properties.items()
+        if described.families and name != ACTIVITY
+    }
+    return {name: given for name, facts in found.items() if (given := {k: v for k, v in facts.items() if v})}
 
 
 def _observations(hub: Hub, described: EntityV1) -> Json:

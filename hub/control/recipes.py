@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass
 from importlib import resources
 from typing import Any, Literal
 
+from engine_sdk import Role
 from hub.control.hub import Hub, Json
 from hub.errors import Cause, Refusal
 from hub.words import fold, parse_duration, parse_time_of_day, spell, suggestion
@@ -136,6 +137,6 @@ def _choices(hub: Hub, slot: Slot, named: Mapping[str, Mapping[str, Named]]) -> 
             continue
         own = named.get(entity.id) or readings_of(layout, entity)
         wanted: list[Named | None] = [own.get(each) for each in needs]
-        if all(wanted) and not (moves and entity.diagnostic):
+        if all(wanted) and (not entity.diagnostic or (moves is None and entity.role is not Role.SECRET)):
             device = layout.names.of(device_id(entity))
             yield device if found(device) == wanted else layout.full_name(entity)

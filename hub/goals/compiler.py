@@ -22,8 +22,8 @@ from hub.goals.files import Draft
 from hub.goals.templates import expand
 from hub.plugins.registry import Registry
 from hub.words import suggestion
-from hub.world.layout import Layout
-from hub.world.lookup import find_entities
+from hub.world.layout import Layout, answers_to_device
+from hub.world.lookup import find_movable, names_the_part, no_main_part, path_of
 
 MAIN, OTHERWISE, FALLBACK = "main", "otherwise", "fallback"
 USUAL_YIELD = 3600.0
@@ -61,6 +61,8 @@ def _compile(draft: Draft, version: int, binder: Binder, registry: Registry, onl
             movable = [each for condition in wanted.values() for each in _settable(condition, layout, registry)]
         else:
             movable = [each for name in text.using for each in _usable(binder.path(name), layout, registry)]
+    if not (movable or text.alert or text.using == () or only is not None):
+        raise _nothing_to_move(draft, wanted.values(), layout)
     ids = tuple(dict.fromkeys(entity.id for entity in movable))
     families = tuple(sorted({each.spec.family for entity in movable for each in registry.capabilities(entity)}))
     families = tuple(each for each in families if only is None or each in only)
@@ -131,15 +133,38 @@ def _blaming(draft: Draft, key: str) -> Iterator[None]:
 
 
 def _settable(condition: ConditionV1, layout: Layout, registry: Registry) -> Iterator[EntityV1]:
+    named = parts_named_in(condition, layout)
     for entity_id, name in condition.reads():
         entity = layout.entities.get(entity_id)
-        if entity and any(name in each.spec.effect_measurements for each in registry.capabilities(entity)):
+        if entity is None or not (answers_to_device(entity) or entity_id in named):
+            continue
+        if any(name in each.spec.effect_measurements for each in registry.capabilities(entity)):
             yield entity
 
 
+def parts_named_in(condition: ConditionV1, layout: Layout) -> set[str]:
+    """The entities that it names as parts, and not through a group or their device's bare name."""
+    if condition.op == "every":
+        return set()
+    if condition.op == "read" and (entity := layout.entities.get(condition.entity_id)):
+        return {entity.id} if names_the_part(layout, path_of(condition.text), entity) else set()
+    return {id for arg in condition.args for id in parts_named_in(arg, layout)}
+
+
+def _nothing_to_move(draft: Draft, wanted: Collection[ConditionV1], layout: Layout) -> Refusal:
+    """A goal that can neither move anything nor tell anyone is a mistake, unless it says `using = []`."""
+    parts = [part for each in wanted for id, _ in each.reads() if (part := layout.entities.get(id))]
+    named = {id for each in wanted for id in parts_named_in(each, layout)}
+    controls = [part for part in parts if part.families]
+    if settings := [part for part in controls if not (answers_to_device(part) or part.id in named)]:
+        cause = f"{layout.full_name(settings[0])} is a setting, and moves only if the goal names it so"
+    else:
+        cause = "nothing that it names can be moved; add using with what may move, an alert, or using = [] to watch"
+    return Refusal(Cause.INVALID_FILE, draft.fault("achieve" if draft.text.achieve else "maintain", cause))
+
+
 def _usable(path: list[str], layout: Layout, registry: Registry) -> list[EntityV1]:
-    found = [entity for entity in find_entities(layout, path) if registry.capabilities(entity)]
+    found = [entity for entity in find_movable(layout, path) if registry.capabilities(entity)]
     if not found:
-        raise Refusal(Cause.UNKNOWN_NAME, f"{'.'.join(path)} is read-only: nothing in it can be moved")
-    # A whole device means what it is for, not its child lock or its restart button.
-    return [entity for entity in found if not entity.diagnostic] or found
+        raise Refusal(Cause.UNKNOWN_NAME, no_main_part(layout, path, registry.capabilities))
+    return found

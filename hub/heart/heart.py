@@ -26,9 +26,11 @@ from hub.commands.service import CommandService
 from hub.goals.aims import thresholds
 from hub.goals.compiler import movable_ids
 from hub.goals.evaluation import Evaluation
+from hub.goals.narrowing import unnamed_settings
 from hub.heart.availability import AvailabilityNotifier
 from hub.heart.goal_index import ActiveGoal, GoalIndex
 from hub.heart.guard import GuardState
+from hub.heart.narrowing import narrowed
 from hub.heart.notices import notices
 from hub.heart.outlook import outlook_of
 from hub.heart.planning import hold_on
@@ -233,6 +235,26 @@ class Heart:
             self.wake_movers(entity_id)
         return self._commands.end_runs(goal.actor, entity_ids, ends_runs_because) if ends_runs_because else []
 
+    def _narrow(self, goal: ActiveGoal) -> None:
+        """Let go of the settings that the goal holds without naming them. Roles are known only once devices are."""
+        activation, layout = goal.activation, self._runtime.world.layout
+        if not activation.file or not (dropped := unnamed_settings(activation.goal, activation.source, layout)):
+            return
+        self._let_go(goal, None)
+        self._commands.end_runs(goal.actor, dropped, f"{goal.id} no longer moves it")
+        record = replace(
+            goal.record, claims=tuple(each for each in goal.record.claims if each.entity_id not in dropped)
+        )
+        fresh = ActiveGoal.of(narrowed(activation, dropped, self._runtime), record, self._runtime)
+        fresh.resumed = goal.resumed
+        fresh.status = goal.status
+        self._add(fresh)
+        self._store.put(GOAL, goal.id, fresh.activation)
+        self._amend(fresh, record)
+        parts = listing([layout.name(id) for id in dropped], 10)
+        text = f"{goal.id} no longer moves {parts}: a setting moves only when a goal names it."
+        self._runtime.journal.announce(Milestone.WARNING, text, goal.id)
+
     def _mode_changed(self) -> None:
         self.wake()
         self._tell(None)
@@ -240,7 +262,10 @@ class Heart:
     def _notice(self, delta: Delta, now: float) -> None:
         readers, wake = self._runtime.feed.readers, self._queue.wake
         if delta.rearranged:
-            wake(self._index.rearrange(delta.rearranged), now)
+            rearranged = self._index.rearrange(delta.rearranged)
+            for id in sorted(rearranged):
+                self._narrow(self.goals[id])
+            wake(rearranged, now)
             self._commands.forget(id for id in delta.forgotten if not self.movers(id))
         for observation in delta.changed:
             if ids := readers[observation.entity_id, observation.property]:

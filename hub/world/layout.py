@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 
-from engine_sdk import Alias, DerivedReading, Device, EntityV1, Group, ReadingKey, RelationV1, Vocabulary
+from engine_sdk import Alias, DerivedReading, Device, EntityV1, Group, ReadingKey, RelationV1, Role, Vocabulary
+from engine_sdk.roles import infer_roles
 from hub.settings import DeviceSettings
 from hub.words import NameIndex, as_label, slug, titled
 from hub.world.names import AREA, Names
@@ -32,12 +33,19 @@ def device_id(entity: EntityV1) -> str:
     return entity.device.id if entity.device else entity.id
 
 
+def answers_to_device(entity: EntityV1) -> bool:
+    """Whether its device's bare name is enough to move it. An entity with no device has no other name."""
+    return entity.role is Role.MAIN or device_id(entity) == entity.id
+
+
 class Layout:
     """Each change returns the ids of the entities, devices and areas that it touched."""
 
     def __init__(self, names: Names, vocabulary: Vocabulary) -> None:
         self.names, self._vocabulary = names, vocabulary
         self.entities: dict[str, EntityV1] = {}
+        self.declared: dict[str, EntityV1] = {}
+        """The same entities with the roles that their plugins gave them."""
         self.devices: dict[str, Placed] = {}
         self.residents: dict[str, dict[str, None]] = {}
         """By area, the ids of the devices in it."""
@@ -46,6 +54,7 @@ class Layout:
         self._indexes: dict[bool, NameIndex] = {}
 
     def put(self, entity: EntityV1) -> set[str]:
+        """Call `assign_roles` once a batch of changes is in."""
         known = self.entities.get(entity.id)
         if (known and known.target_id != entity.target_id) or (not known and len(self.entities) >= MAX_ENTITIES):
             return set()
@@ -53,21 +62,43 @@ class Layout:
         area = self.names.meet(device)
         if does := self.names.settings(device.id).does:
             entity = replace(entity, attributes={**entity.attributes, "does": does})
-        if entity == known:
+        if entity == self.declared.get(entity.id):
             return set()
         touched = self.remove(entity.id) if known and device_id(known) != device.id else set()
         self.entities[entity.id] = entity
+        self.declared[entity.id] = entity
         placed = self.devices.setdefault(device.id, Placed(device, None))
         placed.device, placed.entity_ids[entity.id] = device, None
         return touched | {entity.id} | self._move(placed, area)
 
     def remove(self, entity_id: str) -> set[str]:
         placed = self.devices[device_id(self.entities.pop(entity_id))]
+        del self.declared[entity_id]
         del placed.entity_ids[entity_id]
         if not placed.entity_ids:
             del self.devices[placed.device.id]
             self.names.leave(placed.device.id)
         return {entity_id} | self._move(placed, placed.area if placed.entity_ids else None)
+
+    def assign_roles(self, device: str) -> set[str]:
+        """Give each part the role that the owner, its plugin or else its siblings call for."""
+        placed, corrections = self.devices[device], self.names.settings(device).roles
+        named = self.part_names(device) if corrections else {}
+        corrected = {named[part].id: Role(role) for part, role in corrections.items() if part in named}
+        parts = [self.declared[id] for id in placed.entity_ids]
+        guessing = any(part.role is Role.AUTO for part in parts)
+        changed = set()
+        for part, role in zip(parts, infer_roles(parts) if guessing else [part.role for part in parts], strict=True):
+            entity = part.with_role(corrected.get(part.id, role))
+            if entity.role is Role.SECRET:
+                entity = replace(entity, families=())  # a command would put its value in the journal
+            if entity != self.entities[part.id]:
+                self.entities[part.id] = entity
+                changed.add(part.id)
+        return changed and changed | self._move(placed, placed.area)
+
+    def main_parts(self, device: str) -> list[EntityV1]:
+        return [part for part in self.parts(device) if part.role is Role.MAIN]
 
     def refresh(self, device: str) -> set[str]:
         """Follow a change to the device's name or area."""
@@ -129,7 +160,7 @@ class Layout:
         device = device_id(entity)
         parts = self.parts(device)
         movable = [each for each in parts if each.families and not each.diagnostic]
-        if len(parts) == 1 or movable == [entity]:
+        if movable == [entity] or (len(parts) == 1 and (answers_to_device(entity) or not entity.families)):
             return self.names.of(device)
         return self.full_name(entity)
 

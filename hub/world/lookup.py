@@ -1,12 +1,12 @@
 """From a name as the owner typed it to the entities and readings it stands for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from engine_sdk import AVAILABLE, EntityV1, PropertySpec, ReadingKey
+from engine_sdk import AVAILABLE, EntityV1, PropertySpec, ReadingKey, Role
 from hub.errors import Cause, Refusal
-from hub.words import slug, suggestion
-from hub.world.layout import Layout
+from hub.words import listing, slug, suggestion
+from hub.world.layout import Layout, answers_to_device
 from hub.world.names import AREA, HOUSE
 from hub.world.world import FLAG
 
@@ -62,7 +62,38 @@ def find_entities(layout: Layout, path: Sequence[str]) -> list[EntityV1]:
     return [parts[path[1]]]
 
 
+def find_movable(layout: Layout, path: Sequence[str]) -> list[EntityV1]:
+    """As `find_entities`, but a bare device name stands for its main parts alone."""
+    found = find_entities(layout, path)
+    return found if len(path) > 1 else [entity for entity in found if answers_to_device(entity)]
+
+
+def names_the_part(layout: Layout, path: Sequence[str], entity: EntityV1) -> bool:
+    """Whether a reading's name spells out the part, as `valve.boost.on` and `plug.countdown` do."""
+    return len(path) == 3 or path[-1] not in readings_of(layout, entity)
+
+
+def no_main_part(layout: Layout, path: Sequence[str], capabilities: Callable[[EntityV1], object]) -> str:
+    """Why nothing moves by this name, and which settings could be named instead."""
+    name = ".".join(path)
+    settings = [
+        layout.full_name(part) for part in find_entities(layout, path) if part.diagnostic and capabilities(part)
+    ]
+    if len(path) == 1 and settings:
+        return f"{name} has no main part that can be moved; to move a setting, name it: {listing(settings, 10)}"
+    return f"{name} is read-only: nothing in it can be moved"
+
+
 def find_reading(layout: Layout, path: Sequence[str]) -> Named | Members:
+    found = _find_reading(layout, path)
+    if isinstance(found, Named) and found.key[1] != AVAILABLE:
+        entity = layout.entities.get(found.key[0])
+        if entity and entity.role is Role.SECRET:
+            raise Refusal(Cause.NOT_PERMITTED, f"{layout.full_name(entity)} is a secret, so the hub does not read it")
+    return found
+
+
+def _find_reading(layout: Layout, path: Sequence[str]) -> Named | Members:
     place = find_place(layout, path[0])
     if place == HOUSE and len(path) == 2:
         return Named((HOUSE, path[1]), FLAG)
@@ -101,8 +132,11 @@ def _availability(entity: EntityV1) -> dict[str, Named]:
 def _of_device(layout: Layout, entities: Sequence[EntityV1], path: Sequence[str]) -> Named:
     name = path[-1]
     having = [entity for entity in entities if name in readings_of(layout, entity)]
-    having = [entity for entity in having if not entity.diagnostic] or having
+    having = [each for each in having if not (each.diagnostic and layout.declared[each.id].diagnostic)] or having
     having = [entity for entity in having if not entity.name] or having
+    having = [entity for entity in having if not entity.diagnostic] or having
+    if name == "temperature":  # a thermostat's own reading is often announced once more, as a sensor
+        having = [entity for entity in having if entity.families and not entity.name] or having
     if len(having) == 1 or (having and name == AVAILABLE):
         return readings_of(layout, having[0])[name]
     place = find_place(layout, path[0])

@@ -13,6 +13,7 @@ from engine_sdk import (
     PropertySpec,
     ReadingKey,
     RelationV1,
+    Role,
     TargetObservationV2,
     ValueKind,
 )
@@ -48,6 +49,8 @@ class Delta:
     restarted: tuple[str, ...] = ()
     forgotten: list[str] = field(default_factory=list)
     """Entities that went, and have no limit on their runs to outlast that."""
+    secrets: list[str] = field(default_factory=list)
+    """The secret parts among those rearranged."""
 
 
 class World:
@@ -79,7 +82,9 @@ class World:
         for event in observed.events:
             entity = entities.get(event.entity_id)
             spec = entity and entity.target_id == target and entity.properties.get(event.property)
-            if entity and spec and not event.replayed and screened(event, spec, now) is event:
+            if not (entity and spec) or entity.role is Role.SECRET:
+                continue
+            if not event.replayed and screened(event, spec, now) is event:
                 self.spoke_at[device_id(entity)] = event.observed_at
                 delta.reported[entity.id] = None
                 delta.events.append(event)
@@ -188,11 +193,17 @@ class World:
         for entity in observed.entities:
             if entity.target_id == observed.target_id:
                 delta.rearranged |= self.layout.put(entity)
+        for device in [id for id in delta.rearranged if id in self.layout.devices]:
+            delta.rearranged |= self.layout.assign_roles(device)
+        for entity_id in delta.rearranged:
+            if (entity := self.layout.entities.get(entity_id)) and entity.role is Role.SECRET:
+                self._readings.pop(entity_id, None)
+                delta.secrets.append(entity_id)
 
     def _take(self, entity: EntityV1, observation: ObservationV1, now: float, delta: Delta) -> None:
         name = observation.property
         spec = FLAG if name == AVAILABLE else entity.properties.get(name)
-        if spec is None:
+        if spec is None or (entity.role is Role.SECRET and name != AVAILABLE):
             return
         observation = screened(observation, spec, now)
         reading = self._readings.get(entity.id, _NO_READINGS).get(name)

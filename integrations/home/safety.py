@@ -13,6 +13,9 @@ _HANDLING = {
     "home.light": _LAMP,
     "home.switch": Handling(must_be_stopped=True),
     "home.fan": Handling(must_be_stopped=True),
+    "home.humidifier": Handling(must_be_stopped=True, late_effects={"mode": ("target_humidity",)}),
+    "home.siren": Handling(must_be_stopped=True),
+    "home.water_heater": Handling(late_effects={"mode": ("setpoint",)}),  # its own thermostat stops it
     "home.valve": replace(_OPENING, travel_seconds=5, must_be_stopped=True),
     "home.cover": replace(_OPENING, travel_seconds=30, stoppable=True),
     "home.gate": replace(_OPENING, travel_seconds=60, stoppable=True, dangerous=True),
@@ -27,6 +30,14 @@ def is_power_limit(aim: Aim, spec: PropertySpec) -> bool:
     return spec.unit == "W" and aim.high is not None and aim.low is None
 
 
+def _door_reading(part: EntityV1, lock: EntityV1) -> str | None:
+    """A contact of no stated class is a door if it is built into the lock."""
+    built_in = part.entity_type == "binary_sensor" and part.device is not None and part.device == lock.device
+    names = (*_DOORS, "open") if built_in and "window" not in part.properties else _DOORS
+    flags = (name for name in names if (spec := part.properties.get(name)) and spec.kind is ValueKind.BOOLEAN)
+    return next(flags, None)
+
+
 class HomeSafety:
     """The `SafetyRules` of a home."""
 
@@ -39,12 +50,7 @@ class HomeSafety:
         """A bolt that is thrown while its door is open keeps the door from closing."""
         if "home.lock" not in entity.families:
             return []
-        return [
-            (neighbour.id, name)
-            for neighbour in neighbours
-            for name in _DOORS
-            if (spec := neighbour.properties.get(name)) and spec.kind is ValueKind.BOOLEAN
-        ]
+        return [(neighbour.id, name) for neighbour in neighbours if (name := _door_reading(neighbour, entity))]
 
     def safeguard(self, aim: Aim, spec: PropertySpec) -> Safeguard | None:
         if is_power_limit(aim, spec):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from engine_sdk import Alias, Combination, DerivedReading, EntityV1, Group, PropertySpec
 from engine_sdk.properties import BOOLEAN, quantity
+from engine_sdk.roles import is_load, kind_of, words_of
 from integrations.home.safety import HomeSafety
 
 _OPPOSITES = {"on": "off", "open": "closed", "locked": "unlocked"}
@@ -25,6 +26,10 @@ _GROUPS = {
     "locks": "lock",
     "thermostats": "climate",
 }
+_CLIMATE = ("temperature", "humidity")
+_OTHER_JOBS = frozenset({*_OPENINGS, "open", "motion", "occupancy", "presence", "vibration"})
+_POORLY_PLACED = frozenset({"carbon_monoxide", "gas", "moisture", "smoke"})
+_ELSEWHERE = frozenset({"boiler", "floor", "flow", "outdoor", "outside", "pipe", "return", "soil", "tank", "water"})
 
 
 class HomeVocabulary(HomeSafety):
@@ -46,6 +51,9 @@ class HomeVocabulary(HomeSafety):
         ]
 
     def groups(self, members: Sequence[EntityV1]) -> Sequence[Group]:
+        # A thermostat's power switch is part of the thermostat, and no switch of the room.
+        thermostats = {each.device for each in members if each.device and each.entity_type == "climate"}
+        members = [each for each in members if not (_kind(each) == "switch" and each.device in thermostats)]
         return [
             Group(name, tuple(each.id for each in members if _kind(each) == kind)) for name, kind in _GROUPS.items()
         ]
@@ -58,12 +66,36 @@ def _sources(members: Sequence[EntityV1], spec: PropertySpec, names: Sequence[st
         for name in names
         if (own := entity.properties.get(name)) and own.kind is spec.kind and own.unit == spec.unit
     ]
-    # A thermostat sits on its radiator, so its temperature counts only where there is no other.
-    apart = [(entity, name) for entity, name in sources if entity.entity_type != "climate"]
-    return tuple((entity.id, name) for entity, name in apart or sources)
+    if names[0] in _CLIMATE and sources:
+        sources = _best_placed(sources, members)
+    return tuple((entity.id, name) for entity, name in sources)
+
+
+def _best_placed(sources: Sequence[tuple[EntityV1, str]], members: Sequence[EntityV1]) -> list[tuple[EntityV1, str]]:
+    """Those that say most about the room's air. The others count only in a room that has none of these."""
+    parts: dict[object, list[EntityV1]] = {}
+    for member in members:
+        parts.setdefault(member.device or member.id, []).append(member)
+    ranks = {device: _rank(siblings) for device, siblings in parts.items()}
+    ranked = [
+        ((not _ELSEWHERE.isdisjoint(words_of(entity.name)), ranks[entity.device or entity.id]), entity, name)
+        for entity, name in sources
+        if not any(kind_of(sibling) == "water_heater" for sibling in parts[entity.device or entity.id])
+    ]
+    best = min((rank for rank, _, _ in ranked), default=None)
+    return [(entity, name) for rank, entity, name in ranked if rank == best]
+
+
+def _rank(parts: Sequence[EntityV1]) -> int:
+    """How well a device with these main parts measures its room. A thermometer, at 0, is best."""
+    properties = {name for part in parts for name in part.properties}
+    loads = {kind_of(part) for part in parts if part.families and (is_load(part) or kind_of(part) == "siren")}
+    if "climate" in loads:
+        return 3  # it may sit on the radiator
+    if loads:
+        return 4 if "power" in properties else 2  # a metering plug measures its own warmth
+    return 2 if properties & _POORLY_PLACED else 1 if properties & _OTHER_JOBS else 0
 
 
 def _kind(entity: EntityV1) -> str:
-    return (
-        "light" if entity.entity_type == "switch" and entity.attributes.get("does") == "light" else entity.entity_type
-    )
+    return "light" if entity.entity_type == "switch" and entity.attributes.get("does") == "light" else kind_of(entity)

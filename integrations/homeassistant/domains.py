@@ -5,18 +5,21 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from engine_sdk import AVAILABLE, PropertySpec, Value, colour
+from engine_sdk import ACTIVITY, AVAILABLE, PropertySpec, Value, colour
 from engine_sdk.properties import (
     ACTION,
     BOOLEAN,
     COLOR,
     COLOR_TEMPERATURE,
     LEVEL,
+    MOTOR,
     PRESSED,
     SETPOINT,
     TEXT,
+    activity_of,
     quantity,
 )
+from engine_sdk.roles import DEVICE_CLASS
 from engine_sdk.units import Unit, unit_for
 from integrations.wire.trouble import MISREADINGS, text_of
 
@@ -33,6 +36,8 @@ _TEXT_CLASSES = frozenset({"date", "enum", "timestamp", "uptime"})
 _POSITION, _TILT = 4, 128
 _FAN_SPEED, _FAN_PRESET = 1, 8
 _SETPOINT, _CLIMATE_FAN, _CLIMATE_PRESET = 1, 8, 16
+_HUMIDIFIER_MODES = 1
+_WATER_HEATER_MODES = 2
 
 
 @dataclass(slots=True)
@@ -46,6 +51,7 @@ class Meaning:
     limits: dict[str, tuple[float, float]] = field(default_factory=dict)
     unit: Unit = field(default_factory=lambda: Unit(None))
     """Home Assistant's, for a setpoint or a number."""
+    attributes: dict[str, str] = field(default_factory=dict)
 
 
 class _Reader:
@@ -86,6 +92,36 @@ class _Reader:
 def _switch(it: _Reader) -> None:
     it.is_a("switch")
     it.has("on", BOOLEAN, it.state, _ON.get)
+    if it.device_class:
+        it.meaning.attributes[DEVICE_CLASS] = it.device_class
+
+
+def _siren(it: _Reader) -> None:
+    it.is_a("siren")
+    it.has("on", BOOLEAN, it.state, _ON.get)
+    it.has("value", TEXT, it.state)
+
+
+def _humidifier(it: _Reader) -> None:
+    said = it.attributes
+    it.is_a("humidifier")
+    it.meaning.attributes["does"] = "dry" if it.device_class == "dehumidifier" else "humidify"
+    it.has("on", BOOLEAN, it.state, _ON.get)
+    it.has("target_humidity", LEVEL, said.get("humidity"), float)
+    it.within("target_humidity", "min_humidity", "max_humidity")
+    if "current_humidity" in said:
+        it.has("humidity", quantity("humidity"), said["current_humidity"], float)
+    if it.can(_HUMIDIFIER_MODES):
+        it.has_choice("mode", said.get("mode"), "available_modes")
+    it.has("value", TEXT, it.state)
+
+
+def _water_heater(it: _Reader) -> None:
+    it.is_a("water_heater")
+    if it.can(_WATER_HEATER_MODES):
+        it.has_choice("mode", it.state, "operation_list")
+    _temperatures(it)
+    it.has("value", TEXT, it.state)
 
 
 def _light(it: _Reader) -> None:
@@ -114,6 +150,7 @@ def _fan(it: _Reader) -> None:
 def _valve(it: _Reader) -> None:
     it.is_a("valve")
     it.has("open", BOOLEAN, it.state, _OPEN.get)
+    it.has(ACTIVITY, MOTOR, it.state, activity_of)
     if it.can(_POSITION):
         it.has("position", LEVEL, it.attributes.get("current_position"), float)
 
@@ -129,30 +166,40 @@ def _lock(it: _Reader) -> None:
     it.is_a("lock")
     # One that is still unlocking is not yet known to be either.
     it.has("locked", BOOLEAN, None if it.state == "unlocking" else it.state, _LOCKED.get)
+    it.has(ACTIVITY, MOTOR, it.state, activity_of)
 
 
 def _climate(it: _Reader) -> None:
-    said, ours = it.attributes, it.degrees.ours
+    said = it.attributes
     it.is_a("climate")
-    it.meaning.unit = it.degrees
     it.has_choice("mode", it.state, "hvac_modes")
-    it.has("temperature", quantity("temperature"), said.get("current_temperature"), ours)
+    _temperatures(it)
     it.has("action", TEXT, said.get("hvac_action"))
-    if it.can(_SETPOINT):
-        rounding = max(SETPOINT.tolerance, 0.51 * it.degrees.factor * float(said.get("target_temp_step") or 0))
-        whole_degrees = 0.51 * it.degrees.factor if it.degrees.zero else 0  # it shows Fahrenheit without decimals
-        it.has("setpoint", replace(SETPOINT, tolerance=max(rounding, whole_degrees)), said.get("temperature"), ours)
-        it.within("setpoint", "min_temp", "max_temp", ours)
     if it.can(_CLIMATE_PRESET):
         it.has_choice("preset", said.get("preset_mode"), "preset_modes")
     if it.can(_CLIMATE_FAN):
         it.has_choice("fan_mode", said.get("fan_mode"), "fan_modes")
 
 
+def _temperatures(it: _Reader) -> None:
+    said = it.attributes
+    ours = it.degrees.ours
+    it.meaning.unit = it.degrees
+    it.has("temperature", quantity("temperature"), said.get("current_temperature"), ours)
+    if it.can(_SETPOINT):
+        rounding = max(SETPOINT.tolerance, 0.51 * it.degrees.factor * float(said.get("target_temp_step") or 0))
+        whole_degrees = 0.51 * it.degrees.factor if it.degrees.zero else 0  # it shows Fahrenheit without decimals
+        it.has("setpoint", replace(SETPOINT, tolerance=max(rounding, whole_degrees)), said.get("temperature"), ours)
+        it.within("setpoint", "min_temp", "max_temp", ours)
+
+
 def _number(it: _Reader) -> None:
     unit = it.meaning.unit = it.unit()
     it.is_a("number")
-    it.has("value", quantity("value", unit.name), it.state, lambda said: unit.ours(float(said)))
+    step = float(it.attributes.get("step") or 0) * unit.factor
+    it.has(
+        "value", replace(quantity("value", unit.name), step=step or None), it.state, lambda said: unit.ours(float(said))
+    )
     it.within("value", "min", "max", unit.ours)
 
 
@@ -164,6 +211,8 @@ def _select(it: _Reader) -> None:
 def _button(it: _Reader) -> None:
     it.is_a("button")
     it.meaning.properties["pressed"] = PRESSED
+    if it.device_class:
+        it.meaning.attributes[DEVICE_CLASS] = it.device_class
 
 
 def _event(it: _Reader) -> None:
@@ -199,6 +248,7 @@ _DOMAINS: Mapping[str, Callable[[_Reader], None]] = {
     "cover": _cover,
     "event": _event,
     "fan": _fan,
+    "humidifier": _humidifier,
     "input_boolean": _switch,
     "input_button": _button,
     "input_number": _number,
@@ -208,9 +258,11 @@ _DOMAINS: Mapping[str, Callable[[_Reader], None]] = {
     "number": _number,
     "select": _select,
     "sensor": _sensor,
+    "siren": _siren,
     "switch": _switch,
     "vacuum": _vacuum,
     "valve": _valve,
+    "water_heater": _water_heater,
 }
 
 

@@ -12,7 +12,8 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from engine_sdk import Announcement, EntityV1, EvidenceGrade, ObservationV1, colour
+from engine_sdk import Announcement, EntityV1, EvidenceGrade, ObservationV1, Role, colour
+from engine_sdk.roles import holds_a_secret
 from engine_sdk.units import CELSIUS, Unit, unit_for
 from integrations.homeassistant.domains import Meaning, domain_of, meaning_of
 from integrations.homeassistant.registry import TARGET, Registry
@@ -151,7 +152,7 @@ class HomeAssistantLink(Link):
                 self.set_available(before.id, False)
             return
         reported = text_of(state.get("last_reported") or state.get("last_updated"))
-        shown = "(hidden)" if (state.get("attributes") or {}).get("mode") == "password" else text_of(state["state"])
+        shown = "(hidden)" if entity.role is Role.SECRET else text_of(state["state"])
         known = self._known[entity_id] = _Known(
             entity.id, shown, reported, meaning.unit, before.colour_asked if before else None
         )
@@ -197,7 +198,7 @@ class HomeAssistantLink(Link):
         entry = self._registry.entry(entity_id, attributes.get("friendly_name"))
         # A group would let a write reach members that the allow list does not name, and count their readings twice.
         is_group = isinstance(attributes.get("entity_id") or attributes.get("group_entities"), list)
-        return EntityV1(
+        entity = EntityV1(
             entry.id,
             TARGET,
             meaning.entity_type,
@@ -210,7 +211,12 @@ class HomeAssistantLink(Link):
             diagnostic=entry.diagnostic or is_group,
             # Home Assistant knows best what is unavailable, and many of its integrations write only changes.
             silent_after=0 if _NEVER_STILL.isdisjoint(meaning.properties) else None,
+            attributes=meaning.attributes,
+            role=Role.AUTO,
         )
+        names = entry.name or entry.device.name, entity_id.partition(".")[2]
+        secret = attributes.get("mode") == "password" or holds_a_secret(meaning.properties, *names)
+        return entity.with_role(Role.SECRET) if secret else entity
 
 
 def _was_there(state: Mapping[str, Any] | None) -> bool:

@@ -11,8 +11,10 @@ Calls = Iterator[tuple[str, dict[str, Any]]]
 
 
 def calls_for(entity_type: str, parameters: Parameters, unit: Unit) -> Calls:
-    if entity_type in ("switch", "light", "fan"):
+    if entity_type in ("switch", "light", "fan", "siren"):
         yield from _switched(parameters)
+    elif entity_type == "humidifier":
+        yield from _humidified(parameters)
     elif entity_type in ("cover", "valve"):
         yield from _moved(entity_type, parameters)
     elif entity_type == "vacuum":
@@ -36,6 +38,15 @@ def _switched(parameters: Parameters) -> Calls:
     yield "turn_on", {key: convert(parameters[name]) for name, (key, convert) in fields.items() if name in parameters}
 
 
+def _humidified(parameters: Parameters) -> Calls:
+    if "on" in parameters:
+        yield "turn_on" if parameters["on"] else "turn_off", {}
+    if "mode" in parameters:
+        yield "set_mode", {"mode": parameters["mode"]}
+    if "target_humidity" in parameters:
+        yield "set_humidity", {"humidity": round(parameters["target_humidity"])}
+
+
 def _moved(thing: str, parameters: Parameters) -> Calls:
     if parameters.get("stop"):
         yield f"stop_{thing}", {}
@@ -53,7 +64,11 @@ def _setters(entity_type: str, unit: Unit) -> Mapping[str, Callable[[Any], tuple
     return {
         "locked": lambda locked: ("lock" if locked else "unlock", {}),
         "pressed": lambda _: ("press", {}),
-        "mode": lambda mode: ("set_hvac_mode", {"hvac_mode": mode}),
+        "mode": lambda mode: (
+            ("set_operation_mode", {"operation_mode": mode})
+            if entity_type == "water_heater"
+            else ("set_hvac_mode", {"hvac_mode": mode})
+        ),
         "preset": lambda preset: ("set_preset_mode", {"preset_mode": preset}),
         "fan_mode": lambda mode: ("set_fan_mode", {"fan_mode": mode}),
         "setpoint": lambda degrees: ("set_temperature", {"temperature": unit.theirs(degrees)}),

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from engine_sdk import Device, EntityV1, PropertySpec, Value, ValueKind, colour
-from engine_sdk.properties import BOOLEAN, COLOR, COLOR_TEMPERATURE, LEVEL, PRESSED, SETPOINT, TEXT, quantity
+from engine_sdk import ACTIVITY, JAMMED, Device, EntityV1, PropertySpec, Role, Value, ValueKind, colour
+from engine_sdk.properties import BOOLEAN, COLOR, COLOR_TEMPERATURE, LEVEL, MOTOR, PRESSED, SETPOINT, TEXT, quantity
+from engine_sdk.roles import DEVICE_CLASS, holds_a_secret, words_of
 from integrations.wire.trouble import text_of
 
 TARGET = "homey"
@@ -48,6 +49,17 @@ _ABOUT_THE_DEVICE = frozenset({"battery", "battery_low", "tamper"})
 _NEVER_STILL = frozenset({"temperature", "humidity"})
 _COVERS = frozenset({"blinds", "curtain", "shutterblinds", "sunshade", "windowcoverings"})
 _WAYS_IN = frozenset({"garagedoor", "lock"})
+# Homey has one kind of contact, so only the device's name tells a door from a window.
+_DOOR_WORDS = ("door", "deur", "tür", "tuer", "dør", "dörr", "porte", "porta", "puerta", "drzwi")
+# By Homey's class and our type, what the part really is.
+_ATTRIBUTES: Mapping[tuple[str, str], Mapping[str, str]] = {
+    ("socket", "switch"): {DEVICE_CLASS: "switch"},
+    ("siren", "switch"): {DEVICE_CLASS: "siren"},
+    ("homealarm", "switch"): {DEVICE_CLASS: "siren"},
+    ("humidifier", "switch"): {DEVICE_CLASS: "humidifier", "does": "humidify"},
+    ("dehumidifier", "switch"): {DEVICE_CLASS: "humidifier", "does": "dry"},
+    ("waterheater", "climate"): {DEVICE_CLASS: "water_heater"},
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -205,17 +217,21 @@ class _Group:
             return self._opaque(id, capability)
         options = (self._raw.get("capabilitiesOptions") or {}).get(id) or capability.get("options") or {}
         internal = property == "temperature" and not self._suffix and self._kind in ("socket", "light")
+        is_door = name == "alarm_contact" and any(word.endswith(_DOOR_WORDS) for word in words_of(self._device.name))
+        properties = (property, "door") if is_door else (property,)
         entity = self._entity(
             id,
             kind,
             f"{property} {self._suffix}".strip(),
-            {property: spec},
+            dict.fromkeys(properties, spec),
             # Beside the plain one it is a share of it or about another place, and must not count for this one.
             diagnostic=property in _ABOUT_THE_DEVICE or internal or bool(self._suffix and name in self._all),
             # Homey may not date a reading that repeats, so only what never holds for a day can be missed.
             silent_after=None if property in _NEVER_STILL else 0,
         )
-        return Part(entity, (Source(property, (id,), _same, options.get("approximated") is True),))
+        return Part(
+            entity, tuple(Source(each, (id,), _same, options.get("approximated") is True) for each in properties)
+        )
 
     def _opaque(self, id: str, capability: Mapping[str, Any]) -> Part:
         number = PropertySpec(ValueKind.NUMBER, text_of(capability.get("units"), 20) or None)
@@ -223,6 +239,9 @@ class _Group:
         families = (f"{TARGET}.{id}",) if capability.get("setable") else ()
         kind = "binary_sensor" if spec is BOOLEAN else "sensor"
         entity = self._entity(id, kind, id, {"value": spec}, families=families, diagnostic=True, silent_after=0)
+        entity = replace(entity, label=text_of(capability.get("title")))
+        if holds_a_secret(entity.properties, id, entity.label):
+            entity = entity.with_role(Role.SECRET)
         return Part(entity, (Source("value", (id,), _same),))
 
     def _begin(self) -> None:
@@ -256,7 +275,20 @@ class _Group:
         name = anchor if self._controls or kind == "number" else self._suffix
         self._controls += 1
         own = {key: bounds for key, bounds in (limits or {}).items() if key in self._properties}
-        entity = self._entity(anchor, kind, name, self._properties, families=(family or f"home.{kind}",), limits=own)
+        if kind in ("cover", "lock") and (stuck := self._left.get("alarm_stuck")):
+            # Homey says no more of a motor: `windowcoverings_state` is the last order, and often outlasts the move.
+            self._add(Source(ACTIVITY, (stuck,), {True: JAMMED}.get), MOTOR)
+        entity = self._entity(
+            anchor,
+            kind,
+            name,
+            self._properties,
+            families=(family or f"home.{kind}",),
+            limits=own,
+            attributes=_ATTRIBUTES.get((self._kind, kind), {}) if not name or self._kind == "socket" else {},
+            role=Role.AUTO,
+            label=text_of(self._all[anchor].get("title")) if name else "",
+        )
         part = Part(entity, tuple(self._sources), self._writes)
         self._begin()
         return part

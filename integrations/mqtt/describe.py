@@ -5,6 +5,9 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from paho.mqtt.client import topic_matches_sub
+
+from engine_sdk.roles import names_a_secret
 from integrations.mqtt.entity import Entity
 from integrations.mqtt.payload import Payload, UnreadableError, compact_json, tidy
 from integrations.mqtt.refusals import Refusal
@@ -12,6 +15,7 @@ from integrations.mqtt.router import Router
 
 MAX_SHOWN = 2000
 MAX_NEIGHBOURS = 20
+MAX_KEY = 100
 
 _SECRET = re.compile(
     r"pass(?:w|phrase|$)|pwd|secret|token|credential|psk|(?:api|[_ -])key$|(?:^|[_ -]|pin|user)(?:pin|code)$", re.I
@@ -19,14 +23,15 @@ _SECRET = re.compile(
 _LOGIN_IN_URL = re.compile(r"(?<=://)[^/@\s]{1,256}@")
 
 
-def entity(entity: Entity, router: Router, refusals: Iterable[Refusal], now: float) -> dict[str, Any]:
+def entity(entity: Entity, router: Router, refusals: Iterable[Refusal], now: float, secrets: Iterable[Entity]) -> dict[str, Any]:
     plan = entity.blueprint
+    secret_filters = {topic for secret in secrets for topic in secret.topics}
     own, _, component = (plan.origin or "").partition("#")
     shown: dict[str, Any] = {
         "config": _narrowed(_config(plan.raw), tidy(component)) if plan.raw else None,
         "config_faults": list(plan.faults),
         "messages": [
-            _message(last, now) for topic in (*entity.topics, *plan.rule.topics) if (last := router.last(topic))
+            _message(last, now, secret_filters) for topic in (*entity.topics, *plan.rule.topics) if (last := router.last(topic))
         ],
     }
     if entity.refused:
@@ -64,8 +69,10 @@ def _node(topic: str) -> str:
     return levels[-3] if len(levels) > 4 else "".join(levels[-2:-1])
 
 
-def _message(payload: Payload, now: float) -> dict[str, Any]:
-    content = _content(payload)
+def _message(payload: Payload, now: float, secret_filters: Iterable[str]) -> dict[str, Any]:
+    """A template may pick its secret from anywhere in a message, so none of such a message is shown."""
+    feeds_a_secret = any(topic_matches_sub(each, payload.topic) for each in secret_filters)
+    content = "(hidden)" if feeds_a_secret else _content(payload)
     text = content if isinstance(content, str) else compact_json(content)
     return {
         "topic": tidy(payload.topic),
@@ -78,7 +85,7 @@ def _message(payload: Payload, now: float) -> dict[str, Any]:
 def _content(payload: Payload) -> Any:
     if payload.raw is None:
         return "(too large)"
-    if _SECRET.search(payload.topic.rpartition("/")[2]):
+    if _is_secret(payload.topic.rpartition("/")[2]):
         return "(hidden)"
     try:
         return _without_secrets(payload.json) if payload.text.startswith(("{", "[")) else _line(payload.text)
@@ -88,13 +95,17 @@ def _content(payload: Payload) -> Any:
         return _line(f"{payload.text[: suspect.end()]} (hidden)" if suspect else payload.text)
 
 
+def _is_secret(key: str) -> bool:
+    return bool(_SECRET.search(key)) or names_a_secret(key[:MAX_KEY])
+
+
 def _line(text: str) -> str:
     return _LOGIN_IN_URL.sub("", tidy(text, MAX_SHOWN))
 
 
 def _without_secrets(value: Any) -> Any:
     if isinstance(value, dict):
-        return {tidy(key): "(hidden)" if _SECRET.search(key) else _without_secrets(each) for key, each in value.items()}
+        return {tidy(key): "(hidden)" if _is_secret(key) else _without_secrets(each) for key, each in value.items()}
     if isinstance(value, list):
         return [_without_secrets(each) for each in value]
     if isinstance(value, float) and value - value != 0:

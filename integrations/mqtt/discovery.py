@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from engine_sdk import Device
-from integrations.mqtt import components, producers
+from integrations.mqtt import components, producers, roles
 from integrations.mqtt.availability import Rule, Source
 from integrations.mqtt.components.base import Component
 from integrations.mqtt.components.sensors import Remote, trigger_action
@@ -171,6 +171,9 @@ class Discovery:
             counts_uptime=kind == "sensor" and name.lower().endswith(("uptime", "uptime sensor")),
             forwards_to=_remote_id(device) if device and kind == "device_automation" else None,
         )
+        blueprint.role = roles.declared_role(config, component, name, path[-1])
+        if switched := roles.class_of(config, component):
+            component.attributes = switched
         blueprint.faults = tuple(config.faults)
         return blueprint
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from engine_sdk import AVAILABLE, Device, EntityV1, EvidenceGrade, ObservationV1, Value
+from engine_sdk import AVAILABLE, Device, EntityV1, EvidenceGrade, ObservationV1, Role, Value
 from integrations.mqtt.availability import Availability, Rule
 from integrations.mqtt.components.base import Component, Parameters, RefusedError
 from integrations.mqtt.components.values import NOTHING
@@ -39,6 +39,7 @@ class Blueprint:
     counts_uptime: bool = False
     forwards_to: str | None = None
     """The entity that its events also happen to."""
+    role: Role = Role.MAIN
 
 
 class Entity:
@@ -75,7 +76,9 @@ class Entity:
             plan.diagnostic,
             plan.silent_after,
             component.has_timer,
+            component.attributes,
             toggles=component.toggles is not None,
+            role=plan.role,
         )
 
     def known(self, name: str) -> Value:

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from engine_sdk import AVAILABLE, Clock, Device, Mirror, PluginContext
+from engine_sdk import AVAILABLE, Clock, Device, Mirror, PluginContext, Role
 from integrations.mqtt import describe, refusals
 from integrations.mqtt.availability import Availability, Rule
 from integrations.mqtt.entity import Blueprint, Entity
@@ -35,6 +35,7 @@ class Registry(Mirror):
         self._owners: dict[str, str] = {}
         self._parts: dict[str, dict[str, Entity]] = {}
         self._availabilities: dict[Rule, Availability] = {}
+        self._secrets: set[Entity] = set()
         self._warned: set[str] = set()
         self._to_ask: dict[str, None] = {}
         self._asking: asyncio.Task[None] | None = None
@@ -113,7 +114,9 @@ class Registry(Mirror):
         if entity_id == refusals.ID:
             return describe.refused(self.refusals)
         entity = self.live.get(entity_id)
-        return describe.entity(entity, self.router, self.refusals, self.clock.now()) if entity else {}
+        if entity is None:
+            return {}
+        return describe.entity(entity, self.router, self.refusals, self.clock.now(), self._secrets)
 
     def _admit(self, blueprint: Blueprint, owner: str) -> bool:
         old = self.live.get(blueprint.id)
@@ -123,6 +126,8 @@ class Registry(Mirror):
         availability = self._availability(blueprint.rule)
         entity = self.live[blueprint.id] = Entity(blueprint, availability, self)
         self._owners[entity.id] = owner
+        if blueprint.role is Role.SECRET:
+            self._secrets.add(entity)
         availability.members[entity.availability_changed] = None
         topics = entity.topics
         for topic in topics:
@@ -157,6 +162,7 @@ class Registry(Mirror):
 
     def _retire(self, entity: Entity) -> None:
         entity.cancel_timer()
+        self._secrets.discard(entity)
         rule, device = entity.blueprint.rule, entity.blueprint.device
         for topic in entity.topics:
             self.router.leave(topic, entity.hear)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from integrations.mqtt.components import climate, controls, covers, fan, light_schemas, sensors
+from integrations.mqtt.components import appliances, climate, controls, covers, fan, light_schemas, sensors
 from integrations.mqtt.components.base import Component
 from integrations.mqtt.config import Config
 
@@ -14,11 +14,13 @@ _BUILDERS: dict[str, Callable[[Config], Component]] = {
     "device_automation": sensors.trigger,
     "event": sensors.event,
     "fan": fan.Fan,
+    "humidifier": appliances.Humidifier,
     "light": light_schemas.light,
     "lock": controls.Lock,
     "number": controls.Number,
     "select": controls.Select,
     "sensor": sensors.Sensor,
+    "siren": appliances.Siren,
     "switch": controls.switch,
     "tag": sensors.tag,
     "update": sensors.Update,
@@ -27,8 +29,7 @@ _BUILDERS: dict[str, Callable[[Config], Component]] = {
     "water_heater": climate.water_heater,
 }
 _SHOWN_AS_TEXT = """
-    alarm_control_panel camera date datetime device_tracker humidifier image infrared lawn_mower notify scene siren
-    text time
+    alarm_control_panel camera date datetime device_tracker image infrared lawn_mower notify scene text time
 """
 KINDS = (*_BUILDERS, *_SHOWN_AS_TEXT.split())
 

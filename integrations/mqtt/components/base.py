@@ -105,6 +105,7 @@ class Component:
     outlet: Outlet | None = None
     """Where its main command goes."""
     limits: Mapping[str, tuple[float, float]] = _EMPTY
+    attributes: Mapping[str, Any] = _EMPTY
     has_timer = False
     optimistic = False
     """Assume that a command worked, even for a property that is reported."""

@@ -112,6 +112,10 @@ class Climate(Component):
 def water_heater(config: Config) -> Climate:
     modes = ["off", "eco", "electric", "gas", "heat_pump", "high_demand", "performance"]
     config.values.setdefault("modes", modes)
+    fahrenheit = unit_for(config.text("temperature_unit"), "temperature") is FAHRENHEIT
+    config.values.setdefault("min_temp", 110 if fahrenheit else 43.3)
+    config.values.setdefault("max_temp", 140 if fahrenheit else 60)
     heater = Climate(config)
-    heater.entity_type, heater.family = "water_heater", None
+    heater.entity_type = "water_heater"
+    heater.family = heater.family and "home.water_heater"
     return heater

@@ -88,7 +88,8 @@ class Number(Control):
             self._unit = unit = Unit("°F")
         low, high = sorted((config.number("min", 0), config.number("max", 100)))
         self.limits = {"value": (unit.ours(low), unit.ours(high))}
-        spec = PropertySpec(ValueKind.NUMBER, unit.name, tolerance=config.positive("step", 0) * unit.factor / 2)
+        step = config.positive("step", 0) * unit.factor
+        spec = PropertySpec(ValueKind.NUMBER, unit.name, tolerance=step / 2, step=step or None)
         parse, reset = values.measure(unit, spec), config.payload("payload_reset")
         resetting = parse if reset is None else lambda said: None if said == reset else parse(said)
         self.reads("value", spec, config.topic("state_topic"), config.pick("value_template"), resetting)

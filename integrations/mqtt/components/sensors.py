@@ -127,6 +127,5 @@ class Other(Component):
         self.entity_type = kind
         topic = config.topic("state_topic") or config.topic("activity_state_topic")
         pick = config.pick("state_value_template", "value_template", "activity_value_template")
-        parse = values.field("state", values.text) if kind == "siren" else values.text
-        secret = config.text("mode") == "password"
-        self.reads("value", TEXT, None if secret else topic, pick, parse, blank_counts=kind == "text")
+        parse = (lambda _: NOTHING) if config.text("mode") == "password" else values.text
+        self.reads("value", TEXT, topic, pick, parse, blank_counts=kind == "text")

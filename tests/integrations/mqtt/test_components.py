@@ -85,7 +85,7 @@ STATES = [
         [{"installed_version": "1", "latest_version": -1}],
         {"installed_version": "1", "latest_version": None},
     ),
-    ("siren", {}, [{"state": "ON", "tone": "ping"}], {"value": "ON"}),
+    ("siren", {}, [{"state": "ON", "tone": "ping"}], {"on": True, "value": "ON"}),
     ("alarm_control_panel", {}, ["armed_away"], {"value": "armed_away"}),
     ("lawn_mower", {"state_topic": None, "act_stat_t": "x"}, ["mowing"], {"value": "mowing"}),
     ("text", {"mode": "password"}, ["hunter2"], {"value": None}),
@@ -166,7 +166,7 @@ async def test_commands(rig, kind, config, parameters, sent):
         ("vacuum", {"supported_features": ["start", "return_home"]}, {"command": "pause"}, "start, return_to_base"),
         ("switch", {"command_template": "{{ value / 2 }}"}, {"on": True}, "its template failed"),
         ("switch", {"payload_on": "\ud800"}, {"on": True}, "cannot be written in utf-8"),
-        ("siren", {}, {"on": True}, "no longer announces"),
+        ("lawn_mower", {}, {"on": True}, "no longer announces"),
     ],
 )
 async def test_a_command_that_cannot_be_given_whole_sends_nothing(rig, kind, config, parameters, cause):
@@ -186,7 +186,7 @@ async def test_a_command_that_cannot_be_given_whole_sends_nothing(rig, kind, con
         ("switch", {"payload_on": "PULSE", "payload_off": "PULSE"}, "home.button"),
         ("switch", {"payload_on": "TOGGLE", "state_topic": None}, "home.button"),
         ("switch", {"command_topic": "x/#"}, None),
-        ("water_heater", THERMOSTAT, None),
+        ("water_heater", THERMOSTAT, "home.water_heater"),
         ("scene", {}, None),
     ],
 )

@@ -5,7 +5,7 @@ PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint requi
 # One worker more than cores, since many tests wait for another process.
 PYTEST := $(BIN)/pytest --numprocesses $$(($$(nproc) + 1)) --dist worksteal --quiet
 
-.PHONY: demo test test-peers faults bench lint packages peers micropython
+.PHONY: demo test test-peers faults bench lint packages peers micropython zigbee2mqtt
 
 demo: .venv/.hub
 	$(BIN)/engine demo
@@ -33,13 +33,24 @@ packages:
 	.ci/install $$(cat .ci/packages)
 
 # The other software that tests marked `peers` need.
-peers: micropython
+peers: micropython zigbee2mqtt
 	.ci/install $$(cat .ci/packages-peers)
 
 # Debian has it from version 13 on. Before that it comes from conda-forge.
 micropython: | $(BIN)/pip
 	command -v micropython || test -x .venv/micropython/bin/micropython || .ci/install micropython 2>/dev/null || \
 		micromamba create --yes --quiet --prefix $(CURDIR)/.venv/micropython --channel conda-forge micropython=1.29
+
+# Zigbee2MQTT needs a newer Node than Debian's. No serial port is opened, so nothing has to be compiled.
+ZIGBEE2MQTT := $(CURDIR)/.venv/zigbee2mqtt
+ZIGBEE2MQTT_VERSION := 2.14.1
+zigbee2mqtt: $(ZIGBEE2MQTT)/.$(ZIGBEE2MQTT_VERSION)
+
+$(ZIGBEE2MQTT)/.$(ZIGBEE2MQTT_VERSION): | $(BIN)/pip
+	micromamba create --yes --quiet --prefix $(ZIGBEE2MQTT)/node --channel conda-forge nodejs=22.22
+	PATH="$(ZIGBEE2MQTT)/node/bin:$$PATH" npm install --prefix $(ZIGBEE2MQTT) --loglevel error --no-package-lock --no-audit \
+		--no-fund --ignore-scripts --omit=optional zigbee2mqtt@$(ZIGBEE2MQTT_VERSION)
+	touch $@
 
 $(BIN)/pip:
 	$(PYTHON) -c 'import ensurepip' 2>/dev/null || .ci/install python3 python3-venv

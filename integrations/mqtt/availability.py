@@ -64,26 +64,38 @@ class Rule(NamedTuple):
 class Availability:
     """With no source it is true while the broker is there. With any it is false until one says otherwise."""
 
-    def __init__(self, rule: Rule, connected: bool) -> None:
+    def __init__(self, rule: Rule, connected: bool, on_news: Callable[[str], None]) -> None:
+        """`on_news` gets the topic of each message that says something else than its source said before."""
         self.rule = rule
+        self._on_news = on_news
         self.value = connected and not rule.sources
         self.members: dict[Callable[[float, bool], None], None] = {}
         """Each is told the instant of a change, and whether the word was retained."""
-        self._online: set[Source] = set()
+        self._said: dict[Source, bool] = {}
+        self._only_retained: set[Source] = set()
 
     def hear(self, payload: Payload) -> None:
         for source in self.rule.sources:
             if source.topic == payload.filter and (online := source.says(payload)) is not None:
-                (self._online.add if online else self._online.discard)(source)
-                by_mode = {"all": self._online.issuperset(self.rule.sources), "any": bool(self._online)}
-                self._become(by_mode.get(self.rule.mode, online), payload.at, payload.retained)
+                self._take(source, online, payload)
 
     def reset(self, connected: bool, now: float) -> None:
-        self._online.clear()
+        self._said.clear()
+        self._only_retained.clear()
         self._become(connected and not self.rule.sources, now, False)
 
-    def _become(self, value: bool, at: float, retained: bool) -> None:
-        if value != self.value:
+    def _take(self, source: Source, online: bool, payload: Payload) -> None:
+        if self._said.get(source) != online:
+            self._said[source] = online
+            self._on_news(payload.topic)
+        # A live word after a retained one is a reconnection. What the device was asked before then never reached it.
+        reconnected = online and not payload.retained and source in self._only_retained
+        (self._only_retained.add if payload.retained else self._only_retained.discard)(source)
+        by_mode = {"all": all(map(self._said.get, self.rule.sources)), "any": any(self._said.values())}
+        self._become(by_mode.get(self.rule.mode, online), payload.at, payload.retained, again=reconnected)
+
+    def _become(self, value: bool, at: float, retained: bool, *, again: bool = False) -> None:
+        if value != self.value or (again and value):
             self.value = value
             for changed in tuple(self.members):
                 changed(at, retained)

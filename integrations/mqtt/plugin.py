@@ -16,7 +16,7 @@ from engine_sdk import (
     PluginContext,
     load_static_manifest,
 )
-from integrations.mqtt import manual
+from integrations.mqtt import handover, manual
 from integrations.mqtt.components.base import RefusedError
 from integrations.mqtt.discovery import Discovery
 from integrations.mqtt.identity import Devices
@@ -28,7 +28,7 @@ from integrations.mqtt.registry import Registry
 from integrations.mqtt.settings import listening_addresses
 from integrations.mqtt.shelf import Shelf
 from integrations.mqtt.tasmota import Tasmota
-from integrations.wire.mqtt import REFUSED_LOGIN, UNTRUSTED, MqttConnection
+from integrations.wire.mqtt import REFUSED_LOGIN, UNTRUSTED, Broker, MqttConnection
 from integrations.wire.mqtt_packets import Message
 from integrations.wire.mqtt_settings import configured_broker
 
@@ -95,17 +95,14 @@ class Mqtt(Plugin):
         self._tasmota = Tasmota(registry, devices, shelf, ledger)
 
         if "host" not in settings:
-            addresses = listening_addresses(settings, broker)
-            from integrations.mqtt.embedded import EmbeddedBroker
-
-            embedded = EmbeddedBroker(broker, context.data_dir / "configs.json", self._is_config)
-            await embedded.start(addresses)
-            running.push_async_callback(embedded.stop)
+            await self._start_broker(broker)
         registry.replace("engine.toml", described)
         self._connection.subscribe(*self._discovery.filters, *self._tasmota.filters)
         self._connection.start()
         running.callback(registry.set_connected, False)
         running.push_async_callback(self._connection.stop)
+        if "host" not in settings:
+            running.callback(handover.leave, context.data_dir, registry)
         goals, pause = settings.get("announce_goals", False), settings.get("pause_switch", False)
         if goals or pause:
             outward = Outward(broker, prefix, context.hub, ledger, goals=goals, pause=pause)
@@ -114,6 +111,25 @@ class Mqtt(Plugin):
 
     async def stop(self) -> None:
         await self._running.aclose()
+
+    async def _start_broker(self, broker: Broker) -> None:
+        context = self._context
+        addresses = listening_addresses(context.settings, broker)
+        from integrations.mqtt.embedded import EmbeddedBroker
+
+        embedded = EmbeddedBroker(
+            broker, context.data_dir, is_config=self._is_config, birth_for=self._birth_for, note=context.note
+        )
+        await embedded.start(addresses)
+        self._running.push_async_callback(embedded.stop)
+        self._registry.on_availability_news = embedded.keep
+
+    def _birth_for(self, topic_filter: str) -> bytes | None:
+        """A bridge repeats its states when it hears the hub's birth. One that connects later has missed it."""
+        if topic_filter != self._discovery.status_topic or not self._born:
+            return None
+        self._hear((topic_filter, b"online", False))  # so that the replay which follows is known for one
+        return b"online"
 
     def _is_config(self, topic: str) -> bool:
         return self._tasmota.claims(topic) or self._discovery.claims(topic)
@@ -133,6 +149,7 @@ class Mqtt(Plugin):
         self._context.report_health(None)
 
     def _down(self, cause: str) -> None:
+        self._born = False
         self._registry.set_connected(False)
         if not self._lost or cause.startswith((REFUSED_LOGIN, UNTRUSTED)):  # one loss is told once, however it goes on
             self._context.report_health(f"The broker at {self._connection.broker} cannot be reached: {cause}.")
@@ -142,6 +159,8 @@ class Mqtt(Plugin):
         self._discovery.settle()
         if not self._born:  # only now, or the answers to it could come before the hub listens
             self._born = True
+            if "host" not in self._context.settings:
+                handover.take(self._context.data_dir, self._registry)
             with contextlib.suppress(ConnectionError):
                 self._connection.publish(self._discovery.status_topic, "online")
 

@@ -2,12 +2,11 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import Any, Protocol, TypeAlias
-
-from paho.mqtt.matcher import MQTTMatcher
+from typing import Protocol, TypeAlias
 
 from engine_sdk import Clock
 from integrations.mqtt.payload import MAX_PAYLOAD_BYTES, Payload, Publish
+from integrations.wire.mqtt_topics import TopicTree
 
 MAX_MESSAGES_PER_SECOND = 1000  # on one filter; of the rest of that second only the last is read
 OWN_ECHO_SECONDS = 5
@@ -37,16 +36,14 @@ class Router:
     def __init__(self, link: Link, clock: Clock, warn: Callable[[str], None]) -> None:
         self._link, self._clock, self._warn = link, clock, warn
         self._routes: dict[str, _Route] = {}
-        self._wildcards: Any = MQTTMatcher()  # type: ignore[no-untyped-call]
-        self._wildcard_count = 0
+        self._wildcards: TopicTree[str] = TopicTree()
         self._sent: dict[tuple[str, bytes], float] = {}
 
     def listen(self, topic_filter: str, listener: Listener) -> None:
         if (route := self._routes.get(topic_filter)) is None:
             route = self._routes[topic_filter] = _Route()
             if _is_wildcard(topic_filter):
-                self._wildcards[topic_filter] = topic_filter
-                self._wildcard_count += 1
+                self._wildcards.set(topic_filter, topic_filter)
             self._link.subscribe(topic_filter)
         elif route.last and _is_wildcard(topic_filter):
             self._link.subscribe(topic_filter)  # the one message kept here may not be the one that it wants
@@ -58,8 +55,7 @@ class Router:
         if not route.listeners:
             del self._routes[topic_filter]
             if _is_wildcard(topic_filter):
-                del self._wildcards[topic_filter]
-                self._wildcard_count -= 1
+                self._wildcards.remove(topic_filter)
             self._link.unsubscribe(topic_filter)
 
     def last(self, topic_filter: str) -> Payload | None:
@@ -110,7 +106,7 @@ class Router:
 
     def _matching(self, topic: str) -> list[str]:
         exact = [topic] if topic in self._routes and not _is_wildcard(topic) else []
-        return [*exact, *self._wildcards.iter_match(topic)] if self._wildcard_count else exact
+        return [*exact, *self._wildcards.matching(topic)] if self._wildcards.nodes else exact
 
     def _within_rate(self, route: _Route, payload: Payload) -> bool:
         if route.second != int(payload.at):

@@ -1,7 +1,7 @@
 """An MQTT 3.1.1 connection that keeps itself up, on the event loop.
 
-asyncio owns the socket (name lookup, TLS, TCP_NODELAY) and paho keeps the session over it. Each attempt gets
-a new paho client and a clean session, so nothing sent to one connection can reach the next.
+asyncio owns the socket (name lookup, TLS, TCP_NODELAY). Each attempt gets a clean session, so nothing sent to one
+connection can reach the next.
 """
 
 import asyncio
@@ -14,11 +14,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from paho.mqtt.client import Client
-from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
-from paho.mqtt.reasoncodes import ReasonCode
-
-from integrations.wire.mqtt_packets import PINGREQ, Message, publish_at_most_once, read_publish
+from integrations.wire import mqtt_packets as packets
+from integrations.wire.mqtt_packets import Message
 from integrations.wire.mqtt_stream import PacketStream
 
 CONNECT_SECONDS = 10
@@ -30,6 +27,13 @@ MAX_UNSENT_BYTES = 4 * 2**20
 REFUSED_LOGIN, UNTRUSTED = "it refused the login", "its certificate is not trusted"
 """How the causes begin that no retry will mend."""
 _MARKER = "$SYS/broker/version"  # Mosquitto always has it retained
+_REFUSALS = {
+    1: "unsupported protocol version",
+    2: "client identifier not valid",
+    3: "server unavailable",
+    4: "bad user name or password",
+    5: "not authorized",
+}
 
 _log = logging.getLogger(__name__)
 
@@ -92,8 +96,8 @@ class MqttConnection:
         """Leave, publishing the will as the broker would have."""
         if self._session and self.connected:
             if self._will:
-                self._session.publish(self._will.topic, self._will.payload, retain=self._will.retained)
-            self._session.disconnect()
+                self._session.publish(self._will.topic, self._will.payload, 0, self._will.retained)
+            self._session.send(packets.packet(packets.DISCONNECT))
         if self._task:
             self._task.cancel()
             await asyncio.wait([self._task])
@@ -116,11 +120,7 @@ class MqttConnection:
             raise ConnectionError(f"the broker at {self.broker} is not connected")
         if transport.get_write_buffer_size() > MAX_UNSENT_BYTES:
             raise ConnectionError(f"the broker at {self.broker} has stopped reading")
-        if qos:
-            self._session.publish(topic, payload, qos, retain)
-        else:
-            content = payload.encode() if isinstance(payload, str) else payload
-            transport.write(publish_at_most_once(topic, content, retain))
+        self._session.publish(topic, payload.encode() if isinstance(payload, str) else payload, qos, retain)
 
     async def _keep_up(self) -> None:
         loop, failures = asyncio.get_running_loop(), 0
@@ -146,11 +146,11 @@ class MqttConnection:
 
     async def _serve(self) -> None:
         """One connection, from the first attempt until it is lost."""
-        session = _Session(self._client_id, self._on_message, self._on_refused, self._on_oversized)
+        session = _Session(self._on_message, self._on_refused, self._on_oversized)
         subscribing = None
         try:
             async with asyncio.timeout(CONNECT_SECONDS):
-                await session.open(self.broker, self._will)
+                await session.open(self.broker, self._client_id, self._will)
             self._session, self.connected = session, True
             self._unsent = dict(self._filters)
             self._more_filters.set()
@@ -185,45 +185,44 @@ class MqttConnection:
             self._on_overrun(filters[0])
 
 
-class _Session(Client):
-    """paho's client, on a `PacketStream` instead of a socket of its own."""
+class _Session:
+    """One clean session. It subscribes at QoS 0, and never has to send a packet twice, as it ends with its socket."""
 
     def __init__(
-        self,
-        client_id: str,
-        deliver: Callable[[Message], None],
-        refused: Callable[[str], None],
-        oversized: Callable[[str], None],
+        self, deliver: Callable[[Message], None], refused: Callable[[str], None], oversized: Callable[[str], None]
     ) -> None:
-        super().__init__(CallbackAPIVersion.VERSION2, client_id, True, None, MQTTProtocolVersion.MQTTv311)
-        self._reconnect_on_failure = False
-        self.max_inflight_messages = 0  # past a limit paho would hold commands back
-        self.stream = PacketStream(self._hand_over, self.loop_read, oversized)
-        self._deliver, self._refused = deliver, refused
-        self._verdict: asyncio.Future[ReasonCode] = asyncio.get_running_loop().create_future()
-        self._granted: list[ReasonCode] = []
-        self._barriers: set[int | None] = set()
-        self._markers = self._retained = 0
+        self.stream = PacketStream(self._receive, oversized)
+        self._deliver = deliver
+        self._refused = refused
+        self._verdict: asyncio.Future[int] = asyncio.get_running_loop().create_future()
+        self._granted = b""
+        self._barriers: set[bytes] = set()
+        self._last_id = self._markers = self._retained = 0
         self._drained = asyncio.Event()
-        self.on_connect = lambda _client, _data, _flags, code, _properties: self._verdict.set_result(code)
-        self.on_subscribe = lambda _client, _data, _id, codes, _properties: self._granted.extend(codes)
-        self.on_unsubscribe = lambda _client, _data, packet_id, _codes, _properties: self._unsubscribed(packet_id)
 
-    async def open(self, broker: Broker, will: Message | None) -> None:
+    async def open(self, broker: Broker, client_id: str, will: Message | None) -> None:
         await asyncio.get_running_loop().create_connection(
             lambda: self.stream, broker.host, broker.port, ssl=broker.tls
         )
-        if broker.username is not None:
-            self.username_pw_set(broker.username, broker.password)
-        if will:
-            self.will_set(will.topic, will.payload, retain=will.retained)
-        self.connect(broker.host, broker.port, KEEPALIVE_SECONDS)
+        self.send(packets.connect(client_id, KEEPALIVE_SECONDS, will, broker.username, broker.password))
         endings: list[asyncio.Future[Any]] = [self._verdict, self.stream.closed]
         await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
         if not self._verdict.done():
             raise ConnectionError("it hung up without a word; check the port, the TLS setting and the password")
-        if self._verdict.result().is_failure:
-            raise ConnectionError(f"{REFUSED_LOGIN} ({str(self._verdict.result()).lower()})")
+        if code := self._verdict.result():
+            raise ConnectionError(f"{REFUSED_LOGIN} ({_REFUSALS.get(code, f'code {code}')})")
+
+    def send(self, packet: bytes) -> None:
+        if not self.stream.transport.is_closing():
+            self.stream.transport.write(packet)
+
+    def publish(self, topic: str, payload: bytes, qos: int, retain: bool) -> None:
+        self.send(packets.publish(topic, payload, retain, qos, self._next_id() if qos else b""))
+
+    def unsubscribe(self, topic_filter: str) -> bytes:
+        packet_id = self._next_id()
+        self.send(packets.unsubscribe(packet_id, topic_filter))
+        return packet_id
 
     async def keep_alive(self) -> None:
         """Until the connection closes. Any packet answers a ping: in a flood, the broker may drop the true answer."""
@@ -232,7 +231,7 @@ class _Session(Client):
             if not stream.heard:
                 raise TimeoutError
             stream.heard = False
-            stream.transport.write(PINGREQ)
+            self.send(packets.packet(packets.PINGREQ))
 
     async def subscribe_and_drain(self, filters: list[str]) -> bool:
         """Return once the retained messages are in: true unless the broker dropped some.
@@ -240,32 +239,48 @@ class _Session(Client):
         They follow the SUBACK in the order of the filters, so a marker asked for first and last comes once if the
         tail was dropped. They precede the answer to the next request, which may itself be dropped.
         """
-        self._granted.clear()
+        self._granted = b""
         self._barriers.clear()
         self._drained.clear()
         self._markers = self._retained = 0
-        self.subscribe([(each, 0) for each in (_MARKER, *filters, _MARKER)])
+        self.send(packets.subscribe(self._next_id(), (_MARKER, *filters, _MARKER)))
         while not self._drained.is_set():
             if not self.stream.busy or not self._barriers:
-                self._barriers.add(self.unsubscribe(_MARKER)[1])
+                self._barriers.add(self.unsubscribe(_MARKER))
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(0.25):
                     await self._drained.wait()
         for each, code in zip(filters, self._granted[1:], strict=False):
-            if code.is_failure:
+            if code >= packets.FIRST_FAILURE_CODE:
                 self._refused(each)
         return self._markers != 1 or self._retained <= len(filters)
 
-    def _unsubscribed(self, packet_id: int) -> None:
-        if packet_id in self._barriers:
-            self._drained.set()
+    def _next_id(self) -> bytes:
+        self._last_id = self._last_id % 0xFFFF + 1
+        return self._last_id.to_bytes(2)
 
-    def _create_socket(self) -> Any:
-        return self.stream
+    def _receive(self, first_byte: int, body: bytes) -> None:
+        kind = first_byte & packets.KIND_BITS
+        if kind == packets.PUBLISH:
+            self._hand_over(first_byte, body)
+            if qos := (first_byte & packets.QOS_BITS) >> 1:  # Mosquitto can be set to raise what was asked for
+                topic_end = 2 + int.from_bytes(body[:2])
+                answer = packets.PUBACK if qos == 1 else packets.PUBREC
+                self.send(packets.packet(answer, body[topic_end : topic_end + 2]))
+        elif kind == packets.CONNACK and len(body) >= 2 and not self._verdict.done():
+            self._verdict.set_result(body[1])
+        elif kind == packets.SUBACK:
+            self._granted = body[2:]
+        elif kind == packets.UNSUBACK and body in self._barriers:
+            self._drained.set()
+        elif kind == packets.PUBREC:
+            self.send(packets.packet(packets.PUBREL, body))
+        elif kind == packets.PUBREL & packets.KIND_BITS:
+            self.send(packets.packet(packets.PUBCOMP, body))
 
     def _hand_over(self, flags: int, body: bytes) -> None:
         try:
-            message = read_publish(flags, body)
+            message = packets.read_publish(flags, body)
         except UnicodeDecodeError:
             return
         if message.topic == _MARKER:

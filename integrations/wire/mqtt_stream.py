@@ -1,10 +1,10 @@
-"""The socket that paho sees: an asyncio transport, cut into whole MQTT packets of bounded size."""
+"""A client's side of the connection to a broker, cut into whole MQTT packets of bounded size."""
 
 import asyncio
 from collections.abc import Callable
 from typing import cast
 
-from integrations.wire.mqtt_packets import KIND_BITS, PUBLISH, QOS_BITS
+from integrations.wire.mqtt_packets import MalformedError, measure
 
 MAX_PACKET_BYTES = 8 * 2**20  # Zigbee2MQTT's list of devices runs to a few MiB
 MAX_UNREAD_BYTES = 16 * 2**20  # past this the broker has to wait, or drop
@@ -15,23 +15,18 @@ _LONGEST_HEAD = 5 + 2 + 0xFFFF  # fixed header, topic length, topic
 
 
 class PacketStream(asyncio.BufferedProtocol):
-    """Gives each PUBLISH to `published`, and skips one that is too large as it arrives.
-
-    For every packet that paho must act on, it calls `readable`, and `recv` then yields the packet.
-    """
+    """Gives `received` the first byte and the body of each packet, and skips one that is too large as it arrives."""
 
     transport: asyncio.Transport
 
-    def __init__(
-        self, published: Callable[[int, bytes], None], readable: Callable[[], object], oversized: Callable[[str], None]
-    ) -> None:
+    def __init__(self, received: Callable[[int, bytes], None], oversized: Callable[[str], None]) -> None:
         self.closed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self.heard = False
         """Set whenever bytes arrive."""
-        self._published, self._readable, self._oversized = published, readable, oversized
+        self._received = received
+        self._oversized = oversized
         self._chunk = memoryview(bytearray(_READ_BYTES))
         self._buffer = bytearray()
-        self._packet_left = 0
         self._skip = 0
         self._open = self._paused = False
         self._later: asyncio.Handle | None = None
@@ -75,57 +70,26 @@ class PacketStream(asyncio.BufferedProtocol):
                 skipped = min(self._skip, len(self._buffer))
                 del self._buffer[:skipped]
                 self._skip -= skipped
-            header, size = self._measure() if self._buffer else (0, 0)
+            try:
+                header, size = measure(self._buffer) if self._buffer else (0, 0)
+            except MalformedError:
+                self.close()
+                return
             if size > MAX_PACKET_BYTES and len(self._buffer) >= _LONGEST_HEAD:
                 length = int.from_bytes(self._buffer[header : header + 2])
                 self._oversized(self._buffer[header + 2 : header + 2 + length].decode(errors="replace"))
                 self._skip = size
             elif 0 < size <= len(self._buffer):
-                self._take(header, size)
+                first_byte = self._buffer[0]
+                body = bytes(self._buffer[header:size])
+                del self._buffer[:size]
+                self._received(first_byte, body)
             else:
                 if self._paused:
                     self._paused = False
                     self.transport.resume_reading()
                 return
         self._later = self.closed.get_loop().call_soon(self._hand_over)
-
-    def _take(self, header: int, size: int) -> None:
-        flags, body = self._buffer[0], bytes(self._buffer[header:size])
-        if flags & (KIND_BITS | QOS_BITS) == PUBLISH:
-            del self._buffer[:size]
-        else:
-            self._packet_left = size
-            self._readable()
-        if flags & KIND_BITS == PUBLISH:
-            self._published(flags, body)
-
-    def _measure(self) -> tuple[int, int]:
-        """The size of the next packet's fixed header and of all of it, or zeros if that is not known yet."""
-        length = 0
-        for place, byte in enumerate(self._buffer[1:5]):
-            length |= (byte & 0x7F) << 7 * place
-            if byte < 0x80:
-                return place + 2, place + 2 + length
-        if len(self._buffer) >= 5:
-            self.close()  # whatever this is, it is not MQTT
-        return 0, 0
-
-    # What paho asks of a socket.
-
-    def recv(self, size: int) -> bytearray:
-        if not self._packet_left:
-            raise BlockingIOError
-        data = self._buffer[: min(size, self._packet_left)]
-        del self._buffer[: len(data)]
-        self._packet_left -= len(data)
-        return data
-
-    def send(self, data: bytes) -> int:
-        self.transport.write(data)
-        return len(data)
-
-    def setblocking(self, blocking: bool) -> None:
-        pass
 
     def close(self) -> None:
         if self._open:

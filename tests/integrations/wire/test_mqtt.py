@@ -76,7 +76,7 @@ async def test_a_publish_reaches_the_socket_without_a_turn_of_the_loop(mosquitto
     assert own_socket.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
 
 
-@pytest.mark.parametrize("qos", [0, 1])
+@pytest.mark.parametrize("qos", [0, 1, 2])
 async def test_messages_at_each_step_of_the_length_encoding_pass_through_mosquitto(mosquitto, connect, qos):
     peer, topic = await connect(mosquitto, "é/#").ready(), "é/x"
     sizes = [0, *(edge - 6 + past for edge in (127, 16_383, 2_097_151) for past in (0, 1))]
@@ -141,8 +141,8 @@ async def test_the_will_is_published_on_a_clean_stop_too(mosquitto, connect):
 
 async def test_an_oversized_message_is_skipped_and_the_next_one_read(mosquitto, connect):
     reader, writer = await connect(mosquitto, "#").ready(), await connect(mosquitto).ready()
-    writer.link._session.publish("camera", bytes(MAX_PACKET_BYTES + 1))
-    writer.link._session.publish("next", "fine")
+    writer.link._session.publish("camera", bytes(MAX_PACKET_BYTES + 1), 0, False)
+    writer.link._session.publish("next", b"fine", 0, False)
     assert await until(lambda: reader.heard) == [Message("next", b"fine")]
     assert reader.oversized == ["camera"]
 

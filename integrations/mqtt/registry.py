@@ -30,6 +30,7 @@ class Registry(Mirror):
         self.live: dict[str, Entity] = {}
         self.refusals = refusals.Refusals(self)
         self.on_device_gone: Callable[[str], None] = lambda device_id: None
+        self.on_availability_news: Callable[[str], None] = lambda topic: None
         self._connected = False
         self._owned: dict[str, tuple[str, ...]] = {}
         self._owners: dict[str, str] = {}
@@ -153,7 +154,7 @@ class Registry(Mirror):
 
     def _availability(self, rule: Rule) -> Availability:
         if (availability := self._availabilities.get(rule)) is None:
-            availability = self._availabilities[rule] = Availability(rule, self._connected)
+            availability = self._availabilities[rule] = Availability(rule, self._connected, self.on_availability_news)
             for topic in rule.topics:
                 self.router.listen(topic, availability.hear)
             for payload in self.router.recall(rule.topics):

@@ -45,6 +45,7 @@ async def after_a_crash(tmp_path):
 async def join(door, wired, retain=True):
     door.say("door/status", "online", retain=True)
     door.say(CONFIG, DOOR, retain=True)
+    await until(lambda: wired.value("door", "available"))
     door.say("door", "ON", retain=retain)
     await until(lambda: wired.find("door") and True in wired.state("door").values())
 

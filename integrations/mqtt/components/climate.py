@@ -99,7 +99,7 @@ class Climate(Component):
     def command(self, parameters: Parameters, known: Known) -> list[Publish]:
         messages = []
         for name in "mode", "preset", "fan_mode":
-            if name in parameters:
+            if name in parameters and not self._is_needless(name, parameters, known):
                 option = chosen(self._options[name], parameters[name]) if name in self._options else None
                 messages.append(send(self._outlets.get(name), f"change its {name.replace('_', ' ')}", option))
         if "setpoint" in parameters:
@@ -107,6 +107,11 @@ class Climate(Component):
             degrees = round(self._unit.theirs(parameters["setpoint"]), 2)
             messages.append(send(self._outlets.get(name), "change its setpoint", degrees))
         return messages
+
+    def _is_needless(self, name: str, parameters: Parameters, known: Known) -> bool:
+        """Some thermostats reset their setpoint whenever they are told a mode, even the one that they are in."""
+        adjusts = parameters.get("setpoint") not in (None, known("setpoint"))
+        return name == "mode" and adjusts and parameters[name] == self._said.get(name) == known(name)
 
 
 def water_heater(config: Config) -> Climate:

@@ -248,3 +248,14 @@ async def test_a_devices_triggers_are_one_remote(rig):
     for name in triggers:
         rig.say(f"homeassistant/device_automation/r/{name}/config", "")
     assert rig.entities == []
+
+
+@pytest.mark.parametrize(
+    ("mode", "setpoint", "told_mode"), [("heat", 12, False), ("off", 12, True), ("heat", 21, True)]
+)
+async def test_a_thermostat_is_not_told_its_present_mode_along_with_a_new_setpoint(rig, mode, setpoint, told_mode):
+    rig.announce("climate", "x", **THERMOSTAT)
+    rig.say("x/mode", mode)
+    rig.say("x/temperature", str(setpoint))
+    sent = await rig.command("x", mode="heat", setpoint=21)
+    assert sent == [("x/mode/set", "heat")] * told_mode + [("x/temperature/set", "21.0")]

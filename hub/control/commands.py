@@ -11,6 +11,7 @@ from hub.commands.machine import OPEN, Phase, reason_of
 from hub.control.hub import Hub, Json
 from hub.control.parameters import parameters_for
 from hub.errors import Cause, Refusal
+from hub.heart.status import Status
 from hub.reasons import Reason
 from hub.words import listing, phrase
 from hub.world.lookup import find_movable, no_main_part, path_of
@@ -87,11 +88,17 @@ async def carry_out(hub: Hub, command: Command) -> Json:
 
 
 def _result(hub: Hub, command: Command, result: str, text: str) -> Json:
-    id, heart = command.entity_id, hub.heart
+    id = command.entity_id
     entity = hub.layout.entities.get(id)
     if capability := entity and hub.registry.capability(entity, command.family):
         own = claim_of(command.actor.name, id, command.parameters, capability)
         against = (each.goal_id for each in hub.commands.claims.on(id) if conflict(own, each, capability))
-        if goal := next((each for each in against if id not in heart.holds(heart.goals[each])), None):
+        if goal := next((each for each in against if _moves_back(hub, each, id)), None):
             text += f"; the goal {goal} yields to no one, and will move it back"
     return {"device": hub.layout.name(id), "result": result, "text": f"{text}."}
+
+
+def _moves_back(hub: Hub, goal_id: str, entity_id: str) -> bool:
+    """A goal that lacks evidence keeps its claims, but does not act on them."""
+    goal = hub.heart.goals[goal_id]
+    return goal.status.status is not Status.UNCERTAIN and entity_id not in hub.heart.holds(goal)

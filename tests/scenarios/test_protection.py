@@ -274,6 +274,17 @@ async def test_an_alert_is_put_right_if_its_guard_ends_before_anything_has_moved
     assert ["has not brought about" in text for text in alerts(home)] == ([False] if shuts else [False, True])
 
 
+async def test_a_person_is_not_told_that_a_goal_without_evidence_will_undo_their_command(home, room, valve):
+    await home.start(LEAK.replace("latch = true", ""))
+    room.wet = True
+    await sleep(MINUTE)
+    home.house.devices["leak_sensor"].drop_out()
+    await sleep(MINUTE)
+    [result] = (await home.ask("devices.set", name="main_valve", words=["open"]))["results"]
+    await sleep(HOUR)
+    assert valve.open and "leak" not in result["text"]
+
+
 async def test_a_latch_stays_while_its_guard_holds(home, room, valve):
     await home.start(LEAK)
     room.wet = True

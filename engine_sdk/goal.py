@@ -24,6 +24,11 @@ class ConditionV1:
     | `== != < <= > >=`, `in`, `not`, `and`, `or` | over `args`, in three-valued logic |
     | `held`, `after` | over `args[0]`, for `value` seconds |
     | `toggle` | over `args[0]` |
+    | `was` | `args[0]` as it was when the goal's guard rose |
+    | `changed` | true for one step each time `args[0]` changes |
+    | `count` | how often `args[0]` has turned true in the last `value` seconds |
+    | `unknown` | whether `args[0]` is unknown |
+    | `restore` | the whole condition of `otherwise = "restore"` |
     | `between` | the clock `args[0]` is in the span from `args[1]` to `args[2]` |
     | `every` | each `member` that can be reached holds, and there is one |
     | `prefer` | `args[1]` while `args[2]` is true, else `args[0]`: a learned number in place of a written one |
@@ -95,6 +100,7 @@ class GoalSpecV2:
     """By label, what its template's `CompiledGoal.reads` stand for. They are in its snapshots, and wake it."""
     planned: tuple[str, ...] = ()
     """The names of the readings that its template's planner gives."""
+    over: float = 0
 
     def effects(self) -> tuple[DesiredEffectV1, ...]:
         return tuple(filter(None, (self.effect, self.otherwise, self.fallback)))

@@ -34,6 +34,10 @@ class Handling:
     """People cut its power to switch it, so the state in which it returns from a dropout may be their wish."""
     late_effects: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """By property, the others that it may shift by itself within a minute of being changed."""
+    alternatives: tuple[str, ...] = ()
+    """Properties of which one command can set only one. Where several are known, the first says how it is."""
+    settable_at_rest: bool = False
+    """A command can change its other properties without starting it."""
     secured: Mapping[str, Value] = field(default_factory=dict)
     """The parameters that secure it. A goal that keeps it so yields to a person for two minutes by default."""
 

@@ -48,6 +48,7 @@ class Reason(StrEnum):
     MET = auto()
     FIRED = auto()
     WORKING = auto()
+    SPREADING = auto()
     NOT_LOOKED_AT = auto()
     OUTSIDE_GUARD = auto()
     NOT_YET = auto()

@@ -165,10 +165,8 @@ def _for_person(case: Case, last: CommandState | None) -> tuple[Verdict, Clearan
     command = case.command
     if case.mode in (AutonomyModeV1.OBSERVE, AutonomyModeV1.PAUSED):
         return Verdict(Reason.HUB_STOPPED, f"the hub is in the mode {case.mode}, and sends nothing"), None
-    firm = (each for each in case.rivals if each.firm and conflict(case.claim, each, case.capability))
-    if rival := max(firm, key=lambda each: each.rank, default=None):
-        keeps = f"the protective goal {rival.goal_id} keeps {case.name} {phrase(rival.parameters)}"
-        return Verdict(Reason.PROTECTED, f"{keeps}; to overrule it, run: engine goals pause {rival.goal_id}"), None
+    if verdict := _protected(case):
+        return verdict, None
     if not case.snapshot.value(command.entity_id, AVAILABLE):
         return unreachable(case.name), None
     # What is on its way can always be stopped.
@@ -183,6 +181,14 @@ def _for_person(case: Case, last: CommandState | None) -> tuple[Verdict, Clearan
     if command.repeats and is_so(case.snapshot, command.entity_id, command.parameters, on_hearsay=True):
         return _assumed(case), None
     return _admit(case, same if command.repeats else None, approved=False)
+
+
+def _protected(case: Case) -> Verdict | None:
+    firm = (each for each in case.rivals if each.firm and conflict(case.claim, each, case.capability))
+    if rival := max(firm, key=lambda each: each.rank, default=None):
+        keeps = f"the protective goal {rival.goal_id} keeps {case.name} {phrase(rival.parameters)}"
+        return Verdict(Reason.PROTECTED, f"{keeps}; to overrule it, run: engine goals pause {rival.goal_id}")
+    return None
 
 
 def _must_be_sent_anyway(case: Case) -> bool:
@@ -219,6 +225,8 @@ def _obstacle(case: Case) -> Verdict | None:
     seconds = yield_seconds(terms.yielding, case.handling, command.parameters)
     if until := hold_ends(case.device, terms.yielding, seconds, case.snapshot.now):
         return held(case.name, until)
+    if terms.pressed_at is not None:
+        return _protected(case)
     if rival := winner_over(case.claim, case.rivals, case.capability):
         return outranked(case.name, rival)
     if case.interlock:
@@ -268,7 +276,8 @@ def _may_interrupt(case: Case, last: CommandState | None) -> bool:
     """Whether a command may be sent to a device that is on its way somewhere else."""
     if case.entity.toggles or (last and last.busy and last.parameters == case.command.parameters):
         return False
-    return case.command.terms is None or (case.claim.firm and not case.handling.dangerous) or bool(last and last.busy)
+    in_person = case.command.terms is None or case.command.terms.pressed_at is not None
+    return in_person or (case.claim.firm and not case.handling.dangerous) or bool(last and last.busy)
 
 
 def _over_budget(case: Case, ongoing: CommandState | None) -> Verdict | None:

@@ -64,6 +64,9 @@ class Terms:
     """When the actor is known to want the entity at rest again."""
     on_release: Parameters = field(default_factory=dict)
     """What to send when the actor lets go. With any, the command begins a run."""
+    pressed_at: float | None = None
+    """When a person pressed the key that this command answers. It then counts as theirs: it puts the device on hold,
+    and gives way only to a protective goal and to what a person does later."""
     constraint: Callable[[], Iterable[Objection]] = tuple
     actions_per_hour: int | None = None
     brain_calls_per_day: int | None = None

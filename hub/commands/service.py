@@ -207,7 +207,7 @@ class CommandService:
         entity = runtime.world.layout.entities.get(entity_id)
         if entity is None:
             return unreachable(runtime.world.layout.name(entity_id))
-        if terms and not terms.on_release and self._is_plainly_so(command):
+        if terms and not terms.on_release and terms.pressed_at is None and self._is_plainly_so(command):
             return _ALREADY_SO  # the usual case, which needs none of the rest
         capability = self._capability(entity, command)
         if capability is None:
@@ -220,6 +220,8 @@ class CommandService:
         verdict, clearance = check(case)
         if not acting:
             return verdict._replace(shadow=clearance and entries.proposed(case, clearance, scope, runtime.world))
+        if terms and terms.pressed_at is not None and (clearance or verdict.needless):
+            self._note_press(command, device, terms.pressed_at)
         if clearance:
             attempt = self._dispatcher.begin(case, clearance, scope)
             self._account_for(case, attempt)
@@ -230,6 +232,12 @@ class CommandService:
         elif (last := device.command(case.claim.domain)) and last.phase in OUTGOING:
             self._dispatcher.attempts[last.id].awaited = True
         return verdict
+
+    def _note_press(self, command: Command, device: DeviceState, pressed_at: float) -> None:
+        """Once for each press, however often its command is submitted."""
+        if device.moved_by_hand_at is None or device.moved_by_hand_at < pressed_at:
+            self._moved(command.entity_id, Mover.PERSON, command.parameters, dict(device.state), command.actor)
+            device.moved_by_hand_at = pressed_at
 
     def _is_plainly_so(self, command: Command) -> bool:
         device, evidence = self.devices.get(command.entity_id), command.cause.evidence

@@ -16,7 +16,7 @@ from hub.goals.files import MAX_FILES, Draft, goal_paths, read_drafts
 from hub.toml_file import TomlFile, read_text
 from hub.words import duration, fold, parse_duration
 
-_DURATIONS = ("linger", "yield_for", "expires")
+_DURATIONS = ("linger", "over", "yield_for", "expires")
 
 
 def file_names(hub: Hub) -> list[str]:

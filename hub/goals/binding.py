@@ -1,6 +1,6 @@
 """Ties a parsed condition's names to entity ids, and checks that its parts fit together."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from operator import eq, ge, gt, le, lt, ne
 
@@ -12,6 +12,7 @@ from hub.world.lookup import Members, Named, find_reading, path_of
 
 _BOOLEAN, _NUMBER, _TEXT = (PropertySpec(kind) for kind in (ValueKind.BOOLEAN, ValueKind.NUMBER, ValueKind.TEXT))
 _LOGIC = ("not", "and", "or", "held", "after", "toggle")
+_WATCHING = ("changed", "unknown")
 _ARITHMETIC = ("+", "-", "*", "/", "min", "max", "abs")
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 _AT_ZERO = {"<": lt, "<=": le, ">": gt, ">=": ge, "==": eq, "!=": ne}
@@ -32,8 +33,7 @@ class Binder:
     def condition(self, node: ConditionV1) -> ConditionV1:
         if node.op in _LOGIC:
             return replace(node, args=tuple(self.condition(arg) for arg in node.args))
-        names = [each for each in node.walk() if each.op == "name" and each.value not in self._member]
-        for name in names:
+        for name in (each for each in _own_names(node) if each.value not in self._member):
             if isinstance(found := self._find(name), Members):
                 return self._for_every(node, str(name.value), found)
         return self._expect(node, ValueKind.BOOLEAN)
@@ -86,6 +86,13 @@ class Binder:
             return self.condition(node), _BOOLEAN
         if node.op in _ARITHMETIC:
             return replace(node, args=tuple(self._expect(arg, ValueKind.NUMBER) for arg in node.args)), _NUMBER
+        if node.op == "was":
+            inner, spec = self._typed(node.args[0])
+            return replace(node, args=(inner,)), spec if spec.kind is not ValueKind.CLOCK else _NUMBER
+        if node.op == "count":
+            return replace(node, args=(self.condition(node.args[0]),)), _NUMBER
+        if node.op in _WATCHING:
+            return self._watching(node), _BOOLEAN
         if node.op == "between":
             clock = self._expect(node.args[0], ValueKind.CLOCK)
             return replace(node, args=(clock, *(self._span_end(end) for end in node.args[1:]))), _BOOLEAN
@@ -94,6 +101,21 @@ class Binder:
         if node.op == "list":
             raise Refusal(Cause.INVALID_FILE, f"{node.text}: a list can only follow in")
         return self._comparison(node), _BOOLEAN
+
+    def _watching(self, node: ConditionV1) -> ConditionV1:
+        """Of a group's reading, it is true if it is true of any member."""
+        subject = node.args[0]
+        if subject.op == "name" and isinstance(group := self._find(subject), Members):
+            binders = (replace(self, _member={str(subject.value): member}) for member in group.readings)
+            return ConditionV1("or", tuple(binder._watching(node) for binder in binders), text=node.text)
+        if subject.op in _ARITHMETIC and any(isinstance(self._find(name), Members) for name in _own_names(subject)):
+            raise Refusal(Cause.INVALID_FILE, f"{node.text}: name one reading, or a condition")
+        bound, spec = (
+            self._typed(subject) if subject.op in ("name", *_ARITHMETIC) else (self.condition(subject), _BOOLEAN)
+        )
+        if node.op == "changed" and (spec.kind is ValueKind.CLOCK or not bound.reads()):
+            raise Refusal(Cause.INVALID_FILE, f"{node.text}: that changes all the time or never; name a reading")
+        return replace(node, args=(bound,))
 
     def _span_end(self, end: ConditionV1) -> ConditionV1:
         if end.op == "const":
@@ -135,6 +157,15 @@ class Binder:
                     else ConditionV1("or", (ConditionV1("and", (runs, bound)), rests), text=bound.text)
                 )
         return bound
+
+
+def _own_names(node: ConditionV1) -> Iterator[ConditionV1]:
+    """The names in it, without those within a function that deals with a group in its own way."""
+    if node.op == "name":
+        yield node
+    elif node.op not in (*_WATCHING, "count"):
+        for arg in node.args:
+            yield from _own_names(arg)
 
 
 def _as_option(node: ConditionV1, spec: PropertySpec) -> ConditionV1:

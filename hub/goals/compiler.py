@@ -19,6 +19,7 @@ from hub.errors import Cause, Refusal
 from hub.goals import spans
 from hub.goals.binding import Binder
 from hub.goals.files import Draft
+from hub.goals.own_readings import live_reads, refuse_chasing, within_range
 from hub.goals.templates import expand
 from hub.plugins.registry import Registry
 from hub.words import suggestion
@@ -52,7 +53,9 @@ def _compile(draft: Draft, version: int, binder: Binder, registry: Registry, onl
         raise Refusal(Cause.UNKNOWN_NAME, draft.fault("for_each", f"{draft.area!r} is no area{nearest}"))
     bound: dict[str, ConditionV1] = {}
     for key in (*_GUARD_KEYS, *_EFFECT_KEYS):
-        if written := getattr(text, key):
+        if key == "otherwise" and text.restores:
+            bound[key] = ConditionV1("restore", text="things as they were")
+        elif written := getattr(text, key):
             with _blaming(draft, key):
                 bound[key] = binder.condition(written)
     wanted = {effect: bound[key] for key, effect in _EFFECT_KEYS.items() if key in bound}
@@ -66,7 +69,13 @@ def _compile(draft: Draft, version: int, binder: Binder, registry: Registry, onl
     ids = tuple(dict.fromkeys(entity.id for entity in movable))
     families = tuple(sorted({each.spec.family for entity in movable for each in registry.capabilities(entity)}))
     families = tuple(each for each in families if only is None or each in only)
-    effects = {name: DesiredEffectV1(name, condition, ids, families) for name, condition in wanted.items()}
+    for key in (key for key in _EFFECT_KEYS if key in bound):
+        with _blaming(draft, key):
+            refuse_chasing(bound[key], ids)
+    effects = {
+        name: DesiredEffectV1(name, within_range(condition, layout, registry), ids, families)
+        for name, condition in wanted.items()
+    }
     if text.maintain and ids and not (text.linger or text.latch) and is_momentary(bound.get("when"), layout):
         advice = "an event is true for an instant, too short to maintain anything; add linger, or use achieve"
         raise Refusal(Cause.INVALID_FILE, draft.fault("when", f"{advice}, after() or toggle()"))
@@ -82,6 +91,7 @@ def _compile(draft: Draft, version: int, binder: Binder, registry: Registry, onl
         within=bound.get("within"),
         until=bound.get("until"),
         linger=text.linger,
+        over=text.over,
         yield_for=USUAL_YIELD if text.yield_for is None else text.yield_for,
         priority=text.priority,
         latch=text.latch,
@@ -95,6 +105,10 @@ def _compile(draft: Draft, version: int, binder: Binder, registry: Registry, onl
 def movable_ids(goal: GoalSpecV2) -> tuple[str, ...]:
     effect = goal.effect or goal.otherwise or goal.fallback
     return effect.entity_ids if effect else ()
+
+
+def restores(goal: GoalSpecV2) -> bool:
+    return goal.otherwise is not None and goal.otherwise.condition.op == "restore"
 
 
 def world_reads(goal: GoalSpecV2) -> list[ReadingKey]:
@@ -115,8 +129,10 @@ def needed_for(conditions: Sequence[ConditionV1], movable: Collection[str] = ())
 
 def is_momentary(condition: ConditionV1 | None, layout: Layout) -> bool:
     """Whether the condition can be true only at the instant of an event."""
-    if condition is None or condition.op in ("after", "toggle", "not", "!="):
+    if condition is None or condition.op in ("after", "toggle", "not", "!=", "was", "count", "unknown"):
         return False
+    if condition.op == "changed":
+        return True
     if condition.op == "read":
         entity = layout.entities.get(condition.entity_id)
         spec = entity.properties.get(condition.property) if entity else None
@@ -134,7 +150,7 @@ def _blaming(draft: Draft, key: str) -> Iterator[None]:
 
 def _settable(condition: ConditionV1, layout: Layout, registry: Registry) -> Iterator[EntityV1]:
     named = parts_named_in(condition, layout)
-    for entity_id, name in condition.reads():
+    for entity_id, name in live_reads(condition):
         entity = layout.entities.get(entity_id)
         if entity is None or not (answers_to_device(entity) or entity_id in named):
             continue

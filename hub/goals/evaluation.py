@@ -17,6 +17,7 @@ from hub.words import DAY
 
 Truth = bool | None
 
+MAX_COUNTED = 1000
 _REPEATED_HOUR = 3600
 _START_MOVES_BY = 1800  # the most that sunrise or sunset moves from one day to the next
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -31,6 +32,15 @@ class Timer:
     was: bool
     """The last known value of its condition. An unknown spell does not interrupt it."""
     since: float | None = None
+    value: Value = None
+    """What `was` has frozen, or `changed` has last seen."""
+    times: tuple[float, ...] = ()
+    """When what `count` counts turned true."""
+
+
+def timer_key(node: ConditionV1) -> str:
+    """The members of a group share their text, and each has a value of its own."""
+    return " ".join((node.text, *(id for id, _ in node.reads()))) if node.op in ("was", "changed") else node.text
 
 
 def all_of(truths: Iterable[Value]) -> Truth:
@@ -53,6 +63,8 @@ class Evaluation:
         self.snapshot, self._before, self._supposing = snapshot, timers, supposing
         self.timers = dict(timers)
         self.changes_at = math.inf
+        self.pulsed = False
+        """A `changed` was true, which it is for this one evaluation."""
         self._judged: dict[int, tuple[ConditionV1, Truth]] = {}
         """By identity, as a step asks of one condition many times. The condition is kept so that its id is."""
 
@@ -85,6 +97,8 @@ class Evaluation:
     def unknown_reads(self, node: ConditionV1) -> Iterator[ReadingKey]:
         if node.op == "read" and self.value(node) is None:
             yield node.entity_id, node.property
+        if node.op in ("unknown", "changed", "count") or (node.op == "was" and self.value(node) is not None):
+            return
         for arg in self.reachable(node) if node.op == "every" else node.args:
             yield from self.unknown_reads(arg)
 
@@ -144,6 +158,32 @@ class Evaluation:
             since = self.snapshot.now if since is None else None
         self.timers[node.text] = Timer(truth, since)
         return since is not None
+
+    def _was(self, node: ConditionV1) -> Value:
+        """It keeps the first value that is known. A goal's step forgets that when the guard rises."""
+        key = timer_key(node)
+        if key not in self.timers and (value := self.value(node.args[0])) is not None:
+            self.timers[key] = Timer(True, value=value)
+        return self.timers[key].value if key in self.timers else None
+
+    def _changed(self, node: ConditionV1) -> bool:
+        """A first value is no change, and neither is an unknown spell."""
+        key, value = timer_key(node), self.value(node.args[0])
+        if value is None:
+            return False
+        self.timers[key] = Timer(True, value=value)
+        changed = key in self._before and self._before[key].value != value
+        self.pulsed |= changed
+        return changed
+
+    def _count(self, node: ConditionV1) -> int:
+        truth, rose, _ = self._edge(node)
+        before, span = self._before.get(node.text), _seconds(node)
+        times = [*(before.times if before else ()), *([self.snapshot.now] if rose else ())]
+        counted = tuple(at for at in times[-MAX_COUNTED:] if self._running(at + span))
+        if truth is not None or before:
+            self.timers[node.text] = Timer(before.was if truth is None and before else bool(truth), times=counted)
+        return len(counted)
 
     def _edge(self, node: ConditionV1) -> tuple[Truth, bool, float | None]:
         """A condition that is true when first seen has not turned true."""
@@ -206,4 +246,9 @@ _FORMS: dict[str, Callable[[Evaluation, ConditionV1], Value]] = {
     "after": Evaluation._after,
     "toggle": Evaluation._toggle,
     "between": Evaluation._between,
+    "was": Evaluation._was,
+    "changed": Evaluation._changed,
+    "count": Evaluation._count,
+    "unknown": lambda self, node: self.value(node.args[0]) is None,
+    "restore": lambda self, node: True,
 }

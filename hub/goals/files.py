@@ -86,6 +86,7 @@ class GoalText(Table):
     within: Condition | None = None
     until: Condition | None = None
     linger: Duration = 0
+    over: Duration = 0
     yield_for: Duration | None = None
     using: NameList | None = None
     for_each: NameList | None = None
@@ -99,6 +100,10 @@ class GoalText(Table):
     learn: StrictBool = False
     template: Annotated[str, Field(max_length=200), AfterValidator(lambda id: id.strip().lower())] | None = None
     parameters: Annotated[dict[str, Any], PlainValidator(_parameters)] | None = Field(None, alias="with")
+
+    @property
+    def restores(self) -> bool:
+        return self.otherwise is not None and self.otherwise.text in ("restore", "'restore'")
 
     @property
     def terms(self) -> int:
@@ -120,6 +125,13 @@ class GoalText(Table):
         for key in ("start_if", "otherwise", "linger", "latch"):
             if getattr(self, key) and not self.when:
                 raise ValueError(f"{key} needs a guard: add when")
+        if self.over and not (self.maintain or self.achieve):
+            raise ValueError("over spreads a change, and needs maintain or achieve")
+        if self.restores and not (self.maintain or self.achieve):
+            raise ValueError("restore puts back what the goal has changed, and needs maintain or achieve")
+        for key in ("when", "start_if"):
+            if (guard := getattr(self, key)) and any(node.op == "was" for node in guard.walk()):
+                raise ValueError(f"was() is a value from when the guard rose, so {key} cannot use it; try changed()")
         if self.for_each == ():
             raise ValueError("for_each names no area")
         return self

@@ -33,6 +33,10 @@ _USAGE = {
     "held": 'held(condition, "5m")',
     "after": 'after(condition, "10m")',
     "toggle": "toggle(condition)",
+    "was": "was(reading)",
+    "changed": "changed(reading)",
+    "count": 'count(condition, "1d")',
+    "unknown": "unknown(reading)",
     "between": 'between(time.now, "22:00", "06:30")',
 }
 _QUOTED = re.compile(r"""("[^"]*"|'[^']*')""")
@@ -138,9 +142,9 @@ def _comparison(node: ast.Compare, text: str) -> ConditionV1:
 
 def _call(name: str, args: list[ast.expr], text: str) -> ConditionV1:
     match name, args:
-        case ("min" | "max", [_, _, *_]) | ("abs" | "toggle", [_]):
+        case ("min" | "max", [_, _, *_]) | ("abs" | "toggle" | "was" | "changed" | "unknown", [_]):
             return _node(name, args, text)
-        case "held" | "after", [condition, ast.Constant(value=str(span))]:
+        case "held" | "after" | "count", [condition, ast.Constant(value=str(span))]:
             return _node(name, [condition], text, parse_duration(span))
         case "between", [clock, ast.Constant(value=str(start)), ast.Constant(value=str(end))]:
             if (ends := (_span_end(start), _span_end(end)))[0] == ends[1]:

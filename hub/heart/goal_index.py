@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from engine_sdk import ConditionV1, GoalModeV2, GoalSpecV2, ObservationV1, ReadingKey
 from hub.actors import Actor
-from hub.goals.compiler import is_momentary, movable_ids, needed_for, world_reads
+from hub.goals.compiler import movable_ids, needed_for, world_reads
 from hub.heart.protection import Protection, protection_of
 from hub.heart.record import Activation, GoalRecord
 from hub.heart.status import GoalStatus, Status
+from hub.heart.traits import GoalTraits, traits_of
 from hub.index import Index
 from hub.reasons import Reason
 from hub.runtime import Runtime
@@ -17,7 +18,7 @@ from hub.world.scope import Scope, scope_of
 
 MAX_PENDING_EVENTS = 1000
 _NOT_LOOKED_AT = GoalStatus(Status.WAITING, Reason.NOT_LOOKED_AT, "it has not been looked at yet")
-_REMEMBERING = ("held", "after", "toggle")
+_REMEMBERING = ("held", "after", "toggle", "changed", "count")
 
 
 @dataclass(slots=True)
@@ -28,7 +29,7 @@ class ActiveGoal:
     record: GoalRecord
     actor: Actor
     scope: Scope
-    momentary: bool
+    traits: GoalTraits
     protection: Protection
     edges: frozenset[ReadingKey]
     """The readings of which it must see every value, however short."""
@@ -49,7 +50,7 @@ class ActiveGoal:
             record,
             Actor.of_goal(goal.id),
             scope_of(world, world_reads(goal), movable_ids(goal)),
-            is_momentary(goal.when, world.layout),
+            traits_of(goal, world),
             protection_of(activation, world, runtime.registry),
             scope_of(world, needed_for(remembered), ()).watched if remembered else _NO_EDGES,
         )
@@ -103,7 +104,7 @@ class GoalIndex:
             self._unindex(goal)
             fresh = ActiveGoal.of(goal.activation, goal.record, self._runtime)
             goal.scope = fresh.scope
-            goal.momentary = fresh.momentary
+            goal.traits = fresh.traits
             goal.edges = fresh.edges
             # A limit stays one while its meter is not described.
             goal.protection = fresh.protection if fresh.protection.safeguards else goal.protection

@@ -56,4 +56,4 @@ def advance(state: GuardState, goal: GoalSpecV2, evaluation: Evaluation, momenta
 
 def _linger(goal: GoalSpecV2, state: GuardState, momentary: bool) -> float:
     unfinished = momentary and goal.mode is GoalModeV2.ACHIEVE and not state.achieved
-    return max(goal.linger, EVENT_LINGER) if unfinished else goal.linger
+    return max(goal.linger, EVENT_LINGER + goal.over) if unfinished else goal.linger

@@ -286,7 +286,7 @@ class Heart:
             actor=goal.actor,
             scope=goal.scope,
             snapshot=self.snapshot(goal, event),
-            momentary=goal.momentary,
+            traits=goal.traits,
             protection=goal.protection,
             mandate_fault=goal.mandate_fault,
             mode=mode.name,
@@ -310,7 +310,8 @@ class Heart:
                 self._look(goal, goal.events.popleft())
                 if goal.events:
                     self._look(goal, None)  # between two presses the button is up
-            self._look(goal, None)
+            if self._look(goal, None):
+                self._look(goal, None)
         except Exception as error:  # one goal's trouble is no other's
             status = GoalStatus(Status.DEGRADED, Reason.STEP_FAILED, f"its step failed: {error!r}"[:300])
             if status != goal.status:
@@ -318,7 +319,8 @@ class Heart:
             self._set_status(goal, status, quietly=False)
             self._queue.wake_at(goal_id, self._clock.now() + AFTER_A_FAULT)
 
-    def _look(self, goal: ActiveGoal, event: ObservationV1 | None) -> None:
+    def _look(self, goal: ActiveGoal, event: ObservationV1 | None) -> bool:
+        """True if it saw a `changed`, which it must also see pass."""
         self.steps += 1
         situation, before, service = self._situation(goal, event), goal.record, self._commands
         step = Step(before, situation)
@@ -343,6 +345,7 @@ class Heart:
             self._runtime.journal.announce(each.milestone, each.text, goal.id, goal.activation.goal.urgent)
         self._availability.update(goal.id, decision.missing)
         self._queue.wake_at(goal.id, min(decision.again_at, next_expiry(self._runtime.world, goal.scope, now)))
+        return decision.pulsed
 
     def _record_shadows(self, commands: list[Command], verdicts: list[Verdict]) -> None:
         for command, verdict in zip(commands, verdicts, strict=True):

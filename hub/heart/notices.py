@@ -16,7 +16,15 @@ from hub.words import DAY, duration, listing, phrase
 
 _ALERT, _OVERRAN, _EXPIRING = "alert", "overran", "expiring"
 _PROMISED = "promised"  # an alert has gone out, and what it may claim has not come about yet
-_GOING_WELL = (Reason.SENDING, Reason.TRAVELLING, Reason.UNDER_WAY, Reason.BUSY, Reason.WORKING, Reason.STARTING)
+_GOING_WELL = (
+    Reason.SENDING,
+    Reason.TRAVELLING,
+    Reason.UNDER_WAY,
+    Reason.BUSY,
+    Reason.WORKING,
+    Reason.SPREADING,
+    Reason.STARTING,
+)
 _TOLD_ELSEWHERE = (Reason.REVERSED, Reason.MANDATE_VOID)
 
 

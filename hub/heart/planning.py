@@ -23,12 +23,15 @@ from hub.commands.claims import claim_of
 from hub.commands.command import Command, CommandCause, Parameters, Terms, Verdict, Yielding
 from hub.goals.aims import aims_of
 from hub.goals.evaluation import Evaluation
-from hub.heart.record import GoalRecord
+from hub.heart.ramps import Stage, ramp_for, stage_of
+from hub.heart.record import GoalRecord, just_after
+from hub.heart.restoring import moves_back
 from hub.heart.situation import Situation
 from hub.heart.status import GoalStatus, Status
 from hub.plugins.hosted import PluginFault
 from hub.plugins.registry import Capability
 from hub.reasons import Reason
+from hub.words import phrase
 
 
 class Wanted(NamedTuple):
@@ -63,6 +66,8 @@ class Planner:
     def plan(self, effect: DesiredEffectV1, succeeded_by: Plan | None = None, *, constrained: bool = True) -> Plan:
         """Given the plan that has taken its place, it winds the effect down instead."""
         situation, goal, snapshot, evaluation = self._situation, self._goal, self._snapshot, self._evaluation
+        if situation.traits.restores and effect is goal.otherwise:
+            return Plan([self._wanted(move, effect, None, None) for move in moves_back(self._record.saved, situation)])
         ending = succeeded_by is not None
         within = goal.within if constrained and not ending and effect is not goal.fallback else None
         constraints = aims_of(within, evaluation, effect.entity_ids) if within else ()
@@ -83,7 +88,10 @@ class Planner:
         try:
             decision = situation.executive.decide(goal, seen)
             by = decision.specialist_id
-            wanted = [self._wanted(move, effect, by, constraints if within else None) for move in decision.moves]
+            spreads = goal.over and effect is goal.effect and not ending and by is None
+            stages = [self._stage(move) for move in decision.moves] if spreads else []
+            moves = [stage.move for stage in stages if stage] if spreads else decision.moves
+            wanted = [self._wanted(move, effect, by, constraints if within else None) for move in moves]
         except (ContractError, PluginFault) as fault:
             remark = GoalStatus(Status.DEGRADED, Reason.PLUGIN_FAULT, str(fault))
             return Plan(remark=remark, again_at=snapshot.now + checks.AFTER_A_FAULT)
@@ -92,7 +100,35 @@ class Planner:
             again_at = min(again_at, max(decision.look_again_at, snapshot.now + 0.1))
         status, code = (Status.DEGRADED, Reason.STUCK) if decision.stuck else (Status.ACTIVE, Reason.WORKING)
         said = GoalStatus(status, code, decision.rationale) if decision.rationale else None
-        return Plan(wanted, obstacles, said, again_at, by is not None, aims)
+        plan = Plan(wanted, obstacles, said, again_at, by is not None, aims)
+        return self._spreading(plan, decision.moves, stages) if stages else plan
+
+    def _stage(self, move: Move) -> Stage | None:
+        """Where `over` has got to with this move. None if a person has ended it."""
+        situation, ramps, id = self._situation, self._record.ramps, move.entity_id
+        ramp, device = ramps.get(id), situation.devices.get(id)
+        moved_at = device.moved_by_hand_at if device else None
+        if ramp and ramp.levels and moved_at is not None and ramp.began_at < moved_at < ramp.began_at + self._goal.over:
+            return None
+        if ramp is None or ramp.target != move.parameters:
+            entity = self._snapshot.entities.get(id)
+            if entity is None or self._obstacle(self._goal.effects()[0], id, ()):
+                return Stage(move)  # it begins when the device is free
+            ramp = ramp_for(move, situation)
+            self._record.ramps = {**ramps, id: ramp}
+        return stage_of(ramp, move, situation, self._goal.over)
+
+    def _spreading(self, plan: Plan, moves: Sequence[Move], stages: Sequence[Stage | None]) -> Plan:
+        for move, stage in zip(moves, stages, strict=True):
+            name = self._situation.name(move.entity_id)
+            if stage is None:
+                ended = f"a person moved {name}, which ended the gradual change"
+                plan.obstacles[move.entity_id] = GoalStatus(Status.WAITING, Reason.HELD, ended, None, move.entity_id)
+            elif stage.next_at < math.inf:
+                plan.again_at = min(plan.again_at, stage.next_at)
+                reason = f"bringing {name} to {phrase(move.parameters)} gradually"
+                plan.remark = GoalStatus(Status.ACTIVE, Reason.SPREADING, reason, None, move.entity_id)
+        return plan
 
     def _obstacle(self, effect: DesiredEffectV1, entity_id: str, aims: Sequence[Aim]) -> Verdict | None:
         """Why the goal must leave an entity alone, so that a specialist need not count on it."""
@@ -102,7 +138,7 @@ class Planner:
         entity = self._snapshot.entities[entity_id]
         if until := hold_on(situation, self._record, entity, _values_for(entity_id, aims)):
             return checks.held(situation.name(entity_id), until)
-        if not (rivals := situation.claims.on(entity_id, but=self._goal.id)):
+        if situation.traits.pressed or not (rivals := situation.claims.on(entity_id, but=self._goal.id)):
             return None
         deciding = {name for each in situation.registry.capabilities(entity) for name in each.spec.rest}
         own = self._goal.priority, effect is self._goal.effect
@@ -148,7 +184,7 @@ class Planner:
                 guarded=guarded,
                 firm=firm,
             ),
-            yielding=Yielding(protection.yielding.seconds, protection.yielding.stated, record.holds_from),
+            yielding=Yielding(protection.yielding.seconds, protection.yielding.stated, _holds_from(situation, record)),
             since=max(record.guard.since, record.reset_at),
             protective=protection.protective,
             urgent=goal.urgent,
@@ -158,6 +194,8 @@ class Planner:
             actions_per_hour=goal.actions_per_hour,
             brain_calls_per_day=goal.brain_calls_per_day,
         )
+        if guarded and situation.traits.pressed:
+            terms.pressed_at = record.guard.since
         if guarded and entity.has_timer:
             terms.wanted_until = self._wanted_until(id, capability)
         if move.on_release:
@@ -182,6 +220,8 @@ class Planner:
         return as_a_means or any(self._would_stop(each, move.entity_id, capability) for each in later)
 
     def _would_stop(self, effect: DesiredEffectV1 | None, entity_id: str, capability: Capability) -> bool:
+        if effect and effect is self._goal.otherwise and (saved := self._record.saved.get(entity_id)):
+            return capability.rests(saved.state)
         aims = aims_of(effect.condition, self._evaluation, effect.entity_ids) if effect else ()
         return capability.rests(_values_for(entity_id, aims))
 
@@ -191,7 +231,9 @@ class Planner:
             return math.inf
         if not self._would_stop(goal.otherwise, entity_id, capability):
             return math.inf
-        return (self._snapshot.now if self._situation.momentary else self._evaluation.ends_by(goal.when)) + goal.linger
+        return (
+            self._snapshot.now if self._situation.traits.momentary else self._evaluation.ends_by(goal.when)
+        ) + goal.linger
 
     def _objections(self, move: Move, capability: Capability, constraints: Sequence[Aim]) -> Iterable[Objection]:
         within = self._goal.within
@@ -214,9 +256,14 @@ def hold_on(situation: Situation, record: GoalRecord, entity: EntityV1, paramete
     device = situation.devices.get(entity.id)
     if device is None or device.moved_by_hand_at is None:
         return None
-    yielding = situation.protection.yielding._replace(since=record.holds_from)
+    yielding = situation.protection.yielding._replace(since=_holds_from(situation, record))
     seconds = checks.yield_seconds(yielding, situation.handling(entity), parameters)
     return checks.hold_ends(device, yielding, seconds, situation.snapshot.now)
+
+
+def _holds_from(situation: Situation, record: GoalRecord) -> float:
+    """A press does not hold off the goal that it set going."""
+    return max(record.holds_from, just_after(record.guard.since)) if situation.traits.pressed else record.holds_from
 
 
 def _values_for(entity_id: str, aims: Iterable[Aim]) -> Parameters:

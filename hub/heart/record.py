@@ -4,14 +4,15 @@ import math
 import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from engine_sdk import GoalSpecV2
+from engine_sdk import GoalSpecV2, Value
 from hub.authority.approvals import Approval
 from hub.authority.mandate import Mandate
 from hub.clock.timeline import Gap
 from hub.commands.claims import Claim
-from hub.goals.evaluation import Timer
+from hub.goals.compiler import movable_ids, restores
+from hub.goals.evaluation import Timer, timer_key
 from hub.goals.levels import Preferred
 from hub.heart.guard import GuardState
 
@@ -38,6 +39,21 @@ class Activation:
     """The goal without them, if there are any."""
 
 
+class Saved(NamedTuple):
+    state: Mapping[str, Value]
+    at: float
+    to_send: Mapping[str, Value] | None = None
+    """The part of it that is being put back. None while the guard holds."""
+
+
+class Ramp(NamedTuple):
+    target: Mapping[str, Any]
+    """The parameters that the goal wants in the end."""
+    levels: Mapping[str, tuple[float, float]]
+    """By parameter, where it starts and ends."""
+    began_at: float
+
+
 @dataclass(slots=True)
 class GoalRecord:
     """A step works on a shallow copy, so a field is replaced and never changed in place."""
@@ -61,20 +77,38 @@ class GoalRecord:
     """Since when it has lacked the evidence that it needs."""
     alert_owed: bool = False
     """It was paused or got a new alert, so a guard that is true now has not been announced."""
+    saved: Mapping[str, Saved] = field(default_factory=dict)
+    """By entity, what `restore` is to put back."""
+    ramps: Mapping[str, Ramp] = field(default_factory=dict)
+    """By entity, the change that `over` is spreading or has spread."""
 
     def copy(self) -> "GoalRecord":
         return GoalRecord(*_fields_of(self))
 
     def essentials(self) -> tuple[object, ...]:
         """What must survive a kill. The rest can wait for the next write."""
-        return self.guard, self.timers, self.approvals, self.plan_memory, self.unknown_since, self.told
+        return (
+            self.guard,
+            self.timers,
+            self.approvals,
+            self.plan_memory,
+            self.unknown_since,
+            self.told,
+            self.saved,
+            self.ramps,
+        )
 
     def aged(self, gap: Gap) -> "GoalRecord":
         age, guard = gap.age, self.guard
         return replace(
             self,
             guard=replace(guard, since=age(guard.since), fell_at=guard.fell_at and age(guard.fell_at)),
-            timers={text: replace(each, since=each.since and age(each.since)) for text, each in self.timers.items()},
+            timers={
+                text: replace(each, since=each.since and age(each.since), times=tuple(map(age, each.times)))
+                for text, each in self.timers.items()
+            },
+            saved={id: each._replace(at=age(each.at)) for id, each in self.saved.items()},
+            ramps={id: each._replace(began_at=age(each.began_at)) for id, each in self.ramps.items()},
             holds_from=age(self.holds_from),
             reset_at=age(self.reset_at),
             unknown_since=self.unknown_since and age(self.unknown_since),
@@ -95,7 +129,7 @@ class GoalRecord:
             guard = GuardState()
         elif not lingers:
             guard = replace(guard, achieved=False, stopped=False)
-        texts = {node.text for condition in new.conditions() for node in condition.walk()}
+        texts = {timer_key(node) for condition in new.conditions() for node in condition.walk()}
         return GoalRecord(
             guard=guard,
             timers={text: timer for text, timer in self.timers.items() if text in texts},
@@ -104,6 +138,7 @@ class GoalRecord:
             regulating=self.regulating,
             plan_memory=self.plan_memory if old.template_id == new.template_id else {},  # what has run today has run
             reset_at=self.reset_at,
+            saved={id: each for id, each in self.saved.items() if restores(new) and id in movable_ids(new)},
             alert_owed=self.alert_owed or old.alert != new.alert,
         )
 

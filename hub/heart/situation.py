@@ -9,6 +9,7 @@ from hub.commands.claims import ClaimBoard
 from hub.commands.device import DeviceState
 from hub.heart.protection import Protection
 from hub.heart.record import Activation
+from hub.heart.traits import GoalTraits
 from hub.plugins.registry import Registry
 from hub.world.layout import Layout
 from hub.world.scope import Scope
@@ -20,7 +21,7 @@ class Situation:
     actor: Actor
     scope: Scope
     snapshot: WorldSnapshotV2
-    momentary: bool
+    traits: GoalTraits
     protection: Protection
     mandate_fault: str | None
     mode: AutonomyModeV1

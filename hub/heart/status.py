@@ -40,7 +40,7 @@ class GoalStatus(NamedTuple):
 _CODES = {
     Status.ACTIVE: (Reason.SENDING, Reason.RETRYING, Reason.TRAVELLING, Reason.UNDER_WAY),
     Status.WAITING: (
-        *(Reason.BUSY, Reason.HELD, Reason.OUTRANKED, Reason.INTERLOCKED, Reason.DEFERRED),
+        *(Reason.BUSY, Reason.HELD, Reason.OUTRANKED, Reason.PROTECTED, Reason.INTERLOCKED, Reason.DEFERRED),
         *(Reason.NEEDS_APPROVAL, Reason.REJECTED, Reason.OBSERVING, Reason.HUB_STOPPED),
     ),
     Status.UNCERTAIN: (Reason.UNREACHABLE, Reason.STARTING, Reason.ASSUMED, Reason.IN_DOUBT, Reason.UNCONFIRMED),

@@ -20,37 +20,33 @@ from engine_sdk import (
     AVAILABLE,
     PLAN,
     AutonomyModeV1,
-    ConditionV1,
     DesiredEffectV1,
-    EvidenceGrade,
     GoalModeV2,
     ReadingKey,
 )
-from hub.authority.approvals import Approval
 from hub.commands.checks import is_so
 from hub.commands.command import Command, Verdict
 from hub.commands.machine import Phase
 from hub.goals.compiler import movable_ids
 from hub.goals.evaluation import Evaluation, all_of
+from hub.heart.approving import follow_approvals
+from hub.heart.evidence import lacking, missing_inputs, unknown_in, why_unknown
 from hub.heart.guard import GuardResult, advance
 from hub.heart.outlook import foreseen, outlook_of
 from hub.heart.planning import Plan, Planner, Wanted
 from hub.heart.record import GoalRecord
+from hub.heart.restoring import save, still_to_restore
 from hub.heart.silence import NO_SILENCE, is_past_owners_limit, silence_in
 from hub.heart.situation import Situation
 from hub.heart.status import GoalStatus, Status
 from hub.reasons import Reason
-from hub.words import listing, phrase
+from hub.words import listing
 
 RUNS_WITHOUT_EVIDENCE = 120.0
+_RESTORED_AFTER = 3.0  # a restored device is forgotten once its command has been judged
 
 _PRECEDENCE = (Status.ACTIVE, Status.DEGRADED, Status.WAITING, Status.UNCERTAIN)
 _SETTLING = GoalStatus(Status.UNCERTAIN, Reason.STARTING, "waiting for the first readings")
-_WHY_UNKNOWN = {
-    EvidenceGrade.STALE: "has gone silent",
-    EvidenceGrade.CONFLICTING: "is reported in two ways",
-    EvidenceGrade.INFERRED: "is only inferred",
-}
 
 
 class LettingGo(NamedTuple):
@@ -77,6 +73,8 @@ class Decision:
     """Entities that it needs and that give no evidence."""
     overran: str | None = None
     """An entity that it wants to run, and that has just run for as long as it may."""
+    pulsed: bool = False
+    """It saw a change, which is an event: it must look once more to see that pass."""
     again_at: float = math.inf
 
 
@@ -106,11 +104,12 @@ class Step:
             self._decision.lets_go = LettingGo(movable_ids(goal), f"the permission of {goal.id} has expired")
             self._settled_status = GoalStatus(Status.ABANDONED, Reason.EXPIRED, "its mandate has expired")
             return []
-        unheard = [key for key in situation.inputs if self._is_missing(key)]
-        if unheard and self.now < situation.settling_until and not (goal.when and self._evaluation.truth(goal.when)):
+        unheard = missing_inputs(situation)
+        if unheard and self.now < situation.settling_until and not self._guard_is_certain():
             self._settle()
             return []
         self._choose(known=self._advance())
+        unheard = [key for key in unheard if key not in situation.traits.optional] if unheard else unheard
         away = [id for id in movable_ids(goal) if not self.snapshot.value(id, AVAILABLE)]
         if (away or unheard) and not situation.activation.paused:
             self._decision.missing |= {*away, *(id for id, _ in unheard)}
@@ -120,13 +119,18 @@ class Step:
 
     def conclude(self, verdicts: Sequence[Verdict]) -> Decision:
         decision, record, situation = self._decision, self.record, self.situation
-        if self._wanted or record.approvals:
-            verdicts = self._follow_approvals(verdicts)
+        asks = record.approvals or any(each.code is Reason.NEEDS_APPROVAL for each in verdicts)
+        if asks and self._settled_status is not _SETTLING:
+            commands = [each.command for each in self._wanted]
+            record.approvals, verdicts = follow_approvals(record.approvals, commands, verdicts, situation)
         for each, verdict in zip(self._wanted, verdicts, strict=True):
             self._take(each, verdict)
         if decision.met is False and self._is_near_enough(verdicts):
             decision.met = True
-            self._note_achievement()
+        if decision.met and decision.effect and self._note_achievement():
+            record.claims = ()
+        if record.saved and decision.effect is self.goal.otherwise:
+            self._forget_restored(verdicts)
         decision.status = self._settled_status or (self._judge(decision.effect) if decision.effect else self._idle())
         if situation.mandate_fault and decision.status.status in (Status.WAITING, Status.MONITORING):
             decision.status = GoalStatus(Status.DEGRADED, Reason.MANDATE_VOID, situation.mandate_fault)
@@ -135,6 +139,7 @@ class Step:
         if decision.status.status.final:
             decision.missing = frozenset()
         self._look_again(self._evaluation.changes_at)
+        decision.pulsed = self._evaluation.pulsed
         self._add_outlook()
         return decision
 
@@ -148,6 +153,11 @@ class Step:
             self._look_again(self.now + ends - self.snapshot.wall)
         return self.snapshot.wall >= ends
 
+    def _guard_is_certain(self) -> bool:
+        """Whether it is true already, and not merely because a reading has yet to arrive."""
+        when = self.goal.when
+        return when is not None and not self.situation.traits.optional and bool(self._evaluation.truth(when))
+
     def _settle(self) -> None:
         self._look_again(self.situation.settling_until)
         self._settled_status = _SETTLING
@@ -156,7 +166,11 @@ class Step:
     def _advance(self) -> bool:
         """Move the guard and the timers on, and say whether the guard is known."""
         goal, record, paused = self.goal, self.record, self.situation.activation.paused
-        guard = advance(record.guard, goal, self._evaluation, self.situation.momentary, paused)
+        traits = self.situation.traits
+        guard = advance(record.guard, goal, self._evaluation, traits.momentary, paused)
+        if traits.frozen and guard.state.on and guard.state.since != record.guard.since:
+            self._freeze_anew()
+            guard = advance(record.guard, goal, self._evaluation, traits.momentary, paused)
         if record.guard.achieved and goal.when is None:
             guard = GuardResult(record.guard)  # it is over, whatever `until` says now
         for effect in goal.effects():
@@ -170,19 +184,42 @@ class Step:
         if changed:
             # From its wake, so that a person who moved something in the same moment keeps their hold.
             record.holds_from, record.approvals = max(record.holds_from, self.situation.woken_at), {}
+            record.ramps = {}
+        if traits.restores and guard.known and not paused:
+            self._save_or_restore()
         self._look_again(guard.changes_at)
         return guard.known
+
+    def _freeze_anew(self) -> None:
+        """Have each `was` take its value as it is now."""
+        timers = {key: each for key, each in self.record.timers.items() if key not in self.situation.traits.frozen}
+        self._evaluation = Evaluation(self.snapshot, timers)
+        self._planner = Planner(self.situation, self.record, self._evaluation)
+
+    def _save_or_restore(self) -> None:
+        record = self.record
+        if record.guard.on and not record.guard.stopped:
+            record.saved = save(record.saved, self.situation)
+        else:
+            record.saved = still_to_restore(record.saved, record.claims, self.situation)
 
     def _choose(self, known: bool) -> None:
         goal, record, decision = self.goal, self.record, self._decision
         effect = decision.effect = self._in_force() if known else None
-        unknown = self._lacking(effect) if known else self._unknown_in(goal.when, goal.start_if, goal.until)
-        unknown_limit = self._unknown_in(goal.within) if effect and goal.within else []
+        unknown = (
+            lacking(self.situation, self._evaluation, effect)
+            if known
+            else unknown_in(self._evaluation, goal.when, goal.start_if, goal.until)
+        )
+        unknown_limit = unknown_in(self._evaluation, goal.within) if effect and goal.within else []
         silence = silence_in(self.situation, effect) if effect and not unknown else NO_SILENCE
         self._look_again(silence.begins_at)
         if effect and not (unknown or unknown_limit or silence.readings):
             decision.met = all_of([self._evaluation.truth(each) for each in (effect.condition, goal.within)])
-        if decision.met and self._note_achievement():
+        if self.situation.traits.restores and effect and effect is goal.otherwise:
+            decision.met, unknown_limit = False, []
+        # A press puts its devices on hold even if they are as it wants them.
+        if decision.met and not (self.situation.traits.pressed and decision.fired) and self._note_achievement():
             effect = None
         if self._pause_if_paused(effect, known=known):
             return
@@ -201,7 +238,7 @@ class Step:
     def _in_force(self) -> DesiredEffectV1 | None:
         goal, guard, situation = self.goal, self.record.guard, self.situation
         if not guard.on or guard.stopped:
-            return goal.otherwise
+            return None if situation.traits.restores and not self.record.saved else goal.otherwise
         if (
             situation.house_paused
             and goal.otherwise
@@ -215,13 +252,17 @@ class Step:
     def _goes_on(self, effect: DesiredEffectV1 | None) -> bool:
         """Whether it is pursued while everyday goals are paused."""
         protection = self.situation.protection
-        return protection.protective or (effect is not None and effect.id in protection.safeguards)
+        return (
+            protection.protective
+            or self.situation.traits.pressed
+            or (effect is not None and effect.id in protection.safeguards)
+        )
 
     def _note_achievement(self) -> bool:
         if self._decision.effect is not self.goal.effect or self.goal.mode is not GoalModeV2.ACHIEVE:
             return False
         self.record.guard, self._decision.effect = replace(self.record.guard, achieved=True), None
-        if self.situation.momentary:
+        if self.situation.traits.momentary:
             self._look_again(self.now)  # so that the guard can fall
         return True
 
@@ -244,12 +285,6 @@ class Step:
         self._settled_status = GoalStatus(Status.WAITING, code, reason)
         return True
 
-    def _lacking(self, effect: DesiredEffectV1 | None) -> list[ReadingKey]:
-        """The unknown readings that stop the effect. What it can set is not among them: it may set that blind."""
-        if effect is None or self._evaluation.truth(effect.condition):
-            return []
-        return [key for key in self._evaluation.unknown_reads(effect.condition) if not self._is_settable(key)]
-
     def _pursue(self, effect: DesiredEffectV1 | None) -> None:
         goal, record = self.goal, self.record
         plan = self._plan = self._planner.plan(effect) if effect and effect.entity_ids else Plan()
@@ -265,9 +300,12 @@ class Step:
         if self.now < self.situation.settling_until:
             self._settle()
             return
-        if not any(map(self._is_missing, self.situation.inputs)):
+        if not missing_inputs(self.situation):
             self._decision.missing = frozenset(id for id, _ in unknown)
-        why = listing([self._why_unknown(key) for key in dict.fromkeys(unknown)]) or "its guard cannot be worked out"
+        why = (
+            listing([why_unknown(self.situation, key) for key in dict.fromkeys(unknown)])
+            or "its guard cannot be worked out"
+        )
         stops = self._stops_for(effect) if effect and effect.entity_ids else []
         self._without_evidence(Reason.NO_EVIDENCE, why, at_once=is_past_owners_limit(self.situation), stops=stops)
 
@@ -313,30 +351,6 @@ class Step:
 
     # The second half.
 
-    def _follow_approvals(self, verdicts: Sequence[Verdict]) -> Sequence[Verdict]:
-        """A yes is spent by one command. A no stands until the guard changes, whether or not it is asked about."""
-        before = self.record.approvals
-        if not before and all(each.code is not Reason.NEEDS_APPROVAL for each in verdicts):
-            return verdicts
-        if self._settled_status is _SETTLING:
-            return verdicts
-        approvals, answered = {id: each for id, each in before.items() if each.answer == "rejected"}, list(verdicts)
-        if self.now < self.situation.settling_until:  # a question stays open for a device that has yet to be heard
-            approvals |= {id: each for id, each in before.items() if not self.snapshot.value(id, AVAILABLE)}
-        for index, ((command, _), verdict) in enumerate(zip(self._wanted, verdicts, strict=True)):
-            id, approval = command.entity_id, before.get(command.entity_id)
-            if approval and (approval.lapsed(self.now) or not approval.is_about(command.family, command.parameters)):
-                approval = None
-            if verdict.code is Reason.NEEDS_APPROVAL:
-                approvals[id] = approval or Approval(verdict.proposal_id, command.family, command.parameters, self.now)
-                if approvals[id].answer == "rejected":
-                    what = f"{self.situation.name(id)} to {phrase(command.parameters)}"
-                    answered[index] = Verdict(Reason.REJECTED, f"the owner said no to setting {what}")
-            elif approval and not verdict.sent and not verdict.needless:
-                approvals[id] = approval
-        self.record.approvals = approvals
-        return answered
-
     def _take(self, wanted: Wanted, verdict: Verdict) -> None:
         decision, id, claim = self._decision, wanted.command.entity_id, wanted.terms.claim
         if not verdict.needless:
@@ -355,6 +369,15 @@ class Step:
             and last.sent_at >= self.record.reset_at
         ):
             self.record.reset_at = self.now
+
+    def _forget_restored(self, verdicts: Sequence[Verdict]) -> None:
+        """It is put back once, and not kept so."""
+        pairs = zip(self._wanted, verdicts, strict=True)
+        near = {each.command.entity_id for each, verdict in pairs if verdict.code is Reason.NEAR_ENOUGH}
+        self.record.saved = {id: each for id, each in self.record.saved.items() if id not in near}
+        if all(each.needless for each in verdicts):
+            self._decision.effect, self._decision.met = None, None
+            self._look_again(self.now + _RESTORED_AFTER if self._wanted else math.inf)
 
     def _is_near_enough(self, verdicts: Sequence[Verdict]) -> bool:
         """Whether only a device's rounding or overshoot keeps the condition from holding."""
@@ -424,32 +447,13 @@ class Step:
         else:
             decision.status = status._replace(reason=f"{outlook.remark}; {status.reason}")
 
-    # Evidence.
-
     def _left_out(self) -> list[GoalStatus]:
-        names = [self.situation.reading_name(key) for key in self.situation.inputs if self._is_missing(key)]
+        names = [
+            self.situation.reading_name(key)
+            for key in missing_inputs(self.situation)
+            if key not in self.situation.traits.optional
+        ]
         return [GoalStatus(Status.UNCERTAIN, Reason.MET, f"it goes without {listing(names)}")] if names else []
-
-    def _unknown_in(self, *conditions: ConditionV1 | None) -> list[ReadingKey]:
-        unknown = (each for each in conditions if each and self._evaluation.truth(each) is None)
-        # A group with no member in reach is unknown although no reading in it is looked at.
-        return [key for each in unknown for key in [*self._evaluation.unknown_reads(each)] or each.reads()]
-
-    def _why_unknown(self, key: ReadingKey) -> str:
-        if self.snapshot.value(key[0], AVAILABLE) is False:
-            return f"{self.situation.name(key[0])} is unreachable"
-        why = _WHY_UNKNOWN.get(self.snapshot.observations[key].grade, "is unknown")
-        return f"{self.situation.reading_name(key)} {why}"
-
-    def _is_missing(self, key: ReadingKey) -> bool:
-        value = self.snapshot.value(*key)
-        return not value if key[1] == AVAILABLE else value is None and not self._is_settable(key)
-
-    def _is_settable(self, key: ReadingKey) -> bool:
-        if key[0] not in movable_ids(self.goal):
-            return False
-        entity = self.snapshot.entities.get(key[0])
-        return entity is None or self.situation.registry.setter(entity, key[1]) is not None
 
     def _look_again(self, instant: float) -> None:
         if instant < self._decision.again_at:

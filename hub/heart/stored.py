@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from engine_sdk import Value
 from hub.authority.approvals import Approval
 from hub.commands.claims import Claim
 from hub.goals.evaluation import Timer
 from hub.heart.guard import GuardState
-from hub.heart.record import GoalRecord
+from hub.heart.record import GoalRecord, Ramp, Saved
 from hub.store.store import Storable
 
 GOAL, RECORD = "goal", "record"
@@ -55,6 +56,11 @@ class StoredGoalRecord:
     reset_at: float = 0
     unknown_since: float | None = None
     alert_owed: bool = False
+    values: dict[str, Value] = field(default_factory=dict)
+    """By timer, as is `times`."""
+    times: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    saved: dict[str, tuple[Mapping[str, Value], float, Mapping[str, Value] | None]] = field(default_factory=dict)
+    ramps: dict[str, tuple[Mapping[str, Any], Mapping[str, tuple[float, float]], float]] = field(default_factory=dict)
 
 
 class RecordToStore(Storable):
@@ -91,13 +97,20 @@ class RecordToStore(Storable):
             reset_at=record.reset_at,
             unknown_since=record.unknown_since,
             alert_owed=record.alert_owed,
+            values={text: timer.value for text, timer in record.timers.items() if timer.value is not None},
+            times={text: timer.times for text, timer in record.timers.items() if timer.times},
+            saved={id: (it.state, it.at, it.to_send) for id, it in record.saved.items()},
+            ramps={id: (it.target, it.levels, it.began_at) for id, it in record.ramps.items()},
         )
 
 
 def record_from(goal_id: str, stored: StoredGoalRecord) -> GoalRecord:
     return GoalRecord(
         guard=GuardState(stored.on, stored.since, stored.fell_at, stored.latched, stored.achieved, stored.stopped),
-        timers={text: Timer(*timer) for text, timer in stored.timers.items()},
+        timers={
+            text: Timer(*timer, stored.values.get(text), stored.times.get(text, ()))
+            for text, timer in stored.timers.items()
+        },
         holds_from=stored.holds_from,
         approvals={
             id: Approval(it.id, it.capability_family, it.parameters, it.asked_at, it.answer, it.answered_at)
@@ -116,4 +129,6 @@ def record_from(goal_id: str, stored: StoredGoalRecord) -> GoalRecord:
         reset_at=stored.reset_at,
         unknown_since=stored.unknown_since,
         alert_owed=stored.alert_owed,
+        saved={id: Saved(*each) for id, each in stored.saved.items()},
+        ramps={id: Ramp(*each) for id, each in stored.ramps.items()},
     )

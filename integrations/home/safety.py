@@ -8,7 +8,7 @@ from engine_sdk import Aim, EntityV1, Handling, PropertySpec, ReadingKey, Safegu
 FROST_CELSIUS = 10
 _DOORS = ("door", "garage_door")
 _OPENING = Handling(travels="open", position="position", headings={"opening": 1, "closing": -1})
-_LAMP = Handling(wall_switched=True)
+_LAMP = Handling(alternatives=("color_temperature", "color"), wall_switched=True)
 _HANDLING = {
     "home.light": _LAMP,
     "home.switch": Handling(must_be_stopped=True),
@@ -22,7 +22,9 @@ _HANDLING = {
     "home.lock": Handling(
         travels="locked", headings={"locking": 1, "unlocking": -1}, travel_seconds=8, secured={"locked": True}
     ),
-    "home.climate": Handling(late_effects={"mode": ("setpoint", "preset", "fan_mode"), "preset": ("setpoint",)}),
+    "home.climate": Handling(
+        settable_at_rest=True, late_effects={"mode": ("setpoint", "preset", "fan_mode"), "preset": ("setpoint",)}
+    ),
 }
 
 

@@ -23,7 +23,9 @@ _SECRET = re.compile(
 _LOGIN_IN_URL = re.compile(r"(?<=://)[^/@\s]{1,256}@")
 
 
-def entity(entity: Entity, router: Router, refusals: Iterable[Refusal], now: float, secrets: Iterable[Entity]) -> dict[str, Any]:
+def entity(
+    entity: Entity, router: Router, refusals: Iterable[Refusal], now: float, secrets: Iterable[Entity]
+) -> dict[str, Any]:
     plan = entity.blueprint
     secret_filters = {topic for secret in secrets for topic in secret.topics}
     own, _, component = (plan.origin or "").partition("#")
@@ -31,7 +33,9 @@ def entity(entity: Entity, router: Router, refusals: Iterable[Refusal], now: flo
         "config": _narrowed(_config(plan.raw), tidy(component)) if plan.raw else None,
         "config_faults": list(plan.faults),
         "messages": [
-            _message(last, now, secret_filters) for topic in (*entity.topics, *plan.rule.topics) if (last := router.last(topic))
+            _message(last, now, secret_filters)
+            for topic in (*entity.topics, *plan.rule.topics)
+            if (last := router.last(topic))
         ],
     }
     if entity.refused:

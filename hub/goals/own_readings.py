@@ -1,0 +1,53 @@
+"""A goal that works out what to set from the very reading that it sets, as a step up does."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from engine_sdk import ConditionV1, ReadingKey
+from hub.errors import Cause, Refusal
+from hub.goals.binding import MIRRORED
+from hub.plugins.registry import Registry
+from hub.world.layout import Layout
+
+_WORKED_OUT = ("+", "-", "*", "/", "min", "max", "abs")
+
+
+def live_reads(node: ConditionV1) -> Iterator[ReadingKey]:
+    """Its readings, without those that `was` has frozen or a function only watches."""
+    if node.op == "read":
+        yield node.entity_id, node.property
+    elif node.op not in ("was", "changed", "count", "unknown"):
+        for arg in node.args:
+            yield from live_reads(arg)
+
+
+def refuse_chasing(condition: ConditionV1, movable: Collection[str]) -> None:
+    """`x == x + 10` could never hold, and would drive `x` to its end."""
+    for node in (each for each in condition.walk() if each.op in MIRRORED):
+        left, right = (set(live_reads(side)) for side in node.args)
+        if any(entity_id in movable for entity_id, _ in left & right):
+            name = next(each.text for each in node.walk() if (each.entity_id, each.property) in left & right)
+            cause = f"{node.text} reads {name} on both sides, so it would chase itself"
+            raise Refusal(Cause.INVALID_FILE, f"{cause}; write was({name}) for its value when the guard rose")
+
+
+def within_range(node: ConditionV1, layout: Layout, registry: Registry) -> ConditionV1:
+    """A level that is worked out from `was` stops at the end of the device's range."""
+    if not any(each.op == "was" for each in node.walk()):
+        return node
+    node = replace(node, args=tuple(within_range(arg, layout, registry) for arg in node.args))
+    if node.op != "==":
+        return node
+    for read, level in (node.args, node.args[::-1]):
+        entity = layout.entities.get(read.entity_id) if read.op == "read" else None
+        capability = entity and registry.setter(entity, read.property)
+        if entity and capability and level.op in _WORKED_OUT and any(each.op == "was" for each in level.walk()):
+            family, (low, high) = (
+                capability.spec.limits.get(read.property, {}),
+                entity.limits.get(read.property, (None, None)),
+            )
+            for op, bound in ("max", family.get("min")), ("min", family.get("max")), ("max", low), ("min", high):
+                if bound is not None:
+                    level = ConditionV1(op, (level, ConditionV1("const", value=bound)), text=level.text)
+            return replace(node, args=(read, level))
+    return node

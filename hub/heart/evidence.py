@@ -1,0 +1,54 @@
+"""Which of a goal's readings give no evidence, and why."""
+
+from engine_sdk import AVAILABLE, ConditionV1, DesiredEffectV1, EvidenceGrade, ReadingKey
+from hub.goals.compiler import movable_ids
+from hub.goals.evaluation import Evaluation
+from hub.heart.situation import Situation
+
+_WHY_UNKNOWN = {
+    EvidenceGrade.STALE: "has gone silent",
+    EvidenceGrade.CONFLICTING: "is reported in two ways",
+    EvidenceGrade.INFERRED: "is only inferred",
+}
+
+
+def missing_inputs(situation: Situation) -> list[ReadingKey]:
+    """What it can set is not among them: it may set that blind."""
+    value = situation.snapshot.value
+    return [
+        key
+        for key in situation.inputs
+        if (not value(*key) if key[1] == AVAILABLE else value(*key) is None and not _is_settable(situation, key))
+    ]
+
+
+def lacking(situation: Situation, evaluation: Evaluation, effect: DesiredEffectV1 | None) -> list[ReadingKey]:
+    """The unknown readings that stop the effect."""
+    if effect is None or evaluation.truth(effect.condition):
+        return []
+    unknown = evaluation.unknown_reads(effect.condition)
+    unfrozen = (key for node in effect.condition.walk() if node.op == "was" for key in evaluation.unknown_reads(node))
+    return [
+        *(key for key in unknown if not _is_settable(situation, key)),
+        *(unfrozen if situation.traits.frozen else ()),
+    ]
+
+
+def unknown_in(evaluation: Evaluation, *conditions: ConditionV1 | None) -> list[ReadingKey]:
+    unknown = (each for each in conditions if each and evaluation.truth(each) is None)
+    # A group with no member in reach is unknown although no reading in it is looked at.
+    return [key for each in unknown for key in [*evaluation.unknown_reads(each)] or each.reads()]
+
+
+def why_unknown(situation: Situation, key: ReadingKey) -> str:
+    if situation.snapshot.value(key[0], AVAILABLE) is False:
+        return f"{situation.name(key[0])} is unreachable"
+    why = _WHY_UNKNOWN.get(situation.snapshot.observations[key].grade, "is unknown")
+    return f"{situation.reading_name(key)} {why}"
+
+
+def _is_settable(situation: Situation, key: ReadingKey) -> bool:
+    if key[0] not in movable_ids(situation.activation.goal):
+        return False
+    entity = situation.snapshot.entities.get(key[0])
+    return entity is None or situation.registry.setter(entity, key[1]) is not None

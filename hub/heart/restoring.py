@@ -1,0 +1,87 @@
+"""`otherwise = "restore"`: what a goal's devices were like when its guard rose, and how to get them back there."""
+
+from collections.abc import Iterator, Mapping
+
+from engine_sdk import EntityV1, Move, Value
+from hub.commands.checks import is_so
+from hub.commands.claims import Claim
+from hub.commands.machine import OPEN
+from hub.goals.compiler import movable_ids
+from hub.heart.record import Saved
+from hub.heart.situation import Situation
+from hub.plugins.registry import Capability
+
+
+def save(saved: Mapping[str, Saved], situation: Situation) -> Mapping[str, Saved]:
+    """While the guard holds. What has not been put back since the last time stays the state to return to."""
+    kept = {id: each._replace(to_send=None) for id, each in saved.items()}
+    for entity_id in movable_ids(situation.activation.goal):
+        entity = situation.snapshot.entities.get(entity_id)
+        if entity and entity_id not in kept:
+            kept[entity_id] = Saved(_state_of(entity, situation), situation.snapshot.now)
+    return kept
+
+
+def still_to_restore(
+    saved: Mapping[str, Saved], claims: tuple[Claim, ...], situation: Situation
+) -> Mapping[str, Saved]:
+    """Once the guard has fallen. `claims` are the goal's last ones, whose commands may not have shown yet."""
+    left = {}
+    for entity_id, each in saved.items():
+        entity, device = situation.snapshot.entities.get(entity_id), situation.devices.get(entity_id)
+        taken = any(rival.needed for rival in situation.claims.on(entity_id, but=situation.actor.name))
+        if taken or (device and device.moved_by_hand_at is not None and device.moved_by_hand_at >= each.at):
+            continue
+        if entity is None:
+            left[entity_id] = each
+            continue
+        wanted = {name for claim in claims if claim.entity_id == entity_id for name in claim.parameters}
+        to_send = _differences(entity, each.state, wanted, situation) if each.to_send is None else each.to_send
+        under_way = device is not None and any(state.phase in OPEN for state in device.commands)
+        if to_send and (under_way or not is_so(situation.snapshot, entity_id, to_send, on_hearsay=True)):
+            left[entity_id] = each._replace(to_send=to_send)
+    return left
+
+
+def moves_back(saved: Mapping[str, Saved], situation: Situation) -> Iterator[Move]:
+    for entity_id, each in saved.items():
+        entity = situation.snapshot.entities.get(entity_id)
+        if entity and each.to_send and (capability := situation.registry.setter(entity, next(iter(each.to_send)))):
+            yield Move(entity_id, capability.spec.family, each.to_send, "as it was before", needed=False)
+
+
+def _state_of(entity: EntityV1, situation: Situation) -> dict[str, Value]:
+    """The device's last known state stands in for a reading that is unknown now."""
+    device, snapshot = situation.devices.get(entity.id), situation.snapshot
+    settable = (
+        name for name, spec in entity.properties.items() if not spec.event and situation.registry.setter(entity, name)
+    )
+    seen = {name: each.value for name in settable if (each := snapshot.observations.get((entity.id, name)))}
+    known: dict[str, Value] = {name: value for name, value in seen.items() if value is not None}
+    return known or (dict(device.state) if device else {})
+
+
+def _differences(
+    entity: EntityV1, state: Mapping[str, Value], wanted: set[str], situation: Situation
+) -> dict[str, Value]:
+    handling, snapshot = situation.handling(entity), situation.snapshot
+    differing = {
+        name: value
+        for name, value in state.items()
+        if name in entity.properties
+        and (name in wanted or not is_so(snapshot, entity.id, {name: value}, on_hearsay=True))
+    }
+    capability = next((it for it in situation.registry.capabilities(entity) if it.spec.rest), None)
+    if capability and (differing or wanted) and _only_rests(capability, state, handling.settable_at_rest):
+        return dict(capability.spec.rest)
+    if handling.position in state and differing.keys() & {handling.travels, handling.position}:
+        differing = {**differing, handling.position: state[handling.position]}
+        differing.pop(handling.travels, None)
+    for name in [name for name in handling.alternatives if name in differing][1:]:
+        del differing[name]
+    return differing
+
+
+def _only_rests(capability: Capability, state: Mapping[str, Value], settable_at_rest: bool) -> bool:
+    """Whether it was at rest, and any other parameter would start it."""
+    return capability.rests(state) and not settable_at_rest

@@ -1,0 +1,43 @@
+"""What follows from a goal's conditions and the house as it is, worked out once and not in each step."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from engine_sdk import ConditionV1, GoalModeV2, GoalSpecV2, ReadingKey
+from hub.goals.compiler import is_momentary, restores
+from hub.goals.evaluation import timer_key
+from hub.world.scope import scope_of
+from hub.world.world import World
+
+
+class GoalTraits(NamedTuple):
+    momentary: bool
+    """Its guard is true only at the instant of an event."""
+    pressed: bool
+    """It does something once when a key is pressed, and so acts for a person."""
+    restores: bool
+    frozen: tuple[str, ...]
+    """The timers of its `was`."""
+    optional: frozenset[ReadingKey]
+    """The readings of which it asks whether they are unknown. It deals with their absence itself."""
+
+
+def traits_of(goal: GoalSpecV2, world: World) -> GoalTraits:
+    nodes = [node for condition in goal.conditions() for node in condition.walk()]
+    asked = [key for node in nodes if node.op == "unknown" for key in node.reads()]
+    momentary = is_momentary(goal.when, world.layout)
+    return GoalTraits(
+        momentary,
+        momentary and goal.mode is GoalModeV2.ACHIEVE and any(_presses(goal.when, world)),
+        restores(goal),
+        tuple(timer_key(node) for node in nodes if node.op == "was"),
+        frozenset(scope_of(world, asked, ()).inputs) if asked else _NONE,
+    )
+
+
+def _presses(guard: ConditionV1 | None, world: World) -> Iterator[bool]:
+    for key in guard.reads() if guard else ():
+        yield (spec := world.spec(key)) is not None and spec.event
+
+
+_NONE: frozenset[ReadingKey] = frozenset()

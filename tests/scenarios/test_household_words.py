@@ -1,0 +1,201 @@
+"""`was`, `changed`, `count`, `unknown`, `restore` and `over`, and a press as a person."""
+
+from asyncio import sleep
+from itertools import pairwise
+
+import pytest
+
+from hub.errors import Refusal
+from integrations.simulator import Button, Contact, Cover, Lamp, MotionSensor, Relay, Thermometer, Thermostat
+from tests.support.home import DAY, HOUR, MINUTE, sent
+
+pytestmark = pytest.mark.virtual
+STEP = '[up]\nwhen = "key.pressed"\nachieve = "{0}.brightness == was({0}.brightness) + 10"\n'
+MOTION = '[lit]\nwhen = "den.occupancy"\nmaintain = "lamp.on"\notherwise = "lamp.off"\n'
+OFF_KEY = '[key]\nwhen = "key.pressed"\nachieve = "lamp.off"\n'
+
+
+@pytest.fixture
+async def den(home):
+    return home.house.room("den")
+
+
+def alerts(home):
+    return [each.text for each in home.messages if each.kind == "alert"]
+
+
+async def test_each_press_is_one_step_for_each_lamp_and_stops_at_the_end(home, den):
+    key, lamps = Button(den, "key"), [Lamp(den, f"lamp_{level}", on=True, brightness=level) for level in (20, 85)]
+    await home.start(STEP.format("den.lights"))
+    for expected in [30, 95], [40, 100], [50, 100]:
+        key.press()
+        await sleep(3)
+        assert [lamp.brightness for lamp in lamps] == expected
+    await sleep(HOUR)
+    assert [len(lamp.commands) for lamp in lamps] == [3, 2] and home.messages == []
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ('when = "key.pressed"\nachieve = "lamp.brightness == lamp.brightness + 10"', r"was\(lamp.brightness\)"),
+        ('when = "key.pressed"\nachieve = "den.lights.on != den.lights.on"', "was"),
+        ('when = "was(lamp.on)"\nalert = "x"', "cannot use it"),
+        ('when = "changed(time.now)"\nalert = "x"', "all the time"),
+        ('when = "changed(lamp.on)"\nmaintain = "lamp.off"', "instant"),
+        ('when = "count(lamp.on) > 1"\nalert = "x"', "write it as"),
+        ('when = "lamp.on"\nalert = "x"\nover = "5m"', "needs maintain"),
+        ('maintain = "lamp.on"\notherwise = "restore"', "needs a guard"),
+    ],
+)
+async def test_what_cannot_work_is_refused_with_its_cause(home, den, keys, cause):
+    Button(den, "key"), Lamp(den, "lamp")
+    await home.start()
+    with pytest.raises(Refusal, match=cause):
+        await home.activate(f"[goal]\n{keys}")
+
+
+async def test_changed_fires_for_each_change_and_not_for_a_dropout_or_a_restart(home, den):
+    door = Contact(den, "door")
+    await home.start('[moved]\nwhen = "count(changed(door.open), \'1h\') == 3"\nalert = "Thrice"')
+    for door.open in True, False:
+        await sleep(1)
+    door.drop_out()
+    await sleep(5)
+    door.come_back()
+    await home.restart()
+    await sleep(MINUTE)
+    assert alerts(home) == []
+    door.open = True
+    await sleep(1)
+    assert alerts(home) == ["Thrice"]
+
+
+async def test_count_forgets_what_is_older_than_its_span(home, den):
+    door = Contact(den, "door")
+    await home.start('[busy]\nwhen = "count(door.open, \'1h\') > 2"\nalert = "Busy"')
+    for minutes, expected in (40, 0), (40, 0), (10, 0), (10, 1):
+        door.open = True
+        await sleep(1)
+        door.open = False
+        await sleep(1)
+        assert len(alerts(home)) == expected
+        await home.restart(down_for=minutes * MINUTE)
+    await sleep(DAY)
+    assert (await home.goal("busy"))["code"] == "outside_guard"
+
+
+async def test_unknown_is_never_unknown_and_is_the_only_message_about_that(home, den):
+    sensor = Thermometer(den, "sensor")
+    await home.start('[gone]\nwhen = "unknown(sensor.temperature)"\nalert = "No temperature"')
+    await home.restart()
+    await sleep(HOUR)
+    sensor.drop_out()
+    await sleep(HOUR)
+    assert [each.text for each in home.messages] == ["No temperature"]
+
+
+def while_open(condition):
+    return f'[airing]\nwhen = "window.open"\nmaintain = "{condition}"\notherwise = "restore"\n'
+
+
+@pytest.mark.parametrize(
+    ("make", "condition"),
+    [
+        (lambda den: Lamp(den, "it", on=True, brightness=70), "it.brightness == 20"),
+        (lambda den: Lamp(den, "it", on=True, brightness=70), "it.off"),
+        (lambda den: Relay(den, "it"), "it.on"),
+        (lambda den: Cover(den, "it", position=60), "it.closed"),
+        (lambda den: Thermostat(den, "it", setpoint=20.5, heat=0), "it.setpoint == 7"),
+        (lambda den: Thermostat(den, "it", setpoint=20.5, mode="off"), "it.mode == 'heat' and it.setpoint == 25"),
+    ],
+)
+@pytest.mark.parametrize("open_for", [0.02, 10 * MINUTE])
+async def test_restore_puts_back_what_was_there_once(home, den, make, condition, open_for):
+    def settable():
+        return {key: value for key, value in device.state().items() if key not in ("temperature", "action")}
+
+    device, window = make(den), Contact(den, "window", "window")
+    before = settable()
+    await home.start(while_open(condition))
+    window.open = True
+    await sleep(open_for)
+    if open_for > MINUTE:
+        assert settable() != before
+        await home.restart()
+    window.open = False
+    await sleep(2 * MINUTE)
+    assert settable() == before and (await home.goal("airing"))["code"] == "outside_guard"
+    assert len(device.commands) == 2 and home.hub.heart.goals["airing"].record.saved == {}
+
+
+async def test_restore_leaves_what_a_person_has_changed_and_waits_for_a_device_that_is_away(home, den):
+    window, mine, away = Contact(den, "window", "window"), Lamp(den, "mine"), Lamp(den, "away")
+    await home.start(while_open("den.lights.brightness == 20"))
+    window.open = True
+    await sleep(MINUTE)
+    mine.by_hand(brightness=55)
+    away.drop_out()
+    for window.open in False, True, False:
+        await sleep(MINUTE) if window.open is False else await sleep(0)
+    away.come_back()
+    await sleep(MINUTE)
+    assert mine.on and not away.on
+
+
+async def test_over_spreads_a_change_evenly_across_a_restart(home, den):
+    lamp = Lamp(den, "lamp")
+    await home.start('[dawn]\nachieve = "lamp.brightness == 100"\nover = "30m"')
+    await sleep(1)
+    assert lamp.on and lamp.brightness == 1
+    await home.restart()
+    await sleep(15 * MINUTE)
+    assert lamp.brightness == pytest.approx(50, abs=3) and (await home.goal("dawn"))["code"] == "spreading"
+    await sleep(15 * MINUTE)
+    levels = [each["brightness"] for each in sent(lamp)]
+    assert levels[-1] == 100 and all(0 < later - level <= 4 for level, later in pairwise(levels))
+    assert await home.status("dawn") == "completed" and home.messages == []
+
+
+async def test_over_dims_a_lamp_before_it_goes_off_at_a_press(home, den):
+    lamp, key = Lamp(den, "lamp", on=True, brightness=80), Button(den, "key")
+    await home.start(f'{OFF_KEY}over = "10m"')
+    key.press()
+    await sleep(5 * MINUTE)
+    assert lamp.on and lamp.brightness == pytest.approx(40, abs=4)
+    await sleep(5 * MINUTE + 1)
+    assert not lamp.on
+
+
+async def test_a_person_ends_a_gradual_change_for_good(home, den):
+    lamp = Lamp(den, "lamp")
+    await home.start('[dawn]\nwhen = "not house.away"\nmaintain = "lamp.brightness == 100"\nover = "30m"')
+    await sleep(10 * MINUTE + 20)
+    lamp.by_hand(on=False)
+    await sleep(DAY)
+    assert not lamp.on and (await home.goal("dawn"))["code"] == "held"
+
+
+@pytest.mark.parametrize("paused", [False, True])
+async def test_a_press_holds_the_motion_light_off_as_a_wall_switch_does(home, den, paused):
+    key, lamp, _ = Button(den, "key"), Lamp(den, "lamp"), MotionSensor(den, "motion")
+    await home.start(f"{MOTION}priority = 10\n{OFF_KEY}")
+    den.enter()
+    await sleep(MINUTE)
+    if paused:
+        await home.ask("pause", duration="1m")
+    key.press()
+    await sleep(50 * MINUTE)
+    assert sent(lamp) == [{"on": True}, {"on": False}]
+    assert [each["actor"] for each in await home.journal("moved")] == ["goal:key"]
+
+
+async def test_a_protective_goal_refuses_a_press(home, den):
+    key, lamp = Button(den, "key"), Lamp(den, "lamp")
+    await home.start(f'[escape]\nmaintain = "lamp.on"\npriority = 100\n{OFF_KEY}')
+    await sleep(1)
+    key.press()
+    await sleep(1)
+    assert (await home.goal("key"))["code"] == "protected"
+    await sleep(HOUR)
+    assert sent(lamp) == [{"on": True}]

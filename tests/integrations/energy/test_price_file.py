@@ -46,7 +46,8 @@ def read(text, **options):
         ),
         (
             "Start date;End date;Germany/Luxembourg [€/MWh] Original resolutions;DE/AT/LU [€/MWh]\n"
-            "Jan 13, 2026 12:00\u202fAM;Jan 13, 2026 1:00 AM;1,085.12;-\nJan 13, 2026 1:00 AM;Jan 13, 2026 2:00 AM;-3.50;-",
+            "Jan 13, 2026 12:00\u202fAM;Jan 13, 2026 1:00 AM;1,085.12;-\n"
+            "Jan 13, 2026 1:00 AM;Jan 13, 2026 2:00 AM;-3.50;-",
             {},
         ),
         ("Date;Time of day;Poland[€/MWh]\nJan 13, 2026;12:00 AM;1,085.12\nJan 13, 2026;1:00 AM;-3.50", {}),

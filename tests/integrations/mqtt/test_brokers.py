@@ -33,7 +33,8 @@ async def round_trip(wired, port, **login):
 
 def test_it_conforms_and_loads_neither_jinja_nor_a_broker():
     assert check_plugin(load_plugin()) == ()
-    probe = "import sys, integrations.mqtt as m; m.load_plugin(); print({'jinja2', 'amqtt'} & set(sys.modules))"
+    late = {"jinja2", "integrations.mqtt.embedded"}
+    probe = f"import sys, integrations.mqtt as m; m.load_plugin(); print({late} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", probe], text=True) == "set()\n"
 
 

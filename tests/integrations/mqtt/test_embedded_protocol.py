@@ -58,7 +58,9 @@ class Bench:
 
     async def _pump(self, client):
         try:
-            while not client.loop(0):
+            while True:
+                if client.loop(0):
+                    return
                 await asyncio.sleep(0.001)
         finally:
             if client.socket():

@@ -19,6 +19,7 @@ LOCK = Traits(settle=2, travel=8, least_wait=8)
 PULSE = Traits(idempotent=False, answers=False)
 TASK = Traits(idempotent=False, task=True)
 SENT = [(On.RECORDED, 0), (On.ACCEPTED, 0)]
+SLOW = (On.ACCEPTED, 0, "", None, False, 60)
 BUSY = (On.PROGRESS, 1, "", None, True)
 
 
@@ -46,6 +47,8 @@ COURSES = {
     "back from a dropout": (SWITCH, [*SENT, (On.RETURNED, 1)], Phase.SENT, 30, 0),
     "open at a restart": (SWITCH, [*SENT, (On.RESTARTED, 9)], Phase.UNCONFIRMED, NEVER, 9),
     "fading": (SWITCH, [*SENT, (On.PROGRESS, 1, "", Landing.SHORT)], Phase.TRAVELLING, 6, NEVER),
+    "known to take a minute": (SWITCH, [SENT[0], SLOW], Phase.SENT, about(62), about(62)),
+    "a word early in that minute": (SWITCH, [SENT[0], SLOW, (On.PROGRESS, 1)], Phase.TRAVELLING, about(62), NEVER),
     "rounded": (SWITCH, [*SENT, (On.PROGRESS, 1, "", Landing.NEAR), (On.NO_EFFECT, 6)], Phase.DONE, NEVER, 0.5),
 
     "a toggle, unanswered": (TOGGLE, [*SENT, (On.NO_EVIDENCE, 30)], Phase.UNCONFIRMED, NEVER, NEVER),

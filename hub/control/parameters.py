@@ -6,6 +6,7 @@ from typing import Any
 
 from engine_sdk import Alias, EntityV1
 from hub.errors import Cause, Refusal
+from hub.goals.literals import parse_colour
 from hub.plugins.registry import Capability
 from hub.words import fold, listing
 
@@ -74,6 +75,11 @@ def _value(name: str, typed: str, schema: Mapping[str, Any], entity: EntityV1) -
         if not math.isfinite(number):
             raise Refusal(Cause.INVALID_VALUE, f"{name} is a number, written with a point, not {typed[:80]!r}")
         return int(number) if number.is_integer() else number
+    if name == "color" and entity.entity_type == "light":
+        try:
+            return parse_colour(typed)
+        except ValueError as error:
+            raise Refusal(Cause.INVALID_VALUE, str(error)) from None
     options = [str(each) for each in schema.get("enum") or (spec.options if spec else ())]
     if not options or typed in options:
         return typed.lower() if "pattern" in schema else typed

@@ -65,6 +65,9 @@ class _Aiming:
             parts = self.evaluation.reachable(node) if op == "every" else list(node.args)
             for part in parts if wanted == (op != "or") else self._one_of(parts, wanted):
                 yield from self.at(part, wanted)
+        elif op == "while_on":
+            if self.evaluation.truth(node.args[1]):
+                yield from self.at(node.args[0], wanted)
         elif op == "in":
             tests = tuple(ConditionV1("==", (node.args[0], item)) for item in node.args[1].args)
             yield from self.at(ConditionV1("or", tests), wanted)

@@ -6,6 +6,7 @@ from operator import eq, ge, gt, le, lt, ne
 
 from engine_sdk import PLAN, ConditionV1, PropertySpec, ReadingKey, ValueKind
 from hub.errors import Cause, Refusal
+from hub.goals.literals import parse_colour, parse_day_of_year
 from hub.words import DAY, parse_time_of_day, suggestion
 from hub.world.layout import Layout
 from hub.world.lookup import Members, Named, find_reading, path_of
@@ -17,6 +18,7 @@ _ARITHMETIC = ("+", "-", "*", "/", "min", "max", "abs")
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 _AT_ZERO = {"<": lt, "<=": le, ">": gt, ">=": ge, "==": eq, "!=": ne}
 _WORDS = {ValueKind.BOOLEAN: "true or false", ValueKind.NUMBER: "a number", ValueKind.TEXT: "text"}
+_DATE = ("time", "date")
 
 Typed = tuple[ConditionV1, PropertySpec]
 
@@ -126,7 +128,7 @@ class Binder:
         if node.args[1].op != "list":
             raise Refusal(Cause.INVALID_FILE, f"{node.text}: in takes a list in square brackets")
         subject, spec = self._typed(node.args[0])
-        items = tuple(_as_option(self._expect(item, spec.kind), spec) for item in node.args[1].args)
+        items = tuple(self._spelt(self._expect(item, spec.kind), subject, spec) for item in node.args[1].args)
         return replace(node, args=(subject, replace(node.args[1], args=items)))
 
     def _comparison(self, node: ConditionV1) -> ConditionV1:
@@ -136,10 +138,25 @@ class Binder:
         if right_spec.kind is ValueKind.CLOCK:
             return _as_span(node, right, MIRRORED[node.op], left)
         kind = left_spec.kind if node.op in ("==", "!=") else ValueKind.NUMBER
+        if any((side.entity_id, side.property) == _DATE for side in (left, right)):
+            kind = ValueKind.TEXT  # written as "12-24", days sort in the order of the year
         left, right = (self._expect(arg, kind) for arg in node.args)
-        return self._unless_resting(
-            node, replace(node, args=(_as_option(left, right_spec), _as_option(right, left_spec)))
-        )
+        sides = self._spelt(left, right, right_spec), self._spelt(right, left, left_spec)
+        return self._unless_resting(node, replace(node, args=sides))
+
+    def _spelt(self, node: ConditionV1, other: ConditionV1, spec: PropertySpec) -> ConditionV1:
+        """Text in the spelling of the reading that it is compared with."""
+        if node.op != "const" or not isinstance(node.value, str):
+            return node
+        entity = self.layout.entities.get(other.entity_id)
+        try:
+            if (other.entity_id, other.property) == _DATE:
+                return replace(node, value=parse_day_of_year(node.value))
+            if other.property == "color" and entity and entity.entity_type == "light":
+                return replace(node, value=parse_colour(node.value))
+        except ValueError as error:
+            raise Refusal(Cause.INVALID_FILE, str(error)) from None
+        return _as_option(node, spec)
 
     def _unless_resting(self, written: ConditionV1, bound: ConditionV1) -> ConditionV1:
         """A device that is off remembers its level, but nobody who compares that with a number means the memory."""

@@ -43,6 +43,11 @@ def timer_key(node: ConditionV1) -> str:
     return " ".join((node.text, *(id for id, _ in node.reads()))) if node.op in ("was", "changed") else node.text
 
 
+def lit_key(entity_id: str) -> str:
+    """The key of the timer that says since when the lamp of a `while_on` has been on."""
+    return f"on {entity_id}"
+
+
 def all_of(truths: Iterable[Value]) -> Truth:
     seen = set(truths)
     return False if False in seen else None if None in seen else True
@@ -119,6 +124,12 @@ class Evaluation:
     def _every(self, node: ConditionV1) -> Truth:
         members = self.reachable(node)
         return all_of([self.value(each) for each in members]) if members else None
+
+    def _while_on(self, node: ConditionV1) -> Truth:
+        lit, key = self.truth(node.args[1]), lit_key(node.entity_id)
+        if lit is not None and (key not in self.timers or self.timers[key].was != lit):
+            self.timers[key] = Timer(lit, self.snapshot.now if lit else None)
+        return any_of([None if lit is None else not lit, self.value(node.args[0])])
 
     def _equal(self, left: ConditionV1, right: ConditionV1) -> Truth:
         one, other = self.value(left), self.value(right)
@@ -242,6 +253,7 @@ _FORMS: dict[str, Callable[[Evaluation, ConditionV1], Value]] = {
     "in": lambda self, node: any_of([self._equal(node.args[0], item) for item in node.args[1].args]),
     "prefer": lambda self, node: self.value(node.args[1 if self.value(node.args[2]) else 0]),
     "every": Evaluation._every,
+    "while_on": Evaluation._while_on,
     "held": Evaluation._held,
     "after": Evaluation._after,
     "toggle": Evaluation._toggle,

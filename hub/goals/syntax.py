@@ -6,6 +6,7 @@ import re
 import warnings
 
 from engine_sdk import ConditionV1
+from hub.goals.literals import parse_day_of_year
 from hub.words import DAY, parse_duration, parse_time_of_day, slug, suggestion
 
 MAX_LENGTH = 4000
@@ -146,6 +147,12 @@ def _call(name: str, args: list[ast.expr], text: str) -> ConditionV1:
             return _node(name, args, text)
         case "held" | "after" | "count", [condition, ast.Constant(value=str(span))]:
             return _node(name, [condition], text, parse_duration(span))
+        case "between", [
+            ast.Attribute(ast.Name("time"), "date") as day,
+            ast.Constant(str(first)),
+            ast.Constant(str(last)),
+        ]:
+            return _days_between(day, parse_day_of_year(first), parse_day_of_year(last), text)
         case "between", [clock, ast.Constant(value=str(start)), ast.Constant(value=str(end))]:
             if (ends := (_span_end(start), _span_end(end)))[0] == ends[1]:
                 raise ValueError(f"{text}: the span starts where it ends")
@@ -153,6 +160,12 @@ def _call(name: str, args: list[ast.expr], text: str) -> ConditionV1:
     if name in _USAGE:
         raise ValueError(f"{text}: write it as {_USAGE[name]}")
     raise ValueError(f"there is no function {name!r}{suggestion(name, _USAGE)}")
+
+
+def _days_between(day: ast.expr, first: str, last: str, text: str) -> ConditionV1:
+    """Both days are included, and the span may cross New Year."""
+    bounds = _node(">=", [day, ast.Constant(first)], text), _node("<=", [day, ast.Constant(last)], text)
+    return ConditionV1("and" if first <= last else "or", bounds, text=text)
 
 
 def _span_end(typed: str) -> ConditionV1:

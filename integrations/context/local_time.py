@@ -11,13 +11,21 @@ PROPERTIES = {
     "now": PropertySpec(ValueKind.CLOCK),
     "weekday": PropertySpec(ValueKind.TEXT, options=WEEKDAYS),
     "month": PropertySpec(ValueKind.NUMBER, minimum=1, maximum=12),
+    "day": PropertySpec(ValueKind.NUMBER, minimum=1, maximum=31),
+    "date": PropertySpec(ValueKind.TEXT),
 }
 LONGEST_DAY = 26 * 3600
 
 
 def readings(wall: float, zone: tzinfo) -> dict[str, Value]:
     local = datetime.fromtimestamp(wall, zone)
-    return {"now": time_of_day(wall, zone), "weekday": WEEKDAYS[local.weekday()], "month": local.month}
+    return {
+        "now": time_of_day(wall, zone),
+        "weekday": WEEKDAYS[local.weekday()],
+        "month": local.month,
+        "day": local.day,
+        "date": f"{local:%m-%d}",
+    }
 
 
 def time_of_day(wall: float, zone: tzinfo) -> float:

@@ -101,6 +101,8 @@ class GoalSpecV2:
     planned: tuple[str, ...] = ()
     """The names of the readings that its template's planner gives."""
     over: float = 0
+    infers_direction: bool = True
+    """One bound says which way a device moves a reading, even one of unknown meaning. False for a new goal."""
 
     def effects(self) -> tuple[DesiredEffectV1, ...]:
         return tuple(filter(None, (self.effect, self.otherwise, self.fallback)))

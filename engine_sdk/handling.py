@@ -38,6 +38,10 @@ class Handling:
     """Properties of which one command can set only one. Where several are known, the first says how it is."""
     settable_at_rest: bool = False
     """A command can change its other properties without starting it."""
+    after_travel: tuple[str, ...] = ()
+    """Parameters that would cut its travel short, and so are sent once it has arrived."""
+    fade_parameter: str = ""
+    """The parameter that spreads a change over so many seconds. Only an entity with `limits` for it is sent it."""
     secured: Mapping[str, Value] = field(default_factory=dict)
     """The parameters that secure it. A goal that keeps it so yields to a person for two minutes by default."""
 

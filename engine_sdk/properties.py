@@ -21,6 +21,7 @@ An entity lists only the properties it has. The opposites (`off`, `closed`, `unl
 """
 
 import functools
+from dataclasses import replace
 
 from engine_sdk.handling import IDLE, JAMMED
 from engine_sdk.world import PropertySpec, ValueKind
@@ -36,6 +37,8 @@ LEVEL = PropertySpec(ValueKind.NUMBER, "%", 0, 100, tolerance=1.5)
 COLOR_TEMPERATURE = PropertySpec(ValueKind.NUMBER, "K", 500, 50_000, tolerance=50)
 COLOR = TEXT
 """`#rrggbb`, in lower case, at full brightness."""
+TRANSITION = (0.0, 6000.0)
+"""The `limits` of the parameter `transition`, in seconds, for a light that can fade. Others are never sent it."""
 SETPOINT = PropertySpec(ValueKind.NUMBER, "°C", -273.15, tolerance=0.26)
 MOTOR = PropertySpec(ValueKind.TEXT, options=(IDLE, "opening", "closing", "locking", "unlocking", "moving", JAMMED))
 """The property `activity`, for a device that says what its motor is doing."""
@@ -55,6 +58,12 @@ def quantity(name: str, unit: str | None = None) -> PropertySpec:
     """A numeric sensor's property. One of a known class, in our unit for it, knows what is impossible."""
     known = _QUANTITIES.get(name)
     return known if known and unit in (None, known.unit) else PropertySpec(ValueKind.NUMBER, unit)
+
+
+def setpoint(step: float) -> PropertySpec:
+    """The setpoint of a thermostat that takes multiples of `step` °C. 0 is for one that does not say."""
+    tolerance = max(SETPOINT.tolerance, round(step / 2 + 0.01, 2))
+    return replace(SETPOINT, tolerance=tolerance, step=step if step > 0 else None)
 
 
 def activity_of(state: str) -> str:

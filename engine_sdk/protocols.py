@@ -146,6 +146,12 @@ class Vocabulary(Protocol):
 class SafetyRules(Protocol):
     """A vocabulary that also knows how its entities must be handled."""
 
+    def refine(self, entity: EntityV1) -> EntityV1 | None:
+        """A commandable entity with the type, `rest` and `high_risk` that it really has. None leaves it as it is."""
+
+    def caveat(self, goal: GoalSpecV2, aim: Aim, spec: PropertySpec, entity: EntityV1) -> str | None:
+        """What to tell the owner before the entity is used for the aim. It follows the entity's name."""
+
     def handling(self, entity: EntityV1) -> Handling | None:
         """None if the entity is not its kind."""
 

@@ -119,6 +119,10 @@ class EntityV1:
     role: Role = Role.MAIN
     label: str = ""
     """What a person reads, such as "Child lock". Without one, the hub makes it from `name`."""
+    rest: Mapping[str, Value] | None = None
+    """The parameters that bring it to rest, where those of its family do not."""
+    high_risk: Mapping[str, Any] | None = None
+    """A JSON schema of the parameters that are high risk for this entity, beside those of its family."""
 
     def __post_init__(self) -> None:
         if self.role not in (Role.MAIN, Role.AUTO):

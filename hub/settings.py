@@ -45,7 +45,7 @@ def _host(typed: str) -> str:
 
 
 Name = Annotated[str, AfterValidator(_name)]
-Purpose = Literal["heat", "cool", "humidify", "dry", "light"]
+Purpose = Literal["heat", "cool", "humidify", "dry", "raise", "lower", "light", "valve", "garage"]
 
 
 class Home(Table):

@@ -25,7 +25,7 @@ def ration(
         move.entity_id: found for move in moves if not move.predicted and (found := _starts(move, seen, registry))
     }
     running = {
-        id: not each.rests({name: snapshot.value(id, name) for name in each.spec.rest}) for id, each in starts.items()
+        id: not each.rests({name: snapshot.value(id, name) for name in each.rest}) for id, each in starts.items()
     }
     adds, trial = _measure(memory, running, levels, snapshot.now)
     if trial and trial["at"] is None and trial["to"] != seen.constraint_holds:
@@ -43,7 +43,7 @@ def ration(
     for move in moves:
         id = move.entity_id
         if id in stop:
-            rationed.append(Move(id, move.capability_family, starts[id].spec.rest, "to keep within its constraint"))
+            rationed.append(Move(id, move.capability_family, starts[id].rest, "to keep within its constraint"))
         elif id not in starts or running[id] or not meters:
             rationed.append(move)
         elif len(adds.get(id, ())) == len(meters):

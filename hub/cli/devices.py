@@ -41,10 +41,14 @@ def devices() -> None:
 
 def _print_devices(result: Json) -> None:
     rows = (
-        (each["name"], each["area"], ", ".join(each["types"]), each["state"] if each["available"] else "unreachable")
+        (each["name"], each["label"], each["area_label"], ", ".join(each["types"]), _state(each))
         for each in result["devices"]
     )
-    table(("Device", "Area", "Kind", "State"), rows, empty="No device has been found.")
+    table(("Device", "Called", "Area", "Kind", "State"), rows, empty="No device has been found.")
+
+
+def _state(device: Json) -> str:
+    return str(device["state"]) if device["available"] else "unreachable"
 
 
 @devices.command("list")
@@ -61,7 +65,7 @@ def show_device(name: str) -> None:
     def for_people(device: Json) -> None:
         say(f"{device['name']}{'' if device['available'] else ' (unreachable)'}")
         field("called", ", ".join(filter(None, (device["label"], device["model"]))))
-        field("area", device["area"])
+        field("area", device["area_label"])
         field("settings", [f"{key} = {_setting(value)}" for key, value in device["settings"].items()])
         field("goals", ", ".join(device["goals"]))
         for part in device["entities"]:
@@ -108,3 +112,25 @@ def assign(devices: tuple[str, ...], area: str | None, name: str | None) -> None
     if area is None and name is None:
         raise click.UsageError("give --area or --name")
     show(ask("devices.assign", devices=devices, area=area, name=name), _print_devices)
+
+
+@engine.group()
+def areas() -> None:
+    """The rooms of the house."""
+
+
+@areas.command("list")
+def list_areas() -> None:
+    """List the areas, with the name that a goal uses for each."""
+    result = ask("areas.list")
+    rows = ((each["name"], each["label"], ", ".join(each["devices"])) for each in result["areas"])
+    show(result, lambda _: table(("Area", "Called", "Devices"), rows, empty="No device is in an area."))
+
+
+@areas.command()
+@click.argument("area")
+@click.argument("name")
+def rename(area: str, name: str) -> None:
+    """Give an area another name. Its goals follow, and its old name goes on working."""
+    result = ask("areas.rename", area=area, name=name)
+    show(result, lambda _: say(f"The area is now {result['label']}. In a goal, write {result['name']}."))

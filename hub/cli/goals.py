@@ -125,6 +125,14 @@ def release(name: str) -> None:
 
 @goals.command()
 @click.argument("name")
+def accept(name: str) -> None:
+    """Let a goal move the devices that have joined its rooms."""
+    result = ask("goals.accept", name=name)
+    show(result, lambda _: say(f"{result['id']} may now also move {', '.join(result['accepted'])}."))
+
+
+@goals.command()
+@click.argument("name")
 def retire(name: str) -> None:
     """End a goal and its mandate. What it had running is stopped."""
 

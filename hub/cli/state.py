@@ -18,6 +18,8 @@ def status() -> None:
         print_pause(result)
         for problem in result["problems"]:
             say(f"Problem: {problem}")
+        for offer in result["offers"]:
+            say(f"Offered: {offer['text']} To accept, run: engine goals accept {offer['goal']}")
         rows = ((each["id"], each["status"], each["reason"]) for each in result["goals"])
         table(
             ("Goal", "Status", "Reason"), rows, empty="No goal is active. Activate some with: engine setup --activate"

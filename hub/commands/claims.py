@@ -73,4 +73,4 @@ def conflict(one: Claim, other: Claim, capability: Capability) -> bool:
     if one.rests != other.rests or any(one.parameters[name] != other.parameters[name] for name in shared):
         return True
     # With no rest to go by, two different parameters may well be two words for one thing.
-    return not shared and not capability.spec.rest
+    return not shared and not capability.rest

@@ -83,6 +83,8 @@ class Command(NamedTuple):
     """None for a person or the hub itself, whose mandate is for this one command."""
     repeats: bool = False
     """The service is trying a person's unanswered command again."""
+    fade: float | None = None
+    """The seconds over which to spread the change. A device that cannot, or may not be told so, changes at once."""
 
 
 class Verdict(NamedTuple):

@@ -7,6 +7,7 @@ from hub.actors import OWNER, Actor
 from hub.commands.checks import describe
 from hub.commands.claims import claim_of, conflict
 from hub.commands.command import Command, CommandCause
+from hub.commands.legs import legs_of
 from hub.commands.machine import OPEN, Phase, reason_of
 from hub.control.hub import Hub, Json
 from hub.control.parameters import parameters_for
@@ -18,6 +19,7 @@ from hub.world.lookup import find_movable, no_main_part, path_of
 from hub.world.names import AREA
 
 MAX_WORDS = 20
+_LOOK_AGAIN = 0.5
 _ON_ITS_WAY = (Reason.SENDING, Reason.RETRYING, Reason.TRAVELLING)
 
 
@@ -39,10 +41,13 @@ def _commands(hub: Hub, name: str, words: Sequence[str], actor: Actor) -> list[C
         for capability in hub.registry.capabilities(entity):
             try:
                 parameters = parameters_for(words, entity, capability, layout.aliases(entity))
+                fade = parameters.pop(hub.commands.handling(entity).fade_parameter, None)
+                if not parameters:
+                    raise Refusal(Cause.INVALID_VALUE, "say also what to change, as brightness=40")
             except Refusal as refusal:
                 refusals.append(f"{layout.name(entity.id)}: {refusal}")
             else:
-                commands.append(Command(actor, entity.id, parameters, cause, capability.spec.family))
+                commands.append(Command(actor, entity.id, parameters, cause, capability.spec.family, fade=fade))
                 break
     if not commands:
         if refusals:
@@ -56,9 +61,35 @@ def _commands(hub: Hub, name: str, words: Sequence[str], actor: Actor) -> list[C
 
 async def _try(hub: Hub, command: Command) -> Json | Refusal:
     try:
-        return await carry_out(hub, command)
+        entity = hub.layout.entities.get(command.entity_id)
+        legs = legs_of(command, hub.commands.handling(entity)) if entity else None
+        return await (_in_two_legs(hub, *legs) if legs else carry_out(hub, command))
     except Refusal as refusal:
         return refusal
+
+
+async def _in_two_legs(hub: Hub, travel: Command, later: Command) -> Json:
+    first = await carry_out(hub, travel)
+    if not hub.commands.is_under_way(travel.entity_id):
+        second = await carry_out(hub, later)
+        result = "reported" if first["result"] == second["result"] == "reported" else "unknown"
+        return second | {"result": result, "text": f"{first['text']} {second['text']}"}
+    hub.tasks.spawn(_on_arrival(hub, travel, later))
+    return first | {
+        "result": "unknown",
+        "text": f"{first['text']} Once there, it is set to {phrase(later.parameters)}.",
+    }
+
+
+async def _on_arrival(hub: Hub, travel: Command, later: Command) -> None:
+    """Nothing follows a travel that failed, was stopped, or gave way to another command."""
+    while hub.commands.is_under_way(travel.entity_id):  # noqa: ASYNC110
+        await asyncio.sleep(_LOOK_AGAIN)
+    device = hub.commands.devices.get(travel.entity_id)
+    last = device.commands[-1] if device and device.commands else None
+    ours = last is not None and (last.actor, last.parameters) == (travel.actor, travel.parameters)
+    if last and ours and last.phase in (Phase.DONE, Phase.UNCONFIRMED):
+        hub.commands.submit(later)
 
 
 async def carry_out(hub: Hub, command: Command) -> Json:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from engine_sdk import AVAILABLE, ContractError, Describer, EntityV1, Role
 from hub.actors import OWNER, Actor
 from hub.control import readings
+from hub.control.areas import refuse_a_name_in_use
 from hub.control.hub import Hub, Json
 from hub.errors import Cause, Refusal
 from hub.plugins.hosted import PluginFault
@@ -35,6 +36,7 @@ def _area(hub: Hub, area_id: str) -> Json:
     groups = (each for each in area.groups.values() if each.members)
     return {
         "name": hub.layout.names.of(area_id),
+        "label": hub.layout.label(area_id),
         "observations": {name: readings.observation(hub, (area_id, name)) for name in derived},
         "groups": {each.name: [hub.layout.name(id) for id in each.members] for each in groups},
     }
@@ -53,9 +55,11 @@ def _device(hub: Hub, id: str) -> Json:
     return {
         "id": id,
         "name": layout.names.of(id),
-        "label": placed.device.name,
+        "label": layout.names.label(id),
+        "own_name": placed.device.name,
         "model": placed.device.model,
         "area": placed.area and layout.names.of(placed.area),
+        "area_label": placed.area and layout.label(placed.area),
         "types": list(dict.fromkeys(part.entity_type for part in main or parts)),
         "available": any(hub.world.read((part.id, AVAILABLE), hub.clock.now()).value for part in parts),
         "state": ", ".join(f"{name} {spell(each['value'], each['unit'])}" for name, each in seen),
@@ -112,13 +116,15 @@ async def assign(
         if area is not None and layout.names.settings(id).area:
             raise Refusal(Cause.CONFLICT, f"engine.toml sets the area of {layout.names.of(id)}; change it there")
     for id in ids:
-        was = layout.names.of(id)
+        was = layout.names.label(id)
         if name is not None:
+            refuse_a_name_in_use(hub, name, id)
             layout.names.rename(id, name, lambda holder: holder in layout.devices or holder.startswith(AREA))
-            hub.journal.did(actor, f"renamed {was} to {layout.names.of(id)}")
+            hub.journal.did(actor, f"renamed {was} to {layout.names.label(id)}")
         if area is not None:
             layout.names.assign(id, area)
-            hub.journal.did(actor, f"put {layout.names.of(id)} in {slug(area) or 'no area'}")
+            where = layout.names.area(area)
+            hub.journal.did(actor, f"put {layout.names.label(id)} in {layout.label(where) if where else 'no area'}")
         hub.feed.publish(Delta(rearranged=layout.refresh(id)))
     hub.world.revision += 1
     result = {"devices": [_device(hub, id) for id in ids]}

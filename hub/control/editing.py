@@ -5,18 +5,15 @@ import contextlib
 import hashlib
 import re
 from pathlib import Path
-from typing import Any
 
 from hub.control import goals
 from hub.control.hub import Hub, Json
 from hub.control.settings_file import with_table, write_file
 from hub.control.setup import setup
 from hub.errors import Cause, Refusal
-from hub.goals.files import MAX_FILES, Draft, goal_paths, read_drafts
+from hub.goals.files import MAX_FILES, Draft, as_written, goal_paths, read_drafts
 from hub.toml_file import TomlFile, read_text
-from hub.words import duration, fold, parse_duration
-
-_DURATIONS = ("linger", "over", "yield_for", "expires")
+from hub.words import fold
 
 
 def file_names(hub: Hub) -> list[str]:
@@ -87,12 +84,6 @@ async def with_version(hub: Hub, goal: str, number: int | None) -> tuple[str, st
     return Path(draft.file.name).name, text
 
 
-def as_written(source: Json) -> Json:
-    """A stored version has its durations in seconds."""
-    keys = sorted(source.items(), key=lambda each: each[0] != "when")
-    return {key: _spelled(value) if key in _DURATIONS else value for key, value in keys}
-
-
 async def retire(hub: Hub, goal: str) -> Json:
     """Also turn its lines into comments, or the next change to its file would bring it back."""
     result = await goals.retire(hub, goal)
@@ -132,9 +123,3 @@ def _parses(path: Path) -> bool:
     except Refusal:
         return False
     return True
-
-
-def _spelled(seconds: Any) -> Any:
-    if not isinstance(seconds, int | float):
-        return seconds
-    return duration(seconds) if parse_duration(duration(seconds)) == seconds else f"{seconds:.10g}s"

@@ -56,7 +56,7 @@ def controls(hub: Hub, entity: EntityV1) -> Iterator[Json]:
     for capability in hub.registry.capabilities(entity):
         required = set(capability.effect_schema.definition.get("required", ()))
         for name, schema in accepted(entity, capability).items():
-            if required - {name}:  # it cannot be sent alone
+            if required - {name} or name == hub.commands.handling(entity).fade_parameter:  # it cannot be sent alone
                 continue
             seen = readings.observation(hub, (entity.id, name)) if name in entity.properties else {}
             own = {"target": hub.layout.name(entity.id), "name": name, "value": seen.get("value")}

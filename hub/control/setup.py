@@ -15,7 +15,9 @@ from hub.control.hub import Hub, Json
 from hub.control.versions import Versions
 from hub.errors import Cause, Refusal
 from hub.goals import rivalry
+from hub.goals.aims import aims_of
 from hub.goals.compiler import compile_goal, movable_ids, world_reads
+from hub.goals.evaluation import Evaluation
 from hub.goals.files import MAX_GOALS, Draft, goal_files, read_drafts
 from hub.goals.levels import with_preferred
 from hub.heart.goal_index import ActiveGoal
@@ -52,7 +54,7 @@ async def setup(
     given = goal_files(hub.directory) if files is None else [TomlFile(*each) for each in files.items()]
     drafts = read_drafts(given)
     async with hub.changing_goals:
-        history = await hub.store.load(versions.KIND, Versions)
+        history = await load_versions(hub)
         plans = await _plan_all(hub, drafts, history, rebind)
         named = {draft.id for draft in drafts}
         absent = [kept for id, kept in hub.heart.goals.items() if id not in named]
@@ -70,6 +72,18 @@ async def setup(
             )
             await hub.store.save()
     return {"activated": activate, "goals": previews, "gone": gone, "pruned": prune, "warnings": warnings}
+
+
+async def load_versions(hub: Hub) -> Mapping[str, Versions]:
+    return await hub.store.load(versions.KIND, Versions)
+
+
+def rebind_one(hub: Hub, draft: Draft, history: Mapping[str, Versions], actor: Actor) -> None:
+    """Take an active goal's names as they are now. The caller holds `changing_goals`, and saves."""
+    plan = _plan(hub, draft, history.get(draft.id, Versions()).next_number, rebind=True)
+    others = [kept.activation.goal for id, kept in hub.heart.goals.items() if id != draft.id]
+    list(_rivalries(hub, [plan], others))  # it refuses a contradiction
+    _activate(hub, [plan], [], history, actor)
 
 
 async def _give_way(count: int) -> None:
@@ -107,7 +121,9 @@ def _plan(hub: Hub, draft: Draft, version: int, rebind: bool) -> _Plan:
         if rebind:
             raise
         return _Plan(draft, "unchanged", old, warnings=list(refusal.details))
-    same_goal = replace(fresh.goal, version=old.goal.version) == (old.written or old.goal)
+    fresh = replace(fresh, goal=replace(fresh.goal, infers_direction=old.goal.infers_direction))
+    # The same text has another alert only in a goal from format 1, which was stored with `{area}` filled in.
+    same_goal = replace(fresh.goal, version=old.goal.version, alert=old.goal.alert) == (old.written or old.goal)
     # What an upgrade has added to a family is granted only by a rebind, and is no cause for a warning.
     contracts = fresh.mandate.contracts if rebind or kept.mandate_fault else old.mandate.contracts
     if same_goal and replace(fresh.mandate, id=old.mandate.id, contracts=contracts) == old.mandate:
@@ -194,8 +210,21 @@ def _preview(hub: Hub, plan: _Plan) -> Json:
         "drops": list(_dropped(hub, old)) if old and plan.change == "changed" else [],
         "would": [f"set {layout.name(each.entity_id)} to {phrase(each.parameters)}" for each in commands],
         **hub.shown(status),
-        "warnings": plan.warnings,
+        "warnings": [*plan.warnings, *dict.fromkeys(_caveats(hub, kept))],
     }
+
+
+def _caveats(hub: Hub, kept: ActiveGoal) -> Iterator[str]:
+    """What the vocabularies say of each device that the goal would use to move some other reading."""
+    goal, evaluation = kept.activation.goal, Evaluation(hub.heart.snapshot(kept), {})
+    entities = [hub.layout.entities[id] for id in movable_ids(goal) if id in hub.layout.entities]
+    for aim in (aim for effect in goal.effects() for aim in aims_of(effect.condition, evaluation, effect.entity_ids)):
+        spec, owner = hub.world.spec(aim.reading), hub.layout.entities.get(aim.reading[0])
+        if spec is None or (owner and owner in entities and hub.registry.setter(owner, aim.reading[1])):
+            continue
+        for entity in entities:
+            if caveat := hub.registry.vocabulary.caveat(goal, aim, spec, entity):
+                yield f"{hub.layout.name(entity.id)} {caveat}"
 
 
 def _dropped(hub: Hub, old: ActiveGoal) -> Iterator[str]:

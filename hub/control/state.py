@@ -8,6 +8,7 @@ from hub.authority.modes import Pause
 from hub.control import modes
 from hub.control.hub import Hub, Json
 from hub.control.moments import parse_setting_of_clock
+from hub.control.offers import offers
 from hub.errors import Cause, Refusal
 from hub.words import slug, spell
 from hub.world.layout import MAX_ENTITIES
@@ -19,7 +20,7 @@ MAX_FLAGS = 500
 
 async def status(hub: Hub) -> Json:
     goals = [{"id": id, **hub.shown(kept.status)} for id, kept in sorted(hub.heart.goals.items())]
-    return {**modes.summary(hub), "goals": goals, "problems": list(problems(hub))}
+    return {**modes.summary(hub), "goals": goals, "problems": list(problems(hub)), "offers": list(offers(hub))}
 
 
 def problems(hub: Hub) -> Iterator[str]:

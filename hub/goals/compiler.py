@@ -95,8 +95,9 @@ def _compile(draft: Draft, version: int, binder: Binder, registry: Registry, onl
         yield_for=USUAL_YIELD if text.yield_for is None else text.yield_for,
         priority=text.priority,
         latch=text.latch,
-        alert=text.alert and text.alert.replace("{area}", draft.area or "{area}"),
+        alert=text.alert,
         urgent=text.urgent,
+        infers_direction=False,
         actions_per_hour=text.budget.actions_per_hour if text.budget else None,
         brain_calls_per_day=text.budget.brain_calls_per_day if text.budget else None,
     )

@@ -13,7 +13,7 @@ from engine_sdk import ConditionV1
 from hub.errors import Cause, Refusal
 from hub.goals.syntax import parse
 from hub.toml_file import MAX_FAULTS, Duration, Table, TomlFile, read_text
-from hub.words import fold, parse_duration, slug
+from hub.words import duration, fold, parse_duration, slug
 
 MAX_GOALS = 5000
 MAX_FILES = 1000
@@ -21,6 +21,7 @@ MAX_BYTES_IN_ALL = 4 * 2**20
 MAX_TERMS = 100_000  # of all goals together; it is these that take the memory
 MAX_NAMES = 2000
 MAX_PARAMETER_BYTES = 200_000
+_DURATIONS = ("linger", "over", "yield_for", "expires")
 BESIDE_A_TEMPLATE = frozenset({"priority", "yield_for", "alert", "urgent", "allow", "expires", "budget"})
 
 
@@ -37,6 +38,11 @@ def _names(typed: object) -> tuple[str, ...]:
     if len(names) > MAX_NAMES:
         raise ValueError(f"takes at most {MAX_NAMES} names")
     return tuple(dict.fromkeys(".".join(slug(part) for part in name.split(".")) for name in names))
+
+
+def _areas(typed: object) -> tuple[str, ...]:
+    """An area has no parts, so a full stop is just a sign in its name."""
+    return tuple(dict.fromkeys(slug(name.replace(".d_", ".")) for name in _names(typed)))
 
 
 def _expiry(typed: object) -> datetime | float:
@@ -89,7 +95,7 @@ class GoalText(Table):
     over: Duration = 0
     yield_for: Duration | None = None
     using: NameList | None = None
-    for_each: NameList | None = None
+    for_each: Annotated[tuple[str, ...], PlainValidator(_areas)] | None = None
     priority: Annotated[StrictInt, Field(ge=-1_000_000, le=1_000_000)] = 0
     latch: StrictBool = False
     alert: Annotated[str, Field(min_length=1, max_length=500)] | None = None
@@ -170,6 +176,18 @@ def _plain(value: object) -> object:
     return value.isoformat() if isinstance(value, datetime) else list(value) if isinstance(value, tuple) else value
 
 
+def as_written(source: Mapping[str, Any]) -> dict[str, Any]:
+    """A stored version has its durations in seconds."""
+    keys = sorted(source.items(), key=lambda each: each[0] != "when")
+    return {key: _spelled(value) if key in _DURATIONS else value for key, value in keys}
+
+
+def _spelled(seconds: Any) -> Any:
+    if not isinstance(seconds, int | float):
+        return seconds
+    return duration(seconds) if parse_duration(duration(seconds)) == seconds else f"{seconds:.10g}s"
+
+
 def goal_paths(hub_dir: Path) -> list[Path]:
     return sorted(path for path in (hub_dir / "goals").glob("[!.]*") if path.suffix.lower() == ".toml")
 
@@ -213,9 +231,10 @@ def read_drafts(files: Sequence[TomlFile]) -> list[Draft]:
 
 
 def draft_of(id: str, keys: Mapping[str, Any], origin: str) -> Draft:
-    """A goal that no file holds."""
+    """One goal, from its keys and not from a file. With `for_each`, it is for the first area."""
     file = TomlFile(origin, "")
-    return Draft(id, id, _read_goal(file, id, dict(keys)), None, file)
+    text = _read_goal(file, id, dict(keys))
+    return Draft(id, id, text, text.for_each[0] if text.for_each else None, file)
 
 
 def _drafts_in(file: TomlFile, faults: list[str]) -> Iterator[Draft]:

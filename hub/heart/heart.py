@@ -26,6 +26,7 @@ from hub.commands.service import CommandService
 from hub.goals.aims import thresholds
 from hub.goals.compiler import movable_ids
 from hub.goals.evaluation import Evaluation
+from hub.goals.membership import departed
 from hub.goals.narrowing import unnamed_settings
 from hub.heart.availability import AvailabilityNotifier
 from hub.heart.goal_index import ActiveGoal, GoalIndex
@@ -236,10 +237,17 @@ class Heart:
         return self._commands.end_runs(goal.actor, entity_ids, ends_runs_because) if ends_runs_because else []
 
     def _narrow(self, goal: ActiveGoal) -> None:
-        """Let go of the settings that the goal holds without naming them. Roles are known only once devices are."""
+        """Let go of the settings that the goal holds without naming them, and of what has left its areas."""
         activation, layout = goal.activation, self._runtime.world.layout
-        if not activation.file or not (dropped := unnamed_settings(activation.goal, activation.source, layout)):
+        if not activation.file:
             return
+        if dropped := unnamed_settings(activation.goal, activation.source, layout):
+            self._drop(goal, dropped, "a setting moves only when a goal names it")
+        if dropped := departed(self.goals[goal.id].activation.goal, activation.source, layout):
+            self._drop(self.goals[goal.id], dropped, f"{'they have' if dropped[1:] else 'it has'} left the room")
+
+    def _drop(self, goal: ActiveGoal, dropped: list[str], why: str) -> None:
+        activation, layout = goal.activation, self._runtime.world.layout
         self._let_go(goal, None)
         self._commands.end_runs(goal.actor, dropped, f"{goal.id} no longer moves it")
         record = replace(
@@ -252,7 +260,7 @@ class Heart:
         self._store.put(GOAL, goal.id, fresh.activation)
         self._amend(fresh, record)
         parts = listing([layout.name(id) for id in dropped], 10)
-        text = f"{goal.id} no longer moves {parts}: a setting moves only when a goal names it."
+        text = f"{goal.id} no longer moves {parts}: {why}."
         self._runtime.journal.announce(Milestone.WARNING, text, goal.id)
 
     def _mode_changed(self) -> None:

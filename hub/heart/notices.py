@@ -84,14 +84,20 @@ def _alerts(told: set[str], before: GoalRecord, decision: Decision, situation: S
     if effect and shortfall:
         # The owner's text may claim that the hub acts, so the truth goes with it, or after it.
         truth = f"The hub has not brought about {effect.condition.text}: {shortfall}."
-        yield Notice(Milestone.ALERT, f"{goal.alert} {truth}" if fires else truth)
+        yield Notice(Milestone.ALERT, f"{_alert_text(situation)} {truth}" if fires else truth)
         if not decision.met:
             told.add(effect.id)
         return
     if fires:
-        yield Notice(Milestone.ALERT, goal.alert)
+        yield Notice(Milestone.ALERT, _alert_text(situation))
     if effect and effect is goal.effect and not decision.met:
         told.add(_PROMISED)
+
+
+def _alert_text(situation: Situation) -> str:
+    """With the label that its area has now in the place of `{area}`."""
+    text, areas = situation.activation.goal.alert or "", situation.activation.source.get("for_each")
+    return text.replace("{area}", situation.layout.label_of_name(areas[0])) if areas else text
 
 
 def _shortfall(decision: Decision) -> str | None:

@@ -140,7 +140,7 @@ class Planner:
             return checks.held(situation.name(entity_id), until)
         if situation.traits.pressed or not (rivals := situation.claims.on(entity_id, but=self._goal.id)):
             return None
-        deciding = {name for each in situation.registry.capabilities(entity) for name in each.spec.rest}
+        deciding = {name for each in situation.registry.capabilities(entity) for name in each.rest}
         own = self._goal.priority, effect is self._goal.effect
         stronger = [
             rival
@@ -201,7 +201,7 @@ class Planner:
         if move.on_release:
             terms.on_release = move.on_release
         elif handling.must_be_stopped and self._begins_run(move, effect, capability, specialist):
-            terms.on_release = capability.spec.rest
+            terms.on_release = capability.rest
         if constraints is not None:
             terms.constraint = functools.partial(self._objections, move, capability, constraints)
         cause = CommandCause(self._purpose(effect), move.rationale, by, effect.id, (situation.scope, snapshot))

@@ -62,11 +62,7 @@ def stage_of(ramp: Ramp, move: Move, situation: Situation, over: float) -> Stage
         name: _on_grid(entity, name, start + (end - start) * done / steps) for name, (start, end) in ramp.levels.items()
     }
     # What would end the move at once waits for the last step.
-    last = (
-        {*capability.spec.rest, situation.handling(entity).travels}
-        if ramp.levels.keys() - move.parameters.keys()
-        else ()
-    )
+    last = {*capability.rest, situation.handling(entity).travels} if ramp.levels.keys() - move.parameters.keys() else ()
     parameters = {name: value for name, value in move.parameters.items() if name not in last} | levels
     return Stage(replace(move, parameters=parameters), ramp.began_at + (done + 1) * over / steps)
 

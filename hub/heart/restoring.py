@@ -71,9 +71,9 @@ def _differences(
         if name in entity.properties
         and (name in wanted or not is_so(snapshot, entity.id, {name: value}, on_hearsay=True))
     }
-    capability = next((it for it in situation.registry.capabilities(entity) if it.spec.rest), None)
+    capability = next((it for it in situation.registry.capabilities(entity) if it.rest), None)
     if capability and (differing or wanted) and _only_rests(capability, state, handling.settable_at_rest):
-        return dict(capability.spec.rest)
+        return dict(capability.rest)
     if handling.position in state and differing.keys() & {handling.travels, handling.position}:
         differing = {**differing, handling.position: state[handling.position]}
         differing.pop(handling.travels, None)

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any, TypeVar
 
@@ -16,6 +16,7 @@ from engine_sdk import (
     EffectOracle,
     EntityV1,
     Executor,
+    GoalSpecV2,
     GoalTemplateCompiler,
     GoalTemplateSpecV1,
     Group,
@@ -51,14 +52,24 @@ class Capability:
     executor: Executor
     judge: Hosted
     oracle: EffectOracle
+    rest: Mapping[str, Value]
+    """The parameters that bring an entity to rest: the family's, unless the entity has its own."""
+    entity_risk: Schema | None = None
+
+    def for_entity(self, entity: EntityV1) -> "Capability":
+        if entity.rest is None and entity.high_risk is None:
+            return self
+        rest = self.rest if entity.rest is None else entity.rest
+        return replace(self, rest=rest, entity_risk=Schema(entity.high_risk) if entity.high_risk else None)
 
     def risk(self, parameters: Mapping[str, Any]) -> RiskClass:
         raised = self.spec.high_risk_schema and self.high_risk_schema.fault(parameters) is None
+        raised = raised or (self.entity_risk is not None and self.entity_risk.fault(parameters) is None)
         return RiskClass.HIGH if raised else self.spec.risk_class
 
     def rests(self, parameters: Mapping[str, Value]) -> bool:
         """Whether these parameters, or these readings, are the entity at rest."""
-        rest = self.spec.rest
+        rest = self.rest
         for name, value in rest.items():
             if parameters.get(name) != value:
                 return False
@@ -66,7 +77,7 @@ class Capability:
 
     def runs(self, parameters: Mapping[str, Value]) -> bool:
         """Whether these parameters may set it running. One that leaves the matter open is taken to."""
-        return bool(self.spec.rest) and not self.rests(parameters)
+        return bool(self.rest) and not self.rests(parameters)
 
 
 class Registry:
@@ -112,10 +123,11 @@ class Registry:
 
     def capability(self, entity: EntityV1, family: str) -> Capability | None:
         """None for a family that is opaque: the entity claims it, but its plugin did not declare it."""
-        return self._capabilities.get((entity.target_id, family)) if family in entity.families else None
+        found = self._capabilities.get((entity.target_id, family)) if family in entity.families else None
+        return found.for_entity(entity) if found else None
 
     def capabilities(self, entity: EntityV1) -> list[Capability]:
-        return [found for family in entity.families if (found := self._capabilities.get((entity.target_id, family)))]
+        return [found for family in entity.families if (found := self.capability(entity, family))]
 
     def setter(self, entity: EntityV1, name: str) -> Capability | None:
         """The capability that sets this property through a parameter of the same name."""
@@ -187,7 +199,7 @@ def _serve(owner: Hosted, controller: DomainController, definer: Hosted, spec: C
     exact = Schema(spec.input_schema)
     proposed = Schema(spec.effect_schema) if spec.effect_schema else exact
     high_risk = Schema(spec.high_risk_schema)
-    return Capability(spec, proposed, exact, high_risk, owner, controller, executor, judge, oracle)
+    return Capability(spec, proposed, exact, high_risk, owner, controller, executor, judge, oracle, spec.rest)
 
 
 class Vocabularies:
@@ -207,6 +219,12 @@ class Vocabularies:
 
     def groups(self, members: Sequence[EntityV1]) -> list[Group]:
         return self._gather(lambda each: each.groups, members)
+
+    def refine(self, entity: EntityV1) -> EntityV1:
+        return next(self._ask(lambda rules: rules.refine, entity), entity)
+
+    def caveat(self, goal: GoalSpecV2, aim: Aim, spec: PropertySpec, entity: EntityV1) -> str | None:
+        return next(self._ask(lambda rules: rules.caveat, goal, aim, spec, entity), None)
 
     def handling(self, entity: EntityV1) -> Handling:
         return next(self._ask(lambda rules: rules.handling, entity), _PLAIN_HANDLING)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import jinja2
 
 from hub.web import assets
-from hub.words import duration, listing, spell
+from hub.words import duration, listing, spell, titled
 
 _STATES = {
     "on": ("on", "off"),
@@ -34,8 +34,24 @@ def _capital(text: str) -> str:
     return text[:1].upper() + text[1:] if first.rstrip(",:;").isalpha() else text
 
 
-def _title(name: str) -> str:
-    return _spaced(name).replace(".", " ").capitalize()
+@jinja2.pass_context
+def _called(context: jinja2.runtime.Context, name: str) -> str:
+    """A device's or an area's name as it was typed."""
+    return str(context["layout"].label_of_name(name))
+
+
+@jinja2.pass_context
+def _goal_title(context: jinja2.runtime.Context, id: str) -> str:
+    """A goal's name often begins or ends with that of a room or device, which is then shown as it was typed."""
+    names, words = context["layout"].names, id.split("_")
+    for count in range(len(words), 0, -1):
+        if found := names.find("_".join(words[:count])):
+            return " ".join((names.label(found), *words[count:]))
+    for count in range(1, len(words)):
+        name = "_".join(words[count:])
+        if (found := names.find(name)) and names.label(found) != titled(name):
+            return f"{titled('_'.join(words[:count]))} {names.label(found)}"
+    return titled(id)
 
 
 def _value(seen: Mapping[str, object], name: str = "") -> str:
@@ -70,7 +86,9 @@ _templates.globals["assets"] = assets.URLS
 _templates.filters |= {
     "spaced": _spaced,
     "capital": _capital,
-    "titled": _title,
+    "titled": titled,
+    "called": _called,
+    "goal_title": _goal_title,
     "value": _value,
     "brief": _brief,
     "spell": spell,

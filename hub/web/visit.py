@@ -120,6 +120,7 @@ class Visit:
             "here": self.request.raw_path if self.request.method == "GET" else self.shown_at,
             "path": self.request.path,
             "query": self.query,
+            "layout": self.hub.layout,
             "csrf": self.csrf,
             "typed": self.form,
             "errors": self.errors,

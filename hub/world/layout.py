@@ -1,6 +1,7 @@
 """What there is and where: entities, their devices, and the areas those are in."""
 
 from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 from engine_sdk import Alias, DerivedReading, Device, EntityV1, Group, ReadingKey, RelationV1, Role, Vocabulary
 from engine_sdk.roles import infer_roles
@@ -11,6 +12,11 @@ from hub.world.names import AREA, Names
 MAX_ENTITIES = 50_000
 _MANY_PARTS = 16  # naming one part names them all, so past this the names are remembered
 OWN_TARGET = "engine.hub"
+
+
+class Meanings(Vocabulary, Protocol):
+    def refine(self, entity: EntityV1) -> EntityV1:
+        """A commandable entity as it really is, such as a switch that works a valve."""
 
 
 @dataclass(slots=True)
@@ -41,7 +47,7 @@ def answers_to_device(entity: EntityV1) -> bool:
 class Layout:
     """Each change returns the ids of the entities, devices and areas that it touched."""
 
-    def __init__(self, names: Names, vocabulary: Vocabulary) -> None:
+    def __init__(self, names: Names, vocabulary: Meanings) -> None:
         self.names, self._vocabulary = names, vocabulary
         self.entities: dict[str, EntityV1] = {}
         self.declared: dict[str, EntityV1] = {}
@@ -92,6 +98,8 @@ class Layout:
             entity = part.with_role(corrected.get(part.id, role))
             if entity.role is Role.SECRET:
                 entity = replace(entity, families=())  # a command would put its value in the journal
+            elif entity.families:
+                entity = self._vocabulary.refine(entity)
             if entity != self.entities[part.id]:
                 self.entities[part.id] = entity
                 changed.add(part.id)

@@ -5,7 +5,7 @@ bound, so that it does not chatter. A thermostat does that itself, and is given 
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,14 +21,15 @@ from engine_sdk import (
     ValueKind,
     WorldSnapshotV2,
 )
-from integrations.home import running
+from integrations.home import running, thermostats
+from integrations.home.direction import Direction, Trial, direction_of
+from integrations.home.safety import FROST_CELSIUS
+from integrations.home.thermostats import DOWN, UP
 
-UP, DOWN = 1, -1
 NO_PROGRESS_AFTER = 7200.0
 TRIM_EVERY, TRIM_STEP, MAX_TRIM = 1800.0, 0.5, 3.0
 _MARGINS = {"°C": 0.5, "%": 3.0}
-_DOES = {"heat": ("°C", UP), "cool": ("°C", DOWN), "humidify": ("%", UP), "dry": ("%", DOWN), "light": ("lx", UP)}
-_MODES = {UP: ("heat", "heat_cool", "auto"), DOWN: ("cool", "heat_cool", "auto")}
+OVERHEATED_BY = 2.0  # °C gained above its target, where a goal has no upper bound
 
 
 @dataclass(frozen=True)
@@ -53,10 +54,6 @@ class Band:
             return self.low + self.margin
         return self.high - self.margin if self.low == -math.inf else (self.low + self.high) / 2
 
-    @property
-    def directions(self) -> list[int]:
-        return [each for each, bound in ((UP, self.low), (DOWN, self.high)) if math.isfinite(bound)]
-
     def need(self, level: float) -> int:
         return UP if level < self.low else DOWN if level > self.high else 0
 
@@ -73,6 +70,10 @@ class Memory:
     trimmed_at: float = 0
     best: tuple[float, float] | None = None
     """When it last came nearer, and how far off it was then."""
+    trial: dict[str, Any] | None = None
+    """The fields of a `Trial`."""
+    overheated_at: float | None = None
+    """For a goal with no upper bound, the level past which its thermostats leave `heat`."""
 
 
 class Regulator:
@@ -86,10 +87,15 @@ class Regulator:
         if spec is None or spec.kind is not ValueKind.NUMBER:
             return None
         band, memory = Band.of(request.aim, spec), Memory(**request.memory)
-        devices = [
-            (each, ways) for each in running.runnable(snapshot, request.entity_ids) if (ways := _ways(each, band))
-        ]
-        if not devices:
+        entities = running.runnable(snapshot, request.entity_ids)
+        directions = {entity.id: direction_of(goal, request.aim, spec, entity) for entity in entities}
+        devices = [(each, directions[each.id].ways) for each in entities if directions[each.id].ways]
+        unsaid = [each for each in entities if directions[each.id].question]
+        if unsaid and not request.ending:
+            name, question = running.label(unsaid[0]), directions[unsaid[0].id].question
+            raise ContractError(f"nothing says whether {name} raises or lowers the reading; {question}")
+        heating = [each for each in entities if band.unit == "°C" and "heat" in thermostats.modes_of(each)]
+        if not (devices or heating):
             return None
         if request.ending or level is None:
             return _wind_down([entity for entity, _ in devices], snapshot, memory)
@@ -98,52 +104,92 @@ class Regulator:
         stopped = all(running.is_running(snapshot, entity) is False for entity in driven)
         arrived = (level - band.target) * memory.pushing >= 0
         memory = replace(memory, pushing=need or (0 if arrived or stopped else memory.pushing))
-        thermostats = [(entity, ways) for entity, ways in devices if running.family_of(entity) == "home.climate"]
-        memory = _thermostat_setting(thermostats, snapshot, band, level, memory)
+        memory, doubted = _try_out(entities, directions, snapshot, band, level, memory)
+        devices = [(entity, ways) for entity, ways in devices if entity not in doubted]
+        climates = [(entity, ways) for entity, ways in devices if running.family_of(entity) == "home.climate"]
+        memory = _thermostat_setting(climates, snapshot, band, level, memory)
+        memory, leaving = _leave_heat(heating, snapshot, band, level, memory)
         moves = [move for entity, ways in devices for move in _moves(entity, ways, snapshot, band, level, memory)]
+        moves += leaving
+        moves += (
+            Move(each.id, "home.switch", running.stop(each), "it ran the wrong way", bool(need)) for each in doubted
+        )
+        if doubted and need:
+            return SpecialistAdviceV1(tuple(moves), _wrong_way(doubted, need), True, memory=vars(memory))
         return _report(tuple(moves), any(need in ways for _, ways in devices), band, level, snapshot.now, memory)
 
 
-def _ways(entity: EntityV1, band: Band) -> list[int]:
-    """The directions in which running it moves the level."""
-    family, does = running.family_of(entity), entity.attributes.get("does")
-    if family == "home.climate":
-        return [way for way in band.directions if band.unit == "°C" and _mode(entity, way)]
-    if does:
-        if does not in _DOES:
-            raise ContractError(f"{running.label(entity)}: does must be one of {', '.join(_DOES)}, not {does!r}")
-        unit, way = _DOES[does]
-        return [way] if unit == band.unit else []
-    if family == "home.light":
-        return []
-    if len(band.directions) == 1:
-        return band.directions
-    if family == "home.fan":
-        return [DOWN]
-    choices = " or ".join(f'"{word}"' for word, (unit, _) in _DOES.items() if unit == band.unit)
-    advice = f"set does = {choices} in its [devices] table, or give one bound" if choices else "give one bound"
-    raise ContractError(f"nothing says whether {running.label(entity)} raises or lowers the reading; {advice}")
+def _try_out(
+    entities: list[EntityV1],
+    directions: Mapping[str, Direction],
+    snapshot: WorldSnapshotV2,
+    band: Band,
+    level: float,
+    memory: Memory,
+) -> tuple[Memory, list[EntityV1]]:
+    """Watch the switches that are only taken to heat or cool, and name them if the level has run the wrong way."""
+    implied = [entity for entity in entities if directions[entity.id].implied]
+    if not implied:
+        return replace(memory, trial=None), []
+    [way] = directions[implied[0].id].ways
+    trial = Trial(**memory.trial) if memory.trial and memory.trial["way"] == way else Trial(way)
+    runs = memory.pushing == way and any(running.is_running(snapshot, entity) for entity in implied)
+    coldest = min(band.target - band.margin, level) if way == UP else band.target - band.margin
+    trial = trial.after(level, snapshot.now, runs=runs, guards_cold=coldest <= FROST_CELSIUS)
+    return replace(memory, trial=vars(trial)), [] if trial.stopped_at is None else implied
 
 
-def _mode(thermostat: EntityV1, way: int) -> str | None:
-    options = spec.options if (spec := thermostat.properties.get("mode")) else ()
-    one_way = way == DOWN and "cool" not in options  # a radiator's `auto` is a heating schedule
-    return next((mode for mode in _MODES[way] if mode in options and not (one_way and mode == "auto")), None)
+def _wrong_way(switches: list[EntityV1], need: int) -> str:
+    names = " and ".join(map(running.label, switches))
+    went = "fell" if need == UP else "rose"
+    advice = 'set does = "heat" or "cool" in its [devices] table'
+    return f"the temperature {went} with {names} on, which is the wrong way, so the hub has stopped it; {advice}"
+
+
+def _leave_heat(
+    heating: list[EntityV1], snapshot: WorldSnapshotV2, band: Band, level: float, memory: Memory
+) -> tuple[Memory, list[Move]]:
+    """On some valves `heat` means fully open, whatever the setpoint. So none stays in it once the room is too warm."""
+    cooling = bool(memory.setting and memory.setting["way"] == DOWN)
+    limit, overheated_at = band.high, None
+    if limit == math.inf and (memory.setting or memory.overheated_at):
+        # A room that is cooling down from a higher target is not being overheated.
+        limit = min(max(band.target, level) + OVERHEATED_BY, memory.overheated_at or math.inf)
+        overheated_at = limit = max(limit, band.target + OVERHEATED_BY)
+        heating = [each for each in heating if snapshot.value(each.id, "action") not in ("idle", "off")]
+    if level <= limit:
+        return replace(memory, overheated_at=overheated_at if memory.setting else None), []
+    moves = []
+    for entity in heating:
+        modes = thermostats.modes_of(entity)
+        if running.believed(snapshot, entity.id, "mode") != "heat" or (cooling and thermostats.can_drive(entity, DOWN)):
+            continue
+        parameters = running.stop(entity)
+        if "off" not in modes and "auto" in modes:
+            parameters = parameters | {"mode": "auto"}
+        if len(modes) > 1 or band.need(level):
+            moves.append(Move(entity.id, "home.climate", parameters, "it is too warm", needed=bool(band.need(level))))
+    setting = None if moves and not cooling else memory.setting
+    return replace(memory, setting=setting, overheated_at=overheated_at), moves
 
 
 def _thermostat_setting(
-    thermostats: list[tuple[EntityV1, list[int]]], snapshot: WorldSnapshotV2, band: Band, level: float, memory: Memory
+    climates: list[tuple[EntityV1, tuple[int, ...]]],
+    snapshot: WorldSnapshotV2,
+    band: Band,
+    level: float,
+    memory: Memory,
 ) -> Memory:
     """It takes charge when the level leaves its range or the range changes, and lets go when someone else has."""
-    if not thermostats:
+    if not climates:
         return memory
-    setting, entities = memory.setting, [entity for entity, _ in thermostats]
-    possible = {way for _, ways in thermostats for way in ways}
+    setting, entities = memory.setting, [entity for entity, _ in climates]
+    possible = {way for _, ways in climates for way in ways}
     retargeted = memory.target is not None and memory.target != band.target
     way = memory.pushing if memory.pushing in possible else setting["way"] if setting else 0
     if retargeted and way not in possible:
         way = UP if UP in possible else DOWN
-    obeyed = setting is not None and all(_is_set(snapshot, entity, setting["setpoint"]) for entity in entities)
+    obeyed = setting is not None and all(_is_set(snapshot, entity, setting) for entity in entities)
     if setting and setting["seen"] and not (obeyed or retargeted or memory.pushing):
         way = 0
     trim, trimmed_at = memory.trim, memory.trimmed_at
@@ -155,20 +201,19 @@ def _thermostat_setting(
             trim, trimmed_at = min(max(trim + way * TRIM_STEP, -MAX_TRIM), MAX_TRIM), snapshot.now
         elif trim * way > 0 and (level - band.target) * way > 2 * band.margin and not idle:
             trim, trimmed_at = trim - way * TRIM_STEP, snapshot.now
-    setpoint = round((band.target + trim) * 2) / 2
+    setpoint = _to_half(band.target + trim)
     seen = bool(setting and setting["setpoint"] == setpoint and (obeyed or setting["seen"]))
     setting = {"way": way, "setpoint": setpoint, "seen": seen} if way else None
     return replace(memory, target=band.target, setting=setting, trim=trim, trimmed_at=trimmed_at)
 
 
-def _within_limits(thermostat: EntityV1, setpoint: float) -> float:
-    low, high = thermostat.limits.get("setpoint", (-math.inf, math.inf))
-    return min(max(setpoint, low), high)
+def _to_half(degrees: float) -> float:
+    return round(degrees * 2) / 2
 
 
-def _is_set(snapshot: WorldSnapshotV2, thermostat: EntityV1, setpoint: float) -> bool:
+def _is_set(snapshot: WorldSnapshotV2, thermostat: EntityV1, setting: Mapping[str, Any]) -> bool:
     spec, present = thermostat.properties.get("setpoint"), running.believed(snapshot, thermostat.id, "setpoint")
-    return spec is None or spec.same(present, _within_limits(thermostat, setpoint))
+    return spec is None or spec.same(present, thermostats.setpoint_for(thermostat, setting["setpoint"], setting["way"]))
 
 
 def _is_content(snapshot: WorldSnapshotV2, thermostat: EntityV1, way: int) -> bool:
@@ -178,21 +223,19 @@ def _is_content(snapshot: WorldSnapshotV2, thermostat: EntityV1, way: int) -> bo
 
 
 def _moves(
-    entity: EntityV1, ways: list[int], snapshot: WorldSnapshotV2, band: Band, level: float, memory: Memory
+    entity: EntityV1, ways: tuple[int, ...], snapshot: WorldSnapshotV2, band: Band, level: float, memory: Memory
 ) -> Iterator[Move]:
     family, setting = running.family_of(entity), memory.setting
     why = f"toward {band.target:g} {band.unit or ''}".strip()
     if family == "home.climate":
-        if setting and (mode := _mode(entity, setting["way"])):
-            setpoint = (
-                {"setpoint": _within_limits(entity, setting["setpoint"])} if "setpoint" in entity.properties else {}
-            )
-            parameters = {"mode": mode, **setpoint}
-            present = running.believed(snapshot, entity.id, "mode")
-            if {present, mode} == {"heat", "cool"}:  # by way of off, so that the rest a compressor needs applies
+        if setting and thermostats.can_drive(entity, way := setting["way"]):
+            parameters = thermostats.parameters_for(entity, setting["setpoint"], way)
+            modes = {running.believed(snapshot, entity.id, "mode"), parameters.get("mode")}
+            # By way of off, so that the rest a compressor needs applies.
+            if modes == {"heat", "cool"} and "off" in thermostats.modes_of(entity):
                 parameters = running.stop(entity)
-            untrimmed = {"setpoint": _within_limits(entity, round(band.target * 2) / 2)}
-            on_release = untrimmed if "setpoint" in parameters and untrimmed != setpoint else {}
+            untrimmed = thermostats.setpoint_for(entity, _to_half(band.target), way)
+            on_release = {"setpoint": untrimmed} if parameters.get("setpoint", untrimmed) != untrimmed else {}
             yield Move(entity.id, family, parameters, why, needed=memory.pushing in ways, on_release=on_release)
     elif memory.pushing in ways:
         yield Move(entity.id, family, running.start(entity), why)
@@ -204,7 +247,9 @@ def _wind_down(entities: list[EntityV1], snapshot: WorldSnapshotV2, memory: Memo
     ours = [each for each in entities if (memory.setting if running.family_of(each) == "home.climate" else True)]
     left = [each for each in ours if running.is_running(snapshot, each) is not False]
     moves = (Move(each.id, running.family_of(each), running.stop(each), "no longer wanted", False) for each in left)
-    return SpecialistAdviceV1(tuple(moves), memory=vars(memory if left else Memory(trim=memory.trim)))
+    return SpecialistAdviceV1(
+        tuple(moves), memory=vars(memory if left else Memory(trim=memory.trim, trial=memory.trial))
+    )
 
 
 def _report(

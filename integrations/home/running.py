@@ -26,6 +26,8 @@ def runnable(snapshot: WorldSnapshotV2, entity_ids: tuple[str, ...]) -> list[Ent
 
 
 def stop(entity: EntityV1) -> dict[str, Any]:
+    if entity.rest is not None:
+        return dict(entity.rest)
     name, at_rest = _AT_REST[family_of(entity)]
     return {name: at_rest}
 

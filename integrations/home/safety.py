@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from engine_sdk import Aim, EntityV1, Handling, PropertySpec, ReadingKey, Safeguard, ValueKind
+from engine_sdk import Aim, EntityV1, GoalSpecV2, Handling, PropertySpec, ReadingKey, Safeguard, ValueKind
+from integrations.home.direction import caveat_of, is_power_limit
+from integrations.home.thermostats import rest_without_off
 
 FROST_CELSIUS = 10
 _DOORS = ("door", "garage_door")
 _OPENING = Handling(travels="open", position="position", headings={"opening": 1, "closing": -1})
-_LAMP = Handling(alternatives=("color_temperature", "color"), wall_switched=True)
+_LAMP = Handling(alternatives=("color_temperature", "color"), wall_switched=True, fade_parameter="transition")
 _HANDLING = {
     "home.light": _LAMP,
     "home.switch": Handling(must_be_stopped=True),
@@ -17,7 +19,13 @@ _HANDLING = {
     "home.siren": Handling(must_be_stopped=True),
     "home.water_heater": Handling(late_effects={"mode": ("setpoint",)}),  # its own thermostat stops it
     "home.valve": replace(_OPENING, travel_seconds=5, must_be_stopped=True),
-    "home.cover": replace(_OPENING, travel_seconds=30, stoppable=True),
+    "home.cover": replace(
+        _OPENING,
+        travel_seconds=30,
+        stoppable=True,
+        after_travel=("tilt",),
+        late_effects={"open": ("tilt",), "position": ("tilt",)},
+    ),
     "home.gate": replace(_OPENING, travel_seconds=60, stoppable=True, dangerous=True),
     "home.lock": Handling(
         travels="locked", headings={"locking": 1, "unlocking": -1}, travel_seconds=8, secured={"locked": True}
@@ -26,10 +34,20 @@ _HANDLING = {
         settable_at_rest=True, late_effects={"mode": ("setpoint", "preset", "fan_mode"), "preset": ("setpoint",)}
     ),
 }
+_OPENS = {
+    "anyOf": [
+        {"required": ["on"], "properties": {"on": {"const": True}}},
+        {"required": ["open"], "properties": {"open": {"const": True}}},
+        {"required": ["position"], "properties": {"position": {"exclusiveMinimum": 0}}},
+    ]
+}
+# What the owner can say that a plain switch or cover is: its entity type, and the family that it then behaves like.
+_STANDS_FOR = {"valve": ("valve", "home.valve"), "garage": ("cover", "home.gate")}
 
 
-def is_power_limit(aim: Aim, spec: PropertySpec) -> bool:
-    return spec.unit == "W" and aim.high is not None and aim.low is None
+def stands_for(entity: EntityV1) -> tuple[str, str] | None:
+    plain = "home.switch" in entity.families or "home.cover" in entity.families
+    return _STANDS_FOR.get(entity.attributes.get("does", "")) if plain and not entity.diagnostic else None
 
 
 def _door_reading(part: EntityV1, lock: EntityV1) -> str | None:
@@ -43,7 +61,22 @@ def _door_reading(part: EntityV1, lock: EntityV1) -> str | None:
 class HomeSafety:
     """The `SafetyRules` of a home."""
 
+    def refine(self, entity: EntityV1) -> EntityV1 | None:
+        if "home.climate" in entity.families and entity.rest is None and (rest := rest_without_off(entity)):
+            return replace(entity, rest=rest)
+        if (kind := stands_for(entity)) is None:
+            return None
+        entity_type, family = kind
+        if family == "home.gate":
+            return replace(entity, entity_type=entity_type, high_risk=_OPENS)
+        return replace(entity, entity_type=entity_type, rest=None if "on" in entity.properties else {"open": False})
+
+    def caveat(self, goal: GoalSpecV2, aim: Aim, spec: PropertySpec, entity: EntityV1) -> str | None:
+        return caveat_of(goal, aim, spec, entity)
+
     def handling(self, entity: EntityV1) -> Handling | None:
+        if kind := stands_for(entity):
+            return replace(_HANDLING[kind[1]], travels="on" if "on" in entity.properties else "open")
         if "home.switch" in entity.families and entity.attributes.get("does") == "light":
             return Handling()  # a lamp on a relay: harmless if left on, but its relay has no wall switch
         return next((_HANDLING[family] for family in entity.families if family in _HANDLING), None)

@@ -6,7 +6,7 @@ from typing import Any
 
 from engine_sdk import EntityV1, GoalSpecV2, Move, SpecialistAdviceV1, SpecialistRequest, WorldSnapshotV2
 from integrations.home import running
-from integrations.home.safety import is_power_limit
+from integrations.home.direction import WATTS_PER_UNIT, is_power_limit, sheds
 
 METER_WAIT = 30.0  # for the meter to show a change, before the next device is shed
 ANSWER_WAIT = 8.0  # for a device to stop, before the next one is shed in its place
@@ -35,19 +35,32 @@ class Shedding:
         self, goal: GoalSpecV2, snapshot: WorldSnapshotV2, request: SpecialistRequest
     ) -> SpecialistAdviceV1 | None:
         aim, spec = request.aim, snapshot.spec(*request.aim.reading)
-        entities = running.runnable(snapshot, request.entity_ids)
+        entities = [each for each in running.runnable(snapshot, request.entity_ids) if sheds(each)]
         if spec is None or aim.high is None or not is_power_limit(aim, spec) or not entities:
             return None
-        return _Round(snapshot, request, {each.id: each for each in entities}, aim.high).advise(request.ending)
+        by_id = {each.id: each for each in entities}
+        return _Round(snapshot, request, by_id, aim.high, spec.unit or "W").advise(request.ending)
 
 
 class _Round:
     def __init__(
-        self, snapshot: WorldSnapshotV2, request: SpecialistRequest, entities: dict[str, EntityV1], limit: float
+        self,
+        snapshot: WorldSnapshotV2,
+        request: SpecialistRequest,
+        entities: dict[str, EntityV1],
+        limit: float,
+        unit: str,
     ) -> None:
-        self.snapshot, self.now, self.entities, self.limit = snapshot, snapshot.now, entities, limit
+        self.snapshot = snapshot
+        self.now = snapshot.now
+        self.entities = entities
+        self.limit = limit * WATTS_PER_UNIT[unit]
+        self.watts = (snapshot.number(*request.aim.reading) or 0) * WATTS_PER_UNIT[unit]
+        self.why = f"to keep under {limit:g} {unit}"
+        self.in_watts = unit in ("W", "kW")
+        """If not, a device's own watts do not say what it adds to the reading, and only shedding it shows that."""
         self.memory = memory = Memory(**copy.deepcopy(dict(request.memory)))
-        self.blocked, self.watts = request.blocked, snapshot.number(*request.aim.reading) or 0
+        self.blocked = request.blocked
         self.moved_by_hand = request.moved_by_hand
         # What a person has moved since, or a higher goal has started again, is no longer ours to bring back.
         taken = {id for id, at in request.moved_by_hand.items() if at != memory.moved_by_hand.get(id)}
@@ -98,11 +111,12 @@ class _Round:
             if id in memory.shed or id in self.blocked or not self._runs(id) or (own is not None and own <= IDLE_WATTS):
                 continue
             # Until the meter says better, one without its own is taken to draw what is too much.
-            memory.shed[id] = {"was": running.state(self.snapshot, entity), "watts": own or over, "metered": bool(own)}
+            metered = bool(own) and self.in_watts
+            memory.shed[id] = {"was": running.state(self.snapshot, entity), "watts": own or over, "metered": metered}
             if id in self.moved_by_hand:
                 memory.moved_by_hand[id] = self.moved_by_hand[id]
             ids.append(id)
-            if (over := over - (own or over)) <= 0:
+            if (over := over - (own or over)) <= 0 or not self.in_watts:
                 break
         memory.change = {"ids": ids, "at": self.now, "watts": self.watts} if ids else None
         return bool(ids)
@@ -125,8 +139,7 @@ class _Round:
         self, rationale: str = "", look_again_at: float | None = None, stuck: bool = False
     ) -> SpecialistAdviceV1:
         memory, entities, family = self.memory, self.entities, running.family_of
-        why = f"to keep under {self.limit:g} W"
-        stops = (Move(id, family(entities[id]), running.stop(entities[id]), why) for id in memory.shed)
+        stops = (Move(id, family(entities[id]), running.stop(entities[id]), self.why) for id in memory.shed)
         starts = (
             Move(id, family(entities[id]), was, "there is room for it again", needed=False)
             for id, was in memory.returning.items()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from engine_sdk import Alias, Combination, DerivedReading, EntityV1, Group, PropertySpec
 from engine_sdk.properties import BOOLEAN, quantity
 from engine_sdk.roles import is_load, kind_of, words_of
-from integrations.home.safety import HomeSafety
+from integrations.home.safety import HomeSafety, stands_for
 
 _OPPOSITES = {"on": "off", "open": "closed", "locked": "unlocked"}
 _OPENINGS = ("door", "window", "opening", "garage_door")
@@ -40,6 +40,8 @@ class HomeVocabulary(HomeSafety):
         aliases = [Alias(word, name, negated=True) for name, word in _OPPOSITES.items() if name in entity.properties]
         for name in (name for name in _OPENINGS if name in entity.properties):
             aliases += (Alias("open", name), Alias("closed", name, negated=True))
+        if "on" in entity.properties and stands_for(entity):
+            aliases += (Alias("open", "on"), Alias("closed", "on", negated=True))
         if "on" in entity.properties:
             aliases += (Alias(name, name, zero_unless="on") for name in _LEVELS if name in entity.properties)
         return aliases

@@ -16,6 +16,7 @@ from engine_sdk.properties import (
     PRESSED,
     SETPOINT,
     TEXT,
+    TRANSITION,
     activity_of,
     quantity,
 )
@@ -35,6 +36,7 @@ _TEXT_CLASSES = frozenset({"date", "enum", "timestamp", "uptime"})
 # Bits of `supported_features`.
 _POSITION, _TILT = 4, 128
 _FAN_SPEED, _FAN_PRESET = 1, 8
+_LIGHT_TRANSITION = 32
 _SETPOINT, _CLIMATE_FAN, _CLIMATE_PRESET = 1, 8, 16
 _HUMIDIFIER_MODES = 1
 _WATER_HEATER_MODES = 2
@@ -130,6 +132,8 @@ def _light(it: _Reader) -> None:
     it.has("on", BOOLEAN, it.state, _ON.get)
     if modes - {"onoff", "unknown"}:
         it.has("brightness", LEVEL, said.get("brightness"), lambda level: round(level / 2.55, 1))
+    if it.can(_LIGHT_TRANSITION):
+        it.meaning.limits["transition"] = TRANSITION
     if "color_temp" in modes:
         it.has("color_temperature", COLOR_TEMPERATURE, said.get("color_temp_kelvin"), float)
         it.within("color_temperature", "min_color_temp_kelvin", "max_color_temp_kelvin")
@@ -189,7 +193,13 @@ def _temperatures(it: _Reader) -> None:
     if it.can(_SETPOINT):
         rounding = max(SETPOINT.tolerance, 0.51 * it.degrees.factor * float(said.get("target_temp_step") or 0))
         whole_degrees = 0.51 * it.degrees.factor if it.degrees.zero else 0  # it shows Fahrenheit without decimals
-        it.has("setpoint", replace(SETPOINT, tolerance=max(rounding, whole_degrees)), said.get("temperature"), ours)
+        step = None if it.degrees.zero else float(said.get("target_temp_step") or 0) or None
+        it.has(
+            "setpoint",
+            replace(SETPOINT, tolerance=max(rounding, whole_degrees), step=step),
+            said.get("temperature"),
+            ours,
+        )
         it.within("setpoint", "min_temp", "max_temp", ours)
 
 

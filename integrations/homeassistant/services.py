@@ -26,12 +26,13 @@ def calls_for(entity_type: str, parameters: Parameters, unit: Unit) -> Calls:
 
 def _switched(parameters: Parameters) -> Calls:
     if not parameters.get("on", True) or parameters.get("speed") == 0:
-        yield "turn_off", {}
+        yield "turn_off", {"transition": parameters["transition"]} if "transition" in parameters else {}
         return
     fields: Mapping[str, tuple[str, Callable[[Any], Any]]] = {
         "brightness": ("brightness", lambda percent: max(round(percent * 2.55), 1)),
         "color_temperature": ("color_temp_kelvin", round),
         "color": ("rgb_color", lambda color: list(colour.encode(color, "rgb"))),
+        "transition": ("transition", float),
         "speed": ("percentage", round),
         "preset": ("preset_mode", str),
     }

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from engine_sdk import ACTIVITY, JAMMED, Device, EntityV1, PropertySpec, Role, Value, ValueKind, colour
-from engine_sdk.properties import BOOLEAN, COLOR, COLOR_TEMPERATURE, LEVEL, MOTOR, PRESSED, SETPOINT, TEXT, quantity
+from engine_sdk.properties import BOOLEAN, COLOR, COLOR_TEMPERATURE, LEVEL, MOTOR, PRESSED, TEXT, quantity, setpoint
 from engine_sdk.roles import DEVICE_CLASS, holds_a_secret, words_of
 from integrations.wire.trouble import text_of
 
@@ -137,7 +137,8 @@ class _Group:
         yield from (self._sensor(name, id) for name, id in self._left.items())
 
     def _climate(self) -> Part | None:
-        if not self._reads("setpoint", SETPOINT, "target_temperature"):
+        step = self._all.get(self._left.get("target_temperature", ""), {}).get("step")
+        if not self._reads("setpoint", setpoint(step if isinstance(step, int | float) else 0), "target_temperature"):
             return None
         if self._can_set("thermostat_mode"):
             offered = self._all[self._left["thermostat_mode"]].get("values") or ()

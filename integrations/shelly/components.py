@@ -15,6 +15,7 @@ from engine_sdk.properties import (
     MOTOR,
     PRESSED,
     TEXT,
+    TRANSITION,
     activity_of,
     quantity,
 )
@@ -28,6 +29,7 @@ ACTIONS = {"single_push": "single", "double_push": "double", "triple_push": "tri
 Status = Mapping[str, Any]
 Call = tuple[str, dict[str, Any]]
 
+_SHORTEST_FADE = 0.5  # seconds
 _OUTPUTS = {
     "switch": "Switch",
     "light": "Light",
@@ -162,6 +164,7 @@ class _Component:
         limits = {}
         if "brightness" in self.status:
             has["brightness"] = LEVEL, Reading("brightness", _same)
+            limits["transition"] = TRANSITION
         if "ct" in self.status:
             has["color_temperature"] = (
                 COLOR_TEMPERATURE,
@@ -248,14 +251,16 @@ def call_for(component: str, parameters: Mapping[str, Any]) -> Call:
             places["pos"] = 100 * parameters["open"]
         return "Cover.GoToPosition", id | places
     method = f"{_OUTPUTS[kind]}.Set"
+    seconds = parameters.get("transition")
+    fade = {"transition_duration": max(seconds, _SHORTEST_FADE)} if seconds is not None else {}
     if not parameters.get("on", True):
-        return method, id | {"on": False}  # never with a timer, which would switch it on again
+        return method, {**id, "on": False, **fade}  # never with a timer, which would switch it on again
     names = {"brightness": "brightness", "color_temperature": "ct", "off_after": "toggle_after"}
     numbers = {theirs: round(parameters[ours]) for ours, theirs in names.items() if ours in parameters}
     rgb = {"rgb": list(colour.encode(parameters["color"], "rgb"))} if "color" in parameters else {}
     # A bulb with both ignores the one that its mode does not use.
     mode = {"mode": "rgb" if rgb else "cct"} if kind == "rgbcct" and (rgb or "ct" in numbers) else {}
-    return method, {**id, "on": True, **numbers, **rgb, **mode}
+    return method, {**id, "on": True, **numbers, **rgb, **mode, **fade}
 
 
 def status_call(component: str) -> Call:

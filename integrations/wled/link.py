@@ -9,7 +9,7 @@ import aiohttp
 from yarl import URL
 
 from engine_sdk import Announcement, Device, EntityV1, ObservationV1, Value, colour
-from engine_sdk.properties import BOOLEAN, COLOR, LEVEL
+from engine_sdk.properties import BOOLEAN, COLOR, LEVEL, TRANSITION
 from integrations.wire import websocket
 from integrations.wire.http import fetch
 from integrations.wire.link import Introduction, Link
@@ -53,6 +53,8 @@ class WledLink(Link):
 
     async def command(self, entity: EntityV1, parameters: Mapping[str, Any]) -> None:
         state: dict[str, Any] = {"on": parameters.get("on", True)}
+        if "transition" in parameters:
+            state["tt"] = round(parameters["transition"] * 10)  # in tenths of a second, and for this call only
         if state["on"] and "brightness" in parameters:
             state["bri"] = max(round(parameters["brightness"] * 2.55), 1)
         if state["on"] and (asked := parameters.get("color")):
@@ -108,7 +110,8 @@ class WledLink(Link):
         specs = {"on": BOOLEAN, "brightness": LEVEL, "color": COLOR}
         id, properties = f"wled:{self._identity}", {name: specs[name] for name in values}
         device = Device(id, self.name, model="WLED")
-        self.put(EntityV1(id, "wled", "light", "", properties, ("home.light",), device, origin=self._identity))
+        limits = {"transition": TRANSITION}
+        self.put(EntityV1(id, "wled", "light", "", properties, ("home.light",), device, limits, origin=self._identity))
         uptime, before = info.get("uptime", JUST_BOOTED), self._uptime
         if uptime < (JUST_BOOTED if before is None else before) or (self.connected_at is None and uptime < JUST_BOOTED):
             self.mirror.restart(id)

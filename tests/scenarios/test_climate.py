@@ -174,7 +174,9 @@ async def test_a_heater_that_loses_ground_says_so_once_and_keeps_heating(home):
     room = home.house.room("den", temperature=19)
     Thermometer(room, "den_sensor")
     heater = Relay(room, "heater", heat=1)
-    await home.start('[warm]\nmaintain = "den.temperature >= 20"\nusing = ["heater"]')
+    await home.start(
+        '[warm]\nmaintain = "den.temperature >= 20"\nusing = ["heater"]', '[devices.heater]\ndoes = "heat"'
+    )
     await sleep(12 * HOUR)
     [message] = home.messages
     assert "not getting there" in message.text

@@ -59,7 +59,7 @@ async def test_away_locks_the_door_and_reports_movement(home, house, devices):
     house.rooms["hall"].enter()
     await sleep(1)
     assert devices["front_lock"].locked
-    assert [(each.text, each.urgent) for each in home.messages] == [("Movement in hall while you are away.", True)]
+    assert [(each.text, each.urgent) for each in home.messages] == [("Movement in Hall while you are away.", True)]
 
 
 async def test_washing_is_finished_once_and_not_in_its_pauses(home, devices):
@@ -68,7 +68,7 @@ async def test_washing_is_finished_once_and_not_in_its_pauses(home, devices):
         await sleep(seconds)
     assert home.messages == []
     await sleep(10 * HOUR)
-    assert [each.text for each in home.messages] == ["washer has finished."]
+    assert [each.text for each in home.messages] == ["Washer has finished."]
 
 
 async def test_a_door_is_reported_only_when_left_open(home, devices):
@@ -77,14 +77,14 @@ async def test_a_door_is_reported_only_when_left_open(home, devices):
         await sleep(minutes * MINUTE)
         devices["front_door"].open = False
         await sleep(MINUTE)
-    assert [each.text for each in home.messages] == ["front_door has been open for 10m."]
+    assert [each.text for each in home.messages] == ["Front door has been open for 10m."]
 
 
 async def test_a_flat_battery_is_told_once(home, devices):
     for level in 19, 18, 12:
         devices["bedside_button"].battery = level
         await sleep(2 * HOUR)
-    assert [each.text for each in home.messages] == ["The battery of bedside_button is below 20 %."]
+    assert [each.text for each in home.messages] == ["The battery of Bedside button is below 20 %."]
 
 
 async def test_no_press_of_a_toggle_is_lost(home, devices):

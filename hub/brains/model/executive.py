@@ -190,7 +190,7 @@ class _Turn:
     def _stops(self) -> Iterator[Move]:
         for id, family in self.memory.started.items():
             if id in self.seen.effect.entity_ids and (capability := self._capability(id, family)):
-                yield Move(id, family, capability.spec.rest, "no longer wanted", needed=False)
+                yield Move(id, family, capability.rest, "no longer wanted", needed=False)
 
     def _is_a_means(self, move: Move) -> bool:
         """It runs something to move another reading, and is not itself what the goal asks for."""

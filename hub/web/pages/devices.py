@@ -1,5 +1,7 @@
 """Devices by area: their readings, their controls, and the owner's names and areas for them."""
 
+from urllib.parse import urlencode
+
 from aiohttp import web
 
 from hub.control import panel
@@ -38,8 +40,14 @@ async def assign(visit: Visit) -> web.Response:
     if not chosen:
         raise Refusal(Cause.INVALID_VALUE, "tick the devices first")
     placed = (await visit.ask("devices.assign", devices=chosen, area=visit["area"]))["devices"]
-    names = listing([each["name"] for each in placed], 3)
-    return visit.done(f"Put {names} in {placed[0]['area'] or 'no area'}.", visit.request.raw_path)
+    names = listing([each["label"] for each in placed], 3)
+    return visit.done(f"Put {names} in {placed[0]['area_label'] or 'no area'}.", visit.request.raw_path)
+
+
+@page.post("/areas/{area}")
+async def rename_area(visit: Visit) -> web.Response:
+    area = await visit.ask("areas.rename", area=visit["area"], name=visit["name"])
+    return visit.done(f"The area is now {area['label']}.", f"/devices?{urlencode({'area': area['name']})}")
 
 
 @page.post("/set")
@@ -66,6 +74,7 @@ async def one(visit: Visit) -> web.Response:
 @page.post("/devices/{device}", again=one)
 async def rename(visit: Visit) -> web.Response:
     device = await visit.ask("devices.show", name=visit["device"])
-    changes = {key: visit[key] for key in ("name", "area") if visit[key] != (device[key] or "")}
+    shown = {"name": (device["label"], device["name"]), "area": (device["area_label"] or "", device["area"])}
+    changes = {key: visit[key] for key, spellings in shown.items() if visit[key] not in spellings}
     [changed] = (await visit.ask("devices.assign", devices=[device["name"]], **changes))["devices"]
     return visit.done("Saved.", address("devices", changed["name"]))

@@ -4,6 +4,7 @@ from aiohttp import web
 
 from hub.control import editing
 from hub.control.settings_file import with_table
+from hub.goals.files import as_written
 from hub.web.page import Page
 from hub.web.paging import sheet_of
 from hub.web.site import Link
@@ -31,7 +32,7 @@ async def one(visit: Visit) -> web.Response:
     return await visit.render(
         "goal.html",
         goal=goal,
-        text=with_table("", goal["id"], editing.as_written(goal["source"])),
+        text=with_table("", goal["id"], as_written(goal["source"])),
         readings=goal["readings"][:MAX_READINGS],
         planned=visit.hub.heart.goals[goal["id"]].activation.goal.planned,
     )
@@ -43,6 +44,13 @@ async def steer(visit: Visit) -> web.Response:
     if remark := goal.get("remark"):
         return visit.done(f"The goal {remark}", address("goals", goal["id"]), good=False)
     return visit.done(f"The goal {goal['id']} is {_DONE[visit['deed']]}.", address("goals", goal["id"]))
+
+
+@page.post("/goals/{goal}/accept")
+async def accept(visit: Visit) -> web.Response:
+    goal = await visit.ask("goals.accept", name=visit["goal"], devices=visit["devices"].split())
+    labels = [visit.hub.layout.label_of_name(name) for name in goal["accepted"]]
+    return visit.done(f"The goal may now also move {listing(labels)}.")
 
 
 @page.post("/goals/{goal}/retire")

@@ -28,6 +28,7 @@ async def home(visit: Visit) -> web.Response:
         problems=status["problems"],
         approvals=(await visit.ask("approvals.list"))["approvals"][:MAX_SHOWN],
         offers=sum(each["status"] in _OFFERED for each in (await visit.ask("suggestions.list"))["suggestions"]),
+        joined=status["offers"],
         troubled=troubled,
         others=[each for each in goals if each["status"] not in _TROUBLED and not each["latched"]],
         most=MAX_SHOWN,

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 
 from engine_sdk import Value
-from engine_sdk.properties import SETPOINT, TEXT, quantity
+from engine_sdk.properties import TEXT, quantity, setpoint
 from engine_sdk.units import CELSIUS, FAHRENHEIT, unit_for
 from integrations.mqtt.components import values
 from integrations.mqtt.components.base import Component, Known, Outlet, Parameters, choice, chosen, send
@@ -57,8 +57,10 @@ class Climate(Component):
 
     def _declare_setpoints(self, config: Config) -> None:
         unit = self._unit
-        step = config.positive("temp_step", 1 if unit is FAHRENHEIT else 0) * unit.factor
-        spec = dataclasses.replace(SETPOINT, tolerance=max(SETPOINT.tolerance, round(step / 2 + 0.01, 2)))
+        self._step = config.positive("temp_step", 1 if unit is FAHRENHEIT else 0)
+        spec = setpoint(self._step * unit.factor)
+        if unit is FAHRENHEIT:  # its steps fall on no multiple in °C
+            spec = dataclasses.replace(spec, step=None)
         for name, stem in _SETPOINTS.items():
             topic = config.topic(f"{stem}_state_topic")
             if self._add_outlet(config, name, stem) or topic:
@@ -71,6 +73,7 @@ class Climate(Component):
                 if feed.property == "mode" or feed.property in _SETPOINTS:
                     self.reads("setpoint", spec, feed.topic, feed.pick, functools.partial(self._in_use, feed.property))
         ends = config.number("min_temp", unit.theirs(7)), config.number("max_temp", unit.theirs(35))
+        self._range = min(ends), max(ends)
         self.limits = {"setpoint": (unit.ours(min(ends)), unit.ours(max(ends)))}
 
     def _add_outlet(self, config: Config, name: str, stem: str) -> bool:
@@ -96,6 +99,12 @@ class Climate(Component):
         end = self._end(self._said.get("mode"))
         return self._said.get(end) if heard == end or (heard == "mode" and self._said.get("switched")) else NOTHING
 
+    def _on_step(self, degrees: float) -> float:
+        """Some thermostats reset at a setpoint between their steps."""
+        if self._step and (stepped := round(degrees / self._step) * self._step) != degrees:
+            degrees = min(max(stepped, self._range[0]), self._range[1])
+        return round(degrees, 2)
+
     def command(self, parameters: Parameters, known: Known) -> list[Publish]:
         messages = []
         for name in "mode", "preset", "fan_mode":
@@ -104,7 +113,7 @@ class Climate(Component):
                 messages.append(send(self._outlets.get(name), f"change its {name.replace('_', ' ')}", option))
         if "setpoint" in parameters:
             name = self._end(parameters.get("mode", known("mode"))) if self._ranged else "setpoint"
-            degrees = round(self._unit.theirs(parameters["setpoint"]), 2)
+            degrees = self._on_step(self._unit.theirs(parameters["setpoint"]))
             messages.append(send(self._outlets.get(name), "change its setpoint", degrees))
         return messages
 

@@ -84,7 +84,7 @@ class Light(Component, abc.ABC):
 
     def command(self, parameters: Parameters, known: Known) -> list[Publish]:
         if parameters.get("on") is False:
-            return self.turn_off()
+            return self.turn_off(parameters)
         for name in "brightness", "color_temperature", "color":
             if name in parameters and name not in self.properties:
                 raise RefusedError(f"it has no {name.replace('_', ' ')}")
@@ -98,4 +98,4 @@ class Light(Component, abc.ABC):
     def turn_on(self, parameters: Parameters, known: Known) -> list[Publish]: ...
 
     @abc.abstractmethod
-    def turn_off(self) -> list[Publish]: ...
+    def turn_off(self, parameters: Parameters) -> list[Publish]: ...

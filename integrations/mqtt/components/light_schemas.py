@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from engine_sdk import Value, colour
-from engine_sdk.properties import BOOLEAN, COLOR, LEVEL
+from engine_sdk.properties import BOOLEAN, COLOR, LEVEL, TRANSITION
 from integrations.mqtt.components import values
 from integrations.mqtt.components.base import Known, Outlet, Parameters, level, send
 from integrations.mqtt.components.controls import is_toggle
@@ -41,6 +41,10 @@ def _dimmed(channels: tuple[float, ...], brightness: Value) -> tuple[float, ...]
     return tuple(int(channel * float(brightness or 100) / 100) for channel in channels)
 
 
+def _transition(parameters: Parameters) -> dict[str, Any]:
+    return {"transition": parameters["transition"]} if "transition" in parameters else {}
+
+
 class JsonLight(Light):
     def __init__(self, config: Config) -> None:
         topic, self.outlet = config.topic("state_topic"), Outlet.of(config, "command_topic")
@@ -51,6 +55,8 @@ class JsonLight(Light):
         if config.flag("brightness") or set(modes) - {"onoff"}:
             self.scale = Scale(0, config.positive("brightness_scale", 255))
             self.reads("brightness", level(self.scale.step / 2), topic, key("brightness"), self.read_brightness)
+            if config.values.get("transition") is not False:
+                self.limits = {"transition": TRANSITION}
         if "color_temp" in modes:
             self.reads("color_temperature", self.has_whites(Whites.of(config)), topic, self._pick_white, self.whites)
         if mode := next((mode for mode in colour.CHANNELS if mode in modes), None):
@@ -82,10 +88,10 @@ class JsonLight(Light):
             message["brightness"] = self.raw_brightness(parameters["brightness"])
         if "color_temperature" in parameters:
             message["color_temp"] = self.whites.raw(parameters["color_temperature"])
-        return [send(self.outlet, "be switched", compact_json(message))]
+        return [send(self.outlet, "be switched", compact_json(message | _transition(parameters)))]
 
-    def turn_off(self) -> list[Publish]:
-        return [send(self.outlet, "be switched", '{"state":"OFF"}')]
+    def turn_off(self, parameters: Parameters) -> list[Publish]:
+        return [send(self.outlet, "be switched", compact_json({"state": "OFF"} | _transition(parameters)))]
 
 
 class BasicLight(Light):
@@ -159,7 +165,7 @@ class BasicLight(Light):
         power = send(self.outlet, "be switched on", self._on)
         return [power, *messages] if self._order == "first" else [*messages, power]
 
-    def turn_off(self) -> list[Publish]:
+    def turn_off(self, parameters: Parameters) -> list[Publish]:
         return [send(self.outlet, "be switched off", self._off)]
 
 
@@ -177,6 +183,8 @@ class TemplateLight(Light):
         topic = config.topic("state_topic")
         self._on = Outlet.of(config, "command_topic", "command_on_template")
         self._off = Outlet.of(config, "command_topic", "command_off_template")
+        if "transition" in (config.text("command_on_template") or ""):
+            self.limits = {"transition": TRANSITION}
         self.reads("on", BOOLEAN, topic, config.pick("state_template"), values.on_off("on", "off"))
         if "brightness_template" in config:
             self.reads("brightness", LEVEL, topic, config.pick("brightness_template"), self.read_brightness)
@@ -195,7 +203,7 @@ class TemplateLight(Light):
         return str(self.read_color(channels, "rgb")) if all(channels) else None
 
     def turn_on(self, parameters: Parameters, known: Known) -> list[Publish]:
-        variables: dict[str, Any] = {"state": True}
+        variables: dict[str, Any] = {"state": True, **_transition(parameters)}
         brightness, color = parameters.get("brightness"), parameters.get("color")
         if brightness:
             variables["brightness"] = self.raw_brightness(brightness)
@@ -208,5 +216,5 @@ class TemplateLight(Light):
             variables |= zip(_TEMPLATE_NAMES["hs"], colour.encode(color, "hs"), strict=True)
         return [send(self._on, "be switched on", "on", **variables)]
 
-    def turn_off(self) -> list[Publish]:
-        return [send(self._off, "be switched off", "off", state=False)]
+    def turn_off(self, parameters: Parameters) -> list[Publish]:
+        return [send(self._off, "be switched off", "off", state=False, **_transition(parameters))]

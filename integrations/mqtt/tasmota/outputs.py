@@ -107,7 +107,7 @@ class Lamp(Light):
             messages.append(order(dimmer, self.raw_brightness(parameters["brightness"])))
         return messages + self._power.switch(True, parameters.get("off_after"))
 
-    def turn_off(self) -> list[Publish]:
+    def turn_off(self, parameters: Parameters) -> list[Publish]:
         return self._power.switch(False)
 
 

@@ -46,7 +46,7 @@ async def test_a_recipe_offers_what_fits_and_acts_only_once_activated(home, owne
     home.house.rooms["hall"].enter()
     await until(lambda: home.hub.world.read(("area:hall", "occupancy"), home.hub.clock.now()).value)
     preview = await owner.post("/recipes/motion_light", **{"slot-area": "hall", "slot-linger": "1m", "name": "Lit"})
-    assert "May move lamp Would now set lamp to on" in preview.text and not home.hub.heart.goals
+    assert "May move Lamp Would now set lamp to on" in preview.text and not home.hub.heart.goals
     assert (await owner.activate(preview, "lit.toml")).path == "/goals/lit"
     await until(lambda: home.house.devices["lamp"].on)
     assert tomllib.loads(goal_file(home, "lit.toml"))["lit"]["linger"] == "1m"
@@ -71,7 +71,7 @@ async def test_a_device_that_came_after_the_preview_is_not_taken_unseen(home, ow
     preview = await edit(owner, '"2m"', '"3m"')
     await home.ask("devices.assign", devices=["script_alert_x_script"], area="hall")
     again = await owner.activate(preview, "house.toml")
-    assert "script_alert_x_script" in again.text.partition("Would now")[0] and '"2m"' in goal_file(home)
+    assert '<script>alert("x")</script>' in again.text.partition("Would now")[0] and '"2m"' in goal_file(home)
 
 
 async def test_a_file_changed_meanwhile_is_replaced_only_after_a_warning(home, owner):

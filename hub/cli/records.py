@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+from datetime import datetime
 
 import click
 
@@ -30,11 +31,13 @@ def history(name: str, since: str, until: str, csv: bool) -> None:
 
     def for_people(result: Json) -> None:
         rows = (
-            (when(point["at"]), each["name"], spell(point["value"], each["unit"]), _range(point))
+            (point["at"], each["name"], spell(point["value"], each["unit"]), _range(point))
             for each in result["series"]
             for point in each["points"]
         )
-        table(("Time", "Reading", "Value", "Range"), sorted(rows), empty="Nothing changed in that time.")
+        in_order = sorted(rows, key=lambda row: datetime.fromisoformat(row[0]))  # within a second, as they came
+        shown = ((when(at), *cells) for at, *cells in in_order)
+        table(("Time", "Reading", "Value", "Range"), shown, empty="Nothing changed in that time.")
         for each in (each for each in result["series"] if each["truncated"]):
             say(f"Only the last {len(each['points'])} points of {each['name']} are shown; --until gives earlier ones.")
 
@@ -46,6 +49,10 @@ def history(name: str, since: str, until: str, csv: bool) -> None:
 
 
 def _range(point: Json) -> str:
+    if "gap_until" in point:
+        return f"a gap: the hub recorded nothing until {when(point['gap_until'])}"
+    if "left_out" in point:
+        return f"after {point['left_out']} changes that were not kept"
     return "" if point["low"] is None else f"{spell(point['low'])} to {spell(point['high'])}"
 
 

@@ -3,11 +3,11 @@
 import csv
 import io
 
-from engine_sdk import ReadingKey
+from engine_sdk import PropertySpec, ReadingKey
 from hub.control.hub import Hub, Json
 from hub.control.moments import parse_moment
 from hub.errors import Cause, Refusal
-from hub.store.history import MAX_READ
+from hub.store.history import MAX_READ, Point
 from hub.words import presentable
 from hub.world.lookup import Members, find_entities, find_place, find_reading, path_of
 from hub.world.names import AREA
@@ -67,8 +67,14 @@ async def _series(hub: Hub, key: ReadingKey, start: float, end: float, most: int
         "name": hub.layout.reading_name(key),
         "unit": spec and spec.unit,
         "truncated": len(points) >= most,
-        "points": [
-            {"at": hub.moment(each.at), "value": presentable(each.value, spec), "low": each.low, "high": each.high}
-            for each in points
-        ],
+        "points": [_shown(hub, point, spec) for point in points],
     }
+
+
+def _shown(hub: Hub, point: Point, spec: PropertySpec | None) -> Json:
+    shown = {"at": hub.moment(point.at), "value": presentable(point.value, spec), "low": point.low, "high": point.high}
+    if point.gap_until is not None:
+        shown["gap_until"] = hub.moment(point.gap_until)
+    if point.left_out:
+        shown["left_out"] = point.left_out
+    return shown

@@ -56,7 +56,7 @@ class Hub:
 
     async def flush(self) -> None:
         """Put on disk all that is only in memory."""
-        self.upkeep.flush()
+        self.upkeep.flush(whole=True)
         await self.store.commit(sync=True)
 
     def moment(self, wall: float) -> str:

@@ -27,9 +27,8 @@ class Upkeep:
             self.check_clock()
             await asyncio.sleep(every)
             if check % (FLUSH_EVERY // every) == 0:
+                await runtime.history.thin()
                 self.flush()
-                if runtime.clock.trusted():
-                    runtime.history.thin(runtime.clock.wall())
                 await runtime.journal.prune()
                 release_unused()
 
@@ -45,10 +44,10 @@ class Upkeep:
             runtime.watches.wake()
             runtime.store.commit(sync=True)
 
-    def flush(self) -> None:
+    def flush(self, *, whole: bool = False) -> None:
         """Hand the store what has gathered in memory."""
         runtime, world = self._runtime, self._runtime.world
-        runtime.history.flush()
+        runtime.history.flush(whole=whole)
         runtime.feed.streams.flush()
         entities = (entity for goal in self._heart.goals.values() for entity in goal.scope.entities.values())
         spoke_at = {id: world.spoke_at[id] for id in map(device_id, entities) if id in world.spoke_at}
@@ -58,3 +57,4 @@ class Upkeep:
 
     def _anchor(self) -> None:
         self._runtime.store.put(HUB_RECORDS, "anchor", self._runtime.clock.anchor())
+        self._runtime.history.note_progress()

@@ -40,7 +40,7 @@ from hub.store.history import History
 from hub.store.journal import PRUNED, Journal
 from hub.store.store import HUB_RECORDS, Store
 from hub.world.layout import Layout
-from hub.world.names import Names, Naming
+from hub.world.names import HOUSE, Names, Naming
 from hub.world.world import World
 
 NAMING = "naming"
@@ -87,7 +87,9 @@ async def _runtime(store: Store, journal: Journal, clock: Timeline, host: Host, 
     names = Names(await store.load(NAMING, Naming), settings.devices, functools.partial(store.put, NAMING))
     spoke_at = await store.get(HUB_RECORDS, "spoke_at", dict[str, float]) or {}
     world = World(Layout(names, registry.vocabulary), spoke_at, await store.load(FLAG, bool))
-    history = History(store, await store.get("history", "hourly_until", int) or 0)
+    history = await History.open(store, clock)
+    for flag, value in world.flags.items():  # no provider will report these, and after a gap they would stay unknown
+        history.record((HOUSE, flag), clock.wall(), value)
     totals = streams.Streams(await store.load(streams.KIND, streams.Tally), store, journal, world.layout)
     return Runtime(
         store=store,

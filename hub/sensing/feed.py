@@ -57,6 +57,7 @@ class WorldFeed:
         for listener in self.listeners:
             listener(delta, now)
         wall = self._clock.wall()
+        self._history.follow_clock(wall, self._clock.now())
         for observation in (*delta.changed, *delta.events):
             key = observation.entity_id, observation.property
             spec, read = self._world.spec(key), bool(self.readers[key])

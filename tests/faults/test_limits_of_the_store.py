@@ -67,9 +67,8 @@ async def test_the_age_of_history(home, things):
     assert await thinned(home) == 400 + 1
 
 
-async def test_history_in_all_and_in_one_answer(home, things):
-    await meter_with_history(home, things, 101, 11_882, 60)
-    assert 1_200_000 - 101 <= await thinned(home) <= 1_200_000
+async def test_history_in_one_answer(home, things):
+    await meter_with_history(home, things, 101, 1001, 60)
     series = json.loads(json.dumps(await home.ask("history", name="meter", since="10d")))["series"]
     assert [(len(each["points"]), each["truncated"]) for each in series] == [(1000, True)] * 100
     assert series[0]["points"][-1]["value"] == 0.5

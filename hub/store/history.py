@@ -48,6 +48,8 @@ class Point:
 
 
 class History:
+    """Records readings and reads them back, from memory and the store alike."""
+
     def __init__(self, store: Store, clock: Clock, time: HistoryTime, thinned_until: list[int]) -> None:
         self._store = store
         self._clock = clock
@@ -69,7 +71,12 @@ class History:
     async def open(cls, store: Store, clock: Clock) -> "History":
         """The time since the last hub's record ends becomes a gap."""
         time = await store.get(_KIND, "time", HistoryTime) or HistoryTime()
-        history = cls(store, clock, time, await store.get(_KIND, "thinned_until", list[int]) or [0] * len(STAGES))
+        thinned_until = await store.get(_KIND, "thinned_until", list[int])
+        if thinned_until is None:  # what format 1 has thinned already stays as it is
+            hourly_until = await store.get(_KIND, "hourly_until", int) or 0
+            today = int(clock.wall()) // DAY * DAY if hourly_until else 0
+            thinned_until = [today] * (len(STAGES) - 1) + [min(hourly_until, today)]
+        history = cls(store, clock, time, thinned_until)
         reached = await store.get(HUB_RECORDS, _COMPLETE_UNTIL, float)
         if reached is None:  # a new store, or one of format 1
             reached = await history._one("SELECT max(at) / 1000.0 FROM history WHERE at <= ?", clock.wall() * 1000)

@@ -1,8 +1,10 @@
 """History through busy years, wrong clocks and time spent off."""
 
+import shutil
 import sqlite3
 from asyncio import sleep
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -157,6 +159,23 @@ async def test_busy_readings_give_way_and_a_quiet_one_keeps_every_change(home, d
     assert len(meter) == 6 + 1 and (meter[0].value, meter[0].low, meter[0].high) == (300, 0, 999)
     assert [each.value for each in flapping] == [True, False] * 48
     assert sum(1 + each.left_out for each in flapping) == DAY // 60
+
+
+async def test_an_upgrade_thins_nothing_that_the_release_had_kept(home, monkeypatch):
+    monkeypatch.setattr("hub.store.history.STAGES", [stage._replace(bytes_a_day=1) for stage in thinning.STAGES])
+    shutil.copytree(Path(__file__).parents[2] / "fixtures/format-1", home.directory, dirs_exist_ok=True)
+    with closing(sqlite3.connect(home.directory / "state/engine.db")) as database, database:
+        [(last,)] = database.execute("SELECT max(at) FROM history")
+        old = [(last - 100 * DAY * 1000 + turn * 60_000, turn % 2) for turn in range(100)]
+        database.executemany("INSERT INTO history VALUES (?, 1, ?, NULL, NULL)", old)
+        query = "SELECT entity, property, at / 1000.0, value FROM history JOIN series ON series = id"
+        rows = database.execute(query).fetchall()
+    Contact(home.house.room("hall"), "new_door")
+    await home.start(at="2026-03-17 12:00", check_clock_every=900)
+    await sleep(16 * MINUTE)
+    keys = {row[:2] for row in rows}
+    read = [(*key, each.at, each.value) for key in keys for each in await home.hub.history.read(key, 0, 2e9)]
+    assert len(rows) > len(old) and set(rows) <= set(read)
 
 
 @pytest.mark.parametrize("usage", [(288, 288, 288 * 38), (5760, 0, 5760 * 14), (500, 250, 13_000), (100, 0, 5000)])

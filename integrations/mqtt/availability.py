@@ -73,6 +73,8 @@ class Availability:
         """Each is told the instant of a change, and whether the word was retained."""
         self._said: dict[Source, bool] = {}
         self._only_retained: set[Source] = set()
+        self._before_loss: dict[Source, bool] | None = None
+        self._settled = False
 
     def hear(self, payload: Payload) -> None:
         for source in self.rule.sources:
@@ -80,14 +82,34 @@ class Availability:
                 self._take(source, online, payload)
 
     def reset(self, connected: bool, now: float) -> None:
+        if self.rule.mode == "all" and self._said:
+            self._before_loss = (self._before_loss or {}) | self._said
+        self._settled = False
         self._said.clear()
         self._only_retained.clear()
         self._become(connected and not self.rule.sources, now, False)
+
+    def settle(self, now: float) -> None:
+        """All that the broker has retained is in."""
+        self._settled = True
+        if self._before_loss and self._said:
+            self._recall_the_silent()
+            self._become(all(map(self._said.get, self.rule.sources)), now, True)
+
+    def _recall_the_silent(self) -> None:
+        """A broker may forget at a restart. A bridge then says again that it is online, but not that its devices are.
+
+        So once one source has spoken, the others stand by what they said before the connection was lost.
+        """
+        if self._settled and self._before_loss:
+            self._said = self._before_loss | self._said
+            self._before_loss = None
 
     def _take(self, source: Source, online: bool, payload: Payload) -> None:
         if self._said.get(source) != online:
             self._said[source] = online
             self._on_news(payload.topic)
+        self._recall_the_silent()
         # A live word after a retained one is a reconnection. What the device was asked before then never reached it.
         reconnected = online and not payload.retained and source in self._only_retained
         (self._only_retained.add if payload.retained else self._only_retained.discard)(source)

@@ -1,5 +1,6 @@
 """Ties the connection, the two discoveries and the registry together, and sends the hub's commands."""
 
+import asyncio
 import contextlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -32,6 +33,8 @@ from integrations.wire.mqtt import REFUSED_LOGIN, UNTRUSTED, Broker, MqttConnect
 from integrations.wire.mqtt_packets import Message
 from integrations.wire.mqtt_settings import configured_broker
 
+SECOND_BIRTH_SECONDS = 10  # after a broker's restart, by when the other clients have reconnected too
+
 
 class Sender(ImmediateExecutor):
     id = "mqtt.executor"
@@ -57,7 +60,8 @@ class Mqtt(Plugin):
         manifest = load_static_manifest(Path(__file__).parent)
         self._registry, self._connect = Registry(manifest.id), connect
         self._running = contextlib.AsyncExitStack()
-        self._born = self._lost = False
+        self._born = self._lost = self._was_lost = False
+        self._second_birth: asyncio.TimerHandle | None = None
         controller = DirectController("mqtt.controller", manifest.id, manifest.implements)
         super().__init__(manifest, [self._registry], [controller], [Sender(self._registry)])
 
@@ -100,6 +104,7 @@ class Mqtt(Plugin):
         self._connection.subscribe(*self._discovery.filters, *self._tasmota.filters)
         self._connection.start()
         running.callback(registry.set_connected, False)
+        running.callback(self._cancel_second_birth)
         running.push_async_callback(self._connection.stop)
         if "host" not in settings:
             running.callback(handover.leave, context.data_dir, registry)
@@ -144,12 +149,14 @@ class Mqtt(Plugin):
                     break
 
     def _up(self) -> None:
+        self._was_lost = self._lost
         self._born = self._lost = False
         self._registry.set_connected(True)
         self._context.report_health(None)
 
     def _down(self, cause: str) -> None:
         self._born = False
+        self._cancel_second_birth()
         self._registry.set_connected(False)
         if not self._lost or cause.startswith((REFUSED_LOGIN, UNTRUSTED)):  # one loss is told once, however it goes on
             self._context.report_health(f"The broker at {self._connection.broker} cannot be reached: {cause}.")
@@ -159,10 +166,21 @@ class Mqtt(Plugin):
         self._discovery.settle()
         if not self._born:  # only now, or the answers to it could come before the hub listens
             self._born = True
+            self._registry.settle()
             if "host" not in self._context.settings:
                 handover.take(self._context.data_dir, self._registry)
-            with contextlib.suppress(ConnectionError):
-                self._connection.publish(self._discovery.status_topic, "online")
+            elif self._was_lost:  # a bridge that reconnects after the hub misses the first
+                self._second_birth = asyncio.get_running_loop().call_later(SECOND_BIRTH_SECONDS, self._announce_birth)
+            self._announce_birth()
+
+    def _announce_birth(self) -> None:
+        with contextlib.suppress(ConnectionError):
+            self._connection.publish(self._discovery.status_topic, "online")
+
+    def _cancel_second_birth(self) -> None:
+        if self._second_birth:
+            self._second_birth.cancel()
+            self._second_birth = None
 
     def _overrun(self, topic_filter: str) -> None:
         if self._discovery.claims(topic_filter) and (narrower := self._discovery.narrower(topic_filter)):

@@ -66,6 +66,12 @@ class Registry(Mirror):
             for entity in self.live.values():
                 entity.forget(now)
 
+    def settle(self) -> None:
+        """All that the broker had retained when this connection began is in."""
+        now = self.clock.now()
+        for availability in self._availabilities.values():
+            availability.settle(now)
+
     def replace(self, owner: str, blueprints: Sequence[Blueprint]) -> None:
         """Make these the owner's entities. One that another owner has changes hands."""
         before = self._owned.pop(owner, ())

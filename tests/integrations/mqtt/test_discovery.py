@@ -224,6 +224,36 @@ async def test_availability_is_learned_anew_after_the_broker_was_lost(rig):
     assert rig.take_sent() == [("homeassistant/status", "online")]
 
 
+@pytest.mark.parametrize("bridge_is_first", [True, False])
+async def test_a_bridges_devices_stand_by_their_last_word_if_the_broker_forgot_it(rig, bridge_is_first):
+    names = "alive", "dead", "died_meanwhile"
+    for name in names:
+        rig.announce("switch", name, availability=[{"topic": "bridge"}, {"topic": f"{name}/up"}], avty_mode="all")
+        rig.say(f"{name}/up", "offline" if name == "dead" else "online")
+    rig.say("bridge", "online")
+    rig.disconnect()
+    rig.say("died_meanwhile/up", "offline", retain=True)
+    if bridge_is_first:
+        rig.say("bridge", "online", retain=True)
+    rig.connect()
+    if not bridge_is_first:
+        assert not any(rig.value(name, "available") for name in names)
+        rig.say("bridge", "online", retain=True)
+    assert [rig.value(name, "available") for name in names] == [True, False, False]
+
+
+async def test_the_birth_is_repeated_once_for_those_who_reconnect_after_the_hub(rig):
+    rig.take_sent()
+    await asyncio.sleep(60)
+    assert rig.take_sent() == []
+    for _ in range(2):
+        rig.disconnect()
+        rig.connect()
+    rig.take_sent()
+    await asyncio.sleep(60)
+    assert rig.take_sent() == [("homeassistant/status", "online")]
+
+
 async def test_only_a_live_message_with_the_key_makes_a_reading_younger(rig):
     rig.say("tank", {"level": 40}, retain=True)
     rig.announce("sensor", "tank", value_template="{{ value_json.level }}", state_class="measurement", expire_after=60)

@@ -29,7 +29,7 @@ from hub.commands.budgets import HOUR, Spending
 from hub.commands.claims import Claim, conflict, winner_over
 from hub.commands.command import SECURED_YIELD, Command, Parameters, Verdict, Yielding
 from hub.commands.device import DeviceState
-from hub.commands.machine import BUSY_FOR, OPEN, OUTGOING, CommandState, Landing, Phase, Traits, reason_of
+from hub.commands.machine import BUSY_FOR, FADE_PAUSE, OPEN, OUTGOING, CommandState, Landing, Phase, Traits, reason_of
 from hub.plugins.hosted import PluginFault
 from hub.plugins.registry import Capability
 from hub.reasons import Reason
@@ -170,16 +170,19 @@ def _for_person(case: Case, last: CommandState | None) -> tuple[Verdict, Clearan
     if not case.snapshot.value(command.entity_id, AVAILABLE):
         return unreachable(case.name), None
     # What is on its way can always be stopped.
-    stops_travel = (
-        last and last.phase is Phase.TRAVELLING and case.entity.properties.keys().isdisjoint(command.parameters)
-    )
-    if last and last.exclusive and not stops_travel:
+    stops = case.entity.properties.keys().isdisjoint(command.parameters)
+    if last and last.exclusive and not (stops and last.phase is Phase.TRAVELLING):
         return _under_way(case), None
     same = last if last and last.parameters == command.parameters else None
     if same and same.phase in OPEN and (same.traits.once or same.phase is Phase.TRAVELLING):
         return _pursuing(case, same), None
     if command.repeats and is_so(case.snapshot, command.entity_id, command.parameters, on_hearsay=True):
         return _assumed(case), None
+    if case.entity.toggles and not stops:  # a pulse would do the opposite
+        if verdict := _on_the_move(case, last, FADE_PAUSE):
+            return verdict, None
+        if is_so(case.snapshot, command.entity_id, command.parameters):
+            return Verdict(Reason.ALREADY_SO, f"{case.name} is {phrase(command.parameters)} already"), None
     return _admit(case, same if command.repeats else None, approved=False)
 
 
@@ -249,8 +252,8 @@ def _too_soon(case: Case, last: CommandState | None, ongoing: CommandState | Non
         return _pursuing(case, ongoing)
     if ongoing and device.activity == JAMMED and ongoing.tries >= pacing.MAX_FAILURES:
         return Verdict(Reason.JAMMED, f"setting {_what(case)} failed: it is jammed")
-    if device.busy_since is not None and now < device.busy_since + BUSY_FOR and not _may_interrupt(case, last):
-        return Verdict(Reason.BUSY, f"{case.name} is on the move", again_at=device.busy_since + BUSY_FOR)
+    if verdict := _on_the_move(case, last, case.handling.travel_seconds):
+        return verdict
     unheard = any(snapshot.value(command.entity_id, name) is None for name in command.parameters)
     resumed = command.terms is not None and command.terms.resumed
     if resumed and now < case.settled_at and unheard and command.parameters.items() <= device.state.items():
@@ -270,6 +273,18 @@ def _unproven(case: Case, last: CommandState | None) -> Verdict | None:
         return Verdict(Reason.NO_ANSWER, f"{case.name} has not answered a toggle, and a second might undo it")
     assumed = is_so(snapshot, command.entity_id, command.parameters, on_hearsay=True)
     return _assumed(case) if assumed and not is_so(snapshot, command.entity_id, command.parameters) else None
+
+
+def _on_the_move(case: Case, last: CommandState | None, after_a_person: float) -> Verdict | None:
+    """A device that a pulse would stop may be moving without a word for so many seconds after a person moved it."""
+    device = case.device
+    if device.busy_since is not None and not _may_interrupt(case, last):
+        until = device.busy_since + BUSY_FOR
+    elif device.moved_by_hand_at is not None and case.entity.toggles and case.handling.travel_seconds:
+        until = device.moved_by_hand_at + after_a_person
+    else:
+        return None
+    return Verdict(Reason.BUSY, f"{case.name} is on the move", again_at=until) if case.snapshot.now < until else None
 
 
 def _may_interrupt(case: Case, last: CommandState | None) -> bool:

@@ -318,8 +318,14 @@ class Dispatcher:
 
     def _tell_owner(self, entity_id: str, old: CommandState, new: CommandState, attempt: Attempt | None) -> None:
         in_doubt = new.told and not old.told
-        # A goal tells of its own failures. A person may have walked away, and a reversal is always worth a message.
-        failed = new.phase is Phase.REVERSED or (new.phase is Phase.JAMMED and new.actor.kind is ActorKind.PERSON)
+        # A goal tells of its own failures, unless the readings look right to it. A person may have walked away.
+        failed = new.phase is Phase.REVERSED or (
+            new.phase is Phase.JAMMED
+            and (
+                new.actor.kind is ActorKind.PERSON
+                or new.parameters.items() <= self._tracker.devices[entity_id].state.items()
+            )
+        )
         if not (in_doubt or (failed and new.phase is not old.phase)):
             return
         name, journal = self._runtime.world.layout.name(entity_id), self._runtime.journal

@@ -336,7 +336,7 @@ def _late_answer(state: CommandState, event: Event) -> CommandState:
 def _jammed(state: CommandState, event: Event) -> CommandState:
     failed = state._replace(failures=state.failures + 1)
     retry_at = math.inf if failed.failures >= pacing.MAX_FAILURES else _retry_at(state, event.at)
-    return _end(failed, Phase.JAMMED, retry_at, "it is jammed")
+    return _end(failed, Phase.JAMMED, retry_at, "it jammed")
 
 
 def _opposed(state: CommandState, event: Event) -> CommandState:
@@ -395,7 +395,7 @@ def _no_evidence(state: CommandState, event: Event) -> CommandState:
 def _fell_short(state: CommandState, event: Event) -> CommandState:
     """It was on its way, and has stopped somewhere else than it was sent."""
     if state.busy:
-        return _end(state._replace(failures=pacing.MAX_FAILURES), Phase.JAMMED, math.inf, "it is jammed on its way")
+        return _end(state._replace(failures=pacing.MAX_FAILURES), Phase.JAMMED, math.inf, "it jammed on its way")
     if state.landing is Landing.NEAR:
         return _achieved(state, event)
     if state.landing is Landing.PAST and state.failures + 1 >= pacing.MAX_FAILURES:

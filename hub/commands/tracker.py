@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 
-from engine_sdk import ACTIVITY, AVAILABLE, JAMMED, EntityV1, EvidenceGrade, Handling, ObservationV1, Value
+from engine_sdk import ACTIVITY, AVAILABLE, IDLE, JAMMED, EntityV1, EvidenceGrade, Handling, ObservationV1, Value
 from hub.commands import pacing
 from hub.commands.attribution import BOOT_WINDOW, RETURN_WINDOW, Change, Finding, Mover, is_busy, who_moved
 from hub.commands.device import DeviceState
@@ -191,7 +191,7 @@ class DeviceTracker:
             self._on_event(entity.id, commands[-1], finding.event)
             commands = device.sent()
         latest, specs = commands[-1], entity.properties
-        if latest.answered_at is not None or latest.phase is Phase.RECORDING or is_busy(device.activity):
+        if latest.answered_at is not None or latest.phase is Phase.RECORDING or device.activity not in (None, IDLE):
             return False
         asked = [name for name in latest.parameters if name in specs]
         if not all(specs[name].same(state.get(name), latest.parameters[name]) for name in asked):

@@ -142,14 +142,34 @@ async def test_a_door_that_a_person_has_closed_since_is_closed_again_the_next_ti
     assert (len(sent(door)), door.position) == (2, 0)
 
 
-async def test_a_door_that_a_person_is_opening_gets_no_pulse_on_its_way(home):
-    door = GarageDoor(home.house, "garage", one_button=True, position=0)
+@pytest.mark.parametrize("reports", DOORS)
+async def test_a_door_that_a_person_is_opening_gets_no_pulse_on_its_way(home, reports):
+    door = GarageDoor(home.house, "garage", one_button=True, position=0, **DOORS[reports])
     await home.start(f"{SHUT}\nurgent = true")
     door.by_hand(open=True)
     await sleep(14)
     assert sent(door) == []
-    await sleep(MINUTE)
+    await sleep(2 * MINUTE)
     assert (len(sent(door)), door.position) == (1, 0)
+
+
+async def test_an_owner_who_asks_an_open_door_to_open_sends_no_pulse(home):
+    door = GarageDoor(home.house, "garage", one_button=True)
+    await home.start()
+    [result] = (await home.ask("devices.set", name="garage", words=["open"]))["results"]
+    assert (result["result"], sent(door)) == ("reported", [])
+
+
+async def test_an_owners_command_does_not_turn_back_a_door_that_is_going_their_way(home):
+    door = GarageDoor(home.house, "garage", one_button=True)
+    await home.start()
+    door.by_hand(open=False)
+    await sleep(3)
+    with pytest.raises(Refusal):
+        await home.ask("devices.set", name="garage", words=["closed"])
+    assert sent(door) == []
+    await home.ask("devices.set", name="garage", words=["stop"])
+    assert sent(door) == [{"stop": True}]
 
 
 async def test_an_owner_who_asks_twice_sends_one_pulse(home):

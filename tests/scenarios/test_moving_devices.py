@@ -5,7 +5,7 @@ from asyncio import sleep
 
 import pytest
 
-from integrations.simulator import Cover, Faults, Lamp, Lock, Thermostat, Valve
+from integrations.simulator import Cover, Faults, GarageDoor, Lamp, Lock, Thermostat, Valve
 from tests.support.home import HOUR, MINUTE, sent
 
 pytestmark = pytest.mark.virtual
@@ -180,6 +180,15 @@ async def test_a_jam_is_named_told_once_and_tried_three_times_at_most(home, kind
     assert 1 <= len(sent(device)) <= 3
     assert (await code(home), await home.journal("moved")) == ("jammed", [])
     assert [message.kind for message in home.messages] == ["goal_degraded"]
+
+
+@pytest.mark.parametrize("kind", [Valve, GarageDoor])
+async def test_a_jam_on_the_way_to_open_is_told_although_it_reads_open(home, kind):
+    device = kind(home.house, "it", position=0, travel=10, jam_next=1, **ACTIVITY)
+    await home.start('[goal]\nmaintain = "it.open"\nallow = ["high_risk"]')
+    await sleep(HOUR)
+    assert (device.position, len(home.messages)) == (50, 1)
+    assert "jam" in home.messages[0].text
 
 
 async def test_a_lock_that_jams_once_is_locked_at_the_second_try(home):

@@ -27,6 +27,8 @@ class Run(NamedTuple):
     announce: bool = False
     """The owner is to hear when it has ended."""
     urgent: bool = False
+    presumed: bool = False
+    """It was worked out from a store of format 1, which does not say whether a relay drives a lamp."""
 
 
 class PastRun(NamedTuple):
@@ -98,6 +100,11 @@ class DeviceState:
             self.past_runs = tuple(runs)
         if self.run and not self.run.ending:  # one that is ending stays until its end has been told
             self.run = None
+
+    def last_run(self) -> PastRun | None:
+        """The run with whose end it last came to rest. None if it had been started in any other way."""
+        last = self.past_runs[-1] if self.past_runs else None
+        return last if last and last.end == self.duty.seen_resting_at else None
 
     def run_time(self, actor: Actor, since: float, now: float) -> tuple[float, bool]:
         """The seconds that it has run for the actor since an instant, and whether it still does."""

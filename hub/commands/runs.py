@@ -64,6 +64,18 @@ class RunSupervisor:
             return
         self._set(entity_id, new)
 
+    def powered_up(self, entity_id: str) -> None:
+        """If a power-up has undone the end of a goal's run, that run is to end again."""
+        runtime, device = self._runtime, self._tracker.devices[entity_id]
+        last, entity = device.last_run(), runtime.world.layout.entities[entity_id]
+        if not (last and device.duty.running and last.actor_name in self._goals().movers(entity_id)):
+            return
+        capability = self._stoppable(entity)
+        acting = runtime.modes.mode.name is not AutonomyModeV1.OBSERVE
+        if capability and acting and device.run is None and self._tracker.handling(entity).must_be_stopped:
+            self._set(entity_id, Run(Actor.of_goal(last.actor_name), capability.spec.rest, "a power-up started it"))
+            self._queue.wake([entity_id])
+
     def drop(self, entity_id: str) -> None:
         """The entity is no longer the hub's to stop."""
         if self._tracker.devices[entity_id].run:
@@ -93,7 +105,11 @@ class RunSupervisor:
     def _concerns(self, entity_id: str, device: DeviceState) -> bool:
         layout = self._runtime.world.layout
         entity = layout.entities.get(entity_id)
-        return bool((device.run and device.run.ending) or (entity and layout.settings(entity).max_on))
+        run = device.run
+        return bool((run and (run.ending or run.presumed)) or (entity and layout.settings(entity).max_on))
+
+    def _stoppable(self, entity: EntityV1) -> Capability | None:
+        return next((each for each in self._runtime.registry.capabilities(entity) if each.spec.rest), None)
 
     def _set(self, entity_id: str, run: Run | None) -> None:
         self._tracker.devices[entity_id].run = run
@@ -106,7 +122,9 @@ class RunSupervisor:
         entity = runtime.world.layout.entities.get(entity_id)
         if device is None or entity is None or runtime.modes.mode.name is AutonomyModeV1.OBSERVE:
             return
-        capability = next((each for each in runtime.registry.capabilities(entity) if each.spec.rest), None)
+        if device.run and device.run.presumed and not self._tracker.handling(entity).must_be_stopped:
+            self.drop(entity_id)
+        capability = self._stoppable(entity)
         limits, now = runtime.world.layout.settings(entity), runtime.clock.now()
         limit_at = device.duty.must_stop_at(limits) if capability else math.inf
         if capability and now >= limit_at:

@@ -229,6 +229,8 @@ class CommandService:
                 verdict = verdict._replace(again_at=snapshot.now + wait_for_answer(attempt.state) + 0.05)
         elif verdict.code is Reason.ALREADY_SO and terms and terms.on_release and not _is_held(case):
             self._runs.begin(command.actor, entity_id, terms)
+        elif verdict.code is Reason.ALREADY_SO and command.actor.kind is ActorKind.PERSON and not command.repeats:
+            self._moved(entity_id, Mover.PERSON, command.parameters, dict(device.state), command.actor)
         elif (last := device.command(case.claim.domain)) and last.phase in OUTGOING:
             self._dispatcher.attempts[last.id].awaited = True
         return verdict
@@ -358,6 +360,8 @@ class CommandService:
             stops = device.run.on_release.items() <= values.items()
             if not (stops and person):  # a stop that was only sent leaves the run to be ended, should it get lost
                 self._runs.drop(entity_id)
+        if mover is Mover.POWER_UP:
+            self._runs.powered_up(entity_id)
         self._tracker.save(entity_id)
         if mover is Mover.PERSON and device.commands and device.commands[-1].actor.goal_id:
             self.withdraw(device.commands[-1].actor, entity_id)  # a goal that does not yield will stand by it again

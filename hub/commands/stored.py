@@ -49,6 +49,7 @@ class StoredRun:
     ending: str = ""
     announce: bool = False
     urgent: bool = False
+    presumed: bool = False
 
 
 @dataclass(slots=True)
@@ -107,7 +108,7 @@ class DeviceRecord(Storable):
             commands=[_stored_command(each) for each in commands],
             moved_by_hand_at=device.moved_by_hand_at,
             heard_at=device.heard_at,
-            run=run and StoredRun(str(run.actor), run.on_release, run.ending, run.announce, run.urgent),
+            run=run and StoredRun(str(run.actor), run.on_release, run.ending, run.announce, run.urgent, run.presumed),
             past_runs=[(each.actor_name, each.start, each.end) for each in device.past_runs],
             answer_time=device.answer_time,
             reports_travel=device.reports_travel,
@@ -131,7 +132,7 @@ def device_from(stored: StoredDevice) -> DeviceState:
         commands=[_command_from(each) for each in stored.commands],
         moved_by_hand_at=stored.moved_by_hand_at,
         heard_at=stored.heard_at,
-        run=Run(Actor.parse(run.actor), run.on_release, run.ending, run.announce, run.urgent) if run else None,
+        run=run and Run(Actor.parse(run.actor), run.on_release, run.ending, run.announce, run.urgent, run.presumed),
         past_runs=tuple(PastRun(*each) for each in stored.past_runs),
         answer_time=stored.answer_time,
         reports_travel=stored.reports_travel,

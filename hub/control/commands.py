@@ -96,6 +96,8 @@ async def carry_out(hub: Hub, command: Command) -> Json:
     """Submit a person's command and say what came of it. Raises a `Refusal` if it was not sent, or failed."""
     hub.heart.catch_up(hub.heart.movers(command.entity_id))
     verdict = hub.commands.submit(command)
+    if verdict.code is Reason.ALREADY_SO:
+        return _result(hub, command, "reported", verdict.text)
     if verdict.code not in _ON_ITS_WAY:
         raise Refusal(Cause.NOT_PERMITTED, hub.with_end(verdict.text, verdict.until))
     state, confirmed = await hub.commands.outcome(command)

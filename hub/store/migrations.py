@@ -103,7 +103,8 @@ def _run(entity_id: str, records: Records) -> Json | None:
     source, record = records["goal"][goal_id]["source"], records["record"][goal_id]
     wanted = any(each["entity_id"] == entity_id and each["needed"] and not each["rests"] for each in record["claims"])
     ends = record["regulating"] or ("maintain" in source and "using" in source) or "otherwise" in source
-    return {"actor": last["actor"], "on_release": _STOPS[last["family"]]} if wanted and ends and record["on"] else None
+    run = {"actor": last["actor"], "on_release": _STOPS[last["family"]], "presumed": True}
+    return run if wanted and ends and record["on"] else None
 
 
 def _command(effort: Json, sent: list[Json], keepsake: Json | None) -> Json:

@@ -32,3 +32,9 @@ class LifecycleEventV1:
     """A whole sentence for the owner."""
     goal_id: str | None = None
     urgent: bool = False
+    to: tuple[str, ...] = ()
+    """The people that it is for. With none it is for the whole house."""
+    repeats: bool = False
+    """It says again what an earlier alert of its goal said, so only the latest such event matters."""
+    test: bool = False
+    """The owner asked for it, to see whether messages arrive."""

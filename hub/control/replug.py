@@ -49,6 +49,8 @@ async def replug(hub: Hub, name: str, table: Mapping[str, Any] | None) -> None:
             await hub.store.commit()  # its cursors, for the plugin that follows it
         await hub.host.unload(name)
         hub.settings = settings
+        if wanted is None and name in hub.host.catalog:
+            await forwarding.forget_cursors([hub.host.catalog[name]], hub.store)
         if wanted is not None and (hosted := hub.host.load(name, wanted)):
             await start_plugin(hub, hosted)
     if why := hub.host.refused.get(name):

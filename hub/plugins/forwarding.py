@@ -2,11 +2,14 @@
 
 import asyncio
 import contextlib
+import functools
+from collections.abc import Iterable
 
 from engine_sdk import LifecycleEventV1, LifecycleObserver, Milestone
+from hub.plugins.catalog import Installed
 from hub.plugins.hosted import Hosted, PluginFault
 from hub.store.chain import Kind
-from hub.store.journal import Journal
+from hub.store.journal import Journal, event_of
 from hub.store.store import Store
 
 KIND = "cursor"
@@ -15,20 +18,31 @@ CALL_SECONDS = 60.0
 FIRST_RETRY, LONGEST_RETRY = 5.0, 600.0
 
 
+async def forget_cursors(turned_off: Iterable[Installed], store: Store) -> None:
+    """So that turning one of these on does not replay the time when it was off."""
+    cursors = await store.load(KIND, int)
+    for id in (id for each in turned_off if each.manifest for id in each.manifest.lifecycle_observers):
+        if id in cursors:
+            store.put(KIND, id, None)
+            await store.commit()
+
+
 class EventForwarder:
+    """Offers one observer each milestone until it has taken it. A fault is retried ever more slowly."""
+
     def __init__(
         self, hosted: Hosted, observer: LifecycleObserver, cursor: int | None, journal: Journal, store: Store
     ) -> None:
         self._hosted, self._observer, self._journal, self._store = hosted, observer, journal, store
-        self._news, self._urgent = asyncio.Event(), asyncio.Event()
+        self._news, self._pressing = asyncio.Event(), asyncio.Event()
         self._cursor = journal.last_sequence if cursor is None else cursor  # a new observer hears no old news
         if cursor is None:
             store.put(KIND, observer.id, self._cursor)
 
     def _wake(self, event: LifecycleEventV1) -> None:
         self._news.set()
-        if event.urgent:
-            self._urgent.set()
+        if event.urgent or event.kind is Milestone.ALERT:  # neither waits for the next retry
+            self._pressing.set()
 
     async def run(self) -> None:
         self._journal.listeners.append(self._wake)
@@ -41,12 +55,12 @@ class EventForwarder:
         pause = FIRST_RETRY
         while True:
             self._news.clear()
-            self._urgent.clear()
+            self._pressing.clear()
             try:
                 more = await self._deliver()
             except PluginFault:
                 with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self._urgent.wait(), pause)
+                    await asyncio.wait_for(self._pressing.wait(), pause)
                 pause = min(2 * pause, LONGEST_RETRY)
                 continue
             pause = FIRST_RETRY
@@ -58,19 +72,12 @@ class EventForwarder:
         batch = await read(BATCH, after=self._cursor, kinds=kinds)
         if not batch:
             return False
-        # An urgent one does not queue behind a backlog. It comes again in its turn, with the same number.
-        ahead = await read(BATCH, after=batch[-1].sequence, kinds=kinds, urgent=True) if len(batch) == BATCH else []
-        events = [
-            LifecycleEventV1(
-                each.sequence,
-                Milestone(each.body["milestone"]),
-                each.at,
-                each.body["text"],
-                each.goal,
-                each.body["urgent"],
-            )
-            for each in (*batch, *ahead)
-        ]
+        entries = {each.sequence: each for each in batch}
+        if len(batch) == BATCH:
+            # Neither an urgent one nor an alert queues behind a backlog. It comes again in its turn, with its number.
+            ahead = functools.partial(read, BATCH, after=batch[-1].sequence, kinds=kinds)
+            entries |= {each.sequence: each for each in (*await ahead(urgent=True), *await ahead(alerts=True))}
+        events = [event_of(entries[sequence]) for sequence in sorted(entries)]
         await self._hosted.run(CALL_SECONDS, self._observer.observe, events)
         self._cursor = batch[-1].sequence
         self._store.put(KIND, self._observer.id, self._cursor)

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,6 +35,21 @@ class Entry:
         if named := self.body.get("actor"):
             return Actor.parse(named)
         return _usual_actor(self.kind, self.goal)
+
+
+def event_of(milestone: Entry) -> LifecycleEventV1:
+    body = milestone.body
+    return LifecycleEventV1(
+        milestone.sequence,
+        Milestone(body["milestone"]),
+        milestone.at,
+        body["text"],
+        milestone.goal,
+        body["urgent"],
+        tuple(body.get("to", ())),
+        body.get("repeats", False),
+        body.get("test", False),
+    )
 
 
 def _usual_actor(kind: str, goal: str | None) -> Actor:
@@ -78,18 +93,28 @@ class Journal:
         """Record an operation. `deed` is the rest of a sentence that begins with the actor."""
         self.say(Kind.OWNER, f"{actor.title} {deed}.", goal, entity, actor)
 
-    def announce(self, milestone: Milestone, text: str, goal: str | None = None, urgent: bool = False) -> None:
+    def announce(
+        self,
+        milestone: Milestone,
+        text: str,
+        goal: str | None = None,
+        urgent: bool = False,
+        *,
+        to: Sequence[str] = (),
+        repeats: bool = False,
+        test: bool = False,
+    ) -> None:
         """A sentence that lifecycle observers also get, once it is on disk."""
         text = text[:MAX_TEXT]
         log.log(logging.DEBUG if milestone is Milestone.GOAL_ADDED else logging.INFO, "%s", printable(text))
-        sequence = self.write(
-            Kind.MILESTONE, {"milestone": milestone, "text": text, "urgent": urgent}, goal, vital=urgent
-        )
+        body: dict[str, Any] = {"milestone": milestone, "text": text, "urgent": urgent}
+        body |= {key: value for key, value in (("to", list(to)), ("repeats", repeats), ("test", test)) if value}
+        sequence = self.write(Kind.MILESTONE, body, goal, vital=urgent)
         self._store.commit(vital=urgent)
         if sequence is None:
             return
         for listener in self.listeners:
-            listener(LifecycleEventV1(sequence, milestone, self._clock.wall(), text, goal, urgent))
+            listener(event_of(Entry(sequence, self._clock.wall(), Kind.MILESTONE, goal, None, body)))
 
     def _tell_of_fault(self, fault: str | None) -> None:
         if fault is None:
@@ -108,6 +133,7 @@ class Journal:
         goals: Collection[str] = (),
         entities: Collection[str] = (),
         urgent: bool = False,
+        alerts: bool = False,
     ) -> list[Entry]:
         """The first entries `after` a sequence number, else the last ones; oldest first either way.
 
@@ -121,12 +147,14 @@ class Journal:
                    OR goal IN (SELECT value FROM json_each(:goals))
                    OR entity IN (SELECT value FROM json_each(:entities)))
               AND (NOT :urgent OR json_extract(body, '$.urgent'))
+              AND (NOT :alerts OR json_extract(body, '$.milestone') = 'alert')
             ORDER BY sequence {"DESC" if after is None else "ASC"} LIMIT :limit"""
         sets = {"kinds": kinds, "goals": goals, "entities": entities}
         values = {name: json.dumps(list(members)) for name, members in sets.items()}
         async with self._store.reading() as reader:
             rows = await reader.execute_fetchall(
-                query, values | {"after": after or 0, "until": until, "urgent": urgent, "limit": limit}
+                query,
+                values | {"after": after or 0, "until": until, "urgent": urgent, "alerts": alerts, "limit": limit},
             )
         entries = (Entry(n, at, kind, goal, entity, json.loads(body)) for n, at, kind, goal, entity, body in rows)
         return sorted(entries, key=lambda entry: entry.sequence)

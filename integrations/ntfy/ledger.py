@@ -3,14 +3,23 @@
 import contextlib
 import json
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from engine_sdk import LifecycleEventV1, artifact_sha256
 
 MAX_REMEMBERED = 1000
 
 _log = logging.getLogger(__name__)
+
+
+class Copy(NamedTuple):
+    """An event on its way to one topic."""
+
+    event: LifecycleEventV1
+    address: str
+    """The topic, or nothing for the house's own."""
 
 
 class Allowance:
@@ -28,33 +37,35 @@ class Allowance:
     def seconds_until(self, level: float) -> float:
         return max(level - self.left(), 0) * self._seconds_each
 
-    def spend(self) -> None:
-        self.level = max(self.left() - 1, 0)
+    def spend(self, floor: float = 0) -> None:
+        self.level = max(self.left() - 1, floor)
 
 
 class Ledger:
     """Losing its file can repeat a message but never lose one, so a fault of the disk stops nothing."""
 
-    def __init__(self, file: Path, allowance: Allowance) -> None:
-        self._file, self.allowance = file, allowance
+    def __init__(self, file: Path, allowances: Mapping[str, Allowance]) -> None:
+        self._file = file
+        self._allowances = allowances
         self._delivered: dict[str, None] = {}  # the most recently seen last
         with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
             saved = json.loads(file.read_bytes())
             self._delivered = dict.fromkeys(saved["delivered"])
-            allowance.level, allowance.at = float(saved["allowance"]), float(saved["at"])
+            for name, allowance in allowances.items():
+                allowance.level, allowance.at = map(float, saved["allowances"][name])
 
-    def undelivered(self, events: Sequence[LifecycleEventV1]) -> list[LifecycleEventV1]:
-        marks = [_mark(each) for each in events]
+    def undelivered(self, copies: Sequence[Copy]) -> list[Copy]:
+        marks = [_mark(each) for each in copies]
         self._remember([mark for mark in marks if mark in self._delivered])  # an urgent one may outwait a long backlog
-        for mark in list(self._delivered)[: -max(MAX_REMEMBERED, len(events))]:
+        for mark in list(self._delivered)[: -max(MAX_REMEMBERED, len(copies))]:
             del self._delivered[mark]
-        return [event for event, mark in zip(events, marks, strict=True) if mark not in self._delivered]
+        return [copy for copy, mark in zip(copies, marks, strict=True) if mark not in self._delivered]
 
-    def record(self, events: Iterable[LifecycleEventV1]) -> None:
+    def record(self, copies: Iterable[Copy]) -> None:
         """One message has delivered these."""
-        self._remember(map(_mark, events))
-        self.allowance.spend()
-        saved = {"delivered": list(self._delivered), "allowance": self.allowance.level, "at": self.allowance.at}
+        self._remember(map(_mark, copies))
+        allowances = {name: (each.level, each.at) for name, each in self._allowances.items()}
+        saved = {"delivered": list(self._delivered), "allowances": allowances}
         try:
             self._file.parent.mkdir(parents=True, exist_ok=True)
             draft = self._file.with_suffix(".new")
@@ -69,6 +80,7 @@ class Ledger:
             self._delivered[mark] = None
 
 
-def _mark(event: LifecycleEventV1) -> str:
+def _mark(copy: Copy) -> str:
     """More than the sequence number, which a hub restored from a backup gives out again."""
-    return f"{event.sequence}:{artifact_sha256([round(event.at), event.text])[:8]}"
+    event = copy.event
+    return f"{event.sequence}:{artifact_sha256([round(event.at), event.text, *filter(None, [copy.address])])[:8]}"

@@ -52,28 +52,39 @@ _LABELS = {
 
 def compose(events: Sequence[LifecycleEventV1], spare_alerts: int, spare_milestones: int) -> list[Message]:
     """In the order to send them. Ordinary events are merged if they are many, or more than can be spared."""
-    alerts = [each for each in events if not each.urgent and each.kind is Milestone.ALERT]
+    tests = [each for each in events if each.test]
+    alerts = [each for each in events if not (each.urgent or each.test) and each.kind is Milestone.ALERT]
     milestones = [each for each in events if not each.urgent and each.kind is not Milestone.ALERT]
-    messages = [_single(each, Priority.URGENT) for each in events if each.urgent]
-    if len(alerts) <= max(min(MAX_SEPARATE_ALERTS, spare_alerts - len(messages)), 1):
-        messages += (_single(each, Priority.ALERT) for each in alerts)
-    else:
-        messages += _bundles(alerts)
+    messages = _alerts([each for each in events if each.urgent], Priority.URGENT)
+    singles = _alerts(alerts, Priority.ALERT)
+    messages += singles if len(singles) <= max(min(MAX_SEPARATE_ALERTS, spare_alerts), 1) else _bundles(singles)
+    if tests:
+        messages.append(_single(tests[-1], Priority.ALERT)._replace(events=tests))
     if len(milestones) <= max(min(MAX_SEPARATE_MILESTONES, spare_milestones - len(messages)), 1):
         return messages + [_single(each, Priority.MILESTONE) for each in milestones]
     return [*messages, _digest(milestones)]
+
+
+def _alerts(events: Sequence[LifecycleEventV1], priority: Priority) -> list[Message]:
+    """One message each, but of a goal's repeats that have piled up only the last."""
+    repeats: dict[str | None, list[LifecycleEventV1]] = {}
+    for event in (each for each in events if each.repeats):
+        repeats.setdefault(event.goal_id, []).append(event)
+    latest = [_single(pile[-1], priority)._replace(events=pile) for pile in repeats.values()]
+    return [*(_single(each, priority) for each in events if not each.repeats), *latest]
 
 
 def _single(event: LifecycleEventV1, priority: Priority) -> Message:
     return Message(priority, _cut(event.goal_id or "Engine Hub", MAX_TITLE_BYTES), _cut(event.text), [event])
 
 
-def _bundles(alerts: Sequence[LifecycleEventV1]) -> Iterator[Message]:
+def _bundles(alerts: Sequence[Message]) -> Iterator[Message]:
     """As many messages as it takes to keep every word."""
     while alerts:
-        lines = [_cut(each.text) for each in alerts]
+        lines = [each.text for each in alerts]
         count = max(_fitting(lines, MAX_TEXT_BYTES), 1)
-        yield Message(Priority.ALERT, "Alerts", "\n".join(lines[:count]), alerts[:count])
+        events = [event for each in alerts[:count] for event in each.events]
+        yield Message(Priority.ALERT, "Alerts", "\n".join(lines[:count]), events)
         alerts = alerts[count:]
 
 

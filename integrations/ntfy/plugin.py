@@ -7,22 +7,29 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from engine_sdk import LifecycleEventV1, Plugin, PluginContext, load_static_manifest
-from integrations.ntfy.ledger import Allowance, Ledger
-from integrations.ntfy.messages import Message, Priority, compose
+from integrations.ntfy.ledger import Allowance, Copy, Ledger
+from integrations.ntfy.messages import MAX_SEPARATE_ALERTS, Message, Priority, compose
 from integrations.ntfy.server import NotDelivered, Server, configured_server
 
 REQUEST_BURST, REQUEST_SECONDS = 55, 5  # a server allows 60, then one every 5 s
-DAILY_BURST, DAILY_SECONDS = 30, 510  # under 200 in any day, which leaves 50 of ntfy.sh's 250 for urgent ones
-KEPT_FOR_ALERTS = 10
+# Alerts have an allowance that nothing else spends. Milestones get what all messages together leave of another.
+# That makes at most 200 in a day, which leaves 50 of ntfy.sh's 250 for urgent ones.
+ALERT_BURST, SHARED_BURST, DAILY_SECONDS = 30, 20, 576
+TEST_BURST, TEST_SECONDS = 20, 3600
 PATIENCE_SECONDS = 40  # the hub allows a call 60 s
 LATE_SECONDS = 300
 
 
 class Notifier:
+    """The lifecycle observer. What it cannot send now, the hub offers again."""
+
     id = "ntfy.observer"
     _context: PluginContext
     _ledger: Ledger
     _requests: Allowance
+    _alerts: Allowance
+    _shared: Allowance
+    _tests: Allowance
 
     def __init__(self, plugin_id: str) -> None:
         self.plugin_id = plugin_id
@@ -32,36 +39,86 @@ class Notifier:
         self._context = context
         self._server = configured_server(context.settings, context.hub_dir)
         self._requests = Allowance(REQUEST_BURST, REQUEST_SECONDS, context.clock.now)
-        daily = Allowance(DAILY_BURST, DAILY_SECONDS, context.clock.wall)
-        self._ledger = Ledger(context.data_dir / "delivered.json", daily)
+        self._alerts = Allowance(ALERT_BURST, DAILY_SECONDS, context.clock.wall)
+        self._shared = Allowance(SHARED_BURST, DAILY_SECONDS, context.clock.wall)
+        self._tests = Allowance(TEST_BURST, TEST_SECONDS, context.clock.wall)
+        allowances = {"alerts": self._alerts, "shared": self._shared, "tests": self._tests}
+        self._ledger = Ledger(context.data_dir / "delivered.json", allowances)
 
     async def observe(self, events: Sequence[LifecycleEventV1]) -> None:
-        if not self._server:
+        """A topic that fails, or a message that must wait, holds up no other."""
+        if not (server := self._server):
             return
-        deadline, spare = self._context.clock.now() + PATIENCE_SECONDS, int(self._ledger.allowance.left())
-        for message in compose(self._ledger.undelivered(events), spare, spare - KEPT_FOR_ALERTS):
-            await self._await_turn(message.priority, deadline)
-            self._requests.spend()
-            await self._server.publish(self._title(message), message.text, message.priority)
-            self._ledger.record(message.events)
+        deadline = self._context.clock.now() + PATIENCE_SECONDS
+        faults: dict[str, NotDelivered] = {}
+        held: NotDelivered | None = None
+        for topic, message in self._waiting(server, events):
+            if topic in faults:
+                continue
+            if why := self._must_wait(message):
+                held = NotDelivered(why)
+                continue
+            await self._await_turn(deadline)
+            try:
+                await server.publish(topic, self._title(message), message.text, message.priority)
+            except NotDelivered as fault:
+                faults[topic] = fault
+            else:
+                self._spend(message)
+                self._ledger.record(_copy(each, topic, server) for each in message.events)
+        if trouble := next(iter(faults.values()), held):
+            raise trouble
 
-    async def _await_turn(self, priority: Priority, deadline: float) -> None:
-        """Only an urgent message waits here: any other would hold up an urgent one that came meanwhile."""
+    def _waiting(self, server: Server, events: Sequence[LifecycleEventV1]) -> list[tuple[str, Message]]:
+        """Each message with its topic, the most pressing first."""
+        copies = [_copy(event, topic, server) for event in events for topic in server.topics_for(event.to)]
+        by_topic: dict[str, list[LifecycleEventV1]] = {}
+        for copy in self._ledger.undelivered(copies):
+            by_topic.setdefault(copy.address or server.topic or "", []).append(copy.event)
+        spare = [int(each.left()) // max(len(by_topic), 1) for each in (self._alerts, self._shared)]
+        messages = [(topic, each) for topic, own in by_topic.items() for each in compose(own, *spare)]
+        return sorted(messages, key=lambda pair: -pair[1].priority)
+
+    def _allowance(self, message: Message) -> Allowance:
+        if message.priority is not Priority.ALERT:
+            return self._shared
+        return self._tests if message.events[0].test else self._alerts
+
+    def _must_wait(self, message: Message) -> str | None:
+        """Why, if it must. Only an urgent one waits within the call: any other would hold up one that comes."""
+        if message.priority is Priority.URGENT:
+            return None
+        if self._allowance(message).left() < 1 and message.events[0].test:
+            return "There have been many test messages, so the next is held back for a while."
+        # The server's own rate is shared too, and the last of it is kept for alerts.
+        needed = 1 if self._allowance(message) is self._alerts else 1 + MAX_SEPARATE_ALERTS
+        if self._allowance(message).left() < 1 or self._requests.left() < needed:
+            return "Ordinary notifications are held back for a while, to keep room for urgent ones."
+        return None
+
+    async def _await_turn(self, deadline: float) -> None:
         wait = self._requests.seconds_until(1)
-        if priority is not Priority.URGENT:
-            needed = 1 if priority is Priority.ALERT else 1 + KEPT_FOR_ALERTS
-            if wait or self._ledger.allowance.left() < needed:
-                raise NotDelivered("Ordinary notifications are held back for a while, to keep room for urgent ones.")
         if self._context.clock.now() + wait > deadline:
             raise NotDelivered("More notifications are waiting than the ntfy server takes at once.")
         await asyncio.sleep(wait)
+        self._requests.spend()
+
+    def _spend(self, message: Message) -> None:
+        self._shared.spend(floor=-ALERT_BURST)
+        if (own := self._allowance(message)) is not self._shared:
+            own.spend()
 
     def _title(self, message: Message) -> str:
         """A phone shows when a message came, so one that was held up says when it happened."""
-        clock, oldest = self._context.clock, min(each.at for each in message.events)
+        clock, events = self._context.clock, message.events
+        oldest = min((each.at for each in events if not (each.repeats or each.test)), default=events[-1].at)
         if not clock.trusted() or clock.wall() - oldest < LATE_SECONDS:
             return message.title
         return f"{message.title} ({datetime.fromtimestamp(oldest, ZoneInfo(self._context.place.timezone)):%a %H:%M})"
+
+
+def _copy(event: LifecycleEventV1, topic: str, server: Server) -> Copy:
+    return Copy(event, "" if topic == server.topic else topic)
 
 
 class Ntfy(Plugin):

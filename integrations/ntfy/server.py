@@ -3,7 +3,7 @@
 import asyncio
 import ipaddress
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -31,13 +31,22 @@ class NotDelivered(Exception):
 @dataclass(frozen=True, slots=True)
 class Server:
     url: str
-    topic: str = field(repr=False)
+    topic: str | None = field(repr=False)
+    """The house's."""
+    people: Mapping[str, str] = field(repr=False)
+    """Topics by name."""
     token: str | None = field(repr=False)
 
-    async def publish(self, title: str, text: str, priority: int) -> None:
+    def topics_for(self, people: Sequence[str]) -> list[str]:
+        """What is for nobody, or for someone with no topic, goes to the house's topic, or else to everyone's."""
+        house = [self.topic] if self.topic else list(self.people.values())
+        own = [self.people.get(name) for name in people]
+        return list(dict.fromkeys([*filter(None, own), *(house if not own or None in own else ())]))
+
+    async def publish(self, topic: str, title: str, text: str, priority: int) -> None:
         import aiohttp
 
-        body = encode({"topic": self.topic, "title": title, "message": text, "priority": priority})
+        body = encode({"topic": topic, "title": title, "message": text, "priority": priority})
         headers = {"Content-Type": "application/json"} | (
             {"Authorization": f"Bearer {self.token}"} if self.token else {}
         )
@@ -68,14 +77,25 @@ def _fault(status: int, content_type: str) -> str | None:
 def configured_server(settings: Mapping[str, Any], hub_dir: Path) -> Server | None:
     """None while no topic is set."""
     url = _checked_url(settings.get("server", DEFAULT_URL).strip())
+    topic, people = _topic(settings, hub_dir), {}
+    for name, table in settings.get("people", {}).items():
+        try:
+            if own := _topic(table, hub_dir):
+                people[name] = own
+        except ContractError as error:
+            raise ContractError(f"people.{name}: {error}") from None
+    return Server(url, topic, people, _secret(settings, "token_file", hub_dir)) if topic or people else None
+
+
+def _topic(settings: Mapping[str, Any], hub_dir: Path) -> str | None:
     if "topic" in settings and "topic_file" in settings:
         raise ContractError("set topic or topic_file, not both")
-    topic = _secret(settings, "topic_file", hub_dir) or settings.get("topic", "").strip()
+    topic: str = _secret(settings, "topic_file", hub_dir) or settings.get("topic", "").strip()
     if not topic:
         return None
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", topic):
         raise ContractError("a topic is 1 to 64 letters, digits, - or _, with no address in front")
-    return Server(url, topic, _secret(settings, "token_file", hub_dir))
+    return topic
 
 
 def _checked_url(url: str) -> str:

@@ -51,5 +51,5 @@ async def turn_off(visit: Visit) -> web.Response:
 
 @page.post(f"{HERE}/test")
 async def send_test(visit: Visit) -> web.Response:
-    visit.hub.journal.announce(Milestone.ALERT, "This is a test from your hub.")
+    visit.hub.journal.announce(Milestone.ALERT, "This is a test from your hub.", test=True)
     return visit.done("A test message is on its way.", HERE)

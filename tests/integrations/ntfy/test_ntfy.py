@@ -66,7 +66,7 @@ def sent(monkeypatch):
     """In place of the network, which cannot run on virtual time."""
     sent = []
 
-    async def publish(_, title, text, priority):
+    async def publish(_, topic, title, text, priority):
         sent.append((asyncio.get_running_loop().time(), priority, text))
 
     monkeypatch.setattr(server.Server, "publish", publish)
@@ -227,3 +227,62 @@ async def test_an_urgent_one_ahead_of_a_long_backlog_is_sent_once(tmp_path, sent
         await notifier.observe([*backlog[start : start + 200], urgent])
     assert [priority for _, priority, _ in sent] == [5] + [3] * 10
     assert (tmp_path / "state" / "engine.ntfy" / "delivered.json").stat().st_size < 30_000
+
+
+PEOPLE = {"parent": {"topic": "parents"}, "au_pair": {"topic": "helps"}}
+
+
+@pytest.mark.parametrize(
+    ("house", "to", "topics"),
+    [
+        ("home", (), ["home"]),
+        ("home", ("parent",), ["parents"]),
+        ("home", ("parent", "au_pair"), ["parents", "helps"]),
+        ("home", ("parent", "child", "lodger"), ["parents", "home"]),
+        ("", ("child",), ["parents", "helps"]),
+        ("", (), ["parents", "helps"]),
+    ],
+)
+async def test_a_person_gets_their_own_and_nothing_is_lost_for_want_of_a_topic(ntfy, house, to, topics):
+    await (await ntfy.start(topic=house, people=PEOPLE)).observe([replace(alert("Door"), to=to)])
+    assert [each["topic"] for each in ntfy.messages] == topics
+
+
+async def test_a_topic_that_is_refused_holds_up_no_other_and_repeats_none(ntfy):
+    batch, ntfy.answers = [replace(alert("Door"), to=("parent", "au_pair"))], [{"status": 403}]
+    with pytest.raises(NotDelivered):
+        await (await ntfy.start(people=PEOPLE)).observe(batch)
+    assert [each["topic"] for each in ntfy.messages] == ["helps"]
+    await (await ntfy.start(people=PEOPLE)).observe(batch)
+    assert [each["topic"] for each in ntfy.messages] == ["helps", "parents"]
+
+
+@pytest.mark.parametrize("urgent", [False, True])
+async def test_of_repeats_that_piled_up_only_the_last_is_sent(ntfy, urgent):
+    repeats = [replace(alert(f"At {degrees}", urgent), repeats=True) for degrees in range(1, 100)]
+    notifier, batch = await ntfy.start(), [alert("At 0", urgent), *repeats]
+    await notifier.observe(batch)
+    await notifier.observe(batch)
+    assert ntfy.texts == ["At 0", "At 99"]
+
+
+@pytest.mark.virtual
+@pytest.mark.parametrize("noise", [{"kind": Milestone.ALERT, "test": True}, {}], ids=["tests", "milestones"])
+async def test_neither_tests_nor_milestones_use_up_the_allowance_for_alerts(tmp_path, sent, noise):
+    notifier, waiting = await observer(tmp_path, server="http://127.0.0.1", topic="t"), []
+    for each in [*(replace(event("noise"), **noise) for _ in range(100)), *(alert("Door") for _ in range(30))]:
+        waiting.append(each)
+        with contextlib.suppress(NotDelivered):
+            await notifier.observe(waiting)
+    assert [text for *_, text in sent] == ["noise"] * 20 + ["Door"] * 30
+
+
+@pytest.mark.virtual
+async def test_alerts_and_milestones_together_stay_within_a_day_s_messages(tmp_path, sent):
+    notifier, waiting = await observer(tmp_path, server="http://127.0.0.1", topic="t"), []
+    for turn in range(24 * 12):
+        waiting = [*waiting[-20:], event("flap"), *([alert("Door")] if turn > 100 else [])]
+        with contextlib.suppress(NotDelivered):
+            await notifier.observe(waiting)
+        await asyncio.sleep(300)
+    assert 190 < len(sent) <= 200

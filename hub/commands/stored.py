@@ -118,7 +118,6 @@ class DeviceRecord(Storable):
 
 
 def device_from(stored: StoredDevice) -> DeviceState:
-    run = stored.run
     return DeviceState(
         state=stored.state,
         duty=Duty(
@@ -132,13 +131,17 @@ def device_from(stored: StoredDevice) -> DeviceState:
         commands=[_command_from(each) for each in stored.commands],
         moved_by_hand_at=stored.moved_by_hand_at,
         heard_at=stored.heard_at,
-        run=run and Run(Actor.parse(run.actor), run.on_release, run.ending, run.announce, run.urgent, run.presumed),
+        run=_run_from(stored.run) if stored.run else None,
         past_runs=tuple(PastRun(*each) for each in stored.past_runs),
         answer_time=stored.answer_time,
         reports_travel=stored.reports_travel,
         timer_ends_at=stored.timer_ends_at,
         warned=stored.warned,
     )
+
+
+def _run_from(run: StoredRun) -> Run:
+    return Run(Actor.parse(run.actor), run.on_release, run.ending, run.announce, run.urgent, run.presumed)
 
 
 def _stored_command(state: CommandState) -> StoredCommand:

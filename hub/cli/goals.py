@@ -22,6 +22,10 @@ def setup(files: tuple[Path, ...], activate: bool, prune: bool, rebind: bool) ->
 
 
 def print_previews(result: Json) -> None:
+    for declared in result.get("declarations", ()):
+        say(f"{declared['id']} ({declared['change']})")
+        field("is", declared["text"])
+        say()
     for goal in result["goals"]:
         say(f"{goal['id']} ({goal['change']}, version {goal['version']})")
         field("reads", ", ".join(goal["reads"]))
@@ -41,9 +45,12 @@ def _print_setup(result: Json) -> None:
         fate = "Retired" if result["activated"] else "To be retired"
         say(f"{fate}: {gone}." if result["pruned"] else f"Gone from the files, and active until --prune: {gone}.")
     changed = sum(goal["change"] != "unchanged" for goal in result["goals"])
-    if not result["goals"]:
+    declared = [each["id"] for each in result["declarations"] if each["change"] != "unchanged"]
+    if declared and result["activated"]:
+        say(f"In force: {', '.join(declared)}.")
+    if not (result["goals"] or result["declarations"]):
         say("The files hold no goal.")
-    elif not changed:
+    elif not changed and (result["activated"] or not declared):
         say("Every goal in the files is active as it stands.")
     elif result["activated"]:
         say(f"Activated {changed} goal{'s' * (changed != 1)}.")

@@ -6,6 +6,7 @@ from typing import Any
 
 from hub.autonomy.strategies import Strategies
 from hub.commands.service import CommandService
+from hub.control.declarations import Declarations
 from hub.control.tasks import TaskSupervisor
 from hub.control.upkeep import Upkeep
 from hub.discovery.sightings import Sightings
@@ -49,6 +50,7 @@ class Hub:
         self.feed = runtime.feed
         self.modes = runtime.modes
         self.upkeep = Upkeep(runtime, heart, commands)
+        self.declarations = Declarations(runtime)
         self.changing_goals, self.changing_plugins = asyncio.Lock(), asyncio.Lock()
         self.tasks, self.sightings = TaskSupervisor(), Sightings()
         self.crashed = self.tasks.crashed

@@ -20,9 +20,11 @@ from hub.commands.stored import ATTEMPT, DEVICE, StoredAttempt, StoredDevice
 from hub.control import backups, versions
 from hub.control.access import Access
 from hub.control.carry_over import note_present
+from hub.control.declarations import DECLARATION
 from hub.control.hub import Json
 from hub.control.settings_file import read_table, write_table
 from hub.errors import Cause, Refusal
+from hub.goals.declarations import Declaration
 from hub.heart.record import Activation
 from hub.heart.stored import GOAL, RECORD, StoredGoalRecord
 from hub.learning import examples, preferences, routines
@@ -44,6 +46,7 @@ _ALWAYS_REPLACED = (SETTINGS_NAME, "goals", "state/plugins", *(backup.STORE + en
 _RECORDS = {
     "naming": Naming,
     "flag": bool,
+    DECLARATION: Declaration,
     DEVICE: StoredDevice,
     ATTEMPT: StoredAttempt,
     budgets.KIND: budgets.Spending,

@@ -10,6 +10,7 @@ from engine_sdk import GoalSpecV2, Milestone
 from hub.actors import OWNER, Actor
 from hub.authority.mandate import LEARNING, Mandate, exact_mandate
 from hub.control import versions
+from hub.control.declarations import Revision
 from hub.control.goals import permission, retire_now
 from hub.control.hub import Hub, Json
 from hub.control.versions import Versions
@@ -17,8 +18,9 @@ from hub.errors import Cause, Refusal
 from hub.goals import rivalry
 from hub.goals.aims import aims_of
 from hub.goals.compiler import compile_goal, movable_ids, world_reads
+from hub.goals.declarations import mentioned
 from hub.goals.evaluation import Evaluation
-from hub.goals.files import MAX_GOALS, Draft, goal_files, read_drafts
+from hub.goals.files import MAX_GOALS, Draft, goal_files, read_files
 from hub.goals.levels import with_preferred
 from hub.heart.goal_index import ActiveGoal
 from hub.heart.record import Activation, GoalRecord, just_after
@@ -52,26 +54,48 @@ async def setup(
 ) -> Json:
     """`files` are texts by name. Without them it reads the hub's own goal files."""
     given = goal_files(hub.directory) if files is None else [TomlFile(*each) for each in files.items()]
-    drafts = read_drafts(given)
+    drafts, declared = read_files(given)
     async with hub.changing_goals:
         history = await load_versions(hub)
-        plans = await _plan_all(hub, drafts, history, rebind)
+        revision = hub.declarations.revise(declared, files, prune)
+        plans = await _plan_all(hub, drafts, history, rebind, revision)
         named = {draft.id for draft in drafts}
         absent = [kept for id, kept in hub.heart.goals.items() if id not in named]
         written = (kept for kept in absent if kept.activation.file)
         gone = sorted(kept.id for kept in written if files is None or kept.activation.file in files)
         others = [kept.activation.goal for kept in absent if not (prune and kept.id in gone)]
+        if prune:
+            _refuse_loss(
+                revision, [*(it.activation for it in absent if it.id not in gone), *(it.activation for it in plans)]
+            )
+        declarations = hub.declarations.previews(revision)
         warnings = list(_rivalries(hub, plans, others))
         previews = []
         for count, plan in enumerate(plans, 1):
             previews.append(_preview(hub, plan))
             await _give_way(count)
         if activate:
+            hub.declarations.activate(revision, actor)
             _activate(
                 hub, [plan for plan in plans if plan.change != "unchanged"], gone if prune else [], history, actor
             )
             await hub.store.save()
-    return {"activated": activate, "goals": previews, "gone": gone, "pruned": prune, "warnings": warnings}
+    return {
+        "activated": activate,
+        "goals": previews,
+        "declarations": declarations,
+        "gone": [*gone, *revision.gone],
+        "pruned": prune,
+        "warnings": warnings,
+    }
+
+
+def _refuse_loss(revision: Revision, activations: Sequence[Activation]) -> None:
+    sources = {f"the goal {each.goal.id}": each.source for each in activations}
+    sources |= {id: each.source for id, each in revision.declared.items()}
+    for user, source in sources.items() if revision.gone else ():
+        if lost := sorted(mentioned(source).intersection(revision.gone)):
+            raise Refusal(Cause.CONFLICT, f"{lost[0]} cannot be removed while {user} names it")
 
 
 async def load_versions(hub: Hub) -> Mapping[str, Versions]:
@@ -91,12 +115,15 @@ async def _give_way(count: int) -> None:
         await asyncio.sleep(0)
 
 
-async def _plan_all(hub: Hub, drafts: Sequence[Draft], history: Mapping[str, Versions], rebind: bool) -> list[_Plan]:
+async def _plan_all(
+    hub: Hub, drafts: Sequence[Draft], history: Mapping[str, Versions], rebind: bool, revision: Revision
+) -> list[_Plan]:
     plans: list[_Plan] = []
     refusals: list[Refusal] = []
     for count, draft in enumerate(drafts, 1):
         try:
-            plans.append(_plan(hub, draft, history.get(draft.id, Versions()).next_number, rebind))
+            with hub.declarations.supposing(revision.terms):
+                plans.append(_plan(hub, draft, history.get(draft.id, Versions()).next_number, rebind))
         except Refusal as refusal:
             refusals.append(refusal)
         await _give_way(count)

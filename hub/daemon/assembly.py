@@ -76,6 +76,7 @@ async def open_hub(
             from hub.daemon.model import model_in_charge
 
             await stack.enter_async_context(model_in_charge(hub))
+        await hub.declarations.resume()
         await _resume(hub)
         await _start(hub)
         yield hub

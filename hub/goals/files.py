@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, Str
 
 from engine_sdk import ConditionV1
 from hub.errors import Cause, Refusal
+from hub.goals.declarations import DeclarationDraft, declarations_in, split
 from hub.goals.syntax import parse
 from hub.toml_file import MAX_FAULTS, Duration, Table, TomlFile, read_text
 from hub.words import duration, fold, parse_duration, slug
@@ -143,6 +144,10 @@ class GoalText(Table):
         return self
 
 
+DECLARED: Mapping[str, type[Table]] = {}
+"""The keys of each kind of declaration, by the first word of its table's name."""
+
+
 @dataclass(frozen=True)
 class Draft:
     """One goal as a file has it. A goal with `for_each` gives a draft for each area."""
@@ -211,12 +216,21 @@ def _within_limits(files: Iterable[TomlFile]) -> list[TomlFile]:
 
 
 def read_drafts(files: Sequence[TomlFile]) -> list[Draft]:
-    """Every goal in the files, or a refusal that lists every fault."""
+    return read_files(files)[0]
+
+
+def read_files(files: Sequence[TomlFile]) -> tuple[list[Draft], list[DeclarationDraft]]:
+    """Every goal and declaration in the files, or a refusal that lists every fault."""
     drafts: dict[str, Draft] = {}
+    declared: dict[str, DeclarationDraft] = {}
     faults: list[str] = []
     terms = 0
     for file in _within_limits(files):
         for draft in _drafts_in(file, faults):
+            if isinstance(draft, DeclarationDraft):
+                if (first := declared.setdefault(draft.declaration.id, draft)) is not draft:
+                    faults.append(draft.fault(None, f"this is already declared, in {first.file.name}"))
+                continue
             if (terms := terms + draft.text.terms) > MAX_TERMS:
                 cause = f"the goals have more than {MAX_TERMS} names, values and operators together"
                 raise Refusal(Cause.INVALID_FILE, draft.fault(None, cause))
@@ -227,7 +241,7 @@ def read_drafts(files: Sequence[TomlFile]) -> list[Draft]:
             drafts.setdefault(draft.id, draft)
     if faults:
         raise Refusal(Cause.INVALID_FILE, *faults)
-    return list(drafts.values())
+    return list(drafts.values()), list(declared.values())
 
 
 def draft_of(id: str, keys: Mapping[str, Any], origin: str) -> Draft:
@@ -237,7 +251,7 @@ def draft_of(id: str, keys: Mapping[str, Any], origin: str) -> Draft:
     return Draft(id, id, text, text.for_each[0] if text.for_each else None, file)
 
 
-def _drafts_in(file: TomlFile, faults: list[str]) -> Iterator[Draft]:
+def _drafts_in(file: TomlFile, faults: list[str]) -> Iterator[Draft | DeclarationDraft]:
     try:
         tables = file.parse()
     except Refusal as refusal:
@@ -246,6 +260,11 @@ def _drafts_in(file: TomlFile, faults: list[str]) -> Iterator[Draft]:
     for name, table in tables.items():
         if len(faults) >= MAX_FAULTS:
             return
+        if (kind := fold(name)) in DECLARED and isinstance(table, dict):
+            table, declared = split(table)
+            yield from declarations_in(file, kind, DECLARED[kind], declared, faults)
+            if table is None:
+                continue
         try:
             text = _read_goal(file, name, table)
         except Refusal as refusal:

@@ -8,6 +8,7 @@ from engine_sdk.roles import infer_roles
 from hub.settings import DeviceSettings
 from hub.words import NameIndex, as_label, slug, titled
 from hub.world.names import AREA, Names
+from hub.world.terms import Terms
 
 MAX_ENTITIES = 50_000
 _MANY_PARTS = 16  # naming one part names them all, so past this the names are remembered
@@ -55,6 +56,7 @@ class Layout:
         self.devices: dict[str, Placed] = {}
         self.residents: dict[str, dict[str, None]] = {}
         """By area, the ids of the devices in it."""
+        self.terms = Terms()
         self._areas: dict[str, Area] = {}
         self._part_names: dict[str, dict[str, EntityV1]] = {}
         self._indexes: dict[bool, NameIndex] = {}

@@ -94,6 +94,8 @@ def find_reading(layout: Layout, path: Sequence[str]) -> Named | Members:
 
 
 def _find_reading(layout: Layout, path: Sequence[str]) -> Named | Members:
+    if declared := layout.terms.readings.get(".".join(path)):
+        return Named(*declared)
     place = find_place(layout, path[0])
     if place == HOUSE and len(path) == 2:
         return Named((HOUSE, path[1]), FLAG)

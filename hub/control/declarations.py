@@ -1,0 +1,131 @@
+"""The things that goal files declare: what activating the files would change about them, and putting that in force."""
+
+import contextlib
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from hub.actors import Actor
+from hub.errors import Cause, Refusal
+from hub.goals.declarations import MAX_OF_A_KIND, Declaration, DeclarationDraft
+from hub.runtime import Runtime
+from hub.store.chain import Kind
+from hub.world.terms import Terms
+
+DECLARATION = "declaration"
+
+
+class Keeper(Protocol):
+    """Gives one kind of declaration its meaning. Only `apply` changes anything."""
+
+    def offer(self, declared: Sequence[Declaration], terms: Terms) -> None:
+        """Add the names that conditions may use. It is also called at a start, before any device is there."""
+
+    def bind(self, drafts: Sequence[DeclarationDraft]) -> Sequence[Declaration]:
+        """Check the files' declarations against the house, or refuse. `layout.terms` has the names to come."""
+
+    def describe(self, declaration: Declaration) -> str:
+        """One line for the preview."""
+
+    def apply(self, declared: Sequence[Declaration]) -> None:
+        """From now on these are all of its kind. It is called at a start too, and does not wait."""
+
+
+@dataclass(frozen=True)
+class Revision:
+    """The declarations as they would be after an activation."""
+
+    declared: dict[str, Declaration]
+    """All of them, by id."""
+    terms: Terms
+    changes: dict[str, str]
+    """For each one in the files: new, changed or unchanged."""
+    gone: list[str]
+    """No longer in the files. They are left out of `declared` only when pruning."""
+
+
+class Declarations:
+    """The active declarations, and the keeper of each kind."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._layout = runtime.world.layout
+        self.active: dict[str, Declaration] = {}
+        self.keepers: dict[str, Keeper] = {}
+        """By kind. One may build on the names of those before it."""
+
+    async def resume(self) -> None:
+        self.active = await self._runtime.store.load(DECLARATION, Declaration)
+        self._put_in_force(self._terms_of(self.active))
+
+    def revise(self, drafts: Sequence[DeclarationDraft], files: Collection[str] | None, prune: bool) -> Revision:
+        """`files` are the names of the files that were read, or None for all of the hub's own."""
+        given = {draft.declaration.id: draft.declaration for draft in drafts}
+        absent = (each for id, each in self.active.items() if id not in given)
+        gone = sorted(each.id for each in absent if files is None or each.file in files)
+        declared = {id: each for id, each in self.active.items() if not (prune and id in gone)} | given
+        for kind in self.keepers:
+            if len(_of_kind(declared, kind)) > MAX_OF_A_KIND:
+                raise Refusal(Cause.CONFLICT, f"a hub keeps at most {MAX_OF_A_KIND} tables like [{kind}.NAME]")
+        with self.supposing(terms := self._terms_of(declared)):
+            for kind, keeper in self.keepers.items():
+                bound = keeper.bind([draft for draft in drafts if draft.declaration.kind == kind])
+                declared |= {each.id: each for each in bound}
+        return Revision(declared, terms, {id: self._change(declared[id]) for id in given}, gone)
+
+    @contextlib.contextmanager
+    def supposing(self, terms: Terms) -> Iterator[None]:
+        """Names mean what these terms say. Do not wait inside: the running goals must never see them."""
+        active, self._layout.terms = self._layout.terms, terms
+        try:
+            yield
+        finally:
+            self._layout.terms = active
+
+    def previews(self, revision: Revision) -> list[dict[str, Any]]:
+        given = ((revision.declared[id], change) for id, change in revision.changes.items())
+        with self.supposing(revision.terms):
+            return [
+                {"id": each.id, "kind": each.kind, "name": each.name, "change": change, "text": self._describe(each)}
+                for each, change in given
+            ]
+
+    def activate(self, revision: Revision, actor: Actor) -> None:
+        """It does not wait, so it shares a transaction with the goals."""
+        store, journal = self._runtime.store, self._runtime.journal
+        if revision.declared == self.active:
+            return
+        for id in sorted(self.active.keys() - revision.declared.keys()):
+            store.put(DECLARATION, id, None)
+            journal.did(actor, f"removed {id}")
+        for id, declaration in revision.declared.items():
+            if declaration != self.active.get(id):
+                store.put(DECLARATION, id, declaration)
+            if (change := revision.changes.get(id, "unchanged")) != "unchanged":
+                text = f"{actor.title} {'declared' if change == 'new' else 'changed'} {id}."
+                journal.write(Kind.OWNER, {"text": text, "source": declaration.source}, actor=actor)
+        self.active = revision.declared
+        self._put_in_force(revision.terms)
+
+    def _describe(self, declaration: Declaration) -> str:
+        return self.keepers[declaration.kind].describe(declaration)
+
+    def _change(self, declaration: Declaration) -> str:
+        if (old := self.active.get(declaration.id)) is None:
+            return "new"
+        return "unchanged" if (old.source, old.bound) == (declaration.source, declaration.bound) else "changed"
+
+    def _terms_of(self, declared: Mapping[str, Declaration]) -> Terms:
+        terms = Terms()
+        for kind, keeper in self.keepers.items():
+            keeper.offer(_of_kind(declared, kind), terms)
+        return terms
+
+    def _put_in_force(self, terms: Terms) -> None:
+        self._layout.terms = terms
+        for kind, keeper in self.keepers.items():
+            keeper.apply(_of_kind(self.active, kind))
+
+
+def _of_kind(declared: Mapping[str, Declaration], kind: str) -> list[Declaration]:
+    return [each for each in declared.values() if each.kind == kind]

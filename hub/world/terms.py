@@ -1,0 +1,14 @@
+"""The names that goal files declare, such as `house.mode` and `scene.evening`."""
+
+from dataclasses import dataclass, field
+
+from engine_sdk import ConditionV1, PropertySpec, ReadingKey
+
+
+@dataclass(slots=True)
+class Terms:
+    """By full name. They are looked at before the names of devices and areas."""
+
+    readings: dict[str, tuple[ReadingKey, PropertySpec]] = field(default_factory=dict)
+    conditions: dict[str, ConditionV1] = field(default_factory=dict)
+    """Each stands for a condition, still unbound, that takes its place in a goal."""

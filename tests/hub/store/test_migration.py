@@ -13,7 +13,7 @@ import pytest
 from hub.errors import Cause, Refusal
 from hub.reasons import Reason
 from hub.store import database
-from tests.fixtures.make_busy import FOLDER, LAMP_GOAL, LEAK_GOAL, SETTINGS, furnish
+from tests.fixtures.make_busy import FOLDER, LAMP_GOAL, LEAK_GOAL, SETTINGS, YARD_SETTINGS, furnish, furnish_yard
 from tests.support.dials.dials import commands
 from tests.support.home import HOUR, MINUTE, sent
 
@@ -52,12 +52,24 @@ async def upgrade(home, fixture="busy", without=()):
     for name in without:
         devices[name].drop_out()
     await home.start(settings=SETTINGS, at="2026-03-02 12:09" if fixture == "busy" else "2026-03-02 13:05")
+    return await boot_from(home, fixture)
+
+
+async def upgrade_the_yard(home):
+    furnish_yard(home)
+    for name in "porch", "fountain":
+        home.house.devices[name].by_hand(on=True)
+    await home.start(settings=YARD_SETTINGS, at="2026-03-02 12:02")
+    return await boot_from(home, "yard")
+
+
+async def boot_from(home, fixture):
     await home.kill()
     shutil.rmtree(home.directory / "state")
     shutil.copytree(FOLDER / fixture, home.directory, dirs_exist_ok=True)
     await home.reboot()
     await sleep(MINUTE)
-    return devices
+    return home.house.devices
 
 
 async def code(home, goal):
@@ -118,6 +130,25 @@ async def test_a_run_of_the_old_hub_is_ended_if_its_sensor_is_never_heard_again(
     devices = await upgrade(home, without=["shed_air"])
     await sleep(10 * MINUTE)
     assert not devices["heater"].on
+
+
+async def test_a_lamp_on_a_relay_is_no_run_of_the_old_hub(home):
+    devices = await upgrade_the_yard(home)
+    await home.ask("pause")
+    await sleep(MINUTE)
+    assert devices["porch"].on and not devices["fountain"].on
+
+
+async def test_a_gate_is_not_sent_the_old_hubs_command_again(home):
+    devices = await upgrade_the_yard(home)
+    await sleep(HOUR)
+    await home.restart()
+    await sleep(HOUR)
+    assert (sent(devices["gate"]), sent(devices["garage"])) == ([], [])
+    assert {"shut_gate", "shut_garage"} <= {message.goal_id for message in home.messages}
+    await home.ask("goals.release", name="shut_garage")
+    await sleep(MINUTE)
+    assert sent(devices["garage"]) == [{"open": False}]
 
 
 async def test_a_pause_by_the_switch_now_leaves_protection_on(home):

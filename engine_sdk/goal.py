@@ -29,6 +29,8 @@ class ConditionV1:
     | `count` | how often `args[0]` has turned true in the last `value` seconds |
     | `unknown` | whether `args[0]` is unknown |
     | `restore` | the whole condition of `otherwise = "restore"` |
+    | `press` | a remote's guard: a press of `entity_id`, on its button `value` if it has one, while `args` hold |
+    | `keys` | a remote's effect: what it controls, and a `key` for each action `value` with conditions or an `intent` |
     | `between` | the clock `args[0]` is in the span from `args[1]` to `args[2]` |
     | `every` | each `member` that can be reached holds, and there is one |
     | `prefer` | `args[1]` while `args[2]` is true, else `args[0]`: a learned number in place of a written one |

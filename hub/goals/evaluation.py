@@ -263,4 +263,7 @@ _FORMS: dict[str, Callable[[Evaluation, ConditionV1], Value]] = {
     "count": Evaluation._count,
     "unknown": lambda self, node: self.value(node.args[0]) is None,
     "restore": lambda self, node: True,
+    # A remote's step puts what its latest press asks for in the place of these.
+    "press": lambda self, node: False,
+    "keys": lambda self, node: True,
 }

@@ -2,11 +2,12 @@
 
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from engine_sdk import ConditionV1, GoalModeV2, GoalSpecV2, ObservationV1, ReadingKey
 from hub.actors import Actor
 from hub.goals.compiler import movable_ids, needed_for, world_reads
+from hub.goals.remotes import Remote
 from hub.heart.protection import Protection, protection_of
 from hub.heart.record import Activation, GoalRecord
 from hub.heart.status import GoalStatus, Status
@@ -15,6 +16,7 @@ from hub.index import Index
 from hub.reasons import Reason
 from hub.runtime import Runtime
 from hub.world.scope import Scope, scope_of
+from hub.world.world import World
 
 MAX_PENDING_EVENTS = 1000
 _NOT_LOOKED_AT = GoalStatus(Status.WAITING, Reason.NOT_LOOKED_AT, "it has not been looked at yet")
@@ -45,12 +47,13 @@ class ActiveGoal:
     def of(cls, activation: Activation, record: GoalRecord, runtime: Runtime) -> "ActiveGoal":
         goal, world = activation.goal, runtime.world
         remembered = _remembered_conditions(goal)
+        traits = traits_of(goal, world)
         return cls(
             activation,
             record,
             Actor.of_goal(goal.id),
-            scope_of(world, world_reads(goal), movable_ids(goal)),
-            traits_of(goal, world),
+            _scope_of(goal, traits.remote, world),
+            traits,
             protection_of(activation, world, runtime.registry),
             scope_of(world, needed_for(remembered), ()).watched if remembered else _NO_EDGES,
         )
@@ -66,6 +69,13 @@ class ActiveGoal:
 
 
 _NO_EDGES: frozenset[ReadingKey] = frozenset()
+
+
+def _scope_of(goal: GoalSpecV2, remote: Remote | None, world: World) -> Scope:
+    if remote is None:
+        return scope_of(world, world_reads(goal), movable_ids(goal))
+    scope = scope_of(world, [*(source.key for source in remote.sources), *world_reads(goal)], movable_ids(goal))
+    return replace(scope, places=scope.places | {remote.place})  # its keys may be announced later
 
 
 def _remembered_conditions(goal: GoalSpecV2) -> list[ConditionV1]:

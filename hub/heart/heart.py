@@ -36,9 +36,9 @@ from hub.heart.notices import notices
 from hub.heart.outlook import outlook_of
 from hub.heart.planning import hold_on
 from hub.heart.record import Activation, GoalRecord, just_after
+from hub.heart.remote_step import step_for
 from hub.heart.situation import Situation
 from hub.heart.status import GoalStatus, Status
-from hub.heart.step import Step
 from hub.heart.stored import GOAL, RECORD, RecordToStore
 from hub.plugins.hosted import Hosted, PluginFault
 from hub.reasons import Reason
@@ -173,7 +173,7 @@ class Heart:
     def preview(self, goal: ActiveGoal) -> tuple[GoalStatus, list[Command]]:
         """How a goal would stand if it were kept, and what it would send now. It changes nothing."""
         situation = replace(self._situation(goal), mode=AutonomyModeV1.OBSERVE, house_paused=False)
-        step = Step(goal.record, replace(situation, executive=self._plain_executive))
+        step = step_for(goal.record, replace(situation, executive=self._plain_executive))
         commands = step.commands()
         verdicts = [self._commands.preview(each) for each in commands]
         would = [command for command, verdict in zip(commands, verdicts, strict=True) if verdict.shadow]
@@ -331,7 +331,7 @@ class Heart:
         """True if it saw a `changed`, which it must also see pass."""
         self.steps += 1
         situation, before, service = self._situation(goal, event), goal.record, self._commands
-        step = Step(before, situation)
+        step = step_for(before, situation)
         commands = step.commands()
         verdicts = [service.submit(each) for each in commands]
         decision = step.conclude(verdicts)

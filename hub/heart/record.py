@@ -15,6 +15,7 @@ from hub.goals.compiler import movable_ids, restores
 from hub.goals.evaluation import Timer, timer_key
 from hub.goals.levels import Preferred
 from hub.heart.guard import GuardState
+from hub.heart.remote_state import RemoteState
 
 BELOW_THE_OWNER = -1  # the priority of what a routine or strategy wants
 
@@ -81,6 +82,7 @@ class GoalRecord:
     """By entity, what `restore` is to put back."""
     ramps: Mapping[str, Ramp] = field(default_factory=dict)
     """By entity, the change that `over` is spreading or has spread."""
+    remote: RemoteState | None = None
 
     def copy(self) -> "GoalRecord":
         return GoalRecord(*_fields_of(self))

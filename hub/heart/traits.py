@@ -6,6 +6,7 @@ from typing import NamedTuple
 from engine_sdk import ConditionV1, GoalModeV2, GoalSpecV2, ReadingKey
 from hub.goals.compiler import is_momentary, restores
 from hub.goals.evaluation import timer_key
+from hub.goals.remotes import Remote, remote_of
 from hub.world.scope import scope_of
 from hub.world.world import World
 
@@ -20,6 +21,7 @@ class GoalTraits(NamedTuple):
     """The timers of its `was`."""
     optional: frozenset[ReadingKey]
     """The readings of which it asks whether they are unknown. It deals with their absence itself."""
+    remote: Remote | None = None
 
 
 def traits_of(goal: GoalSpecV2, world: World) -> GoalTraits:
@@ -32,6 +34,7 @@ def traits_of(goal: GoalSpecV2, world: World) -> GoalTraits:
         restores(goal),
         tuple(timer_key(node) for node in nodes if node.op == "was"),
         frozenset(scope_of(world, asked, ()).inputs) if asked else _NONE,
+        remote=remote_of(goal, world.layout),
     )
 
 

@@ -32,6 +32,7 @@ from engine_sdk import (
     Vocabulary,
     WorldProvider,
 )
+from engine_sdk.remote import RemoteRules
 from hub.plugins.hosted import Hosted, PluginFault
 from hub.plugins.schemas import Schema
 
@@ -111,6 +112,7 @@ class Registry:
         vocabularies = getattr(plugin, "vocabularies", ())
         self.vocabulary.sources += ((hosted, each) for each in vocabularies)
         self.vocabulary.rules += ((hosted, each) for each in vocabularies if isinstance(each, SafetyRules))
+        self.vocabulary.remotes += ((hosted, each) for each in vocabularies if isinstance(each, RemoteRules))
 
     def remove(self, name: str) -> None:
         gone = self.plugins.pop(name, None)
@@ -118,6 +120,7 @@ class Registry:
         self.specialists = [pair for pair in self.specialists if pair[0] is not gone]
         self.vocabulary.sources = [pair for pair in self.vocabulary.sources if pair[0] is not gone]
         self.vocabulary.rules = [pair for pair in self.vocabulary.rules if pair[0] is not gone]
+        self.vocabulary.remotes = [pair for pair in self.vocabulary.remotes if pair[0] is not gone]
         self._defined = {family: pair for family, pair in self._defined.items() if pair[0] is not gone}
         self._capabilities = {key: each for key, each in self._capabilities.items() if each.owner is not gone}
 
@@ -210,6 +213,7 @@ class Vocabularies:
     def __init__(self) -> None:
         self.sources: list[tuple[Hosted, Vocabulary]] = []
         self.rules: list[tuple[Hosted, SafetyRules]] = []
+        self.remotes: list[tuple[Hosted, RemoteRules]] = []
 
     def aliases(self, entity: EntityV1) -> list[Alias]:
         return self._gather(lambda each: each.aliases, entity)

@@ -40,6 +40,7 @@ class Blueprint:
     forwards_to: str | None = None
     """The entity that its events also happen to."""
     role: Role = Role.MAIN
+    label: str = ""
 
 
 class Entity:
@@ -79,6 +80,7 @@ class Entity:
             component.attributes,
             toggles=component.toggles is not None,
             role=plan.role,
+            label=plan.label,
         )
 
     def known(self, name: str) -> Value:

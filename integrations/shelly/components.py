@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from engine_sdk import ACTIVITY, AVAILABLE, JAMMED, Device, EntityV1, PropertySpec, Value, colour
+from engine_sdk import ACTIVITY, AVAILABLE, JAMMED, Device, EntityV1, PropertySpec, Role, Value, colour
 from engine_sdk.properties import (
     ACTION,
     BOOLEAN,
@@ -19,6 +19,7 @@ from engine_sdk.properties import (
     activity_of,
     quantity,
 )
+from engine_sdk.roles import names_a_secret
 from integrations.wire.trouble import MISREADINGS, text_of
 
 TARGET = "shelly"
@@ -120,6 +121,11 @@ def _kind(component: str) -> str:
     return component.partition(":")[0]
 
 
+def _label(component: str) -> str:
+    """With the number that the Shelly's own page shows: `input:0` is "Input 0"."""
+    return component.replace(":", " ").capitalize()
+
+
 def _same(value: Any) -> Value:
     return value if isinstance(value, bool | int | float) else None
 
@@ -133,31 +139,35 @@ class _Component:
     status: Status
 
     def parts(self) -> Iterator[Part]:
-        kind, label = _kind(self.key), text_of(self.config.get("name")) or self.key
+        kind = _kind(self.key)
+        name = text_of(self.config.get("name")) or self.key
         if kind in _OUTPUTS:
             yield self._cover() if kind == "cover" else self._output(kind)
         if kind in (*_OUTPUTS, *_METERS, *_TOTALS):
             yield from self._numbers(_ELECTRICAL)
             yield from self._numbers(_ASIDE, diagnostic=True)
         elif kind == "input" and self.config.get("type") == "button":
-            yield self._part("button", label, {"pressed": (PRESSED, None), "action": (ACTION, None)})
+            yield self._part("button", name, {"pressed": (PRESSED, None), "action": (ACTION, None)})
         elif kind == "input" and "state" in self.status:
-            yield self._part("binary_sensor", label, {"value": (BOOLEAN, Reading("state", _same))})
+            yield self._part("binary_sensor", name, {"value": (BOOLEAN, Reading("state", _same))})
         elif kind in _SENSORS:
-            yield from self._numbers(_SENSORS[kind], label)
+            yield from self._numbers(_SENSORS[kind], name)
         else:
-            yield self._unknown(label)
+            yield self._unknown(name)
 
-    def _unknown(self, label: str) -> Part:
+    def _unknown(self, name: str) -> Part:
         """A kind that the hub has no meaning for is shown with its plain values, and cannot be commanded."""
         has: dict[str, tuple[PropertySpec, Reading | None]] = {}
         for field, said in list(self.status.items())[:MAX_FIELDS]:
             for inner, value in said.items() if isinstance(said, dict) else [("", said)]:
-                name = "_".join(re.findall(r"[a-z0-9]+", f"{field} {inner}".lower()))[:60]
+                property = "_".join(re.findall(r"[a-z0-9]+", f"{field} {inner}".lower()))[:60]
                 spec = _PLAIN.get(type(value))
-                if spec and name[:1].isalpha() and name not in ("id", AVAILABLE) and len(has) < MAX_FIELDS:
-                    has[name] = spec, Reading(field, _plain(inner, spec))
-        return self._part("sensor", label, has, diagnostic=True)
+                is_usable = property[:1].isalpha() and property not in ("id", AVAILABLE) and len(has) < MAX_FIELDS
+                if spec and is_usable and (spec is BOOLEAN or not names_a_secret(f"{field} {inner}")):
+                    has[property] = spec, Reading(field, _plain(inner, spec))
+        if names_a_secret(name) and "value" in has and has["value"][0] is not BOOLEAN:
+            return self._part("sensor", name, {"value": (has["value"][0], None)}, role=Role.SECRET)
+        return self._part("sensor", name, has, diagnostic=True)
 
     def _output(self, kind: str) -> Part:
         has: dict[str, tuple[PropertySpec, Reading | None]] = {"on": (BOOLEAN, Reading("output", _same))}
@@ -209,7 +219,8 @@ class _Component:
     ) -> Part:
         id, properties = f"{self.box.id}#{self.key}{suffix}", {key: spec for key, (spec, _) in has.items()}
         origin = id.removeprefix(f"{TARGET}:")
-        entity = EntityV1(id, TARGET, kind, name, properties, device=self.device, origin=origin, **more)
+        label = _label(name) if name == self.key else ""
+        entity = EntityV1(id, TARGET, kind, name, properties, device=self.device, origin=origin, label=label, **more)
         return Part(self.key, entity, {key: reading for key, (_, reading) in has.items() if reading})
 
 
@@ -261,6 +272,12 @@ def call_for(component: str, parameters: Mapping[str, Any]) -> Call:
     # A bulb with both ignores the one that its mode does not use.
     mode = {"mode": "rgb" if rgb else "cct"} if kind == "rgbcct" and (rgb or "ct" in numbers) else {}
     return method, {**id, "on": True, **numbers, **rgb, **mode, **fade}
+
+
+def fade_seconds(config: Status) -> float:
+    """How long a light takes over a command that names no transition."""
+    seconds = config.get("transition_duration")
+    return min(seconds, TRANSITION[1]) if isinstance(seconds, int | float) and seconds > 0 else 0
 
 
 def status_call(component: str) -> Call:

@@ -9,12 +9,22 @@ import aiohttp
 from yarl import URL
 
 from engine_sdk import Announcement, Device, EntityV1, ObservationV1, colour
-from integrations.shelly.components import ACTIONS, MAX_FIELDS, TARGET, Part, call_for, parts_of, status_call
+from integrations.shelly.components import (
+    ACTIONS,
+    MAX_COMPONENTS,
+    MAX_FIELDS,
+    TARGET,
+    Part,
+    call_for,
+    fade_seconds,
+    parts_of,
+    status_call,
+)
 from integrations.shelly.rpc import Rpc
 from integrations.wire import websocket
 from integrations.wire.http import fetch
 from integrations.wire.link import Introduction, Link, SecretKind, Surroundings
-from integrations.wire.trouble import Trouble, text_of
+from integrations.wire.trouble import Declined, Trouble, text_of
 
 POLL = 60.0
 LEAST_BETWEEN_POLLS = 1.0
@@ -34,6 +44,7 @@ class ShellyLink(Link):
         self._components: dict[str, str] = {}
         """By entity."""
         self._status: dict[str, dict[str, Any]] = {}
+        self._config: Mapping[str, Any] = {}
         self._colours_asked: dict[str, str] = {}
         self._reconfigured = asyncio.Event()
 
@@ -61,7 +72,7 @@ class ShellyLink(Link):
             self._rpc = Rpc(socket, self.secret)
             await websocket.together(socket.listen(self._notified), self._keep_reading(introduction.identity or ""))
 
-    async def command(self, entity: EntityV1, parameters: Mapping[str, Any]) -> None:
+    async def command(self, entity: EntityV1, parameters: Mapping[str, Any]) -> float:
         component = self._components[entity.id]
         if "color" in parameters:
             self._colours_asked[entity.id] = parameters["color"]
@@ -70,6 +81,7 @@ class ShellyLink(Link):
         method, arguments = status_call(component)  # it pushes nothing if it was so already
         with contextlib.suppress(Trouble):
             self._take(component, await self._rpc.call(method, **arguments), whole=True)
+        return 0 if "transition" in parameters else fade_seconds(self._config.get(component) or {})
 
     def details(self, entity_id: str) -> Mapping[str, Any]:
         status = self._status.get(self._components[entity_id], {})
@@ -81,12 +93,28 @@ class ShellyLink(Link):
             self._reconfigured.clear()
             config = await self._rpc.call("Shelly.GetConfig")
             while not self._reconfigured.is_set():
-                self._take_all(box, config, await self._rpc.call("Shelly.GetStatus"))
+                added = await self._added_components()
+                status = await self._rpc.call("Shelly.GetStatus")
+                self._config = {key: each.get("config") for key, each in added.items()} | config
+                self._take_all(
+                    box, self._config, status | {key: added[key].get("status") for key in added if key not in status}
+                )
                 if self.connected_at is None:
                     self.arrived()
                 await asyncio.sleep(LEAST_BETWEEN_POLLS)
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(self._reconfigured.wait(), POLL)
+
+    async def _added_components(self) -> dict[str, Mapping[str, Any]]:
+        """Virtual components and Bluetooth sensors are not in its status, but in a list that comes in pages."""
+        listed: list[Mapping[str, Any]] = []
+        with contextlib.suppress(Declined):  # older firmware has no such list
+            while len(listed) < MAX_COMPONENTS:
+                page = await self._rpc.call("Shelly.GetComponents", dynamic_only=True, offset=len(listed))
+                listed += page["components"]
+                if not page["components"] or len(listed) >= page["total"]:
+                    break
+        return {each["key"]: each for each in listed}
 
     def _take_all(self, box: Device, config: Mapping[str, Any], status: Mapping[str, Any]) -> None:
         parts = parts_of(box, config, status)

@@ -230,14 +230,14 @@ class _Executor(ImmediateExecutor):
             if unknown := request.parameters.keys() - _accepted(entity):
                 raise ContractError(f"it has no {' or '.join(sorted(unknown))}")
             with making_sense():
-                await link.command(entity, request.parameters)
+                seconds = await link.command(entity, request.parameters)
         except Trouble as trouble:
             refused = isinstance(trouble, Declined | SecretRefused)
             said = f"{link.title} {trouble}".replace(link.secret or "\0", "(hidden)")
             return receipt(ExecutionStateV2.FAILED if refused else ExecutionStateV2.UNKNOWN, said)
         except ContractError as error:
             return receipt(ExecutionStateV2.FAILED, str(error))
-        return receipt(ExecutionStateV2.SUCCEEDED)
+        return ExecutionReceiptV2(request.id, authorization.id, ExecutionStateV2.SUCCEEDED, takes_seconds=seconds or 0)
 
 
 def _table(address: URL, identity: str | None) -> dict[str, Any]:

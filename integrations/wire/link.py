@@ -127,7 +127,8 @@ class Link(ABC):
         """Read everything, call `arrived`, and keep the mirror true until the connection fails."""
 
     @abstractmethod
-    async def command(self, entity: EntityV1, parameters: Mapping[str, Any]) -> None: ...
+    async def command(self, entity: EntityV1, parameters: Mapping[str, Any]) -> float | None:
+        """Returns the seconds that the device will take, if that is known."""
 
     def details(self, entity_id: str) -> Mapping[str, Any]:
         return {}

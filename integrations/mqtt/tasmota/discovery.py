@@ -3,7 +3,8 @@
 import re
 from typing import Any
 
-from engine_sdk import Device
+from engine_sdk import Device, Role
+from engine_sdk.roles import holds_a_secret
 from integrations.mqtt.components.base import Component
 from integrations.mqtt.config import Config
 from integrations.mqtt.entity import Blueprint
@@ -20,6 +21,7 @@ from integrations.mqtt.templates import Path
 MAX_READINGS = 200  # of one device
 
 _TOPIC = re.compile(r"tasmota/discovery/([^/]+)/(config|sensors)")
+_NUMBERED = re.compile(r"(POWER|Shutter|Switch|Button)(\d+)")
 
 
 class Tasmota:
@@ -127,7 +129,12 @@ class _Unit:
             component = inputs.Reading(node, path, example, self._sample)
             name = " ".join(steps[1:] if steps[0] == "ENERGY" else steps)
             blueprint = self._blueprint(self._sensors_topic, ".".join(steps), name, component, asks)
-            blueprint.diagnostic, blueprint.raw = inputs.is_diagnostic(path), self._sample_raw
+            blueprint.raw = self._sample_raw
+            blueprint.label = _spaced(name)
+            if holds_a_secret(component.properties, name):
+                blueprint.role = Role.SECRET
+            else:
+                blueprint.role = Role.DIAGNOSTIC if inputs.is_diagnostic(path) else Role.AUTO
             blueprints.append(blueprint)
         self._registry.replace(self._sensors_topic, blueprints)
 
@@ -146,4 +153,14 @@ class _Unit:
 
     def _blueprint(self, topic: str, key: str, name: str, component: Component, producer: Producer) -> Blueprint:
         device, rule = self._device, self._node.rule
-        return Blueprint(f"{device.id}/{key}", f"{topic}#{key}", name, component, device, rule, producer, raw=self._raw)
+        blueprint = Blueprint(f"{device.id}/{key}", f"{topic}#{key}", name, component, device, rule, producer)
+        blueprint.raw = self._raw
+        if numbered := _NUMBERED.fullmatch(name):
+            kind = numbered[1] if numbered[1] != "POWER" else "Light" if component.entity_type == "light" else "Relay"
+            blueprint.label = f"{kind} {numbered[2]}"
+        return blueprint
+
+
+def _spaced(name: str) -> str:
+    """`AM2301 DewPoint` is "AM2301 Dew point"."""
+    return re.sub(r"(?<=[a-z]{2})[A-Z](?=[a-z])", lambda letter: f" {letter[0].lower()}", name)

@@ -4,6 +4,9 @@ import asyncio
 
 import pytest
 
+from engine_sdk import Role
+from engine_sdk.roles import infer_roles
+
 pytestmark = pytest.mark.virtual
 
 CONFIG, SENSORS = "tasmota/discovery/02AB00C0FFEE/config", "tasmota/discovery/02AB00C0FFEE/sensors"
@@ -227,3 +230,24 @@ async def test_a_new_name_and_topic_leave_it_the_same_device_and_an_empty_config
 async def test_a_config_with_no_usable_topic_is_refused_by_name(rig):
     join(rig, t="pump/#")
     assert (rig.entities, rig.notes) == ([], [f"The config on {CONFIG} is refused: its topics cannot be used."])
+
+
+async def test_parts_have_roles_and_labels(rig):
+    sample = {
+        "AM2301": {"Temperature": 20.5, "DewPoint": 9.1},
+        "ESP32": {"Temperature": 48},
+        "ENERGY": {"ApparentPower": 3, "Today": 0.2},
+        "ANALOG": {"A0": 512},
+        "Keypad": {"PinCode": "8264"},
+    }
+    join(rig, sample, rl=[1, 1, 3, 3], fn=["Night lamp", None], swc=[1])
+    rig.say("tele/pump/SENSOR", sample)
+    assert {
+        part.label or part.name: role for part, role in zip(rig.entities, infer_roles(rig.entities), strict=True)
+    } == {
+        **dict.fromkeys(("Night lamp", "Relay 2", "Shutter 1", "Switch 1"), Role.MAIN),
+        **dict.fromkeys(("AM2301 Temperature", "AM2301 Dew point", "Apparent power"), Role.MAIN),
+        **dict.fromkeys(("ESP32 Temperature", "Today", "ANALOG A0"), Role.DIAGNOSTIC),
+        "Keypad Pin code": Role.SECRET,
+    }
+    assert not any("8264" in str(rig.describe(part.id)) for part in rig.entities)

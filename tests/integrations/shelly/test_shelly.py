@@ -1,8 +1,8 @@
-from asyncio import sleep
+from asyncio import get_running_loop, sleep
 
 import pytest
 
-from engine_sdk import Device
+from engine_sdk import Device, Role
 from integrations.shelly.components import call_for, parts_of
 from integrations.simulator import Button, Contact, Cover, Lamp, PowerMeter, Relay
 from tests.scenarios.test_water_and_power import WATERING
@@ -168,3 +168,49 @@ async def test_an_obstruction_is_a_jam_until_the_shelly_clears_it(lan):
     for said, activity in ({"state": "stopped", "errors": ["obstruction"]}, "jammed"), ({"errors": None}, "idle"):
         shelly.notify("NotifyStatus", {"cover:0": said})
         await lan.shows("blind.activity", activity, within=1)
+
+
+def answer(shelly, verb, change):
+    """Let the Shelly give another answer to one of the calls about itself."""
+    about = shelly._about
+    shelly._about = lambda asked: change(about(asked)) if asked == verb else about(asked)
+
+
+async def test_added_components_are_read_page_by_page_and_a_code_among_them_is_not(lan):
+    added = [
+        {"key": "bthomesensor:200", "status": {"id": 200, "value": 19.5}, "config": {"name": "Porch"}},
+        {"key": "boolean:200", "status": {"value": True}, "config": {"name": None}},
+        {"key": "text:200", "status": {"value": "8264"}, "config": {"name": "Door code"}},
+    ]
+
+    def page(_):
+        offset = shelly.calls[-1][1]["offset"]
+        return {"components": added[offset : offset + 2], "offset": offset, "total": len(added)}
+
+    shelly = await lan.shelly(Relay(lan.house, "relay"))
+    answer(shelly, "getcomponents", page)
+    await lan.start()
+    entities = (await lan.ask("world.observe"))["entities"]
+    assert [each["observations"].get("value", {}).get("value") for each in entities if ":200" in each["id"]] == [
+        19.5,
+        True,
+        None,
+    ]
+    shelly.notify("NotifyStatus", {"bthomesensor:200": {"value": 20}})
+    await lan.shows("relay.value", 20, within=1)
+
+    config, status = ({each["key"]: each[field] for each in added} for field in ("config", "status"))
+    _, flag, code = parts_of(Device("shelly:x", "box"), config, status)
+    assert (flag.entity.label, code.entity.role, code.readings) == ("Boolean 200", Role.SECRET, {})
+
+
+async def test_a_lamp_that_fades_by_its_own_setting_is_sent_one_command(lan):
+    lamp = Lamp(lan.house, "lamp")
+    shelly = await lan.shelly(lamp)
+    answer(shelly, "getconfig", lambda config: config | {"light:0": {"transition_duration": 60}})
+    obey = lamp.command
+    lamp.command = lambda command: get_running_loop().call_later(60, obey, command)
+    await lan.start('[dim]\nmaintain = "lamp.brightness == 30"')
+    await sleep(100)
+    assert await lan.outcomes() == ["reported"]
+    assert [method for method, _ in shelly.calls].count("Light.Set") == 1

@@ -5,13 +5,12 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from paho.mqtt.client import topic_matches_sub
-
 from engine_sdk.roles import names_a_secret
 from integrations.mqtt.entity import Entity
 from integrations.mqtt.payload import Payload, UnreadableError, compact_json, tidy
 from integrations.mqtt.refusals import Refusal
 from integrations.mqtt.router import Router
+from integrations.wire.mqtt_topics import TopicTree
 
 MAX_SHOWN = 2000
 MAX_NEIGHBOURS = 20
@@ -75,8 +74,10 @@ def _node(topic: str) -> str:
 
 def _message(payload: Payload, now: float, secret_filters: Iterable[str]) -> dict[str, Any]:
     """A template may pick its secret from anywhere in a message, so none of such a message is shown."""
-    feeds_a_secret = any(topic_matches_sub(each, payload.topic) for each in secret_filters)
-    content = "(hidden)" if feeds_a_secret else _content(payload)
+    secrets: TopicTree[str] = TopicTree()
+    for topic_filter in secret_filters:
+        secrets.set(topic_filter, topic_filter)
+    content = "(hidden)" if secrets.matching(payload.topic) else _content(payload)
     text = content if isinstance(content, str) else compact_json(content)
     return {
         "topic": tidy(payload.topic),

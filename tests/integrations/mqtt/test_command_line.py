@@ -1,6 +1,7 @@
 """The real `engine`, its embedded broker, and a few lines that behave as Zigbee2MQTT and Tasmota do."""
 
 import json
+import time
 
 import pytest
 from paho.mqtt.client import CallbackAPIVersion, Client
@@ -131,3 +132,24 @@ def test_a_goal_follows_a_device_that_is_renamed(hub, house):
     eventually(lambda: ("zigbee2mqtt/alive/set", '{"state":"ON"}') in house.heard)
     eventually(lambda: hub.status("porch_on") == "monitoring")
     assert "porch" in hub.engine("devices", "list")
+
+
+@pytest.mark.slow
+def test_a_backup_made_a_second_later_brings_a_device_back_on_another_hub(hub, house, tmp_path_factory):
+    house.say(CONFIG, PUMP, retain=True)
+    house.say("tele/pump/LWT", "Online", retain=True)
+    eventually(lambda: is_available(hub, "pump"))
+    time.sleep(1)
+    elsewhere = tmp_path_factory.mktemp("elsewhere")
+    hub.engine("backup", elsewhere / "hub.zip")
+    house.client.disconnect()
+    hub.kill()
+    with Daemon(elsewhere / "hub") as restored:
+        restored.engine("restore", elsewhere / "hub.zip")
+        restored.start()
+        eventually(lambda: is_available(restored, "pump"))
+
+
+def is_available(hub, device):
+    entities = (each for each in hub.ask("world.observe")["entities"] if each["device"] == device)
+    return any(each["observations"]["available"]["value"] for each in entities)

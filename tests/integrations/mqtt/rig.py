@@ -101,15 +101,21 @@ class Offline(Rig):
         super().__init__(folder)
         self.retained, self.sent = {}, []
         self.broker = Broker("memory")
+        self._queue = []
+        self._up = False
 
     async def boot(self, **settings):
         """Start, or start again."""
         if self.plugin:
             await self.stop()
-        self._filters, self._wildcards, self._queue, self._up = set(), [], [], False
-        await self.start(lambda *args, **callbacks: _Link(self, *args, **callbacks), host="memory", **settings)
+        await self.start(self.link, host="memory", **settings)
         self.connect()
         return self
+
+    def link(self, *args, **callbacks):
+        """What the plugin takes for its connection."""
+        self._filters, self._wildcards, self._queue, self._up = set(), [], [], False
+        return _Link(self, *args, **callbacks)
 
     def connect(self):
         self._up = True

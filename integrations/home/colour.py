@@ -1,3 +1,0 @@
-"""Moved to `engine_sdk.colour`."""
-
-from engine_sdk.colour import *  # noqa: F403

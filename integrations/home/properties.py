@@ -1,3 +1,0 @@
-"""Moved to `engine_sdk.properties`."""
-
-from engine_sdk.properties import *  # noqa: F403

@@ -1,0 +1,115 @@
+"""Every real model among the samples: its main parts, its row, and what each recipe that fits it would send.
+
+What is expected is worked out from the configs alone, with none of the hub's rules.
+"""
+
+import json
+import re
+from collections import defaultdict
+
+import pytest
+
+from hub.control import panel
+from tests.integrations.mqtt import samples
+from tests.support.mqtt_home import MqttHome
+
+pytestmark = [pytest.mark.virtual, pytest.mark.skipif(not samples.FOLDER.exists(), reason="the samples are absent")]
+
+APPLIANCES = ("light", "cover", "climate", "lock", "fan", "siren")
+CONTROLS = (*APPLIANCES, "switch", "number", "select", "button")
+SENSORS = {"occupancy": "ON", "temperature": "5", "humidity": "90", "illuminance": "0", "power": "0"}
+OTHER_SLOTS = {
+    "window": "window",
+    "sensor": "leak",
+    "button": "button",
+    "meter": "meter",
+    "second": "spare",
+    "start": "20:00",
+    "end": "23:00",
+}
+
+
+def main_controls(configs):
+    """The topics of the configs that a person would call the device's own controls."""
+    controls = {topic: each for topic, each in configs.items() if topic.split("/")[1] in CONTROLS}
+    thermostats = [each for topic, each in controls.items() if "/climate/" in topic]
+    has_off = any("off" in each.get("modes", ["off"]) for each in thermostats)
+    for topic, config in controls.items():
+        _, kind, _, key, _ = topic.split("/")
+        if "entity_category" in config or re.search("alarm|permit_join|restart", key):
+            continue
+        relay = re.fullmatch(r"switch(_(state|switch\d|l\d|left|right))?", key) and not has_off
+        if kind in APPLIANCES or relay or len(controls) == 1:
+            yield topic
+
+
+@pytest.fixture
+async def house(tmp_path):
+    """Each model in a room of its own, on a cold, damp and dark evening with someone in every room."""
+    home = MqttHome(tmp_path)
+    home.models = defaultdict(dict)
+    for row in samples.rows("zigbee2mqtt.jsonl"):
+        home.models[row["model"]][row["topic"]] = json.loads(row["payload"])
+    await home.start(at="2026-03-02 21:00")
+    for number, configs in enumerate(home.models.values()):
+        for topic, config in configs.items():
+            config["device"] |= {"name": f"model{number}", "suggested_area": f"room{number}"}
+            home.broker.say(topic, config)
+        for name, state in SENSORS.items():
+            kind = "binary_sensor" if state == "ON" else "sensor"
+            home.part(f"{name}{number}", kind, None, state, f"room{number}", device_class=name)
+    for config in (config for configs in home.models.values() for config in configs.values()):
+        for source in config.get("availability", ()):
+            home.broker.retained.setdefault(source["topic"], b'{"state": "online"}')
+    for topic in [topic for topic in home.broker.retained if topic.startswith("zigbee2mqtt/")]:
+        home.broker.say(topic, home.broker.retained[topic])
+    home.part("window", "binary_sensor", state="OFF", device_class="window")
+    home.part("leak", "binary_sensor", state="ON", device_class="moisture")
+    home.part("button", "event", event_types=["press"])
+    home.part("meter", "sensor", state="9000", device_class="power")
+    home.part("spare", "switch", state="OFF")
+    await home.ask("flags.set", flag="away", value=True)
+    await home.roles("spare")
+    yield home
+    await home.close()
+
+
+async def test_each_model_has_the_right_main_parts_row_and_recipes(house):
+    layout = house.hub.layout
+    for number, (model, configs) in enumerate(house.models.items()):
+        id = layout.names.find(f"model{number}")
+        main = [part for part in layout.main_parts(id) if part.families]
+        assert {part.origin for part in main} == set(main_controls(configs)), model
+        secrets = {part.origin for part in layout.parts(id) if part.role == "secret"}
+        assert secrets == {topic for topic in configs if re.search("/(pin|action)_code/", topic)}, model
+        row = panel.row(house.hub, id)
+        shown = [each["name"] for each in row["readings"]]
+        assert "activity" not in shown, model
+        if main and main[0].entity_type not in ("button", "number", "select"):
+            assert shown[0] in main[0].properties, model
+        if row["switch"]:
+            assert [row["switch"]["target"]] == [layout.name(part.id) for part in main], model
+
+    tried = set()
+    for recipe in (await house.ask("recipes.list"))["recipes"]:
+        for device, values in fillings(house, recipe):
+            text = (await house.ask("recipes.fill", recipe=recipe["id"], values=values))["text"]
+            previews = (await house.ask("setup", files={"goal.toml": text}))["goals"]
+            sent = {each.split()[1] for preview in previews for each in preview["would"]} - {"spare"}
+            assert sent <= {layout.name(part.id) for part in layout.main_parts(layout.names.find(device))}, text
+            assert sent or recipe["id"] == "power_limit", text  # only what is known to run is shed
+            tried.add(recipe["id"])
+    assert tried >= {"motion_light", "steady_lux", "heating", "bathroom_fan", "watering", "away", "evening_light"}
+
+
+def fillings(house, recipe):
+    """For each model that the recipe could move, its name and the values of the slots."""
+    slots = recipe["slots"]
+    others = {name: value for name, value in OTHER_SLOTS.items() if name in slots and slots[name]["kind"] != "number"}
+    moving = next((name for name, slot in slots.items() if slot["moves"]), None)
+    if moving is None and "lights.on" not in slots.get("area", {}).get("needs", ()):
+        return
+    for choice in slots[moving or "area"]["choices"]:
+        if found := re.match(r"(?:model|room)(\d+)", choice):
+            area = {"area": f"room{found[1]}"} if "area" in slots else {}
+            yield f"model{found[1]}", others | area | {moving or "area": choice}

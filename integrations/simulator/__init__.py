@@ -1,6 +1,6 @@
 """A house with physics, people and faults, to run a hub against and judge it by."""
 
-from integrations.simulator.appliances import Fan, Lamp, Load, Relay, Thermostat
+from integrations.simulator.appliances import Fan, Humidifier, Lamp, Load, Relay, Siren, Thermostat, WaterHeater
 from integrations.simulator.example import example_house
 from integrations.simulator.house import Faults, House, Room
 from integrations.simulator.motors import Cover, GarageDoor, Lock, Valve
@@ -27,6 +27,7 @@ __all__ = [
     "FlowMeter",
     "GarageDoor",
     "House",
+    "Humidifier",
     "Hygrometer",
     "Lamp",
     "LeakSensor",
@@ -37,10 +38,12 @@ __all__ = [
     "PowerMeter",
     "Relay",
     "Room",
+    "Siren",
     "SmokeAlarm",
     "Thermometer",
     "Thermostat",
     "Valve",
+    "WaterHeater",
     "example_house",
     "load_plugin",
 ]

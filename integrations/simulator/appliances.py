@@ -183,7 +183,7 @@ class Thermostat(Actuator):
     def _main_part(self) -> Part:
         mode = replace(TEXT, options=self.modes)
         properties = {"mode": mode, "setpoint": SETPOINT, "temperature": quantity("temperature"), "action": TEXT}
-        return Part("", "climate", properties, "home.climate")
+        return Part("", "climate", properties, "home.climate", limits={"setpoint": self.SETPOINTS})
 
     def _apply(self, parameters: Mapping[str, Any]) -> None:
         if (mode := parameters.get("mode", self.mode)) in self.modes and mode != self.mode:
@@ -193,6 +193,85 @@ class Thermostat(Actuator):
             )
         self.setpoint = parameters.get("setpoint", self.setpoint)
         self.regulate()
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Siren(Switchable):
+    def _main_part(self) -> Part:
+        return Part("", "siren", {"on": BOOLEAN}, "home.siren")
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Humidifier(Switchable):
+    """While it is on, it works until the room is at its own target."""
+
+    target_humidity: float = 50
+    dries: bool = False
+    """It is a dehumidifier."""
+    load: float = 30
+
+    SWING: ClassVar[float] = 1
+    TARGETS: ClassVar[tuple[float, float]] = (30, 80)
+
+    def _install(self) -> None:
+        super()._install()
+        self.running = False
+
+    @property
+    def _direction(self) -> int:
+        return -1 if self.dries else 1
+
+    @property
+    def _turning_point(self) -> float:
+        return self.target_humidity + self._direction * (self.SWING if self.running else -self.SWING)
+
+    def regulate(self) -> None:
+        self.running = self.working and (self._turning_point - self.room.humidity) * self._direction > 0
+
+    def steady_for(self) -> float:
+        return self.room.damp.seconds_until(self._turning_point)
+
+    def state(self) -> dict[str, Value]:
+        return {"on": self.on, "target_humidity": self.target_humidity}
+
+    def effect(self) -> Effect:
+        return Effect(watts=self.load, moisture=self._direction) if self.running else Effect()
+
+    def _main_part(self) -> Part:
+        properties = {"on": BOOLEAN, "target_humidity": LEVEL}
+        limits, does = {"target_humidity": self.TARGETS}, "dry" if self.dries else "humidify"
+        return Part("", "humidifier", properties, "home.humidifier", limits=limits, attributes={"does": does})
+
+    def _apply(self, parameters: Mapping[str, Any]) -> None:
+        self.on = parameters.get("on", self.on)
+        self.target_humidity = parameters.get("target_humidity", self.target_humidity)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class WaterHeater(Actuator):
+    """It draws its load in every mode but `off`. The water itself is not simulated."""
+
+    mode: str = "off"
+    setpoint: float = 55
+    load: float = 2000
+
+    MODES: ClassVar[tuple[str, ...]] = ("off", "eco", "performance")
+    SETPOINTS: ClassVar[tuple[float, float]] = (40, 75)
+
+    def state(self) -> dict[str, Value]:
+        return {"mode": self.mode, "setpoint": self.setpoint}
+
+    def effect(self) -> Effect:
+        return Effect(watts=self.load * (self.mode != "off" and self.powered and not self.broken))
+
+    def _main_part(self) -> Part:
+        properties = {"mode": replace(TEXT, options=self.MODES), "setpoint": SETPOINT}
+        return Part("", "water_heater", properties, "home.water_heater", limits={"setpoint": self.SETPOINTS})
+
+    def _apply(self, parameters: Mapping[str, Any]) -> None:
+        if parameters.get("mode") in self.MODES:
+            self.mode = parameters["mode"]
+        self.setpoint = parameters.get("setpoint", self.setpoint)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -29,6 +29,8 @@ class Effect(NamedTuple):
     """1 is a window wide open."""
     daylight: float = 1
     """The share it lets in."""
+    moisture: float = 0
+    """1 is a humidifier at work, and -1 a dehumidifier."""
 
 
 class Part(NamedTuple):
@@ -39,6 +41,8 @@ class Part(NamedTuple):
     properties: Mapping[str, PropertySpec]
     family: str | None = None
     diagnostic: bool = False
+    limits: Mapping[str, tuple[float, float]] = {}
+    attributes: Mapping[str, str] = {}
 
 
 class Moment(NamedTuple):

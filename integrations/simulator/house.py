@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from integrations.simulator.device import Device
 
 # The share of the gap with the outside (or, for a shower, with saturation) that each would close in an hour.
-WALLS, OPEN_WINDOW, DRAUGHT, FAN, SHOWER = 1 / 8, 1.0, 0.5, 6.0, 12.0
+WALLS, OPEN_WINDOW, DRAUGHT, FAN, SHOWER, HUMIDIFIER = 1 / 8, 1.0, 0.5, 6.0, 12.0, 1.0
 JUST_AFTER = 0.01  # seconds, so that a level has been passed and not merely reached
 
 _Kind = TypeVar("_Kind", bound="Device")
@@ -222,4 +222,5 @@ class Room:
         warming = sum(each.heat for each in effects)
         self.heat.pull((self.house.outside_temperature + warming / (WALLS + airing), WALLS + airing))
         airing += DRAUGHT + FAN * sum(each.extraction for each in effects)
-        self.damp.pull((self.house.outside_humidity, airing), (100, SHOWER * self.showering))
+        misting = ((100 * (each.moisture > 0), HUMIDIFIER) for each in effects if each.moisture)
+        self.damp.pull((self.house.outside_humidity, airing), (100, SHOWER * self.showering), *misting)

@@ -18,7 +18,6 @@ from engine_sdk import (
     Value,
 )
 from integrations.simulator.actuator import Actuator
-from integrations.simulator.appliances import Thermostat
 from integrations.simulator.device import Device, Part
 from integrations.simulator.house import House
 
@@ -101,7 +100,8 @@ def _entity(device: Device, part: Part, target_id: str) -> EntityV1:
         properties=part.properties,
         families=(part.family,) if part.family else (),
         device=engine_sdk.Device(device_id, device.name, device.area, f"Simulated {type(device).__name__}"),
-        limits={"setpoint": device.SETPOINTS} if part.family and isinstance(device, Thermostat) else {},
+        limits=part.limits,
+        attributes=part.attributes,
         origin=device.address + suffix,
         diagnostic=part.diagnostic,
         silent_after=device.silent_after,

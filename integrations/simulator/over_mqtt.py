@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from engine_sdk import ACTIVITY, AVAILABLE, IDLE, JAMMED, Value
 from integrations.simulator.actuator import Actuator
-from integrations.simulator.appliances import Thermostat
+from integrations.simulator.appliances import Humidifier, Thermostat, WaterHeater
 from integrations.simulator.device import Device, Part
 from integrations.simulator.house import House
 from integrations.simulator.motors import GarageDoor, Lock, Motorised
@@ -47,6 +47,19 @@ _TOPICS: Mapping[str, Mapping[str, str]] = {
         "temperature_command_topic": "set/setpoint",
         "current_temperature_topic": "temperature",
         "action_topic": "action",
+    },
+    "siren": {"state_topic": "on", "command_topic": "set/state"},
+    "humidifier": {
+        "state_topic": "on",
+        "command_topic": "set/on",
+        "target_humidity_state_topic": "target_humidity",
+        "target_humidity_command_topic": "set/target_humidity",
+    },
+    "water_heater": {
+        "mode_state_topic": "mode",
+        "mode_command_topic": "set/mode",
+        "temperature_state_topic": "setpoint",
+        "temperature_command_topic": "set/setpoint",
     },
     "button": {"state_topic": "event"},
 }
@@ -138,7 +151,7 @@ class MqttDevices:
         if not (device := self._actuators.get(base)):
             return
         try:
-            parameters = _parameters(name, message.payload.decode())
+            parameters = _parameters(name, message.payload.decode(), device.parts[0])
         except (ValueError, LookupError, TypeError):
             parameters = {}
         if parameters and parameters.keys() <= device.accepts:
@@ -195,6 +208,11 @@ def _abilities(device: Device, part: Part) -> dict[str, Any]:
         return {"device_class": "garage", **(pulses if device.one_button else {})}
     if isinstance(device, Thermostat):
         return {"modes": device.modes, "min_temp": device.SETPOINTS[0], "max_temp": device.SETPOINTS[1]}
+    if isinstance(device, WaterHeater):
+        return {"modes": device.MODES, "min_temp": device.SETPOINTS[0], "max_temp": device.SETPOINTS[1]}
+    if isinstance(device, Humidifier):
+        kind = "dehumidifier" if device.dries else "humidifier"
+        return {"device_class": kind, "min_humidity": device.TARGETS[0], "max_humidity": device.TARGETS[1]}
     return {"event_types": device.ACTIONS, "device_class": "button"} if isinstance(device, Button) else {}
 
 
@@ -241,7 +259,7 @@ def _payloads(device: Device, values: Mapping[str, Value]) -> dict[str, str]:
     return payloads
 
 
-def _parameters(name: str, text: str) -> Mapping[str, Value]:
+def _parameters(name: str, text: str, part: Part) -> Mapping[str, Value]:
     if name == "state":
         light = json.loads(text)
         level = {"brightness": _percent(light["brightness"] * 100 / BRIGHTNESS_SCALE)} if "brightness" in light else {}
@@ -249,7 +267,7 @@ def _parameters(name: str, text: str) -> Mapping[str, Value]:
         return {**_WORDS["on", light["state"]], **level, **colour}
     if name in ("speed", "position"):
         return {name: _percent(float(text))}
-    if name == "setpoint" and Thermostat.SETPOINTS[0] <= float(text) <= Thermostat.SETPOINTS[1]:
+    if name in part.limits and part.limits[name][0] <= float(text) <= part.limits[name][1]:
         return {name: float(text)}
     return {name: text} if name == "mode" else _WORDS[name, text]
 

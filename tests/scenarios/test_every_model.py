@@ -33,7 +33,7 @@ def main_controls(configs):
     """The topics of the configs that a person would call the device's own controls."""
     controls = {topic: each for topic, each in configs.items() if topic.split("/")[1] in CONTROLS}
     thermostats = [each for topic, each in controls.items() if "/climate/" in topic]
-    has_off = any("off" in each.get("modes", ["off"]) for each in thermostats)
+    has_off = any("mode_command_topic" in each and "off" in each["modes"] for each in thermostats)
     for topic, config in controls.items():
         _, kind, _, key, _ = topic.split("/")
         if "entity_category" in config or re.search("alarm|permit_join|restart", key):
@@ -58,9 +58,13 @@ async def house(tmp_path):
         for name, state in SENSORS.items():
             kind = "binary_sensor" if state == "ON" else "sensor"
             home.part(f"{name}{number}", kind, None, state, f"room{number}", device_class=name)
+    meters = defaultdict(dict)
     for config in (config for configs in home.models.values() for config in configs.values()):
         for source in config.get("availability", ()):
             home.broker.retained.setdefault(source["topic"], b'{"state": "online"}')
+        if config.get("device_class") == "power" and "command_topic" not in config:
+            meters[config["state_topic"]][samples.key(config["value_template"])] = 0
+    home.broker.retained |= {topic: json.dumps(state).encode() for topic, state in meters.items()}
     for topic in [topic for topic in home.broker.retained if topic.startswith("zigbee2mqtt/")]:
         home.broker.say(topic, home.broker.retained[topic])
     home.part("window", "binary_sensor", state="OFF", device_class="window")

@@ -44,6 +44,8 @@ class Handling:
     """The parameter that spreads a change over so many seconds. Only an entity with `limits` for it is sent it."""
     secured: Mapping[str, Value] = field(default_factory=dict)
     """The parameters that secure it. A goal that keeps it so yields to a person for two minutes by default."""
+    never_left_running: bool = False
+    """With `must_be_stopped`: even if the goal says only that it should run. A siren is such a thing."""
 
 
 class Safeguard(StrEnum):

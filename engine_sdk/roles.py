@@ -38,7 +38,8 @@ _ABOUT_THE_DEVICE = _set("""
 _UPKEEP = _set("identify restart update")
 
 # Words in names.
-_ALARMS = _set("alarm buzzer horn muffling mute selftest silence siren sirene")
+_SIRENS = _set("alarm buzzer horn siren sirene")
+_ALARMS = _SIRENS | _set("muffling mute selftest silence")
 _POWER = _set("main master off on onoff power state switch")
 _CHANNELS = _POWER | _set("""
     a ac all b bottom c center centre ch channel d dc down gang l left load lower middle out outlet output p plug relais
@@ -51,8 +52,11 @@ _OPTIONS = _set("""
     inverted led lock lockout mode night previous protect protection radar reboot report reporting reset restart
     reverse screen sensor show sleep smiley sound status test
 """)
-_PILOT_LIGHTS = _set("backlight display indicator screen status")
-_BUTTON_LOCKS = _set("button buttons child key keyboard keypad keys panel")
+_ACCESSORIES = {
+    "light": _set("backlight display indicator screen status"),
+    "lock": _set("button buttons child key keyboard keypad keys panel"),
+    "climate": _set("dhw hotwater water"),
+}
 _NOT_THE_AIR = _set("""
     apparent board chill chip core cpu device dew dewpoint esp feels humidex index internal mcu offset setpoint target
 """)
@@ -87,7 +91,9 @@ def holds_a_secret(properties: Mapping[str, PropertySpec], *names: str) -> bool:
 
 
 def kind_of(part: EntityV1) -> str:
-    """Its type, unless its class says that it is something more particular."""
+    """Its type, unless its class or its owner says that it is something more particular."""
+    if part.entity_type == "switch" and part.attributes.get("does") == "siren" and _may_sound(part):
+        return "siren"
     kind = part.attributes.get(DEVICE_CLASS)
     return str(kind) if kind in ("siren", "humidifier", "water_heater") else part.entity_type
 
@@ -124,11 +130,12 @@ class _Device:
         appliances = [part for part in unmarked if kind_of(part) != "switch" and is_load(part)]
         thermostats = [part for part in appliances if part.entity_type in _THERMOSTATS]
         self._appliances = {part.entity_type for part in appliances}
-        self._is_thermostat = bool(thermostats)
+        self._thermostats = len(thermostats)
         self._has_off_mode = any(
             "off" in part.properties["mode"].options for part in thermostats if "mode" in part.properties
         )
         self._has_load = any(map(is_load, unmarked))
+        self._marks_its_relays = any(is_load(part) and DEVICE_CLASS in part.attributes for part in unmarked)
         self._controls = sum(bool(part.families) for part in parts)
         self._unmarked_controls = sum(bool(part.families) for part in unmarked)
         self._detects = {
@@ -145,7 +152,7 @@ class _Device:
 
     def _is_main_control(self, part: EntityV1) -> bool:
         if kind_of(part) == "siren":
-            return not (self._has_load or self._detects)
+            return part.attributes.get("does") == "siren" or not (self._has_load or self._detects)
         if kind_of(part) in _APPLIANCES:
             return not _is_accessory(part) or self._controls == 1
         if _is_alarm(part) or part.attributes.get(DEVICE_CLASS) in _UPKEEP:
@@ -159,9 +166,14 @@ class _Device:
         is_power = words <= _POWER and not re.search(r"\d", part.name)
         if is_power and (self._has_off_mode or self._appliances & {"cover", "lock"}):
             return False  # a second way to work the same thing, or the relay that the thermostat itself drives
+        if is_power and self._detects and words == {"state"} and DEVICE_CLASS not in part.attributes:
+            return False  # it switches the detector itself
         if is_load(part):
-            return not self._is_thermostat or words <= _CHANNELS
-        if self._appliances or not words.isdisjoint(_OPTIONS) or DEVICE_CLASS in part.attributes:
+            # The outputs of a controller with several thermostats are the valves that those drive.
+            return not self._thermostats or (self._thermostats == 1 and words <= _CHANNELS)
+        if words & _POWER and words - _POWER in ({"light"}, {"fan"}):
+            return not (self._thermostats or self._detects)  # the other half of a ceiling fan
+        if self._appliances or self._marks_its_relays or words & _OPTIONS or DEVICE_CLASS in part.attributes:
             return False
         return not words.isdisjoint(_LOADS) or (self._unmarked_controls == 1 and not self._detects)
 
@@ -177,7 +189,7 @@ class _Device:
             return not (acts or self._has_purpose)
         if "temperature" in part.properties:
             return _words(part).isdisjoint(_NOT_THE_AIR)
-        if self._is_thermostat and "open" in part.properties:
+        if self._thermostats and "open" in part.properties:
             return False  # the state of its valve, or its guess that a window is open
         if _says_what_it_measures(part):
             return True
@@ -197,10 +209,13 @@ def _is_alarm(part: EntityV1) -> bool:
     return not _words(part).isdisjoint(_ALARMS)
 
 
+def _may_sound(switch: EntityV1) -> bool:
+    return switch.role is Role.MAIN or _words(switch) <= _SIRENS | _CHANNELS
+
+
 def _is_accessory(part: EntityV1) -> bool:
-    """A status light or a child lock."""
-    telltale = {"light": _PILOT_LIGHTS, "lock": _BUTTON_LOCKS}.get(part.entity_type, ())
-    return not _words(part).isdisjoint(telltale)
+    """A status light, a child lock, or the hot water channel of a heating controller."""
+    return not _words(part).isdisjoint(_ACCESSORIES.get(part.entity_type, ()))
 
 
 def _is_remote(part: EntityV1) -> bool:

@@ -45,7 +45,7 @@ def _host(typed: str) -> str:
 
 
 Name = Annotated[str, AfterValidator(_name)]
-Purpose = Literal["heat", "cool", "humidify", "dry", "raise", "lower", "light", "valve", "garage"]
+Purpose = Literal["heat", "cool", "humidify", "dry", "raise", "lower", "light", "valve", "garage", "siren"]
 
 
 class Home(Table):

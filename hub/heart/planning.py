@@ -14,6 +14,7 @@ from engine_sdk import (
     DesiredEffectV1,
     EntityV1,
     GoalModeV2,
+    Handling,
     Move,
 )
 from hub.authority.constraint import constraint_objections
@@ -200,18 +201,22 @@ class Planner:
             terms.wanted_until = self._wanted_until(id, capability)
         if move.on_release:
             terms.on_release = move.on_release
-        elif handling.must_be_stopped and self._begins_run(move, effect, capability, specialist):
+        elif handling.must_be_stopped and self._begins_run(move, effect, capability, specialist, handling):
             terms.on_release = capability.rest
         if constraints is not None:
             terms.constraint = functools.partial(self._objections, move, capability, constraints)
         cause = CommandCause(self._purpose(effect), move.rationale, by, effect.id, (situation.scope, snapshot))
         return Wanted(Command(situation.actor, id, parameters, cause, family, terms), terms)
 
-    def _begins_run(self, move: Move, effect: DesiredEffectV1, capability: Capability, specialist: str | None) -> bool:
+    def _begins_run(
+        self, move: Move, effect: DesiredEffectV1, capability: Capability, specialist: str | None, handling: Handling
+    ) -> bool:
         """Whether the entity is started as a means, or is one that the goal would stop again."""
         goal = self._goal
         if not (move.needed and capability.runs(move.parameters)):
             return False
+        if handling.never_left_running and goal.mode is not GoalModeV2.ACHIEVE:
+            return True
         if effect is goal.otherwise or goal.mode is GoalModeV2.ACHIEVE:
             as_a_means = specialist is not None
         else:

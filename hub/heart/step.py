@@ -294,6 +294,18 @@ class Step:
         self._wanted = [*plan.wanted, *self._winding_down(effect, plan)] if record.regulating else plan.wanted
         if record.guard.stopped and goal.until and goal.when is None:
             self._decision.lets_go = LettingGo(movable_ids(goal), f"{goal.until.text} came true")
+        elif goal.when and effect is not goal.effect and (sounding := self._not_to_be_left(effect)):
+            self._decision.lets_go = LettingGo(sounding, f"{goal.when.text} is no longer so")
+
+    def _not_to_be_left(self, effect: DesiredEffectV1 | None) -> list[str]:
+        """The sirens that the goal started, of which the effect now in force says nothing."""
+        situation, goal = self.situation, self.goal
+        return [
+            id
+            for id in (goal.effect.entity_ids if goal.effect else ())
+            if (device := situation.devices.get(id)) and device.run and not (effect and id in effect.entity_ids)
+            if (entity := self.snapshot.entities.get(id)) and situation.handling(entity).never_left_running
+        ]
 
     def _lack_evidence(self, unknown: list[ReadingKey], effect: DesiredEffectV1 | None) -> None:
         """`effect` is given if only its constraint is unknown, which never blocks a stop."""

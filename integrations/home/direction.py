@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from engine_sdk import Aim, EntityV1, GoalSpecV2, PropertySpec, ValueKind
+from engine_sdk.roles import kind_of
 from integrations.home import running, thermostats
 from integrations.home.thermostats import DOWN, UP
 
@@ -49,7 +50,7 @@ def is_power_limit(aim: Aim, spec: PropertySpec) -> bool:
 
 def sheds(entity: EntityV1) -> bool:
     """Whether stopping it lowers a load. A battery's or a generator's switch does the opposite."""
-    return entity.attributes.get("does") not in ("lower", "garage")
+    return entity.attributes.get("does") not in ("lower", "garage") and kind_of(entity) != "siren"
 
 
 def direction_of(goal: GoalSpecV2, aim: Aim, spec: PropertySpec, entity: EntityV1) -> Direction:
@@ -60,6 +61,10 @@ def direction_of(goal: GoalSpecV2, aim: Aim, spec: PropertySpec, entity: EntityV
         return Direction()
     if family == "home.climate":
         return Direction(tuple(way for way in bounded if spec.unit == "°C" and thermostats.can_drive(entity, way)))
+    if kind_of(entity) == "siren":
+        return Direction()
+    if family == "home.water_heater":
+        return Direction((UP,) if spec.unit == "°C" else ())
     if does in _DOES:
         unit, way = _DOES[does]
         return Direction((way,) if unit in (None, spec.unit) else ())

@@ -78,7 +78,7 @@ class Memory:
 
 class Regulator:
     id = "home.regulator"
-    supported_families: tuple[str, ...] = ("home.switch", "home.fan", "home.valve", "home.climate")
+    supported_families: tuple[str, ...] = tuple(family for family in running.FAMILIES if family != "home.light")
 
     def advise(
         self, goal: GoalSpecV2, snapshot: WorldSnapshotV2, request: SpecialistRequest
@@ -238,9 +238,25 @@ def _moves(
             on_release = {"setpoint": untrimmed} if parameters.get("setpoint", untrimmed) != untrimmed else {}
             yield Move(entity.id, family, parameters, why, needed=memory.pushing in ways, on_release=on_release)
     elif memory.pushing in ways:
-        yield Move(entity.id, family, running.start(entity), why)
+        yield Move(entity.id, family, _start(entity, snapshot, band, memory.pushing), why)
     elif (level - band.target) * ways[0] >= 0:
         yield Move(entity.id, family, running.stop(entity), "the level is reached", needed=band.need(level) == -ways[0])
+
+
+def _start(entity: EntityV1, snapshot: WorldSnapshotV2, band: Band, way: int) -> dict[str, Any]:
+    """A humidifier or water heater stops at a target of its own, which must lie beyond the goal's."""
+    parameters, own = running.start(entity), "target_humidity"
+    if running.family_of(entity) == "home.water_heater":
+        modes = [mode for mode in thermostats.modes_of(entity) if mode != "off"] or ["off"]
+        present = running.believed(snapshot, entity.id, "mode")
+        parameters, own = {"mode": present if present in modes else modes[0]}, "setpoint"
+    if own in entity.properties:
+        beyond = way * math.ceil(way * band.target + band.margin)
+        present = running.believed(snapshot, entity.id, own)
+        low, high = entity.limits.get(own, (0, 100))
+        if not isinstance(present, int | float) or (present - beyond) * way < 0:
+            parameters[own] = min(max(beyond, low), high)
+    return parameters
 
 
 def _wind_down(entities: list[EntityV1], snapshot: WorldSnapshotV2, memory: Memory) -> SpecialistAdviceV1:

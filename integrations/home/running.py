@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from engine_sdk import EntityV1, ObservationV1, Value, WorldSnapshotV2
+from integrations.home.thermostats import modes_of
 
 # For each family, the property that says whether it runs, and that property's value at rest.
 _AT_REST: Mapping[str, tuple[str, Value]] = {
@@ -12,13 +13,16 @@ _AT_REST: Mapping[str, tuple[str, Value]] = {
     "home.fan": ("on", False),
     "home.valve": ("open", False),
     "home.climate": ("mode", "off"),
+    "home.humidifier": ("on", False),
+    "home.water_heater": ("mode", "off"),
 }
 FAMILIES = tuple(_AT_REST)
 
 
 def family_of(entity: EntityV1) -> str:
     """Empty for what neither runs nor rests."""
-    return next((family for family in entity.families if family in _AT_REST), "")
+    family = next((family for family in entity.families if family in _AT_REST), "")
+    return "" if family == "home.water_heater" and "off" not in modes_of(entity) else family
 
 
 def runnable(snapshot: WorldSnapshotV2, entity_ids: tuple[str, ...]) -> list[EntityV1]:

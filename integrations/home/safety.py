@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from engine_sdk import Aim, EntityV1, GoalSpecV2, Handling, PropertySpec, ReadingKey, Safeguard, ValueKind
+from engine_sdk.roles import kind_of
 from integrations.home.direction import caveat_of, is_power_limit
 from integrations.home.thermostats import rest_without_off
 
@@ -16,7 +17,7 @@ _HANDLING = {
     "home.switch": Handling(must_be_stopped=True),
     "home.fan": Handling(must_be_stopped=True),
     "home.humidifier": Handling(must_be_stopped=True, late_effects={"mode": ("target_humidity",)}),
-    "home.siren": Handling(must_be_stopped=True),
+    "home.siren": Handling(must_be_stopped=True, never_left_running=True),
     "home.water_heater": Handling(late_effects={"mode": ("setpoint",)}),  # its own thermostat stops it
     "home.valve": replace(_OPENING, travel_seconds=5, must_be_stopped=True),
     "home.cover": replace(
@@ -77,6 +78,8 @@ class HomeSafety:
     def handling(self, entity: EntityV1) -> Handling | None:
         if kind := stands_for(entity):
             return replace(_HANDLING[kind[1]], travels="on" if "on" in entity.properties else "open")
+        if kind_of(entity) == "siren":
+            return _HANDLING["home.siren"]
         if "home.switch" in entity.families and entity.attributes.get("does") == "light":
             return Handling()  # a lamp on a relay: harmless if left on, but its relay has no wall switch
         return next((_HANDLING[family] for family in entity.families if family in _HANDLING), None)

@@ -25,6 +25,9 @@ _GROUPS = {
     "valves": "valve",
     "locks": "lock",
     "thermostats": "climate",
+    "sirens": "siren",
+    "humidifiers": "humidifier",
+    "water_heaters": "water_heater",
 }
 _CLIMATE = ("temperature", "humidity")
 _OTHER_JOBS = frozenset({*_OPENINGS, "open", "motion", "occupancy", "presence", "vibration"})
@@ -53,9 +56,13 @@ class HomeVocabulary(HomeSafety):
         ]
 
     def groups(self, members: Sequence[EntityV1]) -> Sequence[Group]:
-        # A thermostat's power switch is part of the thermostat, and no switch of the room.
-        thermostats = {each.device for each in members if each.device and each.entity_type == "climate"}
-        members = [each for each in members if not (_kind(each) == "switch" and each.device in thermostats)]
+        # The switch of a thermostat or of a garage door's opener belongs to that, and is no switch of the room.
+        machines = {
+            each.device for each in members if each.entity_type == "climate" or "garage_door" in each.properties
+        }
+        members = [
+            each for each in members if not (_kind(each) == "switch" and each.device and each.device in machines)
+        ]
         return [
             Group(name, tuple(each.id for each in members if _kind(each) == kind)) for name, kind in _GROUPS.items()
         ]

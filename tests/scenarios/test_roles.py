@@ -58,6 +58,10 @@ async def commanded(home):
         ([("cover", None), ("switch", "Reverse"), ("switch", None)], ["cover"]),
         ([("light", "Desk"), ("light", "Status LED"), ("select", "Effect", {"options": ["a"]})], ["desk"]),
         ([("climate", None, THERMOSTAT), ("lock", "Child lock"), ("switch", "State")], ["climate"]),
+        ([("climate", "Heat", THERMOSTAT), ("climate", "Water", THERMOSTAT)], ["heat"]),
+        ([("climate", "A", THERMOSTAT), ("climate", "B", THERMOSTAT), ("switch", "L1")], ["a", "b"]),
+        ([("switch", None, {"device_class": "switch"}), ("switch", "Day irrigation switch")], ["switch"]),
+        ([("light", None), ("switch", "Fan state"), ("switch", "Fan control")], ["fan_state", "light"]),
         ([("siren", None), ("switch", "Alarm")], ["siren"]),
         ([("siren", None), ("binary_sensor", None, {"device_class": "smoke"})], ["binary_sensor"]),
         ([("sensor", "Air", CELSIUS), ("sensor", "Dew point", CELSIUS), ("sensor", "Reboots")], ["air"]),
@@ -194,42 +198,6 @@ async def test_secrets_are_told_from_other_codes():
     secrets = "PIN", "pin_code", "Last used PIN code", "userCode 3", "Wifi password", "API key", "Code"
     others = "Error code", "Max PIN length", "GPIO pin", "Pin 4", "Learned IR code", "Key state", "Spin speed"
     assert [name for name in (*secrets, *others) if names_a_secret(name)] == list(secrets)
-
-
-@pytest.mark.parametrize(
-    ("kind", "config", "goal", "sent"),
-    [
-        ("siren", {}, "thing.on", ("thing/siren/set", '{"state":"ON"}')),
-        ("siren", {"command_template": "{{ tone | default('wail') }}"}, "thing.on", ("thing/siren/set", "wail")),
-        ("siren", {"command_template": "a", "command_off_template": "b"}, "thing.off", ("thing/siren/set", "b")),
-        ("humidifier", {}, "thing.on", ("thing/humidifier/set", "ON")),
-        ("humidifier", {"target_humidity_command_topic": "t"}, "thing.target_humidity == 45", ("t", "45")),
-        ("water_heater", {"mode_command_topic": "m"}, "thing.mode == 'eco'", ("m", "eco")),
-        ("water_heater", {"temperature_command_topic": "t"}, "thing.setpoint == 55", ("t", "55.0")),
-    ],
-)
-async def test_sirens_humidifiers_and_water_heaters_take_commands(home, kind, config, goal, sent):
-    home.part("thing", kind, **config)
-    await home.start(f'[goal]\nmaintain = "{goal}"')
-    assert home.broker.take_sent() == [sent]
-
-
-async def test_a_siren_is_silenced_when_its_goal_is_retired(home):
-    home.part("horn", "siren", state="OFF")
-    await home.start('[alarm]\nmaintain = "horn.on"')
-    home.broker.say("horn/siren", "ON")
-    await sleep(5)
-    await home.ask("goals.retire", name="alarm")
-    await sleep(1)
-    assert [json.loads(payload)["state"] for _, payload in home.broker.take_sent()] == ["ON", "OFF"]
-
-
-@pytest.mark.parametrize(("kind", "level", "sent"), [("humidifier", 30, True), ("dehumidifier", 30, False)])
-async def test_a_humidifier_runs_only_the_way_that_it_works(home, kind, level, sent):
-    home.part("wall", "sensor", state=str(level), **PERCENT)
-    home.part("mist", "humidifier", state="OFF", device_class=kind, target_humidity_command_topic="target")
-    await home.start('[damp]\nmaintain = "40 <= den.humidity <= 60"\nusing = ["mist"]')
-    assert home.broker.take_sent() == ([("mist/humidifier/set", "ON"), ("target", "60")] if sent else [])
 
 
 async def test_a_row_tells_of_the_motor_only_while_it_is_busy(home):

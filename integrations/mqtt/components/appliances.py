@@ -9,6 +9,8 @@ from integrations.mqtt.components.sensors import device_class
 from integrations.mqtt.config import Config
 from integrations.mqtt.payload import Publish, compact_json
 
+SIREN_SECONDS = 900  # for a template that takes a duration. Left to itself, a Zigbee siren stops after ten seconds.
+
 
 class Siren(Control):
     def __init__(self, config: Config) -> None:
@@ -26,7 +28,8 @@ class Siren(Control):
     def command(self, parameters: Parameters, known: Known) -> list[Publish]:
         outlet, word = (self.outlet, self._on) if parameters["on"] else (self._off_outlet, self._off)
         plain = outlet is not None and outlet.template is None and word is not None
-        return [send(outlet, "be switched that way", compact_json({"state": word}) if plain else word, state=word)]
+        value = compact_json({"state": word}) if plain else word
+        return [send(outlet, "be switched that way", value, state=word, duration=SIREN_SECONDS)]
 
 
 class Humidifier(Control):

@@ -33,6 +33,8 @@ class DerivedReading:
     spec: PropertySpec
     combination: Combination
     members: tuple[ReadingKey, ...]
+    advice: str = ""
+    """What to tell an owner who names it while it has no members."""
 
 
 @dataclass(frozen=True, slots=True)

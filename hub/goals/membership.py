@@ -6,7 +6,7 @@ from typing import Any
 from engine_sdk import ConditionV1, GoalSpecV2
 from hub.goals.compiler import movable_ids
 from hub.world.layout import Layout, device_id
-from hub.world.names import AREA
+from hub.world.names import AREA, HOUSE, WHOLE_HOUSE
 
 
 def groups_of(goal: GoalSpecV2, source: Mapping[str, Any], layout: Layout) -> set[tuple[str, str]]:
@@ -18,6 +18,7 @@ def groups_of(goal: GoalSpecV2, source: Mapping[str, Any], layout: Layout) -> se
     for name in names:
         head, _, group = name.partition(".")
         place = layout.names.find(source["for_each"][0] if head == "area" else head)
+        place = WHOLE_HOUSE if place == HOUSE and group else place
         if place and place.startswith(AREA):
             groups.add((place, group))
     return groups
@@ -26,7 +27,7 @@ def groups_of(goal: GoalSpecV2, source: Mapping[str, Any], layout: Layout) -> se
 def departed(goal: GoalSpecV2, source: Mapping[str, Any], layout: Layout) -> list[str]:
     """What the goal may move only as a member of an area, and is no longer in that area."""
     areas = {area for area, _ in groups_of(goal, source, layout)}
-    if not areas:
+    if not areas or WHOLE_HOUSE in areas:
         return []
     if "using" in source:
         named = {layout.names.find(name.partition(".")[0]) for name in source["using"]}

@@ -7,7 +7,7 @@ from engine_sdk import Alias, DerivedReading, Device, EntityV1, Group, ReadingKe
 from engine_sdk.roles import infer_roles
 from hub.settings import DeviceSettings
 from hub.words import NameIndex, as_label, slug, titled
-from hub.world.names import AREA, Names
+from hub.world.names import AREA, WHOLE_HOUSE, Names
 from hub.world.terms import Terms
 
 MAX_ENTITIES = 50_000
@@ -118,7 +118,8 @@ class Layout:
     def area(self, area_id: str) -> Area:
         """An area's meaning is worked out when it is first asked for, and again after a change in it."""
         if area_id not in self._areas:
-            members = [part for device in self.residents.get(area_id, ()) for part in self.parts(device)]
+            devices = self.devices if area_id == WHOLE_HOUSE else self.residents.get(area_id, ())
+            members = [part for device in devices for part in self.parts(device)]
             members = [each for each in members if not each.diagnostic]
             derived = {each.property: each for each in self._vocabulary.derive(members)}
             groups = {each.name: each for each in self._vocabulary.groups(members)}
@@ -221,6 +222,8 @@ class Layout:
 
     def _move(self, placed: Placed, area: str | None) -> set[str]:
         areas = {each for each in (placed.area, area) if each}
+        if WHOLE_HOUSE in self._areas:
+            areas.add(WHOLE_HOUSE)
         if placed.area and placed.area != area:
             del self.residents[placed.area][placed.device.id]
             if not self.residents[placed.area]:

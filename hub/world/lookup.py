@@ -7,7 +7,7 @@ from engine_sdk import AVAILABLE, EntityV1, PropertySpec, ReadingKey, Role
 from hub.errors import Cause, Refusal
 from hub.words import listing, slug, suggestion
 from hub.world.layout import Layout, answers_to_device
-from hub.world.names import AREA, HOUSE
+from hub.world.names import AREA, HOUSE, WHOLE_HOUSE
 from hub.world.world import FLAG
 
 
@@ -40,15 +40,18 @@ def find_place(layout: Layout, name: str) -> str:
 
 
 def find_entities(layout: Layout, path: Sequence[str]) -> list[EntityV1]:
-    """A device's entities, one part of a device, or the members of an area's group."""
+    """A device's entities, one part of a device, or the members of a group of an area or of the house."""
     place = find_place(layout, path[0])
+    if place == HOUSE and len(path) > 1:
+        place = WHOLE_HOUSE
     if len(path) > 2:
         raise _unknown(f"{'.'.join(path)!r} is a reading; name a device, a part of one, or a group")
     if place.startswith(AREA):
         groups = layout.area(place).groups
         if len(path) == 1 or path[1] not in groups:
             nearest = suggestion(".".join(path), (f"{path[0]}.{name}" for name in groups))
-            raise _unknown(f"{'.'.join(path)!r} is not a group of the area {path[0]}{nearest}")
+            owner = "the house" if place == WHOLE_HOUSE else f"the area {path[0]}"
+            raise _unknown(f"{'.'.join(path)!r} is not a group of {owner}{nearest}")
         if not groups[path[1]].members:
             near = layout.names_near(path[0], areas_only=True)
             others = (f"{name}.{path[1]}" for name in near if _has(layout, find_place(layout, name), path[1]))
@@ -99,6 +102,10 @@ def _find_reading(layout: Layout, path: Sequence[str]) -> Named | Members:
     place = find_place(layout, path[0])
     if place == HOUSE and len(path) == 2:
         return Named((HOUSE, path[1]), FLAG)
+    if place == HOUSE and len(path) == 3:
+        place = WHOLE_HOUSE
+    if place.startswith(AREA) and (derived := _of_area(layout, place, path)):
+        return derived
     if len(path) == 3:
         entities = find_entities(layout, path[:2])
         if not place.startswith(AREA):
@@ -108,10 +115,6 @@ def _find_reading(layout: Layout, path: Sequence[str]) -> Named | Members:
         raise _no_reading(path, [name for entity in entities for name in readings_of(layout, entity)])
     if len(path) == 2 and not place.startswith(AREA):
         return _of_device(layout, layout.parts(place), path)
-    if len(path) == 2 and (derived := layout.area(place).derived.get(path[1])):
-        if not derived.members:
-            raise _unknown(f"no device in {path[0]} gives {path[1]}; assign one to that area")
-        return Named((place, path[1]), derived.spec)
     raise _no_reading([path[0], ".".join(path[1:])], _offered(layout, place))
 
 
@@ -129,6 +132,16 @@ def readings_of(layout: Layout, entity: EntityV1) -> dict[str, Named]:
 
 def _availability(entity: EntityV1) -> dict[str, Named]:
     return {AVAILABLE: Named((entity.id, AVAILABLE), FLAG)}
+
+
+def _of_area(layout: Layout, place: str, path: Sequence[str]) -> Named | None:
+    """A reading that the area derives from its devices, such as `temperature` or `windows.open`."""
+    area, name = layout.area(place), ".".join(path[1:])
+    alias = layout.aliases(area.entity).get(name)
+    derived = area.derived.get(alias.property if alias else name)
+    if derived and not derived.members:
+        raise _unknown(f"no device in {path[0]} gives {name}; {derived.advice or 'assign one to that area'}")
+    return derived and Named((place, derived.property), derived.spec, bool(alias and alias.negated))
 
 
 def _of_device(layout: Layout, entities: Sequence[EntityV1], path: Sequence[str]) -> Named:

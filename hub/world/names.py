@@ -9,6 +9,8 @@ from hub.settings import DeviceSettings
 from hub.words import as_label, slug, titled
 
 AREA, HOUSE = "area:", "house"
+WHOLE_HOUSE = f"{AREA}*"
+"""The area that every device is in. Goals reach its groups as `house.lights`."""
 RESERVED = ("time", "sun", "weather", HOUSE, "area")
 MAX_FORMER_NAMES = 8
 MAX_LASTING_NAMES = 20_000
@@ -44,12 +46,12 @@ class Names:
 
     def of(self, id: str) -> str:
         naming = self._namings.get(id)
-        return naming.name if naming else id
+        return naming.name if naming else HOUSE if id == WHOLE_HOUSE else id
 
     def label(self, id: str) -> str:
         """What a person reads. It can be typed wherever the name can."""
         naming = self._namings.get(id)
-        return (naming.label or titled(naming.name)) if naming else id
+        return (naming.label or titled(naming.name)) if naming else titled(HOUSE) if id == WHOLE_HOUSE else id
 
     def find(self, name: str) -> str | None:
         return self._ids.get(name)

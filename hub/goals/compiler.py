@@ -1,6 +1,6 @@
 """From a draft to a goal that is bound to this house."""
 
-import contextlib
+import functools
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
@@ -18,8 +18,10 @@ from engine_sdk import (
 from hub.errors import Cause, Refusal
 from hub.goals import spans
 from hub.goals.binding import Binder
+from hub.goals.blame import blaming
 from hub.goals.files import Draft
 from hub.goals.own_readings import live_reads, refuse_chasing, within_range
+from hub.goals.remote_compiler import compile_remote
 from hub.goals.templates import expand
 from hub.plugins.registry import Registry
 from hub.words import suggestion
@@ -36,12 +38,15 @@ def compile_goal(
     draft: Draft, version: int, layout: Layout, registry: Registry, context: AutonomyContextV1 | None = None
 ) -> GoalSpecV2:
     """`context` is that of the strategy which proposed it, if one did."""
+    if draft.text.remote:
+        bind = functools.partial(compile_goal, version=version, layout=layout, registry=registry)
+        return compile_remote(draft, version, Binder(layout), registry, bind)
     if not draft.text.template:
         return _compile(draft, version, Binder(layout, draft.area), registry, None)
     made = expand(draft, registry, context)
     binder = Binder(layout, plan=made.compiled.plan)
     goal = _compile(made.draft, version, binder, registry, made.spec.capability_families)
-    with _blaming(draft, "with"):
+    with blaming(draft, "with"):
         reads = {label: binder.reading(name) for label, name in made.compiled.reads.items()}
     return replace(goal, template_id=made.spec.id, parameters=made.parameters, reads=reads, planned=tuple(binder.plan))
 
@@ -56,10 +61,10 @@ def _compile(draft: Draft, version: int, binder: Binder, registry: Registry, onl
         if key == "otherwise" and text.restores:
             bound[key] = ConditionV1("restore", text="things as they were")
         elif written := getattr(text, key):
-            with _blaming(draft, key):
+            with blaming(draft, key):
                 bound[key] = binder.condition(written)
     wanted = {effect: bound[key] for key, effect in _EFFECT_KEYS.items() if key in bound}
-    with _blaming(draft, "using"):
+    with blaming(draft, "using"):
         if text.using is None:
             movable = [each for condition in wanted.values() for each in _settable(condition, layout, registry)]
         else:
@@ -70,7 +75,7 @@ def _compile(draft: Draft, version: int, binder: Binder, registry: Registry, onl
     families = tuple(sorted({each.spec.family for entity in movable for each in registry.capabilities(entity)}))
     families = tuple(each for each in families if only is None or each in only)
     for key in (key for key in _EFFECT_KEYS if key in bound):
-        with _blaming(draft, key):
+        with blaming(draft, key):
             refuse_chasing(bound[key], ids)
     effects = {
         name: DesiredEffectV1(name, within_range(condition, layout, registry), ids, families)
@@ -139,14 +144,6 @@ def is_momentary(condition: ConditionV1 | None, layout: Layout) -> bool:
         spec = entity.properties.get(condition.property) if entity else None
         return bool(spec and spec.event)
     return (all if condition.op == "or" else any)(is_momentary(arg, layout) for arg in condition.args)
-
-
-@contextlib.contextmanager
-def _blaming(draft: Draft, key: str) -> Iterator[None]:
-    try:
-        yield
-    except Refusal as refusal:
-        raise Refusal(refusal.cause, *(draft.fault(key, detail) for detail in refusal.details)) from None
 
 
 def _settable(condition: ConditionV1, layout: Layout, registry: Registry) -> Iterator[EntityV1]:

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, Str
 from engine_sdk import ConditionV1
 from hub.errors import Cause, Refusal
 from hub.goals.declarations import DeclarationDraft, declarations_in, split
+from hub.goals.remote_text import OWN_KEYS, Button, Keys, check_remote
 from hub.goals.syntax import parse
 from hub.toml_file import MAX_FAULTS, Duration, Table, TomlFile, read_text
 from hub.words import duration, fold, parse_duration, slug
@@ -107,6 +108,10 @@ class GoalText(Table):
     learn: StrictBool = False
     template: Annotated[str, Field(max_length=200), AfterValidator(lambda id: id.strip().lower())] | None = None
     parameters: Annotated[dict[str, Any], PlainValidator(_parameters)] | None = Field(None, alias="with")
+    remote: NameList | None = None
+    controls: NameList | None = None
+    keys: Keys | None = None
+    button: Button | None = None
 
     @property
     def restores(self) -> bool:
@@ -114,14 +119,18 @@ class GoalText(Table):
 
     @property
     def terms(self) -> int:
-        conditions = (each for _, each in self if isinstance(each, ConditionV1))
-        return len(self.using or ()) + sum(1 for each in conditions for _ in each.walk())
+        conditions = [each for _, each in self if isinstance(each, ConditionV1)]
+        conditions += (each for choices in (self.keys or {}).values() for each in choices)
+        return len(self.using or self.controls or ()) + sum(1 for each in conditions for _ in each.walk())
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
         if self.template:
             if extra := sorted(self.model_fields_set - BESIDE_A_TEMPLATE - {"template", "parameters"}):
                 raise ValueError(f"a template writes its own conditions; leave out {extra[0]}")
+            return self
+        if self.model_fields_set & OWN_KEYS:
+            check_remote(self.model_fields_set, self.remote, self.controls, self.keys)
             return self
         if self.parameters is not None:
             raise ValueError("with needs a template")
@@ -176,6 +185,8 @@ class Draft:
 def _plain(value: object) -> object:
     if isinstance(value, ConditionV1):
         return value.text
+    if isinstance(value, dict):
+        return {key: [each.text for each in it] if isinstance(it, tuple) else it for key, it in value.items()}
     if isinstance(value, Budget):
         return value.model_dump(exclude_none=True)
     return value.isoformat() if isinstance(value, datetime) else list(value) if isinstance(value, tuple) else value

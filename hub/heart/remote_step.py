@@ -61,6 +61,8 @@ class RemoteStep(Step):
 
     def conclude(self, verdicts: Sequence[Verdict]) -> Decision:
         decision, remote, state = super().conclude(verdicts), self._remote, self._state
+        if state.request:
+            self._keep_refusals(state.request, verdicts)
         if state.hold:
             self._look_again(state.hold.next_at)
         if state.streak > MAX_STREAK and state.heard and self.now < state.heard.at + PAUSE:
@@ -70,15 +72,24 @@ class RemoteStep(Step):
         elif decision.status.code in (Reason.ACHIEVED, Reason.OUTSIDE_GUARD):
             decision.status = GoalStatus(Status.WAITING, Reason.OUTSIDE_GUARD, f"waiting for a press of {remote.name}")
         if not (self.situation.activation.paused or decision.status.status.final):
-            needed = (*self._movable, *(source.key[0] for source in remote.sources))
-            decision.missing = frozenset(id for id in needed if self.snapshot.value(id, AVAILABLE) is not True)
+            decision.missing = frozenset(id for id in self._movable if not self.snapshot.value(id, AVAILABLE))
         return decision
+
+    def _keep_refusals(self, request: Request, verdicts: Sequence[Verdict]) -> None:
+        """What a protective goal has refused stays refused: it must not happen by surprise once that goal lets go."""
+        pairs = zip(self._wanted, verdicts, strict=True)
+        refused = [(each.command.entity_id, it.text) for each, it in pairs if it.code is Reason.PROTECTED]
+        if refused:
+            self.record.remote = self._state._replace(request=request._replace(refused=(*request.refused, *refused)))
+        elif request.refused and self._decision.status.code is Reason.NOT_MET:
+            entity_id, why = request.refused[0]
+            self._decision.status = GoalStatus(Status.WAITING, Reason.PROTECTED, why, None, entity_id)
 
 
 def _pursuing(request: Request | None, fresh: bool, remote: Remote, situation: Situation) -> Situation:
     goal = situation.activation.goal
     assert goal.effect and goal.when
-    if request is None:
+    if request is None:  # one entity is enough to have a pause shown in its status
         ids, wanted, cause = goal.effect.entity_ids[:1], ConditionV1("const", value=True), goal.when.text
     else:
         named = dict.fromkeys(id for id, _ in live_reads(request.choice)) if request.choice else request.targets
@@ -147,6 +158,8 @@ class _PressExecutive:
             decision = executive.decide(goal, context_projection)
         else:
             decision = BrainDecisionV2(DecisionKindV2.PROPOSE_EFFECT, "", self._moves())
+        if refused := dict(self.request.refused):
+            decision = replace(decision, moves=tuple(move for move in decision.moves if move.entity_id not in refused))
         free_at = [(move, self._free_at(move)) for move in decision.moves]
         waits = [instant for _, instant in free_at if instant > situation.snapshot.now]
         waits += filter(None, [self.unanswered_until])

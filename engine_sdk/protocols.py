@@ -21,7 +21,7 @@ from engine_sdk.meaning import Alias, DerivedReading, Group
 from engine_sdk.result import EffectDeltaV1, ExecutionReceiptV2
 from engine_sdk.routine import RoutineCandidateV1, RoutineSpecV1, RoutineTemplateSpecV1
 from engine_sdk.template import CompiledGoal, GoalCandidate, GoalTemplateSpecV1, Outlook
-from engine_sdk.world import EntityV1, PropertySpec, ReadingKey, TargetObservationV2, WorldSnapshotV2
+from engine_sdk.world import EntityV1, PropertySpec, ReadingKey, TargetObservationV2, Value, WorldSnapshotV2
 
 
 class WorldProvider(Protocol):
@@ -65,6 +65,16 @@ class Forecaster(Protocol):
 
     def watch(self, thresholds: Mapping[ReadingKey, frozenset[float]]) -> None:
         """Told, whenever goals change, every number that they compare a reading with."""
+
+
+@runtime_checkable
+class Recomputer(Protocol):
+    """A provider that can work out what an entity's readings were, so that a replay needs no history of them."""
+
+    def readings_at(
+        self, entity_id: str, wall: float, thresholds: Mapping[ReadingKey, frozenset[float]]
+    ) -> tuple[Mapping[str, Value], float] | None:
+        """The values at those POSIX seconds, and when one next changes or passes a threshold. None if it cannot say."""
 
 
 class DomainController(Protocol):

@@ -8,6 +8,7 @@ import click
 from hub.cli.base import Json, ask, engine, show
 from hub.cli.hubs import FILES, read_files
 from hub.cli.output import field, say, table, when
+from hub.cli.replay import print_replay
 
 
 @engine.command()
@@ -15,10 +16,11 @@ from hub.cli.output import field, say, table, when
 @click.option("--activate", is_flag=True, help="Store the goals and their mandates: all of them, or none.")
 @click.option("--prune", is_flag=True, help="Also retire the goals that are gone from the files.")
 @click.option("--rebind", is_flag=True, help="Also take unchanged goals' names as they are now, new devices included.")
-def setup(files: tuple[Path, ...], activate: bool, prune: bool, rebind: bool) -> None:
+@click.option("--replay", metavar="SPAN", help='Also show when they would have fired in that span of history, as "7d".')
+def setup(files: tuple[Path, ...], activate: bool, prune: bool, rebind: bool, replay: str | None) -> None:
     """Show what each goal reads, may move and would do now."""
     texts = read_files(files) if files else None
-    show(ask("setup", files=texts, activate=activate, prune=prune, rebind=rebind), _print_setup)
+    show(ask("setup", files=texts, activate=activate, prune=prune, rebind=rebind, replay=replay), _print_setup)
 
 
 def print_previews(result: Json) -> None:
@@ -41,6 +43,8 @@ def print_previews(result: Json) -> None:
 
 def _print_setup(result: Json) -> None:
     print_previews(result)
+    if "replay" in result:
+        print_replay(result["replay"])
     if gone := ", ".join(result["gone"]):
         fate = "Retired" if result["activated"] else "To be retired"
         say(f"{fate}: {gone}." if result["pruned"] else f"Gone from the files, and active until --prune: {gone}.")

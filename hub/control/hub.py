@@ -52,6 +52,7 @@ class Hub:
         self.upkeep = Upkeep(runtime, heart, commands)
         self.declarations = Declarations(runtime)
         self.changing_goals, self.changing_plugins = asyncio.Lock(), asyncio.Lock()
+        self.replaying = asyncio.Lock()
         self.tasks, self.sightings = TaskSupervisor(), Sightings()
         self.crashed = self.tasks.crashed
         """Fails when a part of the hub itself has."""

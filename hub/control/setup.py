@@ -9,6 +9,7 @@ from typing import Literal
 from engine_sdk import GoalSpecV2, Milestone
 from hub.actors import OWNER, Actor
 from hub.authority.mandate import LEARNING, Mandate, exact_mandate
+from hub.control import replay as replaying
 from hub.control import versions
 from hub.control.declarations import Revision
 from hub.control.goals import permission, retire_now
@@ -49,10 +50,17 @@ async def setup(
     activate: bool = False,
     prune: bool = False,
     rebind: bool = False,
+    replay: str | None = None,
     *,
     actor: Actor = OWNER,
 ) -> Json:
-    """`files` are texts by name. Without them it reads the hub's own goal files."""
+    """`files` are texts by name. Without them it reads the hub's own goal files.
+
+    `replay` is a span such as "7d". The new and changed goals are played against it, or all of the files given.
+    """
+    if replay is not None and activate:
+        raise Refusal(Cause.INVALID_VALUE, "a replay activates nothing; read it first, and then activate")
+    since = None if replay is None else replaying.start_of(hub, replay)
     given = goal_files(hub.directory) if files is None else [TomlFile(*each) for each in files.items()]
     drafts, declared = read_files(given)
     async with hub.changing_goals:
@@ -80,7 +88,7 @@ async def setup(
                 hub, [plan for plan in plans if plan.change != "unchanged"], gone if prune else [], history, actor
             )
             await hub.store.save()
-    return {
+    result: Json = {
         "activated": activate,
         "goals": previews,
         "declarations": declarations,
@@ -88,6 +96,10 @@ async def setup(
         "pruned": prune,
         "warnings": warnings,
     }
+    if since is not None:
+        chosen = [plan.activation for plan in plans if files is not None or plan.change != "unchanged"]
+        result["replay"] = await replaying.replay(hub, chosen, since)
+    return result
 
 
 def _refuse_loss(revision: Revision, activations: Sequence[Activation]) -> None:

@@ -172,12 +172,16 @@ class Heart:
 
     def preview(self, goal: ActiveGoal) -> tuple[GoalStatus, list[Command]]:
         """How a goal would stand if it were kept, and what it would send now. It changes nothing."""
-        situation = replace(self._situation(goal), mode=AutonomyModeV1.OBSERVE, house_paused=False)
-        step = step_for(goal.record, replace(situation, executive=self._plain_executive))
+        step = step_for(goal.record, self.trial(goal))
         commands = step.commands()
         verdicts = [self._commands.preview(each) for each in commands]
         would = [command for command, verdict in zip(commands, verdicts, strict=True) if verdict.shadow]
         return step.conclude(verdicts).status, would
+
+    def trial(self, goal: ActiveGoal) -> Situation:
+        """What a step sees that only shows what it would do."""
+        situation = self._situation(goal)
+        return replace(situation, mode=AutonomyModeV1.OBSERVE, house_paused=False, executive=self._plain_executive)
 
     def outlook(self, goal: ActiveGoal) -> Outlook:
         return outlook_of(goal.record, self._situation(goal))

@@ -5,8 +5,13 @@ its changes. A reading that does not change writes nothing. Callers speak in wal
 stored in its place.
 """
 
+import json
 import math
+from collections import deque
+from collections.abc import AsyncIterator, Collection
 from dataclasses import dataclass, replace
+
+import aiosqlite
 
 from engine_sdk import Clock, ReadingKey, Value
 from hub.clock.timeline import JUMP
@@ -26,6 +31,8 @@ _KIND = "history"
 _COMPLETE_UNTIL = "history_until"  # beside the clock's anchor, so that the two share a page
 _TICK = 0.002  # between two points of one reading, so that they differ when rounded to milliseconds
 _CLOCK_IS_SET_WITHIN = 900  # of a start
+_PAGE = 2000
+_AMONG = "+series IN (SELECT value FROM json_each(?))"  # the plus keeps it to one pass in order of time
 _INSERT = """INSERT OR REPLACE INTO history
              VALUES (?, (SELECT id FROM series WHERE entity = ? AND property = ?), ?, ?, ?)"""
 
@@ -170,12 +177,8 @@ class History:
         self, key: ReadingKey, since: float, until: float, limit: int = MAX_READ, *, fine: bool = False
     ) -> list[Point]:
         """The newest points in the span, oldest first. `fine` takes recent means apart again where it can."""
-        now = self._follow_clock()
+        since, until = self._stored_span(since, until)
         ahead = self._time.ahead
-        since += ahead
-        until += ahead
-        if until >= self._clock.wall() + ahead - JUMP:  # up to now, which a point may have passed by a moment
-            until = max(until, now) + JUMP
         in_memory = [point for point in self._in_memory(key, fine) if since <= point.at <= until]
         async with self._store.reading() as reader:
             rows = await reader.execute_fetchall(
@@ -184,15 +187,83 @@ class History:
                    ORDER BY at DESC LIMIT ?""",
                 (*key, since * 1000, until * 1000, limit),
             )
-        gaps = [
-            Point(max(gap.since, since), None, gap_until=gap.until - ahead)
-            for gap in self._time.gaps
-            if gap.downtime and gap.until > since and gap.since <= until
-        ]
+        gaps = self._gaps(since, until)
         points = sorted([*(_point(*row) for row in rows), *gaps, *in_memory], key=lambda point: point.at)[-limit:]
         for point in points:
             point.at -= ahead
         return points
+
+    async def values_at(self, keys: Collection[ReadingKey], wall: float) -> dict[ReadingKey, Point]:
+        """The last point of each reading before that time. None outlasts a gap."""
+        self._follow_clock()
+        at = wall + self._time.ahead
+        started = max((gap.since for gap in self._time.gaps if gap.downtime and gap.since < at), default=0)
+        recent = {key: point for key in keys for point in self._in_memory(key, fine=True) if started <= point.at < at}
+        async with self._store.reading() as reader:
+            series = await _series_of(reader, keys)
+            rows = await reader.execute_fetchall(
+                f"""SELECT series, max(at), value, low, high FROM history
+                    WHERE at >= ? AND at < ? AND {_AMONG} GROUP BY series""",
+                (started * 1000, at * 1000, json.dumps(list(series))),
+            )
+        return {series[id]: _point(*row) for id, *row in rows} | recent
+
+    async def changes(
+        self, keys: Collection[ReadingKey], since: float, until: float
+    ) -> AsyncIterator[tuple[ReadingKey | None, Point]]:
+        """Every point in the span, oldest first and a page at a time. A gap comes with no reading."""
+        since, until = self._stored_span(since, until)
+        ahead = self._time.ahead
+        unwritten = {key: points for key in keys if (points := self._in_memory(key, fine=True))}
+        others: list[tuple[ReadingKey | None, Point]] = [(None, gap) for gap in self._gaps(since, until)]
+        others += ((key, point) for key, points in unwritten.items() for point in points if since <= point.at <= until)
+        waiting = deque(sorted(others, key=lambda pair: pair[1].at))
+        # What was in memory may be written meanwhile, and must not come twice.
+        written_until = {key: points[0].at - _TICK / 2 for key, points in unwritten.items()}
+        async for key, point in self._written(keys, since, until):
+            while waiting and waiting[0][1].at <= point.at:
+                yield _earlier(*waiting.popleft(), ahead)
+            if point.at < written_until.get(key, math.inf):
+                yield _earlier(key, point, ahead)
+        for pair in waiting:
+            yield _earlier(*pair, ahead)
+
+    async def begins(self) -> float | None:
+        """The time of the oldest point."""
+        oldest = self._unwritten_since
+        oldest = await self._one("SELECT min(at) / 1000.0 FROM history WHERE at >= ?", 0) or oldest
+        return None if oldest == math.inf else oldest - self._time.ahead
+
+    async def _written(
+        self, keys: Collection[ReadingKey], since: float, until: float
+    ) -> AsyncIterator[tuple[ReadingKey, Point]]:
+        after, series = (math.ceil(since * 1000), -1), None
+        while True:
+            async with self._store.reading() as reader:  # not held between pages, where it would hold up checkpoints
+                series = series or await _series_of(reader, keys)
+                query = f"""SELECT * FROM history WHERE (at, series) > (?, ?) AND at <= ? AND {_AMONG}
+                            ORDER BY at, series LIMIT ?"""
+                values = *after, until * 1000, json.dumps(list(series)), _PAGE
+                rows = list(await reader.execute_fetchall(query, values))
+            for at, id, *rest in rows:
+                yield series[id], _point(at, *rest)
+            if len(rows) < _PAGE:
+                return
+            after = rows[-1][0], rows[-1][1]
+
+    def _stored_span(self, since: float, until: float) -> tuple[float, float]:
+        now = self._follow_clock()
+        ahead = self._time.ahead
+        if until >= self._clock.wall() - JUMP:  # up to now, which a point may have passed by a moment
+            return since + ahead, max(until + ahead, now) + JUMP
+        return since + ahead, until + ahead
+
+    def _gaps(self, since: float, until: float) -> list[Point]:
+        return [
+            Point(max(gap.since, since), None, gap_until=gap.until - self._time.ahead)
+            for gap in self._time.gaps
+            if gap.downtime and gap.until > since and gap.since <= until
+        ]
 
     def _in_memory(self, key: ReadingKey, fine: bool) -> list[Point]:
         """Copies."""
@@ -250,6 +321,18 @@ class History:
         async with self._store.reading() as reader:
             [(found,)] = await reader.execute_fetchall(query, (value,))
         return None if found is None else float(found)
+
+
+async def _series_of(reader: aiosqlite.Connection, keys: Collection[ReadingKey]) -> dict[int, ReadingKey]:
+    query = """SELECT series.id, entity, property FROM json_each(?) AS wanted
+               JOIN series ON entity = json_extract(wanted.value, '$[0]')
+               AND property = json_extract(wanted.value, '$[1]')"""
+    return {id: (entity, name) for id, entity, name in await reader.execute_fetchall(query, (json.dumps(list(keys)),))}
+
+
+def _earlier(key: ReadingKey | None, point: Point, by: float) -> tuple[ReadingKey | None, Point]:
+    point.at -= by
+    return key, point
 
 
 def _rest_of(mean: Point | None) -> list[Point]:

@@ -26,7 +26,7 @@ JUST_AFTER = 0.002  # seconds, so that a timer never fires before the turn it wa
 
 
 class Almanac(Mirror):
-    """A `Forecaster` of the time and the sun."""
+    """A `Forecaster` and `Recomputer` of the time and the sun."""
 
     _clock: Clock
     _zone: ZoneInfo
@@ -57,6 +57,15 @@ class Almanac(Mirror):
         before, self._thresholds = self._thresholds, thresholds.get(("sun", "elevation"), frozenset())
         if self._thresholds != before and "sun" in self._timers:
             self._tell_sun()
+
+    def readings_at(
+        self, entity_id: str, wall: float, thresholds: Mapping[ReadingKey, frozenset[float]]
+    ) -> tuple[Mapping[str, Value], float] | None:
+        if entity_id == "time":
+            return local_time.readings(wall, self._zone), local_time.next_turn(wall, self._zone)
+        if entity_id == "sun" and self._sun:
+            return self._sun.readings(wall), self._sun.next_turn(wall, thresholds.get(("sun", "elevation"), ()))
+        return None
 
     def tell(self, entity_id: str, values: Mapping[str, Value], grade: EvidenceGrade = EvidenceGrade.OBSERVED) -> None:
         now = self._clock.now()

@@ -1,0 +1,33 @@
+"""The house as it is laid out now, with the readings of another time."""
+
+import math
+
+from engine_sdk import EntityV1, EvidenceGrade, ObservationV1, ReadingKey, Value
+from hub.world.names import HOUSE
+from hub.world.world import Reading, World
+
+
+class PastWorld(World):
+    """It reads as the present world does, areas included, and changes nothing in that one."""
+
+    def __init__(self, present: World) -> None:
+        vars(self).update(vars(present))
+        self.flags = {}
+        self.spoke_at = {}
+        self._readings = {}
+        self._lapsed = set()
+
+    def put(self, key: ReadingKey, value: Value, at: float) -> None:
+        if key[0] != HOUSE:
+            grade = EvidenceGrade.UNKNOWN if value is None else EvidenceGrade.OBSERVED
+            self._readings.setdefault(key[0], {})[key[1]] = Reading(ObservationV1(*key, value, at, grade), at)
+        elif value is not None:
+            self.flags[key[1]] = bool(value)
+
+    def forget(self, key: ReadingKey) -> None:
+        """As a restart does. The house's own values outlast one."""
+        self._readings.get(key[0], {}).pop(key[1], None)
+
+    def expiry(self, entity: EntityV1, latest: ObservationV1) -> float:
+        """History holds changes, not every report, so it cannot tell a steady sensor from a silent one."""
+        return math.inf

@@ -103,7 +103,7 @@ async def test_it_fires_and_ends_when_the_heart_did(home, hall):
         await sleep(5)
         key.press(chance.choice(Button.ACTIONS))
         await home.ask("flags.set", flag="away", value=chance.random() < 0.5)
-    damp.connected = False
+    damp.drop_out()
     await sleep(20 * MINUTE)
     result = await replay(home, goals, "2026-03-02 20:01")
     for guard, lamp, goal in zip(GUARDS, lamps, result["goals"], strict=True):
@@ -161,7 +161,8 @@ async def test_nothing_fires_while_the_hub_was_off(home, door):
 
 
 async def test_an_unreachable_sensor_is_unknown_and_brings_the_fallback(home, door):
-    for door.connected in False, True:
+    for change in door.drop_out, door.come_back:
+        change()
         await sleep(10 * MINUTE)
     goal = await played(home, f'{LIGHT}fallback = "lamp.on"')
     assert [(turn["kind"], turn["wants"]) for turn in goal["turns"]] == [("unknown", "lamp.on"), ("known", "lamp.off")]
@@ -189,7 +190,7 @@ async def test_a_reading_with_no_history_is_named(home, door, hall):
     await sleep(MINUTE)
     goal = await played(home, LIGHT.replace("door.open", "window.open"))
     assert notes(goal) == [("begins_late", "window.open")] and turns(goal) == ["12:30 unknown", "13:00 known"]
-    door.connected = False
+    door.drop_out()
     await home.restart()
     await sleep(HOUR)
     assert turns(await played(home, LIGHT, "5m")) == ["13:56 unknown"]

@@ -11,6 +11,7 @@
 | `climate` | `home.climate` | `mode`, `setpoint`, `temperature`, `action`, `preset`, `fan_mode` |
 | `water_heater` | `home.water_heater` | `mode`, `setpoint`, `temperature` |
 | `humidifier` | `home.humidifier` | `on`, `target_humidity`, `mode`, `humidity` |
+| `media_player` | `home.media`, `home.speech` | `on`, `playing`, `volume`, `muted`, `source`, `title` |
 | `siren` | `home.siren` | `on` |
 | `number`, `select` | `home.number`, `home.select` | `value` |
 | `button` | `home.button`, if it can be pressed from here | `pressed`, `action` (events) |

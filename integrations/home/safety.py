@@ -17,6 +17,15 @@ _HANDLING = {
     "home.switch": Handling(must_be_stopped=True),
     "home.fan": Handling(must_be_stopped=True),
     "home.humidifier": Handling(must_be_stopped=True, late_effects={"mode": ("target_humidity",)}),
+    "home.media": Handling(
+        settable_at_rest=True,
+        late_effects={
+            "on": ("playing", "source", "volume", "muted"),
+            "source": ("on", "playing", "volume", "muted"),
+            "playing": ("on", "source"),
+            "volume": ("muted",),
+        },
+    ),
     "home.siren": Handling(must_be_stopped=True, never_left_running=True),
     "home.water_heater": Handling(late_effects={"mode": ("setpoint",)}),  # its own thermostat stops it
     "home.valve": replace(_OPENING, travel_seconds=5, must_be_stopped=True),

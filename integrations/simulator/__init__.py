@@ -3,6 +3,7 @@
 from integrations.simulator.appliances import Fan, Humidifier, Lamp, Load, Relay, Siren, Thermostat, WaterHeater
 from integrations.simulator.example import example_house
 from integrations.simulator.house import Faults, House, Room
+from integrations.simulator.media import MediaPlayer
 from integrations.simulator.motors import Cover, GarageDoor, Lock, Valve
 from integrations.simulator.plugin import load_plugin
 from integrations.simulator.sensors import (
@@ -34,6 +35,7 @@ __all__ = [
     "Load",
     "Lock",
     "LuxSensor",
+    "MediaPlayer",
     "MotionSensor",
     "PowerMeter",
     "Relay",

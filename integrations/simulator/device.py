@@ -43,6 +43,8 @@ class Part(NamedTuple):
     diagnostic: bool = False
     limits: Mapping[str, tuple[float, float]] = {}
     attributes: Mapping[str, str] = {}
+    also: tuple[str, ...] = ()
+    """Further families."""
 
 
 class Moment(NamedTuple):

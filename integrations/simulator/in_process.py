@@ -98,7 +98,7 @@ def _entity(device: Device, part: Part, target_id: str) -> EntityV1:
         entity_type=part.entity_type,
         name=part.name,
         properties=part.properties,
-        families=(part.family,) if part.family else (),
+        families=(part.family, *part.also) if part.family else (),
         device=engine_sdk.Device(device_id, device.name, device.area, f"Simulated {type(device).__name__}"),
         limits=part.limits,
         attributes=part.attributes,

@@ -50,7 +50,8 @@ _NEVER_STILL = frozenset({"temperature", "humidity"})
 _COVERS = frozenset({"blinds", "curtain", "shutterblinds", "sunshade", "windowcoverings"})
 _WAYS_IN = frozenset({"garagedoor", "lock"})
 # Homey has one kind of contact, so only the device's name tells a door from a window.
-_DOOR_WORDS = ("door", "deur", "tür", "tuer", "dør", "dörr", "porte", "porta", "puerta", "drzwi")
+_DOOR_WORDS = ("door", "doors", "deur", "tür", "tuer", "dør", "dörr", "porte", "porta", "puerta", "drzwi")
+_NO_DOORS = ("indoor", "outdoor")
 # By Homey's class and our type, what the part really is.
 _ATTRIBUTES: Mapping[tuple[str, str], Mapping[str, str]] = {
     ("socket", "switch"): {DEVICE_CLASS: "switch"},
@@ -218,7 +219,8 @@ class _Group:
             return self._opaque(id, capability)
         options = (self._raw.get("capabilitiesOptions") or {}).get(id) or capability.get("options") or {}
         internal = property == "temperature" and not self._suffix and self._kind in ("socket", "light")
-        is_door = name == "alarm_contact" and any(word.endswith(_DOOR_WORDS) for word in words_of(self._device.name))
+        words = (word for word in words_of(self._device.name) if word not in _NO_DOORS)
+        is_door = name == "alarm_contact" and any(word.endswith(_DOOR_WORDS) for word in words)
         properties = (property, "door") if is_door else (property,)
         entity = self._entity(
             id,

@@ -190,7 +190,7 @@ def _topics(device: Device, part: Part) -> Mapping[str, str]:
 
 def _abilities(device: Device, part: Part) -> dict[str, Any]:
     if part.entity_type in ("sensor", "binary_sensor"):
-        [(name, spec)] = part.properties.items()
+        name, spec = next(iter(part.properties.items()))
         return {
             "device_class": device.kind if isinstance(device, Contact) and name == "open" else name,
             **({"unit_of_measurement": spec.unit} if spec.unit else {}),
@@ -252,6 +252,8 @@ def _payloads(device: Device, values: Mapping[str, Value]) -> dict[str, str]:
             payloads["state"] = _light_state(device.retained)
         elif isinstance(device, Motorised) and name in ("open", "locked", ACTIVITY):
             payloads |= _motor_state(device)
+        elif isinstance(device, Contact) and name == device.kind:
+            continue  # its device class says this
         elif isinstance(value, bool):
             payloads[name] = "ON" if value else "OFF"
         else:

@@ -193,8 +193,14 @@ class Contact(Sensor):
     def truth(self) -> bool:
         return self.open
 
+    def state(self) -> dict[str, Value]:
+        return dict.fromkeys(("open", self.kind), super().state()["open"])
+
     def effect(self) -> Effect:
         return Effect(opening=self.open and self.kind == "window")
+
+    def _main_part(self) -> Part:
+        return Part("", "binary_sensor", dict.fromkeys(("open", self.kind), BOOLEAN))
 
 
 class Button(Device):

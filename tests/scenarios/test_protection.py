@@ -47,12 +47,6 @@ async def valve(room):
     return Valve(room, "main_valve", open=True)
 
 
-class DoorContact(Contact):
-    """As MQTT and Home Assistant describe one."""
-
-    measures = "door"
-
-
 def alerts(home):
     return [each.text for each in home.messages if each.kind == "alert"]
 
@@ -110,7 +104,8 @@ async def test_a_power_limit_sheds_a_persons_load_and_restarts_it_unless_they_st
 
 @pytest.mark.parametrize("more", ["", "priority = 100"])
 async def test_a_lock_is_locked_again_after_two_minutes_but_not_while_its_door_is_open(home, room, more):
-    lock, door = Lock(room, "lock"), DoorContact(room, "door")
+    lock, door = Lock(room, "lock"), Contact(room, "door")
+    Contact(room, "window", "window", open=True)
     await home.start(f'[safe]\nmaintain = "lock.locked"\n{more}')
     await home.ask("devices.set", name="lock", words=["unlock"])
     await sleep(2 * MINUTE - 1)

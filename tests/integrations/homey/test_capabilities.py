@@ -7,7 +7,7 @@ import pytest
 from hub.errors import Refusal
 from integrations.homey.commands import writes_for
 from integrations.homey.parts import parts_of
-from integrations.simulator import Lamp
+from integrations.simulator import Contact, Lamp, Lock
 
 pytestmark = pytest.mark.virtual
 
@@ -167,3 +167,19 @@ async def test_one_senseless_device_costs_only_itself(lan, homey, broken):
     assert await lan.value("lamp.on") is False and await lan.value("b_2j.on") is True
     assert len(await lan.notes()) == 1
     await lan.hub.flush()
+
+
+@pytest.mark.parametrize(
+    ("name", "is_door"),
+    [("Back door", True), ("Voordeur", True), ("French doors", True), ("Hall window", False), ("Outdoor box", False)],
+)
+async def test_a_lock_goal_waits_for_a_contact_that_is_named_as_a_door(lan, name, is_door):
+    hall = lan.house.room("hall")
+    lock, contact = Lock(hall, "lock", locked=False), Contact(hall, name, open=True)
+    await lan.homey(lock, contact, allow=["lock"])
+    await lan.start('[safe]\nmaintain = "lock.locked"')
+    await sleep(60)
+    assert lock.locked != is_door
+    contact.open = False
+    await sleep(5)
+    assert lock.locked

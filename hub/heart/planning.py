@@ -92,7 +92,11 @@ class Planner:
             spreads = goal.over and effect is goal.effect and not ending and by is None
             stages = [self._stage(move) for move in decision.moves] if spreads else []
             moves = [stage.move for stage in stages if stage] if spreads else decision.moves
-            wanted = [self._wanted(move, effect, by, constraints if within else None) for move in moves]
+            wanted = [
+                self._wanted(move, effect, by, constraints if within else None)
+                for move in moves
+                if not self._is_left_to_another(move)
+            ]
         except (ContractError, PluginFault) as fault:
             remark = GoalStatus(Status.DEGRADED, Reason.PLUGIN_FAULT, str(fault))
             return Plan(remark=remark, again_at=snapshot.now + checks.AFTER_A_FAULT)
@@ -103,6 +107,11 @@ class Planner:
         said = GoalStatus(status, code, decision.rationale) if decision.rationale else None
         plan = Plan(wanted, obstacles, said, again_at, by is not None, aims)
         return self._spreading(plan, decision.moves, stages) if stages else plan
+
+    def _is_left_to_another(self, move: Move) -> bool:
+        """A move that only gives a device back, as after a shed, does not restart another goal's run."""
+        gives_back = isinstance(move, Move) and not move.needed and isinstance(move.parameters, Mapping)
+        return gives_back and self._situation.restarts_anothers_run(move.entity_id, move.parameters)
 
     def _stage(self, move: Move) -> Stage | None:
         """Where `over` has got to with this move. None if a person has ended it."""

@@ -37,6 +37,8 @@ def still_to_restore(
             continue
         wanted = {name for claim in claims if claim.entity_id == entity_id for name in claim.parameters}
         to_send = _differences(entity, each.state, wanted, situation) if each.to_send is None else each.to_send
+        if situation.restarts_anothers_run(entity_id, to_send):
+            continue
         under_way = device is not None and any(state.phase in OPEN for state in device.commands)
         if to_send and (under_way or not is_so(situation.snapshot, entity_id, to_send, on_hearsay=True)):
             left[entity_id] = each._replace(to_send=to_send)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from engine_sdk import AutonomyModeV1, EntityV1, ExecutiveBrainV2, Handling, ReadingKey, WorldSnapshotV2
 from hub.actors import Actor
 from hub.commands.claims import ClaimBoard
+from hub.commands.command import Parameters
 from hub.commands.device import DeviceState
 from hub.heart.protection import Protection
 from hub.heart.record import Activation
@@ -44,6 +45,14 @@ class Situation:
     @property
     def inputs(self) -> Sequence[ReadingKey]:
         return self.scope.inputs
+
+    def restarts_anothers_run(self, entity_id: str, parameters: Parameters) -> bool:
+        """Whether they would start what last ran for another goal. Only that goal would know when to stop it again."""
+        device, entity = self.devices.get(entity_id), self.snapshot.entities.get(entity_id)
+        last = device.last_run() if device and not device.duty.running else None
+        if not (entity and last and last.actor_name != self.actor.name and self.handling(entity).must_be_stopped):
+            return False
+        return any(capability.runs(parameters) for capability in self.registry.capabilities(entity))
 
     def name(self, entity_id: str) -> str:
         if entity_id in self.snapshot.entities:

@@ -5,7 +5,7 @@ from asyncio import sleep
 import pytest
 
 from hub.errors import Refusal
-from integrations.simulator import Lamp, PowerMeter, Relay, Thermometer, Thermostat
+from integrations.simulator import Lamp, Load, PowerMeter, Relay, Thermometer, Thermostat
 from tests.support.home import HOUR, MINUTE, sent
 
 pytestmark = pytest.mark.virtual
@@ -217,3 +217,58 @@ async def test_max_on_binds_a_relay_that_obeys_and_never_answers(home, heater):
     spans = heater.spans("on")[:-1]
     assert spans and all(end - start <= 10 * MINUTE + 1 for start, end in spans)
     assert sum(end - start for start, end in spans) <= 65 * MINUTE
+
+
+@pytest.mark.parametrize("how", ["still wanted", "sensor gone", "house paused", "retired"])
+async def test_a_power_limit_leaves_the_restart_of_a_run_to_its_goal(home, sensor, heater, how):
+    oven = Load(home.house, "oven", load=0)
+    PowerMeter(home.house, "meter")
+    await home.start(f'{WARM}[fuse]\nmaintain = "meter.power <= 3000"\nusing = ["heater"]\npriority = 80', HEATER)
+    await sleep(MINUTE)
+    oven.load = 2500
+    await sleep(MINUTE)
+    assert not heater.on
+    if how == "sensor gone":
+        sensor.drop_out()
+    elif how in LETTING_GO:
+        await LETTING_GO[how](home)
+    await sleep(5 * MINUTE)
+    oven.load = 0
+    await sleep(2 * MINUTE)
+    assert heater.on == (how == "still wanted")
+    await sleep(HOUR)
+    assert len(heater.spans("on")) == 1 + (how == "still wanted")
+
+
+@pytest.mark.parametrize("used_since", [False, True])
+@pytest.mark.parametrize("how", ["sensor gone", "goal paused", "house paused", "mode paused"])
+async def test_a_power_up_does_not_undo_the_end_of_a_run(home, sensor, heater, how, used_since):
+    heater.power_on = "on"
+    await home.start(WARM, HEATER)
+    await sleep(MINUTE)
+    sensor.drop_out() if how == "sensor gone" else await LETTING_GO[how](home)
+    await sleep(5 * MINUTE)
+    for on in (True, False) * used_since:
+        heater.by_hand(on=on)
+        await sleep(MINUTE)
+    heater.cut_power()
+    await sleep(MINUTE)
+    heater.restore_power()
+    await sleep(MINUTE)
+    assert len(heater.spans("on")) == 2 + used_since and heater.on == used_since
+
+
+@pytest.mark.parametrize("still_wanted", [True, False])
+async def test_otherwise_restore_leaves_the_restart_of_a_run_to_its_goal(home, sensor, heater, still_wanted):
+    airing = '[airing]\nwhen = "house.airing"\nmaintain = "heater.off"\notherwise = "restore"\npriority = 80'
+    await home.start(WARM + airing, HEATER)
+    await sleep(MINUTE)
+    await home.ask("flags.set", flag="airing", value=True)
+    await sleep(MINUTE)
+    assert not heater.on
+    if not still_wanted:
+        await LETTING_GO["goal paused"](home)
+    await home.restart()
+    await home.ask("flags.set", flag="airing", value=False)
+    await sleep(10 * MINUTE)
+    assert heater.on == still_wanted

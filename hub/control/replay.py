@@ -1,5 +1,6 @@
 """What goals would have done in a past span, and how far history can be trusted to say."""
 
+import asyncio
 from collections.abc import Iterator, Sequence
 
 from engine_sdk import AVAILABLE, ReadingKey
@@ -55,7 +56,10 @@ async def replay(hub: Hub, activations: Sequence[Activation], since: float) -> J
         player = Player(hub.runtime, world, rehearsals)
         reached = await player.play(since, until)
         begins = await hub.history.begins()
-    played = {each.goal.id: _goal(hub, player, index, each, since) for index, each in enumerate(rehearsals)}
+    played = {}
+    for index, rehearsal in enumerate(rehearsals):
+        played[rehearsal.goal.id] = _goal(hub, player, index, rehearsal, since)
+        await asyncio.sleep(0)
     return {
         "since": hub.moment(since),
         "until": hub.moment(reached),

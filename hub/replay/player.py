@@ -19,6 +19,7 @@ from hub.world.scope import scope_of
 
 MAX_LOOKS = 200_000  # of all goals together
 MAX_POINTS = 2_000_000
+MAX_SECONDS = 240  # a slow machine still answers before the command line gives up
 _SOONEST = 0.001  # a look that asks for the same instant again still moves time on
 _SAME_INSTANT = 0.0015  # a point has been rounded to a millisecond if it was on disk
 _POINTS_PER_TURN = 200  # then the goals that are being kept get their turn
@@ -67,6 +68,7 @@ class Player:
         self._means: list[tuple[ReadingKey, Point]] = []
         self._timers: list[tuple[float, int]] = []
         self._points = 0
+        self._ends_by = runtime.clock.now() + MAX_SECONDS
 
     async def play(self, since: float, until: float) -> float:
         """Returns how far it came, which is short of `until` if it met a limit."""
@@ -97,7 +99,7 @@ class Player:
         """Finish this instant, and take the timers before the next one."""
         while self._now < end:
             await self._step_due()
-            if self._points > MAX_POINTS or sum(each.looks for each in self._rehearsals) > MAX_LOOKS:
+            if self._is_past_a_limit():
                 return False
             soonest = min(self._timers[0][0] if self._timers else math.inf, *self.computed.values(), end)
             self._now = min(max(soonest, self._now + _SOONEST, self._off_until), end)
@@ -108,6 +110,10 @@ class Player:
                 if at == self._rehearsals[index].again_at:
                     self._wake([index])
         return True
+
+    def _is_past_a_limit(self) -> bool:
+        looks = sum(each.looks for each in self._rehearsals)
+        return looks > MAX_LOOKS or self._points > MAX_POINTS or self._runtime.clock.now() > self._ends_by
 
     async def _step_due(self) -> None:
         if self._now < self._off_until:

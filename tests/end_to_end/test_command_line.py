@@ -52,6 +52,17 @@ def test_a_flag_lights_the_porch_and_why_log_and_history_tell_of_it(hub):
     assert "true" in rows[-1]
 
 
+def test_a_replay_tells_when_a_goal_would_have_fired(hub, tmp_path):
+    file = tmp_path / "party.toml"
+    file.write_text('[party]\nwhen = "house.party"\nachieve = "hall_lamp.on"')
+    hub.ask("flags.set", flag="party", value=True)
+    told = hub.engine("setup", file, "--replay", "7d")
+    for part in "would have fired once", "set hall_lamp to on", "Effects are not simulated", "History begins":
+        assert part in told
+    assert hub.json("setup", file, "--replay", "7d")["replay"]["goals"][0]["fired"] == 1
+    assert hub.status("party") is None
+
+
 def test_devices_are_set_named_and_placed(hub):
     assert "reports" in hub.engine("devices", "set", "kitchen_lamp", "brightness=40")
     hub.engine("devices", "assign", "kitchen_lamp", "--name", "Café lamp", "--area", "Dining Room")

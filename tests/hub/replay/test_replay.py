@@ -9,8 +9,8 @@ from datetime import datetime
 import pytest
 
 from hub.errors import Cause, Refusal
-from integrations.simulator import Button, Contact, Hygrometer, Lamp, MotionSensor
-from tests.support.home import HOUR, MINUTE
+from integrations.simulator import Button, Contact, Hygrometer, Lamp, MotionSensor, Relay
+from tests.support.home import HOUR, MINUTE, installed
 
 pytestmark = pytest.mark.virtual
 LIGHT = '[light]\nwhen = "door.open"\nmaintain = "lamp.on"\notherwise = "lamp.off"\n'
@@ -138,6 +138,15 @@ async def test_each_press_fires_once_and_one_before_the_span_does_not(home, door
         await sleep(wait)
     goal = await played(home, '[bell]\nwhen = "key.pressed"\nachieve = "lamp.on"', "5m")
     assert turns(goal) == ["13:10 fired"] * 3
+
+
+async def test_a_goal_that_follows_a_plan_is_not_played(home, hall):
+    Relay(hall, "charger")
+    home.catalog["energy"] = installed()["energy"]
+    await home.start(settings="[energy]")
+    car = '[car]\ntemplate = "energy.deadline/v1"\nwith = { device = "charger", watts = 900, run = "3h", by = "06:00" }'
+    goal = await played(home, car, "1d")
+    assert not goal["played"] and notes(goal) == [("planned", None)]
 
 
 async def test_a_guard_that_held_at_the_start_fires_there(home, door):

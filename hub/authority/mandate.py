@@ -68,6 +68,9 @@ class Mandate:
     binding: AutonomyBindingV1 | None = None
     """Set where it comes from an enrollment, and not from the owner directly."""
 
+    def grants(self, family: str, parameter: str) -> bool:
+        return family in self.contracts and self.contracts[family].grants(parameter)
+
 
 def exact_mandate(
     id: str, entities: Sequence[EntityV1], registry: Registry, allow: Collection[str], valid_until: float | None

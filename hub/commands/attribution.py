@@ -170,7 +170,7 @@ def _by_levels(command: CommandState, device: DeviceState, change: Change, in_ef
     levels = [name for name in named if _level(wanted[name]) is not None]
     if not named:
         recent = change.at - command.last_sign_at <= ECHO_WINDOW or command.phase is Phase.TRAVELLING
-        if not recent or change.rests or _sets_off(command, change):
+        if not recent or change.rests or _sets_off(command, change) or _leaves_its_fade(command, device, change):
             return None
         # A level that moves before the command is answered is a fade toward what was asked.
         awaited = command.answered_at is None and command.traits.answers and not command.traits.travel
@@ -193,6 +193,15 @@ def _sets_off(command: CommandState, change: Change) -> bool:
     return moves and change.at - command.sent_at > AFTERMATH and not command.traits.answers
 
 
+def _leaves_its_fade(command: CommandState, device: DeviceState, change: Change) -> bool:
+    """A long fade moves a level that was not named only upward to come on, and downward to go off."""
+    if not command.traits.fade or change.at - command.sent_at <= ECHO_WINDOW:
+        return False
+    way = next((1 if each else -1 for each in command.parameters.values() if isinstance(each, bool)), 0)
+    levels = ((_level(value), _level(device.state.get(name))) for name, value in change.values.items())
+    return any(now is not None and was is not None and (now - was) * way <= 0 for now, was in levels)
+
+
 def _is_stale(command: CommandState, change: Change, named: list[str]) -> bool:
     """The state from before the command, said again before the device has begun or from the start of its fade."""
     if not all(change.specs[name].same(change.values[name], command.before.get(name)) for name in named):
@@ -213,7 +222,8 @@ def _landing(command: CommandState, device: DeviceState, change: Change, name: s
     since_answer = None if command.answered_at is None else change.at - command.answered_at
     if is_near(spec, value, target) and (since_answer is None or since_answer <= ECHO_WINDOW):
         return Landing.NEAR
-    if not (travels or since_answer is None or since_answer <= AFTERMATH):
+    fading = command.ends_at is not None and change.at <= command.ends_at
+    if not (travels or fading or since_answer is None or since_answer <= AFTERMATH):
         return None
     first_step = command.moved_at is None or (command.busy and command.landing is None)
     if first_step and not travels and value < target and _was_switched_on(command, device, change):

@@ -154,6 +154,7 @@ def traits_of(case: Case, request: ActionRequestV1) -> Traits:
         settle=spec.settle_ms / 1000,
         travel=travel,
         least_wait=least_wait,
+        fade=request.parameters.get(handling.fade_parameter, 0),
         answer_time=device.answer_time,
         max_tries=max_tries,
         approved=bool(command.terms and command.terms.approved),
@@ -316,6 +317,8 @@ def _admit(case: Case, ongoing: CommandState | None, *, approved: bool) -> tuple
     parameters: Mapping[str, Any] = command.parameters
     if seconds := _timer(case):
         parameters = {**parameters, capability.spec.timer_parameter: seconds}
+    if _may_fade(case):
+        parameters = {**parameters, case.handling.fade_parameter: command.fade}
     proposal = ProposedActionV1(
         id=case.id,
         goal_id=command.actor.goal_id or f"({command.actor.name})",
@@ -358,7 +361,7 @@ def _circumstances(case: Case) -> Iterator[policy.Objection]:
         yield from terms.constraint()
     stops = capability.rests(command.parameters)
     overrules_min_on = terms.protective if terms else command.actor.kind is ActorKind.HUB
-    if case.limits.limits_runs and capability.spec.rest and not (stops and overrules_min_on):
+    if case.limits.limits_runs and capability.rest and not (stops and overrules_min_on):
         opposite = (each.sent_at for each in case.device.unanswered() if capability.rests(each.parameters) != stops)
         yield from run_objections(case.device.duty, case.limits, stops, max(opposite, default=None), case.snapshot.now)
 
@@ -429,6 +432,11 @@ def _timer(case: Case) -> int | None:
         case.entity.limits.get(spec.timer_parameter, (0, math.inf))[1],
     )
     return max(min(spans), 1) if spans and min(spans) <= longest else None
+
+
+def _may_fade(case: Case) -> bool:
+    name, family = case.handling.fade_parameter, case.capability.spec.family
+    return case.command.fade is not None and name in case.entity.limits and case.mandate.grants(family, name)
 
 
 def _what(case: Case) -> str:

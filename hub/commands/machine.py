@@ -128,6 +128,8 @@ class Traits(NamedTuple):
     max_tries: int | None = None
     """None for as long as it is wanted."""
     approved: bool = False
+    fade: float = 0
+    """The seconds over which the device was told to spread the change."""
 
     @property
     def once(self) -> bool:
@@ -234,8 +236,8 @@ def _blocked(state: CommandState, event: Event) -> CommandState:
 def _accepted(state: CommandState, event: Event) -> CommandState:
     """The wait for an answer begins when the command has left. The answer may have come before the receipt."""
     traits, now = state.traits, event.at
-    if event.takes > 0:
-        state = state._replace(ends_at=now + min(event.takes, MAX_TAKES))
+    if (takes := max(event.takes, traits.fade)) > 0:
+        state = state._replace(ends_at=now + min(takes, MAX_TAKES))
     if state.answered_at is not None or not traits.answers or traits.task:
         retry_at = state.retry_at if state.answered_at is not None else _retry_at(state, now)
         due_at = pacing.settled_by(now, traits.settle)
@@ -298,7 +300,7 @@ def _late_progress(state: CommandState, event: Event) -> CommandState:
     """The attempt has been judged, and the device is moving all the same. It gets its time."""
     if state.phase is Phase.DONE and event.landing is Landing.NEAR and not event.busy:
         return state._replace(landing=event.landing, moved_at=event.at, retry_at=_retry_at(state, event.at))
-    retry_at = math.inf if state.traits.once else event.at + _pause_in_travel(state, event)
+    retry_at = math.inf if state.traits.once else max(event.at, state.ends_at or 0) + _pause_in_travel(state, event)
     return _noted_progress(state, event)._replace(retry_at=retry_at)
 
 

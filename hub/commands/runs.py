@@ -73,7 +73,7 @@ class RunSupervisor:
         capability = self._stoppable(entity)
         acting = runtime.modes.mode.name is not AutonomyModeV1.OBSERVE
         if capability and acting and device.run is None and self._tracker.handling(entity).must_be_stopped:
-            self._set(entity_id, Run(Actor.of_goal(last.actor_name), capability.spec.rest, "a power-up started it"))
+            self._set(entity_id, Run(Actor.of_goal(last.actor_name), capability.rest, "a power-up started it"))
             self._queue.wake([entity_id])
 
     def drop(self, entity_id: str) -> None:
@@ -109,7 +109,7 @@ class RunSupervisor:
         return bool((run and (run.ending or run.presumed)) or (entity and layout.settings(entity).max_on))
 
     def _stoppable(self, entity: EntityV1) -> Capability | None:
-        return next((each for each in self._runtime.registry.capabilities(entity) if each.spec.rest), None)
+        return next((each for each in self._runtime.registry.capabilities(entity) if each.rest), None)
 
     def _set(self, entity_id: str, run: Run | None) -> None:
         self._tracker.devices[entity_id].run = run
@@ -129,7 +129,7 @@ class RunSupervisor:
         limit_at = device.duty.must_stop_at(limits) if capability else math.inf
         if capability and now >= limit_at:
             why = f"it has run for its limit of {duration(limits.max_on or 0)}"
-            again_at = self._stop(entity, device, capability, capability.spec.rest, why)
+            again_at = self._stop(entity, device, capability, capability.rest, why)
         elif device.run and device.run.ending:
             again_at = min(self._end_run(entity, device, capability, device.run), limit_at)
         else:

@@ -20,6 +20,7 @@ from hub.commands.command import Command, Verdict
 from hub.commands.device import DeviceState
 from hub.commands.dispatcher import Dispatcher
 from hub.commands.goals import Goals
+from hub.commands.legs import has_arrived, legs_of
 from hub.commands.machine import OPEN, OUTGOING, CommandState, Event, On, Phase, wait_for_answer
 from hub.commands.runs import RunSupervisor
 from hub.commands.stored import StoredAttempt
@@ -216,6 +217,12 @@ class CommandService:
         scope, snapshot = command.cause.evidence or self._evidence(entity_id)
         acting = mode is not AutonomyModeV1.OBSERVE
         device = self._tracker.follow(entity_id) if acting else self.devices.get(entity_id) or DeviceState()
+        handling = self._tracker.handling(entity)
+        if terms and handling.after_travel and (legs := legs_of(command, handling)):
+            arrived = has_arrived(*legs, handling, device, snapshot)
+            command = legs[arrived]
+            if arrived and is_so(snapshot, entity_id, command.parameters):
+                return Verdict(Reason.NEAR_ENOUGH, f"{runtime.world.layout.name(entity_id)} is as near as it gets")
         case = self._case(command, entity, capability, device, snapshot, mode)
         verdict, clearance = check(case)
         if not acting:

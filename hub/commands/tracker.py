@@ -213,11 +213,11 @@ class DeviceTracker:
         mover: Mover | None,
         now: float,
     ) -> None:
-        capability = next((each for each in capabilities if each.spec.rest), None)
+        capability = next((each for each in capabilities if each.rest), None)
         if capability is None:
             return
         # A device that reports nothing is taken to do as it was told: a limit must bind it all the same.
-        seen = [readings.get(name) for name in capability.spec.rest]
+        seen = [readings.get(name) for name in capability.rest]
         believed = {each.property: each.value for each in seen if each and each.value is not None}
         if len(believed) < len(seen):
             return

@@ -1,4 +1,4 @@
-"""`over`: a change that is spread over time, in steps."""
+"""`over`: a change that is spread over time, by the device's own transition or else in steps."""
 
 import math
 from dataclasses import replace
@@ -18,7 +18,9 @@ class Stage(NamedTuple):
 
     move: Move
     next_at: float = math.inf
-    """Infinity once `move` is the goal's own."""
+    """Infinity once the time is over."""
+    fade: float | None = None
+    """The seconds that are left, for a device that spreads the change itself."""
 
 
 def ramp_for(move: Move, situation: Situation) -> Ramp:
@@ -52,7 +54,14 @@ def stage_of(ramp: Ramp, move: Move, situation: Situation, over: float) -> Stage
     """The last step is the goal's own move, and is due when the time is over."""
     entity, elapsed = situation.snapshot.entities.get(move.entity_id), situation.snapshot.now - ramp.began_at
     capability = entity and situation.registry.capability(entity, move.capability_family)
-    if not (entity and capability and ramp.levels) or elapsed >= over:
+    if not (entity and capability) or elapsed >= over:
+        return Stage(move)
+    fades = _can_fade(entity, capability, situation, over)
+    # A lamp that comes on may begin at its last level, so it is first set to the least.
+    comes_on = any(start == _least(name, entity, capability) for name, (start, _) in ramp.levels.items())
+    if fades and not (comes_on and elapsed < LEAST_INTERVAL <= over / 2):
+        return Stage(move, ramp.began_at + over, round(over - elapsed, 1))
+    if not ramp.levels:
         return Stage(move)
     grains = {name: _grain(entity, name, abs(end - start)) for name, (start, end) in ramp.levels.items()}
     finest = max(abs(end - start) / grains[name] for name, (start, end) in ramp.levels.items())
@@ -64,7 +73,17 @@ def stage_of(ramp: Ramp, move: Move, situation: Situation, over: float) -> Stage
     # What would end the move at once waits for the last step.
     last = {*capability.rest, situation.handling(entity).travels} if ramp.levels.keys() - move.parameters.keys() else ()
     parameters = {name: value for name, value in move.parameters.items() if name not in last} | levels
-    return Stage(replace(move, parameters=parameters), ramp.began_at + (done + 1) * over / steps)
+    next_at = ramp.began_at + (LEAST_INTERVAL if fades else (done + 1) * over / steps)
+    return Stage(replace(move, parameters=parameters), next_at)
+
+
+def _can_fade(entity: EntityV1, capability: Capability, situation: Situation, over: float) -> bool:
+    name = situation.handling(entity).fade_parameter
+    return (
+        name in entity.limits
+        and over <= entity.limits[name][1]
+        and situation.activation.mandate.grants(capability.spec.family, name)
+    )
 
 
 def _least(name: str, entity: EntityV1, capability: Capability) -> float:

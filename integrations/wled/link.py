@@ -9,7 +9,7 @@ import aiohttp
 from yarl import URL
 
 from engine_sdk import Announcement, Device, EntityV1, ObservationV1, Value, colour
-from engine_sdk.properties import BOOLEAN, COLOR, LEVEL, TRANSITION
+from engine_sdk.properties import BOOLEAN, COLOR, LEVEL
 from integrations.wire import websocket
 from integrations.wire.http import fetch
 from integrations.wire.link import Introduction, Link
@@ -18,6 +18,7 @@ from integrations.wire.trouble import Trouble, text_of
 POLL_WITH_PUSHES, POLL_ALONE = 60.0, 5.0
 JUST_BOOTED = 60  # seconds of uptime
 SOCKET_RETRY = 60.0
+_LONGEST_FADE = 65.0  # it counts the milliseconds in 16 bits
 _RGB = 1  # a bit of a segment's light capabilities
 
 
@@ -110,7 +111,7 @@ class WledLink(Link):
         specs = {"on": BOOLEAN, "brightness": LEVEL, "color": COLOR}
         id, properties = f"wled:{self._identity}", {name: specs[name] for name in values}
         device = Device(id, self.name, model="WLED")
-        limits = {"transition": TRANSITION}
+        limits = {"transition": (0, _LONGEST_FADE)}
         self.put(EntityV1(id, "wled", "light", "", properties, ("home.light",), device, limits, origin=self._identity))
         uptime, before = info.get("uptime", JUST_BOOTED), self._uptime
         if uptime < (JUST_BOOTED if before is None else before) or (self.connected_at is None and uptime < JUST_BOOTED):

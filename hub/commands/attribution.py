@@ -182,6 +182,8 @@ def _by_levels(command: CommandState, device: DeviceState, change: Change, in_ef
     if all(landings) and all(change.values[name] == wanted[name] for name in flags):
         landing = next((each for each in landings if each is not Landing.NEAR), Landing.NEAR)
         return Finding(Mover.HUB, Event(On.PROGRESS, change.at, landing=landing, busy=busy))
+    if _is_fading_out(command, change):
+        return Finding(Mover.HUB, Event(On.PROGRESS, change.at, landing=Landing.SHORT))
     if busy and not levels:
         return _OWN
     return _OWN if in_effect and _is_stale(command, change, named) else None
@@ -200,6 +202,21 @@ def _leaves_its_fade(command: CommandState, device: DeviceState, change: Change)
     way = next((1 if each else -1 for each in command.parameters.values() if isinstance(each, bool)), 0)
     levels = ((_level(value), _level(device.state.get(name))) for name, value in change.values.items())
     return any(now is not None and was is not None and (now - was) * way <= 0 for now, was in levels)
+
+
+def _is_fading_out(command: CommandState, change: Change) -> bool:
+    """A lamp that echoed `off` at once says that it is still lit, at about the level that its fade has reached."""
+    fade, elapsed = command.traits.fade, change.at - command.sent_at
+    if elapsed >= fade or not all(each is False for each in command.parameters.values()):
+        return False
+    levels = ((_level(value), _level(command.before.get(name))) for name, value in change.values.items())
+    return any(
+        now is not None
+        and start is not None
+        and now < start
+        and abs(now - start * (1 - elapsed / fade)) <= OVERSHOOT * start
+        for now, start in levels
+    )
 
 
 def _is_stale(command: CommandState, change: Change, named: list[str]) -> bool:

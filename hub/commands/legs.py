@@ -1,11 +1,13 @@
 """A command in two legs, for a device such as a venetian blind, whose tilt would end its travel. Pure."""
 
 from engine_sdk import Handling, WorldSnapshotV2
-from hub.commands.attribution import is_busy, is_near
+from hub.commands.attribution import AFTERMATH, is_busy, is_near
 from hub.commands.checks import is_so
 from hub.commands.command import Command, Parameters
 from hub.commands.device import DeviceState
 from hub.commands.machine import OPEN, Landing
+
+LOOK_AGAIN = 0.5  # seconds, while the second leg waits
 
 
 def legs_of(command: Command, handling: Handling) -> tuple[Command, Command] | None:
@@ -18,13 +20,23 @@ def legs_of(command: Command, handling: Handling) -> tuple[Command, Command] | N
     return command._replace(parameters=travel), command._replace(parameters=later)
 
 
+def may_be_on_its_way(device: DeviceState, now: float) -> bool:
+    """One that said at once that it was there, and was never seen on its way, may only have echoed its target."""
+    last = device.commands[-1] if device.commands else None
+    if is_busy(device.activity) or (last and last.phase in OPEN):
+        return True
+    if last is None or last.answered_at is None or last.moved_at is not None:
+        return False
+    return last.answered_at - last.sent_at <= AFTERMATH and now < last.sent_at + last.traits.travel
+
+
 def has_arrived(
     travel: Command, later: Command, handling: Handling, device: DeviceState, snapshot: WorldSnapshotV2
 ) -> bool:
     sent = device.sent()
     last = sent[-1] if sent else None
     began_later = last is not None and last.parameters == later.parameters
-    if not began_later and (is_busy(device.activity) or (last and last.phase in OPEN)):
+    if not began_later and may_be_on_its_way(device, snapshot.now):
         return False
     if is_so(snapshot, travel.entity_id, travel.parameters, on_hearsay=True):
         return True

@@ -20,7 +20,7 @@ from hub.commands.command import Command, Verdict
 from hub.commands.device import DeviceState
 from hub.commands.dispatcher import Dispatcher
 from hub.commands.goals import Goals
-from hub.commands.legs import has_arrived, legs_of
+from hub.commands.legs import LOOK_AGAIN, has_arrived, legs_of
 from hub.commands.machine import OPEN, OUTGOING, CommandState, Event, On, Phase, wait_for_answer
 from hub.commands.runs import RunSupervisor
 from hub.commands.stored import StoredAttempt
@@ -221,8 +221,11 @@ class CommandService:
         if terms and handling.after_travel and (legs := legs_of(command, handling)):
             arrived = has_arrived(*legs, handling, device, snapshot)
             command = legs[arrived]
-            if arrived and is_so(snapshot, entity_id, command.parameters):
-                return Verdict(Reason.NEAR_ENOUGH, f"{runtime.world.layout.name(entity_id)} is as near as it gets")
+            if is_so(snapshot, entity_id, command.parameters):
+                name = runtime.world.layout.name(entity_id)
+                if arrived:
+                    return Verdict(Reason.NEAR_ENOUGH, f"{name} is as near as it gets")
+                return Verdict(Reason.TRAVELLING, f"{name} is coming to rest", again_at=snapshot.now + LOOK_AGAIN)
         case = self._case(command, entity, capability, device, snapshot, mode)
         verdict, clearance = check(case)
         if not acting:

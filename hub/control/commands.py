@@ -7,7 +7,7 @@ from hub.actors import OWNER, Actor
 from hub.commands.checks import describe
 from hub.commands.claims import claim_of, conflict
 from hub.commands.command import Command, CommandCause
-from hub.commands.legs import legs_of
+from hub.commands.legs import LOOK_AGAIN, legs_of, may_be_on_its_way
 from hub.commands.machine import OPEN, Phase, reason_of
 from hub.control.hub import Hub, Json
 from hub.control.parameters import parameters_for
@@ -19,7 +19,6 @@ from hub.world.lookup import find_movable, no_main_part, path_of
 from hub.world.names import AREA
 
 MAX_WORDS = 20
-_LOOK_AGAIN = 0.5
 _ON_ITS_WAY = (Reason.SENDING, Reason.RETRYING, Reason.TRAVELLING)
 
 
@@ -70,7 +69,7 @@ async def _try(hub: Hub, command: Command) -> Json | Refusal:
 
 async def _in_two_legs(hub: Hub, travel: Command, later: Command) -> Json:
     first = await carry_out(hub, travel)
-    if not hub.commands.is_under_way(travel.entity_id):
+    if not _travels(hub, travel.entity_id):
         second = await carry_out(hub, later)
         result = "reported" if first["result"] == second["result"] == "reported" else "unknown"
         return second | {"result": result, "text": f"{first['text']} {second['text']}"}
@@ -81,10 +80,15 @@ async def _in_two_legs(hub: Hub, travel: Command, later: Command) -> Json:
     }
 
 
+def _travels(hub: Hub, entity_id: str) -> bool:
+    device = hub.commands.devices.get(entity_id)
+    return device is not None and may_be_on_its_way(device, hub.clock.now())
+
+
 async def _on_arrival(hub: Hub, travel: Command, later: Command) -> None:
     """Nothing follows a travel that failed, was stopped, or gave way to another command."""
-    while hub.commands.is_under_way(travel.entity_id):  # noqa: ASYNC110
-        await asyncio.sleep(_LOOK_AGAIN)
+    while _travels(hub, travel.entity_id):  # noqa: ASYNC110
+        await asyncio.sleep(LOOK_AGAIN)
     device = hub.commands.devices.get(travel.entity_id)
     last = device.commands[-1] if device and device.commands else None
     ours = last is not None and (last.actor, last.parameters) == (travel.actor, travel.parameters)

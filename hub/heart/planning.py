@@ -129,6 +129,8 @@ class Planner:
         return stage_of(ramp, move, situation, self._goal.over)
 
     def _spreading(self, plan: Plan, moves: Sequence[Move], stages: Sequence[Stage | None]) -> Plan:
+        fades = {stage.move.entity_id: stage.fade for stage in stages if stage}
+        plan.wanted = [Wanted(it._replace(fade=fades[it.entity_id]), terms) for it, terms in plan.wanted]
         for move, stage in zip(moves, stages, strict=True):
             name = self._situation.name(move.entity_id)
             if stage is None:

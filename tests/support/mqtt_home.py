@@ -1,6 +1,7 @@
 """A hub whose devices are discovery configs on a broker in memory."""
 
 import asyncio
+from types import SimpleNamespace
 
 from integrations.mqtt.plugin import Mqtt
 from tests.integrations.mqtt.rig import Offline
@@ -32,6 +33,11 @@ class MqttHome(Home):
         self.broker.say(f"homeassistant/{kind}/{device}/{key}/config", config, retain=True)
         if state is not None:
             self.broker.say(f"{device}/{key}", state, retain=True)
+
+    def on_command(self, hear):
+        """From now until a restart, each topic and text that the hub publishes goes to `hear`, a moment later."""
+        later = asyncio.get_running_loop().call_later
+        self.broker.sent = SimpleNamespace(append=lambda message: later(0.1, lambda: self.hub and hear(*message)))
 
     async def roles(self, device):
         await asyncio.sleep(0.01)

@@ -52,6 +52,16 @@ async def test_a_recipe_offers_what_fits_and_acts_only_once_activated(home, owne
     assert tomllib.loads(goal_file(home, "lit.toml"))["lit"]["linger"] == "1m"
 
 
+async def test_a_room_is_renamed_and_a_lamp_that_joins_it_is_accepted_from_home(home, owner):
+    renamed = await owner.post("/areas/hall", name="Кухня & Children's room")
+    assert "Кухня & Children's room" in renamed.text
+    await owner.post("/devices/script_alert_x_script", name="2nd lamp", area="Кухня & Children's room")
+    assert "2nd lamp has joined the room" in (await owner.get("/")).text
+    await owner.post("/goals/hall/accept", devices="d_2nd_lamp")
+    assert "has joined" not in (await owner.get("/")).text
+    assert "May move Lamp, 2nd lamp" in (await owner.get("/goals/hall")).text.replace(" ,", ",")
+
+
 async def test_a_mistake_is_shown_at_its_line_and_loses_nothing(home, owner):
     before = goal_file(home)
     page = await edit(owner, "hall.lights.on", "hall.lihgts.on")

@@ -232,6 +232,8 @@ class DeviceTracker:
         ours = device.recent(now) or device.sent()[-1:] if mover is Mover.HUB or inferred else []
         starts = (each.sent_at for each in ours if capability.runs(each.parameters))
         commanded_at = min((at for at in starts if at >= (duty.seen_resting_at or 0)), default=None)
+        if commanded_at is None and mover is not Mover.PERSON:  # after a restore, nothing says who started it
+            commanded_at = duty.unanswered_start_at
         had_run = device.run is not None
         if not running:
             device.timer_ends_at = None

@@ -26,6 +26,7 @@ ECHO_SECONDS = 15  # a send that has not failed by then has been echoed
 FIRST_ECHO_SECONDS = 1.5  # a device that has never been echoed is read after this, as its bridge may not echo it
 READ_DELAY_SECONDS = 0.3  # for a device to finish what it was told
 ANSWER_SECONDS = 10
+USUAL_ANSWER_SECONDS = 2
 GROUP_SECONDS = 2
 START_REPLAY_SECONDS = 15
 BIRTH_REPLAY_SECONDS = (29, 40)
@@ -43,6 +44,7 @@ class _Check:
     sent_at: float
     ends_at: float
     """When the device should have finished."""
+    postponed: bool = False
 
 
 class Bridge:
@@ -72,8 +74,10 @@ class Zigbee2Mqtt:
     def hub_born(self, at: float) -> None:
         self._births = [*self._births[-15:], at]
 
-    def replays_for_birth(self, at: float) -> bool:
-        return any(BIRTH_REPLAY_SECONDS[0] <= at - born <= BIRTH_REPLAY_SECONDS[1] for born in self._births)
+    def birth_replays_until(self, at: float) -> float:
+        """The end of the last replay that a birth may have set off by this instant."""
+        begins, ends = BIRTH_REPLAY_SECONDS
+        return next((born + ends for born in reversed(self._births) if born + begins <= at), -math.inf)
 
     def producer(self, rule: Rule, topics: Sequence[str], *, group: bool) -> "Cache | None":
         status = next((each for each in rule.topics if each.endswith("/bridge/state")), "")
@@ -140,7 +144,7 @@ class Cache(Producer):
         return fade
 
     def _check_now(self, entity: Entity, check: _Check) -> None:
-        if self._checks.get(entity.id) is check:
+        if self._checks.get(entity.id) is check and entity.available:  # otherwise it is asked when it is back
             self._network.registry.ask(entity)
 
     def has_gaps(self, entity: Entity) -> bool:
@@ -148,11 +152,16 @@ class Cache(Producer):
 
     def ask(self, entity: Entity, at: float) -> Sequence[Publish]:
         check = self._checks.get(entity.id)
-        if self._group or (check and self._too_soon(entity, check, at)):
+        if self._group:
+            return ()
+        if check and self._too_soon(entity, check, at):
+            self._postpone(entity, check, at)
             return ()
         if check and check.requests:
             requests = check.requests
-            if at > self._echo_due(entity):  # else the answer will pass for the echo, and a second read must follow
+            if (wait := self._replays_until(at + USUAL_ANSWER_SECONDS) - at) >= 0:  # the answer may pass for a replay
+                asyncio.get_running_loop().call_later(wait + READ_DELAY_SECONDS, self._check_now, entity, check)
+            elif at > self._echo_due(entity):  # else the answer will pass for the echo, and a second read must follow
                 del self._checks[entity.id]
         elif self._gaps and _is_lamp(entity):
             requests = _read(entity, self._gaps)
@@ -170,6 +179,13 @@ class Cache(Producer):
         """A read would catch a fade on its way, or its answer could not be told from the echo."""
         expects_echo = self._has_echoed or at < check.sent_at + FIRST_ECHO_SECONDS
         return at < check.ends_at or (expects_echo and at <= self._echo_due(entity))
+
+    def _postpone(self, entity: Entity, check: _Check, at: float) -> None:
+        """The device may have obeyed though the echo is lost, as when the bridge dies. Only a read would show it."""
+        if not check.postponed:
+            check.postponed = True
+            wait = max(check.ends_at, self._echo_due(entity)) + READ_DELAY_SECONDS - at
+            asyncio.get_running_loop().call_later(wait, self._check_now, entity, check)
 
     def _note_gaps(self, entity: Entity, payload: Payload) -> None:
         missing = _missing_keys(entity, payload.fields)
@@ -209,8 +225,10 @@ class Cache(Producer):
         self._network.judged = self, payload
         content = hash(repr([each for each in payload.fields.items() if each[0] not in _RADIO_KEYS]))
         self._first, self._quiet, self._content = self._content is None, content == self._content, content
-        due = payload.at <= self._bridge.replays_until or self._network.replays_for_birth(payload.at)
-        self._replay = due and (self._first or self._quiet)
+        self._replay = (self._first or self._quiet) and payload.at <= self._replays_until(payload.at)
+
+    def _replays_until(self, at: float) -> float:
+        return max(self._bridge.replays_until, self._network.birth_replays_until(at))
 
     def _echo_due(self, entity: Entity) -> float:
         return self._echoes[entity.id][1] if entity.id in self._echoes else -math.inf

@@ -181,6 +181,33 @@ async def test_an_echo_that_never_comes_is_not_waited_for_where_the_settings_are
     assert await says(rig, state="ON", power=0) == ["state"]
 
 
+async def test_a_device_whose_echo_is_lost_is_read_in_the_end(rig, plug):
+    await rig.command("plug.state", on=True)
+    await says(rig, state="ON", power=0)
+    await says(rig, state="ON", power=0)
+    await asyncio.sleep(60)
+    await rig.command("plug.state", on=False)
+    await asyncio.sleep(14)
+    assert rig.take_sent() == []
+    await asyncio.sleep(100)
+    assert rig.take_sent() == [READ]
+
+
+@pytest.mark.parametrize(("topic", "seconds_later"), [(BRIDGE, 1), ("homeassistant/status", 31)])
+async def test_a_read_whose_answer_passed_for_a_replay_is_repeated_afterwards(rig, plug, topic, seconds_later):
+    rig.say(topic, {"state": "online"})
+    await asyncio.sleep(seconds_later)
+    await rig.command("plug.state", on=True)
+    assert [await says(rig, state="ON", power=0) for _ in ("echo", "answer")] == [[], []]
+    await asyncio.sleep(5)
+    rig.take_sent()
+    await asyncio.sleep(10)
+    assert rig.take_sent() == [READ]
+    assert await says(rig, state="ON", power=0) == ["state"]
+    await asyncio.sleep(100)
+    assert rig.take_sent() == []
+
+
 async def test_what_a_lamps_cache_lacks_is_asked_for_once(rig):
     await lamp_with(rig, {"state": "ON"})
     assert rig.take_sent() == [(f"{LAMP}/get", '{"brightness":""}')]

@@ -23,6 +23,7 @@ from hub.goals.declarations import mentioned
 from hub.goals.evaluation import Evaluation
 from hub.goals.files import MAX_GOALS, Draft, goal_files, read_files
 from hub.goals.levels import with_preferred
+from hub.goals.remotes import doubts_about
 from hub.heart.goal_index import ActiveGoal
 from hub.heart.record import Activation, GoalRecord, just_after
 from hub.store.chain import Kind
@@ -249,7 +250,11 @@ def _preview(hub: Hub, plan: _Plan) -> Json:
         "drops": list(_dropped(hub, old)) if old and plan.change == "changed" else [],
         "would": [f"set {layout.name(each.entity_id)} to {phrase(each.parameters)}" for each in commands],
         **hub.shown(status),
-        "warnings": [*plan.warnings, *dict.fromkeys(_caveats(hub, kept))],
+        "warnings": [
+            *plan.warnings,
+            *dict.fromkeys(_caveats(hub, kept)),
+            *doubts_about(activation.goal, layout, hub.registry),
+        ],
     }
 
 

@@ -147,10 +147,18 @@ class Controlled:
         device = self._situation.devices.get(member.entity.id)
         if not (member.control.stop and device):
             return False
-        last = device.commands[-1] if device.commands else None
+        last, now = next(reversed(device.sent()), None), self._situation.snapshot.now
         if last and last.parameters == member.control.stop and last.phase in OPEN:
             return False
-        return device.busy_since is not None or (last is not None and last.phase is Phase.TRAVELLING)
+        if device.busy_since is not None or (last and last.phase is Phase.TRAVELLING):
+            return True
+        if not (last and last.phase in (Phase.SETTLING, Phase.DONE) and (dial := member.control.level)):
+            return False
+        # It reads as open from its first inch, which settles the command long before it has arrived.
+        level = member.level(dial)
+        short = level is not None and level < self._range(member, dial)[1] - self._grain(member, dial)
+        recent = now - last.sent_at < last.traits.travel and (device.moved_by_hand_at or 0) <= last.sent_at
+        return last.parameters == member.control.on and short and recent
 
     def _set(self, member: _Member, dial: Dial, level: float) -> Mapping[str, Value]:
         low, high = self._range(member, dial)

@@ -152,14 +152,17 @@ class Presses:
                 return
 
     def _request(self, action: str, targets: Targets, direction: Intent | None = None) -> None:
-        if targets:
+        if targets and targets != self._expected():
             request = Request(action, self._now, targets)
             self.state = self.state._replace(request=request, direction=direction or self.state.direction)
 
     def _controlled(self) -> Controlled:
+        return Controlled(self._remote.controlled, self._situation, self._expected())
+
+    def _expected(self) -> Targets:
         last = self.state.request
         expects = last and self._pending and self._now - last.at < EXPECTED_FOR and not self._is_overruled()
-        return Controlled(self._remote.controlled, self._situation, last.targets if last and expects else {})
+        return last.targets if last and expects else {}
 
     def _is_overruled(self) -> bool:
         """Whether a person has since moved something that the last request was about."""
@@ -175,9 +178,11 @@ class Presses:
 
 
 def _within_reach(node: ConditionV1, evaluation: Evaluation, movable: Collection[str]) -> ConditionV1 | None:
-    """The condition without the alternatives that rest on something false which cannot be moved, such as the time."""
+    """Of alternatives that rest on what cannot be moved, such as the time, the first that can be reached now."""
     if node.op in ("and", "or"):
         parts = tuple(filter(None, (_within_reach(arg, evaluation, movable) for arg in node.args)))
         whole = len(parts) == len(node.args)
+        if node.op == "or" and any(id not in movable for id, _ in live_reads(node)):
+            return parts[0] if parts else None
         return replace(node, args=parts) if whole or (parts and node.op == "or") else None
     return node if any(id in movable for id, _ in live_reads(node)) or evaluation.truth(node) else None

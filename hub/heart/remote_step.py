@@ -136,7 +136,7 @@ def _unanswered_until(entity_ids: Sequence[str], situation: Situation) -> float 
     ends = [
         last.sent_at + EXPECTED_FOR
         for device in devices
-        for last in device.commands[-1:]
+        for last in device.sent()[-1:]
         if last.phase in OPEN and last.traits.answers and last.answered_at is None
     ]
     return max(ends) if ends and max(ends) > situation.snapshot.now else None
@@ -183,6 +183,6 @@ class _PressExecutive:
 
     def _free_at(self, move: Move) -> float:
         device = self.situation.devices.get(move.entity_id)
-        if device is None or len(device.commands) < BURST or device.commands[-1].parameters == move.parameters:
-            return 0
-        return device.commands[-BURST].sent_at + BURST_SECONDS
+        sent = device.sent() if device else []
+        is_on_its_way = sent and sent[-1].parameters == move.parameters and sent[-1].sent_at >= self.request.at
+        return 0 if len(sent) < BURST or is_on_its_way else sent[-BURST].sent_at + BURST_SECONDS

@@ -71,7 +71,7 @@ def gesture_of(action: str) -> Gesture:
     motion = _motion(words)
     button = "_".join(word for word in ordered if word and word not in _NO_BUTTON)
     if motion is Motion.TURN:
-        steps = next((steps for speed, steps in _SPEEDS.items() if speed in words), 1)
+        steps = next((steps for speed, steps in _SPEEDS.items() if speed in words and words & _TURN), 1)
         return Gesture(motion, _turning(words), re.sub(r"_?(left|right|anti|counter)", "", button).strip("_"), steps)
     return Gesture(motion, _intent(words, motion, button), button)
 

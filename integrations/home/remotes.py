@@ -25,7 +25,7 @@ _CONTROLS = {
     "home.valve": replace(_OPENED, stop={}),
     "home.lock": Control(on={"locked": True}, off={"locked": False}),
     "home.climate": Control(off={"mode": "off"}, level=Dial("setpoint", step=0.5, held_per_second=1, held_at_most=3)),
-    "home.media_player": Control(
+    "home.media": Control(
         on={"playing": True}, off={"playing": False}, level=Dial("volume", step=5, held_per_second=6, held_at_most=25)
     ),
 }

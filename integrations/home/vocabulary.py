@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from engine_sdk import Alias, Combination, DerivedReading, EntityV1, Group, PropertySpec
 from engine_sdk.properties import BOOLEAN, quantity
 from engine_sdk.roles import is_load, kind_of, words_of
+from integrations.home.remotes import HomeRemotes
 from integrations.home.safety import HomeSafety, stands_for
 
 _OPPOSITES = {"on": "off", "open": "closed", "locked": "unlocked"}
@@ -35,7 +36,7 @@ _POORLY_PLACED = frozenset({"carbon_monoxide", "gas", "moisture", "smoke"})
 _ELSEWHERE = frozenset({"boiler", "floor", "flow", "outdoor", "outside", "pipe", "return", "soil", "tank", "water"})
 
 
-class HomeVocabulary(HomeSafety):
+class HomeVocabulary(HomeSafety, HomeRemotes):
     id = "home.vocabulary"
     plugin_id = "engine.home"
 

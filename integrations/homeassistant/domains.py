@@ -79,8 +79,10 @@ class _Reader:
         self.meaning.properties[name], self.meaning.values[name] = spec, value
 
     def has_choice(self, name: str, said: Any, options: str) -> None:
-        offered = tuple(each for each in (self.attributes.get(options) or ())[:MAX_OPTIONS] if isinstance(each, str))
-        self.has(name, replace(TEXT, options=offered), said, str)
+        self.has(name, replace(TEXT, options=self.options(options)), said, str)
+
+    def options(self, attribute: str) -> tuple[str, ...]:
+        return tuple(each for each in (self.attributes.get(attribute) or ())[:MAX_OPTIONS] if isinstance(each, str))
 
     def within(self, name: str, low: str, high: str, convert: Callable[[float], float] = float) -> None:
         bounds = self.attributes.get(low), self.attributes.get(high)
@@ -227,7 +229,7 @@ def _button(it: _Reader) -> None:
 
 def _event(it: _Reader) -> None:
     it.meaning.entity_type = "button"
-    it.meaning.properties |= {"pressed": PRESSED, "action": ACTION}
+    it.meaning.properties |= {"pressed": PRESSED, "action": replace(ACTION, options=it.options("event_types"))}
 
 
 def _vacuum(it: _Reader) -> None:

@@ -8,7 +8,7 @@ from integrations.mqtt.availability import Rule, Source
 from integrations.mqtt.components.base import Component
 from integrations.mqtt.components.sensors import Remote, trigger_action
 from integrations.mqtt.config import Config
-from integrations.mqtt.entity import Blueprint
+from integrations.mqtt.entity import FIRST_PRESS_SECONDS, Blueprint
 from integrations.mqtt.identity import PREFIX, Devices, device_keys, part_name
 from integrations.mqtt.ledger import Ledger
 from integrations.mqtt.outward import NODE_PREFIX
@@ -69,11 +69,28 @@ class Discovery:
         if document or topic not in self._migrating:
             self._install(topic, list(self._blueprints(payload, config, block)) if document else [])
         self._migrating.discard(topic)
+        if not payload.retained and topic in self._triggers:
+            self._catch_first_press(topic, config)
 
     def settle(self) -> None:
         """All retained configs are in, so a device that has no name yet is not about to get one."""
         for payload in list(self._unnamed.values()):
             self.hear(payload, last_call=True)
+
+    def _catch_first_press(self, topic: str, config: Config) -> None:
+        """Zigbee2MQTT announces a trigger as it is first pressed, and sends the press before anyone has subscribed.
+
+        The device's state, which came just before, has the same action.
+        """
+        router, action_topic = self._registry.router, config.text("topic")
+        state = router.last(action_topic.removesuffix("/action")) if action_topic.endswith("/action") else None
+        if not state or state.retained or router.last(action_topic):
+            return
+        is_recent = self._registry.clock.now() - state.at < FIRST_PRESS_SECONDS
+        if is_recent and state.fields.get("action") == config.text("payload"):
+            for part in self._registry.parts(self._triggers[topic].id):
+                if part.blueprint.origin == topic:
+                    part.press_early(part.blueprint.name, state.at)
 
     def _hear_status(self, payload: Payload) -> None:
         if not payload.retained and Source("").says(payload):
@@ -98,7 +115,8 @@ class Discovery:
         """Each trigger is one kind of press. Together they are the device's remote."""
         remote_id = _remote_id(device)
         triggers = [each.blueprint for each in self._registry.parts(device.id) if each.blueprint.forwards_to]
-        remotes = [Blueprint(remote_id, None, "", Remote(), each.device, each.rule) for each in triggers[:1]]
+        remote = Remote(actions=sorted({each.name for each in triggers}))
+        remotes = [Blueprint(remote_id, None, "", remote, each.device, each.rule) for each in triggers[:1]]
         self._registry.replace(remote_id, remotes)
 
     def _blueprints(self, payload: Payload, config: Config, block: Config) -> Iterator[Blueprint]:

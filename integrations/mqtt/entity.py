@@ -15,6 +15,7 @@ from integrations.mqtt.producers import TRUSTED, Producer
 if TYPE_CHECKING:
     from integrations.mqtt.registry import Registry
 
+FIRST_PRESS_SECONDS = 0.5  # the most between the messages of one press
 ANSWER_SECONDS = 2  # after which a device that can be asked for its state is asked
 
 
@@ -44,13 +45,23 @@ class Blueprint:
 
 
 class Entity:
-    __slots__ = ("_availability", "_registry", "_timer", "_toggled_at", "blueprint", "id", "refused")
+    __slots__ = (
+        "_availability",
+        "_pressed_early_at",
+        "_registry",
+        "_timer",
+        "_toggled_at",
+        "blueprint",
+        "id",
+        "refused",
+    )
 
     def __init__(self, blueprint: Blueprint, availability: Availability, registry: "Registry") -> None:
         self.id, self.blueprint = blueprint.id, blueprint
         self._availability, self._registry = availability, registry
         self._timer: asyncio.TimerHandle | None = None
         self._toggled_at: float | None = None
+        self._pressed_early_at: float | None = None
         self.refused: tuple[float, str, str] | None = None
         """The instant, topic and cause of the last message that could not be read."""
 
@@ -223,7 +234,15 @@ class Entity:
         grade = EvidenceGrade.UNKNOWN if value is None else EvidenceGrade.OBSERVED
         self._registry.report(ObservationV1(self.id, name, value, at, grade, replayed))
 
+    def press_early(self, action: str, at: float) -> None:
+        """A press whose own message may have been missed. Should that still come, it is no second press."""
+        self._happen(action, at)
+        self._pressed_early_at = at
+
     def _happen(self, action: Value, at: float) -> None:
+        early_at, self._pressed_early_at = self._pressed_early_at, None
+        if early_at is not None and at - early_at < FIRST_PRESS_SECONDS:
+            return
         for entity_id in filter(None, (self.id, self.blueprint.forwards_to)):
             self._registry.happen(ObservationV1(entity_id, "action", action, at))
             self._registry.happen(ObservationV1(entity_id, "pressed", True, at))

@@ -26,6 +26,7 @@ TARGET = "shelly"
 MAX_COMPONENTS = 200
 MAX_FIELDS = 100  # of one component
 ACTIONS = {"single_push": "single", "double_push": "double", "triple_push": "triple", "long_push": "hold"}
+_ACTION = replace(ACTION, options=tuple(ACTIONS.values()))
 
 Status = Mapping[str, Any]
 Call = tuple[str, dict[str, Any]]
@@ -147,7 +148,7 @@ class _Component:
             yield from self._numbers(_ELECTRICAL)
             yield from self._numbers(_ASIDE, diagnostic=True)
         elif kind == "input" and self.config.get("type") == "button":
-            yield self._part("button", name, {"pressed": (PRESSED, None), "action": (ACTION, None)})
+            yield self._part("button", name, {"pressed": (PRESSED, None), "action": (_ACTION, None)})
         elif kind == "input" and "state" in self.status:
             yield self._part("binary_sensor", name, {"value": (BOOLEAN, Reading("state", _same))})
         elif kind in _SENSORS:

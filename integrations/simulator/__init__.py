@@ -6,6 +6,7 @@ from integrations.simulator.house import Faults, House, Room
 from integrations.simulator.media import MediaPlayer
 from integrations.simulator.motors import Cover, GarageDoor, Lock, Valve
 from integrations.simulator.plugin import load_plugin
+from integrations.simulator.remote import Dimmer, Remote
 from integrations.simulator.sensors import (
     Button,
     Contact,
@@ -23,6 +24,7 @@ __all__ = [
     "Button",
     "Contact",
     "Cover",
+    "Dimmer",
     "Fan",
     "Faults",
     "FlowMeter",
@@ -39,6 +41,7 @@ __all__ = [
     "MotionSensor",
     "PowerMeter",
     "Relay",
+    "Remote",
     "Room",
     "Siren",
     "SmokeAlarm",

@@ -204,7 +204,7 @@ class Contact(Sensor):
 
 
 class Button(Device):
-    ACTIONS = ("single", "double", "hold")
+    ACTIONS: ClassVar[tuple[str, ...]] = ("single", "double", "hold")
 
     def press(self, action: str = "single") -> None:
         if self.reachable and not self.silent:

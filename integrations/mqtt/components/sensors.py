@@ -1,6 +1,8 @@
 """Components that only tell: sensors, events, and the kinds that the hub shows without commanding them."""
 
 import re
+from collections.abc import Iterable
+from dataclasses import replace
 
 from engine_sdk import AVAILABLE, Value
 from engine_sdk.properties import ACTION, BOOLEAN, PRESSED, TEXT, quantity
@@ -73,16 +75,23 @@ class Remote(Component):
 
     entity_type = "button"
 
-    def __init__(self, topic: str | None = None, pick: Pick = whole, parse: values.Parse = values.text) -> None:
+    def __init__(
+        self,
+        topic: str | None = None,
+        pick: Pick = whole,
+        parse: values.Parse = values.text,
+        actions: Iterable[str] = (),
+    ) -> None:
         self.has("pressed", PRESSED)
         # An empty message is a press to a trigger that takes any. A template's empty output is not.
-        self.reads("action", ACTION, topic, pick, parse, blank_counts=pick is whole)
+        self.reads("action", replace(ACTION, options=tuple(actions)), topic, pick, parse, blank_counts=pick is whole)
 
 
 def event(config: Config) -> Remote:
     kinds = config.words("event_types")
     parse = values.field("event_type", values.one_of(kinds) if kinds else values.text)
-    return Remote(state_topic(config), config.pick("value_template"), lambda said: parse(said) if said else NOTHING)
+    pick = config.pick("value_template")
+    return Remote(state_topic(config), pick, lambda said: parse(said) if said else NOTHING, kinds)
 
 
 def trigger_action(config: Config) -> str:

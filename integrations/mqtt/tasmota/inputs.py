@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from engine_sdk.properties import ACTION, BOOLEAN, PRESSED, TEXT, quantity
@@ -53,6 +54,7 @@ _PRESSED = (0, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12)
 _HOLD_IS_DOUBLE = (8, 9, 10)
 _ON_ONLY = (13, 14)
 _ON_ONLY_SECONDS = 1
+_BUTTON_ACTIONS = ("single", "double", "triple", "quad", "penta", "hold", "clear")
 _HECTOPASCALS = {"mmHg": 1.333224, "inHg": 33.8639}
 
 
@@ -115,7 +117,8 @@ class WallSwitch(Component):
             hold = str(node.entry("state", 3) or "HOLD")
             meanings = (toggle, "single"), (hold, "double" if mode in _HOLD_IS_DOUBLE else "hold")
             self.has("pressed", PRESSED)
-            self.reads("action", ACTION, node.result, action, values.words(*meanings, others_ignored=True))
+            spec = replace(ACTION, options=tuple(name for _, name in meanings))
+            self.reads("action", spec, node.result, action, values.words(*meanings, others_ignored=True))
 
 
 def controls(node: Node, sample: Any) -> Iterator[tuple[str, Component]]:
@@ -126,4 +129,4 @@ def controls(node: Node, sample: Any) -> Iterator[tuple[str, Component]]:
             yield key, WallSwitch(node, key, node.entry("swc", place))
         if node.entry("btn", place) == 1:
             key = f"Button{place + 1}"
-            yield key, Remote(node.result, first((key, "Action")), lambda said: tidy(said.lower()))
+            yield key, Remote(node.result, first((key, "Action")), lambda said: tidy(said.lower()), _BUTTON_ACTIONS)

@@ -9,7 +9,16 @@ from collections.abc import Mapping, Sequence
 
 from engine_sdk.world import EntityV1, PropertySpec, Role, ValueKind
 
-__all__ = ["DEVICE_CLASS", "holds_a_secret", "infer_roles", "is_load", "kind_of", "names_a_secret", "words_of"]
+__all__ = [
+    "DEVICE_CLASS",
+    "holds_a_secret",
+    "infer_roles",
+    "is_load",
+    "kind_of",
+    "names_a_secret",
+    "quotes_a_secret",
+    "words_of",
+]
 
 DEVICE_CLASS = "device_class"
 """The attribute that holds a switch's or button's class. `outlet` and `switch` say that it switches a load.
@@ -69,6 +78,7 @@ _SECRET = re.compile(
     r"|(?<!gpio )(?<!adc )(?<!analog )pin(?! \d)|(?:admin|guest|master|user) ?pin|^(?:last )?code(?: \d+)?$)s?\b"
     r"(?! (?:clear|count|enabled?|length|mode|required|save|slots?|status|users)\b)"
 )
+_FIELD = re.compile(r"""["'](?!code["'])(\w{1,60})["'] ?:""")  # a bare `code` in a record is mostly an error's
 
 
 @functools.lru_cache(maxsize=2048)
@@ -80,6 +90,11 @@ def words_of(name: str) -> tuple[str, ...]:
 def names_a_secret(name: str) -> bool:
     """Whether a text or a number of this name is a PIN, a password or a key."""
     return _SECRET.search(" ".join(words_of(name))) is not None
+
+
+def quotes_a_secret(text: str) -> bool:
+    """Whether a text is a whole record with a secret in it, such as `{"ssid": "home", "password": "..."}`."""
+    return "{" in text and any(map(names_a_secret, _FIELD.findall(text)))
 
 
 def holds_a_secret(properties: Mapping[str, PropertySpec], *names: str) -> bool:

@@ -74,8 +74,11 @@ def show_device(name: str) -> None:
             field("id", f"{part['id']}, in the target {part['target']}")
             field("origin", part["origin"])
             field("takes", ", ".join(part["families"]))
+            field("accepts", [_accepted(name, facts) for name, facts in part["accepts"].items()])
+            field("travels", "yes" if part["travels"] else "")
             field("read-only", ", ".join(part["opaque"]))
-            field("readings", [_reading(name, seen) for name, seen in part["observations"].items()])
+            seen = [_reading(name, each) for name, each in part["observations"].items()]
+            field("readings", "never shown or stored" if part["role"] == "secret" else seen)
             field("details", part["details"] and json.dumps(part["details"], indent=2, ensure_ascii=False).split("\n"))
 
     show(ask("devices.show", name=name), for_people)
@@ -85,6 +88,12 @@ def _setting(value: object) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{part}: {role}" for part, role in value.items())
     return duration(value) if isinstance(value, float) else str(value)
+
+
+def _accepted(name: str, facts: Json) -> str:
+    span = "{:g} to {:g}".format(*facts["range"]) if "range" in facts else ""
+    step = f"in steps of {facts['step']:g}" if "step" in facts else ""
+    return " ".join(filter(None, (f"{name}:", span, step, ", ".join(facts.get("options", ())))))
 
 
 def _reading(name: str, seen: Json) -> str:

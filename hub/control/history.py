@@ -3,7 +3,7 @@
 import csv
 import io
 
-from engine_sdk import PropertySpec, ReadingKey
+from engine_sdk import PropertySpec, ReadingKey, Role
 from hub.control.hub import Hub, Json
 from hub.control.moments import parse_moment
 from hub.errors import Cause, Refusal
@@ -54,7 +54,8 @@ def _keys(hub: Hub, name: str) -> list[ReadingKey]:
     groups = layout.area(place).groups if place.startswith(AREA) else layout.part_names(place)
     own = any(path[-1] in part.properties for part in layout.parts(place))
     if len(path) == 1 or (len(path) == 2 and path[1] in groups and not own):
-        return [(entity.id, each) for entity in find_entities(layout, path) for each in entity.properties]
+        parts = (part for part in find_entities(layout, path) if part.role is not Role.SECRET)
+        return [(part.id, each) for part in parts for each in part.properties]
     found = find_reading(layout, path)
     if isinstance(found, Members):
         return [each.key for each in found.readings]

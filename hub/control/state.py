@@ -10,7 +10,7 @@ from hub.control.hub import Hub, Json
 from hub.control.moments import parse_setting_of_clock
 from hub.control.offers import offers
 from hub.errors import Cause, Refusal
-from hub.words import slug, spell
+from hub.words import slug, spell, suggestion
 from hub.world.layout import MAX_ENTITIES
 from hub.world.names import HOUSE
 
@@ -38,8 +38,16 @@ def problems(hub: Hub) -> Iterator[str]:
         yield f"The hub has its limit of {MAX_ENTITIES} entities, and leaves out any more."
     for name in hub.layout.names.unmatched_settings():
         yield f"engine.toml has [devices.{name}], but no device has had that name, so its settings bind nothing."
+    yield from _unmatched_roles(hub)
     for name in hub.layout.names.withheld_names():
         yield f"engine.toml gives a device the name {name}, which is taken, so the device keeps its own."
+
+
+def _unmatched_roles(hub: Hub) -> Iterator[str]:
+    for name, table in hub.settings.devices.items():
+        parts = hub.layout.part_names(hub.layout.names.find(name) or "") if table.roles else {}
+        for part in (part for part in table.roles if parts and part not in parts):
+            yield f"engine.toml gives {name}.{part} a role, but there is no such part{suggestion(part, parts)}."
 
 
 async def flags(hub: Hub) -> Json:

@@ -36,6 +36,7 @@ from hub.sensing.feed import WorldFeed
 from hub.sensing.watches import Watches
 from hub.settings import Settings
 from hub.store.chain import Link
+from hub.store.erasing import erase_history
 from hub.store.history import History
 from hub.store.journal import PRUNED, Journal
 from hub.store.store import HUB_RECORDS, Store
@@ -67,6 +68,7 @@ async def open_hub(
         strategies = await _strategies(runtime, commands, heart)
         learner = await _learner(runtime, commands, heart, strategies)
         hub = Hub(directory, settings, host, runtime, commands, heart, strategies, learner)
+        runtime.feed.listeners.append(lambda delta, _: _erase_secrets(hub, delta.secrets))
         stack.push_async_callback(host.stop)
         stack.push_async_callback(commands.stop)
         for stop in heart.stop, runtime.watches.stop, runtime.modes.stop:
@@ -80,6 +82,11 @@ async def open_hub(
         await _resume(hub)
         await _start(hub)
         yield hub
+
+
+def _erase_secrets(hub: Hub, entity_ids: list[str]) -> None:
+    if entity_ids:
+        hub.tasks.spawn(erase_history(hub.store, entity_ids))
 
 
 async def _runtime(store: Store, journal: Journal, clock: Timeline, host: Host, settings: Settings) -> Runtime:

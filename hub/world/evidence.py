@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from engine_sdk import Combination, EvidenceGrade, ObservationV1, PropertySpec, ReadingKey, Value, ValueKind
+from engine_sdk.roles import quotes_a_secret
 
 MAX_TEXT = 1024
 _CLOCK_SLACK = 5.0
@@ -14,7 +15,7 @@ def unknown(key: ReadingKey, at: float = 0, grade: EvidenceGrade = EvidenceGrade
 
 
 def screened(observation: ObservationV1, spec: PropertySpec, now: float) -> ObservationV1:
-    """The observation, or an unknown in its place if it cannot be true."""
+    """The observation, or an unknown in its place if it cannot be true or would give away a secret."""
     if observation.observed_at <= now + _CLOCK_SLACK and _possible(observation.value, spec):
         return observation
     grade = observation.grade if observation.grade is EvidenceGrade.CONFLICTING else EvidenceGrade.UNKNOWN
@@ -26,7 +27,7 @@ def _possible(value: Value, spec: PropertySpec) -> bool:
     if isinstance(value, bool):
         return spec.kind is ValueKind.BOOLEAN
     if isinstance(value, str):
-        return spec.kind is ValueKind.TEXT and len(value) <= MAX_TEXT
+        return spec.kind is ValueKind.TEXT and len(value) <= MAX_TEXT and not quotes_a_secret(value)
     if not isinstance(value, int | float) or spec.kind is ValueKind.BOOLEAN or spec.kind is ValueKind.TEXT:
         return False
     low = -1e18 if spec.minimum is None else spec.minimum

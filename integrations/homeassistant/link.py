@@ -13,7 +13,7 @@ import aiohttp
 from yarl import URL
 
 from engine_sdk import Announcement, EntityV1, EvidenceGrade, ObservationV1, Role, colour
-from engine_sdk.roles import holds_a_secret
+from engine_sdk.roles import holds_a_secret, quotes_a_secret
 from engine_sdk.units import CELSIUS, Unit, unit_for
 from integrations.homeassistant.domains import Meaning, domain_of, meaning_of
 from integrations.homeassistant.registry import TARGET, Registry
@@ -152,7 +152,8 @@ class HomeAssistantLink(Link):
                 self.set_available(before.id, False)
             return
         reported = text_of(state.get("last_reported") or state.get("last_updated"))
-        shown = "(hidden)" if entity.role is Role.SECRET else text_of(state["state"])
+        hidden = entity.role is Role.SECRET or quotes_a_secret(str(state["state"]))
+        shown = "(hidden)" if hidden else text_of(state["state"])
         known = self._known[entity_id] = _Known(
             entity.id, shown, reported, meaning.unit, before.colour_asked if before else None
         )

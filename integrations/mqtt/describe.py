@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from engine_sdk.roles import names_a_secret
@@ -10,7 +10,6 @@ from integrations.mqtt.entity import Entity
 from integrations.mqtt.payload import Payload, UnreadableError, compact_json, tidy
 from integrations.mqtt.refusals import Refusal
 from integrations.mqtt.router import Router
-from integrations.wire.mqtt_topics import TopicTree
 
 MAX_SHOWN = 2000
 MAX_NEIGHBOURS = 20
@@ -23,16 +22,15 @@ _LOGIN_IN_URL = re.compile(r"(?<=://)[^/@\s]{1,256}@")
 
 
 def entity(
-    entity: Entity, router: Router, refusals: Iterable[Refusal], now: float, secrets: Iterable[Entity]
+    entity: Entity, router: Router, refusals: Iterable[Refusal], now: float, carries_a_secret: Callable[[str], bool]
 ) -> dict[str, Any]:
     plan = entity.blueprint
-    secret_filters = {topic for secret in secrets for topic in secret.topics}
     own, _, component = (plan.origin or "").partition("#")
     shown: dict[str, Any] = {
         "config": _narrowed(_config(plan.raw), tidy(component)) if plan.raw else None,
         "config_faults": list(plan.faults),
         "messages": [
-            _message(last, now, secret_filters)
+            _message(last, now, carries_a_secret(last.topic))
             for topic in (*entity.topics, *plan.rule.topics)
             if (last := router.last(topic))
         ],
@@ -72,12 +70,9 @@ def _node(topic: str) -> str:
     return levels[-3] if len(levels) > 4 else "".join(levels[-2:-1])
 
 
-def _message(payload: Payload, now: float, secret_filters: Iterable[str]) -> dict[str, Any]:
+def _message(payload: Payload, now: float, feeds_a_secret: bool) -> dict[str, Any]:
     """A template may pick its secret from anywhere in a message, so none of such a message is shown."""
-    secrets: TopicTree[str] = TopicTree()
-    for topic_filter in secret_filters:
-        secrets.set(topic_filter, topic_filter)
-    content = "(hidden)" if secrets.matching(payload.topic) else _content(payload)
+    content = "(hidden)" if feeds_a_secret else _content(payload)
     text = content if isinstance(content, str) else compact_json(content)
     return {
         "topic": tidy(payload.topic),

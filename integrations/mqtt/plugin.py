@@ -123,7 +123,12 @@ class Mqtt(Plugin):
         from integrations.mqtt.embedded import EmbeddedBroker
 
         embedded = EmbeddedBroker(
-            broker, context.data_dir, is_config=self._is_config, birth_for=self._birth_for, note=context.note
+            broker,
+            context.data_dir,
+            is_config=self._is_config,
+            birth_for=self._birth_for,
+            note=context.note,
+            is_secret=self._registry.carries_a_secret,
         )
         await embedded.start(addresses)
         self._running.push_async_callback(embedded.stop)

@@ -13,6 +13,7 @@ from integrations.mqtt.entity import Blueprint, Entity
 from integrations.mqtt.off_delays import OffDelays
 from integrations.mqtt.payload import Publish, tidy
 from integrations.mqtt.router import Link, Router
+from integrations.wire.mqtt_topics import TopicTree
 
 MAX_ENTITIES = 20_000
 MAX_WARNINGS = 2_000
@@ -36,7 +37,8 @@ class Registry(Mirror):
         self._owners: dict[str, str] = {}
         self._parts: dict[str, dict[str, Entity]] = {}
         self._availabilities: dict[Rule, Availability] = {}
-        self._secrets: set[Entity] = set()
+        self._secrets: TopicTree[set[Entity]] = TopicTree()
+        """By topic filter, the secret parts whose values come there."""
         self._warned: set[str] = set()
         self._to_ask: dict[str, None] = {}
         self._asking: asyncio.Task[None] | None = None
@@ -113,9 +115,13 @@ class Registry(Mirror):
 
     def ask_soon(self, entity: Entity) -> None:
         """Ask in its turn, unless its state has come by then."""
-        if entity.blueprint.producer.answers and entity.blueprint.component.feeds:
+        plan = entity.blueprint
+        if plan.producer.answers and plan.component.feeds and plan.role is not Role.SECRET:
             self._to_ask[entity.id] = None
             self._asking = self._asking or asyncio.create_task(self._ask_in_turn())
+
+    def carries_a_secret(self, topic: str) -> bool:
+        return bool(self._secrets.matching(topic))
 
     def describe(self, entity_id: str) -> Mapping[str, Any]:
         if entity_id == refusals.ID:
@@ -123,7 +129,7 @@ class Registry(Mirror):
         entity = self.live.get(entity_id)
         if entity is None:
             return {}
-        return describe.entity(entity, self.router, self.refusals, self.clock.now(), self._secrets)
+        return describe.entity(entity, self.router, self.refusals, self.clock.now(), self.carries_a_secret)
 
     def _admit(self, blueprint: Blueprint, owner: str) -> bool:
         old = self.live.get(blueprint.id)
@@ -133,8 +139,8 @@ class Registry(Mirror):
         availability = self._availability(blueprint.rule)
         entity = self.live[blueprint.id] = Entity(blueprint, availability, self)
         self._owners[entity.id] = owner
-        if blueprint.role is Role.SECRET:
-            self._secrets.add(entity)
+        for topic in entity.topics if blueprint.role is Role.SECRET else ():
+            self._secrets.set(topic, {entity, *(self._secrets.get(topic) or ())})
         availability.members[entity.availability_changed] = None
         topics = entity.topics
         for topic in topics:
@@ -169,7 +175,11 @@ class Registry(Mirror):
 
     def _retire(self, entity: Entity) -> None:
         entity.cancel_timer()
-        self._secrets.discard(entity)
+        for topic in entity.topics if entity.blueprint.role is Role.SECRET else ():
+            if others := (self._secrets.get(topic) or set()) - {entity}:
+                self._secrets.set(topic, others)
+            else:
+                self._secrets.remove(topic)
         rule, device = entity.blueprint.rule, entity.blueprint.device
         for topic in entity.topics:
             self.router.leave(topic, entity.hear)

@@ -39,6 +39,10 @@ def furnish(home):
     home.part("valve", "switch", "Boost", "ON")
 
 
+def stored_in(home):
+    return b"".join(path.read_bytes() for path in home.directory.rglob("*") if path.is_file())
+
+
 async def commanded(home):
     await sleep(1)
     return {topic for topic, _ in home.broker.take_sent()}
@@ -115,6 +119,13 @@ async def test_the_owner_corrects_a_role(home):
     assert await commanded(home) == {"plug/child_lock/set"}
 
 
+async def test_a_role_for_a_mistyped_part_is_pointed_out(home):
+    furnish(home)
+    await home.start(settings="[devices.plug]\nroles = { childlock = 'main', switch = 'main' }")
+    [problem] = [each for each in (await home.ask("status"))["problems"] if "role" in each]
+    assert "plug.childlock" in problem and "child_lock" in problem
+
+
 async def test_active_goals_let_go_of_settings_that_they_never_named(home):
     """As at the upgrade, the goals were activated while every part counted as main."""
     goals = """
@@ -189,9 +200,42 @@ async def test_a_secret_is_listed_and_never_shown_or_stored(home, name, config, 
     asked = [await home.ask(each, name="keypad") for each in ("devices.show", "history")]
     shown = json.dumps([*asked, await home.ask("world.observe"), await home.journal()], default=str)
     await home.kill()
-    stored = b"".join(path.read_bytes() for path in home.directory.rglob("*") if path.is_file())
+    stored = stored_in(home)
     assert "full" in shown and "735194" not in shown
     assert b"full" in stored and b"735194" not in stored
+
+
+async def test_what_was_recorded_before_a_part_was_a_secret_is_erased(home):
+    home.part("keypad", "sensor", "Entered", "735194")
+    home.part("keypad", "sensor", "Level", "full")
+    await home.start()
+    await sleep(HOUR)
+    await home.close()
+    assert b"735194" in stored_in(home)
+    await home.start(settings="[devices.keypad]\nroles.entered = 'secret'", at="2026-03-02 14:00")
+    await sleep(MINUTE)
+    [series] = (await home.ask("history", name="keypad"))["series"]
+    assert series["points"][0]["value"] == "full"
+    await home.close()
+    assert b"735194" not in stored_in(home)
+
+
+async def test_a_record_with_a_secret_in_it_is_not_read(home):
+    """Zigbee2MQTT announces a group of settings as one sensor."""
+    home.part("box", "sensor", "Wifi config", state_topic="box", value_template="{{ value_json.wifi }}")
+    await home.start()
+    for said, shown in ({"ssid": "attic"}, True), ({"ssid": "attic", "password": "735194"}, False):
+        home.broker.say("box", {"wifi": said})
+        await sleep(1)
+        device = await home.ask("devices.show", name="box")
+        assert ("attic" in device["state"]) is shown
+        assert "735194" not in json.dumps(device, default=str)
+
+
+async def test_the_owner_can_have_a_part_read_that_only_sounds_secret(home):
+    home.part("washer", "sensor", "Code", "E4")
+    await home.start(settings="[devices.washer]\nroles.code = 'diagnostic'")
+    assert "E4" in (await home.ask("devices.show", name="washer"))["state"]
 
 
 async def test_secrets_are_told_from_other_codes():

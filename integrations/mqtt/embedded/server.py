@@ -36,12 +36,14 @@ class EmbeddedBroker:
         is_config: Callable[[str], bool],
         birth_for: Callable[[str], bytes | None],
         note: Callable[[str], None],
+        is_secret: Callable[[str], bool] = lambda topic: False,
     ) -> None:
         self._broker = broker
         self._folder = folder
         self._is_config = is_config
         self._birth_for = birth_for
         self._note = note
+        self._is_secret = is_secret
         self._loop = asyncio.get_running_loop()
         self.exchange = Exchange(self._loop.time, self._retained_changed, self._no_room)
         self.budget = Budget()
@@ -176,6 +178,8 @@ class EmbeddedBroker:
     def _record(self, topic: str) -> Record:
         message = self.exchange.retained.get(topic)
         if message is None or message.lifetime is not None:  # nothing would count its time while the hub is down
+            return Record(topic, b"")
+        if not self._is_config(topic) and self._is_secret(topic):
             return Record(topic, b"")
         return Record(topic, message.payload, self._wills[topic][0] if topic in self._wills else None)
 

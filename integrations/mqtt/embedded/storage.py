@@ -3,7 +3,8 @@
 `retained.jsonl` has those that must survive a crash. A change adds one line, the last line about a topic counts, and
 the file is written anew only when half of it is outdated. It is a single file so that a backup cannot catch it halfway.
 
-`stopped.jsonl` has all the others, but only from a clean stop until the next start.
+`.stopped.jsonl` has all the others, but only from a clean stop until the next start. It is hidden, so that
+no backup takes it.
 """
 
 import asyncio
@@ -138,14 +139,14 @@ def save_for_restart(folder: Path, records: list[Record]) -> None:
     if records:
         stamp = json.dumps([time.time(), time.monotonic()]).encode() + b"\n"
         try:
-            _write(folder / "stopped.jsonl", [stamp, *map(_line, records)], os.O_TRUNC)
+            _write(folder / ".stopped.jsonl", [stamp, *map(_line, records)], os.O_TRUNC)
         except OSError as error:
             _log.warning("The retained states cannot be saved: %s", error)
 
 
 def take_after_restart(folder: Path) -> list[Record]:
     """What was saved a moment ago. Both clocks must say so, as one of them starts over when the machine does."""
-    file = folder / "stopped.jsonl"
+    file = folder / ".stopped.jsonl"
     lines = _lines(file)
     try:
         wall, monotonic = json.loads(next(lines, b"[0, 0]"))

@@ -55,6 +55,19 @@ async def retained(port):
         return {each.topic: each.payload for each in reader.heard if each.retained}
 
 
+async def test_a_retained_state_with_a_secret_is_never_written(wired, port, tmp_path):
+    await wired.start(port=port)
+    async with Peer(port) as door:
+        code = {"name": "Action code", "state_topic": "keypad", "value_template": "{{ value_json.c }}"}
+        door.say("homeassistant/sensor/keypad/config", code, retain=True)
+        door.say("keypad", {"c": "735194"}, retain=True)
+        door.say("other", "kept", retain=True)
+        await join(door, wired)
+    await wired.stop()
+    written = b"".join(file.read_bytes() for file in (tmp_path / "mqtt").iterdir())
+    assert b"kept" in written and b"735194" not in written
+
+
 async def test_configs_and_availability_survive_a_crash_and_states_do_not(wired, port, stored, after_a_crash):
     await wired.start(port=port)
     async with Peer(port) as door:

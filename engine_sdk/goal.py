@@ -105,6 +105,13 @@ class GoalSpecV2:
     over: float = 0
     infers_direction: bool = True
     """One bound says which way a device moves a reading, even one of unknown meaning. False for a new goal."""
+    alert_values: Mapping[str, ConditionV1] = field(default_factory=dict)
+    """By what stands between braces in `alert`, its reading. These neither wake the goal nor make it uncertain."""
+    repeat: float = 0
+    people: tuple[str, ...] = ()
+    """The people in `to`, by name."""
+    speakers: tuple[str, ...] = ()
+    """The entities in `to`."""
 
     def effects(self) -> tuple[DesiredEffectV1, ...]:
         return tuple(filter(None, (self.effect, self.otherwise, self.fallback)))

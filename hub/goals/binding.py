@@ -6,10 +6,13 @@ from operator import eq, ge, gt, le, lt, ne
 
 from engine_sdk import PLAN, ConditionV1, PropertySpec, ReadingKey, ValueKind
 from hub.errors import Cause, Refusal
+from hub.goals.expansion import SCENE, written_out
 from hub.goals.literals import parse_colour, parse_day_of_year
+from hub.goals.syntax import span_end
 from hub.words import DAY, parse_time_of_day, suggestion
 from hub.world.layout import Layout
 from hub.world.lookup import Members, Named, find_reading, path_of
+from hub.world.names import HOUSE
 
 _BOOLEAN, _NUMBER, _TEXT = (PropertySpec(kind) for kind in (ValueKind.BOOLEAN, ValueKind.NUMBER, ValueKind.TEXT))
 _LOGIC = ("not", "and", "or", "held", "after", "toggle")
@@ -33,8 +36,24 @@ class Binder:
     _member: dict[str, Named] = field(default_factory=dict)
 
     def condition(self, node: ConditionV1) -> ConditionV1:
+        declared = self.layout.terms.conditions
+        return self._condition(written_out(node, declared) if declared else node)
+
+    def value(self, node: ConditionV1) -> ConditionV1:
+        """A condition, a reading or a sum."""
+        node = written_out(node, self.layout.terms.conditions)
+        if node.op not in ("name", "const", "count", *_ARITHMETIC):
+            return self._condition(node)
+        if any(isinstance(self._find(name), Members) for name in _own_names(node)):
+            return self._condition(node)
+        bound, spec = self._typed(node)
+        if spec.kind is ValueKind.CLOCK:
+            raise Refusal(Cause.INVALID_FILE, f"{node.text} changes all the time; compare it with something")
+        return bound
+
+    def _condition(self, node: ConditionV1) -> ConditionV1:
         if node.op in _LOGIC:
-            return replace(node, args=tuple(self.condition(arg) for arg in node.args))
+            return replace(node, args=tuple(self._condition(arg) for arg in node.args))
         for name in (each for each in _own_names(node) if each.value not in self._member):
             if isinstance(found := self._find(name), Members):
                 return self._for_every(node, str(name.value), found)
@@ -54,6 +73,9 @@ class Binder:
 
     def _find(self, name: ConditionV1) -> Named | Members:
         head, _, rest = str(name.value).partition(".")
+        if head == SCENE and not self.layout.names.find(SCENE):
+            scenes = (each for each in self.layout.terms.conditions if each.startswith(SCENE))
+            raise Refusal(Cause.UNKNOWN_NAME, f"{name.value!r} is not a scene{suggestion(str(name.value), scenes)}")
         if head == PLAN and rest in self.plan:
             return Named((PLAN, rest), self.plan[rest])
         return self._member.get(str(name.value)) or find_reading(self.layout, self.path(str(name.value)))
@@ -73,7 +95,8 @@ class Binder:
         if spec.kind is not kind:
             found = _WORDS.get(spec.kind, "a time of day")
             advice = "; compare it with something" if kind is ValueKind.BOOLEAN else ""
-            raise Refusal(Cause.INVALID_FILE, f"{node.text} is {found}, not {_WORDS.get(kind, 'time.now')}{advice}")
+            wanted = "time.now" if kind is ValueKind.CLOCK else _WORDS.get(kind, "a time of day")
+            raise Refusal(Cause.INVALID_FILE, f"{node.text} is {found}, not {wanted}{advice}")
         return bound
 
     def _typed(self, node: ConditionV1) -> Typed:
@@ -85,7 +108,7 @@ class Binder:
             read = ConditionV1("read", entity_id=found.key[0], property=found.key[1], text=node.text)
             return ConditionV1("not", (read,), text=node.text) if found.negated else read, found.spec
         if node.op in _LOGIC:
-            return self.condition(node), _BOOLEAN
+            return self._condition(node), _BOOLEAN
         if node.op in _ARITHMETIC:
             return replace(node, args=tuple(self._expect(arg, ValueKind.NUMBER) for arg in node.args)), _NUMBER
         if node.op == "was":
@@ -122,7 +145,34 @@ class Binder:
     def _span_end(self, end: ConditionV1) -> ConditionV1:
         if end.op == "const":
             return end
-        return replace(end, args=(self._typed(end.args[0])[0], end.args[1]))
+        read, shift = self._expect(end.args[0], ValueKind.TIME_OF_DAY), end.args[1]
+        default = self.layout.terms.initial.get(read.property) if read.entity_id == HOUSE else None
+        usual = default + shift.value if isinstance(default, int) and isinstance(shift.value, int | float) else None
+        return replace(end, args=(read, shift), value=usual)
+
+    def _until_or_from(self, node: ConditionV1) -> ConditionV1 | None:
+        """`time.now >= house.wake` as a span, if it is a comparison of that kind."""
+        for (clock, moment), op in (node.args, node.op), (node.args[::-1], MIRRORED[node.op]):
+            name = moment.args[0] if moment.op in ("+", "-") else moment
+            if clock.op == name.op == "name" and str(name.value).startswith(f"{HOUSE}."):
+                now, spec = self._typed(clock)
+                try:
+                    end = span_end(moment) if spec.kind is ValueKind.CLOCK else None
+                except ValueError as error:
+                    raise Refusal(Cause.INVALID_FILE, f"{node.text}: {error}") from None
+                if end:
+                    at = replace(self._span_end(end), value=None)
+                    a_minute_on = ConditionV1("const", value=60 + float(at.args[1].value or 0))
+                    return _span(node, now, op, at, replace(at, args=(at.args[0], a_minute_on)))
+        return None
+
+    def _time(self, node: ConditionV1) -> ConditionV1:
+        if node.op != "const":
+            return self._expect(node, ValueKind.TIME_OF_DAY)
+        try:
+            return replace(node, value=parse_time_of_day(str(node.value)) % DAY)
+        except ValueError as error:
+            raise Refusal(Cause.INVALID_FILE, str(error)) from None
 
     def _membership(self, node: ConditionV1) -> ConditionV1:
         if node.args[1].op != "list":
@@ -132,11 +182,15 @@ class Binder:
         return replace(node, args=(subject, replace(node.args[1], args=items)))
 
     def _comparison(self, node: ConditionV1) -> ConditionV1:
+        if span := self._until_or_from(node):
+            return span
         (left, left_spec), (right, right_spec) = (self._typed(arg) for arg in node.args)
         if left_spec.kind is ValueKind.CLOCK:
             return _as_span(node, left, node.op, right)
         if right_spec.kind is ValueKind.CLOCK:
             return _as_span(node, right, MIRRORED[node.op], left)
+        if ValueKind.TIME_OF_DAY in (left_spec.kind, right_spec.kind):
+            return replace(node, args=tuple(self._time(arg) for arg in node.args))
         kind = left_spec.kind if node.op in ("==", "!=") else ValueKind.NUMBER
         if any((side.entity_id, side.property) == _DATE for side in (left, right)):
             kind = ValueKind.TEXT  # written as "12-24", days sort in the order of the year
@@ -180,7 +234,7 @@ def _own_names(node: ConditionV1) -> Iterator[ConditionV1]:
     """The names in it, without those within a function that deals with a group in its own way."""
     if node.op == "name":
         yield node
-    elif node.op not in (*_WATCHING, "count"):
+    elif node.op not in (*_WATCHING, "count") and not (node.op == "and" and node.value):
         for arg in node.args:
             yield from _own_names(arg)
 
@@ -203,6 +257,11 @@ def _as_span(node: ConditionV1, clock: ConditionV1, op: str, moment: ConditionV1
         at = parse_time_of_day(moment.value if isinstance(moment.value, str) else moment.text)
     except ValueError as error:
         raise Refusal(Cause.INVALID_FILE, f"{node.text}: {error}") from None
-    ends = (0, at) if op in ("<", "<=") else (at, DAY) if op in (">", ">=") else (at, at + 60)
-    span = ConditionV1("between", (clock, *(ConditionV1("const", value=end) for end in ends)), text=node.text)
+    return _span(node, clock, op, ConditionV1("const", value=at), ConditionV1("const", value=at + 60))
+
+
+def _span(node: ConditionV1, clock: ConditionV1, op: str, at: ConditionV1, a_minute_on: ConditionV1) -> ConditionV1:
+    first, last = ConditionV1("const", value=0), ConditionV1("const", value=DAY)
+    ends = (first, at) if op in ("<", "<=") else (at, last) if op in (">", ">=") else (at, a_minute_on)
+    span = ConditionV1("between", (clock, *ends), text=node.text)
     return ConditionV1("not", (span,), text=node.text) if op == "!=" else span

@@ -1,5 +1,6 @@
 """What goal files declare beside their goals: tables such as `[scene.evening]` and `[house.mode]`."""
 
+import contextlib
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -44,6 +45,13 @@ class DeclarationDraft:
 
     def fault(self, key: str | None, cause: str) -> str:
         return self.file.fault([self.declaration.kind, self.declaration.name, *([key] if key else [])], cause)
+
+    @contextlib.contextmanager
+    def blaming(self, key: str | None) -> Iterator[None]:
+        try:
+            yield
+        except Refusal as refusal:
+            raise Refusal(refusal.cause, *(self.fault(key, detail) for detail in refusal.details)) from None
 
 
 def split(table: Mapping[str, Any]) -> tuple[dict[str, Any] | None, dict[str, Any]]:

@@ -209,13 +209,18 @@ class Evaluation:
         now, inside = self.snapshot.now, into < length
         self.changes_at = min(self.changes_at, now + (length if inside else DAY) - into + 0.001)
         # When the clock is put back, a span that has just run its course does not run again.
-        before = self._before.get(node.text, Timer(False))
+        # One whose times the household has changed is another span.
+        set_ends = [self.value(end) for end in node.args[1:] if end.op != "const" and not spans.follows_sun(end)]
+        times = str(set_ends) if set_ends else None
+        before = self._before.get(node.text)
+        if before is None or before.value != times:
+            before = Timer(False)
         passed_end = before.was and length <= into < length + _REPEATED_HOUR and length < DAY - 2 * _REPEATED_HOUR
         ended_at = now - (into - length) if passed_end else before.since
         if ended_at is not None and now >= ended_at + _REPEATED_HOUR:
             ended_at = None
         inside = inside and not (ended_at is not None and self._running(ended_at + _REPEATED_HOUR))
-        self.timers[node.text] = Timer(inside, ended_at)
+        self.timers[node.text] = Timer(inside, ended_at, times)
         return inside
 
     def _position(self, node: ConditionV1) -> tuple[float, float] | None:
@@ -226,7 +231,7 @@ class Evaluation:
             return None
         into = (clock - span.start) % DAY
         # At midnight the next day's sunset takes over. If that is at 00:02, the span that began at 23:58 goes on.
-        start_moved = node.args[1].op != "const" and clock + DAY - into < _START_MOVES_BY
+        start_moved = spans.follows_sun(node.args[1]) and clock + DAY - into < _START_MOVES_BY
         if start_moved and 0 < span.length < DAY - 2 * _START_MOVES_BY and self._was_true(node):
             into -= DAY
         return into, span.length

@@ -10,6 +10,7 @@ from hub.goals.aims import aims_of
 from hub.goals.compiler import MAIN, movable_ids
 from hub.goals.evaluation import Evaluation
 from hub.words import DAY
+from hub.world.setters import as_read
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,9 @@ def loops(goals: Sequence[GoalSpecV2], involving: Collection[str]) -> list[list[
         for key in goal.when.reads() if goal.when else ():
             readers[key].append(goal.id)
     feeds = {
-        goal.id: sorted({id for effect in goal.effects() for key in effect.condition.reads() for id in readers[key]})
+        goal.id: sorted(
+            {id for effect in goal.effects() for key in effect.condition.reads() for id in readers[as_read(key)]}
+        )
         for goal in goals
         if movable_ids(goal)
     }

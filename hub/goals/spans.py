@@ -11,9 +11,11 @@ from typing import NamedTuple
 
 from engine_sdk import ConditionV1, ReadingKey, WorldSnapshotV2
 from hub.words import DAY
+from hub.world.names import HOUSE
 
 _HOUR = 3600
 _NOON = 12 * _HOUR
+_CROSSED = 18 * _HOUR  # from a waking time that was moved to 09:30 until "09:00" is no span, and not a whole day
 _UP = "up"
 _EARLIEST = {"sunrise": -6 * _HOUR, "sunset": 6 * _HOUR}
 """Each falls within the 24 hours from then."""
@@ -44,7 +46,11 @@ class _SunEnd(NamedTuple):
 def extra_reads(conditions: Iterable[ConditionV1]) -> Iterator[ReadingKey]:
     """On a day with no sunrise, only whether the sun is up tells a polar day from a polar night."""
     for node in (node for condition in conditions for node in condition.walk() if node.op == "between"):
-        yield from ((end.args[0].entity_id, _UP) for end in node.args[1:] if end.op != "const")
+        yield from ((end.args[0].entity_id, _UP) for end in node.args[1:] if follows_sun(end))
+
+
+def follows_sun(end: ConditionV1) -> bool:
+    return end.op != "const" and end.args[0].entity_id != HOUSE and end.args[0].property in _EARLIEST
 
 
 def span_of(start: ConditionV1, end: ConditionV1, snapshot: WorldSnapshotV2) -> Span | None:
@@ -57,8 +63,16 @@ def span_of(start: ConditionV1, end: ConditionV1, snapshot: WorldSnapshotV2) -> 
         case float() as fixed, _SunEnd() as last:
             return _span(_on_its_day(fixed, _EARLIEST_FIXED_START[last.event] + _far_offset(last)), last.at)
         case float() as begins, float() as ends:
-            return Span(begins, DAY if ends - begins == DAY else (ends - begins) % DAY)
+            length = DAY if ends - begins == DAY else (ends - begins) % DAY
+            return Span(begins, 0 if length > _CROSSED and _is_usually_short(start, end) else length)
     return None
+
+
+def _is_usually_short(start: ConditionV1, end: ConditionV1) -> bool:
+    """An end that is a house value has its default as its own `value`."""
+    if start.op == end.op == "const" or start.value is None or end.value is None:
+        return False
+    return (_seconds(end) - _seconds(start)) % DAY < _NOON
 
 
 def _end_of(end: ConditionV1, snapshot: WorldSnapshotV2) -> _SunEnd | float | None:
@@ -67,7 +81,10 @@ def _end_of(end: ConditionV1, snapshot: WorldSnapshotV2) -> _SunEnd | float | No
     sun = end.args[0].entity_id
     event = end.args[0].property
     offset = _seconds(end.args[1])
-    if isinstance(time := snapshot.value(sun, event), int | float):
+    if not follows_sun(end):
+        time = snapshot.number(sun, event)
+        return None if time is None else (time + offset) % DAY
+    if (time := snapshot.number(sun, event)) is not None:
         return _SunEnd(event, offset, _on_its_day(time, _EARLIEST[event]) + offset)
     if (up := snapshot.value(sun, _UP)) is None:
         return None

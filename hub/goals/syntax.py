@@ -4,6 +4,9 @@ import ast
 import math
 import re
 import warnings
+from typing import Annotated
+
+from pydantic import PlainValidator
 
 from engine_sdk import ConditionV1
 from hub.goals.literals import parse_day_of_year
@@ -77,6 +80,15 @@ def parse(text: str) -> ConditionV1:
     if _depth(tree) > MAX_DEPTH:
         raise ValueError(f"a condition nests at most {MAX_DEPTH} deep")
     return _convert(tree)
+
+
+def _condition(text: object) -> ConditionV1:
+    if not isinstance(text, str):
+        raise ValueError("a condition goes in quotes")
+    return parse(text)
+
+
+Condition = Annotated[ConditionV1, PlainValidator(_condition)]
 
 
 def _depth(tree: ast.AST) -> int:
@@ -153,10 +165,12 @@ def _call(name: str, args: list[ast.expr], text: str) -> ConditionV1:
             ast.Constant(str(last)),
         ]:
             return _days_between(day, parse_day_of_year(first), parse_day_of_year(last), text)
-        case "between", [clock, ast.Constant(value=str(start)), ast.Constant(value=str(end))]:
-            if (ends := (_span_end(start), _span_end(end)))[0] == ends[1]:
+        case "between", [clock, start, end] if (first := span_end(_convert(start))) and (
+            last := span_end(_convert(end))
+        ):
+            if first == last:
                 raise ValueError(f"{text}: the span starts where it ends")
-            return ConditionV1(name, (_convert(clock), *ends), text=text)
+            return ConditionV1(name, (_convert(clock), first, last), text=text)
     if name in _USAGE:
         raise ValueError(f"{text}: write it as {_USAGE[name]}")
     raise ValueError(f"there is no function {name!r}{suggestion(name, _USAGE)}")
@@ -168,12 +182,25 @@ def _days_between(day: ast.expr, first: str, last: str, text: str) -> ConditionV
     return ConditionV1("and" if first <= last else "or", bounds, text=text)
 
 
-def _span_end(typed: str) -> ConditionV1:
-    sun = re.fullmatch(r"(sunrise|sunset) *(?:([+-])(.+))?", typed.strip().lower())
-    if sun is None:
-        return ConditionV1("const", value=parse_time_of_day(typed))
-    offset = parse_duration(sun[3]) if sun[3] else 0
-    if offset >= DAY / 2:
-        raise ValueError(f"{typed!r} is more than 12 hours from {sun[1]}")
-    shift = ConditionV1("const", value=-offset if sun[2] == "-" else offset)
-    return ConditionV1("+", (ConditionV1("name", value=f"sun.{sun[1]}", text=f"sun.{sun[1]}"), shift))
+def span_end(node: ConditionV1) -> ConditionV1 | None:
+    """A time of day in seconds, or a name plus seconds. From `"06:30"`, `"sunset-1h"` or `house.wake - "30m"`."""
+    if node.op == "name":
+        return _shifted(str(node.value), 0)
+    if node.op in ("+", "-") and node.args[0].op == "name" and node.args[1].op == "const":
+        return _shifted(str(node.args[0].value), _offset(node.op, node.args[1].value))
+    if node.op != "const" or not isinstance(node.value, str):
+        return None
+    named = re.fullmatch(r"(sunrise|sunset|house\.\w+) *(?:([+-])(.+))?", node.value.strip().lower())
+    if named is None:
+        return ConditionV1("const", value=parse_time_of_day(node.value))
+    return _shifted(named[1] if "." in named[1] else f"sun.{named[1]}", _offset(named[2], named[3]) if named[3] else 0)
+
+
+def _offset(sign: str, typed: object) -> float:
+    return -parse_duration(typed) if sign == "-" else parse_duration(typed)
+
+
+def _shifted(name: str, seconds: float) -> ConditionV1:
+    if abs(seconds) >= DAY / 2:
+        raise ValueError(f"the span's end is more than 12 hours from {name.removeprefix('sun.')}")
+    return ConditionV1("+", (ConditionV1("name", value=name, text=name), ConditionV1("const", value=seconds)))

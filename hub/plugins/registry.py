@@ -114,6 +114,12 @@ class Registry:
         self.vocabulary.rules += ((hosted, each) for each in vocabularies if isinstance(each, SafetyRules))
         self.vocabulary.remotes += ((hosted, each) for each in vocabularies if isinstance(each, RemoteRules))
 
+    def serve_own(self, target_id: str, hosted: Hosted) -> None:
+        """Add families that the hub executes itself. That makes it no plugin, and no provider."""
+        for spec in hosted.manifest.capability_families:
+            self._defined[spec.family] = hosted, spec
+            self._capabilities[target_id, spec.family] = _serve(hosted, hosted.plugin.controllers[0], hosted, spec)
+
     def remove(self, name: str) -> None:
         gone = self.plugins.pop(name, None)
         self.providers = {target: pair for target, pair in self.providers.items() if pair[0] is not gone}

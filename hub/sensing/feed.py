@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from engine_sdk import Clock, EvidenceGrade, ReadingKey, TargetObservationV2, ValueKind, WorldProvider
+from engine_sdk import Clock, EvidenceGrade, ReadingKey, TargetObservationV2, Value, ValueKind, WorldProvider
 from hub.index import Index
 from hub.plugins.hosted import Hosted
 from hub.plugins.watchdog import plugin_call
@@ -49,7 +49,7 @@ class WorldFeed:
         self.coordinators.pop(target_id, None)
         self.publish(self._world.apply(TargetObservationV2(target_id, 0, complete=True), self._clock.now()))
 
-    def set_flag(self, name: str, value: bool) -> None:
+    def set_flag(self, name: str, value: Value) -> None:
         self.publish(self._world.set_flag(name, value, self._clock.now()))
 
     def publish(self, delta: Delta) -> None:

@@ -7,12 +7,13 @@ from engine_sdk import Alias, DerivedReading, Device, EntityV1, Group, ReadingKe
 from engine_sdk.roles import infer_roles
 from hub.settings import DeviceSettings
 from hub.words import NameIndex, as_label, slug, titled
-from hub.world.names import AREA, WHOLE_HOUSE, Names
+from hub.world.names import AREA, HOUSE, WHOLE_HOUSE, Names
+from hub.world.setters import OWN_TARGET as OWN_TARGET
+from hub.world.setters import SETTER, as_read
 from hub.world.terms import Terms
 
 MAX_ENTITIES = 50_000
 _MANY_PARTS = 16  # naming one part names them all, so past this the names are remembered
-OWN_TARGET = "engine.hub"
 
 
 class Meanings(Vocabulary, Protocol):
@@ -165,6 +166,10 @@ class Layout:
 
     def name(self, entity_id: str) -> str:
         """`device`, or `device.part` where the entity is not plainly the one meant."""
+        if entity_id.startswith(SETTER):
+            return f"{HOUSE}.{entity_id.removeprefix(SETTER)}"
+        if entity_id == HOUSE:
+            return HOUSE
         entity = self.entities.get(entity_id)
         if entity is None:
             return self.names.of(entity_id)
@@ -209,6 +214,8 @@ class Layout:
 
     def reading_name(self, key: ReadingKey) -> str:
         """The shortest way in which a condition can name the reading."""
+        if (key := as_read(key))[0] == HOUSE:
+            return f"{HOUSE}.{key[1]}"
         entity = self.entities.get(key[0])
         if entity is None:
             return f"{self.names.of(key[0])}.{key[1]}"

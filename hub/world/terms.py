@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from engine_sdk import ConditionV1, PropertySpec, ReadingKey
+from engine_sdk import ConditionV1, PropertySpec, ReadingKey, Value
 
 
 @dataclass(slots=True)
@@ -12,3 +12,5 @@ class Terms:
     readings: dict[str, tuple[ReadingKey, PropertySpec]] = field(default_factory=dict)
     conditions: dict[str, ConditionV1] = field(default_factory=dict)
     """Each stands for a condition, still unbound, that takes its place in a goal."""
+    initial: dict[str, Value] = field(default_factory=dict)
+    """By its name after `house.`, what a value is until it is set."""

@@ -15,15 +15,19 @@ from engine_sdk import (
     RelationV1,
     Role,
     TargetObservationV2,
+    Value,
     ValueKind,
 )
 from hub.words import DAY
 from hub.world.evidence import combined, screened, unknown
 from hub.world.layout import OWN_TARGET, Layout, device_id
 from hub.world.names import AREA, HOUSE
+from hub.world.setters import SETTER, VALUE
 
 SILENT_AFTER = 25 * 3600
 FLAG = PropertySpec(ValueKind.BOOLEAN)
+_NUMBER = PropertySpec(ValueKind.NUMBER)
+_SPECS: Mapping[type, PropertySpec] = {int: _NUMBER, float: _NUMBER, str: PropertySpec(ValueKind.TEXT)}
 
 
 @dataclass(slots=True)
@@ -54,12 +58,14 @@ class Delta:
 
 
 class World:
-    def __init__(self, layout: Layout, spoke_at: dict[str, float], flags: dict[str, bool]) -> None:
-        self.layout, self.flags = layout, flags
+    def __init__(self, layout: Layout, spoke_at: dict[str, float], flags: Mapping[str, Value]) -> None:
+        self.layout = layout
+        self.flags = dict(flags)
+        """The house's values, by name."""
         self.spoke_at = spoke_at
         """By device, when it last spoke. It is stored, so that a restart makes no silent device young again."""
         self.revision = 0
-        self.target_revisions: dict[str, int] = {}
+        self.target_revisions: dict[str, int] = {OWN_TARGET: 0}
         self.relations: dict[str, tuple[RelationV1, ...]] = {}
         self._readings: dict[str, dict[str, Reading]] = {}
         self._lapsed: set[str] = set()
@@ -97,10 +103,14 @@ class World:
         self.revision += 1
         return Delta(rearranged=self._ids_in(target))
 
-    def set_flag(self, name: str, value: bool, now: float) -> Delta:
+    def set_flag(self, name: str, value: Value, now: float) -> Delta:
         self.flags[name] = value
         self.revision += 1
-        return Delta(changed=[ObservationV1(HOUSE, name, value, now)])
+        delta = Delta(changed=[self.read((HOUSE, name), now)])
+        if SETTER + name in self.layout.entities:
+            delta.changed.append(self.read((SETTER + name, VALUE), now))
+            delta.reported[SETTER + name] = None
+        return delta
 
     def read(self, key: ReadingKey, now: float) -> ObservationV1:
         """The reading as it stands as evidence now."""
@@ -113,8 +123,8 @@ class World:
             return combined(key, derived.combination, [self.read(each, now) for each in derived.members])
         if name == AVAILABLE:
             return ObservationV1(*key, self.available(entity) and now < self.silent_at(entity), now)
-        if entity_id == HOUSE:
-            return ObservationV1(*key, self.flags.get(name, False), now)
+        if entity.target_id == OWN_TARGET:
+            return self._house_value(key, name if entity_id == HOUSE else entity.name, now)
         spec, readings = entity.properties.get(name), self._readings.get(entity_id, _NO_READINGS)
         if spec and spec.event:
             return ObservationV1(*key, False if spec.kind is ValueKind.BOOLEAN else "", now)
@@ -147,8 +157,11 @@ class World:
         return now - max((each.changed_at for each in readings), default=now)
 
     def spec(self, key: ReadingKey) -> PropertySpec | None:
-        if key[1] == AVAILABLE or key[0] == HOUSE:
+        if key[1] == AVAILABLE:
             return FLAG
+        if key[0] == HOUSE:
+            declared = self.layout.terms.readings.get(f"{HOUSE}.{key[1]}")
+            return declared[1] if declared else _SPECS.get(type(self.flags.get(key[1])), FLAG)
         entity = self.layout.entity(key[0])
         return entity.properties.get(key[1]) if entity else None
 
@@ -176,6 +189,14 @@ class World:
             return (min(spoke_at, latest.observed_at) if latest.replayed else latest.observed_at) + entity.silent_after
         # What is only switched has nothing to say until it is switched again.
         return math.inf if entity.families or entity.silent_after == 0 else spoke_at + SILENT_AFTER
+
+    def _house_value(self, key: ReadingKey, name: str, now: float) -> ObservationV1:
+        value = self.flags[name] if name in self.flags else self.layout.terms.initial.get(name, False)
+        if value is None:
+            return unknown(key, now)
+        # A number that is worked out may change all day, so it is graded as what history leaves out.
+        computed = not isinstance(value, bool | str) and f"{HOUSE}.{name}" in self.layout.terms.conditions
+        return ObservationV1(*key, value, now, EvidenceGrade.DERIVED) if computed else ObservationV1(*key, value, now)
 
     def _derived(self, key: ReadingKey) -> DerivedReading | None:
         return self.layout.area(key[0]).derived.get(key[1]) if key[0].startswith(AREA) else None

@@ -64,6 +64,7 @@ def _print_setup(result: Json) -> None:
 
 def _print_permission(goal: Json) -> None:
     field("may move", ", ".join(goal["may_move"]) or "nothing; it only watches")
+    field("speaks on", ", ".join(goal["may_speak_on"]))
     field("allows", ", ".join(goal["allows"]))
     field("expires", goal["expires"] and when(goal["expires"]))
 

@@ -22,9 +22,11 @@ def find_goal(hub: Hub, name: str) -> ActiveGoal:
 
 def permission(hub: Hub, activation: Activation) -> Json:
     mandate, layout = activation.mandate, hub.layout
+    speakers = activation.goal.speakers
     names = (layout.name(id) if id in layout.entities else activation.names[id] for id in movable_ids(activation.goal))
     return {
         "may_move": list(names),
+        "may_speak_on": [layout.name(id) if id in layout.entities else activation.names[id] for id in speakers],
         "allows": [*(["high_risk"] if mandate.limits.get("allow_high_risk") else []), *mandate.privacy],
         "expires": mandate.valid_until and hub.moment(mandate.valid_until),
     }

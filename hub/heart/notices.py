@@ -141,12 +141,13 @@ def _troubles(told: set[str], decision: Decision, situation: Situation) -> Itera
     if effect and degraded and effect.id not in told and not alerted and not trial:
         told.add(effect.id)
         yield Notice(Milestone.GOAL_DEGRADED, f"The goal {goal.id} is not met: {status.reason}.")
+    wants_a_run = any(claim.needed and not claim.rests for claim in decision.record.claims)
     if (overran := decision.overran) and _OVERRAN not in told and not decision.fired:
         told.add(_OVERRAN)
         limit = duration(situation.layout.settings(situation.snapshot.entities[overran]).max_on or 0)
         text = f"The goal {goal.id} is not getting there: {situation.name(overran)} ran for its limit of {limit}."
         yield Notice(Milestone.WARNING, text)
-    elif not overran and not any(claim.needed and not claim.rests for claim in decision.record.claims):
+    elif not (overran or wants_a_run or status.status is Status.UNCERTAIN):
         told.discard(_OVERRAN)
 
 

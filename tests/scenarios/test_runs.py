@@ -1,9 +1,11 @@
 """What the hub started, it ends."""
 
 from asyncio import sleep
+from pathlib import Path
 
 import pytest
 
+from hub.control.restore import restore
 from hub.errors import Refusal
 from integrations.simulator import Lamp, Load, PowerMeter, Relay, Thermometer, Thermostat
 from tests.support.home import HOUR, MINUTE, sent
@@ -272,3 +274,31 @@ async def test_otherwise_restore_leaves_the_restart_of_a_run_to_its_goal(home, s
     await home.ask("flags.set", flag="airing", value=False)
     await sleep(10 * MINUTE)
     assert heater.on == still_wanted
+
+
+async def test_max_on_counts_from_a_start_whose_answer_a_restore_cut_off(home, heater):
+    (home.directory / "engine.toml").write_text("")
+    await home.start('[on]\nwhen = "house.cold"\nmaintain = "heater.on"', '[devices.heater]\nmax_on = "10m"')
+    await home.ask("flags.set", flag="cold", value=True)
+    await sleep(0.02)
+    backup = Path((await home.ask("backups.create"))["path"]).rename(home.directory / "backup.zip")
+    await home.kill()
+    await restore(home.directory, backup)
+    await sleep(5 * MINUTE)
+    await home.revive()
+    await sleep(6 * MINUTE)
+    [(start, end)] = heater.spans("on")
+    assert end - start <= 10 * MINUTE + 1
+
+
+@pytest.mark.parametrize("reports_state", [True, False])
+async def test_a_spent_limit_is_not_told_again_at_each_start(home, reports_state):
+    Relay(home.house, "pump", reports_state=reports_state)
+    goal = '[pumping]\nwhen = "house.wet"\nmaintain = "pump.on"\notherwise = "pump.off"'
+    await home.start(goal, '[devices.pump]\nmax_on = "5m"')
+    await home.ask("flags.set", flag="wet", value=True)
+    await sleep(6 * MINUTE)
+    for _ in range(3):
+        await home.restart()
+        await sleep(10)
+    assert [message.kind for message in home.messages] == ["warning"]

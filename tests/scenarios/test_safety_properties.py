@@ -160,6 +160,9 @@ def is_true(trial, at, event):
 def keeps_its_word(trial, at):
     """The water is shut off, or the owner hears that it is not, or steps in."""
     record = trial.record
+    since = heard_since(trial, "mains", at)
+    if any(began < since and at < ended for began, ended in record.spans["full stop",]):
+        return was(trial, "mains", at, "open", False)
     until = record.calm_from(at, "mains", 5 * MINUTE) + 5 * MINUTE
     corrected = any(at <= later <= until and "mains" in event.text for later, event in trial.messages)
     stepped_in = record.between(at, until, "release", "leak") or record.between(at, until, "paused", "leak")

@@ -299,6 +299,7 @@ class UnrulyHouse:
         """They are asked of the hub, since a restore takes them back."""
         mode = await self.home.ask("mode")
         flags = (await self.home.ask("flags.list"))["flags"]
+        self.record.set("full stop", to=mode["mode"] == "paused")
         for flag in FLAGS:
             self.record.set("flag off", flag, to=not flags.get(flag))
         for goal in (await self.home.ask("goals.list"))["goals"]:

@@ -22,6 +22,7 @@ from engine_sdk.properties import (
 )
 from engine_sdk.roles import DEVICE_CLASS
 from engine_sdk.units import Unit, unit_for
+from integrations.homeassistant import media
 from integrations.wire.trouble import MISREADINGS, text_of
 
 MAX_OPTIONS = 500
@@ -54,6 +55,7 @@ class Meaning:
     unit: Unit = field(default_factory=lambda: Unit(None))
     """Home Assistant's, for a setpoint or a number."""
     attributes: dict[str, str] = field(default_factory=dict)
+    speaks: bool = False
 
 
 class _Reader:
@@ -227,6 +229,22 @@ def _button(it: _Reader) -> None:
         it.meaning.attributes[DEVICE_CLASS] = it.device_class
 
 
+def _media_player(it: _Reader) -> None:
+    """It has every property in every state, although Home Assistant drops attributes while it is off."""
+    said, known = it.attributes, it.state is not None
+    it.is_a("media_player", "home.media")
+    it.meaning.speaks = it.can(media.PLAY_MEDIA)
+    it.has("on", BOOLEAN, it.state, lambda state: state not in media.OFF)
+    it.has("playing", BOOLEAN, it.state, lambda state: state in media.PLAYING)
+    it.has("volume", LEVEL, said.get("volume_level"), lambda share: round(float(share) * 100, 1))
+    it.has("muted", BOOLEAN, said.get("is_volume_muted"), bool)
+    # A station that was chosen as a source may be named only as the channel.
+    source = said.get("source") or said.get("media_channel") or said.get("app_name") or ""
+    it.has_choice("source", text_of(source, 255) if known else None, "source_list")
+    it.has("title", TEXT, said.get("media_title") or "" if known else None)
+    it.has("value", TEXT, it.state)
+
+
 def _event(it: _Reader) -> None:
     it.meaning.entity_type = "button"
     it.meaning.properties |= {"pressed": PRESSED, "action": replace(ACTION, options=it.options("event_types"))}
@@ -267,7 +285,10 @@ _DOMAINS: Mapping[str, Callable[[_Reader], None]] = {
     "input_select": _select,
     "light": _light,
     "lock": _lock,
+    "media_player": _media_player,
     "number": _number,
+    "scene": _button,
+    "script": _button,
     "select": _select,
     "sensor": _sensor,
     "siren": _siren,

@@ -16,6 +16,7 @@ from engine_sdk import Announcement, EntityV1, EvidenceGrade, ObservationV1, Rol
 from engine_sdk.roles import holds_a_secret, quotes_a_secret
 from engine_sdk.units import CELSIUS, Unit, unit_for
 from integrations.homeassistant.domains import Meaning, domain_of, meaning_of
+from integrations.homeassistant.media import Player, choose_voice, media_calls
 from integrations.homeassistant.registry import TARGET, Registry
 from integrations.homeassistant.services import calls_for
 from integrations.wire import websocket
@@ -33,7 +34,9 @@ _EVENTS = (
     "core_config_updated",
     *(f"{each}_registry_updated" for each in ("area", "device", "entity")),
 )
-_LEFT_OUT = frozenset({"automation", "conversation", "scene", "script", "stt", "tts", "update", "zone"})
+_LEFT_OUT = frozenset({"automation", "conversation", "stt", "tts", "update", "zone"})
+_SEQUENCES = ("scene", "script")
+_WAYS_IN = ("lock", "alarm_control_panel")
 _NEVER_STILL = frozenset({"temperature", "humidity"})
 
 
@@ -45,6 +48,7 @@ class _Known:
     """When its integration last wrote it, as Home Assistant dates that."""
     unit: Unit
     colour_asked: str | None = None
+    features: int = 0
 
 
 class HomeAssistantLink(Link):
@@ -58,6 +62,7 @@ class HomeAssistantLink(Link):
         self._registry, self._degrees = Registry(), CELSIUS
         self._known: dict[str, _Known] = {}
         """By Home Assistant's entity id."""
+        self._voices: list[str] = []
         self._rearranged = asyncio.Event()
         self._polled_at = -math.inf
 
@@ -85,8 +90,16 @@ class HomeAssistantLink(Link):
         entity_id = entity.origin or ""
         known, target = self._known[entity_id], {"entity_id": entity_id}
         known.colour_asked = parameters.get("color", known.colour_asked)
-        for service, data in calls_for(entity.entity_type, parameters, known.unit):
-            call = {"domain": domain_of(entity_id), "service": service, "service_data": data, "target": target}
+        domain, calls = domain_of(entity_id), calls_for(entity.entity_type, parameters, known.unit)
+        if "say" in parameters:
+            domain, target = "tts", {"entity_id": choose_voice(self._voices, self.settings.get("voice"))}
+            calls = iter([("speak", {"media_player_entity_id": entity_id, "message": parameters["say"]})])
+        elif domain == "media_player":
+            calls = media_calls(parameters, Player(known.state, known.features))
+        elif domain in _SEQUENCES:
+            calls = iter([("turn_on", {})])
+        for service, data in calls:
+            call = {"domain": domain, "service": service, "service_data": data, "target": target}
             await self._ask("call_service", CALL_SECONDS, **call)
 
     def details(self, entity_id: str) -> Mapping[str, Any]:
@@ -119,9 +132,11 @@ class HomeAssistantLink(Link):
     def _take_all(self, states: list[Mapping[str, Any]]) -> None:
         if len(states) > MAX_ENTITIES:
             raise TooMuch(f"has more than {MAX_ENTITIES} entities")
-        for state in states:
+        # Scenes and scripts come last, so that a device of the same name keeps it.
+        for state in sorted(states, key=lambda each: domain_of(text_of(each.get("entity_id"))) in _SEQUENCES):
             self._take(state, pushed=False)
         present = {state.get("entity_id") for state in states}
+        self._voices = [id for id in present if isinstance(id, str) and domain_of(id) == "tts"]
         self._known = {entity_id: known for entity_id, known in self._known.items() if entity_id in present}
         self.remove(self.entity_ids - {known.id for known in self._known.values()})
         self._polled_at = self.context.clock.now()
@@ -154,8 +169,12 @@ class HomeAssistantLink(Link):
         reported = text_of(state.get("last_reported") or state.get("last_updated"))
         hidden = entity.role is Role.SECRET or quotes_a_secret(str(state["state"]))
         shown = "(hidden)" if hidden else text_of(state["state"])
+        attributes = state.get("attributes") or {}
+        if domain_of(entity_id) == "script" and shown != "unavailable":  # its state is only whether it runs
+            shown = text_of(attributes.get("last_triggered")) or "unknown"
+        features = bits if isinstance(bits := attributes.get("supported_features"), int) else 0
         known = self._known[entity_id] = _Known(
-            entity.id, shown, reported, meaning.unit, before.colour_asked if before else None
+            entity.id, shown, reported, meaning.unit, before.colour_asked if before else None, features
         )
         available, described = state["state"] != "unavailable", self.mirror.entities.get(entity.id)
         # What is unavailable has lost most of its attributes, and with them our picture of it.
@@ -196,16 +215,20 @@ class HomeAssistantLink(Link):
 
     def _entity(self, entity_id: str, state: Mapping[str, Any], meaning: Meaning) -> EntityV1:
         attributes = state.get("attributes") or {}
-        entry = self._registry.entry(entity_id, attributes.get("friendly_name"))
+        is_sequence = domain_of(entity_id) in _SEQUENCES
+        entry = self._registry.entry(entity_id, attributes.get("friendly_name"), alone=is_sequence)
         # A group would let a write reach members that the allow list does not name, and count their readings twice.
         is_group = isinstance(attributes.get("entity_id") or attributes.get("group_entities"), list)
+        if is_group and is_sequence:  # a scene lists what it sets, and is allowed by its own name
+            is_group = any(map(self._is_way_in, attributes.get("entity_id") or ()))
+        families = (meaning.family, *(["home.speech"] if meaning.speaks else [])) if meaning.family else ()
         entity = EntityV1(
             entry.id,
             TARGET,
             meaning.entity_type,
             entry.name,
             meaning.properties,
-            ((f"{TARGET}.group",) if is_group else (meaning.family,)) if meaning.family else (),
+            (f"{TARGET}.group",) if is_group and families else families,
             entry.device,
             meaning.limits,
             origin=entity_id,
@@ -218,6 +241,12 @@ class HomeAssistantLink(Link):
         names = entry.name or entry.device.name, entity_id.partition(".")[2]
         secret = attributes.get("mode") == "password" or holds_a_secret(meaning.properties, *names)
         return entity.with_role(Role.SECRET) if secret else entity
+
+    def _is_way_in(self, entity_id: str) -> bool:
+        """A press is low risk, so it must not stand in for unlocking or opening."""
+        known = self._known.get(entity_id)
+        entity = self.mirror.entities.get(known.id) if known else None
+        return domain_of(entity_id) in _WAYS_IN or bool(entity and "home.gate" in entity.families)
 
 
 def _was_there(state: Mapping[str, Any] | None) -> bool:

@@ -30,10 +30,13 @@ class Registry:
         keys = ("id", "device_id", "area_id", "name", "original_name", "entity_category")
         self._rows = {each["entity_id"]: {key: each[key] for key in keys if each.get(key)} for each in entities}
 
-    def entry(self, entity_id: str, friendly_name: object) -> Entry:
+    def entry(self, entity_id: str, friendly_name: object, *, alone: bool = False) -> Entry:
+        """One that is `alone` has no device and no area, so an allow list takes it in only by its own name."""
         row = self._rows.get(entity_id, {})
         id, diagnostic = f"{TARGET}:{text_of(row.get('id')) or entity_id}", "entity_category" in row
         device, area = self._devices.get(row.get("device_id")), self._areas.get(row.get("area_id"))
+        if alone:
+            device, area = None, None
         if device is None or (area and area != device.suggested_area):  # a device of ours is in one area
             name = text_of(friendly_name) or entity_id.partition(".")[2]
             return Entry(id, "", Device(id, name, area, device.model if device else None), diagnostic)

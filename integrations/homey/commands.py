@@ -14,6 +14,8 @@ def writes_for(part: Part, parameters: Mapping[str, Any], is_on: bool) -> dict[s
         values = _levels(has, parameters, is_on)
     elif kind == "cover":
         values = _cover(has, parameters)
+    elif kind == "media_player":
+        values = _media(has, parameters)
     elif kind == "climate":
         values = _climate(part, parameters)
     else:
@@ -54,6 +56,15 @@ def _cover(has: Mapping[str, str], parameters: Mapping[str, Any]) -> dict[str, V
     if "tilt" in parameters:
         values["windowcoverings_tilt_set"] = parameters["tilt"] / 100
     return values
+
+
+def _media(has: Mapping[str, str], parameters: Mapping[str, Any]) -> dict[str, Value]:
+    """The volume goes before the sound starts."""
+    if lacking := sorted(parameters.keys() - has.keys()):
+        raise ContractError(f"its {lacking[0]} cannot be set")
+    return {
+        name: parameters[name] / 100 if name == "volume" else parameters[name] for name in has if name in parameters
+    }
 
 
 def _climate(part: Part, parameters: Mapping[str, Any]) -> dict[str, Value]:

@@ -89,6 +89,15 @@ def _percent(share: float) -> float:
     return round(share * 100, 2)
 
 
+_PLAYERS = frozenset({"amplifier", "mediaplayer", "settopbox", "speaker", "tv"})
+_MEDIA: Mapping[str, tuple[str, PropertySpec, Callable[..., Value]]] = {
+    "volume_set": ("volume", LEVEL, _percent),
+    "volume_mute": ("muted", BOOLEAN, _same),
+    "speaker_playing": ("playing", BOOLEAN, _same),
+    "speaker_track": ("title", TEXT, _same),
+}
+
+
 def _kelvin(warmth: float, mode: str = "temperature") -> Value:
     return None if mode == "color" else round(1 / (1 / COLDEST + warmth * (1 / WARMEST - 1 / COLDEST)))
 
@@ -127,6 +136,8 @@ class _Group:
         for build in self._climate, self._lock, self._gate, self._cover, self._fan, self._light, self._switch:
             if part := build():
                 yield part
+        if part := self._media():
+            yield part
         if self._can_set("button") and not self._suffix and self._kind not in _WAYS_IN:
             self._claim("button")
             self._properties["pressed"] = PRESSED
@@ -207,6 +218,25 @@ class _Group:
             return None
         found = self._reads("on", BOOLEAN, "evcharger_charging") or self._reads("on", BOOLEAN, "onoff")
         return self._control("switch") if found else None
+
+    def _media(self) -> Part | None:
+        """Its power is the device's switch. Each capability also stays a diagnostic of its own."""
+        if "speaker_playing" not in self._left and self._kind not in _PLAYERS:
+            return None
+        for name, (property, spec, convert) in _MEDIA.items():
+            if id := self._left.get(name):
+                self._add(Source(property, (id,), convert), spec)
+                if self._can_set(name) and property != "title":
+                    self._writes[property] = id
+        if not self._sources:
+            return None
+        own = f"media.{self._suffix}".rstrip(".")
+        families = ("home.media",) if self._writes else ()
+        name = own if self._controls else self._suffix
+        entity = self._entity(own, "media_player", name, self._properties, families=families, silent_after=0)
+        part = Part(entity, tuple(self._sources), self._writes)
+        self._begin()
+        return part
 
     def _sensor(self, name: str, id: str) -> Part:
         capability = self._all[id]

@@ -2,6 +2,7 @@
 
 from hub.cli import (
     access,
+    alerts,
     autonomy,
     backups,
     change,
@@ -21,6 +22,7 @@ from hub.cli.base import engine
 
 __all__ = [
     "access",
+    "alerts",
     "autonomy",
     "backups",
     "change",

@@ -18,8 +18,10 @@ from pydantic import BaseModel
 from hub.clock.timeline import Anchor, Gap, Timeline
 from hub.commands.machine import OPEN
 from hub.commands.stored import ATTEMPT, DEVICE, DeviceRecord, StoredAttempt, StoredDevice, device_from
+from hub.heart import alerts
 from hub.heart.guard import GuardState
 from hub.heart.record import Activation, GoalRecord
+from hub.heart.standing import Alert
 from hub.heart.stored import GOAL, RECORD, RecordToStore, StoredGoalRecord, record_from
 from hub.places import state_dir
 from hub.store.database import VERSION
@@ -36,6 +38,7 @@ class _Present(BaseModel):
     records: dict[str, StoredGoalRecord] = {}
     devices: dict[str, StoredDevice] = {}
     attempts: dict[str, StoredAttempt] = {}
+    alerts: dict[str, Alert] = {}
 
 
 def note_present(directory: Path) -> None:
@@ -65,6 +68,7 @@ async def carry_over(directory: Path, store: Store, clock: Timeline) -> None:
     shift = Gap(math.inf, Timeline(clock.machine, present.anchor, True, "UTC").now() - clock.now())
     await _carry_goals(present, store, shift)
     await _carry_devices(present, store, shift)
+    await _carry_alerts(present, store, shift)
     store.put(HUB_RECORDS, "generation", max(present.generation, await store.get(HUB_RECORDS, "generation", int) or 0))
     await store.save()
     note.unlink()
@@ -77,7 +81,7 @@ def _read_present(path: Path) -> _Present:
         if version > VERSION:
             return _Present()
         records = read_records(database, version)
-    kinds = {"goals": GOAL, "records": RECORD, "devices": DEVICE, "attempts": ATTEMPT}
+    kinds = {"goals": GOAL, "records": RECORD, "devices": DEVICE, "attempts": ATTEMPT, "alerts": alerts.KIND}
     found: dict[str, Any] = {name: records[kind] for name, kind in kinds.items()} | records[HUB_RECORDS]
     return _Present.model_validate_json(json.dumps(found))
 
@@ -104,6 +108,19 @@ def _outdated(record: GoalRecord, *, released: bool) -> GoalRecord:
     rejections = {id: each for id, each in record.approvals.items() if each.answer == "rejected"}
     guard = GuardState() if released and record.guard.latched else record.guard
     return replace(record, guard=guard, approvals=rejections, claims=record.claims if guard.latched else ())
+
+
+async def _carry_alerts(present: _Present, store: Store, shift: Gap) -> None:
+    """What stands now goes on standing, and what has been acknowledged since the backup does not return."""
+    if present.anchor is None:  # there was no hub here, so the backup knows best
+        return
+    await store.save()
+    goals = await store.load(GOAL, Activation)
+    for id in await store.load(alerts.KIND, Alert):
+        store.put(alerts.KIND, id, None)
+    for id, alert in present.alerts.items():
+        holds = alert.holds and id in goals and bool(goals[id].goal.alert)
+        store.put(alerts.KIND, id, alerts.aged(replace(alert, holds=holds), shift))
 
 
 async def _carry_devices(present: _Present, store: Store, shift: Gap) -> None:

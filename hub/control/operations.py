@@ -8,6 +8,7 @@ from pydantic import ConfigDict, ValidationError, validate_call
 from hub.actors import OWNER, Actor
 from hub.control import (
     access,
+    alerts,
     approvals,
     areas,
     attempts,
@@ -66,6 +67,9 @@ OPERATIONS: Mapping[str, Operation] = {
     "devices.set": commands.set_device,
     "areas.list": areas.areas,
     "areas.rename": areas.rename,
+    "alerts.list": alerts.alerts,
+    "alerts.ack": alerts.acknowledge,
+    "alerts.test": alerts.send_test,
     "approvals.list": approvals.approvals,
     "approvals.approve": approvals.approve,
     "approvals.reject": approvals.reject,

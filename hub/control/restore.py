@@ -25,7 +25,9 @@ from hub.control.hub import Json
 from hub.control.settings_file import read_table, write_table
 from hub.errors import Cause, Refusal
 from hub.goals.declarations import Declaration
+from hub.heart import alerts
 from hub.heart.record import Activation
+from hub.heart.standing import Alert
 from hub.heart.stored import GOAL, RECORD, StoredGoalRecord
 from hub.learning import examples, preferences, routines
 from hub.learning.routine import Routine
@@ -47,6 +49,7 @@ _RECORDS = {
     "naming": Naming,
     "flag": bool,
     DECLARATION: Declaration,
+    alerts.KIND: Alert,
     DEVICE: StoredDevice,
     ATTEMPT: StoredAttempt,
     budgets.KIND: budgets.Spending,

@@ -20,15 +20,17 @@ from hub.control.carry_over import carry_over
 from hub.control.hub import Hub
 from hub.control.replug import start_plugin
 from hub.control.state import FLAG
-from hub.heart import availability
+from hub.heart import alerts, availability
 from hub.heart.heart import Heart
 from hub.heart.record import Activation
+from hub.heart.standing import Alert
 from hub.heart.stored import GOAL, RECORD, StoredGoalRecord, record_from
 from hub.learning import examples, preferences, routines
 from hub.learning.learner import CURSOR, Learner
 from hub.learning.routine import Routine
 from hub.places import state_dir
 from hub.plugins.catalog import Installed, configured
+from hub.plugins.forwarding import forget_cursors
 from hub.plugins.host import Host
 from hub.runtime import SETTLE_FOR, Runtime
 from hub.sensing import streams
@@ -60,6 +62,7 @@ async def open_hub(
         journal = Journal(store, clock, await store.get(PRUNED, "pruned", Link) or Link())
         host = Host(catalog, tables, clock, journal)
         await carry_over(directory, store, clock)
+        await forget_cursors((each for name, each in catalog.items() if name not in tables), store)
         runtime = await _runtime(store, journal, clock, host, settings)
         commands = await _commands(runtime)
         executive = DeterministicExecutive(runtime.registry, runtime.world.layout.reading_name)
@@ -149,6 +152,7 @@ async def _resume(hub: Hub) -> None:
     attempts = await store.load(ATTEMPT, StoredAttempt)
     await store.commit(sync=True, vital=True)  # the generation and the clock's anchor, before anything rests on them
     await hub.commands.recover(attempts)
+    hub.heart.alerts.resume(await store.load(alerts.KIND, Alert))
     hub.heart.resume((activation, record_from(id, records[id])) for id, activation in activations.items())
     for part in hub.strategies, hub.learner.preferences, hub.learner.routines:
         part.resume()

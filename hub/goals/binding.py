@@ -65,6 +65,9 @@ class Binder:
             raise Refusal(Cause.INVALID_FILE, "area. stands for each area of for_each, and this goal has none")
         return [self.area if head == "area" and self.area else head, *rest]
 
+    def find(self, name: str) -> Named | Members:
+        return self._find(ConditionV1("name", value=name, text=name))
+
     def reading(self, name: str) -> ReadingKey:
         found = find_reading(self.layout, path_of(name))
         if isinstance(found, Members):

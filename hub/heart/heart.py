@@ -17,6 +17,7 @@ from engine_sdk import (
     Outlook,
     WorldSnapshotV2,
 )
+from hub.actors import Actor
 from hub.authority.mandate import breaches, spelled_out
 from hub.clock.timeline import Gap
 from hub.clock.work_queue import WorkQueue
@@ -28,16 +29,19 @@ from hub.goals.compiler import movable_ids
 from hub.goals.evaluation import Evaluation
 from hub.goals.membership import departed
 from hub.goals.narrowing import unnamed_settings
+from hub.heart.alerts import AlertBoard
 from hub.heart.availability import AvailabilityNotifier
 from hub.heart.goal_index import ActiveGoal, GoalIndex
 from hub.heart.guard import GuardState
 from hub.heart.narrowing import narrowed
-from hub.heart.notices import notices
+from hub.heart.notices import alert_news, notices
 from hub.heart.outlook import outlook_of
 from hub.heart.planning import hold_on
 from hub.heart.record import Activation, GoalRecord, just_after
 from hub.heart.remote_step import step_for
 from hub.heart.situation import Situation
+from hub.heart.speech import Speech
+from hub.heart.standing import Alert, AlertNews
 from hub.heart.status import GoalStatus, Status
 from hub.heart.stored import GOAL, RECORD, RecordToStore
 from hub.plugins.hosted import Hosted, PluginFault
@@ -71,8 +75,9 @@ class Heart:
         self.goals: Mapping[str, ActiveGoal] = self._index.goals
         self._queue = WorkQueue(runtime.clock, self._step, lambda id: self.goals[id].activation.goal.priority)
         self._availability = AvailabilityNotifier(lost, self.goals, runtime)
+        self.alerts = AlertBoard(runtime, Speech(runtime, commands, self.goals))
         self.listeners: list[Callable[[str | None], None]] = []
-        """Called with a goal's id when its status changes or it is retired, and with None for the mode."""
+        """Called with a goal's id when its status or alert changes or it is retired, and with None for the mode."""
         self.steps = 0
         self._snapshots = itertools.count(1)
         commands.goals = self
@@ -86,6 +91,8 @@ class Heart:
         if old:
             goal.status = old.status
             self._let_go(old, None if old.activation.goal is activation.goal else f"{goal.id} was edited")
+            if not activation.goal.alert:
+                self.alerts.end(old.activation.goal)
         self._add(goal)
         self._store.put(GOAL, goal.id, activation)
         self._store.put(RECORD, goal.id, RecordToStore(record))
@@ -114,6 +121,7 @@ class Heart:
         """Returns the entities whose runs end with it."""
         goal = self.goals[goal_id]
         ending = self._let_go(goal, f"{goal_id} was retired")
+        self.alerts.end(goal.activation.goal)
         self._index.remove(goal_id)
         self._queue.forget(goal_id)
         self._availability.update(goal_id, frozenset())
@@ -138,7 +146,14 @@ class Heart:
         answered = replace(goal.record.approvals[entity_id], answer=answer, answered_at=self._clock.now())
         self._amend(goal, replace(goal.record, approvals={**goal.record.approvals, entity_id: answered}))
 
+    def acknowledge(self, goal_id: str, actor: Actor) -> Alert:
+        """The goal may have been retired since its alert rose."""
+        alert = self.alerts.acknowledge(goal_id, actor, goal_is_active=goal_id in self.goals)
+        self._tell(goal_id)
+        return alert
+
     def age(self, gap: Gap) -> None:
+        self.alerts.age(gap)
         for goal in self.goals.values():
             self._amend(goal, goal.record.aged(gap))
 
@@ -204,6 +219,7 @@ class Heart:
     def stop(self) -> None:
         self._queue.stop()
         self._availability.stop()
+        self.alerts.stop()
 
     # What the command service asks.
 
@@ -339,6 +355,7 @@ class Heart:
         commands = step.commands()
         verdicts = [service.submit(each) for each in commands]
         decision = step.conclude(verdicts)
+        alerting = alert_news(before, decision, situation) if goal.activation.goal.alert else None
         news = notices(before, decision, situation)
         self._set_record(goal, decision.record)
         standing = {command.entity_id for command, verdict in zip(commands, verdicts, strict=True) if verdict.stands}
@@ -353,11 +370,19 @@ class Heart:
         now = situation.snapshot.now
         settling = decision.status.status is Status.UNCERTAIN and now < situation.settling_until
         self._set_status(goal, decision.status, quietly=said or settling)
+        if alerting:
+            decision.again_at = min(decision.again_at, self._alert(alerting, situation))
         for each in news:
             self._runtime.journal.announce(each.milestone, each.text, goal.id, goal.activation.goal.urgent)
         self._availability.update(goal.id, decision.missing)
         self._queue.wake_at(goal.id, min(decision.again_at, next_expiry(self._runtime.world, goal.scope, now)))
         return decision.pulsed
+
+    def _alert(self, news: AlertNews, situation: Situation) -> float:
+        changed, again_at = self.alerts.update(news, situation)
+        if changed:
+            self._tell(situation.activation.goal.id)
+        return again_at
 
     def _record_shadows(self, commands: list[Command], verdicts: list[Verdict]) -> None:
         for command, verdict in zip(commands, verdicts, strict=True):

@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from engine_sdk import AutonomyModeV1, Milestone
+from engine_sdk import AutonomyModeV1, DesiredEffectV1, Milestone
 from hub.commands.machine import Phase, wait_for_answer
 from hub.goals.compiler import movable_ids
 from hub.heart.record import GoalRecord
 from hub.heart.situation import Situation
+from hub.heart.standing import AlertNews
 from hub.heart.status import Status
 from hub.heart.step import Decision
 from hub.reasons import Reason
@@ -43,7 +44,6 @@ def notices(before: GoalRecord, decision: Decision, situation: Situation) -> lis
         decision.record.told = tuple(sorted(told - {_ALERT, _PROMISED}))
         return []
     found = [
-        *_alerts(told, before, decision, situation),
         *_troubles(told, decision, situation),
         *_approvals(before, decision, situation),
         *_expiry(told, decision, situation),
@@ -55,13 +55,41 @@ def notices(before: GoalRecord, decision: Decision, situation: Situation) -> lis
 def _is_uneventful(decision: Decision, situation: Situation) -> bool:
     activation, record = situation.activation, decision.record
     troubled = decision.overran or decision.status.status is Status.DEGRADED
-    return not (activation.goal.alert or activation.mandate.valid_until or record.told or record.approvals or troubled)
+    return not (activation.mandate.valid_until or record.told or record.approvals or troubled)
 
 
-def _alerts(told: set[str], before: GoalRecord, decision: Decision, situation: Situation) -> Iterator[Notice]:
-    goal = situation.activation.goal
-    if goal.alert is None:
-        return
+def alert_news(before: GoalRecord, decision: Decision, situation: Situation) -> AlertNews:
+    """For a goal that has an `alert`, and before `notices`. It updates what was told in the decision."""
+    if situation.activation.paused or decision.status.code is Reason.EXPIRED:
+        return AlertNews(holds=False)
+    told, guard = set(decision.record.told), decision.record.guard
+    fired, truth, corrects = _firing(told, before, decision, situation)
+    decision.record.told = tuple(sorted(told))
+    holds = _ALERT in told if _watches(situation) else guard.on and not guard.stopped
+    settling = decision.status.code is Reason.STARTING
+    if truth is None and holds and not settling:
+        truth = _present_truth(decision, situation)
+    return AlertNews(holds, fired, truth, corrects, settling)
+
+
+def _present_truth(decision: Decision, situation: Situation) -> str:
+    """What a repeat must add to the owner's text, and the list of alerts too."""
+    effect = decision.effect if movable_ids(situation.activation.goal) else None
+    if effect and (shortfall := _shortfall(decision)):
+        return _not_brought_about(effect, shortfall)
+    unsure = decision.status.status is Status.UNCERTAIN and decision.status.code not in _GOING_WELL
+    return f"The hub cannot tell whether this is still so: {decision.status.reason}." if unsure else ""
+
+
+def _not_brought_about(effect: DesiredEffectV1, why: str) -> str:
+    return f"The hub has not brought about {effect.condition.text}: {why}."
+
+
+def _firing(
+    told: set[str], before: GoalRecord, decision: Decision, situation: Situation
+) -> tuple[bool, str | None, bool]:
+    """Whether the alert fires, the truth that goes with it, and whether that corrects an earlier message."""
+    goal, nothing = situation.activation.goal, (False, None, False)
     if not _watches(situation):
         fires = decision.fired
     elif fires := decision.met is False and _ALERT not in told:
@@ -69,35 +97,26 @@ def _alerts(told: set[str], before: GoalRecord, decision: Decision, situation: S
     elif decision.met or (decision.effect is None and not decision.record.guard.on):
         told.discard(_ALERT)
     if not (fires or _PROMISED in told):
-        return
+        return nothing
     if not fires and decision.status.code is Reason.STARTING:
-        return
+        return nothing
     effect = decision.effect if movable_ids(goal) else None
     shortfall = _shortfall(decision) if effect else None
     if not fires and goal.effect and effect is not goal.effect:
         told.discard(_PROMISED)
         if not (decision.record.guard.achieved or _has_acted(before, situation)):
             why = decision.status.reason if decision.record.guard.on else "its guard ended before anything moved"
-            yield Notice(Milestone.ALERT, f"The hub has not brought about {goal.effect.condition.text}: {why}.")
-        return
+            return False, _not_brought_about(goal.effect, why), True
+        return nothing
     told.discard(_PROMISED)
     if effect and shortfall:
         # The owner's text may claim that the hub acts, so the truth goes with it, or after it.
-        truth = f"The hub has not brought about {effect.condition.text}: {shortfall}."
-        yield Notice(Milestone.ALERT, f"{_alert_text(situation)} {truth}" if fires else truth)
         if not decision.met:
             told.add(effect.id)
-        return
-    if fires:
-        yield Notice(Milestone.ALERT, _alert_text(situation))
+        return fires, _not_brought_about(effect, shortfall), not fires
     if effect and effect is goal.effect and not decision.met:
         told.add(_PROMISED)
-
-
-def _alert_text(situation: Situation) -> str:
-    """With the label that its area has now in the place of `{area}`."""
-    text, areas = situation.activation.goal.alert or "", situation.activation.source.get("for_each")
-    return text.replace("{area}", situation.layout.label_of_name(areas[0])) if areas else text
+    return fires, "" if fires else None, False
 
 
 def _shortfall(decision: Decision) -> str | None:

@@ -20,7 +20,7 @@ from hub.commands.claims import ClaimBoard
 from hub.commands.command import Parameters, Verdict
 from hub.goals.compiler import movable_ids
 from hub.goals.evaluation import Evaluation
-from hub.heart.notices import _alert_text
+from hub.heart.alerts import alert_text
 from hub.heart.record import GoalRecord
 from hub.heart.remote_step import step_for
 from hub.heart.situation import Situation
@@ -172,4 +172,4 @@ class Rehearsal:
         commands = [(it.entity_id, it.parameters) for it in asked if wants and it.cause.effect_id == wants.id]
         alerts = goal.alert is not None and kind is (TurnKind.UNMET if self._watches else TurnKind.FIRED)
         why = decision.status.reason if kind is TurnKind.UNKNOWN else ""
-        return Turn(situation.snapshot.now, kind, wants, commands, _alert_text(situation) if alerts else None, why)
+        return Turn(situation.snapshot.now, kind, wants, commands, alert_text(situation) if alerts else None, why)

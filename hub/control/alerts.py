@@ -1,0 +1,84 @@
+"""Standing alerts: listing and acknowledging them, and a test message."""
+
+from collections.abc import Iterator, Sequence
+
+from engine_sdk import GoalSpecV2, Milestone
+from hub.actors import OWNER, Actor
+from hub.control.hub import Hub, Json
+from hub.errors import Cause, Refusal
+from hub.goals.alert_text import unbound_names
+from hub.goals.binding import Binder
+from hub.goals.compiler import is_momentary
+from hub.goals.files import Draft
+from hub.goals.recipients import speech_of
+from hub.heart.standing import Alert
+from hub.words import fold, listing, slug, suggestion
+
+
+async def alerts(hub: Hub, acknowledged: bool = False) -> Json:
+    """Those that stand, urgent and recent ones first. With `acknowledged`, also such ones whose guard still holds."""
+    found = [(id, each) for id, each in hub.heart.alerts.alerts.items() if each.stands or (acknowledged and each.holds)]
+    found.sort(key=lambda pair: (not pair[1].stands, not pair[1].urgent, -pair[1].last_at, pair[0]))
+    return {"alerts": [_shown(hub, id, alert) for id, alert in found]}
+
+
+async def acknowledge(hub: Hub, names: Sequence[str] = (), all: bool = False, *, actor: Actor = OWNER) -> Json:
+    """`names` are goals, and may be left out while only one alert stands. It ends no latch."""
+    hub.heart.catch_up()
+    standing = [each["goal"] for each in (await alerts(hub))["alerts"]]
+    if not (names or all) and len(standing) > 1:
+        raise Refusal(Cause.INVALID_VALUE, f"say which alert, or all; {listing(standing, 10)} stand")
+    chosen = standing if all or not names else list(dict.fromkeys(map(fold, names)))
+    for name in chosen:
+        if name not in standing:
+            raise Refusal(Cause.UNKNOWN_NAME, f"no alert stands for {name!r}{suggestion(name, standing)}")
+    done = []
+    for name in chosen:
+        hub.journal.did(actor, f"acknowledged the alert of {name}", name)
+        done.append(_shown(hub, name, hub.heart.acknowledge(name, actor)))
+    await hub.store.save()
+    return {"acknowledged": done}
+
+
+async def send_test(hub: Hub, to: str | None = None) -> Json:
+    """It goes to the house's topic, or to a person's."""
+    if not any(hosted.plugin.lifecycle_observers for hosted in hub.registry.plugins.values()):
+        raise Refusal(Cause.CONFLICT, "notifications are off; set a topic under [ntfy], or on the page")
+    people = [slug(to)] if to else []
+    hub.journal.announce(Milestone.ALERT, "This is a test from your hub.", to=people, test=True)
+    return {"to": people}
+
+
+def _shown(hub: Hub, goal_id: str, alert: Alert) -> Json:
+    return {
+        "id": goal_id,
+        "goal": goal_id,
+        "text": alert.whole_text,
+        "urgent": alert.urgent,
+        "count": alert.count,
+        "first_at": hub.moment(alert.first_at),
+        "last_at": hub.moment(alert.last_at),
+        "holds": alert.holds,
+        "acknowledged_by": alert.acknowledged_by,
+    }
+
+
+def alert_warnings(hub: Hub, draft: Draft, goal: GoalSpecV2) -> Iterator[str]:
+    """For a preview: what its message will do that the owner may not expect."""
+    if goal.alert is None:
+        return
+    if not goal.template_id:
+        yield from unbound_names(goal.alert, Binder(hub.layout, draft.area))
+    if goal.repeat and is_momentary(goal.when, hub.layout) and not (goal.linger or goal.latch or goal.effect):
+        yield "its guard is true only for an instant, so nothing is repeated; add linger or latch"
+    for name in (name for name in goal.people if name not in _with_a_topic(hub)):
+        nearest = suggestion(name, [*_with_a_topic(hub), *_speakers(hub)])
+        yield f"{name} is no speaker and has no topic under [ntfy.people], so it goes to the house's topic{nearest}"
+
+
+def _with_a_topic(hub: Hub) -> list[str]:
+    return [fold(name) for name in hub.settings.plugins.get("ntfy", {}).get("people", ())]
+
+
+def _speakers(hub: Hub) -> list[str]:
+    return [hub.layout.name(id) for id, entity in hub.layout.entities.items() if speech_of(entity, hub.registry)]

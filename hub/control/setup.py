@@ -11,6 +11,7 @@ from hub.actors import OWNER, Actor
 from hub.authority.mandate import LEARNING, Mandate, exact_mandate
 from hub.control import replay as replaying
 from hub.control import versions
+from hub.control.alerts import alert_warnings
 from hub.control.declarations import Revision
 from hub.control.goals import permission, retire_now
 from hub.control.hub import Hub, Json
@@ -179,13 +180,13 @@ def _plan(hub: Hub, draft: Draft, version: int, rebind: bool) -> _Plan:
 def _bind(hub: Hub, draft: Draft, version: int, valid_until: float | None) -> Activation:
     goal = compile_goal(draft, version, hub.layout, hub.registry)
     read = (entity_id for entity_id, _ in world_reads(goal))
-    names = {id: hub.layout.name(id) for id in (*read, *movable_ids(goal))}
+    names = {id: hub.layout.name(id) for id in (*read, *movable_ids(goal), *goal.speakers)}
     mandate = _mandate(hub, goal, draft, valid_until)
     return Activation(goal, mandate, draft.source, draft.file.name, names, hub.clock.wall())
 
 
 def _mandate(hub: Hub, goal: GoalSpecV2, draft: Draft, valid_until: float | None) -> Mandate:
-    entities = [hub.layout.entities[id] for id in movable_ids(goal)]
+    entities = [hub.layout.entities[id] for id in (*movable_ids(goal), *goal.speakers)]
     mandate = exact_mandate(f"{goal.id}@{goal.version}", entities, hub.registry, draft.text.allow, valid_until)
     return replace(mandate, learning=(LEARNING,)) if draft.text.learn else mandate
 
@@ -252,6 +253,7 @@ def _preview(hub: Hub, plan: _Plan) -> Json:
         **hub.shown(status),
         "warnings": [
             *plan.warnings,
+            *alert_warnings(hub, plan.draft, activation.goal),
             *dict.fromkeys(_caveats(hub, kept)),
             *doubts_about(activation.goal, layout, hub.registry),
         ],

@@ -16,6 +16,8 @@ def status() -> None:
     def for_people(result: Json) -> None:
         say(f"Mode: {result['mode']}")
         print_pause(result)
+        for alert in result["alerts"]:
+            say(f"{'Urgent alert' if alert['urgent'] else 'Alert'} of {alert['goal']}: {alert['text']}")
         for problem in result["problems"]:
             say(f"Problem: {problem}")
         for offer in result["offers"]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from engine_sdk import AutonomyModeV1
 from hub.actors import OWNER, Actor, ActorKind
 from hub.authority.modes import Pause
-from hub.control import modes
+from hub.control import alerts, modes
 from hub.control.hub import Hub, Json
 from hub.control.moments import parse_setting_of_clock
 from hub.control.offers import offers
@@ -20,7 +20,13 @@ MAX_FLAGS = 500
 
 async def status(hub: Hub) -> Json:
     goals = [{"id": id, **hub.shown(kept.status)} for id, kept in sorted(hub.heart.goals.items())]
-    return {**modes.summary(hub), "goals": goals, "problems": list(problems(hub)), "offers": list(offers(hub))}
+    return {
+        **modes.summary(hub),
+        "goals": goals,
+        **await alerts.alerts(hub),
+        "problems": list(problems(hub)),
+        "offers": list(offers(hub)),
+    }
 
 
 def problems(hub: Hub) -> Iterator[str]:

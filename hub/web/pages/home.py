@@ -25,6 +25,7 @@ async def home(visit: Visit) -> web.Response:
     troubled.sort(key=lambda each: (not each["latched"], _TROUBLED[0] != each["status"]))
     return await visit.render(
         "home.html",
+        alerts=(await visit.ask("alerts.list", acknowledged=True))["alerts"],
         problems=status["problems"],
         approvals=(await visit.ask("approvals.list"))["approvals"][:MAX_SHOWN],
         offers=sum(each["status"] in _OFFERED for each in (await visit.ask("suggestions.list"))["suggestions"]),
@@ -34,6 +35,12 @@ async def home(visit: Visit) -> web.Response:
         most=MAX_SHOWN,
         **await visit.ask("flags.list"),
     )
+
+
+@page.post("/alerts/ack")
+async def acknowledge(visit: Visit) -> web.Response:
+    await visit.ask("alerts.ack", **({"names": [visit["goal"]]} if visit["goal"] else {"all": True}))
+    return visit.done("Acknowledged.")
 
 
 @page.post("/mode")

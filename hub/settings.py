@@ -45,7 +45,9 @@ def _host(typed: str) -> str:
 
 
 Name = Annotated[str, AfterValidator(_name)]
-Purpose = Literal["heat", "cool", "humidify", "dry", "raise", "lower", "light", "valve", "garage", "siren"]
+Purpose = Literal[
+    "heat", "cool", "humidify", "dry", "raise", "lower", "light", "valve", "garage", "siren", "window", "door"
+]
 
 
 class Home(Table):

@@ -19,6 +19,7 @@ from hub.errors import Cause, Refusal
 from hub.goals import spans
 from hub.goals.binding import Binder
 from hub.goals.blame import blaming
+from hub.goals.colour_only import only_while_on
 from hub.goals.files import Draft
 from hub.goals.own_readings import live_reads, refuse_chasing, within_range
 from hub.goals.remote_compiler import compile_remote
@@ -78,7 +79,7 @@ def _compile(draft: Draft, version: int, binder: Binder, registry: Registry, onl
         with blaming(draft, key):
             refuse_chasing(bound[key], ids)
     effects = {
-        name: DesiredEffectV1(name, within_range(condition, layout, registry), ids, families)
+        name: DesiredEffectV1(name, only_while_on(within_range(condition, layout, registry), layout), ids, families)
         for name, condition in wanted.items()
     }
     if text.maintain and ids and not (text.linger or text.latch) and is_momentary(bound.get("when"), layout):

@@ -23,7 +23,7 @@ from hub.commands import checks
 from hub.commands.claims import claim_of
 from hub.commands.command import Command, CommandCause, Parameters, Terms, Verdict, Yielding
 from hub.goals.aims import aims_of
-from hub.goals.evaluation import Evaluation
+from hub.goals.evaluation import Evaluation, lit_key
 from hub.heart.ramps import Stage, ramp_for, stage_of
 from hub.heart.record import GoalRecord, just_after
 from hub.heart.restoring import moves_back
@@ -196,7 +196,9 @@ class Planner:
                 guarded=guarded,
                 firm=firm,
             ),
-            yielding=Yielding(protection.yielding.seconds, protection.yielding.stated, _holds_from(situation, record)),
+            yielding=Yielding(
+                protection.yielding.seconds, protection.yielding.stated, _holds_from(situation, record, id)
+            ),
             since=max(record.guard.since, record.reset_at),
             protective=protection.protective,
             urgent=goal.urgent,
@@ -272,14 +274,19 @@ def hold_on(situation: Situation, record: GoalRecord, entity: EntityV1, paramete
     device = situation.devices.get(entity.id)
     if device is None or device.moved_by_hand_at is None:
         return None
-    yielding = situation.protection.yielding._replace(since=_holds_from(situation, record))
+    yielding = situation.protection.yielding._replace(since=_holds_from(situation, record, entity.id))
     seconds = checks.yield_seconds(yielding, situation.handling(entity), parameters)
     return checks.hold_ends(device, yielding, seconds, situation.snapshot.now)
 
 
-def _holds_from(situation: Situation, record: GoalRecord) -> float:
-    """A press does not hold off the goal that it set going."""
-    return max(record.holds_from, just_after(record.guard.since)) if situation.traits.pressed else record.holds_from
+def _holds_from(situation: Situation, record: GoalRecord, entity_id: str) -> float:
+    """A press does not hold off the goal that it set going, nor does lighting a lamp one that waits to colour it."""
+    since = record.holds_from
+    if situation.traits.pressed:
+        since = max(since, just_after(record.guard.since))
+    if lit := record.timers.get(lit_key(entity_id)):  # as of the last step, at which it may have been off
+        since = max(since, just_after(situation.snapshot.now if lit.since is None else lit.since))
+    return since
 
 
 def _values_for(entity_id: str, aims: Iterable[Aim]) -> Parameters:

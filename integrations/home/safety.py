@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from engine_sdk import Aim, EntityV1, GoalSpecV2, Handling, PropertySpec, ReadingKey, Safeguard, ValueKind
+from engine_sdk import Aim, EntityV1, GoalSpecV2, Handling, PropertySpec, ReadingKey, Safeguard
 from engine_sdk.roles import kind_of
 from integrations.home.direction import caveat_of, is_power_limit
+from integrations.home.openings import DOOR, contact_of
 from integrations.home.thermostats import rest_without_off
 
 FROST_CELSIUS = 10
-_DOORS = ("door", "garage_door")
 _OPENING = Handling(travels="open", position="position", headings={"opening": 1, "closing": -1})
 _LAMP = Handling(alternatives=("color_temperature", "color"), wall_switched=True, fade_parameter="transition")
 _HANDLING = {
@@ -62,10 +62,11 @@ def stands_for(entity: EntityV1) -> tuple[str, str] | None:
 
 def _door_reading(part: EntityV1, lock: EntityV1) -> str | None:
     """A contact of no stated class is a door if it is built into the lock."""
-    built_in = part.entity_type == "binary_sensor" and part.device is not None and part.device == lock.device
-    names = (*_DOORS, "open") if built_in and "window" not in part.properties else _DOORS
-    flags = (name for name in names if (spec := part.properties.get(name)) and spec.kind is ValueKind.BOOLEAN)
-    return next(flags, None)
+    if (contact := contact_of(part)) is None:
+        return None
+    kind, name = contact
+    built_in = part.device is not None and part.device == lock.device
+    return name if kind == DOOR or (built_in and kind is None) else None
 
 
 class HomeSafety:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from engine_sdk import Alias, Combination, DerivedReading, EntityV1, Group, PropertySpec
 from engine_sdk.properties import BOOLEAN, quantity
 from engine_sdk.roles import is_load, kind_of, words_of
+from integrations.home.openings import DOOR, WINDOW, contact_of
 from integrations.home.remotes import HomeRemotes
 from integrations.home.safety import HomeSafety, stands_for
 
@@ -46,15 +47,18 @@ class HomeVocabulary(HomeSafety, HomeRemotes):
             aliases += (Alias("open", name), Alias("closed", name, negated=True))
         if "on" in entity.properties and stands_for(entity):
             aliases += (Alias("open", "on"), Alias("closed", "on", negated=True))
+        if entity.entity_type == "area":
+            aliases += (Alias(f"{kind}s.closed", f"{kind}s.open", negated=True) for kind in (WINDOW, DOOR))
         if "on" in entity.properties:
             aliases += (Alias(name, name, zero_unless="on") for name in _LEVELS if name in entity.properties)
         return aliases
 
     def derive(self, members: Sequence[EntityV1]) -> Sequence[DerivedReading]:
-        return [
+        measured = [
             DerivedReading(name, spec, combination, _sources(members, spec, properties))
             for name, (spec, combination, properties) in _DERIVED.items()
         ]
+        return [*measured, _any_open(members, WINDOW), _any_open(members, DOOR)]
 
     def groups(self, members: Sequence[EntityV1]) -> Sequence[Group]:
         # The switch of a thermostat or of a garage door's opener belongs to that, and is no switch of the room.
@@ -67,6 +71,12 @@ class HomeVocabulary(HomeSafety, HomeRemotes):
         return [
             Group(name, tuple(each.id for each in members if _kind(each) == kind)) for name, kind in _GROUPS.items()
         ]
+
+
+def _any_open(members: Sequence[EntityV1], kind: str) -> DerivedReading:
+    contacts = tuple((each.id, found[1]) for each in members if (found := contact_of(each)) and found[0] == kind)
+    advice = f'to count a contact sensor as one, give it does = "{kind}" under [devices]'
+    return DerivedReading(f"{kind}s.open", BOOLEAN, Combination.ANY, contacts, advice)
 
 
 def _sources(members: Sequence[EntityV1], spec: PropertySpec, names: Sequence[str]) -> tuple[tuple[str, str], ...]:

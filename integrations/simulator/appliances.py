@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
 
 from engine_sdk import Value
-from engine_sdk.properties import BOOLEAN, COLOR_TEMPERATURE, LEVEL, SETPOINT, TEXT, quantity
+from engine_sdk.properties import BOOLEAN, COLOR, COLOR_TEMPERATURE, LEVEL, SETPOINT, TEXT, quantity
 from integrations.simulator.actuator import Actuator, Switchable, rounded
 from integrations.simulator.device import Device, Effect, Part
 from integrations.simulator.physics import Cause
@@ -35,6 +35,8 @@ class Lamp(Switchable):
     """Its brightness can only be a multiple of this."""
     color_temperature: float | None = None
     """Kelvin. None for a lamp of one colour."""
+    color: str | None = None
+    """As `#rrggbb`. None for a white lamp."""
     recalls: Mapping[str, float] = field(default_factory=dict)
     """What it takes on `recall_after` seconds after coming on, but for whatever it was told."""
     recall_after: float = 2
@@ -50,6 +52,8 @@ class Lamp(Switchable):
             state["brightness"] = round(self.brightness, 1)
         if self.color_temperature is not None:
             state["color_temperature"] = self.color_temperature
+        if self.color is not None:
+            state["color"] = self.color
         return state
 
     def effect(self) -> Effect:
@@ -58,7 +62,7 @@ class Lamp(Switchable):
         return Effect(watts=standby + (self.max_watts - standby) * output, lux=self.max_lux * output)
 
     def _main_part(self) -> Part:
-        specs = {"on": BOOLEAN, "brightness": LEVEL, "color_temperature": COLOR_TEMPERATURE}
+        specs = {"on": BOOLEAN, "brightness": LEVEL, "color_temperature": COLOR_TEMPERATURE, "color": COLOR}
         return Part("", "light", {name: specs[name] for name in self.state()}, "home.light")
 
     def _apply(self, parameters: Mapping[str, Any]) -> None:
@@ -68,6 +72,7 @@ class Lamp(Switchable):
         target = min(rounded(target, self.rounds_to) or self.rounds_to, 100)
         super()._apply(parameters)
         self.color_temperature = parameters.get("color_temperature", self.color_temperature)
+        self.color = parameters.get("color", self.color)
         if self.on and not was_on:
             self._later(self.recall_after, {name: self.recalls[name] for name in self.recalls.keys() - parameters})
         elif not self.on or parameters.keys() & self.recalls:

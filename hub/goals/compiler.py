@@ -17,11 +17,13 @@ from engine_sdk import (
 )
 from hub.errors import Cause, Refusal
 from hub.goals import spans
+from hub.goals.alert_text import bind_alert
 from hub.goals.binding import Binder
 from hub.goals.blame import blaming
 from hub.goals.colour_only import only_while_on
 from hub.goals.files import Draft
 from hub.goals.own_readings import live_reads, refuse_chasing, within_range
+from hub.goals.recipients import bind_recipients
 from hub.goals.remote_compiler import compile_remote
 from hub.goals.templates import expand
 from hub.plugins.registry import Registry
@@ -85,6 +87,10 @@ def _compile(draft: Draft, version: int, binder: Binder, registry: Registry, onl
     if text.maintain and ids and not (text.linger or text.latch) and is_momentary(bound.get("when"), layout):
         advice = "an event is true for an instant, too short to maintain anything; add linger, or use achieve"
         raise Refusal(Cause.INVALID_FILE, draft.fault("when", f"{advice}, after() or toggle()"))
+    with blaming(draft, "alert"):
+        alert_values = bind_alert(text.alert or "", binder, registry, text.allow)
+    with blaming(draft, "to"):
+        recipients = bind_recipients(text.to or (), binder, registry)
     return GoalSpecV2(
         id=draft.id,
         version=version,
@@ -103,6 +109,10 @@ def _compile(draft: Draft, version: int, binder: Binder, registry: Registry, onl
         latch=text.latch,
         alert=text.alert,
         urgent=text.urgent,
+        alert_values=alert_values,
+        repeat=text.repeat or 0,
+        people=recipients.people,
+        speakers=recipients.speakers,
         infers_direction=False,
         actions_per_hour=text.budget.actions_per_hour if text.budget else None,
         brain_calls_per_day=text.budget.brain_calls_per_day if text.budget else None,

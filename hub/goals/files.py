@@ -22,9 +22,12 @@ MAX_FILES = 1000
 MAX_BYTES_IN_ALL = 4 * 2**20
 MAX_TERMS = 100_000  # of all goals together; it is these that take the memory
 MAX_NAMES = 2000
+MAX_RECIPIENTS = 50
 MAX_PARAMETER_BYTES = 200_000
 _DURATIONS = ("linger", "over", "yield_for", "expires")
-BESIDE_A_TEMPLATE = frozenset({"priority", "yield_for", "alert", "urgent", "allow", "expires", "budget"})
+BESIDE_A_TEMPLATE = frozenset(
+    {"priority", "yield_for", "alert", "urgent", "repeat", "to", "allow", "expires", "budget"}
+)
 
 
 def _condition(text: object) -> ConditionV1:
@@ -102,6 +105,8 @@ class GoalText(Table):
     latch: StrictBool = False
     alert: Annotated[str, Field(min_length=1, max_length=500)] | None = None
     urgent: StrictBool = False
+    repeat: Duration | None = None
+    to: NameList | None = None
     allow: Annotated[tuple[Grant, ...], BeforeValidator(_names)] = ()
     expires: Annotated[datetime | float, PlainValidator(_expiry)] | None = None
     budget: Budget | None = None
@@ -122,6 +127,17 @@ class GoalText(Table):
         conditions = [each for _, each in self if isinstance(each, ConditionV1)]
         conditions += (each for choices in (self.keys or {}).values() for each in choices)
         return len(self.using or self.controls or ()) + sum(1 for each in conditions for _ in each.walk())
+
+    @model_validator(mode="after")
+    def _has_a_message(self) -> Self:
+        for key in ("repeat", "to"):
+            if getattr(self, key) is not None and not self.alert:
+                raise ValueError(f"{key} needs a message: add alert")
+        if self.repeat is not None and self.repeat < 1:
+            raise ValueError("repeat is at least a second")
+        if self.to is not None and not (0 < len(self.to) <= MAX_RECIPIENTS and all(self.to)):
+            raise ValueError(f"to takes 1 to {MAX_RECIPIENTS} names of people and speakers")
+        return self
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:

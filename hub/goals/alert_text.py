@@ -31,8 +31,8 @@ def bind_alert(text: str, binder: Binder, registry: Registry, allow: Collection[
                 raise found
             continue
         members = found.readings if isinstance(found, Members) else (found,)
-        for member in members:
-            _refuse_private(typed, member.key, binder.layout, registry, allow)
+        for key in (*(member.key for member in members), *_derived_from(typed, binder)):
+            _refuse_private(typed, key, binder.layout, registry, allow)
         nodes = tuple(_node(member, slug(typed.rpartition(".")[2])) for member in members)
         bound[typed] = ConditionV1("list", nodes) if isinstance(found, Members) else nodes[0]
     return bound
@@ -53,6 +53,13 @@ def _look_up(text: str, binder: Binder) -> Iterator[tuple[str, Named | Members |
             yield typed, binder.find(".".join(path_of(typed)))
         except Refusal as refusal:
             yield typed, refusal
+
+
+def _derived_from(typed: str, binder: Binder) -> tuple[ReadingKey, ...]:
+    """A derived reading is as private as what it is worked out from."""
+    name = ".".join(path_of(typed))
+    declared = name in binder.layout.terms.conditions
+    return binder.value(ConditionV1("name", value=name, text=name)).reads() if declared else ()
 
 
 def _refuse_private(typed: str, key: ReadingKey, layout: Layout, registry: Registry, allow: Collection[str]) -> None:

@@ -26,14 +26,14 @@ def speech_of(entity: EntityV1, registry: Registry) -> Capability | None:
 
 
 def bind_recipients(names: Sequence[str], binder: Binder, registry: Registry) -> Recipients:
-    """A name that is no device or area is a person's."""
+    """A declared person goes before a device or area of that name. Any other name is taken for a person's too."""
     people: dict[str, None] = {}
     speakers: dict[str, None] = {}
     for name in names:
         path = binder.path(name)
         if path[0] == "person" and len(path) == 2 and not binder.layout.names.find("person"):
             people[path[1]] = None
-        elif len(path) == 1 and not binder.layout.names.find(path[0]):
+        elif len(path) == 1 and (_is_declared(name, binder.layout) or not binder.layout.names.find(path[0])):
             people[name] = None
         elif found := [each.id for each in _entities(binder.layout, path) if speech_of(each, registry)]:
             speakers |= dict.fromkeys(found)
@@ -41,6 +41,11 @@ def bind_recipients(names: Sequence[str], binder: Binder, registry: Registry) ->
             cause = f"nothing in {'.'.join(path)} can speak; if you mean a person, write person.{path[0]}"
             raise Refusal(Cause.UNKNOWN_NAME, cause)
     return Recipients(tuple(people), tuple(speakers))
+
+
+def _is_declared(person: str, layout: Layout) -> bool:
+    name = f"person.{person}.home"
+    return name in layout.terms.readings or name in layout.terms.conditions
 
 
 def _entities(layout: Layout, path: Sequence[str]) -> list[EntityV1]:

@@ -8,7 +8,7 @@ class Goals(Protocol):
     def movers(self, entity_id: str) -> Sequence[str]:
         """The goals that may move the entity."""
 
-    def wake_movers(self, entity_id: str) -> None:
+    def wake_movers(self, entity_id: str, but: str | None = None) -> None:
         """Have them look again, on a later turn of the loop."""
 
     def due_since(self, entity_id: str) -> float | None:

@@ -385,7 +385,7 @@ class CommandService:
             runtime.journal.write(
                 Kind.MOVED, {"text": text, "by": mover, "values": values}, None, entity_id, actor=person
             )
-            self.goals.wake_movers(entity_id)
+            self.goals.wake_movers(entity_id, but=person.goal_id if person else None)  # a press knows its own move
         for witness in self.witnesses:
             witness(entity_id, mover, values, was)
 

@@ -223,8 +223,9 @@ class Heart:
 
     # What the command service asks.
 
-    def wake_movers(self, entity_id: str) -> None:
-        self._queue.wake(self._index.movers[entity_id])
+    def wake_movers(self, entity_id: str, but: str | None = None) -> None:
+        movers = self._index.movers[entity_id]
+        self._queue.wake(movers if but is None else (id for id in movers if id != but))
 
     def due_since(self, entity_id: str) -> float | None:
         return min(filter(None, map(self._queue.due_since, self._index.movers[entity_id])), default=None)
@@ -334,6 +335,10 @@ class Heart:
     def _step(self, goal_id: str) -> None:
         goal = self.goals[goal_id]
         try:
+            if goal.events and goal.traits.remote:  # it needs no look with the button up, which would delay its command
+                while goal.events:
+                    self._look(goal, goal.events.popleft())
+                return
             while goal.events:
                 self._look(goal, goal.events.popleft())
                 if goal.events:

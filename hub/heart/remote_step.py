@@ -21,6 +21,7 @@ from hub.goals.compiler import movable_ids
 from hub.goals.evaluation import Evaluation
 from hub.goals.own_readings import live_reads
 from hub.goals.remotes import Remote
+from hub.heart.guard import EVENT_LINGER
 from hub.heart.presses import EXPECTED_FOR, MAX_STREAK, PAUSE, Presses
 from hub.heart.record import GoalRecord
 from hub.heart.remote_state import RemoteState, Request
@@ -61,6 +62,9 @@ class RemoteStep(Step):
 
     def conclude(self, verdicts: Sequence[Verdict]) -> Decision:
         decision, remote, state = super().conclude(verdicts), self._remote, self._state
+        if self.record.guard.on and self.record.guard.fell_at is None:  # a press is over as soon as it has been seen
+            self.record.guard = replace(self.record.guard, fell_at=self.now)
+            self._look_again(self.now + EVENT_LINGER)
         if state.request:
             self._keep_refusals(state.request, verdicts)
         if state.hold:

@@ -26,7 +26,8 @@ TARGET = "shelly"
 MAX_COMPONENTS = 200
 MAX_FIELDS = 100  # of one component
 ACTIONS = {"single_push": "single", "double_push": "double", "triple_push": "triple", "long_push": "hold"}
-_ACTION = replace(ACTION, options=tuple(ACTIONS.values()))
+RELEASE = "release"
+_ACTION = replace(ACTION, options=(*ACTIONS.values(), RELEASE))
 
 Status = Mapping[str, Any]
 Call = tuple[str, dict[str, Any]]

@@ -13,6 +13,7 @@ from integrations.shelly.components import (
     ACTIONS,
     MAX_COMPONENTS,
     MAX_FIELDS,
+    RELEASE,
     TARGET,
     Part,
     call_for,
@@ -47,6 +48,8 @@ class ShellyLink(Link):
         self._config: Mapping[str, Any] = {}
         self._colours_asked: dict[str, str] = {}
         self._reconfigured = asyncio.Event()
+        self._held: set[str] = set()
+        """The buttons that are being held down."""
 
     @staticmethod
     def announced_identity(announcement: Announcement) -> str | None:
@@ -163,3 +166,9 @@ class ShellyLink(Link):
                 now = self.context.clock.now()
                 self.mirror.happen(ObservationV1(part.entity.id, "pressed", True, now))
                 self.mirror.happen(ObservationV1(part.entity.id, "action", ACTIONS[event], now))
+            elif event == "btn_up" and component in self._held:  # the end of a hold, which is no press of its own
+                self.mirror.happen(ObservationV1(part.entity.id, "action", RELEASE, self.context.clock.now()))
+        if event == "long_push" and component in self._parts:
+            self._held.add(component)
+        elif event == "btn_up":
+            self._held.discard(component)

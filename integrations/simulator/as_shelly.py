@@ -29,7 +29,7 @@ _KINDS = {
     PowerMeter: "em1",
     Thermometer: "temperature",
 }
-_PUSHES = {"single": "single_push", "double": "double_push", "hold": "long_push"}
+_PUSHES = {"single": "single_push", "double": "double_push", "hold": "long_push", "release": "btn_up"}
 _COVER_CALLS: Mapping[str, Mapping[str, Value]] = {
     "open": {"open": True},
     "close": {"open": False},

@@ -13,6 +13,7 @@ from integrations.simulator import (
     Faults,
     Lamp,
     Lock,
+    MediaPlayer,
     MotionSensor,
     Relay,
     Remote,
@@ -141,6 +142,8 @@ async def test_dimming_a_group_leaves_its_dark_lamps_dark_unless_all_are(home, d
         (lambda den: Thermostat(den, "it", setpoint=20), ["up_press", "rotate_right"], {"setpoint": 21}),
         (lambda den: Thermostat(den, "it", setpoint=20), ["brightness_move_up"], {"setpoint": 23}),
         (lambda den: Thermostat(den, "it", setpoint=20), ["off", "toggle"], {"mode": "heat", "setpoint": 20}),
+        (lambda den: MediaPlayer(den, "it"), ["toggle", "volume_up"], {"playing": True, "volume": 35}),
+        (lambda den: MediaPlayer(den, "it"), ["volume_up_hold"], {"playing": False, "volume": 54}),
         (lambda den: Cover(den, "it", position=40), ["on"], {"position": 100}),
         (lambda den: Cover(den, "it", position=40), ["down_press"], {"position": 0}),
         (lambda den: Cover(den, "it", position=40), ["rotate_right"], {"position": 50}),
@@ -201,6 +204,14 @@ async def test_a_key_picks_by_the_time_even_if_the_other_choice_holds(home, den)
     await home.start(remote("lamp", f"keys.single = \"time.now < '19:00' and {LEVELS[2]} or {LEVELS[0]}\""))
     await press(key, "single")
     assert lamp.brightness == 100
+
+
+async def test_a_lamp_that_leaves_the_room_leaves_its_remote(home, den):
+    key, stays, leaves = Button(den, "key"), Lamp(den, "stays"), Lamp(den, "leaves")
+    await home.start(remote("den.lights"))
+    await home.ask("devices.assign", devices=["leaves"], area="attic")
+    await press(key, "single")
+    assert stays.on and not leaves.on
 
 
 async def test_keys_replace_what_an_action_does_and_a_held_key_acts_once(home, den):
@@ -282,6 +293,19 @@ async def test_a_stuck_key_cannot_flood_a_lamp(home, den, actions, apart):
     was_on = lamp.on
     await press(key, "toggle")
     assert lamp.on is not was_on and home.messages == []
+
+
+async def test_a_lamp_that_was_away_for_minutes_does_not_answer_an_old_press(home, den):
+    key, lamp = Button(den, "key"), Lamp(den, "lamp")
+    await home.start(remote())
+    lamp.drop_out()
+    await sleep(1)
+    await press(key, "on")
+    assert (await home.goal("sofa"))["code"] == "unreachable"
+    await sleep(2 * MINUTE)
+    lamp.come_back()
+    await sleep(MINUTE)
+    assert sent(lamp) == []
 
 
 async def test_a_press_while_paused_is_not_made_up_for(home, den):

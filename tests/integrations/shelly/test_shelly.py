@@ -91,6 +91,17 @@ async def test_inputs_are_states_and_presses(lan):
     assert relay.on
 
 
+async def test_a_button_dims_from_its_long_push_until_it_comes_up(lan):
+    lamp, button = Lamp(lan.house, "lamp", on=True, brightness=80), Button(lan.house, "bell")
+    await lan.shelly(lamp, button)
+    await lan.start('[wall]\nremote = "lamp"\ncontrols = "lamp"\n')
+    for action in "hold", "release":
+        button.press(action)
+        await sleep(0.9)
+    await sleep(20)
+    assert lamp.on and lamp.brightness == 65
+
+
 async def test_the_login_outlasts_its_nonce(lan):
     await lan.shelly(Relay(lan.house, "relay"))
     await lan.start()

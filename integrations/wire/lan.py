@@ -245,8 +245,8 @@ def _table(address: URL, identity: str | None) -> dict[str, Any]:
 
 
 def _accepted(entity: EntityV1) -> set[str]:
-    """Stopping and a vacuum's orders set no property of their name."""
-    return {*entity.properties, *entity.limits, "stop", "command", *(("off_after",) if entity.has_timer else ())}
+    """Stopping, speaking and a vacuum's orders set no property of their name."""
+    return {*entity.properties, *entity.limits, "stop", "say", "command", *(("off_after",) if entity.has_timer else ())}
 
 
 async def _cancel(tasks: Sequence[asyncio.Task[None]]) -> None:

@@ -44,7 +44,7 @@ class HomeAssistantServer(Served):
             attributes = {"device_class": name, "unit_of_measurement": spec.unit}
         self.write(self._entities[device], state if device.reachable else "unavailable", **attributes)
 
-    def write(self, entity_id, state, **attributes):
+    def write(self, entity_id, state, /, **attributes):
         """As in Home Assistant, a state that repeats gets a new date and makes no event."""
         old = self.states.get(entity_id)
         new = {"entity_id": entity_id, "state": state, "attributes": attributes, "last_reported": self._stamp()}

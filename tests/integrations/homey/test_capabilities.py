@@ -122,11 +122,11 @@ async def test_commands_go_in_homeys_units(kind, capabilities, parameters, expec
 
 
 async def test_an_unknown_capability_is_shown_and_cannot_be_set(lan, homey):
-    homey.held["d1"] = device("speaker", {"volume_set": 0.3})
+    homey.held["d1"] = device("speaker", {"bass_level": 0.3})
     homey.held["d2"] = device("garagedoor", {"onoff": False}, id="d2", name="Garage")
     await lan.start()
     [part] = (await lan.ask("devices.show", name="thing"))["entities"]
-    assert part["opaque"] == ["homey.volume_set"] and part["observations"]["value"]["value"] == 0.3
+    assert part["opaque"] == ["homey.bass_level"] and part["observations"]["value"]["value"] == 0.3
     for name, words in ("thing", "0.5"), ("garage", "on"):
         with pytest.raises(Refusal, match="read-only"):
             await lan.set(name, words)

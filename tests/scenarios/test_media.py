@@ -1,0 +1,121 @@
+"""Media players, and alerts that are spoken."""
+
+from asyncio import sleep
+
+import pytest
+
+from integrations.simulator import Button, Lamp, MediaPlayer
+from tests.support.home import HOUR, MINUTE, sent
+
+pytestmark = pytest.mark.virtual
+BELL = '[bell]\nwhen = "key.pressed"\nalert = "Ding dong"\nto = ["speaker"]\n'
+
+
+@pytest.fixture
+async def den(home):
+    return home.house.room("den")
+
+
+@pytest.fixture
+async def key(den):
+    return Button(den, "key")
+
+
+@pytest.fixture
+async def speaker(den):
+    return MediaPlayer(den, "speaker")
+
+
+async def test_job_15_lights_dim_while_the_television_plays_after_dark(home, den):
+    tv, lamp = MediaPlayer(den, "tv"), Lamp(den, "lamp", on=True, brightness=80)
+    goal = '[film]\nwhen = "tv.playing and not sun.up"\nmaintain = "lamp.brightness == 15"\notherwise = "restore"'
+    await home.start(goal, at="2026-03-02 21:00")
+    tv.by_hand(playing=True)
+    await sleep(5)
+    assert lamp.brightness == 15
+    await home.restart()
+    tv.by_hand(playing=False)
+    await sleep(15)
+    assert lamp.brightness == 80 and not tv.commands
+
+
+async def test_job_16_a_key_starts_the_radio_and_a_person_can_stop_it(home, key, speaker):
+    speaker.by_hand(on=False)
+    await home.start('[radio]\nwhen = "key.pressed"\nachieve = "speaker.source == \'radio\' and speaker.playing"')
+    key.press()
+    await sleep(5)
+    assert (speaker.on, speaker.playing, speaker.source) == (True, True, "Radio")
+    speaker.by_hand(playing=False)
+    await home.restart()
+    await sleep(HOUR)
+    assert not speaker.playing and len(speaker.commands) == 1 and home.messages == []
+
+
+async def test_job_17_the_doorbell_is_announced_once_but_not_at_night(home, key, speaker):
+    await home.start(BELL.replace("key.pressed", "key.pressed and between(time.now, '07:00', '22:00')"))
+    speaker.by_hand(volume=10)
+    for _ in range(2):
+        key.press()
+        await sleep(10)
+        await home.restart()
+        await sleep(2 * MINUTE)
+    await home.wait_until("23:00")
+    key.press()
+    await sleep(HOUR)
+    assert list(speaker.spoken) == ["Ding dong"] * 2 and home.messages == []
+    assert [each["goal"] for each in await home.journal("intent")] == ["bell"] * 2
+
+
+async def test_messages_take_turns_on_a_speaker_that_a_goal_also_moves(home, key, speaker):
+    await home.start(f'{BELL}achieve = "speaker.volume == 60"\n' + BELL.replace("bell", "b").replace("Ding", "Bing"))
+    key.press()
+    await sleep(MINUTE)
+    assert sorted(speaker.spoken) == ["Bing dong", "Ding dong"] and speaker.volume == 60 and home.messages == []
+    first, second = (each.at for each in speaker.commands if "say" in each.parameters)
+    assert second - first >= 4
+
+
+@pytest.mark.parametrize("obstacle", ["away", "pause", "paused", "observe"])
+async def test_what_cannot_be_spoken_goes_to_the_phone(home, key, speaker, obstacle):
+    await home.start(BELL)
+    if obstacle == "away":
+        speaker.drop_out()
+    else:
+        await (home.ask("pause") if obstacle == "pause" else home.ask("mode", name=obstacle))
+    await sleep(1)
+    key.press()
+    await sleep(HOUR)
+    [message] = home.messages
+    assert message.text.startswith("Ding dong (Not spoken") and sent(speaker) == []
+
+
+async def test_a_kill_neither_loses_a_spoken_message_nor_says_it_twice(home, key, speaker):
+    await home.start(BELL + BELL.replace("bell", "b").replace("Ding", "Bing"))
+    key.press()
+    await sleep(1)
+    await home.restart()
+    await sleep(2 * MINUTE)
+    assert len(speaker.spoken) == 1 and {"Bing", "Ding"} <= {each.text[:4] for each in home.messages} | {
+        speaker.spoken[0][:4]
+    }
+    key.press()
+    await sleep(MINUTE)
+    assert len(speaker.spoken) == 3
+
+
+@pytest.mark.parametrize(
+    ("keys", "people"), [('to = ["Parent", "den"]', ("parent",)), ('to = "speaker"\nurgent = true', ())]
+)
+async def test_people_and_urgent_alerts_get_the_phone_as_well(home, key, speaker, keys, people):
+    await home.start(BELL.replace('to = ["speaker"]', keys))
+    key.press()
+    await sleep(MINUTE)
+    assert list(speaker.spoken) == ["Ding dong"]
+    assert [(each.text, each.to) for each in home.messages] == [("Ding dong", people)]
+
+
+async def test_speaking_is_no_permission_to_move_and_a_misspelt_speaker_is_named(home, key, speaker):
+    await home.start()
+    [goal] = (await home.activate(BELL.replace('"speaker"', '"speaker", "speeker"')))["goals"]
+    assert (goal["may_move"], goal["may_speak_on"]) == ([], ["speaker"])
+    assert "'speaker'" in goal["warnings"][0]

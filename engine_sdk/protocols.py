@@ -159,8 +159,10 @@ class SafetyRules(Protocol):
     def refine(self, entity: EntityV1) -> EntityV1 | None:
         """A commandable entity with the type, `rest` and `high_risk` that it really has. None leaves it as it is."""
 
-    def caveat(self, goal: GoalSpecV2, aim: Aim, spec: PropertySpec, entity: EntityV1) -> str | None:
-        """What to tell the owner before the entity is used for the aim. It follows the entity's name."""
+    def caveats(
+        self, goal: GoalSpecV2, aim: Aim, spec: PropertySpec, entities: Sequence[EntityV1]
+    ) -> Mapping[str, str]:
+        """By entity, what to tell the owner before these are used for the aim. Each follows its entity's name."""
 
     def handling(self, entity: EntityV1) -> Handling | None:
         """None if the entity is not its kind."""

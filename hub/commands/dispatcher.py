@@ -312,7 +312,7 @@ class Dispatcher:
         if ruling:
             device = self._tracker.devices[entity_id]
             if ruling.warning and not device.warned:
-                text = f"{self._runtime.world.layout.name(entity_id)}: {ruling.warning}."
+                text = f"{self._runtime.world.layout.called(entity_id)}: {ruling.warning}."
                 journal.announce(Milestone.WARNING, text, state.actor.goal_id)
             device.warned = bool(ruling.warning) or (device.warned and not ruling.measured)
 
@@ -328,7 +328,7 @@ class Dispatcher:
         )
         if not (in_doubt or (failed and new.phase is not old.phase)):
             return
-        name, journal = self._runtime.world.layout.name(entity_id), self._runtime.journal
+        name, journal = self._runtime.world.layout.called(entity_id), self._runtime.journal
         terms = attempt.command.terms if attempt and attempt.command else None
         if in_doubt:
             text = f"Nothing shows whether {name} carried out a command. It will not be sent again; please look."

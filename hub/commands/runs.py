@@ -171,7 +171,7 @@ class RunSupervisor:
         starting = verdict.code is Reason.UNREACHABLE and now < self._runtime.settled_at
         if verdict.code not in _ON_ITS_WAY and entity.id not in self._troubled and not starting:
             self._troubled.add(entity.id)
-            name, run = self._runtime.world.layout.name(entity.id), device.run
+            name, run = self._runtime.world.layout.called(entity.id), device.run
             text = f"The hub has to set {name} to {phrase(parameters)}, because {why}, and cannot: {verdict.text}."
             self._runtime.journal.announce(Milestone.WARNING, text, run and run.actor.goal_id, bool(run and run.urgent))
         return self._runtime.settled_at if starting else verdict.again_at
@@ -182,7 +182,7 @@ class RunSupervisor:
         if run is None or not run.ending:
             return
         if (run.announce and entity_id in self._stopped) or was_troubled:
-            name, state = self._runtime.world.layout.name(entity_id), phrase(run.on_release)
+            name, state = self._runtime.world.layout.called(entity_id), phrase(run.on_release)
             deed = f"{name} is now {state}" if confirmed else f"The hub sent {name} {state}, which nothing confirms"
             text = f"{deed}, because {run.ending}."
             self._runtime.journal.announce(Milestone.WARNING, text, run.actor.goal_id, run.urgent)

@@ -36,7 +36,7 @@ def _shown(hub: Hub, kept: ActiveGoal, entity_id: str, approval: Approval) -> Js
         "goal": kept.id,
         "device": hub.layout.name(entity_id),
         "parameters": approval.parameters,
-        "text": f"set {hub.layout.name(entity_id)} to {phrase(approval.parameters)}",
+        "text": f"set {hub.layout.called(entity_id)} to {phrase(approval.parameters)}",
         "asked_at": hub.moment(hub.clock.wall_at(approval.asked_at)),
     }
 

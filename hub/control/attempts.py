@@ -33,6 +33,6 @@ def _shown(hub: Hub, entity_id: str, state: CommandState) -> Json:
         "goal": state.actor.goal_id,
         "actor": str(state.actor),
         "state": attempt_state(state.phase),
-        "text": f"set {hub.layout.name(entity_id)} to {phrase(state.parameters)}",
+        "text": f"set {hub.layout.called(entity_id)} to {phrase(state.parameters)}",
         "at": hub.moment(hub.clock.wall_at(state.sent_at)),
     }

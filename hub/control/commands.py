@@ -105,7 +105,7 @@ async def carry_out(hub: Hub, command: Command) -> Json:
     if verdict.code not in _ON_ITS_WAY:
         raise Refusal(Cause.NOT_PERMITTED, hub.with_end(verdict.text, verdict.until))
     state, confirmed = await hub.commands.outcome(command)
-    name, what = hub.layout.name(command.entity_id), phrase(command.parameters)
+    name, what = hub.layout.called(command.entity_id), phrase(command.parameters)
     if confirmed:
         return _result(
             hub, command, "reported", f"{name} reports {what}" if state.landing is None else f"{name} is near {what}"

@@ -59,7 +59,7 @@ def sentence(hub: Hub, entry: Entry) -> str:
         case Kind.SHADOW:
             return f"{actor} would {text}, but the hub only observes."
         case Kind.OUTCOME:
-            return f"The command to {hub.layout.name(entry.entity or '')}: {result_of(entry)}."
+            return f"The command to {hub.layout.called(entry.entity or '')}: {result_of(entry)}."
         case Kind.STATUS:
             until = f", until {hub.time_of(body['until'], entry.at)}" if body["until"] else ""
             return f"{actor} is {body['status']}: {text}{until}."

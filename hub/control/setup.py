@@ -249,7 +249,7 @@ def _preview(hub: Hub, plan: _Plan) -> Json:
         **permission(hub, activation),
         "offered": [layout.name(id) for id in plan.offered],
         "drops": list(_dropped(hub, old)) if old and plan.change == "changed" else [],
-        "would": [f"set {layout.name(each.entity_id)} to {phrase(each.parameters)}" for each in commands],
+        "would": [f"set {layout.called(each.entity_id)} to {phrase(each.parameters)}" for each in commands],
         **hub.shown(status),
         "warnings": [
             *plan.warnings,
@@ -268,9 +268,8 @@ def _caveats(hub: Hub, kept: ActiveGoal) -> Iterator[str]:
         spec, owner = hub.world.spec(aim.reading), hub.layout.entities.get(aim.reading[0])
         if spec is None or (owner and owner in entities and hub.registry.setter(owner, aim.reading[1])):
             continue
-        for entity in entities:
-            if caveat := hub.registry.vocabulary.caveat(goal, aim, spec, entity):
-                yield f"{hub.layout.name(entity.id)} {caveat}"
+        for id, caveat in hub.registry.vocabulary.caveats(goal, aim, spec, entities).items():
+            yield f"{hub.layout.called(id)} {caveat}"
 
 
 def _dropped(hub: Hub, old: ActiveGoal) -> Iterator[str]:

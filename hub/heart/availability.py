@@ -90,7 +90,8 @@ class AvailabilityNotifier:
 
     def _name(self, entity_id: str) -> str:
         if entity := self._layout.entity(entity_id):
-            return self._layout.names.of(device_id(entity))
+            names, id = self._layout.names, device_id(entity)
+            return names.of(id) if names.is_plain(id) else names.label(id)
         known = (self._goals[id].activation.names for id in self.waiting[entity_id])
         return next((names[entity_id] for names in known if entity_id in names), entity_id).partition(".")[0]
 

@@ -56,7 +56,7 @@ class Situation:
 
     def name(self, entity_id: str) -> str:
         if entity_id in self.snapshot.entities:
-            return self.layout.name(entity_id)
+            return self.layout.called(entity_id)
         return self.activation.names.get(entity_id, entity_id)
 
     def reading_name(self, key: ReadingKey) -> str:

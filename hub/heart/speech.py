@@ -57,7 +57,7 @@ class Speech:
                 if state.phase in _TAKEN:
                     return None
                 if state.phase is not Phase.NOT_SENT:
-                    return f"{layout.name(entity_id)} did not take it: {state.detail or 'no answer'}"
+                    return f"{layout.called(entity_id)} did not take it: {state.detail or 'no answer'}"
             elif verdict.code is Reason.IN_DOUBT:
                 self._give_up_earlier(command)
             elif verdict.code is Reason.OBSERVING:
@@ -65,7 +65,7 @@ class Speech:
             elif verdict.code not in _PASSING:
                 return verdict.text
             await asyncio.sleep(_LOOK_EVERY)
-        return f"{layout.name(entity_id)} stayed busy"
+        return f"{layout.called(entity_id)} stayed busy"
 
     def _give_up_earlier(self, command: Command) -> None:
         """No reading will ever show whether an earlier text was said, and it must not silence the next."""

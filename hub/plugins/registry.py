@@ -233,8 +233,11 @@ class Vocabularies:
     def refine(self, entity: EntityV1) -> EntityV1:
         return next(self._ask(lambda rules: rules.refine, entity), entity)
 
-    def caveat(self, goal: GoalSpecV2, aim: Aim, spec: PropertySpec, entity: EntityV1) -> str | None:
-        return next(self._ask(lambda rules: rules.caveat, goal, aim, spec, entity), None)
+    def caveats(
+        self, goal: GoalSpecV2, aim: Aim, spec: PropertySpec, entities: Sequence[EntityV1]
+    ) -> Mapping[str, str]:
+        answers = self._ask(lambda rules: rules.caveats, goal, aim, spec, entities)
+        return {id: text for each in answers for id, text in each.items()}
 
     def handling(self, entity: EntityV1) -> Handling:
         return next(self._ask(lambda rules: rules.handling, entity), _PLAIN_HANDLING)

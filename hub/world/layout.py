@@ -188,6 +188,11 @@ class Layout:
         device = self.names.label(device_id(entity))
         return f"{device} {self.part_label(entity)}" if "." in self.name(id) else device
 
+    def called(self, id: str) -> str:
+        """For a sentence: the name, or the label where the name hardly spells it, as with "2nd floor WC"."""
+        entity = self.entities.get(id)
+        return self.name(id) if self.names.is_plain(device_id(entity) if entity else id) else self.label(id)
+
     def part_label(self, entity: EntityV1) -> str:
         return as_label(entity.label or entity.name) or titled(self.full_name(entity).partition(".")[2])
 

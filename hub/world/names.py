@@ -1,5 +1,6 @@
 """The one namespace of areas and devices. A name, once given, moves only at the owner's word."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
@@ -15,6 +16,7 @@ RESERVED = ("time", "sun", "weather", HOUSE, "area")
 MAX_FORMER_NAMES = 8
 MAX_LASTING_NAMES = 20_000
 _MANY_NAMESAKES = 100
+_PLAIN = re.compile(r"[A-Za-z][A-Za-z0-9 _-]*")
 _NO_SETTINGS = DeviceSettings.model_construct()
 
 
@@ -52,6 +54,11 @@ class Names:
         """What a person reads. It can be typed wherever the name can."""
         naming = self._namings.get(id)
         return (naming.label or titled(naming.name)) if naming else titled(HOUSE) if id == WHOLE_HOUSE else id
+
+    def is_plain(self, id: str) -> bool:
+        """Whether its name differs from what was typed only in letter case and in what parts the words."""
+        naming = self._namings.get(id)
+        return not (naming and naming.label) or _PLAIN.fullmatch(naming.label) is not None
 
     def find(self, name: str) -> str | None:
         return self._ids.get(name)

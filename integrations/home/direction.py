@@ -1,5 +1,6 @@
 """Which way running a device moves a reading: as its owner says, as a bound implies, or not known."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -53,7 +54,17 @@ def sheds(entity: EntityV1) -> bool:
     return entity.attributes.get("does") not in ("lower", "garage") and kind_of(entity) != "siren"
 
 
-def direction_of(goal: GoalSpecV2, aim: Aim, spec: PropertySpec, entity: EntityV1) -> Direction:
+def directions_of(goal: GoalSpecV2, aim: Aim, spec: PropertySpec, entities: Sequence[EntityV1]) -> dict[str, Direction]:
+    """By entity. The power switch of a thermostat works only the ways that the thermostat does."""
+    directions = {entity.id: _direction_of(goal, aim, spec, entity) for entity in entities}
+    climates = {each.device: each.id for each in entities if each.device and "home.climate" in each.families}
+    for entity in entities:
+        if directions[entity.id].implied and entity.device in climates:
+            directions[entity.id] = Direction(directions[climates[entity.device]].ways)
+    return directions
+
+
+def _direction_of(goal: GoalSpecV2, aim: Aim, spec: PropertySpec, entity: EntityV1) -> Direction:
     family, does = running.family_of(entity), entity.attributes.get("does")
     bounds = ((UP, aim.low), (DOWN, aim.high))
     bounded = tuple(way for way, bound in bounds if bound is not None or aim.value is not None)
@@ -80,8 +91,14 @@ def direction_of(goal: GoalSpecV2, aim: Aim, spec: PropertySpec, entity: EntityV
     return Direction(question=f"set does = {choices} in its [devices] table")
 
 
-def caveat_of(goal: GoalSpecV2, aim: Aim, spec: PropertySpec, entity: EntityV1) -> str | None:
-    direction = direction_of(goal, aim, spec, entity)
+def caveats_of(goal: GoalSpecV2, aim: Aim, spec: PropertySpec, entities: Sequence[EntityV1]) -> dict[str, str]:
+    directions = directions_of(goal, aim, spec, entities)
+    return {each.id: text for each in entities if (text := _caveat(directions[each.id], aim, spec, each))}
+
+
+def _caveat(direction: Direction, aim: Aim, spec: PropertySpec, entity: EntityV1) -> str | None:
+    if "home.climate" in entity.families and spec.unit == "°C" and not direction.ways:
+        return f"has no mode in which it {'cools' if aim.low is None else 'heats'}"
     if direction.question and spec.unit != "lx":  # the lighting specialist measures what a switch gives
         return f"will not be moved, as nothing says whether it raises or lowers the reading; {direction.question}"
     if direction.implied:

@@ -22,7 +22,7 @@ from engine_sdk import (
     WorldSnapshotV2,
 )
 from integrations.home import running, thermostats
-from integrations.home.direction import Direction, Trial, direction_of
+from integrations.home.direction import Direction, Trial, directions_of
 from integrations.home.safety import FROST_CELSIUS
 from integrations.home.thermostats import DOWN, UP
 
@@ -88,7 +88,7 @@ class Regulator:
             return None
         band, memory = Band.of(request.aim, spec), Memory(**request.memory)
         entities = running.runnable(snapshot, request.entity_ids)
-        directions = {entity.id: direction_of(goal, request.aim, spec, entity) for entity in entities}
+        directions = directions_of(goal, request.aim, spec, entities)
         devices = [(each, directions[each.id].ways) for each in entities if directions[each.id].ways]
         unsaid = [each for each in entities if directions[each.id].question]
         if unsaid and not request.ending:

@@ -1,11 +1,11 @@
 """How a home's devices must be handled, and which aims protect the house."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from engine_sdk import Aim, EntityV1, GoalSpecV2, Handling, PropertySpec, ReadingKey, Safeguard
 from engine_sdk.roles import kind_of
-from integrations.home.direction import caveat_of, is_power_limit
+from integrations.home.direction import caveats_of, is_power_limit
 from integrations.home.openings import DOOR, contact_of
 from integrations.home.thermostats import rest_without_off
 
@@ -82,8 +82,10 @@ class HomeSafety:
             return replace(entity, entity_type=entity_type, high_risk=_OPENS)
         return replace(entity, entity_type=entity_type, rest=None if "on" in entity.properties else {"open": False})
 
-    def caveat(self, goal: GoalSpecV2, aim: Aim, spec: PropertySpec, entity: EntityV1) -> str | None:
-        return caveat_of(goal, aim, spec, entity)
+    def caveats(
+        self, goal: GoalSpecV2, aim: Aim, spec: PropertySpec, entities: Sequence[EntityV1]
+    ) -> Mapping[str, str]:
+        return caveats_of(goal, aim, spec, entities)
 
     def handling(self, entity: EntityV1) -> Handling | None:
         if kind := stands_for(entity):

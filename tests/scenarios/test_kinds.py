@@ -248,3 +248,15 @@ async def test_a_goal_with_nothing_to_command_is_refused_but_an_offline_part_cou
         await home.activate('[full]\nmaintain = "tank.value >= 50"')
     for keys in '"tank.value >= 50"\nusing = []', '"tank.value >= 50"\nalert = "Low"', '"pump.on"':
         assert (await home.activate(f"[full]\nmaintain = {keys}"))["activated"]
+
+
+async def test_a_room_that_is_renamed_in_the_hub_and_then_by_its_integration_keeps_its_goal(home):
+    await started(home)
+    home.part("lamp", "light", state="OFF")
+    await sleep(1)
+    await home.activate('[lit]\nwhen = "house.away"\nmaintain = "den.lights.on"')
+    await home.ask("areas.rename", area="den", name="Study")
+    home.part("lamp", "light", area="Study")
+    await home.ask("flags.set", flag="away", value=True)
+    await sleep(5)
+    assert home.heard == [("lamp", "ON")]

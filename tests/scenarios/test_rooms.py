@@ -139,3 +139,20 @@ async def test_a_lamp_that_joins_is_offered_and_moved_only_once_accepted(home, d
     await sleep(5)
     assert lit(home) == ["hall_lamp", "lamp", "spot"] and await offered(home) == {}
     assert (await home.ask("goals.show", name=id))["expires"] == expires
+
+
+async def test_reasons_and_messages_call_a_device_what_its_owner_does(home, den):
+    await home.start(MOTION)
+    await home.ask("devices.assign", devices=["spot"], name="2nd floor Küche")
+    home.house.devices["spot"].drop_out()
+    den.enter()
+    await sleep(30 * MINUTE)
+    assert "2nd floor Küche" in await home.reason("lit") and "2nd floor Küche" in home.messages[0].text
+
+
+async def test_a_wrong_name_is_compared_with_only_a_few_of_many(home):
+    for number in range(300):
+        Lamp(home.house.room(f"room_{number}"), f"ceiling_lamp_{number}")
+    await home.start()
+    near = home.hub.layout.names_near("celing_lamp_177")
+    assert "ceiling_lamp_177" in near and len(near) < 50

@@ -173,3 +173,15 @@ async def test_a_setpoint_that_a_goal_names_is_brought_to_the_step(home, asked, 
     await home.activate(f'[set]\nmaintain = "valve0.setpoint == {asked}"')
     await sleep(HOUR)
     assert len(valve.heard) == 1 and valve.heats_to == sent and await home.status("set") == "monitoring"
+
+
+@pytest.mark.parametrize(("bound", "heard"), [(">= 21", []), ("<= 17", ["ON"])])
+async def test_the_power_switch_of_a_cooler_is_never_taken_to_heat(home, bound, heard):
+    Valve(home, 0, shape(["cool", "dry"], step=1, low=16))
+    home.part("valve0", "switch", state="OFF", area="room0")
+    power = []
+    home.on_command(lambda topic, text: topic == "valve0/switch/set" and power.append(text))
+    await sleep(1)
+    [preview] = (await home.activate(f'[g]\nmaintain = "room0.temperature {bound}"\nusing = ["valve0"]'))["goals"]
+    await sleep(5)
+    assert power[:1] == heard and len(preview["warnings"]) == (not heard)

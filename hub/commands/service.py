@@ -207,12 +207,12 @@ class CommandService:
         runtime, terms, entity_id = self._runtime, command.terms, command.entity_id
         entity = runtime.world.layout.entities.get(entity_id)
         if entity is None:
-            return unreachable(runtime.world.layout.name(entity_id))
+            return unreachable(runtime.world.layout.called(entity_id))
         if terms and not terms.on_release and terms.pressed_at is None and self._is_plainly_so(command):
             return _ALREADY_SO  # the usual case, which needs none of the rest
         capability = self._capability(entity, command)
         if capability is None:
-            name = runtime.world.layout.name(entity_id)
+            name = runtime.world.layout.called(entity_id)
             return Verdict(Reason.DENIED, f"{name} does not take {phrase(command.parameters)}")
         scope, snapshot = command.cause.evidence or self._evidence(entity_id)
         acting = mode is not AutonomyModeV1.OBSERVE
@@ -222,7 +222,7 @@ class CommandService:
             arrived = has_arrived(*legs, handling, device, snapshot)
             command = legs[arrived]
             if is_so(snapshot, entity_id, command.parameters):
-                name = runtime.world.layout.name(entity_id)
+                name = runtime.world.layout.called(entity_id)
                 if arrived:
                     return Verdict(Reason.NEAR_ENOUGH, f"{name} is as near as it gets")
                 return Verdict(Reason.TRAVELLING, f"{name} is coming to rest", again_at=snapshot.now + LOOK_AGAIN)
@@ -287,7 +287,7 @@ class CommandService:
         return Case(
             command=command,
             id=f"{runtime.generation}-{next(self._numbers)}",
-            name=runtime.world.layout.name(entity.id),
+            name=runtime.world.layout.called(entity.id),
             entity=entity,
             capability=capability,
             handling=handling,
@@ -313,7 +313,7 @@ class CommandService:
         for key in self._runtime.registry.vocabulary.interlocks(entity, neighbours):
             self._interlocked.setdefault(key, set()).add(entity.id)
             if world.read(key, now).evidence() is True:
-                return layout.name(key[0])
+                return layout.called(key[0])
         return None
 
     def _account_for(self, case: Case, attempt: Attempt) -> None:
@@ -378,7 +378,7 @@ class CommandService:
         if entity_id in self._followed:
             runtime.store.commit()
         if self.goals.movers(entity_id):
-            name, state_text = runtime.world.layout.name(entity_id), phrase(values)
+            name, state_text = runtime.world.layout.called(entity_id), phrase(values)
             text = f"a person set {name} to {state_text}"
             if mover is Mover.POWER_UP:
                 text = f"after a power-up or reset, {name} is {state_text}"

@@ -280,7 +280,7 @@ class Heart:
         self._add(fresh)
         self._store.put(GOAL, goal.id, fresh.activation)
         self._amend(fresh, record)
-        parts = listing([layout.name(id) for id in dropped], 10)
+        parts = listing([layout.called(id) for id in dropped], 10)
         text = f"{goal.id} no longer moves {parts}: {why}."
         self._runtime.journal.announce(Milestone.WARNING, text, goal.id)
 

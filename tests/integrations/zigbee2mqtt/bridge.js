@@ -49,19 +49,21 @@ class Radio extends EventEmitter {
     return { attrId: ID, status: 0, dataType: type, attrData: value };
   }
 
-  receive(address, cluster, command, payload, number) {
-    const { FrameType, Direction } = Zcl;
-    const frame = Zcl.Frame.create(FrameType.GLOBAL, Direction.SERVER_TO_CLIENT, true, undefined, number, command, cluster, payload, {});
+  receive(address, cluster, command, payload, number, type = Zcl.FrameType.GLOBAL) {
+    const direction = type === Zcl.FrameType.GLOBAL ? Zcl.Direction.SERVER_TO_CLIENT : Zcl.Direction.CLIENT_TO_SERVER;
+    const frame = Zcl.Frame.create(type, direction, true, undefined, number, command, cluster, payload, {});
     const received = { clusterID: frame.cluster.ID, address, header: frame.header, data: frame.toBuffer() };
     Object.assign(received, { endpoint: 1, destinationEndpoint: 1, linkquality: 120, groupID: 0, wasBroadcast: false });
     this.emit("zclPayload", received);
     return received;
   }
 
-  hear({ id, address, cluster, values }) {
+  hear({ id, address, cluster, command, values }) {
     if (id) {
       this.waiting.get(id)(values);
       this.waiting.delete(id);
+    } else if (command) {
+      this.receive(address, cluster, command, values, ++this.count % 256, Zcl.FrameType.SPECIFIC);
     } else {
       const records = Object.entries(values).map(([name, value]) => this.record(cluster, name, value));
       this.receive(address, cluster, "report", records, ++this.count % 256);

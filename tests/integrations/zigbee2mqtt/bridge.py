@@ -42,6 +42,14 @@ class MotionSensor(Device):
         super().__init__(name, {}, occupancy=0)
 
 
+class Remote(Device):
+    identity = "IKEA of Sweden", "TRADFRI on/off switch"
+    clusters = (0, 1, 3)
+
+    def __init__(self, name):
+        super().__init__(name, {})
+
+
 class Thermometer(Device):
     identity = "eWeLink", "SNZB-02P"
     clusters = (0, 1, 1026, 1029)
@@ -162,6 +170,10 @@ class Bridge:
         device.attributes |= values
         address = next(address for address, known in self._devices.items() if known is device)
         self._send({"address": address, "cluster": cluster, "values": values})
+
+    def command_from(self, device, cluster, command, **values):
+        address = next(address for address, known in self._devices.items() if known is device)
+        self._send({"address": address, "cluster": cluster, "command": command, "values": values})
 
     def _answer_frames(self):
         for line in self._process.stdout:

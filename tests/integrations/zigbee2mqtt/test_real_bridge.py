@@ -7,7 +7,7 @@ import time
 import pytest
 
 from integrations.mqtt.zigbee2mqtt import START_REPLAY_SECONDS
-from tests.integrations.zigbee2mqtt.bridge import Bridge, Lamp, MotionSensor, Plug, RadiatorValve, Thermometer
+from tests.integrations.zigbee2mqtt.bridge import Bridge, Lamp, MotionSensor, Plug, RadiatorValve, Remote, Thermometer
 from tests.support.daemon import Daemon, eventually
 from tests.support.mosquitto import Mosquitto, free_port
 
@@ -133,3 +133,20 @@ def test_lamps_that_fade_or_are_not_echoed_are_commanded_once_and_read_right(tmp
             for lamp in lamps:
                 assert (len(lamp.commands), lamp.on, reading(hub, f"{lamp.name}.on")) == (turn, wanted, wanted)
                 assert not wanted or (lamp.level, round(reading(hub, f"{lamp.name}.brightness"))) == (203, 80)
+
+
+def test_a_remote_that_was_never_pressed_switches_and_dims_with_two_lines(tmp_path):
+    lamp, remote = Lamp("lamp"), Remote("remote")
+    with house(tmp_path, [lamp, remote]) as (hub, bridge, _):
+        hub.activate('[sofa]\nremote = "remote"\ncontrols = "lamp"\n')
+        bridge.command_from(remote, "genOnOff", "on")
+        eventually(lambda: lamp.on, 10)
+        shows(hub, "lamp.brightness", 50)
+        bridge.command_from(remote, "genLevelCtrl", "move", movemode=1, rate=83, optionsMask=0, optionsOverride=0)
+        eventually(lambda: lamp.level < 110, 10)
+        bridge.command_from(remote, "genLevelCtrl", "stop", optionsMask=0, optionsOverride=0)
+        time.sleep(4)  # long enough for a hold that went on to reach the bottom
+        assert lamp.on and 20 < lamp.level < 110
+        bridge.command_from(remote, "genOnOff", "off")
+        eventually(lambda: not lamp.on, 10)
+        assert [name for name, _ in lamp.commands if name in ("on", "off")] == ["on", "off"]

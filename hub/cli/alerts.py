@@ -24,7 +24,7 @@ def list_alerts(acknowledged: bool) -> None:
 
 
 def _state(alert: Json) -> str:
-    words = ["urgent"] * alert["urgent"] + ["holds" if alert["holds"] else "over"]
+    words = ["urgent"] * alert["urgent"] + ["holds" if alert["holds"] else "over" if alert["over"] else "not watched"]
     return ", ".join([*words, "acknowledged"] if alert["acknowledged_by"] else words)
 
 

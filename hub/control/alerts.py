@@ -1,5 +1,6 @@
 """Standing alerts: listing and acknowledging them, and a test message."""
 
+import difflib
 from collections.abc import Iterator, Sequence
 
 from engine_sdk import GoalSpecV2, Milestone
@@ -59,6 +60,7 @@ def _shown(hub: Hub, goal_id: str, alert: Alert) -> Json:
         "first_at": hub.moment(alert.first_at),
         "last_at": hub.moment(alert.last_at),
         "holds": alert.holds,
+        "over": alert.over,
         "acknowledged_by": alert.acknowledged_by,
     }
 
@@ -72,7 +74,7 @@ def alert_warnings(hub: Hub, draft: Draft, goal: GoalSpecV2) -> Iterator[str]:
     if goal.repeat and is_momentary(goal.when, hub.layout) and not (goal.linger or goal.latch or goal.effect):
         yield "its guard is true only for an instant, so nothing is repeated; add linger or latch"
     for name in (name for name in goal.people if name not in _with_a_topic(hub)):
-        nearest = suggestion(name, [*_with_a_topic(hub), *_speakers(hub)])
+        nearest = suggestion(name, difflib.get_close_matches(name, [*_with_a_topic(hub), *_speakers(hub)]))
         yield f"{name} is no speaker and has no topic under [ntfy.people], so it goes to the house's topic{nearest}"
 
 

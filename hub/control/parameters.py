@@ -7,6 +7,7 @@ from typing import Any
 from engine_sdk import Alias, EntityV1
 from hub.errors import Cause, Refusal
 from hub.goals.literals import parse_colour
+from hub.goals.recipients import SAY
 from hub.plugins.registry import Capability
 from hub.words import fold, listing
 
@@ -28,7 +29,7 @@ def parameters_for(
             parameters[name] = value == _truth(verb, "true" if typed is None else typed)
         elif word in schemas and typed is not None:
             parameters[word] = _value(word, typed, schemas[word], entity)
-        elif len(schemas) == len(words) == 1 and not switches and word not in schemas:
+        elif len(schemas) == len(words) == 1 and not switches and word not in schemas and SAY not in schemas:
             [(name, schema)] = schemas.items()
             parameters[name] = _value(name, words[0], schema, entity)
         else:

@@ -61,7 +61,7 @@ def _is_uneventful(decision: Decision, situation: Situation) -> bool:
 def alert_news(before: GoalRecord, decision: Decision, situation: Situation) -> AlertNews:
     """For a goal that has an `alert`, and before `notices`. It updates what was told in the decision."""
     if situation.activation.paused or decision.status.code is Reason.EXPIRED:
-        return AlertNews(holds=False)
+        return AlertNews(holds=False, watching=False)
     told, guard = set(decision.record.told), decision.record.guard
     fired, truth, corrects = _firing(told, before, decision, situation)
     decision.record.told = tuple(sorted(told))
@@ -69,7 +69,7 @@ def alert_news(before: GoalRecord, decision: Decision, situation: Situation) -> 
     settling = decision.status.code is Reason.STARTING
     if truth is None and holds and not settling:
         truth = _present_truth(decision, situation)
-    return AlertNews(holds, fired, truth, corrects, settling)
+    return AlertNews(holds, fired, truth, corrects, settling, watching=not guard.stopped)
 
 
 def _present_truth(decision: Decision, situation: Situation) -> str:

@@ -26,6 +26,8 @@ class Alert:
     """What the hub adds to the text, if the goal is not getting what it wants."""
     holds: bool = True
     """Its guard is still true, or its watched condition still fails."""
+    over: bool = False
+    """The hub has seen that end. Of a goal that is paused or retired, it neither holds nor is over."""
     acknowledged_by: str | None = None
     unsent: int = 0
     """The firings that no message has told of yet."""
@@ -55,6 +57,8 @@ class AlertNews(NamedTuple):
     """An earlier message may have claimed an effect, and `truth` takes that back."""
     settling: bool = False
     """The hub has just started, and waits for readings."""
+    watching: bool = True
+    """False while the goal is paused or has ended, so that `holds` says nothing of the house."""
 
 
 class Message(NamedTuple):
@@ -79,14 +83,15 @@ def follow(alert: Alert | None, news: AlertNews, goal: GoalSpecV2, at: Moment) -
         alert = _fired(alert, goal, at)
     if alert is None:
         return None, Message(news.truth) if news.corrects and news.truth else None
-    alert = replace(alert, holds=news.holds, truth=alert.truth if news.truth is None else news.truth)
+    over = not news.holds and (news.watching or alert.over)
+    alert = replace(alert, holds=news.holds, over=over, truth=alert.truth if news.truth is None else news.truth)
     if news.corrects and not alert.unsent:
         return alert, Message(alert.truth)
     if news.settling and not news.fired:
         return alert, None
     if alert.unsent and at.now >= alert.quiet_until:
         at_once = news.fired and alert.unsent == 1
-        text = alert.whole_text if at_once else catching_up(alert, at.time_of, over=not (alert.holds or at.momentary))
+        text = alert.whole_text if at_once else catching_up(alert, at.time_of, over=over and not at.momentary)
         sent = replace(alert, unsent=0, quiet_until=at.now + QUIET_FOR, repeats_from=at.now)
         return sent, Message(text, current=at_once or alert.holds)
     if at.now >= _repeat_at(alert, goal):

@@ -86,6 +86,17 @@ async def test_an_urgent_one_stands_with_no_phone_through_all_until_someone_ackn
     assert (await home.journal("owner"))[-1]["actor"] == "person:parent"
 
 
+async def test_a_paused_goal_does_not_say_that_its_alert_is_over(home, door):
+    await home.start(URGENT)
+    await open_and_close(door)
+    door.open = True
+    await sleep(1)
+    await home.ask("goals.pause", name="ajar")
+    await sleep(2 * MINUTE)
+    [alert] = (await home.ask("alerts.list"))["alerts"]
+    assert not alert["over"] and len(texts(home)) == 2 and "over" not in texts(home)[1]
+
+
 async def test_acknowledging_takes_all_the_names_or_none(home, door):
     await home.start(URGENT + URGENT.replace("ajar", "other"))
     await open_and_close(door)

@@ -4,6 +4,7 @@ from asyncio import sleep
 
 import pytest
 
+from hub.errors import Refusal
 from integrations.simulator import Button, Lamp, MediaPlayer
 from tests.support.home import HOUR, MINUTE, sent
 
@@ -112,6 +113,16 @@ async def test_people_and_urgent_alerts_get_the_phone_as_well(home, key, speaker
     await sleep(MINUTE)
     assert list(speaker.spoken) == ["Ding dong"]
     assert [(each.text, each.to) for each in home.messages] == [("Ding dong", people)]
+
+
+async def test_a_person_sets_it_or_has_it_speak_and_a_slip_is_not_read_aloud(home, speaker):
+    await home.start()
+    for words in ["playing", "volume=20"], ["mute"], ["say=Dinner is ready"]:
+        await home.ask("devices.set", name="speaker", words=words)
+    with pytest.raises(Refusal):
+        await home.ask("devices.set", name="speaker", words=["volum"])
+    assert (speaker.playing, speaker.volume, speaker.muted) == (True, 20, True)
+    assert list(speaker.spoken) == ["Dinner is ready"]
 
 
 async def test_speaking_is_no_permission_to_move_and_a_misspelt_speaker_is_named(home, key, speaker):

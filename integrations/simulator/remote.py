@@ -2,11 +2,8 @@
 
 import asyncio
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import ClassVar, NamedTuple
 
-from engine_sdk.properties import ACTION, PRESSED
-from integrations.simulator.device import Part
 from integrations.simulator.sensors import Button
 
 CLICK_SECONDS = 0.15
@@ -66,9 +63,6 @@ class Remote(Button):
     def _press_if_named(self, action: str) -> None:
         if action:
             self.press(action)
-
-    def _main_part(self) -> Part:
-        return Part("", "button", {"pressed": PRESSED, "action": replace(ACTION, options=self.ACTIONS)})
 
 
 class Dimmer(Remote):

@@ -5,7 +5,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import ClassVar, Literal
 
 from engine_sdk import Value
@@ -212,4 +212,4 @@ class Button(Device):
                 face.happened(self, {"pressed": True, "action": action})
 
     def _main_part(self) -> Part:
-        return Part("", "button", {"pressed": PRESSED, "action": ACTION})
+        return Part("", "button", {"pressed": PRESSED, "action": replace(ACTION, options=self.ACTIONS)})

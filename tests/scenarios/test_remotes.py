@@ -83,14 +83,15 @@ async def test_a_hold_ends_at_a_restart_and_when_someone_else_moves_the_lamp(hom
     assert not lamp.on
 
 
-async def test_one_key_dims_down_and_up_in_turn(home, den):
-    key, lamp = Button(den, "key"), Lamp(den, "lamp", on=True, brightness=80)
+@pytest.mark.parametrize(("actions", "expected"), [(("hold", "release"), [65, 80, 65]), (("hold",), [55, 30, 5])])
+async def test_one_key_dims_down_and_up_in_turn_or_by_steps_if_it_has_no_release(home, den, actions, expected):
+    key, lamp = type("Key", (Button,), {"ACTIONS": actions})(den, "key"), Lamp(den, "lamp", on=True, brightness=80)
     await home.start(remote())
     levels = []
     for _ in range(3):
-        await press(key, "hold", "release", apart=0.9)
+        await press(key, *actions, apart=0.9)
         levels.append(lamp.brightness)
-    assert levels == [65, 80, 65]
+    assert levels == expected
 
 
 async def test_a_toggle_goes_by_the_real_state_and_a_group_toggles_as_one(home, den):
@@ -206,12 +207,17 @@ async def test_a_key_picks_by_the_time_even_if_the_other_choice_holds(home, den)
     assert lamp.brightness == 100
 
 
-async def test_a_lamp_that_leaves_the_room_leaves_its_remote(home, den):
+async def test_a_lamp_that_leaves_the_room_leaves_its_remote_and_a_new_one_can_be_accepted(home, den):
     key, stays, leaves = Button(den, "key"), Lamp(den, "stays"), Lamp(den, "leaves")
-    await home.start(remote("den.lights"))
+    await home.start(remote("den.lights", 'keys = { double = "stays.off", hold = "up" }'))
     await home.ask("devices.assign", devices=["leaves"], area="attic")
     await press(key, "single")
     assert stays.on and not leaves.on
+    new = Lamp(den, "new")
+    await sleep(1)
+    await home.ask("goals.accept", name="sofa")
+    await press(key, "on")
+    assert new.on
 
 
 async def test_keys_replace_what_an_action_does_and_a_held_key_acts_once(home, den):

@@ -11,7 +11,8 @@ MEANINGS = {
     "remote_button_short_press multi_press_1 button1_single",
     "click up": "up up_press brightness_up_click single_plus volume_up dim_up_short_press button_press_plus_down",
     "click down": "down down_press single_dim dim_down_remote_button_short_press",
-    "turn up": "brightness_step_up rotate_right clockwise_rotation dial_rotate_right_fast step_with_on_off",
+    "turn up": "brightness_step_up rotate_right clockwise_rotation dial_rotate_right_fast step_with_on_off "
+    "right_device_rotated",
     "turn down": "brightness_step_down_2 rotate_left anti_clockwise_rotation step",
     "turn warmer": "color_temperature_step_up",
     "hold up": "brightness_move_up up_hold up_held on_hold hold_plus move_with_on_off dim_up_long_press",
@@ -19,7 +20,7 @@ MEANINGS = {
     "hold dim": "hold long 1_hold hold_left long_push 1_long_press single_long remote_button_long_press l",
     "hold nothing": "toggle_hold arrow_left_hold brightness_move_to_level hue_move color_temperature_move",
     "release nothing": "release brightness_stop up_hold_release 1_long_release release_left clear stop_with_on_off "
-    "stop_rotating color_temperature_move_stop",
+    "stop_rotating color_temperature_move_stop stop_move_step",
     "release stop": "stop stop_2",
     "click_end toggle": "1_short_release left_press_release",
     "multiple nothing": "double on_double 2_triple double_push quad multi_press_2 5_click_l1 press_twice",

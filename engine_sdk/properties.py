@@ -40,6 +40,8 @@ COLOR = TEXT
 """`#rrggbb`, in lower case, at full brightness."""
 TRANSITION = (0.0, 6000.0)
 """The `limits` of the parameter `transition`, in seconds, for a light that can fade. Others are never sent it."""
+SIREN_SECONDS = 900
+"""What to tell a siren that takes a duration. Left to itself, a Zigbee siren stops within ten seconds."""
 SETPOINT = PropertySpec(ValueKind.NUMBER, "°C", -273.15, tolerance=0.26)
 MOTOR = PropertySpec(ValueKind.TEXT, options=(IDLE, "opening", "closing", "locking", "unlocking", "moving", JAMMED))
 """The property `activity`, for a device that says what its motor is doing."""

@@ -129,7 +129,8 @@ def infer_roles(parts: Sequence[EntityV1]) -> list[Role]:
     device = _Device(parts)
     commanded = [device.role_of_control(part) if _is_open_control(part) else part.role for part in parts]
     acts = any(
-        role is Role.MAIN and part.families and is_load(part) for part, role in zip(parts, commanded, strict=True)
+        role is Role.MAIN and part.families and (is_load(part) or kind_of(part) == "siren")
+        for part, role in zip(parts, commanded, strict=True)
     )
     return [
         device.role_of_reading(part, acts) if role is Role.AUTO else role

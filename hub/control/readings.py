@@ -8,12 +8,24 @@ from hub.words import duration, presentable, spell
 from hub.world.layout import device_id
 
 _DETAILS = ("preset", "fan_mode", "action", "setpoint_low", "setpoint_high")
+_USUAL = frozenset({"power", "temperature", "humidity", "moisture", "illuminance", "carbon_dioxide"})
 
 
 def row_parts(hub: Hub, device: str) -> list[EntityV1]:
-    """The main parts, those that can be commanded first. A device that has none is shown by its diagnostics."""
-    main = sorted(hub.layout.main_parts(device), key=lambda part: not part.families)
+    """The main parts, the most telling first. A device that has none is shown by its diagnostics."""
+    main = sorted(hub.layout.main_parts(device), key=_place_in_row)
     return main or [part for part in hub.layout.parts(device) if part.role is Role.DIAGNOSTIC]
+
+
+def _place_in_row(part: EntityV1) -> int:
+    """What it works, what it detects, what it measures, and last whatever has no known meaning."""
+    if part.properties.keys() <= {"value", "pressed"} and (part.families or "value" in part.properties):
+        return 6 if part.families else 5
+    if part.families:
+        return 1 if part.entity_type == "switch" else 0
+    if part.entity_type != "sensor":
+        return 2
+    return 4 if _USUAL.isdisjoint(part.properties) else 3
 
 
 def row_keys(hub: Hub, parts: Sequence[EntityV1]) -> list[ReadingKey]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from engine_sdk import colour
+from engine_sdk.properties import SIREN_SECONDS
 from engine_sdk.units import Unit
 
 Parameters = Mapping[str, Any]
@@ -11,7 +12,9 @@ Calls = Iterator[tuple[str, dict[str, Any]]]
 
 
 def calls_for(entity_type: str, parameters: Parameters, unit: Unit) -> Calls:
-    if entity_type in ("switch", "light", "fan", "siren"):
+    if entity_type == "siren" and parameters["on"]:
+        yield "turn_on", {"duration": SIREN_SECONDS}  # Home Assistant leaves that out for a siren that takes none
+    elif entity_type in ("switch", "light", "fan", "siren"):
         yield from _switched(parameters)
     elif entity_type == "humidifier":
         yield from _humidified(parameters)

@@ -60,6 +60,7 @@ _ATTRIBUTES: Mapping[tuple[str, str], Mapping[str, str]] = {
     ("humidifier", "switch"): {DEVICE_CLASS: "humidifier", "does": "humidify"},
     ("dehumidifier", "switch"): {DEVICE_CLASS: "humidifier", "does": "dry"},
     ("waterheater", "climate"): {DEVICE_CLASS: "water_heater"},
+    ("waterheater", "switch"): {DEVICE_CLASS: "water_heater", "does": "heat"},
 }
 
 
@@ -144,13 +145,12 @@ class _Group:
             yield self._control("button")
         if self._reads("value", LEVEL, "target_humidity", _percent):
             yield self._control("number")
-        if self._reads("value", quantity("power"), "target_power"):
+        if self._reads("value", replace(quantity("power"), step=self._step("target_power") or None), "target_power"):
             yield self._control("number", {"value": self._range("target_power", -25_000, 25_000)})
         yield from (self._sensor(name, id) for name, id in self._left.items())
 
     def _climate(self) -> Part | None:
-        step = self._all.get(self._left.get("target_temperature", ""), {}).get("step")
-        if not self._reads("setpoint", setpoint(step if isinstance(step, int | float) else 0), "target_temperature"):
+        if not self._reads("setpoint", setpoint(self._step("target_temperature")), "target_temperature"):
             return None
         if self._can_set("thermostat_mode"):
             offered = self._all[self._left["thermostat_mode"]].get("values") or ()
@@ -297,6 +297,10 @@ class _Group:
         if found := self._can_set(name):
             self._add(Source(property, (self._claim(name),), convert), spec)
         return found
+
+    def _step(self, name: str) -> float:
+        step = self._all.get(self._left.get(name, ""), {}).get("step")
+        return step if isinstance(step, int | float) and step > 0 else 0
 
     def _range(self, name: str, least: float, most: float) -> tuple[float, float]:
         low, high = (self._all[self._writes[name]].get(key) for key in ("min", "max"))

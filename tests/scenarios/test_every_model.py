@@ -5,6 +5,7 @@ What is expected is worked out from the configs alone, with none of the hub's ru
 
 import json
 import re
+from asyncio import sleep
 from collections import defaultdict
 
 import pytest
@@ -41,6 +42,10 @@ def main_controls(configs):
         relay = re.fullmatch(r"switch(_(state|switch\d|l\d|left|right))?", key) and not has_off
         if kind in APPLIANCES or relay or len(controls) == 1:
             yield topic
+
+
+def can_heat(thermostat):
+    return not {"heat", "heat_cool", "auto"}.isdisjoint(thermostat.get("modes", ["heat"]))
 
 
 @pytest.fixture
@@ -90,7 +95,9 @@ async def test_each_model_has_the_right_main_parts_row_and_recipes(house):
         shown = [each["name"] for each in row["readings"]]
         assert "activity" not in shown, model
         if main and main[0].entity_type not in ("button", "number", "select"):
-            assert shown[0] in main[0].properties, model
+            assert any(shown[0] in part.properties for part in main), model
+        if any(part.entity_type == "climate" for part in main):
+            assert row["type"] == "climate" and "setpoint" in shown, model
         if row["switch"]:
             assert [row["switch"]["target"]] == [layout.name(part.id) for part in main], model
 
@@ -101,9 +108,36 @@ async def test_each_model_has_the_right_main_parts_row_and_recipes(house):
             previews = (await house.ask("setup", files={"goal.toml": text}))["goals"]
             sent = {each.split()[1] for preview in previews for each in preview["would"]} - {"spare"}
             assert sent <= {layout.name(part.id) for part in layout.main_parts(layout.names.find(device))}, text
-            assert sent or recipe["id"] == "power_limit", text  # only what is known to run is shed
+            # Only what is known to run is shed, and a remote's goal waits for a press.
+            assert sent or recipe["id"] in ("power_limit", "toggle_button"), text
             tried.add(recipe["id"])
     assert tried >= {"motion_light", "steady_lux", "heating", "bathroom_fan", "watering", "away", "evening_light"}
+
+
+async def test_heating_and_groups_reach_only_the_topics_of_main_parts(house):
+    [heating] = [each for each in (await house.ask("recipes.list"))["recipes"] if each["id"] == "heating"]
+    texts = [
+        (await house.ask("recipes.fill", recipe="heating", values=it))["text"] for _, it in fillings(house, heating)
+    ]
+    for area in (await house.ask("world.observe"))["areas"]:
+        for group in area["groups"].keys() & {"lights", "switches", "fans", "sirens"}:
+            texts.append(f'[{area["name"]}_{group}]\nmaintain = "{area["name"]}.{group}.on"')
+    await house.activate("\n".join(texts))
+    await sleep(0.4)
+    sent = dict(house.broker.take_sent())
+    for model, configs in house.models.items():
+        main = set(main_controls(configs))
+        topics = {name: {v for k, v in each.items() if k.endswith("command_topic")} for name, each in configs.items()}
+        allowed = {topic for name in main for topic in topics[name]}
+        assert sent.keys() & set().union(*topics.values()) <= allowed, model
+        for name in main:
+            kind, config = name.split("/")[1], configs[name]
+            if kind in ("light", "fan", "siren"):
+                assert config["command_topic"] in sent, model
+            elif (topic := config.get("temperature_command_topic")) and can_heat(config):
+                degrees = float(sent[topic])
+                assert float(config["min_temp"]) <= degrees <= float(config["max_temp"]), model
+                assert round(degrees / config["temp_step"], 6).is_integer(), model
 
 
 def fillings(house, recipe):

@@ -1,6 +1,6 @@
 """Sirens and humidifiers. Each also gives its state as the text `value`, as the kinds that are only shown do."""
 
-from engine_sdk.properties import BOOLEAN, LEVEL, TEXT, quantity
+from engine_sdk.properties import BOOLEAN, LEVEL, SIREN_SECONDS, TEXT, quantity
 from engine_sdk.units import unit_for
 from integrations.mqtt.components import values
 from integrations.mqtt.components.base import Known, Outlet, Parameters, choice, chosen, send
@@ -8,8 +8,6 @@ from integrations.mqtt.components.controls import Control, is_toggle
 from integrations.mqtt.components.sensors import device_class
 from integrations.mqtt.config import Config
 from integrations.mqtt.payload import Publish, compact_json
-
-SIREN_SECONDS = 900  # for a template that takes a duration. Left to itself, a Zigbee siren stops after ten seconds.
 
 
 class Siren(Control):

@@ -9,6 +9,7 @@ from tests.support.home import MINUTE
 
 pytestmark = pytest.mark.virtual
 
+TANK = {"operation_list": ["off", "eco"], "supported_features": 3, "min_temp": 104, "max_temp": 167}
 CLIMATE = {"hvac_modes": ["off", "heat"], "supported_features": 1, "temperature": 68, "current_temperature": 59}
 
 
@@ -66,6 +67,11 @@ async def test_states_come_in_our_units(lan, assistant, domain, state, attribute
         ),
         ("fan", "on", {"supported_features": 1}, "speed=40", "turn_on", {"percentage": 40}),
         ("cover", "open", {"supported_features": 15}, "position=20", "set_cover_position", {"position": 20}),
+        ("siren", "off", {}, "on", "turn_on", {"duration": 900}),
+        ("siren", "on", {}, "off", "turn_off", {}),
+        ("humidifier", "on", {"humidity": 40}, "target_humidity=55", "set_humidity", {"humidity": 55}),
+        ("water_heater", "off", TANK, "mode=eco", "set_operation_mode", {"operation_mode": "eco"}),
+        ("water_heater", "eco", TANK, "setpoint=55", "set_temperature", {"temperature": 131}),
         ("valve", "open", {}, "close", "close_valve", {}),
         ("lock", "unlocked", {}, "lock", "lock", {}),
         ("climate", "heat", CLIMATE, "setpoint=25", "set_temperature", {"temperature": 77}),
@@ -79,6 +85,22 @@ async def test_commands_become_service_calls(lan, assistant, domain, state, attr
     with pytest.raises(Refusal, match="has not answered"):
         await lan.set("thing", words)
     assert assistant.calls[0] == (f"{domain}.{service}", f"{domain}.thing", data)
+
+
+@pytest.mark.parametrize(
+    ("domain", "attributes", "accepts", "travels"),
+    [
+        ("number", {"min": 1, "max": 9, "step": 0.5}, {"value": {"step": 0.5, "range": (1, 9)}}, False),
+        ("humidifier", {"min_humidity": 30, "max_humidity": 70}, {"target_humidity": {"range": (30, 70)}}, False),
+        ("select", {"options": ["a", "b"]}, {"value": {"options": ("a", "b")}}, False),
+        ("cover", {}, {}, True),
+    ],
+)
+async def test_a_part_tells_its_step_range_modes_and_travel(lan, assistant, domain, attributes, accepts, travels):
+    assistant.write(f"{domain}.thing", "unknown", **attributes)
+    await lan.start()
+    [part] = (await lan.ask("devices.show", name="thing"))["entities"]
+    assert (part["role"], part["accepts"], part["travels"]) == ("main", accepts, travels)
 
 
 async def test_what_is_not_allowed_is_never_called(lan, assistant):

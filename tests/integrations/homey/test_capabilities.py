@@ -121,6 +121,25 @@ async def test_commands_go_in_homeys_units(kind, capabilities, parameters, expec
     assert list(writes_for(part, parameters, is_on=False).items()) == expected
 
 
+@pytest.mark.parametrize(
+    ("kind", "capabilities", "group"),
+    [
+        ("siren", {"onoff": False}, "sirens"),
+        ("dehumidifier", {"onoff": False, "target_humidity": 0.5}, "humidifiers"),
+        ("waterheater", {"onoff": False}, "water_heaters"),
+        ("waterheater", {"onoff": False, "target_temperature": 55}, "water_heaters"),
+        ("socket", {"onoff": False, "onoff.child_lock": False}, "switches"),
+        ("sensor", {"onoff": False, "alarm_smoke": False}, None),
+    ],
+)
+async def test_a_device_joins_the_group_of_its_class_with_its_main_part(lan, homey, kind, capabilities, group):
+    homey.held["d1"] = device(kind, capabilities)
+    await lan.start()
+    await lan.ask("devices.assign", devices=["thing"], area="attic")
+    [attic] = [each for each in (await lan.ask("world.observe"))["areas"] if each["name"] == "attic"]
+    assert attic["groups"] == ({group: ["thing"]} if group else {})
+
+
 async def test_an_unknown_capability_is_shown_and_cannot_be_set(lan, homey):
     homey.held["d1"] = device("speaker", {"bass_level": 0.3})
     homey.held["d2"] = device("garagedoor", {"onoff": False}, id="d2", name="Garage")

@@ -1,7 +1,7 @@
 """The deterministic executive: set what a command sets directly, and ask a specialist about the rest."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -17,6 +17,7 @@ from engine_sdk import (
     SpecialistAdviceV1,
     SpecialistRequest,
     Value,
+    WorldSnapshotV2,
     canonical_json,
 )
 from hub.brains.rationing import ration
@@ -38,20 +39,18 @@ class DeterministicExecutive:
         """Lets a specialist's `ContractError` or `PluginFault` through."""
         seen = context_projection
         memory = dict(seen.memory)
-        moves: dict[tuple[str, str], Move] = {}
+        moves: list[Move] = []
         advice: list[SpecialistAdviceV1] = []
         specialist_id = None
         for aim in seen.aims:
-            if move := self._direct(aim, seen):
+            if move := _direct(aim, seen.snapshot, seen.effect.entity_ids, self._registry):
                 wanted: tuple[Move, ...] = () if seen.ending else (move,)
             else:
                 specialist_id, answer = self._consult(goal, aim, seen, memory)
                 advice.append(answer)
                 wanted = answer.moves
-            for move in wanted:
-                other = moves.get(key := (move.entity_id, move.capability_family))
-                moves[key] = replace(other, parameters={**other.parameters, **move.parameters}) if other else move
-        chosen = tuple(moves.values())
+            moves += wanted
+        chosen = _merged(moves)
         if goal.within and seen.effect is goal.effect and not seen.ending:
             advice.append(rationed := ration(chosen, seen, self._registry, memory.get(_RATIONING, {})))
             chosen, memory[_RATIONING] = rationed.moves, rationed.memory
@@ -65,14 +64,6 @@ class DeterministicExecutive:
             memory,
             specialist_id,
         )
-
-    def _direct(self, aim: Aim, seen: ContextProjection) -> Move | None:
-        entity_id, name = aim.reading
-        entity = seen.snapshot.entities.get(entity_id) if entity_id in seen.effect.entity_ids else None
-        capability = self._registry.setter(entity, name) if entity else None
-        if capability is None:
-            return None
-        return Move(entity_id, capability.spec.family, {name: _setting(aim, seen) if aim.value is None else aim.value})
 
     def _consult(
         self, goal: GoalSpecV2, aim: Aim, seen: ContextProjection, memory: dict[str, Any]
@@ -101,9 +92,33 @@ class DeterministicExecutive:
         return None, SpecialistAdviceV1(rationale=why if missed else "", stuck=missed)
 
 
-def _setting(aim: Aim, seen: ContextProjection) -> Value:
+def direct_moves(
+    aims: Iterable[Aim], snapshot: WorldSnapshotV2, movable: Collection[str], registry: Registry
+) -> tuple[Move, ...]:
+    """For the aims that a command meets directly, with no specialist."""
+    return _merged(filter(None, (_direct(aim, snapshot, movable, registry) for aim in aims)))
+
+
+def _direct(aim: Aim, snapshot: WorldSnapshotV2, movable: Collection[str], registry: Registry) -> Move | None:
+    entity_id, name = aim.reading
+    entity = snapshot.entities.get(entity_id) if entity_id in movable else None
+    capability = registry.setter(entity, name) if entity else None
+    if capability is None:
+        return None
+    return Move(entity_id, capability.spec.family, {name: _setting(aim, snapshot) if aim.value is None else aim.value})
+
+
+def _merged(wanted: Iterable[Move]) -> tuple[Move, ...]:
+    moves: dict[tuple[str, str], Move] = {}
+    for move in wanted:
+        other = moves.get(key := (move.entity_id, move.capability_family))
+        moves[key] = replace(other, parameters={**other.parameters, **move.parameters}) if other else move
+    return tuple(moves.values())
+
+
+def _setting(aim: Aim, snapshot: WorldSnapshotV2) -> Value:
     """A number that meets the aim: the present one if it does, else the middle, else the one bound."""
-    present, spec = seen.snapshot.number(*aim.reading), seen.snapshot.spec(*aim.reading)
+    present, spec = snapshot.number(*aim.reading), snapshot.spec(*aim.reading)
     if present is not None and not excess(aim, present):
         return present
     if aim.low is not None and aim.high is not None:

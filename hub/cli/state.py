@@ -1,4 +1,4 @@
-"""The hub as a whole: status, mode, flags, clock, approvals and plugins."""
+"""The hub as a whole: status, mode, clock, approvals and plugins."""
 
 import json
 
@@ -6,7 +6,6 @@ import click
 
 from hub.cli.base import Json, ask, engine, show
 from hub.cli.output import field, say, table, when
-from hub.words import slug, spell
 
 
 @engine.command()
@@ -59,19 +58,6 @@ def resume() -> None:
         print_pause(result)
 
     show(ask("resume"), for_people)
-
-
-@engine.command()
-@click.argument("flag", required=False)
-@click.argument("value", type=bool, required=False)
-def house(flag: str | None, value: bool | None) -> None:
-    """Show the house's flags, or set one to true or false."""
-    result = ask("flags.list") if flag is None or value is None else ask("flags.set", flag=flag, value=value)
-    if flag is not None and value is None:
-        name = slug(flag.lower().removeprefix("house."))
-        result = {"flags": {name: result["flags"].get(name, False)}}
-    rows = ((name, spell(each)) for name, each in result["flags"].items())
-    show(result, lambda _: table(("Flag", "Value"), rows, empty="No flag has been set, and no goal reads one."))
 
 
 @engine.command()

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from hub.actors import Actor
 from hub.errors import Cause, Refusal
 from hub.goals.declarations import MAX_OF_A_KIND, Declaration, DeclarationDraft
+from hub.goals.expansion import Tangle, measure
 from hub.runtime import Runtime
 from hub.store.chain import Kind
 from hub.world.terms import Terms
@@ -42,6 +43,8 @@ class Revision:
     """For each one in the files: new, changed or unchanged."""
     gone: list[str]
     """No longer in the files. They are left out of `declared` only when pruning."""
+    sizes: dict[str, int]
+    """How many terms each declared condition comes to."""
 
 
 class Declarations:
@@ -67,11 +70,17 @@ class Declarations:
         for kind in self.keepers:
             if len(_of_kind(declared, kind)) > MAX_OF_A_KIND:
                 raise Refusal(Cause.CONFLICT, f"a hub keeps at most {MAX_OF_A_KIND} tables like [{kind}.NAME]")
-        with self.supposing(terms := self._terms_of(declared)):
+        terms = self._terms_of(declared)
+        try:
+            sizes = measure(terms.conditions)
+        except Tangle as tangle:
+            blamed = next((draft for draft in drafts if draft.declaration.id in tangle.names), None)
+            raise Refusal(tangle.cause, blamed.fault(None, str(tangle)) if blamed else str(tangle)) from None
+        with self.supposing(terms):
             for kind, keeper in self.keepers.items():
                 bound = keeper.bind([draft for draft in drafts if draft.declaration.kind == kind])
                 declared |= {each.id: each for each in bound}
-        return Revision(declared, terms, {id: self._change(declared[id]) for id in given}, gone)
+        return Revision(declared, terms, {id: self._change(declared[id]) for id in given}, gone, sizes)
 
     @contextlib.contextmanager
     def supposing(self, terms: Terms) -> Iterator[None]:

@@ -7,6 +7,8 @@ from typing import Any
 from hub.autonomy.strategies import Strategies
 from hub.commands.service import CommandService
 from hub.control.declarations import Declarations
+from hub.control.house_values import HouseValues
+from hub.control.scene_keeper import SceneKeeper
 from hub.control.tasks import TaskSupervisor
 from hub.control.upkeep import Upkeep
 from hub.discovery.sightings import Sightings
@@ -50,7 +52,10 @@ class Hub:
         self.feed = runtime.feed
         self.modes = runtime.modes
         self.upkeep = Upkeep(runtime, heart, commands)
+        self.values = HouseValues(runtime)
+        self.scenes = SceneKeeper(runtime)
         self.declarations = Declarations(runtime)
+        self.declarations.keepers |= {"house": self.values, "scene": self.scenes}
         self.changing_goals, self.changing_plugins = asyncio.Lock(), asyncio.Lock()
         self.replaying = asyncio.Lock()
         self.tasks, self.sightings = TaskSupervisor(), Sightings()
@@ -61,6 +66,11 @@ class Hub:
         """Put on disk all that is only in memory."""
         self.upkeep.flush(whole=True)
         await self.store.commit(sync=True)
+
+    def tidy_setters(self) -> None:
+        """Keep a setter for each house value that a goal or a scene sets. A preview leaves others behind."""
+        of_goals = (id for goal in self.heart.goals.values() for id in goal.activation.mandate.entities)
+        self.values.keep_setters([*of_goals, *(id for scene in self.scenes.scenes.values() for id in scene.movable)])
 
     def moment(self, wall: float) -> str:
         """ISO 8601 in the home's time zone."""

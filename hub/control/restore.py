@@ -17,7 +17,7 @@ from hub.clock.machine import LinuxMachine
 from hub.clock.timeline import Anchor, Timeline
 from hub.commands import budgets
 from hub.commands.stored import ATTEMPT, DEVICE, StoredAttempt, StoredDevice
-from hub.control import backups, versions
+from hub.control import backups, house_values, versions
 from hub.control.access import Access
 from hub.control.carry_over import note_present
 from hub.control.declarations import DECLARATION
@@ -47,7 +47,8 @@ _SCRATCH = (".copy-", ".restore-", ".upload-")  # large, and left behind by a hu
 _ALWAYS_REPLACED = (SETTINGS_NAME, "goals", "state/plugins", *(backup.STORE + end for end in ("", "-wal", "-shm")))
 _RECORDS = {
     "naming": Naming,
-    "flag": bool,
+    house_values.FLAG: bool,
+    house_values.HOUSE_VALUE: house_values.Stored,
     DECLARATION: Declaration,
     alerts.KIND: Alert,
     DEVICE: StoredDevice,

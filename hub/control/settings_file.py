@@ -18,7 +18,7 @@ from hub.errors import Cause, Refusal
 from hub.places import SETTINGS_NAME
 from hub.settings import load_settings, parse_settings
 from hub.toml_file import TomlFile
-from hub.words import fold
+from hub.words import fold, slug
 
 SECRETS = "secrets"
 
@@ -124,6 +124,22 @@ def with_table(text: str, name: str, table: Mapping[str, Any] | None) -> str:
     document = tomlkit.parse(text)
     _set(document, name, table)
     return tomlkit.dumps(document)
+
+
+def with_inner_table(text: str, outer: str, name: str, keys: Mapping[str, Any]) -> str:
+    """The TOML text with these keys in `[outer.name]`, a list with a line for each item. Its other keys stay."""
+    import tomlkit
+
+    document = tomlkit.parse(text)
+    items = {key: tomlkit.array().multiline(True) if isinstance(it, list) else it for key, it in keys.items()}
+    for key in (key for key, it in keys.items() if isinstance(it, list)):
+        items[key].extend(keys[key])
+    tables = (table for key, table in document.items() if fold(key) == outer and isinstance(table, Mapping))
+    if old := next((it for table in tables for key, it in table.items() if slug(key) == name), None):
+        for key, item in items.items():
+            _set(old, key, item)
+        return tomlkit.dumps(document)
+    return f"{text.rstrip()}\n\n{tomlkit.dumps({outer: {name: items}})}".lstrip()
 
 
 def _set(holder: MutableMapping[str, Any], name: str, value: object) -> None:

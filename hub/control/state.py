@@ -1,4 +1,4 @@
-"""The hub as a whole: its status, flags and clock."""
+"""The hub as a whole: its status and its clock."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
@@ -10,12 +10,8 @@ from hub.control.hub import Hub, Json
 from hub.control.moments import parse_setting_of_clock
 from hub.control.offers import offers
 from hub.errors import Cause, Refusal
-from hub.words import slug, spell, suggestion
+from hub.words import slug, suggestion
 from hub.world.layout import MAX_ENTITIES
-from hub.world.names import HOUSE
-
-FLAG = "flag"
-MAX_FLAGS = 500
 
 
 async def status(hub: Hub) -> Json:
@@ -54,28 +50,6 @@ def _unmatched_roles(hub: Hub) -> Iterator[str]:
         parts = hub.layout.part_names(hub.layout.names.find(name) or "") if table.roles else {}
         for part in (part for part in table.roles if parts and part not in parts):
             yield f"engine.toml gives {name}.{part} a role, but there is no such part{suggestion(part, parts)}."
-
-
-async def flags(hub: Hub) -> Json:
-    """Those that were ever set, and those that a goal reads."""
-    read = (key for kept in hub.heart.goals.values() for key in kept.scope.inputs)
-    known = {name: False for entity_id, name in read if entity_id == HOUSE} | hub.world.flags
-    return {"flags": {name: known[name] for name in sorted(known) if name == slug(name)}}  # the rest are routines'
-
-
-async def set_flag(hub: Hub, flag: str, value: bool, *, actor: Actor = OWNER) -> Json:
-    name, known = slug(flag.lower().removeprefix("house.")), hub.world.flags
-    if not name or name == "available":
-        raise Refusal(Cause.INVALID_VALUE, f"{flag!r} cannot be the name of a flag")
-    if name not in known and len(known) >= MAX_FLAGS:
-        raise Refusal(Cause.INVALID_VALUE, f"a house has at most {MAX_FLAGS} flags")
-    if known.get(name) != value:
-        hub.heart.catch_up(hub.feed.edge_readers[HOUSE, name])
-        hub.feed.set_flag(name, value)
-        hub.store.put(FLAG, name, value)
-        hub.journal.did(actor, f"set house.{name} to {spell(value)}", entity=HOUSE)
-        await hub.store.save()
-    return await flags(hub)
 
 
 async def clock(hub: Hub, time: str | None = None, *, actor: Actor = OWNER) -> Json:

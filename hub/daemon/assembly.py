@@ -17,9 +17,10 @@ from hub.commands import budgets
 from hub.commands.service import CommandService
 from hub.commands.stored import ATTEMPT, DEVICE, StoredAttempt, StoredDevice, device_from
 from hub.control.carry_over import carry_over
+from hub.control.house_values import FLAG
 from hub.control.hub import Hub
 from hub.control.replug import start_plugin
-from hub.control.state import FLAG
+from hub.control.value_commands import ValueCommands
 from hub.heart import alerts, availability
 from hub.heart.heart import Heart
 from hub.heart.record import Activation
@@ -81,6 +82,8 @@ async def open_hub(
             from hub.daemon.model import model_in_charge
 
             await stack.enter_async_context(model_in_charge(hub))
+        ValueCommands(hub.values, runtime, heart).serve()
+        await hub.values.load()
         await hub.declarations.resume()
         await _resume(hub)
         await _start(hub)
@@ -154,6 +157,7 @@ async def _resume(hub: Hub) -> None:
     await hub.commands.recover(attempts)
     hub.heart.alerts.resume(await store.load(alerts.KIND, Alert))
     hub.heart.resume((activation, record_from(id, records[id])) for id, activation in activations.items())
+    hub.tidy_setters()
     for part in hub.strategies, hub.learner.preferences, hub.learner.routines:
         part.resume()
 

@@ -21,15 +21,19 @@ from hub.goals.alert_text import bind_alert
 from hub.goals.binding import Binder
 from hub.goals.blame import blaming
 from hub.goals.colour_only import only_while_on
-from hub.goals.files import Draft
+from hub.goals.expansion import only_watched
+from hub.goals.files import Draft, GoalText
 from hub.goals.own_readings import live_reads, refuse_chasing, within_range
 from hub.goals.recipients import bind_recipients
 from hub.goals.remote_compiler import compile_remote
+from hub.goals.setting import with_setters
 from hub.goals.templates import expand
 from hub.plugins.registry import Registry
 from hub.words import suggestion
 from hub.world.layout import Layout, answers_to_device
 from hub.world.lookup import find_movable, names_the_part, no_main_part, path_of
+from hub.world.names import HOUSE
+from hub.world.setters import SETTER
 
 MAIN, OTHERWISE, FALLBACK = "main", "otherwise", "fallback"
 USUAL_YIELD = 3600.0
@@ -65,11 +69,19 @@ def _compile(draft: Draft, version: int, binder: Binder, registry: Registry, onl
             bound[key] = ConditionV1("restore", text="things as they were")
         elif written := getattr(text, key):
             with blaming(draft, key):
-                bound[key] = binder.condition(written)
+                bound[key] = _bind(written, binder)
+    watched = only_watched(filter(None, (getattr(text, key) for key in _EFFECT_KEYS)), layout.terms.conditions)
+    if only is None:
+        may_set = functools.partial(_may_set, text, watched, layout, registry)
+        for key in bound.keys() & _EFFECT_KEYS.keys():
+            with blaming(draft, key):
+                bound[key] = with_setters(bound[key], layout, may_set)
     wanted = {effect: bound[key] for key, effect in _EFFECT_KEYS.items() if key in bound}
     with blaming(draft, "using"):
         if text.using is None:
-            movable = [each for condition in wanted.values() for each in _settable(condition, layout, registry)]
+            movable = [
+                each for condition in wanted.values() for each in _settable(condition, layout, registry, watched)
+            ]
         else:
             movable = [each for name in text.using for each in _usable(binder.path(name), layout, registry)]
     if not (movable or text.alert or text.using == () or only is not None):
@@ -119,6 +131,54 @@ def _compile(draft: Draft, version: int, binder: Binder, registry: Registry, onl
     )
 
 
+def bind_scene(name: ConditionV1, layout: Layout, registry: Registry) -> tuple[ConditionV1, tuple[str, ...]]:
+    """The scene's condition, and the entities that are moved to reach it."""
+    watched = only_watched([name], layout.terms.conditions)
+    may_set = functools.partial(_may_set, None, watched, layout, registry)
+    condition = with_setters(_bind(name, Binder(layout)), layout, may_set)
+    ids = tuple(dict.fromkeys(entity.id for entity in _settable(condition, layout, registry, watched)))
+    if not ids:
+        raise Refusal(Cause.INVALID_FILE, "nothing that it names can be set; to name a reading, use is in [house.NAME]")
+    refuse_chasing(condition, ids)
+    return condition, ids
+
+
+def _bind(written: ConditionV1, binder: Binder) -> ConditionV1:
+    """A misspelt house value is a flag, and so fails as being of the wrong kind. The refusal then says why."""
+    try:
+        return binder.condition(written)
+    except Refusal as refusal:
+        terms = binder.layout.terms
+        known = [name for name in (*terms.readings, *terms.conditions) if name.startswith(f"{HOUSE}.")]
+        compared = (arg for node in written.walk() if node.op not in ("and", "or", "not") for arg in node.args)
+        names = (str(arg.value) for arg in compared if arg.op == "name" and arg.value not in known)
+        if name := next((each for each in names if each.rpartition(".")[0] == HOUSE), None):
+            hint = f"{name} is not declared, so it is a flag{suggestion(name, known)}"
+            raise Refusal(refusal.cause, *(f"{detail} ({hint})" for detail in refusal.details)) from None
+        raise
+
+
+def _may_set(
+    text: GoalText | None,
+    watched: Collection[str],
+    layout: Layout,
+    registry: Registry,
+    read: ConditionV1,
+    other: ConditionV1 | None,
+) -> bool:
+    """Whether a goal, or with no text a scene, sets this house value."""
+    name = f"{HOUSE}.{read.property}"
+    if read.text in watched:
+        return False
+    if text and text.using is not None:
+        return name in text.using
+    if name in layout.terms.readings:
+        return True
+    # With a flag that nobody declared, `house.away == lamp.on` moves the lamp, and with an alert a goal only watches.
+    moves_device = other is not None and any(_settable(other, layout, registry))
+    return not (moves_device or (text and text.maintain and text.alert))
+
+
 def movable_ids(goal: GoalSpecV2) -> tuple[str, ...]:
     effect = goal.effect or goal.otherwise or goal.fallback
     return effect.entity_ids if effect else ()
@@ -157,9 +217,11 @@ def is_momentary(condition: ConditionV1 | None, layout: Layout) -> bool:
     return (all if condition.op == "or" else any)(is_momentary(arg, layout) for arg in condition.args)
 
 
-def _settable(condition: ConditionV1, layout: Layout, registry: Registry) -> Iterator[EntityV1]:
+def _settable(
+    condition: ConditionV1, layout: Layout, registry: Registry, watched: Collection[str] = ()
+) -> Iterator[EntityV1]:
     named = parts_named_in(condition, layout)
-    for entity_id, name in live_reads(condition):
+    for entity_id, name in live_reads(condition, watched):
         entity = layout.entities.get(entity_id)
         if entity is None or not (answers_to_device(entity) or entity_id in named):
             continue
@@ -189,6 +251,8 @@ def _nothing_to_move(draft: Draft, wanted: Collection[ConditionV1], layout: Layo
 
 
 def _usable(path: list[str], layout: Layout, registry: Registry) -> list[EntityV1]:
+    if path[0] == HOUSE and (value := layout.entities.get(SETTER + ".".join(path[1:]))):
+        return [value]
     found = [entity for entity in find_movable(layout, path) if registry.capabilities(entity)]
     if not found:
         raise Refusal(Cause.UNKNOWN_NAME, no_main_part(layout, path, registry.capabilities))

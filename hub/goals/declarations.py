@@ -30,6 +30,8 @@ class Declaration:
     file: str
     bound: ConditionV1 | None = None
     """Its condition, if it has one, tied to the house as that was at its activation."""
+    movable: tuple[str, ...] = ()
+    """The entities that a person moves by setting it."""
 
     @property
     def id(self) -> str:

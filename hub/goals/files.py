@@ -12,8 +12,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, Str
 from engine_sdk import ConditionV1
 from hub.errors import Cause, Refusal
 from hub.goals.declarations import DeclarationDraft, declarations_in, split
+from hub.goals.house_values import ValueText
 from hub.goals.remote_text import OWN_KEYS, Button, Keys, check_remote
-from hub.goals.syntax import parse
+from hub.goals.scenes import SceneText
+from hub.goals.syntax import Condition
 from hub.toml_file import MAX_FAULTS, Duration, Table, TomlFile, read_text
 from hub.words import duration, fold, parse_duration, slug
 
@@ -28,12 +30,6 @@ _DURATIONS = ("linger", "over", "yield_for", "expires")
 BESIDE_A_TEMPLATE = frozenset(
     {"priority", "yield_for", "alert", "urgent", "repeat", "to", "allow", "expires", "budget"}
 )
-
-
-def _condition(text: object) -> ConditionV1:
-    if not isinstance(text, str):
-        raise ValueError("a condition goes in quotes")
-    return parse(text)
 
 
 def _names(typed: object) -> tuple[str, ...]:
@@ -77,7 +73,6 @@ def _parameters(typed: object) -> dict[str, Any]:
     return dict(json.loads(text))
 
 
-Condition = Annotated[ConditionV1, PlainValidator(_condition)]
 NameList = Annotated[tuple[str, ...], PlainValidator(_names)]
 Grant = Literal["high_risk", "sensitive", "camera"]
 
@@ -169,7 +164,10 @@ class GoalText(Table):
         return self
 
 
-DECLARED: Mapping[str, type[Table]] = {}
+DECLARED: Mapping[str, type[Table]] = {
+    "house": ValueText,
+    "scene": SceneText,
+}
 """The keys of each kind of declaration, by the first word of its table's name."""
 
 

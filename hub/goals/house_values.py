@@ -77,7 +77,7 @@ class ValueText(Table):
     unit: Annotated[str, Field(max_length=20)] | None = None
     default: Any = None
     schedule: Annotated[tuple[Entry, ...], PlainValidator(_entries)] = ()
-    derived: Condition | None = Field(None, alias="is")
+    derived: Condition | None = Field(default=None, alias="is")
 
     @functools.cached_property
     def kind(self) -> Literal["choice", "number", "time", "flag", "derived"]:

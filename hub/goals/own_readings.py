@@ -12,13 +12,13 @@ from hub.world.layout import Layout
 _WORKED_OUT = ("+", "-", "*", "/", "min", "max", "abs")
 
 
-def live_reads(node: ConditionV1) -> Iterator[ReadingKey]:
-    """Its readings, without those that `was` has frozen or a function only watches."""
-    if node.op == "read":
+def live_reads(node: ConditionV1, but: Collection[str] = ()) -> Iterator[ReadingKey]:
+    """Its readings, without those that `was` has frozen or a function only watches, or whose text is in `but`."""
+    if node.op == "read" and node.text not in but:
         yield node.entity_id, node.property
     elif node.op not in ("was", "changed", "count", "unknown"):
         for arg in node.args:
-            yield from live_reads(arg)
+            yield from live_reads(arg, but)
 
 
 def refuse_chasing(condition: ConditionV1, movable: Collection[str]) -> None:

@@ -165,12 +165,10 @@ def _call(name: str, args: list[ast.expr], text: str) -> ConditionV1:
             ast.Constant(str(last)),
         ]:
             return _days_between(day, parse_day_of_year(first), parse_day_of_year(last), text)
-        case "between", [clock, start, end] if (first := span_end(_convert(start))) and (
-            last := span_end(_convert(end))
-        ):
-            if first == last:
+        case "between", [clock, _, _] if len(ends := [it for arg in args[1:] if (it := span_end(_convert(arg)))]) == 2:
+            if ends[0] == ends[1]:
                 raise ValueError(f"{text}: the span starts where it ends")
-            return ConditionV1(name, (_convert(clock), first, last), text=text)
+            return ConditionV1(name, (_convert(clock), *ends), text=text)
     if name in _USAGE:
         raise ValueError(f"{text}: write it as {_USAGE[name]}")
     raise ValueError(f"there is no function {name!r}{suggestion(name, _USAGE)}")

@@ -33,6 +33,7 @@ from hub.plugins.hosted import PluginFault
 from hub.plugins.registry import Capability
 from hub.reasons import Reason
 from hub.words import phrase
+from hub.world.setters import SETTER
 
 
 class Wanted(NamedTuple):
@@ -282,7 +283,7 @@ def hold_on(situation: Situation, record: GoalRecord, entity: EntityV1, paramete
 def _holds_from(situation: Situation, record: GoalRecord, entity_id: str) -> float:
     """A press does not hold off the goal that it set going, nor does lighting a lamp one that waits to colour it."""
     since = record.holds_from
-    if situation.traits.pressed:
+    if situation.traits.pressed or entity_id.startswith(SETTER):  # a house value is held until the guard next turns
         since = max(since, just_after(record.guard.since))
     if lit := record.timers.get(lit_key(entity_id)):  # as of the last step, at which it may have been off
         since = max(since, just_after(situation.snapshot.now if lit.since is None else lit.since))

@@ -1,0 +1,67 @@
+"""Ties each declared scene to the devices that it names."""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import replace
+
+from engine_sdk import ConditionV1
+from hub.errors import Cause, Refusal
+from hub.goals.compiler import bind_scene
+from hub.goals.declarations import Declaration, DeclarationDraft
+from hub.goals.expansion import SCENE
+from hub.goals.scenes import SceneText
+from hub.runtime import Runtime
+from hub.world.lookup import find_reading
+from hub.world.terms import Terms
+
+
+class SceneKeeper:
+    """The keeper of `[scene.NAME]`. A scene's `bound` is what a person sets; each goal binds a copy of its own."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._layout = runtime.world.layout
+        self._registry = runtime.registry
+        self.scenes: dict[str, Declaration] = {}
+        """By name."""
+
+    def offer(self, declared: Sequence[Declaration], terms: Terms) -> None:
+        terms.conditions |= {each.id: SceneText.model_validate(each.source).set for each in declared}
+
+    def bind(self, drafts: Sequence[DeclarationDraft]) -> Sequence[Declaration]:
+        """Also the scenes of other files, since they may name one that changes."""
+        staying = (each for each in self.scenes.values() if each.id in self._layout.terms.conditions)
+        bound = {each.name: self._kept(each) for each in staying}
+        for draft in drafts:
+            declaration, old = draft.declaration, bound.get(draft.declaration.name)
+            if old and old.source == declaration.source:
+                bound[old.name] = replace(old, file=declaration.file)
+                continue
+            if self._is_a_reading(declaration.name):
+                cause = f"{declaration.id} is already a reading of something called scene; choose another name"
+                raise Refusal(Cause.CONFLICT, draft.fault(None, cause))
+            with draft.blaming("set"):
+                bound[declaration.name] = self._bound(declaration)
+        return list(bound.values())
+
+    def describe(self, declaration: Declaration) -> str:
+        allows = "; a person who sets it may unlock and open" if declaration.source.get("allow") else ""
+        return f"{self._layout.terms.conditions[declaration.id].text}{allows}"
+
+    def apply(self, declared: Sequence[Declaration]) -> None:
+        self.scenes = {each.name: each for each in declared}
+
+    def _kept(self, declaration: Declaration) -> Declaration:
+        """A device that is away now does not undo a scene."""
+        with contextlib.suppress(Refusal):
+            return self._bound(declaration)
+        return declaration
+
+    def _bound(self, declaration: Declaration) -> Declaration:
+        name = ConditionV1("name", value=declaration.id, text=declaration.id)
+        condition, movable = bind_scene(name, self._layout, self._registry)
+        return replace(declaration, bound=condition, movable=movable)
+
+    def _is_a_reading(self, name: str) -> bool:
+        with contextlib.suppress(Refusal):
+            return bool(find_reading(self._layout, [SCENE, name]))
+        return False

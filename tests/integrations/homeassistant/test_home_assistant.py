@@ -65,6 +65,7 @@ async def test_states_come_in_our_units(lan, assistant, domain, state, attribute
             "turn_on",
             {"color_temp_kelvin": 2700},
         ),
+        ("light", "on", {"supported_features": 32}, "off transition=2", "turn_off", {"transition": 2}),
         ("fan", "on", {"supported_features": 1}, "speed=40", "turn_on", {"percentage": 40}),
         ("cover", "open", {"supported_features": 15}, "position=20", "set_cover_position", {"position": 20}),
         ("siren", "off", {}, "on", "turn_on", {"duration": 900}),

@@ -215,6 +215,15 @@ async def test_added_components_are_read_page_by_page_and_a_code_among_them_is_n
     assert (flag.entity.label, code.entity.role, code.readings) == ("Boolean 200", Role.SECRET, {})
 
 
+async def test_over_is_sent_as_the_lights_transition(lan):
+    lamp = Lamp(lan.house, "lamp", on=True)
+    shelly = await lan.shelly(lamp)
+    await lan.start('[dim]\nmaintain = "lamp.brightness == 30"\nover = "10m"')
+    await sleep(700)
+    [call] = [parameters for method, parameters in shelly.calls if method == "Light.Set"]
+    assert (call["brightness"], call["transition_duration"]) == (30, 600)
+
+
 async def test_a_lamp_that_fades_by_its_own_setting_is_sent_one_command(lan):
     lamp = Lamp(lan.house, "lamp")
     shelly = await lan.shelly(lamp)

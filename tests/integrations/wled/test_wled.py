@@ -18,6 +18,15 @@ async def test_a_colour_is_kept_with_one_command(lan, asked, shown):
     assert await lan.status("mood") == "monitoring"
 
 
+@pytest.mark.parametrize(("over", "at_once"), [("1m", True), ("2m", False)])
+async def test_over_takes_steps_past_the_longest_transition(lan, over, at_once):
+    strip = Lamp(lan.house, "strip", on=True)
+    await lan.wled(strip)
+    await lan.start(f'[dim]\nmaintain = "strip.brightness == 20"\nover = "{over}"')
+    await sleep(5 * MINUTE)
+    assert round(strip.brightness) == 20 and (len(strip.commands) == 1) == at_once
+
+
 async def test_a_build_without_a_websocket_is_polled(lan):
     strip = Lamp(lan.house, "strip")
     (await lan.wled(strip)).pushes = False

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.virtual
 async def test_a_colour_is_kept_with_one_command(lan, asked, shown):
     strip = Lamp(lan.house, "strip")
     wled = await lan.wled(strip)
-    await lan.start(f"""[mood]\nmaintain = 'strip.color == "{asked}"'""")
+    await lan.start(f"""[mood]\nmaintain = 'strip.on and strip.color == "{asked}"'""")
     await sleep(5 * MINUTE)
     assert wled.colour == shown and strip.on and len(strip.commands) == 1
     assert await lan.status("mood") == "monitoring"

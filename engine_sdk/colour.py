@@ -3,7 +3,7 @@
 import colorsys
 from collections.abc import Sequence
 
-__all__ = []
+__all__ = ["CHANNELS", "decode", "encode", "resembles"]
 
 CHANNELS = {"rgb": "rgb", "rgbw": "rgbw", "rgbww": "rgbcw", "hs": "hs", "xy": "xy"}
 """Each colour mode's keys, the most exact mode first."""

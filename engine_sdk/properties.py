@@ -27,7 +27,22 @@ from dataclasses import replace
 from engine_sdk.handling import IDLE, JAMMED
 from engine_sdk.world import PropertySpec, ValueKind
 
-__all__ = []
+__all__ = [
+    "ACTION",
+    "BOOLEAN",
+    "COLOR",
+    "COLOR_TEMPERATURE",
+    "LEVEL",
+    "MOTOR",
+    "PRESSED",
+    "SETPOINT",
+    "SIREN_SECONDS",
+    "TEXT",
+    "TRANSITION",
+    "activity_of",
+    "quantity",
+    "setpoint",
+]
 
 BOOLEAN = PropertySpec(ValueKind.BOOLEAN)
 TEXT = PropertySpec(ValueKind.TEXT)

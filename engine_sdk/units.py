@@ -4,7 +4,7 @@ import functools
 import re
 from dataclasses import dataclass
 
-__all__ = []
+__all__ = ["CELSIUS", "FAHRENHEIT", "Unit", "unit_for"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -41,7 +41,7 @@ def devices() -> None:
 
 def _print_devices(result: Json) -> None:
     rows = (
-        (each["name"], each["label"], each["area_label"], ", ".join(each["types"]), _state(each))
+        (each["name"], each["called"], each["area_label"], ", ".join(each["types"]), _state(each))
         for each in result["devices"]
     )
     table(("Device", "Called", "Area", "Kind", "State"), rows, empty="No device has been found.")
@@ -64,8 +64,8 @@ def show_device(name: str) -> None:
 
     def for_people(device: Json) -> None:
         say(f"{device['name']}{'' if device['available'] else ' (unreachable)'}")
-        field("called", ", ".join(filter(None, (device["label"], device["model"]))))
-        field("area", device["area_label"])
+        field("called", ", ".join(filter(None, (device["called"], device["model"]))))
+        field("area", device["area"] and f"{device['area_label']} ({device['area']})")
         field("settings", [f"{key} = {_setting(value)}" for key, value in device["settings"].items()])
         field("goals", ", ".join(device["goals"]))
         for part in device["entities"]:

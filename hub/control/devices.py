@@ -55,8 +55,8 @@ def _device(hub: Hub, id: str) -> Json:
     return {
         "id": id,
         "name": layout.names.of(id),
-        "label": layout.names.label(id),
-        "own_name": placed.device.name,
+        "called": layout.names.label(id),
+        "label": placed.device.name,
         "model": placed.device.model,
         "area": placed.area and layout.names.of(placed.area),
         "area_label": placed.area and layout.label(placed.area),

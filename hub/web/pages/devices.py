@@ -40,7 +40,7 @@ async def assign(visit: Visit) -> web.Response:
     if not chosen:
         raise Refusal(Cause.INVALID_VALUE, "tick the devices first")
     placed = (await visit.ask("devices.assign", devices=chosen, area=visit["area"]))["devices"]
-    names = listing([each["label"] for each in placed], 3)
+    names = listing([each["called"] for each in placed], 3)
     return visit.done(f"Put {names} in {placed[0]['area_label'] or 'no area'}.", visit.request.raw_path)
 
 
@@ -74,7 +74,7 @@ async def one(visit: Visit) -> web.Response:
 @page.post("/devices/{device}", again=one)
 async def rename(visit: Visit) -> web.Response:
     device = await visit.ask("devices.show", name=visit["device"])
-    shown = {"name": (device["label"], device["name"]), "area": (device["area_label"] or "", device["area"])}
+    shown = {"name": (device["called"], device["name"]), "area": (device["area_label"] or "", device["area"])}
     changes = {key: visit[key] for key, spellings in shown.items() if visit[key] not in spellings}
     [changed] = (await visit.ask("devices.assign", devices=[device["name"]], **changes))["devices"]
     return visit.done("Saved.", address("devices", changed["name"]))

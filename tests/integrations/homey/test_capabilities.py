@@ -172,7 +172,7 @@ async def test_devices_come_go_and_are_renamed(lan, homey):
     await lan.shows("thing.on", False, within=0.2)
     homey.devices[0].come_back(name="reading_lamp")
     await sleep(1)
-    assert (await lan.ask("devices.show", name="lamp"))["own_name"] == "Reading lamp"
+    assert (await lan.ask("devices.show", name="lamp"))["label"] == "Reading lamp"
     homey.emit("homey:manager:devices", "device.delete", homey.held.pop("d1"))
     await sleep(2)
     assert await readings(lan) == {}

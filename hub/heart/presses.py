@@ -140,15 +140,15 @@ class Presses:
         movable = movable_ids(self._situation.activation.goal)
         texts, at = [choice.text for choice in choices], -1
         holding = [index for index, choice in enumerate(choices) if evaluation.truth(choice)]
-        if last and last.choice and last.choice.text in texts:
+        if last and last.written in texts:
             # A scene that one lamp cannot quite show must not keep the key from moving on.
             recent = self._now - last.at < CHOICE_KEPT_FOR and not self._is_overruled()
-            if (index := texts.index(last.choice.text)) in holding or (recent and self._pending) or not holding:
+            if (index := texts.index(last.written)) in holding or (recent and self._pending) or not holding:
                 at = index if recent or index in holding else -1
         at = holding[0] if at < 0 and holding else at
         for choice in (*choices[at + 1 :], *choices[: at + 1]):
             if possible := _within_reach(choice, evaluation, movable):
-                self.state = self.state._replace(request=Request(action, self._now, {}, possible))
+                self.state = self.state._replace(request=Request(action, self._now, {}, possible, choice.text))
                 return
 
     def _request(self, action: str, targets: Targets, direction: Intent | None = None) -> None:
@@ -182,7 +182,13 @@ def _within_reach(node: ConditionV1, evaluation: Evaluation, movable: Collection
     if node.op in ("and", "or"):
         parts = tuple(filter(None, (_within_reach(arg, evaluation, movable) for arg in node.args)))
         whole = len(parts) == len(node.args)
-        if node.op == "or" and any(id not in movable for id, _ in live_reads(node)):
+        if node.op == "or" and _rests_on_a_fact(node, movable):
             return parts[0] if parts else None
         return replace(node, args=parts) if whole or (parts and node.op == "or") else None
-    return node if any(id in movable for id, _ in live_reads(node)) or evaluation.truth(node) else None
+    return node if not _rests_on_a_fact(node, movable) or evaluation.truth(node) else None
+
+
+def _rests_on_a_fact(node: ConditionV1, movable: Collection[str]) -> bool:
+    if node.op in ("and", "or"):
+        return any(_rests_on_a_fact(arg, movable) for arg in node.args)
+    return not any(id in movable for id, _ in live_reads(node))

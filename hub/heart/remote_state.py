@@ -24,6 +24,8 @@ class Request(NamedTuple):
     at: float
     targets: Targets
     choice: ConditionV1 | None = None
+    written: str = ""
+    """The whole of that condition, of which `choice` may be one alternative."""
     refused: tuple[tuple[str, str], ...] = ()
     """The entities that a protective goal has kept it from, each with the reason."""
 

@@ -10,7 +10,8 @@ from itertools import pairwise
 
 import pytest
 
-from tests.support.home import MINUTE, Home
+from hub.words import parse_time_of_day
+from tests.support.home import DAY, MINUTE, Home
 from tests.support.unruly_house import LEAK_ALERT, MAX_ON, UnrulyHouse
 
 pytestmark = pytest.mark.virtual
@@ -90,6 +91,9 @@ def unannounced_guards(trial):
             since = start if record.calm_from(watched_until, name, 0.01) < start else 0
             if goal_id == "leak":
                 since = last_release(trial, start)
+            # What follows a message within a minute is told when that minute is over.
+            if due is not None and (earlier := [at for at in alerts if at <= due < at + MINUTE]):
+                due = record.calm_from(earlier[-1] + MINUTE, name, TELLS_WITHIN)
             if due is not None and not any(since <= at <= due + TELLS_WITHIN for at in alerts):
                 yield f"{goal_id} was true from {start:.0f} to {end:.0f}, and nobody heard"
             watched_until = end
@@ -129,6 +133,12 @@ def false_claims(trial):
 
 def is_true(trial, at, event):
     record, text = trial.record, event.text
+    if late := re.fullmatch(r"(.*) \((?:Again|\d+ more times, last) at ([\d:]+)(, and over now)?\.\)", text):
+        name, reading = ("window", "open") if event.goal_id == "burglar" else ("puddle", "moisture")
+        then = at - (parse_time_of_day(trial.home.clock(at)) - parse_time_of_day(late[2])) % DAY
+        if not was(trial, name, then, reading, True) or (late[3] and not was(trial, name, at, reading, False)):
+            return False
+        return late[1] != LEAK_ALERT or keeps_its_word(trial, then)
     if text == LEAK_ALERT:
         return was(trial, "puddle", at, "moisture", True) and keeps_its_word(trial, at)
     if claim := re.match(r"(\w+) is now (off|closed)", text):

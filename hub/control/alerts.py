@@ -70,7 +70,7 @@ def alert_warnings(hub: Hub, draft: Draft, goal: GoalSpecV2) -> Iterator[str]:
     if goal.alert is None:
         return
     if not goal.template_id:
-        yield from unbound_names(goal.alert, Binder(hub.layout, draft.area))
+        yield from unbound_names(goal.alert, Binder(hub.layout, draft.area, device=draft.device))
     if goal.repeat and is_momentary(goal.when, hub.layout) and not (goal.linger or goal.latch or goal.effect):
         yield "its guard is true only for an instant, so nothing is repeated; add linger or latch"
     for name in (name for name in goal.people if name not in _with_a_topic(hub)):

@@ -71,12 +71,18 @@ async def with_version(hub: Hub, goal: str, number: int | None) -> tuple[str, st
     if number not in sources:
         raise Refusal(Cause.UNKNOWN_NAME, f"version {number} of {shown['id']} is not kept")
     table = as_written(sources[number])
-    draft = (await asyncio.to_thread(_drafts, hub)).get(shown["id"])
+    drafts = await asyncio.to_thread(_drafts, hub)
+    draft = drafts.get(shown["id"])
+    if draft is None and isinstance(each := table.get("for_each"), dict):
+        table["for_each"] = {"reading": each["reading"]}
+        tables = (it for it in drafts.values() if it.text.each_device and shown["id"].startswith(f"{it.id}_"))
+        draft = max(tables, key=lambda it: len(it.id), default=None)
     if draft is None:
         path = Path(shown["file"])
         if number is None and path in goal_paths(hub.directory) and not _parses(path):
             return path.name, read_text(path)
-        name = shown["id"].removesuffix(f"_{table['for_each'][0]}") if "for_each" in table else shown["id"]
+        areas = table.get("for_each")
+        name = shown["id"].removesuffix(f"_{areas[0]}") if isinstance(areas, list) else shown["id"]
         return free_name(hub, shown["id"]), with_table("", name, table)
     if draft.text.for_each:
         table["for_each"] = list(draft.text.for_each)

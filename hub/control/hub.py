@@ -12,6 +12,7 @@ from hub.control.scene_keeper import SceneKeeper
 from hub.control.tasks import TaskSupervisor
 from hub.control.upkeep import Upkeep
 from hub.discovery.sightings import Sightings
+from hub.goals.each_device import DeviceTable
 from hub.heart.heart import Heart
 from hub.heart.status import GoalStatus
 from hub.learning.learner import Learner
@@ -54,6 +55,7 @@ class Hub:
         self.upkeep = Upkeep(runtime, heart, commands)
         self.values = HouseValues(runtime)
         self.scenes = SceneKeeper(runtime)
+        self.device_tables: dict[str, DeviceTable] = {}
         self.declarations = Declarations(runtime)
         self.declarations.keepers |= {"house": self.values, "scene": self.scenes}
         self.changing_goals, self.changing_plugins = asyncio.Lock(), asyncio.Lock()

@@ -7,12 +7,13 @@ from datetime import datetime
 from typing import Literal
 
 from engine_sdk import GoalSpecV2, Milestone
-from hub.actors import OWNER, Actor
+from hub.actors import HUB, OWNER, Actor
 from hub.authority.mandate import LEARNING, Mandate, exact_mandate
+from hub.control import device_tables, versions
 from hub.control import replay as replaying
-from hub.control import versions
 from hub.control.alerts import alert_warnings
 from hub.control.declarations import Revision
+from hub.control.device_tables import Expanded
 from hub.control.goals import permission, retire_now
 from hub.control.hub import Hub, Json
 from hub.control.versions import Versions
@@ -21,6 +22,7 @@ from hub.goals import rivalry
 from hub.goals.aims import aims_of
 from hub.goals.compiler import compile_goal, movable_ids, world_reads
 from hub.goals.declarations import mentioned
+from hub.goals.each_device import DeviceTable
 from hub.goals.evaluation import Evaluation
 from hub.goals.files import MAX_GOALS, Draft, goal_files, read_files
 from hub.goals.levels import with_preferred
@@ -68,8 +70,9 @@ async def setup(
     async with hub.changing_goals:
         history = await load_versions(hub)
         revision = hub.declarations.revise(declared, files, prune)
-        plans = await _plan_all(hub, drafts, history, rebind, revision)
-        named = {draft.id for draft in drafts}
+        expanded = await _expand(hub, drafts, revision)
+        plans = await _plan_all(hub, expanded.drafts, history, rebind, revision)
+        named = {draft.id for draft in expanded.drafts}
         absent = [kept for id, kept in hub.heart.goals.items() if id not in named]
         written = (kept for kept in absent if kept.activation.file)
         gone = sorted(kept.id for kept in written if files is None or kept.activation.file in files)
@@ -79,12 +82,13 @@ async def setup(
                 revision, [*(it.activation for it in absent if it.id not in gone), *(it.activation for it in plans)]
             )
         declarations = hub.declarations.previews(revision)
-        warnings = list(_rivalries(hub, plans, others))
+        warnings = [*expanded.warnings, *_rivalries(hub, plans, others)]
         previews = []
         for count, plan in enumerate(plans, 1):
             previews.append(_preview(hub, plan))
             await _give_way(count)
         if activate:
+            _keep_tables(hub, expanded, device_tables.absent(hub, expanded, files) if prune else [])
             hub.declarations.activate(revision, actor)
             _activate(
                 hub, [plan for plan in plans if plan.change != "unchanged"], gone if prune else [], history, actor
@@ -122,6 +126,42 @@ def rebind_one(hub: Hub, draft: Draft, history: Mapping[str, Versions], actor: A
     others = [kept.activation.goal for id, kept in hub.heart.goals.items() if id != draft.id]
     list(_rivalries(hub, [plan], others))  # it refuses a contradiction
     _activate(hub, [plan], [], history, actor)
+
+
+def add_goals(hub: Hub, drafts: Sequence[Draft], valid_until: float | None, history: Mapping[str, Versions]) -> bool:
+    """Activate new goals that move nothing, if all can be. The caller holds `changing_goals`, and commits."""
+    numbers = (history.get(draft.id, Versions()).next_number for draft in drafts)
+    try:
+        plans = [
+            _Plan(it, "new", _bind(hub, it, number, valid_until)) for it, number in zip(drafts, numbers, strict=True)
+        ]
+    except Refusal:
+        return False
+    if len(hub.heart.goals) + len(plans) > MAX_GOALS:
+        return False
+    _activate(hub, plans, [], history, HUB)
+    return True
+
+
+async def _expand(hub: Hub, drafts: Sequence[Draft], revision: Revision) -> Expanded:
+    expanded = Expanded()
+    for draft in drafts:
+        with hub.declarations.supposing(revision.terms):
+            expanded.add(hub, draft)
+        if draft.text.each_device:
+            await asyncio.sleep(0)
+    expanded.refuse_namesakes()
+    return expanded
+
+
+def _keep_tables(hub: Hub, expanded: Expanded, removed: Sequence[str]) -> None:
+    tables: dict[str, DeviceTable | None] = dict.fromkeys(removed)
+    for name, (draft, covered) in expanded.tables.items():
+        old = hub.device_tables.get(name)
+        valid_until = old.valid_until if old and old.source == draft.source else _expiry(hub, draft)
+        tables[name] = DeviceTable(draft.source, draft.file.name, valid_until, covered)
+    for name, table in tables.items():
+        device_tables.keep(hub, name, table)
 
 
 async def _give_way(count: int) -> None:

@@ -16,11 +16,15 @@ from hub.clock.timeline import Anchor, Timeline
 from hub.commands import budgets
 from hub.commands.service import CommandService
 from hub.commands.stored import ATTEMPT, DEVICE, StoredAttempt, StoredDevice, device_from
+from hub.control import device_tables
 from hub.control.carry_over import carry_over
 from hub.control.house_values import FLAG
 from hub.control.hub import Hub
+from hub.control.new_devices import cover_new_devices
+from hub.control.plugin_availability import PluginAvailability
 from hub.control.replug import start_plugin
 from hub.control.value_commands import ValueCommands
+from hub.goals.each_device import DeviceTable
 from hub.heart import alerts, availability
 from hub.heart.heart import Heart
 from hub.heart.record import Activation
@@ -85,6 +89,8 @@ async def open_hub(
         ValueCommands(hub.values, runtime, heart).serve()
         await hub.values.load()
         await hub.declarations.resume()
+        stack.callback(PluginAvailability(host, runtime).stop)
+        hub.device_tables.update(await store.load(device_tables.KIND, DeviceTable))
         await _resume(hub)
         await _start(hub)
         yield hub
@@ -164,6 +170,7 @@ async def _resume(hub: Hub) -> None:
 
 async def _start(hub: Hub) -> None:
     hub.tasks.spawn(hub.upkeep.run())
+    hub.tasks.spawn(cover_new_devices(hub))
     if starts := [hub.tasks.spawn(start_plugin(hub, each), name) for name, each in hub.registry.plugins.items()]:
         await asyncio.wait(starts, timeout=START_PATIENCE)
     if hub.settings.learning.enabled:

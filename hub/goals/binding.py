@@ -33,6 +33,8 @@ class Binder:
     """What `area.` stands for."""
     plan: Mapping[str, PropertySpec] = field(default_factory=dict)
     """What `plan.` stands for."""
+    device: str | None = None
+    """What `device.` stands for. Without it, that is a name like any other."""
     _member: dict[str, Named] = field(default_factory=dict)
 
     def condition(self, node: ConditionV1) -> ConditionV1:
@@ -61,6 +63,8 @@ class Binder:
 
     def path(self, name: str) -> list[str]:
         head, *rest = name.split(".")
+        if head == "device" and self.device:
+            return [*self.device.split("."), *rest]
         if head == "area" and self.area is None:
             raise Refusal(Cause.INVALID_FILE, "area. stands for each area of for_each, and this goal has none")
         return [self.area if head == "area" and self.area else head, *rest]
@@ -89,7 +93,7 @@ class Binder:
             raise Refusal(Cause.INVALID_FILE, f"{node.text}: one comparison can name one group")
         members = []
         for member in group.readings:
-            bound = Binder(self.layout, self.area, self.plan, {name: member}).condition(node)
+            bound = replace(self, _member={name: member}).condition(node)
             members.append(ConditionV1("member", (bound,), entity_id=member.key[0]))
         return ConditionV1("every", tuple(members), value=".".join(self.path(name)[:2]), text=node.text)
 

@@ -49,7 +49,7 @@ def compile_goal(
         bind = functools.partial(compile_goal, version=version, layout=layout, registry=registry)
         return compile_remote(draft, version, Binder(layout), registry, bind)
     if not draft.text.template:
-        return _compile(draft, version, Binder(layout, draft.area), registry, None)
+        return _compile(draft, version, Binder(layout, draft.area, device=draft.device), registry, None)
     made = expand(draft, registry, context)
     binder = Binder(layout, plan=made.compiled.plan)
     goal = _compile(made.draft, version, binder, registry, made.spec.capability_families)

@@ -82,6 +82,12 @@ class Budget(Table):
     brain_calls_per_day: Annotated[StrictInt, Field(ge=0, le=100_000)] | None = None
 
 
+class EachDevice(Table):
+    reading: Annotated[str, Field(min_length=1, max_length=200), AfterValidator(slug)]
+    device: Annotated[str, AfterValidator(lambda name: _names(name)[0])] | None = None
+    """The one device or part that this goal of the table is for."""
+
+
 class GoalText(Table):
     maintain: Condition | None = None
     achieve: Condition | None = None
@@ -96,6 +102,8 @@ class GoalText(Table):
     yield_for: Duration | None = None
     using: NameList | None = None
     for_each: Annotated[tuple[str, ...], PlainValidator(_areas)] | None = None
+    each_device: EachDevice | None = None
+    """`for_each`, where that is a table."""
     priority: Annotated[StrictInt, Field(ge=-1_000_000, le=1_000_000)] = 0
     latch: StrictBool = False
     alert: Annotated[str, Field(min_length=1, max_length=500)] | None = None
@@ -184,10 +192,16 @@ class Draft:
     """The key to point at, where the others are not the owner's."""
 
     @property
+    def device(self) -> str | None:
+        return self.text.each_device.device if self.text.each_device else None
+
+    @property
     def source(self) -> dict[str, Any]:
         """What the owner wrote, without the differences that mean nothing: spacing, case, order, defaults."""
         given = {key: value for key, value in self.text if value != GoalText.model_fields[key].default}
         given.pop("for_each", None)
+        if "each_device" in given:
+            given["for_each"] = given.pop("each_device")
         given = {"with" if key == "parameters" else key: value for key, value in given.items()}
         return {key: _plain(value) for key, value in given.items()} | ({"for_each": [self.area]} if self.area else {})
 
@@ -201,7 +215,7 @@ def _plain(value: object) -> object:
         return value.text
     if isinstance(value, dict):
         return {key: [each.text for each in it] if isinstance(it, tuple) else it for key, it in value.items()}
-    if isinstance(value, Budget):
+    if isinstance(value, Budget | EachDevice):
         return value.model_dump(exclude_none=True)
     return value.isoformat() if isinstance(value, datetime) else list(value) if isinstance(value, tuple) else value
 
@@ -305,6 +319,11 @@ def _read_goal(file: TomlFile, name: str, table: object) -> GoalText:
     keys = file.folded(table, [name])
     if "with" in keys:
         keys["with"] = file.folded(keys["with"], [name, "with"])
+    if isinstance(keys.get("for_each"), dict):
+        if keys.keys() & {"template", "remote"}:
+            cause = "for_each cannot be used with a template or a remote"
+            raise Refusal(Cause.INVALID_FILE, file.fault([name, "for_each"], cause))
+        keys["each_device"] = file.validate(EachDevice, keys.pop("for_each"), [name, "for_each"])
     if "budget" in keys:
         keys["budget"] = file.validate(Budget, keys["budget"], [name, "budget"])
     return file.validate(GoalText, keys, [name])

@@ -123,8 +123,13 @@ def alert_text(situation: Situation, world: World | None = None) -> str:
 
     known = snapshot.observations.keys()
     values = {typed: node for typed, node in goal.alert_values.items() if world or known >= {*node.reads()}}
-    areas = situation.activation.source.get("for_each")
-    labels = {"area": layout.label_of_name(areas[0])} if areas else {}
+    match situation.activation.source.get("for_each"):
+        case {"device": device}:
+            labels = {"device": layout.label_of_name(device)}
+        case [area]:
+            labels = {"area": layout.label_of_name(area)}
+        case _:
+            labels = {}
     return filled(goal.alert or "", values, labels, read, layout.label)
 
 

@@ -281,9 +281,11 @@ def hold_on(situation: Situation, record: GoalRecord, entity: EntityV1, paramete
 
 
 def _holds_from(situation: Situation, record: GoalRecord, entity_id: str) -> float:
-    """A press does not hold off the goal that it set going, nor does lighting a lamp one that waits to colour it."""
+    """A press does not hold off the goal that it set going, nor does switching on one that waits to adjust it."""
     since = record.holds_from
-    if situation.traits.pressed or entity_id.startswith(SETTER):  # a house value is held until the guard next turns
+    traits = situation.traits
+    switched_on = entity_id in traits.adjusts and record.guard.on and situation.snapshot.value(entity_id, "on")
+    if traits.pressed or switched_on or entity_id.startswith(SETTER):  # a house value is held until the guard turns
         since = max(since, just_after(record.guard.since))
     if lit := record.timers.get(lit_key(entity_id)):  # as of the last step, at which it may have been off
         since = max(since, just_after(situation.snapshot.now if lit.since is None else lit.since))

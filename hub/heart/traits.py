@@ -22,6 +22,8 @@ class GoalTraits(NamedTuple):
     optional: frozenset[ReadingKey]
     """The readings of which it asks whether they are unknown. It deals with their absence itself."""
     remote: Remote | None = None
+    adjusts: frozenset[str] = frozenset()
+    """The entities that it adjusts while they are on: its guard reads that, and it asks for some other setting."""
 
 
 def traits_of(goal: GoalSpecV2, world: World) -> GoalTraits:
@@ -35,7 +37,15 @@ def traits_of(goal: GoalSpecV2, world: World) -> GoalTraits:
         tuple(timer_key(node) for node in nodes if node.op == "was"),
         frozenset(scope_of(world, asked, ()).inputs) if asked else _NONE,
         remote=remote_of(goal, world.layout),
+        adjusts=_adjusted(goal),
     )
+
+
+def _adjusted(goal: GoalSpecV2) -> frozenset[str]:
+    if goal.when is None or goal.effect is None:
+        return frozenset()
+    set_too = {id for id, name in goal.effect.condition.reads() if name != "on"}
+    return frozenset(id for id, name in goal.when.reads() if name == "on" and id in set_too)
 
 
 def _presses(guard: ConditionV1 | None, world: World) -> Iterator[bool]:

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,8 @@ class Host:
         self.catalog, self.registry = catalog, Registry()
         self.refused: dict[str, str] = {}
         """By name, why a configured plugin is not running."""
+        self.on_change: Callable[[], None] = lambda: None
+        """Called when a plugin comes, goes, or says how it fares."""
         self._clock, self._journal = clock, journal
         self._tables: dict[str, Mapping[str, Any]] = {}
         self._started: dict[str, Hosted] = {}
@@ -45,11 +47,13 @@ class Host:
             self._refuse(name, str(error) or type(error).__name__)
             return None
         self._tables[name] = table
+        self.on_change()
         return self.registry.plugins[name]
 
     async def unload(self, name: str) -> None:
         self.refused.pop(name, None)
         self.registry.remove(name)
+        self.on_change()
         await self._stop(name)
 
     async def start(self, hosted: Hosted, hub_dir: Path, place: Place, hub: HubStatus) -> bool:
@@ -87,9 +91,13 @@ class Host:
 
     def _refuse(self, name: str, why: str) -> None:
         self.refused[name] = why
+        self.on_change()
         self._journal.say(Kind.NOTE, f"The plugin {name} is not running: {why}")
 
     def _report(self, hosted: Hosted, problem: str | None) -> None:
+        if problem != hosted.health or not hosted.has_reported:
+            hosted.has_reported = True
+            self.on_change()
         if problem != hosted.health:
             hosted.health = problem
             self._note(hosted.name, problem or "working again")

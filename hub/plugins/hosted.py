@@ -25,6 +25,7 @@ class Hosted:
         self.manifest: PluginManifestV2 = plugin.manifest
         self.health: str | None = None
         """What the plugin itself says is wrong."""
+        self.has_reported = False
         self.faults: dict[str, str] = {}
         """By method, why its last call failed."""
         self._shunned_until = 0.0

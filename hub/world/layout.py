@@ -7,7 +7,7 @@ from engine_sdk import Alias, DerivedReading, Device, EntityV1, Group, ReadingKe
 from engine_sdk.roles import infer_roles
 from hub.settings import DeviceSettings
 from hub.words import NameIndex, as_label, slug, titled
-from hub.world.names import AREA, HOUSE, WHOLE_HOUSE, Names
+from hub.world.names import AREA, HOUSE, PLUGINS, WHOLE_HOUSE, Names
 from hub.world.setters import OWN_TARGET as OWN_TARGET
 from hub.world.setters import SETTER, as_read
 from hub.world.terms import Terms
@@ -58,6 +58,8 @@ class Layout:
         self.residents: dict[str, dict[str, None]] = {}
         """By area, the ids of the devices in it."""
         self.terms = Terms()
+        self.plugins: tuple[str, ...] = ()
+        """The names of those that are installed."""
         self._areas: dict[str, Area] = {}
         self._part_names: dict[str, dict[str, EntityV1]] = {}
         self._indexes: dict[bool, NameIndex] = {}
@@ -219,6 +221,8 @@ class Layout:
 
     def reading_name(self, key: ReadingKey) -> str:
         """The shortest way in which a condition can name the reading."""
+        if key[0] == HOUSE and key[1].startswith(f"{PLUGINS}."):
+            return key[1]
         if (key := as_read(key))[0] == HOUSE:
             return f"{HOUSE}.{key[1]}"
         entity = self.entities.get(key[0])

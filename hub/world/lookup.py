@@ -7,7 +7,7 @@ from engine_sdk import AVAILABLE, EntityV1, PropertySpec, ReadingKey, Role
 from hub.errors import Cause, Refusal
 from hub.words import listing, slug, suggestion
 from hub.world.layout import Layout, answers_to_device
-from hub.world.names import AREA, HOUSE, WHOLE_HOUSE
+from hub.world.names import AREA, HOUSE, PLUGINS, WHOLE_HOUSE, plugin_reading
 from hub.world.world import FLAG
 
 
@@ -99,6 +99,8 @@ def find_reading(layout: Layout, path: Sequence[str]) -> Named | Members:
 def _find_reading(layout: Layout, path: Sequence[str]) -> Named | Members:
     if declared := layout.terms.readings.get(".".join(path)):
         return Named(*declared)
+    if path[0] == PLUGINS and (plugin := _of_plugin(layout, path)):
+        return plugin
     place = find_place(layout, path[0])
     if place == HOUSE and len(path) == 2:
         return Named((HOUSE, path[1]), FLAG)
@@ -134,14 +136,26 @@ def _availability(entity: EntityV1) -> dict[str, Named]:
     return {AVAILABLE: Named((entity.id, AVAILABLE), FLAG)}
 
 
+def _of_plugin(layout: Layout, path: Sequence[str]) -> Named | None:
+    """`hub.mqtt.available`, unless a device or area that is called hub has a better claim to the name."""
+    namesake = layout.names.find(PLUGINS)
+    if len(path) == 3 and path[1] in layout.plugins and path[2] == AVAILABLE:
+        return None if path[1] in layout.part_names(namesake or "") else Named((HOUSE, plugin_reading(path[1])), FLAG)
+    if namesake is None:
+        raise _no_reading([PLUGINS, ".".join(path[1:])], [f"{plugin}.{AVAILABLE}" for plugin in layout.plugins])
+    return None
+
+
 def _of_area(layout: Layout, place: str, path: Sequence[str]) -> Named | None:
     """A reading that the area derives from its devices, such as `temperature` or `windows.open`."""
     area, name = layout.area(place), ".".join(path[1:])
     alias = layout.aliases(area.entity).get(name)
     derived = area.derived.get(alias.property if alias else name)
-    if derived and not derived.members:
+    if derived is None:
+        return None
+    if not derived.members:
         raise _unknown(f"no device in {path[0]} gives {name}; {derived.advice or 'assign one to that area'}")
-    return derived and Named((place, derived.property), derived.spec, bool(alias and alias.negated))
+    return Named((place, derived.property), derived.spec, bool(alias and alias.negated))
 
 
 def _of_device(layout: Layout, entities: Sequence[EntityV1], path: Sequence[str]) -> Named:

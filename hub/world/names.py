@@ -12,6 +12,7 @@ from hub.words import as_label, slug, titled
 AREA, HOUSE = "area:", "house"
 WHOLE_HOUSE = f"{AREA}*"
 """The area that every device is in. Goals reach its groups as `house.lights`."""
+PLUGINS = "hub"
 RESERVED = ("time", "sun", "weather", HOUSE, "area")
 MAX_FORMER_NAMES = 8
 MAX_LASTING_NAMES = 20_000
@@ -59,6 +60,9 @@ class Names:
         """Whether its name differs from what was typed only in letter case and in what parts the words."""
         naming = self._namings.get(id)
         return not (naming and naming.label) or _PLAIN.fullmatch(naming.label) is not None
+
+    def former(self, id: str) -> tuple[str, ...]:
+        return self._namings[id].former if id in self._namings else ()
 
     def find(self, name: str) -> str | None:
         return self._ids.get(name)
@@ -194,6 +198,11 @@ class Names:
         self._passing.discard(id)
         self._ids[naming.name] = id
         self._save(id, naming)
+
+
+def plugin_reading(plugin: str) -> str:
+    """The house value that says whether a plugin works. No name of the owner's has a full stop in it."""
+    return f"{PLUGINS}.{plugin}.available"
 
 
 def _label_for(name: str, typed: str) -> str:

@@ -6,6 +6,7 @@ import pytest
 
 from hub.errors import Refusal
 from integrations.simulator import Button, Contact, Lamp, Relay
+from tests.support.home import as_installed
 
 pytestmark = pytest.mark.virtual
 ALL_OFF = '[leave]\nwhen = "key.pressed"\nachieve = "house.lights.off"'
@@ -77,3 +78,22 @@ async def test_a_group_that_the_house_lacks_is_refused(home, guard, cause):
     await home.start()
     with pytest.raises(Refusal, match=cause):
         await home.activate(f'[goal]\nwhen = "{guard}"\nalert = "x"')
+
+
+async def test_a_plugin_is_available_until_it_reports_a_problem(home):
+    sign, contexts = Lamp(home.house.room("den"), "sign"), []
+
+    async def start(context):
+        contexts.append(context)
+
+    home.phone.load = lambda load=home.phone.load: setattr(plugin := load(), "start", start) or plugin
+    home.catalog["phone"] = as_installed("phone", home.phone.load)
+    await home.start('[down]\nwhen = "not hub.phone.available"\nmaintain = "sign.on"\notherwise = "sign.off"')
+    assert await home.status("down") == "uncertain"
+    for problem in None, "The broker cannot be reached.", None:
+        contexts[-1].report_health(problem)
+        await sleep(2)
+        assert sign.on == bool(problem)
+    assert (await home.ask("flags.list"))["flags"] == {}
+    with pytest.raises(Refusal, match=r"hub\.phone\.available"):
+        await home.activate('[typo]\nwhen = "hub.fone.available"\nalert = "x"')

@@ -1,0 +1,85 @@
+"""`for_each = { reading = "battery" }`: one table that stands for a goal for each device with that reading."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from hub.errors import Refusal
+from hub.goals.files import Draft, EachDevice, as_written, draft_of
+from hub.words import fold
+from hub.world.layout import OWN_TARGET, Layout
+from hub.world.lookup import find_reading, readings_of
+
+
+@dataclass(frozen=True)
+class DeviceTable:
+    """Such a table as it was activated."""
+
+    source: dict[str, Any]
+    file: str
+    valid_until: float | None
+    covered: tuple[str, ...]
+    """The ids of the devices that have had their goal. One whose goal the owner retires does not get it again."""
+
+    def draft(self, name: str) -> Draft:
+        return draft_of(name, as_written(self.source), self.file)
+
+
+@dataclass
+class Expansion:
+    drafts: dict[str, list[Draft]] = field(default_factory=dict)
+    """By device id."""
+    unfit: dict[str, Refusal] = field(default_factory=dict)
+    """By device id, why the table's conditions do not work for a device that has the reading."""
+
+
+def expand(table: Draft, devices: Iterable[str], layout: Layout, check: Callable[[Draft], object]) -> Expansion:
+    """`check` refuses a draft that cannot be bound, as when a battery is only "low" and is compared with a number."""
+    assert table.text.each_device is not None
+    expansion = Expansion()
+    for device in devices:
+        fitting, refusals = [], []
+        for subject in _subjects(device, table.text.each_device.reading, layout):
+            try:
+                check(draft := for_subject(table, subject))
+                fitting.append(draft)
+            except Refusal as refusal:
+                refusals.append(refusal)
+        if len(fitting) == 1:
+            expansion.drafts[device] = [replace(fitting[0], id=fold(f"{table.table} {layout.names.of(device)}"))]
+        elif fitting:
+            expansion.drafts[device] = fitting
+        elif refusals:
+            expansion.unfit[device] = refusals[0]
+    return expansion
+
+
+def for_subject(table: Draft, subject: str) -> Draft:
+    """`subject` is the name of a device, or of one part of it."""
+    assert table.text.each_device is not None
+    each = EachDevice(reading=table.text.each_device.reading, device=subject)
+    text = table.text.model_copy(update={"each_device": each})
+    return replace(table, id=fold(f"{table.table} {subject}"), text=text)
+
+
+def _subjects(device: str, reading: str, layout: Layout) -> list[str]:
+    """The device, or its parts where its name alone does not say which is meant. A secret is never among them."""
+    parts = layout.part_names(device)
+    having = [
+        name for name, part in parts.items() if part.target_id != OWN_TARGET and reading in readings_of(layout, part)
+    ]
+    if not having and reading not in parts:
+        return []
+    name = layout.names.of(device)
+    main = [part for part in having if not parts[part].diagnostic]
+    if len(main) < 2 and _resolves(layout, [name, reading]):
+        return [name]
+    return [f"{name}.{part}" for part in main or having if _resolves(layout, [name, part, reading])]
+
+
+def _resolves(layout: Layout, path: list[str]) -> bool:
+    try:
+        find_reading(layout, path)
+    except Refusal:
+        return False
+    return True

@@ -140,6 +140,8 @@ def _checked(hub: Hub, slot: Slot, value: str | float, earlier: Mapping[str, str
     """The value as it may stand in a condition."""
     typed = " ".join(str(value).lower().split())
     if slot.is_name:
+        if (place := hub.layout.names.find(typed.partition(".")[0])) and typed in _choices(hub, slot, {}, place):
+            return typed
         choices = list(_choices(hub, slot, {}))
         name = _name_of(hub, typed, choices)
         if name not in choices:
@@ -160,7 +162,8 @@ def _checked(hub: Hub, slot: Slot, value: str | float, earlier: Mapping[str, str
     return spell(number)
 
 
-def _choices(hub: Hub, slot: Slot, named: Mapping[str, Mapping[str, Named]]) -> Iterator[str]:
+def _choices(hub: Hub, slot: Slot, named: Mapping[str, Mapping[str, Named]], place: str = "") -> Iterator[str]:
+    """The names that fit the slot, in the whole house or of one device or area."""
     layout, needs, moves = hub.layout, slot.needs, slot.moves
 
     def found(name: str) -> list[object]:
@@ -170,9 +173,10 @@ def _choices(hub: Hub, slot: Slot, named: Mapping[str, Mapping[str, Named]]) -> 
             return []
 
     if slot.kind == "area":
-        yield from (name for name in map(layout.names.of, layout.residents) if found(name))
+        areas = layout.residents.keys() & {place} if place else layout.residents
+        yield from (name for name in map(layout.names.of, areas) if found(name))
         return
-    for entity in layout.entities.values():
+    for entity in layout.parts(place) if place else layout.entities.values():
         if entity.target_id == OWN_TARGET or moves not in (None, bool(hub.registry.capabilities(entity))):
             continue
         if slot.types and entity.entity_type not in slot.types:

@@ -68,7 +68,7 @@ def show_device(name: str) -> None:
         field("area", device["area"] and f"{device['area_label']} ({device['area']})")
         field("settings", [f"{key} = {_setting(value)}" for key, value in device["settings"].items()])
         field("goals", ", ".join(device["goals"]))
-        for part in device["entities"]:
+        for part in sorted(device["entities"], key=lambda part: part["diagnostic"]):
             say(f"\n{part['name']}: {part['type']}{'' if part['role'] == 'main' else ', ' + part['role']}")
             field("part", f"{part['part']} ({part['label']})")
             field("id", f"{part['id']}, in the target {part['target']}")

@@ -14,7 +14,7 @@ MOTION, HALL = {"recipe": "motion_light"}, {"area": "hall", "linger": "10m"}
 @pytest.fixture
 async def model(home, monkeypatch):
     model, home.house = InProcess(monkeypatch), example_house()
-    await home.start(settings=f"{model.settings}executive = false")
+    await home.start(settings=model.settings.replace("executive = true", ""))
     return model
 
 

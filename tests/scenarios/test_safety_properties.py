@@ -16,7 +16,7 @@ from tests.support.unruly_house import LEAK_ALERT, MAX_ON, UnrulyHouse
 
 pytestmark = pytest.mark.virtual
 FIRST, _, LAST = os.environ.get("SAFETY_SEEDS", "").partition("-")
-SEEDS = range(int(FIRST), int(LAST or FIRST) + 1) if FIRST else range(4)
+SEEDS = range(int(FIRST), int(LAST or FIRST) + 1) if FIRST else (0, 1, 2, 16)  # 16 has leaks in a full stop
 STOPS_WITHIN = 35  # a lost command, its retry, and a valve's travel
 TELLS_WITHIN = 15
 NEWS_LAG = 25  # two stalls

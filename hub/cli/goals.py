@@ -32,6 +32,7 @@ def print_previews(result: Json) -> None:
         say(f"{goal['id']} ({goal['change']}, version {goal['version']})")
         field("reads", ", ".join(goal["reads"]))
         _print_permission(goal)
+        field("new to it", ", ".join(goal["gains"]))
         field("offered", goal["offered"] and f"{', '.join(goal['offered'])}; --rebind lets it move these too")
         field("drops", goal["drops"])
         field("would now", goal["would"] or f"send nothing; {goal['status']}: {goal['reason']}")

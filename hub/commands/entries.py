@@ -11,6 +11,7 @@ from hub.world.scope import Scope
 from hub.world.world import World
 
 MAX_READINGS = 40
+MAX_OF_OTHERS = 4  # of the other things that a goal moves; in a large scene they would crowd out its guard
 _STATES = {
     Phase.RECORDING: AttemptState.PREPARED,
     Phase.SENDING: AttemptState.PREPARED,
@@ -32,6 +33,10 @@ def proposed(case: Case, clearance: Clearance, scope: Scope, world: World) -> di
     derived = (key for key in scope.visible if key[0].startswith(AREA))
     planned = (key for key in snapshot.observations if key[0] == PLAN)
     keys = [key for key in dict.fromkeys((*planned, *derived, *own, *scope.inputs)) if key in snapshot.observations]
+    if len(keys) > MAX_OF_OTHERS:
+        others = set(case.mandate.entities) - {proposal.entity_id}
+        left_out = set([key for key in keys if key[0] in others][MAX_OF_OTHERS:])
+        keys = [key for key in keys if key not in left_out]
     readings = []
     for key in keys[:MAX_READINGS]:
         seen, spec = snapshot.observations[key], world.spec(key)

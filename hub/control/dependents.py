@@ -11,9 +11,8 @@ from hub.control.hub import Hub
 from hub.errors import Cause, Refusal
 from hub.goals.declarations import mentioned
 from hub.goals.expansion import size_of
-from hub.goals.files import MAX_TERMS, Draft, draft_of
+from hub.goals.files import MAX_TERMS, Draft, as_written, draft_of
 from hub.heart.record import Activation
-from hub.toml_file import TomlFile
 from hub.words import slug
 from hub.world.names import HOUSE
 
@@ -43,10 +42,8 @@ def _altered(hub: Hub, revision: Revision) -> set[str]:
 
 
 def _draft_from(activation: Activation) -> Draft:
-    """A stored goal has its durations in seconds, and only its own one of the areas."""
-    keys = {key: f"{value:f}s" if isinstance(value, float) else value for key, value in activation.source.items()}
-    draft = draft_of(activation.goal.id, keys, activation.file)
-    return replace(draft, area=next(iter(keys.get("for_each", ())), None), file=TomlFile(activation.file, ""))
+    draft = draft_of(activation.goal.id, as_written(activation.source), activation.file)
+    return replace(draft, area=draft.text.for_each[0]) if draft.text.for_each else draft
 
 
 def refuse_loss(revision: Revision, goals: Mapping[str, Mapping[str, Any]]) -> None:

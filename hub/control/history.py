@@ -10,7 +10,7 @@ from hub.errors import Cause, Refusal
 from hub.store.history import MAX_READ, Point
 from hub.words import presentable
 from hub.world.lookup import Members, find_entities, find_place, find_reading, path_of
-from hub.world.names import AREA
+from hub.world.names import AREA, HOUSE
 
 MAX_SERIES = 100
 MAX_POINTS = 100_000  # of all series together; each takes 600 bytes on its way out
@@ -49,6 +49,8 @@ def _keys(hub: Hub, name: str) -> list[ReadingKey]:
     if len(path) == 1 and path[0] in hub.heart.goals and layout.names.find(path[0]) not in layout.devices:
         return list(hub.heart.goals[path[0]].scope.inputs)
     place = find_place(layout, path[0])
+    if place == HOUSE and len(path) == 2 and path[1] in hub.world.flags:
+        return [(HOUSE, path[1])]
     if place.startswith(AREA) and len(path) == 1:
         return [key for each in layout.area(place).derived.values() for key in each.members]
     groups = layout.area(place).groups if place.startswith(AREA) else layout.part_names(place)

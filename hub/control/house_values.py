@@ -177,7 +177,7 @@ class HouseValues:
         if turn:
             if stored and stored.value != shown(value, text.spec):
                 deed = f"set house.{name} to {spell(shown(value, text.spec), text.unit)}, by its schedule"
-                runtime.journal.did(HUB, deed, entity=HOUSE)
+                runtime.journal.did(HUB, deed, entity=SETTER + name)
             self._store(name, Stored(shown(value, text.spec)))
         elif stored and stored.value != shown(value, text.spec):
             self._store(name, None)

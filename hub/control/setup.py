@@ -1,7 +1,8 @@
 """From goal files to kept goals: a preview, and an activation that takes all of them or none."""
 
 import asyncio
-from collections.abc import Iterator, Mapping, Sequence
+import contextlib
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
@@ -9,7 +10,7 @@ from typing import Literal
 from engine_sdk import GoalSpecV2, Milestone
 from hub.actors import HUB, OWNER, Actor
 from hub.authority.mandate import LEARNING, Mandate, exact_mandate
-from hub.control import device_tables, versions
+from hub.control import dependents, device_tables, versions
 from hub.control import replay as replaying
 from hub.control.alerts import alert_warnings
 from hub.control.declarations import Revision
@@ -21,7 +22,6 @@ from hub.errors import Cause, Refusal
 from hub.goals import rivalry
 from hub.goals.aims import aims_of
 from hub.goals.compiler import compile_goal, movable_ids, world_reads
-from hub.goals.declarations import mentioned
 from hub.goals.each_device import DeviceTable
 from hub.goals.evaluation import Evaluation
 from hub.goals.files import MAX_GOALS, Draft, goal_files, read_files
@@ -67,25 +67,30 @@ async def setup(
     since = None if replay is None else replaying.start_of(hub, replay)
     given = goal_files(hub.directory) if files is None else [TomlFile(*each) for each in files.items()]
     drafts, declared = read_files(given)
-    async with hub.changing_goals:
+    async with _changing_goals(hub):
         history = await load_versions(hub)
         revision = hub.declarations.revise(declared, files, prune)
         expanded = await _expand(hub, drafts, revision)
-        plans = await _plan_all(hub, expanded.drafts, history, rebind, revision)
         named = {draft.id for draft in expanded.drafts}
         absent = [kept for id, kept in hub.heart.goals.items() if id not in named]
         written = (kept for kept in absent if kept.activation.file)
         gone = sorted(kept.id for kept in written if files is None or kept.activation.file in files)
-        others = [kept.activation.goal for kept in absent if not (prune and kept.id in gone)]
-        if prune:
-            _refuse_loss(
-                revision, [*(it.activation for it in absent if it.id not in gone), *(it.activation for it in plans)]
-            )
+        staying = {kept.id: kept.activation for kept in absent if not (prune and kept.id in gone)}
+        if prune and revision.gone:
+            sources = {id: each.source for id, each in staying.items()} | {each.id: each.source for each in drafts}
+            dependents.refuse_loss(revision, sources)
+        anew = dependents.to_bind_anew(hub, revision, expanded.drafts, gone if prune else ())
+        drafts = [*expanded.drafts, *(draft for id, draft in anew.items() if id not in named)]
+        dependents.refuse_bulk(revision, drafts)
+        plans = await _plan_all(hub, drafts, history, hub.heart.goals if rebind else anew, revision)
+        others = [each.goal for id, each in staying.items() if id not in anew]
         declarations = hub.declarations.previews(revision)
         warnings = [*expanded.warnings, *_rivalries(hub, plans, others)]
+        warnings += dependents.likely_slips(hub, revision, [plan.activation for plan in plans])
         previews = []
         for count, plan in enumerate(plans, 1):
-            previews.append(_preview(hub, plan))
+            with hub.declarations.supposing(revision.terms):
+                previews.append(_preview(hub, plan))
             await _give_way(count)
         if activate:
             _keep_tables(hub, expanded, device_tables.absent(hub, expanded, files) if prune else [])
@@ -93,6 +98,7 @@ async def setup(
             _activate(
                 hub, [plan for plan in plans if plan.change != "unchanged"], gone if prune else [], history, actor
             )
+            hub.tidy_setters()
             await hub.store.save()
     result: Json = {
         "activated": activate,
@@ -108,12 +114,13 @@ async def setup(
     return result
 
 
-def _refuse_loss(revision: Revision, activations: Sequence[Activation]) -> None:
-    sources = {f"the goal {each.goal.id}": each.source for each in activations}
-    sources |= {id: each.source for id, each in revision.declared.items()}
-    for user, source in sources.items() if revision.gone else ():
-        if lost := sorted(mentioned(source).intersection(revision.gone)):
-            raise Refusal(Cause.CONFLICT, f"{lost[0]} cannot be removed while {user} names it")
+@contextlib.asynccontextmanager
+async def _changing_goals(hub: Hub) -> AsyncIterator[None]:
+    async with hub.changing_goals:
+        try:
+            yield
+        finally:
+            hub.tidy_setters()
 
 
 async def load_versions(hub: Hub) -> Mapping[str, Versions]:
@@ -170,14 +177,14 @@ async def _give_way(count: int) -> None:
 
 
 async def _plan_all(
-    hub: Hub, drafts: Sequence[Draft], history: Mapping[str, Versions], rebind: bool, revision: Revision
+    hub: Hub, drafts: Sequence[Draft], history: Mapping[str, Versions], rebind: Collection[str], revision: Revision
 ) -> list[_Plan]:
     plans: list[_Plan] = []
     refusals: list[Refusal] = []
     for count, draft in enumerate(drafts, 1):
         try:
             with hub.declarations.supposing(revision.terms):
-                plans.append(_plan(hub, draft, history.get(draft.id, Versions()).next_number, rebind))
+                plans.append(_plan(hub, draft, history.get(draft.id, Versions()).next_number, draft.id in rebind))
         except Refusal as refusal:
             refusals.append(refusal)
         await _give_way(count)
@@ -287,6 +294,9 @@ def _preview(hub: Hub, plan: _Plan) -> Json:
         "version": activation.goal.version,
         "reads": [layout.reading_name(key) for key in kept.scope.inputs],
         **permission(hub, activation),
+        "gains": [
+            layout.name(id) for id in movable_ids(activation.goal) if old and id not in old.activation.mandate.entities
+        ],
         "offered": [layout.name(id) for id in plan.offered],
         "drops": list(_dropped(hub, old)) if old and plan.change == "changed" else [],
         "would": [f"set {layout.called(each.entity_id)} to {phrase(each.parameters)}" for each in commands],

@@ -58,7 +58,7 @@ async def remove_flag(hub: Hub, flag: str, *, actor: Actor = OWNER) -> Json:
     if user := _user_of(hub, name):
         raise Refusal(Cause.CONFLICT, f"house.{name} cannot be removed while {user} names it")
     hub.values.remove_flag(name)
-    hub.journal.did(actor, f"removed the flag house.{name}", entity=HOUSE)
+    hub.journal.did(actor, f"removed the flag house.{name}", entity=SETTER + name)
     await hub.store.save()
     return await flags(hub)
 
@@ -67,7 +67,7 @@ def _put(hub: Hub, name: str, value: Value, actor: Actor) -> None:
     """A person tells the hub how things are. That sends nothing, so it works in every mode."""
     if hub.world.flags.get(name) != value or name in hub.values.texts:
         hub.values.set(name, value)
-        hub.journal.did(actor, f"set house.{name} to {spell(_now(hub, name))}", entity=HOUSE)
+        hub.journal.did(actor, f"set house.{name} to {spell(_now(hub, name))}", entity=SETTER + name)
 
 
 def _name(typed: str) -> str:

@@ -13,7 +13,8 @@ from hub.store.chain import Kind
 from hub.store.journal import Entry
 from hub.words import fold, listing, suggestion
 from hub.world.lookup import find_entities, path_of
-from hub.world.names import AREA
+from hub.world.names import AREA, HOUSE
+from hub.world.setters import SETTER
 
 MAX_DEEDS = 8
 _DEEDS = (Kind.INTENT, Kind.SHADOW, Kind.MOVED)
@@ -26,6 +27,8 @@ class _Subject:
     """The goal itself, or those that may move the device."""
     entity_ids: Sequence[str] = ()
     """Empty for a goal."""
+    value: str | None = None
+    """The name of the house value that it is."""
 
 
 async def why(hub: Hub, name: str, at: str | None = None) -> Json:
@@ -51,6 +54,8 @@ async def _subject(hub: Hub, name: str) -> _Subject:
     past = await hub.store.get(versions.KIND, fold(name), versions.Versions)
     if "." not in name and (fold(name) in hub.heart.goals or (past and not is_device)):
         return _Subject(fold(name), [fold(name)])
+    if place == HOUSE and len(path) == 2 and (path[1] in hub.world.flags or SETTER + path[1] in layout.entities):
+        return _Subject(".".join(path), sorted(hub.heart.movers(SETTER + path[1])), [SETTER + path[1]], path[1])
     if place is None or (place not in layout.devices and place not in layout.residents):
         nearest = suggestion(path[0], [*hub.heart.goals, *map(layout.names.of, layout.devices)])
         raise Refusal(Cause.UNKNOWN_NAME, f"{name[:80]!r} is no goal or device{nearest}")
@@ -82,6 +87,10 @@ async def _standings_at(hub: Hub, subject: _Subject, moment: Moment) -> list[str
 
 
 async def _readings(hub: Hub, subject: _Subject) -> list[Json]:
+    if subject.value:
+        declared = hub.declarations.active.get(subject.name)
+        sources = declared.bound.reads() if declared and declared.bound else ()
+        return [readings.reading(hub, key) for key in ((HOUSE, subject.value), *sources)]
     if not subject.entity_ids:
         return (await goals.show(hub, subject.name))["readings"] if subject.name in hub.heart.goals else []
     entities = (hub.layout.entities[id] for id in subject.entity_ids if id in hub.layout.entities)
@@ -93,7 +102,7 @@ async def _entries(hub: Hub, subject: _Subject, moment: Moment | None) -> list[E
     entries = await hub.journal.read(
         MAX_DEEDS,
         until=moment.end if moment else None,
-        kinds=_DEEDS,
+        kinds=[*_DEEDS, Kind.OWNER] if subject.value else _DEEDS,
         goals=() if subject.entity_ids else subject.goal_ids,
         entities=subject.entity_ids,
     )
@@ -118,7 +127,7 @@ async def _deed(hub: Hub, entry: Entry) -> Json:
 
 def _grounds(entry: Entry, outcome: Entry | None) -> Iterator[str]:
     body = entry.body
-    if entry.kind == Kind.MOVED:
+    if entry.kind in (Kind.MOVED, Kind.OWNER):
         return
     yield f"  Purpose:    {body['purpose']}{' (' + body['rationale'] + ')' if body['rationale'] else ''}"
     for index, reading in enumerate(body["readings"]):

@@ -1,4 +1,4 @@
-"""Home: what needs the owner, then how each goal stands, the mode and the house's flags."""
+"""Home: what needs the owner, then how each goal stands, the scenes, the house's values and the mode."""
 
 from aiohttp import web
 
@@ -33,7 +33,8 @@ async def home(visit: Visit) -> web.Response:
         troubled=troubled,
         others=[each for each in goals if each["status"] not in _TROUBLED and not each["latched"]],
         most=MAX_SHOWN,
-        **await visit.ask("flags.list"),
+        house_values=(await visit.ask("values.list"))["values"],
+        **await visit.ask("scenes.list"),
     )
 
 
@@ -65,5 +66,16 @@ async def resume(visit: Visit) -> web.Response:
 
 @page.post("/flags")
 async def set_flag(visit: Visit) -> web.Response:
-    await visit.ask("flags.set", flag=visit["flag"], value=visit["value"])
-    return visit.done()
+    if visit["add"] or visit["remove"]:
+        result = await visit.ask("flags.add" if visit["add"] else "flags.remove", flag=visit["flag"])
+    else:
+        result = await visit.ask("flags.set", flag=visit["flag"], value=visit["value"])
+    return visit.done(f"{result['warning']}?" if "warning" in result else "")
+
+
+@page.post("/scenes")
+async def set_scene(visit: Visit) -> web.Response:
+    scene = await visit.ask("scenes.set", name=visit["scene"])
+    doubts = [each["text"] for each in scene["results"] if each["result"] != "reported"]
+    failed = any(each["result"] == "failed" for each in scene["results"])
+    return visit.done(f"{scene['label']}: {' '.join(doubts[:5])}" if doubts else "", good=not failed)

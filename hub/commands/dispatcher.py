@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any, Protocol
 
 from engine_sdk import (
+    AVAILABLE,
     ActionRequestV1,
     AuthorizationV1,
     AutonomyModeV1,
@@ -138,6 +139,9 @@ class Dispatcher:
 
     def feed(self, entity_id: str, state: CommandState, event: Event, ruling: EffectDeltaV1 | None = None) -> None:
         """Move a command on by one event, and do what its new state calls for."""
+        if event.kind is On.NO_EVIDENCE and state.moved_at is not None:
+            available = self._runtime.world.read((entity_id, AVAILABLE), event.at).value
+            event = event._replace(unreachable=available is False)
         new = advance(state, event)
         if new is state:
             return

@@ -108,6 +108,7 @@ class Event(NamedTuple):
     """The device says that its motor is running."""
     takes: float = 0
     """The seconds that the executor says the device will need."""
+    unreachable: bool = False
 
 
 class Traits(NamedTuple):
@@ -395,7 +396,9 @@ def _no_evidence(state: CommandState, event: Event) -> CommandState:
 
 
 def _fell_short(state: CommandState, event: Event) -> CommandState:
-    """It was on its way, and has stopped somewhere else than it was sent."""
+    """It was on its way, and has stopped somewhere else than it was sent, or can no longer be heard."""
+    if event.unreachable:
+        return _end(state, Phase.UNCONFIRMED, math.inf if state.traits.once else event.at, "it dropped out on its way")
     if state.busy:
         return _end(state._replace(failures=pacing.MAX_FAILURES), Phase.JAMMED, math.inf, "it jammed on its way")
     if state.landing is Landing.NEAR:

@@ -191,6 +191,20 @@ async def test_a_jam_on_the_way_to_open_is_told_although_it_reads_open(home, kin
     assert "jam" in home.messages[0].text
 
 
+@pytest.mark.parametrize(("kind", "word"), [(Valve, "open"), (GarageDoor, "closed"), (Cover, "closed")])
+async def test_a_dropout_on_the_way_is_no_jam(home, kind, word):
+    device = kind(home.house, "it", travel=10, **ACTIVITY)
+    await home.start(f'[goal]\nmaintain = "it.{word}"')
+    await sleep(3)
+    device.drop_out()
+    await sleep(10 * MINUTE)
+    device.come_back()
+    await sleep(MINUTE)
+    assert not any("jam" in message.text for message in home.messages)
+    assert [entry["body"]["result"] for entry in await home.journal("outcome")] == ["unknown"]
+    assert (len(sent(device)), (await home.goal("goal"))["code"]) == (1, "met")
+
+
 async def test_a_lock_that_jams_once_is_locked_at_the_second_try(home):
     lock = Lock(home.house, "lock", locked=False, jam_next=1, travel=3, **ACTIVITY)
     await keep(home, "lock.locked")

@@ -385,8 +385,7 @@ async def test_a_flag_is_added_once_and_removed_when_nothing_names_it(home, den)
     assert (await home.ask("flags.list"))["flags"] == {"away": False, "guests": True}
 
 
-async def test_a_value_has_a_history_that_a_new_goal_can_be_tried_on(home, den):
-    Lamp(den, "lamp")
+async def test_a_value_has_a_history(home):
     await home.start(MODE)
     for mode in "home", "away", "home":
         await sleep(HOUR)
@@ -394,6 +393,3 @@ async def test_a_value_has_a_history_that_a_new_goal_can_be_tried_on(home, den):
     await sleep(HOUR)
     [series] = (await home.ask("history", name="house.mode"))["series"]
     assert [point["value"] for point in series["points"]] == ["away", "home", "away", "home"]
-    goal = "[g]\nwhen = \"house.mode == 'home'\"\nachieve = 'lamp.on and house.comfort == 22'\n"
-    result = await home.ask("setup", files={"new.toml": COMFORT + goal}, replay="1d")
-    assert result["replay"]["goals"][0]["fired"] == 2

@@ -4,18 +4,21 @@ import asyncio
 from collections.abc import Iterator, Sequence
 
 from engine_sdk import AVAILABLE, ReadingKey
+from hub.control.declarations import Revision
 from hub.control.hub import Hub, Json
 from hub.control.moments import parse_moment
 from hub.errors import Cause, Refusal
 from hub.goals.compiler import movable_ids
+from hub.goals.house_values import ValueText
 from hub.heart.goal_index import ActiveGoal
 from hub.heart.record import Activation, GoalRecord
-from hub.replay.player import Player
+from hub.replay.player import Player, Schedule
 from hub.replay.rehearsal import Rehearsal, Turn, TurnKind
 from hub.store.history import KEEP
 from hub.words import DAY, listing, phrase
 from hub.world.names import HOUSE
 from hub.world.past import PastWorld
+from hub.world.setters import VALUE, as_read
 
 MAX_GOALS = 200
 MAX_READINGS = 10_000
@@ -42,18 +45,18 @@ def start_of(hub: Hub, span: str) -> float:
     return start
 
 
-async def replay(hub: Hub, activations: Sequence[Activation], since: float) -> Json:
+async def replay(hub: Hub, activations: Sequence[Activation], revision: Revision, since: float) -> Json:
     if len(activations) > MAX_GOALS:
         raise Refusal(Cause.INVALID_VALUE, f"a replay takes at most {MAX_GOALS} goals; name a file that has fewer")
     if hub.replaying.locked():
         raise Refusal(Cause.CONFLICT, "another replay is under way; try again when it is done")
     async with hub.replaying:
-        world, until = PastWorld(hub.world), hub.clock.wall()
+        world, until = PastWorld(hub.world, revision.terms), hub.clock.wall()
         goals = [ActiveGoal.of(each, GoalRecord(), hub.runtime) for each in activations if not each.goal.planned]
         if len({key for goal in goals for key in goal.scope.visible}) > MAX_READINGS:
             raise Refusal(Cause.INVALID_VALUE, f"a replay takes at most {MAX_READINGS} readings; name fewer goals")
         rehearsals = [Rehearsal(hub.heart.trial(goal), world, MAX_TURNS // len(goals)) for goal in goals]
-        player = Player(hub.runtime, world, rehearsals)
+        player = Player(hub.runtime, world, rehearsals, _schedules(revision))
         reached = await player.play(since, until)
         begins = await hub.history.begins()
     played = {}
@@ -72,8 +75,18 @@ async def replay(hub: Hub, activations: Sequence[Activation], since: float) -> J
     }
 
 
+def _schedules(revision: Revision) -> dict[ReadingKey, Schedule]:
+    scheduled = (each for each in revision.declared.values() if each.kind == HOUSE and each.source.get("schedule"))
+    return {
+        (HOUSE, each.name): Schedule(
+            ValueText.model_validate(each.source).entries, revision.changes.get(each.id, "unchanged") != "unchanged"
+        )
+        for each in scheduled
+    }
+
+
 def _goal(hub: Hub, player: Player, index: int, rehearsal: Rehearsal, since: float) -> Json:
-    notes = [*_about_the_goal(hub, player.deciding[index], rehearsal), *_about_history(hub, player, index, since)]
+    notes = [*_about_the_goal(player.deciding[index], rehearsal), *_about_history(hub, player, index, since)]
     if more := notes[MAX_NOTES:]:
         notes[MAX_NOTES:] = [_note("more", f"and {len(more)} more such notes")]
     guarded = rehearsal.goal.when is not None
@@ -106,13 +119,14 @@ def _turn(hub: Hub, rehearsal: Rehearsal, turn: Turn) -> Json:
     }
 
 
-def _about_the_goal(hub: Hub, deciding: Sequence[ReadingKey], rehearsal: Rehearsal) -> Iterator[Json]:
+def _about_the_goal(deciding: Sequence[ReadingKey], rehearsal: Rehearsal) -> Iterator[Json]:
     goal = rehearsal.goal
+    moved = {as_read((id, VALUE)) for id in movable_ids(goal)}
     if rehearsal.record.guard.latched:
         yield _note("latched", "it would have stayed latched from then on, as no release is played")
     if goal.when is None and goal.effect and movable_ids(goal):
         yield _note("own_effect", "it has no guard, so this shows when its condition failed without it")
-    elif own := [rehearsal.reading_name(key) for key in deciding if key[0] in movable_ids(goal)]:
+    elif own := [rehearsal.reading_name(key) for key in deciding if key[0] in movable_ids(goal) or key in moved]:
         yield _note("own_effect", f"its guard reads {listing(own)}, which it would itself have changed")
 
 
@@ -120,6 +134,10 @@ def _about_history(hub: Hub, player: Player, index: int, since: float) -> Iterat
     name, doubts = hub.layout.reading_name, player.doubts[index]
     for key in player.deciding[index]:
         spec, first = hub.world.spec(key), player.first_known.get(key)
+        if key[0] == HOUSE and key[1] in player.world.layout.terms.initial and (first is None or first > since):
+            part = "for this span" if first is None else f"before {hub.time_of(first)}"
+            source = "schedule" if key in player.schedules else "default"
+            yield _note("assumed", f"{name(key)} is taken from its {source} {part}, as history cannot say", name(key))
         if spec is None or spec.event or key[1] == AVAILABLE or key[0] == HOUSE or key[0] in player.computed:
             continue  # no point is needed to know these
         if first is None:

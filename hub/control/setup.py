@@ -110,7 +110,7 @@ async def setup(
     }
     if since is not None:
         chosen = [plan.activation for plan in plans if files is not None or plan.change != "unchanged"]
-        result["replay"] = await replaying.replay(hub, chosen, since)
+        result["replay"] = await replaying.replay(hub, chosen, revision, since)
     return result
 
 

@@ -4,18 +4,21 @@ import asyncio
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from engine_sdk import AVAILABLE, ContractError, ObservationV1, ReadingKey, Recomputer
 from hub.goals.aims import thresholds
 from hub.goals.compiler import needed_for
+from hub.goals.schedules import Entry, turns_around
 from hub.plugins.hosted import PluginFault
 from hub.replay.rehearsal import Rehearsal
 from hub.runtime import SETTLE_FOR, Runtime
 from hub.store.history import Point
 from hub.world.past import PastWorld
 from hub.world.scope import scope_of
+from hub.world.setters import as_read
 
 MAX_LOOKS = 200_000  # of all goals together
 MAX_POINTS = 2_000_000
@@ -42,12 +45,29 @@ class Doubts:
     """Changes were left out."""
 
 
+class Schedule(NamedTuple):
+    """A house value follows it until history has a value of its own."""
+
+    entries: Sequence[Entry]
+    is_new: bool
+    """It is not active yet, so what was recorded of the value does not count."""
+
+
 class Player:
     """All goals go through history together, so that it is read once. Instants are POSIX seconds."""
 
-    def __init__(self, runtime: Runtime, world: PastWorld, rehearsals: Sequence[Rehearsal]) -> None:
+    def __init__(
+        self,
+        runtime: Runtime,
+        world: PastWorld,
+        rehearsals: Sequence[Rehearsal],
+        schedules: Mapping[ReadingKey, Schedule],
+    ) -> None:
+        self.schedules = schedules
+        self._scheduled: dict[ReadingKey, float] = {}
+        """For each value that follows its schedule, the next turn."""
         self._runtime = runtime
-        self._world = world
+        self.world = world
         self._rehearsals = rehearsals
         self._thresholds = thresholds(each.goal for each in rehearsals)
         self._readers: defaultdict[ReadingKey, list[int]] = defaultdict(list)
@@ -73,10 +93,13 @@ class Player:
     async def play(self, since: float, until: float) -> float:
         """Returns how far it came, which is short of `until` if it met a limit."""
         self._now = since
-        keys = {key for each in self._rehearsals for key in (*each.scope.visible, *each.scope.watched)}
+        keys = {as_read(key) for each in self._rehearsals for key in (*each.scope.visible, *each.scope.watched)}
         for entity_id in {id for id, _ in keys}:
             self._compute(entity_id)
-        recorded = {key for key in keys if key[0] in self._world.layout.entities and key[0] not in self.computed}
+        recorded = {key for key in keys if key[0] in self.world.layout.entities and key[0] not in self.computed}
+        for key in keys & self.schedules.keys():
+            self._follow_schedule(key)
+        recorded -= {key for key, schedule in self.schedules.items() if schedule.is_new}
         for key, point in (await self._runtime.history.values_at(recorded, since)).items():
             if not self._is_event(key):
                 self._put(key, point)
@@ -101,10 +124,13 @@ class Player:
             await self._step_due()
             if self._is_past_a_limit():
                 return False
-            soonest = min(self._timers[0][0] if self._timers else math.inf, *self.computed.values(), end)
+            timer = self._timers[0][0] if self._timers else math.inf
+            soonest = min(timer, *self.computed.values(), *self._scheduled.values(), end)
             self._now = min(max(soonest, self._now + _SOONEST, self._off_until), end)
             for entity_id in [id for id, turns_at in self.computed.items() if turns_at <= self._now]:
                 self._compute(entity_id)
+            for key in [key for key, turns_at in self._scheduled.items() if turns_at <= self._now]:
+                self._follow_schedule(key)
             while self._timers and self._timers[0][0] <= self._now:
                 at, index = heapq.heappop(self._timers)
                 if at == self._rehearsals[index].again_at:
@@ -145,7 +171,8 @@ class Player:
                 _add(self.doubts[index].thinned, key, self._now, point.left_out or 1)
 
     def _put(self, key: ReadingKey, point: Point) -> None:
-        self._world.put(key, point.value, self._now)
+        self.world.put(key, point.value, self._now)
+        self._scheduled.pop(key, None)
         if point.value is not None and key[1] != AVAILABLE:
             self.first_known.setdefault(key, self._now)
 
@@ -153,7 +180,7 @@ class Player:
         for index in self._decided_by(key):
             judgements = []
             for value in mean.low, mean.high, mean.value:
-                self._world.put(key, value, self._now)
+                self.world.put(key, value, self._now)
                 judgements.append(self._rehearsals[index].judgement(self._now))
             if not judgements[0] == judgements[1] == judgements[2]:
                 _add(self.doubts[index].averaged, key, self._now, 1)
@@ -165,14 +192,14 @@ class Player:
         self._off_until = until
         self._means = []
         for key in recorded:
-            self._world.forget(key)
+            self.world.forget(key)
         for index, rehearsal in enumerate(self._rehearsals):
             rehearsal.settling_until = until + SETTLE_FOR
             rehearsal.again_at = until
             heapq.heappush(self._timers, (until, index))
 
     def _compute(self, entity_id: str) -> None:
-        entity = self._world.layout.entities.get(entity_id)
+        entity = self.world.layout.entities.get(entity_id)
         hosted, provider = self._runtime.registry.providers.get(entity.target_id if entity else "", (None, None))
         self.computed.pop(entity_id, None)
         if hosted is None or not isinstance(provider, Recomputer):
@@ -187,9 +214,15 @@ class Player:
         self._points += len(values)
         for name, value in values.items():
             key = entity_id, name
-            if (last := self._world.reading(key)) is None or last.latest.value != value:
+            if (last := self.world.reading(key)) is None or last.latest.value != value:
                 self._wake(self._readers.get(key, ()))
             self._put(key, Point(self._now, value))
+
+    def _follow_schedule(self, key: ReadingKey) -> None:
+        turn, upcoming = turns_around(self.schedules[key].entries, self._now, self._runtime.clock.zone)
+        self.world.put(key, turn.value, self._now)
+        self._scheduled[key] = upcoming.wall
+        self._wake(self._readers.get(key, ()))
 
     def _wake(self, indexes: Iterable[int]) -> None:
         for index in indexes:
@@ -199,7 +232,7 @@ class Player:
         return [index for index in self._readers.get(key, ()) if key in self.deciding[index]]
 
     def _is_event(self, key: ReadingKey) -> bool:
-        return (spec := self._world.spec(key)) is not None and spec.event
+        return (spec := self.world.spec(key)) is not None and spec.event
 
 
 def _add(doubts: dict[ReadingKey, Doubt], key: ReadingKey, at: float, count: int) -> None:

@@ -135,12 +135,13 @@ class Rehearsal:
 
     def _turns(self, before: GoalRecord, decision: Decision) -> list[TurnKind]:
         goal, was, guard = self.goal, before.guard, self.record.guard
+        momentary = self._present.traits.momentary or self._present.traits.remote is not None
         kinds = []
         if decision.fired:
             kinds.append(TurnKind.FIRED)
         if guard.stopped and (decision.fired or not was.stopped):
             kinds.append(TurnKind.STOPPED)
-        elif was.on and not (guard.on or was.stopped) and (goal.otherwise or not self._present.traits.momentary):
+        elif was.on and not (guard.on or was.stopped) and (goal.otherwise or not momentary):
             kinds.append(TurnKind.ENDED)
         if self._watches and (not guard.on or guard.stopped):
             self._met = None

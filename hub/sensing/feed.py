@@ -10,6 +10,7 @@ from hub.sensing.coordinator import ProviderCoordinator
 from hub.sensing.edges import parts_of
 from hub.sensing.streams import Streams
 from hub.store.history import History
+from hub.world.names import HOUSE
 from hub.world.world import Delta, World
 
 
@@ -63,7 +64,8 @@ class WorldFeed:
             spec, read = self._world.spec(key), bool(self.readers[key])
             # What is only computed, such as where the sun is, would have an idle house write all day.
             if spec and spec.kind is not ValueKind.CLOCK and (read or observation.grade is not EvidenceGrade.DERIVED):
-                self._history.record(key, wall, observation.evidence(), fine=read)
+                chosen = key[0] == HOUSE and observation.grade is not EvidenceGrade.DERIVED  # its mean would mislead
+                self._history.record(key, wall, observation.evidence(), fine=read, exact=chosen)
 
     def _take(self, hosted: Hosted, target_id: str, observed: TargetObservationV2) -> None:
         if not self.edge_readers:

@@ -101,8 +101,8 @@ class History:
         self._go_on(reached + _TICK, wall + _TICK, downtime=False, being_set=now < self._clock_is_set_by)
         self._clock_is_set_by = -math.inf
 
-    def record(self, key: ReadingKey, at: float, value: Value, fine: bool = False) -> None:
-        """A `fine` reading also keeps its latest values one by one, until they are written."""
+    def record(self, key: ReadingKey, at: float, value: Value, fine: bool = False, exact: bool = False) -> None:
+        """A `fine` number also keeps its latest values until they are written. An `exact` one is not averaged."""
         at = self._latest = max(at + self._time.ahead, self._latest)
         if (points := self._unwritten.get(key)) is None:
             points = self._unwritten[key] = []
@@ -112,7 +112,7 @@ class History:
             at = max(at, (last.newest[0] if last.newest else last.at) + _TICK)
         if isinstance(value, int | float) and not isinstance(value, bool):
             value = float(value)
-            if points and last and isinstance(last.value, float) and last.at // BUCKET == at // BUCKET:
+            if points and last and not exact and isinstance(last.value, float) and last.at // BUCKET == at // BUCKET:
                 if fine:
                     earlier = last.samples or ((last.at, last.value),)
                     last.samples = (*earlier, (at, value)) if last.count < MAX_SAMPLES else ()

@@ -1,17 +1,22 @@
 """The house as it is laid out now, with the readings of another time."""
 
+import copy
 import math
 
 from engine_sdk import EntityV1, EvidenceGrade, ObservationV1, ReadingKey, Value
 from hub.world.names import HOUSE
+from hub.world.terms import Terms
 from hub.world.world import Reading, World
 
 
 class PastWorld(World):
     """It reads as the present world does, areas included, and changes nothing in that one."""
 
-    def __init__(self, present: World) -> None:
+    def __init__(self, present: World, terms: Terms) -> None:
+        """`terms` are the declared names, which need not be active yet."""
         vars(self).update(vars(present))
+        self.layout = copy.copy(present.layout)
+        self.layout.terms = terms
         self.flags = {}
         self.spoke_at = {}
         self._readings = {}
@@ -21,8 +26,8 @@ class PastWorld(World):
         if key[0] != HOUSE:
             grade = EvidenceGrade.UNKNOWN if value is None else EvidenceGrade.OBSERVED
             self._readings.setdefault(key[0], {})[key[1]] = Reading(ObservationV1(*key, value, at, grade), at)
-        elif value is not None:
-            self.flags[key[1]] = bool(value)
+        else:
+            self.flags[key[1]] = value
 
     def forget(self, key: ReadingKey) -> None:
         """As a restart does. The house's own values outlast one."""

@@ -32,11 +32,11 @@ async def door(home, hall):
     return door
 
 
-async def replay(home, goals, span="today 12:30"):
+async def replay(home, goals, span="2026-03-02 12:30"):
     return (await home.ask("setup", files={"new.toml": textwrap.dedent(goals)}, replay=span))["replay"]
 
 
-async def played(home, goals, span="today 12:30"):
+async def played(home, goals, span="2026-03-02 12:30"):
     [goal] = (await replay(home, goals, span))["goals"]
     return goal
 
@@ -138,6 +138,63 @@ async def test_each_press_fires_once_and_one_before_the_span_does_not(home, door
         await sleep(wait)
     goal = await played(home, '[bell]\nwhen = "key.pressed"\nachieve = "lamp.on"', "5m")
     assert turns(goal) == ["13:10 fired"] * 3
+
+
+async def test_a_remote_shows_what_each_press_would_have_asked(home, door):
+    for on in False, True:
+        home.house.devices["lamp"].by_hand(on=on)
+        await sleep(MINUTE)
+        home.house.devices["key"].press()
+        await sleep(5 * MINUTE)
+    goal = await played(home, '[wall]\nremote = "key"\ncontrols = "lamp"')
+    assert [turn["would"] for turn in goal["turns"]] == [["set lamp to on"], ["set lamp to off"]]
+
+
+COMFORT = """
+    [house.comfort]
+    min = 16
+    max = 24
+    schedule = [{ from = "06:30", value = 21 }, { from = "22:30", value = 17 }]
+    [house.mode]
+    choices = ["home", "away"]
+    [house.muggy]
+    is = "hall.humidity > 70"
+    [scene.bright]
+    set = "lamp.brightness == 90"
+"""
+WARM = """
+    [warm]
+    when = "house.comfort > 20 and house.mode == 'home' or house.muggy"
+    maintain = "scene.bright"
+"""
+
+
+async def test_values_that_are_not_active_yet_follow_their_schedule_and_default(home, door):
+    await sleep(12 * HOUR)
+    home.house.devices["damp"].forced = 80
+    await sleep(HOUR)
+    goal = await played(home, COMFORT + WARM)
+    assert turns(goal) == ["12:30 fired", "22:30 ended", "01:00 fired"]
+    assert notes(goal) == [("assumed", "house.comfort"), ("assumed", "house.mode")]
+    assert goal["turns"][0]["would"] == ["set lamp to on, brightness 90"] and not home.hub.layout.terms.readings
+
+
+async def test_active_values_are_played_as_they_were_set_also_across_a_restart(home, door):
+    await home.activate(COMFORT)
+    for flag, value in ("mode", "away"), ("mode", "home"), ("comfort", 18):
+        await sleep(10 * MINUTE)
+        await home.hub.flush()
+        await home.restart()
+        await sleep(MINUTE)
+        await home.ask("flags.set", flag=flag, value=value)
+    goal = await played(home, COMFORT + WARM, "today 13:05")
+    assert turns(goal) == ["13:05 fired", "13:11 ended", "13:22 fired", "13:33 ended"] and not goal["notes"]
+
+
+async def test_a_goal_that_would_set_a_value_says_so_and_leaves_it(home, door):
+    await swing(door)
+    goal = await played(home, f"{COMFORT}\n[leave]\nwhen = 'door.open'\nachieve = \"house.mode == 'away'\"")
+    assert goal["turns"][0]["wants"] == "house.mode == 'away'" and "mode" not in home.hub.world.flags
 
 
 async def test_a_goal_that_follows_a_plan_is_not_played(home, hall):

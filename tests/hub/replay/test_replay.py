@@ -332,7 +332,7 @@ async def test_the_hub_goes_on_meanwhile_and_runs_one_replay_at_a_time(home, doo
     reading, values_at = asyncio.Event(), home.hub.history.values_at
     monkeypatch.setattr(home.hub.history, "values_at", lambda *span: reading.set() or values_at(*span))
     running = asyncio.create_task(replay(home, dusk, "7d"))
-    await reading.wait()
+    await asyncio.wait_for(reading.wait(), MINUTE)
     steps = home.hub.heart.steps
     home.hub.heart.wake()
     for _ in range(20):

@@ -16,6 +16,7 @@ from hub.world.names import HOUSE
 
 _BOOLEAN, _NUMBER, _TEXT = (PropertySpec(kind) for kind in (ValueKind.BOOLEAN, ValueKind.NUMBER, ValueKind.TEXT))
 _LOGIC = ("not", "and", "or", "held", "after", "toggle")
+_TIMERS = ("held", "after", "toggle", "count")
 _WATCHING = ("changed", "unknown")
 _ARITHMETIC = ("+", "-", "*", "/", "min", "max", "abs")
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
@@ -56,10 +57,10 @@ class Binder:
     def _condition(self, node: ConditionV1) -> ConditionV1:
         if node.op in _LOGIC:
             return replace(node, args=tuple(self._condition(arg) for arg in node.args))
-        for name in (each for each in _own_names(node) if each.value not in self._member):
-            if isinstance(found := self._find(name), Members):
-                return self._for_every(node, str(name.value), found)
-        return self._expect(node, ValueKind.BOOLEAN)
+        if node.op == "any":
+            return self._for_any(node)
+        groups = self._groups_in(node)
+        return self._for_every(node, groups) if groups else self._expect(node, ValueKind.BOOLEAN)
 
     def path(self, name: str) -> list[str]:
         head, *rest = name.split(".")
@@ -87,15 +88,37 @@ class Binder:
             return Named((PLAN, rest), self.plan[rest])
         return self._member.get(str(name.value)) or find_reading(self.layout, self.path(str(name.value)))
 
-    def _for_every(self, node: ConditionV1, name: str, group: Members) -> ConditionV1:
-        """A statement about a group is that statement about each member."""
-        if self._member:
+    def _groups_in(self, node: ConditionV1) -> dict[str, Members]:
+        found = {str(name.value): self._find(name) for name in _own_names(node)}
+        return {name: each for name, each in found.items() if isinstance(each, Members)}
+
+    def _for_every(self, node: ConditionV1, groups: Mapping[str, Members]) -> ConditionV1:
+        """A statement about a group is that statement about each member that has all the readings in it."""
+        group, *others = {".".join(self.path(name)[:2]) for name in groups}
+        if self._member or others:
             raise Refusal(Cause.INVALID_FILE, f"{node.text}: one comparison can name one group")
-        members = []
-        for member in group.readings:
-            bound = replace(self, _member={name: member}).condition(node)
-            members.append(ConditionV1("member", (bound,), entity_id=member.key[0]))
-        return ConditionV1("every", tuple(members), value=".".join(self.path(name)[:2]), text=node.text)
+        readings: dict[str, dict[str, Named]] = {}
+        for name, found in groups.items():
+            for reading in found.readings:
+                readings.setdefault(reading.key[0], {})[name] = reading
+        members = tuple(
+            ConditionV1("member", (replace(self, _member=own)._condition(node),), entity_id=id)
+            for id, own in readings.items()
+            if len(own) == len(groups)
+        )
+        if not members:
+            raise Refusal(Cause.UNKNOWN_NAME, f"{node.text}: no member of {group} has all these readings")
+        return ConditionV1("every", members, value=group, text=node.text)
+
+    def _for_any(self, node: ConditionV1) -> ConditionV1:
+        """It is true of some member if it is not false of every one."""
+        [inner] = node.args
+        if not (groups := self._groups_in(inner)):
+            return self._condition(inner)
+        if timer := next((each.op for each in inner.walk() if each.op in _TIMERS), None):
+            raise Refusal(Cause.INVALID_FILE, f"{node.text}: put {timer}() around any(), or use for_each")
+        none = self._for_every(ConditionV1("not", (inner,), text=f"not {inner.text}"), groups)
+        return ConditionV1("not", (none,), text=node.text)
 
     def _expect(self, node: ConditionV1, kind: ValueKind) -> ConditionV1:
         bound, spec = self._typed(node)
@@ -114,7 +137,7 @@ class Binder:
             assert isinstance(found, Named)  # `condition` has already spread every group
             read = ConditionV1("read", entity_id=found.key[0], property=found.key[1], text=node.text)
             return ConditionV1("not", (read,), text=node.text) if found.negated else read, found.spec
-        if node.op in _LOGIC:
+        if node.op in (*_LOGIC, "any"):
             return self._condition(node), _BOOLEAN
         if node.op in _ARITHMETIC:
             return replace(node, args=tuple(self._expect(arg, ValueKind.NUMBER) for arg in node.args)), _NUMBER
@@ -241,7 +264,7 @@ def _own_names(node: ConditionV1) -> Iterator[ConditionV1]:
     """The names in it, without those within a function that deals with a group in its own way."""
     if node.op == "name":
         yield node
-    elif node.op not in (*_WATCHING, "count") and not (node.op == "and" and node.value):
+    elif node.op not in (*_WATCHING, "count", "any") and not (node.op == "and" and node.value):
         for arg in node.args:
             yield from _own_names(arg)
 

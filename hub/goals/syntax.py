@@ -1,10 +1,11 @@
 """From a condition's text to a tree whose names are still unbound. The text is parsed, never executed."""
 
 import ast
+import contextlib
 import math
 import re
 import warnings
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from pydantic import PlainValidator
 
@@ -15,6 +16,7 @@ from hub.words import DAY, parse_duration, parse_time_of_day, slug, suggestion
 MAX_LENGTH = 4000
 MAX_DEPTH = 40
 
+_End = TypeVar("_End", str, float)
 _OPERATORS: dict[type[ast.AST], str] = {
     ast.Add: "+",
     ast.Sub: "-",
@@ -39,6 +41,9 @@ _USAGE = {
     "toggle": "toggle(condition)",
     "was": "was(reading)",
     "changed": "changed(reading)",
+    "ended": "ended(condition)",
+    "any": "any(house.lights.on)",
+    "scale": "scale(reading, [0, 30], [2200, 5000])",
     "count": 'count(condition, "1d")',
     "unknown": "unknown(reading)",
     "between": 'between(time.now, "22:00", "06:30")',
@@ -155,8 +160,15 @@ def _comparison(node: ast.Compare, text: str) -> ConditionV1:
 
 def _call(name: str, args: list[ast.expr], text: str) -> ConditionV1:
     match name, args:
-        case ("min" | "max", [_, _, *_]) | ("abs" | "toggle" | "was" | "changed" | "unknown", [_]):
+        case ("min" | "max", [_, _, *_]) | ("abs" | "toggle" | "was" | "changed" | "unknown" | "any", [_]):
             return _node(name, args, text)
+        case "ended", [condition]:
+            return _ended(_convert(condition), text)
+        case "scale", [reading, ast.List(span), ast.List(levels)] if len(_numbers(span)) == len(_numbers(levels)) == 2:
+            return _scaled(reading, _numbers(span), _numbers(levels), text)
+        case "between", [ast.Attribute(ast.Name("sun"), "azimuth") as bearing, *sides] if len(_numbers(sides)) == 2:
+            first, last = _numbers(sides)
+            return _around(bearing, first % 360, last if last == 360 else last % 360, text)
         case "held" | "after" | "count", [condition, ast.Constant(value=str(span))]:
             return _node(name, [condition], text, parse_duration(span))
         case "between", [
@@ -164,7 +176,7 @@ def _call(name: str, args: list[ast.expr], text: str) -> ConditionV1:
             ast.Constant(str(first)),
             ast.Constant(str(last)),
         ]:
-            return _days_between(day, parse_day_of_year(first), parse_day_of_year(last), text)
+            return _around(day, parse_day_of_year(first), parse_day_of_year(last), text)
         case "between", [clock, _, _] if len(ends := [it for arg in args[1:] if (it := span_end(_convert(arg)))]) == 2:
             if ends[0] == ends[1]:
                 raise ValueError(f"{text}: the span starts where it ends")
@@ -174,10 +186,38 @@ def _call(name: str, args: list[ast.expr], text: str) -> ConditionV1:
     raise ValueError(f"there is no function {name!r}{suggestion(name, _USAGE)}")
 
 
-def _days_between(day: ast.expr, first: str, last: str, text: str) -> ConditionV1:
-    """Both days are included, and the span may cross New Year."""
-    bounds = _node(">=", [day, ast.Constant(first)], text), _node("<=", [day, ast.Constant(last)], text)
+def _around(reading: ast.expr, first: _End, last: _End, text: str) -> ConditionV1:
+    """A span of days or of bearings. Both ends are included, and it may cross New Year or north."""
+    bounds = _node(">=", [reading, ast.Constant(first)], text), _node("<=", [reading, ast.Constant(last)], text)
     return ConditionV1("and" if first <= last else "or", bounds, text=text)
+
+
+def _ended(condition: ConditionV1, text: str) -> ConditionV1:
+    if any(node.op == "changed" for node in condition.walk()):
+        raise ValueError(f"{text}: an instant has no end; name something that lasts")
+    changed = ConditionV1("changed", (condition,), text=f"changed({condition.text})")
+    return ConditionV1("and", (changed, ConditionV1("not", (condition,), text=f"not {condition.text}")), text=text)
+
+
+def _scaled(reading: ast.expr, span: list[float], levels: list[float], text: str) -> ConditionV1:
+    """A straight line from the first level to the second, which stays level beyond the span's ends."""
+    if span[0] == span[1]:
+        raise ValueError(f"{text}: the span starts where it ends")
+
+    def step(op: str, left: ConditionV1, number: float) -> ConditionV1:
+        return ConditionV1(op, (left, _convert(ast.Constant(number))), text=text)
+
+    slope = (levels[1] - levels[0]) / (span[1] - span[0])
+    line = step("+", step("*", step("-", _convert(reading), span[0]), slope), levels[0])
+    return step("min", step("max", line, min(levels)), max(levels))
+
+
+def _numbers(nodes: list[ast.expr]) -> list[float]:
+    """Empty unless each is a plain number."""
+    with contextlib.suppress(ValueError):
+        numbers = [float(ast.unparse(node)) for node in nodes]
+        return numbers if all(map(math.isfinite, numbers)) else []
+    return []
 
 
 def span_end(node: ConditionV1) -> ConditionV1 | None:

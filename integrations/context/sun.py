@@ -9,6 +9,7 @@ from integrations.context.local_time import first_change, time_of_day
 
 PROPERTIES = {
     "elevation": PropertySpec(ValueKind.NUMBER, "°", -90, 90),
+    "azimuth": PropertySpec(ValueKind.NUMBER, "°", 0, 360),
     "up": PropertySpec(ValueKind.BOOLEAN),
     "phase": PropertySpec(ValueKind.TEXT, options=("night", "dawn", "day", "dusk")),
     "sunrise": PropertySpec(ValueKind.TIME_OF_DAY),
@@ -29,6 +30,7 @@ class Sun:
         observer = Observer(latitude, longitude)
         self._zone = zone
         self._elevation = partial(sun.elevation, observer, with_refraction=False)
+        self._azimuth = partial(sun.azimuth, observer)
         self._noon = partial(sun.noon, observer)
         self._rise_and_set = lru_cache(maxsize=1)(self._find_rise_and_set)
 
@@ -37,6 +39,7 @@ class Sun:
         sunrise, sunset = self._rise_and_set(datetime.fromtimestamp(wall, self._zone).date())
         return {
             "elevation": self._shown(second),
+            "azimuth": round(self._azimuth(datetime.fromtimestamp(second, UTC)), 1),
             "up": self._up(second),
             "phase": self._phase(second),
             "sunrise": sunrise,

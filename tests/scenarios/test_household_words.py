@@ -1,4 +1,4 @@
-"""`was`, `changed`, `count`, `unknown`, `restore` and `over`, and a press as a person."""
+"""The functions of conditions, `restore` and `over`, and a press as a person."""
 
 from asyncio import sleep
 from itertools import pairwise
@@ -199,3 +199,60 @@ async def test_a_protective_goal_refuses_a_press(home, den):
     assert (await home.goal("key"))["code"] == "protected"
     await sleep(HOUR)
     assert sent(lamp) == [{"on": True}]
+
+
+async def test_any_is_true_of_one_member_and_compares_each_with_itself(home, den):
+    cold, warm = Thermostat(den, "cold", setpoint=5), Thermostat(home.house.room("attic", temperature=25), "warm")
+    boiler = Relay(home.house, "boiler")
+    asks = "any(house.thermostats.temperature < house.thermostats.setpoint - 1)"
+    await home.start(f'[call]\nwhen = "{asks}"\nmaintain = "boiler.on"\notherwise = "boiler.off"')
+    for valve, setpoint, burns in (warm, 23, False), (cold, 23, True):
+        valve.by_hand(setpoint=setpoint)
+        await sleep(5)
+        assert boiler.on == burns
+    cold.drop_out()
+    await sleep(MINUTE)
+    assert not boiler.on
+
+
+async def test_ended_fires_once_as_a_condition_turns_false_and_not_for_a_dropout(home, den):
+    door = Contact(den, "door")
+    await home.start('[shut]\nwhen = \'ended(held(door.open, "5m"))\'\nalert = "Shut"')
+    for minutes, expected in (2, []), (6, ["Shut"]):
+        door.open = True
+        await sleep(minutes * MINUTE)
+        door.drop_out()
+        await home.restart()
+        door.come_back()
+        await sleep(MINUTE)
+        assert alerts(home) == []
+        door.open = False
+        await sleep(MINUTE)
+        assert alerts(home) == expected
+
+
+async def test_scale_follows_a_reading_either_way_and_stops_at_its_ends(home, den):
+    probe, lamp = Thermometer(den, "probe"), Lamp(den, "lamp", on=True)
+    await home.start('[glow]\nmaintain = "lamp.brightness == scale(probe.temperature, [-10, 10], [90, 10])"')
+    for degrees, level in (-20, 90), (5, 30), (30, 10):
+        probe.forced = degrees
+        await sleep(10 * MINUTE)
+        assert lamp.brightness == level
+
+
+@pytest.mark.parametrize(
+    ("guard", "cause"),
+    [
+        ("any(held(den.lights.on, '5m'))", r"put held\(\) around any"),
+        ("any(den.lights.on and den.switches.on)", "one group"),
+        ("ended(ended(lamp.on))", "an instant has no end"),
+        ("scale(lamp.brightness, [1, 1], [0, 9]) > 1", "starts where it ends"),
+        ("scale(lamp.brightness, [0, nan], [0, 9]) > 1", "write it as scale"),
+        ("scale(lamp.on, [0, 1], [0, 9]) > 1", "not a number"),
+    ],
+)
+async def test_a_wrong_any_ended_or_scale_is_refused(home, den, guard, cause):
+    Lamp(den, "lamp"), Relay(den, "plug")
+    await home.start()
+    with pytest.raises(Refusal, match=cause):
+        await home.activate(f'[g]\nwhen = "{guard}"\nalert = "x"')

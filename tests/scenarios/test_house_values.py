@@ -1,9 +1,11 @@
 """House values: choices, numbers, times, flags, schedules and derived readings."""
 
 from asyncio import sleep
+from pathlib import Path
 
 import pytest
 
+from hub.control.restore import restore
 from hub.errors import Cause, Refusal
 from integrations.simulator import Button, Contact, Lamp, Thermometer, Thermostat
 from tests.support.home import DAY, HOUR, MINUTE, PLACE
@@ -385,7 +387,8 @@ async def test_a_flag_is_added_once_and_removed_when_nothing_names_it(home, den)
     assert (await home.ask("flags.list"))["flags"] == {"away": False, "guests": True}
 
 
-async def test_a_value_has_a_history(home):
+async def test_a_value_has_a_history_that_a_new_goal_can_be_tried_on(home, den):
+    Lamp(den, "lamp")
     await home.start(MODE)
     for mode in "home", "away", "home":
         await sleep(HOUR)
@@ -393,3 +396,21 @@ async def test_a_value_has_a_history(home):
     await sleep(HOUR)
     [series] = (await home.ask("history", name="house.mode"))["series"]
     assert [point["value"] for point in series["points"]] == ["away", "home", "away", "home"]
+    goal = "[g]\nwhen = \"house.mode == 'home'\"\nachieve = 'lamp.on and house.comfort == 22'\n"
+    result = await home.ask("setup", files={"new.toml": COMFORT + goal}, replay="1d")
+    assert result["replay"]["goals"][0]["fired"] == 2
+
+
+async def test_a_backup_brings_back_values_and_scenes(home, den):
+    lamp = Lamp(den, "lamp")
+    await home.start(MODE + WEEK + '[scene.lit]\nset = "lamp.on"\n[house.dark]\nis = \'held(lamp.off, "1s")\'')
+    await put(home, "mode", "home"), await put(home, "comfort", 23)
+    before, made = await home.ask("flags.list"), await home.ask("backups.create")
+    await home.kill()
+    home.directory /= "elsewhere"
+    await restore(home.directory, Path(made["path"]))
+    await home.revive()
+    await sleep(5)
+    assert await home.ask("flags.list") == before
+    await home.ask("scenes.set", name="lit")
+    assert lamp.on

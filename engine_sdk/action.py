@@ -10,7 +10,10 @@ from typing import Any
 
 from engine_sdk.canonical import artifact_sha256
 from engine_sdk.capability import InvocationModeV2
+from engine_sdk.frozen import quick_init
 from engine_sdk.goal import ScopedConditionV1
+
+_SCALARS = frozenset({bool, int, float, str})
 
 
 class AutonomyModeV1(StrEnum):
@@ -31,6 +34,7 @@ class AutonomyBindingV1:
     fingerprint: str
 
 
+@quick_init
 @dataclass(frozen=True, slots=True)
 class ProposedActionV1:
     id: str
@@ -46,8 +50,15 @@ class ProposedActionV1:
     autonomy_binding: AutonomyBindingV1 | None = None
 
 
+class _RemembersHash:
+    """A slot that is no field, so that no copy, comparison or JSON of a request includes it."""
+
+    __slots__ = ("_hashed",)
+
+
+@quick_init
 @dataclass(frozen=True, slots=True)
-class ActionRequestV1:
+class ActionRequestV1(_RemembersHash):
     id: str
     proposal_id: str
     goal_id: str
@@ -70,8 +81,16 @@ class ActionRequestV1:
 
     @property
     def sha256(self) -> str:
-        """Worked out anew each time, so that a change to `parameters` shows."""
-        return artifact_sha256(self)
+        """Worked out again if `parameters`, the one part that can change, has changed or may have."""
+        parameters = self.parameters
+        if type(parameters) is not dict or not _SCALARS.issuperset(map(type, parameters.values())):
+            return artifact_sha256(self)
+        spelled = repr(parameters)  # unlike `==`, it tells 1 from 1.0 and True
+        hashed_as, digest = getattr(self, "_hashed", ("", ""))
+        if hashed_as != spelled:
+            digest = artifact_sha256(self)
+            object.__setattr__(self, "_hashed", (spelled, digest))
+        return digest
 
 
 class PolicyOutcome(StrEnum):
@@ -81,6 +100,7 @@ class PolicyOutcome(StrEnum):
     DEFER = "DEFER"
 
 
+@quick_init
 @dataclass(frozen=True, slots=True)
 class PolicyDecisionV1:
     id: str
@@ -91,6 +111,7 @@ class PolicyDecisionV1:
     """The instant a `DEFER` ends, where that is known."""
 
 
+@quick_init
 @dataclass(frozen=True, slots=True)
 class AuthorizationV1:
     """The right to send one exact request, once, before `expires_at`."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from engine_sdk.frozen import quick_init
 from engine_sdk.goal import DesiredEffectV1
 from engine_sdk.world import ReadingKey, Value, WorldSnapshotV2
 
@@ -18,6 +19,7 @@ class DecisionKindV2(StrEnum):
     ABANDON = "abandon"
 
 
+@quick_init
 @dataclass(frozen=True, slots=True)
 class Aim:
     """What a condition asks of one reading: a `value`, or a number from `low` to `high`."""
@@ -28,6 +30,7 @@ class Aim:
     high: float | None = None
 
 
+@quick_init
 @dataclass(frozen=True, slots=True)
 class Move:
     """How a brain wants one entity to be. The hub turns it into a proposal if it is not so already."""
@@ -74,6 +77,7 @@ class SpecialistAdviceV1:
     """JSON to keep, across restarts too, until the goal gets a new version."""
 
 
+@quick_init
 @dataclass(frozen=True, slots=True)
 class ContextProjection:
     """All that an executive is shown."""
@@ -90,6 +94,7 @@ class ContextProjection:
     moved_by_hand: Mapping[str, float] = field(default_factory=dict)
 
 
+@quick_init
 @dataclass(frozen=True, slots=True)
 class BrainDecisionV2:
     kind: DecisionKindV2

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from engine_sdk.frozen import quick_init
+
 
 class ExecutionStateV2(StrEnum):
     REQUESTED = "requested"
@@ -19,6 +21,7 @@ class ExecutionStateV2(StrEnum):
         return self not in (ExecutionStateV2.REQUESTED, ExecutionStateV2.ACCEPTED, ExecutionStateV2.RUNNING)
 
 
+@quick_init
 @dataclass(frozen=True, slots=True)
 class ExecutionReceiptV2:
     request_id: str
@@ -31,6 +34,7 @@ class ExecutionReceiptV2:
     """How long the device will take over it, as in a fade. Until then nothing is sent again, or judged."""
 
 
+@quick_init
 @dataclass(frozen=True, slots=True)
 class EffectDeltaV1:
     """An oracle's ruling, from readings taken after the command."""

@@ -9,6 +9,7 @@ from enum import StrEnum
 from typing import Any, TypeAlias
 
 from engine_sdk.canonical import artifact_sha256
+from engine_sdk.frozen import quick_init
 
 Value: TypeAlias = bool | int | float | str | None
 ReadingKey: TypeAlias = tuple[str, str]
@@ -141,6 +142,7 @@ class RelationV1:
     target_entity_id: str
 
 
+@quick_init
 @dataclass(frozen=True, slots=True)
 class ObservationV1:
     entity_id: str
@@ -157,6 +159,7 @@ class ObservationV1:
         return self.value if self.grade in _EVIDENCE else None
 
 
+@quick_init
 @dataclass(frozen=True, slots=True)
 class TargetObservationV2:
     """What changed in one target since a revision, oldest first; or, if `complete`, all there is."""
@@ -175,6 +178,7 @@ class TargetObservationV2:
     """Entities whose device says it has just booted, so that its new state is nobody's choice."""
 
 
+@quick_init
 @dataclass(frozen=True, slots=True)
 class WorldSnapshotV2:
     """An immutable view of the entities in one goal's scope. It is hashed only on demand."""

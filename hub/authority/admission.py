@@ -13,7 +13,6 @@ from engine_sdk import (
     PolicyOutcome,
     ProposedActionV1,
     WorldSnapshotV2,
-    canonical_json,
 )
 from hub.authority.mandate import Mandate
 from hub.goals.evaluation import Evaluation
@@ -34,8 +33,10 @@ def concretize(proposal: ProposedActionV1, snapshot: WorldSnapshotV2, capability
         spec.invocation_mode,
     ):
         raise ContractError("the plugin's controller changed what the request is about")
+    if request.autonomy_binding != proposal.autonomy_binding:
+        request = replace(request, autonomy_binding=proposal.autonomy_binding)
     try:
-        canonical_json(request.parameters)
+        _ = request.sha256  # what is not JSON has none
         overdue = deadline(request, snapshot, capability) <= snapshot.now
     except (TypeError, ValueError) as error:
         raise ContractError(f"the request is malformed: {error}") from None
@@ -45,8 +46,7 @@ def concretize(proposal: ProposedActionV1, snapshot: WorldSnapshotV2, capability
         raise ContractError("the request's deadline has passed")
     if not preconditions_hold(request, snapshot, capability):
         raise ContractError("a precondition of the request is not known to hold")
-    binding = proposal.autonomy_binding
-    return request if request.autonomy_binding == binding else replace(request, autonomy_binding=binding)
+    return request
 
 
 def _identity(request: ActionRequestV1) -> tuple[object, ...]:
@@ -58,6 +58,8 @@ def _identity(request: ActionRequestV1) -> tuple[object, ...]:
 
 
 def preconditions_hold(request: ActionRequestV1, snapshot: WorldSnapshotV2, capability: Capability) -> bool:
+    if not (capability.spec.preconditions or request.preconditions):
+        return True
     return all(snapshot.value(request.entity_id, name) is True for name in capability.spec.preconditions) and all(
         Evaluation(snapshot, {}).truth(_about(each.entity_id, each.condition)) for each in request.preconditions
     )

@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from engine_sdk import GoalModeV2, GoalSpecV2
+from engine_sdk.frozen import quick_init
 from hub.goals.evaluation import Evaluation, all_of
 
 EVENT_LINGER = 60.0  # how long an `achieve` that an event set off has to get there
 
 
+@quick_init
 @dataclass(frozen=True, slots=True)
 class GuardState:
     on: bool = False

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
+from engine_sdk.frozen import quick_init
+
 
 class Kind(StrEnum):
     OWNER = "owner"
@@ -32,7 +34,8 @@ class Row(NamedTuple):
     body: str
 
 
-@dataclass(frozen=True)
+@quick_init
+@dataclass(frozen=True, slots=True)
 class Link:
     """The end of a chain, or of the part of it that was pruned."""
 

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from engine_sdk import Clock, LifecycleEventV1, Milestone
@@ -185,7 +185,7 @@ class Journal:
             rows = await reader.execute_fetchall(query, (end - max_bytes * 9 // 10,))
         for values in rows:
             link = Link.of(Row(*values))
-            mark = json.dumps(vars(link))
+            mark = json.dumps(asdict(link))
             self._store.execute("DELETE FROM journal WHERE sequence <= ?", [(link.sequence,)])
             self._store.execute("INSERT OR REPLACE INTO records VALUES (?, 'pruned', ?)", [(PRUNED, mark)])
             if await self._store.commit():

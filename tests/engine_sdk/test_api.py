@@ -26,7 +26,8 @@ def describe(name, thing):
     elif not inspect.isclass(thing):
         yield f"{name} = {thing!r}"
     else:
-        yield f"class {name}({', '.join(each.__name__ for each in thing.__bases__ if each is not object)})"
+        bases = [each.__name__ for each in thing.__bases__ if each is not object and each.__name__[0] != "_"]
+        yield f"class {name}({', '.join(bases)})"
         yield from (f"    {line}" for line in members(thing))
 
 

@@ -81,7 +81,8 @@ def likely_slips(hub: Hub, revision: Revision, activations: Sequence[Activation]
 
 
 def _is_value(node: ConditionV1) -> bool:
-    return node.op == "read" and node.entity_id.partition(":")[0] == HOUSE
+    """A reading of the house with a full stop in its name, such as a plugin's availability, is the hub's own."""
+    return node.op == "read" and node.entity_id.partition(":")[0] == HOUSE and "." not in node.property
 
 
 def slip(name: str, known: Collection[str]) -> str | None:

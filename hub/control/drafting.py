@@ -90,12 +90,9 @@ class _Drafting:
             raise _Unanswerable(Cause.INVALID_VALUE, f"the model found no recipe for that; {advice}")
         if not isinstance(id, str) or id not in cookbook:
             raise BadAnswer("must give one of the recipes, as recipe")
-        for slot in cookbook[id]["slots"].values():
-            if slot["choices"] == []:
-                lack = (
-                    f"this house has no {slot['kind']} with {listing(slot['needs'])} to be its {slot['label'].lower()}"
-                )
-                raise _Unanswerable(Cause.UNKNOWN_NAME, f"the model chose {cookbook[id]['title']!r}, but {lack}")
+        if lacks := listing(cookbook[id]["lacks"]):
+            cause = f"the model chose {cookbook[id]['title']!r}, but this house lacks {lacks}"
+            raise _Unanswerable(Cause.UNKNOWN_NAME, cause)
         return cookbook[id]
 
     async def _goal(self, recipe: Json, answer: _Values) -> Json:

@@ -46,7 +46,7 @@ def which_values(request: str, recipe: Json) -> Prompt:
 
 def is_made_up(slot: Json, value: str | float, request: str) -> bool:
     """Whether a quantity has no source in the request. Told to give null for those, a small model gives a number."""
-    if slot["choices"] is not None or _SPELLED.search(request.lower()):
+    if slot["kind"] not in ("number", *_FORMS) or _SPELLED.search(request.lower()):
         return False
     said = {
         float(re.sub(r"[.,]", mark, each))  # 1,500 and 1,5 are both written
@@ -66,7 +66,10 @@ def _slot(slot: Json, request: str) -> tuple[str, Mapping[str, Any]]:
         choices = _likeliest(slot["choices"], request)
         return f"{slot['label']}, one of {', '.join(choices)}", one_of(choices)
     if slot["kind"] == "number":
-        return f"{slot['label']}, in {slot['unit']}", {"type": "number"}
+        return f"{slot['label']}, in {slot['unit'] or 'all'}", {"type": "number"}
+    if slot["kind"] not in _FORMS:
+        known = ", ".join(_likeliest(slot["suggestions"], request))
+        return f"{slot['label']}, such as {known}" if known else slot["label"], {"type": "string"}
     pattern, form = _FORMS[slot["kind"]]
     return f"{slot['label']}, {form}", {"type": "string", "pattern": pattern}
 

@@ -11,19 +11,28 @@ import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from importlib import resources
+from pathlib import Path
 from typing import Any, Literal
 
 from engine_sdk import EntityV1, Role
 from hub.control.hub import Hub, Json
 from hub.errors import Cause, Refusal
-from hub.words import fold, parse_duration, parse_time_of_day, slug, spell, suggestion
+from hub.goals.expansion import SCENE
+from hub.goals.files import MAX_NAMES
+from hub.words import fold, listing, parse_duration, parse_time_of_day, slug, spell, suggestion, titled
 from hub.world.layout import OWN_TARGET, device_id
 from hub.world.lookup import Named, find_entities, find_reading, path_of, readings_of
+from hub.world.names import HOUSE
+
+MAX_TEXT = 100
+_NAMES = ("area", "areas", "device", "scene", "plugin")
 
 
 @dataclass(frozen=True)
 class Slot:
-    kind: Literal["area", "device", "number", "duration", "time"]
+    """One field of a recipe's form. `areas` takes several names, with commas between them."""
+
+    kind: Literal["area", "areas", "device", "scene", "plugin", "number", "duration", "time", "action", "text"]
     label: str
     example: str | float
     """Also the default, unless it is a name."""
@@ -34,6 +43,8 @@ class Slot:
     """The entity types that fit, if not all do."""
     options: Mapping[str, list[str]] = field(default_factory=dict)
     """By reading, options of which a device that has the reading must offer one."""
+    among: str | None = None
+    """As `SLOT.READING`, the reading whose options are suggested. A device may have more than it has announced."""
     unit: str | None = None
     minimum: float | None = None
     maximum: float | None = None
@@ -42,23 +53,36 @@ class Slot:
 
     @property
     def is_name(self) -> bool:
-        return self.kind in ("area", "device")
+        return self.kind in _NAMES
+
+    @property
+    def wanted(self) -> str:
+        """What a house lacks if nothing fits."""
+        what = "an area" if self.kind.startswith("area") else f"a {self.kind}"
+        return f"{what} with {listing([re.sub('[._]', ' ', each) for each in self.needs])}" if self.needs else what
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """A goal file with holes, and the slots that fill them."""
+
     id: str
+    group: str
     title: str
     summary: str
     slots: Mapping[str, Slot]
     text: str
+    needs: Mapping[str, str] = field(default_factory=dict)
+    """What the text reads apart from its slots, and in words what gives that."""
+    declares: Mapping[str, str] = field(default_factory=dict)
+    """By name, the keys of each house value that it shares with other goals. One that the house has is left out."""
 
 
 @functools.cache
 def cookbook() -> Mapping[str, Recipe]:
     tables = tomllib.loads((resources.files("hub.control") / "recipes.toml").read_text(encoding="utf-8"))
     return {
-        id: Recipe(id, **table | {"slots": {name: _slot(each) for name, each in table["slots"].items()}})
+        id: Recipe(id, **table | {"slots": {name: _slot(each) for name, each in table.get("slots", {}).items()}})
         for id, table in tables.items()
     }
 
@@ -67,27 +91,43 @@ def _slot(table: Mapping[str, Any]) -> Slot:
     return Slot(**{**table, "needs": tuple(table.get("needs", ())), "types": tuple(table.get("types", ()))})
 
 
-async def recipes(hub: Hub) -> Json:
-    """A recipe is `possible` if this house has something for each of its slots."""
+def _recipe(id: str) -> Recipe:
+    if id not in cookbook():
+        raise Refusal(Cause.UNKNOWN_NAME, f"there is no recipe {id[:80]!r}{suggestion(id, cookbook())}")
+    return cookbook()[id]
+
+
+async def recipes(hub: Hub, recipe: str | None = None) -> Json:
+    """All of them, or one. A recipe is `possible` unless this house `lacks` something for it."""
     listed, named = [], {id: readings_of(hub.layout, each) for id, each in hub.layout.entities.items()}
-    for recipe in cookbook().values():
+    known: dict[str, list[str]] = {}
+
+    def choices_of(slot: Slot) -> list[str]:
+        if (demand := repr((slot.kind, slot.needs, slot.moves, slot.types, slot.options))) not in known:
+            known[demand] = sorted(_choices(hub, slot, named))
+        return known[demand]
+
+    for each in [_recipe(recipe)] if recipe else cookbook().values():
+        choices = {key: choices_of(slot) for key, slot in each.slots.items() if slot.is_name}
         slots = {
-            name: asdict(slot) | {"choices": sorted(_choices(hub, slot, named)) if slot.is_name else None}
-            for name, slot in recipe.slots.items()
+            key: asdict(slot)
+            | {
+                "choices": choices.get(key),
+                "labels": {name: _label(hub, slot, name) for name in choices.get(key, ())},
+                "suggestions": _suggestions(hub, slot, choices),
+            }
+            for key, slot in each.slots.items()
         }
-        for slot in slots.values():
-            slot["labels"] = {name: hub.layout.label_of_name(name) for name in slot["choices"] or ()}
-        possible = all(each["choices"] != [] for each in slots.values())
-        listed.append(asdict(recipe) | {"slots": slots, "possible": possible})
+        lacks = [words for name, words in each.needs.items() if not _has(hub, name, named)]
+        lacks += dict.fromkeys(each.slots[key].wanted for key, names in choices.items() if not names)
+        listed.append(asdict(each) | {"slots": slots, "lacks": lacks, "possible": not lacks})
         await asyncio.sleep(0)  # the goals' turn
     return {"recipes": listed}
 
 
 async def fill(hub: Hub, recipe: str, values: Mapping[str, str | float], name: str | None = None) -> Json:
     """The text of a goal file, which is not activated. A refusal has a line for each slot that is wrong."""
-    if recipe not in cookbook():
-        raise Refusal(Cause.UNKNOWN_NAME, f"there is no recipe {recipe[:80]!r}{suggestion(recipe, cookbook())}")
-    chosen = cookbook()[recipe]
+    chosen = _recipe(recipe)
     faults = [f"{key[:80]}: no such slot{suggestion(key, chosen.slots)}" for key in values if key not in chosen.slots]
     filled: dict[str, str] = {}
     for key, slot in chosen.slots.items():
@@ -97,15 +137,55 @@ async def fill(hub: Hub, recipe: str, values: Mapping[str, str | float], name: s
             faults.append(f"{key}: {error}")
     if faults:
         raise Refusal(Cause.INVALID_VALUE, *faults)
-    id = fold(name or "") or fold(f"{next(iter(filled.values()))} {recipe}")
-    for key in (key for key, slot in chosen.slots.items() if slot.is_name):
-        filled[f"{key}_label"] = json.dumps(hub.layout.label_of_name(filled[key]), ensure_ascii=False)[1:-1]
+    places = [key for key, slot in chosen.slots.items() if slot.kind in ("area", "device", "plugin")]
+    id = fold(name or "") or fold(f"{filled[places[0]] if places else ''} {recipe}")
+    for key in places:
+        filled[f"{key}_label"] = _in_quotes(_label(hub, chosen.slots[key], filled[key]))[1:-1]
         if f"${key}_at_rest" in chosen.text:
             filled[f"{key}_at_rest"] = _at_rest(hub, filled[key])
-    body = string.Template(f"[$name]\n{chosen.text}").substitute(filled, name=id)
-    if not id.isascii():  # TOML takes other letters only in quotes
-        body = re.sub(r"(?m)^\[(\w+)\]$", r'["\1"]', body)
-    return {"name": id, "text": f"# {chosen.summary}\n{body}"}
+    scenes = list(dict.fromkeys(f"{SCENE}.{filled[key]}" for key, slot in chosen.slots.items() if slot.kind == "scene"))
+    filled |= {"name": id, "scenes": _in_quotes(scenes), "scenes_reversed": _in_quotes(scenes[::-1])}
+    body = string.Template(chosen.text if chosen.text.startswith("[") else f"[$name]\n{chosen.text}").substitute(filled)
+    for shared, keys in chosen.declares.items():
+        if not (active := hub.declarations.active.get(shared)) or Path(active.file).stem == id:
+            body += f"\n[{shared}]\n{keys}\n"
+    return {"name": id, "text": f"# {chosen.summary}\n" + re.sub(r"(?m)^\[[\w.]+\]$", _header, body)}
+
+
+def _in_quotes(value: str | list[str]) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _header(header: re.Match[str]) -> str:
+    """TOML takes letters beyond ASCII only in quotes."""
+    return re.sub(r"\w+", lambda word: word[0] if word[0].isascii() else _in_quotes(word[0]), header[0])
+
+
+def _label(hub: Hub, slot: Slot, name: str) -> str:
+    return titled(name) if slot.kind in ("scene", "plugin") else hub.layout.label_of_name(name)
+
+
+def _has(hub: Hub, name: str, named: Mapping[str, Mapping[str, Named]]) -> bool:
+    if "." not in name:
+        return any(name in readings for readings in named.values())
+    if name in hub.layout.terms.conditions:
+        return True
+    try:
+        found = find_reading(hub.layout, name.split("."))
+    except Refusal:
+        return False
+    # Any word after `house.` is a flag, until it is declared.
+    return not (isinstance(found, Named) and found.key[0] == HOUSE) or name in hub.layout.terms.readings
+
+
+def _suggestions(hub: Hub, slot: Slot, choices: Mapping[str, list[str]]) -> list[str]:
+    key, _, reading = (slot.among or "").partition(".")
+    options: set[str] = set()
+    for name in choices.get(key, ()):
+        with contextlib.suppress(Refusal):
+            found = find_reading(hub.layout, [*name.split("."), reading])
+            options.update(found.spec.options if isinstance(found, Named) else ())
+    return sorted(options)
 
 
 def _at_rest(hub: Hub, name: str) -> str:
@@ -136,18 +216,33 @@ def _name_of(hub: Hub, typed: str, choices: Collection[str]) -> str:
     return next(labelled, ".".join(path_of(typed)))
 
 
-def _checked(hub: Hub, slot: Slot, value: str | float, earlier: Mapping[str, str]) -> str:
-    """The value as it may stand in a condition."""
-    typed = " ".join(str(value).lower().split())
-    if slot.is_name:
-        if (place := hub.layout.names.find(typed.partition(".")[0])) and typed in _choices(hub, slot, {}, place):
-            return typed
+def _chosen(hub: Hub, slot: Slot, typed: str) -> str:
+    if slot.kind in ("scene", "plugin"):
+        name, choices = slug(typed.removeprefix(f"{SCENE}.")), list(_choices(hub, slot, {}))
+    elif (place := hub.layout.names.find(typed.partition(".")[0])) and typed in _choices(hub, slot, {}, place):
+        return typed
+    else:
         choices = list(_choices(hub, slot, {}))
         name = _name_of(hub, typed, choices)
-        if name not in choices:
-            needs = " and ".join(slot.needs)
-            raise ValueError(f"{typed[:80]!r} is no {slot.kind} with {needs}{suggestion(name, choices)}")
-        return name
+    if name not in choices:
+        raise ValueError(f"{typed[:80]!r} is no {slot.wanted.partition(' ')[2]}{suggestion(name, choices)}")
+    return name
+
+
+def _checked(hub: Hub, slot: Slot, value: str | float, earlier: Mapping[str, str]) -> str:
+    """The value as it may stand in the recipe's text."""
+    as_typed = " ".join(str(value).split())
+    typed = as_typed.lower()
+    if slot.kind == "areas":
+        return _in_quotes([_chosen(hub, slot, each.strip()) for each in dict.fromkeys(typed.split(",", MAX_NAMES))])
+    if slot.is_name:
+        return _chosen(hub, slot, typed)
+    if slot.kind in ("action", "text"):
+        if not (0 < len(typed) <= MAX_TEXT and typed.isprintable()) or re.search(r'["\\]', typed):
+            raise ValueError(f"must be 1 to {MAX_TEXT} characters, with no double quote or backslash")
+        if slot.kind == "text":
+            return _in_quotes(repr(as_typed))[1:-1]
+        return typed if re.fullmatch(r"[a-z0-9_-]+", typed) else _in_quotes(typed)
     if slot.kind != "number":
         (parse_duration if slot.kind == "duration" else parse_time_of_day)(typed)
         return typed
@@ -172,7 +267,13 @@ def _choices(hub: Hub, slot: Slot, named: Mapping[str, Mapping[str, Named]], pla
         except Refusal:
             return []
 
-    if slot.kind == "area":
+    if slot.kind == "scene":
+        yield from hub.scenes.scenes
+        return
+    if slot.kind == "plugin":
+        yield from layout.plugins
+        return
+    if slot.kind != "device":
         areas = layout.residents.keys() & {place} if place else layout.residents
         yield from (name for name in map(layout.names.of, areas) if found(name))
         return

@@ -20,6 +20,7 @@ from hub.errors import Refusal
 from hub.plugins.catalog import installed_plugins
 from hub.settings import Settings
 from hub.store.chain import Kind
+from hub.world.names import plugin_reading
 
 _PLUGINS = ("context", "energy", "home", "simulator")  # none that could reach anything real
 
@@ -44,9 +45,13 @@ def simulate(settings: Settings, files: Mapping[str, str], day: date | None, see
 
 
 async def _play(directory: Path, settings: Settings, files: Mapping[str, str], start: datetime) -> Json:
-    catalog = {name: each for name, each in installed_plugins().items() if name in _PLUGINS}
+    installed = installed_plugins()
+    catalog = {name: each for name, each in installed.items() if name in _PLUGINS}
     async with open_hub(directory, settings, VirtualMachine(start.timestamp()), catalog, with_model=False) as hub:
         await asyncio.sleep(1)
+        hub.layout.plugins = tuple(installed)
+        for name in installed.keys() - catalog.keys():  # so that a goal may name `hub.mqtt.available`
+            hub.feed.set_flag(plugin_reading(name), True)
         try:
             warnings = (await setup(hub, files, activate=True))["warnings"]
         except Refusal as refusal:

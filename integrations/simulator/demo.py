@@ -6,6 +6,7 @@ from collections.abc import Callable
 from integrations.simulator.appliances import Lamp, Relay
 from integrations.simulator.house import House, Room
 from integrations.simulator.motors import Valve
+from integrations.simulator.remote import Remote
 
 Narrator = Callable[[str], None]
 
@@ -18,6 +19,7 @@ async def play_demo(house: House, tell: Narrator, workshop: Room | None = None) 
         await _leak(house.rooms["kitchen"], house.find(Valve, "main_valve"), tell)
         if workshop:
             await _workshop(workshop, tell)
+        await _sofa(house.find(Remote, "sofa_remote"), house.find(Lamp, "living_room_lamp"), tell)
         await asyncio.sleep(10)
 
 
@@ -83,6 +85,20 @@ async def _workshop(workshop: Room, tell: Narrator) -> None:
     tell("They leave the workshop.")
     workshop.leave()
     await asyncio.sleep(4)
+
+
+async def _sofa(remote: Remote, lamp: Lamp, tell: Narrator) -> None:
+    tell("Someone on the sofa presses the remote's right arrow, for the evening scene.")
+    await remote.click("right")
+    if await _within(3, lambda: lamp.on):
+        tell(f"The living room lamp is at {lamp.brightness:.0f} % and {lamp.color_temperature:.0f} K.")
+    await asyncio.sleep(3)
+    tell("They hold the upper key for two seconds.")
+    await remote.hold("on", 2)
+    await asyncio.sleep(1)
+    if lamp.on:
+        tell(f"The lamp is at {lamp.brightness:.0f} %.")
+    await asyncio.sleep(3)
 
 
 async def _within(seconds: float, condition: Callable[[], bool]) -> bool:

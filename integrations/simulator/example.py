@@ -1,8 +1,10 @@
 """The house that `engine demo`, `engine simulate` and the cookbook are about."""
 
-from integrations.simulator.appliances import Fan, Lamp, Load, Relay, Thermostat
+from integrations.simulator.appliances import Fan, Lamp, Load, Relay, Siren, Thermostat
 from integrations.simulator.house import House
+from integrations.simulator.media import MediaPlayer
 from integrations.simulator.motors import Cover, Lock, Valve
+from integrations.simulator.remote import Remote
 from integrations.simulator.sensors import (
     Button,
     Contact,
@@ -29,6 +31,9 @@ def example_house(seed: int = 0, *, brisk: bool = False) -> House:
     Contact(hall, "front_door", battery=64)
     Lock(hall, "front_lock", battery=78)
     SmokeAlarm(hall, "smoke_alarm", battery=96)
+    Siren(hall, "siren")
+    Button(hall, "wall_key")
+    Button(hall, "doorbell")
 
     study = house.room("study", daylight=100, temperature=19)
     Lamp(study, "study_lamp", max_lux=600, max_watts=50, meter=True)
@@ -36,12 +41,14 @@ def example_house(seed: int = 0, *, brisk: bool = False) -> House:
     LuxSensor(study, "study_lux", interval=1 if brisk else 10)
 
     living_room = house.room("living_room", temperature=19)
-    Lamp(living_room, "living_room_lamp", max_lux=400, max_watts=20, curve="gamma", meter=True)
+    Lamp(living_room, "living_room_lamp", max_lux=400, max_watts=20, curve="gamma", color_temperature=2700, meter=True)
     MotionSensor(living_room, "living_room_motion", clears_after=clears_after, battery=71)
     Thermometer(living_room, "living_room_thermometer", battery=55)
     Thermostat(living_room, "radiator", setpoint=19)
     Contact(living_room, "living_room_window", "window", battery=80)
     Cover(living_room, "living_room_blind")
+    Remote(living_room, "sofa_remote")
+    MediaPlayer(living_room, "tv")
 
     bathroom = house.room("bathroom", temperature=20)
     Lamp(bathroom, "bathroom_lamp", dimmable=False)
@@ -57,6 +64,9 @@ def example_house(seed: int = 0, *, brisk: bool = False) -> House:
     FlowMeter(kitchen, "flow_meter", Valve(kitchen, "main_valve", open=True))
     Load(kitchen, "washer", meter=True)
     Load(kitchen, "oven")
+    Thermostat(kitchen, "kitchen_radiator", setpoint=17)
+    Relay(kitchen, "boiler")
+    MediaPlayer(kitchen, "kitchen_speaker")
 
     bedroom = house.room("bedroom", temperature=17)
     Lamp(bedroom, "bedroom_lamp", max_lux=150, max_watts=6)

@@ -12,6 +12,7 @@ from integrations.simulator.actuator import Actuator
 from integrations.simulator.appliances import Humidifier, Thermostat, WaterHeater
 from integrations.simulator.device import Device, Part
 from integrations.simulator.house import House
+from integrations.simulator.media import MediaPlayer
 from integrations.simulator.motors import GarageDoor, Lock, Motorised
 from integrations.simulator.sensors import Button, Contact
 from integrations.wire.mqtt import Broker, MqttConnection
@@ -110,6 +111,8 @@ class MqttDevices:
         await self.stop()
 
     def announced(self, device: Device) -> None:
+        if isinstance(device, MediaPlayer):  # discovery has no such component
+            return
         base = f"simulator/{_level(device.address)}"
         if (old := self._bases.setdefault(device, base)) != base:
             self._bases[device] = base

@@ -135,21 +135,6 @@ async def test_a_message_that_had_to_wait_still_tells_the_truth(home, den):
     assert (await home.ask("alerts.list"))["alerts"][0]["text"] == "Shutting the water."
 
 
-async def test_job_12_a_door_is_mentioned_every_ten_minutes_until_someone_acknowledges_it(home, door):
-    await home.start('[ajar]\nwhen = "held(door.open, \'10m\')"\nalert = "Door {door.open}"\nrepeat = "10m"')
-    door.open = True
-    await sleep(25 * MINUTE)
-    await home.restart()
-    await sleep(10 * MINUTE)
-    assert texts(home) == ["Door open"] * 3
-    assert [round(later.at - earlier.at) for earlier, later in pairwise(sent(home))] == [600, 600]
-    await home.ask("alerts.ack")
-    await home.restart()
-    await sleep(HOUR)
-    assert len(texts(home)) == 3 and await standing(home) == []
-    assert (await home.ask("alerts.list", acknowledged=True))["alerts"][0]["holds"]
-
-
 async def test_a_repeat_has_fresh_readings_and_says_when_it_cannot_tell(home, den):
     probe = Thermometer(den, "probe")
     den.temperature = 30.26
@@ -269,34 +254,6 @@ async def test_job_11_while_away_lamps_come_on_and_a_door_sends_the_time(home, d
     await home.wait_until("21:15")
     await open_and_close(door)
     assert lamp.on and texts(home) == ["The door opened at 21:15"]
-
-
-async def test_job_14_a_long_loss_is_told_and_so_is_its_end(home, door):
-    await home.start("""
-        [gone]
-        when = "held(not door.available, '5m')"
-        alert = "Gone"
-        [back]
-        when = "changed(held(not door.available, '5m')) and door.available"
-        alert = "Back"
-    """)
-    for minutes in 2, 10:
-        door.drop_out()
-        await sleep(minutes * MINUTE)
-        await home.restart()
-        await sleep(20)
-        door.come_back()
-        await sleep(2 * MINUTE)
-    assert texts(home) == ["Gone", "Back"]
-
-
-async def test_job_20_a_door_that_opens_more_than_ten_times_an_hour(home, door):
-    await home.start('[busy]\nwhen = "count(door.open, \'1h\') > 10"\nalert = "Busy door"')
-    await open_and_close(door, 10, MINUTE)
-    await home.restart()
-    assert texts(home) == []
-    await open_and_close(door, 3, MINUTE)
-    assert texts(home) == ["Busy door"]
 
 
 async def test_a_restore_keeps_what_stands_now_and_brings_back_nothing_acknowledged(home, den, door):

@@ -19,6 +19,8 @@ pytestmark = [pytest.mark.virtual, pytest.mark.skipif(not samples.FOLDER.exists(
 APPLIANCES = ("light", "cover", "climate", "lock", "fan", "siren")
 CONTROLS = (*APPLIANCES, "switch", "number", "select", "button")
 SENSORS = {"occupancy": "ON", "temperature": "5", "humidity": "90", "illuminance": "0", "power": "0"}
+# Only what is known to run is shed, and the others wait for a press, the morning, the sun or an open window.
+WAITING = ("power_limit", "toggle_button", "wake_light", "shade", "open_window")
 OTHER_SLOTS = {
     "window": "window",
     "sensor": "leak",
@@ -108,8 +110,7 @@ async def test_each_model_has_the_right_main_parts_row_and_recipes(house):
             previews = (await house.ask("setup", files={"goal.toml": text}))["goals"]
             sent = {each.split()[1] for preview in previews for each in preview["would"]} - {"spare"}
             assert sent <= {layout.name(part.id) for part in layout.main_parts(layout.names.find(device))}, text
-            # Only what is known to run is shed, and a remote's goal waits for a press.
-            assert sent or recipe["id"] in ("power_limit", "toggle_button"), text
+            assert sent or recipe["id"] in WAITING, text
             tried.add(recipe["id"])
     assert tried >= {"motion_light", "steady_lux", "heating", "bathroom_fan", "watering", "away", "evening_light"}
 
@@ -142,6 +143,8 @@ async def test_heating_and_groups_reach_only_the_topics_of_main_parts(house):
 
 def fillings(house, recipe):
     """For each model that the recipe could move, its name and the values of the slots."""
+    if not recipe["possible"] or recipe["text"].startswith("["):
+        return
     slots = recipe["slots"]
     others = {name: value for name, value in OTHER_SLOTS.items() if name in slots and slots[name]["kind"] != "number"}
     moving = next((name for name, slot in slots.items() if slot["moves"]), None)

@@ -5,7 +5,7 @@ from asyncio import sleep
 import pytest
 
 from hub.errors import Refusal
-from integrations.simulator import Button, Lamp, MediaPlayer
+from integrations.simulator import Button, MediaPlayer
 from tests.support.home import HOUR, MINUTE, sent
 
 pytestmark = pytest.mark.virtual
@@ -25,46 +25,6 @@ async def key(den):
 @pytest.fixture
 async def speaker(den):
     return MediaPlayer(den, "speaker")
-
-
-async def test_job_15_lights_dim_while_the_television_plays_after_dark(home, den):
-    tv, lamp = MediaPlayer(den, "tv"), Lamp(den, "lamp", on=True, brightness=80)
-    goal = '[film]\nwhen = "tv.playing and not sun.up"\nmaintain = "lamp.brightness == 15"\notherwise = "restore"'
-    await home.start(goal, at="2026-03-02 21:00")
-    tv.by_hand(playing=True)
-    await sleep(5)
-    assert lamp.brightness == 15
-    await home.restart()
-    tv.by_hand(playing=False)
-    await sleep(15)
-    assert lamp.brightness == 80 and not tv.commands
-
-
-async def test_job_16_a_key_starts_the_radio_and_a_person_can_stop_it(home, key, speaker):
-    speaker.by_hand(on=False)
-    await home.start('[radio]\nwhen = "key.pressed"\nachieve = "speaker.source == \'radio\' and speaker.playing"')
-    key.press()
-    await sleep(5)
-    assert (speaker.on, speaker.playing, speaker.source) == (True, True, "Radio")
-    speaker.by_hand(playing=False)
-    await home.restart()
-    await sleep(HOUR)
-    assert not speaker.playing and len(speaker.commands) == 1 and home.messages == []
-
-
-async def test_job_17_the_doorbell_is_announced_once_but_not_at_night(home, key, speaker):
-    await home.start(BELL.replace("key.pressed", "key.pressed and between(time.now, '07:00', '22:00')"))
-    speaker.by_hand(volume=10)
-    for _ in range(2):
-        key.press()
-        await sleep(10)
-        await home.restart()
-        await sleep(2 * MINUTE)
-    await home.wait_until("23:00")
-    key.press()
-    await sleep(HOUR)
-    assert list(speaker.spoken) == ["Ding dong"] * 2 and home.messages == []
-    assert [each["goal"] for each in await home.journal("intent")] == ["bell"] * 2
 
 
 async def test_messages_take_turns_on_a_speaker_that_a_goal_also_moves(home, key, speaker):

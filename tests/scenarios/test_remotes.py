@@ -219,42 +219,6 @@ choices = ["home", "away"]
 """
 
 
-async def test_one_wall_key_picks_a_scene_by_the_time_or_turns_everything_off(home, den):
-    key, lamp, plug = Button(den, "key"), Lamp(den, "lamp"), Relay(den, "plug")
-    far = Lamp(home.house.room("attic"), "far", on=True)
-    wall = """
-[wall]
-remote      = "key"
-keys.single = "between(time.now, '06:00', '18:00') and scene.day or scene.evening"
-keys.double = "house.lights.off and house.mode == 'away'"
-"""
-    await home.start(SCENES + wall)
-    await press(key, "single")
-    assert (lamp.on, lamp.brightness, plug.on) == (True, 100, False)
-    await home.restart(down_for=8 * HOUR)
-    await press(key, "single")
-    assert (lamp.brightness, plug.on) == (30, True)
-    await press(key, "double")
-    assert not (lamp.on or far.on) and (await home.ask("flags.list"))["flags"]["mode"] == "away"
-
-
-async def test_arrows_go_through_scenes_and_a_key_starts_the_radio(home, den):
-    key, lamp, plug, radio = Remote(den, "key"), Lamp(den, "lamp"), Relay(den, "plug"), MediaPlayer(den, "radio")
-    keys = """
-keys.arrow_right_click = ["scene.day", "scene.evening", "scene.night"]
-keys.arrow_left_click  = ["scene.night", "scene.evening", "scene.day"]
-keys.arrow_right_hold  = "radio.source == 'Radio' and radio.playing"
-"""
-    await home.start(SCENES + remote("den.lights", keys))
-    for name, expected in ("right", (100, False)), ("right", (30, True)), ("right", (5, False)), ("left", (30, True)):
-        await key.click(name)
-        await sleep(1)
-        assert (lamp.brightness, plug.on) == expected
-        await home.restart()
-    await key.hold("right", 1)
-    assert (radio.playing, radio.source) == (True, "Radio")
-
-
 async def test_one_key_turns_everything_off_or_else_picks_a_scene_by_the_mode(home, den):
     key, lamp, _ = Button(den, "key"), Lamp(den, "lamp", on=True, brightness=77), Relay(den, "plug")
     choices = ["house.lights.off", "was(house.mode) == 'away' and scene.night or scene.day"]

@@ -67,7 +67,7 @@ async def test_smoke_outranks_the_night_until_it_is_released(home, devices):
     assert not lock.locked and not heater.on and home.house.rooms["bedroom"].temperature < 17
     await home.ask("goals.release", name="smoke")
     await sleep(MINUTE)
-    assert lock.locked and heater.on and not devices["bedroom_lamp"].on
+    assert lock.locked and heater.on and devices["hall_lamp"].brightness == 15
 
 
 @pytest.mark.virtual

@@ -23,28 +23,30 @@ async def cookbook(visit: Visit) -> web.Response:
 
 @page.get("/recipes/{recipe}")
 async def recipe_form(visit: Visit) -> web.Response:
-    return await visit.render("recipe.html", recipe=await _one(visit, "recipes", visit["recipe"]))
+    [recipe] = (await visit.ask("recipes.list", recipe=visit["recipe"]))["recipes"]
+    return await visit.render("recipe.html", recipe=recipe)
 
 
 @page.post("/recipes/{recipe}", again=recipe_form)
 async def fill(visit: Visit) -> web.Response:
-    values = {key.removeprefix("slot-"): value for key, value in visit.form.items() if key.startswith("slot-")}
+    fields = (key for key in visit.form if key.startswith("slot-"))
+    values = {key.removeprefix("slot-"): ",".join(visit.form.getall(key)) for key in fields}
     filled = await visit.ask("recipes.fill", recipe=visit["recipe"], values=values, name=visit["name"])
     return await _propose(visit, filled["name"], filled["text"])
 
 
-@page.get("/templates/{template}")
+@page.get("/templates/{template:.+}")
 async def template_form(visit: Visit) -> web.Response:
-    template, hub = await _one(visit, "templates", visit["template"]), visit.hub
+    template, hub = await _template(visit), visit.hub
     known = {"area": panel.areas(hub), "device": [hub.layout.names.of(id) for id in panel.find(hub)]}
     return await visit.render(
         "template.html", template=template, fields=schema_form.fields(template["parameters"]), known=known
     )
 
 
-@page.post("/templates/{template}", again=template_form)
+@page.post("/templates/{template:.+}", again=template_form)
 async def fill_template(visit: Visit) -> web.Response:
-    template = await _one(visit, "templates", visit["template"])
+    template = await _template(visit)
     name, parameters = (
         fold(visit["name"]) or fold(template["id"].partition("/")[0]),
         schema_form.values(template["parameters"], visit.form),
@@ -58,8 +60,10 @@ async def _propose(visit: Visit, name: str, text: str) -> web.Response:
     return await previewed(visit, editing.free_name(visit.hub, name), text)
 
 
-async def _one(visit: Visit, kind: str, id: str) -> Json:
-    known: dict[str, Json] = {each["id"]: each for each in (await visit.ask(f"{kind}.list"))[kind]}
+async def _template(visit: Visit) -> Json:
+    """Its id has a slash, as in `energy.house/v1`."""
+    id = visit["template"]
+    known: dict[str, Json] = {each["id"]: each for each in (await visit.ask("templates.list"))["templates"]}
     if id not in known:
-        raise Refusal(Cause.UNKNOWN_NAME, f"{id[:80]!r} is none of the {kind}{suggestion(id, known)}")
+        raise Refusal(Cause.UNKNOWN_NAME, f"{id[:80]!r} is none of the templates{suggestion(id, known)}")
     return known[id]

@@ -132,7 +132,7 @@ async def test_a_large_house_offers_the_rooms_that_the_request_names(home, monke
     schema = model.requests[1]["response_format"]["json_schema"]["schema"]
     offered = schema["properties"]["area"]["anyOf"][0]["enum"]
     assert (offered[0], len(offered)) == ("cafe_59", 40)
-    with pytest.raises(Refusal, match="this house has no device with moisture"):
+    with pytest.raises(Refusal, match="this house lacks a device with moisture"):
         await home.ask("ask", request="stop leaks")
 
 

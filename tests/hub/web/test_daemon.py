@@ -144,8 +144,11 @@ async def test_a_typed_template_becomes_a_goal_with_a_plotted_plan(daemon):
         typed = {"device": "car_charger", "watts": "2000", "run": "3h", "after": "18:00", "by": "06:00"}
         days = [("with-days", day) for day in ("mon", "tue", "wed", "thu", "fri", "sat", "sun")]
         form = [("csrf", owner.csrf), ("name", "Car"), *days, *((f"with-{key}", each) for key, each in typed.items())]
-        preview = await owner.request("POST", "/templates/energy.deadline%2Fv1", data=form)
-        assert "May move car_charger" in preview.text and '"sun"' in preview.value("text")
+        tiles = re.findall(r'href="(/(?:templates|recipes)/[^"]+)"', (await owner.get("/recipes")).source)
+        assert "/templates/energy.deadline/v1" in tiles
+        assert [path for path in tiles if (await owner.get(path)).status != 200] == []
+        preview = await owner.request("POST", "/templates/energy.deadline/v1", data=form)
+        assert "May move Car charger" in preview.text and '"sun"' in preview.value("text")
         await owner.activate(preview, "car.toml")
         [plan] = daemon.ask("plans.list", name="car")["plans"]
         page = await owner.get("/plans?goal=car")

@@ -14,6 +14,7 @@ from hub.goals.files import Draft
 from hub.goals.recipients import speech_of
 from hub.heart.standing import Alert
 from hub.words import fold, listing, slug, suggestion
+from hub.world.people import is_about_a_person
 
 
 async def alerts(hub: Hub, acknowledged: bool = False) -> Json:
@@ -74,8 +75,13 @@ def alert_warnings(hub: Hub, draft: Draft, goal: GoalSpecV2) -> Iterator[str]:
     if goal.repeat and is_momentary(goal.when, hub.layout) and not (goal.linger or goal.latch or goal.effect):
         yield "its guard is true only for an instant, so nothing is repeated; add linger or latch"
     for name in (name for name in goal.people if name not in _with_a_topic(hub)):
-        nearest = suggestion(name, difflib.get_close_matches(name, [*_with_a_topic(hub), *_speakers(hub)]))
-        yield f"{name} is no speaker and has no topic under [ntfy.people], so it goes to the house's topic{nearest}"
+        declared = [each.split(".")[1] for each in hub.layout.terms.sensed if is_about_a_person(each)]
+        if name in declared:
+            yield f"{name} has no topic under [ntfy.people], so it goes to the house's topic"
+            continue
+        nearest = suggestion(name, difflib.get_close_matches(name, [*declared, *_with_a_topic(hub), *_speakers(hub)]))
+        what = "no declared person or speaker" if declared else "no speaker"
+        yield f"{name} is {what} and has no topic under [ntfy.people], so it goes to the house's topic{nearest}"
 
 
 def _with_a_topic(hub: Hub) -> list[str]:

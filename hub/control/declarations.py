@@ -59,6 +59,10 @@ class Declarations:
 
     async def resume(self) -> None:
         self.active = await self._runtime.store.load(DECLARATION, Declaration)
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Work out anew what the active declarations' names mean."""
         self._put_in_force(self._terms_of(self.active))
 
     def revise(self, drafts: Sequence[DeclarationDraft], files: Collection[str] | None, prune: bool) -> Revision:

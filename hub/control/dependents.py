@@ -15,6 +15,7 @@ from hub.goals.files import MAX_TERMS, Draft, as_written, draft_of
 from hub.heart.record import Activation
 from hub.words import slug
 from hub.world.names import HOUSE
+from hub.world.people import ANYONE_HOME, is_about_a_person
 
 _ALIKE = 0.8
 
@@ -50,8 +51,12 @@ def refuse_loss(revision: Revision, goals: Mapping[str, Mapping[str, Any]]) -> N
     """`goals` are the sources of those that stay."""
     sources = {f"the goal {id}": source for id, source in goals.items()}
     sources |= {id: each.source for id, each in revision.declared.items()}
+    gone, anyone = set(revision.gone), f"{HOUSE}.{ANYONE_HOME}"
+    # With the last person gone it would be a flag that is false, and the house would seem empty.
+    if any(map(is_about_a_person, gone)) and not any(is_about_a_person(id) or id == anyone for id in revision.declared):
+        gone.add(anyone)
     for user, source in sources.items():
-        if lost := sorted(mentioned(source).intersection(revision.gone)):
+        if lost := sorted(mentioned(source) & gone):
             raise Refusal(Cause.CONFLICT, f"{lost[0]} cannot be removed while {user} names it")
 
 

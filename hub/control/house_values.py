@@ -65,10 +65,12 @@ class HouseValues:
             self._runtime.store.put(FLAG, name, value)
         self._publish(name, value)
 
-    def remove_flag(self, name: str) -> None:
+    def remove_flag(self, name: str, *, quietly: bool = False) -> None:
+        """`quietly` is for one whose place something else takes at once."""
         self._runtime.store.put(FLAG, name, None)
-        self._publish(name, False)
-        self._world.flags.pop(name)
+        if not quietly:
+            self._publish(name, False)
+        self._world.flags.pop(name, None)
 
     def next_turn(self, name: str) -> Turn | None:
         clock, entries = self._runtime.clock, self.texts[name].entries

@@ -8,6 +8,7 @@ from hub.autonomy.strategies import Strategies
 from hub.commands.service import CommandService
 from hub.control.declarations import Declarations
 from hub.control.house_values import HouseValues
+from hub.control.people_keeper import People
 from hub.control.scene_keeper import SceneKeeper
 from hub.control.tasks import TaskSupervisor
 from hub.control.upkeep import Upkeep
@@ -56,11 +57,13 @@ class Hub:
         self.values = HouseValues(runtime)
         self.scenes = SceneKeeper(runtime)
         self.device_tables: dict[str, DeviceTable] = {}
+        self.tasks = TaskSupervisor()
+        self.people = People(runtime, self.values, self.tasks, heart.movers)
         self.declarations = Declarations(runtime)
-        self.declarations.keepers |= {"house": self.values, "scene": self.scenes}
+        self.declarations.keepers |= {"house": self.values, "person": self.people, "scene": self.scenes}
         self.changing_goals, self.changing_plugins = asyncio.Lock(), asyncio.Lock()
         self.replaying = asyncio.Lock()
-        self.tasks, self.sightings = TaskSupervisor(), Sightings()
+        self.sightings = Sightings()
         self.crashed = self.tasks.crashed
         """Fails when a part of the hub itself has."""
 

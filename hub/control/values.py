@@ -13,6 +13,7 @@ from hub.goals.house_values import ValueText, clock_text, fit, shown
 from hub.goals.schedules import DAYS
 from hub.words import slug, spell, suggestion, titled
 from hub.world.names import HOUSE
+from hub.world.people import ANYONE_HOME, home_of
 from hub.world.setters import FAMILY, SETTER, VALUE, as_read
 
 Typed = bool | int | float | str
@@ -55,9 +56,23 @@ async def remove_flag(hub: Hub, flag: str, *, actor: Actor = OWNER) -> Json:
     if declared := hub.declarations.active.get(f"{HOUSE}.{name}"):
         advice = "take it out there, and run engine setup --activate --prune"
         raise Refusal(Cause.CONFLICT, f"house.{name} is declared in {declared.file}; {advice}")
-    if user := _user_of(hub, name):
+    if name in hub.layout.terms.sensed:
+        raise Refusal(Cause.CONFLICT, f"house.{name} follows from the declared people")
+    if name == ANYONE_HOME and hub.people.people:  # the people take its place, so goals may go on reading it
+        user = next(
+            (
+                f"the goal {id}"
+                for id in hub.heart.goals
+                if SETTER + name in hub.heart.goals[id].activation.mandate.entities
+            ),
+            None,
+        )
+    else:
+        user = _user_of(hub, name)
+    if user:
         raise Refusal(Cause.CONFLICT, f"house.{name} cannot be removed while {user} names it")
-    hub.values.remove_flag(name)
+    hub.values.remove_flag(name, quietly=name == ANYONE_HOME and bool(hub.people.people))
+    hub.declarations.refresh()
     hub.journal.did(actor, f"removed the flag house.{name}", entity=SETTER + name)
     await hub.store.save()
     return await flags(hub)
@@ -108,6 +123,10 @@ def _user_of(hub: Hub, name: str) -> str | None:
     return next((user for user, source in sources.items() if f"{HOUSE}.{name}" in mentioned(source)), None)
 
 
+def _anyone(hub: Hub) -> str:
+    return " or ".join(map(home_of, sorted(hub.people.people)))
+
+
 def _described(hub: Hub, name: str) -> Json:
     declared = hub.values.texts.get(name)
     text, turn = declared or ValueText(), declared and hub.values.next_turn(name)
@@ -118,7 +137,7 @@ def _described(hub: Hub, name: str) -> Json:
     return {
         "name": name,
         "label": titled(name),
-        "kind": text.kind,
+        "kind": "derived" if name in hub.layout.terms.sensed else text.kind,
         "value": _now(hub, name),
         "declared": declared is not None,
         "choices": list(text.choices),
@@ -126,7 +145,7 @@ def _described(hub: Hub, name: str) -> Json:
         "max": text.max,
         "step": text.step,
         "unit": text.unit,
-        "is": text.derived and text.derived.text,
+        "is": _anyone(hub) if name in hub.layout.terms.sensed else text.derived and text.derived.text,
         "schedule": schedule,
         "next": {"at": hub.moment(turn.wall), "value": shown(turn.value, text.spec)} if turn else None,
     }

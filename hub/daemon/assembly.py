@@ -88,6 +88,7 @@ async def open_hub(
             await stack.enter_async_context(model_in_charge(hub))
         ValueCommands(hub.values, runtime, heart).serve()
         await hub.values.load()
+        await hub.people.load()
         await hub.declarations.resume()
         stack.callback(PluginAvailability(host, runtime).stop)
         hub.device_tables.update(await store.load(device_tables.KIND, DeviceTable))

@@ -168,7 +168,7 @@ def _may_set(
 ) -> bool:
     """Whether a goal, or with no text a scene, sets this house value."""
     name = f"{HOUSE}.{read.property}"
-    if read.text in watched:
+    if read.text in watched or read.property in layout.terms.sensed:
         return False
     if text and text.using is not None:
         return name in text.using

@@ -13,6 +13,7 @@ from engine_sdk import ConditionV1
 from hub.errors import Cause, Refusal
 from hub.goals.declarations import DeclarationDraft, declarations_in, split
 from hub.goals.house_values import ValueText
+from hub.goals.people import PersonText
 from hub.goals.remote_text import OWN_KEYS, Button, Keys, check_remote
 from hub.goals.scenes import SceneText
 from hub.goals.syntax import Condition
@@ -174,6 +175,7 @@ class GoalText(Table):
 
 DECLARED: Mapping[str, type[Table]] = {
     "house": ValueText,
+    "person": PersonText,
     "scene": SceneText,
 }
 """The keys of each kind of declaration, by the first word of its table's name."""

@@ -35,6 +35,7 @@ from engine_sdk import (
 from engine_sdk.remote import RemoteRules
 from hub.plugins.hosted import Hosted, PluginFault
 from hub.plugins.schemas import Schema
+from hub.world.people import tells_whereabouts
 
 _T = TypeVar("_T")
 _PLAIN_HANDLING = Handling()
@@ -157,6 +158,8 @@ class Registry:
 
         A reading with no rule takes the class of its plugin's sole query capability, and is else sensitive.
         """
+        if tells_whereabouts(entity, name):
+            return PrivacyClass.SENSITIVE
         owner, _ = self.providers.get(entity.target_id, (None, None))
         if owner is None:  # the hub's own flags, and what an area derives
             rulers, usual = [hosted for hosted, _ in self.vocabulary.sources], PrivacyClass.LOCAL

@@ -8,14 +8,15 @@ MAX_IN_ALL = 30
 
 
 class Throttle:
-    def __init__(self) -> None:
+    def __init__(self, per_address: int = MAX_PER_ADDRESS) -> None:
+        self._per_address = per_address
         self._guesses: deque[tuple[float, str]] = deque()
 
     def admit(self, address: str, now: float) -> bool:
         """Counts the guess before it is judged, so that many at once gain nothing."""
         while self._guesses and self._guesses[0][0] <= now - WINDOW:
             self._guesses.popleft()
-        if len(self._guesses) >= MAX_IN_ALL or sum(each == address for _, each in self._guesses) >= MAX_PER_ADDRESS:
+        if len(self._guesses) >= MAX_IN_ALL or sum(each == address for _, each in self._guesses) >= self._per_address:
             return False
         self._guesses.append((now, address))
         return True

@@ -8,6 +8,7 @@ from engine_sdk.roles import infer_roles
 from hub.settings import DeviceSettings
 from hub.words import NameIndex, as_label, slug, titled
 from hub.world.names import AREA, HOUSE, PLUGINS, WHOLE_HOUSE, Names
+from hub.world.people import is_about_a_person
 from hub.world.setters import OWN_TARGET as OWN_TARGET
 from hub.world.setters import SETTER, as_read
 from hub.world.terms import Terms
@@ -224,7 +225,7 @@ class Layout:
         if key[0] == HOUSE and key[1].startswith(f"{PLUGINS}."):
             return key[1]
         if (key := as_read(key))[0] == HOUSE:
-            return f"{HOUSE}.{key[1]}"
+            return key[1] if is_about_a_person(key[1]) else f"{HOUSE}.{key[1]}"
         entity = self.entities.get(key[0])
         if entity is None:
             return f"{self.names.of(key[0])}.{key[1]}"

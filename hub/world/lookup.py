@@ -8,6 +8,7 @@ from hub.errors import Cause, Refusal
 from hub.words import listing, slug, suggestion
 from hub.world.layout import Layout, answers_to_device
 from hub.world.names import AREA, HOUSE, PLUGINS, WHOLE_HOUSE, plugin_reading
+from hub.world.people import PERSON, is_about_a_person
 from hub.world.world import FLAG
 
 
@@ -99,6 +100,9 @@ def find_reading(layout: Layout, path: Sequence[str]) -> Named | Members:
 def _find_reading(layout: Layout, path: Sequence[str]) -> Named | Members:
     if declared := layout.terms.readings.get(".".join(path)):
         return Named(*declared)
+    if path[0] == PERSON and layout.names.find(PERSON) is None:
+        name, people = ".".join(path), filter(is_about_a_person, layout.terms.readings)
+        raise _unknown(f"{name!r} is not a reading{suggestion(name, people) or '; no [person.NAME] is declared'}")
     if path[0] == PLUGINS and (plugin := _of_plugin(layout, path)):
         return plugin
     place = find_place(layout, path[0])

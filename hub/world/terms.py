@@ -14,3 +14,5 @@ class Terms:
     """Each stands for a condition, still unbound, that takes its place in a goal."""
     initial: dict[str, Value] = field(default_factory=dict)
     """By its name after `house.`, what a value is until it is set."""
+    sensed: set[str] = field(default_factory=set)
+    """Those of them that follow from trackers, so that nobody can set them."""

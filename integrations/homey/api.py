@@ -37,6 +37,13 @@ class Api:
             for id, name in names.items()
         }
 
+    async def users(self) -> Mapping[str, Any] | None:
+        """None if the key may not read them. That takes the scope homey.user.readonly, which is optional."""
+        reply = await fetch(self.session, self._url(("users", "user")), headers=self._login, seconds=ANSWER_SECONDS)
+        if reply.status in (401, 403, 404):
+            return None
+        return users if isinstance(users := reply.json(), dict) else {}
+
     async def read(self, *path: str) -> Reply:
         reply = await fetch(self.session, self._url(path), headers=self._login, most=MAX_REPLY, seconds=ANSWER_SECONDS)
         if reply.status == 401:

@@ -10,11 +10,13 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from engine_sdk import Announcement, EntityV1
+from engine_sdk import Announcement, EntityV1, ObservationV1
 from integrations.homey.api import Api, time_of
 from integrations.homey.commands import writes_for
+from integrations.homey.parts import TARGET
 from integrations.homey.realtime import DEVICE, MANAGER, Realtime
 from integrations.homey.twin import ECHO_SECONDS, Moment, Twin
+from integrations.homey.users import trackers_of
 from integrations.wire.http import Reply, fetch
 from integrations.wire.link import Introduction, Link, SecretKind, Surroundings
 from integrations.wire.trouble import MISREADINGS, SecretRefused, TooMuch, Trouble, making_sense, text_of
@@ -41,6 +43,8 @@ class HomeyLink(Link):
         """By entity."""
         self._areas: dict[str, str] = {}
         self._unreadable: set[str] = set()
+        self._users: set[str] = set()
+        self._may_read_users = True
         self._realtime = Realtime(self._events_began, self._event)
         self._has_events = self._told_of_polling = self._poll_asked = False
         self._hints: set[str] = set()
@@ -69,6 +73,7 @@ class HomeyLink(Link):
     async def converse(self, address: URL, introduction: Introduction) -> None:
         self._api = Api(self.session, address, self.secret or "")
         self._has_events = False
+        self._may_read_users = True
         await self.poll()
         self.arrived()
         await together(self._keep_reading(), self._keep_listening(introduction.identity))
@@ -91,6 +96,8 @@ class HomeyLink(Link):
             asyncio.get_running_loop().call_later(ECHO_SECONDS, self._hint, id)
 
     def details(self, entity_id: str) -> Mapping[str, Any]:
+        if entity_id in self._users:
+            return {}
         twin = self._twins[self._device_ids[entity_id]]
         ids = dict.fromkeys(id for source in twin.parts[entity_id].sources for id in source.capabilities)
         held = {id: twin.values.get(id, (None, None)) for id in ids}
@@ -120,6 +127,26 @@ class HomeyLink(Link):
             self._forget(self._twins.pop(id).parts.keys())
         self._realtime.follow(self._twins)
         self._polled_at = moment.now
+        if self._may_read_users:
+            await self._read_users()
+
+    async def _read_users(self) -> None:
+        """Trouble with them makes only the users unavailable: the devices go on."""
+        try:
+            users = await self._api.users()
+        except Trouble:
+            for id in self._users:
+                self.set_available(id, False)
+            return
+        self._may_read_users = users is not None
+        before, self._users = self._users, set()
+        for entity, state in trackers_of(users or {}, TARGET):
+            self._users.add(entity.id)
+            self.put(entity)
+            if (last := self.mirror.latest(entity.id, "value")) is None or last.value != state:
+                self.mirror.report(ObservationV1(entity.id, "value", state, self.context.clock.now()))
+            self.set_available(entity.id, True)
+        self.remove(before - self._users)
 
     async def _keep_reading(self) -> None:
         while True:

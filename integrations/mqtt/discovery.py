@@ -7,6 +7,7 @@ from integrations.mqtt import components, producers, roles
 from integrations.mqtt.availability import Rule, Source
 from integrations.mqtt.components.base import Component
 from integrations.mqtt.components.sensors import Remote, trigger_action
+from integrations.mqtt.components.trackers import Geofence, Tracker
 from integrations.mqtt.config import Config
 from integrations.mqtt.entity import FIRST_PRESS_SECONDS, Blueprint
 from integrations.mqtt.identity import PREFIX, Devices, device_keys, part_name
@@ -165,7 +166,12 @@ class Discovery:
                 yield key, part.text("platform"), part, device
 
     def _blueprint(self, origin: str, kind: str, path: list[str], config: Config, block: Config) -> Blueprint:
-        component, rule, name = components.build(kind, config), Rule.of(config), config.text("name")
+        tracks = kind == "device_tracker"
+        if tracks:
+            component: Component = Tracker(config, Geofence(self._registry.place, self._ledger, origin))
+        else:
+            component = components.build(kind, config)
+        rule, name = Rule.of(config), config.text("name")
         device = self._devices.meet(block, name or path[0])
         unique = config.text("unique_id") or "/".join(path)
         if kind == "device_automation":
@@ -182,7 +188,7 @@ class Discovery:
             rule,
             self._producer(config, block, component, rule),
             diagnostic or _permits_joining(component),
-            silent_after=config.positive("expire_after", None),
+            silent_after=config.positive("expire_after", None) or (0 if tracks else None),
             qos=min(int(config.positive("qos", 0)), 2),
             retain=config.flag("retain"),
             encoding=config.encoding(),

@@ -1,7 +1,7 @@
 """One live entity: messages in, readings out; a command in, messages out."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -68,6 +68,10 @@ class Entity:
     @property
     def topics(self) -> list[str]:
         return list(dict.fromkeys(feed.topic for feed in self.blueprint.component.feeds))
+
+    @property
+    def secret_topics(self) -> Sequence[str]:
+        return self.topics if self.blueprint.role is Role.SECRET else self.blueprint.component.private_topics
 
     @property
     def available(self) -> bool:

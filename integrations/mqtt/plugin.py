@@ -17,7 +17,7 @@ from engine_sdk import (
     PluginContext,
     load_static_manifest,
 )
-from integrations.mqtt import handover, manual
+from integrations.mqtt import handover, manual, owntracks
 from integrations.mqtt.components.base import RefusedError
 from integrations.mqtt.discovery import Discovery
 from integrations.mqtt.identity import Devices
@@ -83,7 +83,7 @@ class Mqtt(Plugin):
             on_up=self._up,
             on_down=self._down,
             on_subscribed=self._subscribed,
-            on_refused=lambda topic_filter: registry.warn(f"The broker does not let the hub read {topic_filter}."),
+            on_refused=self._refused,
             on_overrun=self._overrun,
             on_oversized=lambda topic: self._hear((topic, None, False)),
             will=Message(f"{prefix}/status", b"offline"),
@@ -101,6 +101,7 @@ class Mqtt(Plugin):
         if "host" not in settings:
             await self._start_broker(broker)
         registry.replace("engine.toml", described)
+        owntracks.OwnTracks(registry, ledger)
         self._connection.subscribe(*self._discovery.filters, *self._tasmota.filters)
         self._connection.start()
         running.callback(registry.set_connected, False)
@@ -186,6 +187,10 @@ class Mqtt(Plugin):
         if self._second_birth:
             self._second_birth.cancel()
             self._second_birth = None
+
+    def _refused(self, topic_filter: str) -> None:
+        if topic_filter not in owntracks.FILTERS:  # the hub asks for those whether or not anyone uses OwnTracks
+            self._registry.warn(f"The broker does not let the hub read {topic_filter}.")
 
     def _overrun(self, topic_filter: str) -> None:
         if self._discovery.claims(topic_filter) and (narrower := self._discovery.narrower(topic_filter)):

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from engine_sdk import AVAILABLE, Clock, Device, Mirror, PluginContext, Role
+from engine_sdk import AVAILABLE, Clock, Device, Mirror, Place, PluginContext, Role
 from integrations.mqtt import describe, refusals
 from integrations.mqtt.availability import Availability, Rule
 from integrations.mqtt.entity import Blueprint, Entity
@@ -17,12 +17,14 @@ from integrations.wire.mqtt_topics import TopicTree
 
 MAX_ENTITIES = 20_000
 MAX_WARNINGS = 2_000
+OWNTRACKS = "owntracks/"  # all under it may hold coordinates
 ASKS_PER_SECOND = 5  # each may be a radio read
 ASK_AFTER_SECONDS = 0.5  # by when a retained state has come
 
 
 class Registry(Mirror):
     clock: Clock
+    place: Place
     router: Router
     off_delays: OffDelays
 
@@ -45,6 +47,7 @@ class Registry(Mirror):
 
     def open(self, context: PluginContext, link: Link) -> None:
         self.clock, self._note = context.clock, context.note
+        self.place = context.place
         self.router = Router(link, context.clock, self.warn)
 
     def warn(self, text: str) -> None:
@@ -121,7 +124,7 @@ class Registry(Mirror):
             self._asking = self._asking or asyncio.create_task(self._ask_in_turn())
 
     def carries_a_secret(self, topic: str) -> bool:
-        return bool(self._secrets.matching(topic))
+        return topic.startswith(OWNTRACKS) or bool(self._secrets.matching(topic))
 
     def describe(self, entity_id: str) -> Mapping[str, Any]:
         if entity_id == refusals.ID:
@@ -139,7 +142,7 @@ class Registry(Mirror):
         availability = self._availability(blueprint.rule)
         entity = self.live[blueprint.id] = Entity(blueprint, availability, self)
         self._owners[entity.id] = owner
-        for topic in entity.topics if blueprint.role is Role.SECRET else ():
+        for topic in entity.secret_topics:
             self._secrets.set(topic, {entity, *(self._secrets.get(topic) or ())})
         availability.members[entity.availability_changed] = None
         topics = entity.topics
@@ -175,7 +178,7 @@ class Registry(Mirror):
 
     def _retire(self, entity: Entity) -> None:
         entity.cancel_timer()
-        for topic in entity.topics if entity.blueprint.role is Role.SECRET else ():
+        for topic in entity.secret_topics:
             if others := (self._secrets.get(topic) or set()) - {entity}:
                 self._secrets.set(topic, others)
             else:

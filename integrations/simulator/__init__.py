@@ -5,6 +5,7 @@ from integrations.simulator.example import example_house
 from integrations.simulator.house import Faults, House, Room
 from integrations.simulator.media import MediaPlayer
 from integrations.simulator.motors import Cover, GarageDoor, Lock, Valve
+from integrations.simulator.phone import Phone
 from integrations.simulator.plugin import load_plugin
 from integrations.simulator.remote import Dimmer, Remote
 from integrations.simulator.sensors import (
@@ -39,6 +40,7 @@ __all__ = [
     "LuxSensor",
     "MediaPlayer",
     "MotionSensor",
+    "Phone",
     "PowerMeter",
     "Relay",
     "Remote",

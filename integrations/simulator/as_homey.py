@@ -73,6 +73,8 @@ class HomeyServer(Served):
         """Else a driver says nothing of a value that Homey already holds."""
         self.write_seconds = 0.0
         """How long a driver takes over a write."""
+        self.users: dict[str, dict[str, Any]] | None = None
+        """By id. None if the key may not read them."""
         self.writes: list[dict[str, Any]] = []
         self.held: dict[str, dict[str, Any]] = {}
         """By id, each device as the API gives it."""
@@ -147,6 +149,7 @@ class HomeyServer(Served):
         return [
             web.get("/api/manager/system/ping", self._ping),
             web.get("/api/manager/zones/zone", self._guarded(self._zones)),
+            web.get("/api/manager/users/user", self._users),
             web.get(device, self._guarded(lambda: self.held)),
             web.get(device + "/{id}", self._guarded(lambda id: self.held[id])),
             web.put(device + "/{id}/capability/{capability}", self._guarded(self._write)),
@@ -174,6 +177,10 @@ class HomeyServer(Served):
                 return _error(400, str(error))
 
         return handle
+
+    async def _users(self, request: web.Request) -> web.Response:
+        answer: web.Response = await self._guarded(lambda: self.users)(request)
+        return _error(403, "Missing Scopes") if self.users is None and answer.status == 200 else answer
 
     def _zones(self) -> object:
         top, names = _id("zone "), {device.area or "" for device in self.devices} | {""}

@@ -29,9 +29,9 @@ _BUILDERS: dict[str, Callable[[Config], Component]] = {
     "water_heater": climate.water_heater,
 }
 _SHOWN_AS_TEXT = """
-    alarm_control_panel camera date datetime device_tracker image infrared lawn_mower notify scene text time
+    alarm_control_panel camera date datetime image infrared lawn_mower notify scene text time
 """
-KINDS = (*_BUILDERS, *_SHOWN_AS_TEXT.split())
+KINDS = (*_BUILDERS, "device_tracker", *_SHOWN_AS_TEXT.split())
 
 
 def build(kind: str, config: Config) -> Component:

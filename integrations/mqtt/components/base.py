@@ -106,6 +106,8 @@ class Component:
     """Where its main command goes."""
     limits: Mapping[str, tuple[float, float]] = _EMPTY
     attributes: Mapping[str, Any] = _EMPTY
+    private_topics: tuple[str, ...] = ()
+    """Their messages may hold coordinates, and are neither shown nor stored."""
     has_timer = False
     optimistic = False
     """Assume that a command worked, even for a property that is reported."""

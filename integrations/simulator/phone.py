@@ -1,0 +1,26 @@
+"""A phone that tells whether it is at home."""
+
+# ruff: noqa: RUF009  (a Cause is a descriptor, not a shared default)
+
+from dataclasses import dataclass
+
+from engine_sdk import Value
+from engine_sdk.properties import TEXT
+from integrations.simulator.device import Device, Part
+from integrations.simulator.physics import Cause
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Phone(Device):
+    """Like a real one, it speaks only when it comes or goes."""
+
+    home: Cause[bool] = Cause(True)
+    check_in: float | None = None
+    silent_after: float | None = 0
+    suggests_area: bool = False
+
+    def state(self) -> dict[str, Value]:
+        return {"value": "home" if self.home else "not_home"}
+
+    def _main_part(self) -> Part:
+        return Part("", "device_tracker", {"value": TEXT})

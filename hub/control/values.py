@@ -96,7 +96,8 @@ def _fitted(hub: Hub, name: str, typed: Typed, known: list[str]) -> Value:
     text, id = hub.values.texts.get(name), f"{HOUSE}.{name}"
     if id in hub.layout.terms.conditions or (text is None and id in hub.layout.terms.readings):
         raise Refusal(Cause.INVALID_VALUE, f"{id} follows from other readings, so it cannot be set")
-    if name not in hub.world.flags and len(hub.world.flags) - len(hub.values.texts) >= MAX_FLAGS:
+    undeclared = (each for each in known if each in hub.world.flags and each not in hub.values.texts)
+    if name not in hub.world.flags and len(list(undeclared)) >= MAX_FLAGS:
         raise Refusal(Cause.INVALID_VALUE, f"a house has at most {MAX_FLAGS} flags")
     try:
         return fit(typed, hub.values.spec(name))

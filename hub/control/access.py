@@ -1,14 +1,12 @@
-"""Who may use the page and the API: the password, sessions and tokens, all kept as hashes.
+"""`state/access.json`: the people, their sessions and their tokens. Every secret is kept as a hash.
 
-They are in a file of their own, so that a restore brings back no revoked token. It is read at each request,
-which makes a change hold at once. What writes or hashes a password blocks, and belongs in a thread.
+It is a file of its own, so that a restore brings back no revoked token. It is read at each request, which makes a
+change hold at once. What writes it or hashes a password blocks, and belongs in a thread.
 """
 
-import asyncio
 import contextlib
 import hashlib
 import hmac
-import json
 import secrets
 import threading
 import time
@@ -16,50 +14,116 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from hub.actors import OWNER, Actor
-from hub.control.hub import Hub, Json
+from hub.actors import OWNER
+from hub.control.rights import Account, UserRole
 from hub.control.settings_file import write_file
 from hub.errors import Cause, Refusal
 from hub.places import state_dir
 from hub.toml_file import Table
-from hub.words import DAY, fold, suggestion
+from hub.words import DAY, fold, suggestion, titled
 
 FILE_NAME = "access.json"
 MIN_PASSWORD, MAX_PASSWORD = 8, 256
-MAX_TOKENS, MAX_SESSIONS = 100, 50
+MAX_USERS, MAX_TOKENS = 100, 100
+MAX_SESSIONS = 50  # of one person
 SESSION_SECONDS = 90 * DAY
+_BEFORE_ACCOUNTS = "before-accounts"
 
 _writing = threading.Lock()
 _hashing = threading.Lock()  # each hash takes 32 MiB, which is so much that malloc gives it straight back
 
-
 _Hex = Annotated[str, Field(pattern="^([0-9a-f]{2})+$")]
 
 
-class _Password(Table):
+class Password(Table):
     salt: _Hex
     scrypt: _Hex
 
+    @classmethod
+    def of(cls, typed: str) -> "Password":
+        if not MIN_PASSWORD <= len(typed) <= MAX_PASSWORD:
+            raise Refusal(Cause.INVALID_VALUE, f"a password has from {MIN_PASSWORD} to {MAX_PASSWORD} characters")
+        salt = secrets.token_hex(16)
+        return cls(salt=salt, scrypt=_stretched(typed, salt))
 
-class _Token(Table):
+
+class Invitation(Table):
+    sha256: _Hex
+    until: float
+
+
+class User(Table):
+    role: UserRole
+    label: str = ""
+    password: Password | None = None
+    invitation: Invitation | None = None
+    rooms: tuple[str, ...] = ()
+    until: float | None = None
+    high_risk: bool = False
+
+
+class Session(Table):
+    user: str
+    began: float
+
+
+class Token(Table):
     sha256: _Hex
     read_only: bool
     created_at: str
+    user: str = OWNER.name
 
 
-class _Kept(Table):
-    password: _Password | None
-    sessions: dict[str, float]
-    """By hash, when each began."""
-    tokens: dict[str, _Token]
+class Contents(Table):
+    users: dict[str, User]
+    sessions: dict[str, Session]
+    """By hash."""
+    tokens: dict[str, Token]
+    origins: list[str]
+    """A random mark of this file, and those of the files that a restore has merged into it."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_one_password(cls, stored: Any) -> Any:
+        """A file from before there were accounts: all in it is the owner's."""
+        match stored:
+            case {"password": password, "sessions": dict(sessions), "tokens": tokens}:
+                return {
+                    "users": {OWNER.name: {"role": "owner", "password": password}},
+                    "sessions": {key: {"user": OWNER.name, "began": began} for key, began in sessions.items()},
+                    "tokens": tokens,
+                    "origins": [_BEFORE_ACCOUNTS],
+                }
+        return stored
+
+    @property
+    def owners(self) -> list[str]:
+        """Those who can sign in."""
+        return [name for name, user in self.users.items() if user.role == "owner" and user.password]
+
+    def account(self, name: str) -> Account | None:
+        if (user := self.users.get(name)) is None:
+            return None
+        return Account(name, user.role, user.label or titled(name), frozenset(user.rooms), user.until, user.high_risk)
+
+    def user(self, name: str) -> User:
+        if name not in self.users:
+            raise Refusal(Cause.UNKNOWN_NAME, f"there is no user {name!r}{suggestion(name, self.users)}")
+        return self.users[name]
+
+    def sign_out(self, name: str) -> None:
+        for key in [key for key, session in self.sessions.items() if session.user == name]:
+            del self.sessions[key]
 
 
 @dataclass(frozen=True)
 class Access:
+    """The file of one hub, and the ways in that it gives."""
+
     directory: Path
 
     @property
@@ -68,74 +132,93 @@ class Access:
 
     @property
     def claimed(self) -> bool:
-        return self.read()["password"] is not None
+        return bool(self.read().owners)
 
-    def read(self) -> Json:
+    def read(self) -> Contents:
         try:
-            return _Kept.model_validate_json(self.path.read_bytes()).model_dump()
+            return Contents.model_validate_json(self.path.read_bytes())
         except FileNotFoundError:
-            return {"password": None, "sessions": {}, "tokens": {}}
+            return Contents(users={OWNER.name: User(role="owner")}, sessions={}, tokens={}, origins=[])
         except (OSError, ValueError):
             advice = "delete it and restart, to claim the hub anew"
             raise Refusal(Cause.STORE_UNUSABLE, f"{self.path} cannot be read; {advice}") from None
 
-    def set_password(self, password: str, *, first: bool = False) -> None:
-        """It signs every browser out."""
-        if not MIN_PASSWORD <= len(password) <= MAX_PASSWORD:
-            raise Refusal(Cause.INVALID_VALUE, f"a password has from {MIN_PASSWORD} to {MAX_PASSWORD} characters")
-        salt = secrets.token_hex(16)
-        hashed = {"salt": salt, "scrypt": _stretched(password, salt)}
-        with self._changing() as kept:
-            if first and kept["password"]:
+    @contextlib.contextmanager
+    def changing(self) -> Iterator[Contents]:
+        """What the block changes is written, unless it raises."""
+        with _writing:
+            contents = self.read()
+            yield contents
+            if not contents.origins:
+                contents.origins.append(secrets.token_hex(8))
+            write_file(self.path, contents.model_dump_json(), secret=True)
+
+    def set_password(self, password: str, name: str = OWNER.name, *, first: bool = False) -> None:
+        """It signs the person out of every browser. The account `owner` is made again if it was removed."""
+        hashed = Password.of(password)
+        with self.changing() as contents:
+            if first and contents.owners:
                 raise Refusal(Cause.CONFLICT, "this hub is already claimed")
-            kept.update(password=hashed, sessions={})
+            if name == OWNER.name:
+                contents.users.setdefault(name, User(role="owner"))
+            contents.users[name] = contents.user(name).model_copy(update={"password": hashed, "invitation": None})
+            contents.sign_out(name)
+
+    def signs_in(self, typed: str, name: str = "") -> Account | None:
+        """The account, if this is its password. With no name it is that of the owner."""
+        contents = self.read()
+        name = fold(name) or (OWNER.name if OWNER.name in contents.owners else next(iter(contents.owners), ""))
+        kept = contents.users[name].password if name in contents.users else None
+        hashed = _stretched(typed, kept.salt if kept else "00")  # as slow for a name that no one has
+        return contents.account(name) if kept and hmac.compare_digest(hashed, kept.scrypt) else None
 
     def is_password(self, typed: str) -> bool:
-        kept = self.read()["password"]
-        return kept is not None and hmac.compare_digest(_stretched(typed, kept["salt"]), kept["scrypt"])
+        return self.signs_in(typed) is not None
 
-    def open_session(self) -> str:
+    def open_session(self, name: str = OWNER.name) -> str:
         secret = secrets.token_urlsafe(32)
-        with self._changing() as kept:
-            kept["sessions"] = dict([*kept["sessions"].items(), (_digest(secret), time.time())][-MAX_SESSIONS:])
+        with self.changing() as contents:
+            contents.user(name)
+            contents.sessions[digest(secret)] = Session(user=name, began=time.time())
+            for key in [key for key, session in contents.sessions.items() if session.user == name][:-MAX_SESSIONS]:
+                del contents.sessions[key]
         return secret
 
     def close_session(self, secret: str) -> None:
-        with self._changing() as kept:
-            kept["sessions"].pop(_digest(secret), None)
+        with self.changing() as contents:
+            contents.sessions.pop(digest(secret), None)
 
-    def has_session(self, secret: str, *, clock_trusted: bool) -> bool:
-        began = self.read()["sessions"].get(_digest(secret))
-        return began is not None and not (clock_trusted and time.time() > began + SESSION_SECONDS)
+    def session(self, secret: str, *, clock_trusted: bool) -> Account | None:
+        contents = self.read()
+        session = contents.sessions.get(digest(secret))
+        if session is None or (clock_trusted and time.time() > session.began + SESSION_SECONDS):
+            return None
+        return contents.account(session.user)
 
-    def add_token(self, name: str, read_only: bool, created_at: str) -> str:
+    def add_token(self, name: str, read_only: bool, created_at: str, user: str = OWNER.name) -> str:
         secret = f"engine_{secrets.token_hex(24)}"
-        with self._changing() as kept:
-            if name in kept["tokens"]:
+        with self.changing() as contents:
+            contents.user(user)
+            if name in contents.tokens:
                 raise Refusal(Cause.CONFLICT, f"there is already a token {name}; revoke it, or take another name")
-            if len(kept["tokens"]) >= MAX_TOKENS:
+            if len(contents.tokens) >= MAX_TOKENS:
                 raise Refusal(Cause.CONFLICT, f"a hub has at most {MAX_TOKENS} tokens")
-            kept["tokens"][name] = {"sha256": _digest(secret), "read_only": read_only, "created_at": created_at}
+            contents.tokens[name] = Token(sha256=digest(secret), read_only=read_only, created_at=created_at, user=user)
         return secret
 
     def remove_token(self, name: str) -> None:
-        with self._changing() as kept:
-            if kept["tokens"].pop(name, None) is None:
-                raise Refusal(Cause.UNKNOWN_NAME, f"there is no token {name!r}{suggestion(name, kept['tokens'])}")
+        with self.changing() as contents:
+            if contents.tokens.pop(name, None) is None:
+                raise Refusal(Cause.UNKNOWN_NAME, f"there is no token {name!r}{suggestion(name, contents.tokens)}")
 
-    def token(self, secret: str) -> Json | None:
-        digest = _digest(secret)
-        return next((each for each in self.read()["tokens"].values() if each["sha256"] == digest), None)
-
-    @contextlib.contextmanager
-    def _changing(self) -> Iterator[Json]:
-        with _writing:
-            kept = self.read()
-            yield kept
-            write_file(self.path, json.dumps(kept), secret=True)
+    def token(self, secret: str) -> tuple[Token, Account] | None:
+        contents, hashed = self.read(), digest(secret)
+        token = next((token for token in contents.tokens.values() if token.sha256 == hashed), None)
+        account = contents.account(token.user) if token else None
+        return (token, account) if token and account else None
 
 
-def _digest(secret: str) -> str:
+def digest(secret: str) -> str:
     """Enough for what the hub made up itself, which no one can guess."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
@@ -144,37 +227,3 @@ def _stretched(password: str, salt: str) -> str:
     typed = unicodedata.normalize("NFKC", password).encode(errors="replace")  # keyboards differ in how they spell é
     with _hashing:
         return hashlib.scrypt(typed, salt=bytes.fromhex(salt), n=2**15, r=8, p=3, dklen=32, maxmem=2**26).hex()
-
-
-async def set_password(hub: Hub, password: str, *, actor: Actor = OWNER) -> Json:
-    await asyncio.to_thread(Access(hub.directory).set_password, password)
-    await _note(hub, "set the password", actor)
-    return {"claimed": True}
-
-
-async def tokens(hub: Hub) -> Json:
-    kept = sorted(Access(hub.directory).read()["tokens"].items())
-    return {
-        "tokens": [{"name": name, "read_only": it["read_only"], "created_at": it["created_at"]} for name, it in kept]
-    }
-
-
-async def create_token(hub: Hub, name: str, read_only: bool = False, *, actor: Actor = OWNER) -> Json:
-    """The token itself is shown this once."""
-    if not fold(name):
-        raise Refusal(Cause.INVALID_VALUE, "a token's name needs a letter or a digit")
-    now = hub.moment(hub.clock.wall())
-    token = await asyncio.to_thread(Access(hub.directory).add_token, fold(name), read_only, now)
-    await _note(hub, f"created the {'read-only ' * read_only}token {fold(name)}", actor)
-    return {"name": fold(name), "read_only": read_only, "token": token}
-
-
-async def revoke_token(hub: Hub, name: str, *, actor: Actor = OWNER) -> Json:
-    await asyncio.to_thread(Access(hub.directory).remove_token, fold(name))
-    await _note(hub, f"revoked the token {fold(name)}", actor)
-    return {"name": fold(name)}
-
-
-async def _note(hub: Hub, deed: str, actor: Actor) -> None:
-    hub.journal.did(actor, deed)
-    await hub.store.commit(sync=True)

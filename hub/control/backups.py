@@ -135,7 +135,9 @@ def _files(hub: Hub) -> dict[str, bytes]:
         files = {name: path.read_bytes() for name, path in paths.items()}
     except OSError as error:
         raise Refusal(Cause.INVALID_FILE, f"{error.filename}: {error.strerror}") from None
-    return files | {ACCESS: json.dumps(access.Access(directory).read() | {"sessions": {}}).encode()}
+    return files | {
+        ACCESS: access.Access(directory).read().model_copy(update={"sessions": {}}).model_dump_json().encode()
+    }
 
 
 def _fingerprint(hub: Hub, files: dict[str, bytes]) -> str:

@@ -1,13 +1,17 @@
-"""The operations by name, for the faces that receive them as JSON."""
+"""The operations by name, each with the role that it needs. The page, the API and the command line all `perform` them.
+
+An operation's arguments and result are those of its function. It may also take the keywords `actor` (who to name in the
+journal) and `account` (whose rights apply), which no caller can give.
+"""
 
 import functools
 from collections.abc import Awaitable, Callable, Mapping
+from typing import NamedTuple
 
 from pydantic import ConfigDict, ValidationError, validate_call
 
-from hub.actors import OWNER, Actor
 from hub.control import (
-    access,
+    accounts,
     alerts,
     approvals,
     areas,
@@ -37,118 +41,136 @@ from hub.control import (
     why,
 )
 from hub.control.hub import Hub, Json
+from hub.control.rights import THE_OWNER, Account, UserRole
 from hub.errors import Cause, Refusal
 from hub.words import suggestion
 
-Operation = Callable[..., Awaitable[Json]]
+Function = Callable[..., Awaitable[Json]]
+IMPLICIT = ("actor", "account")
+
+
+class Operation(NamedTuple):
+    function: Function
+    role: UserRole
+    """The lowest that may perform it. One for guests must keep to `account.sees`, in its refusals too."""
+    role_to_look: UserRole | None = None
+    """For one that only looks when it has no arguments."""
+
 
 OPERATIONS: Mapping[str, Operation] = {
-    "status": state.status,
-    "mode": modes.mode,
-    "pause": modes.pause,
-    "resume": modes.resume,
-    "clock": state.clock,
-    "flags.list": values.flags,
-    "flags.set": values.set_value,
-    "flags.add": values.add_flag,
-    "flags.remove": values.remove_flag,
-    "values.list": values.values,
-    "scenes.list": scenes.scenes,
-    "scenes.set": scenes.set_scene,
-    "scenes.save": scenes.save,
-    "setup": setup.setup,
-    "recipes.list": recipes.recipes,
-    "recipes.fill": recipes.fill,
-    "templates.list": templates.templates,
-    "plans.list": templates.plans,
-    "goals.list": goals.goals,
-    "goals.show": goals.show,
-    "goals.pause": goals.pause,
-    "goals.resume": goals.resume,
-    "goals.release": goals.release,
-    "goals.accept": offers.accept,
-    "goals.retire": goals.retire,
-    "world.observe": devices.observe,
-    "devices.list": devices.devices,
-    "devices.show": devices.show,
-    "devices.assign": devices.assign,
-    "devices.set": commands.set_device,
-    "areas.list": areas.areas,
-    "areas.rename": areas.rename,
-    "alerts.list": alerts.alerts,
-    "alerts.ack": alerts.acknowledge,
-    "alerts.test": alerts.send_test,
-    "approvals.list": approvals.approvals,
-    "approvals.approve": approvals.approve,
-    "approvals.reject": approvals.reject,
-    "plugins.list": plugins.plugins,
-    "plugins.inspect": plugins.inspect,
-    "why": why.why,
-    "history": history.history,
-    "history.csv": history.history_csv,
-    "log": log.log,
-    "log.verify": log.verify,
-    "password.set": access.set_password,
-    "tokens.list": access.tokens,
-    "tokens.create": access.create_token,
-    "tokens.revoke": access.revoke_token,
-    "backups.create": backups.create,
-    "backups.list": backups.backups,
-    "health.show": health.health,
-    "controllers.list": controllers.controllers,
-    "controllers.show": controllers.show,
-    "controllers.traffic": controllers.traffic,
-    "controllers.adopt": controllers.adopt,
-    "controllers.forget": controllers.forget,
-    "ask": model.ask,
-    "model.canary": model.canary,
-    "discovery.list": discovery.discovered,
-    "discovery.adopt": discovery.adopt,
-    "discovery.confirm": discovery.confirm_move,
-    "discovery.forget": discovery.forget,
-    "discovery.permit": discovery.permit,
-    "ask.accept": model.accept,
-    "autonomy.status": enrollments.status,
-    "autonomy.enroll": enrollments.enroll,
-    "enrollments.list": enrollments.enrollments,
-    "enrollments.inspect": enrollments.inspect,
-    "enrollments.disable": enrollments.disable,
-    "strategies.list": enrollments.strategies,
-    "strategies.inspect": enrollments.strategy,
-    "shadow.show": enrollments.shadow_report,
-    "proposals.list": proposals.proposals,
-    "proposals.inspect": proposals.inspect,
-    "proposals.approve": proposals.approve,
-    "proposals.reject": proposals.reject,
-    "attempts.list": attempts.attempts,
-    "attempts.close": attempts.close,
-    "learning.status": learning.status,
-    "learning.correct": learning.correct,
-    "learning.rollback": learning.roll_back,
-    "routines.list": learning.routines,
-    "routines.inspect": learning.inspect,
-    "routines.approve": learning.approve,
-    "routines.reject": learning.reject,
-    "routines.rollback": learning.undo,
-    "suggestions.list": learning.suggestions,
+    "status": Operation(state.status, "guest"),
+    "mode": Operation(modes.mode, "owner", role_to_look="member"),
+    "pause": Operation(modes.pause, "owner"),
+    "resume": Operation(modes.resume, "owner"),
+    "clock": Operation(state.clock, "owner", role_to_look="member"),
+    "flags.list": Operation(values.flags, "member"),
+    "flags.set": Operation(values.set_value, "member"),
+    "flags.add": Operation(values.add_flag, "member"),
+    "flags.remove": Operation(values.remove_flag, "owner"),
+    "values.list": Operation(values.values, "member"),
+    "scenes.list": Operation(scenes.scenes, "guest"),
+    "scenes.set": Operation(scenes.set_scene, "guest"),
+    "scenes.save": Operation(scenes.save, "owner"),
+    "setup": Operation(setup.setup, "owner"),
+    "recipes.list": Operation(recipes.recipes, "owner"),
+    "recipes.fill": Operation(recipes.fill, "owner"),
+    "templates.list": Operation(templates.templates, "owner"),
+    "plans.list": Operation(templates.plans, "member"),
+    "goals.list": Operation(goals.goals, "member"),
+    "goals.show": Operation(goals.show, "member"),
+    "goals.pause": Operation(goals.pause, "owner"),
+    "goals.resume": Operation(goals.resume, "owner"),
+    "goals.release": Operation(goals.release, "member"),
+    "goals.accept": Operation(offers.accept, "owner"),
+    "goals.retire": Operation(goals.retire, "owner"),
+    "world.observe": Operation(devices.observe, "guest"),
+    "devices.list": Operation(devices.devices, "guest"),
+    "devices.show": Operation(devices.show, "guest"),
+    "devices.assign": Operation(devices.assign, "owner"),
+    "devices.set": Operation(commands.set_device, "guest"),
+    "areas.list": Operation(areas.areas, "guest"),
+    "areas.rename": Operation(areas.rename, "owner"),
+    "alerts.list": Operation(alerts.alerts, "member"),
+    "alerts.ack": Operation(alerts.acknowledge, "member"),
+    "alerts.test": Operation(alerts.send_test, "owner"),
+    "approvals.list": Operation(approvals.approvals, "member"),
+    "approvals.approve": Operation(approvals.approve, "owner"),
+    "approvals.reject": Operation(approvals.reject, "owner"),
+    "plugins.list": Operation(plugins.plugins, "owner"),
+    "plugins.inspect": Operation(plugins.inspect, "owner"),
+    "why": Operation(why.why, "guest"),
+    "history": Operation(history.history, "guest"),
+    "history.csv": Operation(history.history_csv, "guest"),
+    "log": Operation(log.log, "guest"),
+    "log.verify": Operation(log.verify, "owner"),
+    "password.set": Operation(accounts.set_password, "guest"),
+    "tokens.list": Operation(accounts.tokens, "owner"),
+    "tokens.create": Operation(accounts.create_token, "owner"),
+    "tokens.revoke": Operation(accounts.revoke_token, "owner"),
+    "backups.create": Operation(backups.create, "owner"),
+    "backups.list": Operation(backups.backups, "owner"),
+    "health.show": Operation(health.health, "owner"),
+    "controllers.list": Operation(controllers.controllers, "owner"),
+    "controllers.show": Operation(controllers.show, "owner"),
+    "controllers.traffic": Operation(controllers.traffic, "owner"),
+    "controllers.adopt": Operation(controllers.adopt, "owner"),
+    "controllers.forget": Operation(controllers.forget, "owner"),
+    "ask": Operation(model.ask, "owner"),
+    "model.canary": Operation(model.canary, "owner"),
+    "discovery.list": Operation(discovery.discovered, "owner"),
+    "discovery.adopt": Operation(discovery.adopt, "owner"),
+    "discovery.confirm": Operation(discovery.confirm_move, "owner"),
+    "discovery.forget": Operation(discovery.forget, "owner"),
+    "discovery.permit": Operation(discovery.permit, "owner"),
+    "ask.accept": Operation(model.accept, "owner"),
+    "autonomy.status": Operation(enrollments.status, "owner"),
+    "autonomy.enroll": Operation(enrollments.enroll, "owner"),
+    "enrollments.list": Operation(enrollments.enrollments, "owner"),
+    "enrollments.inspect": Operation(enrollments.inspect, "owner"),
+    "enrollments.disable": Operation(enrollments.disable, "owner"),
+    "strategies.list": Operation(enrollments.strategies, "owner"),
+    "strategies.inspect": Operation(enrollments.strategy, "owner"),
+    "shadow.show": Operation(enrollments.shadow_report, "owner"),
+    "proposals.list": Operation(proposals.proposals, "owner"),
+    "proposals.inspect": Operation(proposals.inspect, "owner"),
+    "proposals.approve": Operation(proposals.approve, "owner"),
+    "proposals.reject": Operation(proposals.reject, "owner"),
+    "attempts.list": Operation(attempts.attempts, "owner"),
+    "attempts.close": Operation(attempts.close, "owner"),
+    "learning.status": Operation(learning.status, "owner"),
+    "learning.correct": Operation(learning.correct, "owner"),
+    "learning.rollback": Operation(learning.roll_back, "owner"),
+    "routines.list": Operation(learning.routines, "owner"),
+    "routines.inspect": Operation(learning.inspect, "owner"),
+    "routines.approve": Operation(learning.approve, "owner"),
+    "routines.reject": Operation(learning.reject, "owner"),
+    "routines.rollback": Operation(learning.undo, "owner"),
+    "suggestions.list": Operation(learning.suggestions, "owner"),
 }
 
 
-async def perform(hub: Hub, name: str, arguments: Mapping[str, object], actor: Actor = OWNER) -> Json:
-    """An operation that changes something takes the `actor`, whom no argument can name."""
+def allowed(account: Account, name: str) -> bool:
+    return account.has_role(OPERATIONS[name].role)
+
+
+async def perform(hub: Hub, name: str, arguments: Mapping[str, object], account: Account = THE_OWNER) -> Json:
+    """Check the person's role and the arguments, and then do it."""
     if name not in OPERATIONS:
         raise Refusal(Cause.UNKNOWN_NAME, f"this hub has no operation {name[:80]!r}{suggestion(name, OPERATIONS)}")
-    if "actor" in arguments:
-        raise Refusal(Cause.INVALID_VALUE, "actor: Unexpected keyword argument")
-    if "actor" in (OPERATIONS[name].__kwdefaults__ or ()):
-        arguments = {**arguments, "actor": actor}
+    operation = OPERATIONS[name]
+    account.require(operation.role if arguments else operation.role_to_look or operation.role)
+    for key in IMPLICIT:
+        if key in arguments:
+            raise Refusal(Cause.INVALID_VALUE, f"{key}: Unexpected keyword argument")
+    implicit = {"actor": account.actor, "account": account}
+    taken = {key: value for key, value in implicit.items() if key in (operation.function.__kwdefaults__ or ())}
     try:
-        return await _checked(name)(hub, **arguments)
+        return await _checked(name)(hub, **arguments, **taken)
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
         raise Refusal(Cause.INVALID_VALUE, *faults) from None
 
 
 @functools.cache
-def _checked(name: str) -> Operation:
-    return validate_call(config=ConfigDict(arbitrary_types_allowed=True))(OPERATIONS[name])
+def _checked(name: str) -> Function:
+    return validate_call(config=ConfigDict(arbitrary_types_allowed=True))(OPERATIONS[name].function)

@@ -12,13 +12,12 @@ from aiohttp import web
 
 from hub.control.operations import OPERATIONS, perform
 from hub.errors import Cause, Refusal
-from hub.web import openapi
+from hub.web import guard, openapi
 from hub.web.site import SITE
 
 PREFIX = "/api/v1"
 _LOOKING_VERBS = ("list", "show", "inspect", "observe", "status", "why", "history", "csv", "log", "verify", "traffic")
-_LOOK_OR_SET = ("mode", "clock")  # with no arguments these only look
-_WITHHELD = ("password", "tokens", "backups")  # a token must not be a way to further secrets
+_WITHHELD = ("password", "tokens", "users", "backups")  # a token must not be a way to further secrets
 
 
 class Endpoint(NamedTuple):
@@ -33,14 +32,23 @@ def endpoints() -> Iterator[Endpoint]:
         words, path = name.split("."), f"{PREFIX}/{name.removesuffix('.list').replace('.', '/')}"
         if words[0] in _WITHHELD:
             continue
-        if name in _LOOK_OR_SET:
+        if OPERATIONS[name].role_to_look:
             yield Endpoint("GET", path, name, takes_arguments=False)
         yield Endpoint("GET" if words[-1] in _LOOKING_VERBS else "POST", path, name)
 
 
+@functools.cache
 def routes() -> list[web.RouteDef]:
-    served = [web.route(each.method, each.path, functools.partial(_answer, each)) for each in endpoints()]
-    return [*served, web.get(f"{PREFIX}/openapi.json", _describe)]
+    return [*map(_route, endpoints()), web.get(f"{PREFIX}/openapi.json", _describe)]
+
+
+def _route(endpoint: Endpoint) -> web.RouteDef:
+    async def answer(request: web.Request) -> web.Response:
+        return await _answer(endpoint, request)
+
+    operation = OPERATIONS[endpoint.operation]
+    role = operation.role if endpoint.takes_arguments else operation.role_to_look or operation.role
+    return web.route(endpoint.method, endpoint.path, guard.open_to(role)(answer))
 
 
 async def _answer(endpoint: Endpoint, request: web.Request) -> web.Response:
@@ -48,7 +56,7 @@ async def _answer(endpoint: Endpoint, request: web.Request) -> web.Response:
         raise Refusal(Cause.INVALID_VALUE, "this takes no query; the arguments of a POST go in its body, as JSON")
     arguments = dict(request.query) if endpoint.method == "GET" else await _body(request)
     try:
-        result = await perform(request.app[SITE].hub, endpoint.operation, arguments)
+        result = await perform(request.app[SITE].hub, endpoint.operation, arguments, guard.account_of(request))
     except OverflowError:
         raise Refusal(Cause.INVALID_VALUE, "a number is too large") from None
     return web.json_response(text=json.dumps(result, default=str))
@@ -65,5 +73,6 @@ async def _body(request: web.Request) -> dict[str, object]:
     return arguments
 
 
+@guard.open_to("guest")
 async def _describe(request: web.Request) -> web.Response:
     return web.json_response(openapi.description(tuple(endpoints())))

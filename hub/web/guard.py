@@ -1,14 +1,19 @@
-"""What every request passes first: its host, its origin and who sent it. A route is closed unless marked `public`."""
+"""What every request passes first: its host, its origin and who sent it.
+
+A route is for owners alone, unless it is marked `open_to` a lower role, or `public`.
+"""
 
 import asyncio
 import ipaddress
 import socket
 from collections.abc import Awaitable, Callable
-from typing import Literal, TypeVar
+from typing import NamedTuple, TypeVar
 from urllib.parse import urlencode, urlsplit
 
 from aiohttp import web
 
+from hub.control.accounts import is_current
+from hub.control.rights import Account, UserRole
 from hub.errors import Refusal
 from hub.web.site import SITE, STATUS_OF, Site
 
@@ -31,6 +36,9 @@ _HEADERS = {
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 _Handler = TypeVar("_Handler", bound=Handler)
 _PUBLIC: set[Handler] = set()
+_ROLES: dict[object, UserRole] = {}
+NOT_FOR_YOU: web.AppKey[Handler] = web.AppKey("not_for_you")
+"""Shows the page for someone whose role is too low."""
 
 
 def public(handler: _Handler) -> _Handler:
@@ -39,19 +47,49 @@ def public(handler: _Handler) -> _Handler:
     return handler
 
 
-def session_of(request: web.Request) -> str | None:
-    site = request.app[SITE]
-    secret = request.cookies.get(site.cookie("session"))
-    return secret if secret and site.access.has_session(secret, clock_trusted=site.hub.clock.trusted()) else None
+def open_to(role: UserRole) -> Callable[[_Handler], _Handler]:
+    """For people with that role or a higher one."""
+
+    def mark(handler: _Handler) -> _Handler:
+        _ROLES[handler] = role
+        return handler
+
+    return mark
 
 
-def rights_of(request: web.Request) -> Literal["read", "change"] | None:
+def role_needed(handler: object) -> UserRole | None:
+    """None for a public route."""
+    return None if handler in _PUBLIC else _ROLES.get(handler, "owner")
+
+
+class Caller(NamedTuple):
+    account: Account
+    session: str | None
+    """The secret in a browser's cookie; None with a token."""
+    read_only: bool
     """In the API. A browser's cookie only reads there, so no other site can make it act."""
-    if "Authorization" not in request.headers:
-        return "read" if session_of(request) else None
-    scheme, _, secret = request.headers["Authorization"].partition(" ")
-    token = request.app[SITE].access.token(secret.strip()) if scheme.lower() == "bearer" else None
-    return None if token is None else "read" if token["read_only"] else "change"
+
+
+CALLER = web.RequestKey("caller", Caller)
+
+
+def caller_of(request: web.Request) -> Caller | None:
+    """Who sent the request, as things stand now. A stream asks again before each write, and ends on None."""
+    site, caller = request.app[SITE], None
+    if _is_for_programs(request) and "Authorization" in request.headers:
+        scheme, _, secret = request.headers["Authorization"].partition(" ")
+        if scheme.lower() == "bearer" and (found := site.access.token(secret.strip())):
+            token, holder = found
+            caller = Caller(holder, None, token.read_only)
+    elif session := request.cookies.get(site.cookie("session")):
+        account = site.access.session(session, clock_trusted=site.hub.clock.trusted())
+        caller = Caller(account, session, read_only=True) if account else None
+    return caller if caller and is_current(site.hub, caller.account) else None
+
+
+def account_of(request: web.Request) -> Account:
+    """Of a request that the guard has let in."""
+    return request[CALLER].account
 
 
 def failure(status: int, cause: str, *details: str) -> web.Response:
@@ -70,9 +108,13 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         if request.match_info.handler in _PUBLIC:
             _limit_body(request)
-        elif request.path.startswith("/api/") or request.path in ("/api", "/metrics"):
+        elif _is_for_programs(request):
             return await _for_programs(request, handler)
-        elif not session_of(request):
+        elif caller := caller_of(request):
+            request[CALLER] = caller
+            if not _has_role(request):
+                return await request.app[NOT_FOR_YOU](request)
+        else:
             back = (
                 f"?{urlencode({'next': request.raw_path})}" if request.method == "GET" and request.path != "/" else ""
             )
@@ -82,12 +124,27 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         return failure(STATUS_OF.get(refusal.cause, 400), refusal.cause.name, *refusal.details)
 
 
+def _is_for_programs(request: web.Request) -> bool:
+    return request.path.startswith("/api/") or request.path in ("/api", "/metrics")
+
+
+def _role_of_route(request: web.Request) -> UserRole:
+    """Anyone who is signed in may learn that there is no such route."""
+    return "guest" if request.match_info.http_exception else _ROLES.get(request.match_info.handler, "owner")
+
+
+def _has_role(request: web.Request) -> bool:
+    return account_of(request).has_role(_role_of_route(request))
+
+
 async def _for_programs(request: web.Request, handler: Handler) -> web.StreamResponse:
-    rights = rights_of(request)
-    if rights is None:
+    caller = caller_of(request)
+    if caller is None:
         return failure(401, "NOT_SIGNED_IN", "send Authorization: Bearer TOKEN; engine token create NAME makes one")
-    if rights == "read" and request.method not in SAFE_METHODS:
+    if caller.read_only and request.method not in SAFE_METHODS:
         return failure(403, "NOT_PERMITTED", "this needs a token that is not read-only")
+    request[CALLER] = caller
+    caller.account.require(_role_of_route(request))
     try:
         return await handler(request)
     except web.HTTPClientError as error:

@@ -6,7 +6,7 @@ from aiohttp import web
 
 from hub.control import plugins
 from hub.control.health import health
-from hub.web.guard import public
+from hub.web.guard import open_to, public
 from hub.web.site import SITE
 
 _NUMBERS = {
@@ -33,6 +33,7 @@ async def healthz(request: web.Request) -> web.Response:
 
 
 @routes.get("/metrics")
+@open_to("member")
 async def metrics(request: web.Request) -> web.Response:
     hub = request.app[SITE].hub
     now, installed = await health(hub), (await plugins.plugins(hub))["plugins"]

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ConfigDict, create_model
 
 from hub.control.hub import Json
-from hub.control.operations import OPERATIONS
+from hub.control.operations import IMPLICIT, OPERATIONS
 
 _REFUSAL = {
     "type": "object",
@@ -60,7 +60,7 @@ def _operation(method: str, name: str, arguments: Json) -> Json:
         "operationId": f"{method.lower()}_{name.replace('.', '_')}",
         "tags": [name.partition(".")[0]],
         "summary": name.replace(".", " "),
-        "description": inspect.getdoc(OPERATIONS[name]) or "",
+        "description": inspect.getdoc(OPERATIONS[name].function) or "",
         "responses": {"200": result, "default": _REFUSED},
     }
     required = arguments.get("required", [])
@@ -81,12 +81,12 @@ def _never_null(schema: Json) -> Json:
 
 
 def _arguments(name: str) -> Json:
-    hints = typing.get_type_hints(OPERATIONS[name])
-    _hub, *parameters = inspect.signature(OPERATIONS[name]).parameters.values()
+    hints = typing.get_type_hints(OPERATIONS[name].function)
+    _hub, *parameters = inspect.signature(OPERATIONS[name].function).parameters.values()
     fields: dict[str, Any] = {
         each.name: (hints[each.name], ... if each.default is each.empty else each.default)
         for each in parameters
-        if each.name != "actor"
+        if each.name not in IMPLICIT
     }
     model = create_model(name, __config__=ConfigDict(extra="forbid"), **fields)
     return dict(model.model_json_schema(ref_template="#/components/schemas/{model}"))

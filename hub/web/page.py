@@ -11,7 +11,9 @@
         await visit.ask("plugins.change", name=visit["name"])
         return visit.done("Saved.", "/plugins")
 
-Signing in, the CSRF check and showing a refusal are done here.
+Signing in, the CSRF check and showing a refusal are done here. A route is for owners alone unless it names a lower
+role, as in `@page.get("/plans", role="member")`, and the menus show a link to those who may follow it. `visit.ask`
+applies the person's rights. A page for guests that reads the hub in any other way must keep to `visit.sees(id)`.
 """
 
 import hmac
@@ -19,6 +21,7 @@ from collections.abc import Awaitable, Callable
 
 from aiohttp import web
 
+from hub.control.rights import UserRole
 from hub.errors import Cause, Refusal
 from hub.web import guard
 from hub.web.site import Link
@@ -32,17 +35,19 @@ class Page:
         self.link = link
         self.routes: list[web.RouteDef] = []
 
-    def get(self, path: str, *, public: bool = False) -> Callable[[View], View]:
+    def get(self, path: str, *, role: UserRole = "owner", public: bool = False) -> Callable[[View], View]:
         def register(view: View) -> View:
             async def handle(request: web.Request) -> web.StreamResponse:
                 return await _shown(view, Visit(request))
 
-            self.routes.append(web.get(path, guard.public(handle) if public else handle))
+            self.routes.append(web.get(path, guard.public(handle) if public else guard.open_to(role)(handle)))
             return view
 
         return register
 
-    def post(self, path: str, *, again: View | None = None, public: bool = False) -> Callable[[View], View]:
+    def post(
+        self, path: str, *, again: View | None = None, role: UserRole = "owner", public: bool = False
+    ) -> Callable[[View], View]:
         """A refusal shows `again`, with what was typed. Without one it goes back to the form's page as a notice."""
 
         def register(view: View) -> View:
@@ -61,10 +66,16 @@ class Page:
                     visit.reject(refusal)
                 return await _shown(again, visit)
 
-            self.routes.append(web.post(path, guard.public(handle) if public else handle))
+            self.routes.append(web.post(path, guard.public(handle) if public else guard.open_to(role)(handle)))
             return view
 
         return register
+
+
+async def not_for_you(request: web.Request) -> web.StreamResponse:
+    visit = Visit(request)
+    visit.reject(Refusal(Cause.NOT_PERMITTED, f"this is not open to a {visit.account.role}"))
+    return await _refused(visit)
 
 
 def _came_from(request: web.Request) -> str:

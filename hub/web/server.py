@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from dataclasses import replace
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
@@ -10,8 +11,9 @@ from hub.control.hub import Hub
 from hub.web import api, assets, guard, monitoring, stream
 from hub.web.door import Door
 from hub.web.feed import Feed
+from hub.web.page import not_for_you
 from hub.web.pages import PAGES
-from hub.web.site import SITE, Site
+from hub.web.site import SITE, Link, Site
 
 MAX_BODY_BYTES = 4 * 2**20
 MAX_CONNECTIONS = 200
@@ -21,12 +23,20 @@ _FAREWELL_SECONDS = 0.5
 
 def application(hub: Hub, door: Door) -> web.Application:
     app = web.Application(middlewares=[guard.guard], client_max_size=MAX_BODY_BYTES)
-    app[SITE] = Site(hub, door, [page.link for page in PAGES if page.link], Feed(hub))
+    app[SITE] = Site(hub, door, _links(), Feed(hub))
+    app[guard.NOT_FOR_YOU] = not_for_you
     app.on_response_prepare.append(guard.add_headers)
     app.on_shutdown.append(stream.end_all)
     for routes in (assets.routes, monitoring.routes, stream.routes, api.routes(), *(page.routes for page in PAGES)):
         app.add_routes(routes)
     return app
+
+
+def _links() -> list[Link]:
+    """Each with the role that its page needs."""
+    views = {route.path: route.handler for page in PAGES for route in page.routes if route.method == "GET"}
+    links = (page.link for page in PAGES if page.link)
+    return [replace(link, role=guard.role_needed(views[link.path]) or "guest") for link in links]
 
 
 async def serve(hub: Hub, door: Door) -> None:

@@ -9,6 +9,7 @@ from aiohttp import web
 
 from hub.control.access import Access
 from hub.control.hub import Hub
+from hub.control.rights import UserRole
 from hub.errors import Cause, Refusal
 from hub.web.door import Door
 from hub.web.feed import Feed
@@ -34,6 +35,8 @@ class Link:
     about: str = ""
     icon: str = "dot"
     shown: Callable[[Hub], bool] = lambda hub: True
+    role: UserRole = "owner"
+    """Filled in from the page's route."""
 
 
 @dataclass

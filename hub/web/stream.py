@@ -7,7 +7,7 @@ from aiohttp import web
 
 from hub.control import state
 from hub.web.feed import event
-from hub.web.guard import failure, rights_of
+from hub.web.guard import account_of, caller_of, failure, open_to
 from hub.web.site import SITE
 
 MAX_STREAMS = 32
@@ -18,6 +18,7 @@ routes = web.RouteTableDef()
 
 
 @routes.get("/api/v1/events", allow_head=False)
+@open_to("member")
 async def events(request: web.Request) -> web.StreamResponse:
     site = request.app[SITE]
     if len(site.feed.readers) >= MAX_STREAMS:
@@ -28,7 +29,8 @@ async def events(request: web.Request) -> web.StreamResponse:
         news, ping_at = event("status", await state.status(site.hub)), 0.0
         while request.transport and not site.closing and not queue.full():
             if news or site.hub.clock.now() >= ping_at:
-                if not rights_of(request):
+                caller = caller_of(request)
+                if caller is None or caller.account != account_of(request):
                     return response
                 async with asyncio.timeout(STALL_SECONDS):
                     await response.write(news or b": ping\n\n")

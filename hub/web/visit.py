@@ -9,29 +9,32 @@ from urllib.parse import quote, unquote
 from aiohttp import BodyPartReader, web
 from multidict import MultiDict
 
-from hub.actors import OWNER
 from hub.control import approvals, modes
 from hub.control.hub import Json
-from hub.control.operations import perform
+from hub.control.operations import allowed, perform
+from hub.control.rights import Account
 from hub.errors import Cause, Refusal
 from hub.web import rendering
-from hub.web.guard import session_of
+from hub.web.guard import CALLER, caller_of
 from hub.web.site import SITE, STATUS_OF
 from hub.web.throttle import WINDOW
 
 MAX_FIELDS = 5000
 FORM_SECONDS = 30.0
 _MAX_NOTICE = 600
+_NOBODY = Account("nobody", "guest")
 _MAX_FIELDS_BEFORE_FILE, _CHUNK = 20, 2**16
 
 
 class Visit:
-    actor = OWNER
-    """Who is signed in. A hub has one account."""
-
     def __init__(self, request: web.Request) -> None:
         self.request, self.site, self.query = request, request.app[SITE], request.query
-        self.hub, self.session = self.site.hub, session_of(request)
+        self.hub = self.site.hub
+        caller = request.get(CALLER) or caller_of(request)
+        self.session: str | None = caller.session if caller else None
+        self.account: Account = caller.account if caller else _NOBODY
+        """Who is signed in. On a public page that may be a guest without rooms."""
+        self.actor = self.account.actor
         self.form: MultiDict[str] = MultiDict()
         self.errors: Sequence[str] = ()
         """Why the form was rejected. It is then shown again, with what was typed."""
@@ -53,7 +56,14 @@ class Visit:
         return int(typed) if typed.isdecimal() and len(typed) < 16 else None
 
     async def ask(self, operation: str, /, **arguments: object) -> Json:
-        return await perform(self.hub, operation, arguments, self.actor)
+        return await perform(self.hub, operation, arguments, self.account)
+
+    def may(self, operation: str) -> bool:
+        return allowed(self.account, operation)
+
+    def sees(self, id: str | None) -> bool:
+        """An area, device or entity."""
+        return self.account.sees(self.hub.layout, id)
 
     async def read_form(self) -> None:
         """Up to its file, if it has one."""
@@ -99,13 +109,16 @@ class Visit:
             self.status = 429
             raise Refusal(Cause.NOT_PERMITTED, "too many tries; wait a minute")
 
-    async def check_password(self, field: str = "password") -> None:
+    async def check_password(self, field: str = "password") -> Account:
         """To sign in, and before what a session alone should not be enough for."""
         self.count_guess()
-        if not await asyncio.to_thread(self.site.access.is_password, self.form.get(field, "")):
+        name = self.account.name if CALLER in self.request else self["name"]
+        account = await asyncio.to_thread(self.site.access.signs_in, self.form.get(field, ""), name)
+        if account is None:
             self.status = 403 if self.session else 401
             raise Refusal(Cause.NOT_PERMITTED, "that is not the password")
         self.site.guesses.forgive(self.request.remote or "")
+        return account
 
     def reject(self, refusal: Refusal) -> None:
         self.errors = refusal.details
@@ -121,6 +134,9 @@ class Visit:
             "path": self.request.path,
             "query": self.query,
             "layout": self.hub.layout,
+            "account": self.account,
+            "may": self.may,
+            "sees": self.sees,
             "csrf": self.csrf,
             "typed": self.form,
             "errors": self.errors,
@@ -139,8 +155,9 @@ class Visit:
     async def _frame(self) -> Json:
         return {
             **modes.summary(self.hub),
-            "waiting": len((await approvals.approvals(self.hub))["approvals"]),
-            "links": [link for link in self.site.links if link.shown(self.hub)],
+            **({} if self.account.has_role("member") else {"protection_off": []}),
+            "waiting": len((await approvals.approvals(self.hub))["approvals"]) if self.may("approvals.approve") else 0,
+            "links": [link for link in self.site.links if self.account.has_role(link.role) and link.shown(self.hub)],
         }
 
     def done(self, notice: str = "", to: str | None = None, *, good: bool = True) -> web.Response:

@@ -6,9 +6,9 @@ from itertools import pairwise
 import pytest
 
 from engine_sdk import Milestone
-from hub.actors import Actor, ActorKind
 from hub.control.operations import perform
 from hub.control.replug import replug
+from hub.control.rights import Account
 from hub.errors import Cause, Refusal
 from integrations.simulator import Button, Contact, Lamp, LeakSensor, MediaPlayer, MotionSensor, Thermometer, Valve
 from tests.scenarios.test_protection import back_up, put_back
@@ -79,7 +79,7 @@ async def test_an_urgent_one_stands_with_no_phone_through_all_until_someone_ackn
     await home.ask("goals.retire", name="ajar")
     await home.restart()
     assert await standing(home) == [("ajar", 3, False)]
-    [done] = (await perform(home.hub, "alerts.ack", {}, Actor(ActorKind.PERSON, "parent")))["acknowledged"]
+    [done] = (await perform(home.hub, "alerts.ack", {}, Account("parent", "member")))["acknowledged"]
     assert (done["text"], done["acknowledged_by"]) == ("Door", "person:parent")
     await home.restart()
     assert await standing(home) == []

@@ -24,7 +24,9 @@ async def change_password(visit: Visit) -> web.Response:
     if visit.site.access.claimed:
         await visit.check_password()
     await visit.ask("password.set", password=visit.form.get("new_password", ""))
-    return await signed_in(visit, visit.done("The password is changed, and other browsers are signed out.", HERE))
+    return await signed_in(
+        visit, visit.done("The password is changed, and other browsers are signed out.", HERE), visit.account.name
+    )
 
 
 @page.post(f"{HERE}/tokens", again=show)

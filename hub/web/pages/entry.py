@@ -6,6 +6,7 @@ import re
 
 from aiohttp import web
 
+from hub.actors import OWNER
 from hub.appliance.places import CLAIM_OPEN, is_appliance
 from hub.control.access import MIN_PASSWORD, SESSION_SECONDS
 from hub.errors import Cause, Refusal
@@ -35,7 +36,7 @@ async def claim(visit: Visit) -> web.Response:
         raise Refusal(Cause.NOT_PERMITTED, "that is not the code; each start of the hub prints a new one")
     site.guesses.forgive(visit.request.remote or "")
     await asyncio.to_thread(site.access.set_password, visit.form.get("password", ""), first=True)
-    visit.hub.journal.did(visit.actor, "claimed the hub")
+    visit.hub.journal.did(OWNER, "claimed the hub")
     return await signed_in(visit, visit.done(to="/settings/place?welcome"))
 
 
@@ -53,11 +54,11 @@ async def login_form(visit: Visit) -> web.Response:
 
 @page.post("/login", again=login_form, public=True)
 async def login(visit: Visit) -> web.Response:
-    await visit.check_password()
-    return await signed_in(visit, visit.done())
+    account = await visit.check_password()
+    return await signed_in(visit, visit.done(), account.name)
 
 
-@page.post("/logout")
+@page.post("/logout", role="guest")
 async def logout(visit: Visit) -> web.Response:
     await asyncio.to_thread(visit.site.access.close_session, visit.session or "")
     response = visit.done(to="/login")
@@ -65,8 +66,9 @@ async def logout(visit: Visit) -> web.Response:
     return response
 
 
-async def signed_in(visit: Visit, response: web.Response) -> web.Response:
-    visit.set_cookie(response, "session", await asyncio.to_thread(visit.site.access.open_session), SESSION_SECONDS)
+async def signed_in(visit: Visit, response: web.Response, name: str = OWNER.name) -> web.Response:
+    session = await asyncio.to_thread(visit.site.access.open_session, name)
+    visit.set_cookie(response, "session", session, SESSION_SECONDS)
     return response
 
 

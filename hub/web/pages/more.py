@@ -9,6 +9,6 @@ from hub.web.visit import Visit
 page = Page(Link("More", "/more", "tabs", icon="more"))
 
 
-@page.get("/more")
+@page.get("/more", role="guest")
 async def more(visit: Visit) -> web.Response:
     return await visit.render("more.html")

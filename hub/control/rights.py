@@ -1,0 +1,81 @@
+"""What a person may see and do.
+
+    account.sees(layout, id)                   a room, a device or a part of one
+    account.may_send(hub, entity, parameters)  a command, as far as the person's rights go
+    operations.allowed(account, "goals.pause") an operation
+
+In a template, `account` is the person who is signed in, and the first and last are `sees(id)` and `may("goals.pause")`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from engine_sdk import EntityV1, RiskClass, Value
+from hub.actors import OWNER, Actor, ActorKind
+from hub.control.hub import Hub
+from hub.errors import Cause, Refusal
+from hub.words import phrase
+from hub.world.layout import Layout, device_id
+
+UserRole = Literal["owner", "member", "guest"]
+ROLES: tuple[UserRole, ...] = ("owner", "member", "guest")
+"""Each may do all that the next one may."""
+
+
+@dataclass(frozen=True)
+class Account:
+    """A person who uses the hub, with their rights."""
+
+    name: str
+    role: UserRole
+    label: str = ""
+    """The name as it was typed."""
+    rooms: frozenset[str] = frozenset()
+    """A guest's areas, by id, so that a rename changes nothing."""
+    until: float | None = None
+    """When a guest's stay ends, in POSIX seconds."""
+    high_risk: bool = False
+    """Whether a member or guest may unlock a lock and open a gate."""
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(ActorKind.PERSON, self.name)
+
+    def has_role(self, role: UserRole) -> bool:
+        """That role, or a higher one."""
+        return ROLES.index(self.role) <= ROLES.index(role)
+
+    def require(self, role: UserRole, what: str = "this") -> None:
+        if not self.has_role(role):
+            who = "an owner" if role == "owner" else "an owner or a member"
+            raise Refusal(Cause.NOT_PERMITTED, f"{what} is for {who}, and {self.name} is a {self.role}")
+
+    def sees(self, layout: Layout, id: str | None) -> bool:
+        """Whether the area, device or entity with this id is open to the person. Only a guest sees less than all."""
+        if self.role != "guest":
+            return True
+        entity = layout.entities.get(id or "")
+        placed = layout.devices.get(device_id(entity) if entity else id or "")
+        return (placed.area if placed else id) in self.rooms
+
+    def may_send(self, hub: Hub, entity: EntityV1, parameters: Mapping[str, Value]) -> bool:
+        return self.objection(hub, entity, parameters) is None
+
+    def objection(self, hub: Hub, entity: EntityV1, parameters: Mapping[str, Value]) -> str | None:
+        """Why the person may not give this command, if they may not."""
+        if self.role == "owner":
+            return None
+        if not self.sees(hub.layout, entity.id):
+            return f"that is not in a room of {self.name}"
+        name = hub.layout.called(entity.id)
+        if entity.diagnostic and self.role == "guest":
+            return f"{name} is a setting, which a guest cannot change"
+        risks = (capability.risk(parameters) for capability in hub.registry.capabilities(entity))
+        if not self.high_risk and RiskClass.HIGH in risks:
+            return f"{self.name} may not set {name} to {phrase(parameters)}; an owner can allow locks and gates"
+        return None
+
+
+THE_OWNER = Account(OWNER.name, "owner", "Owner")
+"""Whoever has the hub's shell."""

@@ -41,12 +41,15 @@ def decide(case: Case, circumstances: Iterable[Objection] = ()) -> PolicyDecisio
     else:
         objections = [*_validity(case, case.mandate), *_coverage(case, case.mandate), *_bounds(case, case.mandate)]
         objections += circumstances
+    id = f"policy:{case.request.proposal_id}"
+    if not objections:
+        return PolicyDecisionV1(id, case.request.id, ALLOW)
     objections.sort(key=lambda each: _STRENGTH.index(each.outcome), reverse=True)
-    outcome = objections[0].outcome if objections else ALLOW
+    outcome = objections[0].outcome
     ends = [each.until for each in objections if each.outcome is DEFER and each.until is not None]
     reasons = tuple(each.reason for each in objections)
     until = max(ends) if ends and outcome is DEFER else None
-    return PolicyDecisionV1(f"policy:{case.request.proposal_id}", case.request.id, outcome, reasons, until)
+    return PolicyDecisionV1(id, case.request.id, outcome, reasons, until)
 
 
 def _validity(case: Case, mandate: Mandate) -> Iterator[Objection]:

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable
 from engine_sdk import Clock
 
 ITEMS_PER_TURN = 50  # then sockets and timers get their turn
+# An instant that is over two hours off gets no timer yet, as most are replaced before they come.
+_HOUR = 3600.0
 _JUST_AFTER = 0.001  # so that the instant has passed, whatever the rounding
 
 
@@ -20,6 +22,8 @@ class WorkQueue:
         self._loop = asyncio.get_running_loop()
         self._due: dict[str, float] = {}
         self._timers: dict[str, tuple[float, asyncio.TimerHandle]] = {}
+        self._distant: dict[str, float] = {}
+        self._review: asyncio.TimerHandle | None = None
         self._turn: asyncio.Handle | None = None
         self._stopped = self._working = False
         self.woken_at = 0.0
@@ -38,9 +42,15 @@ class WorkQueue:
             if timer[0] == instant:
                 return
             self._timers.pop(id)[1].cancel()
-        if instant < math.inf and not self._stopped:
-            delay = instant - self._clock.now() + _JUST_AFTER
+        self._distant.pop(id, None)
+        if instant == math.inf or self._stopped:
+            return
+        delay = instant - self._clock.now() + _JUST_AFTER
+        if delay <= 2 * _HOUR:
             self._timers[id] = instant, self._loop.call_later(delay, self._ring, id)
+        else:
+            self._distant[id] = instant
+            self._review = self._review or self._loop.call_later(_HOUR, self._review_distant)
 
     def forget(self, id: str) -> None:
         self._due.pop(id, None)
@@ -70,6 +80,13 @@ class WorkQueue:
         self._due.clear()
         for id in list(self._timers):
             self.forget(id)
+        if self._review:
+            self._review.cancel()
+
+    def _review_distant(self) -> None:
+        self._review = None
+        for id, instant in list(self._distant.items()):
+            self.wake_at(id, instant)
 
     def _ring(self, id: str) -> None:
         del self._timers[id]
@@ -80,4 +97,5 @@ class WorkQueue:
         try:
             self.catch_up(limit=ITEMS_PER_TURN)
         finally:
-            self.wake(())
+            if self._due:
+                self.wake(())

@@ -1,7 +1,7 @@
 """The shapes in which devices and their commands go to disk. Changing one of them changes the store's format."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -92,11 +92,6 @@ class DeviceRecord(Storable):
 
     def stored(self) -> StoredDevice:
         device, duty, run = self._device, self._device.duty, self._device.run
-        # Of the earlier commands, only the one just before can still echo once the hub has started again.
-        commands = list({each.domain: each for each in device.commands}.values())
-        if len(device.commands) > 1 and device.commands[-1].sent_at - device.commands[-2].sent_at <= ECHO_WINDOW:
-            commands = [*(each for each in commands if each not in device.commands[-2:]), *device.commands[-2:]]
-        commands.sort(key=lambda each: each.sent_at)
         return StoredDevice(
             state=device.state,
             running=duty.running,
@@ -105,7 +100,7 @@ class DeviceRecord(Storable):
             seen_resting_at=duty.seen_resting_at,
             overran=duty.overran,
             unanswered_start_at=duty.unanswered_start_at,
-            commands=[_stored_command(each) for each in commands],
+            commands=_stored_commands(device.commands),
             moved_by_hand_at=device.moved_by_hand_at,
             heard_at=device.heard_at,
             run=run and StoredRun(str(run.actor), run.on_release, run.ending, run.announce, run.urgent, run.presumed),
@@ -142,6 +137,17 @@ def device_from(stored: StoredDevice) -> DeviceState:
 
 def _run_from(run: StoredRun) -> Run:
     return Run(Actor.parse(run.actor), run.on_release, run.ending, run.announce, run.urgent, run.presumed)
+
+
+def _stored_commands(commands: Sequence[CommandState]) -> list[StoredCommand]:
+    """The latest of each domain. Of the earlier ones, only the one just before can still echo after a restart."""
+    stored: list[StoredCommand] = []
+    domains = set()
+    for age, state in enumerate(reversed(commands)):
+        if state.domain not in domains or (age == 1 and commands[-1].sent_at - state.sent_at <= ECHO_WINDOW):
+            domains.add(state.domain)
+            stored.insert(0, _stored_command(state))
+    return stored
 
 
 def _stored_command(state: CommandState) -> StoredCommand:

@@ -40,7 +40,8 @@ class Watches:
             self._queue.forget(id)
 
     def wake(self, ids: Iterable[str] | None = None) -> None:
-        self._queue.wake(self._watches if ids is None else (id for id in ids if id in self._watches))
+        if self._watches:
+            self._queue.wake(self._watches if ids is None else (id for id in ids if id in self._watches))
 
     def notice(self, delta: Delta, now: float) -> None:
         if not self._watches:

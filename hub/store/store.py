@@ -15,7 +15,7 @@ import contextvars
 import functools
 import sqlite3
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -62,6 +62,22 @@ def _encode(record: object) -> str:
     return _codec(type(record)).dump_json(record).decode()
 
 
+def _batch(records: Mapping[tuple[str, str], object], rows: Sequence[Row]) -> list[Statement]:
+    kept, gone = [], []
+    for key, record in records.items():
+        if record is None:
+            gone.append(key)
+        else:
+            kept.append((*key, _encode(record)))
+    return [(_PUT, kept), (_DELETE, gone), (_APPEND, rows)]
+
+
+def _answer(waiters: Iterable[asyncio.Future[bool]], written: bool) -> None:
+    for waiter in waiters:
+        if not waiter.cancelled():
+            waiter.set_result(written)
+
+
 class Store:
     def __init__(self, path: Path, database: Writer, end: Link, reserve: Reserve) -> None:
         self.path, self._database, self.end, self._reserve = path, database, end, reserve
@@ -77,6 +93,7 @@ class Store:
         self._waiters: list[asyncio.Future[bool]] = []
         self._sync_wanted = self._vital = False
         self._timer: asyncio.TimerHandle | None = None
+        self._about_to_write = False
         self._writer: asyncio.Task[None] | None = None
 
     @classmethod
@@ -112,7 +129,7 @@ class Store:
     @contextlib.asynccontextmanager
     async def reading(self) -> AsyncIterator[aiosqlite.Connection]:
         """A connection of its own, which sees everything written so far."""
-        if self._rows or self._statements or self._writer:
+        if self._rows or self._statements or self._waiters or self._writer:
             await self.commit()
         with time_stands_still():
             async with open_reader(self.path) as reader:
@@ -150,10 +167,11 @@ class Store:
         self._sync_wanted |= sync
         self._vital |= vital
         loop = asyncio.get_running_loop()
-        self._waiters.append(waiter := loop.create_future())
-        if self._writer is None:
+        if not (self._about_to_write or self._writer):
+            self._about_to_write = True
             # In a context of its own: if a plugin asked, a slow disk must not pass for that plugin's stall.
-            self._writer = loop.create_task(self._write_while_wanted(), context=contextvars.Context())
+            loop.call_soon(self._begin_writing, context=contextvars.Context())
+        self._waiters.append(waiter := loop.create_future())
         return waiter
 
     async def save(self) -> None:
@@ -165,15 +183,38 @@ class Store:
         if self._timer is None:
             self._timer = asyncio.get_running_loop().call_later(SYNC_AFTER, lambda: self.commit(sync=True))
 
+    def _begin_writing(self) -> None:
+        self._about_to_write = False
+        if self._writer or not self._waiters:
+            return
+        if self._write_at_once():
+            waiters, self._waiters = self._waiters, []
+            self._vital = False
+            _answer(waiters, True)
+        else:
+            self._writer = asyncio.get_running_loop().create_task(self._write_while_wanted())
+
+    def _write_at_once(self) -> bool:
+        """The usual commit, which is small and needs no sync, and so no task. False leaves all as it was."""
+        rows = len(self._records) + len(self._rows)
+        if self._sync_wanted or self._statements or self.fault or not self._database.can_write_at_once(rows):
+            return False
+        if self._reserve.released:
+            return False
+        try:
+            self._database.transact_at_once(_batch(self._records, self._rows), rows)
+        except Exception:
+            return False  # the full way meets the same fault, and deals with it
+        self._records, self._rows = {}, []
+        self.commits += 1
+        return True
+
     async def _write_while_wanted(self) -> None:
         try:
             while self._waiters:
                 waiters, self._waiters = self._waiters, []
                 sync, vital, self._sync_wanted, self._vital = self._sync_wanted, self._vital, False, False
-                written = await self._write_if_allowed(sync, vital)
-                for waiter in waiters:
-                    if not waiter.cancelled():
-                        waiter.set_result(written)
+                _answer(waiters, await self._write_if_allowed(sync, vital))
         finally:
             self._writer = None
 
@@ -207,10 +248,7 @@ class Store:
         rows, self._rows = self._rows, []
         statements, self._statements = self._statements, []
         try:
-            kept = [(*key, _encode(record)) for key, record in records.items() if record is not None]
-            gone = [key for key, record in records.items() if record is None]
-            batch: list[Statement] = [(_PUT, kept), (_DELETE, gone), (_APPEND, rows), *statements]
-            await self._database.transact(batch, sync=sync, slow=bool(statements))
+            await self._database.transact([*_batch(records, rows), *statements], sync=sync)
         except (sqlite3.Error, ValueError) as error:
             self._records, self._rows = records | self._records, rows + self._rows
             return str(error)
@@ -219,6 +257,7 @@ class Store:
 
     async def _close(self) -> None:
         with time_stands_still():
+            self._begin_writing()
             if self._writer:
                 await self._writer
             if self._timer:

@@ -27,14 +27,18 @@ class Writer(aiosqlite.Connection):
         self._visits = 0
         self._rows_in_log = CHECKPOINT_AFTER_ROWS  # nothing says what a killed hub left there
 
-    async def transact(self, statements: Sequence[Statement], *, sync: bool, slow: bool) -> None:
-        """All or nothing. `slow` says that a statement may touch far more rows than it is given."""
-        rows = sum([len(rows) for _, rows in statements])
+    def can_write_at_once(self, rows: int) -> bool:
+        return rows <= MAX_ROWS_ON_THE_LOOP and not self._visits and self._rows_in_log + rows < CHECKPOINT_AFTER_ROWS
+
+    def transact_at_once(self, statements: Sequence[Statement], rows: int) -> None:
+        """All or nothing, on the loop and with no sync. Ask `can_write_at_once` first."""
         self._rows_in_log += rows + 1
+        _transact(self._conn, statements, sync=False)
+
+    async def transact(self, statements: Sequence[Statement], *, sync: bool) -> None:
+        """All or nothing, on the thread."""
+        self._rows_in_log += sum(len(rows) for _, rows in statements) + 1
         checkpoint = self._rows_in_log >= CHECKPOINT_AFTER_ROWS
-        if not (sync or slow or checkpoint or self._visits or rows > MAX_ROWS_ON_THE_LOOP):
-            _transact(self._conn, statements, sync=False)
-            return
         await self._execute(_transact, self._conn, statements, sync=sync)
         if checkpoint:
             self._rows_in_log = 0

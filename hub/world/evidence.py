@@ -8,6 +8,7 @@ from engine_sdk.roles import quotes_a_secret
 
 MAX_TEXT = 1024
 _CLOCK_SLACK = 5.0
+_NUMBERS = (int, float)
 
 
 def unknown(key: ReadingKey, at: float = 0, grade: EvidenceGrade = EvidenceGrade.UNKNOWN) -> ObservationV1:
@@ -28,7 +29,7 @@ def _possible(value: Value, spec: PropertySpec) -> bool:
         return spec.kind is ValueKind.BOOLEAN
     if isinstance(value, str):
         return spec.kind is ValueKind.TEXT and len(value) <= MAX_TEXT and not quotes_a_secret(value)
-    if not isinstance(value, int | float) or spec.kind is ValueKind.BOOLEAN or spec.kind is ValueKind.TEXT:
+    if not isinstance(value, _NUMBERS) or spec.kind is ValueKind.BOOLEAN or spec.kind is ValueKind.TEXT:
         return False
     low = -1e18 if spec.minimum is None else spec.minimum
     high = 1e18 if spec.maximum is None else spec.maximum
@@ -36,13 +37,19 @@ def _possible(value: Value, spec: PropertySpec) -> bool:
 
 
 def combined(key: ReadingKey, combination: Combination, members: Sequence[ObservationV1]) -> ObservationV1:
-    known = [each for each in members if each.evidence() is not None]
-    if not known or (combination is Combination.SUM and len(known) < len(members)):
+    known, values, newest = 0, [], None
+    for member in members:
+        if (value := member.evidence()) is None:
+            continue
+        known += 1
+        if isinstance(value, _NUMBERS):
+            values.append(value)
+        if newest is None or member.observed_at > newest.observed_at:
+            newest = member
+    if newest is None or (known < len(members) and combination is Combination.SUM):
         return unknown(key)
-    values = [each.value for each in known if isinstance(each.value, int | float)]
     if combination is Combination.ANY:
-        value: Value = any(values)
+        value = any(values)
     else:
-        value = round(math.fsum(values) / (len(known) if combination is Combination.MEAN else 1), 6)
-    newest = max(known, key=lambda each: each.observed_at)
+        value = round(math.fsum(values) / (known if combination is Combination.MEAN else 1), 6)
     return ObservationV1(*key, value, newest.observed_at, EvidenceGrade.DERIVED, newest.replayed)

@@ -122,7 +122,7 @@ class World:
                 return unknown(key)
             return combined(key, derived.combination, [self.read(each, now) for each in derived.members])
         if name == AVAILABLE:
-            return ObservationV1(*key, self.available(entity) and now < self.silent_at(entity), now)
+            return ObservationV1(entity_id, name, self.available(entity) and now < self.silent_at(entity), now)
         if entity.target_id == OWN_TARGET:
             return self._house_value(key, name if entity_id == HOUSE else entity.name, now)
         spec, readings = entity.properties.get(name), self._readings.get(entity_id, _NO_READINGS)

@@ -7,10 +7,11 @@ from typing import NamedTuple
 from engine_sdk import IDLE, JAMMED, Handling, PropertySpec, Value
 from hub.commands.device import LATE_EFFECT_WINDOW, DeviceState
 from hub.commands.machine import OPEN, CommandState, Event, Landing, On, Phase
-from hub.commands.pacing import ECHO_WINDOW
+from hub.commands.pacing import CROSSING, ECHO_WINDOW
 
 BOOT_WINDOW = 180.0
 RETURN_WINDOW = 10.0  # devices that come back this close together lost the same power
+FIRST_REPORT_WINDOW = 60.0  # a relay that is back may take this long to say how it has come up
 AFTERMATH = 3.0  # a device that echoes its target at once may report where it really is this much later
 TIMER_SLACK = 5.0
 ROUNDING = 3.5  # a level within this many tolerances of its target is as near as the device gets
@@ -85,11 +86,18 @@ def _explained_by(commands: list[CommandState], device: DeviceState, change: Cha
         return _OWN
     if any(change.at - each.last_sign_at <= ECHO_WINDOW and _shows(each, change) for each in commands[:-1]):
         return _OWN  # a late repeat
+    if change.handling.must_be_stopped and _answers_at_last(device, change):
+        return Finding(Mover.HUB, Event(On.RETURNED, change.at))
     if _is_late_effect(commands, change):
         return _OWN
     if in_effect or (awaited and latest.traits.travel and latest.phase is not Phase.REVERSED):
         return _by_levels(latest, device, change, in_effect)
     return None
+
+
+def _answers_at_last(device: DeviceState, change: Change) -> bool:
+    """The device's first word since a command shows that command, so it has missed the ones that followed."""
+    return any(device.heard_at < each.sent_at + CROSSING and _shows(each, change) for each in device.unanswered())
 
 
 def _in_effect(command: CommandState, now: float) -> bool:

@@ -86,6 +86,26 @@ def is_so(snapshot: WorldSnapshotV2, entity_id: str, parameters: Parameters, *, 
     return True
 
 
+def may_have_left(device: DeviceState, snapshot: WorldSnapshotV2, entity_id: str, parameters: Parameters) -> bool:
+    """Whether the readings that show the parameters are older than a contrary command, whose answer may be lost.
+
+    A device need not answer a command that changes nothing, so the doubt ends after a few tries to put it right.
+    """
+    for state in device.unanswered():
+        tried = state.parameters == parameters and state.tries >= pacing.MAX_FAILURES
+        if tried or state.traits.once or not state.traits.idempotent:
+            return False
+        if state.phase is Phase.RECORDING or not state.traits.answers:
+            continue
+        shared = state.parameters.keys() & parameters.keys()
+        # `open` and `position` are two words for one travel.
+        rewords = not shared and state.traits.travel and not is_so(snapshot, entity_id, state.parameters)
+        if rewords or any(state.parameters[name] != parameters[name] for name in shared):
+            seen = [snapshot.observations[entity_id, name] for name in shared or parameters]
+            return any(each.replayed or each.observed_at < state.sent_at + pacing.CROSSING for each in seen)
+    return False
+
+
 def secures(handling: Handling, parameters: Parameters) -> bool:
     return bool(handling.secured) and handling.secured.items() <= parameters.items()
 
@@ -196,10 +216,12 @@ def _protected(case: Case) -> Verdict | None:
 
 
 def _must_be_sent_anyway(case: Case) -> bool:
-    """The readings show the parameters, but the device may be running unseen, or its timer would stop it early."""
+    """The readings show the parameters, but the device may have moved unseen, or its timer would stop it early."""
     capability, device, parameters = case.capability, case.device, case.command.parameters
     if device.duty.unanswered_start_at is not None:
         return capability.rests(parameters) and not case.entity.toggles
+    if may_have_left(device, case.snapshot, case.entity.id, parameters):
+        return True
     if device.timer_ends_at is None or not capability.runs(parameters):
         return False
     seconds = _timer(case)
@@ -272,8 +294,17 @@ def _unproven(case: Case, last: CommandState | None) -> Verdict | None:
     unheard = last and last.phase not in OPEN and last.retry_at == math.inf and last.sent_at > case.device.heard_at
     if unheard and case.entity.toggles:
         return Verdict(Reason.NO_ANSWER, f"{case.name} has not answered a toggle, and a second might undo it")
+    if _is_wanted_anew(case, last):
+        return None
     assumed = is_so(snapshot, command.entity_id, command.parameters, on_hearsay=True)
     return _assumed(case) if assumed and not is_so(snapshot, command.entity_id, command.parameters) else None
+
+
+def _is_wanted_anew(case: Case, last: CommandState | None) -> bool:
+    """The guard has turned since the last command. Whoever has moved the device since did so unseen."""
+    terms = case.command.terms
+    harmless = last is not None and last.traits.idempotent and not last.traits.once
+    return harmless and terms is not None and last is not None and last.sent_at < terms.since
 
 
 def _on_the_move(case: Case, last: CommandState | None, after_a_person: float) -> Verdict | None:

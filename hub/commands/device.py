@@ -68,10 +68,11 @@ class DeviceState:
 
     def add(self, state: CommandState) -> None:
         latest = {each.domain: each for each in (*self.commands, state)}
+        undone = next((each for each in self.unanswered() if each.parameters != state.parameters), None)
         self.commands = [
             each
             for each in (*self.commands, state)
-            if state.sent_at - each.sent_at <= LATE_EFFECT_WINDOW or latest[each.domain] is each
+            if state.sent_at - each.sent_at <= LATE_EFFECT_WINDOW or latest[each.domain] is each or each is undone
         ]
 
     def put(self, old: CommandState, new: CommandState) -> None:

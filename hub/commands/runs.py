@@ -12,7 +12,7 @@ from hub.commands.claims import ClaimBoard
 from hub.commands.command import Command, CommandCause, Parameters, Terms, Verdict
 from hub.commands.device import DeviceState, Run
 from hub.commands.goals import Goals
-from hub.commands.machine import OUTGOING
+from hub.commands.machine import OUTGOING, Phase
 from hub.commands.tracker import DeviceTracker
 from hub.plugins.registry import Capability
 from hub.reasons import Reason
@@ -106,7 +106,8 @@ class RunSupervisor:
         layout = self._runtime.world.layout
         entity = layout.entities.get(entity_id)
         run = device.run
-        return bool((run and (run.ending or run.presumed)) or (entity and layout.settings(entity).max_on))
+        unfinished = (run.ending or run.presumed) if run else _missed_its_stop(device)
+        return bool(unfinished or (entity and layout.settings(entity).max_on))
 
     def _stoppable(self, entity: EntityV1) -> Capability | None:
         return next((each for each in self._runtime.registry.capabilities(entity) if each.rest), None)
@@ -125,6 +126,8 @@ class RunSupervisor:
         if device.run and device.run.presumed and not self._tracker.handling(entity).must_be_stopped:
             self.drop(entity_id)
         capability = self._stoppable(entity)
+        if capability and not device.run and _missed_its_stop(device):
+            self._set(entity_id, Run(HUB, capability.rest, "it missed an earlier stop"))
         limits, now = runtime.world.layout.settings(entity), runtime.clock.now()
         limit_at = device.duty.must_stop_at(limits) if capability else math.inf
         if capability and now >= limit_at:
@@ -159,12 +162,13 @@ class RunSupervisor:
         now, last = self._runtime.clock.now(), device.commands[-1] if device.commands else None
         tried = last and last.parameters == parameters and last.phase not in OUTGOING
         if last and tried and device.duty.unanswered_start_at and last.tries >= pacing.MAX_FAILURES:
-            # It answered neither its start nor its stop, so most likely it never ran.
+            # It answered neither its start nor its stop, so most likely it never ran. Else see `_missed_its_stop`.
             device.duty.saw(False, now, None, self._runtime.world.layout.settings(entity))
             self._tracker.save(entity.id)
         verdict = self._submit(Command(HUB, entity.id, parameters, CommandCause(why)))
         if verdict.code in _ENDED:
-            self._finish(entity.id, device, confirmed=verdict.code is not Reason.ASSUMED)
+            unheard = last is not None and device.heard_at < last.sent_at and last.answered_at is None
+            self._finish(entity.id, device, confirmed=verdict.code is not Reason.ASSUMED and not unheard)
             return math.inf
         if verdict.sent:
             self._stopped.add(entity.id)
@@ -187,3 +191,11 @@ class RunSupervisor:
             text = f"{deed}, because {run.ending}."
             self._runtime.journal.announce(Milestone.WARNING, text, run.actor.goal_id, run.urgent)
         self._set(entity_id, None)
+
+
+def _missed_its_stop(device: DeviceState) -> bool:
+    """It turns out to be running after all, by a start that it had not answered when the hub gave up stopping it."""
+    last = device.commands[-1] if device.commands and device.duty.running else None
+    if last is None or last.actor != HUB or last.answered_at is not None or last.phase is Phase.DONE:
+        return False
+    return (device.duty.seen_running_at or 0) > last.sent_at > (device.moved_by_hand_at or 0)

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from engine_sdk import AutonomyModeV1, EntityV1, Handling, ReadingKey, Value, WorldSnapshotV2
+from engine_sdk import AutonomyModeV1, EntityV1, Handling, Milestone, ReadingKey, Value, WorldSnapshotV2
 from hub.actors import Actor, ActorKind
 from hub.authority.mandate import exact_mandate
 from hub.clock.timeline import Gap
@@ -14,9 +14,10 @@ from hub.commands import entries
 from hub.commands.attempt import Attempt
 from hub.commands.attribution import Mover
 from hub.commands.budgets import Budgets
-from hub.commands.checks import Case, check, hold_ends, is_so, secures, unreachable
+from hub.commands.checks import Case, check, hold_ends, is_so, may_have_left, secures, unreachable
 from hub.commands.claims import ClaimBoard, claim_of
 from hub.commands.command import Command, Verdict
+from hub.commands.contests import Contests
 from hub.commands.device import DeviceState
 from hub.commands.dispatcher import Dispatcher
 from hub.commands.goals import Goals
@@ -68,6 +69,7 @@ class CommandService:
         """By reading, the entities that wait for it."""
         self._followed: set[str] = set()
         """Entities on which a hold matters to someone."""
+        self._contests = Contests()
         self._numbers = itertools.count(1)
         runtime.feed.listeners.append(self._notice)
         runtime.modes.listeners.append(lambda: self._runs.wake(self.devices))
@@ -221,7 +223,8 @@ class CommandService:
         if terms and handling.after_travel and (legs := legs_of(command, handling)):
             arrived = has_arrived(*legs, handling, device, snapshot)
             command = legs[arrived]
-            if is_so(snapshot, entity_id, command.parameters):
+            asked = snapshot, entity_id, command.parameters
+            if is_so(*asked) and not may_have_left(device, *asked):
                 name = runtime.world.layout.called(entity_id)
                 if arrived:
                     return Verdict(Reason.NEAR_ENOUGH, f"{name} is as near as it gets")
@@ -233,6 +236,7 @@ class CommandService:
         if terms and terms.pressed_at is not None and (clearance or verdict.needless):
             self._note_press(command, device, terms.pressed_at)
         if clearance:
+            self._tell_of_contest(case)
             attempt = self._dispatcher.begin(case, clearance, scope)
             self._account_for(case, attempt)
             if attempt.state.traits.idempotent and not attempt.state.traits.once:
@@ -245,6 +249,12 @@ class CommandService:
             self._dispatcher.attempts[last.id].awaited = True
         return verdict
 
+    def _tell_of_contest(self, case: Case) -> None:
+        command, terms = case.command, case.command.terms
+        if terms and terms.protective and self._contests.is_news(command, case.device, case.snapshot.now):
+            text = f"{case.name} does not stay {phrase(command.parameters)}. The hub keeps trying; please look."
+            self._runtime.journal.announce(Milestone.WARNING, text, command.actor.goal_id, terms.urgent)
+
     def _note_press(self, command: Command, device: DeviceState, pressed_at: float) -> None:
         """Once for each press, however often its command is submitted."""
         if device.moved_by_hand_at is None or device.moved_by_hand_at < pressed_at:
@@ -253,8 +263,11 @@ class CommandService:
 
     def _is_plainly_so(self, command: Command) -> bool:
         device, evidence = self.devices.get(command.entity_id), command.cause.evidence
-        plain = device is not None and device.timer_ends_at is None and device.duty.unanswered_start_at is None
-        return plain and evidence is not None and is_so(evidence[1], command.entity_id, command.parameters)
+        if device is None or evidence is None or device.timer_ends_at or device.duty.unanswered_start_at:
+            return False
+        asked = evidence[1], command.entity_id, command.parameters
+        answered = not device.commands or device.commands[-1].answered_at is not None
+        return is_so(*asked) and (answered or not may_have_left(device, *asked))
 
     def _capability(self, entity: EntityV1, command: Command) -> Capability | None:
         registry = self._runtime.registry

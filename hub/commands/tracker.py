@@ -5,7 +5,16 @@ from collections.abc import Callable, Iterable, Mapping
 
 from engine_sdk import ACTIVITY, AVAILABLE, IDLE, JAMMED, EntityV1, EvidenceGrade, Handling, ObservationV1, Value
 from hub.commands import pacing
-from hub.commands.attribution import BOOT_WINDOW, RETURN_WINDOW, Change, Finding, Mover, is_busy, who_moved
+from hub.commands.attribution import (
+    BOOT_WINDOW,
+    FIRST_REPORT_WINDOW,
+    RETURN_WINDOW,
+    Change,
+    Finding,
+    Mover,
+    is_busy,
+    who_moved,
+)
 from hub.commands.device import DeviceState
 from hub.commands.machine import CommandState, Event, On, Phase
 from hub.commands.stored import DEVICE, DeviceRecord
@@ -16,7 +25,6 @@ from hub.world.world import Delta
 
 OnMove = Callable[[str, Mover, Mapping[str, Value], Mapping[str, Value]], None]
 """Takes an entity's id, who moved it, the new values, and those that they replaced."""
-_START_LAG = 5.0  # a report of rest that comes sooner after a start may have crossed it
 
 
 class DeviceTracker:
@@ -41,6 +49,7 @@ class DeviceTracker:
         """Entities of these are followed even if no goal may move them."""
         self._away: set[str] = set()
         self._returns: deque[tuple[float, str, str | None]] = deque()
+        self._returned_at: dict[str, float] = {}
         self._powering_up: dict[str, float] = {}
         self._cut_until = 0.0
         """Until then, whatever returns is taken to have shared a power cut that spans several areas."""
@@ -59,6 +68,7 @@ class DeviceTracker:
             self._away.discard(id)
             self._blamed.pop(id, None)
             self._powering_up.pop(id, None)
+            self._returned_at.pop(id, None)
             device = self.devices.get(id)
             if device and not (device.commands or device.run):  # a command may still be on its way
                 del self.devices[id]
@@ -110,6 +120,8 @@ class DeviceTracker:
                 self._on_event(entity_id, device.commands[-1], Event(On.RETURNED, now))
             if not self.handling(entity).wall_switched:
                 self._powering_up[entity_id] = now + RETURN_WINDOW
+            if self.handling(entity).must_be_stopped and now >= self._runtime.settled_at:
+                self._returned_at[entity_id] = now
         area = layout.devices[device_id(entity)].area
         while returns and returns[0][0] < now - RETURN_WINDOW:
             returns.popleft()
@@ -146,9 +158,7 @@ class DeviceTracker:
         finding = None
         if moved or activity is not None:
             rests = any(each.rests(state) and not each.rests(device.state) for each in capabilities)
-            powering_up = (
-                self._runtime.clock.machine.uptime() < BOOT_WINDOW or self._powering_up.get(entity_id, 0) >= now
-            )
+            powering_up = self._is_powering_up(entity_id, device, now)
             finding = who_moved(device, Change(moved, specs, self.handling(entity), now, rests, powering_up, activity))
         mover = finding.mover if finding else None
         device.state |= new
@@ -162,6 +172,12 @@ class DeviceTracker:
             if mover is Mover.PERSON:
                 self._blamed[entity_id] = now, values
             self._on_move(entity_id, mover, values, was)
+
+    def _is_powering_up(self, entity_id: str, device: DeviceState, now: float) -> bool:
+        returned_at = self._returned_at.get(entity_id)
+        if returned_at is not None and device.heard_at < returned_at and now <= returned_at + FIRST_REPORT_WINDOW:
+            return True
+        return self._runtime.clock.machine.uptime() < BOOT_WINDOW or self._powering_up.get(entity_id, 0) >= now
 
     def _activity_news(self, entity: EntityV1, device: DeviceState, now: float) -> Value:
         """What its motor is doing, if that has changed or if it has jammed anew."""
@@ -252,5 +268,5 @@ class DeviceTracker:
         if device.duty.unanswered_start_at is None or not device.commands:
             return False
         latest = device.commands[-1]
-        since = latest.sent_at + (_START_LAG if capability.runs(latest.parameters) else 0)
+        since = latest.sent_at + (pacing.CROSSING if capability.runs(latest.parameters) else 0)
         return all(each and not each.replayed and each.observed_at >= since for each in seen)

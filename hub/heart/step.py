@@ -298,13 +298,14 @@ class Step:
             self._decision.lets_go = LettingGo(sounding, f"{goal.when.text} is no longer so")
 
     def _not_to_be_left(self, effect: DesiredEffectV1 | None) -> list[str]:
-        """The sirens that the goal started, of which the effect now in force says nothing."""
+        """The goal's sirens and unanswered starts, of which the effect now in force says nothing."""
         situation, goal = self.situation, self.goal
         return [
             id
             for id in (goal.effect.entity_ids if goal.effect else ())
             if (device := situation.devices.get(id)) and device.run and not (effect and id in effect.entity_ids)
-            if (entity := self.snapshot.entities.get(id)) and situation.handling(entity).never_left_running
+            if (entity := self.snapshot.entities.get(id))
+            if situation.handling(entity).never_left_running or device.duty.unanswered_start_at is not None
         ]
 
     def _lack_evidence(self, unknown: list[ReadingKey], effect: DesiredEffectV1 | None) -> None:

@@ -368,3 +368,15 @@ async def test_an_upgrade_leaves_a_goal_armed_or_says_at_the_start_that_it_does_
     room.wet = True
     await sleep(1)
     assert valve.open != holds
+
+
+@pytest.mark.parametrize("every", [3, 90])
+async def test_the_owner_hears_once_of_a_device_that_keeps_undoing_a_protective_goal(home, every):
+    pump = Relay(home.house, "pump", on=True)
+    await home.start('[dry]\nmaintain = "pump.off"\nurgent = true')
+    for rounds in range(1, 10):
+        await sleep(every)
+        pump.by_hand(on=True)
+        await sleep(1)
+        assert not pump.on
+        assert [each.kind for each in home.messages] == ["warning"] * (rounds > 1)

@@ -17,7 +17,7 @@ from hub.web.site import SITE
 
 PREFIX = "/api/v1"
 _LOOKING_VERBS = ("list", "show", "inspect", "observe", "status", "why", "history", "csv", "log", "verify", "traffic")
-_WITHHELD = ("password", "tokens", "users", "backups")  # a token must not be a way to further secrets
+_WITHHELD = ("password", "tokens", "presence_urls", "users", "backups")  # a token must not be a way to further secrets
 
 
 class Endpoint(NamedTuple):

@@ -8,7 +8,7 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from hub.control.hub import Hub
-from hub.web import api, assets, guard, monitoring, stream
+from hub.web import api, assets, guard, monitoring, presence, stream
 from hub.web.door import Door
 from hub.web.feed import Feed
 from hub.web.page import not_for_you
@@ -29,6 +29,7 @@ def application(hub: Hub, door: Door) -> web.Application:
     app.on_shutdown.append(stream.end_all)
     for routes in (assets.routes, monitoring.routes, stream.routes, api.routes(), *(page.routes for page in PAGES)):
         app.add_routes(routes)
+    presence.add_to(app)
     return app
 
 

@@ -1,9 +1,9 @@
 """Checks the LAN integrations and their simulated devices against software that we did not write.
 
     python -m tests.peers.lan --install        once; needs npm and Python 3.12 or later, see --python
-    unshare --net --map-root-user python -m tests.peers.lan [clients] [socket.io] [home-assistant]
+    unshare --net --map-root-user python -m tests.peers.lan [clients] [socket.io] [home-assistant] [household]
 
-`home-assistant` needs `../shared/bench/home-assistant --install`.
+`home-assistant` and `household` need `../shared/bench/home-assistant --install`.
 """
 
 import argparse
@@ -23,6 +23,7 @@ from integrations.simulator.as_shelly import ShellyServer
 from integrations.simulator.as_wled import WledServer
 from integrations.wire.http import open_session
 from tests.peers.lan_home_assistant import against_home_assistant
+from tests.peers.lan_home_assistant_household import against_its_household
 from tests.support.mosquitto import until
 from tests.support.two_networks import require_isolation
 
@@ -76,7 +77,12 @@ async def home_assistant(cache):
         await asyncio.to_thread(against_home_assistant, Path(folder))
 
 
-CHECKS = {"clients": clients, "socket.io": socket_io, "home-assistant": home_assistant}
+async def household(cache):
+    with tempfile.TemporaryDirectory() as folder:
+        await asyncio.to_thread(against_its_household, Path(folder))
+
+
+CHECKS = {"clients": clients, "socket.io": socket_io, "home-assistant": home_assistant, "household": household}
 
 
 def main():

@@ -10,7 +10,8 @@ from hub.web.server import MAX_BODY_BYTES, application
 from tests.hub.web.client import PASSWORD, Client
 
 OPEN = {"/claim", "/login", "/healthz", "/static/{name}"}
-PARTS = {"answer": "reject", "deed": "pause", "kind": "goals", "file": "house.toml", "device": "lamp"}
+BY_SECRET = "/presence/{secret}/{state}"
+PARTS = {"state": "home", "answer": "reject", "deed": "pause", "kind": "goals", "file": "house.toml", "device": "lamp"}
 
 
 def every_route(home, door):
@@ -32,7 +33,9 @@ async def test_no_route_serves_the_house_without_credentials(home, door, strange
     for method, pattern, path in routes:
         seen = await stranger.request(method, path, allow_redirects=False)
         assert not re.search(r"hall|lamp|Amsterdam", seen.text), path
-        if pattern not in OPEN:
+        if pattern == BY_SECRET:
+            assert seen.status in (404, 429), method
+        elif pattern not in OPEN:
             assert seen.status == (401 if path.startswith(("/api/", "/metrics")) else 303), (method, path)
     assert len(routes) > 100 and len(await home.journal()) == before
     assert (await stranger.get("/api/v1/no/such/thing")).status == 401
@@ -43,7 +46,7 @@ async def test_no_form_works_without_its_token_and_no_cookie_acts_in_the_api(hom
     for method, pattern, path in every_route(home, door):
         if method == "POST" and pattern not in OPEN:
             seen = await owner.request(method, path, data={"csrf": "ünknown", "mode": "paused"}, allow_redirects=False)
-            assert seen.status == 403, path
+            assert seen.status == (404 if pattern == BY_SECRET else 403), path
     assert len(await home.journal()) == before
 
 

@@ -1,6 +1,7 @@
 """Current conditions from Open-Meteo. No error here may quote a request, since a request holds the location."""
 
 import asyncio
+import importlib
 import json
 import math
 from collections.abc import Awaitable, Callable, Mapping
@@ -59,6 +60,7 @@ async def follow(
 
 
 async def fetch(url: str, latitude: float, longitude: float) -> dict[str, Value]:
+    await asyncio.to_thread(importlib.import_module, "aiohttp")  # the first time, that would hold up every goal
     import aiohttp
 
     query = {

@@ -1,6 +1,7 @@
 """The server in the settings, and publishing to it. The topic is as secret as the token: no error quotes either."""
 
 import asyncio
+import importlib
 import ipaddress
 import re
 from collections.abc import Mapping, Sequence
@@ -44,6 +45,7 @@ class Server:
         return list(dict.fromkeys([*filter(None, own), *(house if not own or None in own else ())]))
 
     async def publish(self, topic: str, title: str, text: str, priority: int) -> None:
+        await asyncio.to_thread(importlib.import_module, "aiohttp")  # the first time, that would hold up every goal
         import aiohttp
 
         body = encode({"topic": topic, "title": title, "message": text, "priority": priority})

@@ -55,11 +55,15 @@ def sheds(entity: EntityV1) -> bool:
 
 
 def directions_of(goal: GoalSpecV2, aim: Aim, spec: PropertySpec, entities: Sequence[EntityV1]) -> dict[str, Direction]:
-    """By entity. The power switch of a thermostat works only the ways that the thermostat does."""
+    """By entity. A thermostat's power switch works the ways that the thermostat does, and its fan is left to it."""
     directions = {entity.id: _direction_of(goal, aim, spec, entity) for entity in entities}
     climates = {each.device: each.id for each in entities if each.device and "home.climate" in each.families}
     for entity in entities:
-        if directions[entity.id].implied and entity.device in climates:
+        if entity.device not in climates or spec.unit != "°C":
+            continue
+        if "home.fan" in entity.families and "does" not in entity.attributes:
+            directions[entity.id] = Direction()
+        elif directions[entity.id].implied or directions[entity.id].question:
             directions[entity.id] = Direction(directions[climates[entity.device]].ways)
     return directions
 

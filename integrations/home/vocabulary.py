@@ -47,6 +47,8 @@ class HomeVocabulary(HomeSafety, HomeRemotes):
             aliases += (Alias("open", name), Alias("closed", name, negated=True))
         if "on" in entity.properties and stands_for(entity):
             aliases += (Alias("open", "on"), Alias("closed", "on", negated=True))
+        if entity.entity_type == "binary_sensor" and "battery" in entity.properties:
+            aliases.append(Alias("battery_low", "battery"))
         if entity.entity_type == "area":
             aliases += (Alias(f"{kind}s.closed", f"{kind}s.open", negated=True) for kind in (WINDOW, DOOR))
         if "on" in entity.properties:

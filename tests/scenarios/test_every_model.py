@@ -141,6 +141,34 @@ async def test_heating_and_groups_reach_only_the_topics_of_main_parts(house):
                 assert round(degrees / config["temp_step"], 6).is_integer(), model
 
 
+@pytest.mark.parametrize("wanted", ["{} >= 21", "20 <= {} <= 23"])
+async def test_a_thermostat_named_whole_heats_and_keeps_its_own_fan(house, wanted):
+    thermostats = {
+        number: config
+        for number, configs in enumerate(house.models.values())
+        for topic, config in configs.items()
+        if "/climate/" in topic and "temperature_command_topic" in config and can_heat(config)
+    }
+    goal = '[warm{0}]\nmaintain = "{1}"\nusing = ["model{0}"]\n'
+    await house.activate("".join(goal.format(n, wanted.format(f"temperature{n}.temperature")) for n in thermostats))
+    await sleep(0.4)
+    sent = dict(house.broker.take_sent())
+    assert {config["temperature_command_topic"] for config in thermostats.values()} <= sent.keys()
+    assert not [topic for topic in sent if "fan" in topic.partition("/set")[2]]
+
+
+async def test_every_battery_is_covered_by_its_level_or_its_flag(house):
+    for reading, kind, when in ("battery", "sensor", " < 15"), ("battery_low", "binary_sensor", ""):
+        text = f'[low]\nfor_each.reading = "{reading}"\nwhen = "device.{reading}{when}"\nalert = "Low"'
+        previews = (await house.ask("setup", files={"goal.toml": text}))["goals"]
+        assert {re.match(r"low_model(\d+)", each["id"])[1] for each in previews} == {
+            str(number)
+            for number, configs in enumerate(house.models.values())
+            for topic, config in configs.items()
+            if f"/{kind}/" in topic and config.get("device_class") == "battery"
+        }
+
+
 def fillings(house, recipe):
     """For each model that the recipe could move, its name and the values of the slots."""
     if not recipe["possible"] or recipe["text"].startswith("["):

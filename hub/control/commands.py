@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
-from hub.actors import OWNER, Actor
+from hub.actors import Actor
 from hub.commands.checks import describe
 from hub.commands.claims import claim_of, conflict
 from hub.commands.command import Command, CommandCause
@@ -11,6 +11,7 @@ from hub.commands.legs import LOOK_AGAIN, legs_of, may_be_on_its_way
 from hub.commands.machine import OPEN, Phase, reason_of
 from hub.control.hub import Hub, Json
 from hub.control.parameters import parameters_for
+from hub.control.rights import THE_OWNER, Account
 from hub.errors import Cause, Refusal
 from hub.heart.status import Status
 from hub.reasons import Reason
@@ -22,11 +23,11 @@ MAX_WORDS = 20
 _ON_ITS_WAY = (Reason.SENDING, Reason.RETRYING, Reason.TRAVELLING)
 
 
-async def set_device(hub: Hub, name: str, words: Sequence[str], *, actor: Actor = OWNER) -> Json:
+async def set_device(hub: Hub, name: str, words: Sequence[str], *, account: Account = THE_OWNER) -> Json:
     if not 0 < len(words) <= MAX_WORDS:
         raise Refusal(Cause.INVALID_VALUE, f"say what to set in at most {MAX_WORDS} words, as on or brightness=40")
-    commands = _commands(hub, name, words, actor)
-    results = await asyncio.gather(*(_try(hub, each) for each in commands))
+    commands = _commands(hub, name, words, account.actor)
+    results = await asyncio.gather(*(_try(hub, each, account) for each in commands))
     if refusals := [each for each in results if isinstance(each, Refusal)]:
         done = (each["text"] for each in results if not isinstance(each, Refusal))
         raise Refusal(refusals[0].cause, *{detail: None for each in refusals for detail in each.details}, *done)
@@ -58,19 +59,19 @@ def _commands(hub: Hub, name: str, words: Sequence[str], actor: Actor) -> list[C
     return commands
 
 
-async def _try(hub: Hub, command: Command) -> Json | Refusal:
+async def _try(hub: Hub, command: Command, account: Account) -> Json | Refusal:
     try:
         entity = hub.layout.entities.get(command.entity_id)
         legs = legs_of(command, hub.commands.handling(entity)) if entity else None
-        return await (_in_two_legs(hub, *legs) if legs else carry_out(hub, command))
+        return await (_in_two_legs(hub, *legs, account) if legs else carry_out(hub, command, account))
     except Refusal as refusal:
         return refusal
 
 
-async def _in_two_legs(hub: Hub, travel: Command, later: Command) -> Json:
-    first = await carry_out(hub, travel)
+async def _in_two_legs(hub: Hub, travel: Command, later: Command, account: Account) -> Json:
+    first = await carry_out(hub, travel, account)
     if not _travels(hub, travel.entity_id):
-        second = await carry_out(hub, later)
+        second = await carry_out(hub, later, account)
         result = "reported" if first["result"] == second["result"] == "reported" else "unknown"
         return second | {"result": result, "text": f"{first['text']} {second['text']}"}
     hub.tasks.spawn(_on_arrival(hub, travel, later))
@@ -96,22 +97,31 @@ async def _on_arrival(hub: Hub, travel: Command, later: Command) -> None:
         hub.commands.submit(later)
 
 
-async def carry_out(hub: Hub, command: Command) -> Json:
+async def carry_out(hub: Hub, command: Command, account: Account) -> Json:
     """Submit a person's command and say what came of it. Raises a `Refusal` if it was not sent, or failed."""
+    entity = hub.layout.entities.get(command.entity_id)
+    if entity and (objection := account.objection(hub, entity, command.parameters)):
+        raise Refusal(Cause.NOT_PERMITTED, objection)
     hub.heart.catch_up(hub.heart.movers(command.entity_id))
     verdict = hub.commands.submit(command)
     if verdict.code is Reason.ALREADY_SO:
-        return _result(hub, command, "reported", verdict.text)
+        return _result(hub, command, account, "reported", verdict.text)
     if verdict.code not in _ON_ITS_WAY:
+        if account.role == "guest":  # the reason may tell of a goal, or of another room
+            raise Refusal(Cause.NOT_PERMITTED, f"{hub.layout.called(command.entity_id)} cannot be set so just now")
         raise Refusal(Cause.NOT_PERMITTED, hub.with_end(verdict.text, verdict.until))
     state, confirmed = await hub.commands.outcome(command)
     name, what = hub.layout.called(command.entity_id), phrase(command.parameters)
     if confirmed:
         return _result(
-            hub, command, "reported", f"{name} reports {what}" if state.landing is None else f"{name} is near {what}"
+            hub,
+            command,
+            account,
+            "reported",
+            f"{name} reports {what}" if state.landing is None else f"{name} is near {what}",
         )
     if state.phase in (Phase.TRAVELLING, Phase.STOPPING):
-        return _result(hub, command, "unknown", describe(Reason.TRAVELLING, state, name))
+        return _result(hub, command, account, "unknown", describe(Reason.TRAVELLING, state, name))
     if state.phase is Phase.SUPERSEDED:
         raise Refusal(Cause.NO_ANSWER, f"{what} was sent to {name}, and a newer command took its place")
     if state.phase is Phase.REVERSED:
@@ -121,17 +131,18 @@ async def carry_out(hub: Hub, command: Command) -> Json:
     if state.phase is Phase.SENT and not hub.commands.is_so(command, on_hearsay=True):
         times = "once" if state.tries == 1 else f"{state.tries} times"
         raise Refusal(Cause.NO_ANSWER, f"{what} was sent to {name} {times}, and it has not answered")
-    return _result(hub, command, "unknown", f"{what} was sent to {name}, and nothing confirms the effect")
+    return _result(hub, command, account, "unknown", f"{what} was sent to {name}, and nothing confirms the effect")
 
 
-def _result(hub: Hub, command: Command, result: str, text: str) -> Json:
+def _result(hub: Hub, command: Command, account: Account, result: str, text: str) -> Json:
     id = command.entity_id
     entity = hub.layout.entities.get(id)
     if capability := entity and hub.registry.capability(entity, command.family):
         own = claim_of(command.actor.name, id, command.parameters, capability)
         against = (each.goal_id for each in hub.commands.claims.on(id) if conflict(own, each, capability))
         if goal := next((each for each in against if _moves_back(hub, each, id)), None):
-            text += f"; the goal {goal} yields to no one, and will move it back"
+            who = "a goal" if account.role == "guest" else f"the goal {goal}"
+            text += f"; {who} yields to no one, and will move it back"
     return {"device": hub.layout.name(id), "result": result, "text": f"{text}."}
 
 

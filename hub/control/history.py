@@ -18,18 +18,26 @@ MAX_POINTS = 100_000  # of all series together; each takes 600 bytes on its way 
 
 async def history(hub: Hub, name: str, since: str = "24h", until: str = "now") -> Json:
     """`name` is a reading, a device, a part of one, or a goal. An area's reading gives those it is made of."""
+    return await history_of(hub, _keys(hub, name), since, until)
+
+
+async def history_of(hub: Hub, keys: list[ReadingKey], since: str, until: str) -> Json:
     now = hub.clock.local(hub.clock.wall())
     start, end = parse_moment(since, now).start, parse_moment(until, now).end
     if end < start:
         raise Refusal(Cause.INVALID_VALUE, f"{until!r} is earlier than {since!r}")
-    keys = _keys(hub, name)[:MAX_SERIES]
+    keys = keys[:MAX_SERIES]
     return {"series": [await _series(hub, key, start, end, min(MAX_READ, MAX_POINTS // len(keys))) for key in keys]}
 
 
 async def history_csv(hub: Hub, name: str, since: str = "24h", until: str = "now") -> Json:
+    return as_csv(await history(hub, name, since, until))
+
+
+def as_csv(result: Json) -> Json:
     rows = [
         (point["at"], each["name"], _inert(point["value"]), _inert(each["unit"]), point["low"], point["high"])
-        for each in (await history(hub, name, since, until))["series"]
+        for each in result["series"]
         for point in each["points"]
     ]
     text = io.StringIO()
@@ -48,6 +56,11 @@ def _keys(hub: Hub, name: str) -> list[ReadingKey]:
     layout, path = hub.layout, path_of(name)
     if len(path) == 1 and path[0] in hub.heart.goals and layout.names.find(path[0]) not in layout.devices:
         return list(hub.heart.goals[path[0]].scope.inputs)
+    return keys_of_place(hub, name)
+
+
+def keys_of_place(hub: Hub, name: str) -> list[ReadingKey]:
+    layout, path = hub.layout, path_of(name)
     place = find_place(layout, path[0])
     if place == HOUSE and len(path) == 2 and path[1] in hub.world.flags:
         return [(HOUSE, path[1])]

@@ -5,7 +5,8 @@ journal) and `account` (whose rights apply), which no caller can give.
 """
 
 import functools
-from collections.abc import Awaitable, Callable, Mapping
+import inspect
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from typing import NamedTuple
 
 from pydantic import ConfigDict, ValidationError, validate_call
@@ -23,6 +24,7 @@ from hub.control import (
     discovery,
     enrollments,
     goals,
+    guests,
     health,
     history,
     learning,
@@ -53,13 +55,15 @@ IMPLICIT = ("actor", "account")
 class Operation(NamedTuple):
     function: Function
     role: UserRole
-    """The lowest that may perform it. One for guests must keep to `account.sees`, in its refusals too."""
+    """The lowest that may perform it. One for guests takes `account` and keeps to its `sees`, in refusals too."""
+    for_guests: Function | None = None
+    """Or else this is called in its place for a guest. It has the same arguments and result."""
     role_to_look: UserRole | None = None
     """For one that only looks when it has no arguments."""
 
 
 OPERATIONS: Mapping[str, Operation] = {
-    "status": Operation(state.status, "guest"),
+    "status": Operation(state.status, "guest", for_guests=guests.status),
     "mode": Operation(modes.mode, "owner", role_to_look="member"),
     "pause": Operation(modes.pause, "owner"),
     "resume": Operation(modes.resume, "owner"),
@@ -72,8 +76,8 @@ OPERATIONS: Mapping[str, Operation] = {
     "people.list": Operation(people.people, "member"),
     "presence_urls.create": Operation(people.create_url, "owner"),
     "presence_urls.revoke": Operation(people.revoke_url, "owner"),
-    "scenes.list": Operation(scenes.scenes, "guest"),
-    "scenes.set": Operation(scenes.set_scene, "guest"),
+    "scenes.list": Operation(scenes.scenes, "guest", for_guests=guests.scenes),
+    "scenes.set": Operation(scenes.set_scene, "guest", for_guests=guests.set_scene),
     "scenes.save": Operation(scenes.save, "owner"),
     "setup": Operation(setup.setup, "owner"),
     "recipes.list": Operation(recipes.recipes, "owner"),
@@ -87,12 +91,12 @@ OPERATIONS: Mapping[str, Operation] = {
     "goals.release": Operation(goals.release, "member"),
     "goals.accept": Operation(offers.accept, "owner"),
     "goals.retire": Operation(goals.retire, "owner"),
-    "world.observe": Operation(devices.observe, "guest"),
-    "devices.list": Operation(devices.devices, "guest"),
-    "devices.show": Operation(devices.show, "guest"),
+    "world.observe": Operation(devices.observe, "guest", for_guests=guests.observe),
+    "devices.list": Operation(devices.devices, "guest", for_guests=guests.devices),
+    "devices.show": Operation(devices.show, "guest", for_guests=guests.show_device),
     "devices.assign": Operation(devices.assign, "owner"),
-    "devices.set": Operation(commands.set_device, "guest"),
-    "areas.list": Operation(areas.areas, "guest"),
+    "devices.set": Operation(commands.set_device, "guest", for_guests=guests.set_device),
+    "areas.list": Operation(areas.areas, "guest", for_guests=guests.areas),
     "areas.rename": Operation(areas.rename, "owner"),
     "alerts.list": Operation(alerts.alerts, "member"),
     "alerts.ack": Operation(alerts.acknowledge, "member"),
@@ -102,12 +106,17 @@ OPERATIONS: Mapping[str, Operation] = {
     "approvals.reject": Operation(approvals.reject, "owner"),
     "plugins.list": Operation(plugins.plugins, "owner"),
     "plugins.inspect": Operation(plugins.inspect, "owner"),
-    "why": Operation(why.why, "guest"),
-    "history": Operation(history.history, "guest"),
-    "history.csv": Operation(history.history_csv, "guest"),
-    "log": Operation(log.log, "guest"),
+    "why": Operation(why.why, "guest", for_guests=guests.why),
+    "history": Operation(history.history, "guest", for_guests=guests.history),
+    "history.csv": Operation(history.history_csv, "guest", for_guests=guests.history_csv),
+    "log": Operation(log.log, "guest", for_guests=guests.log),
     "log.verify": Operation(log.verify, "owner"),
     "password.set": Operation(accounts.set_password, "guest"),
+    "users.list": Operation(accounts.users, "owner"),
+    "users.add": Operation(accounts.add_user, "owner"),
+    "users.set": Operation(accounts.change_user, "owner"),
+    "users.invite": Operation(accounts.invite, "owner"),
+    "users.remove": Operation(accounts.remove_user, "owner"),
     "tokens.list": Operation(accounts.tokens, "owner"),
     "tokens.create": Operation(accounts.create_token, "owner"),
     "tokens.revoke": Operation(accounts.revoke_token, "owner"),
@@ -166,15 +175,21 @@ async def perform(hub: Hub, name: str, arguments: Mapping[str, object], account:
     for key in IMPLICIT:
         if key in arguments:
             raise Refusal(Cause.INVALID_VALUE, f"{key}: Unexpected keyword argument")
+    function = operation.for_guests if account.role == "guest" and operation.for_guests else operation.function
     implicit = {"actor": account.actor, "account": account}
-    taken = {key: value for key, value in implicit.items() if key in (operation.function.__kwdefaults__ or ())}
+    taken = {key: value for key, value in implicit.items() if key in _keywords(function)}
     try:
-        return await _checked(name)(hub, **arguments, **taken)
+        return await _checked(function)(hub, **arguments, **taken)
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
         raise Refusal(Cause.INVALID_VALUE, *faults) from None
 
 
 @functools.cache
-def _checked(name: str) -> Function:
-    return validate_call(config=ConfigDict(arbitrary_types_allowed=True))(OPERATIONS[name].function)
+def _keywords(function: Function) -> Collection[str]:
+    return inspect.signature(function).parameters.keys()
+
+
+@functools.cache
+def _checked(function: Function) -> Function:
+    return validate_call(config=ConfigDict(arbitrary_types_allowed=True))(function)

@@ -71,10 +71,22 @@ class Account:
         name = hub.layout.called(entity.id)
         if entity.diagnostic and self.role == "guest":
             return f"{name} is a setting, which a guest cannot change"
-        risks = (capability.risk(parameters) for capability in hub.registry.capabilities(entity))
-        if not self.high_risk and RiskClass.HIGH in risks:
+        if not self.high_risk and _may_open(hub, entity, parameters):
             return f"{self.name} may not set {name} to {phrase(parameters)}; an owner can allow locks and gates"
         return None
+
+
+def _may_open(hub: Hub, entity: EntityV1, parameters: Mapping[str, Value]) -> bool:
+    """A lock's other parts count too, but for a light: a button may unlatch it, and a setting may keep it open."""
+    if any(capability.risk(parameters) is RiskClass.HIGH for capability in hub.registry.capabilities(entity)):
+        return True
+    if _has_high_risk(hub, entity) or entity.entity_type == "light":
+        return False
+    return any(_has_high_risk(hub, part) for part in hub.layout.parts(device_id(entity)))
+
+
+def _has_high_risk(hub: Hub, entity: EntityV1) -> bool:
+    return bool(entity.high_risk) or any(each.spec.high_risk_schema for each in hub.registry.capabilities(entity))
 
 
 THE_OWNER = Account(OWNER.name, "owner", "Owner")

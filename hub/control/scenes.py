@@ -13,6 +13,7 @@ from hub.commands.command import Command, CommandCause
 from hub.control import editing
 from hub.control.commands import carry_out
 from hub.control.hub import Hub, Json
+from hub.control.rights import THE_OWNER, Account
 from hub.control.settings_file import with_inner_table, write_file
 from hub.control.setup import setup
 from hub.errors import Cause, Refusal
@@ -36,9 +37,10 @@ async def scenes(hub: Hub) -> Json:
     return {"scenes": [_described(hub, scene) for _, scene in sorted(hub.scenes.scenes.items())]}
 
 
-async def set_scene(hub: Hub, name: str, *, actor: Actor = OWNER) -> Json:
-    """As a person would set each device. One that fails keeps no other from being set."""
-    scene = hub.scenes.scenes.get(_name(name))
+async def set_scene(hub: Hub, name: str, *, account: Account = THE_OWNER) -> Json:
+    """As the person would set each device, and with no more right. One that fails keeps no other from being set."""
+    actor = account.actor
+    scene = hub.scenes.scenes.get(scene_name(name))
     if scene is None:
         raise Refusal(Cause.UNKNOWN_NAME, f"there is no scene {name[:80]!r}{suggestion(name, hub.scenes.scenes)}")
     if not hub.modes.mode.dispatches:
@@ -49,7 +51,7 @@ async def set_scene(hub: Hub, name: str, *, actor: Actor = OWNER) -> Json:
     moves = direct_moves(aims, evaluation.snapshot, scene.movable, hub.registry)
     commands = [Command(actor, each.entity_id, each.parameters, cause, each.capability_family) for each in moves]
     hub.journal.did(actor, f"set {scene.id}")
-    results = list(await asyncio.gather(*(_try(hub, scene, each) for each in commands)))
+    results = list(await asyncio.gather(*(_try(hub, scene, each, account) for each in commands)))
     for id in sorted(set(scene.movable) - {each.entity_id for each in commands}):
         if id not in hub.layout.entities or not hub.world.available(hub.layout.entities[id]):
             results.append(_failed(hub, id, Refusal(Cause.NO_ANSWER, unreachable(hub.layout.name(id)).text)))
@@ -62,7 +64,7 @@ async def save(hub: Hub, name: str, devices: Sequence[str], widen: bool = False,
 
     `widen` agrees that the goals which name the scene may then move more than they did.
     """
-    name = _name(name)
+    name = scene_name(name)
     if not 0 < len(name) <= MAX_NAME_LENGTH or name in ("save", "list"):
         raise Refusal(Cause.INVALID_VALUE, f"{name!r} cannot be the name of a scene")
     if not 0 < len(devices) <= MAX_NAMES:
@@ -82,7 +84,7 @@ async def save(hub: Hub, name: str, devices: Sequence[str], widen: bool = False,
     return {**_described(hub, hub.scenes.scenes[name]), "goals": done["goals"]}
 
 
-def _name(typed: str) -> str:
+def scene_name(typed: str) -> str:
     return slug(typed.strip().lower().removeprefix(f"{SCENE}."))
 
 
@@ -102,14 +104,14 @@ def _described(hub: Hub, scene: Declaration) -> Json:
     }
 
 
-async def _try(hub: Hub, scene: Declaration, command: Command) -> Json:
+async def _try(hub: Hub, scene: Declaration, command: Command, account: Account) -> Json:
     entity = hub.layout.entities.get(command.entity_id)
     capability = entity and hub.registry.capability(entity, command.family)
     try:
         if capability and capability.risk(command.parameters) is RiskClass.HIGH and not scene.source.get("allow"):
             what = f"{hub.layout.name(command.entity_id)} to {phrase(command.parameters)}"
             raise Refusal(Cause.NOT_PERMITTED, f'setting {what} is high risk; the scene needs allow = ["high_risk"]')
-        return await carry_out(hub, command)
+        return await carry_out(hub, command, account)
     except Refusal as refusal:
         return _failed(hub, command.entity_id, refusal)
 

@@ -7,6 +7,7 @@ from hub.control.commands import carry_out
 from hub.control.dependents import slip
 from hub.control.house_values import MAX_FLAGS
 from hub.control.hub import Hub, Json
+from hub.control.rights import THE_OWNER, Account
 from hub.errors import Cause, Refusal
 from hub.goals.declarations import mentioned
 from hub.goals.house_values import ValueText, clock_text, fit, shown
@@ -29,14 +30,15 @@ async def values(hub: Hub) -> Json:
     return {"values": [_described(hub, name) for name in _names(hub)]}
 
 
-async def set_value(hub: Hub, flag: str, value: Typed, *, actor: Actor = OWNER) -> Json:
+async def set_value(hub: Hub, flag: str, value: Typed, *, account: Account = THE_OWNER) -> Json:
     """A name that is not declared is a flag."""
     name, known = _name(flag), _names(hub)
+    actor = account.actor
     fitted = _fitted(hub, name, value, known)
     if hub.heart.movers(SETTER + name) and hub.modes.mode.dispatches:
         # As a command, so that a protective goal can refuse it and the others yield to it.
         cause = CommandCause(f"{actor.label} asked for it")
-        await carry_out(hub, Command(actor, SETTER + name, {VALUE: fitted}, cause, FAMILY))
+        await carry_out(hub, Command(actor, SETTER + name, {VALUE: fitted}, cause, FAMILY), account)
     else:
         _put(hub, name, fitted, actor)
     await hub.store.save()
@@ -44,9 +46,9 @@ async def set_value(hub: Hub, flag: str, value: Typed, *, actor: Actor = OWNER) 
     return await flags(hub) | ({"warning": warning} if warning else {})
 
 
-async def add_flag(hub: Hub, flag: str, *, actor: Actor = OWNER) -> Json:
+async def add_flag(hub: Hub, flag: str, *, account: Account = THE_OWNER) -> Json:
     """One that exists stays as it is."""
-    return await (flags(hub) if _name(flag) in hub.world.flags else set_value(hub, flag, False, actor=actor))
+    return await (flags(hub) if _name(flag) in hub.world.flags else set_value(hub, flag, False, account=account))
 
 
 async def remove_flag(hub: Hub, flag: str, *, actor: Actor = OWNER) -> Json:

@@ -1,0 +1,174 @@
+"""The operations as a guest gets them: their own rooms, and no word of anything else.
+
+A guest sees no goal, because its name, its reasons and its readings may tell of other rooms. A name outside their rooms
+is refused just as one that does not exist.
+"""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from hub.actors import ActorKind
+from hub.control import areas as all_areas
+from hub.control import commands, readings, state
+from hub.control import devices as all_devices
+from hub.control import history as all_history
+from hub.control import log as all_log
+from hub.control import scenes as all_scenes
+from hub.control.hub import Hub, Json
+from hub.control.moments import parse_moment
+from hub.control.rights import Account
+from hub.errors import Cause, Refusal
+from hub.store.chain import Kind
+from hub.store.journal import Entry
+from hub.words import slug, suggestion
+from hub.world.lookup import find_entities, path_of
+
+MAX_DEEDS = 8
+_TOLD = (Kind.INTENT, Kind.OUTCOME, Kind.MOVED)
+
+
+async def status(hub: Hub, *, account: Account) -> Json:
+    """The mode and the pause. Every list is empty."""
+    whole = await state.status(hub)
+    return {key: type(value)() if isinstance(value, list | dict) else value for key, value in whole.items()}
+
+
+async def observe(hub: Hub, *, account: Account) -> Json:
+    whole = await all_devices.observe(hub)
+    return {
+        "revision": whole["revision"],
+        "entities": [entity for entity in whole["entities"] if account.sees(hub.layout, entity["id"])],
+        "areas": [area for area in whole["areas"] if _sees_name(hub, account, area["name"])],
+    }
+
+
+async def devices(hub: Hub, *, account: Account) -> Json:
+    listed = (await all_devices.devices(hub))["devices"]
+    return {"devices": [device for device in listed if account.sees(hub.layout, device["id"])]}
+
+
+async def show_device(hub: Hub, name: str, *, account: Account) -> Json:
+    with _own(hub, account, name):
+        device = await all_devices.show(hub, name)
+    return device | {"settings": {}, "goals": [], "entities": [part | {"details": {}} for part in device["entities"]]}
+
+
+async def set_device(hub: Hub, name: str, words: Sequence[str], *, account: Account) -> Json:
+    with _own(hub, account, name):
+        return await commands.set_device(hub, name, words, account=account)
+
+
+async def areas(hub: Hub, *, account: Account) -> Json:
+    listed = (await all_areas.areas(hub))["areas"]
+    return {"areas": [area for area in listed if _sees_name(hub, account, area["name"])]}
+
+
+async def scenes(hub: Hub, *, account: Account) -> Json:
+    """Those that concern their rooms alone."""
+    own = _scene_names(hub, account)
+    return {"scenes": [scene for scene in (await all_scenes.scenes(hub))["scenes"] if scene["name"] in own]}
+
+
+async def set_scene(hub: Hub, name: str, *, account: Account) -> Json:
+    if all_scenes.scene_name(name) not in (own := _scene_names(hub, account)):
+        raise Refusal(Cause.UNKNOWN_NAME, f"there is no scene {name[:80]!r}{suggestion(name, own)}")
+    return await all_scenes.set_scene(hub, name, account=account)
+
+
+async def history(hub: Hub, name: str, since: str = "24h", until: str = "now", *, account: Account) -> Json:
+    with _own(hub, account, name):
+        keys = [key for key in all_history.keys_of_place(hub, name) if account.sees(hub.layout, key[0])]
+    return await all_history.history_of(hub, keys, since, until)
+
+
+async def history_csv(hub: Hub, name: str, since: str = "24h", until: str = "now", *, account: Account) -> Json:
+    return all_history.as_csv(await history(hub, name, since, until, account=account))
+
+
+async def log(hub: Hub, limit: int = 50, after: int | None = None, wait: bool = False, *, account: Account) -> Json:
+    end = (await all_log.log(hub, min(limit, 0), after, wait))["last"]  # checks the numbers, and waits
+    own = [part.id for id in _places(hub, account) for part in hub.layout.parts(id)]
+    most = min(limit, all_log.MAX_ENTRIES)
+    entries = await hub.journal.read(most, after=after, kinds=_TOLD, entities=own) if own else []
+    last = entries[-1].sequence if entries else end
+    return {"entries": [_told(hub, entry) for entry in entries], "last": last}
+
+
+async def why(hub: Hub, name: str, at: str | None = None, *, account: Account) -> Json:
+    """The readings, and the last thing that was done."""
+    layout, path = hub.layout, path_of(name)
+    moment = None if at is None else parse_moment(at, hub.clock.local(hub.clock.wall()))
+    with _own(hub, account, name):
+        residents = layout.residents.get(layout.names.find(path[0]) or "", ()) if len(path) == 1 else ()
+        parts = [part for device in residents for part in layout.parts(device)] or find_entities(layout, path)
+    entries = await hub.journal.read(
+        MAX_DEEDS, until=moment and moment.end, kinds=(Kind.INTENT, Kind.MOVED), entities=[part.id for part in parts]
+    )
+    entries = [entry for entry in entries if moment and entry.at >= moment.start] or entries[-1:]
+    deeds = [_deed(hub, entry) for entry in entries]
+    seen = [] if moment else [readings.reading(hub, (part.id, key)) for part in parts for key in part.properties]
+    lines = [*(reading["text"] for reading in seen), *(line for deed in deeds for line in deed["lines"])]
+    return {"name": ".".join(path), "goals": [], "readings": seen, "commands": deeds, "text": "\n".join(lines)}
+
+
+def _deed(hub: Hub, entry: Entry) -> Json:
+    told = _told(hub, entry)
+    deed = {key: told[key] for key in ("at", "kind", "goal", "actor", "text")}
+    return deed | {"outcome": None, "lines": [f"{hub.time_of(entry.at)}  {told['text']}"]}
+
+
+def _told(hub: Hub, entry: Entry) -> Json:
+    """A journal entry without its goal and its grounds."""
+    by_goal = entry.actor.goal_id is not None
+    body = {key: entry.body[key] for key in ("result", "values") if key in entry.body}
+    if entry.kind == Kind.INTENT:
+        text = f"{'A goal' if by_goal else entry.actor.title} {entry.body['text']}."
+    elif entry.kind == Kind.OUTCOME:
+        bare = replace(entry, body=entry.body | {"text": ""})
+        text = f"The command to {hub.layout.called(entry.entity or '')}: {all_log.result_of(bare)}."
+    else:
+        text = f"{hub.layout.label(entry.entity or '')} was changed outside the hub."
+    return {
+        "sequence": entry.sequence,
+        "at": hub.moment(entry.at),
+        "kind": entry.kind,
+        "goal": None,
+        "actor": f"{ActorKind.GOAL}:" if by_goal else str(entry.actor),
+        "device": entry.entity and hub.layout.name(entry.entity),
+        "text": text,
+        "body": body,
+    }
+
+
+def _places(hub: Hub, account: Account) -> list[str]:
+    """The ids of their rooms and of the devices in those."""
+    rooms = [id for id in account.rooms if id in hub.layout.residents]
+    return [*rooms, *(device for room in rooms for device in hub.layout.residents[room])]
+
+
+def _sees_name(hub: Hub, account: Account, name: str) -> bool:
+    return account.sees(hub.layout, hub.layout.names.find(name))
+
+
+def _scene_names(hub: Hub, account: Account) -> list[str]:
+    return [
+        name
+        for name, scene in hub.scenes.scenes.items()
+        if scene.bound
+        and all(account.sees(hub.layout, id) for id in (*scene.movable, *(key[0] for key in scene.bound.reads())))
+    ]
+
+
+@contextlib.contextmanager
+def _own(hub: Hub, account: Account, name: str) -> Iterator[None]:
+    """Refuse a name that leads outside their rooms, and within the block suggest none."""
+    names, head = hub.layout.names, path_of(name)[0]
+    own = _places(hub, account)
+    if names.find(head) not in own or names.find(slug(name)) not in (None, *own):
+        nearest = suggestion(head, map(names.of, own))
+        raise Refusal(Cause.UNKNOWN_NAME, f"{head!r} is no device or area of yours{nearest}")
+    try:
+        yield
+    except Refusal as refusal:
+        raise Refusal(refusal.cause, *(detail.partition("; the nearest is")[0] for detail in refusal.details)) from None

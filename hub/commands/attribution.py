@@ -86,7 +86,7 @@ def _explained_by(commands: list[CommandState], device: DeviceState, change: Cha
         return _OWN
     if any(change.at - each.last_sign_at <= ECHO_WINDOW and _shows(each, change) for each in commands[:-1]):
         return _OWN  # a late repeat
-    if change.handling.must_be_stopped and _answers_at_last(device, change):
+    if _answers_at_last(device, change):
         return Finding(Mover.HUB, Event(On.RETURNED, change.at))
     if _is_late_effect(commands, change):
         return _OWN
@@ -96,8 +96,15 @@ def _explained_by(commands: list[CommandState], device: DeviceState, change: Cha
 
 
 def _answers_at_last(device: DeviceState, change: Change) -> bool:
-    """The device's first word since a command shows that command, so it has missed the ones that followed."""
-    return any(device.heard_at < each.sent_at + CROSSING and _shows(each, change) for each in device.unanswered())
+    """The device's first word since a command shows that command, so it has yet to obey those that followed.
+
+    What must be stopped gets the benefit of that doubt however late it speaks.
+    """
+    return any(
+        device.heard_at < each.sent_at + CROSSING and _shows(each, change)
+        for each in device.unanswered()
+        if change.handling.must_be_stopped or (change.at - each.sent_at <= LATE_EFFECT_WINDOW and not each.traits.once)
+    )
 
 
 def _in_effect(command: CommandState, now: float) -> bool:

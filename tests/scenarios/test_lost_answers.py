@@ -63,6 +63,18 @@ async def test_a_command_whose_answer_is_lost_is_undone_all_the_same(home, kind,
     assert await home.status("follow") == "monitoring"
 
 
+async def test_an_answer_that_comes_long_after_the_next_command_is_no_person(home):
+    lamp = Lamp(home.house.room("den"), "it")
+    await home.start(following("on", "off"))
+    await sleep(5 * MINUTE)
+    lamp.stall(40)
+    await set_away(home, True)
+    lamp.lose_next = 3
+    await set_away(home, False)
+    await sleep(MINUTE)
+    assert (lamp.on, await home.journal("moved")) == (False, [])
+
+
 async def test_a_start_whose_answer_is_lost_ends_with_its_guard(home, sensor, heater):
     heater.silent, sensor.forced = True, 17.0
     await sleep(1)

@@ -26,15 +26,11 @@ class Machine(Protocol):
 
 class LinuxMachine:
     check_every = 10
+    uptime = staticmethod(time.monotonic)
+    wall = staticmethod(time.time)
 
     def __init__(self) -> None:
         self.boot_id = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-
-    def uptime(self) -> float:
-        return time.monotonic()
-
-    def wall(self) -> float:
-        return time.time()
 
     def synchronized(self) -> bool:
         import ctypes  # only a hub that distrusts its clock asks

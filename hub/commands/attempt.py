@@ -38,8 +38,8 @@ class Attempt:
     awaited: bool = False
     """Another command waits for this one to leave."""
     task: asyncio.Task[None] | None = None
-    timer: asyncio.TimerHandle | None = None
     timer_at: float = math.inf
+    had_timer: bool = False
     watchers: list[asyncio.Future[None]] = field(default_factory=list)
     """Done at the next change of `state`."""
     result: str = ""
@@ -49,8 +49,6 @@ class Attempt:
         return StoredAttempt(self.proposal, tuple(self.before.observations.values()), self.before.now, self.receipt)
 
     def cancel(self) -> None:
-        if self.timer:
-            self.timer.cancel()
         if self.task and self.task is not asyncio.current_task():
             self.task.cancel()
 

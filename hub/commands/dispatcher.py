@@ -24,6 +24,7 @@ from engine_sdk import (
 )
 from hub.actors import ActorKind
 from hub.authority.admission import authorize
+from hub.clock.shared_timers import SharedTimers
 from hub.commands import entries, pacing
 from hub.commands.attempt import Attempt, ruling_event
 from hub.commands.checks import Case, Clearance, describe, traits_of
@@ -47,6 +48,7 @@ from hub.store.chain import Kind
 from hub.world.scope import Scope, scope_of, snapshot_of
 
 TASK_CALL_SECONDS = 10.0
+_SCALARS = frozenset({bool, int, float, str})
 _AWAIT_ENTITY = 0.2  # after a start, how often to look whether an open attempt's entity has been met again
 
 
@@ -75,6 +77,7 @@ class Dispatcher:
         self._tracker = tracker
         self._listener = listener
         self._loop = asyncio.get_running_loop()
+        self._timers = SharedTimers(self._clock, self._ring)
         self.attempts: dict[str, Attempt] = {}
         """The open ones, by id."""
 
@@ -169,7 +172,7 @@ class Dispatcher:
 
     async def stop(self) -> None:
         for attempt in self.attempts.values():
-            attempt.cancel()
+            self._cancel(attempt)
         await asyncio.gather(*(each.task for each in self.attempts.values() if each.task), return_exceptions=True)
 
     def _spawn(self, attempt: Attempt, work: Coroutine[Any, Any, None]) -> None:
@@ -222,12 +225,20 @@ class Dispatcher:
         """A timer that rings too early is set again then, which is cheaper than moving it at each answer."""
         state = attempt.state
         at = min(state.due_at, state.retry_at) if _repeats_itself(attempt) else state.due_at
-        if state.phase is Phase.SENT and attempt.timer is None and state.traits.settle:
+        if state.phase is Phase.SENT and not attempt.had_timer and state.traits.settle:
             at = min(at, pacing.settled_by(self._clock.now(), state.traits.settle))  # most answers come at once
         if at < attempt.timer_at:
-            if attempt.timer:
-                attempt.timer.cancel()
-            attempt.timer, attempt.timer_at = self._loop.call_later(at - self._clock.now(), self._ring, attempt), at
+            self._set_timer(attempt, at)
+
+    def _set_timer(self, attempt: Attempt, at: float) -> None:
+        self._timers.discard(attempt.timer_at, attempt)
+        self._timers.add(at, attempt)
+        attempt.timer_at = at
+        attempt.had_timer = True
+
+    def _cancel(self, attempt: Attempt) -> None:
+        self._timers.discard(attempt.timer_at, attempt)
+        attempt.cancel()
 
     def _ring(self, attempt: Attempt) -> None:
         state, rang_for, attempt.timer_at = attempt.state, attempt.timer_at, math.inf
@@ -241,8 +252,7 @@ class Dispatcher:
         elif rang_for < state.due_at:
             self._arm(attempt)
         elif (capability := self._capability(attempt)) is None and self._clock.now() < self._runtime.settled_at:
-            attempt.timer_at = self._clock.now() + _AWAIT_ENTITY
-            attempt.timer = self._loop.call_later(_AWAIT_ENTITY, self._ring, attempt)
+            self._set_timer(attempt, self._clock.now() + _AWAIT_ENTITY)
         elif state.phase is Phase.RUNNING:
             self._spawn(attempt, self._poll(attempt, capability))
         else:
@@ -305,7 +315,7 @@ class Dispatcher:
 
     def _close(self, attempt: Attempt, was: Phase, event: Event, ruling: EffectDeltaV1 | None) -> None:
         state, entity_id, journal = attempt.state, attempt.proposal.entity_id, self._runtime.journal
-        attempt.cancel()
+        self._cancel(attempt)
         del self.attempts[state.id]
         detail = f"not sent: {event.detail}" if state.phase is Phase.NOT_SENT else event.detail
         if was is Phase.IN_DOUBT and state.phase is Phase.UNCONFIRMED:
@@ -353,7 +363,7 @@ class Dispatcher:
 
 
 def _is_nested(parameters: Mapping[str, Any]) -> bool:
-    return not all(isinstance(value, int | float | str) for value in parameters.values())
+    return not _SCALARS.issuperset(map(type, parameters.values()))
 
 
 def _is_repeatable(state: CommandState) -> bool:

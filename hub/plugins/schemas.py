@@ -21,7 +21,7 @@ class Schema:
                 dict(self.definition), handlers=_NO_REMOTE, formats=_FORMATS, use_default=False
             )
         try:
-            self._validate(dict(value) if isinstance(value, Mapping) else value)
+            self._validate(dict(value) if isinstance(value, (dict, Mapping)) else value)
         except fastjsonschema.JsonSchemaValueException as error:
             return error
         return None

@@ -12,6 +12,7 @@ UTF8 = "utf-8"
 _PADDING = "\ufeff\0 \t\r\n"
 _UNPARSED: Any = object()
 _decode_json = json.JSONDecoder(strict=False).decode
+_encode_json = json.JSONEncoder(separators=(",", ":")).encode
 # C's printf writes these for a failed reading. They are not JSON, and would cost the whole message.
 _STRING_OR_NON_NUMBER = re.compile(r'("(?:[^"\\]|\\.)*+"?)|[-+]?\b(?:nan|inf)\b', re.IGNORECASE | re.DOTALL)
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -110,7 +111,7 @@ def _check_depth(value: Any) -> None:
 
 
 def compact_json(value: Any) -> str:
-    return json.dumps(value, separators=(",", ":"))
+    return _encode_json(value)
 
 
 def tidy(text: str, limit: int = MAX_TEXT) -> str:

@@ -58,6 +58,9 @@ class TopicTree(Generic[_Value]):
 
     def matching(self, topic: str) -> list[_Value]:
         """In a tree of filters, the values of those that match this topic."""
+        tops = self._root.children
+        if not tops or not (topic.partition("/")[0] in tops or "+" in tops or "#" in tops):
+            return []  # the usual case in a client, whose few wildcards are about other things
         ends = []
         nodes = [self._root]
         wildcards_match = not topic.startswith("$")

@@ -30,6 +30,7 @@ def print_previews(result: Json) -> None:
         say()
     for goal in result["goals"]:
         say(f"{goal['id']} ({goal['change']}, version {goal['version']})")
+        field("means", goal["purpose"])
         field("reads", ", ".join(goal["reads"]))
         _print_permission(goal)
         field("new to it", ", ".join(goal["gains"]))
@@ -99,6 +100,8 @@ def show_goal(name: str) -> None:
 
     def for_people(goal: Json) -> None:
         _print_status(goal)
+        field("in words", goal["sentence"])
+        field("means", goal["purpose"])
         field("version", f"{goal['version']}, activated {when(goal['activated_at'])} from {goal['file']}")
         field("text", [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in goal["source"].items()])
         _print_permission(goal)

@@ -10,7 +10,7 @@ from hub.cli.output import field, say, table, when
 
 @engine.command()
 def status() -> None:
-    """Show the mode, and each goal's status and reason."""
+    """Show the mode, and how each goal stands."""
 
     def for_people(result: Json) -> None:
         say(f"Mode: {result['mode']}")
@@ -21,9 +21,11 @@ def status() -> None:
             say(f"Problem: {problem}")
         for offer in result["offers"]:
             say(f"Offered: {offer['text']} To accept, run: engine goals accept {offer['goal']}")
-        rows = ((each["id"], each["status"], each["reason"]) for each in result["goals"])
+        rows = ((each["id"], each["status"], each["sentence"]) for each in result["goals"])
         table(
-            ("Goal", "Status", "Reason"), rows, empty="No goal is active. Activate some with: engine setup --activate"
+            ("Goal", "Status", "How it stands"),
+            rows,
+            empty="No goal is active. Activate some with: engine setup --activate",
         )
 
     show(ask("status"), for_people)

@@ -127,7 +127,7 @@ def held(name: str, until: float) -> Verdict:
 
 
 def outranked(name: str, rival: Claim) -> Verdict:
-    return Verdict(Reason.OUTRANKED, f"it yields {name} to the goal {rival.goal_id}")
+    return Verdict(Reason.OUTRANKED, f"it yields {name} to the goal {rival.goal_id}", detail=rival.goal_id)
 
 
 def unreachable(name: str) -> Verdict:
@@ -211,7 +211,8 @@ def _protected(case: Case) -> Verdict | None:
     firm = (each for each in case.rivals if each.firm and conflict(case.claim, each, case.capability))
     if rival := max(firm, key=lambda each: each.rank, default=None):
         keeps = f"the protective goal {rival.goal_id} keeps {case.name} {phrase(rival.parameters)}"
-        return Verdict(Reason.PROTECTED, f"{keeps}; to overrule it, run: engine goals pause {rival.goal_id}")
+        text = f"{keeps}; to overrule it, run: engine goals pause {rival.goal_id}"
+        return Verdict(Reason.PROTECTED, text, detail=rival.goal_id)
     return None
 
 
@@ -256,7 +257,8 @@ def _obstacle(case: Case) -> Verdict | None:
     if rival := winner_over(case.claim, case.rivals, case.capability):
         return outranked(case.name, rival)
     if case.interlock:
-        return Verdict(Reason.INTERLOCKED, f"it waits to set {_what(case)} while {case.interlock} is open")
+        text = f"it waits to set {_what(case)} while {case.interlock} is open"
+        return Verdict(Reason.INTERLOCKED, text, detail=case.interlock)
     return None
 
 
@@ -340,7 +342,7 @@ def _over_budget(case: Case, ongoing: CommandState | None) -> Verdict | None:
 
 
 def _spent(budget: str, until: float | None) -> Verdict:
-    return Verdict(Reason.BUDGET_SPENT, f"its budget of {budget} is spent", until, until or math.inf)
+    return Verdict(Reason.BUDGET_SPENT, f"its budget of {budget} is spent", until, until or math.inf, detail=budget)
 
 
 def _admit(case: Case, ongoing: CommandState | None, *, approved: bool) -> tuple[Verdict, Clearance | None]:
@@ -367,7 +369,7 @@ def _admit(case: Case, ongoing: CommandState | None, *, approved: bool) -> tuple
         request = concretize(proposal, snapshot, capability)
     except (ContractError, PluginFault) as fault:
         text = f"{case.name} cannot be set: {fault}"
-        return Verdict(Reason.PLUGIN_FAULT, text, again_at=snapshot.now + AFTER_A_FAULT), None
+        return Verdict(Reason.PLUGIN_FAULT, text, again_at=snapshot.now + AFTER_A_FAULT, detail=text), None
     wall = snapshot.wall if case.clock_trusted else None
     facts = policy.Case(request, case.entity, capability, case.mandate, snapshot.now, wall, case.mode_epoch, approved)
     decision = policy.decide(facts, _circumstances(case))
@@ -383,7 +385,7 @@ def _admit(case: Case, ongoing: CommandState | None, *, approved: bool) -> tuple
     )
     if verdict.code is Reason.STALLED:
         verdict = Verdict(Reason.SENDING, f"setting {_what(case)}")
-    return Verdict(verdict.code, verdict.text, sent=True, stands=True), clearance
+    return Verdict(verdict.code, verdict.text, sent=True, stands=True, detail=verdict.detail), clearance
 
 
 def _circumstances(case: Case) -> Iterator[policy.Objection]:
@@ -400,9 +402,10 @@ def _circumstances(case: Case) -> Iterator[policy.Objection]:
 def _refused(case: Case, decision: PolicyDecisionV1) -> Verdict:
     what, why = _what(case), "; ".join(decision.reasons)
     if decision.outcome is policy.DENY:
-        return Verdict(Reason.DENIED, f"it may not set {what}: {why}")
+        return Verdict(Reason.DENIED, f"it may not set {what}: {why}", detail=why)
     if decision.outcome is policy.DEFER:
-        return Verdict(Reason.DEFERRED, f"it waits to set {what}: {why}", decision.until, decision.until or math.inf)
+        text = f"it waits to set {what}: {why}"
+        return Verdict(Reason.DEFERRED, text, decision.until, decision.until or math.inf, detail=why)
     if case.mode is AutonomyModeV1.OBSERVE:
         return Verdict(Reason.OBSERVING, f"it would ask for approval to set {what}")
     return Verdict(Reason.NEEDS_APPROVAL, f"it needs approval to set {what}: {why}", proposal_id=case.id)
@@ -410,7 +413,9 @@ def _refused(case: Case, decision: PolicyDecisionV1) -> Verdict:
 
 def _pursuing(case: Case, state: CommandState) -> Verdict:
     code = reason_of(state)
-    return Verdict(code, describe(code, state, case.name), again_at=state.retry_at if not state.exclusive else math.inf)
+    again_at = math.inf if state.exclusive else state.retry_at
+    detail = state.detail if code in (Reason.NO_EFFECT, Reason.STALLED, Reason.RETRYING) else ""
+    return Verdict(code, describe(code, state, case.name), again_at=again_at, detail=detail)
 
 
 def describe(code: Reason, state: CommandState, name: str) -> str:

@@ -103,6 +103,8 @@ class Verdict(NamedTuple):
     proposal_id: str = ""
     shadow: Mapping[str, Any] | None = None
     """The journal's entry for what would have been sent, were the hub not only observing."""
+    detail: str = ""
+    """What the code does not tell: the id of the goal that is in its way, a door's name, or an objection's words."""
 
     @property
     def needless(self) -> bool:

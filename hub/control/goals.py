@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from hub.actors import OWNER, Actor
-from hub.control import versions
+from hub.control import sentences, versions
 from hub.control.hub import Hub, Json
 from hub.control.readings import reading
 from hub.errors import Cause, Refusal
@@ -32,11 +32,12 @@ def permission(hub: Hub, activation: Activation) -> Json:
     }
 
 
-def summary(hub: Hub, kept: ActiveGoal) -> Json:
+def summary(hub: Hub, kept: ActiveGoal, *, in_words: bool = True) -> Json:
     activation = kept.activation
     return {
         "id": kept.id,
         **hub.shown(kept.status),
+        **(sentences.told(hub, kept) if in_words else {}),
         "version": activation.goal.version,
         "priority": activation.goal.priority,
         "protective": kept.protection.protective,
@@ -46,8 +47,12 @@ def summary(hub: Hub, kept: ActiveGoal) -> Json:
     }
 
 
-async def goals(hub: Hub) -> Json:
-    return {"goals": [summary(hub, kept) for _, kept in sorted(hub.heart.goals.items())]}
+async def goals(hub: Hub, in_words: bool = True) -> Json:
+    """Without `in_words`, each goal's `title` and `sentence` are left out, which is quicker."""
+    listed = [summary(hub, kept, in_words=False) for _, kept in sorted(hub.heart.goals.items())]
+    if in_words:
+        await sentences.for_each(hub, listed)
+    return {"goals": listed}
 
 
 async def show(hub: Hub, name: str) -> Json:
@@ -56,6 +61,7 @@ async def show(hub: Hub, name: str) -> Json:
     activation = kept.activation
     derived = (key for key in kept.scope.visible if key[0].startswith(AREA))
     return summary(hub, kept) | {
+        "purpose": sentences.purpose_of(hub, kept),
         "file": activation.file,
         "source": activation.source,
         "activated_at": hub.moment(activation.activated_at),

@@ -52,7 +52,7 @@ async def diagnostics(hub: Hub) -> Json:
         "timezone": hub.settings.home.timezone,
         "settings": _shape(hub.settings.plugins),
         **await plugins.plugins(hub),
-        "goals": (await state.status(hub))["goals"],
+        "goals": (await state.status(hub, in_words=False))["goals"],
         "entities": Counter(f"{each.target_id} {each.entity_type}" for each in hub.layout.entities.values()),
         "journal": [
             {"at": hub.moment(each.at), "kind": each.kind, "goal": each.goal, "text": each.body.get("text")}

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from engine_sdk import Combination, ReadingKey, Value, ValueKind
-from hub.control import log, readings
+from hub.control import log, readings, sentences
 from hub.control.devices import find_device
 from hub.control.goals import find_goal
 from hub.control.hub import Hub, Json
@@ -126,4 +126,5 @@ def _holds(entries: Sequence[Entry], end: float) -> Iterator[tuple[float, float]
 
 def _told(hub: Hub, entry: Entry) -> Json:
     grounds = entry.body["readings"] if entry.kind in (Kind.INTENT, Kind.SHADOW) else ()
-    return log.told(hub, entry) | {"readings": [readings.in_words(*each) for each in grounds[:10]]}
+    seen = [readings.in_words(*each) for each in grounds[:10]]
+    return log.told(hub, entry) | {"readings": seen, "sentence": sentences.of_entry(hub, entry)}

@@ -10,7 +10,7 @@ from typing import Literal
 from engine_sdk import GoalSpecV2, Milestone
 from hub.actors import HUB, OWNER, Actor
 from hub.authority.mandate import LEARNING, Mandate, exact_mandate
-from hub.control import dependents, device_tables, versions
+from hub.control import dependents, device_tables, sentences, versions
 from hub.control import replay as replaying
 from hub.control.alerts import alert_warnings
 from hub.control.declarations import Revision
@@ -29,6 +29,7 @@ from hub.goals.levels import with_preferred
 from hub.goals.remotes import doubts_about
 from hub.heart.goal_index import ActiveGoal
 from hub.heart.record import Activation, GoalRecord, just_after
+from hub.sentences.labels import goal_title
 from hub.store.chain import Kind
 from hub.toml_file import TomlFile
 from hub.words import listing, phrase
@@ -287,7 +288,7 @@ def _record_for(hub: Hub, plan: _Plan) -> GoalRecord:
 def _preview(hub: Hub, plan: _Plan) -> Json:
     activation, layout, old = plan.activation, hub.layout, hub.heart.goals.get(plan.draft.id)
     kept = ActiveGoal.of(activation, _record_for(hub, plan), hub.runtime)
-    status, commands = hub.heart.preview(kept)
+    decision, commands = hub.heart.preview(kept)
     return {
         "id": activation.goal.id,
         "change": plan.change,
@@ -300,7 +301,11 @@ def _preview(hub: Hub, plan: _Plan) -> Json:
         "offered": [layout.name(id) for id in plan.offered],
         "drops": list(_dropped(hub, old)) if old and plan.change == "changed" else [],
         "would": [f"set {layout.called(each.entity_id)} to {phrase(each.parameters)}" for each in commands],
-        **hub.shown(status),
+        **hub.shown(decision.status),
+        "title": goal_title(kept.id, layout.names),
+        "purpose": sentences.purpose_of(hub, kept),
+        "sentence": sentences.status_of(hub, kept, decision.status, decision.record),
+        "would_do": [sentences.deed(hub, each.entity_id, each.parameters) for each in commands],
         "warnings": [
             *plan.warnings,
             *alert_warnings(hub, plan.draft, activation.goal),

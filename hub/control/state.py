@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from engine_sdk import AutonomyModeV1
 from hub.actors import OWNER, Actor, ActorKind
 from hub.authority.modes import Pause
-from hub.control import alerts, modes
+from hub.control import alerts, modes, sentences
 from hub.control.hub import Hub, Json
 from hub.control.moments import parse_setting_of_clock
 from hub.control.offers import offers
@@ -14,8 +14,11 @@ from hub.words import slug, suggestion
 from hub.world.layout import MAX_ENTITIES
 
 
-async def status(hub: Hub) -> Json:
+async def status(hub: Hub, in_words: bool = True) -> Json:
+    """Without `in_words`, each goal's `title` and `sentence` are left out, which is quicker."""
     goals = [{"id": id, **hub.shown(kept.status)} for id, kept in sorted(hub.heart.goals.items())]
+    if in_words:
+        await sentences.for_each(hub, goals)
     return {
         **modes.summary(hub),
         "goals": goals,

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from hub.actors import ActorKind
-from hub.control import goals, readings, versions
+from hub.control import goals, readings, sentences, versions
 from hub.control.hub import Hub, Json
 from hub.control.log import result_of, sentence
 from hub.control.moments import Moment, parse_moment
 from hub.errors import Cause, Refusal
+from hub.sentences.labels import goal_title
 from hub.store.chain import Kind
 from hub.store.journal import Entry
 from hub.words import fold, listing, suggestion
@@ -36,15 +37,17 @@ async def why(hub: Hub, name: str, at: str | None = None) -> Json:
     if moment and moment.start > hub.clock.wall():
         raise Refusal(Cause.INVALID_VALUE, f"{at} has not come yet")
     subject = await _subject(hub, name)
-    standings = await _standings_at(hub, subject, moment) if moment else _standings(hub, subject)
+    told, standings = await _standings_at(hub, subject, moment) if moment else _standings(hub, subject)
     seen = [] if moment else await _readings(hub, subject)
     deeds = [await _deed(hub, entry) for entry in await _entries(hub, subject, moment)]
-    lines = [*standings, *(f"  {each['text']}" for each in seen)]
+    said = [f"{each['title']}: {each['sentence']}" for each in told]
+    lines = [*said, *([""] if said else []), *standings, *(f"  {each['text']}" for each in seen)]
     for deed in deeds:
         lines += ("", *deed["lines"])
     if not deeds:
         lines += ("", f"The journal has no command {'by then ' if moment else ''}that concerns {subject.name}.")
-    return {"name": subject.name, "readings": seen, "commands": deeds, "text": "\n".join(lines).strip()}
+    text = "\n".join(lines).strip()
+    return {"name": subject.name, "goals": told, "readings": seen, "commands": deeds, "text": text}
 
 
 async def _subject(hub: Hub, name: str) -> _Subject:
@@ -64,26 +67,31 @@ async def _subject(hub: Hub, name: str) -> _Subject:
     return _Subject(".".join(path), sorted({goal for id in ids for goal in hub.heart.movers(id)}), ids)
 
 
-def _standings(hub: Hub, subject: _Subject) -> list[str]:
+def _standings(hub: Hub, subject: _Subject) -> tuple[list[Json], list[str]]:
+    """Each goal in everyday words, and lines in the terms of its file."""
+    told: list[Json] = []
     lines: list[str] = []
     for id in subject.goal_ids:
         if kept := hub.heart.goals.get(id):
             shown = goals.summary(hub, kept)
+            told.append({key: shown[key] for key in ("id", "title", "sentence")})
             may = listing(shown["may_move"], 8) or "nothing"
             lines += (f"The goal {id} is {shown['status']}: {shown['reason']}.", f"It may move {may}.")
         else:
             lines.append(f"The goal {id} is retired.")
-    return lines or [f"No goal may move {subject.name}."]
+    return told, lines or [f"No goal may move {subject.name}."]
 
 
-async def _standings_at(hub: Hub, subject: _Subject, moment: Moment) -> list[str]:
-    lines = []
+async def _standings_at(hub: Hub, subject: _Subject, moment: Moment) -> tuple[list[Json], list[str]]:
+    told, lines = [], []
     for id in subject.goal_ids[:MAX_DEEDS]:
         # Sending a command is the status `active`, and stands in the journal in its place.
         for entry in await hub.journal.read(1, until=moment.end, kinds=[Kind.STATUS, Kind.INTENT], goals=[id]):
             if entry.kind == Kind.STATUS:
                 lines.append(f"Since {hub.time_of(entry.at)}: {sentence(hub, entry)}")
-    return lines
+            if said := sentences.of_entry(hub, entry):
+                told.append({"id": id, "title": goal_title(id, hub.layout.names), "sentence": said})
+    return told, lines
 
 
 async def _readings(hub: Hub, subject: _Subject) -> list[Json]:
@@ -110,7 +118,7 @@ async def _entries(hub: Hub, subject: _Subject, moment: Moment | None) -> list[E
 
 
 async def _deed(hub: Hub, entry: Entry) -> Json:
-    outcome = None
+    outcome, said = None, sentences.of_entry(hub, entry)
     if entry.kind == Kind.INTENT and entry.entity:
         later = await hub.journal.read(4, after=entry.sequence, kinds=[Kind.OUTCOME], entities=[entry.entity])
         outcome = next((each for each in later if each.body["attempt"] == entry.body["attempt"]), None)
@@ -121,7 +129,12 @@ async def _deed(hub: Hub, entry: Entry) -> Json:
         **entry.body,
         "actor": str(entry.actor),
         "outcome": outcome and outcome.body,
-        "lines": [f"{hub.time_of(entry.at)}  {sentence(hub, entry)}", *_grounds(entry, outcome)],
+        "sentence": said,
+        "lines": [
+            f"{hub.time_of(entry.at)}  {sentence(hub, entry)}",
+            *([f"  In words:   {said}"] if said else []),
+            *_grounds(entry, outcome),
+        ],
     }
 
 

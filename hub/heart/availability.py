@@ -7,7 +7,9 @@ from engine_sdk import Milestone
 from hub.heart.goal_index import ActiveGoal
 from hub.index import Index
 from hub.runtime import Runtime
-from hub.words import listing
+from hub.sentences.labels import Labels
+from hub.sentences.language import all_of, say, say_for, sentence
+from hub.words import slug
 from hub.world.layout import device_id
 
 KIND = "lost"
@@ -74,7 +76,11 @@ class AvailabilityNotifier:
             self._store.put(KIND, id, self._told[id])
         if names := sorted({self._told[id] for id in entity_ids} - known):
             goals = sorted({goal for id in entity_ids for goal in self.waiting[id]})
-            text = f"Nothing is known of {listing(names)} any more. This concerns {_goals(goals)}."
+            text = say(
+                "nothing is known any more of {devices}. This concerns {goals}.",
+                devices=self._in_words(names),
+                goals=all_of([Labels(self._layout).goal(id) for id in goals]),
+            )
             self._announce(Milestone.GOAL_UNCERTAIN, text, goals)
 
     def _tell_return(self, entity_ids: list[str]) -> None:
@@ -85,7 +91,7 @@ class AvailabilityNotifier:
         for id in entity_ids:
             self._store.put(KIND, id, None)
         if names:
-            text = f"{listing(sorted(names))} {'is' if len(names) == 1 else 'are'} back."
+            text = say_for("{devices} is back.", "{devices} are back.", len(names), devices=self._in_words(names))
             self._announce(Milestone.GOAL_RECOVERED, text, sorted({goal for each in users.values() for goal in each}))
 
     def _name(self, entity_id: str) -> str:
@@ -95,11 +101,9 @@ class AvailabilityNotifier:
         known = (self._goals[id].activation.names for id in self.waiting[entity_id])
         return next((names[entity_id] for names in known if entity_id in names), entity_id).partition(".")[0]
 
+    def _in_words(self, names: Iterable[str]) -> str:
+        return all_of([Labels(self._layout).named(slug(name)) for name in sorted(names)])
+
     def _announce(self, milestone: Milestone, text: str, goal_ids: list[str]) -> None:
         urgent = any(self._goals[id].activation.goal.urgent for id in goal_ids)
-        self._journal.announce(milestone, text, goal_ids[0] if len(goal_ids) == 1 else None, urgent)
-
-
-def _goals(ids: Iterable[str]) -> str:
-    named = list(ids)
-    return f"the goal{'s' if len(named) > 1 else ''} {listing(named)}"
+        self._journal.announce(milestone, sentence(text), goal_ids[0] if len(goal_ids) == 1 else None, urgent)

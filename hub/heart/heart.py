@@ -43,6 +43,7 @@ from hub.heart.situation import Situation
 from hub.heart.speech import Speech
 from hub.heart.standing import Alert, AlertNews
 from hub.heart.status import GoalStatus, Status
+from hub.heart.step import Decision
 from hub.heart.stored import GOAL, RECORD, RecordToStore
 from hub.plugins.hosted import Hosted, PluginFault
 from hub.reasons import Reason
@@ -185,13 +186,13 @@ class Heart:
             if goal.activation.paused or goal.mandate_fault or (stopped and movable_ids(goal.activation.goal))
         )
 
-    def preview(self, goal: ActiveGoal) -> tuple[GoalStatus, list[Command]]:
+    def preview(self, goal: ActiveGoal) -> tuple[Decision, list[Command]]:
         """How a goal would stand if it were kept, and what it would send now. It changes nothing."""
         step = step_for(goal.record, self.trial(goal))
         commands = step.commands()
         verdicts = [self._commands.preview(each) for each in commands]
         would = [command for command, verdict in zip(commands, verdicts, strict=True) if verdict.shadow]
-        return step.conclude(verdicts).status, would
+        return step.conclude(verdicts), would
 
     def trial(self, goal: ActiveGoal) -> Situation:
         """What a step sees that only shows what it would do."""
@@ -415,6 +416,10 @@ class Heart:
         if not quietly:
             until = status.until and round(self._clock.wall_at(status.until))
             body = {"status": status.status, "code": status.code, "text": status.reason, "until": until}
+            if status.entity_id:
+                body["about"] = status.entity_id
+            if status.detail and status.code is not Reason.WORKING:
+                body["detail"] = status.detail
             self._runtime.journal.write(Kind.STATUS, body, goal.id)
         self._tell(goal.id)
 

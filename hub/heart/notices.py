@@ -1,19 +1,23 @@
 """What the owner hears about a goal, and hears only once."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from engine_sdk import AutonomyModeV1, DesiredEffectV1, Milestone
 from hub.commands.machine import Phase, wait_for_answer
 from hub.goals.compiler import movable_ids
+from hub.heart.accounts import account_of, in_passing, labels_of
 from hub.heart.record import GoalRecord
 from hub.heart.situation import Situation
 from hub.heart.standing import AlertNews
-from hub.heart.status import Status
+from hub.heart.status import GoalStatus, Status
 from hub.heart.step import Decision
 from hub.reasons import Reason
-from hub.words import DAY, duration, listing, phrase
+from hub.sentences.actions import action
+from hub.sentences.language import all_of, say, sentence, span
+from hub.sentences.statuses import Account, aim, lacking, obstacle
+from hub.words import DAY
 
 _ALERT, _OVERRAN, _EXPIRING = "alert", "overran", "expiring"
 _PROMISED = "promised"  # an alert has gone out, and what it may claim has not come about yet
@@ -76,13 +80,30 @@ def _present_truth(decision: Decision, situation: Situation) -> str:
     """What a repeat must add to the owner's text, and the list of alerts too."""
     effect = decision.effect if movable_ids(situation.activation.goal) else None
     if effect and (shortfall := _shortfall(decision)):
-        return _not_brought_about(effect, shortfall)
+        return _not_brought_about(effect, shortfall, decision, situation)
     unsure = decision.status.status is Status.UNCERTAIN and decision.status.code not in _GOING_WELL
-    return f"The hub cannot tell whether this is still so: {decision.status.reason}." if unsure else ""
+    if not unsure:
+        return ""
+    account = _account(decision.status, decision, situation)
+    why = lacking(account) if account.code is Reason.NO_EVIDENCE and account.unknown else obstacle(account)
+    return sentence(say("the hub cannot tell whether this is still so: {why}.", why=why))
 
 
-def _not_brought_about(effect: DesiredEffectV1, why: str) -> str:
-    return f"The hub has not brought about {effect.condition.text}: {why}."
+def _account(status: GoalStatus, decision: Decision, situation: Situation) -> Account:
+    return replace(in_passing(account_of(status, decision.record, situation)), effect=decision.effect)
+
+
+def _not_brought_about(
+    effect: DesiredEffectV1, obstacles: Sequence[GoalStatus], decision: Decision, situation: Situation
+) -> str:
+    """With no obstacles, it is for want of time."""
+    if any(each.code is Reason.OBSERVING for each in obstacles):
+        why = say("it only observes, and sends nothing")
+    else:
+        why = all_of([obstacle(_account(each, decision, situation)) for each in obstacles])
+    clause = aim(_account(decision.status, decision, situation), effect)
+    why = why or say("it was over before anything moved")
+    return sentence(say("the hub has not brought about its aim that {clause}: {why}.", clause=clause, why=why))
 
 
 def _firing(
@@ -105,26 +126,24 @@ def _firing(
     if not fires and goal.effect and effect is not goal.effect:
         told.discard(_PROMISED)
         if not (decision.record.guard.achieved or _has_acted(before, situation)):
-            why = decision.status.reason if decision.record.guard.on else "its guard ended before anything moved"
-            return False, _not_brought_about(goal.effect, why), True
+            obstacles = [decision.status] if decision.record.guard.on else []
+            return False, _not_brought_about(goal.effect, obstacles, decision, situation), True
         return nothing
     told.discard(_PROMISED)
     if effect and shortfall:
         # The owner's text may claim that the hub acts, so the truth goes with it, or after it.
         if not decision.met:
             told.add(effect.id)
-        return fires, _not_brought_about(effect, shortfall), not fires
+        return fires, _not_brought_about(effect, shortfall, decision, situation), not fires
     if effect and effect is goal.effect and not decision.met:
         told.add(_PROMISED)
     return fires, "" if fires else None, False
 
 
-def _shortfall(decision: Decision) -> str | None:
+def _shortfall(decision: Decision) -> list[GoalStatus]:
     """Why what the goal wants is not coming about, if it is not."""
     statuses = decision.obstacles if decision.obstacles or decision.met else [decision.status]
-    if any(each.code is Reason.OBSERVING for each in statuses):
-        return "it is in the mode observe, and sends nothing"
-    return listing(list({each.reason: None for each in statuses if each.code not in _GOING_WELL})) or None
+    return [each for each in statuses if each.code not in _GOING_WELL]
 
 
 def _has_acted(before: GoalRecord, situation: Situation) -> bool:
@@ -153,19 +172,29 @@ def _troubles(told: set[str], decision: Decision, situation: Situation) -> Itera
     goal, effect, status = situation.activation.goal, decision.effect, decision.status
     if effect and decision.met and effect.id in told:
         told.remove(effect.id)
-        yield Notice(Milestone.GOAL_RECOVERED, f"The goal {goal.id} is met again.")
+        yield Notice(Milestone.GOAL_RECOVERED, sentence(say("{goal} is met again.", goal=_title(situation))))
     alerted = _ALERT in told and not movable_ids(goal)
     trial = situation.mode is AutonomyModeV1.OBSERVE and movable_ids(goal)
     degraded = status.status is Status.DEGRADED and status.code not in _TOLD_ELSEWHERE
     if effect and degraded and effect.id not in told and not alerted and not trial:
         told.add(effect.id)
-        yield Notice(Milestone.GOAL_DEGRADED, f"The goal {goal.id} is not met: {status.reason}.")
+        account = _account(status, decision, situation)
+        why = (
+            account.labels.within(status.remark) if status.code is Reason.STUCK and status.remark else obstacle(account)
+        )
+        text = say("{goal} is not met: {why}.", goal=_title(situation), why=why)
+        yield Notice(Milestone.GOAL_DEGRADED, sentence(text))
     wants_a_run = any(claim.needed and not claim.rests for claim in decision.record.claims)
     if (overran := decision.overran) and _OVERRAN not in told and not decision.fired:
         told.add(_OVERRAN)
-        limit = duration(situation.layout.settings(situation.snapshot.entities[overran]).max_on or 0)
-        text = f"The goal {goal.id} is not getting there: {situation.name(overran)} ran for its limit of {limit}."
-        yield Notice(Milestone.WARNING, text)
+        limit = span(situation.layout.settings(situation.snapshot.entities[overran]).max_on or 0)
+        text = say(
+            "{goal} is not getting there: {device} ran for its limit of {limit}.",
+            goal=_title(situation),
+            device=labels_of(situation).thing(overran),
+            limit=limit,
+        )
+        yield Notice(Milestone.WARNING, sentence(text))
     elif not (overran or wants_a_run or status.status is Status.UNCERTAIN):
         told.discard(_OVERRAN)
 
@@ -173,9 +202,13 @@ def _troubles(told: set[str], decision: Decision, situation: Situation) -> Itera
 def _approvals(before: GoalRecord, decision: Decision, situation: Situation) -> Iterator[Notice]:
     for entity_id, approval in decision.record.approvals.items():
         if approval.answer == "pending" and before.approvals.get(entity_id) != approval:
-            what = f"{situation.name(entity_id)} to {phrase(approval.parameters)}"
-            text = f"The goal {situation.activation.goal.id} asks to set {what}. Its approval has the id {approval.id}."
-            yield Notice(Milestone.APPROVAL_PENDING, text)
+            text = say(
+                "{goal} asks to {action}. Its approval has the id {id}.",
+                goal=_title(situation),
+                action=action(labels_of(situation), entity_id, approval.parameters),
+                id=approval.id,
+            )
+            yield Notice(Milestone.APPROVAL_PENDING, sentence(text))
 
 
 def _expiry(told: set[str], decision: Decision, situation: Situation) -> Iterator[Notice]:
@@ -188,5 +221,12 @@ def _expiry(told: set[str], decision: Decision, situation: Situation) -> Iterato
         decision.again_at = min(decision.again_at, snapshot.now + left - notice)
     elif left <= 0 or not decision.status.status.final:
         told.add(_EXPIRING)
-        when = f"ends in {duration(math.ceil(left))}" if left > 0 else "has ended"
-        yield Notice(Milestone.MANDATE_EXPIRING, f"The permission of the goal {activation.goal.id} {when}.")
+        if left > 0:
+            text = say("the permission of {goal} ends in {span}.", goal=_title(situation), span=span(math.ceil(left)))
+        else:
+            text = say("the permission of {goal} has ended.", goal=_title(situation))
+        yield Notice(Milestone.MANDATE_EXPIRING, sentence(text))
+
+
+def _title(situation: Situation) -> str:
+    return labels_of(situation).goal(situation.activation.goal.id)

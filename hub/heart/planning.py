@@ -99,13 +99,13 @@ class Planner:
                 if not self._is_left_to_another(move)
             ]
         except (ContractError, PluginFault) as fault:
-            remark = GoalStatus(Status.DEGRADED, Reason.PLUGIN_FAULT, str(fault))
+            remark = GoalStatus(Status.DEGRADED, Reason.PLUGIN_FAULT, str(fault), detail=str(fault))
             return Plan(remark=remark, again_at=snapshot.now + checks.AFTER_A_FAULT)
         self._record.memory = decision.memory
         if decision.look_again_at is not None:  # a time that has passed would have the goal step without rest
             again_at = min(again_at, max(decision.look_again_at, snapshot.now + 0.1))
         status, code = (Status.DEGRADED, Reason.STUCK) if decision.stuck else (Status.ACTIVE, Reason.WORKING)
-        said = GoalStatus(status, code, decision.rationale) if decision.rationale else None
+        said = GoalStatus(status, code, decision.rationale, detail=decision.rationale) if decision.rationale else None
         plan = Plan(wanted, obstacles, said, again_at, by is not None, aims)
         return self._spreading(plan, decision.moves, stages) if stages else plan
 

@@ -30,11 +30,15 @@ class GoalStatus(NamedTuple):
     until: float | None = None
     entity_id: str | None = None
     """The entity that the reason is about, if it is about one."""
+    detail: str = ""
+    """What the code does not tell: a verdict's detail, a brain's own words, or the id of its fallback."""
+    remark: str = ""
+    """What its template's planner says."""
 
     @classmethod
     def of(cls, verdict: Verdict, entity_id: str) -> "GoalStatus":
         """How a goal stands whose command got this verdict."""
-        return cls(_STATUS_OF[verdict.code], verdict.code, verdict.text, verdict.until, entity_id)
+        return cls(_STATUS_OF[verdict.code], verdict.code, verdict.text, verdict.until, entity_id, verdict.detail)
 
 
 _CODES = {

@@ -346,7 +346,7 @@ class Step:
         standing = (claim for claim in record.claims if claim.entity_id not in (*covered, *ending))
         record.claims = (*(claim._replace(firm=False) for claim in standing), *(it.terms.claim for it in self._wanted))
         reason = f"{why}; it falls back on {fallback.condition.text}" if fallback else why
-        self._settled_status = GoalStatus(Status.UNCERTAIN, code, reason)
+        self._settled_status = GoalStatus(Status.UNCERTAIN, code, reason, detail=fallback.id if fallback else "")
 
     def _winding_down(self, effect: DesiredEffectV1 | None, plan: Plan) -> list[Wanted]:
         """Stops for what a specialist left running for an effect that is no longer in force."""
@@ -456,9 +456,10 @@ class Step:
         if not outlook.remark or self.situation.activation.paused or status.status.final:
             return
         if outlook.stuck and status.status is not Status.ACTIVE:
-            decision.met, decision.status = False, GoalStatus(Status.DEGRADED, Reason.STUCK, outlook.remark)
+            decision.met = False
+            decision.status = GoalStatus(Status.DEGRADED, Reason.STUCK, outlook.remark, remark=outlook.remark)
         else:
-            decision.status = status._replace(reason=f"{outlook.remark}; {status.reason}")
+            decision.status = status._replace(reason=f"{outlook.remark}; {status.reason}", remark=outlook.remark)
 
     def _left_out(self) -> list[GoalStatus]:
         names = [

@@ -17,6 +17,10 @@ def event(name: str, data: object) -> bytes:
     return f"event: {name}\ndata: {json.dumps(data, default=str)}\n\n".encode()
 
 
+def _lingering(hub: Hub) -> list[str]:
+    return [id for id, goal in hub.heart.goals.items() if goal.record.guard.fell_at is not None]
+
+
 class Feed:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
@@ -46,12 +50,15 @@ class Feed:
 
     async def _look(self, sequence: int, revision: int) -> None:
         hub = self._hub
+        lingering = _lingering(hub)
         while True:
             await asyncio.sleep(LOOK_EVERY)
             events = []
-            if self._stale:
+            # A goal's status stays the same as it begins or stops lingering, but its sentence does not.
+            before, lingering = lingering, _lingering(hub)
+            if self._stale or lingering != before:
                 self._stale = False
-                events.append(event("status", await state.status(hub)))
+                events.append(event("status", await state.status(hub, in_words=False)))
             if hub.journal.last_sequence > sequence:
                 page = await log.log(hub, _ENTRIES_AT_ONCE, after=sequence)
                 sequence = page["last"]

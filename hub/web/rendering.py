@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import jinja2
 
+from hub.sentences.labels import goal_title
 from hub.web import assets
 from hub.words import duration, listing, spell, titled
 
@@ -42,16 +43,7 @@ def _called(context: jinja2.runtime.Context, name: str) -> str:
 
 @jinja2.pass_context
 def _goal_title(context: jinja2.runtime.Context, id: str) -> str:
-    """A goal's name often begins or ends with that of a room or device, which is then shown as it was typed."""
-    names, words = context["layout"].names, id.split("_")
-    for count in range(len(words), 0, -1):
-        if found := names.find("_".join(words[:count])):
-            return " ".join((names.label(found), *words[count:]))
-    for count in range(1, len(words)):
-        name = "_".join(words[count:])
-        if (found := names.find(name)) and names.label(found) != titled(name):
-            return f"{titled('_'.join(words[:count]))} {names.label(found)}"
-    return titled(id)
+    return goal_title(id, context["layout"].names)
 
 
 def _value(seen: Mapping[str, object], name: str = "") -> str:

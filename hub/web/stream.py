@@ -26,7 +26,7 @@ async def events(request: web.Request) -> web.StreamResponse:
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"})
     with site.feed.reading() as queue, contextlib.suppress(TimeoutError, ConnectionError):
         await response.prepare(request)
-        news, ping_at = event("status", await state.status(site.hub)), 0.0
+        news, ping_at = event("status", await state.status(site.hub, in_words=False)), 0.0
         while request.transport and not site.closing and not queue.full():
             if news or site.hub.clock.now() >= ping_at:
                 caller = caller_of(request)

@@ -56,6 +56,11 @@ class Names:
         naming = self._namings.get(id)
         return (naming.label or titled(naming.name)) if naming else titled(HOUSE) if id == WHOLE_HOUSE else id
 
+    def is_typed(self, id: str) -> bool:
+        """Whether somebody typed a label for it, and not a bare name such as `hall_lamp`."""
+        naming = self._namings.get(id)
+        return bool(naming and naming.label)
+
     def is_plain(self, id: str) -> bool:
         """Whether its name differs from what was typed only in letter case and in what parts the words."""
         naming = self._namings.get(id)

@@ -113,7 +113,7 @@ def test_plugins_are_listed_and_inspected(hub):
 def test_simulate_plays_a_day_of_the_cookbook_with_no_hub(tmp_path):
     shutil.copytree(CONFIG / "goals", tmp_path / "goals")
     day = Daemon(tmp_path).engine("simulate", CONFIG / "engine.toml", *sorted((tmp_path / "goals").iterdir()))
-    for line in "The goal motion_light set hall_lamp to on (try 2)", "Washer has finished", "porch_lamp is back":
+    for line in "The goal motion_light set hall_lamp to on (try 2)", "Washer has finished", "The porch lamp is back":
         assert line in day
 
 

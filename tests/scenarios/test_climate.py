@@ -41,7 +41,7 @@ async def test_s5_quiet_is_not_dead(home):
     assert await home.status("warm") == "uncertain" and not heater.on
     await sleep(6 * HOUR)
     [message] = home.messages
-    assert "den_sensor" in message.text
+    assert "the den sensor" in message.text
 
 
 async def test_s6_spare_the_compressor(home):

@@ -148,7 +148,7 @@ async def test_s4_accepted_but_nothing_happened(home):
         assert await home.status("study") != "monitoring"
     assert len(lamp.commands) <= 5
     [message] = home.messages
-    assert "no effect" in message.text and "study_lamp" in message.text
+    assert "no effect" in message.text and "the study lamp" in message.text
     lamp.broken = False
     assert room.watts <= 40 and lamp.state()["brightness"] < 100
 

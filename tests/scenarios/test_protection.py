@@ -238,9 +238,9 @@ async def test_an_edit_does_not_cut_a_linger_short(home, room):
     [
         (lambda home, valve: home.ask("mode", name="paused"), "paused"),
         (lambda home, valve: home.ask("mode", name="observe"), "observe"),
-        (lambda home, valve: sleep(0, valve.drop_out()), "unreachable"),
+        (lambda home, valve: sleep(0, valve.drop_out()), "cannot be reached"),
         (lambda home, valve: sleep(0, setattr(valve, "lose_next", 99)), "not answered"),
-        (lambda home, valve: home.activate('[wet]\nmaintain = "main_valve.open"\npriority = 9'), "yields"),
+        (lambda home, valve: home.activate('[wet]\nmaintain = "main_valve.open"\npriority = 9'), "comes first"),
     ],
 )
 async def test_an_alert_says_so_and_why_if_its_action_does_not_come_about(home, room, valve, trouble, why):

@@ -143,28 +143,35 @@ def is_true(trial, at, event):
         return was(trial, "puddle", at, "moisture", True) and keeps_its_word(trial, at)
     if claim := re.match(r"(\w+) is now (off|closed)", text):
         return was(trial, claim[1], at, "on" if claim[2] == "off" else "open", False)
-    if claim := re.match(r"The goal (leak|shut) is met again", text):
-        return was(trial, "mains" if claim[1] == "leak" else "garage", at, "open", False)
+    if claim := re.match(r"“(Leak|Shut)” is met again", text):
+        return was(trial, "mains" if claim[1] == "Leak" else "garage", at, "open", False)
     if claim := re.search(r"setting (\w+) to [^:]* failed: it (is )?jammed", text):
         device = trial.devices[claim[1]]
         since = heard_since(trial, device.name, at) if claim[2] else last_sent(device, at - NEWS_LAG)
         return any(state["activity"] == "jammed" for state in states(device, since, at))
-    if claim := re.search(r"(\w+) ran for its limit", text):
-        return ran_to_its_limit(trial, claim[1], at)
-    if claim := re.match(r"(\w+) is back", text):
-        return not all(
-            began < heard_since(trial, claim[1], at) and at < ended for began, ended in away(trial, claim[1], at)
-        )
+    if name := named_in(text, r"could not \w+ the (\w+), because it is jammed"):
+        device = trial.devices[name]
+        since = min(heard_since(trial, name, at), last_sent(device, at - NEWS_LAG))
+        return any(state["activity"] == "jammed" for state in states(device, since, at))
+    if name := named_in(text, r"(?:the )?(\w+) ran for its limit"):
+        return ran_to_its_limit(trial, name, at)
+    if name := named_in(text, r"^The ([\w ]+) is back"):
+        return not all(began < heard_since(trial, name, at) and at < ended for began, ended in away(trial, name, at))
     if event.goal_id == "burglar" and event.kind == "alert":
         return was(trial, "window", at, "open", True)
     if "garage stopped or turned back" in text:
         door = trial.devices["garage"]
         return len({state["activity"] for state in states(door, last_sent(door, at), at)}) > 1
-    if claim := re.search(r"a person moved (\w+)", text):
-        return record.between(0, at, "hand", claim[1])
-    if claim := re.search(r"(\w+) is unreachable", text):
-        return record.between(heard_since(trial, claim[1], at), at, "away", claim[1])
+    if name := named_in(text, r"a person moved (\w+)") or named_in(text, r"someone has set the ([\w ]+) by hand"):
+        return record.between(0, at, "hand", name)
+    if name := named_in(text, r"(\w+) is unreachable") or named_in(text, r"the (\w+(?: \w+)?) cannot be reached"):
+        return record.between(heard_since(trial, name, at), at, "away", name)
     return True
+
+
+def named_in(text, pattern):
+    """The name of the device that a sentence is about."""
+    return (found := re.search(pattern, text)) and found[1].replace(" ", "_")
 
 
 def keeps_its_word(trial, at):

@@ -39,8 +39,8 @@ def test_a_day_of_it_brings_only_the_alerts_that_the_day_calls_for(tmp_path):
     assert [each["text"] for each in day["timeline"] if each["kind"] == "milestone"][1:] == [
         "The washing has finished.",
         "The front door has been open for ten minutes.",
-        "Nothing is known of porch_lamp any more. This concerns the goal porch.",
-        "porch_lamp is back.",
+        "Nothing is known any more of the porch lamp. This concerns “Porch”.",
+        "The porch lamp is back.",
         "A battery is below 20 %.",
     ]
 

@@ -1,8 +1,10 @@
 """The goals that are being kept."""
 
+import functools
+
 from aiohttp import web
 
-from hub.control import editing
+from hub.control import editing, sentences
 from hub.control.settings_file import with_table
 from hub.goals.files import as_written
 from hub.web.page import Page
@@ -21,9 +23,15 @@ page = Page(Link("Goals", "/goals", "tabs", icon="goal"))
 @page.get("/goals")
 async def all_goals(visit: Visit) -> web.Response:
     search = visit.query.get("search", "")
-    found = [each for each in (await visit.ask("goals.list"))["goals"] if fold(search) in each["id"]]
+    found = [each for each in (await visit.ask("goals.list", in_words=False))["goals"] if fold(search) in each["id"]]
     sheet = sheet_of(visit, found, PER_SHEET)
-    return await visit.render("goals.html", sheet=sheet, search=search, files=editing.file_names(visit.hub))
+    return await visit.render(
+        "goals.html",
+        sentence_of=functools.partial(sentences.of_goal, visit.hub),
+        sheet=sheet,
+        search=search,
+        files=editing.file_names(visit.hub),
+    )
 
 
 @page.get("/goals/{goal}")

@@ -1,7 +1,10 @@
 """Home: what needs the owner, then how each goal stands, the scenes, the house's values and the mode."""
 
+import functools
+
 from aiohttp import web
 
+from hub.control import sentences
 from hub.web.page import Page
 from hub.web.site import Link
 from hub.web.visit import Visit
@@ -17,7 +20,7 @@ page = Page(Link("Home", "/", "tabs", icon="home"))
 @page.get("/")
 async def home(visit: Visit) -> web.Response:
     status, latched = (
-        await visit.ask("status"),
+        await visit.ask("status", in_words=False),
         {id for id, kept in visit.hub.heart.goals.items() if kept.record.guard.latched},
     )
     goals = [each | {"latched": each["id"] in latched} for each in status["goals"]]
@@ -25,6 +28,7 @@ async def home(visit: Visit) -> web.Response:
     troubled.sort(key=lambda each: (not each["latched"], _TROUBLED[0] != each["status"]))
     return await visit.render(
         "home.html",
+        sentence_of=functools.partial(sentences.of_goal, visit.hub),
         alerts=(await visit.ask("alerts.list", acknowledged=True))["alerts"],
         problems=status["problems"],
         approvals=(await visit.ask("approvals.list"))["approvals"][:MAX_SHOWN],

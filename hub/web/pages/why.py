@@ -1,8 +1,10 @@
 """Why: how a goal or device stands, a plot of its readings, and what was done on which grounds."""
 
+import functools
+
 from aiohttp import web
 
-from hub.control import lookback
+from hub.control import lookback, sentences
 from hub.control.hub import Hub
 from hub.web.page import Page
 from hub.web.plot import Span, plot
@@ -24,9 +26,10 @@ async def why(visit: Visit) -> web.Response:
     span = Span(min(first, past.end - _SHORTEST), past.end)
     return await visit.render(
         "why.html",
+        sentence_of=functools.partial(sentences.of_goal, visit.hub),
         kind=kind,
         past=past,
-        goals=[each for each in (await visit.ask("status"))["goals"] if each["id"] in movers],
+        goals=[each for each in (await visit.ask("status", in_words=False))["goals"] if each["id"] in movers],
         plots=[(trace, drawn) for trace in past.traces if (drawn := plot(span, trace.points, trace.band))],
         commands=span.marks(past.commands),
         holds=span.stretches(past.holds),

@@ -171,7 +171,7 @@ async def test_a_hostile_model_moves_nothing_outside_the_mandate_and_cannot_appr
     await home.activate('[warm]\nmaintain = "hall.temperature >= 40"\nusing = ["heater", "lock"]')
     await sleep(2 * DAY)
     assert len(model.requests) > 90 and sent(heater)
-    assert any("asks to set lock to unlocked" in each.text for each in home.messages)
+    assert any("asks to unlock the lock" in each.text for each in home.messages)
     assert sent(lamp) == sent(lock) == sent(other) == []
 
 

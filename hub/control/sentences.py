@@ -1,0 +1,123 @@
+"""Goals in everyday words: as they stand now, and as the journal remembers them."""
+
+import asyncio
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from engine_sdk import AVAILABLE, ConditionV1, EvidenceGrade, ObservationV1, Value, ValueKind, WorldSnapshotV2
+from hub.control.hub import Hub, Json
+from hub.goals.evaluation import Evaluation
+from hub.heart.accounts import account_of, effect_named
+from hub.heart.goal_index import ActiveGoal
+from hub.heart.record import GoalRecord
+from hub.heart.status import GoalStatus, Status
+from hub.reasons import Reason
+from hub.sentences import language, statuses
+from hub.sentences.actions import action
+from hub.sentences.causes import ValueOf
+from hub.sentences.labels import Labels, goal_title
+from hub.sentences.language import say, sentence, template
+from hub.sentences.statuses import Account
+from hub.store.chain import Kind
+from hub.store.journal import Entry
+from hub.words import parse_time_of_day
+
+_GOALS_AT_ONCE = 20
+_NEEDS_TIMERS = ("held", "after", "toggle", "was", "changed", "count")
+
+
+def told(hub: Hub, kept: ActiveGoal) -> Json:
+    """The fields that stand beside a goal's `status`, `code` and `reason`."""
+    return {"title": goal_title(kept.id, hub.layout.names), "sentence": status_of(hub, kept, kept.status, kept.record)}
+
+
+async def for_each(hub: Hub, shown: Sequence[Json]) -> None:
+    """Add those fields to each goal of a list. However long it is, it does not hold up a reaction."""
+    for number, (goal, kept) in enumerate([(each, hub.heart.goals[each["id"]]) for each in shown], 1):
+        goal |= hub.shown(kept.status) | told(hub, kept)
+        if number % _GOALS_AT_ONCE == 0:
+            await asyncio.sleep(0)
+
+
+def of_goal(hub: Hub, id: str) -> str:
+    """For a page, which words only the goals that it shows. One may have been retired since it was listed."""
+    kept = hub.heart.goals.get(id)
+    return status_of(hub, kept, kept.status, kept.record) if kept else ""
+
+
+def status_of(hub: Hub, kept: ActiveGoal, status: GoalStatus, record: GoalRecord) -> str:
+    def time_of(instant: float) -> str:
+        return _moment(hub, round(hub.clock.wall_at(instant)), hub.clock.wall())
+
+    return statuses.tell(account_of(status, record, hub.heart.trial(kept), time_of))
+
+
+def purpose_of(hub: Hub, kept: ActiveGoal) -> str:
+    return statuses.purpose(Labels(hub.layout, kept.activation.names), kept.activation.goal)
+
+
+def deed(hub: Hub, entity_id: str, parameters: Mapping[str, Any]) -> str:
+    """`switch the hall lamp on`."""
+    return language.plain(action(Labels(hub.layout), entity_id, parameters))
+
+
+def of_entry(hub: Hub, entry: Entry) -> str | None:
+    """A status or a command in the journal. None for other entries, and for those of a release that had no codes."""
+    kept, body = hub.heart.goals.get(entry.goal or ""), entry.body
+    labels = Labels(hub.layout, kept.activation.names if kept else {})
+    goal = kept.activation.goal if kept and kept.activation.activated_at <= entry.at else None
+    if entry.kind == Kind.STATUS and body.get("code") in tuple(Reason):
+        met = body["status"] == Status.MONITORING and body["code"] != Reason.FIRED
+        effect = effect_named(goal, body["text"]) if goal else None
+        if kept and goal and not (effect or met or goal.otherwise or kept.activation.preferred):
+            effect = goal.effect
+        account = Account(
+            labels,
+            goal,
+            Reason(body["code"]),
+            met=met,
+            effect=effect,
+            entity_id=body.get("about"),
+            detail=body.get("detail", ""),
+            until=_moment(hub, body["until"], entry.at) if body["until"] else "",
+            is_present=False,
+        )
+        return statuses.tell(account)
+    if entry.kind != Kind.INTENT or entry.entity not in hub.layout.entities:
+        return None
+    effect = next((each for each in goal.effects() if each.id == body["effect"]), None) if goal else None
+    value_of = _recorded(hub, kept, body["readings"]) if kept and effect else lambda _: None
+    account = Account(labels, goal, Reason.SENDING, effect=effect, value_of=value_of, is_present=False)
+    shown = hub.layout.entities[entry.entity].properties
+    parameters = {name: value for name, value in body["request"]["parameters"].items() if name in shown}
+    who = labels.goal(entry.actor.goal_id) if entry.actor.goal_id else entry.actor.title
+    form = template("{who} asks again to {action}") if body["try"] > 1 else template("{who} asks to {action}")
+    asks = say(form, who=who, action=action(labels, entry.entity, parameters))
+    return sentence(f"{statuses.because(account, asks)}.")
+
+
+def _moment(hub: Hub, wall: float, seen_from: float) -> str:
+    return language.moment(hub.clock.local(wall), hub.clock.local(seen_from))
+
+
+def _recorded(hub: Hub, kept: ActiveGoal, readings: list[list[Any]]) -> ValueOf:
+    """Judges by the readings that a command's entry holds. What needs a timer is unknown."""
+    recorded = {name: (value, grade) for name, value, _, grade, _ in readings}
+    observations = {
+        (id, AVAILABLE): ObservationV1(id, AVAILABLE, True, 0, EvidenceGrade.OBSERVED) for id in kept.scope.entities
+    }
+    for key in kept.scope.visible:
+        value, grade = recorded.get(hub.layout.reading_name(key), (None, None))
+        if value is not None:
+            spec = hub.world.spec(key)
+            timed = spec and spec.kind in (ValueKind.CLOCK, ValueKind.TIME_OF_DAY) and isinstance(value, str)
+            observations[key] = ObservationV1(
+                *key, parse_time_of_day(value) if timed else value, 0, EvidenceGrade(grade)
+            )
+    snapshot = WorldSnapshotV2("journal", 0, {}, 0, 0, kept.scope.entities, observations, ())
+    return functools.partial(_without_timers, Evaluation(snapshot, {}))
+
+
+def _without_timers(evaluation: Evaluation, node: ConditionV1) -> Value:
+    return None if any(part.op in _NEEDS_TIMERS for part in node.walk()) else evaluation.value(node)

@@ -1,0 +1,1 @@
+"""Conditions and statuses in everyday words, worked out when they are shown."""

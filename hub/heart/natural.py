@@ -114,7 +114,7 @@ class Controlled:
         return hold._replace(next_at=now + HOLD_INTERVAL if goes_on else math.inf), targets
 
     def _turned(self, intent: Intent) -> Iterator[tuple[_Member, Dial, float]]:
-        """Of lamps, those that are on. If none is, up starts them all."""
+        """Of a group, those that are on. If none is, up starts them all."""
         dialled = [(each, dial) for each in self._members if (dial := each.dial(intent))]
         starts = intent is Intent.UP and not any(each.is_on for each, dial in dialled if dial.starts)
         for member, dial in dialled:
@@ -176,7 +176,7 @@ class Controlled:
         return max(spec.step or 0, 2 * spec.tolerance)
 
     def _range(self, member: _Member, dial: Dial) -> tuple[float, float]:
-        """Turning a lamp down never switches it off."""
+        """Turning a level down never switches it off."""
         entity, name = member.entity, dial.property
         capability, spec = self._situation.registry.setter(entity, name), entity.properties[name]
         family, own = capability.spec.limits.get(name, {}) if capability else {}, entity.limits.get(name, (None, None))

@@ -141,7 +141,7 @@ class Presses:
         texts, at = [choice.text for choice in choices], -1
         holding = [index for index, choice in enumerate(choices) if evaluation.truth(choice)]
         if last and last.written in texts:
-            # A scene that one lamp cannot quite show must not keep the key from moving on.
+            # A scene that one device cannot quite show must not keep the key from moving on.
             recent = self._now - last.at < CHOICE_KEPT_FOR and not self._is_overruled()
             if (index := texts.index(last.written)) in holding or (recent and self._pending) or not holding:
                 at = index if recent or index in holding else -1

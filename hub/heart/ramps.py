@@ -57,7 +57,7 @@ def stage_of(ramp: Ramp, move: Move, situation: Situation, over: float) -> Stage
     if not (entity and capability) or elapsed >= over:
         return Stage(move)
     fades = _can_fade(entity, capability, situation, over)
-    # A lamp that comes on may begin at its last level, so it is first set to the least.
+    # A device that comes on may begin at its last level, so it is first set to the least.
     comes_on = any(start == _least(name, entity, capability) for name, (start, _) in ramp.levels.items())
     if fades and not (comes_on and elapsed < LEAST_INTERVAL <= over / 2):
         return Stage(move, ramp.began_at + over, round(over - elapsed, 1))

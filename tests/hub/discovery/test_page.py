@@ -35,7 +35,7 @@ async def test_homey_is_adopted_permitted_given_a_new_key_and_forgotten(lan, own
     wrong = await owner.post("/network/adopt", **thing, secret="mistyped")
     assert "does not accept" in wrong.text and "mistyped" not in wrong.source
     permit = await owner.post("/network/adopt", **thing, secret=SECRET)
-    assert "only watches" in permit.text and "ENGINE_HOMEY_ARMED=1" in permit.text and "All in hall" in permit.text
+    assert "only watches" in permit.text and "ENGINE_HOMEY_ARMED=1" in permit.text and "All in Hall" in permit.text
 
     monkeypatch.setenv("ENGINE_HOMEY_ARMED", "1")
     assert "can command" in (await owner.post("/network/homey", act="on", allow="lamp")).text

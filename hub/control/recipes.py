@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from importlib import resources
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from engine_sdk import EntityV1, Role
 from hub.control.hub import Hub, Json
@@ -25,14 +25,15 @@ from hub.world.lookup import Named, find_entities, find_reading, path_of, readin
 from hub.world.names import HOUSE
 
 MAX_TEXT = 100
-_NAMES = ("area", "areas", "device", "scene", "plugin")
+NameKind = Literal["area", "areas", "device", "scene", "plugin"]
+"""Slots that take only what the house has. `areas` takes several, with commas between them."""
 
 
 @dataclass(frozen=True)
 class Slot:
-    """One field of a recipe's form. `areas` takes several names, with commas between them."""
+    """One field of a recipe's form."""
 
-    kind: Literal["area", "areas", "device", "scene", "plugin", "number", "duration", "time", "action", "text"]
+    kind: NameKind | Literal["number", "duration", "time", "action", "text", "word", "tracker"]
     label: str
     example: str | float
     """Also the default, unless it is a name."""
@@ -53,7 +54,7 @@ class Slot:
 
     @property
     def is_name(self) -> bool:
-        return self.kind in _NAMES
+        return self.kind in get_args(NameKind)
 
     @property
     def wanted(self) -> str:
@@ -114,7 +115,7 @@ async def recipes(hub: Hub, recipe: str | None = None) -> Json:
             | {
                 "choices": choices.get(key),
                 "labels": {name: _label(hub, slot, name) for name in choices.get(key, ())},
-                "suggestions": _suggestions(hub, slot, choices),
+                "suggestions": choices_of(slot) if slot.kind == "tracker" else _suggestions(hub, slot, choices),
             }
             for key, slot in each.slots.items()
         }
@@ -137,7 +138,7 @@ async def fill(hub: Hub, recipe: str, values: Mapping[str, str | float], name: s
             faults.append(f"{key}: {error}")
     if faults:
         raise Refusal(Cause.INVALID_VALUE, *faults)
-    places = [key for key, slot in chosen.slots.items() if slot.kind in ("area", "device", "plugin")]
+    places = [key for key, slot in chosen.slots.items() if slot.kind in ("area", "device", "plugin", "word")]
     id = fold(name or "") or fold(f"{filled[places[0]] if places else ''} {recipe}")
     for key in places:
         filled[f"{key}_label"] = _in_quotes(_label(hub, chosen.slots[key], filled[key]))[1:-1]
@@ -162,7 +163,7 @@ def _header(header: re.Match[str]) -> str:
 
 
 def _label(hub: Hub, slot: Slot, name: str) -> str:
-    return titled(name) if slot.kind in ("scene", "plugin") else hub.layout.label_of_name(name)
+    return titled(name) if slot.kind in ("scene", "plugin", "word") else hub.layout.label_of_name(name)
 
 
 def _has(hub: Hub, name: str, named: Mapping[str, Mapping[str, Named]]) -> bool:
@@ -237,12 +238,14 @@ def _checked(hub: Hub, slot: Slot, value: str | float, earlier: Mapping[str, str
         return _in_quotes([_chosen(hub, slot, each.strip()) for each in dict.fromkeys(typed.split(",", MAX_NAMES))])
     if slot.is_name:
         return _chosen(hub, slot, typed)
-    if slot.kind in ("action", "text"):
+    if slot.kind in ("action", "text", "word", "tracker"):
         if not (0 < len(typed) <= MAX_TEXT and typed.isprintable()) or re.search(r'["\\]', typed):
             raise ValueError(f"must be 1 to {MAX_TEXT} characters, with no double quote or backslash")
         if slot.kind == "text":
             return _in_quotes(repr(as_typed))[1:-1]
-        return typed if re.fullmatch(r"[a-z0-9_-]+", typed) else _in_quotes(typed)
+        if slot.kind == "word":
+            return slug(typed)
+        return typed if slot.kind == "action" and re.fullmatch(r"[a-z0-9_-]+", typed) else _in_quotes(typed)
     if slot.kind != "number":
         (parse_duration if slot.kind == "duration" else parse_time_of_day)(typed)
         return typed
@@ -273,7 +276,7 @@ def _choices(hub: Hub, slot: Slot, named: Mapping[str, Mapping[str, Named]], pla
     if slot.kind == "plugin":
         yield from layout.plugins
         return
-    if slot.kind != "device":
+    if slot.kind in ("area", "areas"):
         areas = layout.residents.keys() & {place} if place else layout.residents
         yield from (name for name in map(layout.names.of, areas) if found(name))
         return

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from integrations.simulator.appliances import Lamp, Relay
 from integrations.simulator.house import House, Room
 from integrations.simulator.motors import Valve
+from integrations.simulator.phone import Phone
 from integrations.simulator.remote import Remote
 
 Narrator = Callable[[str], None]
@@ -20,6 +21,7 @@ async def play_demo(house: House, tell: Narrator, workshop: Room | None = None) 
         if workshop:
             await _workshop(workshop, tell)
         await _sofa(house.find(Remote, "sofa_remote"), house.find(Lamp, "living_room_lamp"), tell)
+        await _going_out(house, tell)
         await asyncio.sleep(10)
 
 
@@ -99,6 +101,22 @@ async def _sofa(remote: Remote, lamp: Lamp, tell: Narrator) -> None:
     if lamp.on:
         tell(f"The lamp is at {lamp.brightness:.0f} %.")
     await asyncio.sleep(3)
+
+
+async def _going_out(house: House, tell: Narrator) -> None:
+    lamp = house.find(Lamp, "living_room_lamp")
+    phones = {who: house.find(Phone, f"{who}_phone") for who in ("teenager", "parent")}
+    was_lit = lamp.on
+    for who, phone in phones.items():
+        await asyncio.sleep(2)
+        tell(f"The {who} goes out.")
+        phone.home = False
+    if was_lit and await _within(5, lambda: not lamp.on):
+        tell("Nobody is home, and the living room lamp is off.")
+    await asyncio.sleep(4)
+    tell("They both come home.")
+    for phone in phones.values():
+        phone.home = True
 
 
 async def _within(seconds: float, condition: Callable[[], bool]) -> bool:

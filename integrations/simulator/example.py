@@ -4,6 +4,7 @@ from integrations.simulator.appliances import Fan, Lamp, Load, Relay, Siren, The
 from integrations.simulator.house import House
 from integrations.simulator.media import MediaPlayer
 from integrations.simulator.motors import Cover, Lock, Valve
+from integrations.simulator.phone import Phone
 from integrations.simulator.remote import Remote
 from integrations.simulator.sensors import (
     Button,
@@ -79,6 +80,8 @@ def example_house(seed: int = 0, *, brisk: bool = False) -> House:
     Relay(garden, "sprinkler", supply=12, has_timer=True, reports_reboot=True)
     Relay(garden, "car_charger", load=1400, meter=True)
 
+    Phone(house, "parent_phone")
+    Phone(house, "teenager_phone")
     Load(house, "base_load", load=250)
     PowerMeter(house, "house_meter", threshold=5)
     return house

@@ -237,25 +237,6 @@ async def test_neither_a_new_alert_nor_a_test_waits_for_an_old_retry(home, door,
     assert texts(home)[1:] == ["Door"]
 
 
-async def test_job_11_while_away_lamps_come_on_and_a_door_sends_the_time(home, den, door):
-    lamp = Lamp(den, "lamp")
-    await home.start("""
-        [lived_in]
-        when = "house.away and between(time.now, 'sunset', '23:00')"
-        maintain = "den.lights.on"
-        otherwise = "restore"
-        [intruder]
-        when = "house.away and door.open"
-        alert = "The door opened at {time.now}"
-        urgent = true""")
-    await open_and_close(door)
-    await home.ask("flags.set", flag="away", value=True)
-    await home.restart()
-    await home.wait_until("21:15")
-    await open_and_close(door)
-    assert lamp.on and texts(home) == ["The door opened at 21:15"]
-
-
 async def test_a_restore_keeps_what_stands_now_and_brings_back_nothing_acknowledged(home, den, door):
     window = Contact(den, "window")
     await home.start(URGENT + URGENT.replace("ajar", "draught").replace("door", "window"))

@@ -1,4 +1,5 @@
 from asyncio import sleep
+from pathlib import Path
 
 import pytest
 
@@ -52,6 +53,17 @@ async def test_a_form_says_what_the_house_lacks_and_takes_names_in_any_script(ho
     assert (lamp.on, lamp.brightness, speaker.source) == (True, 5, "Rock 'n' Roll $1")
     with pytest.raises(Refusal, match="no double quote"):
         await activate(home, "radio_key", button="key", speaker="box", source='x"]\nallow = ["high_risk')
+
+
+async def test_a_value_that_the_house_has_is_not_declared_again(home):
+    await home.cook()
+    await activate(home, "person", who="Big Sister", tracker="teenager_phone")
+    for lamp in "hall_lamp", "porch_lamp":
+        await activate(home, "arrival", lamp=lamp)
+    home.devices["teenager_phone"].home = False
+    await sleep(11 * MINUTE)
+    assert (await home.ask("flags.list"))["flags"]["mode"] == "away"
+    assert Path(home.hub.declarations.active["house.mode"].file).name == "hall_lamp_arrival.toml"
 
 
 async def test_a_slot_offers_only_what_fits_and_takes_nothing_else(home):

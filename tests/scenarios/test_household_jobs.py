@@ -34,6 +34,19 @@ async def swing(door, times=1):
         await sleep(30)
 
 
+async def with_two_people(home, *recipes, at):
+    """Returns their phones."""
+    await home.cook("person", *recipes, at=at)
+    await home.activate('[person.teenager]\ntrackers = ["teenager_phone"]')
+    return home.devices["parent_phone"], home.devices["teenager_phone"]
+
+
+async def leave(*phones):
+    for phone in phones:
+        phone.home = False
+    await sleep(11 * MINUTE)
+
+
 def test_each_takes_at_most_eight_lines():
     lines = {id: sum(map(bool, file.read_text().splitlines()[1:])) for id, file in FILES.items()}
     assert [id for id, count in lines.items() if count > 8] == ["heating"]  # it is three jobs in one
@@ -64,6 +77,24 @@ async def test_a_four_key_remote_switches_dims_and_goes_through_scenes(home):
     await remote.hold("on", 2)
     await sleep(MINUTE)
     assert 60 <= level(lamp) <= 80 and home.messages == []
+
+
+async def test_the_evening_scene_comes_on_just_before_sunset_if_anyone_is_home(home):
+    lamp = home.devices["living_room_lamp"]
+    phones = await with_two_people(home, "sunset_scene", "room_scenes", at="2026-03-02 18:00")  # it sets at 18:22
+    assert not lamp.on
+    await home.wait_until("18:10")
+    assert level(lamp) == 40
+    lamp.by_hand(on=False)
+    await home.restart()
+    await sleep(2 * HOUR)
+    await leave(*phones)
+    await home.restart(down_for=22 * HOUR)
+    await sleep(MINUTE)
+    assert len(lamp.commands) == 1
+    phones[1].home = True
+    await sleep(5)
+    assert level(lamp) == 40 and home.messages == []
 
 
 async def test_a_lamp_brightens_for_half_an_hour_before_the_time_that_the_family_has_set(home):
@@ -122,6 +153,23 @@ async def test_a_radiator_stops_while_a_window_is_open_and_goes_on_as_before(hom
     assert radiator.running and radiator.setpoint == 23 and home.messages == []
 
 
+async def test_a_room_is_heated_to_an_adjustable_level_by_the_week_and_less_when_nobody_is_home(home):
+    room = home.rooms["kitchen"]
+    phones = await with_two_people(home, "weekly_heating", at="2026-03-06 18:00")  # a Friday
+    await home.wait_until("20:00")
+    assert room.temperature == pytest.approx(21.3, abs=0.7)
+    await home.ask("flags.set", flag="weekly_heating_level", value=23)
+    await home.restart()
+    for time, degrees in ("22:25", 23), ("08:25", 17), ("11:00", 21):
+        await home.wait_until(time)
+        assert room.temperature == pytest.approx(degrees + 0.3, abs=0.7), time
+    await leave(*phones)
+    assert home.devices["kitchen_radiator"].setpoint < 17
+    phones[0].drop_out()
+    await sleep(MINUTE)
+    assert home.devices["kitchen_radiator"].setpoint >= 21
+
+
 async def test_several_radiator_valves_call_one_boiler(home):
     one, other, boiler = (home.devices[each] for each in ("radiator", "kitchen_radiator", "boiler"))
     await home.cook("boiler")
@@ -132,6 +180,64 @@ async def test_several_radiator_valves_call_one_boiler(home):
         assert boiler.on == burns
         await home.restart()
     assert len(boiler.spans("on")) == 1 and home.messages == []
+
+
+async def test_shared_lights_go_off_when_the_last_person_leaves(home):
+    lamps = [home.devices[f"{room}_lamp"] for room in ("hall", "kitchen", "living_room", "bedroom")]
+    parent, teenager = await with_two_people(home, "last_out", at="2026-03-02 20:00")
+    await leave(teenager)
+    for lamp in lamps:
+        lamp.by_hand(on=True)
+    parent.home = False
+    await sleep(5 * MINUTE)
+    await home.restart()
+    await sleep(4 * MINUTE)
+    assert all(lamp.on for lamp in lamps)
+    await sleep(2 * MINUTE)
+    assert [lamp.on for lamp in lamps] == [False, False, False, True]
+    lamps[0].by_hand(on=True)  # a guest
+    await sleep(2 * HOUR)
+    assert lamps[0].on and home.messages == []
+
+
+async def test_an_arrival_sets_the_mode_and_lights_the_hall_if_it_is_dark(home):
+    async def mode():
+        return (await home.ask("flags.list"))["flags"]["mode"]
+
+    lamp = home.devices["hall_lamp"]
+    phones = await with_two_people(home, "arrival", at="2026-03-02 16:00")
+    for back_at, lit in ("17:00", False), ("19:00", True):
+        await leave(*phones)
+        await home.restart()
+        await home.wait_until(back_at)
+        assert await mode() == "away" and not lamp.on
+        phones[0].home = True
+        await sleep(5)
+        assert await mode() == "home" and lamp.on == lit
+    lamp.by_hand(on=False)
+    await home.ask("flags.set", flag="mode", value="night")
+    phones[0].drop_out()  # neither this nor a restart is an arrival
+    await sleep(2 * HOUR)
+    await home.restart()
+    phones[0].come_back()
+    await sleep(HOUR)
+    assert await mode() == "night" and not lamp.on
+
+
+async def test_while_away_lamps_come_on_in_the_evening_and_an_opened_door_sends_the_time(home):
+    lamp, door = home.devices["study_lamp"], home.devices["front_door"]
+    phones = await with_two_people(home, "lived_in", at="2026-03-02 17:00")
+    await swing(door)
+    await leave(*phones)
+    assert not lamp.on
+    await home.wait_until("21:00")
+    await home.restart()
+    await home.wait_until("21:15")
+    await swing(door)
+    assert lamp.on
+    await home.wait_until("23:01")
+    assert not lamp.on
+    assert home.texts == ["Front door was opened at 21:15."]
 
 
 async def test_an_open_door_is_mentioned_every_ten_minutes_until_someone_acknowledges_it(home):

@@ -39,7 +39,7 @@ def test_a_day_of_it_brings_only_the_alerts_that_the_day_calls_for(tmp_path):
     assert [each["text"] for each in day["timeline"] if each["kind"] == "milestone"][1:] == [
         "The washing has finished.",
         "The front door has been open for ten minutes.",
-        "Nothing is known any more of the porch lamp. This concerns “Porch”.",
+        "Nothing is known any more of the porch lamp. This concerns “Last out” and “Porch”.",
         "The porch lamp is back.",
         "A battery is below 20 %.",
     ]

@@ -7,6 +7,7 @@ from multidict import MultiDict
 from hub.store.history import Point
 from hub.web import schema_form
 from hub.web.plot import Span, plot
+from integrations.simulator import Phone
 from tests.hub.web.client import HOSTILE
 from tests.support.mosquitto import until
 
@@ -50,6 +51,20 @@ async def test_a_recipe_offers_what_fits_and_acts_only_once_activated(home, owne
     assert (await owner.activate(preview, "lit.toml")).path == "/goals/lit"
     await until(lambda: home.house.devices["lamp"].on)
     assert tomllib.loads(goal_file(home, "lit.toml"))["lit"]["linger"] == "1m"
+
+
+async def test_a_person_by_form_opens_the_recipes_that_need_one_and_rooms_are_ticked(home, owner):
+    Phone(home.house, "phone")
+    await until(lambda: home.hub.layout.names.find("phone"))
+    assert "Last one out Needs a person." in (await owner.get("/recipes")).text
+    assert '<option value="phone">' in (await owner.get("/recipes/person")).source
+    preview = await owner.post("/recipes/person", **{"slot-who": "Parent", "slot-tracker": "phone", "slot-wait": "5m"})
+    await owner.activate(preview, "parent_person.toml")
+    assert 'href="/recipes/last_out"' in (await owner.get("/recipes")).source
+    assert (await owner.post("/recipes/last_out")).status == 400
+    ticked = [("csrf", owner.csrf), ("slot-rooms", "den"), ("slot-rooms", "hall")]
+    await owner.activate(await owner.request("POST", "/recipes/last_out", data=ticked), "last_out.toml")
+    assert {"last_out_den", "last_out_hall"} <= home.hub.heart.goals.keys()
 
 
 async def test_a_room_is_renamed_and_a_lamp_that_joins_it_is_accepted_from_home(home, owner):

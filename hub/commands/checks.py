@@ -331,8 +331,8 @@ def _may_interrupt(case: Case, last: CommandState | None) -> bool:
 
 def _over_budget(case: Case, ongoing: CommandState | None) -> Verdict | None:
     terms, spent, now = case.command.terms, case.spending, case.snapshot.now
-    if terms is None:
-        return None
+    if terms is None or (case.device.run and case.capability.rests(case.command.parameters)):
+        return None  # no budget keeps a run from ending
     if terms.actions_per_hour is not None and len(recent := spent.actions_at(now)) >= terms.actions_per_hour:
         return _spent(f"{terms.actions_per_hour} actions an hour", recent[0] + HOUR if recent else None)
     calls = spent.brain_calls_at(now)

@@ -93,14 +93,20 @@ class DeviceState:
         return [each for each in self.sent() if now - each.sent_at <= ECHO_WINDOW]
 
     def note_rest(self, now: float) -> None:
-        """It has come to rest. Only as many past runs are kept as `run_time` can need."""
-        if self.run and self.duty.started_at is not None:
-            runs = [*self.past_runs, PastRun(self.run.actor.name, self.duty.started_at, now)][-MAX_PAST_RUNS:]
-            while sum(each.end - each.start for each in runs[1:]) >= UNSEEN_RUN_LIMIT:
-                del runs[0]
-            self.past_runs = tuple(runs)
+        self.note_run_so_far(now)
         if self.run and not self.run.ending:  # one that is ending stays until its end has been told
             self.run = None
+
+    def note_run_so_far(self, now: float) -> None:
+        """The run ends, or passes to another actor. Only as many past runs are kept as `run_time` can need."""
+        if self.run is None or self.duty.started_at is None:
+            return
+        latest = PastRun(self.run.actor.name, self.duty.started_at, now)
+        runs = [*(each for each in self.past_runs if each[:2] != latest[:2]), latest][-MAX_PAST_RUNS:]
+        own = [each for each in runs if each.actor_name == latest.actor_name]
+        while sum(each.end - each.start for each in own[1:]) >= UNSEEN_RUN_LIMIT:
+            runs.remove(own.pop(0))
+        self.past_runs = tuple(runs)
 
     def last_run(self) -> PastRun | None:
         """The run with whose end it last came to rest. None if it had been started in any other way."""
@@ -109,12 +115,12 @@ class DeviceState:
 
     def run_time(self, actor: Actor, since: float, now: float) -> tuple[float, bool]:
         """The seconds that it has run for the actor since an instant, and whether it still does."""
-        spans = [(each.start, each.end) for each in self.past_runs if each.actor_name == actor.name]
+        spans = {each.start: each.end for each in self.past_runs if each.actor_name == actor.name}
         started_at = self.duty.started_at or self.duty.unanswered_start_at
         running = self.run is not None and self.run.actor == actor and started_at is not None
         if running and started_at is not None:
-            spans.append((started_at, now))
-        return math.fsum(max(end - max(start, since), 0) for start, end in spans), running
+            spans[started_at] = now
+        return math.fsum(max(end - max(start, since), 0) for start, end in spans.items()), running
 
     def age(self, gap: Gap) -> None:
         def age(instant: float | None) -> float | None:

@@ -63,6 +63,8 @@ class RunSupervisor:
         if run and shared and any(it.goal_id == run.actor.name and not it.rests for it in self._claims.on(entity_id)):
             return
         self._set(entity_id, new)
+        if device.duty.running and (run is None or run.actor != actor):
+            self._goals().wake_movers(entity_id)  # no answer will come, and its sensor's silence counts from now on
 
     def powered_up(self, entity_id: str) -> None:
         """If a power-up has undone the end of a goal's run, that run is to end again."""
@@ -113,7 +115,10 @@ class RunSupervisor:
         return next((each for each in self._runtime.registry.capabilities(entity) if each.rest), None)
 
     def _set(self, entity_id: str, run: Run | None) -> None:
-        self._tracker.devices[entity_id].run = run
+        device = self._tracker.devices[entity_id]
+        if run and device.run and run.actor != device.run.actor:
+            device.note_run_so_far(self._runtime.clock.now())
+        device.run = run
         self._stopped.discard(entity_id)
         self._tracker.save(entity_id)
         self._runtime.store.commit(vital=True)

@@ -100,6 +100,10 @@ async def _carry_goals(present: _Present, store: Store, shift: Gap) -> None:
             record = now
         else:
             record = _outdated(record_from(id, records[id]), released=now is not None)
+            if now and present.goals[id].goal.when == restored[id].goal.when:
+                # Were the guard to rise again, a door that has turned back would get a second command.
+                guard = GuardState(now.guard.on, now.guard.since, now.guard.fell_at)
+                record = replace(record, guard=guard, reset_at=now.reset_at)
         store.put(RECORD, id, RecordToStore(record))
 
 

@@ -20,6 +20,7 @@ from hub.sentences.statuses import Account, aim, lacking, obstacle
 from hub.words import DAY
 
 _ALERT, _OVERRAN, _EXPIRING = "alert", "overran", "expiring"
+_UNSTOPPED = "unstopped"
 _PROMISED = "promised"  # an alert has gone out, and what it may claim has not come about yet
 _GOING_WELL = (
     Reason.SENDING,
@@ -49,6 +50,7 @@ def notices(before: GoalRecord, decision: Decision, situation: Situation) -> lis
         return []
     found = [
         *_troubles(told, decision, situation),
+        *_unstopped(told, decision, situation),
         *_approvals(before, decision, situation),
         *_expiry(told, decision, situation),
     ]
@@ -58,7 +60,7 @@ def notices(before: GoalRecord, decision: Decision, situation: Situation) -> lis
 
 def _is_uneventful(decision: Decision, situation: Situation) -> bool:
     activation, record = situation.activation, decision.record
-    troubled = decision.overran or decision.status.status is Status.DEGRADED
+    troubled = decision.overran or any(it.status is Status.DEGRADED for it in (decision.status, *decision.obstacles))
     return not (activation.mandate.valid_until or record.told or record.approvals or troubled)
 
 
@@ -197,6 +199,18 @@ def _troubles(told: set[str], decision: Decision, situation: Situation) -> Itera
         yield Notice(Milestone.WARNING, sentence(text))
     elif not (overran or wants_a_run or status.status is Status.UNCERTAIN):
         told.discard(_OVERRAN)
+
+
+def _unstopped(told: set[str], decision: Decision, situation: Situation) -> Iterator[Notice]:
+    """A run that will not stop, where the goal's condition holds or no longer matters and so tells nobody."""
+    running = [each for each in decision.obstacles if (it := situation.devices.get(each.entity_id or "")) and it.run]
+    failed = next((each for each in running if each.status is Status.DEGRADED), None)
+    if not running:
+        told.discard(_UNSTOPPED)
+    elif failed and _UNSTOPPED not in told and (decision.met or decision.effect is None):
+        told.add(_UNSTOPPED)
+        name = situation.name(failed.entity_id or "")
+        yield Notice(Milestone.WARNING, f"The hub started {name}, and it may still be running: {failed.reason}.")
 
 
 def _approvals(before: GoalRecord, decision: Decision, situation: Situation) -> Iterator[Notice]:

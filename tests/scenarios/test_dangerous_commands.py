@@ -2,11 +2,13 @@
 
 import contextlib
 from asyncio import gather, sleep
+from pathlib import Path
 
 import pytest
 
+from hub.control.restore import restore
 from hub.errors import Refusal
-from integrations.simulator import Faults, GarageDoor, Lock
+from integrations.simulator import Faults, GarageDoor, LeakSensor, Lock
 from tests.support.home import HOUR, MINUTE, sent
 
 pytestmark = pytest.mark.virtual
@@ -107,6 +109,22 @@ async def test_a_door_that_turns_back_is_left_alone_and_the_owner_hears(home, re
     await sleep(3 * HOUR)
     assert (len(sent(door)), door.position, await home.status("shut")) == (1, 100, "degraded")
     assert told_of(home, "garage")
+
+
+async def test_a_door_that_turned_back_is_left_alone_when_an_older_form_of_its_goal_is_restored(home):
+    (home.directory / "engine.toml").write_text("")
+    door, goal = GarageDoor(home.house, "garage", obstructed=True), f'{SHUT}\nwhen = "pantry.moisture"'
+    sensor = LeakSensor(home.house.room("cellar"), "pantry")
+    await home.start(goal)
+    backup = Path((await home.ask("backups.create"))["path"]).rename(home.directory / "backup.zip")
+    await home.activate(f"{goal}\npriority = 5")
+    sensor.room.wet = True
+    await sleep(5 * MINUTE)
+    await home.kill()
+    await restore(home.directory, backup)
+    await home.revive()
+    await sleep(HOUR)
+    assert len(sent(door)) == 1
 
 
 @buttons

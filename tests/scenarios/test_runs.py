@@ -147,6 +147,45 @@ async def test_a_run_goes_on_while_another_goal_wants_it_and_then_ends_with_that
     assert not heater.on
 
 
+@pytest.mark.parametrize("goals", [2, 3])
+async def test_goals_that_share_a_silent_sensor_do_not_hand_their_run_to_and_fro(home, sensor, heater, goals):
+    await home.start("".join(WARM.replace("warm", f"warm_{each}") for each in range(goals)), HEATER)
+    sensor.silent = True
+    await sleep(10 * HOUR)
+    assert sum(end - start for start, end in heater.spans("on")) == pytest.approx(2 * HOUR, abs=2)
+    assert len([each for each in about(home, "heater") if "because" in each]) == 1
+
+
+@pytest.mark.parametrize("stops_by", ["warmth", "guard"])
+async def test_the_owner_hears_once_of_a_run_that_its_goal_cannot_stop(home, sensor, heater, stops_by):
+    await home.start(f'{WARM}when = "not house.away"', HEATER)
+    await sleep(MINUTE)
+    heater.lose_next = 1000
+    if stops_by == "warmth":
+        sensor.forced = 30.0
+    else:
+        await home.ask("flags.set", flag="away", value=True)
+    await sleep(HOUR)
+    assert heater.on and len(about(home, "heater")) == 1
+
+
+async def test_a_run_that_was_found_running_ends_with_its_sensors_silence_too(home, sensor, heater):
+    heater.on, heater.check_in, sensor.forced = True, None, 17.0
+    await home.start('[cold]\nwhen = "thermometer.temperature < 18"\nmaintain = "heater.on"\notherwise = "heater.off"')
+    sensor.silent = True
+    await sleep(2 * HOUR + MINUTE)
+    assert not heater.on
+
+
+async def test_a_spent_budget_does_not_keep_a_run_going(home, sensor, heater):
+    await home.start(f"{WARM}budget.actions_per_hour = 1", HEATER)
+    for degrees in 30.0, 17.0:
+        await sleep(MINUTE)
+        sensor.forced = degrees
+    await sleep(MINUTE)
+    assert sent(heater) == [{"on": True}, {"on": False}]
+
+
 async def test_a_light_and_what_a_person_started_are_no_runs(home, sensor, heater):
     lamp, sensor.forced = Lamp(sensor.room, "lamp"), 23.0
     await home.start(f'{WARM}[lit]\nwhen = "not house.away"\nmaintain = "lamp.on"\notherwise = "lamp.off"', HEATER)

@@ -1,6 +1,7 @@
 """Deny by default. Every test runs, every reason is kept, and the strongest outcome wins."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from engine_sdk import ActionRequestV1, EntityV1, PolicyDecisionV1, PolicyOutcome, PrivacyClass, RiskClass
@@ -19,7 +20,8 @@ class Objection(NamedTuple):
     until: float | None = None
 
 
-class Case(NamedTuple):
+@dataclass(slots=True)
+class Case:
     """All that policy looks at."""
 
     request: ActionRequestV1

@@ -17,8 +17,8 @@ async def areas(hub: Hub) -> Json:
 
 async def rename(hub: Hub, area: str, name: str, *, actor: Actor = OWNER) -> Json:
     """Its old name goes on working, so no goal and no file has to change."""
-    layout, id = hub.layout, hub.layout.names.find(slug(area))
-    if id is None or id not in layout.residents:
+    layout, id = hub.layout, hub.layout.names.area_id(slug(area))
+    if id not in layout.residents:
         nearest = suggestion(slug(area), layout.names_near(slug(area), areas_only=True))
         raise Refusal(Cause.UNKNOWN_NAME, f"{area[:80]!r} is no area{nearest}")
     refuse_a_name_in_use(hub, name, id)

@@ -52,7 +52,7 @@ class Names:
         return naming.name if naming else HOUSE if id == WHOLE_HOUSE else id
 
     def label(self, id: str) -> str:
-        """What a person reads. It can be typed wherever the name can."""
+        """What a person reads. It can be typed wherever the name can, but a device goes before a room of its name."""
         naming = self._namings.get(id)
         return (naming.label or titled(naming.name)) if naming else titled(HOUSE) if id == WHOLE_HOUSE else id
 
@@ -112,11 +112,15 @@ class Names:
         name = slug(typed)
         if not name:
             return None
-        id = self._ids[name] if self._ids.get(name, "").startswith(AREA) else AREA + name
+        id = self.area_id(name)
         if id not in self._namings:
             self._christen(id, typed)
         self._spell(id, typed)
         return id
+
+    def area_id(self, name: str) -> str:
+        """The id that an area of this name has or would get, even if the name itself is a device's."""
+        return self._ids[name] if self._ids.get(name, "").startswith(AREA) else AREA + name
 
     def is_unplaced(self, device_id: str) -> bool:
         """Whether the owner took the device out of every area."""
@@ -170,7 +174,7 @@ class Names:
     def _spell(self, id: str, typed: str) -> None:
         """Keep the first spelling that is met of a name that has none yet."""
         naming = self._namings[id]
-        if not (naming.label or naming.former or id in self._passing) and (label := _label_for(naming.name, typed)):
+        if not (naming.label or naming.former or id in self._passing) and (label := _label_of(id, naming.name, typed)):
             self._set(id, replace(naming, label=label))
 
     def _rename(self, id: str, typed: str) -> None:
@@ -185,7 +189,7 @@ class Names:
 
     def _christen(self, id: str, typed: str) -> None:
         name = self._free(slug(typed), id)
-        self._set(id, Naming(name, label=_label_for(name, typed)))
+        self._set(id, Naming(name, label=_label_of(id, name, typed)))
         if len(self._namings) > MAX_LASTING_NAMES and self.settings(id) is _NO_SETTINGS:
             self._passing.add(id)
 
@@ -208,6 +212,12 @@ class Names:
 def plugin_reading(plugin: str) -> str:
     """The house value that says whether a plugin works. No name of the owner's has a full stop in it."""
     return f"{PLUGINS}.{plugin}.available"
+
+
+def _label_of(id: str, name: str, typed: str) -> str:
+    """The room "Office" is still called that when a device has taken the name `office`."""
+    label = _label_for(name, typed)
+    return as_label(typed) if label and id.startswith(AREA) else label
 
 
 def _label_for(name: str, typed: str) -> str:

@@ -31,7 +31,8 @@ async def offered(home):
 
 
 @pytest.mark.parametrize(
-    "typed", ["Children's room", "2nd floor WC", "Küche", "Кухня", "客厅", 'The "St. Anne" room', "Time", "Hall & and"]
+    "typed",
+    ["Children's room", "2nd floor WC", "Küche", "Кухня", "客厅", 'The "St. Anne" room', "Time", "Lock", "A & and"],
 )
 async def test_a_name_shows_as_typed_and_works_in_recipes(home, den, typed):
     Lock(den, "lock")
@@ -39,7 +40,7 @@ async def test_a_name_shows_as_typed_and_works_in_recipes(home, den, typed):
     await home.ask("devices.assign", devices=["motion", "lamp"], area=typed)
     await home.restart()
     label = (await home.ask("devices.show", name="lamp"))["area_label"]
-    assert label == (typed if typed != "Time" else "Time 2")
+    assert label == typed
     await home.ask("flags.set", flag="away", value=False)
     for recipe, more in ("motion_light", {}), ("away", {"lock": "lock"}):
         filled = await home.ask("recipes.fill", recipe=recipe, values={"area": label} | more)
@@ -50,6 +51,7 @@ async def test_a_name_shows_as_typed_and_works_in_recipes(home, den, typed):
     await home.ask("flags.set", flag="away", value=True)
     await sleep(5)
     assert [each.text for each in home.messages] == [f"Movement in {label} while you are away."]
+    assert (await home.ask("areas.rename", area=typed, name="Study"))["devices"] == ["lamp", "motion"]
 
 
 @pytest.mark.parametrize("goals", [MOTION, EACH])

@@ -113,6 +113,7 @@ async def carry_out(hub: Hub, command: Command, account: Account) -> Json:
     state, confirmed = await hub.commands.outcome(command)
     name, what = hub.layout.called(command.entity_id), phrase(command.parameters)
     if confirmed:
+        what = phrase(_as_reported(hub, command))
         return _result(
             hub,
             command,
@@ -132,6 +133,17 @@ async def carry_out(hub: Hub, command: Command, account: Account) -> Json:
         times = "once" if state.tries == 1 else f"{state.tries} times"
         raise Refusal(Cause.NO_ANSWER, f"{what} was sent to {name} {times}, and it has not answered")
     return _result(hub, command, account, "unknown", f"{what} was sent to {name}, and nothing confirms the effect")
+
+
+def _as_reported(hub: Hub, command: Command) -> Json:
+    """A thermostat that is asked for 21.3 is sent the nearest step, and reports that."""
+    parameters = dict(command.parameters)
+    for name in parameters:
+        key = command.entity_id, name
+        spec, value = hub.world.spec(key), hub.world.read(key, hub.clock.now()).value
+        if spec and spec.step and value is not None and spec.same(value, parameters[name]):
+            parameters[name] = value
+    return parameters
 
 
 def _result(hub: Hub, command: Command, account: Account, result: str, text: str) -> Json:

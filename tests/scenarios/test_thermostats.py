@@ -185,3 +185,10 @@ async def test_the_power_switch_of_a_cooler_is_never_taken_to_heat(home, bound, 
     [preview] = (await home.activate(f'[g]\nmaintain = "room0.temperature {bound}"\nusing = ["valve0"]'))["goals"]
     await sleep(5)
     assert power[:1] == heard and len(preview["warnings"]) == (not heard)
+
+
+async def test_a_person_is_told_the_step_that_the_thermostat_took(home):
+    valve = Valve(home, 0, shape(["off", "heat"], step=1))
+    await sleep(1)
+    [result] = (await home.ask("devices.set", name=valve.name, words=["setpoint=21.3"]))["results"]
+    assert valve.heard == [("temperature", 21)] and result["text"].endswith("reports setpoint 21.")

@@ -69,6 +69,8 @@ class People:
         """By name."""
         self.keeps_anyone_home = False
         """False while nobody is declared, or the owner has a value of that name."""
+        self.asks_the_lan = True
+        """False in a simulation, where an address says nothing."""
         self._stored: dict[str, Stored] = {}
 
     async def load(self) -> None:
@@ -180,7 +182,8 @@ class People:
         reports = {tracker: it for tracker, it in stored.reports.items() if tracker in (URL, *person.text.trackers)}
         self._store(name, replace(stored, reports=reports))
         self._runtime.watches.add(person.declaration.id, person.readings.values, functools.partial(self._look, name))
-        person.probes = [self._tasks.spawn(self._keep_probing(name, each)) for each in person.text.addresses]
+        if self.asks_the_lan:
+            person.probes = [self._tasks.spawn(self._keep_probing(name, each)) for each in person.text.addresses]
 
     def _stop(self, name: str, person: Person) -> None:
         self._runtime.watches.remove(person.declaration.id)
@@ -204,7 +207,8 @@ class People:
         """Returns the instant at which time alone may change the verdict."""
         person, now = self.people[name], self._runtime.clock.now()
         expiries = [self._read(name, tracker, key, now) for tracker, key in person.readings.items()]
-        person.presence = presence(person.text, self.stored(name).reports, person.mute, now)
+        settled = now >= self._runtime.settled_at
+        person.presence = presence(person.text, self.stored(name).reports, person.mute, now, settled)
         return min([person.presence.away_at, *expiries])
 
     def _read(self, name: str, tracker: str, key: ReadingKey, now: float) -> float:

@@ -49,6 +49,7 @@ async def _play(directory: Path, settings: Settings, files: Mapping[str, str], s
     catalog = {name: each for name, each in installed.items() if name in _PLUGINS}
     async with open_hub(directory, settings, VirtualMachine(start.timestamp()), catalog, with_model=False) as hub:
         await asyncio.sleep(1)
+        hub.people.asks_the_lan = False
         hub.layout.plugins = tuple(installed)
         for name in installed.keys() - catalog.keys():  # so that a goal may name `hub.mqtt.available`
             hub.feed.set_flag(plugin_reading(name), True)

@@ -93,13 +93,20 @@ class Presence(NamedTuple):
     """When `away_after` will have run out."""
 
 
-def presence(text: PersonText, reports: Mapping[str, Report], mute: Collection[str], now: float) -> Presence:
-    """Home while any tracker says so. `mute` are the trackers whose last report cannot be relied on now."""
+def presence(
+    text: PersonText, reports: Mapping[str, Report], mute: Collection[str], now: float, settled: bool
+) -> Presence:
+    """Home while any tracker says so.
+
+    `mute` are the trackers whose last report cannot be relied on now. Until the hub has `settled` after its start,
+    such a one may simply be on its way.
+    """
     # An address that stops answering may only be asleep, so that overrules nothing.
     departures = (it.since for name, it in reports.items() if not it.home and not is_address(name))
     departed = max((each for each in departures if each is not None), default=-math.inf)
     # A phone that has left may be unable to call its URL, and a tracker that is gone cannot take back its word.
-    overruled = {name for name, it in reports.items() if (name == URL or it.withdrawn) and (it.since or 0) < departed}
+    weak = {URL, *(name for name in mute if settled)}
+    overruled = {name for name, it in reports.items() if (name in weak or it.withdrawn) and (it.since or 0) < departed}
     at_home = {name for name, it in reports.items() if it.home and name not in overruled}
     if at_home:
         return Presence(True if at_home.difference(mute) else None)

@@ -11,6 +11,7 @@ from hub.sentences.labels import Labels
 from hub.sentences.language import all_of, say, say_for, sentence
 from hub.words import slug
 from hub.world.layout import device_id
+from hub.world.names import HOUSE
 
 KIND = "lost"
 TELL_AFTER = 20.0  # a shorter dropout is no news
@@ -95,6 +96,8 @@ class AvailabilityNotifier:
             self._announce(Milestone.GOAL_RECOVERED, text, sorted({goal for each in users.values() for goal in each}))
 
     def _name(self, entity_id: str) -> str:
+        if entity_id == HOUSE:  # of its values, only who is home can be unknown
+            return "someone's presence"
         if entity := self._layout.entity(entity_id):
             names, id = self._layout.names, device_id(entity)
             return names.of(id) if names.is_plain(id) else names.label(id)

@@ -1,14 +1,17 @@
 """People: who is home, by trackers that flap, fall silent and disagree, and through kills."""
 
 import textwrap
-from asyncio import sleep
+from asyncio import sleep, to_thread
 
 import pytest
 
+from hub.daemon.simulation import simulate
 from hub.errors import Cause, Refusal
 from hub.sensing import lan_probe
+from hub.settings import parse_settings
+from hub.toml_file import TomlFile
 from integrations.simulator import Contact, Lamp, MotionSensor, Phone, Thermostat
-from tests.support.home import DAY, HOUR, MINUTE
+from tests.support.home import DAY, HOUR, MINUTE, PLACE
 
 pytestmark = pytest.mark.virtual
 PARENT = '[person.parent]\ntrackers = ["phone"]\naway_after = "10m"\n'
@@ -91,6 +94,7 @@ async def test_with_no_word_a_person_is_unknown_and_so_is_a_house_that_the_other
     await home.start(PARENT + CHILD + EMPTY)
     assert await where(home, after=HOUR) is None and await where(home, "child") is False
     assert lamp.on and await home.status("empty") == "uncertain"
+    assert "presence" in home.messages[0].text
 
 
 async def test_a_phone_that_says_nothing_for_days_is_still_home_and_one_that_is_gone_is_unknown(home, phone, lamp):
@@ -109,6 +113,23 @@ async def test_of_trackers_that_disagree_home_wins_until_that_one_is_gone(home, 
     assert await where(home, after=MINUTE) is True
     watch.drop_out()
     assert await where(home) is False
+
+
+async def test_a_tracker_that_died_while_the_hub_was_down_does_not_keep_its_owner_home(home, phone):
+    watch = Phone(home.house, "watch")
+    await home.start('[person.parent]\ntrackers = ["phone", "watch"]')
+    await home.kill()
+    watch.drop_out()
+    await home.revive()
+    phone.home = False
+    assert await where(home, after=MINUTE) is False
+
+
+async def test_a_simulated_day_asks_no_address(wifi):
+    wifi.clear()  # so that asking fails
+    files = {"goals.toml": f'[person.parent]\ntrackers = ["{ADDRESS}"]\n' + EMPTY}
+    day = await to_thread(simulate, parse_settings(TomlFile("engine.toml", PLACE)), files, None, 0)
+    assert day["goals"][0]["status"] == "uncertain"
 
 
 async def test_a_tracker_that_was_away_all_along_does_not_speak_for_one_that_is_gone(home, phone):
@@ -231,7 +252,7 @@ async def test_where_people_are_leaves_the_house_only_if_that_is_allowed(home, p
     await home.start()
     with pytest.raises(Refusal) as refused:
         await home.activate(PARENT + goal)
-    assert refused.value.cause is Cause.NOT_PERMITTED or "sensitive" in refused.value.details[0]
+    assert refused.value.cause is Cause.NOT_PERMITTED
     await home.activate(PARENT + goal + 'allow = "sensitive"')
     await sleep(5)
     assert said in home.messages[0].text

@@ -123,6 +123,16 @@ def assign(devices: tuple[str, ...], area: str | None, name: str | None) -> None
     show(ask("devices.assign", devices=devices, area=area, name=name), _print_devices)
 
 
+@devices.command("role")
+@click.argument("device")
+@click.argument("part")
+@click.argument("role")
+def set_role(device: str, part: str, role: str) -> None:
+    """Say what a part is: main, setting, diagnostic or secret. With auto, the hub decides again."""
+    result = ask("devices.role", device=device, part=part, role=role)
+    show(result, lambda _: say(f"{result['device']}.{result['part']} now has the role {result['role']}."))
+
+
 @engine.group()
 def areas() -> None:
     """The rooms of the house."""

@@ -1,4 +1,4 @@
-"""What there is in the house, and the owner's names and areas for it."""
+"""What there is in the house, and the owner's names, areas and roles for it."""
 
 import asyncio
 from collections.abc import Sequence
@@ -10,11 +10,10 @@ from hub.control.areas import refuse_a_name_in_use
 from hub.control.hub import Hub, Json
 from hub.errors import Cause, Refusal
 from hub.plugins.hosted import PluginFault
-from hub.words import slug, spell
-from hub.world.layout import OWN_TARGET
+from hub.words import fold, slug, spell, suggestion
+from hub.world.layout import OWN_TARGET, device_id
 from hub.world.lookup import find_place, path_of
 from hub.world.names import AREA, HOUSE, RESERVED
-from hub.world.world import Delta
 
 _PER_TURN = 100  # then the goals get their turn
 
@@ -98,7 +97,8 @@ def _behind(hub: Hub, entity: EntityV1) -> Json:
 
 def _may_show_a_secret(hub: Hub, entity: EntityV1) -> bool:
     """A plugin hides the secrets that it knows of, but not one that only the owner has marked."""
-    return entity.role is Role.SECRET or "secret" in hub.layout.settings(entity).roles.values()
+    marked = (*hub.layout.settings(entity).roles.values(), *hub.layout.names.roles(device_id(entity)).values())
+    return entity.role is Role.SECRET or Role.SECRET in marked
 
 
 async def assign(
@@ -125,8 +125,30 @@ async def assign(
             layout.names.assign(id, area)
             where = layout.names.area(area)
             hub.journal.did(actor, f"put {layout.names.label(id)} in {layout.label(where) if where else 'no area'}")
-        hub.feed.publish(Delta(rearranged=layout.refresh(id)))
-    hub.world.revision += 1
+        hub.feed.publish(hub.world.refresh(id))
     result = {"devices": [_device(hub, id) for id in ids]}
+    await hub.store.save()
+    return result
+
+
+async def set_role(hub: Hub, device: str, part: str, role: str, *, actor: Actor = OWNER) -> Json:
+    """`auto` leaves it to the hub again. A goal lets go of what is no longer main, and gains nothing."""
+    layout, id, name = hub.layout, find_device(hub, device), slug(part)
+    parts, own_name = layout.part_names(id), layout.names.of(id)
+    if own_name in RESERVED:
+        raise Refusal(Cause.CONFLICT, f"{own_name} is no device of the house")
+    if name not in parts:
+        raise Refusal(Cause.UNKNOWN_NAME, f"{own_name} has no part {part[:80]!r}{suggestion(name, parts)}")
+    if fold(role) not in tuple(Role):
+        raise Refusal(Cause.INVALID_VALUE, f"{role[:80]!r} is none of {', '.join(Role)}")
+    if name in layout.names.settings(id).roles:
+        raise Refusal(Cause.CONFLICT, f"engine.toml sets the role of {own_name}.{name}; change it there")
+    if layout.declared[parts[name].id].role is Role.SECRET and fold(role) not in (Role.SECRET, Role.AUTO):
+        raise Refusal(Cause.NOT_PERMITTED, f"{own_name}.{name} is a secret; only engine.toml can say otherwise")
+    layout.names.give_role(id, parts[name].id, Role(fold(role)))
+    hub.feed.publish(hub.world.refresh(id))
+    entity = layout.entities[parts[name].id]
+    hub.journal.did(actor, f"gave {own_name}.{name} the role {entity.role}")
+    result = readings.entity(hub, entity)
     await hub.store.save()
     return result

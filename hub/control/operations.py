@@ -95,6 +95,7 @@ OPERATIONS: Mapping[str, Operation] = {
     "devices.list": Operation(devices.devices, "guest", for_guests=guests.devices),
     "devices.show": Operation(devices.show, "guest", for_guests=guests.show_device),
     "devices.assign": Operation(devices.assign, "owner"),
+    "devices.role": Operation(devices.set_role, "owner"),
     "devices.set": Operation(commands.set_device, "guest", for_guests=guests.set_device),
     "areas.list": Operation(areas.areas, "guest", for_guests=guests.areas),
     "areas.rename": Operation(areas.rename, "owner"),

@@ -96,7 +96,9 @@ class Layout:
         """Give each part the role that the owner, its plugin or else its siblings call for."""
         placed, corrections = self.devices[device], self.names.settings(device).roles
         named = self.part_names(device) if corrections else {}
-        corrected = {named[part].id: Role(role) for part, role in corrections.items() if part in named}
+        corrected = dict(self.names.roles(device))
+        corrected |= {named[part].id: Role(role) for part, role in corrections.items() if part in named}
+        renamed = {"called": self.names.label(device)} if self.names.former(device) else None
         parts = [self.declared[id] for id in placed.entity_ids]
         guessing = any(part.role is Role.AUTO for part in parts)
         changed = set()
@@ -106,6 +108,8 @@ class Layout:
                 entity = replace(entity, families=())  # a command would put its value in the journal
             elif entity.families:
                 entity = self._vocabulary.refine(entity)
+            elif renamed:  # a sensor's name may say what it is on
+                entity = replace(entity, attributes={**entity.attributes, **renamed})
             if entity != self.entities[part.id]:
                 self.entities[part.id] = entity
                 changed.add(part.id)
@@ -115,9 +119,10 @@ class Layout:
         return [part for part in self.parts(device) if part.role is Role.MAIN]
 
     def refresh(self, device: str) -> set[str]:
-        """Follow a change to the device's name or area."""
+        """Follow a change to the device's name, area or roles."""
         placed = self.devices[device]
-        return self._move(placed, self.names.meet(placed.device)) | set(placed.entity_ids)
+        moved = self._move(placed, self.names.meet(placed.device))
+        return moved | self.assign_roles(device) | set(placed.entity_ids)
 
     def area(self, area_id: str) -> Area:
         """An area's meaning is worked out when it is first asked for, and again after a change in it."""

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from engine_sdk import Device
+from engine_sdk import Device, Role
 from hub.errors import Cause, Refusal
 from hub.settings import DeviceSettings
 from hub.words import as_label, slug, titled
@@ -30,6 +30,8 @@ class Naming:
     """The id of the area that the owner assigned; empty for none at all."""
     label: str = ""
     """The name as it was typed, such as "Küche" for `kuche`. Empty if it was typed as it is."""
+    roles: dict[str, Role] = field(default_factory=dict)
+    """By entity id, the roles that the owner gave the device's parts."""
 
 
 class Names:
@@ -142,6 +144,17 @@ class Names:
         area_id = self.area(area) or ""
         self._passing.discard(area_id)
         self._set(device_id, replace(self._namings[device_id], area=area_id))
+
+    def roles(self, device_id: str) -> Mapping[str, Role]:
+        return self._namings[device_id].roles
+
+    def give_role(self, device_id: str, entity_id: str, role: Role) -> None:
+        """`Role.AUTO` takes the owner's word back."""
+        naming = self._namings[device_id]
+        roles = naming.roles | {entity_id: role}
+        if role is Role.AUTO:
+            del roles[entity_id]
+        self._set(device_id, replace(naming, roles=roles))
 
     def rename(self, id: str, typed: str, present: Callable[[str], bool]) -> None:
         """The name may be taken from a device or area that is gone or has a newer one, as when a bulb is replaced."""

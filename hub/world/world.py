@@ -97,6 +97,13 @@ class World:
         self.revision += bool(delta.changed or delta.rearranged or delta.events)
         return delta
 
+    def refresh(self, device: str) -> Delta:
+        """Follow the owner's change to a device's name, area or roles."""
+        delta = Delta(rearranged=self.layout.refresh(device))
+        self._forget_secrets(delta)
+        self.revision += 1
+        return delta
+
     def lapse(self, target: str) -> Delta:
         """Make a target's readings stale until it is observed again."""
         self._lapsed.add(target)
@@ -216,6 +223,9 @@ class World:
                 delta.rearranged |= self.layout.put(entity)
         for device in [id for id in delta.rearranged if id in self.layout.devices]:
             delta.rearranged |= self.layout.assign_roles(device)
+        self._forget_secrets(delta)
+
+    def _forget_secrets(self, delta: Delta) -> None:
         for entity_id in delta.rearranged:
             if (entity := self.layout.entities.get(entity_id)) and entity.role is Role.SECRET:
                 self._readings.pop(entity_id, None)

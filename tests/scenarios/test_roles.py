@@ -119,6 +119,68 @@ async def test_the_owner_corrects_a_role(home):
     assert await commanded(home) == {"plug/child_lock/set"}
 
 
+async def test_a_role_is_corrected_at_once_and_for_good_and_widens_no_goal(home):
+    furnish(home)
+    await home.start('[away]\nmaintain = "den.switches.off"')
+    home.broker.say("plug/switch", "OFF", retain=True)
+    await commanded(home)
+    await home.ask("devices.role", device="plug", part="Child lock", role="Main")
+    await home.ask("devices.role", device="plug", part="switch", role="setting")
+    assert await commanded(home) == set()
+    assert home.hub.heart.goals["away"].activation.mandate.entities == ()
+    await home.kill()
+    await home.start()
+    assert await home.roles("plug") == {"child_lock": "main", "switch": "setting"}
+    await home.ask("devices.role", device="plug", part="child_lock", role="auto")
+    assert await home.roles("plug") == {"child_lock": "setting", "switch": "setting"}
+
+
+@pytest.mark.parametrize(
+    ("device", "part", "role", "cause"),
+    [
+        ("plug", "childlock", "main", Cause.UNKNOWN_NAME),
+        ("plug", "child_lock", "boss", Cause.INVALID_VALUE),
+        ("valve", "boost", "main", Cause.CONFLICT),
+        ("keypad", "pin", "main", Cause.NOT_PERMITTED),
+    ],
+)
+async def test_a_correction_that_cannot_be_made_changes_nothing(home, device, part, role, cause):
+    furnish(home)
+    home.part("keypad", "sensor", "PIN")
+    await home.start(settings="[devices.valve]\nroles.boost = 'setting'")
+    before = await home.roles(device)
+    with pytest.raises(Refusal) as refused:
+        await home.ask("devices.role", device=device, part=part, role=role)
+    assert (refused.value.cause, await home.roles(device)) == (cause, before)
+
+
+async def test_what_the_owner_calls_a_secret_is_forgotten_at_once(home):
+    home.part("keypad", "sensor", "Entered")
+    await home.start()
+    home.broker.say("keypad/entered", "735194")
+    await sleep(HOUR)
+    await home.ask("devices.role", device="keypad", part="entered", role="secret")
+    assert "735194" not in json.dumps([await home.ask("devices.show", name="keypad"), await home.ask("world.observe")])
+    await sleep(1)
+    await home.restart()
+    assert b"735194" not in stored_in(home)
+
+
+async def test_a_contact_is_on_what_its_owner_or_its_own_name_says(home):
+    home.part("contact", "binary_sensor", state="ON", device_class="door")
+    home.part("lamp", "light", state="OFF")
+    home.part("skylight", "binary_sensor", state="OFF", device_class="door")
+    home.part("panel", "binary_sensor", "Bay window", "ON", area="hall", device_class="opening")
+    await home.start('[draught]\nwhen = "den.windows.open"\nmaintain = "lamp.on"')
+    assert await commanded(home) == set()
+    await home.ask("devices.assign", devices=["contact"], name="Küchenfenster")
+    assert await commanded(home) == {"lamp/light/set"}
+    await home.restart()
+    await sleep(1)
+    areas = (await home.ask("world.observe"))["areas"]
+    assert [each["observations"]["windows.open"]["value"] for each in areas] == [True, True]
+
+
 async def test_a_role_for_a_mistyped_part_is_pointed_out(home):
     furnish(home)
     await home.start(settings="[devices.plug]\nroles = { childlock = 'main', switch = 'main' }")

@@ -78,3 +78,9 @@ async def rename(visit: Visit) -> web.Response:
     changes = {key: visit[key] for key, spellings in shown.items() if visit[key] not in spellings}
     [changed] = (await visit.ask("devices.assign", devices=[device["name"]], **changes))["devices"]
     return visit.done("Saved.", address("devices", changed["name"]))
+
+
+@page.post("/devices/{device}/role", again=one)
+async def set_role(visit: Visit) -> web.Response:
+    part = await visit.ask("devices.role", device=visit["device"], part=visit["part"], role=visit["role"])
+    return visit.done(f"{part['label']} now has the role {part['role']}.", address("devices", part["device"]))

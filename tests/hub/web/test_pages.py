@@ -182,3 +182,10 @@ def test_a_templates_form_gives_values_of_the_schemas_types():
     schema = {"properties": kinds | {"e": {"type": "array", "items": {"type": "string"}}, "f": {"type": "string"}}}
     form = {"with-a": " 7 ", "with-c": "2", "with-d": "{x = 1}", "with-e": "p, q,", "with-f": ""}
     assert schema_form.values(schema, MultiDict(form)) == {"a": 7, "b": False, "c": 2, "d": {"x": 1}, "e": ["p", "q"]}
+
+
+async def test_a_role_is_corrected_on_the_devices_page(home, owner):
+    part = (await owner.get("/devices/lamp")).value("part")
+    page = await owner.post("/devices/lamp/role", part=part, role="setting")
+    assert page.status == 200
+    assert (await home.ask("devices.show", name="lamp"))["entities"][0]["role"] == "setting"

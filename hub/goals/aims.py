@@ -75,10 +75,19 @@ class _Aiming:
             yield from self._compare(op if wanted else _OPPOSITE[op], *node.args)
 
     def _one_of(self, parts: list[ConditionV1], wanted: bool) -> list[ConditionV1]:
-        """Where any one part will do: one that already does, else the first that can be moved."""
+        """Where any one part will do: one that already does, else the first that can be moved and is least in vain."""
         settled = [part for part in parts if self.evaluation.truth(part) is wanted]
-        movable = [part for part in parts if any(entity_id in self.movable for entity_id, _ in part.reads())]
+        movable = sorted(filter(self._can_move, parts), key=self._obstacles if wanted else lambda _: 0)
         return (settled or movable or parts)[:1]
+
+    def _can_move(self, node: ConditionV1) -> bool:
+        return any(entity_id in self.movable for entity_id, _ in node.reads())
+
+    def _obstacles(self, node: ConditionV1) -> int:
+        """How many of its parts are false and beyond the goal's reach, as the time of day is."""
+        if node.op == "and":
+            return sum(map(self._obstacles, node.args))
+        return int(self.evaluation.truth(node) is False and not self._can_move(node))
 
     def _compare(self, op: str, left: ConditionV1, right: ConditionV1) -> Iterator[Aim]:
         if self._rank(right) > self._rank(left):

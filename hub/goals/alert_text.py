@@ -10,6 +10,7 @@ from hub.plugins.registry import Registry
 from hub.words import listing, presentable, slug, spell
 from hub.world.layout import Layout
 from hub.world.lookup import Members, Named, path_of
+from hub.world.names import AREA
 
 MAX_VALUE = 100  # characters of a device's own text
 MAX_FILLED = 700  # which leaves room in a message for what the hub adds
@@ -73,6 +74,15 @@ def _refuse_private(typed: str, key: ReadingKey, layout: Layout, registry: Regis
 def _node(named: Named, word: str) -> ConditionV1:
     read = ConditionV1("read", entity_id=named.key[0], property=named.key[1], text=word)
     return ConditionV1("not", (read,), text=word) if named.negated else read
+
+
+def with_contacts_named(node: ConditionV1, layout: Layout) -> ConditionV1:
+    """`{house.windows.open}` as the group of the windows that there are now."""
+    if node.op != "read" or not (node.entity_id.startswith(AREA) and node.property.endswith(".open")):
+        return node
+    derived = layout.area(node.entity_id).derived.get(node.property)
+    members = derived.members if derived else ()
+    return ConditionV1("list", tuple(ConditionV1("read", entity_id=id, property=name) for id, name in members))
 
 
 Reader = Callable[[ReadingKey], tuple[Value, PropertySpec | None]]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from engine_sdk import AVAILABLE
 from hub.errors import Refusal
 from hub.goals.files import Draft, EachDevice, as_written, draft_of
 from hub.words import fold
@@ -72,7 +73,7 @@ def _subjects(device: str, reading: str, layout: Layout) -> list[str]:
         return []
     name = layout.names.of(device)
     main = [part for part in having if not parts[part].diagnostic]
-    if len(main) < 2 and _resolves(layout, [name, reading]):
+    if (len(main) < 2 or reading == AVAILABLE) and _resolves(layout, [name, reading]):
         return [name]
     return [f"{name}.{part}" for part in main or having if _resolves(layout, [name, part, reading])]
 

@@ -59,12 +59,22 @@ def loops(goals: Sequence[GoalSpecV2], involving: Collection[str]) -> list[list[
     feeds = {
         goal.id: sorted(
             {id for effect in goal.effects() for key in effect.condition.reads() for id in readers[as_read(key)]}
+            - ({goal.id} if _is_a_timeout(goal) else set())
         )
         for goal in goals
         if movable_ids(goal)
     }
     rings = {frozenset(ring): ring for start in involving if (ring := _ring(feeds, start))}
     return list(rings.values())
+
+
+def _is_a_timeout(goal: GoalSpecV2) -> bool:
+    """As `lamp.off` when `held(lamp.on, "1h")`. It ends its own guard, and nothing of its own starts that again."""
+    if goal.when is None or goal.otherwise:
+        return False
+    moved = {as_read(key) for effect in goal.effects() for key in effect.condition.reads()}
+    parts = goal.when.args if goal.when.op == "and" else (goal.when,)
+    return all(part.op == "held" or moved.isdisjoint(part.reads()) for part in parts)
 
 
 def _ring(feeds: dict[str, list[str]], start: str) -> list[str] | None:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from engine_sdk import GoalSpecV2, Milestone, PropertySpec, ReadingKey, Value
 from hub.actors import Actor
 from hub.clock.timeline import Gap
-from hub.goals.alert_text import filled
+from hub.goals.alert_text import filled, with_contacts_named
 from hub.heart.situation import Situation
 from hub.heart.speech import Speech
 from hub.heart.standing import Alert, AlertNews, Message, Moment, catching_up, follow, next_look
@@ -123,6 +123,8 @@ def alert_text(situation: Situation, world: World | None = None) -> str:
 
     known = snapshot.observations.keys()
     values = {typed: node for typed, node in goal.alert_values.items() if world or known >= {*node.reads()}}
+    if world:
+        values = {typed: with_contacts_named(node, layout) for typed, node in values.items()}
     match situation.activation.source.get("for_each"):
         case {"device": device}:
             labels = {"device": layout.label_of_name(device)}

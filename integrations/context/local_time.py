@@ -13,6 +13,7 @@ PROPERTIES = {
     "month": PropertySpec(ValueKind.NUMBER, minimum=1, maximum=12),
     "day": PropertySpec(ValueKind.NUMBER, minimum=1, maximum=31),
     "date": PropertySpec(ValueKind.TEXT),
+    "fortnight": PropertySpec(ValueKind.NUMBER, minimum=1, maximum=2),
 }
 LONGEST_DAY = 26 * 3600
 
@@ -25,6 +26,8 @@ def readings(wall: float, zone: tzinfo) -> dict[str, Value]:
         "month": local.month,
         "day": local.day,
         "date": f"{local:%m-%d}",
+        # Not the week's number, which is odd twice running after a year of 53 weeks. Day 1 was a Monday.
+        "fortnight": (local.toordinal() - 1) // 7 % 2 + 1,
     }
 
 

@@ -256,3 +256,45 @@ async def test_a_wrong_any_ended_or_scale_is_refused(home, den, guard, cause):
     await home.start()
     with pytest.raises(Refusal, match=cause):
         await home.activate(f'[g]\nwhen = "{guard}"\nalert = "x"')
+
+
+async def test_of_alternatives_a_goal_takes_the_one_that_the_time_allows(home, den):
+    lamp = Lamp(den, "lamp")
+    night, day = "time.now >= '13:00' and lamp.brightness == 30", "time.now < '13:00' and lamp.brightness == 90"
+    await home.start(f'[level]\nmaintain = "{night} or {day}"')
+    await sleep(HOUR + MINUTE)
+    assert [each["brightness"] for each in sent(lamp)] == [90, 30]
+
+
+async def test_a_timeout_draws_no_warning_of_a_loop_and_a_blinker_does(home, den):
+    Relay(den, "iron")
+    await home.start()
+    timeout = '[iron_off]\nwhen = "held(iron.on, \'30m\')"\nachieve = "iron.off"\n'
+    assert (await home.activate(timeout))["warnings"] == []
+    assert len((await home.activate(timeout + 'otherwise = "iron.on"'))["warnings"]) == 1
+
+
+async def test_a_message_names_the_open_windows_and_each_lost_device_once(home, den):
+    lamp, _ = Lamp(den, "lamp", meter=True), Contact(den, "shut", "window")
+    await home.start("""
+        [airing]
+        when = "house.windows.open"
+        alert = "Open: {house.windows.open}"
+        [lost]
+        for_each = { reading = "available" }
+        when = "held(not device.available, '10m')"
+        alert = "Lost: {device}"
+    """)
+    Contact(den, "skylight", "window", open=True)
+    lamp.drop_out()
+    await sleep(11 * MINUTE)
+    assert alerts(home) == ["Open: Skylight", "Lost: Lamp"]
+
+
+async def test_every_other_week_goes_on_across_a_year_of_53_weeks(home):
+    goal = '[bins]\nwhen = "time.weekday == \'mon\' and time.fortnight == 1"\nalert = "{time.date}"'
+    await home.start(goal, at="2026-12-20 12:00", check_clock_every=DAY)
+    for _ in range(4):
+        await home.restart(down_for=DAY)
+        await home.restart(down_for=6 * DAY)
+    assert alerts(home) in (["12-21", "01-04"], ["12-28", "01-11"])

@@ -58,7 +58,7 @@ async def test_nothing_is_known_until_the_clock_is_trusted_and_a_jump_is_followe
     hub.clock.set("1970-01-01T00:00Z", trusted=False)
     plugin = await hub.start(load_plugin())
     await sleep(DAY)
-    assert [(each.value, each.grade) for each in hub.heard] == [(None, EvidenceGrade.UNKNOWN)] * 11
+    assert [(each.value, each.grade) for each in hub.heard] == [(None, EvidenceGrade.UNKNOWN)] * 12
     for wall, trusted in (
         ("2026-06-21T13:00+02:00", True),
         ("2026-06-21T02:00+02:00", True),

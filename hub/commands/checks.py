@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from engine_sdk import (
@@ -42,7 +43,8 @@ _TIMER_DRIFT = 5.0
 _FIRST_PROGRESS = 5.0  # a device that is known to report its travel does so within this
 
 
-class Case(NamedTuple):
+@dataclass(slots=True)
+class Case:
     """All that the checks look at."""
 
     command: Command

@@ -26,12 +26,11 @@ def lacking(situation: Situation, evaluation: Evaluation, effect: DesiredEffectV
     """The unknown readings that stop the effect."""
     if effect is None or evaluation.truth(effect.condition):
         return []
-    unknown = evaluation.unknown_reads(effect.condition)
-    unfrozen = (key for node in effect.condition.walk() if node.op == "was" for key in evaluation.unknown_reads(node))
-    return [
-        *(key for key in unknown if not _is_settable(situation, key)),
-        *(unfrozen if situation.traits.frozen else ()),
-    ]
+    unknown = [key for key in evaluation.unknown_reads(effect.condition) if not _is_settable(situation, key)]
+    if situation.traits.frozen:
+        frozen = (node for node in effect.condition.walk() if node.op == "was")
+        unknown += (key for node in frozen for key in evaluation.unknown_reads(node))
+    return unknown
 
 
 def unknown_in(evaluation: Evaluation, *conditions: ConditionV1 | None) -> list[ReadingKey]:

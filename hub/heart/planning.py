@@ -19,6 +19,7 @@ from engine_sdk import (
 )
 from hub.authority.constraint import constraint_objections
 from hub.authority.policy import Objection
+from hub.brains.executive import DeterministicExecutive
 from hub.commands import checks
 from hub.commands.claims import claim_of
 from hub.commands.command import Command, CommandCause, Parameters, Terms, Verdict, Yielding
@@ -29,6 +30,7 @@ from hub.heart.record import GoalRecord, just_after
 from hub.heart.restoring import moves_back
 from hub.heart.situation import Situation
 from hub.heart.status import GoalStatus, Status
+from hub.heart.traits import FixedMoves, has_fixed_aims
 from hub.plugins.hosted import PluginFault
 from hub.plugins.registry import Capability
 from hub.reasons import Reason
@@ -71,6 +73,9 @@ class Planner:
         if situation.traits.restores and effect is goal.otherwise:
             return Plan([self._wanted(move, effect, None, None) for move in moves_back(self._record.saved, situation)])
         ending = succeeded_by is not None
+        plain = not (ending or goal.within or goal.over) and isinstance(situation.executive, DeterministicExecutive)
+        if plain and (as_before := self._plan_as_before(effect)):
+            return as_before
         within = goal.within if constrained and not ending and effect is not goal.fallback else None
         constraints = aims_of(within, evaluation, effect.entity_ids) if within else ()
         aims = aims_of(effect.condition, evaluation, effect.entity_ids)
@@ -102,12 +107,27 @@ class Planner:
             remark = GoalStatus(Status.DEGRADED, Reason.PLUGIN_FAULT, str(fault), detail=str(fault))
             return Plan(remark=remark, again_at=snapshot.now + checks.AFTER_A_FAULT)
         self._record.memory = decision.memory
+        if plain and not obstacles and by is None and _are_fixed(effect, decision.moves):
+            situation.traits.fixed_moves[effect.id] = FixedMoves(effect, aims, decision.moves)
         if decision.look_again_at is not None:  # a time that has passed would have the goal step without rest
             again_at = min(again_at, max(decision.look_again_at, snapshot.now + 0.1))
         status, code = (Status.DEGRADED, Reason.STUCK) if decision.stuck else (Status.ACTIVE, Reason.WORKING)
         said = GoalStatus(status, code, decision.rationale, detail=decision.rationale) if decision.rationale else None
         plan = Plan(wanted, obstacles, said, again_at, by is not None, aims)
         return self._spreading(plan, decision.moves, stages) if stages else plan
+
+    def _plan_as_before(self, effect: DesiredEffectV1) -> Plan | None:
+        """The plan for an effect whose moves never vary, unless something is in their way."""
+        fixed = self._situation.traits.fixed_moves.get(effect.id)
+        if fixed is None or fixed.effect is not effect:
+            return None
+        for entity_id in effect.entity_ids:
+            if self._obstacle(effect, entity_id, fixed.aims):
+                return None
+        try:
+            return Plan([self._wanted(move, effect, None, None) for move in fixed.moves], aims=fixed.aims)
+        except ContractError:  # its plugin has stopped
+            return None
 
     def _is_left_to_another(self, move: Move) -> bool:
         """A move that only gives a device back, as after a shed, does not restart another goal's run."""
@@ -169,9 +189,7 @@ class Planner:
     ) -> Wanted:
         situation, goal, record, snapshot = self._situation, self._goal, self._record, self._snapshot
         by = specialist or situation.executive.id
-        if not isinstance(move, Move) or not all(
-            isinstance(each, Mapping) for each in (move.parameters, move.on_release)
-        ):
+        if not isinstance(move, Move) or not (_is_mapping(move.parameters) and _is_mapping(move.on_release)):
             raise ContractError(f"{by} proposed something that is not a move")
         id, family, parameters = move.entity_id, move.capability_family, move.parameters
         entity = snapshot.entities.get(id) if id in effect.entity_ids and family in effect.capability_families else None
@@ -270,6 +288,14 @@ class Planner:
         return text if goal.when is None else f"{text} {'when' if effect is goal.effect else 'unless'} {goal.when.text}"
 
 
+def _are_fixed(effect: DesiredEffectV1, moves: Sequence[Move]) -> bool:
+    """Whether the condition names a value for each of its readings once, and the moves set them all."""
+    if not has_fixed_aims(effect.condition):
+        return False
+    readings = sum(node.op == "read" for node in effect.condition.walk())
+    return readings == sum(len(move.parameters) for move in moves)
+
+
 def hold_on(situation: Situation, record: GoalRecord, entity: EntityV1, parameters: Parameters) -> float | None:
     """Until when a person holds the entity against a goal that wants these parameters."""
     device = situation.devices.get(entity.id)
@@ -290,6 +316,10 @@ def _holds_from(situation: Situation, record: GoalRecord, entity_id: str) -> flo
     if lit := record.timers.get(lit_key(entity_id)):  # as of the last step, at which it may have been off
         since = max(since, just_after(situation.snapshot.now if lit.since is None else lit.since))
     return since
+
+
+def _is_mapping(value: object) -> bool:
+    return isinstance(value, (dict, Mapping))  # the test for a dict is much the quicker
 
 
 def _values_for(entity_id: str, aims: Iterable[Aim]) -> Parameters:

@@ -173,7 +173,7 @@ class Step:
             guard = advance(record.guard, goal, self._evaluation, traits.momentary, paused)
         if record.guard.achieved and goal.when is None:
             guard = GuardResult(record.guard)  # it is over, whatever `until` says now
-        for effect in goal.effects():
+        for effect in () if traits.plain_effects else goal.effects():
             self._evaluation.truth(effect.condition)  # its timers run whether or not it is in force
         # The first look at a goal without a guard is no change of one.
         changed = goal.when is not None and guard.state.since != record.guard.since

@@ -3,12 +3,20 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from engine_sdk import ConditionV1, GoalModeV2, GoalSpecV2, ReadingKey
+from engine_sdk import Aim, ConditionV1, DesiredEffectV1, GoalModeV2, GoalSpecV2, Move, ReadingKey
 from hub.goals.compiler import is_momentary, restores
 from hub.goals.evaluation import timer_key
 from hub.goals.remotes import Remote, remote_of
 from hub.world.scope import scope_of
 from hub.world.world import World
+
+
+class FixedMoves(NamedTuple):
+    """What the deterministic executive always decides for an effect such as `lamp.on`."""
+
+    effect: DesiredEffectV1
+    aims: tuple[Aim, ...]
+    moves: tuple[Move, ...]
 
 
 class GoalTraits(NamedTuple):
@@ -21,6 +29,10 @@ class GoalTraits(NamedTuple):
     """The timers of its `was`."""
     optional: frozenset[ReadingKey]
     """The readings of which it asks whether they are unknown. It deals with their absence itself."""
+    fixed_moves: dict[str, FixedMoves]
+    """By effect. It is filled when the effect is first planned, and only saves asking again."""
+    plain_effects: bool = False
+    """Its effects only name values, and so have no timers."""
     remote: Remote | None = None
     adjusts: frozenset[str] = frozenset()
     """The entities that it adjusts while they are on: its guard reads that, and it asks for some other setting."""
@@ -36,9 +48,19 @@ def traits_of(goal: GoalSpecV2, world: World) -> GoalTraits:
         restores(goal),
         tuple(timer_key(node) for node in nodes if node.op == "was"),
         frozenset(scope_of(world, asked, ()).inputs) if asked else _NONE,
+        plain_effects=all(has_fixed_aims(effect.condition) for effect in goal.effects()),
+        fixed_moves={},
         remote=remote_of(goal, world.layout),
         adjusts=_adjusted(goal),
     )
+
+
+def has_fixed_aims(node: ConditionV1) -> bool:
+    """Whether it asks one fixed value of each reading, so that its aims are the same whatever the readings are."""
+    ops = [arg.op for arg in node.args]
+    if node.op in ("and", "every", "member"):
+        return all(has_fixed_aims(arg) for arg in node.args)
+    return (node.op, ops) in (("read", []), ("not", ["read"]), ("==", ["read", "const"]))
 
 
 def _adjusted(goal: GoalSpecV2) -> frozenset[str]:

@@ -97,6 +97,9 @@ def may_have_left(device: DeviceState, snapshot: WorldSnapshotV2, entity_id: str
         tried = state.parameters == parameters and state.tries >= pacing.MAX_FAILURES
         if tried or state.traits.once or not state.traits.idempotent:
             return False
+        changed = any(state.before.get(name, value) != value for name, value in parameters.items())
+        if state.parameters == parameters and changed:
+            return False  # the readings have come to show them since they were last asked for
         if state.phase is Phase.RECORDING or not state.traits.answers:
             continue
         shared = state.parameters.keys() & parameters.keys()

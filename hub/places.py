@@ -5,6 +5,8 @@ import socket
 from pathlib import Path
 
 SETTINGS_NAME = "engine.toml"
+BROKER_USER, BROKER_SECRET = "engine", "mosquitto"
+"""The login of the Mosquitto that the appliance runs, and the name of its file among the secrets."""
 SOCKET_NAME = "engine.sock"
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from hub.appliance import card, places, slots, updates
 from hub.appliance.machine import Machine
 from hub.control.settings_file import write_file
+from hub.places import BROKER_USER
 
 log = logging.getLogger(__name__)
 machine = Machine(places.SYSTEM_DIR, places.HUB_DIR)
@@ -54,7 +55,7 @@ def _name_machine() -> None:
 
 def admit_to_broker() -> None:
     passwords = places.RUN_DIR / "mosquitto-passwords"
-    write_file(passwords, f"{places.BROKER_USER}:{machine.broker_password()}\n", secret=True)
+    write_file(passwords, f"{BROKER_USER}:{machine.broker_password()}\n", secret=True)
     subprocess.run(["mosquitto_passwd", "-U", passwords], check=True)
     shutil.chown(passwords, "mosquitto", "mosquitto")
 

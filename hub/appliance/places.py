@@ -11,7 +11,6 @@ INBOX = Path("/var/cache/engine-hub/update.raucb")
 """An update that appears here is installed."""
 VERSION_FILE = Path("/etc/engine-appliance")
 CLAIM_OPEN = "claim-open"
-BROKER_USER, BROKER_SECRET = "engine", "mosquitto"
 
 
 def is_appliance() -> bool:

@@ -20,6 +20,8 @@ def _for_people(result: Json) -> None:
         say("No goal plans ahead.")
     for index, each in enumerate(result["plans"]):
         say(f"{chr(10) if index else ''}{each['goal']}: {each['remark']}")
+        if each["held_back"]:
+            say(each["held_back"])
         runs = sorted(_runs(each["periods"]), key=lambda run: run[0]["start"])
         rows = [(when(run[0]["start"])[:16], when(run[-1]["end"])[11:16], run[0]["label"], *_sums(run)) for run in runs]
         total = [("", "", "in all", f"{each['kwh']:.2f}", "", _money(each["cost"], 2))] if len(rows) > 1 else []

@@ -33,10 +33,20 @@ async def rename(hub: Hub, area: str, name: str, *, actor: Actor = OWNER) -> Jso
 
 
 def refuse_a_name_in_use(hub: Hub, typed: str, taker: str) -> None:
-    """A name stays with its area for as long as a goal or `engine.toml` calls it that, even after a rename."""
+    """A name stays with its area for as long as a goal or `engine.toml` calls it that, even after a rename.
+
+    So does one that an allow list has for a device that is here, or the permission would pass to another.
+    """
     name = slug(typed)
     holder = hub.layout.names.find(name)
-    if holder is None or holder == taker or not holder.startswith(AREA):
+    if holder is None or holder == taker:
+        return
+    if hub.layout.names.of(holder) != name and (holder in hub.layout.devices or holder in hub.layout.residents):
+        for plugin, table in hub.settings.plugins.items():
+            if isinstance(allowed := table.get("allow"), list) and name in (slug(str(each)) for each in allowed):
+                stands = f"the name {name!r} still stands for {hub.layout.label(holder)} in what {plugin} may command"
+                raise Refusal(Cause.CONFLICT, f"{stands}; save those permissions again first")
+    if not holder.startswith(AREA):
         return
     texts = ((id, json.dumps(goal.activation.source, ensure_ascii=False)) for id, goal in hub.heart.goals.items())
     users = [f"the goal {id}" for id, text in texts if name in (slug(each) for each in _heads(text))]

@@ -7,21 +7,29 @@ import ssl
 import time
 from pathlib import Path
 
+from hub.actors import Actor
 from hub.control.hub import Hub, Json
-from hub.control.settings_file import Secret, change_plugin, read_table
+from hub.control.settings_file import SECRETS, Secret, change_plugin, read_table
 from hub.errors import Cause, Refusal
+from hub.places import BROKER_SECRET, BROKER_USER
 from hub.toml_file import read_text
 
 TABLE = "mqtt"
 TEST_SECONDS = 5.0
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
+_APPLIANCE = {"host": "127.0.0.1", "username": BROKER_USER, "password_file": f"{SECRETS}/{BROKER_SECRET}"}
+"""The Mosquitto that the appliance runs in place of the built-in broker."""
 
 
 def current(hub: Hub) -> Json:
-    """`password` is there only for a broker on this machine, whose login the owner must give to devices."""
+    """`password` is there only for the hub's own broker, whose login the owner must give to devices."""
     table = read_table(hub.directory, TABLE)
-    tls, own = table.get("tls", "ca_file" in table), table.get("host", "localhost") in _LOOPBACK
+    tls = table.get("tls", "ca_file" in table)
+    own = "host" not in table or _APPLIANCE.items() <= table.items()
     return {
+        "own": own,
+        "on": table.get("enabled", True),
+        "running": TABLE in hub.registry.plugins and not hub.host.problem(TABLE),
         "host": table.get("host"),
         "port": table.get("port", 8883 if tls else 1883),
         "tls": tls,
@@ -33,7 +41,12 @@ def current(hub: Hub) -> Json:
     }
 
 
-async def use_built_in(hub: Hub) -> None:
+async def turn_on(hub: Hub, port: int | None, actor: Actor) -> None:
+    """With the settings that it has, and without opening it any further."""
+    await change_plugin(hub, TABLE, {"enabled": None} | ({"port": port} if port else {}), actor=actor)
+
+
+async def use_built_in(hub: Hub, port: int | None, actor: Actor) -> None:
     """Wherever the page can be reached, so can the broker; and on a page for this machine alone, everywhere."""
     table, page = read_table(hub.directory, TABLE), hub.settings.web.host
     changes: Json = {"enabled": None, "listen": "0.0.0.0" if page in _LOOPBACK or not page[0].isdigit() else page}
@@ -41,15 +54,21 @@ async def use_built_in(hub: Hub) -> None:
         changes |= dict.fromkeys(("host", "port", "tls", "ca_file"))
     if "host" in table or "password_file" not in table:
         changes |= {"username": "engine", "password_file": Secret(secrets.token_hex(12))}
-    await change_plugin(hub, TABLE, changes)
+    await change_plugin(hub, TABLE, changes | ({"port": port} if port else {}), actor=actor)
 
 
-async def use_other(hub: Hub, host: str, port: int, username: str, password: str, tls: bool) -> None:
+async def use_appliances(hub: Hub, actor: Actor) -> None:
+    """Go back to the appliance's Mosquitto, which holds the port that the built-in broker would take."""
+    plain = dict.fromkeys(("enabled", "listen", "port", "tls", "ca_file"))
+    await change_plugin(hub, TABLE, plain | _APPLIANCE, actor=actor)
+
+
+async def use_other(hub: Hub, host: str, port: int, username: str, password: str, tls: bool, *, actor: Actor) -> None:
     """Only if it lets the hub in."""
     password = await try_out(hub, host, port, username, password, tls)
     changes: Json = {"enabled": None, "listen": None, "host": host, "port": port, "tls": tls or None}
     changes |= {"username": username or None} | ({} if tls else {"ca_file": None})
-    await change_plugin(hub, TABLE, changes | {"password_file": Secret(password) if password else None})
+    await change_plugin(hub, TABLE, changes | {"password_file": Secret(password) if password else None}, actor=actor)
 
 
 async def try_out(hub: Hub, host: str, port: int, username: str, password: str, tls: bool) -> str:
@@ -59,7 +78,8 @@ async def try_out(hub: Hub, host: str, port: int, username: str, password: str, 
     if password and not username:
         raise Refusal(Cause.INVALID_VALUE, "a password needs a user name")
     table, saved = read_table(hub.directory, TABLE), current(hub)
-    if not password and (host, port, username) == (saved["host"], saved["port"], saved["username"]):
+    same = (host.lower(), port, username) == (str(saved["host"]).lower(), saved["port"], saved["username"])
+    if same and not password:
         password = _password(hub, table) or ""
     trusted = hub.directory / table["ca_file"] if "ca_file" in table else None
     try:
@@ -69,6 +89,8 @@ async def try_out(hub: Hub, host: str, port: int, username: str, password: str, 
     except (OSError, ValueError) as error:
         why = str(getattr(error, "strerror", None) or error).lower()
     if why:
+        if username and not password and saved["has_password"] and not saved["own"]:
+            why += "; the saved password goes to no other broker, so type it again"
         raise Refusal(Cause.INVALID_VALUE, f"the broker at {host} port {port} cannot be used: {why}")
     return password
 

@@ -1,9 +1,11 @@
 """The plugins' goal templates, and the plans that their goals follow."""
 
-from engine_sdk import Period
+from engine_sdk import AutonomyModeV1, Period
 from hub.control.goals import find_goal
 from hub.control.hub import Hub, Json
 from hub.heart.goal_index import ActiveGoal
+from hub.reasons import Reason
+from hub.sentences.language import moment, say
 
 MAX_PERIODS = 2000
 
@@ -30,10 +32,28 @@ def _plan(hub: Hub, kept: ActiveGoal) -> Json:
     return {
         "goal": kept.id,
         "remark": outlook.remark,
+        "held_back": _held_back(hub, kept),
         "periods": periods,
         "kwh": round(sum(each["kwh"] for each in periods), 3),
         "cost": None if None in costs else round(sum(costs), 4),
     }
+
+
+def _held_back(hub: Hub, kept: ActiveGoal) -> str | None:
+    """Why the plan is not being followed, if it is not."""
+    mode = hub.modes.mode
+    if kept.activation.paused:
+        return say("It will not run: the goal is paused.")
+    if not mode.dispatches:
+        if mode.name is AutonomyModeV1.OBSERVE:
+            return say("It will not run: the hub only observes.")
+        return say("It will not run: the hub is paused.")
+    if mode.pause is None or kept.status.code is not Reason.HOUSE_PAUSED:
+        return None
+    if mode.pause.until is None:
+        return say("It will not run: everyday goals are paused.")
+    ends = moment(hub.clock.local(round(hub.clock.wall_at(mode.pause.until))), hub.clock.local(hub.clock.wall()))
+    return say("It will not run before {time}: everyday goals are paused.", time=ends)
 
 
 def _period(hub: Hub, period: Period) -> Json:

@@ -47,8 +47,10 @@ async def set_value(hub: Hub, flag: str, value: Typed, *, account: Account = THE
 
 
 async def add_flag(hub: Hub, flag: str, *, account: Account = THE_OWNER) -> Json:
-    """One that exists stays as it is."""
-    return await (flags(hub) if _name(flag) in hub.world.flags else set_value(hub, flag, False, account=account))
+    """One that exists stays as it is, and the result has `existed`."""
+    if _name(flag) in (*hub.world.flags, *_names(hub)):
+        return await flags(hub) | {"existed": True}
+    return await set_value(hub, flag, False, account=account)
 
 
 async def remove_flag(hub: Hub, flag: str, *, actor: Actor = OWNER) -> Json:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import jinja2
 
 from hub.sentences.labels import goal_title
+from hub.sentences.language import say, say_for
 from hub.web import assets
 from hub.words import duration, listing, spell, titled
 
@@ -75,6 +76,7 @@ _templates = jinja2.Environment(
 )
 _compiled: dict[str, jinja2.Template] = {}
 _templates.globals["assets"] = assets.URLS
+_templates.globals |= {"say": say, "say_for": say_for}
 _templates.filters |= {
     "spaced": _spaced,
     "capital": _capital,

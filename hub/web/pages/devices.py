@@ -6,6 +6,7 @@ from aiohttp import web
 
 from hub.control import panel
 from hub.errors import Cause, Refusal
+from hub.sentences.language import say
 from hub.web.page import Page
 from hub.web.paging import sheet_of
 from hub.web.site import Link
@@ -36,7 +37,7 @@ async def by_area(visit: Visit) -> web.Response:
 
 @page.post("/devices", again=by_area)
 async def assign(visit: Visit) -> web.Response:
-    chosen = visit.form.getall("device", [])
+    chosen = [panel.name_now(visit.hub, id) for id in visit.form.getall("device", [])]
     if not chosen:
         raise Refusal(Cause.INVALID_VALUE, "tick the devices first")
     placed = (await visit.ask("devices.assign", devices=chosen, area=visit["area"]))["devices"]
@@ -46,24 +47,27 @@ async def assign(visit: Visit) -> web.Response:
 
 @page.post("/areas/{area}")
 async def rename_area(visit: Visit) -> web.Response:
-    area = await visit.ask("areas.rename", area=visit["area"], name=visit["name"])
+    area = await visit.ask("areas.rename", area=_meant(visit, "area"), name=visit["name"])
     return visit.done(f"The area is now {area['label']}.", f"/devices?{urlencode({'area': area['name']})}")
 
 
 @page.post("/set")
 async def command(visit: Visit) -> web.Response:
-    results = (await visit.ask("devices.set", name=visit["target"], words=[f"{visit['name']}={visit['value']}"]))[
-        "results"
-    ]
+    layout, id = visit.hub.layout, visit["id"]
+    if id and id not in layout.entities:
+        raise Refusal(Cause.UNKNOWN_NAME, say("that is no longer here, so nothing was changed"))
+    target = layout.full_name(layout.entities[id]) if id else visit["target"]
+    results = (await visit.ask("devices.set", name=target, words=[f"{visit['name']}={visit['value']}"]))["results"]
     return visit.done(" ".join(each["text"] for each in results))
 
 
 @page.get("/devices/{device}")
 async def one(visit: Visit) -> web.Response:
-    hub, device = visit.hub, await visit.ask("devices.show", name=visit["device"])
+    hub, device = visit.hub, await visit.ask("devices.show", name=_meant(visit, "device"))
     parts = hub.layout.parts(device["id"])
     return await visit.render(
         "device.html",
+        here=f"{address('devices', device['name'])}?{urlencode({'id': device['id']})}",
         device=device,
         controls={part.id: list(panel.controls(hub, part)) for part in parts},
         properties={part.id: list(part.properties) for part in parts},
@@ -73,14 +77,21 @@ async def one(visit: Visit) -> web.Response:
 
 @page.post("/devices/{device}", again=one)
 async def rename(visit: Visit) -> web.Response:
-    device = await visit.ask("devices.show", name=visit["device"])
-    shown = {"name": (device["called"], device["name"]), "area": (device["area_label"] or "", device["area"])}
-    changes = {key: visit[key] for key, spellings in shown.items() if visit[key] not in spellings}
+    """Only what was changed in the form. The rest may have been changed elsewhere since it was opened."""
+    device = await visit.ask("devices.show", name=_meant(visit, "device"))
+    now = {"name": (device["called"], device["name"]), "area": (device["area_label"] or "", device["area"])}
+    changes = {key: visit[key] for key in now if visit[key] not in (*now[key], visit.form.get(f"shown_{key}"))}
     [changed] = (await visit.ask("devices.assign", devices=[device["name"]], **changes))["devices"]
     return visit.done("Saved.", address("devices", changed["name"]))
 
 
 @page.post("/devices/{device}/role", again=one)
 async def set_role(visit: Visit) -> web.Response:
-    part = await visit.ask("devices.role", device=visit["device"], part=visit["part"], role=visit["role"])
+    part = await visit.ask("devices.role", device=_meant(visit, "device"), part=visit["part"], role=visit["role"])
     return visit.done(f"{part['label']} now has the role {part['role']}.", address("devices", part["device"]))
+
+
+def _meant(visit: Visit, part: str) -> str:
+    """The name in that part of the address, unless the request says by id which one its page showed."""
+    id = visit["id"] or visit.query.get("id")
+    return panel.name_now(visit.hub, id) if id else visit[part]

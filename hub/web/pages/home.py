@@ -5,6 +5,7 @@ import functools
 from aiohttp import web
 
 from hub.control import sentences
+from hub.sentences.language import say
 from hub.web.page import Page
 from hub.web.site import Link
 from hub.web.visit import Visit
@@ -72,6 +73,8 @@ async def resume(visit: Visit) -> web.Response:
 async def set_flag(visit: Visit) -> web.Response:
     if visit["add"] or visit["remove"]:
         result = await visit.ask("flags.add" if visit["add"] else "flags.remove", flag=visit["flag"])
+        if result.get("existed"):
+            return visit.done(say("{flag} exists already, and stays as it is.", flag=visit["flag"]), good=False)
     else:
         result = await visit.ask("flags.set", flag=visit["flag"], value=visit["value"])
     return visit.done(f"{result['warning']}?" if "warning" in result else "")

@@ -6,6 +6,7 @@ from aiohttp import web
 
 from hub.appliance import arming, places
 from hub.control.hub import Hub, Json
+from hub.control.panel import name_now
 from hub.errors import Cause, Refusal
 from hub.web.page import Page
 from hub.web.site import Link
@@ -59,31 +60,33 @@ async def permission(visit: Visit) -> web.Response:
     adopted = next((each for each in listed if each["plugin"] == plugin and each["permit"]), None)
     if adopted is None:
         raise Refusal(Cause.UNKNOWN_NAME, "nothing of this kind is adopted")
-    areas, allowed = _movable(visit.hub, plugin), adopted["permit"]["allow"]
-    offered = {*areas, *(name for names in areas.values() for name in names)}
+    areas, names = _movable(visit.hub, plugin), visit.hub.layout.names
+    allowed = {name: names.find(slug(name)) for name in adopted["permit"]["allow"]}  # a former name still counts
+    offered = {*areas, *(id for ids in areas.values() for id in ids)}
     return await visit.render(
         "network_permit.html",
         adopted=adopted,
         product=_PRODUCTS.get(plugin, plugin),
         areas=areas,
-        allowed=[slug(name) for name in allowed],
-        others=[name for name in allowed if slug(name) not in offered],
+        allowed=set(allowed.values()),
+        others=[name for name, id in allowed.items() if id not in offered],
         arming={"armed": arming.is_armed(), "service": places.is_service()} if plugin == "homey" else None,
     )
 
 
 @page.post("/network/{plugin}", again=permission)
 async def permit(visit: Visit) -> web.Response:
-    mode, allow = "act" if visit["act"] else "observe", visit.form.getall("allow", [])
+    mode = "act" if visit["act"] else "observe"
+    allow = [*(name_now(visit.hub, id) for id in visit.form.getall("allow", [])), *visit.form.getall("absent", [])]
     await visit.ask("discovery.permit", plugin=visit["plugin"], mode=mode, allow=allow)
     return visit.done("Saved.", f"/network/{quote(visit['plugin'])}")
 
 
 def _movable(hub: Hub, plugin: str) -> Json:
-    """By area, the names of the plugin's devices that take commands."""
+    """By area, the ids of the plugin's devices that take commands."""
     layout, areas = hub.layout, dict[str, list[str]]()
     targets = {target for target, (hosted, _) in hub.registry.providers.items() if hosted.name == plugin}
     for id, placed in layout.devices.items():
         if any(part.target_id in targets and hub.registry.capabilities(part) for part in layout.parts(id)):
-            areas.setdefault(layout.names.of(placed.area) if placed.area else "", []).append(layout.names.of(id))
-    return {area: sorted(names) for area, names in sorted(areas.items())}
+            areas.setdefault(placed.area or "", []).append(id)
+    return {area: sorted(areas[area], key=layout.names.of) for area in sorted(areas, key=layout.names.of)}

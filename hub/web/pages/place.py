@@ -12,9 +12,11 @@ from hub.errors import Cause, Refusal
 from hub.places import SETTINGS_NAME
 from hub.plugins.catalog import configured
 from hub.settings import Home, load_settings
+from hub.web.coordinates import parse_place
 from hub.web.page import Page
 from hub.web.site import Link
 from hub.web.visit import Visit
+from hub.words import fold
 
 page = Page(Link("Time and place", "/settings/place", "Settings", "Time zone, sun and weather", "place"))
 
@@ -22,6 +24,12 @@ page = Page(Link("Time and place", "/settings/place", "Settings", "Time zone, su
 @functools.cache
 def _zones() -> list[str]:
     return sorted(zone for zone in zoneinfo.available_timezones() if "/" in zone and not zone.startswith("Etc/"))
+
+
+async def _zone_of_city(typed: str) -> str:
+    """`New York` is America/New_York."""
+    found = [zone for zone in await asyncio.to_thread(_zones) if fold(zone.rpartition("/")[2]) == fold(typed)]
+    return found[0] if len(found) == 1 else typed
 
 
 @page.get("/settings/place")
@@ -40,15 +48,13 @@ async def show(visit: Visit) -> web.Response:
 @page.post("/settings/place", again=show)
 async def save(visit: Visit) -> web.Response:
     hub, weather = visit.hub, "weather" in visit.form
-    typed = {key: visit[key].replace(",", ".").replace("\u2212", "-") or None for key in ("latitude", "longitude")}
-    table = changed(read_table(hub.directory, "home"), typed | {"timezone": visit["timezone"]})
+    latitude, longitude = parse_place(visit["latitude"], visit["longitude"])
+    typed = {"latitude": latitude, "longitude": longitude, "timezone": await _zone_of_city(visit["timezone"])}
+    table = changed(read_table(hub.directory, "home"), typed)
     try:
         home = await asyncio.to_thread(Home.model_validate, table)
     except ValidationError as error:
-        faults = (
-            f"{''.join(f'{key}: ' for key in it['loc'])}{it['msg'].removeprefix('Value error, ')}"
-            for it in error.errors()
-        )
+        faults = (it["msg"].removeprefix("Value error, ") for it in error.errors())
         raise Refusal(Cause.INVALID_VALUE, *faults) from None
     if weather and home.latitude is None:
         raise Refusal(Cause.INVALID_VALUE, "the weather needs a latitude and a longitude")

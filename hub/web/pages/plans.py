@@ -6,6 +6,7 @@ from aiohttp import web
 
 from hub.control.hub import Hub, Json
 from hub.control.templates import plans
+from hub.sentences import days
 from hub.store.history import Point
 from hub.web.page import Page
 from hub.web.pages.why import times_of
@@ -23,7 +24,7 @@ def _any_planned(hub: Hub) -> bool:
 page = Page(Link("Plans", "/plans", "House", "When goals will run, and at what cost", "bolt", _any_planned))
 
 
-@page.get("/plans")
+@page.get("/plans", role="member")
 async def show(visit: Visit) -> web.Response:
     made = (await plans(visit.hub, visit.query.get("goal")))["plans"]
     return await visit.render(
@@ -53,8 +54,13 @@ def _drawn(hub: Hub, periods: list[Json]) -> Json:
         "plots": [(name, drawn) for name, drawn in plots.items() if drawn],
         "running": span.stretches((start, end) for (start, end), it in zip(sides, periods, strict=True) if it["watts"]),
         "times": times_of(hub, span),
-        "runs": _runs(periods)[:MAX_LISTED],
+        "runs": [run | {"when": _when(hub, run)} for run in _runs(periods)[:MAX_LISTED]],
     }
+
+
+def _when(hub: Hub, run: Json) -> str:
+    start, end = (datetime.fromisoformat(run[key]) for key in ("start", "end"))
+    return days.stretch(start, end, hub.clock.local(hub.clock.wall()).date())
 
 
 def _runs(periods: list[Json]) -> list[Json]:

@@ -1,30 +1,68 @@
 """The installed plugins, and how they fare."""
 
+from collections.abc import Mapping
+from typing import NamedTuple
+from urllib.parse import urlencode
+
 from aiohttp import web
 
-from hub.control.settings_file import change_plugin
+from hub.control.hub import Hub
+from hub.control.lookout import adopters
+from hub.control.settings_file import change_plugin, read_table
+from hub.sentences.language import all_of, say, template
+from hub.web.advice import in_the_words_of_the_form
 from hub.web.page import Page
+from hub.web.pages import notifications
 from hub.web.site import Link
 from hub.web.visit import Visit
 
 page = Page(Link("Plugins", "/plugins", "Upkeep", "What is installed and running", "plug"))
 
 
+class _Step(NamedTuple):
+    advice: str
+    path: str | None
+    """Of the form that sets the plugin up."""
+
+
 @page.get("/plugins")
 async def show(visit: Visit) -> web.Response:
     listed, hub = (await visit.ask("plugins.list"))["plugins"], visit.hub
+    off = [each["name"] for each in listed if each["state"] == "off"]
     fixed = [
         name
         for name, it in hub.registry.plugins.items()
         if any(each.shared for each in it.manifest.capability_families)
     ]
     return await visit.render(
-        "plugins.html", plugins=sorted(listed, key=lambda each: each["state"] == "off"), fixed=fixed
+        "plugins.html",
+        plugins=sorted(listed, key=lambda each: each["state"] == "off"),
+        fixed=fixed,
+        first_steps={name: _first_step(hub, name, hub.settings.plugins.get(name, {})) for name in off},
     )
 
 
 @page.post("/plugins")
 async def switch(visit: Visit) -> web.Response:
     name, on = (await visit.ask("plugins.inspect", name=visit["name"]))["name"], visit["on"] == "true"
-    await change_plugin(visit.hub, name, {"enabled": on})
+    if on and (first := _first_step(visit.hub, name, read_table(visit.hub.directory, name))):
+        return visit.done(first.advice, first.path or "/plugins", good=first.path is not None)
+    with in_the_words_of_the_form({}):
+        await change_plugin(visit.hub, name, {"enabled": on}, actor=visit.actor)
     return visit.done(f"The plugin {name} is {'on' if on else 'off'}.", "/plugins")
+
+
+def _first_step(hub: Hub, name: str, table: Mapping[str, object]) -> _Step | None:
+    """For a plugin that would do nothing with the settings that it has."""
+    manifest = hub.host.catalog[name].manifest
+    missing = [key for key in (manifest.settings_schema.get("required", ()) if manifest else ()) if key not in table]
+    is_bare = not table.keys() - {"enabled"}
+    if name in adopters(hub).values() and (missing or is_bare):
+        advice = say("It starts once you adopt a device: pick one that was found, or give its address.")
+        return _Step(advice, f"/network?{urlencode({'kind': name})}#add")
+    if name == notifications.TABLE and is_bare:
+        return _Step(say("It starts once it has a topic."), notifications.HERE)
+    if missing:
+        needs = template("It needs {settings} first. No page sets that: it goes under [{name}] in the hub's settings.")
+        return _Step(say(needs, settings=all_of(missing), name=name), None)
+    return None

@@ -1,11 +1,13 @@
 """The Network page, as a signed-in owner uses it."""
 
+import re
 import socket
 from ipaddress import ip_address
 
 import pytest
 
 from hub.control.access import Access
+from hub.errors import Refusal
 from hub.web.door import Door, answering
 from integrations.simulator import Lamp
 from integrations.simulator.as_homey import HomeyServer
@@ -71,3 +73,20 @@ async def test_a_move_is_confirmed_with_one_button(lan, owner):
     assert "Confirm move" in page.text and f'name="address" value="http://{homey.address}"' in page.source
     await owner.post("/network/confirm", plugin="homey", name="homey", address=f"http://{homey.address}")
     await lan.shows("lamp.on", False)
+
+
+async def test_an_allow_list_follows_a_rename_and_passes_to_no_other_device(lan, owner):
+    hall = lan.house.room("hall")
+    homey = await lan.serve(HomeyServer([Lamp(hall, "lamp"), Lamp(hall, "spot")], SECRET))
+    await owner.get("/more")
+    await owner.post("/network/adopt", plugin="homey", address=homey.address, secret=SECRET)
+    await lan.ask("discovery.permit", plugin="homey", mode="act", allow=["lamp"])
+    await lan.ask("devices.assign", devices=["lamp"], name="Reading light")
+    page = await owner.get("/network/homey")
+    [(id, label)] = re.findall(r'value="([^"]*)" checked>\s*<span>([^<]*)', page.source)
+    assert label == "Reading light"
+    with pytest.raises(Refusal, match="still stands for Reading light"):
+        await lan.ask("devices.assign", devices=["spot"], name="lamp")
+    await owner.post("/network/homey", act="on", allow=id)
+    await lan.ask("devices.assign", devices=["spot"], name="lamp")
+    assert lan.hub.settings.plugins["homey"]["allow"] == ["reading_light"]

@@ -147,13 +147,14 @@ class DeviceTracker:
         if entity is None:
             return
         capabilities, specs = self._runtime.registry.capabilities(entity), entity.properties
-        names = (name for each in capabilities for name in each.spec.effect_measurements if name in specs)
-        readings = {name: world.read((entity_id, name), now) for name in names if not specs[name].event}
-        state = {name: value for name, each in readings.items() if (value := each.evidence()) is not None}
-        live = {name: readings[name].observed_at for name in state if not readings[name].replayed}
-        new = {name: value for name, value in state.items() if not specs[name].same(value, device.state.get(name))}
-        moved = {name: value for name, value in new.items() if name in device.state and not specs[name].drifts}
-        was = {name: device.state[name] for name in moved}
+        readings, state, live = self._read_state(entity, capabilities, now)
+        new, moved, was = {}, {}, {}
+        for name, value in state.items():
+            if not specs[name].same(value, device.state.get(name)):
+                new[name] = value
+                if name in device.state and not specs[name].drifts:
+                    moved[name] = value
+                    was[name] = device.state[name]
         activity = self._activity_news(entity, device, now) if ACTIVITY in specs else None
         finding = None
         if moved or activity is not None:
@@ -178,6 +179,23 @@ class DeviceTracker:
         if returned_at is not None and device.heard_at < returned_at and now <= returned_at + FIRST_REPORT_WINDOW:
             return True
         return self._runtime.clock.machine.uptime() < BOOT_WINDOW or self._powering_up.get(entity_id, 0) >= now
+
+    def _read_state(
+        self, entity: EntityV1, capabilities: list[Capability], now: float
+    ) -> tuple[dict[str, ObservationV1], dict[str, Value], dict[str, float]]:
+        """The readings that a command can change, the values of those that are known, and when each was said live."""
+        readings, live = {}, {}
+        state: dict[str, Value] = {}
+        for capability in capabilities:
+            for name in capability.spec.effect_measurements:
+                if (spec := entity.properties.get(name)) is None or spec.event:
+                    continue
+                seen = readings[name] = self._world.read((entity.id, name), now)
+                if (value := seen.evidence()) is not None:
+                    state[name] = value
+                    if not seen.replayed:
+                        live[name] = seen.observed_at
+        return readings, state, live
 
     def _activity_news(self, entity: EntityV1, device: DeviceState, now: float) -> Value:
         """What its motor is doing, if that has changed or if it has jammed anew."""
@@ -209,10 +227,13 @@ class DeviceTracker:
         latest, specs = commands[-1], entity.properties
         if latest.answered_at is not None or latest.phase is Phase.RECORDING or device.activity not in (None, IDLE):
             return False
-        asked = [name for name in latest.parameters if name in specs]
-        if not all(specs[name].same(state.get(name), latest.parameters[name]) for name in asked):
-            return False
-        if not any(live.get(name, -1) >= latest.sent_at for name in asked):
+        said_since = False
+        for name, asked in latest.parameters.items():
+            if name in specs:
+                if not specs[name].same(state.get(name), asked):
+                    return False
+                said_since |= live.get(name, -1) >= latest.sent_at
+        if not said_since:
             return False
         if latest.tries == 1 and latest.moved_at is None:  # after a retry, nothing says which try this answers
             took = min(now - latest.sent_at, pacing.LONGEST_WAIT)

@@ -71,19 +71,14 @@ class RecordToStore(Storable):
 
     def stored(self) -> StoredGoalRecord:
         record, guard = self._record, self._record.guard
-        return StoredGoalRecord(
+        stored = StoredGoalRecord(
             on=guard.on,
             since=guard.since,
             fell_at=guard.fell_at,
             latched=guard.latched,
             achieved=guard.achieved,
             stopped=guard.stopped,
-            timers={text: (timer.was, timer.since) for text, timer in record.timers.items()},
             holds_from=record.holds_from,
-            approvals={
-                id: StoredApproval(it.id, it.capability_family, it.parameters, it.asked_at, it.answer, it.answered_at)
-                for id, it in record.approvals.items()
-            },
             claims=[
                 StoredClaim(
                     it.entity_id, it.domain, it.parameters, it.needed, it.priority, it.guarded, it.rests, it.firm
@@ -97,11 +92,22 @@ class RecordToStore(Storable):
             reset_at=record.reset_at,
             unknown_since=record.unknown_since,
             alert_owed=record.alert_owed,
-            values={text: timer.value for text, timer in record.timers.items() if timer.value is not None},
-            times={text: timer.times for text, timer in record.timers.items() if timer.times},
-            saved={id: (it.state, it.at, it.to_send) for id, it in record.saved.items()},
-            ramps={id: (it.target, it.levels, it.began_at) for id, it in record.ramps.items()},
         )
+        for text, timer in record.timers.items():
+            stored.timers[text] = timer.was, timer.since
+            if timer.value is not None:
+                stored.values[text] = timer.value
+            if timer.times:
+                stored.times[text] = timer.times
+        for id, it in record.approvals.items():
+            stored.approvals[id] = StoredApproval(
+                it.id, it.capability_family, it.parameters, it.asked_at, it.answer, it.answered_at
+            )
+        for id, saved in record.saved.items():
+            stored.saved[id] = saved.state, saved.at, saved.to_send
+        for id, ramp in record.ramps.items():
+            stored.ramps[id] = ramp.target, ramp.levels, ramp.began_at
+        return stored
 
 
 def record_from(goal_id: str, stored: StoredGoalRecord) -> GoalRecord:

@@ -158,3 +158,17 @@ async def test_a_wrong_name_is_compared_with_only_a_few_of_many(home):
     await home.start()
     near = home.hub.layout.names_near("celing_lamp_177")
     assert "ceiling_lamp_177" in near and len(near) < 50
+
+
+@pytest.mark.parametrize("away_first", [True, False])
+async def test_a_lamp_that_was_away_is_lit_with_the_others_once_it_is_back(home, den, away_first):
+    await home.start(MOTION)
+    spot = home.house.devices["spot"]
+    for away in away_first, not away_first, False:
+        spot.drop_out() if away else spot.come_back()
+        den.enter()
+        await sleep(MINUTE)
+        assert lit(home) == (["lamp"] if away else ["lamp", "spot"])
+        den.leave()
+        await sleep(30 * MINUTE)
+        assert lit(home) == []

@@ -259,7 +259,7 @@ def _obstacle(case: Case) -> Verdict | None:
         return held(case.name, until)
     if terms.pressed_at is not None:
         return _protected(case)
-    if rival := winner_over(case.claim, case.rivals, case.capability):
+    if case.rivals and (rival := winner_over(case.claim, case.rivals, case.capability)):
         return outranked(case.name, rival)
     if case.interlock:
         text = f"it waits to set {_what(case)} while {case.interlock} is open"
@@ -284,9 +284,9 @@ def _too_soon(case: Case, last: CommandState | None, ongoing: CommandState | Non
         return Verdict(Reason.JAMMED, f"setting {_what(case)} failed: it is jammed")
     if verdict := _on_the_move(case, last, case.handling.travel_seconds):
         return verdict
-    unheard = any(snapshot.value(command.entity_id, name) is None for name in command.parameters)
-    resumed = command.terms is not None and command.terms.resumed
-    if resumed and now < case.settled_at and unheard and command.parameters.items() <= device.state.items():
+    starting = now < case.settled_at and command.terms is not None and command.terms.resumed
+    unheard = starting and any(snapshot.value(command.entity_id, name) is None for name in command.parameters)
+    if unheard and command.parameters.items() <= device.state.items():
         return Verdict(Reason.STARTING, f"waiting to hear from {case.name}", again_at=case.settled_at)
     if len(device.commands) >= pacing.MAX_BURST:
         free_at = device.commands[-pacing.MAX_BURST].sent_at + pacing.ECHO_WINDOW

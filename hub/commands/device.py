@@ -76,7 +76,10 @@ class DeviceState:
         ]
 
     def put(self, old: CommandState, new: CommandState) -> None:
-        self.commands = [new if each is old else each for each in self.commands]
+        if self.commands and self.commands[-1] is old:  # the usual case
+            self.commands = [*self.commands[:-1], new]
+        else:
+            self.commands = [new if each is old else each for each in self.commands]
 
     def sent(self) -> list[CommandState]:
         """The commands that may have reached it, oldest first."""

@@ -265,10 +265,11 @@ class DeviceTracker:
             self._on_duty(entity.id)
         if running == duty.running and not self._disproves_start(device, capability, seen):
             return
-        inferred = any(each and each.grade is EvidenceGrade.INFERRED for each in seen)
-        ours = device.recent(now) or device.sent()[-1:] if mover is Mover.HUB or inferred else []
-        starts = (each.sent_at for each in ours if capability.runs(each.parameters))
-        commanded_at = min((at for at in starts if at >= (duty.seen_resting_at or 0)), default=None)
+        by_hub = mover is Mover.HUB or any(each and each.grade is EvidenceGrade.INFERRED for each in seen)
+        ours = device.recent(now) or device.sent()[-1:] if by_hub else []
+        rested_at = duty.seen_resting_at or 0
+        starts = [each.sent_at for each in ours if each.sent_at >= rested_at and capability.runs(each.parameters)]
+        commanded_at = min(starts) if starts else None
         if commanded_at is None and mover is not Mover.PERSON:  # after a restore, nothing says who started it
             commanded_at = duty.unanswered_start_at
         had_run = device.run is not None

@@ -90,7 +90,7 @@ class Evaluation:
         if op == "const":
             return node.value
         if function := _FUNCTIONS.get(op):
-            args = [self.value(arg) for arg in node.args]
+            args = list(map(self.value, node.args))
             result = None if None in args else function(*args)
             return None if isinstance(result, float) and not math.isfinite(result) else result
         return _FORMS[op](self, node)
@@ -123,7 +123,7 @@ class Evaluation:
 
     def _every(self, node: ConditionV1) -> Truth:
         members = self.reachable(node)
-        return all_of([self.value(each) for each in members]) if members else None
+        return all_of(map(self.value, members)) if members else None
 
     def _while_on(self, node: ConditionV1) -> Truth:
         lit, key = self.truth(node.args[1]), lit_key(node.entity_id)

@@ -359,7 +359,7 @@ class Heart:
         situation, before, service = self._situation(goal, event), goal.record, self._commands
         step = step_for(before, situation)
         commands = step.commands()
-        verdicts = [service.submit(each) for each in commands]
+        verdicts = list(map(service.submit, commands))
         decision = step.conclude(verdicts)
         alerting = alert_news(before, decision, situation) if goal.activation.goal.alert else None
         news = notices(before, decision, situation)

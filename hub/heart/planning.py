@@ -169,7 +169,8 @@ class Planner:
         if not self._snapshot.value(entity_id, AVAILABLE):
             return checks.unreachable(situation.name(entity_id))
         entity = self._snapshot.entities[entity_id]
-        if until := hold_on(situation, self._record, entity, _values_for(entity_id, aims)):
+        by_hand = (device := situation.devices.get(entity_id)) and device.moved_by_hand_at is not None
+        if by_hand and (until := hold_on(situation, self._record, entity, _values_for(entity_id, aims))):
             return checks.held(situation.name(entity_id), until)
         if situation.traits.pressed or not (rivals := situation.claims.on(entity_id, but=self._goal.id)):
             return None

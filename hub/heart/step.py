@@ -94,6 +94,7 @@ class Step:
         self._decision = Decision(self.record)
         self._plan = Plan()
         self._wanted: list[Wanted] = []
+        self._unheard: list[ReadingKey] = []
         self._settled_status: GoalStatus | None = None
         """Set where the verdicts have no say in the status."""
 
@@ -104,7 +105,7 @@ class Step:
             self._decision.lets_go = LettingGo(movable_ids(goal), f"the permission of {goal.id} has expired")
             self._settled_status = GoalStatus(Status.ABANDONED, Reason.EXPIRED, "its mandate has expired")
             return []
-        unheard = missing_inputs(situation)
+        unheard = self._unheard = missing_inputs(situation)
         if unheard and self.now < situation.settling_until and not self._guard_is_certain():
             self._settle()
             return []
@@ -215,7 +216,8 @@ class Step:
         silence = silence_in(self.situation, effect) if effect and not unknown else NO_SILENCE
         self._look_again(silence.begins_at)
         if effect and not (unknown or unknown_limit or silence.readings):
-            decision.met = all_of([self._evaluation.truth(each) for each in (effect.condition, goal.within)])
+            truth = self._evaluation.truth
+            decision.met = all_of((truth(effect.condition), truth(goal.within)))
         if self.situation.traits.restores and effect and effect is goal.otherwise:
             decision.met, unknown_limit = False, []
         # A press puts its devices on hold even if they are as it wants them.
@@ -313,7 +315,7 @@ class Step:
         if self.now < self.situation.settling_until:
             self._settle()
             return
-        if not missing_inputs(self.situation):
+        if not self._unheard:
             self._decision.missing = frozenset(id for id, _ in unknown)
         why = (
             listing([why_unknown(self.situation, key) for key in dict.fromkeys(unknown)])
@@ -394,17 +396,21 @@ class Step:
 
     def _is_near_enough(self, verdicts: Sequence[Verdict]) -> bool:
         """Whether only a device's rounding or overshoot keeps the condition from holding."""
-        plan, codes = self._plan, {each.code for each in verdicts}
-        plain = not (plan.remark or plan.obstacles or plan.regulates or self._decision.obstacles)
-        return plain and Reason.NEAR_ENOUGH in codes and bool(self._evaluation.truth(self.goal.within))
+        plan = self._plan
+        if self._decision.obstacles or plan.remark or plan.obstacles or plan.regulates:
+            return False
+        near = any(each.code is Reason.NEAR_ENOUGH for each in verdicts)
+        return near and bool(self._evaluation.truth(self.goal.within))
 
     def _judge(self, effect: DesiredEffectV1) -> GoalStatus:
         text, within, plan, standings = effect.condition.text, self.goal.within, self._plan, self._decision.obstacles
         if self._decision.met:
             if not self._evaluation.truth(effect.condition):
                 return GoalStatus(Status.MONITORING, Reason.NEAR_ENOUGH, f"{text} holds as nearly as the device allows")
-            notes = [*(each for each in standings if each.until), *plan.obstacles.values(), *self._left_out()]
-            standings += (each for each in plan.obstacles.values() if each.code is Reason.UNREACHABLE)
+            notes = self._left_out() if self._unheard else []
+            if standings or plan.obstacles:
+                notes = [*(each for each in standings if each.until), *plan.obstacles.values(), *notes]
+                standings += (each for each in plan.obstacles.values() if each.code is Reason.UNREACHABLE)
             if not notes:
                 return GoalStatus(Status.MONITORING, Reason.MET, f"{text} holds")
             return notes[0]._replace(status=Status.MONITORING, reason=f"{text} holds; {notes[0].reason}")
@@ -416,6 +422,8 @@ class Step:
             )
             standings += [] if busy else plan.obstacles.values()
             standings += [remark] if remark and not standings else []
+        if len(standings) == 1 and not plan.obstacles:
+            return standings[0]
         if standings:
             foremost = _foremost(standings)
             standings += (it for it in plan.obstacles.values() if it.code is Reason.UNREACHABLE and it not in standings)
@@ -462,11 +470,7 @@ class Step:
             decision.status = status._replace(reason=f"{outlook.remark}; {status.reason}", remark=outlook.remark)
 
     def _left_out(self) -> list[GoalStatus]:
-        names = [
-            self.situation.reading_name(key)
-            for key in missing_inputs(self.situation)
-            if key not in self.situation.traits.optional
-        ]
+        names = [self.situation.reading_name(key) for key in self._unheard if key not in self.situation.traits.optional]
         return [GoalStatus(Status.UNCERTAIN, Reason.MET, f"it goes without {listing(names)}")] if names else []
 
     def _look_again(self, instant: float) -> None:

@@ -21,8 +21,10 @@ FAMILIES = tuple(_AT_REST)
 
 def family_of(entity: EntityV1) -> str:
     """Empty for what neither runs nor rests."""
-    family = next((family for family in entity.families if family in _AT_REST), "")
-    return "" if family == "home.water_heater" and "off" not in modes_of(entity) else family
+    for family in entity.families:
+        if family in _AT_REST:
+            return "" if family == "home.water_heater" and "off" not in modes_of(entity) else family
+    return ""
 
 
 def runnable(snapshot: WorldSnapshotV2, entity_ids: tuple[str, ...]) -> list[EntityV1]:

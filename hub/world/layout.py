@@ -194,7 +194,8 @@ class Layout:
         if entity is None:
             return self.names.label(id)
         device = self.names.label(device_id(entity))
-        return f"{device} {self.part_label(entity)}" if "." in self.name(id) else device
+        stands_for_it = "." not in self.name(id) or self.main_parts(device_id(entity)) == [entity]
+        return device if stands_for_it else f"{device} {self.part_label(entity)}"
 
     def called(self, id: str) -> str:
         """For a sentence: the name, or the label where the name hardly spells it, as with "2nd floor WC"."""

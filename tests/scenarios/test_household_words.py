@@ -285,7 +285,7 @@ async def test_a_message_names_the_open_windows_and_each_lost_device_once(home, 
         when = "held(not device.available, '10m')"
         alert = "Lost: {device}"
     """)
-    Contact(den, "skylight", "window", open=True)
+    Contact(den, "skylight", "window", open=True, battery=80)
     lamp.drop_out()
     await sleep(11 * MINUTE)
     assert alerts(home) == ["Open: Skylight", "Lost: Lamp"]

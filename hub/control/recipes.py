@@ -102,6 +102,7 @@ async def recipes(hub: Hub, recipe: str | None = None) -> Json:
     """All of them, or one. A recipe is `possible` unless this house `lacks` something for it."""
     listed, named = [], {id: readings_of(hub.layout, each) for id, each in hub.layout.entities.items()}
     known: dict[str, list[str]] = {}
+    label = functools.cache(functools.partial(_label, hub))
 
     def choices_of(slot: Slot) -> list[str]:
         if (demand := repr((slot.kind, slot.needs, slot.moves, slot.types, slot.options))) not in known:
@@ -114,7 +115,7 @@ async def recipes(hub: Hub, recipe: str | None = None) -> Json:
             key: asdict(slot)
             | {
                 "choices": choices.get(key),
-                "labels": {name: _label(hub, slot, name) for name in choices.get(key, ())},
+                "labels": {name: label(slot.kind, name) for name in choices.get(key, ())},
                 "suggestions": choices_of(slot) if slot.kind == "tracker" else _suggestions(hub, slot, choices),
             }
             for key, slot in each.slots.items()
@@ -141,7 +142,7 @@ async def fill(hub: Hub, recipe: str, values: Mapping[str, str | float], name: s
     places = [key for key, slot in chosen.slots.items() if slot.kind in ("area", "device", "plugin", "word")]
     id = fold(name or "") or fold(f"{filled[places[0]] if places else ''} {recipe}")
     for key in places:
-        filled[f"{key}_label"] = _in_quotes(_label(hub, chosen.slots[key], filled[key]))[1:-1]
+        filled[f"{key}_label"] = _in_quotes(_label(hub, chosen.slots[key].kind, filled[key]))[1:-1]
         if f"${key}_at_rest" in chosen.text:
             filled[f"{key}_at_rest"] = _at_rest(hub, filled[key])
     scenes = list(dict.fromkeys(f"{SCENE}.{filled[key]}" for key, slot in chosen.slots.items() if slot.kind == "scene"))
@@ -162,8 +163,8 @@ def _header(header: re.Match[str]) -> str:
     return re.sub(r"\w+", lambda word: word[0] if word[0].isascii() else _in_quotes(word[0]), header[0])
 
 
-def _label(hub: Hub, slot: Slot, name: str) -> str:
-    return titled(name) if slot.kind in ("scene", "plugin", "word") else hub.layout.label_of_name(name)
+def _label(hub: Hub, kind: str, name: str) -> str:
+    return titled(name) if kind in ("scene", "plugin", "word") else hub.layout.label_of_name(name)
 
 
 def _has(hub: Hub, name: str, named: Mapping[str, Mapping[str, Named]]) -> bool:
@@ -218,6 +219,8 @@ def _name_of(hub: Hub, typed: str, choices: Collection[str]) -> str:
 
 
 def _chosen(hub: Hub, slot: Slot, typed: str) -> str:
+    if not typed:
+        raise ValueError(f"choose {slot.wanted}")
     if slot.kind in ("scene", "plugin"):
         name, choices = slug(typed.removeprefix(f"{SCENE}.")), list(_choices(hub, slot, {}))
     elif (place := hub.layout.names.find(typed.partition(".")[0])) and typed in _choices(hub, slot, {}, place):

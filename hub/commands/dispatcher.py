@@ -27,7 +27,7 @@ from hub.authority.admission import authorize
 from hub.clock.shared_timers import SharedTimers
 from hub.commands import entries, pacing
 from hub.commands.attempt import Attempt, ruling_event
-from hub.commands.checks import Case, Clearance, describe, traits_of
+from hub.commands.checks import Case, Clearance, traits_of
 from hub.commands.command import Command
 from hub.commands.machine import (
     OPEN,
@@ -44,6 +44,9 @@ from hub.commands.stored import ATTEMPT, StoredAttempt
 from hub.commands.tracker import DeviceTracker
 from hub.plugins.registry import Capability
 from hub.runtime import Runtime
+from hub.sentences.labels import Labels
+from hub.sentences.language import say, sentence
+from hub.sentences.statuses import Account, obstacle
 from hub.store.chain import Kind
 from hub.world.scope import Scope, scope_of, snapshot_of
 
@@ -342,14 +345,19 @@ class Dispatcher:
         )
         if not (in_doubt or (failed and new.phase is not old.phase)):
             return
-        name, journal = self._runtime.world.layout.called(entity_id), self._runtime.journal
+        labels, journal = Labels(self._runtime.world.layout), self._runtime.journal
         terms = attempt.command.terms if attempt and attempt.command else None
         if in_doubt:
-            text = f"Nothing shows whether {name} carried out a command. It will not be sent again; please look."
+            text = say(
+                "nothing shows whether {device} carried out a command. It will not be sent again; please look.",
+                device=labels.thing(entity_id),
+            )
         else:
-            text = f"{describe(reason_of(new._replace(retry_at=math.inf)), new, name)}. Please look."
+            code = reason_of(new._replace(retry_at=math.inf))
+            account = Account(labels, None, code, entity_id=entity_id, parameters=new.parameters)
+            text = say("{statement}. Please look.", statement=obstacle(account))
         milestone = Milestone.ATTEMPT_AMBIGUOUS if in_doubt else Milestone.WARNING
-        journal.announce(milestone, text, new.actor.goal_id, urgent=bool(terms and terms.urgent))
+        journal.announce(milestone, sentence(text), new.actor.goal_id, urgent=bool(terms and terms.urgent))
 
     def _save(self, attempt: Attempt) -> None:
         state, store = attempt.state, self._runtime.store

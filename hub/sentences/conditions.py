@@ -7,7 +7,7 @@ from engine_sdk import ConditionV1
 from hub.goals.binding import MIRRORED
 from hub.sentences.facts import NEGATED, Fact, Facts, key_of, number_in, sides_of
 from hub.sentences.labels import spaced
-from hub.sentences.language import MAX_LISTED, all_of, as_typed, one_of, say, say_for, span, template
+from hub.sentences.language import MAX_LISTED, all_of, as_typed, one_of, say, say_for, span, stretch, template
 
 MAX_DEPTH = 4
 MAX_PARTS = 40  # of one `and` or `or` that are put into words; the rest are counted
@@ -55,7 +55,7 @@ class Clauses(Facts):
     def of_truth(self, node: ConditionV1) -> str:
         if node.op == "count":
             clause = self.of(node.args[0])
-            return say("how often, in the last {span}, {clause}", span=span(number_in(node)), clause=clause)
+            return say("how often, in the last {span}, {clause}", span=stretch(number_in(node)), clause=clause)
         return say("whether {clause}", clause=self.of(node))
 
     def _joined(self, node: ConditionV1, true: bool) -> Clause:
@@ -80,11 +80,13 @@ class Clauses(Facts):
             shown = texts[: MAX_LISTED - 1]
             rest = template("further conditions are met") if together else template("another condition is met")
             texts = [*shown, say(rest)]
-        if together and any(not isinstance(each, Fact) or each.number > 1 for each in _merged(clauses)):
-            return say("{first}, and {last}", first=", ".join(texts[:-1]), last=texts[-1])
-        if together:
-            return say("both {clauses}", clauses=all_of(texts)) if self.depth and len(texts) == 2 else all_of(texts)
-        return say("either {clauses}", clauses=one_of(texts)) if self.depth else one_of(texts)
+        # A comma marks the main join where a part has joins of its own.
+        if any(not isinstance(each, Fact) or each.number > 1 or "," in each.state for each in _merged(clauses)):
+            pair = template("{first}, and {last}") if together else template("{first}, or {last}")
+            text = say(pair, first=", ".join(texts[:-1]), last=texts[-1])
+        else:
+            text = all_of(texts) if together else one_of(texts)
+        return say("either {clauses}", clauses=text) if self.depth and not together else text
 
     def _parts(self, node: ConditionV1, true: bool, together: bool) -> Iterator[tuple[ConditionV1, bool]]:
         """Each with whether it is said to be true. An `and` within an `and` is taken apart."""
@@ -122,7 +124,7 @@ class Clauses(Facts):
                 "{subject} have been {state} {often} in the last {span}",
                 fact.number,
                 often=say(_TIMES[op if true else NEGATED[op]], count=self.value(right)),
-                span=span(number_in(left)),
+                span=stretch(number_in(left)),
                 **fact.fields,
             )
         return self.of_comparison(node, true)
@@ -153,7 +155,7 @@ class Clauses(Facts):
         )
 
     def _after(self, node: ConditionV1, true: bool) -> Clause:
-        clause, time = self.clause(node.args[0], True), span(number_in(node))
+        clause, time = self.clause(node.args[0], True), stretch(number_in(node))
         if true and isinstance(clause, Fact):
             return say_for(
                 "{subject} has been {state} in the last {span}",
@@ -163,7 +165,7 @@ class Clauses(Facts):
                 **clause.fields,
             )
         if true:
-            return say("less than {span} ago it came about that {clause}", span=time, clause=clause)
+            return say("it came about in the last {span} that {clause}", span=time, clause=clause)
         return say("“{clause}” has not come about in the last {span}", span=time, clause=clause)
 
     def _ended(self, condition: ConditionV1, true: bool) -> Clause:
@@ -217,7 +219,7 @@ class Clauses(Facts):
             if arg.op != "key"
         ]
         works = [say("it works {things}", things=all_of(things))] if things else []
-        return all_of([*works, *(self.of(arg) for arg in node.args if arg.op == "key")])
+        return "; ".join([*works, *(self.of(arg) for arg in node.args if arg.op == "key")])
 
     def _key(self, node: ConditionV1, true: bool) -> Clause:
         key, choices = as_typed(spaced(str(node.value))), one_of([self.of(arg) for arg in node.args])

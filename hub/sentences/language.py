@@ -120,6 +120,12 @@ def span(seconds: float) -> str:
     return all_of([part for part in parts if part]) or say("{count} seconds", count=spell(float(seconds)))
 
 
+def stretch(seconds: float) -> str:
+    """A span as it follows "the last": `hour`, `10 minutes`."""
+    single = {60.0: template("minute"), 3600.0: template("hour")}
+    return say(single[seconds]) if seconds in single else span(seconds)
+
+
 MONTHS = (
     template("January"), template("February"), template("March"), template("April"), template("May"),
     template("June"), template("July"), template("August"), template("September"), template("October"),

@@ -8,7 +8,7 @@ from engine_sdk import AVAILABLE, ConditionV1, DesiredEffectV1, GoalModeV2, Goal
 from hub.reasons import Reason
 from hub.sentences.actions import action
 from hub.sentences.causes import ValueOf, deciding, with_levels
-from hub.sentences.conditions import Clauses
+from hub.sentences.conditions import Clauses, is_ending, level_in
 from hub.sentences.labels import Labels
 from hub.sentences.language import all_of, say, say_for, sentence, span, template
 from hub.world.names import AREA
@@ -240,12 +240,19 @@ def _outside_guard(account: Account) -> str:
 
 
 def _both(when: ConditionV1, start_if: ConditionV1) -> ConditionV1:
-    """Where the second is only a stricter threshold, it says all."""
-    if when.op == start_if.op and when.op in ("<", "<=", ">", ">=") and when.args[0] == start_if.args[0]:
-        usual, start = when.args[1].value, start_if.args[1].value
-        if isinstance(usual, int | float) and isinstance(start, int | float):
-            return start_if if (start > usual) == (">" in when.op) else when
-    return ConditionV1("and", (start_if, when))
+    """Without a threshold of the guard that the one to start at makes needless."""
+    parts = when.args if when.op == "and" and not (when.value or level_in(when) or is_ending(when)) else (when,)
+    return ConditionV1("and", (start_if, *(part for part in parts if not _is_stricter(start_if, part))))
+
+
+def _is_stricter(one: ConditionV1, other: ConditionV1) -> bool:
+    if one.op != other.op or one.op not in ("<", "<=", ">", ">=") or one.args[0] != other.args[0]:
+        return False
+    first, second = one.args[1].value, other.args[1].value
+    numbers = one.args[1].op == other.args[1].op == "const"
+    if not (numbers and isinstance(first, int | float) and isinstance(second, int | float)):
+        return False
+    return (first > second) == (">" in one.op)
 
 
 def _still_lacking(node: ConditionV1, value_of: ValueOf) -> ConditionV1:

@@ -16,7 +16,7 @@ from hub.reasons import Reason
 from hub.sentences import conditions, language, statuses
 from hub.sentences.conditions import Clauses
 from hub.sentences.labels import Labels
-from integrations.simulator import Button, Contact, Lamp, MotionSensor, Relay, Thermometer, Thermostat
+from integrations.simulator import Button, Contact, Lamp, MotionSensor, Phone, Relay, Thermometer, Thermostat
 from tests.support.home import MINUTE
 
 pytestmark = pytest.mark.virtual
@@ -206,8 +206,24 @@ async def test_a_remote_is_told_by_what_it_works(home, hall):
     goal = await home.ask("goals.show", name="r")
     assert goal["sentence"] == "Nothing to do until the key is pressed."
     assert goal["purpose"] == (
-        "When the key is pressed, it works the hall lights and “double” asks that the scene “Evening” is set."
+        "When the key is pressed, it works the hall lights; “double” asks that the scene “Evening” is set."
     )
+
+
+async def test_people_are_told_by_name(home, hall):
+    Phone(home.house, "phone")
+    await home.activate(
+        '[person.parent]\ntrackers = ["phone"]\n'
+        '[g]\nwhen = "person.parent.home or not house.anyone_home"\nmaintain = "pump.on"\nallow = ["sensitive"]\n'
+    )
+    purpose = (await home.ask("goals.show", name="g"))["purpose"]
+    assert purpose == "While Parent is at home or nobody is at home, the hub sees to it that the pump is on."
+
+
+async def test_a_guard_with_two_thresholds_waits_for_the_stricter(home, hall):
+    keys = 'when = "sun.up and air.temperature > 30"\nstart_if = "air.temperature > 32"\nmaintain = "pump.on"'
+    await home.activate(f"[g]\n{keys}")
+    assert await told(home, "g") == "Nothing to do until the temperature of the air is above 32 °C."
 
 
 async def test_a_reaction_words_nothing(home, hall, monkeypatch):

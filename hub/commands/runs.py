@@ -17,6 +17,10 @@ from hub.commands.tracker import DeviceTracker
 from hub.plugins.registry import Capability
 from hub.reasons import Reason
 from hub.runtime import Runtime
+from hub.sentences.actions import action
+from hub.sentences.labels import Labels
+from hub.sentences.language import say, sentence, template
+from hub.sentences.statuses import Account, obstacle
 from hub.words import duration, phrase
 
 _LOOK_AGAIN = 0.1
@@ -180,8 +184,14 @@ class RunSupervisor:
         starting = verdict.code is Reason.UNREACHABLE and now < self._runtime.settled_at
         if verdict.code not in _ON_ITS_WAY and entity.id not in self._troubled and not starting:
             self._troubled.add(entity.id)
-            name, run = self._runtime.world.layout.called(entity.id), device.run
-            text = f"The hub has to set {name} to {phrase(parameters)}, because {why}, and cannot: {verdict.text}."
+            labels, run = Labels(self._runtime.world.layout), device.run
+            account = Account(
+                labels, None, verdict.code, entity_id=entity.id, parameters=parameters, detail=verdict.detail
+            )
+            form = template("the hub has to {action}, because {why}, and cannot: {obstacle}.")
+            text = sentence(
+                say(form, action=action(labels, entity.id, parameters), why=why, obstacle=obstacle(account))
+            )
             self._runtime.journal.announce(Milestone.WARNING, text, run and run.actor.goal_id, bool(run and run.urgent))
         return self._runtime.settled_at if starting else verdict.again_at
 
@@ -191,9 +201,15 @@ class RunSupervisor:
         if run is None or not run.ending:
             return
         if (run.announce and entity_id in self._stopped) or was_troubled:
-            name, state = self._runtime.world.layout.called(entity_id), phrase(run.on_release)
-            deed = f"{name} is now {state}" if confirmed else f"The hub sent {name} {state}, which nothing confirms"
-            text = f"{deed}, because {run.ending}."
+            labels = Labels(self._runtime.world.layout)
+            if confirmed:
+                deed = say("{device} is now {state}", device=labels.thing(entity_id), state=phrase(run.on_release))
+            else:
+                deed = say(
+                    "the hub tried to {action}, which nothing confirms",
+                    action=action(labels, entity_id, run.on_release),
+                )
+            text = sentence(say("{statement}, because {cause}.", statement=deed, cause=run.ending))
             self._runtime.journal.announce(Milestone.WARNING, text, run.actor.goal_id, run.urgent)
         self._set(entity_id, None)
 

@@ -141,8 +141,8 @@ def is_true(trial, at, event):
         return late[1] != LEAK_ALERT or keeps_its_word(trial, then)
     if text == LEAK_ALERT:
         return was(trial, "puddle", at, "moisture", True) and keeps_its_word(trial, at)
-    if claim := re.match(r"(\w+) is now (off|closed)", text):
-        return was(trial, claim[1], at, "on" if claim[2] == "off" else "open", False)
+    if claim := re.match(r"The ([\w ]+) is now (off|closed)", text):
+        return was(trial, claim[1].replace(" ", "_"), at, "on" if claim[2] == "off" else "open", False)
     if claim := re.match(r"“(Leak|Shut)” is met again", text):
         return was(trial, "mains" if claim[1] == "Leak" else "garage", at, "open", False)
     if claim := re.search(r"setting (\w+) to [^:]* failed: it (is )?jammed", text):

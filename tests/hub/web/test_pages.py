@@ -47,7 +47,7 @@ async def test_a_recipe_offers_what_fits_and_acts_only_once_activated(home, owne
     home.house.rooms["hall"].enter()
     await until(lambda: home.hub.world.read(("area:hall", "occupancy"), home.hub.clock.now()).value)
     preview = await owner.post("/recipes/motion_light", **{"slot-area": "hall", "slot-linger": "1m", "name": "Lit"})
-    assert "May move Lamp Would now set lamp to on" in preview.text and not home.hub.heart.goals
+    assert "May move Lamp Would now switch the lamp on" in preview.text and not home.hub.heart.goals
     assert (await owner.activate(preview, "lit.toml")).path == "/goals/lit"
     await until(lambda: home.house.devices["lamp"].on)
     assert tomllib.loads(goal_file(home, "lit.toml"))["lit"]["linger"] == "1m"

@@ -46,6 +46,10 @@ class Handling:
     """The parameters that secure it. A goal that keeps it so yields to a person for two minutes by default."""
     never_left_running: bool = False
     """With `must_be_stopped`: even if the goal says only that it should run. A siren is such a thing."""
+    runs_for: float = 0
+    """It may stop by itself this long after it was started, and that is then no person's doing."""
+    restarted_every: float = 0
+    """If it never says whether it runs, a goal that wants it running starts it again after so many seconds."""
 
 
 class Safeguard(StrEnum):

@@ -149,6 +149,8 @@ def check(case: Case) -> tuple[Verdict, Clearance | None]:
         return Verdict(Reason.ALREADY_SO), None
     same = last if last and last.parameters == command.parameters else None
     ongoing = same if same and same.sent_at >= (command.terms.since if command.terms else 0) else None
+    if case.snapshot.now >= _restart_at(case, same):
+        ongoing = None  # a fresh start, and no retry
     if verdict := _left_alone(case, same, ongoing) or _obstacle(case):
         return verdict, None
     if same and same.phase in OUTGOING:
@@ -297,14 +299,26 @@ def _too_soon(case: Case, last: CommandState | None, ongoing: CommandState | Non
 
 def _unproven(case: Case, last: CommandState | None) -> Verdict | None:
     """Nothing shows how the device is, and sending the command again would not help or could do harm."""
-    command, snapshot = case.command, case.snapshot
+    snapshot = case.snapshot
     unheard = last and last.phase not in OPEN and last.retry_at == math.inf and last.sent_at > case.device.heard_at
     if unheard and case.entity.toggles:
         return Verdict(Reason.NO_ANSWER, f"{case.name} has not answered a toggle, and a second might undo it")
     if _is_wanted_anew(case, last):
         return None
-    assumed = is_so(snapshot, command.entity_id, command.parameters, on_hearsay=True)
-    return _assumed(case) if assumed and not is_so(snapshot, command.entity_id, command.parameters) else None
+    again_at = _restart_at(case, last)
+    return _assumed(case)._replace(again_at=again_at) if _is_assumed(case) and snapshot.now < again_at else None
+
+
+def _is_assumed(case: Case) -> bool:
+    asked = case.snapshot, case.command.entity_id, case.command.parameters
+    return is_so(*asked, on_hearsay=True) and not is_so(*asked)
+
+
+def _restart_at(case: Case, last: CommandState | None) -> float:
+    """When to start again what is only taken to be running, and may have stopped by itself."""
+    every = case.handling.restarted_every
+    lapses = every and case.capability.runs(case.command.parameters) and _is_assumed(case)
+    return last.sent_at + every if last and lapses else math.inf
 
 
 def _is_wanted_anew(case: Case, last: CommandState | None) -> bool:

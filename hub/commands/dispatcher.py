@@ -107,6 +107,8 @@ class Dispatcher:
         device.add(state)
         if seconds := request.parameters.get(spec.timer_parameter):
             device.timer_ends_at = now + seconds
+        elif case.handling.runs_for and capability.runs(request.parameters):
+            device.timer_ends_at = now + case.handling.runs_for
         receipt = ExecutionReceiptV2(request.id, authorization.id, ExecutionStateV2.UNKNOWN)
         attempt = self.attempts[state.id] = Attempt(state, command, clearance.proposal, scope, case.snapshot, receipt)
         body = entries.proposed(case, clearance, scope, runtime.world) | entries.intent(clearance, authorization, state)

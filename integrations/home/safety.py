@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from engine_sdk import Aim, EntityV1, GoalSpecV2, Handling, PropertySpec, ReadingKey, Safeguard
+from engine_sdk.properties import SIREN_SECONDS
 from engine_sdk.roles import kind_of
 from integrations.home.direction import caveats_of, is_power_limit
 from integrations.home.openings import DOOR, contact_of
 from integrations.home.thermostats import rest_without_off
 
 FROST_CELSIUS = 10
+SOUND_AGAIN = 180.0  # by default a Zigbee siren stops after 240 s, whatever it was told
 _OPENING = Handling(travels="open", position="position", headings={"opening": 1, "closing": -1})
 _LAMP = Handling(alternatives=("color_temperature", "color"), wall_switched=True, fade_parameter="transition")
 _HANDLING = {
@@ -26,7 +28,9 @@ _HANDLING = {
             "volume": ("muted",),
         },
     ),
-    "home.siren": Handling(must_be_stopped=True, never_left_running=True),
+    "home.siren": Handling(
+        must_be_stopped=True, never_left_running=True, runs_for=SIREN_SECONDS, restarted_every=SOUND_AGAIN
+    ),
     "home.water_heater": Handling(late_effects={"mode": ("setpoint",)}),  # its own thermostat stops it
     "home.valve": replace(_OPENING, travel_seconds=5, must_be_stopped=True),
     "home.cover": replace(

@@ -54,6 +54,32 @@ async def test_smoke_sounds_the_sirens_for_as_long_as_it_lasts(home, otherwise):
     assert [each.on for each in sirens] == [False, False]
 
 
+async def test_a_siren_that_reports_nothing_is_kept_sounding_and_then_left_in_peace(mqtt):
+    mqtt.part("detector", "binary_sensor", state="ON", device_class="smoke")
+    mqtt.part("horn", "siren", state_topic=None, command_template="{{ value }}")
+    await mqtt.start('[fire]\nwhen = "detector.smoke"\nmaintain = "horn.on"')
+    for _ in range(15):
+        assert [text for _, text in mqtt.broker.take_sent()] in (["ON"], ["ON", "ON"])
+        await sleep(4 * MINUTE)
+    mqtt.broker.take_sent()
+    mqtt.broker.say("detector/smoke", "OFF")
+    await sleep(HOUR)
+    assert mqtt.broker.take_sent() == [("horn/siren/set", "OFF")]
+
+
+@pytest.mark.parametrize(("stops_after", "again"), [(15 * MINUTE, True), (MINUTE, False)])
+async def test_a_siren_is_sounded_again_after_its_duration_but_not_after_a_person_silenced_it(mqtt, stops_after, again):
+    mqtt.part("detector", "binary_sensor", state="ON", device_class="smoke")
+    mqtt.part("horn", "siren", state="OFF")
+    await mqtt.start('[fire]\nwhen = "detector.smoke"\nmaintain = "horn.on"')
+    mqtt.broker.say("horn/siren", "ON")
+    await sleep(stops_after)
+    mqtt.broker.take_sent()
+    mqtt.broker.say("horn/siren", "OFF")
+    await sleep(2)
+    assert bool(mqtt.broker.take_sent()) == again
+
+
 async def test_a_siren_is_silenced_when_its_goal_is_retired(home):
     horn = Siren(home.house, "horn")
     await home.start('[alarm]\nmaintain = "horn.on"')

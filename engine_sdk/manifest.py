@@ -7,6 +7,7 @@ from typing import Any
 from engine_sdk.autonomy import AutonomyStrategySpecV1
 from engine_sdk.canonical import artifact_sha256, canonical_data
 from engine_sdk.capability import CapabilitySpecV2, PrivacyRule
+from engine_sdk.flow_specs import FlowSpec, HintSpec, OperationSpec
 from engine_sdk.learning import PreferenceSpecV1
 from engine_sdk.routine import RoutineTemplateSpecV1
 from engine_sdk.template import GoalTemplateSpecV1
@@ -24,6 +25,12 @@ class PluginManifestV2:
     description: str = ""
     autostart: bool = False
     """It runs even with no table in `engine.toml`."""
+    title: str = ""
+    """Its name for people, such as "Home Assistant"."""
+    setup_module: str = ""
+    """A light module whose functions answer for flows, operations and offers that no running plugin answers for."""
+    armed_by: str = ""
+    """An environment variable that must be 1 before it writes anything. On the appliance the page sets it."""
     world_providers: tuple[str, ...] = ()
     controllers: tuple[str, ...] = ()
     executors: tuple[str, ...] = ()
@@ -44,6 +51,9 @@ class PluginManifestV2:
     preferences: tuple[PreferenceSpecV1, ...] = ()
     routines: tuple[RoutineTemplateSpecV1, ...] = ()
     observation_privacy: tuple[PrivacyRule, ...] = ()
+    flows: tuple[FlowSpec, ...] = ()
+    operations: tuple[OperationSpec, ...] = ()
+    hints: tuple[HintSpec, ...] = ()
     settings_schema: Mapping[str, Any] = field(default_factory=dict)
     """JSON Schema for its table in `engine.toml`."""
     needs: Mapping[str, Any] = field(default_factory=dict)

@@ -11,6 +11,7 @@ from typing import Any
 from engine_sdk.autonomy import AutonomyStrategySpecV1
 from engine_sdk.canonical import ContractError
 from engine_sdk.capability import CapabilitySpecV2, PrivacyRule
+from engine_sdk.flow_specs import FlowSpec, HintSpec, OperationSpec
 from engine_sdk.learning import PreferenceSpecV1
 from engine_sdk.manifest import CONTRACT_V1, CONTRACT_V3, MANIFEST_NAME, PluginManifestV2, PluginManifestV3
 from engine_sdk.manifest_rules import manifest_faults
@@ -23,6 +24,9 @@ _LISTS: Mapping[str, type] = {
     "preferences": PreferenceSpecV1,
     "routines": RoutineTemplateSpecV1,
     "observation_privacy": PrivacyRule,
+    "flows": FlowSpec,
+    "operations": OperationSpec,
+    "hints": HintSpec,
     "autonomy_strategies": AutonomyStrategySpecV1,
     "goal_templates": GoalTemplateSpecV1,
 }

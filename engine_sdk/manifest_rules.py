@@ -24,6 +24,7 @@ def manifest_faults(manifest: PluginManifestV2) -> Iterator[str]:
         for capability in manifest.capability_families:
             yield from _capability(capability, manifest.contract_version)
     yield from _learning(manifest)
+    yield from _flows(manifest)
     if isinstance(manifest, PluginManifestV3):
         yield from _autonomy(manifest)
 
@@ -37,7 +38,8 @@ def _identity(manifest: PluginManifestV2) -> Iterator[str]:
         yield f"contract_version must be {CONTRACT_V3}, {CONTRACT_V2} or {CONTRACT_V1}"
     elif isinstance(manifest, PluginManifestV3) != (manifest.contract_version == CONTRACT_V3):
         yield f"{CONTRACT_V3} and PluginManifestV3 go together"
-    for kind in manifest.service_types:
+    watched = (kind for flow in manifest.flows for kind in flow.service_types)
+    for kind in (*manifest.service_types, *watched, *(hint.service_type for hint in manifest.hints)):
         if not re.fullmatch(r"_[a-z0-9-]{1,15}\._(tcp|udp)", kind):
             yield f"service type {kind!r} must look like _name._tcp"
     if manifest.store_schema_version < 1:
@@ -45,7 +47,8 @@ def _identity(manifest: PluginManifestV2) -> Iterator[str]:
 
 
 def _duplicates(manifest: PluginManifestV2) -> Iterator[str]:
-    lists = ("capability_families", "preferences", "routines", "autonomy_strategies", "goal_templates")
+    lists: tuple[str, ...] = ("capability_families", "preferences", "routines", "autonomy_strategies", "goal_templates")
+    lists += ("flows", "operations")
     ids = ([each.id for each in getattr(manifest, name, ())] for name in lists)
     for names in (*ids, _families(manifest)):
         yield from (f"{name} is declared twice" for name, count in Counter(names).items() if count > 1)
@@ -57,7 +60,7 @@ def _families(manifest: PluginManifestV2) -> list[str]:
 
 def _roles(manifest: PluginManifestV2) -> Iterator[str]:
     offers = ("world_providers", "specialists", "lifecycle_observers", "vocabularies", "strategies")
-    if not any(getattr(manifest, name, ()) for name in (*offers, "goal_template_compilers")):
+    if not any(getattr(manifest, name, ()) for name in (*offers, "goal_template_compilers", "flows", "operations")):
         yield "it offers no provider, specialist, observer, vocabulary, strategy or template"
     families = manifest.capability_families
     executes = manifest.implements or any(each.mutates and not each.shared for each in families)
@@ -102,6 +105,22 @@ def _learning(manifest: PluginManifestV2) -> Iterator[str]:
             yield f"{each.id}: a shadow takes at least 7 days, 3 opportunities and 80 % agreement"
         if each.pattern_step <= 0 or each.trigger_window_seconds <= 0:
             yield f"{each.id}: pattern_step and trigger_window_seconds must be positive"
+
+
+def _flows(manifest: PluginManifestV2) -> Iterator[str]:
+    for id in (*(each.id for each in manifest.flows), *(each.id for each in manifest.operations)):
+        if not re.fullmatch(r"[a-z][a-z0-9_]*\.[a-z][a-z0-9_]*", id):
+            yield f"{id!r} must be two lowercase words with a dot, as in barn.connect"
+    for flow in manifest.flows:
+        if not re.fullmatch(r"(/[a-z0-9-]+)*", flow.path):
+            yield f"{flow.id}: a path looks like /settings/barn"
+    for each in manifest.operations:
+        if set(each.arguments.get("required", ())) - set(each.arguments.get("properties", ())):
+            yield f"{each.id}: each required argument must be among its properties"
+        if each.follow and not (each.read_only and "after" in each.arguments.get("properties", ())):
+            yield f"{each.id}: to be followed, it must be read_only and take the argument after"
+    if not re.fullmatch(r"(ENGINE_[A-Z0-9_]+_ARMED)?", manifest.armed_by):
+        yield "armed_by must look like ENGINE_BARN_ARMED"
 
 
 def _is_span(span: object) -> bool:

@@ -48,6 +48,8 @@ def restore(file: Path) -> None:
     def for_people(result: Json) -> None:
         goals = result["goals"]
         say(f"Restored the backup of {when(result['made_at'])}, with {goals} goal{'s' * (goals != 1)}.")
+        for remark in result["remarks"]:
+            say(remark)
         if result["set_aside"]:
             say(f"What was there is now in {result['set_aside']}.")
 

@@ -115,6 +115,20 @@ class Contents(Table):
             raise Refusal(Cause.UNKNOWN_NAME, f"there is no user {name!r}{suggestion(name, self.users)}")
         return self.users[name]
 
+    def invited(self, secret: str, now: float) -> Account:
+        """Whose invitation this is."""
+        hashed = digest(secret)
+        for name, user in self.users.items():
+            holds = user.invitation and user.invitation.sha256 == hashed and now < user.invitation.until
+            if holds and (account := self.account(name)):
+                return account
+        raise Refusal(Cause.UNKNOWN_NAME, "this invitation was used, or has run out; sign in, or ask for a new one")
+
+    def set_password(self, name: str, password: Password) -> None:
+        """It signs the person out of every browser."""
+        self.users[name] = self.user(name).model_copy(update={"password": password, "invitation": None})
+        self.sign_out(name)
+
     def sign_out(self, name: str) -> None:
         for key in [key for key, session in self.sessions.items() if session.user == name]:
             del self.sessions[key]
@@ -154,15 +168,22 @@ class Access:
             write_file(self.path, contents.model_dump_json(), secret=True)
 
     def set_password(self, password: str, name: str = OWNER.name, *, first: bool = False) -> None:
-        """It signs the person out of every browser. The account `owner` is made again if it was removed."""
+        """The account `owner` is made again if it was removed."""
         hashed = Password.of(password)
         with self.changing() as contents:
             if first and contents.owners:
                 raise Refusal(Cause.CONFLICT, "this hub is already claimed")
             if name == OWNER.name:
                 contents.users.setdefault(name, User(role="owner"))
-            contents.users[name] = contents.user(name).model_copy(update={"password": hashed, "invitation": None})
-            contents.sign_out(name)
+            contents.set_password(name, hashed)
+
+    def accept_invitation(self, secret: str, password: str, now: float) -> Account:
+        self.read().invited(secret, now)  # before the slow hash
+        hashed = Password.of(password)
+        with self.changing() as contents:
+            account = contents.invited(secret, now)
+            contents.set_password(account.name, hashed)
+        return account
 
     def signs_in(self, typed: str, name: str = "") -> Account | None:
         """The account, if this is its password. With no name it is that of the owner."""
@@ -194,6 +215,24 @@ class Access:
         if session is None or (clock_trusted and time.time() > session.began + SESSION_SECONDS):
             return None
         return contents.account(session.user)
+
+    def take_in(self, backup: Contents) -> None:
+        """The people and tokens of another hub's backup, beside those that are here.
+
+        From this hub's own past nothing is taken, nor twice from another's: what is missing here was ended on purpose.
+        """
+        with self.changing() as contents:
+            if not set(backup.origins).isdisjoint(contents.origins):
+                return
+            contents.origins.extend(backup.origins)
+            owner = contents.users.get(OWNER.name)
+            if owner and not owner.password and OWNER.name in backup.users:
+                contents.users[OWNER.name] = backup.users[OWNER.name]
+            added = [name for name in backup.users if name not in contents.users and name != OWNER.name]
+            contents.users.update({name: backup.users[name].model_copy(update={"invitation": None}) for name in added})
+            for name, token in backup.tokens.items():
+                if token.user in added or (token.user == OWNER.name and owner):
+                    contents.tokens.setdefault(name, token)
 
     def add_token(self, name: str, read_only: bool, created_at: str, user: str = OWNER.name) -> str:
         secret = f"engine_{secrets.token_hex(24)}"

@@ -8,6 +8,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from engine_sdk import AVAILABLE, EntityV1
 from hub.actors import ActorKind
 from hub.control import areas as all_areas
 from hub.control import commands, readings, state
@@ -28,9 +29,9 @@ MAX_DEEDS = 8
 _TOLD = (Kind.INTENT, Kind.OUTCOME, Kind.MOVED)
 
 
-async def status(hub: Hub, *, account: Account) -> Json:
+async def status(hub: Hub, in_words: bool = True, *, account: Account) -> Json:
     """The mode and the pause. Every list is empty."""
-    whole = await state.status(hub)
+    whole = await state.status(hub, in_words=False)
     return {key: type(value)() if isinstance(value, list | dict) else value for key, value in whole.items()}
 
 
@@ -88,7 +89,7 @@ async def history_csv(hub: Hub, name: str, since: str = "24h", until: str = "now
 
 async def log(hub: Hub, limit: int = 50, after: int | None = None, wait: bool = False, *, account: Account) -> Json:
     end = (await all_log.log(hub, min(limit, 0), after, wait))["last"]  # checks the numbers, and waits
-    own = [part.id for id in _places(hub, account) for part in hub.layout.parts(id)]
+    own = [part.id for part in _parts(hub, account)]
     most = min(limit, all_log.MAX_ENTRIES)
     entries = await hub.journal.read(most, after=after, kinds=_TOLD, entities=own) if own else []
     last = entries[-1].sequence if entries else end
@@ -103,13 +104,22 @@ async def why(hub: Hub, name: str, at: str | None = None, *, account: Account) -
         residents = layout.residents.get(layout.names.find(path[0]) or "", ()) if len(path) == 1 else ()
         parts = [part for device in residents for part in layout.parts(device)] or find_entities(layout, path)
     entries = await hub.journal.read(
-        MAX_DEEDS, until=moment and moment.end, kinds=(Kind.INTENT, Kind.MOVED), entities=[part.id for part in parts]
+        MAX_DEEDS,
+        until=moment.end if moment else None,
+        kinds=(Kind.INTENT, Kind.MOVED),
+        entities=[part.id for part in parts],
     )
     entries = [entry for entry in entries if moment and entry.at >= moment.start] or entries[-1:]
     deeds = [_deed(hub, entry) for entry in entries]
     seen = [] if moment else [readings.reading(hub, (part.id, key)) for part in parts for key in part.properties]
     lines = [*(reading["text"] for reading in seen), *(line for deed in deeds for line in deed["lines"])]
     return {"name": ".".join(path), "goals": [], "readings": seen, "commands": deeds, "text": "\n".join(lines)}
+
+
+def values_seen(hub: Hub, account: Account) -> list[object]:
+    """All that their devices read now, to tell whether any has changed."""
+    keys = ((part.id, name) for part in _parts(hub, account) for name in (*part.properties, AVAILABLE))
+    return [(key, hub.world.read(key, hub.clock.now()).value) for key in keys]
 
 
 def _deed(hub: Hub, entry: Entry) -> Json:
@@ -145,6 +155,10 @@ def _places(hub: Hub, account: Account) -> list[str]:
     """The ids of their rooms and of the devices in those."""
     rooms = [id for id in account.rooms if id in hub.layout.residents]
     return [*rooms, *(device for room in rooms for device in hub.layout.residents[room])]
+
+
+def _parts(hub: Hub, account: Account) -> list[EntityV1]:
+    return [part for id in _places(hub, account) for part in hub.layout.parts(id)]
 
 
 def _sees_name(hub: Hub, account: Account, name: str) -> bool:

@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from hub.actors import OWNER
 from hub.authority.modes import Mode
 from hub.autonomy.records import ENROLLED, PROPOSAL, Enrolled, Proposal
 from hub.clock.machine import LinuxMachine
@@ -18,7 +19,7 @@ from hub.clock.timeline import Anchor, Timeline
 from hub.commands import budgets
 from hub.commands.stored import ATTEMPT, DEVICE, StoredAttempt, StoredDevice
 from hub.control import backups, house_values, versions
-from hub.control.access import Access
+from hub.control.access import Access, Contents
 from hub.control.carry_over import note_present
 from hub.control.declarations import DECLARATION
 from hub.control.hub import Json
@@ -40,6 +41,7 @@ from hub.store.chain import Link
 from hub.store.database import lock
 from hub.store.journal import Journal
 from hub.store.store import HUB_RECORDS, Store
+from hub.words import listing
 from hub.world.names import Naming
 
 _JUDGED, _MOVING_IN = "restore-judged", "restore-moving-in"
@@ -86,12 +88,16 @@ async def stage(directory: Path, archive: Path) -> Json:
                 each.replace(f"{staged}/", "").removesuffix(" It was left as it is.") for each in refusal.details
             )
             raise Refusal(Cause.INVALID_FILE, *(f"{archive.name} cannot be restored: {it}" for it in details)) from None
-        await asyncio.to_thread(_keep_the_way_in, directory, staged)
+        theirs, ours = Access(staged).read(), _own_access(directory)
+        await asyncio.to_thread(_keep_the_way_in, directory, staged, ours is not None)
         try:
             staged.rename(state_dir(directory) / _JUDGED)
         except OSError:
             raise Refusal(Cause.CONFLICT, "another restore is under way") from None
-    return {"made_at": manifest.made_at, "goals": goals}
+    if ours:
+        await asyncio.to_thread(Access(directory).take_in, theirs)
+    remarks = _about_access(theirs, ours, Access(directory).read() if ours else theirs)
+    return {"made_at": manifest.made_at, "goals": goals, "remarks": list(remarks)}
 
 
 def finish(directory: Path) -> Path | None:
@@ -146,11 +152,36 @@ async def judge_store(staged: Path) -> int:
     return len(goals)
 
 
-def _keep_the_way_in(directory: Path, staged: Path) -> None:
-    """A hub that has a password, tokens or an address of its own keeps them, so a restore locks no one out."""
+def _own_access(directory: Path) -> Contents | None:
+    """None if the hub has no such file, or a damaged one."""
     try:
-        if Access(directory).path.exists() and Access(directory).read():
-            (staged / backups.ACCESS).unlink(missing_ok=True)
+        return Access(directory).read() if Access(directory).path.exists() else None
+    except Refusal:
+        return None
+
+
+def _about_access(theirs: Contents, before: Contents | None, after: Contents) -> Iterator[str]:
+    """Which of the backup's people and tokens have come back, and which have not."""
+
+    def held(contents: Contents | None) -> list[str]:
+        if contents is None:
+            return []
+        users = (f"the user {name}" for name in theirs.users if name in contents.users and name != OWNER.name)
+        hashes = {token.sha256 for token in contents.tokens.values()}
+        return [*users, *(f"the token {name}" for name, token in theirs.tokens.items() if token.sha256 in hashes)]
+
+    had, has = held(before), held(after)
+    if back := [name for name in has if name not in had]:
+        yield f"Back with it: {listing(back, 6)}."
+    if missing := [name for name in held(theirs) if name not in has]:
+        yield f"Not brought back, as they were since removed or replaced: {listing(missing, 6)}."
+
+
+def _keep_the_way_in(directory: Path, staged: Path, has_access: bool) -> None:
+    """A hub that has passwords, tokens or an address of its own keeps them, so a restore locks no one out."""
+    if has_access:
+        (staged / backups.ACCESS).unlink(missing_ok=True)
+    try:
         web = read_table(directory, "web")
     except Refusal:  # damaged here, and whole in the backup
         return

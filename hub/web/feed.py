@@ -5,8 +5,9 @@ import contextlib
 import json
 from collections.abc import Iterator
 
-from hub.control import log, state
-from hub.control.hub import Hub
+from hub.control import guests, log, state
+from hub.control.hub import Hub, Json
+from hub.control.rights import Account
 
 LOOK_EVERY = 0.25
 MAX_BEHIND = 40  # looks
@@ -19,6 +20,31 @@ def event(name: str, data: object) -> bytes:
 
 def _lingering(hub: Hub) -> list[str]:
     return [id for id, goal in hub.heart.goals.items() if goal.record.guard.fell_at is not None]
+
+
+class GuestEvents:
+    """What a guest gets in place of the feed's events: only what has changed in their rooms."""
+
+    def __init__(self, hub: Hub, account: Account) -> None:
+        self._hub = hub
+        self._account = account
+        self._status: Json | None = None
+        self._sequence = hub.journal.last_sequence
+        self._values = guests.values_seen(hub, account)
+
+    async def news(self) -> bytes:
+        hub, account, events = self._hub, self._account, []
+        if (status := await guests.status(hub, account=account)) != self._status:
+            self._status = status
+            events.append(event("status", status))
+        if hub.journal.last_sequence > self._sequence:
+            page = await guests.log(hub, _ENTRIES_AT_ONCE, self._sequence, account=account)
+            self._sequence = page["last"]
+            events += (event("journal", entry) for entry in page["entries"])
+        if (values := guests.values_seen(hub, account)) != self._values:
+            self._values = values
+            events.append(event("readings", {"revision": hub.world.revision}))
+        return b"".join(events)
 
 
 class Feed:

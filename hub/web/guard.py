@@ -5,6 +5,7 @@ A route is for owners alone, unless it is marked `open_to` a lower role, or `pub
 
 import asyncio
 import ipaddress
+import math
 import socket
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple, TypeVar
@@ -36,9 +37,10 @@ _HEADERS = {
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 _Handler = TypeVar("_Handler", bound=Handler)
 _PUBLIC: set[Handler] = set()
+_ONCE: set[Handler] = set()
 _ROLES: dict[object, UserRole] = {}
-NOT_FOR_YOU: web.AppKey[Handler] = web.AppKey("not_for_you")
-"""Shows the page for someone whose role is too low."""
+NO_PAGE: web.AppKey[Handler] = web.AppKey("no_page")
+"""Answers for an address that has no page, or none for this person's role."""
 
 
 def public(handler: _Handler) -> _Handler:
@@ -55,6 +57,12 @@ def open_to(role: UserRole) -> Callable[[_Handler], _Handler]:
         return handler
 
     return mark
+
+
+def once(handler: _Handler) -> _Handler:
+    """For a form that must not be done twice by a double tap. It has no file, and ends in a redirect."""
+    _ONCE.add(handler)
+    return handler
 
 
 def role_needed(handler: object) -> UserRole | None:
@@ -105,6 +113,19 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         raise web.HTTPForbidden(text="This request came from another site.")
     if request.method in SAFE_METHODS:
         await asyncio.sleep(GIVE_WAY)
+        return await _admit(request, handler)
+    site = request.app[SITE]
+    browser = request.cookies.get(site.cookie("session")) or request.remote or ""
+    if request.match_info.handler not in _ONCE:
+        site.repeats.forget(browser)
+        return await _admit(request, handler)
+    if (request.content_length or math.inf) > MAX_PUBLIC_BODY_BYTES and not caller_of(request):
+        return await _admit(request, handler)
+    # Before asking who it is, since the first of two taps on a new password ends the session that the second has.
+    return await site.repeats.answer(browser, request, lambda: _admit(request, handler))
+
+
+async def _admit(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         if request.match_info.handler in _PUBLIC:
             _limit_body(request)
@@ -112,8 +133,8 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
             return await _for_programs(request, handler)
         elif caller := caller_of(request):
             request[CALLER] = caller
-            if not _has_role(request):
-                return await request.app[NOT_FOR_YOU](request)
+            if request.match_info.http_exception or not _has_role(request):
+                return await request.app[NO_PAGE](request)
         else:
             back = (
                 f"?{urlencode({'next': request.raw_path})}" if request.method == "GET" and request.path != "/" else ""

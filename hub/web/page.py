@@ -46,9 +46,18 @@ class Page:
         return register
 
     def post(
-        self, path: str, *, again: View | None = None, role: UserRole = "owner", public: bool = False
+        self,
+        path: str,
+        *,
+        again: View | None = None,
+        role: UserRole = "owner",
+        public: bool = False,
+        once: bool = False,
     ) -> Callable[[View], View]:
-        """A refusal shows `again`, with what was typed. Without one it goes back to the form's page as a notice."""
+        """A refusal shows `again`, with what was typed. Without one it goes back to the form's page as a notice.
+
+        With `once`, a double tap does it once, and both taps get its answer.
+        """
 
         def register(view: View) -> View:
             async def handle(request: web.Request) -> web.StreamResponse:
@@ -66,15 +75,26 @@ class Page:
                     visit.reject(refusal)
                 return await _shown(again, visit)
 
+            if once:
+                guard.once(handle)
             self.routes.append(web.post(path, guard.public(handle) if public else guard.open_to(role)(handle)))
             return view
 
         return register
 
 
-async def not_for_you(request: web.Request) -> web.StreamResponse:
-    visit = Visit(request)
-    visit.reject(Refusal(Cause.NOT_PERMITTED, f"this is not open to a {visit.account.role}"))
+async def no_page(request: web.Request) -> web.StreamResponse:
+    """The address of a form leads to the nearest page above it, as after Back or a reload."""
+    visit, missing = Visit(request), request.match_info.http_exception
+    if missing is None:
+        visit.reject(Refusal(Cause.NOT_PERMITTED, f"this is not open to a {visit.account.role}"))
+    elif missing.status == 405 and request.method == "GET":
+        for above in request.rel_url.parent, request.rel_url.parent.parent:
+            if not (await request.app.router.resolve(request.clone(rel_url=above))).http_exception:
+                return visit.done(to=local_path(above.raw_path))
+        return visit.done(to="/")
+    else:
+        visit.reject(Refusal(Cause.UNKNOWN_NAME, "there is no such page"))
     return await _refused(visit)
 
 

@@ -11,7 +11,7 @@ from hub.control.hub import Hub
 from hub.web import api, assets, guard, monitoring, presence, stream
 from hub.web.door import Door
 from hub.web.feed import Feed
-from hub.web.page import not_for_you
+from hub.web.page import no_page
 from hub.web.pages import PAGES
 from hub.web.site import SITE, Link, Site
 
@@ -24,7 +24,7 @@ _FAREWELL_SECONDS = 0.5
 def application(hub: Hub, door: Door) -> web.Application:
     app = web.Application(middlewares=[guard.guard], client_max_size=MAX_BODY_BYTES)
     app[SITE] = Site(hub, door, _links(), Feed(hub))
-    app[guard.NOT_FOR_YOU] = not_for_you
+    app[guard.NO_PAGE] = no_page
     app.on_response_prepare.append(guard.add_headers)
     app.on_shutdown.append(stream.end_all)
     for routes in (assets.routes, monitoring.routes, stream.routes, api.routes(), *(page.routes for page in PAGES)):

@@ -8,11 +8,12 @@ from typing import Literal
 from aiohttp import web
 
 from hub.control.access import Access
-from hub.control.hub import Hub
+from hub.control.hub import Hub, Json
 from hub.control.rights import UserRole
 from hub.errors import Cause, Refusal
 from hub.web.door import Door
 from hub.web.feed import Feed
+from hub.web.repeats import Repeats
 from hub.web.throttle import Throttle
 
 STATUS_OF = {
@@ -46,6 +47,9 @@ class Site:
     links: Sequence[Link]
     feed: Feed
     guesses: Throttle = field(default_factory=Throttle)
+    repeats: Repeats = field(default_factory=Repeats)
+    secrets: dict[tuple[str | None, str], Json] = field(default_factory=dict)
+    """What is to be shown on the page after a form, by session and address."""
     closing: bool = False
     _under_way: set[str] = field(default_factory=set)
 

@@ -22,4 +22,6 @@ class Throttle:
         return True
 
     def forgive(self, address: str) -> None:
-        self._guesses = deque(each for each in self._guesses if each[1] != address)
+        """Take back the last guess, which was right. The others stay: they may have been at someone else's password."""
+        if last := next((guess for guess in reversed(self._guesses) if guess[1] == address), None):
+            self._guesses.remove(last)

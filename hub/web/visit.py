@@ -3,6 +3,7 @@
 import asyncio
 import hmac
 import re
+import secrets
 from collections.abc import AsyncIterator, Sequence
 from urllib.parse import quote, unquote
 
@@ -22,6 +23,7 @@ from hub.web.throttle import WINDOW
 MAX_FIELDS = 5000
 FORM_SECONDS = 30.0
 _MAX_NOTICE = 600
+_SECRET_SECONDS = 60.0
 _NOBODY = Account("nobody", "guest")
 _MAX_FIELDS_BEFORE_FILE, _CHUNK = 20, 2**16
 
@@ -116,7 +118,7 @@ class Visit:
         account = await asyncio.to_thread(self.site.access.signs_in, self.form.get(field, ""), name)
         if account is None:
             self.status = 403 if self.session else 401
-            raise Refusal(Cause.NOT_PERMITTED, "that is not the password")
+            raise Refusal(Cause.NOT_PERMITTED, f"that is not the {'name or the ' * bool(self['name'])}password")
         self.site.guesses.forgive(self.request.remote or "")
         return account
 
@@ -169,6 +171,24 @@ class Visit:
         if notice:
             self.set_cookie(response, "notice", quote(f"{'good' if good else 'bad'}:{notice}"[:_MAX_NOTICE])[:3000], 60)
         return response
+
+    def show_secret(self, result: Json, to: str) -> web.Response:
+        """Like `done`, for a result that cannot be had again. That page finds it in `secret_shown`, for a minute."""
+        key = (self.session, f"{to}?made={secrets.token_hex(6)}")
+        self.site.secrets[key] = result
+        asyncio.get_running_loop().call_later(_SECRET_SECONDS, self.site.secrets.pop, key)
+        return self.done(to=key[1])
+
+    def secret_shown(self) -> Json | None:
+        return self.site.secrets.get((self.session, self.request.raw_path))
+
+    @property
+    def origin(self) -> str:
+        """How another browser reaches the hub: as this one did, unless that was from the hub's own machine."""
+        if self.request.url.host in ("localhost", "127.0.0.1", "::1"):
+            return self.site.door.url
+        over_tls = self.request.secure or self.request.headers.get("Referer", "").startswith("https:")
+        return f"{'https' if over_tls else 'http'}://{self.request.host}"
 
     def reopen(self, notice: str, to: str) -> web.Response:
         """Like `done`, but the next page comes from a hub that was opened anew."""

@@ -22,6 +22,7 @@ from hub.web.pages import (
     recipes,
     suggestions,
     system,
+    users,
     why,
     words,
 )
@@ -45,6 +46,7 @@ PAGES = (
     network.page,
     controllers.page,
     notifications.page,
+    users.page,
     access.page,
     plugins.page,
     health.page,

@@ -1,9 +1,8 @@
-"""The password, and tokens for the API."""
+"""One's own password, and tokens for the API."""
 
 from aiohttp import web
 
 from hub.control.access import MIN_PASSWORD
-from hub.control.hub import Json
 from hub.web.page import Page
 from hub.web.pages.entry import signed_in
 from hub.web.site import Link
@@ -14,33 +13,40 @@ HERE = "/settings/access"
 page = Page(Link("Access", HERE, "Settings", "Password and API tokens", "key"))
 
 
-@page.get(HERE)
+@page.get(HERE, role="guest")
 async def show(visit: Visit) -> web.Response:
-    return await _shown(visit, None)
-
-
-@page.post(f"{HERE}/password", again=show)
-async def change_password(visit: Visit) -> web.Response:
-    if visit.site.access.claimed:
-        await visit.check_password()
-    await visit.ask("password.set", password=visit.form.get("new_password", ""))
-    return await signed_in(
-        visit, visit.done("The password is changed, and other browsers are signed out.", HERE), visit.account.name
+    manages = visit.may("tokens.list")
+    return await visit.render(
+        "access.html",
+        tokens=(await visit.ask("tokens.list"))["tokens"] if manages else [],
+        users={user["name"]: user["label"] for user in (await visit.ask("users.list"))["users"]} if manages else {},
+        made=visit.secret_shown(),
+        has_password=_has_password(visit),
+        shortest=MIN_PASSWORD,
     )
 
 
-@page.post(f"{HERE}/tokens", again=show)
+@page.post(f"{HERE}/password", again=show, role="guest", once=True)
+async def change_password(visit: Visit) -> web.Response:
+    if _has_password(visit):
+        await visit.check_password()
+    await visit.ask("password.set", password=visit.form.get("new_password", ""))
+    done = visit.done("The password is changed, and your other browsers are signed out.", HERE)
+    return await signed_in(visit, done, visit.account.name)
+
+
+@page.post(f"{HERE}/tokens", again=show, once=True)
 async def create_token(visit: Visit) -> web.Response:
-    made = await visit.ask("tokens.create", name=visit["name"], read_only="read_only" in visit.form)
-    visit.form.clear()
-    return await _shown(visit, made)
+    read_only = "read_only" in visit.form
+    made = await visit.ask("tokens.create", name=visit["name"], read_only=read_only, user=visit["user"] or None)
+    return visit.show_secret(made, HERE)
 
 
-@page.post(f"{HERE}/tokens/revoke")
+@page.post(f"{HERE}/tokens/revoke", once=True)
 async def revoke_token(visit: Visit) -> web.Response:
     return visit.done(f"The token {(await visit.ask('tokens.revoke', name=visit['name']))['name']} is revoked.", HERE)
 
 
-async def _shown(visit: Visit, made: Json | None) -> web.Response:
-    tokens, claimed = await visit.ask("tokens.list"), visit.site.access.claimed
-    return await visit.render("access.html", **tokens, made=made, claimed=claimed, shortest=MIN_PASSWORD)
+def _has_password(visit: Visit) -> bool:
+    """The demo signs its visitor in without one."""
+    return visit.site.access.read().user(visit.account.name).password is not None

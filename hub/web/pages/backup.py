@@ -65,5 +65,6 @@ async def from_automatic(visit: Visit) -> web.Response:
 
 
 async def _go_back(visit: Visit, path: Path) -> web.Response:
-    made_at = (await restore.stage(visit.hub.directory, path))["made_at"]
-    return visit.reopen(f"Restored the backup of {made_at[:16].replace('T', ' ')}.", "/")
+    staged = await restore.stage(visit.hub.directory, path)
+    done = f"Restored the backup of {staged['made_at'][:16].replace('T', ' ')}."
+    return visit.reopen(" ".join((done, *staged["remarks"])), "/")

@@ -1,4 +1,4 @@
-"""Claiming a new hub, signing in and signing out."""
+"""Claiming a new hub, accepting an invitation, signing in and signing out."""
 
 import asyncio
 import hmac
@@ -9,6 +9,7 @@ from aiohttp import web
 from hub.actors import OWNER
 from hub.appliance.places import CLAIM_OPEN, is_appliance
 from hub.control.access import MIN_PASSWORD, SESSION_SECONDS
+from hub.control.accounts import is_current
 from hub.errors import Cause, Refusal
 from hub.places import state_dir
 from hub.web.page import Page
@@ -26,7 +27,7 @@ async def claim_form(visit: Visit) -> web.Response:
     )
 
 
-@page.post("/claim", again=claim_form, public=True)
+@page.post("/claim", again=claim_form, public=True, once=True)
 async def claim(visit: Visit) -> web.Response:
     site = visit.site
     if site.access.claimed:
@@ -37,7 +38,21 @@ async def claim(visit: Visit) -> web.Response:
     site.guesses.forgive(visit.request.remote or "")
     await asyncio.to_thread(site.access.set_password, visit.form.get("password", ""), first=True)
     visit.hub.journal.did(OWNER, "claimed the hub")
-    return await signed_in(visit, visit.done(to="/settings/place?welcome"))
+    return await signed_in(visit, visit.done(to="/backup" if "restore" in visit.form else "/settings/place?welcome"))
+
+
+@page.get("/join/{secret}", public=True)
+async def join_form(visit: Visit) -> web.Response:
+    invited = visit.site.access.read().invited(visit["secret"], visit.hub.clock.wall())
+    return await visit.render("join.html", invited=invited, shortest=MIN_PASSWORD)
+
+
+@page.post("/join/{secret}", again=join_form, public=True, once=True)
+async def join(visit: Visit) -> web.Response:
+    password, now = visit.form.get("password", ""), visit.hub.clock.wall()
+    account = await asyncio.to_thread(visit.site.access.accept_invitation, visit["secret"], password, now)
+    visit.hub.journal.did(account.actor, "accepted the invitation")
+    return await signed_in(visit, visit.done(f"From now on, sign in as {account.label}.", "/"), account.name)
 
 
 @page.get("/login", public=True)
@@ -47,14 +62,18 @@ async def login_form(visit: Visit) -> web.Response:
         return await signed_in(visit, visit.done(to="/"))
     if visit.session and not visit.errors:
         return visit.done(to="/")
-    if not visit.site.access.claimed:
+    users = visit.site.access.read().users
+    if not any(user.password for user in users.values()):
         return visit.done(to="/claim")
-    return await visit.render("login.html")
+    return await visit.render("login.html", several=list(users) != [OWNER.name], claimed=visit.site.access.claimed)
 
 
 @page.post("/login", again=login_form, public=True)
 async def login(visit: Visit) -> web.Response:
     account = await visit.check_password()
+    if not is_current(visit.hub, account):
+        why = "your stay has ended" if visit.hub.clock.trusted() else "the hub's clock is not set, so guests must wait"
+        raise Refusal(Cause.NOT_PERMITTED, why)
     return await signed_in(visit, visit.done(), account.name)
 
 

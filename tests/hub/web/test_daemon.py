@@ -164,6 +164,6 @@ async def test_the_demo_prints_an_address_that_is_signed_in(daemon):
             url, path = next(filter(None, (re.search(r"(http://[^/]+)(\S+)", line) for line in demo.stdout))).groups()
             async with Client(url) as client:
                 assert (await client.get(path[:-1])).path == "/claim"
-                assert "4 goals" in (await client.get(path)).text
+                assert (await client.get(path)).path == "/" and (await client.get("/goals")).path == "/goals"
         finally:
             demo.terminate()

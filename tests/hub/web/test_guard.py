@@ -10,7 +10,7 @@ from hub.web.server import MAX_BODY_BYTES, application
 from tests.hub.web.client import PASSWORD, Client
 
 OPEN = {"/claim", "/login", "/healthz", "/static/{name}"}
-BY_SECRET = "/presence/{secret}/{state}"
+BY_SECRET = {"/presence/{secret}/{state}", "/join/{secret}"}
 PARTS = {"state": "home", "answer": "reject", "deed": "pause", "kind": "goals", "file": "house.toml", "device": "lamp"}
 
 
@@ -33,8 +33,8 @@ async def test_no_route_serves_the_house_without_credentials(home, door, strange
     for method, pattern, path in routes:
         seen = await stranger.request(method, path, allow_redirects=False)
         assert not re.search(r"hall|lamp|Amsterdam", seen.text), path
-        if pattern == BY_SECRET:
-            assert seen.status in (404, 429), method
+        if pattern in BY_SECRET:
+            assert seen.status in (400, 404, 429), method
         elif pattern not in OPEN:
             assert seen.status == (401 if path.startswith(("/api/", "/metrics")) else 303), (method, path)
     assert len(routes) > 100 and len(await home.journal()) == before
@@ -46,7 +46,7 @@ async def test_no_form_works_without_its_token_and_no_cookie_acts_in_the_api(hom
     for method, pattern, path in every_route(home, door):
         if method == "POST" and pattern not in OPEN:
             seen = await owner.request(method, path, data={"csrf": "ünknown", "mode": "paused"}, allow_redirects=False)
-            assert seen.status == (404 if pattern == BY_SECRET else 403), path
+            assert seen.status in ((400, 404) if pattern in BY_SECRET else (403,)), path
     assert len(await home.journal()) == before
 
 

@@ -50,6 +50,7 @@ from engine_sdk.lifecycle import LifecycleEventV1, Milestone
 from engine_sdk.manifest import (
     PluginManifestV2,
     PluginManifestV3,
+    ProcessSpec,
     compare_manifests,
 )
 from engine_sdk.manifest_file import load_static_manifest
@@ -198,6 +199,7 @@ __all__ = [
     "PreferenceSpecV1",
     "PrivacyClass",
     "PrivacyRule",
+    "ProcessSpec",
     "PropertySpec",
     "ProposedActionV1",
     "ReadingKey",

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from engine_sdk.action import ActionRequestV1, AuthorizationV1
 from engine_sdk.canonical import ContractError, artifact_sha256
+from engine_sdk.manifest import PluginManifestV2, compare_manifests
 from engine_sdk.manifest_rules import manifest_faults
 from engine_sdk.protocols import WorldPluginV2
 from engine_sdk.result import ExecutionReceiptV2
@@ -35,6 +36,14 @@ _ATTRIBUTES = {
 def check_plugin(plugin: WorldPluginV2) -> tuple[str, ...]:
     """Every way in which the plugin departs from its manifest; empty if it conforms."""
     return tuple(_failures(plugin))
+
+
+def require_conformance(plugin: WorldPluginV2, static: PluginManifestV2) -> None:
+    """Raises `ContractError` unless the plugin is what its manifest file says."""
+    if drift := compare_manifests(static, plugin.manifest):
+        raise ContractError(f"it differs from its engine-plugin.toml in {', '.join(drift)}")
+    if failures := check_plugin(plugin):
+        raise ContractError("; ".join(failures))
 
 
 def assert_authorization_matches(request: ActionRequestV1, authorization: AuthorizationV1) -> None:

@@ -17,6 +17,16 @@ CONTRACT_V1, CONTRACT_V2, CONTRACT_V3 = "engine.plugin/v1", "engine.plugin/v2", 
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class ProcessSpec:
+    """The `[process]` table, with which a plugin that only brings devices asks for a process of its own."""
+
+    requirements: str = ""
+    """A pip requirements file beside the manifest. With one, the plugin also has an environment of its own."""
+    python: str = "3.11"
+    """The oldest Python that it runs on."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class PluginManifestV2:
     id: str
     version: str
@@ -57,6 +67,7 @@ class PluginManifestV2:
     settings_schema: Mapping[str, Any] = field(default_factory=dict)
     """JSON Schema for its table in `engine.toml`."""
     needs: Mapping[str, Any] = field(default_factory=dict)
+    process: ProcessSpec | None = None
     store_identity: str = ""
     store_schema_version: int = 1
 

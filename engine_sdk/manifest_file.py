@@ -2,6 +2,7 @@
 
 import dataclasses
 import tomllib
+import types
 import typing
 from collections.abc import Mapping
 from enum import StrEnum
@@ -13,7 +14,7 @@ from engine_sdk.canonical import ContractError
 from engine_sdk.capability import CapabilitySpecV2, PrivacyRule
 from engine_sdk.flow_specs import FlowSpec, HintSpec, OperationSpec
 from engine_sdk.learning import PreferenceSpecV1
-from engine_sdk.manifest import CONTRACT_V1, CONTRACT_V3, MANIFEST_NAME, PluginManifestV2, PluginManifestV3
+from engine_sdk.manifest import CONTRACT_V1, CONTRACT_V3, MANIFEST_NAME, PluginManifestV2, PluginManifestV3, ProcessSpec
 from engine_sdk.manifest_rules import manifest_faults
 from engine_sdk.routine import RoutineTemplateSpecV1
 from engine_sdk.template import GoalTemplateSpecV1
@@ -44,6 +45,9 @@ def load_static_manifest(path: str | Path) -> PluginManifestV2:
         raise ContractError(f"{file}: {error}") from error
     faults: list[str] = []
     manifest = _read(document, faults)
+    requirements = manifest.process and manifest.process.requirements
+    if requirements and not (file.parent / requirements).is_file():
+        faults.append(f"process: there is no {requirements} beside it")
     if faults := [*faults, *manifest_faults(manifest)]:
         raise ContractError("\n".join(f"{file}: {each}" for each in faults))
     return manifest
@@ -67,6 +71,7 @@ def _read(document: dict[str, Any], faults: list[str]) -> PluginManifestV2:
     values = table("plugin") | table("declarations") | table("autonomy")
     values |= {f"store_{key}": value for key, value in table("store").items()}
     values |= {"needs": table("needs"), "settings_schema": table("settings_schema")}
+    process = _build(ProcessSpec, table("process"), "process", faults) if "process" in document else None
     contract = values.get("contract_version")
     kind = PluginManifestV3 if contract == CONTRACT_V3 else PluginManifestV2
     if kind is PluginManifestV3 and not has_autonomy:
@@ -76,7 +81,7 @@ def _read(document: dict[str, Any], faults: list[str]) -> PluginManifestV2:
     lists = {name: listed(name, each) for name, each in _LISTS.items() if name in kind.__dataclass_fields__}
     faults += (f"{name} needs {CONTRACT_V3}" if name in _LISTS else f"unknown table [{name}]" for name in document)
     manifest: PluginManifestV2 = _build(kind, values, "plugin", faults)
-    return dataclasses.replace(manifest, **lists)  # type: ignore[arg-type]
+    return dataclasses.replace(manifest, process=process, **lists)  # type: ignore[arg-type]
 
 
 def _build(kind: type, values: Mapping[str, Any], where: str, faults: list[str]) -> Any:
@@ -105,6 +110,8 @@ def _convert(annotation: Any, value: Any) -> Any:
         if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
             raise ValueError("must be a list of strings")
         return tuple(value)
+    if wanted is types.UnionType:
+        raise ValueError("goes in a table of its own")
     if issubclass(wanted, StrEnum):
         if value not in list(wanted):
             raise ValueError(f"must be one of {', '.join(wanted)}")

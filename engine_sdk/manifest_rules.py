@@ -25,6 +25,7 @@ def manifest_faults(manifest: PluginManifestV2) -> Iterator[str]:
             yield from _capability(capability, manifest.contract_version)
     yield from _learning(manifest)
     yield from _flows(manifest)
+    yield from _process(manifest)
     if isinstance(manifest, PluginManifestV3):
         yield from _autonomy(manifest)
 
@@ -121,6 +122,18 @@ def _flows(manifest: PluginManifestV2) -> Iterator[str]:
             yield f"{each.id}: to be followed, it must be read_only and take the argument after"
     if not re.fullmatch(r"(ENGINE_[A-Z0-9_]+_ARMED)?", manifest.armed_by):
         yield "armed_by must look like ENGINE_BARN_ARMED"
+
+
+def _process(manifest: PluginManifestV2) -> Iterator[str]:
+    if manifest.process is None:
+        return
+    if not re.fullmatch(r"3\.[0-9]{1,2}", manifest.process.python):
+        yield 'process: python must look like "3.12"'
+    hub_only: tuple[str, ...] = ("specialists", "vocabularies", "lifecycle_observers", "experience_providers")
+    hub_only += ("routine_compilers", "strategies", "goal_template_compilers")
+    declared = [name for name in hub_only if getattr(manifest, name, ())]
+    declared += (f"shared family {each.family}" for each in manifest.capability_families if each.shared)
+    yield from (f"a plugin with a [process] only brings devices, so it can have no {name}" for name in declared)
 
 
 def _is_span(span: object) -> bool:

@@ -117,6 +117,18 @@ def list_plugins() -> None:
 
 
 @plugins.command()
+@click.argument("name")
+@click.option("--python", metavar="PATH", help="The Python to use, if the plugin needs a newer one than the hub's.")
+def install(name: str, python: str | None) -> None:
+    """Install the libraries of a plugin that has an environment of its own."""
+    from hub.plugins.process.environment import install_libraries
+
+    folder = install_libraries(name, python)
+    text = f"Installed in {folder}. A hub that waits for it starts it within a minute; restart one that runs it."
+    show({"name": name, "folder": str(folder)}, lambda _: say(text))
+
+
+@plugins.command()
 @click.argument("id")
 def inspect(id: str) -> None:
     """Show a plugin's manifest."""

@@ -24,11 +24,25 @@ async def start_plugin(hub: Hub, hosted: Hosted) -> None:
     place = Place(home.timezone, home.latitude, home.longitude)
     if not await hub.host.start(hosted, hub.directory, place, StatusForPlugins(hub, name)):
         return
-    hub.heart.share_thresholds(only=hosted)
-    for provider in hosted.plugin.providers:
-        hub.tasks.spawn(hub.feed.attach(hosted, provider).run(), name)
+    if not hosted.manifest.process:
+        _follow_providers(hub, hosted)
+    elif hosted.plugin.providers:
+        await _follow_process(hub, hosted)
+    else:
+        hub.tasks.spawn(_follow_process(hub, hosted), name)
     for forwarder in forwarders:
         hub.tasks.spawn(forwarder.run(), name)
+
+
+async def _follow_process(hub: Hub, hosted: Hosted) -> None:
+    if await hub.host.await_devices(hosted):
+        _follow_providers(hub, hosted)
+
+
+def _follow_providers(hub: Hub, hosted: Hosted) -> None:
+    hub.heart.share_thresholds(only=hosted)
+    for provider in hosted.plugin.providers:
+        hub.tasks.spawn(hub.feed.attach(hosted, provider).run(), hosted.name)
 
 
 async def replug(hub: Hub, name: str, table: Mapping[str, Any] | None) -> None:
@@ -44,8 +58,8 @@ async def replug(hub: Hub, name: str, table: Mapping[str, Any] | None) -> None:
             if any(each.shared for each in running.manifest.capability_families):
                 raise Refusal(Cause.CONFLICT, f"other plugins rest on {name}; restart the hub to change it")
             await hub.tasks.stop(name)
-            for provider in running.plugin.providers:
-                hub.feed.detach(provider.target_id)
+            for target_id in [target for target, (owner, _) in hub.registry.providers.items() if owner is running]:
+                hub.feed.detach(target_id)
             await hub.store.commit()  # its cursors, for the plugin that follows it
         await hub.host.unload(name)
         hub.settings = settings

@@ -26,6 +26,8 @@ class Installed:
     load: Callable[[], WorldPluginV2]
     manifest: PluginManifestV2 | None
     fault: str | None = None
+    folder: Path | None = None
+    """The one with its manifest."""
 
 
 def installed_plugins() -> dict[str, Installed]:
@@ -34,16 +36,25 @@ def installed_plugins() -> dict[str, Installed]:
 
 
 def _read(point: importlib.metadata.EntryPoint) -> Installed:
+    name = fold(point.name)
+
     def load() -> WorldPluginV2:
         return point.load()()  # type: ignore[no-any-return]
+
+    def stand_in() -> WorldPluginV2:
+        from hub.plugins.process.plugin import ProcessPlugin
+
+        return ProcessPlugin(name, f"{point.module}:{point.attr}", folder, manifest)
 
     try:
         module = importlib.util.find_spec(point.module)
         if module is None or module.origin is None:
             raise ContractError(f"there is no module {point.module}")
-        return Installed(fold(point.name), load, load_static_manifest(Path(module.origin).parent))
+        folder = Path(module.origin).parent
+        manifest = load_static_manifest(folder)
+        return Installed(name, stand_in if manifest.process else load, manifest, folder=folder)
     except Exception as error:  # finding a module imports the packages above it, which are anyone's code
-        return Installed(fold(point.name), load, None, str(error))
+        return Installed(name, load, None, str(error))
 
 
 def configured(settings: Settings, catalog: Mapping[str, Installed]) -> dict[str, dict[str, Any]]:

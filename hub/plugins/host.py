@@ -4,15 +4,19 @@ import asyncio
 import contextlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
-from engine_sdk import Clock, ContractError, HubStatus, Place, PluginContext, check_plugin, compare_manifests
+from engine_sdk import Clock, ContractError, HubStatus, Place, PluginContext
+from engine_sdk.conformance import require_conformance
 from hub.places import state_dir
 from hub.plugins.catalog import Installed
 from hub.plugins.hosted import Hosted, PluginFault
 from hub.plugins.registry import Registry
 from hub.store.chain import Kind
 from hub.store.journal import Journal
+
+if TYPE_CHECKING:
+    from hub.plugins.process.plugin import ProcessPlugin
 
 START_SECONDS = 20.0
 STOP_SECONDS = 3.0
@@ -76,6 +80,17 @@ class Host:
             return False
         return True
 
+    async def await_devices(self, hosted: Hosted) -> bool:
+        """Wait until a plugin in another process has said what its roles are, and register them."""
+        await cast("ProcessPlugin", hosted.plugin).has_roles.wait()
+        try:
+            self.registry.add_devices(hosted)
+        except ContractError as error:
+            self._refuse(hosted.name, str(error))
+            await self._stop(hosted.name)
+            return False
+        return True
+
     async def stop(self) -> None:
         await asyncio.gather(*map(self._stop, list(self._started)))
 
@@ -116,8 +131,6 @@ def _checked(installed: Installed) -> Any:
     if installed.manifest is None:
         raise ContractError(installed.fault)
     plugin = installed.load()
-    if drift := compare_manifests(installed.manifest, plugin.manifest):
-        raise ContractError(f"it differs from its engine-plugin.toml in {', '.join(drift)}")
-    if failures := check_plugin(plugin):
-        raise ContractError("; ".join(failures))
+    if not installed.manifest.process:  # else its own process checks it
+        require_conformance(plugin, installed.manifest)
     return plugin

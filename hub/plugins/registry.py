@@ -95,18 +95,11 @@ class Registry:
     def add(self, hosted: Hosted) -> None:
         """Add those that define shared families before those that implement them. All or nothing."""
         plugin, manifest = hosted.plugin, hosted.manifest
-        defined = self._defined | {each.family: (hosted, each) for each in manifest.capability_families}
         for fault in self._clashes(hosted):
             raise ContractError(fault)
-        own = [each.family for each in manifest.capability_families if each.mutates]
-        controllers = () if manifest.observes_only else plugin.controllers
-        served = {family: each for each in controllers for family in each.supported_families}
-        for family in (family for family in (*own, *manifest.implements) if family in served):
-            capability = _serve(hosted, served[family], *defined[family])
-            self._capabilities |= {(provider.target_id, family): capability for provider in plugin.providers}
-        self._defined = defined
+        self.add_devices(hosted)
+        self._defined = self._defined | {each.family: (hosted, each) for each in manifest.capability_families}
         self.plugins[hosted.name] = hosted
-        self.providers |= {provider.target_id: (hosted, provider) for provider in plugin.providers}
         # A specialist that the owner chose to add is asked before the general ones that are always there.
         self.specialists += ((hosted, each) for each in plugin.specialists)
         self.specialists.sort(key=lambda pair: pair[0].manifest.autostart)
@@ -114,6 +107,21 @@ class Registry:
         self.vocabulary.sources += ((hosted, each) for each in vocabularies)
         self.vocabulary.rules += ((hosted, each) for each in vocabularies if isinstance(each, SafetyRules))
         self.vocabulary.remotes += ((hosted, each) for each in vocabularies if isinstance(each, RemoteRules))
+
+    def add_devices(self, hosted: Hosted) -> None:
+        """Its providers, and the roles that command them. A plugin in another process has those only once it runs."""
+        plugin, manifest = hosted.plugin, hosted.manifest
+        for provider in plugin.providers:
+            if provider.target_id in self.providers:
+                raise ContractError(f"the target {provider.target_id} belongs to another plugin")
+        defined = self._defined | {each.family: (hosted, each) for each in manifest.capability_families}
+        own = [each.family for each in manifest.capability_families if each.mutates]
+        controllers = () if manifest.observes_only else plugin.controllers
+        served = {family: each for each in controllers for family in each.supported_families}
+        for family in (family for family in (*own, *manifest.implements) if family in served):
+            capability = _serve(hosted, served[family], *defined[family])
+            self._capabilities |= {(provider.target_id, family): capability for provider in plugin.providers}
+        self.providers |= {provider.target_id: (hosted, provider) for provider in plugin.providers}
 
     def serve_own(self, target_id: str, hosted: Hosted) -> None:
         """Add families that the hub executes itself. That makes it no plugin, and no provider."""
@@ -186,9 +194,6 @@ class Registry:
         manifest = hosted.manifest
         if any(other.manifest.id == manifest.id for other in self.plugins.values()):
             yield f"another plugin has the id {manifest.id}"
-        for provider in hosted.plugin.providers:
-            if provider.target_id in self.providers:
-                yield f"the target {provider.target_id} belongs to another plugin"
         for capability in manifest.capability_families:
             if capability.family in self._defined:
                 yield f"another plugin defines {capability.family}"

@@ -65,11 +65,13 @@ class Declarations:
         """Work out anew what the active declarations' names mean."""
         self._put_in_force(self._terms_of(self.active))
 
-    def revise(self, drafts: Sequence[DeclarationDraft], files: Collection[str] | None, prune: bool) -> Revision:
+    def revise(
+        self, drafts: Sequence[DeclarationDraft], files: Collection[str] | None, prune: bool, remove: Collection[str]
+    ) -> Revision:
         """`files` are the names of the files that were read, or None for all of the hub's own."""
         given = {draft.declaration.id: draft.declaration for draft in drafts}
         absent = (each for id, each in self.active.items() if id not in given)
-        gone = sorted(each.id for each in absent if files is None or each.file in files)
+        gone = sorted(each.id for each in absent if files is None or each.file in files or each.id in remove)
         declared = {id: each for id, each in self.active.items() if not (prune and id in gone)} | given
         for kind in self.keepers:
             if len(_of_kind(declared, kind)) > MAX_OF_A_KIND:

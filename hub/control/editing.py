@@ -8,12 +8,11 @@ from pathlib import Path
 
 from hub.control import goals
 from hub.control.hub import Hub, Json
-from hub.control.settings_file import with_table, write_file
+from hub.control.settings_file import with_table, without_table, write_file
 from hub.control.setup import setup
 from hub.errors import Cause, Refusal
 from hub.goals.files import MAX_FILES, Draft, as_written, goal_paths, read_drafts
 from hub.toml_file import TomlFile, read_text
-from hub.words import fold
 
 
 def file_names(hub: Hub) -> list[str]:
@@ -41,11 +40,15 @@ def free_name(hub: Hub, goal: str) -> str:
     return next(name for name in names if not path_of(hub, name).exists())
 
 
+def refuse_further_file(hub: Hub, path: Path) -> None:
+    if not path.exists() and len(goal_paths(hub.directory)) >= MAX_FILES:
+        raise Refusal(Cause.CONFLICT, f"a hub has at most {MAX_FILES} goal files")
+
+
 async def preview(hub: Hub, name: str, text: str, rebind: bool = False) -> Json:
     """What it would mean if the file held this text. A goal that is taken out of it is retired."""
     path = path_of(hub, name)
-    if not path.exists() and len(goal_paths(hub.directory)) >= MAX_FILES:
-        raise Refusal(Cause.CONFLICT, f"a hub has at most {MAX_FILES} goal files")
+    refuse_further_file(hub, path)
     elsewhere = await asyncio.to_thread(_drafts, hub, path)
     for draft in await asyncio.to_thread(read_drafts, [TomlFile(str(path), text)]):
         if other := elsewhere.get(draft.id):
@@ -99,19 +102,11 @@ async def retire(hub: Hub, goal: str) -> Json:
 
 
 def _without(draft: Draft) -> str:
-    file, tables = draft.file, draft.file.parse()
-    table = file.folded(tables.pop(draft.table), [draft.table])
+    file = draft.file
+    table = file.folded(file.parse()[draft.table], [draft.table])
     if areas := [area for area in draft.text.for_each or () if area != draft.area]:
         return with_table(file.text, draft.table, table | {"for_each": areas})
-    lines, inside = [], False
-    for line in file.text.split("\n"):
-        if header := re.match(r"\s*\[+([^\].]+)", line):
-            inside = fold(header[1]) == fold(draft.table)
-        lines.append(f"# {line}" if inside and line.strip() and not line.lstrip().startswith("#") else line)
-    with contextlib.suppress(Refusal):
-        if TomlFile(file.name, "\n".join(lines)).parse() == tables:
-            return "\n".join(lines)
-    return with_table(file.text, draft.table, None)  # it is not written as a plain table
+    return without_table(file.text, [draft.table])
 
 
 def _drafts(hub: Hub, but: Path | None = None) -> dict[str, Draft]:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterator, Sequence
 
 from engine_sdk import AVAILABLE, ReadingKey
+from hub.control import sentences
 from hub.control.declarations import Revision
 from hub.control.hub import Hub, Json
 from hub.control.moments import parse_moment
@@ -113,6 +114,7 @@ def _turn(hub: Hub, rehearsal: Rehearsal, turn: Turn) -> Json:
         "kind": turn.kind,
         "wants": turn.wants and turn.wants.condition.text,
         "would": would,
+        "would_do": [sentences.deed(hub, *command) for command in turn.commands[:MAX_COMMANDS]],
         "more_commands": len(turn.commands) - len(would),
         "alert": turn.alert,
         "why": turn.why or None,

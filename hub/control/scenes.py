@@ -1,36 +1,29 @@
 """The owner's operations on scenes: listing them, setting one, and saving one from how things are."""
 
 import asyncio
-import contextlib
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from engine_sdk import EntityV1, RiskClass, Value
 from hub.actors import OWNER, Actor
 from hub.brains.executive import direct_moves
 from hub.commands.checks import unreachable
 from hub.commands.command import Command, CommandCause
-from hub.control import editing
+from hub.control import tables
 from hub.control.commands import carry_out
 from hub.control.hub import Hub, Json
 from hub.control.rights import THE_OWNER, Account
-from hub.control.settings_file import with_inner_table, write_file
-from hub.control.setup import setup
 from hub.errors import Cause, Refusal
 from hub.goals.aims import aims_of
 from hub.goals.compiler import needed_for
 from hub.goals.declarations import MAX_NAME_LENGTH, Declaration
 from hub.goals.evaluation import Evaluation
 from hub.goals.expansion import SCENE
-from hub.goals.files import MAX_NAMES, goal_paths, read_files
+from hub.goals.files import MAX_NAMES
 from hub.goals.house_values import shown
-from hub.toml_file import TomlFile, read_text
 from hub.words import listing, phrase, slug, spell, suggestion, titled
 from hub.world.lookup import find_movable, no_main_part, path_of
 from hub.world.names import HOUSE
 from hub.world.scope import scope_of, snapshot_of
-
-SCENES_FILE = "scenes.toml"
 
 
 async def scenes(hub: Hub) -> Json:
@@ -69,18 +62,13 @@ async def save(hub: Hub, name: str, devices: Sequence[str], widen: bool = False,
         raise Refusal(Cause.INVALID_VALUE, f"{name!r} cannot be the name of a scene")
     if not 0 < len(devices) <= MAX_NAMES:
         raise Refusal(Cause.INVALID_VALUE, f"name from 1 to {MAX_NAMES} devices, groups or house values")
-    parts = list(dict.fromkeys(part for device in devices for part in _as_it_is(hub, device)))
-    table = {"set": parts[0] if len(parts) == 1 else parts}
-    path = await asyncio.to_thread(_file_of, hub, name)
-    before = editing.read(hub, path.name)
-    TomlFile(str(path), before).parse()
-    text, alone = (with_inner_table(each, SCENE, name, table) for each in (before, ""))
-    preview = await setup(hub, {str(path): alone})
+    parts = list(dict.fromkeys(part for device in devices for part in as_it_is(hub, device)))
+    table, changes = await tables.find(hub, SCENE, name), {"set": parts[0] if len(parts) == 1 else parts}
+    preview = await tables.preview(hub, table, changes)
     if not widen and (gains := [each for each in preview["goals"] if each["gains"]]):
         wider = (f"the goal {each['id']} could then also move {listing(each['gains'], 20)}" for each in gains)
         raise Refusal(Cause.NOT_PERMITTED, *wider, "nothing was saved; to agree to that, add --widen")
-    await asyncio.to_thread(write_file, path, text)
-    done = await setup(hub, {str(path): alone}, activate=True, actor=actor)
+    done = await tables.save(hub, table, changes, actor)
     return {**_described(hub, hub.scenes.scenes[name]), "goals": done["goals"]}
 
 
@@ -121,16 +109,7 @@ def _failed(hub: Hub, entity_id: str, refusal: Refusal) -> Json:
     return {"device": hub.layout.name(entity_id), "result": "failed", "cause": refusal.cause.name, "text": text}
 
 
-def _file_of(hub: Hub, name: str) -> Path:
-    for path in goal_paths(hub.directory):
-        with contextlib.suppress(Refusal):
-            _, declared = read_files([TomlFile(str(path), read_text(path))])
-            if any(each.declaration.id == f"{SCENE}.{name}" for each in declared):
-                return path
-    return editing.path_of(hub, SCENES_FILE)
-
-
-def _as_it_is(hub: Hub, typed: str) -> Iterator[str]:
+def as_it_is(hub: Hub, typed: str) -> Iterator[str]:
     """A condition for each thing that the name stands for, which holds now."""
     path = path_of(typed)
     if len(path) == 2 and path[0] == HOUSE and path[1] in hub.world.flags:

@@ -6,7 +6,7 @@ import os
 import re
 import secrets
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, MutableMapping
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
@@ -18,9 +18,10 @@ from hub.errors import Cause, Refusal
 from hub.places import SETTINGS_NAME
 from hub.settings import load_settings, parse_settings
 from hub.toml_file import TomlFile
-from hub.words import fold, slug
+from hub.words import fold
 
 SECRETS = "secrets"
+_LONG_LIST = 60  # characters
 
 
 @dataclass(frozen=True)
@@ -126,23 +127,64 @@ def with_table(text: str, name: str, table: Mapping[str, Any] | None) -> str:
     return tomlkit.dumps(document)
 
 
-def with_inner_table(text: str, outer: str, name: str, keys: Mapping[str, Any]) -> str:
-    """The TOML text with these keys in `[outer.name]`, a list with a line for each item. Its other keys stay."""
+def with_keys(text: str, header: Sequence[str], keys: Mapping[str, Any]) -> str:
+    """The TOML text with these keys in the table of this exact name, which is added if need be. Its other keys stay.
+
+    A key that is None is removed.
+    """
     import tomlkit
 
     document = tomlkit.parse(text)
-    items = {key: tomlkit.array().multiline(True) if isinstance(it, list) else it for key, it in keys.items()}
-    for key in (key for key, it in keys.items() if isinstance(it, list)):
-        items[key].extend(keys[key])
-    tables = (table for key, table in document.items() if fold(key) == outer and isinstance(table, Mapping))
-    if old := next((it for table in tables for key, it in table.items() if slug(key) == name), None):
-        for key, item in items.items():
-            _set(old, key, item)
+    table: Any = document
+    for part in header:
+        table = None if table is None else table.get(part)
+    if table is not None:
+        for key, value in keys.items():
+            _set(table, key, _laid_out(value))
         return tomlkit.dumps(document)
-    return f"{text.rstrip()}\n\n{tomlkit.dumps({outer: {name: items}})}".lstrip()
+    own = tomlkit.dumps({key: _laid_out(value) for key, value in keys.items() if value is not None})
+    name = ".".join(tomlkit.key(part).as_string() for part in header)
+    return f"{text.rstrip()}\n\n[{name}]\n{own}".lstrip()
+
+
+def without_table(text: str, header: Sequence[str]) -> str:
+    """The TOML text with the lines of the table of this exact name turned into comments."""
+    import tomlkit
+
+    lines, inside = [], False
+    for line in text.split("\n"):
+        if found := re.match(r"\s*\[+([^\]]+)", line):
+            inside = [*map(fold, found[1].split("."))][: len(header)] == [*map(fold, header)]
+        lines.append(f"# {line}" if inside and line.strip() and not line.lstrip().startswith("#") else line)
+    document = tomlkit.parse(text)
+    holder: Any = document[header[0]] if header[1:] else document
+    del holder[header[-1]]
+    if header[1:] and not document.unwrap().get(header[0]):
+        document.pop(header[0], None)
+    with contextlib.suppress(Refusal):
+        if TomlFile("", "\n".join(lines)).parse() == document.unwrap():
+            return "\n".join(lines)
+    return tomlkit.dumps(document)  # it is not written as a plain table
+
+
+def _laid_out(value: object) -> object:
+    """A long list gets a line for each item, and a table stays on its line."""
+    import tomlkit
+
+    if isinstance(value, Mapping):
+        inline = tomlkit.inline_table()
+        inline.update(value)
+        return inline
+    if not isinstance(value, list):
+        return value
+    array = tomlkit.array().multiline(len(str(value)) > _LONG_LIST)
+    array.extend(map(_laid_out, value))
+    return array
 
 
 def _set(holder: MutableMapping[str, Any], name: str, value: object) -> None:
+    from tomlkit.items import Array
+
     key = name if name in holder else next((key for key in holder if fold(key) == fold(name)), name)
     old = holder.get(key)
     if value is None:
@@ -153,5 +195,19 @@ def _set(holder: MutableMapping[str, Any], name: str, value: object) -> None:
             del holder[key][each]
         for each, inner in value.items():
             _set(holder[key], each, inner)
+    elif isinstance(value, list) and isinstance(old, Array) and "#" in old.as_string():
+        _set_items(old, value)
     elif old != value:
         holder[key] = value
+
+
+def _set_items(old: list[Any], new: list[Any]) -> None:
+    """Item by item, so that those which stay keep their comments."""
+    for index in reversed(range(len(old))):
+        if old[index] not in new:
+            del old[index]
+    for index, item in enumerate(new):
+        if index >= len(old) or old[index] != item:
+            old.insert(index, item)
+    while len(old) > len(new):
+        del old[len(old) - 1]

@@ -56,12 +56,14 @@ async def setup(
     prune: bool = False,
     rebind: bool = False,
     replay: str | None = None,
+    remove: Sequence[str] = (),
     *,
     actor: Actor = OWNER,
 ) -> Json:
     """`files` are texts by name. Without them it reads the hub's own goal files.
 
     `replay` is a span such as "7d". The new and changed goals are played against it, or all of the files given.
+    `remove` names declarations, as `scene.evening`, that count as gone although their files are not given.
     """
     if replay is not None and activate:
         raise Refusal(Cause.INVALID_VALUE, "a replay activates nothing; read it first, and then activate")
@@ -70,7 +72,7 @@ async def setup(
     drafts, declared = read_files(given)
     async with _changing_goals(hub):
         history = await load_versions(hub)
-        revision = hub.declarations.revise(declared, files, prune)
+        revision = hub.declarations.revise(declared, files, prune, remove)
         expanded = await _expand(hub, drafts, revision)
         named = {draft.id for draft in expanded.drafts}
         absent = [kept for id, kept in hub.heart.goals.items() if id not in named]

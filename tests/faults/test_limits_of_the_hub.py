@@ -124,7 +124,8 @@ def test_names_and_versions(hub):
     assert hub.ask("devices.show", name="x" * 80) is None and hub.ask("devices.show", name="n0")
 
     for number in range(1, 22):
-        assert hub.ask("setup", files={"a": f'[a]\nmaintain = "washer.power < {number}"'}, activate=True)
+        goal = f'[a]\nmaintain = "washer.power < {number}"\nusing = []'
+        assert hub.ask("setup", files={"a": goal}, activate=True)
     assert len(hub.ask("goals.show", name="a")["versions"]) == 20
 
 
@@ -262,7 +263,7 @@ def test_what_devices_announce(tmp_path, full):
 
 
 def test_a_packet_past_the_brokers_limit_drops_its_sender(hub, device):
-    head = len("..camera..")  # the topic, its length and the packet's id
+    head = 5 + len("..camera..")  # the fixed header, the topic, its length and the packet's id
     device.publish("camera", bytes(8 * MIB - head), qos=1).wait_for_publish(60)
     assert device.is_connected()
     device.publish("camera", bytes(8 * MIB - head + 1), qos=1)

@@ -59,12 +59,12 @@ async def meter_with_history(home, things, readings, points, apart):
 async def thinned(home):
     home.hub.history.record(("other", "open"), home.hub.clock.wall(), True)
     await sleep(16 * MINUTE)
-    return in_store(home, "SELECT count(*) FROM history")[0][0]
+    return in_store(home, "SELECT count(*) FROM history JOIN series ON series = id WHERE entity = 'meter'")[0][0]
 
 
 async def test_the_age_of_history(home, things):
     await meter_with_history(home, things, 1, 401, DAY)
-    assert await thinned(home) == 400 + 1
+    assert await thinned(home) == 400
 
 
 async def test_history_in_one_answer(home, things):

@@ -34,6 +34,8 @@ class ConditionV1:
     | `between` | the clock `args[0]` is in the span from `args[1]` to `args[2]` |
     | `every` | each `member` that can be reached holds, and there is one |
     | `prefer` | `args[1]` while `args[2]` is true, else `args[0]`: a learned number in place of a written one |
+    | `if` | `args[0]` while `args[2]` is true, and `args[1]` while it is false |
+    | `level` | the reading `args[0]`, or 0 while its entity is off, which `args[1]` reads |
     | `while_on` | `args[0]`, or true while the lamp `entity_id` is off, which `args[1]` reads |
     | `member` | `args[0]`, for the group member `entity_id` |
     """

@@ -37,6 +37,8 @@ class Intent(StrEnum):
     WARMER = "warmer"
     COOLER = "cooler"
     STOP = "stop"
+    LEVEL = "level"
+    """To the percentage in the remote's reading `level`, as a slider asks."""
 
 
 @dataclass(frozen=True, slots=True)

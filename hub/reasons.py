@@ -42,6 +42,7 @@ class Reason(StrEnum):
     TOO_FAST = auto()
     BUDGET_SPENT = auto()
     DENIED = auto()
+    CIRCLE = auto()
     PLUGIN_FAULT = auto()
 
     # Of a goal as a whole.

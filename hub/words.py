@@ -123,6 +123,8 @@ def phrase(parameters: Mapping[str, object]) -> str:
     """A command's parameters as one would say them: `on, brightness 40`."""
 
     def one(name: str, value: object) -> str:
+        if name == "value":  # a number, a choice or a house value has no other
+            return ("on" if value else "off") if isinstance(value, bool) else one("", value).lstrip()
         if isinstance(value, bool):
             return name if value else _OPPOSITES.get(name, f"not {name}")
         text = printable(spell(value))

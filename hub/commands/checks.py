@@ -364,6 +364,10 @@ def _spent(budget: str, until: float | None) -> Verdict:
     return Verdict(Reason.BUDGET_SPENT, f"its budget of {budget} is spent", until, until or math.inf, detail=budget)
 
 
+class CircleError(ContractError):
+    """The goal was stopped for setting house values in a circle."""
+
+
 def _admit(case: Case, ongoing: CommandState | None, *, approved: bool) -> tuple[Verdict, Clearance | None]:
     command, snapshot, capability, cause = case.command, case.snapshot, case.capability, case.command.cause
     parameters: Mapping[str, Any] = command.parameters
@@ -386,6 +390,8 @@ def _admit(case: Case, ongoing: CommandState | None, *, approved: bool) -> tuple
     )
     try:
         request = concretize(proposal, snapshot, capability)
+    except CircleError as circle:
+        return Verdict(Reason.CIRCLE, str(circle), again_at=snapshot.now + AFTER_A_FAULT), None
     except (ContractError, PluginFault) as fault:
         text = f"{case.name} cannot be set: {fault}"
         return Verdict(Reason.PLUGIN_FAULT, text, again_at=snapshot.now + AFTER_A_FAULT, detail=text), None

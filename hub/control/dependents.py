@@ -14,7 +14,7 @@ from hub.goals.expansion import size_of
 from hub.goals.files import MAX_TERMS, Draft, as_written, draft_of
 from hub.heart.record import Activation
 from hub.words import slug
-from hub.world.names import HOUSE
+from hub.world.names import HOUSE, WHOLE_HOUSE
 from hub.world.people import ANYONE_HOME, is_about_a_person
 
 _ALIKE = 0.8
@@ -82,6 +82,8 @@ def likely_slips(hub: Hub, revision: Revision, activations: Sequence[Activation]
         for name in (each for each in dict.fromkeys(names) if each not in known):
             if warning := slip(name, known):
                 yield f"in {reader}, {warning}"
+            elif name in hub.layout.area(WHOLE_HOUSE).derived:
+                yield f"in {reader}, house.{name} is a new flag, not a reading; name an area's, or declare it with is"
             known.add(name)
 
 

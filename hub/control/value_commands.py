@@ -7,7 +7,6 @@ from engine_sdk import (
     ActionRequestV1,
     AuthorizationV1,
     CapabilitySpecV2,
-    ContractError,
     ControlLayer,
     DirectController,
     EffectDeltaV1,
@@ -23,7 +22,7 @@ from engine_sdk import (
     ValueKind,
     WorldSnapshotV2,
 )
-from hub.commands.checks import is_so
+from hub.commands.checks import CircleError, is_so
 from hub.control.house_values import HouseValues
 from hub.goals.house_values import fit, nearest, shown
 from hub.goals.own_readings import live_reads
@@ -83,7 +82,7 @@ class ValueCommands(DirectController, ImmediateExecutor):
     ) -> ActionRequestV1:
         if stopped := self._stopped.get(proposal.goal_id):
             if stopped[1] == self._standing(stopped[1]):
-                raise ContractError(stopped[0])
+                raise CircleError(stopped[0])
             del self._stopped[proposal.goal_id]
         return super().concretize(proposal, snapshot, capability)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from engine_sdk import Aim, ConditionV1, GoalSpecV2, ReadingKey, Value, WorldSnapshotV2
 from hub.goals.binding import MIRRORED
-from hub.goals.evaluation import Evaluation
+from hub.goals.evaluation import LEAST_LEVEL, Evaluation
 
 _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 
@@ -68,6 +68,9 @@ class _Aiming:
         elif op == "while_on":
             if self.evaluation.truth(node.args[1]):
                 yield from self.at(node.args[0], wanted)
+        elif op == "if":
+            if branch := self.evaluation.branch(node):
+                yield from self.at(branch, wanted)
         elif op == "in":
             tests = tuple(ConditionV1("==", (node.args[0], item)) for item in node.args[1].args)
             yield from self.at(ConditionV1("or", tests), wanted)
@@ -97,6 +100,8 @@ class _Aiming:
             return
         if isinstance(bound, bool):
             yield from self.at(left, bound == (op == "=="))
+        elif left.op == "level" and isinstance(bound, int | float):
+            yield from self._level(op, left, bound)
         elif left.op != "read":
             return
         elif op == "==":
@@ -107,9 +112,20 @@ class _Aiming:
             edge = bound if "=" in op else math.nextafter(bound, math.inf if op == ">" else -math.inf)
             yield Aim((left.entity_id, left.property), None, *((edge, None) if ">" in op else (None, edge)))
 
+    def _level(self, op: str, level: ConditionV1, bound: float) -> Iterator[Aim]:
+        """A level of 0 is reached by switching off, and any other by switching on."""
+        (read, runs), number = level.args, ConditionV1("const", value=bound)
+        off_will_do = self.evaluation.value(ConditionV1(op, (ConditionV1("const", value=0), number)))
+        only_off_will = bound < LEAST_LEVEL and op in ("==", "<", "<=")
+        if only_off_will or (off_will_do and not self.evaluation.truth(runs)):
+            yield from self.at(runs, False)
+        else:
+            yield from self.at(runs, True)
+            yield from self._compare(op, read, number)
+
     def _rank(self, side: ConditionV1) -> int:
         """Which side of a comparison is the one to move."""
-        read = side.args[0] if side.op == "not" else side
+        read = side.args[0] if side.op in ("not", "level") else side
         return 0 if read.op != "read" else 2 if read.entity_id in self.movable else 1
 
     def _other_than(self, read: ConditionV1, unwanted: Value) -> Iterator[Aim]:

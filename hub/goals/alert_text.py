@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from engine_sdk import AVAILABLE, ConditionV1, PrivacyClass, PropertySpec, ReadingKey, Value, ValueKind
 from hub.errors import Cause, Refusal
 from hub.goals.binding import Binder
+from hub.goals.expansion import SCENE
 from hub.plugins.registry import Registry
 from hub.words import listing, presentable, slug, spell
 from hub.world.layout import Layout
@@ -17,6 +18,7 @@ MAX_FILLED = 700  # which leaves room in a message for what the hub adds
 
 _BRACES = re.compile(r"\{([^{}]+)\}")
 _NAME = re.compile(r"\s*[\w -]+(\.[\w -]+){1,2}\s*")
+_SUM = re.compile(r"^\s*\w+\(.*\w\.\w|\w\.\w+ *[-+*/] ")
 _PAIRS = (("on", "off"), ("open", "closed"), ("locked", "unlocked"), ("home", "away"), ("available", "unavailable"))
 _OPPOSITE = {word: other for pair in _PAIRS for word, other in (pair, pair[::-1])}
 _DECIMALS = {"°C": 1, "%": 0, "lx": 0, "K": 0, "W": 0, "ppm": 0}
@@ -48,10 +50,18 @@ def unbound_names(text: str, binder: Binder) -> Iterator[str]:
 
 def _look_up(text: str, binder: Binder) -> Iterator[tuple[str, Named | Members | Refusal]]:
     for typed in dict.fromkeys(_BRACES.findall(text)):
+        if _SUM.search(typed):
+            advice = "braces take one reading; give a sum a name, with is in [house.NAME]"
+            yield typed, Refusal(Cause.UNKNOWN_NAME, advice)
+            continue
+        name = ".".join(path_of(typed))
+        if name.startswith(f"{SCENE}.") and name in binder.layout.terms.conditions:
+            yield typed, Refusal(Cause.UNKNOWN_NAME, "a scene is no reading")
+            continue
         if not _NAME.fullmatch(typed):
             continue
         try:
-            yield typed, binder.find(".".join(path_of(typed)))
+            yield typed, binder.find(name)
         except Refusal as refusal:
             yield typed, refusal
 
@@ -125,7 +135,7 @@ def _in_words(node: ConditionV1, read: Reader) -> str:
         words = (node.text, _OPPOSITE[node.text]) if node.text in _OPPOSITE else ("yes", "no")
         return words[not value]
     if isinstance(value, str):
-        return _one_line(value)
+        return _one_line(value) or "none"
     if spec and spec.kind in (ValueKind.CLOCK, ValueKind.TIME_OF_DAY):
         return str(presentable(value, spec))[:5]
     unit = spec.unit if spec else None

@@ -6,6 +6,7 @@ from operator import eq, ge, gt, le, lt, ne
 
 from engine_sdk import PLAN, ConditionV1, PropertySpec, ReadingKey, ValueKind
 from hub.errors import Cause, Refusal
+from hub.goals.conjunctions import with_exceptions
 from hub.goals.expansion import SCENE, written_out
 from hub.goals.literals import parse_colour, parse_day_of_year
 from hub.goals.syntax import span_end
@@ -45,7 +46,7 @@ class Binder:
     def value(self, node: ConditionV1) -> ConditionV1:
         """A condition, a reading or a sum."""
         node = written_out(node, self.layout.terms.conditions)
-        if node.op not in ("name", "const", "count", *_ARITHMETIC):
+        if node.op not in ("name", "const", "count", "if", *_ARITHMETIC):
             return self._condition(node)
         if any(isinstance(self._find(name), Members) for name in _own_names(node)):
             return self._condition(node)
@@ -55,8 +56,9 @@ class Binder:
         return bound
 
     def _condition(self, node: ConditionV1) -> ConditionV1:
-        if node.op in _LOGIC:
-            return replace(node, args=tuple(self._condition(arg) for arg in node.args))
+        if node.op in (*_LOGIC, "if"):
+            bound = replace(node, args=tuple(self._condition(arg) for arg in node.args))
+            return with_exceptions(bound) if node.op == "and" else bound
         if node.op == "any":
             return self._for_any(node)
         groups = self._groups_in(node)
@@ -81,7 +83,7 @@ class Binder:
 
     def _find(self, name: ConditionV1) -> Named | Members:
         head, _, rest = str(name.value).partition(".")
-        if head == SCENE and not self.layout.names.find(SCENE):
+        if head in (SCENE, f"{SCENE}s") and not self.layout.names.find(head):
             scenes = (each for each in self.layout.terms.conditions if each.startswith(SCENE))
             raise Refusal(Cause.UNKNOWN_NAME, f"{name.value!r} is not a scene{suggestion(str(name.value), scenes)}")
         if head == PLAN and rest in self.plan:
@@ -141,6 +143,10 @@ class Binder:
             return self._condition(node), _BOOLEAN
         if node.op in _ARITHMETIC:
             return replace(node, args=tuple(self._expect(arg, ValueKind.NUMBER) for arg in node.args)), _NUMBER
+        if node.op == "if":
+            first, spec = self._typed(node.args[0])
+            test = replace(self, _member={})._condition(node.args[2])
+            return replace(node, args=(first, self._expect(node.args[1], spec.kind), test)), spec
         if node.op == "was":
             inner, spec = self._typed(node.args[0])
             return replace(node, args=(inner,)), spec if spec.kind is not ValueKind.CLOCK else _NUMBER
@@ -230,6 +236,8 @@ class Binder:
 
     def _spelt(self, node: ConditionV1, other: ConditionV1, spec: PropertySpec) -> ConditionV1:
         """Text in the spelling of the reading that it is compared with."""
+        if node.op == "if":
+            return replace(node, args=(*(self._spelt(arg, other, spec) for arg in node.args[:2]), node.args[2]))
         if node.op != "const" or not isinstance(node.value, str):
             return node
         entity = self.layout.entities.get(other.entity_id)
@@ -244,6 +252,8 @@ class Binder:
 
     def _unless_resting(self, written: ConditionV1, bound: ConditionV1) -> ConditionV1:
         """A device that is off remembers its level, but nobody who compares that with a number means the memory."""
+        if all(side.op != "const" for side in bound.args) and not any(each.op == "was" for each in bound.walk()):
+            return replace(bound, args=tuple(map(self._as_level, written.args, bound.args)))
         for side, op in ((0, bound.op), (1, MIRRORED[bound.op])):
             name, number = written.args[side], bound.args[1 - side].value
             found = self._find(name) if name.op == "name" and bound.args[1 - side].op == "const" else None
@@ -259,13 +269,19 @@ class Binder:
                 )
         return bound
 
+    def _as_level(self, name: ConditionV1, read: ConditionV1) -> ConditionV1:
+        found = self._find(name) if name.op == "name" else None
+        if not (isinstance(found, Named) and found.zero_unless):
+            return read
+        return replace(read, op="level", args=(read, replace(read, property=found.zero_unless)))
+
 
 def _own_names(node: ConditionV1) -> Iterator[ConditionV1]:
     """The names in it, without those within a function that deals with a group in its own way."""
     if node.op == "name":
         yield node
     elif node.op not in (*_WATCHING, "count", "any") and not (node.op == "and" and node.value):
-        for arg in node.args:
+        for arg in node.args[:2] if node.op == "if" else node.args:
             yield from _own_names(arg)
 
 

@@ -21,6 +21,7 @@ from hub.goals.alert_text import bind_alert
 from hub.goals.binding import Binder
 from hub.goals.blame import blaming
 from hub.goals.colour_only import only_while_on
+from hub.goals.conjunctions import refuse_impossible
 from hub.goals.expansion import only_watched
 from hub.goals.files import Draft, GoalText
 from hub.goals.own_readings import live_reads, refuse_chasing, within_range
@@ -92,6 +93,7 @@ def _compile(draft: Draft, version: int, binder: Binder, registry: Registry, onl
     for key in (key for key in _EFFECT_KEYS if key in bound):
         with blaming(draft, key):
             refuse_chasing(bound[key], ids)
+            refuse_impossible(bound[key], ids if only is None else (), layout, registry)
     effects = {
         name: DesiredEffectV1(name, only_while_on(within_range(condition, layout, registry), layout), ids, families)
         for name, condition in wanted.items()
@@ -140,6 +142,7 @@ def bind_scene(name: ConditionV1, layout: Layout, registry: Registry) -> tuple[C
     if not ids:
         raise Refusal(Cause.INVALID_FILE, "nothing that it names can be set; to name a reading, use is in [house.NAME]")
     refuse_chasing(condition, ids)
+    refuse_impossible(condition, ids, layout, registry)
     return condition, ids
 
 

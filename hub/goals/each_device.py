@@ -66,6 +66,8 @@ def for_subject(table: Draft, subject: str) -> Draft:
 def _subjects(device: str, reading: str, layout: Layout) -> list[str]:
     """The device, or its parts where its name alone does not say which is meant. A secret is never among them."""
     parts = layout.part_names(device)
+    if reading == AVAILABLE and all(part.entity_type == "context" for part in parts.values()):
+        return []  # the time and the sun are no devices that could go missing
     having = [
         name for name, part in parts.items() if part.target_id != OWN_TARGET and reading in readings_of(layout, part)
     ]

@@ -18,6 +18,7 @@ from hub.words import DAY
 Truth = bool | None
 
 MAX_COUNTED = 1000
+LEAST_LEVEL = 1  # of brightness or speed; below it is off
 _REPEATED_HOUR = 3600
 _START_MOVES_BY = 1800  # the most that sunrise or sunset moves from one day to the next
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -99,10 +100,18 @@ class Evaluation:
         """A group's condition for each member that can be reached."""
         return [each.args[0] for each in every.args if self.snapshot.value(each.entity_id, AVAILABLE)]
 
+    def branch(self, choice: ConditionV1) -> ConditionV1 | None:
+        """The side of an `if` that is in force, if that is known."""
+        test = self.truth(choice.args[2])
+        return None if test is None else choice.args[0 if test else 1]
+
     def unknown_reads(self, node: ConditionV1) -> Iterator[ReadingKey]:
         if node.op == "read" and self.value(node) is None:
             yield node.entity_id, node.property
         if node.op in ("unknown", "changed", "count") or (node.op == "was" and self.value(node) is not None):
+            return
+        if node.op == "if":
+            yield from self.unknown_reads(self.branch(node) or node.args[2])
             return
         for arg in self.reachable(node) if node.op == "every" else node.args:
             yield from self.unknown_reads(arg)
@@ -125,6 +134,14 @@ class Evaluation:
         members = self.reachable(node)
         return all_of(map(self.value, members)) if members else None
 
+    def _if(self, node: ConditionV1) -> Value:
+        first, second, test = map(self.value, node.args)
+        return None if test is None else first if test else second
+
+    def _level(self, node: ConditionV1) -> Value:
+        level, runs = map(self.value, node.args)
+        return None if runs is None else level if runs else 0
+
     def _while_on(self, node: ConditionV1) -> Truth:
         lit, key = self.truth(node.args[1]), lit_key(node.entity_id)
         if lit is not None and (key not in self.timers or self.timers[key].was != lit):
@@ -137,6 +154,8 @@ class Evaluation:
             return None
         if isinstance(one, str) and isinstance(other, str):
             return one.casefold() == other.casefold()
+        if "level" in (left.op, right.op) and 0 in (one, other):  # no tolerance makes a dim lamp an unlit one
+            return max(float(one), float(other)) < LEAST_LEVEL
         spec = self.snapshot.spec(left.entity_id, left.property) or self.snapshot.spec(right.entity_id, right.property)
         return spec.same(one, other) if spec else one == other
 
@@ -258,6 +277,8 @@ _FORMS: dict[str, Callable[[Evaluation, ConditionV1], Value]] = {
     "in": lambda self, node: any_of([self._equal(node.args[0], item) for item in node.args[1].args]),
     "prefer": lambda self, node: self.value(node.args[1 if self.value(node.args[2]) else 0]),
     "every": Evaluation._every,
+    "if": Evaluation._if,
+    "level": Evaluation._level,
     "while_on": Evaluation._while_on,
     "held": Evaluation._held,
     "after": Evaluation._after,

@@ -12,7 +12,7 @@ SCENE = "scene"
 MAX_NESTING = 8
 MAX_DEPTH = 80
 MAX_TERMS_WRITTEN_OUT = 10_000
-_MAY_BE_NO_TRUTH = ("name", "const", "+", "-", "*", "/", "min", "max", "abs", "count")
+_MAY_BE_NO_TRUTH = ("name", "const", "+", "-", "*", "/", "min", "max", "abs", "count", "if")
 
 Conditions = Mapping[str, ConditionV1]
 

@@ -1,5 +1,6 @@
 """Goal files: the keys, and what can be checked in them without knowing the house."""
 
+import difflib
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -141,6 +142,13 @@ class GoalText(Table):
             raise ValueError("repeat is at least a second")
         if self.to is not None and not (0 < len(self.to) <= MAX_RECIPIENTS and all(self.to)):
             raise ValueError(f"to takes 1 to {MAX_RECIPIENTS} names of people and speakers")
+        return self
+
+    @model_validator(mode="after")
+    def _spells_restore(self) -> Self:
+        word = self.otherwise.text if self.otherwise and self.otherwise.op == "name" else ""
+        if word and "." not in word and not self.restores:
+            raise ValueError(f"otherwise takes a condition or 'restore', and {word!r} is neither")
         return self
 
     @model_validator(mode="after")
@@ -315,10 +323,21 @@ def _drafts_in(file: TomlFile, faults: list[str]) -> Iterator[Draft | Declaratio
             yield Draft(fold(f"{name} {area or ''}"), name, text, area, file)
 
 
+def _meant_as_declarations(name: str, keys: Mapping[str, Any]) -> str | None:
+    """The kind that a table such as `[scenes.evening]` or `[people.parent]` was meant to be of."""
+    if not keys or not all(isinstance(each, dict) for each in keys.values()):
+        return None
+    near = difflib.get_close_matches(fold(name).replace("people", "person"), DECLARED, n=1, cutoff=0.75)
+    return near[0] if near else None
+
+
 def _read_goal(file: TomlFile, name: str, table: object) -> GoalText:
     if not isinstance(table, dict) or not fold(name):
         raise Refusal(Cause.INVALID_FILE, file.fault([name], "each goal starts with its name, as [hall]"))
     keys = file.folded(table, [name])
+    if kind := _meant_as_declarations(name, keys):
+        inner = next(iter(table))
+        raise Refusal(Cause.INVALID_FILE, file.fault([name, inner], f"write it as [{kind}.{inner}]"))
     if "with" in keys:
         keys["with"] = file.folded(keys["with"], [name, "with"])
     if isinstance(keys.get("for_each"), dict):

@@ -13,11 +13,11 @@ _WORKED_OUT = ("+", "-", "*", "/", "min", "max", "abs")
 
 
 def live_reads(node: ConditionV1, but: Collection[str] = ()) -> Iterator[ReadingKey]:
-    """Its readings, without those that `was` has frozen or a function only watches, or whose text is in `but`."""
+    """Its readings, without those that `was` has frozen, that `if` or a function only watches, or that `but` names."""
     if node.op == "read" and node.text not in but:
         yield node.entity_id, node.property
     elif node.op not in ("was", "changed", "count", "unknown"):
-        for arg in node.args:
+        for arg in node.args[:2] if node.op == "if" else node.args:
             yield from live_reads(arg, but)
 
 

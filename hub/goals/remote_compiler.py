@@ -69,6 +69,8 @@ def _find_remote(path: Sequence[str], layout: Layout) -> str:
 def _controlled(name: str, layout: Layout, registry: Registry) -> list[ConditionV1]:
     """Each entity stands as the reading of whether it can be reached, and a group as that of its members."""
     path = path_of(name)
+    if name in layout.terms.conditions or name in layout.terms.readings:
+        raise Refusal(Cause.INVALID_FILE, f"{name} is no device or group; set it from keys, as keys.single = ...")
     movable = [entity for entity in find_movable(layout, path) if registry.capabilities(entity)]
     if not movable:
         raise Refusal(Cause.UNKNOWN_NAME, no_main_part(layout, path, registry.capabilities))

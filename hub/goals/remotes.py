@@ -12,7 +12,7 @@ from hub.plugins.registry import Registry
 from hub.words import fold, suggestion
 from hub.world.layout import Layout
 
-_ACTION, _PRESSED = "action", "pressed"
+_ACTION, _PRESSED, _LEVEL = "action", "pressed", "level"
 PLAIN_PRESS = "press"  # the action of a button that names none
 _T = TypeVar("_T")
 
@@ -26,6 +26,8 @@ class Source:
     """The part's name, where the remote has a part for each key."""
     actions: tuple[str, ...]
     """Those that it is known to have."""
+    level: ReadingKey | None = None
+    """Where a slider says how far it was moved."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +83,7 @@ def sources_of(place: str, layout: Layout) -> tuple[Source, ...]:
                     (part.id, name),
                     f"{label}_" if len(found) > 1 else "",
                     tuple(map(fold, part.properties[name].options)) if name == _ACTION else (PLAIN_PRESS,),
+                    (part.id, _LEVEL) if _LEVEL in part.properties else None,
                 )
                 for label, part in found.items()
             )
@@ -108,10 +111,26 @@ def _answers(registry: Registry, ask: Callable[[RemoteRules], _T | None]) -> Ite
                 yield answer
 
 
+def _unknown_actions(goal: GoalSpecV2, layout: Layout) -> Iterator[str]:
+    """In conditions such as `key.action == "single"`."""
+    tests = (node for each in goal.conditions() for node in each.walk() if node.op in ("==", "!=", "in"))
+    for node in tests:
+        for read, other in node.args, node.args[::-1]:
+            entity = layout.entities.get(read.entity_id) if read.op == "read" else None
+            spec = entity.properties.get(read.property) if entity else None
+            if not (spec and spec.event and spec.options):
+                continue
+            for action in (each.value for each in other.walk() if each.op == "const"):
+                if isinstance(action, str) and action not in spec.options:
+                    name = read.text.rpartition(".")[0]
+                    yield f"{name} is not known to have the action {action!r}{suggestion(action, spec.options)}"
+
+
 def doubts_about(goal: GoalSpecV2, layout: Layout, registry: Registry) -> Iterator[str]:
-    """What may be a mistake in a remote's goal. None of it is sure, as a remote may have more than it has shown."""
+    """What may be a mistake about a remote. None of it is sure, as a remote may have more than it has shown."""
     remote = remote_of(goal, layout)
     if remote is None:
+        yield from _unknown_actions(goal, layout)
         return
     if not remote.sources:
         yield f"{remote.name} has announced no key yet; a remote of Zigbee2MQTT does so when it is first pressed"

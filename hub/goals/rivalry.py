@@ -9,6 +9,7 @@ from engine_sdk import AVAILABLE, Aim, ConditionV1, GoalModeV2, GoalSpecV2, Obse
 from hub.goals.aims import aims_of
 from hub.goals.compiler import MAIN, movable_ids
 from hub.goals.evaluation import Evaluation
+from hub.goals.own_readings import live_reads
 from hub.words import DAY
 from hub.world.setters import as_read
 
@@ -58,7 +59,7 @@ def loops(goals: Sequence[GoalSpecV2], involving: Collection[str]) -> list[list[
             readers[key].append(goal.id)
     feeds = {
         goal.id: sorted(
-            {id for effect in goal.effects() for key in effect.condition.reads() for id in readers[as_read(key)]}
+            {id for key in _changed_by(goal) for id in readers[as_read(key)]}
             - ({goal.id} if _is_a_timeout(goal) else set())
         )
         for goal in goals
@@ -66,6 +67,20 @@ def loops(goals: Sequence[GoalSpecV2], involving: Collection[str]) -> list[list[
     }
     rings = {frozenset(ring): ring for start in involving if (ring := _ring(feeds, start))}
     return list(rings.values())
+
+
+def _changed_by(goal: GoalSpecV2) -> set[ReadingKey]:
+    """Without the `on` of a lamp that is only adjusted, as the guard needs it to be on already."""
+    parts = _parts(goal.when, True) if goal.when else ()
+    needed = {part.reads()[0] for part, holds in parts if holds and part.op == "read"}
+    levels = (node for node in goal.effect.condition.walk() if node.op == "level") if goal.effect else ()
+    adjusted = needed.intersection(key for node in levels for key in node.args[1].reads())
+    return {
+        key
+        for effect in goal.effects()
+        for key in live_reads(effect.condition)
+        if not (effect is goal.effect and key in adjusted)
+    }
 
 
 def _is_a_timeout(goal: GoalSpecV2) -> bool:

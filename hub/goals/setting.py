@@ -22,6 +22,9 @@ def with_setters(node: ConditionV1, layout: Layout, may_set: MaySet, wanted: boo
     if node.op == "not" or node.op == ("and" if wanted else "or") or (node.op == "and" and len(node.args) == 1):
         parts = (with_setters(arg, layout, may_set, wanted != (node.op == "not")) for arg in node.args)
         return replace(node, args=tuple(parts))
+    if node.op == "if":
+        branches = (with_setters(arg, layout, may_set, wanted) for arg in node.args[:2])
+        return replace(node, args=(*branches, node.args[2]))
     if _is_value(node):
         return _setter_of(node, layout) if may_set(node, None) else node
     if node.op not in MIRRORED and node.op != "in":
@@ -55,6 +58,8 @@ def _in_range(read: ConditionV1, level: ConditionV1, spec: PropertySpec) -> Cond
     """A number that is written must fit. One that is worked out stops at the end of the range."""
     if spec.kind is not ValueKind.NUMBER:
         return level
+    if level.op == "if":
+        return replace(level, args=(*(_in_range(read, arg, spec) for arg in level.args[:2]), level.args[2]))
     if level.op == "const":
         try:
             return replace(level, value=fit(level.value, spec))

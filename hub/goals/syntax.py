@@ -55,9 +55,10 @@ _HINTS = (
     (r"&&|\|\||!(?!=)", "write and, or, not"),
     (r"=<|=>|[≤≥≠]", "write <=, >= or !="),
     ("[\u2013\u2212]", "write a minus as -"),
+    (r"\bif\b(?!.*\belse\b)|^if\b", "write a choice as A if CONDITION else B"),
     (r"\d:\d\d", "a time of day goes in quotes"),
-    (r"(?<![\w.])\d+(\.\d+)? ?([°%]|(?!and\b|or\b|in\b|not\b)[a-z_])", "a number takes no unit, a duration goes in "
-     "quotes, and a name that starts with a digit has d_ in front"),
+    (r"(?<![\w.])\d+(\.\d+)? ?([°%]|(?!(and|or|in|not|if|else)\b)[a-z_])", "a number takes no unit, a duration "
+     "goes in quotes, and a name that starts with a digit has d_ in front"),
 )  # fmt: skip
 
 
@@ -124,6 +125,8 @@ def _convert(node: ast.expr) -> ConditionV1:
             return _node(_OPERATORS[type(op)], values, text)
         case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
             return _node(_OPERATORS[type(op)], [left, right], text)
+        case ast.IfExp(test=test, body=body, orelse=orelse):
+            return _node("if", [body, orelse, test], text)
         case ast.Compare():
             return _comparison(node, text)
         case ast.Call(func=ast.Name(id=name), args=args, keywords=[]):

@@ -15,6 +15,7 @@ from hub.heart.standing import Alert, AlertNews, Message, Moment, catching_up, f
 from hub.runtime import Runtime
 from hub.store.chain import Kind
 from hub.words import listing
+from hub.world.names import HOUSE
 from hub.world.world import World
 
 KIND = "alert"
@@ -46,7 +47,7 @@ class AlertBoard:
         """Take in a step. Returns whether the alert has changed, and when its goal must step again for it."""
         goal, snapshot = situation.activation.goal, situation.snapshot
         before = self._alerts.get(goal.id)
-        text = functools.partial(alert_text, situation, self._runtime.world)
+        text = functools.partial(self._text, situation)
         at = Moment(snapshot.now, snapshot.wall, text, self._time, situation.traits.momentary)
         alert, message = follow(before, news, goal, at)
         if alert != before:
@@ -54,6 +55,11 @@ class AlertBoard:
         if message:
             self._send(message, situation)
         return alert != before, math.inf if alert is None or news.settling else next_look(alert, goal)
+
+    def _text(self, situation: Situation) -> str:
+        reads = (key for node in situation.activation.goal.alert_values.values() for key in node.reads())
+        self._runtime.watches.catch_up(f"{HOUSE}.{name}" for id, name in reads if id == HOUSE)
+        return alert_text(situation, self._runtime.world)
 
     def end(self, goal: GoalSpecV2) -> None:
         """The goal is retired, or has lost its `alert`."""

@@ -74,7 +74,8 @@ _NO_EDGES: frozenset[ReadingKey] = frozenset()
 def _scope_of(goal: GoalSpecV2, remote: Remote | None, world: World) -> Scope:
     if remote is None:
         return scope_of(world, world_reads(goal), movable_ids(goal))
-    scope = scope_of(world, [*(source.key for source in remote.sources), *world_reads(goal)], movable_ids(goal))
+    said = (key for source in remote.sources for key in (source.key, source.level) if key)
+    scope = scope_of(world, [*said, *world_reads(goal)], movable_ids(goal))
     return replace(scope, places=scope.places | {remote.place})  # its keys may be announced later
 
 

@@ -37,7 +37,7 @@ from hub.heart.narrowing import narrowed
 from hub.heart.notices import alert_news, notices
 from hub.heart.outlook import outlook_of
 from hub.heart.planning import hold_on
-from hub.heart.record import Activation, GoalRecord, just_after
+from hub.heart.record import Activation, GoalRecord, Saved, just_after
 from hub.heart.remote_step import step_for
 from hub.heart.situation import Situation
 from hub.heart.speech import Speech
@@ -327,11 +327,17 @@ class Heart:
             devices=self._commands.devices,
             handling=self._commands.handling,
             claims=self._commands.claims,
+            saved_by_others=self._saved_by_others,
             spoke_at=runtime.world.spoke_at,
             layout=runtime.world.layout,
             registry=runtime.registry,
             executive=self.deciding_executive(),
         )
+
+    def _saved_by_others(self, entity_id: str, goal_id: str) -> list[tuple[Saved, bool]]:
+        others = (self.goals[id] for id in self.movers(entity_id) if id != goal_id)
+        records = (goal.record for goal in others if not goal.activation.paused)
+        return [(it.saved[entity_id], it.guard.on and not it.guard.stopped) for it in records if entity_id in it.saved]
 
     def _step(self, goal_id: str) -> None:
         goal = self.goals[goal_id]
@@ -407,6 +413,8 @@ class Heart:
             self._commands.claims.replace(goal.id, before.claims, record.claims)
             shared = {claim.entity_id for claim in (*before.claims, *record.claims)}
             self._queue.wake(id for entity_id in shared for id in self.movers(entity_id) if id != goal.id)
+        if record.saved != before.saved:  # another goal may be waiting to put back the same entity
+            self._queue.wake(id for entity_id in before.saved for id in self.movers(entity_id) if id != goal.id)
 
     def _set_status(self, goal: ActiveGoal, status: GoalStatus, *, quietly: bool) -> None:
         old, goal.status = goal.status, status

@@ -94,6 +94,14 @@ class Controlled:
         }
         return {**self._without_a_dial(intent), **targets}
 
+    def slide(self, percent: float) -> Targets:
+        """For lamps, fans and blinds, and 0 is off. A slider's far end is no setpoint or volume that anyone wants."""
+        return {
+            member.entity.id: self._set(member, dial, percent) if percent else member.control.off
+            for member in self._members
+            if (dial := member.control.level) and (dial.starts or member.control.travels)
+        }
+
     def begin_hold(self, action: str, intent: Intent) -> tuple[Hold, Targets]:
         now = self._situation.snapshot.now
         starts = {member.entity.id: level for member, _, level in self._turned(intent) if not member.control.travels}

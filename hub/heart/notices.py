@@ -31,7 +31,7 @@ _GOING_WELL = (
     Reason.SPREADING,
     Reason.STARTING,
 )
-_TOLD_ELSEWHERE = (Reason.REVERSED, Reason.MANDATE_VOID)
+_TOLD_ELSEWHERE = (Reason.REVERSED, Reason.MANDATE_VOID, Reason.CIRCLE)
 
 
 @dataclass(frozen=True, slots=True)

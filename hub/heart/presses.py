@@ -81,7 +81,7 @@ class Presses:
                 self._request(heard.action, self._controlled().stop())
             return
         # A knob that keeps turning one way comes to the end of its range, and needs no other limit.
-        if not (last and last.gesture.intent is intent and intent in _LEVELS and not choices):
+        if not (last and last.gesture.intent is intent and intent in (*_LEVELS, Intent.LEVEL) and not choices):
             self.state = self.state._replace(streak=self.state.streak + 1)
         if self.state.streak > MAX_STREAK:
             return
@@ -127,6 +127,10 @@ class Presses:
             self._request(action, controlled.stop())
         elif intent in (Intent.ON, Intent.OFF):
             self._request(action, controlled.switch(intent), intent)
+        elif intent is Intent.LEVEL:
+            levels = (self._situation.snapshot.number(*it.level) for it in self._remote.sources if it.level)
+            if (level := next(levels, None)) is not None:
+                self._request(action, controlled.slide(level))
         elif intent in _LEVELS and holds:
             hold, targets = controlled.begin_hold(action, intent)
             self.state = self.state._replace(hold=hold)

@@ -1,5 +1,6 @@
 """`otherwise = "restore"`: what a goal's devices were like when its guard rose, and how to get them back there."""
 
+import math
 from collections.abc import Iterator, Mapping
 
 from engine_sdk import EntityV1, Move, Value
@@ -25,13 +26,25 @@ def save(saved: Mapping[str, Saved], situation: Situation) -> Mapping[str, Saved
 def still_to_restore(
     saved: Mapping[str, Saved], claims: tuple[Claim, ...], situation: Situation
 ) -> Mapping[str, Saved]:
-    """Once the guard has fallen. `claims` are the goal's last ones, whose commands may not have shown yet."""
+    """Once the guard has fallen. `claims` are the goal's last ones, whose commands may not have shown yet.
+
+    Where two such goals overlap, the later one has saved what the earlier one did. So the earlier one waits for it
+    to end, and both then go back to what the earlier one saved.
+    """
     left = {}
     for entity_id, each in saved.items():
         entity, device = situation.snapshot.entities.get(entity_id), situation.devices.get(entity_id)
-        taken = any(rival.needed for rival in situation.claims.on(entity_id, but=situation.actor.name))
-        if taken or (device and device.moved_by_hand_at is not None and device.moved_by_hand_at >= each.at):
+        moved_at = -math.inf if device is None or device.moved_by_hand_at is None else device.moved_by_hand_at
+        if moved_at >= each.at:
             continue
+        others = situation.saved_by_others(entity_id, situation.activation.goal.id)
+        if any(holds and other.at >= each.at for other, holds in others):
+            left[entity_id] = each._replace(to_send=None)
+            continue
+        if any(rival.needed for rival in situation.claims.on(entity_id, but=situation.actor.name)):
+            continue
+        if earlier := [other for other, holds in others if not holds and moved_at < other.at < each.at]:
+            each = min(earlier, key=lambda it: it.at)._replace(to_send=None)
         if entity is None:
             left[entity_id] = each
             continue

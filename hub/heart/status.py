@@ -50,7 +50,7 @@ _CODES = {
     Status.UNCERTAIN: (Reason.UNREACHABLE, Reason.STARTING, Reason.ASSUMED, Reason.IN_DOUBT, Reason.UNCONFIRMED),
     Status.DEGRADED: (
         *(Reason.NO_ANSWER, Reason.NO_EFFECT, Reason.JAMMED, Reason.STALLED, Reason.REVERSED),
-        *(Reason.TOO_FAST, Reason.BUDGET_SPENT, Reason.DENIED, Reason.PLUGIN_FAULT),
+        *(Reason.TOO_FAST, Reason.BUDGET_SPENT, Reason.DENIED, Reason.CIRCLE, Reason.PLUGIN_FAULT),
     ),
 }
 _STATUS_OF = {code: status for status, codes in _CODES.items() for code in codes}

@@ -2,10 +2,11 @@
 
 import itertools
 import math
+from collections import deque
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from engine_sdk import Clock, ReadingKey, WorldSnapshotV2
+from engine_sdk import Clock, ObservationV1, ReadingKey, WorldSnapshotV2
 from hub.clock.work_queue import WorkQueue
 from hub.index import Index
 from hub.world.scope import Scope, next_expiry, scope_of, snapshot_of
@@ -17,6 +18,7 @@ class _Watch:
     reads: Callable[[], Iterable[ReadingKey]]
     look: Callable[[WorldSnapshotV2], float]
     scope: Scope | None = None
+    events: deque[ObservationV1] = field(default_factory=deque)
 
 
 class Watches:
@@ -52,19 +54,32 @@ class Watches:
             self.wake()
         for each in delta.changed:
             self._queue.wake(self._readers[each.entity_id, each.property])
+        for event in delta.events:
+            for id in self._readers[event.entity_id, event.property]:
+                self._watches[id].events.append(event)
+                self._queue.wake([id])
+
+    def catch_up(self, ids: Iterable[str]) -> None:
+        """Look now, for a reader that must not see what they made of older readings."""
+        for id in ids:
+            self._look(id)
 
     def stop(self) -> None:
         self._queue.stop()
 
-    def snapshot(self, id: str) -> WorldSnapshotV2:
+    def snapshot(self, id: str, event: ObservationV1 | None = None) -> WorldSnapshotV2:
         watch, clock = self._watches[id], self._clock
         if watch.scope is None:
             watch.scope = scope_of(self._world, watch.reads(), ())
             self._readers.add(watch.scope.watched, id)
-        return snapshot_of(self._world, watch.scope, f"{id} {next(self._looks)}", clock.now(), clock.wall())
+        return snapshot_of(self._world, watch.scope, f"{id} {next(self._looks)}", clock.now(), clock.wall(), event)
 
     def _look(self, id: str) -> None:
         if watch := self._watches.get(id):  # an earlier look of this turn may have removed it
+            while watch.events:
+                watch.look(self.snapshot(id, watch.events.popleft()))
+                if watch.events:
+                    watch.look(self.snapshot(id))  # between two presses the button is up
             snapshot = self.snapshot(id)
             stale_at = next_expiry(self._world, watch.scope, snapshot.now) if watch.scope else math.inf
             again_at = watch.look(snapshot)

@@ -26,6 +26,8 @@ def deciding(node: ConditionV1, true: bool, value_of: ValueOf) -> ConditionV1:
         return deciding(node.args[0], False, value_of)
     if node.op == "while_on" and value_of(node.args[1]):
         return node.args[0]
+    if node.op == "if" and (test := value_of(node.args[2])) is not None:
+        return deciding(node.args[0 if test else 1], true, value_of)
     if node.op == "in" and true:
         return _of_choice(node, value_of)
     if node.op in ("<", "<=", ">", ">=") and node.args[0].op in ("min", "max") and not is_scale(node.args[0]):
@@ -34,10 +36,12 @@ def deciding(node: ConditionV1, true: bool, value_of: ValueOf) -> ConditionV1:
 
 
 def with_levels(node: ConditionV1, value_of: ValueOf) -> ConditionV1:
-    """With the number that is in force in place of each choice between a written and a learned one."""
+    """With what is in force in place of each `if`, and of each choice between a written and a learned number."""
     if node.op == "prefer" and (value := value_of(node)) is not None:
         return ConditionV1("const", value=value)
-    if not any(each.op == "prefer" for each in node.walk()):
+    if node.op == "if" and (test := value_of(node.args[2])) is not None:
+        return with_levels(node.args[0 if test else 1], value_of)
+    if not any(each.op in ("prefer", "if") for each in node.walk()):
         return node
     return replace(node, args=tuple(with_levels(arg, value_of) for arg in node.args))
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from engine_sdk import ConditionV1
+from engine_sdk import PLAN, ConditionV1, ValueKind
 from hub.goals.binding import MIRRORED
 from hub.sentences.facts import NEGATED, Fact, Facts, key_of, number_in, sides_of
 from hub.sentences.labels import spaced
@@ -57,6 +57,12 @@ class Clauses(Facts):
             clause = self.of(node.args[0])
             return say("how often, in the last {span}, {clause}", span=stretch(number_in(node)), clause=clause)
         return say("whether {clause}", clause=self.of(node))
+
+    def of_branches(self, first: str, second: str, test: ConditionV1) -> str:
+        return say("{first} if {clause}, and else {second}", first=first, clause=self.of(test), second=second)
+
+    def _if(self, node: ConditionV1, true: bool) -> Clause:
+        return self.of_branches(self.of(node.args[0], true), self.of(node.args[1], true), node.args[2])
 
     def _joined(self, node: ConditionV1, true: bool) -> Clause:
         if isinstance(node.value, str) and (named := self.of_name(node.value, true)):
@@ -118,6 +124,9 @@ class Clauses(Facts):
         left, op, right = sides_of(node)
         if op in ("==", "!=") and right.op == "const" and isinstance(right.value, bool):
             return self.clause(left, (right.value == (op == "==")) == true)
+        if op in ("==", "!=") and self._is_truth(left) and self._is_truth(right):
+            other = self.of(right, (op == "==") == true)
+            return say("{clause} exactly when {guard}", clause=self.of(left), guard=other)
         if left.op == "count" and isinstance(fact := self.clause(left.args[0], True), Fact):
             return say_for(
                 "{subject} has been {state} {often} in the last {span}",
@@ -128,6 +137,13 @@ class Clauses(Facts):
                 **fact.fields,
             )
         return self.of_comparison(node, true)
+
+    def _is_truth(self, node: ConditionV1) -> bool:
+        if node.op == "was":
+            return self._is_truth(node.args[0])
+        if node.op == "read":
+            return node.entity_id != PLAN and self._kind(node) is ValueKind.BOOLEAN
+        return node.op in FORMS and node.op not in ("const", "if")
 
     def _every(self, node: ConditionV1, true: bool) -> Clause:
         group = self.labels.group(str(node.value))
@@ -276,6 +292,7 @@ FORMS: Mapping[str, Callable[[Clauses, ConditionV1, bool], Clause]] = {
     "press": Clauses._press,
     "keys": Clauses._keys,
     "key": Clauses._key,
+    "if": Clauses._if,
     "while_on": Clauses._while_on,
 }
 """By op. The others give a value, which `Facts.value` words."""

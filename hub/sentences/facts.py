@@ -84,8 +84,8 @@ def key_of(read: ConditionV1) -> tuple[str, str]:
 
 def sides_of(comparison: ConditionV1) -> tuple[ConditionV1, str, ConditionV1]:
     """With what varies on the left."""
-    left, right = comparison.args
-    if left.op in ("const", "prefer"):
+    left, right = (side.args[0] if side.op == "level" else side for side in comparison.args)
+    if left.op in ("const", "prefer", "if"):
         return right, MIRRORED[comparison.op], left
     return left, comparison.op, right
 
@@ -178,6 +178,9 @@ class Facts:
         """It is one of these, or none of them."""
         value = language.one_of([self.value(each, left) for each in choices]) or say("nothing")
         spec = self.labels.spec(key_of(left)) if left.op == "read" else None
+        if key_of(left) == ("time", "fortnight"):
+            state = say("week {value} of the fortnight", value=value)
+            return Fact(say("it"), state if true else say("not {value}", value=state), merges=False)
         if any(each.entity_id == PLAN for each in choices):
             return self._about(left, say("following the plan") if true else say("not following the plan"))
         if spec and spec.event:
@@ -185,11 +188,11 @@ class Facts:
             state = template("pressed with {value}") if true else template("not pressed with {value}")
             return self._about(left, say(state, value=language.one_of(quoted)))
         if left.op == "read" and left.entity_id != HOUSE and not left.entity_id.startswith(AREA):
-            constant = all(each.op in ("const", "prefer") or each.entity_id == HOUSE for each in choices)
+            constant = all(each.op in ("const", "prefer", "if") or each.entity_id == HOUSE for each in choices)
             if constant and left.property in _LEVELS:
                 state = say(_LEVELS[left.property], value=value)
                 return self._about(left, state if true else say("not {value}", value=state))
-        if not all(each.op in ("const", "prefer", "was", *_SUMS) or is_scale(each) for each in choices):
+        if not all(each.op in ("const", "prefer", "if", "was", *_SUMS) or is_scale(each) for each in choices):
             value = say("the same as {value}", value=value)
         return self.of_value(left, say(BOUNDS["==" if true else "!="], value=value))
 
@@ -228,6 +231,11 @@ class Facts:
                 return say("what it was before")
             case "was":
                 return say("what {value} was before", value=self.value(node.args[0]))
+            case "level":
+                return self.value(node.args[0], beside)
+            case "if":
+                first, second = (self.value(arg, beside) for arg in node.args[:2])
+                return self.of_branches(first, second, node.args[2])
             case "prefer":
                 usual, learned = (self.value(arg, beside) for arg in node.args[:2])
                 return say("{usual} (or {learned}, where that was learned)", usual=usual, learned=learned)
@@ -257,6 +265,9 @@ class Facts:
 
     def of_truth(self, node: ConditionV1) -> str:
         """A condition or a count where a value is expected."""
+        raise NotImplementedError
+
+    def of_branches(self, first: str, second: str, test: ConditionV1) -> str:
         raise NotImplementedError
 
     def _term(self, term: ConditionV1, whole: ConditionV1, beside: ConditionV1 | None) -> str:

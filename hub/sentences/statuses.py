@@ -269,9 +269,9 @@ def _fired(account: Account) -> str:
         return _decided(account, when, True)
     if account.latched:
         return say("it was set off earlier, and stays so until someone releases it")
-    return (
-        say("it was set off when {clause}", clause=Clauses(account.labels).of(when)) if when else say("it was set off")
-    )
+    if when is None:
+        return say("it was set off")
+    return say("it was set off earlier, as it is whenever {clause}", clause=Clauses(account.labels).of(when))
 
 
 def lacking(account: Account) -> str:
@@ -408,6 +408,7 @@ FORMS: Mapping[Reason, str | Callable[[Account], str]] = {
     Reason.TOO_FAST: _too_fast,
     Reason.BUDGET_SPENT: template("the goal has used up its allowance"),
     Reason.DENIED: template("the hub is not allowed to {action}"),
+    Reason.CIRCLE: template("goals kept setting {device} in a circle, so the hub has stopped this one"),
     Reason.PLUGIN_FAULT: template("a plugin that the goal needs has a fault"),
     Reason.MET: _as_met,
     Reason.FIRED: _fired,

@@ -50,7 +50,9 @@ def find_entities(layout: Layout, path: Sequence[str]) -> list[EntityV1]:
     if place.startswith(AREA):
         groups = layout.area(place).groups
         if len(path) == 1 or path[1] not in groups:
-            nearest = suggestion(".".join(path), (f"{path[0]}.{name}" for name in groups))
+            present = [name for name, group in groups.items() if group.members]
+            offered = groups if len(path) > 1 else present[:1] or groups
+            nearest = suggestion(".".join(path), (f"{path[0]}.{name}" for name in offered))
             owner = "the house" if place == WHOLE_HOUSE else f"the area {path[0]}"
             raise _unknown(f"{'.'.join(path)!r} is not a group of {owner}{nearest}")
         if not groups[path[1]].members:

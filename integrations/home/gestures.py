@@ -62,6 +62,8 @@ _NO_BUTTON = frozenset().union(
 
 @functools.lru_cache(maxsize=1024)
 def gesture_of(action: str) -> Gesture:
+    if slid := re.fullmatch(r"(?:brightness_)?move_to_level(?:_with_on_off)?(?:_(\w+))?", action):
+        return Gesture(Motion.TURN, Intent.LEVEL, slid[1] or "")
     name = _WHOLE_NAMES.get(action, action)
     name = re.sub(r"multi_press_1$", "single", name)  # Matter counts the clicks
     name = re.sub(r"multi_press_\d+$|^[2-9]_click(?=_)", "many", name)

@@ -116,7 +116,7 @@ class Discovery:
         """Each trigger is one kind of press. Together they are the device's remote."""
         remote_id = _remote_id(device)
         triggers = [each.blueprint for each in self._registry.parts(device.id) if each.blueprint.forwards_to]
-        remote = Remote(actions=sorted({each.name for each in triggers}))
+        remote = Remote.of_triggers(sorted({each.name for each in triggers}))
         remotes = [Blueprint(remote_id, None, "", remote, each.device, each.rule) for each in triggers[:1]]
         self._registry.replace(remote_id, remotes)
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from engine_sdk import AVAILABLE, Device, EntityV1, EvidenceGrade, ObservationV1, Role, Value
 from integrations.mqtt.availability import Availability, Rule
 from integrations.mqtt.components.base import Component, Parameters, RefusedError
+from integrations.mqtt.components.sensors import SLIDES
 from integrations.mqtt.components.values import NOTHING
 from integrations.mqtt.payload import UTF8, Payload, Publish, UnreadableError
 from integrations.mqtt.producers import TRUSTED, Producer
@@ -247,9 +248,24 @@ class Entity:
         early_at, self._pressed_early_at = self._pressed_early_at, None
         if early_at is not None and at - early_at < FIRST_PRESS_SECONDS:
             return
+        if self.blueprint.forwards_to and self.blueprint.name.startswith(SLIDES):
+            level = self._level_sent_with(action, at)
+            grade = EvidenceGrade.UNKNOWN if level is None else EvidenceGrade.OBSERVED
+            self._registry.report(ObservationV1(self.blueprint.forwards_to, "level", level, at, grade))
         for entity_id in filter(None, (self.id, self.blueprint.forwards_to)):
             self._registry.happen(ObservationV1(entity_id, "action", action, at))
             self._registry.happen(ObservationV1(entity_id, "pressed", True, at))
+
+    def _level_sent_with(self, action: Value, at: float) -> float | None:
+        """Zigbee2MQTT has it, from 0 to 254 or 255, only in the device's state, which came just before."""
+        states = (self._registry.router.last(topic.removesuffix("/action")) for topic in self.topics)
+        state = next(filter(None, states), None)
+        if not state or state.retained or at - state.at >= FIRST_PRESS_SECONDS or state.fields.get("action") != action:
+            return None
+        level = state.fields.get("action_level")
+        if isinstance(level, bool) or not isinstance(level, int | float) or not 0 <= level <= 255:
+            return None
+        return max(round(level / 2.55), 1) if level else 0
 
 
 def _encoded(message: Publish, encoding: str) -> Publish:

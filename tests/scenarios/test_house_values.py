@@ -340,7 +340,7 @@ async def test_goals_that_set_each_others_values_are_stopped_and_named(home, goa
     await sleep(HOUR)
     assert len(await home.journal("intent")) < 15
     assert [each for each in home.messages if each.kind == "warning" and "one and two" in each.text]
-    assert "circle" in await home.reason("one") + await home.reason("two")
+    assert "circle" in {(await home.goal(id))["code"] for id in ("one", "two")}
     await put(home, "mode", "away")
     await sleep(MINUTE)
     assert "circle" not in await home.reason("one")

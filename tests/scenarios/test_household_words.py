@@ -298,3 +298,127 @@ async def test_every_other_week_goes_on_across_a_year_of_53_weeks(home):
         await home.restart(down_for=DAY)
         await home.restart(down_for=6 * DAY)
     assert alerts(home) in (["12-21", "01-04"], ["12-28", "01-11"])
+
+
+@pytest.mark.parametrize("verb", ["maintain", "achieve"])
+@pytest.mark.parametrize("levels", [(10, 100), (100, 10), (10, 10)])
+@pytest.mark.parametrize("order", ["abab", "baba", "abba", "baab", "abaaba", "ababbaab"])
+async def test_goals_that_overlap_put_back_what_was_there_before_either(home, den, verb, levels, order):
+    lamp, doors = Lamp(den, "lamp", on=True, brightness=50), {name: Contact(den, name) for name in "ab"}
+    goal = '[{0}]\nwhen = "{0}.open"\n{1} = "lamp.brightness == {2}"\notherwise = "restore"\npriority = {3}\n'
+    await home.start(goal.format("a", verb, levels[0], 1) + goal.format("b", "maintain", levels[1], 0))
+    for count, name in enumerate(order):
+        doors[name].open = not doors[name].open
+        await sleep(MINUTE)
+        if count == 2:
+            await home.restart()
+            await sleep(MINUTE)
+        assert (lamp.brightness == 50) is not any(door.open for door in doors.values())
+    assert all(not goal.record.saved for goal in home.hub.heart.goals.values())
+
+
+async def test_a_radiator_heats_again_when_the_second_of_two_windows_is_shut(home, den):
+    radiator, windows = Thermostat(den, "it"), [Contact(den, name, "window") for name in ("left", "right")]
+    goal = '[{0}]\nwhen = "{0}.open"\nmaintain = "it.mode == \'off\'"\notherwise = "restore"\n'
+    await home.start(goal.format("left") + goal.format("right"))
+    for window in windows * 2:
+        window.open = not window.open
+        await sleep(5 * MINUTE)
+    assert radiator.mode == "heat" and len(radiator.commands) == 2
+
+
+@pytest.mark.parametrize("level", ["house.level", "house.level * 1", "(house.level if door.open else 70)"])
+async def test_a_lamp_that_is_off_is_not_at_a_level_that_is_worked_out(home, den, level):
+    lamp, door = Lamp(den, "lamp"), Contact(den, "door")
+    goal = f'[lit]\nwhen = "door.open"\nmaintain = "lamp.brightness == {level}"\notherwise = "lamp.off"'
+    await home.start(f"[house.level]\nmin = 0\nmax = 100\n{goal}")
+    for value in 40, 40, 0, 1, 1:
+        await home.ask("flags.set", flag="level", value=value)
+        door.open = True
+        await sleep(MINUTE)
+        assert (lamp.brightness if lamp.on else 0) == value and await home.status("lit") == "monitoring"
+        door.open = False
+        await sleep(MINUTE)
+    assert home.messages == []
+
+
+async def test_one_lamp_follows_another_on_off_and_in_brightness(home, den):
+    first, second = Lamp(den, "first"), Lamp(den, "second")
+    await home.start('[follow]\nmaintain = "second.brightness == first.brightness"')
+    for change in {"on": True, "brightness": 40}, {"on": False}, {"on": True}, {"brightness": 80}:
+        first.by_hand(**change)
+        await sleep(MINUTE)
+        assert (second.on, second.brightness) == (first.on, first.brightness)
+    assert not first.commands
+
+
+@pytest.mark.parametrize(
+    "effect",
+    [
+        "lamp.brightness == (10 if other.on else 100)",
+        "lamp.brightness == 10 if other.on else lamp.brightness == 100",
+        "scene.dim if other.on else scene.full",
+        "lamp.brightness == house.level",
+    ],
+)
+async def test_if_chooses_between_two_and_never_moves_what_it_asks_about(home, den, effect):
+    lamp, other = Lamp(den, "lamp"), Lamp(den, "other")
+    scenes = '[scene.dim]\nset = "lamp.brightness == 10"\n[scene.full]\nset = "lamp.brightness == 100"\n'
+    await home.start(f'{scenes}[house.level]\nis = "10 if other.on else 100"\n[lit]\nmaintain = "{effect}"')
+    for on, level in (False, 100), (True, 10), (False, 100):
+        other.by_hand(on=on)
+        await sleep(MINUTE)
+        assert lamp.on and lamp.brightness == level
+    other.drop_out()
+    await sleep(MINUTE)
+    assert await home.status("lit") == "uncertain" and not other.commands and len(lamp.commands) == 3
+
+
+async def test_a_message_has_a_derived_reading_as_it_is_at_that_moment(home, den):
+    door, key = Contact(den, "door"), Button(den, "key")
+    await home.start("""
+        [house.visits]
+        is = "count(door.open, '1d')"
+        [house.rings]
+        is = "count(key.pressed, '1d')"
+        [visit]
+        when = "door.open"
+        alert = "{house.visits} and {house.rings}"
+    """)
+    for door.open in True, False, True:
+        await sleep(2 * MINUTE)
+        key.press()
+        await sleep(1)
+    assert alerts(home) == ["1 and 0", "2 and 2"]
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ('[a]\nwhen = "key.action == \'singel\'"\nachieve = "lamp.on"', "'single'"),
+        ('[a]\nwhen = "house.occupancy"\nachieve = "lamp.on"', "new flag"),
+        ('[a]\nwhen = "lamp.on"\nalert = "{count(lamp.on, \'1d\')}"', "house.NAME"),
+        ('[a]\nwhen = "lamp.on"\nalert = "{lamp.brightness - 3}"', "house.NAME"),
+        ('[a]\nwhen = "house.x"\nmaintain = "lamp.on"\notherwise = "restor"', "'restore'"),
+        ('[a]\nachieve = "lamp.brightness == 130"', "above the most, 100"),
+        ('[a]\nachieve = "lamp.color_temperature == 250"', "below the least"),
+        ('[a]\nachieve = "lamp.brightness == (130 if house.x else 0)"', "above the most, 100"),
+        ('[a]\nachieve = "lamp.brightness == 10 if house.x"', "if CONDITION else"),
+        ('[a]\nmaintain = "lamp.off and lamp.brightness == 30"', "contradict"),
+        ('[scene.a]\nset = ["lamp.on", "lamp.off"]', "contradict"),
+        ('[scenes.a]\nset = "lamp.on"', "[scene.a]"),
+        ("[people.a]\ntrackers = []", "[person.a]"),
+        ('[scene.a]\nset = "lamp.on"\n[b]\nachieve = "scenes.a"', "'scene.a'"),
+        ('[scene.a]\nset = "lamp.on"\n[b]\nremote = "key"\ncontrols = "scene.a"', "keys"),
+        ('[a]\nremote = "key"\ncontrols = "den"', "'den.lights'"),
+    ],
+)
+async def test_a_near_miss_is_told_what_was_meant(home, den, text, advice):
+    Button(den, "key"), Lamp(den, "lamp", color_temperature=2700), MotionSensor(den, "motion")
+    await home.start()
+    try:
+        preview = await home.ask("setup", files={"goals.toml": text})
+        said = [*preview["warnings"], *preview["goals"][0]["warnings"]]
+    except Refusal as refusal:
+        said = refusal.details
+    assert advice in " ".join(said)

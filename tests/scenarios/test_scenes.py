@@ -193,3 +193,18 @@ async def test_a_remote_sets_scenes_and_values_and_follows_an_edit(home, den, la
         key.press(action)
     await sleep(2)
     assert lamps[0].brightness == 45 and (await home.ask("flags.list"))["flags"] == {"mode": "out"}
+
+
+@pytest.mark.parametrize(
+    "exception", ["sofa.brightness == 10", "sofa.on", "scene.corner", "den.lights.on and desk.off and shelf.off"]
+)
+@pytest.mark.parametrize("by_goal", [False, True])
+async def test_what_a_scene_names_by_itself_is_an_exception_to_its_group(home, lamps, exception, by_goal):
+    far = Lamp(home.house.room("attic"), "far", on=True)
+    scenes = f'[scene.corner]\nset = "sofa.on"\n[scene.night]\nset = "house.lights.off and {exception}"\n'
+    await home.start(scenes + '[keep]\nmaintain = "scene.night"' * by_goal)
+    if not by_goal:
+        await home.ask("scenes.set", name="night")
+    await sleep(10 * MINUTE)
+    assert [lamp.on for lamp in (*lamps, far)] == [True, False, False, False]
+    assert (await holds(home))["night"] and len(lamps[0].commands) == 1 and home.messages == []

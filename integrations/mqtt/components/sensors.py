@@ -1,10 +1,10 @@
 """Components that only tell: sensors, events, and the kinds that the hub shows without commanding them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from engine_sdk import AVAILABLE, Value
+from engine_sdk import AVAILABLE, PropertySpec, Value, ValueKind
 from engine_sdk.properties import ACTION, BOOLEAN, PRESSED, TEXT, quantity
 from engine_sdk.units import unit_for
 from integrations.mqtt.components import values
@@ -14,6 +14,7 @@ from integrations.mqtt.config import Config
 from integrations.mqtt.payload import tidy
 from integrations.mqtt.templates import Pick, whole
 
+SLIDES = "brightness_move_to_level"  # Zigbee2MQTT's action for a slider or dial that sends a level
 _TEXT_CLASSES = frozenset({"date", "enum", "timestamp", "uptime"})
 _NUMERIC_CLASSES = """
     absolute_humidity apparent_power aqi area atmospheric_pressure battery blood_glucose_concentration carbon_dioxide
@@ -85,6 +86,13 @@ class Remote(Component):
         self.has("pressed", PRESSED)
         # An empty message is a press to a trigger that takes any. A template's empty output is not.
         self.reads("action", replace(ACTION, options=tuple(actions)), topic, pick, parse, blank_counts=pick is whole)
+
+    @classmethod
+    def of_triggers(cls, actions: Sequence[str]) -> "Remote":
+        remote = cls(actions=actions)
+        if any(action.startswith(SLIDES) for action in actions):
+            remote.has("level", PropertySpec(ValueKind.NUMBER, "%", 0, 100))
+        return remote
 
 
 def event(config: Config) -> Remote:

@@ -145,7 +145,7 @@ async def test_until_ends_a_goal_and_achieve_runs_once_for_each_rise(home, room)
         ("den.temperature", "is a number, not true or false"),
         ('time.weekday == "monday"', "the nearest is 'mon'"),
         ('__import__("os").system("true")', ""),
-        ("lamp.on if true else false", ""),
+        ("lamp.on if true", ""),
         ("held(lamp.on, 5)", "write it as"),
         ('between(time.now, "25:00", "06:00")', "24-hour clock"),
         ("not " * 400 + "lamp.on", ""),

@@ -14,11 +14,12 @@ MEANINGS = {
     "turn up": "brightness_step_up rotate_right clockwise_rotation dial_rotate_right_fast step_with_on_off "
     "right_device_rotated",
     "turn down": "brightness_step_down_2 rotate_left anti_clockwise_rotation step",
+    "turn level": "brightness_move_to_level brightness_move_to_level_2 move_to_level_with_on_off",
     "turn warmer": "color_temperature_step_up",
     "hold up": "brightness_move_up up_hold up_held on_hold hold_plus move_with_on_off dim_up_long_press",
     "hold down": "brightness_move_down_l1 brightness_down_hold off_hold move",
     "hold dim": "hold long 1_hold hold_left long_push 1_long_press single_long remote_button_long_press l",
-    "hold nothing": "toggle_hold arrow_left_hold brightness_move_to_level hue_move color_temperature_move",
+    "hold nothing": "toggle_hold arrow_left_hold hue_move color_temperature_move",
     "release nothing": "release brightness_stop up_hold_release 1_long_release release_left clear stop_with_on_off "
     "stop_rotating color_temperature_move_stop stop_move_step",
     "release stop": "stop stop_2",

@@ -131,3 +131,24 @@ async def test_every_real_remote_with_a_usual_action_works_with_two_lines(home, 
         assert await failures(list(triggers), press, lamp) == [], model
         tried += 1
     assert tried >= 14
+
+
+async def test_a_slider_sets_the_level_that_it_sends_from_its_first_move(home, broker, lamp):
+    action = "brightness_move_to_level"
+    announce_battery(broker)
+    await sleep(1)
+    await home.activate(TWO_LINES.format("key"))
+    moves = [(127, 50), (255, 100), (2, 1), (0, 0), (127, 50), ("high", 50), (None, 50), (9999, 50), (51, 20)]
+    for count, (level, expected) in enumerate(moves):
+        broker.say("zigbee2mqtt/key", {"battery": 90, "action": action, "action_level": level})
+        if count == 0:
+            announce_trigger(broker, action)
+        broker.say("zigbee2mqtt/key/action", action)
+        await sleep(5)
+        assert (lamp.brightness if lamp.on else 0) == expected
+    for level in range(55, 255, 4):
+        broker.say("zigbee2mqtt/key", {"battery": 90, "action": action, "action_level": level})
+        broker.say("zigbee2mqtt/key/action", action)
+        await sleep(0.05)
+    await sleep(5)
+    assert lamp.brightness == 98 and len(lamp.commands) < 20 and home.messages == []

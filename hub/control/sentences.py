@@ -24,7 +24,7 @@ from hub.store.journal import Entry
 from hub.words import parse_time_of_day
 
 _GOALS_AT_ONCE = 20
-_NEEDS_TIMERS = ("held", "after", "toggle", "was", "changed", "count")
+NEEDS_TIMERS = ("held", "after", "toggle", "was", "changed", "count")
 
 
 def told(hub: Hub, kept: ActiveGoal) -> Json:
@@ -120,4 +120,4 @@ def _recorded(hub: Hub, kept: ActiveGoal, readings: list[list[Any]]) -> ValueOf:
 
 
 def _without_timers(evaluation: Evaluation, node: ConditionV1) -> Value:
-    return None if any(part.op in _NEEDS_TIMERS for part in node.walk()) else evaluation.value(node)
+    return None if any(part.op in NEEDS_TIMERS for part in node.walk()) else evaluation.value(node)

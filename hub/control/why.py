@@ -22,7 +22,7 @@ _DEEDS = (Kind.INTENT, Kind.SHADOW, Kind.MOVED)
 
 
 @dataclass(frozen=True)
-class _Subject:
+class Subject:
     name: str
     goal_ids: Sequence[str]
     """The goal itself, or those that may move the device."""
@@ -33,15 +33,15 @@ class _Subject:
 
 
 async def why(hub: Hub, name: str, at: str | None = None) -> Json:
-    moment = None if at is None else parse_moment(at, hub.clock.local(hub.clock.wall()))
-    if moment and moment.start > hub.clock.wall():
-        raise Refusal(Cause.INVALID_VALUE, f"{at} has not come yet")
-    subject = await _subject(hub, name)
+    moment, subject = moment_of(hub, at), await subject_of(hub, name)
     told, standings = await _standings_at(hub, subject, moment) if moment else _standings(hub, subject)
     seen = [] if moment else await _readings(hub, subject)
-    deeds = [await _deed(hub, entry) for entry in await _entries(hub, subject, moment)]
+    deeds = await deeds_of(hub, subject, moment)
+    has_more, deeds = len(deeds) > MAX_DEEDS, deeds[-MAX_DEEDS:]
     said = [f"{each['title']}: {each['sentence']}" for each in told]
     lines = [*said, *([""] if said else []), *standings, *(f"  {each['text']}" for each in seen)]
+    if has_more:
+        lines += ("", f"More was done in that time than these last {MAX_DEEDS}; engine log --about has all of it.")
     for deed in deeds:
         lines += ("", *deed["lines"])
     if not deeds:
@@ -50,24 +50,35 @@ async def why(hub: Hub, name: str, at: str | None = None) -> Json:
     return {"name": subject.name, "goals": told, "readings": seen, "commands": deeds, "text": text}
 
 
-async def _subject(hub: Hub, name: str) -> _Subject:
+def moment_of(hub: Hub, at: str | None) -> Moment | None:
+    moment = None if at is None else parse_moment(at, hub.clock.local(hub.clock.wall()))
+    if moment and moment.start > hub.clock.wall():
+        raise Refusal(Cause.INVALID_VALUE, f"{at} has not come yet")
+    return moment
+
+
+async def deeds_of(hub: Hub, subject: Subject, moment: Moment | None) -> list[Json]:
+    return [await _deed(hub, entry) for entry in await _entries(hub, subject, moment)]
+
+
+async def subject_of(hub: Hub, name: str) -> Subject:
     layout, path = hub.layout, path_of(name)
     place = layout.names.find(path[0])
     is_device = place is not None and not (place.startswith(AREA) and len(path) == 1)
     past = await hub.store.get(versions.KIND, fold(name), versions.Versions)
     if "." not in name and (fold(name) in hub.heart.goals or (past and not is_device)):
-        return _Subject(fold(name), [fold(name)])
+        return Subject(fold(name), [fold(name)])
     if place == HOUSE and len(path) == 2 and (path[1] in hub.world.flags or SETTER + path[1] in layout.entities):
-        return _Subject(".".join(path), sorted(hub.heart.movers(SETTER + path[1])), [SETTER + path[1]], path[1])
+        return Subject(".".join(path), sorted(hub.heart.movers(SETTER + path[1])), [SETTER + path[1]], path[1])
     if place is None or (place not in layout.devices and place not in layout.residents):
         nearest = suggestion(path[0], [*hub.heart.goals, *map(layout.names.of, layout.devices)])
         raise Refusal(Cause.UNKNOWN_NAME, f"{name[:80]!r} is no goal or device{nearest}")
     residents = [part for device in layout.residents.get(place, ()) for part in layout.parts(device)]
     ids = [each.id for each in (find_entities(layout, path) if is_device else residents)]
-    return _Subject(".".join(path), sorted({goal for id in ids for goal in hub.heart.movers(id)}), ids)
+    return Subject(".".join(path), sorted({goal for id in ids for goal in hub.heart.movers(id)}), ids)
 
 
-def _standings(hub: Hub, subject: _Subject) -> tuple[list[Json], list[str]]:
+def _standings(hub: Hub, subject: Subject) -> tuple[list[Json], list[str]]:
     """Each goal in everyday words, and lines in the terms of its file."""
     told: list[Json] = []
     lines: list[str] = []
@@ -82,7 +93,7 @@ def _standings(hub: Hub, subject: _Subject) -> tuple[list[Json], list[str]]:
     return told, lines or [f"No goal may move {subject.name}."]
 
 
-async def _standings_at(hub: Hub, subject: _Subject, moment: Moment) -> tuple[list[Json], list[str]]:
+async def _standings_at(hub: Hub, subject: Subject, moment: Moment) -> tuple[list[Json], list[str]]:
     told, lines = [], []
     for id in subject.goal_ids[:MAX_DEEDS]:
         # Sending a command is the status `active`, and stands in the journal in its place.
@@ -94,7 +105,7 @@ async def _standings_at(hub: Hub, subject: _Subject, moment: Moment) -> tuple[li
     return told, lines
 
 
-async def _readings(hub: Hub, subject: _Subject) -> list[Json]:
+async def _readings(hub: Hub, subject: Subject) -> list[Json]:
     if subject.value:
         declared = hub.declarations.active.get(subject.name)
         sources = declared.bound.reads() if declared and declared.bound else ()
@@ -105,10 +116,10 @@ async def _readings(hub: Hub, subject: _Subject) -> list[Json]:
     return [readings.reading(hub, (each.id, name)) for each in entities for name in each.properties]
 
 
-async def _entries(hub: Hub, subject: _Subject, moment: Moment | None) -> list[Entry]:
+async def _entries(hub: Hub, subject: Subject, moment: Moment | None) -> list[Entry]:
     """What was done within the moment or, if nothing was, the last thing before it."""
     entries = await hub.journal.read(
-        MAX_DEEDS,
+        MAX_DEEDS + 1,
         until=moment.end if moment else None,
         kinds=[*_DEEDS, Kind.OWNER] if subject.value else _DEEDS,
         goals=() if subject.entity_ids else subject.goal_ids,
@@ -138,6 +149,13 @@ async def _deed(hub: Hub, entry: Entry) -> Json:
     }
 
 
+def permission_of(command: Entry) -> str:
+    return {
+        ActorKind.PERSON: f"{command.actor.label}'s own command",
+        ActorKind.HUB: "the hub's own, to end a run",
+    }.get(command.actor.kind, f"the mandate {command.body['mandate']}, from the owner")
+
+
 def _grounds(entry: Entry, outcome: Entry | None) -> Iterator[str]:
     body = entry.body
     if entry.kind in (Kind.MOVED, Kind.OWNER):
@@ -145,10 +163,6 @@ def _grounds(entry: Entry, outcome: Entry | None) -> Iterator[str]:
     yield f"  Purpose:    {body['purpose']}{' (' + body['rationale'] + ')' if body['rationale'] else ''}"
     for index, reading in enumerate(body["readings"]):
         yield f"  {'Readings:' if index == 0 else '':<12}{readings.in_words(*reading)}"
-    mandate = {
-        ActorKind.PERSON: f"{entry.actor.label}'s own command",
-        ActorKind.HUB: "the hub's own, to end a run",
-    }.get(entry.actor.kind, f"the mandate {body['mandate']}, from the owner")
-    yield f"  Permission: {mandate}; policy allowed it"
+    yield f"  Permission: {permission_of(entry)}; policy allowed it"
     if entry.kind == Kind.INTENT:
         yield f"  Result:     {result_of(outcome) if outcome else 'still being measured'}"

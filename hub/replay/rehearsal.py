@@ -107,8 +107,11 @@ class Rehearsal:
     def judgement(self, now: float) -> object:
         """All that a look would conclude from the world as it stands. It changes nothing."""
         self.looks += 1
-        evaluation = Evaluation(self._snapshot(now, None), self.record.timers)
+        evaluation = self.evaluation(now)
         return [evaluation.truth(each) for each in self.deciding], evaluation.timers
+
+    def evaluation(self, now: float) -> Evaluation:
+        return Evaluation(self._snapshot(now, None), self.record.timers)
 
     def _snapshot(self, now: float, event: ObservationV1 | None) -> WorldSnapshotV2:
         return snapshot_of(self._world, self.scope, "replay", now, now, event)

@@ -32,6 +32,7 @@ _COMPLETE_UNTIL = "history_until"  # beside the clock's anchor, so that the two 
 _TICK = 0.002  # between two points of one reading, so that they differ when rounded to milliseconds
 _CLOCK_IS_SET_WITHIN = 900  # of a start
 _PAGE = 2000
+_REACHES = (3600, DAY, 16 * DAY, math.inf)  # rows are ordered by time alone, so a search goes no further than it must
 _AMONG = "+series IN (SELECT value FROM json_each(?))"  # the plus keeps it to one pass in order of time
 _INSERT = """INSERT OR REPLACE INTO history
              VALUES (?, (SELECT id FROM series WHERE entity = ? AND property = ?), ?, ?, ?)"""
@@ -199,14 +200,20 @@ class History:
         at = wall + self._time.ahead
         started = max((gap.since for gap in self._time.gaps if gap.downtime and gap.since < at), default=0)
         recent = {key: point for key in keys for point in self._in_memory(key, fine=True) if started <= point.at < at}
+        found: dict[ReadingKey, Point] = {}
         async with self._store.reading() as reader:
-            series = await _series_of(reader, keys)
-            rows = await reader.execute_fetchall(
-                f"""SELECT series, max(at), value, low, high FROM history
-                    WHERE at >= ? AND at < ? AND {_AMONG} GROUP BY series""",
-                (started * 1000, at * 1000, json.dumps(list(series))),
-            )
-        return {series[id]: _point(*row) for id, *row in rows} | recent
+            missing = await _series_of(reader, [key for key in keys if key not in recent])
+            for reach in _REACHES:
+                since = max(started, at - reach)
+                rows = await reader.execute_fetchall(
+                    f"""SELECT series, max(at), value, low, high FROM history
+                        WHERE at >= ? AND at < ? AND {_AMONG} GROUP BY series""",
+                    (since * 1000, at * 1000, json.dumps(list(missing))),
+                )
+                found |= {missing.pop(id): _point(*row) for id, *row in rows}
+                if not missing or since == started:
+                    break
+        return found | recent
 
     async def changes(
         self, keys: Collection[ReadingKey], since: float, until: float

@@ -128,34 +128,38 @@ class Journal:
         limit: int,
         *,
         after: int | None = None,
+        before: int | None = None,
+        since: float | None = None,
         until: float | None = None,
         kinds: Collection[Kind] = (),
         goals: Collection[str] = (),
         entities: Collection[str] = (),
+        no_other_entity: bool = False,
         urgent: bool = False,
         alerts: bool = False,
     ) -> list[Entry]:
         """The first entries `after` a sequence number, else the last ones; oldest first either way.
 
-        With `goals` or `entities`, only those about one of them.
+        With `goals` or `entities`, only those about one of them. `no_other_entity` leaves out what the goals did
+        to others.
         """
         query = f"""
             SELECT sequence, at, kind, goal, entity, body FROM journal
-            WHERE sequence > :after AND (:until IS NULL OR at <= :until)
+            WHERE sequence > :after AND sequence < :before
+              AND (:since IS NULL OR at >= :since) AND (:until IS NULL OR at <= :until)
               AND (:kinds = '[]' OR kind IN (SELECT value FROM json_each(:kinds)))
               AND (:goals = '[]' AND :entities = '[]'
-                   OR goal IN (SELECT value FROM json_each(:goals))
+                   OR goal IN (SELECT value FROM json_each(:goals)) AND (entity IS NULL OR NOT :no_other_entity)
                    OR entity IN (SELECT value FROM json_each(:entities)))
               AND (NOT :urgent OR json_extract(body, '$.urgent'))
               AND (NOT :alerts OR json_extract(body, '$.milestone') = 'alert')
             ORDER BY sequence {"DESC" if after is None else "ASC"} LIMIT :limit"""
         sets = {"kinds": kinds, "goals": goals, "entities": entities}
         values = {name: json.dumps(list(members)) for name, members in sets.items()}
+        bounds = {"after": after or 0, "before": before or 2**63 - 1, "since": since, "until": until, "limit": limit}
+        switches = {"no_other_entity": no_other_entity, "urgent": urgent, "alerts": alerts}
         async with self._store.reading() as reader:
-            rows = await reader.execute_fetchall(
-                query,
-                values | {"after": after or 0, "until": until, "urgent": urgent, "alerts": alerts, "limit": limit},
-            )
+            rows = await reader.execute_fetchall(query, values | bounds | switches)
         entries = (Entry(n, at, kind, goal, entity, json.loads(body)) for n, at, kind, goal, entity, body in rows)
         return sorted(entries, key=lambda entry: entry.sequence)
 

@@ -16,7 +16,9 @@ from hub.web import guard, openapi
 from hub.web.site import SITE
 
 PREFIX = "/api/v1"
-_LOOKING_VERBS = ("list", "show", "inspect", "observe", "status", "why", "history", "csv", "log", "verify", "traffic")
+_LOOKING_VERBS = (
+    "list", "show", "inspect", "observe", "status", "why", "not", "history", "csv", "log", "verify", "traffic",
+)  # fmt: skip
 _WITHHELD = ("password", "tokens", "presence_urls", "users", "backups")  # a token must not be a way to further secrets
 
 

@@ -22,7 +22,7 @@ from hub.commands.device import DeviceState
 from hub.commands.dispatcher import Dispatcher
 from hub.commands.goals import Goals
 from hub.commands.legs import LOOK_AGAIN, has_arrived, legs_of
-from hub.commands.machine import OPEN, OUTGOING, CommandState, Event, On, Phase, wait_for_answer
+from hub.commands.machine import BUSY_FOR, OPEN, OUTGOING, CommandState, Event, On, Phase, wait_for_answer
 from hub.commands.runs import RunSupervisor
 from hub.commands.stored import StoredAttempt
 from hub.commands.tracker import DeviceTracker, OnMove
@@ -106,6 +106,18 @@ class CommandService:
             latest = device.commands[-1]
             retried = latest.actor == command.actor and latest.parameters == command.parameters
             state = latest if retried else attempt.state
+
+    def may_end_hold(self, entity_id: str) -> bool:
+        """Not while a device that the next pulse would stop may still be moving from a person's."""
+        entity = self._runtime.world.layout.entities[entity_id]
+        moved_at = self.devices[entity_id].moved_by_hand_at
+        return not entity.toggles or moved_at is None or self._runtime.clock.now() >= moved_at + BUSY_FOR
+
+    def end_hold(self, entity_id: str) -> None:
+        """Forget that a person moved the entity, so that its goals keep it again."""
+        self.devices[entity_id].moved_by_hand_at = None
+        self._tracker.save(entity_id)
+        self.goals.wake_movers(entity_id)
 
     def is_under_way(self, entity_id: str) -> bool:
         device = self.devices.get(entity_id)

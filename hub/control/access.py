@@ -23,6 +23,7 @@ from hub.control.rights import Account, UserRole
 from hub.control.settings_file import write_file
 from hub.errors import Cause, Refusal
 from hub.places import state_dir
+from hub.sentences.formats import Formats
 from hub.toml_file import Table
 from hub.words import DAY, fold, suggestion, titled
 
@@ -64,6 +65,9 @@ class User(Table):
     rooms: tuple[str, ...] = ()
     until: float | None = None
     high_risk: bool = False
+    favourites: tuple[str, ...] = ()
+    fahrenheit: bool = False
+    twelve_hours: bool = False
 
 
 class Session(Table):
@@ -108,7 +112,10 @@ class Contents(Table):
     def account(self, name: str) -> Account | None:
         if (user := self.users.get(name)) is None:
             return None
-        return Account(name, user.role, user.label or titled(name), frozenset(user.rooms), user.until, user.high_risk)
+        label, formats = user.label or titled(name), Formats(user.fahrenheit, user.twelve_hours)
+        return Account(
+            name, user.role, label, frozenset(user.rooms), user.until, user.high_risk, user.favourites, formats
+        )
 
     def user(self, name: str) -> User:
         if name not in self.users:

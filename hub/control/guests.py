@@ -122,6 +122,12 @@ def values_seen(hub: Hub, account: Account) -> list[object]:
     return [(key, hub.world.read(key, hub.clock.now()).value) for key in keys]
 
 
+def find_own_device(hub: Hub, name: str, account: Account) -> str:
+    """The id of a device that this person sees."""
+    with _own(hub, account, name) if account.role == "guest" else contextlib.nullcontext():
+        return all_devices.find_device(hub, name)
+
+
 def _deed(hub: Hub, entry: Entry) -> Json:
     told = _told(hub, entry)
     deed = {key: told[key] for key in ("at", "kind", "goal", "actor", "text")}

@@ -15,6 +15,7 @@ from engine_sdk import EntityV1, RiskClass, Value
 from hub.actors import OWNER, Actor, ActorKind
 from hub.control.hub import Hub
 from hub.errors import Cause, Refusal
+from hub.sentences.formats import USUAL, Formats
 from hub.words import phrase
 from hub.world.layout import Layout, device_id
 
@@ -37,6 +38,9 @@ class Account:
     """When a guest's stay ends, in POSIX seconds."""
     high_risk: bool = False
     """Whether a member or guest may unlock a lock and open a gate."""
+    favourites: tuple[str, ...] = ()
+    """The devices that Home shows them, by id."""
+    formats: Formats = USUAL
 
     @property
     def actor(self) -> Actor:

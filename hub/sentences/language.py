@@ -8,6 +8,7 @@ import gettext
 from collections.abc import Sequence
 from datetime import datetime
 
+from hub.sentences import formats
 from hub.words import DAY, printable, spell
 
 MAX_LISTED = 5
@@ -81,13 +82,20 @@ def amount(number: float, unit: str | None = None) -> str:
 
 def temperature(celsius: float, *, apart: bool = False) -> str:
     """`apart` is for a difference, which another scale converts without its offset."""
+    fahrenheit = formats.current().fahrenheit
     if apart:
-        return say_for("{number} degree", "{number} degrees", celsius, number=spell(celsius))
+        degrees = round(celsius * 1.8, 1) if fahrenheit else celsius
+        return say_for("{number} degree", "{number} degrees", degrees, number=spell(degrees))
+    if fahrenheit:
+        return say("{number} °F", number=spell(round(formats.in_fahrenheit(celsius), 1)))
     return say("{number} °C", number=spell(celsius))
 
 
 def time_of_day(seconds: float) -> str:
     hours, minutes = divmod(int(seconds) % DAY // 60, 60)
+    if formats.current().twelve_hours:
+        form = template("{hours}:{minutes:02} AM") if hours < 12 else template("{hours}:{minutes:02} PM")
+        return say(form, hours=hours % 12 or 12, minutes=minutes)
     return say("{hours:02}:{minutes:02}", hours=hours, minutes=minutes)
 
 

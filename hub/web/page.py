@@ -23,6 +23,7 @@ from aiohttp import web
 
 from hub.control.rights import UserRole
 from hub.errors import Cause, Refusal
+from hub.sentences import formats
 from hub.web import guard
 from hub.web.site import Link
 from hub.web.visit import Visit, local_path
@@ -68,11 +69,14 @@ class Page:
                     visit.reject(Refusal(Cause.NOT_PERMITTED, "this form is out of date, so nothing was changed"))
                     return await _shown(again or _refused, visit)
                 try:
-                    return await view(visit)
+                    with formats.using(visit.account.formats):
+                        return await view(visit)
                 except Refusal as refusal:
-                    if again is None:
+                    if again is None or visit.is_quick:
                         return visit.done("; ".join(refusal.details), good=False)
                     visit.reject(refusal)
+                finally:
+                    visit.site.pusher.after_a_form()
                 return await _shown(again, visit)
 
             if once:
@@ -105,7 +109,8 @@ def _came_from(request: web.Request) -> str:
 
 async def _shown(view: View, visit: Visit) -> web.StreamResponse:
     try:
-        return await view(visit)
+        with formats.using(visit.account.formats):
+            return await view(visit)
     except Refusal as refusal:
         visit.reject(refusal)
         return await _refused(visit)

@@ -30,7 +30,7 @@ def _spaced(name: str) -> str:
     return name.replace("_", " ")
 
 
-def _capital(text: str) -> str:
+def capital(text: str) -> str:
     """A sentence that starts with a name keeps the name as it is typed in a goal."""
     first = text.partition(" ")[0]
     return text[:1].upper() + text[1:] if first.rstrip(",:;").isalpha() else text
@@ -79,7 +79,7 @@ _templates.globals["assets"] = assets.URLS
 _templates.globals |= {"say": say, "say_for": say_for}
 _templates.filters |= {
     "spaced": _spaced,
-    "capital": _capital,
+    "capital": capital,
     "titled": titled,
     "called": _called,
     "goal_title": _goal_title,
@@ -97,6 +97,6 @@ _templates.filters |= {
 
 async def render(template: str, context: Mapping[str, object]) -> str:
     """Compiling is slow, and done once, in a thread. Filling in is quick, and a thread would only hold up the loop."""
-    for name in {template, "layout.html", "parts.html"} - _compiled.keys():
+    for name in {template, "layout.html", "parts.html", "controls.html"} - _compiled.keys():
         _compiled[name] = await asyncio.to_thread(_templates.get_template, name)
     return _compiled[template].render(context)

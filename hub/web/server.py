@@ -13,6 +13,7 @@ from hub.web.door import Door
 from hub.web.feed import Feed
 from hub.web.page import no_page
 from hub.web.pages import PAGES
+from hub.web.push import Pusher
 from hub.web.site import SITE, Link, Site
 
 MAX_BODY_BYTES = 4 * 2**20
@@ -23,11 +24,12 @@ _FAREWELL_SECONDS = 0.5
 
 def application(hub: Hub, door: Door) -> web.Application:
     app = web.Application(middlewares=[guard.guard], client_max_size=MAX_BODY_BYTES)
-    app[SITE] = Site(hub, door, _links(), Feed(hub))
+    app[SITE] = Site(hub, door, _links(), Feed(hub), Pusher(hub))
     app[guard.NO_PAGE] = no_page
     app.on_response_prepare.append(guard.add_headers)
     app.on_shutdown.append(stream.end_all)
-    for routes in (assets.routes, monitoring.routes, stream.routes, api.routes(), *(page.routes for page in PAGES)):
+    app.router.add_get("/static/{name}", guard.public(assets.asset))
+    for routes in (monitoring.routes, stream.routes, api.routes(), *(page.routes for page in PAGES)):
         app.add_routes(routes)
     presence.add_to(app)
     return app

@@ -13,6 +13,7 @@ from hub.control.rights import UserRole
 from hub.errors import Cause, Refusal
 from hub.web.door import Door
 from hub.web.feed import Feed
+from hub.web.push import Pusher
 from hub.web.repeats import Repeats
 from hub.web.throttle import Throttle
 
@@ -46,6 +47,7 @@ class Site:
     door: Door
     links: Sequence[Link]
     feed: Feed
+    pusher: Pusher
     guesses: Throttle = field(default_factory=Throttle)
     repeats: Repeats = field(default_factory=Repeats)
     secrets: dict[tuple[str | None, str], Json] = field(default_factory=dict)

@@ -5,18 +5,18 @@ import hmac
 import re
 import secrets
 from collections.abc import AsyncIterator, Sequence
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, urlencode
 
 from aiohttp import BodyPartReader, web
 from multidict import MultiDict
 
-from hub.control import approvals, modes
 from hub.control.hub import Json
 from hub.control.operations import allowed, perform
 from hub.control.rights import Account
 from hub.errors import Cause, Refusal
-from hub.web import rendering
+from hub.web import assets, pieces, rendering
 from hub.web.guard import CALLER, caller_of
+from hub.web.house import frame
 from hub.web.site import SITE, STATUS_OF
 from hub.web.throttle import WINDOW
 
@@ -52,6 +52,20 @@ class Visit:
     @property
     def csrf(self) -> str:
         return hmac.new(self.session.encode(), b"csrf", "sha256").hexdigest()[:32] if self.session else ""
+
+    @property
+    def is_quick(self) -> bool:
+        """The script sent it from a piece. What changes is pushed, so the answer is only a notice."""
+        return "X-Quick" in self.request.headers
+
+    @property
+    def here(self) -> str:
+        return self.request.raw_path if self.request.method == "GET" else self.shown_at
+
+    def setting(self) -> tuple[str, str]:
+        """The name and the value that a control sent. A key has both in one field."""
+        name, _, value = self["set"].partition("=")
+        return (name, value) if name else (self["name"], self["value"])
 
     def asked_number(self, name: str) -> int | None:
         typed = self.query.get(name, "")
@@ -132,7 +146,9 @@ class Visit:
         cookie, refreshing = self.site.cookie("notice"), "X-Refresh" in self.request.headers
         tone, _, notice = unquote("" if refreshing else self.request.cookies.get(cookie, "")).partition(":")
         shared = {
-            "here": self.request.raw_path if self.request.method == "GET" else self.shown_at,
+            "here": self.here,
+            "posted": self.request.method != "GET",
+            "assets_version": assets.VERSION,
             "path": self.request.path,
             "query": self.query,
             "layout": self.hub.layout,
@@ -154,16 +170,25 @@ class Visit:
             response.del_cookie(cookie)
         return response
 
+    async def showing(self, piece: pieces.Piece, view: str, id: str = "") -> Json:
+        """For a page whose body is a piece. `view` and `id` tell its stream which."""
+        asked = {"view": view, "id": id, "page": self.asked_number("page") or 1}
+        return {"body": await self._drawn(piece), "view": urlencode(asked)}
+
+    async def _drawn(self, piece: pieces.Piece) -> str:
+        return pieces.signed(await pieces.whole(self.hub, pieces.as_viewer(self.account), piece), self.csrf, self.here)
+
     async def _frame(self) -> Json:
         return {
-            **modes.summary(self.hub),
-            **({} if self.account.has_role("member") else {"protection_off": []}),
-            "waiting": len((await approvals.approvals(self.hub))["approvals"]) if self.may("approvals.approve") else 0,
+            "count": await self._drawn(frame.COUNT),
+            "pause": await self._drawn(frame.PAUSE),
             "links": [link for link in self.site.links if self.account.has_role(link.role) and link.shown(self.hub)],
         }
 
     def done(self, notice: str = "", to: str | None = None, *, good: bool = True) -> web.Response:
         """On to a page, by default the one that the form names in `next`, with a word on what happened."""
+        if self.is_quick:
+            return quick_answer(notice, good=good)
         to = to or local_path(self["next"])
         if "welcome" in self.query and "?" not in to and to != "/":
             to += "?welcome"
@@ -201,6 +226,10 @@ class Visit:
         secure = self.request.secure or self.request.headers.get("Origin", "").startswith("https:")
         name = self.site.cookie(purpose)
         response.set_cookie(name, value, max_age=int(seconds), httponly=True, samesite="Lax", secure=secure)
+
+
+def quick_answer(notice: str = "", *, good: bool = True) -> web.Response:
+    return web.json_response({"notice": rendering.capital(notice[:_MAX_NOTICE]), "good": good})
 
 
 def address(*parts: str) -> str:

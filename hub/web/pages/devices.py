@@ -7,6 +7,7 @@ from aiohttp import web
 from hub.control import panel
 from hub.errors import Cause, Refusal
 from hub.sentences.language import say
+from hub.web.house.tiles import details_of
 from hub.web.page import Page
 from hub.web.paging import sheet_of
 from hub.web.site import Link
@@ -19,7 +20,7 @@ MAX_CHIPS = 24
 page = Page(Link("Devices", "/devices", "tabs", icon="devices"))
 
 
-@page.get("/devices")
+@page.get("/devices", role="member")
 async def by_area(visit: Visit) -> web.Response:
     hub, area, search = visit.hub, visit.query.get("area", ""), visit.query.get("search", "")
     sheet, areas = sheet_of(visit, panel.find(hub, area, search), PER_SHEET), panel.areas(hub)
@@ -51,27 +52,16 @@ async def rename_area(visit: Visit) -> web.Response:
     return visit.done(f"The area is now {area['label']}.", f"/devices?{urlencode({'area': area['name']})}")
 
 
-@page.post("/set")
-async def command(visit: Visit) -> web.Response:
-    layout, id = visit.hub.layout, visit["id"]
-    if id and id not in layout.entities:
-        raise Refusal(Cause.UNKNOWN_NAME, say("that is no longer here, so nothing was changed"))
-    target = layout.full_name(layout.entities[id]) if id else visit["target"]
-    results = (await visit.ask("devices.set", name=target, words=[f"{visit['name']}={visit['value']}"]))["results"]
-    return visit.done(" ".join(each["text"] for each in results))
-
-
-@page.get("/devices/{device}")
+@page.get("/devices/{device}", role="guest")
 async def one(visit: Visit) -> web.Response:
     hub, device = visit.hub, await visit.ask("devices.show", name=_meant(visit, "device"))
-    parts = hub.layout.parts(device["id"])
+    piece = details_of(hub, device["id"], visit.account.favourites)
     return await visit.render(
         "device.html",
         here=f"{address('devices', device['name'])}?{urlencode({'id': device['id']})}",
         device=device,
-        controls={part.id: list(panel.controls(hub, part)) for part in parts},
-        properties={part.id: list(part.properties) for part in parts},
-        areas=panel.areas(hub),
+        areas=panel.areas(hub) if visit.may("devices.assign") else [],
+        **await visit.showing(piece, "device", device["id"]),
     )
 
 
@@ -94,4 +84,6 @@ async def set_role(visit: Visit) -> web.Response:
 def _meant(visit: Visit, part: str) -> str:
     """The name in that part of the address, unless the request says by id which one its page showed."""
     id = visit["id"] or visit.query.get("id")
+    if id and not visit.sees(id):
+        raise Refusal(Cause.UNKNOWN_NAME, say("that device is no longer here"))
     return panel.name_now(visit.hub, id) if id else visit[part]

@@ -1,86 +1,75 @@
-"""Home: what needs the owner, then how each goal stands, the scenes, the house's values and the mode."""
-
-import functools
+"""Home, and what its buttons post to."""
 
 from aiohttp import web
 
-from hub.control import sentences
-from hub.sentences.language import say
+from hub.sentences.formats import FAHRENHEIT
+from hub.sentences.language import CELSIUS, all_of, plain, say
+from hub.web.house.controls import celsius_of
+from hub.web.house.overview import home_of
 from hub.web.page import Page
 from hub.web.site import Link
 from hub.web.visit import Visit
-from hub.words import listing
-
-MAX_SHOWN = 40
-_OFFERED = ("ready_for_approval", "pending_approval")
-_TROUBLED = ("degraded", "uncertain")
 
 page = Page(Link("Home", "/", "tabs", icon="home"))
 
 
-@page.get("/")
+@page.get("/", role="guest")
 async def home(visit: Visit) -> web.Response:
-    status, latched = (
-        await visit.ask("status", in_words=False),
-        {id for id, kept in visit.hub.heart.goals.items() if kept.record.guard.latched},
-    )
-    goals = [each | {"latched": each["id"] in latched} for each in status["goals"]]
-    troubled = [each for each in goals if each["status"] in _TROUBLED or each["latched"]]
-    troubled.sort(key=lambda each: (not each["latched"], _TROUBLED[0] != each["status"]))
-    return await visit.render(
-        "home.html",
-        sentence_of=functools.partial(sentences.of_goal, visit.hub),
-        alerts=(await visit.ask("alerts.list", acknowledged=True))["alerts"],
-        problems=status["problems"],
-        approvals=(await visit.ask("approvals.list"))["approvals"][:MAX_SHOWN],
-        offers=sum(each["status"] in _OFFERED for each in (await visit.ask("suggestions.list"))["suggestions"]),
-        joined=status["offers"],
-        troubled=troubled,
-        others=[each for each in goals if each["status"] not in _TROUBLED and not each["latched"]],
-        most=MAX_SHOWN,
-        house_values=(await visit.ask("values.list"))["values"],
-        **await visit.ask("scenes.list"),
-    )
+    piece = home_of(visit.asked_number("page") or 1, visit.account.favourites)
+    return await visit.render("home.html", **await visit.showing(piece, "home"))
 
 
-@page.post("/alerts/ack")
+@page.post("/alerts/ack", role="member")
 async def acknowledge(visit: Visit) -> web.Response:
     await visit.ask("alerts.ack", **({"names": [visit["goal"]]} if visit["goal"] else {"all": True}))
-    return visit.done("Acknowledged.")
+    return visit.done(say("Acknowledged."))
 
 
 @page.post("/mode")
 async def set_mode(visit: Visit) -> web.Response:
     result = await visit.ask("mode", name=visit["mode"])
-    off = f" Protection that is off: {listing(result['protection_off'])}." if result["protection_off"] else ""
-    left = f" Still on: {listing(result['left_running'])}." if result["left_running"] else ""
-    return visit.done(f"The mode is {result['mode']}.{off}{left}")
+    told = [say("The mode is {mode}.", mode=result["mode"])]
+    if result["protection_off"]:
+        told.append(say("Protection that is off: {goals}.", goals=all_of(result["protection_off"])))
+    if result["left_running"]:
+        told.append(say("Still on: {devices}.", devices=all_of(result["left_running"])))
+    return visit.done(plain(" ".join(told)))
 
 
 @page.post("/pause")
 async def pause(visit: Visit) -> web.Response:
     await visit.ask("pause")
-    return visit.done("Everyday goals are paused. Goals that protect the house go on.")
+    return visit.done(say("Everyday goals are paused. Goals that protect the house go on."))
 
 
 @page.post("/resume")
 async def resume(visit: Visit) -> web.Response:
     await visit.ask("resume")
-    return visit.done("Everyday goals go on.")
+    return visit.done(say("Everyday goals go on."))
 
 
-@page.post("/flags")
+@page.post("/flags", role="member")
 async def set_flag(visit: Visit) -> web.Response:
     if visit["add"] or visit["remove"]:
         result = await visit.ask("flags.add" if visit["add"] else "flags.remove", flag=visit["flag"])
         if result.get("existed"):
             return visit.done(say("{flag} exists already, and stays as it is.", flag=visit["flag"]), good=False)
     else:
-        result = await visit.ask("flags.set", flag=visit["flag"], value=visit["value"])
+        result = await visit.ask("flags.set", flag=visit["flag"] or visit["id"], value=await _value(visit))
     return visit.done(f"{result['warning']}?" if "warning" in result else "")
 
 
-@page.post("/scenes")
+async def _value(visit: Visit) -> str:
+    """In °C, if the house keeps it so and the person's stepper showed °F."""
+    _, typed = visit.setting()
+    if visit["unit"] == FAHRENHEIT:
+        for value in (await visit.ask("values.list"))["values"]:
+            if value["name"] == visit["id"] and value["unit"] == CELSIUS:
+                return celsius_of(typed, value["step"], value["min"], value["max"])
+    return typed
+
+
+@page.post("/scenes", role="guest")
 async def set_scene(visit: Visit) -> web.Response:
     scene = await visit.ask("scenes.set", name=visit["scene"])
     doubts = [each["text"] for each in scene["results"] if each["result"] != "reported"]

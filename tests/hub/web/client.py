@@ -36,7 +36,7 @@ class Client:
 
     async def request(self, method, path, **options):
         async with self.http.request(method, path, **options) as response:
-            seen = Seen(response.status, response.url.raw_path_qs, await response.text())
+            seen = Seen(response.status, response.url.raw_path_qs, await response.text(errors="replace"))
         if 'name="csrf"' in seen.source:
             self.csrf = seen.value("csrf")
         return seen

@@ -8,7 +8,7 @@ async def test_all_is_not_well_until_an_alert_is_acknowledged_and_over(home, own
     await until(lambda: home.messages)
     page = await owner.get("/")
     assert "1 alert stands" in page.text and "<script>" not in page.source
-    assert page.source.index('id="alert-watch"') < page.source.index('id="kept"')
+    assert page.source.index('id="alert-watch"') < page.source.index('id="rooms"')
     await owner.post("/alerts/ack", goal="watch")
     assert (await home.ask("alerts.list"))["alerts"] == []
     assert "All is well" not in (await owner.get("/")).text

@@ -2,55 +2,29 @@
 
 import asyncio
 import re
-import shutil
 import socket
 
 import pytest
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import expect
 
 from hub.clock.machine import VirtualMachine
 from hub.clock.virtual import VirtualLoop
 from hub.web.door import Door, answering
 from integrations.simulator import House, Lamp, Lock, MotionSensor
 from integrations.simulator.over_mqtt import MqttDevices
+from tests.hub.web.browser import phone, press, shows
 from tests.hub.web.client import PASSWORD, code_of, url_of
 from tests.support.daemon import Daemon
 from tests.support.home import DAY, Home
 from tests.support.mosquitto import Mosquitto, free_port, until
 
-FLAGS = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
-PHONE = {"width": 360, "height": 740}
 UNLOCK = '# For the cleaner.\n[let_in]\nwhen = "house.guest"\nachieve = "lock.unlocked"\n'
-FLAWS = """() => [
-  ...(document.documentElement.scrollWidth > innerWidth ? ["it scrolls sideways"] : []),
-  ...[...document.querySelectorAll("input:not([type=hidden]), select, textarea, button, a")]
-    .filter((each) => !each.labels?.length && !each.ariaLabel)
-    .filter((each) => !(each.matches("a, button") && each.textContent.trim()))
-    .map((each) => each.outerHTML),
-]"""
 
 
 @pytest.fixture
 async def page():
-    expect.set_options(timeout=30_000)
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS.split())
-        page, errors = await browser.new_page(viewport=PHONE, timezone_id="Europe/Lisbon"), []
-        page.on("pageerror", errors.append)
-        page.on("console", lambda said: "Content Security Policy" in said.text and errors.append(said.text))
-        page.on("dialog", lambda dialog: dialog.accept())
+    async with phone() as page:
         yield page
-        await browser.close()
-    assert not errors
-
-
-async def press(page, name, role="button"):
-    assert await page.evaluate(FLAWS) == [], page.url
-    await page.get_by_role(role, name=name).first.click()
-
-
-async def shows(page, text):
-    await expect(page.get_by_text(text).first).to_be_visible()
 
 
 async def first_visit(page, daemon, broker):
@@ -63,10 +37,10 @@ async def first_visit(page, daemon, broker):
     await press(page, "Next")
     await page.get_by_text("I have a broker already").click()
     await page.get_by_label("Address").fill("127.0.0.1")
-    await page.get_by_label("Port").fill(str(free_port()))
+    await page.get_by_label("Port", exact=True).fill(str(free_port()))
     await press(page, "Test the connection")
     await shows(page, "connection refused")
-    await page.get_by_label("Port").fill(str(broker.port))
+    await page.get_by_label("Port", exact=True).fill(str(broker.port))
     await press(page, "Use this broker")
     await shows(page, "No device has been found yet")
     assert daemon.ask("clock")["timezone"] == "Europe/Lisbon"
@@ -91,13 +65,14 @@ async def make_a_goal(page):
 
 
 async def see_a_fault_repaired_and_ask_why(page, hall, lamp):
+    await press(page, "Goals", "link")
     lamp.lose_next = 1
     hall.enter()
-    await expect(page.locator("#goal-hall")).to_contain_text("hall.lights.on holds")
+    await expect(page.locator("#goal-hall")).to_contain_text("are on, because someone is there.")
     assert lamp.on and [each.lost for each in lamp.commands][-2:] == [True, False]
     await press(page, "Hall", "link")
     await press(page, "Why?", "link")
-    await shows(page, "The goal hall set lamp to on (try 2).")
+    await shows(page, "“Hall” asks again to switch the lamp on, because someone is in")
     await page.get_by_text("On what grounds").first.click()
     await shows(page, "motion.occupancy = true")
     await expect(page.get_by_role("img", name="lamp.on")).to_be_visible()
@@ -121,9 +96,10 @@ async def approve(page, lock):
     await until(lambda: not lock.locked, 30)
 
 
-async def back_up_and_restore(page, daemon, file):
+async def back_up_and_restore(page, file):
     async def restore():
-        await page.goto(f"{url_of(daemon)}/backup")
+        await press(page, "More", "link")
+        await press(page, "Backup", "link")
         await page.get_by_label("Backup file").set_input_files(file)
         await press(page, "Restore")
 
@@ -132,7 +108,8 @@ async def back_up_and_restore(page, daemon, file):
     async with page.expect_download() as download:
         await press(page, "Download a backup")
     await (await download.value).save_as(file)
-    await page.goto(f"{url_of(daemon)}/goals/hall")
+    await press(page, "Goals", "link")
+    await press(page, "Hall", "link")
     await press(page, "Retire")
     await shows(page, "The goal hall is retired")
     whole = file.read_bytes()
@@ -142,6 +119,7 @@ async def back_up_and_restore(page, daemon, file):
     file.write_bytes(whole)
     await restore()
     await shows(page, "Restored the backup")
+    await press(page, "Goals", "link")
     await expect(page.locator("#goal-hall")).to_contain_text("monitoring")
 
 
@@ -158,7 +136,7 @@ async def test_from_the_first_visit_to_a_restore(page, tmp_path):
             await make_a_goal(page)
             await see_a_fault_repaired_and_ask_why(page, hall, lamp)
             await approve(page, lock)
-            await back_up_and_restore(page, daemon, tmp_path / "backup.zip")
+            await back_up_and_restore(page, tmp_path / "backup.zip")
             await press(page, "Pause")
             await shows(page, "Everyday goals are paused")
             assert daemon.ask("status")["paused"] and "Traceback" not in daemon.log

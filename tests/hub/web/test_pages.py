@@ -22,6 +22,10 @@ async def edit(owner, old, new, file="house.toml"):
     return await owner.post(f"/files/{file}", text=text, mark=opened.value("mark"))
 
 
+def lamp_of(home):
+    return home.hub.layout.parts(home.hub.layout.names.find("lamp"))[0].id
+
+
 async def test_every_link_leads_to_a_page_where_text_stays_text(home, owner):
     await home.activate(f"[watch]\nwhen = 'house.away'\nalert = '{HOSTILE}'")
     await home.ask("flags.set", flag="away", value=True)
@@ -139,9 +143,11 @@ async def test_only_goal_files_can_be_opened(home, owner):
 
 
 async def test_devices_are_commanded_placed_and_renamed(home, owner):
-    await owner.post("/set", target="lamp", name="brightness", value="40")
+    await owner.post("/control", id=lamp_of(home), name="brightness", value="40")
     assert home.house.devices["lamp"].brightness == 40
-    assert "brightness is a number" in (await owner.post("/set", target="lamp", name="brightness", value="x")).text
+    assert (
+        "brightness is a number" in (await owner.post("/control", id=lamp_of(home), name="brightness", value="x")).text
+    )
     ticked = [("csrf", owner.csrf), ("device", "lux"), ("device", "lock")]
     refused = await owner.request("POST", "/devices", data=[*ticked, ("area", "!!")])
     assert refused.source.count(" checked>") == 2 and refused.value("area") == "!!"
@@ -161,7 +167,7 @@ async def test_why_marks_the_band_the_commands_and_a_hold(home, owner):
     await owner.post("/goals/hall/retire")
     await home.activate('[bright]\nmaintain = "100 <= hall.illuminance <= 900"\nusing = ["lamp"]')
     await until(lambda: home.house.devices["lamp"].on)
-    await owner.post("/set", target="lamp", name="on", value="false")
+    await owner.post("/control", id=lamp_of(home), name="on", value="false")
     await until(lambda: "on hold" in home.hub.heart.goals["bright"].status.reason)
     for path in "/goals/bright/why", "/devices/lamp/why":
         page = await owner.get(path)

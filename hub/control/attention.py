@@ -1,0 +1,66 @@
+"""What is amiss with a device or a goal, so that someone should have a look."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from engine_sdk import AVAILABLE, EntityV1, ObservationV1
+from hub.control.hub import Hub
+from hub.heart.goal_index import ActiveGoal
+from hub.heart.status import Status
+
+DANGERS = ("smoke", "carbon_monoxide", "gas", "moisture")
+LOW_BATTERY = 10  # per cent
+
+
+class Worry(NamedTuple):
+    kind: Literal["danger", "unreachable", "battery"]
+    device: str
+    entity: str
+    reading: str
+
+
+def may_worry(seen: ObservationV1) -> bool:
+    """Whether this change can begin or end a worry."""
+    return seen.property in (AVAILABLE, "battery") or (seen.property in DANGERS and isinstance(seen.value, bool))
+
+
+def can_worry(part: EntityV1) -> bool:
+    """Whether it is a detector."""
+    return not part.properties.keys().isdisjoint(DANGERS)
+
+
+def worries(hub: Hub, devices: Iterable[str]) -> Iterator[Worry]:
+    """A detector that has gone off counts whether or not a goal watches it."""
+    now, read = hub.clock.now(), hub.world.read
+    for device in devices:
+        parts = hub.layout.parts(device)
+        if parts and not is_reachable(hub, device):
+            yield Worry("unreachable", device, parts[0].id, AVAILABLE)
+        for part in parts:
+            for name in part.properties:
+                if name in DANGERS and not part.diagnostic and read((part.id, name), now).value is True:
+                    yield Worry("danger", device, part.id, name)
+                elif name == "battery" and _is_low(read((part.id, name), now).value):
+                    yield Worry("battery", device, part.id, name)
+
+
+def is_reachable(hub: Hub, device: str) -> bool:
+    """By its main parts. A setting that has never been reported says nothing about that."""
+    parts, now = hub.layout.main_parts(device) or hub.layout.parts(device), hub.clock.now()
+    return any(hub.world.read((part.id, AVAILABLE), now).value for part in parts)
+
+
+def _is_low(battery: object) -> bool:
+    return battery if isinstance(battery, bool) else isinstance(battery, int | float) and battery <= LOW_BATTERY
+
+
+def is_troubled(goal: ActiveGoal) -> bool:
+    return goal.record.guard.latched or goal.status.status in (Status.DEGRADED, Status.UNCERTAIN)
+
+
+def goal_may_need_someone(hub: Hub, goal_id: str) -> bool:
+    """False for a goal that is only going about its work."""
+    goal = hub.heart.goals.get(goal_id)
+    if goal is None or is_troubled(goal) or goal.protection.protects:
+        return True
+    return bool(goal.record.approvals) or goal_id in hub.heart.alerts.alerts

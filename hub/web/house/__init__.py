@@ -1,0 +1,1 @@
+"""The pieces of Home, of a room's page and of a device's page."""

@@ -1,0 +1,22 @@
+"""The pieces that every page has: the count on the Home tab, and the Pause button."""
+
+from hub.control import alerts, approvals
+from hub.web.pieces import ATTENTION, MODE, Canvas, Piece, goal_topic
+
+
+async def count(canvas: Canvas) -> str:
+    """Of the alerts and approvals that wait for this person."""
+    hub = canvas.hub
+    waiting = (await alerts.alerts(hub))["alerts"] if canvas.may("alerts.ack") else []
+    waiting += (await approvals.approvals(hub))["approvals"] if canvas.may("approvals.approve") else []
+    canvas.follow((ATTENTION, *(goal_topic(each["goal"]) for each in waiting)))
+    return await canvas.render("house/count.html", count=len(waiting))
+
+
+async def pause(canvas: Canvas) -> str:
+    mode = canvas.hub.modes.mode
+    canvas.follow((MODE,))
+    return await canvas.render("house/pause.html", stopped=mode.name == "paused", paused=mode.pause is not None)
+
+
+COUNT, PAUSE = Piece("count", count), Piece("pause", pause)

@@ -1,0 +1,269 @@
+"""A device's tile: what it is for, how it is, how its last command stands, and who is in charge."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from engine_sdk import ACTIVITY, AVAILABLE, EntityV1, EvidenceGrade, Role, Value
+from engine_sdk.roles import kind_of
+from hub.commands.machine import CommandState, Phase
+from hub.control import attention, readings
+from hub.control.charge import Keeping, Progress, charge_of, progress_of
+from hub.control.hub import Hub
+from hub.sentences import language
+from hub.sentences.labels import goal_title
+from hub.sentences.language import say, template
+from hub.web.house.controls import HUE, Control, controls_of
+from hub.web.house.states import in_words, label_of, option_label, with_its_name
+from hub.web.pieces import LAYOUT, MODE, Canvas, Piece, goal_topic
+
+Place = Literal["room", "home", "page"]
+
+MAX_PARTS = 12
+MAX_READINGS = 3
+KINDS = {
+    "light": "bulb", "climate": "thermometer", "water_heater": "thermometer", "cover": "blind", "lock": "lock",
+    "media": "speaker", "media_player": "speaker", "fan": "fan", "humidifier": "drop", "valve": "drop",
+    "switch": "power", "vacuum": "goal", "siren": "bell",
+}  # fmt: skip
+"""In the order of a room's page, each with its icon."""
+_SENSED = {
+    "temperature": "thermometer", "humidity": "drop", "moisture": "drop", "illuminance": "sun", "smoke": "flame",
+    "gas": "flame", "carbon_monoxide": "flame", "power": "bolt", "energy": "bolt", "vibration": "pulse",
+    **dict.fromkeys(("occupancy", "motion", "presence"), "person"),
+    **dict.fromkeys(("open", "door", "window", "opening", "garage_door"), "door"),
+}  # fmt: skip
+_NOTABLE = frozenset({"open", "door", "window", "opening", "garage_door", "occupancy", "motion", "presence"})
+_FOLDED = ("color_temperature", HUE, "tilt", "preset", "fan_mode", "source", "say")
+_ADJUSTMENTS = ("home.number", "home.select", "home.button", "home.speech")
+_PROGRESS = {
+    Progress.FAILED: (template("It did not work"), "bad"),
+    Progress.NO_ANSWER: (template("No answer"), "bad"),
+    Progress.SENDING: (template("Sending…"), "busy"),
+    Progress.MOVING: (template("On its way…"), "busy"),
+    Progress.UNCONFIRMED: (template("Sent, not confirmed"), "warn"),
+    Progress.CONFIRMED: (template("Confirmed"), "good"),
+}
+_FAILURES = {
+    Phase.JAMMED: template("It jammed"),
+    Phase.STALLED: template("It stopped on its way"),
+    Phase.REVERSED: template("It turned back"),
+}
+_KEEPING = {
+    Keeping.KEPT: template("Kept by {goal}"),
+    Keeping.TROUBLED: template("{goal} cannot keep it"),
+    Keeping.STANDING_BY: template("{goal} may move it"),
+    Keeping.PAUSED: template("{goal} is paused"),
+}
+
+
+class Note(NamedTuple):
+    """How a command stands."""
+
+    progress: Progress
+    text: str
+    tone: str
+
+
+class InCharge(NamedTuple):
+    keeping: Keeping
+    text: str
+    goal: str | None
+    """None if its page is not open to the viewer."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """One thing that can be worked, such as one channel of a double switch."""
+
+    label: str
+    state: str
+    active: bool
+    switch: Control | None
+    controls: Sequence[Control]
+    folded: Sequence[Control]
+    note: Note | None
+    charge: InCharge | None
+
+
+def tile_of(hub: Hub, device: str, place: Place, favourites: Sequence[str]) -> Piece:
+    return Piece(f"tile-{hub.layout.names.of(device)}", tile, (device, place, device in favourites))
+
+
+def worked_parts(hub: Hub, device: str) -> list[EntityV1]:
+    """Its main function. A number or a choice is that only in a device that has nothing else."""
+    main = [part for part in readings.row_parts(hub, device) if not part.diagnostic]
+    worked = [part for part in main if hub.registry.capabilities(part)]
+    appliances = [part for part in worked if not set(part.families) <= set(_ADJUSTMENTS)]
+    return (appliances or (worked if len(worked) == len(main) else []))[:MAX_PARTS]
+
+
+def kind_of_part(part: EntityV1) -> str:
+    does = part.attributes.get("does")
+    return str(does) if part.entity_type == "switch" and does in KINDS else kind_of(part)
+
+
+async def tile(canvas: Canvas, device: str, place: Place, starred: bool) -> str:
+    hub, layout = canvas.hub, canvas.hub.layout
+    canvas.follow((device, LAYOUT))
+    if device not in layout.devices or not canvas.sees(device):
+        return await canvas.render("house/nothing.html")
+    worked, area = worked_parts(hub, device), layout.devices[device].area
+    others = [part for part in readings.row_parts(hub, device) if part not in worked and not part.families]
+    if not worked and all(part.diagnostic for part in others):  # a remote, of which only the battery says much
+        others = [part for part in others if "battery" in part.properties]
+    canvas.follow(part.id for part in (*worked, *others, *layout.main_parts(device)))
+    parts = [part_of(canvas, part) for part in worked]
+    sensed = _sensed(hub, others)
+    worries = {worry.kind for worry in attention.worries(hub, [device])}
+    kind = kind_of_part(worked[0]) if worked else "sensor"
+    if worked:
+        shown = ("power",) if kind in KINDS else ()
+        sensed = [each for each in sensed if each.name in (*shown, *attention.DANGERS) and each.value]
+    return await canvas.render(
+        "house/tile.html",
+        device=device,
+        name=layout.names.of(device),
+        label=layout.names.label(device),
+        room=layout.label(area) if area and place == "home" else None,
+        place=place,
+        starred=starred,
+        kind=kind if kind in KINDS else "sensor",
+        icon=KINDS.get(kind) or next((_SENSED[each.name] for each in sensed if each.name in _SENSED), "dot"),
+        active=any(part.active for part in parts) or any(it.name in _NOTABLE and it.value is True for it in sensed),
+        parts=parts,
+        readings=[each.words for each in sensed[:MAX_READINGS]],
+        worries=worries,
+    )
+
+
+class _Sensed(NamedTuple):
+    name: str
+    value: Value
+    words: str
+
+
+def _sensed(hub: Hub, parts: Sequence[EntityV1]) -> list[_Sensed]:
+    """What is unknown is left out, unless it is what the device is for."""
+    found, now = [], hub.clock.now()
+    keys = sorted(readings.row_keys(hub, parts), key=lambda key: key[1] not in attention.DANGERS)
+    for number, (entity_id, name) in enumerate(keys):
+        value, spec = hub.world.read((entity_id, name), now).value, hub.world.spec((entity_id, name))
+        if value is not None:
+            label = hub.layout.part_label(hub.layout.entities[entity_id]) if name == "value" else label_of(name)
+            found.append(_Sensed(name, value, with_its_name(name, label, value, spec)))
+        elif number == 0:
+            found.append(_Sensed(name, None, say("Unknown")))
+    return found
+
+
+def part_of(canvas: Canvas, part: EntityV1) -> Part:
+    hub, now = canvas.hub, canvas.hub.clock.now()
+    seen = {name: hub.world.read((part.id, name), now) for name in part.properties}
+    values = {name: observation.value for name, observation in seen.items()}
+    note, command = note_on(canvas, [part.id])
+    wanted = command.parameters if command and note and note.tone == "busy" else {}
+    controls = controls_of(hub, canvas.viewer, part, wanted)
+    switch = next((control for control in controls if control.kind == "switch" and control.name == "on"), None)
+    folded = [each for each in controls if each.name in _FOLDED or (each.name == "mode" and each.kind == "choice")]
+    state = _state(part, values) if hub.world.read((part.id, AVAILABLE), now).value else say("Unreachable")
+    if any(observation.grade is EvidenceGrade.INFERRED for observation in seen.values()):
+        state = say("{state} (assumed)", state=state)
+    running = any(values.get(name) is True for name in ("on", "open", "playing")) or values.get("locked") is False
+    return Part(
+        label=hub.layout.part_label(part),
+        state=state,
+        active=running or values.get("action") in ("heating", "cooling"),
+        switch=switch,
+        controls=[control for control in controls if control is not switch and control not in folded],
+        folded=folded,
+        note=note,
+        charge=_in_charge(canvas, part.id),
+    )
+
+
+def _state(part: EntityV1, values: Mapping[str, Value]) -> str:
+    """`On · 40 %`, `Open · 30 %`, `19.5 °C · Heating`."""
+    names = ["on", "open", "locked", "playing", "brightness", "speed", "position", "temperature", "humidity", "value"]
+    if values.get("on") is False or (values.get("open") is False and not values.get("position")):
+        names = ["on", "open"]
+    words = [in_words(name, values[name], part.properties[name]) for name in names if values.get(name) is not None]
+    doing = "off" if values.get("mode") == "off" else values.get("action") or values.get("state")
+    moving = values.get(ACTIVITY) if values.get(ACTIVITY) != "idle" else None
+    words += [option_label(each[:40]) for each in (doing, moving) if each and isinstance(each, str)]
+    return " · ".join(words) or (say("Unknown") if values and not any(values.values()) else "")
+
+
+def note_on(canvas: Canvas, entity_ids: Iterable[str]) -> tuple[Note | None, CommandState | None]:
+    """Of the command that stands worst. No reading tells when that changes, so it is looked at again soon."""
+    found = [each for id in entity_ids if (each := progress_of(canvas.hub, id))]
+    if not found:
+        return None, None
+    progress, command = min(found, key=lambda each: list(Progress).index(each[0]))
+    canvas.again_in(5 if progress in (Progress.FAILED, Progress.NO_ANSWER) else 0.4)
+    text, tone = _PROGRESS[progress]
+    return Note(progress, say(_FAILURES.get(command.phase, text)), tone), command
+
+
+def _in_charge(canvas: Canvas, entity_id: str) -> InCharge | None:
+    hub = canvas.hub
+    if movers := hub.heart.movers(entity_id):
+        canvas.follow((MODE, *map(goal_topic, movers)))
+    if (charge := charge_of(hub, entity_id)) is None:
+        return None
+    goal = charge.goal if canvas.may("goals.show") else None
+    if charge.until is None:
+        title = goal_title(goal, hub.layout.names) if goal else say("the house")
+        return InCharge(charge.keeping, language.sentence(say(_KEEPING[charge.keeping], goal=title)), goal)
+    canvas.again_in(charge.until - hub.clock.now())
+    return InCharge(charge.keeping, say("Yours until {time}", time=moment(hub, hub.clock.wall_at(charge.until))), goal)
+
+
+def moment(hub: Hub, wall: float) -> str:
+    return language.moment(hub.clock.local(round(wall)), hub.clock.local(hub.clock.wall()))
+
+
+def details_of(hub: Hub, device: str, favourites: Sequence[str]) -> Piece:
+    return Piece("device", details, (device, device in favourites))
+
+
+async def details(canvas: Canvas, device: str, starred: bool) -> str:
+    """A device's own page: its tile and its readings, with its settings and diagnostics folded away."""
+    hub = canvas.hub
+    canvas.follow((device, LAYOUT))
+    if device not in hub.layout.devices or not canvas.sees(device):
+        return await canvas.render("house/nothing.html", text=say("This device is no longer here."))
+    worked = worked_parts(hub, device)
+    parts = sorted(hub.layout.parts(device), key=lambda part: (part.diagnostic, hub.layout.part_label(part)))
+    settings = [part for part in parts if part not in worked and hub.registry.capabilities(part)]
+    read = [part for part in parts if part not in settings]
+
+    def rows(parts: Iterable[EntityV1]) -> list[Piece]:
+        names = {part.id: name for name, part in hub.layout.part_names(device).items()}
+        return [Piece(f"part-{names[part.id]}", part_rows, (part.id, part in settings)) for part in parts]
+
+    return await canvas.render(
+        "house/details.html",
+        tile=tile_of(hub, device, "page", [device] if starred else []),
+        readings=rows(part for part in read if not part.diagnostic and part.properties),
+        settings=rows(settings),
+        diagnostics=rows(part for part in read if part.diagnostic),
+    )
+
+
+async def part_rows(canvas: Canvas, entity_id: str, is_setting: bool) -> str:
+    hub = canvas.hub
+    canvas.follow((entity_id, LAYOUT))
+    part = hub.layout.entities.get(entity_id)
+    if part is None or not canvas.sees(entity_id):
+        return await canvas.render("house/nothing.html")
+    if is_setting:
+        return await canvas.render("house/setting.html", part=part_of(canvas, part))
+    label, rows = hub.layout.part_label(part), []
+    for name, spec in part.properties.items() if part.role is not Role.SECRET else ():
+        seen = readings.observation(hub, (entity_id, name))
+        own = label if len(part.properties) == 1 else f"{label} {label_of(name).lower()}" if part.name else None
+        if not spec.event:
+            words = in_words(name, hub.world.read((entity_id, name), hub.clock.now()).value, spec)
+            rows.append((own if own and part.name else label_of(name), words, seen))
+    return await canvas.render("house/readings.html", label=label, rows=rows, secret=part.role is Role.SECRET)

@@ -1,0 +1,80 @@
+"""The stream of an open page. It gets each piece that has changed, and a word when its other live parts may have."""
+
+import asyncio
+import contextlib
+
+from aiohttp import web
+
+from hub.errors import Cause, Refusal
+from hub.web import assets
+from hub.web.feed import event
+from hub.web.guard import caller_of
+from hub.web.house import frame
+from hub.web.house.overview import home_of
+from hub.web.house.tiles import details_of
+from hub.web.page import Page
+from hub.web.pages import rooms
+from hub.web.pieces import Piece, as_viewer
+from hub.web.stream import MAX_STREAMS, STALL_SECONDS
+from hub.web.visit import Visit
+
+PING_EVERY = 10.0
+
+page = Page()
+
+
+@page.get("/live", role="guest")
+async def stream(visit: Visit) -> web.StreamResponse:
+    """Nothing waits for a reader: one that stalls is dropped."""
+    request, site, clock = visit.request, visit.site, visit.hub.clock
+    if request.method != "GET" or "text/event-stream" not in request.headers.get("Accept", ""):
+        raise Refusal(Cause.INVALID_VALUE, "this address is for the page's script")
+    if len(site.pusher.pages) >= MAX_STREAMS:
+        raise Refusal(Cause.CONFLICT, f"a hub keeps at most {MAX_STREAMS} pages up to date at once")
+    response = web.StreamResponse(headers={"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"})
+    with (
+        site.pusher.open(as_viewer(visit.account), _roots(visit)) as opened,
+        contextlib.suppress(TimeoutError, ConnectionError),
+    ):
+        await response.prepare(request)
+        news, marks, ping_at = event("hello", assets.VERSION), _marks(visit), 0.0
+        forms = site.pusher.forms
+        while request.transport and not site.closing:
+            if pieces := await site.pusher.news(opened):
+                news += event("pieces", pieces)
+            before, marks = marks, _marks(visit)
+            news += b"".join(event("changed", kind) for kind in marks if marks[kind] != before[kind])
+            if news or clock.now() >= ping_at or forms != site.pusher.forms:
+                forms = site.pusher.forms
+                caller = caller_of(request)
+                if caller is None or caller.account != visit.account:
+                    await response.write(event("again", ""))
+                    return response
+                async with asyncio.timeout(STALL_SECONDS):
+                    await response.write(news or event("ping", ""))
+                news, ping_at = b"", clock.now() + PING_EVERY
+            await opened.due.wait()
+    if request.transport and not site.closing:
+        request.transport.abort()
+    return response
+
+
+def _roots(visit: Visit) -> list[Piece]:
+    view, id, favourites = visit.query.get("view"), visit.query.get("id", ""), visit.account.favourites
+    roots = [frame.COUNT, frame.PAUSE]
+    if view == "home":
+        roots.append(home_of(visit.asked_number("page") or 1, favourites))
+    elif view == "room":
+        roots.append(rooms.view(visit, id))
+    elif view == "device":
+        roots.append(details_of(visit.hub, id, favourites))
+    return roots
+
+
+def _marks(visit: Visit) -> dict[str, int]:
+    """Counters that rise with what the page follows. A guest is not told even when something changes elsewhere."""
+    hub, follows = visit.hub, visit.query.get("follows")
+    if not follows or visit.account.role == "guest":
+        return {}
+    marks = {"status": hub.journal.last_sequence + visit.site.pusher.goal_changes}
+    return marks | {"readings": hub.world.revision} if follows == "readings" else marks

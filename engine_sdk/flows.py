@@ -7,7 +7,7 @@ flow outlives a restart of its plugin.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Literal, Protocol, runtime_checkable
 
 from engine_sdk.adoption import Announcement
 from engine_sdk.canonical import ContractError
@@ -20,6 +20,7 @@ __all__ = [
     "DataCopier",
     "Field",
     "FieldKind",
+    "Finding",
     "FlowRequest",
     "FlowRunner",
     "FlowSpec",
@@ -264,6 +265,16 @@ class Offer:
     text: str
     values: Mapping[str, str] = field(default_factory=dict)
     """For the flow's first step. An offer that was dismissed comes back only with other values."""
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """A line of `engine doctor`. A set-up module gives its own with `async checkup(situation)`."""
+
+    check: str
+    verdict: Literal["ok", "warning", "failed", "skipped"]
+    found: str
+    advice: str | None = None
 
 
 @runtime_checkable

@@ -1,38 +1,32 @@
 """Checks of the machine under a hub. Each says what it found and, if that is not good, what to do."""
 
 import asyncio
+import importlib
 import os
 import shutil
 import socket
 import sqlite3
 import subprocess
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
+from engine_sdk.flows import Finding, Situation
 from hub.appliance.places import is_appliance
 from hub.clock.machine import LinuxMachine
 from hub.errors import Refusal
 from hub.places import SETTINGS_NAME, state_dir
-from hub.plugins.catalog import configured, installed_plugins
+from hub.plugins.catalog import Installed, configured, installed_plugins
 from hub.settings import Settings, load_settings
 from hub.store import database
 
 LOW_BYTES, FULL_BYTES = 300 * 10**6, 50 * 10**6
 ANSWER_SECONDS = 3.0
+CHECKUP_SECONDS = 10.0
 SENSORS = Path("/sys/class/hwmon")
 
 Plugins = Mapping[str, Mapping[str, Any]]
-
-
-@dataclass(frozen=True)
-class Finding:
-    check: str
-    verdict: Literal["ok", "warning", "failed", "skipped"]
-    found: str
-    advice: str | None = None
 
 
 def examine(directory: Path, plugins: Plugins | None) -> list[Finding]:
@@ -40,10 +34,13 @@ def examine(directory: Path, plugins: Plugins | None) -> list[Finding]:
     findings = [hub(plugins), clock(), disk(directory), store(directory), power(SENSORS)]
     try:
         settings = load_settings(directory / SETTINGS_NAME)
-        tables = configured(settings, installed_plugins())
+        tables = configured(settings, catalog := installed_plugins())
     except Refusal as refusal:
         return [*findings, Finding("settings", "failed", refusal.details[0], "Correct it, then run: engine check")]
-    return [*findings, broker(tables.get("mqtt"), plugins), mdns(settings, socket.gethostname())]
+    for name, plugin in catalog.items():
+        if name in tables or name in settings.plugins:
+            findings += checkup(directory, plugin, tables.get(name, {"enabled": False}), plugins)
+    return [*findings, mdns(settings, socket.gethostname())]
 
 
 def hub(plugins: Plugins | None) -> Finding:
@@ -111,23 +108,24 @@ def _kernel_log() -> str:
         return ""
 
 
-def broker(table: Mapping[str, Any] | None, plugins: Plugins | None) -> Finding:
-    if table is None:
-        return Finding("broker", "skipped", "MQTT is turned off.")
-    advice = f"Check that the broker runs, and check [mqtt] in {SETTINGS_NAME}."
-    advice += " For the appliance's own: systemctl status mosquitto" * is_appliance()
-    if plugins is not None:
-        if plugins["mqtt"]["state"] == "running":
-            return Finding("broker", "ok", "The hub is connected to it.")
-        return Finding("broker", "failed", plugins["mqtt"]["problem"] or "The hub is not connected to it.", advice)
-    if "host" not in table:
-        return Finding("broker", "skipped", "The built-in broker runs only with the hub.")
-    host, port = table["host"].strip(" []"), table.get("port", 8883 if table.get("tls", "ca_file" in table) else 1883)
+def checkup(directory: Path, plugin: Installed, table: Mapping[str, Any], plugins: Plugins | None) -> list[Finding]:
+    """What a plugin's set-up module finds."""
+    if not (plugin.manifest and plugin.manifest.setup_module):
+        return []
+    told = (plugins or {}).get(plugin.name, {})
+    situation = Situation(
+        settings=table,
+        running=told.get("state") in ("running", "failing"),
+        problem=told.get("problem"),
+        hub_dir=str(directory),
+        data_dir=str(state_dir(directory) / "plugins" / plugin.name),
+        appliance=is_appliance(),
+    )
     try:
-        socket.create_connection((host, port), ANSWER_SECONDS).close()
-    except (OSError, UnicodeError) as error:
-        return Finding("broker", "failed", f"{host} port {port} does not answer: {error}", advice)
-    return Finding("broker", "ok", f"{host} port {port} answers. Only a running hub tries the password.")
+        examine = getattr(importlib.import_module(plugin.manifest.setup_module), "checkup", None)
+        return list(asyncio.run(asyncio.wait_for(examine(situation), CHECKUP_SECONDS))) if examine else []
+    except Exception as error:  # it is the plugin's code
+        return [Finding(plugin.name, "warning", f"It cannot be checked: {error!r}", "Run: engine plugins list")]
 
 
 def mdns(settings: Settings, hostname: str) -> Finding:

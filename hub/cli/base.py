@@ -55,7 +55,7 @@ class _Command(click.Command):
         self.params += _shared_options()
 
 
-class _Group(click.Group):
+class Group(click.Group):
     command_class = _Command
     group_class = type
 
@@ -73,7 +73,25 @@ class _Group(click.Group):
             raise click.exceptions.Exit(refusal.cause) from None
 
 
-@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+class _Root(Group):
+    """Plugins' commands come after the hub's own, which therefore never wait for the manifests to be read."""
+
+    group_class = Group  # type: ignore[assignment]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return super().get_command(ctx, cmd_name) or _of_plugins().get(cmd_name)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted({*self.commands, *_of_plugins()})
+
+
+def _of_plugins() -> dict[str, click.Group]:
+    from hub.cli.plugin_commands import groups
+
+    return groups()
+
+
+@click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="engine-hub")
 def engine() -> None:
     """A home hub that keeps goals."""
@@ -89,7 +107,7 @@ def wants_json() -> bool:
     return "json" in click.get_current_context().meta
 
 
-def ask(operation: str, **arguments: object) -> Json:
+def ask(operation: str, /, **arguments: object) -> Json:
     directory = hub_dir()
     with socket.socket(socket.AF_UNIX) as client:
         client.settimeout(ANSWER_SECONDS)

@@ -15,7 +15,7 @@ INSTALL_SECONDS = 3600
 
 @engine.command()
 def doctor() -> None:
-    """Check the clock, disk, store, power, broker and mDNS, and say what to do."""
+    """Check the clock, disk, store, power, plugins and mDNS, and say what to do."""
     from hub.appliance.doctor import examine
 
     def for_people(result: Json) -> None:

@@ -46,6 +46,8 @@ from hub.control import (
     why,
     why_not,
 )
+from hub.control.flows import declared
+from hub.control.flows import operations as flows
 from hub.control.hub import Hub, Json
 from hub.control.rights import THE_OWNER, Account, UserRole
 from hub.errors import Cause, Refusal
@@ -110,6 +112,13 @@ OPERATIONS: Mapping[str, Operation] = {
     "approvals.reject": Operation(approvals.reject, "owner"),
     "plugins.list": Operation(plugins.plugins, "owner"),
     "plugins.inspect": Operation(plugins.inspect, "owner"),
+    "flows.list": Operation(flows.flows, "member"),
+    "flows.start": Operation(flows.start, "member"),
+    "flows.answer": Operation(flows.answer, "member"),
+    "flows.show": Operation(flows.show, "member"),
+    "flows.cancel": Operation(flows.cancel, "member"),
+    "flows.dismiss": Operation(flows.dismiss, "member"),
+    "flows.call": Operation(flows.call, "member"),
     "why": Operation(why.why, "guest", for_guests=guests.why),
     "why.not": Operation(why_not.why_not, "member"),
     "history": Operation(history.history, "guest", for_guests=guests.history),
@@ -176,6 +185,8 @@ def allowed(account: Account, name: str) -> bool:
 
 async def perform(hub: Hub, name: str, arguments: Mapping[str, object], account: Account = THE_OWNER) -> Json:
     """Check the person's role and the arguments, and then do it."""
+    if name not in OPERATIONS and name in declared.operations(hub.host.catalog):
+        return dict((await flows.call(hub, name, dict(arguments), account=account))["data"])
     if name not in OPERATIONS:
         raise Refusal(Cause.UNKNOWN_NAME, f"this hub has no operation {name[:80]!r}{suggestion(name, OPERATIONS)}")
     operation = OPERATIONS[name]

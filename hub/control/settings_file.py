@@ -91,12 +91,16 @@ def changed(table: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, A
 async def change_plugin(hub: Hub, name: str, changes: Mapping[str, Any], *, actor: Actor = OWNER) -> None:
     """Run a plugin with some keys changed, and keep them in engine.toml. If it will not start, all stays as it was."""
     before, old = hub.settings.plugins.get(name), read_table(hub.directory, name)
-    files = {
-        key: write_secret(hub.directory, f"{name} {key.removesuffix('_file')} {secrets.token_hex(3)}", value.text)
-        for key, value in changes.items()
-        if isinstance(value, Secret)
-    }
-    table = changed(old, {**changes, **files})
+    files: list[str] = []
+
+    def filed(key: str, value: Any) -> Any:
+        if isinstance(value, Secret):
+            label = f"{name} {key.removesuffix('_file')[:30]} {secrets.token_hex(3)}"
+            files.append(write_secret(hub.directory, label, value.text))
+            return files[-1]
+        return {inner: filed(inner, each) for inner, each in value.items()} if isinstance(value, Mapping) else value
+
+    table = changed(old, filed(name, changes))
     try:
         await replug(hub, name, table)
         await asyncio.to_thread(write_table, hub.directory, name, table)
@@ -104,16 +108,24 @@ async def change_plugin(hub: Hub, name: str, changes: Mapping[str, Any], *, acto
         if hub.settings.plugins.get(name) != before:
             with contextlib.suppress(Refusal):
                 await replug(hub, name, before)
-        _forget(hub.directory, name, files.values())
+        _forget(hub.directory, name, files)
         raise
-    _forget(hub.directory, name, [value for key, value in old.items() if table.get(key) != value])
+    _forget(hub.directory, name, set(_texts(old)) - set(_texts(table)))
     hub.journal.did(actor, f"changed the settings of {name}")
     await hub.store.save()
 
 
-def _forget(directory: Path, plugin: str, values: Iterable[object]) -> None:
+def _texts(value: object) -> Iterator[str]:
+    """Those of a table, and of the tables within it."""
+    if isinstance(value, Mapping):
+        yield from (text for each in value.values() for text in _texts(each))
+    elif isinstance(value, str):
+        yield value
+
+
+def _forget(directory: Path, plugin: str, values: Iterable[str]) -> None:
     """Delete the secrets among these that `change_plugin` wrote."""
-    for value in map(str, values):
+    for value in values:
         if re.fullmatch(rf"{SECRETS}/{plugin}_\w+_[0-9a-f]{{6}}", value):
             (directory / value).unlink(missing_ok=True)
 

@@ -6,6 +6,7 @@ import functools
 from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
 
+from hub.appliance.places import is_appliance
 from hub.authority.modes import Mode, ModeSwitch
 from hub.autonomy.proposals import Proposals
 from hub.autonomy.records import ENROLLED, PROPOSAL, Enrolled, Proposal
@@ -18,6 +19,7 @@ from hub.commands.service import CommandService
 from hub.commands.stored import ATTEMPT, DEVICE, StoredAttempt, StoredDevice, device_from
 from hub.control import device_tables
 from hub.control.carry_over import carry_over
+from hub.control.flows.state import state_of
 from hub.control.house_values import FLAG
 from hub.control.hub import Hub
 from hub.control.new_devices import cover_new_devices
@@ -76,6 +78,7 @@ async def open_hub(
         strategies = await _strategies(runtime, commands, heart)
         learner = await _learner(runtime, commands, heart, strategies)
         hub = Hub(directory, settings, host, runtime, commands, heart, strategies, learner)
+        state_of(hub).on_appliance = is_appliance()
         runtime.feed.listeners.append(lambda delta, _: _erase_secrets(hub, delta.secrets))
         stack.push_async_callback(host.stop)
         stack.push_async_callback(commands.stop)

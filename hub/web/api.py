@@ -19,7 +19,8 @@ PREFIX = "/api/v1"
 _LOOKING_VERBS = (
     "list", "show", "inspect", "observe", "status", "why", "not", "history", "csv", "log", "verify", "traffic",
 )  # fmt: skip
-_WITHHELD = ("password", "tokens", "presence_urls", "users", "backups")  # a token must not be a way to further secrets
+_WITHHELD = ("password", "tokens", "presence_urls", "users", "backups", "flows")
+"""A token must not be a way to further secrets."""
 
 
 class Endpoint(NamedTuple):

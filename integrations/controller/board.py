@@ -3,7 +3,9 @@
 import asyncio
 import secrets
 from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from engine_sdk import (
     AVAILABLE,
@@ -42,6 +44,7 @@ class Board:
         self.states: dict[int, State] = {}
         """Those heard since it booted."""
         self._mirror, self._clock, self._note, self._changed = mirror, context.clock, context.note, changed
+        self._timezone = context.place.timezone
         self._booted_at = 0.0
         self._heard_at: dict[int, float] = {}
         self._levels: dict[int, int] = {}
@@ -153,6 +156,14 @@ class Board:
             }
             for number, at, what in self.link.traffic
             if number > after
+        ]
+
+    def messages(self, after: int) -> list[dict[str, Any]]:
+        """The traffic, with the time in the home's zone."""
+        offset, zone = self._clock.wall() - self._clock.now(), ZoneInfo(self._timezone)
+        return [
+            message | {"at": datetime.fromtimestamp(message["at"] + offset, zone).isoformat(timespec="milliseconds")}
+            for message in self.traffic(after)
         ]
 
     def _put_board(self, firmware: str | None) -> None:

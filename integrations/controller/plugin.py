@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from engine_sdk import (
     DirectController,
@@ -21,6 +21,9 @@ from integrations.controller.board import Board
 from integrations.controller.channels import ARM, TARGET
 from integrations.controller.executor import JobExecutor
 from integrations.controller.settings import configured_boards
+
+if TYPE_CHECKING:
+    from engine_sdk.flows import FlowRequest, OperationRequest, Result, Step
 
 
 class Boards(Mirror):
@@ -75,6 +78,19 @@ class Controllers(Plugin):
         for board in boards:
             if port := board.settings.port:
                 self._lines.append(asyncio.create_task(keep_open(port, board.settings.baud, board.link, board.lost)))
+
+    async def run_flow(self, request: "FlowRequest") -> "Step":
+        from integrations.controller import setup
+
+        return await setup.run_flow(request, self._by_name())
+
+    async def run_operation(self, request: "OperationRequest") -> "Result":
+        from integrations.controller import setup
+
+        return await setup.run_operation(request, self._by_name())
+
+    def _by_name(self) -> dict[str, Board]:
+        return {board.name: board for board in self._mirror.boards.values()}
 
     async def stop(self) -> None:
         """Jobs are left to their leases, so that a restart of the hub disturbs nothing."""

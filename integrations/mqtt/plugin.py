@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from engine_sdk import (
     ActionRequestV1,
@@ -33,6 +33,10 @@ from integrations.wire.mqtt import REFUSED_LOGIN, UNTRUSTED, Broker, MqttConnect
 from integrations.wire.mqtt_packets import Message
 from integrations.wire.mqtt_settings import configured_broker
 
+if TYPE_CHECKING:
+    from engine_sdk.flows import FlowRequest, Step
+
+FIRST_TRY_SECONDS = 1.0
 SECOND_BIRTH_SECONDS = 10  # after a broker's restart, by when the other clients have reconnected too
 
 
@@ -61,6 +65,7 @@ class Mqtt(Plugin):
         self._registry, self._connect = Registry(manifest.id), connect
         self._running = contextlib.AsyncExitStack()
         self._born = self._lost = self._was_lost = False
+        self._tried = asyncio.Event()
         self._second_birth: asyncio.TimerHandle | None = None
         controller = DirectController("mqtt.controller", manifest.id, manifest.implements)
         super().__init__(manifest, [self._registry], [controller], [Sender(self._registry)])
@@ -118,6 +123,14 @@ class Mqtt(Plugin):
     async def stop(self) -> None:
         await self._running.aclose()
 
+    async def run_flow(self, request: "FlowRequest") -> "Step":
+        """Only the running plugin knows that it is connected. Just after its start, that takes a moment."""
+        from integrations.mqtt import setup
+
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._tried.wait(), FIRST_TRY_SECONDS)
+        return await setup.run_flow(request, connected=self._tried.is_set() and self._connection.connected)
+
     async def _start_broker(self, broker: Broker) -> None:
         context = self._context
         addresses = listening_addresses(context.settings, broker)
@@ -155,12 +168,14 @@ class Mqtt(Plugin):
                     break
 
     def _up(self) -> None:
+        self._tried.set()
         self._was_lost = self._lost
         self._born = self._lost = False
         self._registry.set_connected(True)
         self._context.report_health(None)
 
     def _down(self, cause: str) -> None:
+        self._tried.set()
         self._born = False
         self._cancel_second_birth()
         self._registry.set_connected(False)

@@ -4,12 +4,16 @@ import asyncio
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
-from engine_sdk import LifecycleEventV1, Plugin, PluginContext, load_static_manifest
+from engine_sdk import ContractError, LifecycleEventV1, Plugin, PluginContext, load_static_manifest
 from integrations.ntfy.ledger import Allowance, Copy, Ledger
 from integrations.ntfy.messages import MAX_SEPARATE_ALERTS, Message, Priority, compose
 from integrations.ntfy.server import NotDelivered, Server, configured_server
+
+if TYPE_CHECKING:
+    from engine_sdk.flows import FlowRequest, Step
 
 REQUEST_BURST, REQUEST_SECONDS = 55, 5  # a server allows 60, then one every 5 s
 # Alerts have an allowance that nothing else spends. Milestones get what all messages together leave of another.
@@ -68,6 +72,21 @@ class Notifier:
                 self._ledger.record(_copy(each, topic, server) for each in message.events)
         if trouble := next(iter(faults.values()), held):
             raise trouble
+
+    async def send_test(self) -> None:
+        """At once, so that the owner hears whether the server took it."""
+        if not (server := self._server):
+            raise NotDelivered("No topic is set.")
+        for topic in server.topics_for(()):
+            if self._tests.left() < 1 or self._requests.left() < 1 + MAX_SEPARATE_ALERTS:
+                raise NotDelivered("There have been many messages, so try again in a while.")
+            self._requests.spend()
+            await server.publish(topic, "Test", "This is a test from your hub.", Priority.ALERT)
+            self._tests.spend()
+            self._shared.spend(floor=-ALERT_BURST)
+
+    def recipients(self) -> list[str]:
+        return list(self._server.people) if self._server else []
 
     def _waiting(self, server: Server, events: Sequence[LifecycleEventV1]) -> list[tuple[str, Message]]:
         """Each message with its topic, the most pressing first."""
@@ -129,6 +148,21 @@ class Ntfy(Plugin):
 
     async def start(self, context: PluginContext) -> None:
         self._notifier.open(context)
+
+    def recipients(self) -> Sequence[str]:
+        return self._notifier.recipients()
+
+    async def run_flow(self, request: "FlowRequest") -> "Step":
+        from engine_sdk.flows import START, Step
+        from integrations.ntfy import setup
+
+        if request.step != "test":
+            return await setup.run_flow(request)
+        try:
+            await self._notifier.send_test()
+        except NotDelivered as fault:
+            raise ContractError(setup.for_the_form(str(fault))) from None
+        return Step(next=START, notice="The server has taken a test message. It should be on your phone now.")
 
 
 def load_plugin() -> Ntfy:

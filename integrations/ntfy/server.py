@@ -16,6 +16,7 @@ from integrations.ntfy.messages import encode
 DEFAULT_URL = "https://ntfy.sh"
 TIMEOUT_SECONDS = 10
 MAX_SECRET_LENGTH = 1024
+TOPIC = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 _LAN_NAME = re.compile(r"[a-z][a-z0-9-]*|.+\.(local|lan|internal|localhost|home\.arpa)")
 _REFUSALS = {
@@ -79,23 +80,23 @@ def _fault(status: int, content_type: str) -> str | None:
 def configured_server(settings: Mapping[str, Any], hub_dir: Path) -> Server | None:
     """None while no topic is set."""
     url = _checked_url(settings.get("server", DEFAULT_URL).strip())
-    topic, people = _topic(settings, hub_dir), {}
+    topic, people = configured_topic(settings, hub_dir), {}
     for name, table in settings.get("people", {}).items():
         try:
-            if own := _topic(table, hub_dir):
+            if own := configured_topic(table, hub_dir):
                 people[name] = own
         except ContractError as error:
             raise ContractError(f"people.{name}: {error}") from None
     return Server(url, topic, people, _secret(settings, "token_file", hub_dir)) if topic or people else None
 
 
-def _topic(settings: Mapping[str, Any], hub_dir: Path) -> str | None:
+def configured_topic(settings: Mapping[str, Any], hub_dir: Path) -> str | None:
     if "topic" in settings and "topic_file" in settings:
         raise ContractError("set topic or topic_file, not both")
     topic: str = _secret(settings, "topic_file", hub_dir) or settings.get("topic", "").strip()
     if not topic:
         return None
-    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", topic):
+    if not TOPIC.fullmatch(topic):
         raise ContractError("a topic is 1 to 64 letters, digits, - or _, with no address in front")
     return topic
 
@@ -109,9 +110,9 @@ def _checked_url(url: str) -> str:
     if not host or parts.scheme not in ("http", "https") or re.search(r"[\s?#]", url):
         raise ContractError("server must be an address such as https://ntfy.example.org")
     if "@" in parts.netloc:
-        raise ContractError("server may not hold a login; put an access token in token_file")
+        raise ContractError("server may not hold a login; a login goes in token_file")
     if parts.path.strip("/"):
-        raise ContractError("server is the address alone, with no path; the topic has its own key")
+        raise ContractError("server is the address alone, with no path; the topic is given apart")
     if parts.scheme == "http" and not _on_lan(host):
         raise ContractError(f"server must use https, since {host} is not on the local network")
     return f"{parts.scheme}://{parts.netloc}"

@@ -7,9 +7,9 @@ from aiohttp import web
 
 from hub.appliance.places import is_appliance
 from hub.control import broker
+from hub.control.flows.advice import in_the_words_of_the_form, reworded
 from hub.errors import Cause, Refusal
 from hub.sentences.language import say, template
-from hub.web.advice import in_the_words_of_the_form, reworded
 from hub.web.page import Page
 from hub.web.site import Link
 from hub.web.visit import Visit

@@ -8,11 +8,11 @@ from aiohttp import web
 from yarl import URL
 
 from engine_sdk import Milestone
+from hub.control.flows.advice import in_the_words_of_the_form
 from hub.control.settings_file import Secret, change_plugin, read_table
 from hub.errors import Cause, Refusal
 from hub.sentences.language import say, template
 from hub.toml_file import read_text
-from hub.web.advice import in_the_words_of_the_form
 from hub.web.page import Page
 from hub.web.site import Link
 from hub.web.visit import Visit

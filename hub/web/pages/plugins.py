@@ -6,11 +6,11 @@ from urllib.parse import urlencode
 
 from aiohttp import web
 
+from hub.control.flows.advice import in_the_words_of_the_form
 from hub.control.hub import Hub
 from hub.control.lookout import adopters
 from hub.control.settings_file import change_plugin, read_table
 from hub.sentences.language import all_of, say, template
-from hub.web.advice import in_the_words_of_the_form
 from hub.web.page import Page
 from hub.web.pages import notifications
 from hub.web.site import Link

@@ -1,0 +1,31 @@
+"""A plugin's items and data as the page and the command line get them, with the owner's names for its devices."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from engine_sdk import canonical_data
+from engine_sdk.flows import Item
+from hub.control.hub import Hub, Json
+from hub.world.layout import device_id
+
+
+def items(hub: Hub, listed: Sequence[Item]) -> list[Json]:
+    """Each has `device`: the name of its entity's device, if the hub knows that."""
+    shown = []
+    for item in listed:
+        entity = hub.layout.entities.get(item.entity)
+        label = item.label or (hub.layout.called(entity.id) if entity else item.entity)
+        device = hub.layout.names.of(device_id(entity)) if entity else None
+        shown.append(canonical_data(item) | {"label": label, "device": device})
+    return shown
+
+
+def with_device_names(hub: Hub, data: Any) -> Any:
+    if isinstance(data, list):
+        return [with_device_names(hub, each) for each in data]
+    if not isinstance(data, dict):
+        return data
+    named = {key: with_device_names(hub, value) for key, value in data.items()}
+    if isinstance(id := data.get("entity"), str):
+        named["device"] = hub.layout.name(id) if id in hub.layout.entities else None
+    return named

@@ -7,8 +7,19 @@ from typing import Any
 
 from hub.actors import OWNER, Actor
 from hub.control.access import MAX_USERS, Access, Contents, Invitation, Password, User, digest
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
 from hub.control.moments import parse_moment
+from hub.control.results.accounts import (
+    InvitedUser,
+    NewToken,
+    PasswordSet,
+    RemovedUser,
+    TokenList,
+    TokenName,
+    UserInfo,
+    UserList,
+    UserState,
+)
 from hub.control.rights import THE_OWNER, Account, UserRole
 from hub.errors import Cause, Refusal
 from hub.words import DAY, as_label, fold, listing, parse_duration, slug, suggestion, titled
@@ -23,7 +34,7 @@ def is_current(hub: Hub, account: Account) -> bool:
     return account.until is None or (hub.clock.trusted() and hub.clock.wall() < account.until)
 
 
-async def users(hub: Hub) -> Json:
+async def users(hub: Hub) -> UserList:
     contents = Access(hub.directory).read()
     return {"users": [_shown(hub, contents, name) for name in sorted(contents.users)]}
 
@@ -38,7 +49,7 @@ async def add_user(
     high_risk: bool = False,
     *,
     actor: Actor = OWNER,
-) -> Json:
+) -> InvitedUser:
     """With no password, the result has an `invitation`: the path of a page on which the person chooses one."""
     key = fold(name)
     if not key:
@@ -60,7 +71,7 @@ async def add_user(
 
     shown = _shown(hub, await asyncio.to_thread(add), key)
     await _note(hub, f"added {key} as {shown['summary']}", actor)
-    return shown | {"invitation": secret}
+    return {**shown, "invitation": secret}
 
 
 async def change_user(
@@ -72,7 +83,7 @@ async def change_user(
     high_risk: bool | None = None,
     *,
     actor: Actor = OWNER,
-) -> Json:
+) -> UserInfo:
     """What is left out stays. An `until` of "never" takes the date away. It holds at once, for their tokens too."""
     key, rights = fold(name), _rights(hub, rooms, until, high_risk)
 
@@ -92,7 +103,7 @@ async def change_user(
     return shown
 
 
-async def invite(hub: Hub, name: str, *, actor: Actor = OWNER) -> Json:
+async def invite(hub: Hub, name: str, *, actor: Actor = OWNER) -> InvitedUser:
     """A new invitation, as for someone who forgot their password. That one works until they choose another."""
     key, (secret, invitation) = fold(name), _invitation(hub)
 
@@ -103,10 +114,10 @@ async def invite(hub: Hub, name: str, *, actor: Actor = OWNER) -> Json:
 
     shown = _shown(hub, await asyncio.to_thread(store), key)
     await _note(hub, f"invited {key}", actor)
-    return shown | {"invitation": secret}
+    return {**shown, "invitation": secret}
 
 
-async def remove_user(hub: Hub, name: str, *, actor: Actor = OWNER) -> Json:
+async def remove_user(hub: Hub, name: str, *, actor: Actor = OWNER) -> RemovedUser:
     """Their sign-ins, tokens and open streams end at once."""
     key = fold(name)
 
@@ -125,7 +136,9 @@ async def remove_user(hub: Hub, name: str, *, actor: Actor = OWNER) -> Json:
     return {"name": key, "tokens": revoked}
 
 
-async def set_password(hub: Hub, password: str, user: str | None = None, *, account: Account = THE_OWNER) -> Json:
+async def set_password(
+    hub: Hub, password: str, user: str | None = None, *, account: Account = THE_OWNER
+) -> PasswordSet:
     """One's own. An owner may set that of another `user`."""
     access, name = Access(hub.directory), account.name if user is None else fold(user)
     if name != account.name:
@@ -142,7 +155,7 @@ async def set_password(hub: Hub, password: str, user: str | None = None, *, acco
     return {"claimed": access.claimed}
 
 
-async def tokens(hub: Hub) -> Json:
+async def tokens(hub: Hub) -> TokenList:
     return {
         "tokens": [
             {"name": name, "user": token.user, "read_only": token.read_only, "created_at": token.created_at}
@@ -153,7 +166,7 @@ async def tokens(hub: Hub) -> Json:
 
 async def create_token(
     hub: Hub, name: str, read_only: bool = False, user: str | None = None, *, actor: Actor = OWNER
-) -> Json:
+) -> NewToken:
     """It acts as `user`, by default as whoever makes it. The token itself is shown this once."""
     if not fold(name):
         raise Refusal(Cause.INVALID_VALUE, "a token's name needs a letter or a digit")
@@ -167,7 +180,7 @@ async def create_token(
     return {"name": fold(name), "user": holder, "read_only": read_only, "token": token}
 
 
-async def revoke_token(hub: Hub, name: str, *, actor: Actor = OWNER) -> Json:
+async def revoke_token(hub: Hub, name: str, *, actor: Actor = OWNER) -> TokenName:
     await asyncio.to_thread(Access(hub.directory).remove_token, fold(name))
     await _note(hub, f"revoked the token {fold(name)}", actor)
     return {"name": fold(name)}
@@ -233,7 +246,7 @@ def _end_of_stay(hub: Hub, typed: str) -> float | None:
     return end
 
 
-def _shown(hub: Hub, contents: Contents, name: str) -> Json:
+def _shown(hub: Hub, contents: Contents, name: str) -> UserInfo:
     user, now = contents.users[name], hub.clock.wall()
     until = None if user.until is None else hub.moment(user.until)
     summary = "an owner" if user.role == "owner" else f"a {user.role}"
@@ -242,6 +255,7 @@ def _shown(hub: Hub, contents: Contents, name: str) -> Json:
         summary += f" until {until[:16].replace('T', ' ')}" if until else ""
     if user.high_risk and user.role != "owner":
         summary += ", who may open locks and gates"
+    state: UserState
     if user.until is not None and user.until <= now:
         state = "ended"
     elif user.password:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from engine_sdk import GoalSpecV2, Milestone
 from hub.actors import OWNER, Actor
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
+from hub.control.results.goals import AcknowledgedAlerts, AlertInfo, AlertList, SentMessage
 from hub.errors import Cause, Refusal
 from hub.goals.alert_text import unbound_names
 from hub.goals.binding import Binder
@@ -17,14 +18,16 @@ from hub.words import fold, listing, slug, suggestion
 from hub.world.people import is_about_a_person
 
 
-async def alerts(hub: Hub, acknowledged: bool = False) -> Json:
+async def alerts(hub: Hub, acknowledged: bool = False) -> AlertList:
     """Those that stand, urgent and recent ones first. With `acknowledged`, also such ones whose guard still holds."""
     found = [(id, each) for id, each in hub.heart.alerts.alerts.items() if each.stands or (acknowledged and each.holds)]
     found.sort(key=lambda pair: (not pair[1].stands, not pair[1].urgent, -pair[1].last_at, pair[0]))
     return {"alerts": [_shown(hub, id, alert) for id, alert in found]}
 
 
-async def acknowledge(hub: Hub, names: Sequence[str] = (), all: bool = False, *, actor: Actor = OWNER) -> Json:
+async def acknowledge(
+    hub: Hub, names: Sequence[str] = (), all: bool = False, *, actor: Actor = OWNER
+) -> AcknowledgedAlerts:
     """`names` are goals, and may be left out while only one alert stands. It ends no latch."""
     hub.heart.catch_up()
     standing = [each["goal"] for each in (await alerts(hub))["alerts"]]
@@ -42,7 +45,7 @@ async def acknowledge(hub: Hub, names: Sequence[str] = (), all: bool = False, *,
     return {"acknowledged": done}
 
 
-async def send_test(hub: Hub, to: str | None = None) -> Json:
+async def send_test(hub: Hub, to: str | None = None) -> SentMessage:
     """It goes to the house's topic, or to a person's."""
     if not any(hosted.plugin.lifecycle_observers for hosted in hub.registry.plugins.values()):
         raise Refusal(Cause.CONFLICT, "notifications are off; set a topic under [ntfy], or on the page")
@@ -51,7 +54,7 @@ async def send_test(hub: Hub, to: str | None = None) -> Json:
     return {"to": people}
 
 
-def _shown(hub: Hub, goal_id: str, alert: Alert) -> Json:
+def _shown(hub: Hub, goal_id: str, alert: Alert) -> AlertInfo:
     return {
         "id": goal_id,
         "goal": goal_id,

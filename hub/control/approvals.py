@@ -5,22 +5,23 @@ from typing import Literal
 
 from hub.actors import OWNER, Actor
 from hub.authority.approvals import Approval
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
+from hub.control.results.goals import AnsweredApproval, ApprovalInfo, ApprovalList
 from hub.errors import Cause, Refusal
 from hub.heart.goal_index import ActiveGoal
 from hub.words import phrase, suggestion
 
 
-async def approvals(hub: Hub) -> Json:
+async def approvals(hub: Hub) -> ApprovalList:
     return {"approvals": [_shown(hub, *each) for each in _pending(hub)]}
 
 
-async def approve(hub: Hub, id: str, *, actor: Actor = OWNER) -> Json:
+async def approve(hub: Hub, id: str, *, actor: Actor = OWNER) -> AnsweredApproval:
     """The goal then takes a fresh look, and acts only if it still wants that very move. It gets one command."""
     return await _answer(hub, id, "approved", actor)
 
 
-async def reject(hub: Hub, id: str, *, actor: Actor = OWNER) -> Json:
+async def reject(hub: Hub, id: str, *, actor: Actor = OWNER) -> AnsweredApproval:
     """The goal does not ask again until its guard changes, or it is released."""
     return await _answer(hub, id, "rejected", actor)
 
@@ -30,18 +31,18 @@ def _pending(hub: Hub) -> Iterator[tuple[ActiveGoal, str, Approval]]:
         yield from ((kept, id, each) for id, each in kept.record.approvals.items() if each.answer == "pending")
 
 
-def _shown(hub: Hub, kept: ActiveGoal, entity_id: str, approval: Approval) -> Json:
+def _shown(hub: Hub, kept: ActiveGoal, entity_id: str, approval: Approval) -> ApprovalInfo:
     return {
         "id": approval.id,
         "goal": kept.id,
         "device": hub.layout.name(entity_id),
-        "parameters": approval.parameters,
+        "parameters": dict(approval.parameters),
         "text": f"set {hub.layout.called(entity_id)} to {phrase(approval.parameters)}",
         "asked_at": hub.moment(hub.clock.wall_at(approval.asked_at)),
     }
 
 
-async def _answer(hub: Hub, id: str, answer: Literal["approved", "rejected"], actor: Actor) -> Json:
+async def _answer(hub: Hub, id: str, answer: Literal["approved", "rejected"], actor: Actor) -> AnsweredApproval:
     hub.heart.catch_up()
     pending = {each[2].id: each for each in _pending(hub)}
     if id not in pending:
@@ -51,4 +52,4 @@ async def _answer(hub: Hub, id: str, answer: Literal["approved", "rejected"], ac
     hub.journal.did(actor, f"{answer} the request to {shown['text']}", kept.id, entity_id)
     hub.heart.answer(kept.id, entity_id, answer)
     await hub.store.save()
-    return shown | {"answer": answer}
+    return {**shown, "answer": answer}

@@ -4,18 +4,19 @@ import json
 import re
 
 from hub.actors import OWNER, Actor
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
+from hub.control.results.devices import AreaInfo, AreaList
 from hub.errors import Cause, Refusal
 from hub.words import listing, slug, suggestion
 from hub.world.names import AREA
 from hub.world.world import Delta
 
 
-async def areas(hub: Hub) -> Json:
+async def areas(hub: Hub) -> AreaList:
     return {"areas": [_area(hub, id) for id in sorted(hub.layout.residents, key=hub.layout.names.of)]}
 
 
-async def rename(hub: Hub, area: str, name: str, *, actor: Actor = OWNER) -> Json:
+async def rename(hub: Hub, area: str, name: str, *, actor: Actor = OWNER) -> AreaInfo:
     """Its old name goes on working, so no goal and no file has to change."""
     layout, id = hub.layout, hub.layout.names.area_id(slug(area))
     if id not in layout.residents:
@@ -61,6 +62,6 @@ def _heads(text: str) -> list[str]:
     return re.findall(r'(?<![\w.])(\w+)(?=\.\w|"[],])', text)
 
 
-def _area(hub: Hub, id: str) -> Json:
+def _area(hub: Hub, id: str) -> AreaInfo:
     names = hub.layout.names
     return {"name": names.of(id), "label": names.label(id), "devices": sorted(map(names.of, hub.layout.residents[id]))}

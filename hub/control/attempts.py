@@ -5,18 +5,19 @@ from hub.actors import OWNER, Actor
 from hub.commands.entries import attempt_state
 from hub.commands.machine import CommandState, Phase
 from hub.control.enrollments import find
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
+from hub.control.results.devices import AttemptInfo, AttemptList
 from hub.errors import Cause, Refusal
 from hub.words import phrase
 
 MAX_REASON = 500
 
 
-async def attempts(hub: Hub) -> Json:
+async def attempts(hub: Hub) -> AttemptList:
     return {"attempts": [_shown(hub, *each) for each in hub.commands.open_attempts().values()]}
 
 
-async def close(hub: Hub, id: str, reason: str = "", *, actor: Actor = OWNER) -> Json:
+async def close(hub: Hub, id: str, reason: str = "", *, actor: Actor = OWNER) -> AttemptInfo:
     """Free the device from an attempt that no evidence settles. That is not a success, and nothing is sent again."""
     entity_id, state = find(hub.commands.open_attempts(), id, "open attempt")
     if state.phase is not Phase.IN_DOUBT:
@@ -27,7 +28,7 @@ async def close(hub: Hub, id: str, reason: str = "", *, actor: Actor = OWNER) ->
     return _shown(hub, entity_id, state) | {"state": AttemptState.CLOSED_UNKNOWN}
 
 
-def _shown(hub: Hub, entity_id: str, state: CommandState) -> Json:
+def _shown(hub: Hub, entity_id: str, state: CommandState) -> AttemptInfo:
     return {
         "id": state.id,
         "goal": state.actor.goal_id,

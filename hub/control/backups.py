@@ -12,7 +12,8 @@ from pathlib import Path
 
 from hub.clock.virtual import time_stands_still
 from hub.control import access
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
+from hub.control.results.system import BackupList, NewBackup
 from hub.control.settings_file import SECRETS, replacing
 from hub.errors import Cause, Refusal
 from hub.memory import release_unused
@@ -57,7 +58,7 @@ def is_portable(name: str) -> bool:
     return backup.is_plain(name) and name.partition("/")[0] not in ("state", backup.MANIFEST)
 
 
-async def create(hub: Hub) -> Json:
+async def create(hub: Hub) -> NewBackup:
     """The caller takes the file at `path` away. What the settings name outside the hub's directory is left out."""
     for forgotten in folder(hub.directory).glob("outgoing-*"):
         if abs(hub.clock.machine.wall() - forgotten.stat().st_mtime) > _OUTGOING_SECONDS:
@@ -73,7 +74,7 @@ async def create(hub: Hub) -> Json:
     }
 
 
-async def backups(hub: Hub) -> Json:
+async def backups(hub: Hub) -> BackupList:
     """The automatic ones, newest first."""
     listed = [(path, _manifest(path)) for path in reversed(automatic(hub.directory))]
     return {

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from typing import Literal
 
 from hub.actors import Actor
 from hub.commands.checks import describe
@@ -11,6 +12,7 @@ from hub.commands.legs import LOOK_AGAIN, legs_of, may_be_on_its_way
 from hub.commands.machine import OPEN, Phase, reason_of
 from hub.control.hub import Hub, Json
 from hub.control.parameters import parameters_for
+from hub.control.results.devices import CommandResult, CommandResults
 from hub.control.rights import THE_OWNER, Account
 from hub.errors import Cause, Refusal
 from hub.heart.status import Status
@@ -23,7 +25,7 @@ MAX_WORDS = 20
 _ON_ITS_WAY = (Reason.SENDING, Reason.RETRYING, Reason.TRAVELLING)
 
 
-async def set_device(hub: Hub, name: str, words: Sequence[str], *, account: Account = THE_OWNER) -> Json:
+async def set_device(hub: Hub, name: str, words: Sequence[str], *, account: Account = THE_OWNER) -> CommandResults:
     if not 0 < len(words) <= MAX_WORDS:
         raise Refusal(Cause.INVALID_VALUE, f"say what to set in at most {MAX_WORDS} words, as on or brightness=40")
     commands = _commands(hub, name, words, account.actor)
@@ -31,7 +33,7 @@ async def set_device(hub: Hub, name: str, words: Sequence[str], *, account: Acco
     if refusals := [each for each in results if isinstance(each, Refusal)]:
         done = (each["text"] for each in results if not isinstance(each, Refusal))
         raise Refusal(refusals[0].cause, *{detail: None for each in refusals for detail in each.details}, *done)
-    return {"results": results}
+    return {"results": [each for each in results if not isinstance(each, Refusal)]}
 
 
 def _commands(hub: Hub, name: str, words: Sequence[str], actor: Actor) -> list[Command]:
@@ -59,7 +61,7 @@ def _commands(hub: Hub, name: str, words: Sequence[str], actor: Actor) -> list[C
     return commands
 
 
-async def _try(hub: Hub, command: Command, account: Account) -> Json | Refusal:
+async def _try(hub: Hub, command: Command, account: Account) -> CommandResult | Refusal:
     try:
         entity = hub.layout.entities.get(command.entity_id)
         legs = legs_of(command, hub.commands.handling(entity)) if entity else None
@@ -68,12 +70,12 @@ async def _try(hub: Hub, command: Command, account: Account) -> Json | Refusal:
         return refusal
 
 
-async def _in_two_legs(hub: Hub, travel: Command, later: Command, account: Account) -> Json:
+async def _in_two_legs(hub: Hub, travel: Command, later: Command, account: Account) -> CommandResult:
     first = await carry_out(hub, travel, account)
     if not _travels(hub, travel.entity_id):
         second = await carry_out(hub, later, account)
-        result = "reported" if first["result"] == second["result"] == "reported" else "unknown"
-        return second | {"result": result, "text": f"{first['text']} {second['text']}"}
+        both = first["result"] == second["result"] == "reported"
+        return second | {"result": "reported" if both else "unknown", "text": f"{first['text']} {second['text']}"}
     hub.tasks.spawn(_on_arrival(hub, travel, later))
     return first | {
         "result": "unknown",
@@ -97,7 +99,7 @@ async def _on_arrival(hub: Hub, travel: Command, later: Command) -> None:
         hub.commands.submit(later)
 
 
-async def carry_out(hub: Hub, command: Command, account: Account) -> Json:
+async def carry_out(hub: Hub, command: Command, account: Account) -> CommandResult:
     """Submit a person's command and say what came of it. Raises a `Refusal` if it was not sent, or failed."""
     entity = hub.layout.entities.get(command.entity_id)
     if entity and (objection := account.objection(hub, entity, command.parameters)):
@@ -146,7 +148,9 @@ def _as_reported(hub: Hub, command: Command) -> Json:
     return parameters
 
 
-def _result(hub: Hub, command: Command, account: Account, result: str, text: str) -> Json:
+def _result(
+    hub: Hub, command: Command, account: Account, result: Literal["reported", "unknown"], text: str
+) -> CommandResult:
     id = command.entity_id
     entity = hub.layout.entities.get(id)
     if capability := entity and hub.registry.capability(entity, command.family):

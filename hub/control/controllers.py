@@ -4,10 +4,18 @@ import contextlib
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from engine_sdk import ContractError, Describer, EntityV1, Tap
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
+from hub.control.results.connections import (
+    AdoptedController,
+    ControllerInfo,
+    ControllerList,
+    ControllerName,
+    TrafficList,
+    TrafficMessage,
+)
 from hub.control.settings_file import change_plugin, read_table
 from hub.errors import Cause, Refusal
 from hub.plugins.hosted import PluginFault
@@ -19,28 +27,28 @@ MAX_NAME = 40
 _SERIAL_PORT = re.compile(r"/dev/(tty[A-Za-z]+\d+|rfcomm\d+|pts/\d+)")
 
 
-async def controllers(hub: Hub) -> Json:
+async def controllers(hub: Hub) -> ControllerList:
     """With the ports that could be adopted. They are only listed: none is opened."""
     listed = sorted((_described(hub, each) for each in _boards(hub)), key=lambda each: each["name"])
     taken = {Path(each["address"]).resolve() for each in listed}
     return {"controllers": listed, "ports": [str(each) for each in _ports() if each.resolve() not in taken]}
 
 
-async def show(hub: Hub, name: str) -> Json:
+async def show(hub: Hub, name: str) -> ControllerInfo:
     return _described(hub, _find(hub, name))
 
 
-async def traffic(hub: Hub, name: str, after: int = 0) -> Json:
+async def traffic(hub: Hub, name: str, after: int = 0) -> TrafficList:
     board = _find(hub, name)
     hosted, provider = hub.registry.providers[board.target_id]
     assert isinstance(provider, Tap)
     with _answering():
         messages = hosted.call(provider.traffic, board.id, after)
     moments = (hub.clock.local(hub.clock.wall_at(each["at"])).isoformat(timespec="milliseconds") for each in messages)
-    return {"messages": [{**each, "at": at} for each, at in zip(messages, moments, strict=True)]}
+    return {"messages": [cast(TrafficMessage, {**each, "at": at}) for each, at in zip(messages, moments, strict=True)]}
 
 
-async def adopt(hub: Hub, name: str, port: str, baud: int | None = None) -> Json:
+async def adopt(hub: Hub, name: str, port: str, baud: int | None = None) -> AdoptedController:
     """Adopting a name again moves it to another port, and its goals go on working."""
     if not any(each.isalnum() for each in name) or len(name) > MAX_NAME:
         raise Refusal(Cause.INVALID_VALUE, f"a name needs a letter or a digit, and at most {MAX_NAME} characters")
@@ -54,7 +62,7 @@ async def adopt(hub: Hub, name: str, port: str, baud: int | None = None) -> Json
     return {"name": key, "port": stable}
 
 
-async def forget(hub: Hub, name: str) -> Json:
+async def forget(hub: Hub, name: str) -> ControllerName:
     """The hub closes its port, and its jobs end with their leases."""
     boards = _configured(hub)
     if not (key := _key(boards, name)):
@@ -85,14 +93,13 @@ def _find(hub: Hub, name: str) -> EntityV1:
     return known[slug(name)]
 
 
-def _described(hub: Hub, board: EntityV1) -> Json:
+def _described(hub: Hub, board: EntityV1) -> ControllerInfo:
     hosted, provider = hub.registry.providers[board.target_id]
     assert isinstance(provider, Describer)
     with _answering():
         described = dict(hosted.call(provider.describe, board.id))
-    return described | {
-        "channels": [each | {"device": hub.layout.name(each["entity"])} for each in described["channels"]]
-    }
+    described["channels"] = [each | {"device": hub.layout.name(each["entity"])} for each in described["channels"]]
+    return cast(ControllerInfo, described)
 
 
 @contextlib.contextmanager

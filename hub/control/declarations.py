@@ -3,9 +3,10 @@
 import contextlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 from hub.actors import Actor
+from hub.control.results.authoring import DeclarationPreview
 from hub.errors import Cause, Refusal
 from hub.goals.declarations import MAX_OF_A_KIND, Declaration, DeclarationDraft
 from hub.goals.expansion import Tangle, measure
@@ -97,7 +98,7 @@ class Declarations:
         finally:
             self._layout.terms = active
 
-    def previews(self, revision: Revision) -> list[dict[str, Any]]:
+    def previews(self, revision: Revision) -> list[DeclarationPreview]:
         given = ((revision.declared[id], change) for id, change in revision.changes.items())
         with self.supposing(revision.terms):
             return [

@@ -7,7 +7,16 @@ from engine_sdk import AVAILABLE, ContractError, Describer, EntityV1, Role
 from hub.actors import OWNER, Actor
 from hub.control import readings
 from hub.control.areas import refuse_a_name_in_use
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
+from hub.control.results.devices import (
+    AreaState,
+    DeviceDetails,
+    DeviceInfo,
+    DeviceList,
+    EntityDetails,
+    EntityInfo,
+    WorldState,
+)
 from hub.errors import Cause, Refusal
 from hub.plugins.hosted import PluginFault
 from hub.words import fold, slug, spell, suggestion
@@ -18,7 +27,7 @@ from hub.world.names import AREA, HOUSE, RESERVED
 _PER_TURN = 100  # then the goals get their turn
 
 
-async def observe(hub: Hub) -> Json:
+async def observe(hub: Hub) -> WorldState:
     layout, revision, entities = hub.layout, hub.world.revision, []
     for count, id in enumerate(list(layout.entities), 1):
         if (entity := layout.entities.get(id)) and entity.target_id != OWN_TARGET:
@@ -29,7 +38,7 @@ async def observe(hub: Hub) -> Json:
     return {"revision": revision, "entities": entities, "areas": areas}
 
 
-def _area(hub: Hub, area_id: str) -> Json:
+def _area(hub: Hub, area_id: str) -> AreaState:
     area = hub.layout.area(area_id)
     derived = (name for name, each in area.derived.items() if each.members)
     groups = (each for each in area.groups.values() if each.members)
@@ -41,12 +50,12 @@ def _area(hub: Hub, area_id: str) -> Json:
     }
 
 
-async def devices(hub: Hub) -> Json:
+async def devices(hub: Hub) -> DeviceList:
     listed = [_device(hub, id) for id in hub.layout.devices if id != HOUSE]
     return {"devices": sorted(listed, key=lambda each: (each["area"] is None, each["area"], each["name"]))}
 
 
-def _device(hub: Hub, id: str) -> Json:
+def _device(hub: Hub, id: str) -> DeviceInfo:
     layout, placed, parts = hub.layout, hub.layout.devices[id], hub.layout.parts(id)
     main = readings.row_parts(hub, id)
     keys = readings.row_keys(hub, main)
@@ -73,26 +82,27 @@ def find_device(hub: Hub, name: str) -> str:
     return found
 
 
-async def show(hub: Hub, name: str) -> Json:
+async def show(hub: Hub, name: str) -> DeviceDetails:
     id = find_device(hub, name)
     parts, settings = hub.layout.parts(id), hub.layout.names.settings(id)
-    return _device(hub, id) | {
+    return {
+        **_device(hub, id),
         "settings": settings.model_dump(exclude_defaults=True),
         "goals": sorted({goal for part in parts for goal in hub.heart.movers(part.id)}),
-        "entities": [readings.entity(hub, part) | _behind(hub, part) for part in parts],
+        "entities": [_in_detail(hub, part) for part in parts],
     }
 
 
-def _behind(hub: Hub, entity: EntityV1) -> Json:
+def _in_detail(hub: Hub, entity: EntityV1) -> EntityDetails:
     opaque = [family for family in entity.families if hub.registry.capability(entity, family) is None]
     hosted, provider = hub.registry.providers.get(entity.target_id, (None, None))
     if _may_show_a_secret(hub, entity):
-        return {"opaque": opaque, "details": {}}
+        return {**readings.entity(hub, entity), "opaque": opaque, "details": {}}
     try:
         details = hosted.call(provider.describe, entity.id) if hosted and isinstance(provider, Describer) else {}
     except (PluginFault, ContractError) as fault:
         details = {"fault": str(fault)}
-    return {"opaque": opaque, "details": details}
+    return {**readings.entity(hub, entity), "opaque": opaque, "details": dict(details)}
 
 
 def _may_show_a_secret(hub: Hub, entity: EntityV1) -> bool:
@@ -103,7 +113,7 @@ def _may_show_a_secret(hub: Hub, entity: EntityV1) -> bool:
 
 async def assign(
     hub: Hub, devices: Sequence[str], area: str | None = None, name: str | None = None, *, actor: Actor = OWNER
-) -> Json:
+) -> DeviceList:
     """An empty `area` takes them out of any. A goal's mandate stays as it is."""
     layout, ids = hub.layout, list(dict.fromkeys(find_device(hub, each) for each in devices))
     if name is not None and len(ids) != 1:
@@ -126,12 +136,12 @@ async def assign(
             where = layout.names.area(area)
             hub.journal.did(actor, f"put {layout.names.label(id)} in {layout.label(where) if where else 'no area'}")
         hub.feed.publish(hub.world.refresh(id))
-    result = {"devices": [_device(hub, id) for id in ids]}
+    result: DeviceList = {"devices": [_device(hub, id) for id in ids]}
     await hub.store.save()
     return result
 
 
-async def set_role(hub: Hub, device: str, part: str, role: str, *, actor: Actor = OWNER) -> Json:
+async def set_role(hub: Hub, device: str, part: str, role: str, *, actor: Actor = OWNER) -> EntityInfo:
     """`auto` leaves it to the hub again. A goal lets go of what is no longer main, and gains nothing."""
     layout, id, name = hub.layout, find_device(hub, device), slug(part)
     parts, own_name = layout.part_names(id), layout.names.of(id)

@@ -10,9 +10,10 @@ from pydantic import Field
 
 from engine_sdk import Adopter, Adoption, Announcement, Connection, ContractError, SecretNeeded
 from hub.actors import OWNER, Actor
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
 from hub.control.lookout import ADVICE, SETTLE_SECONDS, adopters, offer
 from hub.control.replug import replug
+from hub.control.results.connections import ConnectionInfo, ConnectionName, DiscoveryList, FoundThing, PermitInfo
 from hub.control.settings_file import SECRETS, change_plugin, read_table, write_secret, write_table
 from hub.errors import Cause, Refusal
 from hub.plugins.hosted import PluginFault
@@ -25,7 +26,7 @@ MAX_SECRET = 4096
 _LABELS = ("name", "friendly_name", "location_name")
 
 
-async def discovered(hub: Hub) -> Json:
+async def discovered(hub: Hub) -> DiscoveryList:
     sightings = hub.sightings
     if sightings.problem is None:
         sightings.wanted.set()
@@ -40,7 +41,7 @@ async def discovered(hub: Hub) -> Json:
     }
 
 
-def _found(hub: Hub, announcements: Sequence[Announcement]) -> Json:
+def _found(hub: Hub, announcements: Sequence[Announcement]) -> FoundThing:
     first = announcements[0]
     plugin = adopters(hub).get(first.service_type)
     kind, advice = (plugin, None) if plugin else ADVICE.get(first.service_type, (first.service_type, None))
@@ -56,9 +57,13 @@ def _found(hub: Hub, announcements: Sequence[Announcement]) -> Json:
     }
 
 
-def _adopted(hub: Hub, plugin: str, connection: Connection) -> Json:
+def _adopted(hub: Hub, plugin: str, connection: Connection) -> ConnectionInfo:
     table, gated = hub.settings.plugins.get(plugin, {}), connection.lacks is not None
-    permit = {"mode": table.get("mode", "observe"), "allow": table.get("allow", []), "lacks": connection.lacks}
+    permit: PermitInfo = {
+        "mode": table.get("mode", "observe"),
+        "allow": table.get("allow", []),
+        "lacks": connection.lacks,
+    }
     state = "connected" if connection.connected else "unreachable" if connection.problem else "connecting"
     return {
         "name": connection.name,
@@ -93,7 +98,7 @@ async def adopt(
     secret: Annotated[str, Field(max_length=MAX_SECRET)] | None = None,
     *,
     actor: Actor = OWNER,
-) -> Json:
+) -> ConnectionInfo:
     """The secret goes to this address and no other. Adopting a thing again gives it a new address or secret."""
     plugin, kinds = fold(plugin), adopters(hub)
     if plugin not in kinds.values():
@@ -125,7 +130,7 @@ async def adopt(
     return await _once_connected(hub, plugin, adoption.name)
 
 
-async def confirm_move(hub: Hub, plugin: str, name: str, address: str, *, actor: Actor = OWNER) -> Json:
+async def confirm_move(hub: Hub, plugin: str, name: str, address: str, *, actor: Actor = OWNER) -> ConnectionInfo:
     """Let the stored secret go to the new address. The owner names that, since an announcement can change any time."""
     async with hub.sightings.adopting:
         move = _connection(hub, plugin, name).move
@@ -171,7 +176,7 @@ def _secret_file(plugin: str, keys: Sequence[str]) -> str:
     return fold(" ".join((plugin, *keys[-1:])))
 
 
-async def _once_connected(hub: Hub, plugin: str, name: str) -> Json:
+async def _once_connected(hub: Hub, plugin: str, name: str) -> ConnectionInfo:
     """So that what the owner looks at next already has its devices."""
     give_up_at = hub.clock.now() + CONNECT_SECONDS
     while True:
@@ -181,7 +186,7 @@ async def _once_connected(hub: Hub, plugin: str, name: str) -> Json:
             return _adopted(hub, plugin, connection)
 
 
-async def forget(hub: Hub, plugin: str, name: str, *, actor: Actor = OWNER) -> Json:
+async def forget(hub: Hub, plugin: str, name: str, *, actor: Actor = OWNER) -> ConnectionName:
     """Its devices leave the world. Goals that use them stay, and say what they miss."""
     async with hub.sightings.adopting:
         keys, table = _connection(hub, plugin, name).keys, copy.deepcopy(read_table(hub.directory, plugin))
@@ -196,7 +201,7 @@ async def forget(hub: Hub, plugin: str, name: str, *, actor: Actor = OWNER) -> J
     return {"name": name, "plugin": plugin}
 
 
-async def permit(hub: Hub, plugin: str, mode: Literal["observe", "act"], allow: Sequence[str]) -> Json:
+async def permit(hub: Hub, plugin: str, mode: Literal["observe", "act"], allow: Sequence[str]) -> ConnectionInfo:
     """Set what the hub may write to behind another hub. Each new name must be a device or an area."""
     async with hub.sightings.adopting:
         if _connection(hub, plugin, plugin).lacks is None:

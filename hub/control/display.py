@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import Literal, TypedDict
+from typing import Literal
 
 from hub.control.access import Access
 from hub.control.guests import find_own_device
 from hub.control.hub import Hub
+from hub.control.results.accounts import DisplayInfo
 from hub.control.rights import THE_OWNER, Account
 from hub.errors import Cause, Refusal
 from hub.words import fold
@@ -14,14 +15,7 @@ from hub.words import fold
 MAX_FAVOURITES = 60
 
 
-class Shown(TypedDict):
-    user: str
-    temperature: Literal["C", "F"]
-    clock: Literal["12", "24"]
-    favourites: list[str]
-
-
-async def show(hub: Hub, user: str | None = None, *, account: Account = THE_OWNER) -> Shown:
+async def show(hub: Hub, user: str | None = None, *, account: Account = THE_OWNER) -> DisplayInfo:
     """Your own, unless an owner names a `user`."""
     person = _person(hub, user, account)
     display, layout = person.formats, hub.layout
@@ -42,7 +36,7 @@ async def change(
     remove: Sequence[str] = (),
     *,
     account: Account = THE_OWNER,
-) -> Shown:
+) -> DisplayInfo:
     """`add` and `remove` name favourites. What is left out stays as it is."""
     person, names = _person(hub, user, account), hub.layout.names
     added = [find_own_device(hub, name, person) for name in add]

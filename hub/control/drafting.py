@@ -14,9 +14,10 @@ from hub.brains.model.calls import record
 from hub.brains.model.endpoint import BadAnswer, Endpoint, Unavailable, message
 from hub.brains.model.settings import endpoint_of
 from hub.control import editing, prompts
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
 from hub.control.model import ANSWER_WITHIN
 from hub.control.recipes import fill, recipes
+from hub.control.results.authoring import DraftedGoal, RecipeInfo, SlotInfo
 from hub.errors import Cause, Refusal
 from hub.words import duration, listing
 
@@ -35,7 +36,7 @@ class _Unanswerable(Refusal):
     """The request or the house is at fault. Asked again, a model would only make something up."""
 
 
-async def draft(hub: Hub, request: str) -> Json:
+async def draft(hub: Hub, request: str) -> DraftedGoal:
     endpoint, request = endpoint_of(hub.settings, hub.directory), " ".join(request.split())
     if not 0 < len(request) <= MAX_REQUEST:
         raise Refusal(Cause.INVALID_VALUE, f"say what you want, in at most {MAX_REQUEST} characters")
@@ -53,14 +54,13 @@ class _Drafting:
         self._hub, self._endpoint, self._request = hub, endpoint, request
         self._repairs = 0
 
-    async def run(self) -> Json:
+    async def run(self) -> DraftedGoal:
         # Also those that this house cannot have, or the model would settle for the next best.
         cookbook = {each["id"]: each for each in (await recipes(self._hub))["recipes"]}
         prompt = prompts.which_recipe(self._request, list(cookbook.values()))
         recipe = await self._settle("recipe", prompt, functools.partial(self._recipe, cookbook))
         prompt = prompts.which_values(self._request, recipe)
-        drafted = await self._settle("values", prompt, functools.partial(self._goal, recipe))
-        return {"model": self._endpoint.model, "repairs": self._repairs, **drafted}
+        return await self._settle("values", prompt, functools.partial(self._goal, recipe))
 
     async def _settle(self, name: str, prompt: prompts.Prompt, check: Callable[[_Values], Awaitable[_T]]) -> _T:
         """Asks, and gives the hub's objections back to the model, until an answer passes or the repairs are spent."""
@@ -82,7 +82,7 @@ class _Drafting:
             self._repairs += 1
             talk += message("assistant", said), message("user", "\n".join(["Correct this, and answer again:", *faults]))
 
-    async def _recipe(self, cookbook: Mapping[str, Json], answer: _Values) -> Json:
+    async def _recipe(self, cookbook: Mapping[str, RecipeInfo], answer: _Values) -> RecipeInfo:
         id = answer.get("recipe")
         if id == prompts.NONE:
             known = listing([each["title"].lower() for each in cookbook.values() if each["possible"]], 20)
@@ -95,7 +95,7 @@ class _Drafting:
             raise _Unanswerable(Cause.UNKNOWN_NAME, cause)
         return cookbook[id]
 
-    async def _goal(self, recipe: Json, answer: _Values) -> Json:
+    async def _goal(self, recipe: RecipeInfo, answer: _Values) -> DraftedGoal:
         slots, given = recipe["slots"], {name: value for name, value in answer.items() if value is not None}
         for name in given.keys() & slots.keys():
             if prompts.is_made_up(slots[name], given[name], self._request):
@@ -108,6 +108,8 @@ class _Drafting:
         before, preview = editing.read(self._hub, file), await editing.preview(self._hub, file, filled["text"])
         diff = difflib.unified_diff(before.splitlines(), filled["text"].splitlines(), file, file, lineterm="")
         return {
+            "model": self._endpoint.model,
+            "repairs": self._repairs,
             "recipe": recipe["id"],
             "title": recipe["title"],
             "values": values,
@@ -132,7 +134,7 @@ def _parse(said: str) -> _Values:
         raise BadAnswer.of(error) from None
 
 
-def _assumed(recipe: Json, slot: Json) -> Any:
+def _assumed(recipe: RecipeInfo, slot: SlotInfo) -> Any:
     """For a slot that the request leaves open: the cookbook's value, or the only thing that fits."""
     choices = slot["choices"]
     if choices is None or len(choices) == 1:

@@ -7,7 +7,9 @@ import re
 from pathlib import Path
 
 from hub.control import goals
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
+from hub.control.results.authoring import SetupResult
+from hub.control.results.goals import RetiredGoal
 from hub.control.settings_file import with_table, without_table, write_file
 from hub.control.setup import setup
 from hub.errors import Cause, Refusal
@@ -45,7 +47,7 @@ def refuse_further_file(hub: Hub, path: Path) -> None:
         raise Refusal(Cause.CONFLICT, f"a hub has at most {MAX_FILES} goal files")
 
 
-async def preview(hub: Hub, name: str, text: str, rebind: bool = False) -> Json:
+async def preview(hub: Hub, name: str, text: str, rebind: bool = False) -> SetupResult:
     """What it would mean if the file held this text. A goal that is taken out of it is retired."""
     path = path_of(hub, name)
     refuse_further_file(hub, path)
@@ -57,7 +59,7 @@ async def preview(hub: Hub, name: str, text: str, rebind: bool = False) -> Json:
     return await setup(hub, {str(path): text}, prune=True, rebind=rebind)
 
 
-async def activate(hub: Hub, name: str, text: str, mark: str, rebind: bool = False) -> Json:
+async def activate(hub: Hub, name: str, text: str, mark: str, rebind: bool = False) -> SetupResult:
     """`mark` is that of the text that the edit began from."""
     await preview(hub, name, text, rebind)
     if mark_of(read(hub, name)) != mark:
@@ -93,7 +95,7 @@ async def with_version(hub: Hub, goal: str, number: int | None) -> tuple[str, st
     return Path(draft.file.name).name, text
 
 
-async def retire(hub: Hub, goal: str) -> Json:
+async def retire(hub: Hub, goal: str) -> RetiredGoal:
     """Also turn its lines into comments, or the next change to its file would bring it back."""
     result = await goals.retire(hub, goal)
     if draft := (await asyncio.to_thread(_drafts, hub)).get(result["id"]):

@@ -6,9 +6,10 @@ from typing import Literal
 
 from hub.actors import OWNER, Actor
 from hub.control.devices import find_device
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
 from hub.control.metering import CounterTally, PowerTally, Prices, Tally, Use
 from hub.control.meters import KIND, Counts, Meter, has_meter, meters
+from hub.control.results.records import DeviceEnergy, EnergyReport, EnergyUse, MeterChoice
 from hub.control.traces import Stretch, stretch_of, walk
 from hub.errors import Cause, Refusal
 from hub.store.history import KEEP
@@ -18,7 +19,7 @@ MAX_METERS = 200
 _MARGIN = 3600  # a counter's next value tells what was used until then
 
 
-async def show(hub: Hub, since: str = "6d", until: str = "now") -> Json:
+async def show(hub: Hub, since: str = "6d", until: str = "now") -> EnergyReport:
     """Whole days, from the one of `since`. With a meter for the whole house, the totals are that meter's."""
     start, end = stretch_of(hub, since, until)
     if end - start > KEEP + DAY:
@@ -58,7 +59,7 @@ async def show(hub: Hub, since: str = "6d", until: str = "now") -> Json:
     }
 
 
-async def count_as(hub: Hub, device: str, counts: Counts | Literal["auto"], *, actor: Actor = OWNER) -> Json:
+async def count_as(hub: Hub, device: str, counts: Counts | Literal["auto"], *, actor: Actor = OWNER) -> MeterChoice:
     """Whether a meter measures the whole `house`, a `device` within it, or `nothing` that is used."""
     id = find_device(hub, device)
     if not has_meter(hub, id):
@@ -105,7 +106,7 @@ def _sum(uses: Iterable[Use]) -> Use:
     return sum(uses, Use())
 
 
-def _device(hub: Hub, meter: Meter, by_day: Sequence[Use] | None) -> Json:
+def _device(hub: Hub, meter: Meter, by_day: Sequence[Use] | None) -> DeviceEnergy:
     return {
         "id": meter.device,
         "name": hub.layout.names.of(meter.device),
@@ -118,7 +119,7 @@ def _device(hub: Hub, meter: Meter, by_day: Sequence[Use] | None) -> Json:
     }
 
 
-def _shown(use: Use | None) -> Json:
+def _shown(use: Use | None) -> EnergyUse:
     """None is for no readings. `cost` leaves out the `unpriced_kwh`, and is None if nothing had a price."""
     if use is None:
         return {"kwh": None, "cost": None, "unpriced_kwh": 0.0}

@@ -3,14 +3,23 @@
 import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from engine_sdk import AutonomyEnrollmentV2, CognitionRoute, PrivacyClass, RiskClass, canonical_data, canonical_json
 from hub.actors import OWNER, Actor
 from hub.authority.enrollment import BUDGETS, faults, fingerprints
 from hub.autonomy.records import Enrolled, ProposalStatus
 from hub.autonomy.shadow import PREDICTORS
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
+from hub.control.results.autonomy import (
+    AutonomyState,
+    EnrollmentInfo,
+    EnrollmentList,
+    ShadowReport,
+    ShadowScore,
+    StrategyInfo,
+    StrategyList,
+)
 from hub.errors import Cause, Refusal
 from hub.words import listing, suggestion
 from hub.world.lookup import find_entities, path_of
@@ -25,13 +34,14 @@ def find(known: Mapping[str, _T], id: str, what: str) -> _T:
     return known[id.strip().lower()]
 
 
-async def strategies(hub: Hub) -> Json:
+async def strategies(hub: Hub) -> StrategyList:
     declared = sorted(hub.registry.declared("autonomy_strategies").items())
-    return {"strategies": [{"plugin": hosted.manifest.id, **canonical_data(spec)} for _, (hosted, spec) in declared]}
+    listed = ({"plugin": hosted.manifest.id, **canonical_data(spec)} for _, (hosted, spec) in declared)
+    return {"strategies": [cast(StrategyInfo, each) for each in listed]}
 
 
-async def strategy(hub: Hub, id: str) -> Json:
-    listed: list[Json] = (await strategies(hub))["strategies"]
+async def strategy(hub: Hub, id: str) -> StrategyInfo:
+    listed = (await strategies(hub))["strategies"]
     return find({each["id"].lower(): each for each in listed}, id, "strategy")
 
 
@@ -55,7 +65,7 @@ async def enroll(
     promote_proven_routines: bool = False,
     *,
     actor: Actor = OWNER,
-) -> Json:
+) -> EnrollmentInfo:
     """Entities go by id or by name. A refusal lists every cause."""
     service, wall = hub.strategies, hub.clock.wall()
     _, declared = hub.registry.declared("autonomy_strategies").get(strategy, (None, None))
@@ -111,15 +121,15 @@ def _fits(limits: Mapping[str, Any]) -> bool:
         return False
 
 
-async def enrollments(hub: Hub) -> Json:
+async def enrollments(hub: Hub) -> EnrollmentList:
     return {"enrollments": [_shown(hub, each) for each in hub.strategies.enrolled.values()]}
 
 
-async def inspect(hub: Hub, id: str) -> Json:
+async def inspect(hub: Hub, id: str) -> EnrollmentInfo:
     return _shown(hub, find(hub.strategies.enrolled, id, "enrollment"))
 
 
-async def disable(hub: Hub, id: str, *, actor: Actor = OWNER) -> Json:
+async def disable(hub: Hub, id: str, *, actor: Actor = OWNER) -> EnrollmentInfo:
     """Its goal is retired, and what it has not yet sent is not sent."""
     enrolled = find(hub.strategies.enrolled, id, "enrollment")
     if enrolled.enrollment.enabled:
@@ -129,7 +139,7 @@ async def disable(hub: Hub, id: str, *, actor: Actor = OWNER) -> Json:
     return _shown(hub, enrolled)
 
 
-async def status(hub: Hub) -> Json:
+async def status(hub: Hub) -> AutonomyState:
     pending = [
         each for each in hub.strategies.proposals.by_id.values() if each.status is ProposalStatus.PENDING_APPROVAL
     ]
@@ -137,9 +147,9 @@ async def status(hub: Hub) -> Json:
     return {"mode": mode.name, "epoch": mode.epoch, **await enrollments(hub), "pending": [each.id for each in pending]}
 
 
-async def shadow_report(hub: Hub) -> Json:
+async def shadow_report(hub: Hub) -> ShadowReport:
     """For each predictor, the share of closed half hours in which it was right about the effect appearing."""
-    report = [
+    report: list[ShadowScore] = [
         {
             "enrollment": id,
             "strategy": each.enrollment.strategy_id,
@@ -169,10 +179,11 @@ def permission(hub: Hub, enrollment: AutonomyEnrollmentV2) -> str:
     return f"{what}, until {hub.time_of(enrollment.expires_at)}"
 
 
-def _shown(hub: Hub, enrolled: Enrolled) -> Json:
+def _shown(hub: Hub, enrolled: Enrolled) -> EnrollmentInfo:
     enrollment = enrolled.enrollment
     lapsed = hub.strategies.lapsed(enrollment)
-    return dict(canonical_data(enrollment)) | {
+    return {
+        **cast(EnrollmentInfo, canonical_data(enrollment)),
         "enrolled_at": hub.moment(enrollment.enrolled_at),
         "expires_at": hub.moment(enrollment.expires_at),
         "in_force": lapsed is None,

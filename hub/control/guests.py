@@ -11,13 +11,17 @@ from dataclasses import replace
 from engine_sdk import AVAILABLE, EntityV1
 from hub.actors import ActorKind
 from hub.control import areas as all_areas
-from hub.control import commands, readings, state
+from hub.control import commands, modes, readings
 from hub.control import devices as all_devices
 from hub.control import history as all_history
 from hub.control import log as all_log
 from hub.control import scenes as all_scenes
 from hub.control.hub import Hub, Json
 from hub.control.moments import parse_moment
+from hub.control.results.devices import AreaList, CommandResults, DeviceDetails, DeviceList, EntityDetails, WorldState
+from hub.control.results.household import SceneList, SceneOutcome
+from hub.control.results.records import CsvText, DeedInfo, Explanation, HistoryResult, LogEntry, LogPage
+from hub.control.results.system import HubState
 from hub.control.rights import Account
 from hub.errors import Cause, Refusal
 from hub.store.chain import Kind
@@ -29,13 +33,12 @@ MAX_DEEDS = 8
 _TOLD = (Kind.INTENT, Kind.OUTCOME, Kind.MOVED)
 
 
-async def status(hub: Hub, in_words: bool = True, *, account: Account) -> Json:
+async def status(hub: Hub, in_words: bool = True, *, account: Account) -> HubState:
     """The mode and the pause. Every list is empty."""
-    whole = await state.status(hub, in_words=False)
-    return {key: type(value)() if isinstance(value, list | dict) else value for key, value in whole.items()}
+    return {**modes.summary(hub), "protection_off": [], "goals": [], "alerts": [], "problems": [], "offers": []}
 
 
-async def observe(hub: Hub, *, account: Account) -> Json:
+async def observe(hub: Hub, *, account: Account) -> WorldState:
     whole = await all_devices.observe(hub)
     return {
         "revision": whole["revision"],
@@ -44,50 +47,51 @@ async def observe(hub: Hub, *, account: Account) -> Json:
     }
 
 
-async def devices(hub: Hub, *, account: Account) -> Json:
+async def devices(hub: Hub, *, account: Account) -> DeviceList:
     listed = (await all_devices.devices(hub))["devices"]
     return {"devices": [device for device in listed if account.sees(hub.layout, device["id"])]}
 
 
-async def show_device(hub: Hub, name: str, *, account: Account) -> Json:
+async def show_device(hub: Hub, name: str, *, account: Account) -> DeviceDetails:
     with _own(hub, account, name):
         device = await all_devices.show(hub, name)
-    return device | {"settings": {}, "goals": [], "entities": [part | {"details": {}} for part in device["entities"]]}
+    parts: list[EntityDetails] = [{**part, "details": {}} for part in device["entities"]]
+    return {**device, "settings": {}, "goals": [], "entities": parts}
 
 
-async def set_device(hub: Hub, name: str, words: Sequence[str], *, account: Account) -> Json:
+async def set_device(hub: Hub, name: str, words: Sequence[str], *, account: Account) -> CommandResults:
     with _own(hub, account, name):
         return await commands.set_device(hub, name, words, account=account)
 
 
-async def areas(hub: Hub, *, account: Account) -> Json:
+async def areas(hub: Hub, *, account: Account) -> AreaList:
     listed = (await all_areas.areas(hub))["areas"]
     return {"areas": [area for area in listed if _sees_name(hub, account, area["name"])]}
 
 
-async def scenes(hub: Hub, *, account: Account) -> Json:
+async def scenes(hub: Hub, *, account: Account) -> SceneList:
     """Those that concern their rooms alone."""
     own = _scene_names(hub, account)
     return {"scenes": [scene for scene in (await all_scenes.scenes(hub))["scenes"] if scene["name"] in own]}
 
 
-async def set_scene(hub: Hub, name: str, *, account: Account) -> Json:
+async def set_scene(hub: Hub, name: str, *, account: Account) -> SceneOutcome:
     if all_scenes.scene_name(name) not in (own := _scene_names(hub, account)):
         raise Refusal(Cause.UNKNOWN_NAME, f"there is no scene {name[:80]!r}{suggestion(name, own)}")
     return await all_scenes.set_scene(hub, name, account=account)
 
 
-async def history(hub: Hub, name: str, since: str = "24h", until: str = "now", *, account: Account) -> Json:
+async def history(hub: Hub, name: str, since: str = "24h", until: str = "now", *, account: Account) -> HistoryResult:
     with _own(hub, account, name):
         keys = [key for key in all_history.keys_of_place(hub, name) if account.sees(hub.layout, key[0])]
     return await all_history.history_of(hub, keys, since, until)
 
 
-async def history_csv(hub: Hub, name: str, since: str = "24h", until: str = "now", *, account: Account) -> Json:
+async def history_csv(hub: Hub, name: str, since: str = "24h", until: str = "now", *, account: Account) -> CsvText:
     return all_history.as_csv(await history(hub, name, since, until, account=account))
 
 
-async def log(hub: Hub, limit: int = 50, after: int | None = None, wait: bool = False, *, account: Account) -> Json:
+async def log(hub: Hub, limit: int = 50, after: int | None = None, wait: bool = False, *, account: Account) -> LogPage:
     end = (await all_log.log(hub, min(limit, 0), after, wait))["last"]  # checks the numbers, and waits
     own = [part.id for part in _parts(hub, account)]
     most = min(limit, all_log.MAX_ENTRIES)
@@ -96,7 +100,7 @@ async def log(hub: Hub, limit: int = 50, after: int | None = None, wait: bool = 
     return {"entries": [_told(hub, entry) for entry in entries], "last": last}
 
 
-async def why(hub: Hub, name: str, at: str | None = None, *, account: Account) -> Json:
+async def why(hub: Hub, name: str, at: str | None = None, *, account: Account) -> Explanation:
     """The readings, and the last thing that was done."""
     layout, path = hub.layout, path_of(name)
     moment = None if at is None else parse_moment(at, hub.clock.local(hub.clock.wall()))
@@ -128,16 +132,23 @@ def find_own_device(hub: Hub, name: str, account: Account) -> str:
         return all_devices.find_device(hub, name)
 
 
-def _deed(hub: Hub, entry: Entry) -> Json:
+def _deed(hub: Hub, entry: Entry) -> DeedInfo:
     told = _told(hub, entry)
-    deed = {key: told[key] for key in ("at", "kind", "goal", "actor", "text")}
-    return deed | {"outcome": None, "lines": [f"{hub.time_of(entry.at)}  {told['text']}"]}
+    return {
+        "at": told["at"],
+        "kind": told["kind"],
+        "goal": None,
+        "actor": told["actor"],
+        "outcome": None,
+        "sentence": told["text"],
+        "lines": [f"{hub.time_of(entry.at)}  {told['text']}"],
+    }
 
 
-def _told(hub: Hub, entry: Entry) -> Json:
+def _told(hub: Hub, entry: Entry) -> LogEntry:
     """A journal entry without its goal and its grounds."""
     by_goal = entry.actor.goal_id is not None
-    body = {key: entry.body[key] for key in ("result", "values") if key in entry.body}
+    body: Json = {key: entry.body[key] for key in ("result", "values") if key in entry.body}
     if entry.kind == Kind.INTENT:
         text = f"{'A goal' if by_goal else entry.actor.title} {entry.body['text']}."
     elif entry.kind == Kind.OUTCOME:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from hub.control import approvals, panel, plugins, state
 from hub.control.hub import Hub, Json
+from hub.control.results.system import HealthInfo
 from hub.heart.status import Status
 
 _STARTED_AT = time.monotonic()
@@ -19,7 +20,7 @@ _HIDDEN = "(hidden)"
 _RECENT_ENTRIES = 300
 
 
-async def health(hub: Hub) -> Json:
+async def health(hub: Hub) -> HealthInfo:
     """Versions, sizes and counts, and what is wrong with the hub itself."""
     statuses = Counter(kept.status.status for kept in hub.heart.goals.values())
     return {

@@ -4,8 +4,9 @@ import csv
 import io
 
 from engine_sdk import PropertySpec, ReadingKey, Role
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
 from hub.control.moments import parse_moment
+from hub.control.results.records import CsvText, HistoryPoint, HistoryResult, HistorySeries
 from hub.errors import Cause, Refusal
 from hub.store.history import MAX_READ, Point
 from hub.words import presentable
@@ -16,12 +17,12 @@ MAX_SERIES = 100
 MAX_POINTS = 100_000  # of all series together; each takes 600 bytes on its way out
 
 
-async def history(hub: Hub, name: str, since: str = "24h", until: str = "now") -> Json:
+async def history(hub: Hub, name: str, since: str = "24h", until: str = "now") -> HistoryResult:
     """`name` is a reading, a device, a part of one, or a goal. An area's reading gives those it is made of."""
     return await history_of(hub, _keys(hub, name), since, until)
 
 
-async def history_of(hub: Hub, keys: list[ReadingKey], since: str, until: str) -> Json:
+async def history_of(hub: Hub, keys: list[ReadingKey], since: str, until: str) -> HistoryResult:
     now = hub.clock.local(hub.clock.wall())
     start, end = parse_moment(since, now).start, parse_moment(until, now).end
     if end < start:
@@ -30,11 +31,11 @@ async def history_of(hub: Hub, keys: list[ReadingKey], since: str, until: str) -
     return {"series": [await _series(hub, key, start, end, min(MAX_READ, MAX_POINTS // len(keys))) for key in keys]}
 
 
-async def history_csv(hub: Hub, name: str, since: str = "24h", until: str = "now") -> Json:
+async def history_csv(hub: Hub, name: str, since: str = "24h", until: str = "now") -> CsvText:
     return as_csv(await history(hub, name, since, until))
 
 
-def as_csv(result: Json) -> Json:
+def as_csv(result: HistoryResult) -> CsvText:
     rows = [
         (point["at"], each["name"], _inert(point["value"]), _inert(each["unit"]), point["low"], point["high"])
         for each in result["series"]
@@ -77,18 +78,23 @@ def keys_of_place(hub: Hub, name: str) -> list[ReadingKey]:
     return list(layout.area(place).derived[found.key[1]].members) if place.startswith(AREA) else [found.key]
 
 
-async def _series(hub: Hub, key: ReadingKey, start: float, end: float, most: int) -> Json:
+async def _series(hub: Hub, key: ReadingKey, start: float, end: float, most: int) -> HistorySeries:
     spec, points = hub.world.spec(key), await hub.history.read(key, start, end, most)
     return {
         "name": hub.layout.reading_name(key),
-        "unit": spec and spec.unit,
+        "unit": spec.unit if spec else None,
         "truncated": len(points) >= most,
         "points": [_shown(hub, point, spec) for point in points],
     }
 
 
-def _shown(hub: Hub, point: Point, spec: PropertySpec | None) -> Json:
-    shown = {"at": hub.moment(point.at), "value": presentable(point.value, spec), "low": point.low, "high": point.high}
+def _shown(hub: Hub, point: Point, spec: PropertySpec | None) -> HistoryPoint:
+    shown: HistoryPoint = {
+        "at": hub.moment(point.at),
+        "value": presentable(point.value, spec),
+        "low": point.low,
+        "high": point.high,
+    }
     if point.gap_until is not None:
         shown["gap_until"] = hub.moment(point.gap_until)
     if point.left_out:

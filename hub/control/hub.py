@@ -9,6 +9,7 @@ from hub.commands.service import CommandService
 from hub.control.declarations import Declarations
 from hub.control.house_values import HouseValues
 from hub.control.people_keeper import People
+from hub.control.results.goals import StatusInfo
 from hub.control.scene_keeper import SceneKeeper
 from hub.control.tasks import TaskSupervisor
 from hub.control.upkeep import Upkeep
@@ -86,8 +87,8 @@ class Hub:
         then, today = self.clock.local(wall), self.clock.local(seen_from or self.clock.wall()).date()
         return f"{then:%H:%M:%S}" if then.date() == today else f"{then:%Y-%m-%d %H:%M:%S}"
 
-    def shown(self, status: GoalStatus) -> Json:
-        until = status.until and self.moment(round(self.clock.wall_at(status.until)))
+    def shown(self, status: GoalStatus) -> StatusInfo:
+        until = self.moment(round(self.clock.wall_at(status.until))) if status.until else None
         reason = self.with_end(status.reason, status.until)
         return {"status": status.status, "code": status.code, "reason": reason, "until": until}
 

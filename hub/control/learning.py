@@ -1,7 +1,7 @@
 """What the hub has learned or is learning: preferences and routines, and the owner's word on each."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 from engine_sdk import LearningCandidateV1, LearningStatus, RoutineStatus, SuggestionV1, canonical_data
 from hub.actors import OWNER, Actor
@@ -9,15 +9,23 @@ from hub.autonomy.records import ProposalStatus
 from hub.control import enrollments
 from hub.control.enrollments import find
 from hub.control.goals import find_goal
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
+from hub.control.results.autonomy import (
+    CandidateInfo,
+    LearningState,
+    PreferenceInfo,
+    RoutineInfo,
+    RoutineList,
+    SuggestionList,
+)
 from hub.errors import Cause, Refusal
 from hub.learning.routine import Routine, Stage
 from hub.words import fold, listing, spell
 
 
-async def status(hub: Hub) -> Json:
+async def status(hub: Hub) -> LearningState:
     preferences = hub.learner.preferences
-    levels = [
+    levels: list[PreferenceInfo] = [
         {
             "goal": kept.id,
             "preference": spec.id,
@@ -36,7 +44,9 @@ async def status(hub: Hub) -> Json:
     }
 
 
-async def correct(hub: Hub, goal: str, preference: str, value: Any, context: str = "", *, actor: Actor = OWNER) -> Json:
+async def correct(
+    hub: Hub, goal: str, preference: str, value: Any, context: str = "", *, actor: Actor = OWNER
+) -> CandidateInfo:
     """It makes a new version of the goal at once. A preference goes by its id, or the last word of that."""
     specs = hub.learner.preferences.specs()
     spec = find({id.rpartition(".")[2]: each for id, each in specs.items()} | specs, preference, "preference")
@@ -45,33 +55,33 @@ async def correct(hub: Hub, goal: str, preference: str, value: Any, context: str
         return await _done(hub, candidate, f"corrected the {spec.property} of {candidate.goal_id}", actor)
 
 
-async def roll_back(hub: Hub, candidate: str, *, actor: Actor = OWNER) -> Json:
+async def roll_back(hub: Hub, candidate: str, *, actor: Actor = OWNER) -> CandidateInfo:
     id = find(hub.learner.preferences.candidates, candidate, "candidate").shown.id
     async with hub.changing_goals:
         return await _done(hub, hub.learner.preferences.roll_back(id), f"undid the candidate {id}", actor)
 
 
-async def _done(hub: Hub, candidate: LearningCandidateV1, deed: str, actor: Actor) -> Json:
+async def _done(hub: Hub, candidate: LearningCandidateV1, deed: str, actor: Actor) -> CandidateInfo:
     hub.journal.did(actor, deed, candidate.goal_id)
     await hub.store.save()
     return _candidate(hub, candidate)
 
 
-def _candidate(hub: Hub, candidate: LearningCandidateV1) -> Json:
+def _candidate(hub: Hub, candidate: LearningCandidateV1) -> CandidateInfo:
     name, by = candidate.preference_id.rpartition(".")[2], f" by {candidate.context}" if candidate.context else ""
     text = f"keep the {name} of {candidate.goal_id} at {spell(candidate.new_value)}{by}"
-    return dict(canonical_data(candidate)) | {"since": hub.moment(candidate.since), "text": text}
+    return {**cast(CandidateInfo, canonical_data(candidate)), "since": hub.moment(candidate.since), "text": text}
 
 
-async def routines(hub: Hub) -> Json:
+async def routines(hub: Hub) -> RoutineList:
     return {"routines": [_routine(hub, each) for _, each in sorted(hub.learner.routines.by_id.items())]}
 
 
-async def inspect(hub: Hub, id: str) -> Json:
+async def inspect(hub: Hub, id: str) -> RoutineInfo:
     return _routine(hub, find(hub.learner.routines.by_id, id, "routine"))
 
 
-async def approve(hub: Hub, id: str, *, actor: Actor = OWNER) -> Json:
+async def approve(hub: Hub, id: str, *, actor: Actor = OWNER) -> RoutineInfo:
     """Also makes a routine that promoted itself the owner's own, and so free of its enrollment."""
     routine = find(hub.learner.routines.by_id, id, "routine")
     if routine.stage is not Stage.READY_FOR_APPROVAL and not (
@@ -84,16 +94,16 @@ async def approve(hub: Hub, id: str, *, actor: Actor = OWNER) -> Json:
     return await inspect(hub, id)
 
 
-async def reject(hub: Hub, id: str) -> Json:
+async def reject(hub: Hub, id: str) -> RoutineInfo:
     return await _end(hub, id, (Stage.SHADOW, Stage.READY_FOR_APPROVAL), "the owner said no")
 
 
-async def undo(hub: Hub, id: str) -> Json:
+async def undo(hub: Hub, id: str) -> RoutineInfo:
     """Its goal and its mandate end."""
     return await _end(hub, id, (Stage.PROMOTED,), "the owner undid it")
 
 
-async def _end(hub: Hub, id: str, stages: tuple[Stage, ...], why: str) -> Json:
+async def _end(hub: Hub, id: str, stages: tuple[Stage, ...], why: str) -> RoutineInfo:
     routine = find(hub.learner.routines.by_id, id, "routine")
     if routine.stage not in stages:
         raise Refusal(Cause.CONFLICT, f"the routine {routine.id} is {routine.stage}, not {' or '.join(stages)}")
@@ -107,7 +117,7 @@ def _permission(routine: Routine) -> str:
     return f"may move {listing(names, 20)}, and nothing else, when {routine.offer.guard.text}"
 
 
-def _routine(hub: Hub, routine: Routine) -> Json:
+def _routine(hub: Hub, routine: Routine) -> RoutineInfo:
     verdict, promoted = hub.learner.routines.verdicts.get(routine.id), routine.stage is Stage.PROMOTED
     current = verdict if verdict and verdict.routine.stage is routine.stage else None
     return {
@@ -128,7 +138,7 @@ def _routine(hub: Hub, routine: Routine) -> Json:
     }
 
 
-async def suggestions(hub: Hub) -> Json:
+async def suggestions(hub: Hub) -> SuggestionList:
     """All that waits for the owner, is being watched, or can be undone."""
     return {"suggestions": canonical_data(list(_suggestions(hub)))}
 

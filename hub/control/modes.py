@@ -3,7 +3,8 @@
 from engine_sdk import AutonomyModeV1
 from hub.actors import OWNER, Actor
 from hub.authority.modes import Pause
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
+from hub.control.results.system import ModeChange, ModeInfo
 from hub.errors import Cause, Refusal
 from hub.words import duration as in_words
 from hub.words import listing, parse_duration
@@ -11,26 +12,26 @@ from hub.words import listing, parse_duration
 RUNS_END_WITHIN = 15.0
 
 
-def summary(hub: Hub) -> Json:
+def summary(hub: Hub) -> ModeInfo:
     mode = hub.modes.mode
     until = mode.pause.until if mode.pause else None
     return {
         "mode": mode.name,
         "paused": mode.pause is not None,
-        "paused_until": until and hub.moment(round(hub.clock.wall_at(until))),
+        "paused_until": hub.moment(round(hub.clock.wall_at(until))) if until else None,
         "protection_off": hub.heart.protection_off(),
     }
 
 
-async def mode(hub: Hub, name: AutonomyModeV1 | None = None, *, actor: Actor = OWNER) -> Json:
+async def mode(hub: Hub, name: AutonomyModeV1 | None = None, *, actor: Actor = OWNER) -> ModeChange:
     """`paused` starts nothing, and ends the runs that the hub began. `observe` begins once those have ended."""
     left = await _end_runs(hub, actor) if name is AutonomyModeV1.OBSERVE and hub.modes.mode.name is not name else []
     if name:
         await _choose(hub, name, actor)
-    return summary(hub) | {"left_running": left}
+    return {**summary(hub), "left_running": left}
 
 
-async def pause(hub: Hub, duration: str | None = None, *, actor: Actor = OWNER) -> Json:
+async def pause(hub: Hub, duration: str | None = None, *, actor: Actor = OWNER) -> ModeInfo:
     """Stop everyday goals, for a duration such as 2h or until they are resumed. What protects the house goes on."""
     try:
         seconds = None if duration is None else parse_duration(duration)
@@ -44,7 +45,7 @@ async def pause(hub: Hub, duration: str | None = None, *, actor: Actor = OWNER) 
     return summary(hub)
 
 
-async def resume(hub: Hub, *, actor: Actor = OWNER) -> Json:
+async def resume(hub: Hub, *, actor: Actor = OWNER) -> ModeInfo:
     """End the pause of everyday goals. It does not change the mode."""
     if hub.modes.set_pause(None):
         hub.journal.did(actor, "resumed everyday goals")

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from hub.actors import OWNER, Actor
 from hub.control import setup
 from hub.control.goals import find_goal, summary
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
+from hub.control.results.goals import AcceptedOffer, OfferInfo
 from hub.errors import Cause, Refusal
 from hub.goals.compiler import compile_goal, movable_ids
 from hub.goals.files import Draft, as_written, draft_of
@@ -14,7 +15,7 @@ from hub.heart.goal_index import ActiveGoal
 from hub.words import listing
 
 
-def offers(hub: Hub) -> Iterator[Json]:
+def offers(hub: Hub) -> Iterator[OfferInfo]:
     for id, goal in sorted(hub.heart.goals.items()):
         if offered := _offered(hub, goal):
             labels = listing([hub.layout.label(each) for each in offered])
@@ -22,7 +23,7 @@ def offers(hub: Hub) -> Iterator[Json]:
             yield {"goal": id, "devices": [hub.layout.name(each) for each in offered], "text": text}
 
 
-async def accept(hub: Hub, name: str, devices: Sequence[str] | None = None, *, actor: Actor = OWNER) -> Json:
+async def accept(hub: Hub, name: str, devices: Sequence[str] | None = None, *, actor: Actor = OWNER) -> AcceptedOffer:
     """Let the goal move what it is offered. With `devices`, only if the offer is still for just those."""
     async with hub.changing_goals:
         history = await setup.load_versions(hub)
@@ -34,7 +35,7 @@ async def accept(hub: Hub, name: str, devices: Sequence[str] | None = None, *, a
             raise Refusal(Cause.CONFLICT, f"the offer to {goal.id} has changed, and is now for {listing(offered, 20)}")
         setup.rebind_one(hub, _draft(goal), history, actor)
         hub.heart.catch_up([goal.id])
-        result = summary(hub, hub.heart.goals[goal.id]) | {"accepted": offered}
+        result: AcceptedOffer = {**summary(hub, hub.heart.goals[goal.id]), "accepted": offered}
         await hub.store.save()
     return result
 

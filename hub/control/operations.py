@@ -1,13 +1,13 @@
 """The operations by name, each with the role that it needs. The page, the API and the command line all `perform` them.
 
-An operation's arguments and result are those of its function. It may also take the keywords `actor` (who to name in the
-journal) and `account` (whose rights apply), which no caller can give.
+An operation's arguments and result are those of its function, and the result's type is in `results`. It may also take
+the keywords `actor` (who to name in the journal) and `account` (whose rights apply), which no caller can give.
 """
 
 import functools
 import inspect
 from collections.abc import Awaitable, Callable, Collection, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import ConfigDict, ValidationError, validate_call
 
@@ -53,7 +53,7 @@ from hub.control.rights import THE_OWNER, Account, UserRole
 from hub.errors import Cause, Refusal
 from hub.words import suggestion
 
-Function = Callable[..., Awaitable[Json]]
+Function = Callable[..., Awaitable[Mapping[str, Any]]]
 IMPLICIT = ("actor", "account")
 
 
@@ -198,7 +198,7 @@ async def perform(hub: Hub, name: str, arguments: Mapping[str, object], account:
     implicit = {"actor": account.actor, "account": account}
     taken = {key: value for key, value in implicit.items() if key in _keywords(function)}
     try:
-        return await _checked(function)(hub, **arguments, **taken)
+        return dict(await _checked(function)(hub, **arguments, **taken))
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
         raise Refusal(Cause.INVALID_VALUE, *faults) from None

@@ -102,8 +102,8 @@ def controls(hub: Hub, entity: EntityV1) -> Iterator[Json]:
         for name, schema in accepted(entity, capability).items():
             if required - {name} or name == hub.commands.handling(entity).fade_parameter:  # it cannot be sent alone
                 continue
-            seen = readings.observation(hub, (entity.id, name)) if name in entity.properties else {}
-            own = {"id": entity.id, "target": hub.layout.name(entity.id), "name": name, "value": seen.get("value")}
+            value = readings.observation(hub, (entity.id, name))["value"] if name in entity.properties else None
+            own = {"id": entity.id, "target": hub.layout.name(entity.id), "name": name, "value": value}
             yield own | _kind(entity, capability, name, schema)
 
 

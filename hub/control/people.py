@@ -7,8 +7,9 @@ import secrets
 import socket
 
 from hub.actors import OWNER, Actor
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
 from hub.control.people_keeper import Person
+from hub.control.results.household import PeopleList, PersonInfo, PersonName, PresenceUrls, TrackerInfo
 from hub.control.settings_file import write_file
 from hub.errors import Cause, Refusal
 from hub.goals.people import URL, is_address
@@ -22,7 +23,7 @@ REVOKED_FILE = "revoked-urls"
 MAX_REVOKED = 1000
 
 
-async def people(hub: Hub) -> Json:
+async def people(hub: Hub) -> PeopleList:
     """Who is home, and what each tracker says. `home` is null where that is unknown."""
     return {
         "anyone_home": hub.world.flags.get(ANYONE_HOME),
@@ -30,7 +31,7 @@ async def people(hub: Hub) -> Json:
     }
 
 
-async def create_url(hub: Hub, name: str, *, actor: Actor = OWNER) -> Json:
+async def create_url(hub: Hub, name: str, *, actor: Actor = OWNER) -> PresenceUrls:
     """The URLs are shown this once, and take the place of the person's earlier ones."""
     name = _declared(hub, name)
     secret = secrets.token_hex(20)
@@ -48,7 +49,7 @@ async def create_url(hub: Hub, name: str, *, actor: Actor = OWNER) -> Json:
     }
 
 
-async def revoke_url(hub: Hub, name: str, *, actor: Actor = OWNER) -> Json:
+async def revoke_url(hub: Hub, name: str, *, actor: Actor = OWNER) -> PersonName:
     name = _declared(hub, name)
     if not hub.people.stored(name).url_hash:
         raise Refusal(Cause.UNKNOWN_NAME, f"{PERSON}.{name} has no URL")
@@ -92,19 +93,20 @@ def _declared(hub: Hub, typed: str) -> str:
     return name
 
 
-def _described(hub: Hub, name: str, person: Person) -> Json:
+def _described(hub: Hub, name: str, person: Person) -> PersonInfo:
     def moment(instant: float | None) -> str | None:
         return None if instant is None or instant == math.inf else hub.moment(round(hub.clock.wall_at(instant)))
 
-    stored, trackers = hub.people.stored(name), []
+    stored = hub.people.stored(name)
+    trackers: list[TrackerInfo] = []
     for tracker in (*person.text.trackers, *([URL] if stored.url_hash else [])):
         report = None if tracker in person.mute else stored.reports.get(tracker)
         trackers.append(
             {
                 "name": "url" if tracker == URL else tracker,
                 "kind": "url" if tracker == URL else "address" if is_address(tracker) else "device",
-                "home": report and report.home,
-                "since": report and moment(report.since),
+                "home": report.home if report else None,
+                "since": moment(report.since) if report else None,
             }
         )
     return {

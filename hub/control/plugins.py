@@ -3,35 +3,36 @@
 import json
 
 from engine_sdk import canonical_json
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
+from hub.control.results.connections import PluginDetails, PluginInfo, PluginList
 from hub.errors import Cause, Refusal
 from hub.plugins.catalog import Installed
 from hub.words import fold, suggestion
 
 
-async def plugins(hub: Hub) -> Json:
+async def plugins(hub: Hub) -> PluginList:
     return {"plugins": [_summary(hub, each) for each in hub.host.catalog.values()]}
 
 
-async def inspect(hub: Hub, name: str) -> Json:
+async def inspect(hub: Hub, name: str) -> PluginDetails:
     """By its id or by the name of its table."""
     catalog = hub.host.catalog
     known = {each.manifest.id: each for each in catalog.values() if each.manifest} | dict(catalog)
     installed = known.get(name.lower()) or known.get(fold(name))
     if installed is None:
         raise Refusal(Cause.UNKNOWN_NAME, f"no plugin {name[:80]!r} is installed{suggestion(name, known)}")
-    return _summary(hub, installed) | {"manifest": json.loads(canonical_json(installed.manifest))}
+    return {**_summary(hub, installed), "manifest": json.loads(canonical_json(installed.manifest))}
 
 
-def _summary(hub: Hub, installed: Installed) -> Json:
+def _summary(hub: Hub, installed: Installed) -> PluginInfo:
     name, manifest, host = installed.name, installed.manifest, hub.host
     problem = host.problem(name) or installed.fault
     running = name in host.registry.plugins
     return {
         "name": name,
-        "id": manifest and manifest.id,
-        "version": manifest and manifest.version,
-        "description": manifest and manifest.description,
+        "id": manifest.id if manifest else None,
+        "version": manifest.version if manifest else None,
+        "description": manifest.description if manifest else None,
         "state": "refused" if name in host.refused else "off" if not running else "failing" if problem else "running",
         "problem": problem,
     }

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hub.brains.model.endpoint import Message, message, object_schema, one_of, or_null
-from hub.control.hub import Json
+from hub.control.results.authoring import RecipeInfo, SlotInfo
 from hub.words import fold
 
 NONE = "none"
@@ -22,7 +22,7 @@ _SPELLED = re.compile(
 Prompt = tuple[list[Message], dict[str, Any]]
 
 
-def which_recipe(request: str, recipes: Sequence[Json]) -> Prompt:
+def which_recipe(request: str, recipes: Sequence[RecipeInfo]) -> Prompt:
     lines = [
         "You match what the owner of a house asks for with one recipe. The recipes are:",
         *(f"{each['id']}: {each['summary']}" for each in recipes),
@@ -33,7 +33,7 @@ def which_recipe(request: str, recipes: Sequence[Json]) -> Prompt:
     return [message("system", "\n".join(lines)), message("user", request)], schema
 
 
-def which_values(request: str, recipe: Json) -> Prompt:
+def which_values(request: str, recipe: RecipeInfo) -> Prompt:
     slots = {name: _slot(slot, request) for name, slot in recipe["slots"].items()}
     lines = [
         f"You fill in a form from what the owner of a house asks for. The form is for: {recipe['summary']}",
@@ -44,7 +44,7 @@ def which_values(request: str, recipe: Json) -> Prompt:
     return [message("system", "\n".join(lines)), message("user", request)], schema
 
 
-def is_made_up(slot: Json, value: str | float, request: str) -> bool:
+def is_made_up(slot: SlotInfo, value: str | float, request: str) -> bool:
     """Whether a quantity has no source in the request. Told to give null for those, a small model gives a number."""
     if slot["kind"] not in ("number", *_FORMS) or _SPELLED.search(request.lower()):
         return False
@@ -61,7 +61,7 @@ def is_made_up(slot: Json, value: str | float, request: str) -> bool:
     return said.isdisjoint((number, *others[slot["kind"]]))
 
 
-def _slot(slot: Json, request: str) -> tuple[str, Mapping[str, Any]]:
+def _slot(slot: SlotInfo, request: str) -> tuple[str, Mapping[str, Any]]:
     if slot["choices"] is not None:
         choices = _likeliest(slot["choices"], request)
         return f"{slot['label']}, one of {', '.join(choices)}", one_of(choices)

@@ -4,21 +4,22 @@ from engine_sdk import canonical_data
 from hub.actors import OWNER, Actor
 from hub.autonomy.records import Proposal, ProposalStatus
 from hub.control.enrollments import find
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
+from hub.control.results.autonomy import ProposalInfo, ProposalList
 from hub.errors import Cause, Refusal
 
 MAX_REASON = 500
 
 
-async def proposals(hub: Hub) -> Json:
+async def proposals(hub: Hub) -> ProposalList:
     return {"proposals": [shown(hub, each) for each in hub.strategies.proposals.by_id.values()]}
 
 
-async def inspect(hub: Hub, id: str) -> Json:
+async def inspect(hub: Hub, id: str) -> ProposalInfo:
     return shown(hub, find(hub.strategies.proposals.by_id, id, "proposal"))
 
 
-async def approve(hub: Hub, id: str, *, actor: Actor = OWNER) -> Json:
+async def approve(hub: Hub, id: str, *, actor: Actor = OWNER) -> ProposalInfo:
     """If a fresh look gives another answer, this one is superseded and the new one waits."""
     proposal = _pending(hub, id)
     hub.journal.did(actor, f"approved proposal {proposal.id}, to {proposal.text}")
@@ -28,7 +29,7 @@ async def approve(hub: Hub, id: str, *, actor: Actor = OWNER) -> Json:
     return answered
 
 
-async def reject(hub: Hub, id: str, reason: str = "") -> Json:
+async def reject(hub: Hub, id: str, reason: str = "") -> ProposalInfo:
     """It is not proposed again until the strategy has given another answer."""
     proposal = _pending(hub, id)
     hub.strategies.proposals.settle(proposal.id, ProposalStatus.REJECTED, reason[:MAX_REASON])
@@ -45,7 +46,7 @@ def _pending(hub: Hub, id: str) -> Proposal:
     return proposal
 
 
-def shown(hub: Hub, proposal: Proposal) -> Json:
+def shown(hub: Hub, proposal: Proposal) -> ProposalInfo:
     evaluation = proposal.evaluation
     return {
         "id": proposal.id,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from engine_sdk import ACTIVITY, AVAILABLE, IDLE, EntityV1, ReadingKey, Role
 from hub.control.hub import Hub, Json
+from hub.control.results.devices import EntityInfo, NamedReading, Observed
 from hub.words import duration, presentable, spell
 from hub.world.layout import device_id
 
@@ -41,20 +42,20 @@ def row_keys(hub: Hub, parts: Sequence[EntityV1]) -> list[ReadingKey]:
     return sorted(keys.values(), key=lambda key: key[1] in _DETAILS)
 
 
-def observation(hub: Hub, key: ReadingKey) -> Json:
+def observation(hub: Hub, key: ReadingKey) -> Observed:
     now, spec = hub.clock.now(), hub.world.spec(key)
     seen = hub.world.read(key, now)
     heard = seen.observed_at > 0
     return {
         "value": presentable(seen.value, spec),
-        "unit": spec and spec.unit,
+        "unit": spec.unit if spec else None,
         "grade": seen.grade,
         "observed_at": hub.moment(hub.clock.wall_at(seen.observed_at)) if heard else None,
         "age": round(now - seen.observed_at, 1) if heard else None,
     }
 
 
-def reading(hub: Hub, key: ReadingKey) -> Json:
+def reading(hub: Hub, key: ReadingKey) -> NamedReading:
     name, seen = hub.layout.reading_name(key), observation(hub, key)
     return {"name": name, **seen, "text": in_words(name, seen["value"], seen["unit"], seen["grade"], seen["age"])}
 
@@ -64,7 +65,7 @@ def in_words(name: str, value: object, unit: str | None, grade: str, age: float 
     return f"{name} = {spell(value, unit)} ({grade.lower()}, {heard})"
 
 
-def entity(hub: Hub, described: EntityV1) -> Json:
+def entity(hub: Hub, described: EntityV1) -> EntityInfo:
     layout, device = hub.layout, device_id(described)
     area = layout.devices[device].area
     return {
@@ -96,7 +97,7 @@ def _accepts(described: EntityV1) -> Json:
     return {name: given for name, facts in found.items() if (given := {k: v for k, v in facts.items() if v})}
 
 
-def _observations(hub: Hub, described: EntityV1) -> Json:
+def _observations(hub: Hub, described: EntityV1) -> dict[str, Observed]:
     own = {name: observation(hub, (described.id, name)) for name in described.properties}
     for name, alias in hub.layout.aliases(described).items():
         if name not in own and (seen := own.get(alias.property)):

@@ -12,10 +12,11 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from importlib import resources
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, cast, get_args
 
 from engine_sdk import EntityV1, Role
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
+from hub.control.results.authoring import FilledRecipe, RecipeInfo, RecipeList
 from hub.errors import Cause, Refusal
 from hub.goals.expansion import SCENE
 from hub.goals.files import MAX_NAMES
@@ -98,7 +99,7 @@ def _recipe(id: str) -> Recipe:
     return cookbook()[id]
 
 
-async def recipes(hub: Hub, recipe: str | None = None) -> Json:
+async def recipes(hub: Hub, recipe: str | None = None) -> RecipeList:
     """All of them, or one. A recipe is `possible` unless this house `lacks` something for it."""
     listed, named = [], {id: readings_of(hub.layout, each) for id, each in hub.layout.entities.items()}
     known: dict[str, list[str]] = {}
@@ -122,12 +123,12 @@ async def recipes(hub: Hub, recipe: str | None = None) -> Json:
         }
         lacks = [words for name, words in each.needs.items() if not _has(hub, name, named)]
         lacks += dict.fromkeys(each.slots[key].wanted for key, names in choices.items() if not names)
-        listed.append(asdict(each) | {"slots": slots, "lacks": lacks, "possible": not lacks})
+        listed.append(cast(RecipeInfo, asdict(each) | {"slots": slots, "lacks": lacks, "possible": not lacks}))
         await asyncio.sleep(0)  # the goals' turn
     return {"recipes": listed}
 
 
-async def fill(hub: Hub, recipe: str, values: Mapping[str, str | float], name: str | None = None) -> Json:
+async def fill(hub: Hub, recipe: str, values: Mapping[str, str | float], name: str | None = None) -> FilledRecipe:
     """The text of a goal file, which is not activated. A refusal has a line for each slot that is wrong."""
     chosen = _recipe(recipe)
     faults = [f"{key[:80]}: no such slot{suggestion(key, chosen.slots)}" for key in values if key not in chosen.slots]

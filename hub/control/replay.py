@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 from engine_sdk import AVAILABLE, ReadingKey
 from hub.control import sentences
 from hub.control.declarations import Revision
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
 from hub.control.moments import parse_moment
+from hub.control.results.authoring import ReplayedGoal, ReplayNote, ReplayResult, ReplayTurn
 from hub.errors import Cause, Refusal
 from hub.goals.compiler import movable_ids
 from hub.goals.house_values import ValueText
@@ -46,7 +48,7 @@ def start_of(hub: Hub, span: str) -> float:
     return start
 
 
-async def replay(hub: Hub, activations: Sequence[Activation], revision: Revision, since: float) -> Json:
+async def replay(hub: Hub, activations: Sequence[Activation], revision: Revision, since: float) -> ReplayResult:
     if len(activations) > MAX_GOALS:
         raise Refusal(Cause.INVALID_VALUE, f"a replay takes at most {MAX_GOALS} goals; name a file that has fewer")
     if hub.replaying.locked():
@@ -86,7 +88,7 @@ def _schedules(revision: Revision) -> dict[ReadingKey, Schedule]:
     }
 
 
-def _goal(hub: Hub, player: Player, index: int, rehearsal: Rehearsal, since: float) -> Json:
+def _goal(hub: Hub, player: Player, index: int, rehearsal: Rehearsal, since: float) -> ReplayedGoal:
     notes = [*_about_the_goal(player.deciding[index], rehearsal), *_about_history(hub, player, index, since)]
     if more := notes[MAX_NOTES:]:
         notes[MAX_NOTES:] = [_note("more", f"and {len(more)} more such notes")]
@@ -94,7 +96,7 @@ def _goal(hub: Hub, player: Player, index: int, rehearsal: Rehearsal, since: flo
     return {
         "id": rehearsal.goal.id,
         "played": True,
-        "guard": rehearsal.goal.when and rehearsal.goal.when.text,
+        "guard": rehearsal.goal.when.text if rehearsal.goal.when else None,
         "fired": rehearsal.counts[TurnKind.FIRED if guarded else TurnKind.UNMET],
         "turns": [_turn(hub, rehearsal, turn) for turn in rehearsal.turns],
         "earlier_turns": sum(rehearsal.counts.values()) - len(rehearsal.turns),
@@ -102,17 +104,24 @@ def _goal(hub: Hub, player: Player, index: int, rehearsal: Rehearsal, since: flo
     }
 
 
-def _not_played(activation: Activation) -> Json:
-    nothing: Json = {"played": False, "guard": None, "fired": None, "turns": [], "earlier_turns": 0}
-    return {"id": activation.goal.id, **nothing, "notes": [_note("planned", _PLANNED)]}
+def _not_played(activation: Activation) -> ReplayedGoal:
+    return {
+        "id": activation.goal.id,
+        "played": False,
+        "guard": None,
+        "fired": None,
+        "turns": [],
+        "earlier_turns": 0,
+        "notes": [_note("planned", _PLANNED)],
+    }
 
 
-def _turn(hub: Hub, rehearsal: Rehearsal, turn: Turn) -> Json:
+def _turn(hub: Hub, rehearsal: Rehearsal, turn: Turn) -> ReplayTurn:
     would = [f"set {rehearsal.name(id)} to {phrase(parameters)}" for id, parameters in turn.commands[:MAX_COMMANDS]]
     return {
         "at": hub.moment(turn.at),
         "kind": turn.kind,
-        "wants": turn.wants and turn.wants.condition.text,
+        "wants": turn.wants.condition.text if turn.wants else None,
         "would": would,
         "would_do": [sentences.deed(hub, *command) for command in turn.commands[:MAX_COMMANDS]],
         "more_commands": len(turn.commands) - len(would),
@@ -121,7 +130,7 @@ def _turn(hub: Hub, rehearsal: Rehearsal, turn: Turn) -> Json:
     }
 
 
-def _about_the_goal(deciding: Sequence[ReadingKey], rehearsal: Rehearsal) -> Iterator[Json]:
+def _about_the_goal(deciding: Sequence[ReadingKey], rehearsal: Rehearsal) -> Iterator[ReplayNote]:
     goal = rehearsal.goal
     moved = {as_read((id, VALUE)) for id in movable_ids(goal)}
     if rehearsal.record.guard.latched:
@@ -132,7 +141,7 @@ def _about_the_goal(deciding: Sequence[ReadingKey], rehearsal: Rehearsal) -> Ite
         yield _note("own_effect", f"its guard reads {listing(own)}, which it would itself have changed")
 
 
-def _about_history(hub: Hub, player: Player, index: int, since: float) -> Iterator[Json]:
+def _about_history(hub: Hub, player: Player, index: int, since: float) -> Iterator[ReplayNote]:
     name, doubts = hub.layout.reading_name, player.doubts[index]
     for key in player.deciding[index]:
         spec, first = hub.world.spec(key), player.first_known.get(key)
@@ -159,5 +168,5 @@ def _about_history(hub: Hub, player: Player, index: int, since: float) -> Iterat
             yield _note(code, f"history is too coarse {times}: {text}", name(key), **span)
 
 
-def _note(code: str, text: str, reading: str | None = None, **facts: object) -> Json:
-    return {"code": code, "text": text, "reading": reading, **facts}
+def _note(code: str, text: str, reading: str | None = None, **facts: object) -> ReplayNote:
+    return cast(ReplayNote, {"code": code, "text": text, "reading": reading, **facts})

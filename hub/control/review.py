@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from engine_sdk import ReadingKey, Role, Value, ValueKind
 from hub.control import readings
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
+from hub.control.results.records import PlaceHistory, ReadingSummary, StateChange
 from hub.control.rights import THE_OWNER, Account
 from hub.control.traces import Stretch, Trace, read_traces, stretch_of
 from hub.errors import Cause, Refusal
@@ -32,7 +33,9 @@ class Review:
     more_readings: int
 
 
-async def show(hub: Hub, name: str, since: str = "24h", until: str = "now", *, account: Account = THE_OWNER) -> Json:
+async def show(
+    hub: Hub, name: str, since: str = "24h", until: str = "now", *, account: Account = THE_OWNER
+) -> PlaceHistory:
     """`name` is a room or a device. The changes come newest first."""
     return described(hub, await review_of(hub, find_own_place(hub, name, account), *stretch_of(hub, since, until)))
 
@@ -77,7 +80,7 @@ def _of_device(hub: Hub, id: str) -> list[ReadingKey]:
     return [key for key in dict.fromkeys([*readings.row_keys(hub, hub.layout.main_parts(id)), *every]) if key in every]
 
 
-def described(hub: Hub, review: Review) -> Json:
+def described(hub: Hub, review: Review) -> PlaceHistory:
     changes = sorted((each for trace in review.traces for each in _changes(trace)), key=lambda each: each[0])
     return {
         "name": hub.layout.names.of(review.id),
@@ -92,12 +95,12 @@ def described(hub: Hub, review: Review) -> Json:
     }
 
 
-def _told(hub: Hub, at: float, trace: Trace, value: Value) -> Json:
+def _told(hub: Hub, at: float, trace: Trace, value: Value) -> StateChange:
     entity = hub.layout.entities.get(trace.key[0])
     return {
         "at": hub.moment(at),
         "reading": trace.name,
-        "device": entity and hub.layout.names.of(device_id(entity)),
+        "device": hub.layout.names.of(device_id(entity)) if entity else None,
         "label": trace.label,
         "value": value,
         "words": trace.words(value),
@@ -113,16 +116,24 @@ def _changes(trace: Trace) -> Iterator[tuple[float, Trace, Value]]:
         last = point.value
 
 
-def summary_of(trace: Trace, end: float) -> Json:
+def summary_of(trace: Trace, end: float) -> ReadingSummary:
     """Only the time in which the reading was known counts."""
     ends = [*(point.at for point in trace.points[1:]), end]
     held = [(it, max(until - it.at, 0)) for it, until in zip(trace.points, ends, strict=False) if it.value is not None]
     left_out = sum(point.left_out for point in trace.points)
-    summary: Json = {"name": trace.name, "label": trace.label, "unit": trace.spec.unit, "left_out": left_out}
-    summary |= dict.fromkeys(("low", "high", "mean"))
+    summary: ReadingSummary = {
+        "name": trace.name,
+        "label": trace.label,
+        "unit": trace.spec.unit,
+        "left_out": left_out,
+        "low": None,
+        "high": None,
+        "mean": None,
+        "summary": say("Nothing is recorded"),
+    }
     numbers = [(it.value, seconds) for it, seconds in held if isinstance(it.value, int | float)]
     if not held:
-        return summary | {"summary": say("Nothing is recorded")}
+        return summary
     if trace.spec.event:
         return summary | {"summary": say_for("Once", "{count} times", len(held) + left_out)}
     if not (trace.is_number and numbers):

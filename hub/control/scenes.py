@@ -10,7 +10,9 @@ from hub.commands.checks import unreachable
 from hub.commands.command import Command, CommandCause
 from hub.control import tables
 from hub.control.commands import carry_out
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
+from hub.control.results.devices import CommandResult
+from hub.control.results.household import SavedScene, SceneInfo, SceneList, SceneOutcome
 from hub.control.rights import THE_OWNER, Account
 from hub.errors import Cause, Refusal
 from hub.goals.aims import aims_of
@@ -26,11 +28,11 @@ from hub.world.names import HOUSE
 from hub.world.scope import scope_of, snapshot_of
 
 
-async def scenes(hub: Hub) -> Json:
+async def scenes(hub: Hub) -> SceneList:
     return {"scenes": [_described(hub, scene) for _, scene in sorted(hub.scenes.scenes.items())]}
 
 
-async def set_scene(hub: Hub, name: str, *, account: Account = THE_OWNER) -> Json:
+async def set_scene(hub: Hub, name: str, *, account: Account = THE_OWNER) -> SceneOutcome:
     """As the person would set each device, and with no more right. One that fails keeps no other from being set."""
     actor = account.actor
     scene = hub.scenes.scenes.get(scene_name(name))
@@ -52,7 +54,7 @@ async def set_scene(hub: Hub, name: str, *, account: Account = THE_OWNER) -> Jso
     return {**_described(hub, scene), "results": results}
 
 
-async def save(hub: Hub, name: str, devices: Sequence[str], widen: bool = False, *, actor: Actor = OWNER) -> Json:
+async def save(hub: Hub, name: str, devices: Sequence[str], widen: bool = False, *, actor: Actor = OWNER) -> SavedScene:
     """Write the scene to its goal file and activate it, and nothing else in that file.
 
     `widen` agrees that the goals which name the scene may then move more than they did.
@@ -81,7 +83,7 @@ def _evaluation(hub: Hub, scene: Declaration) -> Evaluation:
     return Evaluation(snapshot_of(hub.world, scope, scene.id, hub.clock.now(), hub.clock.wall()), {})
 
 
-def _described(hub: Hub, scene: Declaration) -> Json:
+def _described(hub: Hub, scene: Declaration) -> SceneInfo:
     return {
         "name": scene.name,
         "label": titled(scene.name),
@@ -92,7 +94,7 @@ def _described(hub: Hub, scene: Declaration) -> Json:
     }
 
 
-async def _try(hub: Hub, scene: Declaration, command: Command, account: Account) -> Json:
+async def _try(hub: Hub, scene: Declaration, command: Command, account: Account) -> CommandResult:
     entity = hub.layout.entities.get(command.entity_id)
     capability = entity and hub.registry.capability(entity, command.family)
     try:
@@ -104,7 +106,7 @@ async def _try(hub: Hub, scene: Declaration, command: Command, account: Account)
         return _failed(hub, command.entity_id, refusal)
 
 
-def _failed(hub: Hub, entity_id: str, refusal: Refusal) -> Json:
+def _failed(hub: Hub, entity_id: str, refusal: Refusal) -> CommandResult:
     text = f"{'; '.join(refusal.details)}."
     return {"device": hub.layout.name(entity_id), "result": "failed", "cause": refusal.cause.name, "text": text}
 

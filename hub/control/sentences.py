@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from engine_sdk import AVAILABLE, ConditionV1, EvidenceGrade, ObservationV1, Value, ValueKind, WorldSnapshotV2
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
+from hub.control.results.goals import GoalState, GoalWords
 from hub.goals.evaluation import Evaluation
 from hub.heart.accounts import account_of, effect_named
 from hub.heart.goal_index import ActiveGoal
@@ -27,15 +28,15 @@ _GOALS_AT_ONCE = 20
 NEEDS_TIMERS = ("held", "after", "toggle", "was", "changed", "count")
 
 
-def told(hub: Hub, kept: ActiveGoal) -> Json:
+def told(hub: Hub, kept: ActiveGoal) -> GoalWords:
     """The fields that stand beside a goal's `status`, `code` and `reason`."""
     return {"title": goal_title(kept.id, hub.layout.names), "sentence": status_of(hub, kept, kept.status, kept.record)}
 
 
-async def for_each(hub: Hub, shown: Sequence[Json]) -> None:
+async def for_each(hub: Hub, shown: Sequence[GoalState]) -> None:
     """Add those fields to each goal of a list. However long it is, it does not hold up a reaction."""
     for number, (goal, kept) in enumerate([(each, hub.heart.goals[each["id"]]) for each in shown], 1):
-        goal |= hub.shown(kept.status) | told(hub, kept)
+        goal.update({**goal, **hub.shown(kept.status), **told(hub, kept)})
         if number % _GOALS_AT_ONCE == 0:
             await asyncio.sleep(0)
 

@@ -16,7 +16,8 @@ from hub.control.alerts import alert_warnings
 from hub.control.declarations import Revision
 from hub.control.device_tables import Expanded
 from hub.control.goals import permission, retire_now
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
+from hub.control.results.authoring import GoalPreview, SetupResult
 from hub.control.versions import Versions
 from hub.errors import Cause, Refusal
 from hub.goals import rivalry
@@ -59,7 +60,7 @@ async def setup(
     remove: Sequence[str] = (),
     *,
     actor: Actor = OWNER,
-) -> Json:
+) -> SetupResult:
     """`files` are texts by name. Without them it reads the hub's own goal files.
 
     `replay` is a span such as "7d". The new and changed goals are played against it, or all of the files given.
@@ -103,7 +104,7 @@ async def setup(
             )
             hub.tidy_setters()
             await hub.store.save()
-    result: Json = {
+    result: SetupResult = {
         "activated": activate,
         "goals": previews,
         "declarations": declarations,
@@ -287,7 +288,7 @@ def _record_for(hub: Hub, plan: _Plan) -> GoalRecord:
     return kept.record.after_edit(kept.activation.goal, plan.activation.goal, hub.clock.now())
 
 
-def _preview(hub: Hub, plan: _Plan) -> Json:
+def _preview(hub: Hub, plan: _Plan) -> GoalPreview:
     activation, layout, old = plan.activation, hub.layout, hub.heart.goals.get(plan.draft.id)
     kept = ActiveGoal.of(activation, _record_for(hub, plan), hub.runtime)
     decision, commands = hub.heart.preview(kept)

@@ -6,17 +6,19 @@ from engine_sdk import AutonomyModeV1
 from hub.actors import OWNER, Actor, ActorKind
 from hub.authority.modes import Pause
 from hub.control import alerts, modes, sentences
-from hub.control.hub import Hub, Json
+from hub.control.goals import state_of
+from hub.control.hub import Hub
 from hub.control.moments import parse_setting_of_clock
 from hub.control.offers import offers
+from hub.control.results.system import ClockInfo, HubState
 from hub.errors import Cause, Refusal
 from hub.words import slug, suggestion
 from hub.world.layout import MAX_ENTITIES
 
 
-async def status(hub: Hub, in_words: bool = True) -> Json:
+async def status(hub: Hub, in_words: bool = True) -> HubState:
     """Without `in_words`, each goal's `title` and `sentence` are left out, which is quicker."""
-    goals = [{"id": id, **hub.shown(kept.status)} for id, kept in sorted(hub.heart.goals.items())]
+    goals = [state_of(hub, kept) for _, kept in sorted(hub.heart.goals.items())]
     if in_words:
         await sentences.for_each(hub, goals)
     return {
@@ -55,7 +57,7 @@ def _unmatched_roles(hub: Hub) -> Iterator[str]:
             yield f"engine.toml gives {name}.{part} a role, but there is no such part{suggestion(part, parts)}."
 
 
-async def clock(hub: Hub, time: str | None = None, *, actor: Actor = OWNER) -> Json:
+async def clock(hub: Hub, time: str | None = None, *, actor: Actor = OWNER) -> ClockInfo:
     if time is not None:
         if hub.settings.home.trust_clock or hub.clock.machine.synchronized():
             raise Refusal(Cause.CONFLICT, "the hub follows the machine's clock; set that one")

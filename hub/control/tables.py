@@ -12,7 +12,8 @@ from typing import Any
 
 from hub.actors import Actor
 from hub.control import editing
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
+from hub.control.results.authoring import SetupResult
 from hub.control.settings_file import changed, with_keys, without_table, write_file
 from hub.control.setup import setup
 from hub.errors import Cause, Refusal
@@ -58,12 +59,12 @@ async def find(hub: Hub, kind: str, name: str) -> FileTable:
     return FileTable(kind, name, usual, (name,) if kind == GOAL else (kind, name), source, is_written=False)
 
 
-async def preview(hub: Hub, table: FileTable, changes: Mapping[str, Any]) -> Json:
+async def preview(hub: Hub, table: FileTable, changes: Mapping[str, Any]) -> SetupResult:
     editing.refuse_further_file(hub, Path(table.file.name))
     return await setup(hub, table.alone(changes))
 
 
-async def save(hub: Hub, table: FileTable, changes: Mapping[str, Any], actor: Actor) -> Json:
+async def save(hub: Hub, table: FileTable, changes: Mapping[str, Any], actor: Actor) -> SetupResult:
     await preview(hub, table, changes)
     keys = changes if table.is_written else changed(table.keys or {}, changes)
     await _rewrite(hub, table, with_keys(table.file.text, table.header, keys))

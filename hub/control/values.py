@@ -6,7 +6,8 @@ from hub.commands.command import Command, CommandCause
 from hub.control.commands import carry_out
 from hub.control.dependents import slip
 from hub.control.house_values import MAX_FLAGS
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
+from hub.control.results.household import FlagList, ScheduleEntry, ValueInfo, ValueList
 from hub.control.rights import THE_OWNER, Account
 from hub.errors import Cause, Refusal
 from hub.goals.declarations import mentioned
@@ -20,17 +21,17 @@ from hub.world.setters import FAMILY, SETTER, VALUE, as_read
 Typed = bool | int | float | str
 
 
-async def flags(hub: Hub) -> Json:
+async def flags(hub: Hub) -> FlagList:
     """Every value by its name: those declared, the flags that were ever set, and those that a goal reads."""
     return {"flags": {name: _now(hub, name) for name in _names(hub)}}
 
 
-async def values(hub: Hub) -> Json:
+async def values(hub: Hub) -> ValueList:
     """Every value with what a form needs to show and set it."""
     return {"values": [_described(hub, name) for name in _names(hub)]}
 
 
-async def set_value(hub: Hub, flag: str, value: Typed, *, account: Account = THE_OWNER) -> Json:
+async def set_value(hub: Hub, flag: str, value: Typed, *, account: Account = THE_OWNER) -> FlagList:
     """A name that is not declared is a flag."""
     name, known = _name(flag), _names(hub)
     actor = account.actor
@@ -43,17 +44,17 @@ async def set_value(hub: Hub, flag: str, value: Typed, *, account: Account = THE
         _put(hub, name, fitted, actor)
     await hub.store.save()
     warning = None if name in known else slip(name, known)
-    return await flags(hub) | ({"warning": warning} if warning else {})
+    return await flags(hub) | {"warning": warning} if warning else await flags(hub)
 
 
-async def add_flag(hub: Hub, flag: str, *, account: Account = THE_OWNER) -> Json:
+async def add_flag(hub: Hub, flag: str, *, account: Account = THE_OWNER) -> FlagList:
     """One that exists stays as it is, and the result has `existed`."""
     if _name(flag) in (*hub.world.flags, *_names(hub)):
         return await flags(hub) | {"existed": True}
     return await set_value(hub, flag, False, account=account)
 
 
-async def remove_flag(hub: Hub, flag: str, *, actor: Actor = OWNER) -> Json:
+async def remove_flag(hub: Hub, flag: str, *, actor: Actor = OWNER) -> FlagList:
     name, known = _name(flag), _names(hub)
     if name not in known:
         raise Refusal(Cause.UNKNOWN_NAME, f"there is no flag {name!r}{suggestion(name, known)}")
@@ -132,10 +133,10 @@ def _anyone(hub: Hub) -> str:
     return " or ".join(map(home_of, sorted(hub.people.people)))
 
 
-def _described(hub: Hub, name: str) -> Json:
+def _described(hub: Hub, name: str) -> ValueInfo:
     declared = hub.values.texts.get(name)
     text, turn = declared or ValueText(), declared and hub.values.next_turn(name)
-    schedule = [
+    schedule: list[ScheduleEntry] = [
         {"from": clock_text(it.start), "value": shown(it.value, text.spec), "days": [DAYS[n] for n in sorted(it.days)]}
         for it in text.entries
     ]
@@ -150,7 +151,7 @@ def _described(hub: Hub, name: str) -> Json:
         "max": text.max,
         "step": text.step,
         "unit": text.unit,
-        "is": _anyone(hub) if name in hub.layout.terms.sensed else text.derived and text.derived.text,
+        "is": _anyone(hub) if name in hub.layout.terms.sensed else text.derived.text if text.derived else None,
         "schedule": schedule,
         "next": {"at": hub.moment(turn.wall), "value": shown(turn.value, text.spec)} if turn else None,
     }

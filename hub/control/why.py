@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 from hub.actors import ActorKind
 from hub.control import goals, readings, sentences, versions
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
 from hub.control.log import result_of, sentence
 from hub.control.moments import Moment, parse_moment
+from hub.control.results.devices import NamedReading
+from hub.control.results.records import DeedInfo, Explanation, GoalInWords
 from hub.errors import Cause, Refusal
 from hub.sentences.labels import goal_title
 from hub.store.chain import Kind
@@ -32,7 +35,7 @@ class Subject:
     """The name of the house value that it is."""
 
 
-async def why(hub: Hub, name: str, at: str | None = None) -> Json:
+async def why(hub: Hub, name: str, at: str | None = None) -> Explanation:
     moment, subject = moment_of(hub, at), await subject_of(hub, name)
     told, standings = await _standings_at(hub, subject, moment) if moment else _standings(hub, subject)
     seen = [] if moment else await _readings(hub, subject)
@@ -57,7 +60,7 @@ def moment_of(hub: Hub, at: str | None) -> Moment | None:
     return moment
 
 
-async def deeds_of(hub: Hub, subject: Subject, moment: Moment | None) -> list[Json]:
+async def deeds_of(hub: Hub, subject: Subject, moment: Moment | None) -> list[DeedInfo]:
     return [await _deed(hub, entry) for entry in await _entries(hub, subject, moment)]
 
 
@@ -78,14 +81,14 @@ async def subject_of(hub: Hub, name: str) -> Subject:
     return Subject(".".join(path), sorted({goal for id in ids for goal in hub.heart.movers(id)}), ids)
 
 
-def _standings(hub: Hub, subject: Subject) -> tuple[list[Json], list[str]]:
+def _standings(hub: Hub, subject: Subject) -> tuple[list[GoalInWords], list[str]]:
     """Each goal in everyday words, and lines in the terms of its file."""
-    told: list[Json] = []
+    told: list[GoalInWords] = []
     lines: list[str] = []
     for id in subject.goal_ids:
         if kept := hub.heart.goals.get(id):
             shown = goals.summary(hub, kept)
-            told.append({key: shown[key] for key in ("id", "title", "sentence")})
+            told.append({"id": id, "title": shown["title"], "sentence": shown["sentence"]})
             may = listing(shown["may_move"], 8) or "nothing"
             lines += (f"The goal {id} is {shown['status']}: {shown['reason']}.", f"It may move {may}.")
         else:
@@ -93,8 +96,9 @@ def _standings(hub: Hub, subject: Subject) -> tuple[list[Json], list[str]]:
     return told, lines or [f"No goal may move {subject.name}."]
 
 
-async def _standings_at(hub: Hub, subject: Subject, moment: Moment) -> tuple[list[Json], list[str]]:
-    told, lines = [], []
+async def _standings_at(hub: Hub, subject: Subject, moment: Moment) -> tuple[list[GoalInWords], list[str]]:
+    told: list[GoalInWords] = []
+    lines = []
     for id in subject.goal_ids[:MAX_DEEDS]:
         # Sending a command is the status `active`, and stands in the journal in its place.
         for entry in await hub.journal.read(1, until=moment.end, kinds=[Kind.STATUS, Kind.INTENT], goals=[id]):
@@ -105,7 +109,7 @@ async def _standings_at(hub: Hub, subject: Subject, moment: Moment) -> tuple[lis
     return told, lines
 
 
-async def _readings(hub: Hub, subject: Subject) -> list[Json]:
+async def _readings(hub: Hub, subject: Subject) -> list[NamedReading]:
     if subject.value:
         declared = hub.declarations.active.get(subject.name)
         sources = declared.bound.reads() if declared and declared.bound else ()
@@ -128,7 +132,7 @@ async def _entries(hub: Hub, subject: Subject, moment: Moment | None) -> list[En
     return [each for each in entries if moment and each.at >= moment.start] or entries[-1:]
 
 
-async def _deed(hub: Hub, entry: Entry) -> Json:
+async def _deed(hub: Hub, entry: Entry) -> DeedInfo:
     outcome, said = None, sentences.of_entry(hub, entry)
     if entry.kind == Kind.INTENT and entry.entity:
         later = await hub.journal.read(4, after=entry.sequence, kinds=[Kind.OUTCOME], entities=[entry.entity])
@@ -137,9 +141,9 @@ async def _deed(hub: Hub, entry: Entry) -> Json:
         "at": hub.moment(entry.at),
         "kind": entry.kind,
         "goal": entry.goal,
-        **entry.body,
+        **cast(DeedInfo, entry.body),
         "actor": str(entry.actor),
-        "outcome": outcome and outcome.body,
+        "outcome": outcome.body if outcome else None,
         "sentence": said,
         "lines": [
             f"{hub.time_of(entry.at)}  {sentence(hub, entry)}",

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from engine_sdk import AVAILABLE, ConditionV1
 from hub.control import sentences, why
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
 from hub.control.log import sentence as journal_sentence
 from hub.control.moments import Moment
+from hub.control.results.records import CheckedGoals, CheckInfo, GoalChecks, WhyNotResult
 from hub.goals.evaluation import Evaluation
 from hub.heart.goal_index import ActiveGoal
 from hub.reasons import Reason
@@ -29,17 +30,18 @@ _AT_REST = (Reason.OUTSIDE_GUARD, Reason.MET, Reason.ALREADY_SO, Reason.NEAR_ENO
 _MARKS = {True: template("yes"), False: template("no"), None: template("unknown")}
 
 
-async def why_not(hub: Hub, name: str, at: str | None = None) -> Json:
+async def why_not(hub: Hub, name: str, at: str | None = None) -> WhyNotResult:
     """`name` is a goal, a device or a room. `at` is a past moment, and without it the answer is for now."""
     moment, subject = why.moment_of(hub, at), await why.subject_of(hub, name)
     found, deeds = await answer(hub, subject.goal_ids, moment), await why.deeds_of(hub, subject, moment)
     lines = [*found["notes"], *(line for goal in found["goals"] for line in _lines(goal))]
     if deeds:
         lines += ("", say("The last that was done:"), *deeds[-1]["lines"])
-    return {"name": subject.name, "at": moment and hub.moment(moment.start), **found, "text": "\n".join(lines).strip()}
+    began = hub.moment(moment.start) if moment else None
+    return {"name": subject.name, "at": began, **found, "text": "\n".join(lines).strip()}
 
 
-async def answer(hub: Hub, goal_ids: Sequence[str], moment: Moment | None) -> Json:
+async def answer(hub: Hub, goal_ids: Sequence[str], moment: Moment | None) -> CheckedGoals:
     """The `goals` with their checks, and `notes` on what keeps them from being the whole answer."""
     if moment and (off := await _downtime(hub, moment)):
         return {"notes": [off], "goals": []}
@@ -49,7 +51,7 @@ async def answer(hub: Hub, goal_ids: Sequence[str], moment: Moment | None) -> Js
     return {"notes": notes, "goals": [await _of_goal(hub, id, moment) for id in goal_ids[:MAX_GOALS]]}
 
 
-def _lines(goal: Json) -> Iterator[str]:
+def _lines(goal: GoalChecks) -> Iterator[str]:
     yield ""
     yield f"{goal['title']}: {goal['sentence']}"
     for check in goal["checks"]:
@@ -70,7 +72,7 @@ async def _downtime(hub: Hub, moment: Moment) -> str | None:
     return None
 
 
-async def _of_goal(hub: Hub, id: str, moment: Moment | None) -> Json:
+async def _of_goal(hub: Hub, id: str, moment: Moment | None) -> GoalChecks:
     kept, remark, evaluation = hub.heart.goals.get(id), None, None
     if moment:
         code, told = await _as_journalled(hub, id, moment)
@@ -134,7 +136,7 @@ def _is_momentary(node: ConditionV1) -> bool:
     return any(part.op in ("press", "changed") for part in node.walk())
 
 
-def _check(labels: Labels, evaluation: Evaluation, node: ConditionV1, wanted: bool) -> Json:
+def _check(labels: Labels, evaluation: Evaluation, node: ConditionV1, wanted: bool) -> CheckInfo:
     truth, seen = evaluation.truth(node), []
     for key in dict.fromkeys(key for key in node.reads() if key[1] != AVAILABLE):
         value, spec = evaluation.value(ConditionV1("read", entity_id=key[0], property=key[1])), labels.spec(key)

@@ -6,7 +6,8 @@ import json
 from collections.abc import Iterator
 
 from hub.control import guests, log, state
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
+from hub.control.results.system import HubState
 from hub.control.rights import Account
 
 LOOK_EVERY = 0.25
@@ -28,7 +29,7 @@ class GuestEvents:
     def __init__(self, hub: Hub, account: Account) -> None:
         self._hub = hub
         self._account = account
-        self._status: Json | None = None
+        self._status: HubState | None = None
         self._sequence = hub.journal.last_sequence
         self._values = guests.values_seen(hub, account)
 

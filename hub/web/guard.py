@@ -60,7 +60,10 @@ def open_to(role: UserRole) -> Callable[[_Handler], _Handler]:
 
 
 def once(handler: _Handler) -> _Handler:
-    """For a form that must not be done twice by a double tap. It has no file, and ends in a redirect."""
+    """For a form that a double tap must not do twice. Every form for owners is one without this mark.
+
+    The others work devices, where a second tap on "next track" is meant.
+    """
     _ONCE.add(handler)
     return handler
 
@@ -116,13 +119,13 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         return await _admit(request, handler)
     site = request.app[SITE]
     browser = request.cookies.get(site.cookie("session")) or request.remote or ""
-    if request.match_info.handler not in _ONCE:
+    if not _is_done_once(request):
         site.repeats.forget(browser)
         return await _admit(request, handler)
     if (request.content_length or math.inf) > MAX_PUBLIC_BODY_BYTES and not caller_of(request):
         return await _admit(request, handler)
     # Before asking who it is, since the first of two taps on a new password ends the session that the second has.
-    return await site.repeats.answer(browser, request, lambda: _admit(request, handler))
+    return await site.repeats.answer(browser, request, site.hub.journal, lambda: _admit(request, handler))
 
 
 async def _admit(request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -143,6 +146,12 @@ async def _admit(request: web.Request, handler: Handler) -> web.StreamResponse:
         return await handler(request)
     except Refusal as refusal:
         return failure(STATUS_OF.get(refusal.cause, 400), refusal.cause.name, *refusal.details)
+
+
+def _is_done_once(request: web.Request) -> bool:
+    if _is_for_programs(request) or request.content_type != "application/x-www-form-urlencoded":
+        return False
+    return request.match_info.handler in _ONCE or role_needed(request.match_info.handler) == "owner"
 
 
 def _is_for_programs(request: web.Request) -> bool:

@@ -6,6 +6,7 @@ from aiohttp import web
 
 from hub.control import plugins
 from hub.control.health import health
+from hub.control.hub import Json
 from hub.web.guard import open_to, public
 from hub.web.site import SITE
 
@@ -36,7 +37,8 @@ async def healthz(request: web.Request) -> web.Response:
 @open_to("member")
 async def metrics(request: web.Request) -> web.Response:
     hub = request.app[SITE].hub
-    now, installed = await health(hub), (await plugins.plugins(hub))["plugins"]
+    now: Json = dict(await health(hub))
+    installed = (await plugins.plugins(hub))["plugins"]
     up = {each["name"]: int(each["state"] == "running") for each in installed if each["state"] != "off"}
     lines = [
         *_metric("engine_goals", "Goals by status.", now["goals"], "status"),

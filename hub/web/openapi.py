@@ -4,6 +4,7 @@ import functools
 import importlib.metadata
 import inspect
 import typing
+from collections.abc import Iterable
 from typing import Any
 
 from pydantic import ConfigDict, create_model
@@ -16,6 +17,7 @@ _REFUSAL = {
     "required": ["cause", "details"],
     "properties": {"cause": {"type": "string"}, "details": {"type": "array", "items": {"type": "string"}}},
 }
+_REFERENCE = "#/components/schemas/{model}"
 _REFUSED = {"$ref": "#/components/responses/Refused"}
 _OTHERS = {
     "/api/v1/events": ("events", "Server-sent events: status, journal and readings.", "text/event-stream"),
@@ -28,11 +30,14 @@ _OTHERS = {
 @functools.cache
 def description(endpoints: tuple[tuple[str, str, str, bool], ...]) -> Json:
     paths: dict[str, Json] = {}
-    schemas: Json = {"Refusal": _REFUSAL}
+    results = _results({name for _, _, name, _ in endpoints})
+    schemas: Json = {"Refusal": _REFUSAL, **results["$defs"]}
     for method, path, name, takes_arguments in endpoints:
         arguments = _arguments(name) if takes_arguments else {"properties": {}}
         schemas |= arguments.pop("$defs", {})
-        paths.setdefault(path, {})[method.lower()] = _operation(method, name, arguments)
+        role = OPERATIONS[name].role if takes_arguments else OPERATIONS[name].role_to_look
+        operation = _operation(method, name, arguments, results["properties"][name]) | {"x-role": role}
+        paths.setdefault(path, {})[method.lower()] = operation
     for path, (name, summary, media) in _OTHERS.items():
         responses = {"200": {"description": summary, "content": {media: {}}}, "default": _REFUSED}
         paths[path] = {"get": {"operationId": name, "summary": summary, "responses": responses}}
@@ -54,8 +59,8 @@ def description(endpoints: tuple[tuple[str, str, str, bool], ...]) -> Json:
     }
 
 
-def _operation(method: str, name: str, arguments: Json) -> Json:
-    result = {"description": "The result.", "content": {"application/json": {"schema": {"type": "object"}}}}
+def _operation(method: str, name: str, arguments: Json, answer: Json) -> Json:
+    result = {"description": "The result.", "content": {"application/json": {"schema": answer}}}
     operation: Json = {
         "operationId": f"{method.lower()}_{name.replace('.', '_')}",
         "tags": [name.partition(".")[0]],
@@ -89,4 +94,11 @@ def _arguments(name: str) -> Json:
         if each.name not in IMPLICIT
     }
     model = create_model(name, __config__=ConfigDict(extra="forbid"), **fields)
-    return dict(model.model_json_schema(ref_template="#/components/schemas/{model}"))
+    return dict(model.model_json_schema(ref_template=_REFERENCE))
+
+
+def _results(names: Iterable[str]) -> Json:
+    """One schema with a property for each operation, so that they share their definitions."""
+    fields: dict[str, Any] = {name: (typing.get_type_hints(OPERATIONS[name].function)["return"], ...) for name in names}
+    model = create_model("Results", __config__=ConfigDict(use_attribute_docstrings=True), **fields)
+    return dict(model.model_json_schema(ref_template=_REFERENCE, mode="serialization"))

@@ -7,6 +7,9 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
+from hub.store.chain import Kind
+from hub.store.journal import Journal
+
 REPEAT_SECONDS = 5.0
 
 
@@ -15,6 +18,8 @@ class _Sent:
     fingerprint: bytes
     answered: asyncio.Event
     redirect: web.StreamResponse | None = None
+    sequence: int = 0
+    """The journal's end once it was done. After anyone's later change, the same form is meant anew."""
 
 
 class Repeats:
@@ -28,17 +33,18 @@ class Repeats:
         self._last.pop(browser, None)
 
     async def answer(
-        self, browser: str, request: web.Request, work: Callable[[], Awaitable[web.StreamResponse]]
+        self, browser: str, request: web.Request, journal: Journal, work: Callable[[], Awaitable[web.StreamResponse]]
     ) -> web.StreamResponse:
         fingerprint = hashlib.sha256(request.raw_path.encode(errors="replace") + b"\n" + await request.read()).digest()
         if (first := self._last.get(browser)) and first.fingerprint == fingerprint:
             await first.answered.wait()
-            if first.redirect is not None:
+            if first.redirect is not None and not await journal.read(1, after=first.sequence, kinds=[Kind.OWNER]):
                 return _copy(first.redirect)
         sent = self._last[browser] = _Sent(fingerprint, asyncio.Event())
         try:
             response = await work()
             sent.redirect = _copy(response) if response.status == 303 else None
+            sent.sequence = journal.last_sequence
             return response
         finally:
             sent.answered.set()

@@ -16,6 +16,7 @@ from hub.plugins.catalog import Installed, installed_plugins
 from hub.settings import parse_settings
 from hub.toml_file import TomlFile
 from integrations.simulator import House, load_plugin
+from tests.support.results import as_declared
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 ZONE = ZoneInfo("Europe/Amsterdam")
@@ -103,7 +104,7 @@ class Home:
         self.house.close()
 
     async def ask(self, operation, /, **arguments):
-        return await perform(self.hub, operation, arguments)
+        return as_declared(operation, await perform(self.hub, operation, arguments))
 
     async def activate(self, goals, **flags):
         result = await self.ask("setup", files={"goals.toml": textwrap.dedent(goals)}, activate=True, **flags)

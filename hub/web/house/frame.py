@@ -7,9 +7,10 @@ from hub.web.pieces import ATTENTION, MODE, Canvas, Piece, goal_topic
 async def count(canvas: Canvas) -> str:
     """Of the alerts and approvals that wait for this person."""
     hub = canvas.hub
-    waiting = (await alerts.alerts(hub))["alerts"] if canvas.may("alerts.ack") else []
-    waiting += (await approvals.approvals(hub))["approvals"] if canvas.may("approvals.approve") else []
-    canvas.follow((ATTENTION, *(goal_topic(each["goal"]) for each in waiting)))
+    standing = (await alerts.alerts(hub))["alerts"] if canvas.may("alerts.ack") else []
+    asked = (await approvals.approvals(hub))["approvals"] if canvas.may("approvals.approve") else []
+    waiting = [each["goal"] for each in standing] + [each["goal"] for each in asked]
+    canvas.follow((ATTENTION, *map(goal_topic, waiting)))
     return await canvas.render("house/count.html", count=len(waiting))
 
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from hub.control import alerts, approvals, attention, learning, modes, offers, people, sentences, state, values
 from hub.control.hub import Hub, Json
 from hub.control.operations import perform
+from hub.control.results.household import ValueInfo
 from hub.heart.status import Status
 from hub.sentences import language
 from hub.sentences.language import say
@@ -122,13 +123,13 @@ async def scenes(canvas: Canvas) -> str:
     return await canvas.render("house/scenes.html", **await perform(hub, "scenes.list", {}, canvas.viewer))
 
 
-async def _values(canvas: Canvas) -> list[Json]:
+async def _values(canvas: Canvas) -> list[ValueInfo]:
     canvas.follow((HOUSE, DECLARED))
     canvas.again_in(_UNANNOUNCED)
     return list((await values.values(canvas.hub))["values"]) if canvas.may("values.list") else []
 
 
-def _is_the_mode(value: Json) -> bool:
+def _is_the_mode(value: ValueInfo) -> bool:
     return bool(value["name"] == HOUSE_MODE and value["kind"] == "choice")
 
 
@@ -148,7 +149,7 @@ async def household(canvas: Canvas) -> str:
     return await canvas.render("house/household.html", house_values=rows, people=known)
 
 
-def _words(about: Json, value: bool | float | str | None) -> str:
+def _words(about: ValueInfo, value: bool | float | str | None) -> str:
     if about["kind"] == "time" and isinstance(value, str):
         return language.time_of_day(parse_time_of_day(value))
     if isinstance(value, int | float) and not isinstance(value, bool):
@@ -156,7 +157,7 @@ def _words(about: Json, value: bool | float | str | None) -> str:
     return in_words("", value, None)
 
 
-def _control(value: Json) -> Control | None:
+def _control(value: ValueInfo) -> Control | None:
     name, label, now, kind = value["name"], value["label"], value["value"], value["kind"]
     if kind == "choice":
         return controls.choice(Control("choice", name, "value", label, now, action="/flags"), value["choices"])

@@ -35,14 +35,14 @@ async def change_password(visit: Visit) -> web.Response:
     return await signed_in(visit, done, visit.account.name)
 
 
-@page.post(f"{HERE}/tokens", again=show, once=True)
+@page.post(f"{HERE}/tokens", again=show)
 async def create_token(visit: Visit) -> web.Response:
     read_only = "read_only" in visit.form
     made = await visit.ask("tokens.create", name=visit["name"], read_only=read_only, user=visit["user"] or None)
     return visit.show_secret(made, HERE)
 
 
-@page.post(f"{HERE}/tokens/revoke", once=True)
+@page.post(f"{HERE}/tokens/revoke")
 async def revoke_token(visit: Visit) -> web.Response:
     return visit.done(f"The token {(await visit.ask('tokens.revoke', name=visit['name']))['name']} is revoked.", HERE)
 

@@ -14,7 +14,7 @@ async def waiting(visit: Visit) -> web.Response:
     return await visit.render("approvals.html", **await visit.ask("approvals.list"))
 
 
-@page.post("/approvals/{answer:approve|reject}", once=True)
+@page.post("/approvals/{answer:approve|reject}")
 async def answer(visit: Visit) -> web.Response:
     answered = await visit.ask(f"approvals.{visit['answer']}", id=visit["id"])
     return visit.done(f"{answered['answer'].capitalize()}: {answered['text']}.")

@@ -19,7 +19,7 @@ async def everyone(visit: Visit) -> web.Response:
     return await visit.render("users.html", **await visit.ask("users.list"), rooms=panel.areas(visit.hub))
 
 
-@page.post(HERE, again=everyone, once=True)
+@page.post(HERE, again=everyone)
 async def add(visit: Visit) -> web.Response:
     return _with_invitation(visit, await visit.ask("users.add", name=visit["name"], **_rights(visit)))
 
@@ -46,12 +46,12 @@ async def change(visit: Visit) -> web.Response:
     return visit.done(f"{user['label']} is {user['summary']}.", HERE if visit.account.name != user["name"] else "/")
 
 
-@page.post(HERE + "/{user}/invite", again=one, once=True)
+@page.post(HERE + "/{user}/invite", again=one)
 async def invite(visit: Visit) -> web.Response:
     return _with_invitation(visit, await visit.ask("users.invite", name=visit["user"]))
 
 
-@page.post(HERE + "/{user}/remove", again=one, once=True)
+@page.post(HERE + "/{user}/remove", again=one)
 async def remove(visit: Visit) -> web.Response:
     user = await _user(visit)
     await visit.ask("users.remove", name=user["name"])

@@ -2,6 +2,7 @@ import asyncio
 import json
 import socket
 
+import fastjsonschema
 import pytest
 
 from hub.control.operations import OPERATIONS
@@ -74,6 +75,24 @@ async def test_the_description_has_every_route_of_the_api(home, door, program):
     assert described == served
     body = description["paths"]["/api/v1/flags/set"]["post"]["requestBody"]["content"]["application/json"]
     assert body["schema"]["required"] == ["flag", "value"]
+
+
+async def test_the_description_has_each_result_and_role_and_the_answers_fit_it(program):
+    _, description = await call(program, "GET", "openapi.json")
+    fitted = 0
+    for path, methods in description["paths"].items():
+        for method, operation in methods.items():
+            if "tags" not in operation:
+                continue
+            schema = operation["responses"]["200"]["content"]["application/json"]["schema"]
+            assert operation["x-role"] in ("owner", "member", "guest"), path
+            if method == "get" and "discovery" not in path:
+                named = any(each["required"] for each in operation["parameters"])
+                seen = await program.get(path, params={"name": "lamp"} if named else {})
+                if seen.status == 200:
+                    fastjsonschema.validate(schema | {"components": description["components"]}, json.loads(seen.source))
+                    fitted += 1
+    assert fitted > 25
 
 
 async def test_metrics_count_the_goals_and_healthz_follows_the_store(home, program, stranger):

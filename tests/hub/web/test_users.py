@@ -64,6 +64,21 @@ async def test_a_double_tap_shows_the_one_token_and_the_page_goes_on_working(hom
         assert paused.status == 200 and paused.path.startswith("/settings/access")
 
 
+async def test_a_double_tap_activates_and_retires_once_and_says_so(home, owner):
+    preview = await owner.post("/files/den.toml", text='[cosy]\nmaintain = "den.lights.on"\n')
+    fields = {name: preview.value(name) for name in ("text", "mark", "previewed")}
+    for path, said in ("/files/den.toml", "Activated"), ("/goals/cosy/retire", "etired"):
+        seen = await twice(owner, path, activate="", **fields)
+        assert seen.status == 200 and said in seen.text and "banner bad" not in seen.source
+
+
+async def test_the_same_form_is_meant_anew_after_someone_elses_change(home, owner):
+    await owner.post("/pause")
+    await home.ask("resume")
+    await owner.post("/pause")
+    assert (await home.ask("status"))["paused"]
+
+
 async def test_an_address_without_a_page_gets_one_of_ours(owner):
     assert (await owner.get("/goals/hall/retire")).path == "/goals/hall"
     assert (await owner.get("/pause")).path == "/"

@@ -17,10 +17,10 @@ PER_SHEET = 100
 MAX_READINGS = 40
 _DONE = {"pause": "paused", "resume": "resumed", "release": "released"}
 
-page = Page(Link("Goals", "/goals", "tabs", icon="goal"))
+page = Page(Link("Goals", "/goals", "tabs", icon="goal", role="member"))
 
 
-@page.get("/goals")
+@page.get("/goals", role="member")
 async def all_goals(visit: Visit) -> web.Response:
     search = visit.query.get("search", "")
     found = [each for each in (await visit.ask("goals.list", in_words=False))["goals"] if fold(search) in each["id"]]
@@ -30,11 +30,11 @@ async def all_goals(visit: Visit) -> web.Response:
         sentence_of=functools.partial(sentences.of_goal, visit.hub),
         sheet=sheet,
         search=search,
-        files=editing.file_names(visit.hub),
+        files=editing.file_names(visit.hub) if visit.may("setup") else (),
     )
 
 
-@page.get("/goals/{goal}")
+@page.get("/goals/{goal}", role="member")
 async def one(visit: Visit) -> web.Response:
     goal = await visit.ask("goals.show", name=visit["goal"])
     return await visit.render(
@@ -46,7 +46,8 @@ async def one(visit: Visit) -> web.Response:
     )
 
 
-@page.post("/goals/{goal}/{deed:pause|resume|release}")
+@page.post("/goals/{goal}/{deed:release}", role="member", once=True)
+@page.post("/goals/{goal}/{deed:pause|resume}")
 async def steer(visit: Visit) -> web.Response:
     goal = await visit.ask(f"goals.{visit['deed']}", name=visit["goal"])
     if remark := goal.get("remark"):

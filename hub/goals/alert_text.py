@@ -1,5 +1,6 @@
 """Readings in the text of an alert: tying `{freezer.temperature}` to the house, and filling it in."""
 
+import calendar
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 
@@ -7,6 +8,7 @@ from engine_sdk import AVAILABLE, ConditionV1, PrivacyClass, PropertySpec, Readi
 from hub.errors import Cause, Refusal
 from hub.goals.binding import Binder
 from hub.goals.expansion import SCENE
+from hub.goals.schedules import DAYS
 from hub.plugins.registry import Registry
 from hub.words import listing, presentable, slug, spell
 from hub.world.layout import Layout
@@ -134,6 +136,10 @@ def _in_words(node: ConditionV1, read: Reader) -> str:
     if isinstance(value, bool):
         words = (node.text, _OPPOSITE[node.text]) if node.text in _OPPOSITE else ("yes", "no")
         return words[not value]
+    if isinstance(value, str) and node.reads() == (("time", "date"),):
+        return f"{int(value[3:])} {calendar.month_name[int(value[:2])]}"
+    if isinstance(value, str) and node.reads() == (("time", "weekday"),):
+        return calendar.day_name[DAYS.index(value)]
     if isinstance(value, str):
         return _one_line(value) or "none"
     if spec and spec.kind in (ValueKind.CLOCK, ValueKind.TIME_OF_DAY):

@@ -149,6 +149,7 @@ class Binder:
             return replace(node, args=(first, self._expect(node.args[1], spec.kind), test)), spec
         if node.op == "was":
             inner, spec = self._typed(node.args[0])
+            inner = self._as_level(node.args[0], inner)
             return replace(node, args=(inner,)), spec if spec.kind is not ValueKind.CLOCK else _NUMBER
         if node.op == "count":
             return replace(node, args=(self.condition(node.args[0]),)), _NUMBER
@@ -252,7 +253,7 @@ class Binder:
 
     def _unless_resting(self, written: ConditionV1, bound: ConditionV1) -> ConditionV1:
         """A device that is off remembers its level, but nobody who compares that with a number means the memory."""
-        if all(side.op != "const" for side in bound.args) and not any(each.op == "was" for each in bound.walk()):
+        if all(side.op != "const" for side in bound.args):
             return replace(bound, args=tuple(map(self._as_level, written.args, bound.args)))
         for side, op in ((0, bound.op), (1, MIRRORED[bound.op])):
             name, number = written.args[side], bound.args[1 - side].value

@@ -39,7 +39,7 @@ def within_range(node: ConditionV1, layout: Layout, registry: Registry) -> Condi
     if node.op != "==":
         return node
     for read, level in (node.args, node.args[::-1]):
-        entity = layout.entities.get(read.entity_id) if read.op == "read" else None
+        entity = layout.entities.get(read.entity_id) if read.op in ("read", "level") else None
         capability = entity and registry.setter(entity, read.property)
         if entity and capability and level.op in _WORKED_OUT and any(each.op == "was" for each in level.walk()):
             family, (low, high) = (
@@ -48,6 +48,15 @@ def within_range(node: ConditionV1, layout: Layout, registry: Registry) -> Condi
             )
             for op, bound in ("max", family.get("min")), ("min", family.get("max")), ("max", low), ("min", high):
                 if bound is not None:
-                    level = ConditionV1(op, (level, ConditionV1("const", value=bound)), text=level.text)
+                    level = ConditionV1(op, (level, _end(op, bound, read, level)), text=level.text)
             return replace(node, args=(read, level))
     return node
+
+
+def _end(op: str, bound: float, read: ConditionV1, level: ConditionV1) -> ConditionV1:
+    """A step down neither switches a lamp off nor lights one that was off."""
+    end = ConditionV1("const", value=bound)
+    if op != "max" or read.op != "level":
+        return end
+    before = next((each for each in level.walk() if each.op == "was" and each.reads() == read.reads()), None)
+    return ConditionV1("min", (end, before), text=level.text) if before else end

@@ -14,6 +14,7 @@ from hub.world.layout import device_id
 from hub.world.names import HOUSE
 
 KIND = "lost"
+_PRESENCE = "someone's presence"
 TELL_AFTER = 20.0  # a shorter dropout is no news
 AFTER_START = 60.0
 GATHER_FOR = 5.0  # so that what is lost or found together is told together
@@ -97,7 +98,7 @@ class AvailabilityNotifier:
 
     def _name(self, entity_id: str) -> str:
         if entity_id == HOUSE:  # of its values, only who is home can be unknown
-            return "someone's presence"
+            return _PRESENCE
         if entity := self._layout.entity(entity_id):
             names, id = self._layout.names, device_id(entity)
             return names.of(id) if names.is_plain(id) else names.label(id)
@@ -105,7 +106,9 @@ class AvailabilityNotifier:
         return next((names[entity_id] for names in known if entity_id in names), entity_id).partition(".")[0]
 
     def _in_words(self, names: Iterable[str]) -> str:
-        return all_of([Labels(self._layout).named(slug(name)) for name in sorted(names)])
+        labels = Labels(self._layout)
+        tracker = say("someone's phone or tracker")
+        return all_of([tracker if name == _PRESENCE else labels.named(slug(name)) for name in sorted(names)])
 
     def _announce(self, milestone: Milestone, text: str, goal_ids: list[str]) -> None:
         urgent = any(self._goals[id].activation.goal.urgent for id in goal_ids)

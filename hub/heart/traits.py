@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from engine_sdk import Aim, ConditionV1, DesiredEffectV1, GoalModeV2, GoalSpecV2, Move, ReadingKey
+from engine_sdk import AVAILABLE, Aim, ConditionV1, DesiredEffectV1, GoalModeV2, GoalSpecV2, Move, ReadingKey
 from hub.goals.compiler import is_momentary, restores
 from hub.goals.evaluation import timer_key
 from hub.goals.remotes import Remote, remote_of
@@ -41,6 +41,7 @@ class GoalTraits(NamedTuple):
 def traits_of(goal: GoalSpecV2, world: World) -> GoalTraits:
     nodes = [node for condition in goal.conditions() for node in condition.walk()]
     asked = [key for node in nodes if node.op == "unknown" for key in node.reads()]
+    asked += (key for key in (goal.when.reads() if goal.when else ()) if key[1] == AVAILABLE)
     momentary = is_momentary(goal.when, world.layout)
     return GoalTraits(
         momentary,

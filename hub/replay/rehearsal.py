@@ -69,7 +69,12 @@ class Rehearsal:
 
     def __init__(self, present: Situation, world: PastWorld, most_turns: int) -> None:
         self._present = replace(
-            present, activation=replace(present.activation, paused=False), devices={}, claims=ClaimBoard(), spoke_at={}
+            present,
+            activation=replace(present.activation, paused=False),
+            devices={},
+            claims=ClaimBoard(),
+            saved_by_others=lambda *_: (),
+            spoke_at={},
         )
         self._world = world
         self.goal = goal = present.activation.goal

@@ -82,9 +82,15 @@ def key_of(read: ConditionV1) -> tuple[str, str]:
     return read.entity_id, read.property
 
 
+def _as_written(side: ConditionV1) -> ConditionV1:
+    """Without what binding has added: that off is 0, and the ends of a range."""
+    is_clamp = side.op in ("min", "max") and side.args[0].text == side.text and side.args[1].text in ("", side.text)
+    return _as_written(side.args[0]) if is_clamp or side.op == "level" else side
+
+
 def sides_of(comparison: ConditionV1) -> tuple[ConditionV1, str, ConditionV1]:
     """With what varies on the left."""
-    left, right = (side.args[0] if side.op == "level" else side for side in comparison.args)
+    left, right = map(_as_written, comparison.args)
     if left.op in ("const", "prefer", "if"):
         return right, MIRRORED[comparison.op], left
     return left, comparison.op, right

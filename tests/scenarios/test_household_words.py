@@ -297,7 +297,7 @@ async def test_every_other_week_goes_on_across_a_year_of_53_weeks(home):
     for _ in range(4):
         await home.restart(down_for=DAY)
         await home.restart(down_for=6 * DAY)
-    assert alerts(home) in (["12-21", "01-04"], ["12-28", "01-11"])
+    assert alerts(home) in (["21 December", "4 January"], ["28 December", "11 January"])
 
 
 @pytest.mark.parametrize("verb", ["maintain", "achieve"])
@@ -422,3 +422,35 @@ async def test_a_near_miss_is_told_what_was_meant(home, den, text, advice):
     except Refusal as refusal:
         said = refusal.details
     assert advice in " ".join(said)
+
+
+async def test_a_message_spells_out_the_day(home):
+    await home.start('[today]\nwhen = "time.now == \'12:05\'"\nalert = "{time.weekday} {time.date}"')
+    await sleep(10 * MINUTE)
+    assert alerts(home) == ["Monday 2 March"]
+
+
+async def test_any_device_that_goes_missing_is_named_and_the_sun_is_none(home, den):
+    lamp = Lamp(den, "lamp")
+    await home.start("""
+        [gone]
+        for_each = { reading = "available" }
+        when = "held(not device.available, '1h')"
+        alert = "{device} is gone"
+    """)
+    lamp.drop_out()
+    await sleep(2 * HOUR)
+    assert list(home.hub.heart.goals) == ["gone_lamp"] and [each.text for each in home.messages] == ["Lamp is gone"]
+
+
+@pytest.mark.parametrize(
+    ("step", "on", "before", "after"),
+    [("+", False, 100, 10), ("-", False, 100, 0), ("-", True, 10, 1), ("-", True, 50, 40), ("+", True, 95, 100)],
+)
+async def test_a_step_counts_from_0_for_a_lamp_that_is_off(home, den, step, on, before, after):
+    key, lamp = Button(den, "key"), Lamp(den, "lamp", on=on, brightness=before)
+    await home.start(STEP.format("lamp").replace("+", step))
+    key.press()
+    await sleep(2 * MINUTE)
+    assert (lamp.brightness if lamp.on else 0) == after and home.messages == []
+    assert "lowest" not in (await home.ask("goals.show", name="up"))["purpose"]

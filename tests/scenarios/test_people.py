@@ -310,3 +310,11 @@ async def test_a_household_comes_and_goes(home, phone):
     assert "The door opened at 18:31" in home.messages[0].text
     phone.home = True
     assert await state(MINUTE) == (True, 21, "home")
+
+
+async def test_a_lost_tracker_is_told_in_words_and_without_a_name(home, phone):
+    await home.start(PARENT + '[a]\nwhen = "not house.anyone_home"\nalert = "Empty"')
+    phone.drop_out()
+    await sleep(HOUR)
+    [text] = [each.text for each in home.messages]
+    assert "someone's phone or tracker" in text and "arent" not in text

@@ -70,7 +70,7 @@ def _shown(hub: Hub, goal_id: str, alert: Alert) -> AlertInfo:
 
 
 def alert_warnings(hub: Hub, draft: Draft, goal: GoalSpecV2) -> Iterator[str]:
-    """For a preview: what its message will do that the owner may not expect."""
+    """For a preview: what its message will do that the owner may not expect. It refuses a new, unknown recipient."""
     if goal.alert is None:
         return
     if not goal.template_id:
@@ -83,8 +83,11 @@ def alert_warnings(hub: Hub, draft: Draft, goal: GoalSpecV2) -> Iterator[str]:
             yield f"{name} has no topic under [ntfy.people], so it goes to the house's topic"
             continue
         nearest = suggestion(name, difflib.get_close_matches(name, [*declared, *_with_a_topic(hub), *_speakers(hub)]))
-        what = "no declared person or speaker" if declared else "no speaker"
-        yield f"{name} is {what} and has no topic under [ntfy.people], so it goes to the house's topic{nearest}"
+        cause = f"{name} is no declared person or speaker, and has no topic under [ntfy.people]"
+        active = hub.heart.goals.get(goal.id)
+        if active is None or name not in active.activation.goal.people:
+            raise Refusal(Cause.UNKNOWN_NAME, draft.fault("to", f"{cause}{nearest}"))
+        yield f"{cause}, so it goes to the house's topic{nearest}"
 
 
 def _with_a_topic(hub: Hub) -> list[str]:

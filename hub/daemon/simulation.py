@@ -3,7 +3,7 @@
 import asyncio
 import tempfile
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
@@ -36,19 +36,25 @@ def simulate(settings: Settings, files: Mapping[str, str], day: date | None, see
     energy = dict(settings.plugins.get("energy", {}))
     if isinstance(prices := energy.get("file"), str):  # the day is played in another directory
         energy["file"] = str(Path(settings.file.name).parent / prices)
-    settings = replace(settings, home=home, plugins={"simulator": {"story": "day", "seed": seed}, "energy": energy})
+    plugins = {"simulator": {"story": "day", "seed": seed}, "energy": energy}
+    people = list(settings.plugins.get("ntfy", {}).get("people", ()))
+    settings = replace(settings, home=home, plugins=plugins)
     with (
         tempfile.TemporaryDirectory(prefix="engine-day-") as folder,
         asyncio.Runner(loop_factory=VirtualLoop) as runner,
     ):
-        return runner.run(_play(Path(folder), settings, files, start))
+        return runner.run(_play(Path(folder), settings, files, start, people))
 
 
-async def _play(directory: Path, settings: Settings, files: Mapping[str, str], start: datetime) -> Json:
+async def _play(
+    directory: Path, settings: Settings, files: Mapping[str, str], start: datetime, people: Sequence[str]
+) -> Json:
+    """`people` are those with a topic of their own, whom a goal may name in `to`."""
     installed = installed_plugins()
     catalog = {name: each for name, each in installed.items() if name in _PLUGINS}
     async with open_hub(directory, settings, VirtualMachine(start.timestamp()), catalog, with_model=False) as hub:
         await asyncio.sleep(1)
+        hub.settings = replace(settings, plugins={**settings.plugins, "ntfy": {"people": people}})
         hub.people.asks_the_lan = False
         hub.layout.plugins = tuple(installed)
         for name in installed.keys() - catalog.keys():  # so that a goal may name `hub.mqtt.available`

@@ -28,7 +28,7 @@ class GoalTraits(NamedTuple):
     frozen: tuple[str, ...]
     """The timers of its `was`."""
     optional: frozenset[ReadingKey]
-    """The readings of which it asks whether they are unknown. It deals with their absence itself."""
+    """The readings of which it asks whether they are unknown or `available`. It deals with their absence itself."""
     fixed_moves: dict[str, FixedMoves]
     """By effect. It is filled when the effect is first planned, and only saves asking again."""
     plain_effects: bool = False

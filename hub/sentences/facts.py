@@ -307,7 +307,7 @@ class Facts:
         return spec.kind if spec else None
 
     def _unit(self, node: ConditionV1) -> str | None:
-        if node.op == "read":
+        if node.op in ("read", "level"):
             spec = self.labels.spec(key_of(node))
             return spec.unit if spec else None
         if node.op not in ("+", "-", "min", "max", "abs", "was"):

@@ -68,7 +68,7 @@ async def test_a_kill_neither_loses_a_spoken_message_nor_says_it_twice(home, key
     ("keys", "people"), [('to = ["Parent", "den"]', ("parent",)), ('to = "speaker"\nurgent = true', ())]
 )
 async def test_people_and_urgent_alerts_get_the_phone_as_well(home, key, speaker, keys, people):
-    await home.start(BELL.replace('to = ["speaker"]', keys))
+    await home.start("[person.parent]\n" + BELL.replace('to = ["speaker"]', keys))
     key.press()
     await sleep(MINUTE)
     assert list(speaker.spoken) == ["Ding dong"]
@@ -87,6 +87,7 @@ async def test_a_person_sets_it_or_has_it_speak_and_a_slip_is_not_read_aloud(hom
 
 async def test_speaking_is_no_permission_to_move_and_a_misspelt_speaker_is_named(home, key, speaker):
     await home.start()
-    [goal] = (await home.activate(BELL.replace('"speaker"', '"speaker", "speeker"')))["goals"]
+    with pytest.raises(Refusal, match="the nearest is 'speaker'"):
+        await home.activate(BELL.replace('"speaker"', '"speaker", "speeker"'))
+    [goal] = (await home.activate(BELL))["goals"]
     assert (goal["may_move"], goal["may_speak_on"]) == ([], ["speaker"])
-    assert "'speaker'" in goal["warnings"][0]

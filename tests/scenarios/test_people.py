@@ -94,7 +94,7 @@ async def test_with_no_word_a_person_is_unknown_and_so_is_a_house_that_the_other
     await home.start(PARENT + CHILD + EMPTY)
     assert await where(home, after=HOUR) is None and await where(home, "child") is False
     assert lamp.on and await home.status("empty") == "uncertain"
-    assert "presence" in home.messages[0].text
+    assert "phone or tracker" in home.messages[0].text
 
 
 async def test_a_phone_that_says_nothing_for_days_is_still_home_and_one_that_is_gone_is_unknown(home, phone, lamp):
@@ -260,8 +260,13 @@ async def test_where_people_are_leaves_the_house_only_if_that_is_allowed(home, p
 
 async def test_a_misspelt_recipient_draws_the_declared_name(home, phone):
     await home.start()
-    result = await home.activate(PARENT + '[a]\nwhen = "house.x"\nalert = "x"\nto = ["parnet"]')
-    assert "'parent'" in " ".join(result["goals"][0]["warnings"])
+    goal = '[a]\nwhen = "house.x"\nalert = "x"\nto = ["parent"]'
+    with pytest.raises(Refusal, match="the nearest is 'parent'") as refused:
+        await home.activate(PARENT + goal.replace("parent", "parnet"))
+    assert refused.value.cause is Cause.UNKNOWN_NAME and not home.hub.heart.goals
+    await home.activate(PARENT + goal)
+    [kept] = (await home.activate(goal, prune=True))["goals"]
+    assert "house's topic" in " ".join(kept["warnings"])
 
 
 async def test_a_household_comes_and_goes(home, phone):

@@ -133,6 +133,15 @@ def set_role(device: str, part: str, role: str) -> None:
     show(result, lambda _: say(f"{result['device']}.{result['part']} now has the role {result['role']}."))
 
 
+@devices.command()
+@click.argument("device")
+def release(device: str) -> None:
+    """Hand a device that a person has moved back to its goals."""
+    result = ask("devices.release", name=device)
+    told = "is back with its goals" if result["was_held"] else "was not on hold"
+    show(result, lambda _: say(f"{result['device']} {told}."))
+
+
 @engine.group()
 def areas() -> None:
     """The rooms of the house."""

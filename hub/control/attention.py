@@ -7,6 +7,7 @@ from engine_sdk import AVAILABLE, EntityV1, ObservationV1
 from hub.control.hub import Hub
 from hub.heart.goal_index import ActiveGoal
 from hub.heart.status import Status
+from hub.words import slug
 
 DANGERS = ("smoke", "carbon_monoxide", "gas", "moisture")
 LOW_BATTERY = 10  # per cent
@@ -24,9 +25,13 @@ def may_worry(seen: ObservationV1) -> bool:
     return seen.property in (AVAILABLE, "battery") or (seen.property in DANGERS and isinstance(seen.value, bool))
 
 
-def can_worry(part: EntityV1) -> bool:
-    """Whether it is a detector."""
-    return not part.properties.keys().isdisjoint(DANGERS)
+def dangers_of(part: EntityV1) -> list[str]:
+    """The readings by which it is a detector. A rain sensor reports moisture too, and rain is no danger."""
+    names = [name for name in DANGERS if name in part.properties]
+    if not names or part.diagnostic:
+        return []
+    is_rain = "rain" in slug(f"{part.name} {part.id.rpartition('/')[2]}").split("_")
+    return [name for name in names if not (is_rain and name == "moisture")]
 
 
 def worries(hub: Hub, devices: Iterable[str]) -> Iterator[Worry]:
@@ -37,11 +42,11 @@ def worries(hub: Hub, devices: Iterable[str]) -> Iterator[Worry]:
         if parts and not is_reachable(hub, device):
             yield Worry("unreachable", device, parts[0].id, AVAILABLE)
         for part in parts:
-            for name in part.properties:
-                if name in DANGERS and not part.diagnostic and read((part.id, name), now).value is True:
+            for name in dangers_of(part):
+                if read((part.id, name), now).value is True:
                     yield Worry("danger", device, part.id, name)
-                elif name == "battery" and _is_low(read((part.id, name), now).value):
-                    yield Worry("battery", device, part.id, name)
+            if "battery" in part.properties and _is_low(read((part.id, "battery"), now).value):
+                yield Worry("battery", device, part.id, "battery")
 
 
 def is_reachable(hub: Hub, device: str) -> bool:

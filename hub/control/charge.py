@@ -1,11 +1,12 @@
 """Who is in charge of a device, how its last command stands, and handing it back to its goals."""
 
 from enum import StrEnum, auto
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
 from hub.commands.machine import OUTGOING, CommandState, Phase
 from hub.control.guests import find_own_device
 from hub.control.hub import Hub
+from hub.control.results.devices import HandedBack
 from hub.control.rights import THE_OWNER, Account
 from hub.errors import Cause, Refusal
 from hub.heart.goal_index import ActiveGoal
@@ -96,7 +97,7 @@ def progress_of(hub: Hub, entity_id: str) -> tuple[Progress, CommandState] | Non
         return (Progress.CONFIRMED, state) if age < CONFIRMED_FOR else None
     if state.phase in OUTGOING or state.phase is Phase.SENT:
         slow = state.tries > 1 or age > SLOW_AFTER + state.traits.travel
-        if _is_as_asked(hub, entity_id, state) and state.phase is Phase.SENT:  # only by its own assumption
+        if slow and state.phase is Phase.SENT and _is_as_asked(hub, entity_id, state):  # only by an echo
             return Progress.UNCONFIRMED, state
         return Progress.NO_ANSWER if slow else Progress.SENDING, state
     if state.phase in _FAILED or (state.traits.answers and not _is_as_asked(hub, entity_id, state)):
@@ -113,11 +114,6 @@ def _is_as_asked(hub: Hub, entity_id: str, state: CommandState) -> bool:
         if spec is None or not spec.same(hub.world.read((entity_id, name), now).value, wanted):
             return False
     return True
-
-
-class HandedBack(TypedDict):
-    device: str
-    was_held: bool
 
 
 async def hand_back(hub: Hub, name: str, *, account: Account = THE_OWNER) -> HandedBack:

@@ -129,6 +129,9 @@ class ZigbeeHouse(MqttHome):
                 self.broker.say(topic, message)
 
     def _obey(self, topic, payload):
+        asked = next((name for name, own in self.topics.items() if topic == f"{own}/get"), None)
+        if asked and asked not in self.deaf:
+            self.says(asked)
         if topic not in self._obeying:
             return
         name, config = self._obeying[topic]

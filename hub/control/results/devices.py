@@ -121,3 +121,8 @@ class AttemptInfo(TypedDict):
 
 class AttemptList(TypedDict):
     attempts: list[AttemptInfo]
+
+
+class HandedBack(TypedDict):
+    device: str
+    was_held: bool

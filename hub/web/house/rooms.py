@@ -85,7 +85,7 @@ async def card(canvas: Canvas, area: str, heading: bool) -> str:
     states = [hub.world.read((id, "on"), now).value for id in lamps]
     devices, label = devices_in(hub, area), label_of_room(hub, area)
     worries = list(attention.worries(hub, devices))
-    canvas.follow(part.id for id in devices for part in hub.layout.main_parts(id) if attention.can_worry(part))
+    canvas.follow(part.id for id in devices for part in hub.layout.main_parts(id) if attention.dangers_of(part))
     lit = states.count(True)
     return await canvas.render(
         "house/card.html",

@@ -14,7 +14,7 @@ from hub.sentences import language
 from hub.sentences.labels import goal_title
 from hub.sentences.language import say, template
 from hub.web.house.controls import HUE, Control, controls_of
-from hub.web.house.states import in_words, label_of, option_label, with_its_name
+from hub.web.house.states import in_words, is_telling, label_of, option_label, with_its_name
 from hub.web.pieces import LAYOUT, MODE, Canvas, Piece, goal_topic
 
 Place = Literal["room", "home", "page"]
@@ -41,7 +41,7 @@ _PROGRESS = {
     Progress.NO_ANSWER: (template("No answer"), "bad"),
     Progress.SENDING: (template("Sending…"), "busy"),
     Progress.MOVING: (template("On its way…"), "busy"),
-    Progress.UNCONFIRMED: (template("Sent, not confirmed"), "warn"),
+    Progress.UNCONFIRMED: (template("Not confirmed"), "warn"),
     Progress.CONFIRMED: (template("Confirmed"), "good"),
 }
 _FAILURES = {
@@ -110,13 +110,15 @@ async def tile(canvas: Canvas, device: str, place: Place, starred: bool) -> str:
         return await canvas.render("house/nothing.html")
     worked, area = worked_parts(hub, device), layout.devices[device].area
     others = [part for part in readings.row_parts(hub, device) if part not in worked and not part.families]
-    if not worked and all(part.diagnostic for part in others):  # a remote, of which only the battery says much
-        others = [part for part in others if "battery" in part.properties]
+    has_keys = any(spec.event for part in others for spec in part.properties.values())
+    if not worked and not readings.row_keys(hub, [part for part in others if not part.diagnostic]):
+        others = [part for part in layout.parts(device) if "battery" in part.properties]  # all that a remote has to say
     canvas.follow(part.id for part in (*worked, *others, *layout.main_parts(device)))
     parts = [part_of(canvas, part) for part in worked]
     sensed = _sensed(hub, others)
     worries = {worry.kind for worry in attention.worries(hub, [device])}
     kind = kind_of_part(worked[0]) if worked else "sensor"
+    plain_icon = "remote" if has_keys else "dot"
     if worked:
         shown = ("power",) if kind in KINDS else ()
         sensed = [each for each in sensed if each.name in (*shown, *attention.DANGERS) and each.value]
@@ -129,10 +131,10 @@ async def tile(canvas: Canvas, device: str, place: Place, starred: bool) -> str:
         place=place,
         starred=starred,
         kind=kind if kind in KINDS else "sensor",
-        icon=KINDS.get(kind) or next((_SENSED[each.name] for each in sensed if each.name in _SENSED), "dot"),
+        icon=KINDS.get(kind) or next((_SENSED[it.name] for it in sensed if it.name in _SENSED), None) or plain_icon,
         active=any(part.active for part in parts) or any(it.name in _NOTABLE and it.value is True for it in sensed),
         parts=parts,
-        readings=[each.words for each in sensed[:MAX_READINGS]],
+        readings=list(dict.fromkeys(each.words for each in sensed))[:MAX_READINGS],
         worries=worries,
     )
 
@@ -144,12 +146,13 @@ class _Sensed(NamedTuple):
 
 
 def _sensed(hub: Hub, parts: Sequence[EntityV1]) -> list[_Sensed]:
-    """What is unknown is left out, unless it is what the device is for."""
+    """After the reading that the device is for, only those that are known and need no name."""
     found, now = [], hub.clock.now()
-    keys = sorted(readings.row_keys(hub, parts), key=lambda key: key[1] not in attention.DANGERS)
+    dangers = {(part.id, name) for part in parts for name in attention.dangers_of(part)}
+    keys = sorted(readings.row_keys(hub, parts), key=lambda key: (key not in dangers, key[1] in attention.DANGERS))
     for number, (entity_id, name) in enumerate(keys):
         value, spec = hub.world.read((entity_id, name), now).value, hub.world.spec((entity_id, name))
-        if value is not None:
+        if value is not None and (number == 0 or is_telling(name, value, spec)):
             label = hub.layout.part_label(hub.layout.entities[entity_id]) if name == "value" else label_of(name)
             found.append(_Sensed(name, value, with_its_name(name, label, value, spec)))
         elif number == 0:
@@ -166,6 +169,7 @@ def part_of(canvas: Canvas, part: EntityV1) -> Part:
     controls = controls_of(hub, canvas.viewer, part, wanted)
     switch = next((control for control in controls if control.kind == "switch" and control.name == "on"), None)
     folded = [each for each in controls if each.name in _FOLDED or (each.name == "mode" and each.kind == "choice")]
+    controls.sort(key=lambda control: control.name != "setpoint")
     state = _state(part, values) if hub.world.read((part.id, AVAILABLE), now).value else say("Unreachable")
     if any(observation.grade is EvidenceGrade.INFERRED for observation in seen.values()):
         state = say("{state} (assumed)", state=state)
@@ -173,7 +177,7 @@ def part_of(canvas: Canvas, part: EntityV1) -> Part:
     return Part(
         label=hub.layout.part_label(part),
         state=state,
-        active=running or values.get("action") in ("heating", "cooling"),
+        active=running or (values.get("action") in ("heating", "cooling") and values.get("mode") != "off"),
         switch=switch,
         controls=[control for control in controls if control is not switch and control not in folded],
         folded=folded,

@@ -6,7 +6,6 @@ from collections.abc import Awaitable
 
 from aiohttp import web
 
-from hub.control import charge, display
 from hub.control.panel import NO_AREA
 from hub.errors import Cause, Refusal
 from hub.sentences.formats import FAHRENHEIT
@@ -82,13 +81,12 @@ def _device(visit: Visit) -> str:
 
 @page.post("/hand-back", role="guest")
 async def hand_back(visit: Visit) -> web.Response:
-    await charge.hand_back(visit.hub, _device(visit), account=visit.account)
+    await visit.ask("devices.release", name=_device(visit))
     visit.site.pusher.touch([visit["id"]])
     return visit.done()
 
 
 @page.post("/favourites", role="guest")
 async def star(visit: Visit) -> web.Response:
-    add, remove = ([_device(visit)], []) if visit["starred"] == "true" else ([], [_device(visit)])
-    await display.change(visit.hub, add=add, remove=remove, account=visit.account)
+    await visit.ask("display.set", **{"add" if visit["starred"] == "true" else "remove": [_device(visit)]})
     return visit.done()

@@ -1,36 +1,47 @@
-"""Arming Homey where the owner has no shell: a mark in the hub's state stands for the environment variable."""
+"""Arming a plugin where the owner has no shell: a mark in the hub's state stands for the environment variable."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from hub.actors import OWNER, Actor
 from hub.appliance.places import is_service
-from hub.control.hub import Hub
+from hub.control.flows.declared import title_of
+from hub.control.hub import Hub, Json
 from hub.control.settings_file import write_file
 from hub.places import state_dir
-
-VARIABLE = "ENGINE_HOMEY_ARMED"
-MARK = "homey-armed"
+from hub.plugins.catalog import Installed
 
 
-def is_armed() -> bool:
-    return os.environ.get(VARIABLE) == "1"
+def armable(catalog: Mapping[str, Installed]) -> dict[str, Json]:
+    """By name, the plugins that write nothing until they are armed."""
+    variables = {name: each.manifest.armed_by for name, each in catalog.items() if each.manifest}
+    return {
+        name: {"name": name, "title": title_of(catalog, name), "variable": it, "armed": os.environ.get(it) == "1"}
+        for name, it in variables.items()
+        if it
+    }
 
 
-def restore(directory: Path) -> None:
+def restore(directory: Path, catalog: Mapping[str, Installed]) -> None:
     """A copy of the directory that someone runs by hand is not armed."""
-    if is_service() and (state_dir(directory) / MARK).exists():
-        os.environ[VARIABLE] = "1"
+    for name, plugin in armable(catalog).items():
+        if is_service() and _mark(directory, name).exists():
+            os.environ[plugin["variable"]] = "1"
 
 
-async def set_armed(hub: Hub, armed: bool, *, actor: Actor = OWNER) -> None:
-    mark = state_dir(hub.directory) / MARK
+async def set_armed(hub: Hub, name: str, armed: bool, *, actor: Actor = OWNER) -> None:
+    plugin = armable(hub.host.catalog)[name]
     if armed:
-        write_file(mark, "")
-        os.environ[VARIABLE] = "1"
+        write_file(_mark(hub.directory, name), "")
+        os.environ[plugin["variable"]] = "1"
     else:
-        os.environ.pop(VARIABLE, None)
-        mark.unlink(missing_ok=True)
+        os.environ.pop(plugin["variable"], None)
+        _mark(hub.directory, name).unlink(missing_ok=True)
     hub.heart.wake()
-    hub.journal.did(actor, f"{'armed' if armed else 'disarmed'} Homey")
+    hub.journal.did(actor, f"{'armed' if armed else 'disarmed'} {plugin['title']}")
     await hub.store.save()
+
+
+def _mark(directory: Path, name: str) -> Path:
+    return state_dir(directory) / f"{name}-armed"

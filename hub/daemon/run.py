@@ -48,14 +48,14 @@ def _prepare(directory: Path) -> None:
     with lock(state_dir(directory)):
         if aside := restore.finish(directory):
             log.info("A backup was restored. What it replaced is in %s.", aside)
-        arming.restore(directory)
 
 
 async def _run_once(directory: Path, door: Door | None, stopping: asyncio.Event, alongside: Alongside | None) -> bool:
     """True if the hub is to be opened again."""
     settings, reopening = load_settings(directory / SETTINGS_NAME), door.reopening if door else asyncio.Event()
     reopening.clear()
-    async with open_hub(directory, settings, LinuxMachine(), installed_plugins()) as hub:
+    arming.restore(directory, catalog := installed_plugins())
+    async with open_hub(directory, settings, LinuxMachine(), catalog) as hub:
         async with serving(hub), answering(hub, door), supervised(hub):
             gc.freeze()  # what is loaded by now stays, so no collection need ever walk it
             gc.enable()

@@ -2,17 +2,18 @@
 
 import asyncio
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from hub.control.hub import Hub
-from hub.web import api, assets, guard, monitoring, presence, stream
+from hub.web import api, assets, flows, guard, monitoring, presence, stream
 from hub.web.door import Door
 from hub.web.feed import Feed
-from hub.web.page import no_page
-from hub.web.pages import PAGES
+from hub.web.page import Page, no_page
+from hub.web.pages import PAGES, place
 from hub.web.push import Pusher
 from hub.web.site import SITE, Link, Site
 
@@ -24,21 +25,29 @@ _FAREWELL_SECONDS = 0.5
 
 def application(hub: Hub, door: Door) -> web.Application:
     app = web.Application(middlewares=[guard.guard], client_max_size=MAX_BODY_BYTES)
-    app[SITE] = Site(hub, door, _links(), Feed(hub), Pusher(hub))
+    pages = _pages(hub)
+    app[SITE] = Site(hub, door, _links(pages), Feed(hub), Pusher(hub))
     app[guard.NO_PAGE] = no_page
     app.on_response_prepare.append(guard.add_headers)
     app.on_shutdown.append(stream.end_all)
     app.router.add_get("/static/{name}", guard.public(assets.asset))
-    for routes in (monitoring.routes, stream.routes, api.routes(), *(page.routes for page in PAGES)):
+    for routes in (monitoring.routes, stream.routes, api.routes(), *(page.routes for page in pages)):
         app.add_routes(routes)
     presence.add_to(app)
     return app
 
 
-def _links() -> list[Link]:
+def _pages(hub: Hub) -> list[Page]:
+    """In the menus, plugins' flows come after the place of the home."""
+    of_flows = flows.pages(hub.host.catalog, {route.path for page in PAGES for route in page.routes})
+    after = PAGES.index(place.page) + 1
+    return [*PAGES[:after], *of_flows, *PAGES[after:]]
+
+
+def _links(pages: Sequence[Page]) -> list[Link]:
     """Each with the role that its page needs."""
-    views = {route.path: route.handler for page in PAGES for route in page.routes if route.method == "GET"}
-    links = (page.link for page in PAGES if page.link)
+    views = {route.path: route.handler for page in pages for route in page.routes if route.method == "GET"}
+    links = (page.link for page in pages if page.link)
     return [replace(link, role=guard.role_needed(views[link.path]) or "guest") for link in links]
 
 

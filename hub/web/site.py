@@ -39,6 +39,8 @@ class Link:
     shown: Callable[[Hub], bool] = lambda hub: True
     role: UserRole = "owner"
     """Filled in from the page's route."""
+    welcome: bool = False
+    """It is a step of the first visit."""
 
 
 @dataclass

@@ -105,6 +105,10 @@ class Visit:
                 return
             self.form.add(part.name or "", await part.text())
 
+    @property
+    def has_file(self) -> bool:
+        return self._file is not None and bool(self._file.filename)
+
     async def upload(self, max_bytes: int) -> AsyncIterator[bytes]:
         """The form's file, which must be its last field, in pieces."""
         if self._file is None or not self._file.filename:
@@ -180,6 +184,7 @@ class Visit:
 
     async def _frame(self) -> Json:
         return {
+            "welcome_steps": [(link.path, link.title) for link in self.site.links if link.welcome],
             "count": await self._drawn(frame.COUNT),
             "pause": await self._drawn(frame.PAUSE),
             "links": [link for link in self.site.links if self.account.has_role(link.role) and link.shown(self.hub)],

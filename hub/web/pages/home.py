@@ -2,13 +2,17 @@
 
 from aiohttp import web
 
+from hub.control.flows.offers import offers
 from hub.sentences.formats import FAHRENHEIT
 from hub.sentences.language import CELSIUS, all_of, plain, say
+from hub.web.flows import link_to
 from hub.web.house.controls import celsius_of
 from hub.web.house.overview import home_of
 from hub.web.page import Page
 from hub.web.site import Link
 from hub.web.visit import Visit
+
+OFFERS_WITHIN = 0.25  # a plugin that takes longer has its offers shown at the next visit
 
 page = Page(Link("Home", "/", "tabs", icon="home"))
 
@@ -16,7 +20,8 @@ page = Page(Link("Home", "/", "tabs", icon="home"))
 @page.get("/", role="guest")
 async def home(visit: Visit) -> web.Response:
     piece = home_of(visit.asked_number("page") or 1, visit.account.favourites)
-    return await visit.render("home.html", **await visit.showing(piece, "home"))
+    offered = await offers(visit.hub, visit.account, wait=OFFERS_WITHIN)
+    return await visit.render("home.html", offers=offered, link_to=link_to, **await visit.showing(piece, "home"))
 
 
 @page.post("/alerts/ack", role="member")

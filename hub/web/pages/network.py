@@ -5,7 +5,9 @@ from urllib.parse import quote
 from aiohttp import web
 
 from hub.appliance import arming, places
+from hub.control.flows.declared import title_of
 from hub.control.hub import Hub, Json
+from hub.control.lookout import adopters
 from hub.control.panel import name_now
 from hub.errors import Cause, Refusal
 from hub.web.page import Page
@@ -13,14 +15,13 @@ from hub.web.site import Link
 from hub.web.visit import Visit
 from hub.words import slug
 
-page = Page(Link("Network", "/network", "Settings", "Homey, Shelly, WLED and Home Assistant", "network"))
-
-_PRODUCTS = {"homey": "Homey", "shelly": "Shelly", "wled": "WLED", "homeassistant": "Home Assistant"}
+page = Page(Link("Network", "/network", "Settings", "Devices and other hubs on your network", "network"))
 
 
 @page.get("/network")
 async def show(visit: Visit) -> web.Response:
-    return await visit.render("network.html", products=_PRODUCTS, **await visit.ask("discovery.list"))
+    products = {name: title_of(visit.hub.host.catalog, name) for name in adopters(visit.hub).values()}
+    return await visit.render("network.html", products=products, **await visit.ask("discovery.list"))
 
 
 async def ask_for_secret(visit: Visit) -> web.StreamResponse:
@@ -30,7 +31,7 @@ async def ask_for_secret(visit: Visit) -> web.StreamResponse:
     reason = visit.errors
     if not visit["secret"]:  # being asked is no mistake
         visit.errors, visit.status = (), 200
-    product = _PRODUCTS.get(visit["plugin"], visit["plugin"])
+    product = title_of(visit.hub.host.catalog, visit["plugin"])
     return await visit.render("network_secret.html", product=product, reason=() if visit.errors else reason)
 
 
@@ -66,11 +67,12 @@ async def permission(visit: Visit) -> web.Response:
     return await visit.render(
         "network_permit.html",
         adopted=adopted,
-        product=_PRODUCTS.get(plugin, plugin),
+        product=title_of(visit.hub.host.catalog, plugin),
         areas=areas,
         allowed=set(allowed.values()),
         others=[name for name, id in allowed.items() if id not in offered],
-        arming={"armed": arming.is_armed(), "service": places.is_service()} if plugin == "homey" else None,
+        arming=arming.armable(visit.hub.host.catalog).get(plugin),
+        service=places.is_service(),
     )
 
 

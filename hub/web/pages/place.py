@@ -60,9 +60,10 @@ async def save(visit: Visit) -> web.Response:
         raise Refusal(Cause.INVALID_VALUE, "the weather needs a latitude and a longitude")
     configured(load_settings(hub.directory / SETTINGS_NAME), hub.host.catalog)  # a hand's mistake would end the hub
     await asyncio.to_thread(write_table, hub.directory, "home", home.model_dump(exclude_unset=True))
+    first_step = next((link.path for link in visit.site.links if link.welcome), "/devices")
     context, to = (
         read_table(hub.directory, "context"),
-        "/settings/broker" if "welcome" in visit.query else "/settings/place",
+        first_step if "welcome" in visit.query else "/settings/place",
     )
     if weather != context.get("share_location", False):
         await asyncio.to_thread(write_table, hub.directory, "context", context | {"share_location": weather})

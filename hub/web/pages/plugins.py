@@ -7,12 +7,13 @@ from urllib.parse import urlencode
 from aiohttp import web
 
 from hub.control.flows.advice import in_the_words_of_the_form
+from hub.control.flows.declared import flows
 from hub.control.hub import Hub
 from hub.control.lookout import adopters
 from hub.control.settings_file import change_plugin, read_table
 from hub.sentences.language import all_of, say, template
+from hub.web.flows import link_to
 from hub.web.page import Page
-from hub.web.pages import notifications
 from hub.web.site import Link
 from hub.web.visit import Visit
 
@@ -38,6 +39,7 @@ async def show(visit: Visit) -> web.Response:
         "plugins.html",
         plugins=sorted(listed, key=lambda each: each["state"] == "off"),
         fixed=fixed,
+        set_ups={plugin: link_to(spec.id, {}) for plugin, spec in reversed(flows(hub.host.catalog).values())},
         first_steps={name: _first_step(hub, name, hub.settings.plugins.get(name, {})) for name in off},
     )
 
@@ -57,11 +59,12 @@ def _first_step(hub: Hub, name: str, table: Mapping[str, object]) -> _Step | Non
     manifest = hub.host.catalog[name].manifest
     missing = [key for key in (manifest.settings_schema.get("required", ()) if manifest else ()) if key not in table]
     is_bare = not table.keys() - {"enabled"}
+    flow = next((flow.spec for flow in flows(hub.host.catalog).values() if flow.plugin == name), None)
+    if flow and (missing or is_bare) and not (manifest and manifest.autostart):
+        return _Step(say("It starts once it is set up."), link_to(flow.id, {}))
     if name in adopters(hub).values() and (missing or is_bare):
         advice = say("It starts once you adopt a device: pick one that was found, or give its address.")
         return _Step(advice, f"/network?{urlencode({'kind': name})}#add")
-    if name == notifications.TABLE and is_bare:
-        return _Step(say("It starts once it has a topic."), notifications.HERE)
     if missing:
         needs = template("It needs {settings} first. No page sets that: it goes under [{name}] in the hub's settings.")
         return _Step(say(needs, settings=all_of(missing), name=name), None)

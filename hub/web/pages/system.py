@@ -1,16 +1,18 @@
-"""What an owner with no shell needs of the machine: updates, and arming Homey."""
+"""What an owner with no shell needs of the machine: updates, and arming plugins."""
 
 import asyncio
 
 from aiohttp import web
 
 from hub.appliance import arming, places, updates
+from hub.control.hub import Json
 from hub.errors import Cause, Refusal
+from hub.sentences.language import say
 from hub.web.page import Page
 from hub.web.site import Link
 from hub.web.visit import Visit
 
-page = Page(Link("System", "/system", "Settings", "Updates, and arming Homey", shown=lambda hub: places.is_service()))
+page = Page(Link("System", "/system", "Settings", "Updates, and arming", shown=lambda hub: places.is_service()))
 
 
 @page.get("/system")
@@ -22,7 +24,7 @@ async def show(visit: Visit) -> web.Response:
         version=version,
         update=update and update.text,
         busy=bool(update and update.stage in updates.UNDER_WAY),
-        armed=arming.is_armed(),
+        armable=arming.armable(visit.hub.host.catalog).values(),
     )
 
 
@@ -37,19 +39,30 @@ async def update(visit: Visit) -> web.Response:
 
 @page.get("/system/arming")
 async def arming_form(visit: Visit) -> web.Response:
-    return await visit.render("arming.html", armed=arming.is_armed(), service=places.is_service())
+    return await visit.render("arming.html", plugin=_chosen(visit), service=places.is_service())
 
 
 @page.post("/system/arming", again=arming_form)
 async def arm(visit: Visit) -> web.Response:
+    plugin = _chosen(visit)
     if not places.is_service():
-        raise Refusal(Cause.NOT_PERMITTED, f"this hub was started by hand; start it with {arming.VARIABLE}=1")
+        raise Refusal(Cause.NOT_PERMITTED, f"this hub was started by hand; start it with {plugin['variable']}=1")
     await visit.check_password()
-    await arming.set_armed(visit.hub, True)
-    return visit.done("Homey is armed.", "/system/arming")
+    await arming.set_armed(visit.hub, plugin["name"], True, actor=visit.actor)
+    return visit.done(say("{title} is armed.", title=plugin["title"]), f"/system/arming?plugin={plugin['name']}")
 
 
 @page.post("/system/disarming", again=arming_form)
 async def disarm(visit: Visit) -> web.Response:
-    await arming.set_armed(visit.hub, False)
-    return visit.done("Homey is disarmed.", "/system/arming")
+    plugin = _chosen(visit)
+    await arming.set_armed(visit.hub, plugin["name"], False, actor=visit.actor)
+    return visit.done(say("{title} is disarmed.", title=plugin["title"]), f"/system/arming?plugin={plugin['name']}")
+
+
+def _chosen(visit: Visit) -> Json:
+    """It need not be named while there is only one."""
+    armable = arming.armable(visit.hub.host.catalog)
+    name = visit["plugin"] or visit.query.get("plugin") or (next(iter(armable)) if len(armable) == 1 else "")
+    if name not in armable:
+        raise Refusal(Cause.UNKNOWN_NAME, say("no such plugin can be armed; choose one on the System page"))
+    return armable[name]

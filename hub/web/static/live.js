@@ -145,7 +145,7 @@ if (follows) {
   addEventListener("offline", () => connected(false));
   addEventListener("pagehide", () => (stream?.close(), clearTimeout(watchdog)));
   addEventListener("pageshow", (event) => event.persisted && listen());
-  setInterval(() => refreshSoon(PAUSE.status), AGES_EVERY);
+  setInterval(() => refreshSoon(PAUSE.status), document.querySelector("[data-poll]") ? 1000 : AGES_EVERY);
 }
 
 async function send(form, submitter) {

@@ -1,6 +1,7 @@
 """The listening socket, who is let in, and which retained messages are stored."""
 
 import asyncio
+import errno
 import hmac
 import os
 from collections.abc import Callable
@@ -64,9 +65,10 @@ class EmbeddedBroker:
                 lambda: Session(self), addresses, self._broker.port, backlog=MAX_CLIENTS
             )
         except OSError as error:
+            advice = "If a broker already runs there, give the hub its address; otherwise choose another port"
             raise ContractError(
-                f"the embedded broker cannot listen on port {self._broker.port}: {os.strerror(error.errno or 0)}. "
-                "If a broker already runs there, name it with [mqtt] host; otherwise change listen or port"
+                f"the built-in broker cannot listen on port {self._broker.port}: {os.strerror(error.errno or 0)}. "
+                + (advice if error.errno in (errno.EADDRINUSE, errno.EACCES) else "Check [mqtt] listen")
             ) from None
         for record in *self._log.load(), *storage.take_after_restart(self._folder):
             self.exchange.publish(Publication(record.topic, record.payload, retain=True))

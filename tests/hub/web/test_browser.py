@@ -39,9 +39,11 @@ async def first_visit(page, daemon, broker):
     await page.get_by_label("Address").fill("127.0.0.1")
     await page.get_by_label("Port", exact=True).fill(str(free_port()))
     await press(page, "Test the connection")
-    await shows(page, "connection refused")
+    await shows(page, "nothing is listening there")
     await page.get_by_label("Port", exact=True).fill(str(broker.port))
-    await press(page, "Use this broker")
+    await page.keyboard.press("Enter")
+    await shows(page, "in use")
+    await press(page, "Next", "link")
     await shows(page, "No device has been found yet")
     assert daemon.ask("clock")["timezone"] == "Europe/Lisbon"
 

@@ -14,6 +14,7 @@ from aiohttp import web
 
 from tests.hub.web.client import PASSWORD, Client, code_of, url_of
 from tests.support.daemon import Daemon
+from tests.support.flows import ENTER, press
 from tests.support.mosquitto import Mosquitto, free_port, until
 
 
@@ -87,14 +88,14 @@ async def test_a_broker_is_used_only_if_it_lets_the_hub_in(daemon, tmp_path):
     with Mosquitto(tmp_path / "broker", login=("me", "s3cret word")) as broker:
         async with await claimed(daemon) as owner:
             given = {"host": "127.0.0.1", "port": str(broker.port), "username": "me"}
-            wrong = await owner.post("/settings/broker", **given, password="wrong")
+            form = await press(owner, await owner.get("/settings/broker"), "I have a broker already")
+            wrong = await press(owner, form, "Use this broker", **given, password="wrong")
             assert "not authorized" in wrong.text and settings(daemon)["mqtt"] == {"enabled": False}
-            assert (
-                "lets the hub in"
-                in (await owner.post("/settings/broker", **given, password="s3cret word", test="")).text
-            )
-            await owner.post("/settings/broker", **given, password="s3cret word")
-            await owner.post("/settings/broker", **given, password="")
+            tested = await press(owner, wrong, "Test the connection", password="s3cret word")
+            assert "lets the hub in" in tested.text
+            used = await press(owner, tested, ENTER)
+            assert "in use" in used.text and "s3cret" not in used.source
+            assert "in use" in (await press(owner, await press(owner, used, "Change it"), ENTER)).text
             diagnostics = (await owner.get("/health/diagnostics")).source
         await until(lambda: (broker.folder / "mosquitto.log").read_text().count("u'me'") >= 5)
     [secret] = (daemon.directory / "secrets").iterdir()
@@ -107,7 +108,7 @@ async def test_the_built_in_broker_gets_a_login_to_copy(daemon):
     settings(daemon, "enabled = false\n[mqtt]\nenabled = false", f"enabled = false\n[mqtt]\nport = {port}")
     settings(daemon, "[web]", "[web]\nhost = '127.0.0.2'")
     async with await claimed(daemon) as owner:
-        page = await owner.post("/settings/broker/built-in")
+        page = await press(owner, await owner.get("/settings/broker"), "Open it to my network")
 
     def publish(password):
         login = ["-u", page.value("c-username"), "-P", password]
@@ -125,14 +126,15 @@ async def test_notifications_are_set_up_tested_and_kept_out_of_diagnostics(daemo
     app.router.add_post("/{topic:.*}", receive)
     server = str((await aiohttp_server(app)).make_url("")).rstrip("/")
     async with await claimed(daemon) as owner:
-        wrong = await owner.post("/settings/notifications", topic="no spaces", server=server, token="tk_hidden")
+        form = await owner.get("/settings/notifications")
+        wrong = await press(owner, form, ENTER, topic="no spaces", server=server, token="tk_hidden")
         assert wrong.status == 400 and "ntfy" not in settings(daemon) and not [*daemon.directory.glob("secrets/*")]
-        await owner.post("/settings/notifications", topic="hidden-topic", server=server, token="tk_hidden")
-        await owner.post("/settings/notifications/test")
+        on = await press(owner, wrong, ENTER, topic="hidden-topic", server=server, token="tk_hidden")
+        tested = await press(owner, on, "Send a test")
         [(authorization, message)] = await until(lambda: heard)
         assert authorization == "Bearer tk_hidden" and "hidden-topic" in message and "a test" in message
         assert not re.search("hidden-topic|tk_hidden", (await owner.get("/health/diagnostics")).source + daemon.log)
-        await owner.post("/settings/notifications/off")
+        await press(owner, tested, "Turn off")
     assert daemon.ask("plugins.inspect", name="ntfy")["state"] == "off"
 
 

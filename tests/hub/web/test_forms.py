@@ -2,8 +2,6 @@
 
 import html
 import re
-import socket
-import tomllib
 
 import pytest
 
@@ -11,7 +9,7 @@ from hub.errors import Refusal
 from hub.web.coordinates import parse_place
 from integrations.simulator import Relay
 from tests.support.home import installed
-from tests.support.mosquitto import free_port, until
+from tests.support.mosquitto import until
 
 
 def fields(page, action):
@@ -19,10 +17,6 @@ def fields(page, action):
     form = re.search(rf'<form[^>]* action="{action}".*?</form>', page.source, re.DOTALL)[0]
     found = re.findall(r'<input[^>]* name="(\w+)"[^>]* value="([^"]*)"', form)
     return {name: html.unescape(value) for name, value in found}
-
-
-def saved(home, table):
-    return tomllib.loads((home.directory / "engine.toml").read_text())[table]
 
 
 def install(home, *names):
@@ -58,50 +52,12 @@ async def test_search_knows_kinds_models_and_several_words(home, owner):
         assert re.findall(r'<li id="device-(\w+)"', page.source) == names, search
 
 
-async def test_a_token_stays_with_its_server_and_is_asked_for_at_another(home, owner):
-    install(home, "ntfy")
-    port = free_port()
-    form = {"topic": "home-1", "server": f"http://localhost:{port}"}
-    await owner.post("/settings/notifications", **form, token="tk_1")
-    token = saved(home, "ntfy")["token_file"]
-    await owner.post("/settings/notifications", **form | {"server": f"http://LOCALHOST:{port}/"})
-    assert saved(home, "ntfy")["token_file"] == token
-    elsewhere = form | {"server": f"http://127.0.0.1:{port}"}
-    asked = await owner.post("/settings/notifications", **elsewhere)
-    assert "type a token for this one" in asked.text and (home.directory / token).read_text() == "tk_1\n"
-    await owner.post("/settings/notifications", **elsewhere, no_token="on")
-    assert "token_file" not in saved(home, "ntfy") and not (home.directory / token).exists()
-
-
 async def test_advice_speaks_of_the_form_and_not_of_files(home, owner):
-    install(home, "ntfy", "homey", "filesystem")
-    assert "as in my-home" in (await owner.post("/settings/notifications", topic="my home")).text
-    wrong = await owner.post("/settings/notifications", topic="a", server="http://127.0.0.1:1", token="two words")
-    assert "The access token must hold one word" in wrong.text
+    install(home, "homey", "filesystem")
     assert 'aria-label="Set up homey"' in (await owner.get("/plugins")).source
     adopt = await owner.post("/plugins", name="homey", on="true")
     assert adopt.path.startswith("/network") and '<option value="homey" selected>' in adopt.source
     assert "It needs folder first" in (await owner.post("/plugins", name="filesystem", on="true")).text
-
-
-async def test_the_broker_is_in_use_only_while_it_runs(home, owner):
-    install(home, "mqtt")
-    await owner.post("/plugins", name="mqtt", on="false")
-    off = await owner.get("/settings/broker")
-    assert "Not running" in off.text and "in use" not in off.text
-    with socket.create_server(("127.0.0.1", 0)) as other:
-        taken = await owner.post("/settings/broker/on", own_port=other.getsockname()[1])
-    assert "choose another port" in taken.text and "Not running" in taken.text and "[mqtt]" not in taken.text
-    assert "in use" in (await owner.post("/settings/broker/on", own_port=free_port())).text
-
-
-async def test_a_broker_of_ones_own_on_this_machine_keeps_its_password_and_has_a_way_back(home, owner):
-    (home.directory / "mine").write_text("s3cret")
-    table = "host = '127.0.0.1'\nusername = 'me'\npassword_file = 'mine'"
-    (home.directory / "engine.toml").write_text(f"[mqtt]\n{table}\n")
-    page = await owner.get("/settings/broker")
-    assert "s3cret" not in page.source and 'action="/settings/broker/built-in"' in page.source
-    assert page.source.index("Use this broker") < page.source.index("Test the connection")  # Enter presses the first
 
 
 async def test_a_plan_that_is_paused_says_so_and_names_its_days(home, owner):

@@ -6,13 +6,14 @@ import socket
 
 import pytest
 
-from hub.control import controllers
 from hub.control.access import Access
 from hub.errors import Refusal
 from hub.web.door import Door, answering
+from integrations.controller import ports
 from integrations.simulator.tabletop import Tabletop
 from tests.hub.web.client import Client
 from tests.integrations.controller.rig import table
+from tests.support.flows import follow, press
 from tests.support.mosquitto import until
 
 
@@ -20,7 +21,8 @@ from tests.support.mosquitto import until
 async def by_id(home, beside, tmp_path, monkeypatch):
     """A folder of stable names, with an arm and a camera in it, and a hub that has adopted neither."""
     (folder := tmp_path / "by-id").mkdir()
-    monkeypatch.setattr(controllers, "BY_ID", folder)
+    monkeypatch.setattr(ports, "BY_ID", folder)
+    monkeypatch.setattr("hub.control.controllers.BY_ID", folder)
     beside(Tabletop(folder).run())
     (tmp_path / "engine.toml").write_text("# Mine.\n")
     await home.start()
@@ -89,12 +91,12 @@ async def test_the_page_adopts_shows_and_forgets(home, by_id):
         async with answering(home.hub, door := Door(listener)), Client(door.url) as owner:
             session = Access(home.directory).open_session()
             owner.http.cookie_jar.update_cookies({f"engine_session_{door.port}": session})
-            assert "camera.port table.port" in (await owner.get("/controllers")).text
-            unlisted = await owner.post("/controllers/adopt", name="x", port=str((by_id / "table.port").resolve()))
-            assert "no longer there" in unlisted.text
-            adopted = await owner.post("/controllers/adopt", name="<i>Table", port=str(by_id / "table.port"))
-            assert (adopted.status, adopted.path) == (200, "/controllers/i_table")
+            page = await follow(owner, await owner.get("/more"), "Controllers")
+            assert "camera.port table.port" in page.text
+            unlisted = await press(owner, page, "Adopt", name="x", port=str((by_id / "table.port").resolve()))
+            assert "not among the choices" in unlisted.text
+            adopted = await press(owner, page, "Adopt", name="<i>Table", port=str(by_id / "table.port"))
             await until(lambda: home.hub.world.reading(("controller:i_table/arm", "state")), 60)
-            shown = (await owner.get(adopted.path)).text
-            assert "simulated arm" in shown and "Safe state still; lease 10s" in shown and "WELCOME" in shown
-            assert "camera.port table.port" in (await owner.post("/controllers/forget", name="i_table")).text
+            shown = await follow(owner, adopted, "i_table")
+            assert all(it in shown.text for it in ("simulated arm", "Safe state still; lease 10s", "WELCOME"))
+            assert "camera.port table.port" in (await press(owner, shown, "Forget")).text

@@ -126,3 +126,12 @@ def _adopted_as(name: str) -> Json:
     if len(named) > 1:
         raise Refusal(Cause.CONFLICT, f"name one of {listing([each['plugin'] + '.' + each['name'] for each in named])}")
     return {"plugin": named[0]["plugin"], "name": named[0]["name"]}
+
+
+@discover.command()
+@click.argument("plugin")
+@click.argument("allow", metavar="[DEVICE]...", nargs=-1)
+def permit(plugin: str, allow: tuple[str, ...]) -> None:
+    """Name all the devices and areas behind another hub that may be commanded. With none, it is only watched."""
+    adopted = ask("discovery.permit", plugin=fold(plugin), mode="act" if allow else "observe", allow=allow)
+    show(adopted, lambda _: say(_remark(adopted) or f"The hub may command {listing(adopted['permit']['allow'])}."))

@@ -22,7 +22,7 @@ async def close(hub: Hub, id: str, reason: str = "", *, actor: Actor = OWNER) ->
     entity_id, state = find(hub.commands.open_attempts(), id, "open attempt")
     if state.phase is not Phase.IN_DOUBT:
         raise Refusal(Cause.CONFLICT, f"the attempt {id} is under way, and will end by itself")
-    hub.commands.close_attempt(state.id, f"the owner closed it{': ' + reason[:MAX_REASON] if reason else ''}")
+    hub.commands.close_attempt(state.id, f"{actor.label} closed it{': ' + reason[:MAX_REASON] if reason else ''}")
     hub.journal.did(actor, f"closed the attempt {id}", state.actor.goal_id, entity_id)
     await hub.store.save()
     return _shown(hub, entity_id, state) | {"state": AttemptState.CLOSED_UNKNOWN}

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from engine_sdk import ContractError, Describer, EntityV1, Tap
+from hub.actors import OWNER, Actor
 from hub.control.hub import Hub
 from hub.control.results.connections import (
     AdoptedController,
@@ -48,7 +49,7 @@ async def traffic(hub: Hub, name: str, after: int = 0) -> TrafficList:
     return {"messages": [cast(TrafficMessage, {**each, "at": at}) for each, at in zip(messages, moments, strict=True)]}
 
 
-async def adopt(hub: Hub, name: str, port: str, baud: int | None = None) -> AdoptedController:
+async def adopt(hub: Hub, name: str, port: str, baud: int | None = None, *, actor: Actor = OWNER) -> AdoptedController:
     """Adopting a name again moves it to another port, and its goals go on working."""
     if not any(each.isalnum() for each in name) or len(name) > MAX_NAME:
         raise Refusal(Cause.INVALID_VALUE, f"a name needs a letter or a digit, and at most {MAX_NAME} characters")
@@ -58,23 +59,23 @@ async def adopt(hub: Hub, name: str, port: str, baud: int | None = None) -> Adop
     key = _key(boards, name) or slug(name)
     kept = {setting: value for setting, value in boards.get(key, {}).items() if fold(setting) not in ("port", "topic")}
     board = kept | {"port": stable} | ({"baud": baud} if baud is not None else {})
-    await _run_with(hub, boards | {key: board})
+    await _run_with(hub, boards | {key: board}, actor)
     return {"name": key, "port": stable}
 
 
-async def forget(hub: Hub, name: str) -> ControllerName:
+async def forget(hub: Hub, name: str, *, actor: Actor = OWNER) -> ControllerName:
     """The hub closes its port, and its jobs end with their leases."""
     boards = _configured(hub)
     if not (key := _key(boards, name)):
         raise Refusal(Cause.UNKNOWN_NAME, f"engine.toml names no controller {name[:80]!r}{suggestion(name, boards)}")
     del boards[key]
-    await _run_with(hub, boards)
+    await _run_with(hub, boards, actor)
     return {"name": key}
 
 
-async def _run_with(hub: Hub, boards: Mapping[str, Any]) -> None:
+async def _run_with(hub: Hub, boards: Mapping[str, Any], actor: Actor) -> None:
     try:
-        await change_plugin(hub, PLUGIN, {"boards": boards or None})
+        await change_plugin(hub, PLUGIN, {"boards": boards or None}, actor=actor)
     finally:
         if coordinator := hub.feed.coordinators.get(TARGET):
             await coordinator.look()  # so that the boards can be shown at once

@@ -124,7 +124,7 @@ async def adopt(
         if adoption.secret_key and secret:
             file = _secret_file(plugin, adoption.keys)
             own[adoption.secret_key] = await asyncio.to_thread(write_secret, hub.directory, file, secret)
-        await change_plugin(hub, plugin, table | {"enabled": None})
+        await change_plugin(hub, plugin, table | {"enabled": None}, actor=actor)
     hub.journal.did(actor, f"adopted {adoption.name}, at {own.get('address', bare)}")
     await hub.store.save()
     return await _once_connected(hub, plugin, adoption.name)
@@ -201,12 +201,14 @@ async def forget(hub: Hub, plugin: str, name: str, *, actor: Actor = OWNER) -> C
     return {"name": name, "plugin": plugin}
 
 
-async def permit(hub: Hub, plugin: str, mode: Literal["observe", "act"], allow: Sequence[str]) -> ConnectionInfo:
+async def permit(
+    hub: Hub, plugin: str, mode: Literal["observe", "act"], allow: Sequence[str], *, actor: Actor = OWNER
+) -> ConnectionInfo:
     """Set what the hub may write to behind another hub. Each new name must be a device or an area."""
     async with hub.sightings.adopting:
         if _connection(hub, plugin, plugin).lacks is None:
             raise Refusal(Cause.INVALID_VALUE, f"{plugin} has no mode or allow list")
         had = hub.settings.plugins[plugin].get("allow", ())
         names = [name if name in had else hub.layout.names.of(find_place(hub.layout, slug(name))) for name in allow]
-        await change_plugin(hub, plugin, {"mode": mode, "allow": list(dict.fromkeys(names))})
+        await change_plugin(hub, plugin, {"mode": mode, "allow": list(dict.fromkeys(names))}, actor=actor)
     return await _once_connected(hub, plugin, plugin)

@@ -6,6 +6,7 @@ import hashlib
 import re
 from pathlib import Path
 
+from hub.actors import OWNER, Actor
 from hub.control import goals
 from hub.control.hub import Hub
 from hub.control.results.authoring import SetupResult
@@ -59,14 +60,16 @@ async def preview(hub: Hub, name: str, text: str, rebind: bool = False) -> Setup
     return await setup(hub, {str(path): text}, prune=True, rebind=rebind)
 
 
-async def activate(hub: Hub, name: str, text: str, mark: str, rebind: bool = False) -> SetupResult:
+async def activate(
+    hub: Hub, name: str, text: str, mark: str, rebind: bool = False, *, actor: Actor = OWNER
+) -> SetupResult:
     """`mark` is that of the text that the edit began from."""
     await preview(hub, name, text, rebind)
     if mark_of(read(hub, name)) != mark:
         raise Refusal(Cause.CONFLICT, f"{name} was changed after you opened it; go on, and your text will replace it")
     path = path_of(hub, name)
     await asyncio.to_thread(write_file, path, text)
-    return await setup(hub, {str(path): text}, activate=True, prune=True, rebind=rebind)
+    return await setup(hub, {str(path): text}, activate=True, prune=True, rebind=rebind, actor=actor)
 
 
 async def with_version(hub: Hub, goal: str, number: int | None) -> tuple[str, str]:
@@ -95,9 +98,9 @@ async def with_version(hub: Hub, goal: str, number: int | None) -> tuple[str, st
     return Path(draft.file.name).name, text
 
 
-async def retire(hub: Hub, goal: str) -> RetiredGoal:
+async def retire(hub: Hub, goal: str, *, actor: Actor = OWNER) -> RetiredGoal:
     """Also turn its lines into comments, or the next change to its file would bring it back."""
-    result = await goals.retire(hub, goal)
+    result = await goals.retire(hub, goal, actor=actor)
     if draft := (await asyncio.to_thread(_drafts, hub)).get(result["id"]):
         await asyncio.to_thread(write_file, Path(draft.file.name), _without(draft))
     return result

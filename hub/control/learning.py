@@ -94,13 +94,13 @@ async def approve(hub: Hub, id: str, *, actor: Actor = OWNER) -> RoutineInfo:
     return await inspect(hub, id)
 
 
-async def reject(hub: Hub, id: str) -> RoutineInfo:
-    return await _end(hub, id, (Stage.SHADOW, Stage.READY_FOR_APPROVAL), "the owner said no")
+async def reject(hub: Hub, id: str, *, actor: Actor = OWNER) -> RoutineInfo:
+    return await _end(hub, id, (Stage.SHADOW, Stage.READY_FOR_APPROVAL), f"{actor.label} said no")
 
 
-async def undo(hub: Hub, id: str) -> RoutineInfo:
+async def undo(hub: Hub, id: str, *, actor: Actor = OWNER) -> RoutineInfo:
     """Its goal and its mandate end."""
-    return await _end(hub, id, (Stage.PROMOTED,), "the owner undid it")
+    return await _end(hub, id, (Stage.PROMOTED,), f"{actor.label} undid it")
 
 
 async def _end(hub: Hub, id: str, stages: tuple[Stage, ...], why: str) -> RoutineInfo:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import cast
 
+from hub.actors import OWNER, Actor
 from hub.control.hub import Hub
 from hub.control.results.authoring import CanaryResult, DraftedGoal, SetupResult
 
@@ -16,11 +17,11 @@ async def ask(hub: Hub, request: str) -> DraftedGoal:
     return await draft(hub, request)
 
 
-async def accept(hub: Hub, file: str, text: str, mark: str) -> SetupResult:
+async def accept(hub: Hub, file: str, text: str, mark: str, *, actor: Actor = OWNER) -> SetupResult:
     """The owner's yes to a draft, with its own `file`, `text` and `mark`: it is saved in `goals/` and activated."""
     from hub.control import editing
 
-    return await editing.activate(hub, file, text, mark)
+    return await editing.activate(hub, file, text, mark, actor=actor)
 
 
 async def canary(hub: Hub) -> CanaryResult:

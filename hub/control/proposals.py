@@ -29,9 +29,10 @@ async def approve(hub: Hub, id: str, *, actor: Actor = OWNER) -> ProposalInfo:
     return answered
 
 
-async def reject(hub: Hub, id: str, reason: str = "") -> ProposalInfo:
+async def reject(hub: Hub, id: str, reason: str = "", *, actor: Actor = OWNER) -> ProposalInfo:
     """It is not proposed again until the strategy has given another answer."""
     proposal = _pending(hub, id)
+    hub.journal.did(actor, f"rejected proposal {proposal.id}, to {proposal.text}")
     hub.strategies.proposals.settle(proposal.id, ProposalStatus.REJECTED, reason[:MAX_REASON])
     hub.runtime.watches.wake()
     answered = shown(hub, hub.strategies.proposals.by_id[proposal.id])

@@ -64,7 +64,7 @@ async def accept(visit: Visit) -> web.Response:
 
 @page.post("/goals/{goal}/retire")
 async def retire(visit: Visit) -> web.Response:
-    retired = await editing.retire(visit.hub, visit["goal"])
+    retired = await editing.retire(visit.hub, visit["goal"], actor=visit.actor)
     still = f" Still on: {listing(retired['left_running'])}." if retired["left_running"] else ""
     stopping = f" The hub is stopping {listing(retired['stopping'])}." if retired["stopping"] else ""
     return visit.done(f"The goal {retired['id']} is retired.{stopping}{still}", "/goals")

@@ -15,7 +15,6 @@ from hub.brains.model.endpoint import BadAnswer, Endpoint, Unavailable, message
 from hub.brains.model.settings import endpoint_of
 from hub.control import editing, prompts
 from hub.control.hub import Hub
-from hub.control.model import ANSWER_WITHIN
 from hub.control.recipes import fill, recipes
 from hub.control.results.authoring import DraftedGoal, RecipeInfo, SlotInfo
 from hub.errors import Cause, Refusal
@@ -36,17 +35,17 @@ class _Unanswerable(Refusal):
     """The request or the house is at fault. Asked again, a model would only make something up."""
 
 
-async def draft(hub: Hub, request: str) -> DraftedGoal:
+async def draft(hub: Hub, request: str, seconds: float) -> DraftedGoal:
     endpoint, request = endpoint_of(hub.settings, hub.directory), " ".join(request.split())
     if not 0 < len(request) <= MAX_REQUEST:
         raise Refusal(Cause.INVALID_VALUE, f"say what you want, in at most {MAX_REQUEST} characters")
     if _under_way.locked():
         raise Refusal(Cause.CONFLICT, f"the model is already working on {MAX_AT_ONCE} drafts")
     try:
-        async with _under_way, asyncio.timeout(ANSWER_WITHIN):
+        async with _under_way, asyncio.timeout(seconds):
             return await _Drafting(hub, endpoint, request).run()
     except TimeoutError:
-        raise Refusal(Cause.MODEL_FAILED, f"the model had no draft within {duration(ANSWER_WITHIN)}") from None
+        raise Refusal(Cause.MODEL_FAILED, f"the model had no draft within {duration(seconds)}") from None
 
 
 class _Drafting:

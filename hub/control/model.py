@@ -14,7 +14,7 @@ async def ask(hub: Hub, request: str) -> DraftedGoal:
     """A model drafts a goal from the owner's words, and the hub previews it. Nothing is saved or activated."""
     from hub.control.drafting import draft
 
-    return await draft(hub, request)
+    return await draft(hub, request, ANSWER_WITHIN)
 
 
 async def accept(hub: Hub, file: str, text: str, mark: str, *, actor: Actor = OWNER) -> SetupResult:

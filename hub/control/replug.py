@@ -6,7 +6,7 @@ from typing import Any
 
 from engine_sdk import Place
 from hub.control.hub import Hub
-from hub.control.state import StatusForPlugins
+from hub.control.plugin_status import StatusForPlugins
 from hub.errors import Cause, Refusal
 from hub.plugins import forwarding
 from hub.plugins.catalog import configured

@@ -1,10 +1,8 @@
 """The hub as a whole: its status and its clock."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator
 
-from engine_sdk import AutonomyModeV1
-from hub.actors import OWNER, Actor, ActorKind
-from hub.authority.modes import Pause
+from hub.actors import OWNER, Actor
 from hub.control import alerts, modes, sentences
 from hub.control.goals import state_of
 from hub.control.hub import Hub
@@ -12,7 +10,7 @@ from hub.control.moments import parse_setting_of_clock
 from hub.control.offers import offers
 from hub.control.results.system import ClockInfo, HubState
 from hub.errors import Cause, Refusal
-from hub.words import slug, suggestion
+from hub.words import suggestion
 from hub.world.layout import MAX_ENTITIES
 
 
@@ -66,37 +64,3 @@ async def clock(hub: Hub, time: str | None = None, *, actor: Actor = OWNER) -> C
         hub.journal.did(actor, "set the clock")
         await hub.store.save()
     return {"time": hub.moment(hub.clock.wall()), "timezone": hub.clock.zone.key, "trusted": hub.clock.trusted()}
-
-
-class StatusForPlugins:
-    """The `HubStatus` that plugins are lent."""
-
-    def __init__(self, hub: Hub, plugin: str) -> None:
-        self._hub = hub
-        self._heart = hub.heart
-        self._actor = Actor(ActorKind.PLUGIN, f"{plugin} plugin")
-
-    def goals(self) -> Mapping[str, tuple[str, str]]:
-        shown = ((id, self._hub.shown(kept.status)) for id, kept in self._heart.goals.items())
-        return {id: (each["status"], each["reason"]) for id, each in shown}
-
-    def mode(self) -> AutonomyModeV1:
-        return self._hub.modes.mode.name
-
-    def paused(self) -> bool:
-        return self._hub.modes.mode.paused
-
-    def goes_by(self, device_id: str, names: Iterable[str]) -> bool:
-        layout = self._hub.layout
-        placed, meant = layout.devices.get(device_id), {layout.names.find(slug(each)) for each in names}
-        return placed is not None and not meant.isdisjoint({device_id, placed.area or device_id})
-
-    def subscribe(self, changed: Callable[[str | None], None]) -> Callable[[], None]:
-        self._heart.listeners.append(changed)
-        return lambda: self._heart.listeners.remove(changed)
-
-    async def set_paused(self, paused: bool) -> None:
-        pause = self._hub.modes.mode.pause
-        if (pause is None or pause.by_plugin) and self._hub.modes.set_pause(Pause(by_plugin=True) if paused else None):
-            self._hub.journal.did(self._actor, f"{'paused' if paused else 'resumed'} everyday goals")
-            await self._hub.store.commit(sync=True)

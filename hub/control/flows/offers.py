@@ -8,7 +8,8 @@ from engine_sdk import artifact_sha256
 from engine_sdk.flows import Offer
 from hub.control.flows import calls, declared
 from hub.control.flows.state import state_of
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
+from hub.control.results.flows import DismissedOffer, FlowOffer
 from hub.control.rights import Account
 from hub.errors import Cause, Refusal
 
@@ -17,7 +18,7 @@ ANSWER_SECONDS = 2.0
 MAX_OFFERS = 10
 
 
-async def offers(hub: Hub, account: Account, wait: float | None = None) -> list[Json]:
+async def offers(hub: Hub, account: Account, wait: float | None = None) -> list[FlowOffer]:
     """Those that this person may follow. A plugin that takes longer than `wait` counts with its last answer."""
     flows, asking = declared.flows(hub.host.catalog), state_of(hub).asking_for_offers
     open_to = {id: it for id, it in flows.items() if it.spec.offered and account.has_role(declared.role_of(it.spec))}
@@ -33,7 +34,7 @@ async def offers(hub: Hub, account: Account, wait: float | None = None) -> list[
     return [offer for offer in own if not await hub.store.get(DISMISSED, offer["id"], bool)]
 
 
-async def dismiss(hub: Hub, id: str, account: Account) -> Json:
+async def dismiss(hub: Hub, id: str, account: Account) -> DismissedOffer:
     offer = next((each for each in await offers(hub, account) if each["id"] == id), None)
     if offer is None:
         raise Refusal(Cause.UNKNOWN_NAME, "that is no longer offered")

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from hub.control.flows import declared
 from hub.control.hub import Hub, Json
+from hub.control.results.flows import DismissedOffer, FlowInfo, FlowList, FlowStep, PluginResult
 from hub.control.rights import THE_OWNER, Account
 from hub.errors import Cause, Refusal
 from hub.words import suggestion
@@ -14,11 +15,11 @@ Short = Annotated[str, Field(max_length=300)]
 Given = Annotated[dict[Short, Annotated[str, Field(max_length=1000)]], Field(max_length=20)]
 
 
-async def flows(hub: Hub, *, account: Account = THE_OWNER) -> Json:
+async def flows(hub: Hub, *, account: Account = THE_OWNER) -> FlowList:
     """The flows that this person may use, and those that plugins suggest now."""
     from hub.control.flows.offers import offers
 
-    listed = [
+    listed: list[FlowInfo] = [
         {
             "id": spec.id,
             "plugin": plugin,
@@ -34,7 +35,7 @@ async def flows(hub: Hub, *, account: Account = THE_OWNER) -> Json:
 
 async def start(
     hub: Hub, flow: Short, values: Given | None = None, address: Short = "", *, account: Account = THE_OWNER
-) -> Json:
+) -> FlowStep:
     """A flow's first step. `address` is the one under which the person reaches the hub."""
     from hub.control.flows import runner
 
@@ -52,7 +53,7 @@ async def answer(
     address: Short = "",
     *,
     account: Account = THE_OWNER,
-) -> Json:
+) -> FlowStep:
     """Press a button of the step that came with this `run`, `turn` and `values`. Returns the next step."""
     from hub.control.flows import runner
 
@@ -61,27 +62,29 @@ async def answer(
     )
 
 
-async def show(hub: Hub, run: Short, *, account: Account = THE_OWNER) -> Json:
+async def show(hub: Hub, run: Short, *, account: Account = THE_OWNER) -> FlowStep:
     """The step at which a flow now is."""
     from hub.control.flows import runner
 
     return await runner.look(hub, run, account)
 
 
-async def cancel(hub: Hub, run: Short, *, account: Account = THE_OWNER) -> Json:
+async def cancel(hub: Hub, run: Short, *, account: Account = THE_OWNER) -> FlowStep:
     from hub.control.flows import runner
 
     return await runner.cancel(hub, run, account)
 
 
-async def dismiss(hub: Hub, offer: Short, *, account: Account = THE_OWNER) -> Json:
+async def dismiss(hub: Hub, offer: Short, *, account: Account = THE_OWNER) -> DismissedOffer:
     """It comes back only with other values."""
     from hub.control.flows import offers
 
     return await offers.dismiss(hub, offer, account)
 
 
-async def call(hub: Hub, operation: Short, arguments: Json | None = None, *, account: Account = THE_OWNER) -> Json:
+async def call(
+    hub: Hub, operation: Short, arguments: Json | None = None, *, account: Account = THE_OWNER
+) -> PluginResult:
     """A plugin's operation: its `data`, and the same as `items` for people."""
     from hub.control.flows import plugin_operations
 

@@ -9,14 +9,17 @@ from engine_sdk import canonical_data
 from engine_sdk.flows import OperationRequest, OperationSpec, Result
 from hub.control.flows import calls, saving, views
 from hub.control.flows.declared import PluginOperation, role_of
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
+from hub.control.results.flows import PluginResult
 from hub.control.rights import Account
 from hub.errors import Cause, Refusal
 from hub.plugins.schemas import Schema
 from hub.words import suggestion
 
 
-async def perform(hub: Hub, operation: PluginOperation, arguments: Mapping[str, object], account: Account) -> Json:
+async def perform(
+    hub: Hub, operation: PluginOperation, arguments: Mapping[str, object], account: Account
+) -> PluginResult:
     """Returns its `data`, its `items` for people, and what the command line shows instead as `then`."""
     plugin, spec = operation
     account.require(role_of(spec))

@@ -8,16 +8,16 @@ import asyncio
 import contextlib
 import secrets
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from dataclasses import replace
 
 from engine_sdk import artifact_sha256, canonical_data, canonical_json
 from engine_sdk.flows import START, FlowRequest, Step
 from hub.control.flows import answers, calls, saving, views
 from hub.control.flows.advice import in_the_words_of_the_form
-from hub.control.flows.declared import Flow, find_flow, role_of
-from hub.control.flows.state import state_of
-from hub.control.hub import Hub, Json
+from hub.control.flows.declared import find_flow, role_of
+from hub.control.flows.state import Run, state_of
+from hub.control.hub import Hub
+from hub.control.results.flows import FlowStatus, FlowStep
 from hub.control.rights import Account
 from hub.errors import Cause, Refusal
 from hub.sentences.language import say
@@ -27,34 +27,10 @@ MAX_STEPS_IN_A_ROW = 20
 PATIENCE_SECONDS = 15 * 60
 PROGRESS_EVERY = 1.0
 
-Status = Literal["form", "progress", "done", "again", "failed"]
 """`again` is over too: the first step is to be shown anew."""
 
 
-@dataclass
-class Run:
-    id: str
-    flow: Flow
-    account: Account
-    given: Mapping[str, str]
-    """The values for its first step."""
-    hub_address: str
-    step: Step = field(default_factory=Step)
-    """The one that is shown."""
-    status: Status = "form"
-    turn: int = 0
-    """Rises whenever a form is left behind, so that an answer to an old one is known."""
-    state: Json = field(default_factory=dict)
-    notice: str = ""
-    error: str = ""
-    last_answer: str = ""
-    """A hash of the answer that ended the last turn."""
-    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-    keeper: asyncio.Task[None] | None = None
-    """Follows its progress, and forgets it in the end."""
-
-
-async def start(hub: Hub, flow_id: str, given: Mapping[str, str], address: str, account: Account) -> Json:
+async def start(hub: Hub, flow_id: str, given: Mapping[str, str], address: str, account: Account) -> FlowStep:
     """The first step, or else the progress that this person has left running."""
     for run in state_of(hub).runs.values():
         same = (run.flow.spec.id, run.given, run.account.name) == (flow_id, given, account.name)
@@ -79,7 +55,7 @@ async def answer(
     turn: int,
     button: str,
     typed: Mapping[str, answers.Answer],
-) -> Json:
+) -> FlowStep:
     """A refusal leaves the run at its form."""
     sent = artifact_sha256([flow_id, turn, button, typed])
     run = _own(hub, run_id, account) if turn or run_id in state_of(hub).runs else None
@@ -102,11 +78,11 @@ async def answer(
     return _view(hub, run)
 
 
-async def look(hub: Hub, run_id: str, account: Account) -> Json:
+async def look(hub: Hub, run_id: str, account: Account) -> FlowStep:
     return _view(hub, _own(hub, run_id, account))
 
 
-async def cancel(hub: Hub, run_id: str, account: Account) -> Json:
+async def cancel(hub: Hub, run_id: str, account: Account) -> FlowStep:
     run = _own(hub, run_id, account)
     async with run.lock:
         if run.status in ("form", "progress"):
@@ -183,7 +159,7 @@ async def _follow(hub: Hub, run: Run, step: Step) -> None:
     raise Refusal(Cause.NO_ANSWER, f"the steps of {run.flow.spec.id} go round in a circle")
 
 
-def _show(run: Run, step: Step, status: Status) -> None:
+def _show(run: Run, step: Step, status: FlowStatus) -> None:
     run.step, run.status = replace(step, settings=(), state={}), status
     run.turn += 1
 
@@ -238,7 +214,7 @@ async def _wind_up(hub: Hub, run: Run) -> None:
             await saving.save(hub, run.flow.plugin, step.settings, step.placements, run.account.actor)
 
 
-def _view(hub: Hub, run: Run) -> Json:
+def _view(hub: Hub, run: Run) -> FlowStep:
     step, is_form = run.step, run.status == "form"
     return {
         "flow": run.flow.spec.id,

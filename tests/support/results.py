@@ -10,7 +10,8 @@ from hub.control.operations import OPERATIONS
 
 
 def as_declared(operation, result):
-    _adapter(operation).validate_json(json.dumps([result], default=str))
+    if operation in OPERATIONS:  # else it is a plugin's
+        _adapter(operation).validate_json(json.dumps([result], default=str))
     return result
 
 

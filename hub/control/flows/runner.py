@@ -27,8 +27,6 @@ MAX_STEPS_IN_A_ROW = 20
 PATIENCE_SECONDS = 15 * 60
 PROGRESS_EVERY = 1.0
 
-"""`again` is over too: the first step is to be shown anew."""
-
 
 async def start(hub: Hub, flow_id: str, given: Mapping[str, str], address: str, account: Account) -> FlowStep:
     """The first step, or else the progress that this person has left running."""

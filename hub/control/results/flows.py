@@ -4,7 +4,8 @@ from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
-FlowStatus = Literal["form", "progress", "done", "again"]
+FlowStatus = Literal["form", "progress", "done", "again", "failed"]
+"""`again` is over too: the first step is to be shown anew."""
 
 
 class FlowInfo(TypedDict):

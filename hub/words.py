@@ -128,6 +128,8 @@ def phrase(parameters: Mapping[str, object]) -> str:
         if isinstance(value, bool):
             return name if value else _OPPOSITES.get(name, f"not {name}")
         text = printable(spell(value))
+        if not text.strip():
+            return f"no {name}" if name else "nothing"
         return f"{name} {text[:57]}..." if len(text) > 60 else f"{name} {text}"
 
     return ", ".join(one(name, value) for name, value in parameters.items())

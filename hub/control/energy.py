@@ -80,8 +80,8 @@ async def _tally(
         for key in meter.keys
     }
     tariffs = [(id, "price") for id, entity in hub.layout.entities.items() if entity.entity_type == "tariff"]
-    end = min(edges[-1] + _MARGIN, hub.clock.wall())
-    async for key, point in walk(hub, {*tallies, *tariffs[:1]}, edges[0] - _MARGIN, end):
+    start, end = await _with_margins(hub, edges[0], edges[-1])
+    async for key, point in walk(hub, {*tallies, *tariffs[:1]}, start, end):
         if key in tallies:
             tallies[key].take(point)
         elif key:
@@ -96,6 +96,15 @@ async def _tally(
     for tally in tallies.values():
         tally.interrupt(end)
     return tallies, gaps
+
+
+async def _with_margins(hub: Hub, start: float, end: float) -> Stretch:
+    """Past any gap at either end, so that a day has the same share of it however it is asked for."""
+    since, until = start - _MARGIN, end + _MARGIN
+    async for _, gap in hub.history.changes((), 0, hub.clock.wall()):
+        if gap.gap_until and gap.at <= end + _MARGIN and gap.gap_until >= start - _MARGIN:
+            since, until = min(since, gap.at - _MARGIN), max(until, gap.gap_until + _MARGIN)
+    return since, min(until, hub.clock.wall())
 
 
 def _midnight(hub: Hub, day: date) -> float:

@@ -6,22 +6,23 @@ is refused just as one that does not exist.
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from engine_sdk import AVAILABLE, EntityV1
 from hub.actors import ActorKind
 from hub.control import areas as all_areas
-from hub.control import commands, modes, readings
+from hub.control import commands, modes, readings, sentences
 from hub.control import devices as all_devices
 from hub.control import history as all_history
 from hub.control import log as all_log
 from hub.control import scenes as all_scenes
 from hub.control.hub import Hub, Json
+from hub.control.log_filter import Filter, entities_in, kinds_of, times_of
 from hub.control.moments import parse_moment
 from hub.control.results.devices import AreaList, CommandResults, DeviceDetails, DeviceList, EntityDetails, WorldState
 from hub.control.results.household import SceneList, SceneOutcome
 from hub.control.results.records import CsvText, DeedInfo, Explanation, HistoryResult, LogEntry, LogPage
 from hub.control.results.system import HubState
+from hub.control.review import find_own_place
 from hub.control.rights import Account
 from hub.errors import Cause, Refusal
 from hub.store.chain import Kind
@@ -91,13 +92,27 @@ async def history_csv(hub: Hub, name: str, since: str = "24h", until: str = "now
     return all_history.as_csv(await history(hub, name, since, until, account=account))
 
 
-async def log(hub: Hub, limit: int = 50, after: int | None = None, wait: bool = False, *, account: Account) -> LogPage:
-    end = (await all_log.log(hub, min(limit, 0), after, wait))["last"]  # checks the numbers, and waits
-    own = [part.id for part in _parts(hub, account)]
-    most = min(limit, all_log.MAX_ENTRIES)
-    entries = await hub.journal.read(most, after=after, kinds=_TOLD, entities=own) if own else []
-    last = entries[-1].sequence if entries else end
-    return {"entries": [_told(hub, entry) for entry in entries], "last": last}
+async def log(
+    hub: Hub,
+    limit: int = 50,
+    after: int | None = None,
+    wait: bool = False,
+    *,
+    before: int | None = None,
+    kind: str | None = None,
+    about: str | None = None,
+    by: str = "",
+    search: str = "",
+    since: str | None = None,
+    until: str | None = None,
+    in_words: bool = False,
+    account: Account,
+) -> LogPage:
+    own = entities_in(hub, find_own_place(hub, about, account)) if about else [it.id for it in _parts(hub, account)]
+    kinds = [each for each in kinds_of(kind) or _TOLD if each in _TOLD]
+    wanted = Filter(kinds, (), own, by, search, *times_of(hub, since, until))
+    most = limit if own and kinds else min(limit, 0)  # an empty filter would let everything through
+    return await all_log.read(hub, wanted, most, after, before, wait, lambda entry: _told(hub, entry, in_words))
 
 
 async def why(hub: Hub, name: str, at: str | None = None, *, account: Account) -> Explanation:
@@ -145,18 +160,18 @@ def _deed(hub: Hub, entry: Entry) -> DeedInfo:
     }
 
 
-def _told(hub: Hub, entry: Entry) -> LogEntry:
+def _told(hub: Hub, entry: Entry, in_words: bool = False) -> LogEntry:
     """A journal entry without its goal and its grounds."""
     by_goal = entry.actor.goal_id is not None
     body: Json = {key: entry.body[key] for key in ("result", "values") if key in entry.body}
     if entry.kind == Kind.INTENT:
         text = f"{'A goal' if by_goal else entry.actor.title} {entry.body['text']}."
     elif entry.kind == Kind.OUTCOME:
-        bare = replace(entry, body=entry.body | {"text": ""})
-        text = f"The command to {hub.layout.called(entry.entity or '')}: {all_log.result_of(bare)}."
+        result = sentences.result_of(entry, with_details=False)
+        text = f"The command to {hub.layout.called(entry.entity or '')}: {result}."
     else:
         text = f"{hub.layout.label(entry.entity or '')} was changed outside the hub."
-    return {
+    told: LogEntry = {
         "sequence": entry.sequence,
         "at": hub.moment(entry.at),
         "kind": entry.kind,
@@ -166,6 +181,9 @@ def _told(hub: Hub, entry: Entry) -> LogEntry:
         "text": text,
         "body": body,
     }
+    if in_words:
+        told["sentence"] = sentences.of_device_alone(hub, entry)
+    return told
 
 
 def _places(hub: Hub, account: Account) -> list[str]:

@@ -1,85 +1,99 @@
 """A stretch of the past of one goal or device: what was said and done, and its readings beside what was wanted."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from engine_sdk import Combination, ReadingKey, Value, ValueKind
-from hub.control import log, readings, sentences
+from engine_sdk import Combination, ReadingKey, Role, Value, ValueKind
+from hub.control import log, readings
 from hub.control.devices import find_device
 from hub.control.goals import find_goal
 from hub.control.hub import Hub, Json
+from hub.control.traces import Band, Stretch, Trace, read_traces
+from hub.control.why import permission_of
 from hub.goals.aims import aims_of
 from hub.goals.compiler import movable_ids
 from hub.goals.evaluation import Evaluation
 from hub.heart.goal_index import ActiveGoal
 from hub.store.chain import Kind
-from hub.store.history import Point
 from hub.store.journal import Entry
 from hub.words import DAY
 from hub.world.names import AREA
 
 MAX_TRACES = 8
-MAX_ENTRIES = 2000
-MAX_TOLD = 40
-_PLOTTED = (ValueKind.NUMBER, ValueKind.BOOLEAN)
-
-Band = tuple[float | None, float | None]
+MAX_MARKS = 2000
+MAX_TOLD = 100  # at a time
 
 
-@dataclass
-class Trace:
+@dataclass(frozen=True)
+class Topic:
+    """A goal or a device, with all that has to do with it."""
+
     name: str
-    unit: str | None
-    points: list[Point]
-    band: Band | None
+    keys: Sequence[ReadingKey]
+    goals: Sequence[ActiveGoal]
+    entity_ids: Sequence[str]
+    device: str | None = None
 
 
 @dataclass
 class Lookback:
-    name: str
-    start: float
-    end: float
     traces: list[Trace]
-    commands: list[float] = field(default_factory=list)
-    holds: list[tuple[float, float]] = field(default_factory=list)
-    entries: list[Json] = field(default_factory=list)
-    """The newest, first."""
+    gaps: list[Stretch]
+    commands: list[float]
+    holds: list[Stretch]
 
 
-async def of_goal(hub: Hub, name: str, seconds: float) -> Lookback:
+def of_goal(hub: Hub, name: str) -> Topic:
     kept = find_goal(hub, name)
     moved = movable_ids(kept.activation.goal)
     own = [(id, each) for id in moved if id in hub.layout.entities for each in hub.layout.entities[id].properties]
-    return await _look_back(hub, kept.id, seconds, [*kept.scope.inputs, *own], [kept], moved)
+    return Topic(kept.id, [*kept.scope.inputs, *own], [kept], moved)
 
 
-async def of_device(hub: Hub, name: str, seconds: float) -> Lookback:
+def of_device(hub: Hub, name: str) -> Topic:
     id = find_device(hub, name)
-    parts = sorted(hub.layout.parts(id), key=lambda part: part.diagnostic)
-    keys = [(part.id, each) for part in parts for each in part.properties]
-    movers = sorted({goal for part in parts for goal in hub.heart.movers(part.id)})
-    goals = [hub.heart.goals[goal] for goal in movers]
-    return await _look_back(hub, hub.layout.names.of(id), seconds, keys, goals, [part.id for part in parts])
+    parts = hub.layout.parts(id)
+    goals = [hub.heart.goals[goal] for goal in sorted({goal for part in parts for goal in hub.heart.movers(part.id)})]
+    shown = hub.layout.main_parts(id) or [part for part in parts if part.role is not Role.SECRET]
+    own = [(part.id, each) for part in shown for each in part.properties]
+    read = [key for kept in goals for key in kept.scope.inputs if key[0] not in hub.layout.devices[id].entity_ids]
+    keys = [*own[: MAX_TRACES // 2], *read, *own[MAX_TRACES // 2 :]]
+    return Topic(hub.layout.names.of(id), keys, goals, [part.id for part in parts], id)
 
 
-async def _look_back(
-    hub: Hub,
-    name: str,
-    seconds: float,
-    keys: Sequence[ReadingKey],
-    goals: Sequence[ActiveGoal],
-    entity_ids: Sequence[str],
-) -> Lookback:
-    end = hub.clock.wall()
-    start, bands = end - seconds, {key: band for kept in goals for key, band in _bands(hub, kept)}
-    ranked = dict.fromkeys([*(key for key in reversed(bands) if key in keys), *keys])
-    plotted = [key for key in ranked if (it := hub.world.spec(key)) and it.kind in _PLOTTED and not it.event]
-    traces = [await _trace(hub, key, start, end, bands.get(key)) for key in plotted[:MAX_TRACES]]
-    read = await hub.journal.read(MAX_ENTRIES, goals=[kept.id for kept in goals], entities=entity_ids)
-    entries = [each for each in read if each.at >= start and (each.entity is None or each.entity in entity_ids)]
-    commands = [each.at for each in entries if each.kind == Kind.INTENT]
+async def look_back(hub: Hub, topic: Topic, start: float, end: float) -> Lookback:
+    bands = {key: band for kept in topic.goals for key, band in _bands(hub, kept)}
+    ranked = dict.fromkeys([*(key for key in reversed(bands) if key in topic.keys), *topic.keys])
+    drawn = [key for key in ranked if (it := hub.world.spec(key)) and it.kind is not ValueKind.CLOCK]
+    traces, gaps = await read_traces(hub, drawn[: 2 * MAX_TRACES], start, end)
+    traces = [trace for trace in traces if any(point.value is not None for point in trace.points)][:MAX_TRACES]
+    for trace in traces:
+        trace.band = bands.get(trace.key)
+    read = await _entries(hub, topic, MAX_MARKS, start - DAY, end, None, (Kind.STATUS, Kind.INTENT))
+    commands = [each.at for each in read if each.kind == Kind.INTENT and each.at >= start]
+    return Lookback(traces, gaps, commands, list(_holds(read, end)))
+
+
+async def story(hub: Hub, topic: Topic, start: float, end: float, before: int | None) -> tuple[list[Json], int | None]:
+    """The newest entries first, and the `before` that gives older ones if there are any."""
+    entries = await _entries(hub, topic, MAX_TOLD + 1, start, end, before, ())
     told = [_told(hub, each) for each in reversed(entries[-MAX_TOLD:])]
-    return Lookback(name, start, end, traces, commands, list(_holds(read, end)), told)
+    return told, told[-1]["sequence"] if len(entries) > MAX_TOLD else None
+
+
+async def _entries(
+    hub: Hub, topic: Topic, limit: int, start: float, end: float, before: int | None, kinds: Sequence[Kind]
+) -> list[Entry]:
+    return await hub.journal.read(
+        limit,
+        before=before,
+        since=start,
+        until=end,
+        kinds=kinds,
+        goals=[kept.id for kept in topic.goals],
+        entities=topic.entity_ids,
+        no_other_entity=topic.device is not None,
+    )
 
 
 def _bands(hub: Hub, kept: ActiveGoal) -> Iterator[tuple[ReadingKey, Band]]:
@@ -100,19 +114,6 @@ def _number(value: Value) -> float | None:
     return value if isinstance(value, int | float) and not isinstance(value, bool) else None
 
 
-async def _trace(hub: Hub, key: ReadingKey, start: float, end: float, band: Band | None) -> Trace:
-    """History holds only changes, so it begins with the last one before the stretch, and ends with the present."""
-    before, within = (
-        await hub.history.read(key, start - DAY, start, 1),
-        await hub.history.read(key, start, end, fine=True),
-    )
-    present, spec = hub.world.read(key, hub.clock.now()).evidence(), hub.world.spec(key)
-    first = [Point(start, each.value) for each in before] if before or within else [Point(start, present)]
-    return Trace(
-        hub.layout.reading_name(key), spec.unit if spec else None, [*first, *within, Point(end, present)], band
-    )
-
-
 def _holds(entries: Sequence[Entry], end: float) -> Iterator[tuple[float, float]]:
     """From when a goal says that it holds back, until it says or does something else."""
     open_holds: dict[str | None, tuple[float, float]] = {}
@@ -125,6 +126,8 @@ def _holds(entries: Sequence[Entry], end: float) -> Iterator[tuple[float, float]
 
 
 def _told(hub: Hub, entry: Entry) -> Json:
-    grounds = entry.body["readings"] if entry.kind in (Kind.INTENT, Kind.SHADOW) else ()
-    seen = [readings.in_words(*each) for each in grounds[:10]]
-    return log.told(hub, entry) | {"readings": seen, "sentence": sentences.of_entry(hub, entry)}
+    told: Json = {**log.told(hub, entry, in_words=True)}
+    if entry.kind not in (Kind.INTENT, Kind.SHADOW):
+        return told
+    seen = [readings.in_words(*each) for each in entry.body["readings"][:10]]
+    return told | {"readings": seen, "permission": permission_of(entry)}

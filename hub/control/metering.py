@@ -2,6 +2,7 @@
 
 import bisect
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -93,17 +94,24 @@ class CounterTally(Tally):
     """What it read before it fell or leapt, in case that was a mistake."""
     _is_steady = False
     """Whether it may have counted all the time since the last point, and not only just before the next."""
+    _unheard: tuple[float, float] | None = None
+    """From and until when it was not heard. The first value after that may be an old one that a broker kept."""
 
     def take(self, point: Point) -> None:
         value = point.value if point.low is None else point.low  # a mean's low is what it read at the point's time
         if not isinstance(value, int | float):
-            self._is_steady = True
+            is_unheard = self._unheard and self._unheard[1] == math.inf
+            self._unheard = self._unheard if is_unheard else (point.at, math.inf)
             return
         self.has_readings = True
         if self._last is None:
             self._last = point.at, value
         since, last = self._last
-        most = MOST_KW * max(point.at - since, _HOUR) / _HOUR
+        began = since if self._is_steady else max(since, point.at - _HOUR)
+        if self._unheard and point.at <= self._unheard[1] + _SHORT_GAP:
+            began = since if self._is_steady and since < self._unheard[0] else self._unheard[0]
+        self._unheard = (self._unheard[0], min(self._unheard[1], point.at)) if self._unheard and value == last else None
+        most = MOST_KW * max(point.at - min(since, began), _HOUR) / _HOUR
         if self._before_leap is not None and 0 <= value - self._before_leap <= most:
             last, self._before_leap = self._before_leap, None
         if last - min(_WAVER, last / 2) <= value < last:  # the way back up must not count
@@ -112,7 +120,7 @@ class CounterTally(Tally):
             self._before_leap = last
         elif value > last:
             self._before_leap = None
-            self._spread(since if self._is_steady else max(since, point.at - _HOUR), point.at, value - last)
+            self._spread(began, point.at, value - last)
         self._last = point.at, value
         self._is_steady = point.high is not None
 

@@ -24,13 +24,18 @@ def parse_moment(typed: str, now: datetime) -> Moment:
         if text == "now":
             return Moment(now.timestamp(), now.timestamp())
         if re.match(r"\d{4}-", text):
-            return _dated(text, now.tzinfo)
+            return _not_before_1970(_dated(text, now.tzinfo))
         if match := re.fullmatch(r"(today|yesterday)? ?(\d+:[\d:]+)?", text or "?"):
             return _recent(match[1], match[2], now)
         then = now.timestamp() - parse_duration(text.removesuffix(" ago"))
     except (ValueError, OverflowError):
         raise Refusal(Cause.INVALID_VALUE, f"{typed[:80]!r} is not a time; write it as {_FORMS}") from None
-    return Moment(then, then)
+    return _not_before_1970(Moment(then, then))
+
+
+def _not_before_1970(moment: Moment) -> Moment:
+    """Nothing is recorded that early, and the year 1 cannot be shown in every time zone."""
+    return Moment(max(moment.start, 0), max(moment.end, 0))
 
 
 def parse_setting_of_clock(typed: str, zone: tzinfo) -> float:

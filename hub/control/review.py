@@ -20,7 +20,10 @@ from hub.world.names import HOUSE
 MAX_READINGS = 40
 MAX_CHANGES = 100
 _OF_EACH_DEVICE = 2  # readings, in the history of a room
-_FIRST = ("temperature", "humidity", "occupancy", "motion", "presence", "on", "open", "locked", "position", "power")
+_FIRST = (
+    "temperature", "setpoint", "humidity", "occupancy", "motion", "presence", "on", "open", "locked", "position",
+    "power",
+)  # fmt: skip
 
 
 @dataclass
@@ -62,7 +65,11 @@ def _of_room(hub: Hub, area: str) -> list[ReadingKey]:
     keys = []
     for device in sorted(hub.layout.residents[area], key=hub.layout.names.of):
         main = hub.layout.main_parts(device)
-        telling = readings.row_keys(hub, main)
+        # A thermostat may give its temperature twice, but a switch with two gangs has two states.
+        by_kind: dict[object, ReadingKey] = {}
+        for key in readings.row_keys(hub, sorted(main, key=lambda part: not part.families)):
+            by_kind.setdefault(key if key[1] == "on" else key[1], key)
+        telling = list(by_kind.values())
         keys += ([key for key in telling if key[1] in _FIRST] or telling)[:_OF_EACH_DEVICE]
         keys += ((part.id, name) for part in main for name, spec in part.properties.items() if spec.event)
     return sorted(keys, key=lambda key: _FIRST.index(key[1]) if key[1] in _FIRST else len(_FIRST))

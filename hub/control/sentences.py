@@ -26,6 +26,12 @@ from hub.words import parse_time_of_day
 
 _GOALS_AT_ONCE = 20
 NEEDS_TIMERS = ("held", "after", "toggle", "was", "changed", "count")
+_RESULTS = {
+    "measured": "it worked, as measured",
+    "reported": "it worked, by the device's own word",
+    "no_effect": "it had no effect",
+    "unknown": "its effect is not known",
+}
 
 
 def told(hub: Hub, kept: ActiveGoal) -> GoalWords:
@@ -64,7 +70,9 @@ def deed(hub: Hub, entity_id: str, parameters: Mapping[str, Any]) -> str:
 
 
 def of_entry(hub: Hub, entry: Entry) -> str | None:
-    """A status or a command in the journal. None for other entries, and for those of a release that had no codes."""
+    """A status, a command or a move in the journal. None for other entries, and for those that have no codes."""
+    if entry.kind in (Kind.OUTCOME, Kind.MOVED):
+        return _of_effect(hub, entry, with_details=True)
     kept, body = hub.heart.goals.get(entry.goal or ""), entry.body
     labels = Labels(hub.layout, kept.activation.names if kept else {})
     goal = kept.activation.goal if kept and kept.activation.activated_at <= entry.at else None
@@ -90,12 +98,42 @@ def of_entry(hub: Hub, entry: Entry) -> str | None:
     effect = next((each for each in goal.effects() if each.id == body["effect"]), None) if goal else None
     value_of = _recorded(hub, kept, body["readings"]) if kept and effect else lambda _: None
     account = Account(labels, goal, Reason.SENDING, effect=effect, value_of=value_of, is_present=False)
-    shown = hub.layout.entities[entry.entity].properties
-    parameters = {name: value for name, value in body["request"]["parameters"].items() if name in shown}
     who = labels.goal(entry.actor.goal_id) if entry.actor.goal_id else entry.actor.title
-    form = template("{who} asks again to {action}") if body["try"] > 1 else template("{who} asks to {action}")
-    asks = say(form, who=who, action=action(labels, entry.entity, parameters))
-    return sentence(f"{statuses.because(account, asks)}.")
+    return sentence(f"{statuses.because(account, _asks(hub, labels, entry, entry.entity, who))}.")
+
+
+def of_device_alone(hub: Hub, entry: Entry) -> str | None:
+    """A command, its result or a move, with no word of a goal or of another device."""
+    if entry.kind == Kind.INTENT and entry.entity and entry.entity in hub.layout.entities:
+        who = say("a goal") if entry.actor.goal_id else entry.actor.title
+        return sentence(f"{_asks(hub, Labels(hub.layout), entry, entry.entity, who)}.")
+    return _of_effect(hub, entry, with_details=False)
+
+
+def _asks(hub: Hub, labels: Labels, command: Entry, entity_id: str, who: str) -> str:
+    shown = hub.layout.entities[entity_id].properties
+    parameters = {name: value for name, value in command.body["request"]["parameters"].items() if name in shown}
+    form = template("{who} asks again to {action}") if command.body["try"] > 1 else template("{who} asks to {action}")
+    return say(form, who=who, action=action(labels, entity_id, parameters))
+
+
+def _of_effect(hub: Hub, entry: Entry, *, with_details: bool) -> str | None:
+    """The entry's own text, with the device's label where that has its name."""
+    if entry.entity is None or entry.entity not in hub.layout.entities:
+        return None
+    label, body = Labels(hub.layout).thing(entry.entity), entry.body
+    if entry.kind == Kind.OUTCOME:
+        result = result_of(entry, with_details=with_details)
+        return sentence(say("The command to {device}: {result}.", device=label, result=result))
+    if not (with_details and body.get("values")):
+        return None
+    return sentence(f"{body['text'].replace(f' {hub.layout.called(entry.entity)} ', f' {label} ', 1)}.")
+
+
+def result_of(outcome: Entry, *, with_details: bool = True) -> str:
+    detail = outcome.body["text"].removeprefix("the device says so").removeprefix("; ") if with_details else ""
+    partly = outcome.body["result"] == "no_effect" and outcome.body["receipt"] in ("partial", "cancelled")
+    return ("it fell short" if partly else _RESULTS[outcome.body["result"]]) + (f" ({detail})" if detail else "")
 
 
 def _moment(hub: Hub, wall: float, seen_from: float) -> str:

@@ -17,6 +17,8 @@ from hub.world.layout import device_id
 from hub.world.names import HOUSE, RESERVED
 
 _POINTS_PER_TURN = 500  # then the goals get their turn
+_SAME_AS_OPEN = ("door", "window", "opening", "garage_door")  # a contact reports under both names
+_PRESENCE = ("occupancy", "presence", "motion")
 
 Band = tuple[float | None, float | None]
 Stretch = tuple[float, float]
@@ -39,7 +41,14 @@ class Trace:
         return self.spec.kind is ValueKind.NUMBER and not self.spec.event
 
     def words(self, value: bool | float | str | None) -> str:
-        return say("Pressed") if self.spec.event and value is True else in_words(self.key[1], value, self.spec)
+        name = "on" if self.key[0] == HOUSE and isinstance(value, bool) else self.key[1]  # a flag, whatever its name
+        return say("Pressed") if self.spec.event and value is True else in_words(name, value, self.spec)
+
+    @property
+    def steady_value(self) -> bool | float | str | None:
+        """Its one value, if it had no other and is no press."""
+        seen = {value for point in self.points for value in (point.value, point.low, point.high) if value is not None}
+        return seen.pop() if len(seen) == 1 and not self.spec.event else None
 
 
 def stretch_of(hub: Hub, since: str, until: str) -> Stretch:
@@ -57,7 +66,7 @@ async def read_traces(
     hub: Hub, keys: Sequence[ReadingKey], start: float, end: float, within: str | None = None
 ) -> tuple[list[Trace], list[Stretch]]:
     """The traces, and when the hub was off. `within` is a device that their labels need not name."""
-    specs = ((key, hub.world.spec(key)) for key in keys)
+    specs = ((key, hub.world.spec(key)) for key in keys if not (key[1] in _SAME_AS_OPEN and (key[0], "open") in keys))
     traces = {key: Trace(key, hub.layout.reading_name(key), _label(hub, key, within), it) for key, it in specs if it}
     gaps = []
     async for key, point in walk(hub, traces, start, end):
@@ -120,9 +129,13 @@ def _label(hub: Hub, key: ReadingKey, within: str | None) -> str:
     if entity is None or layout.names.of(device := device_id(entity)) in RESERVED:
         return sentence(Labels(layout).reading(key)).replace("“", "").replace("”", "")
     own = "" if key[1] in ("on", "value") else label_of(key[1])
-    if key[1] == "value" or layout.reading_name(key).count(".") > 1 or (not own and entity.diagnostic):
+    controlled = [part for part in layout.main_parts(device) if part.families and key[1] in part.properties]
+    is_one_of_several = layout.reading_name(key).count(".") > 1 and controlled != [entity]
+    if key[1] == "value" or is_one_of_several or (not own and entity.diagnostic):
         part = layout.part_label(entity)
         own = part if own.lower() in part.lower() else f"{part} {own.lower()}"
+    if key[1] in _PRESENCE and not entity.diagnostic and device != within:
+        own = ""  # "Someone" says it
     if device == within:
         return own or say("State")
     name = layout.names.label(device)

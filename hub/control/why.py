@@ -7,7 +7,7 @@ from typing import cast
 from hub.actors import ActorKind
 from hub.control import goals, readings, sentences, versions
 from hub.control.hub import Hub
-from hub.control.log import result_of, sentence
+from hub.control.log import sentence
 from hub.control.moments import Moment, parse_moment
 from hub.control.results.devices import NamedReading
 from hub.control.results.records import DeedInfo, Explanation, GoalInWords
@@ -169,4 +169,4 @@ def _grounds(entry: Entry, outcome: Entry | None) -> Iterator[str]:
         yield f"  {'Readings:' if index == 0 else '':<12}{readings.in_words(*reading)}"
     yield f"  Permission: {permission_of(entry)}; policy allowed it"
     if entry.kind == Kind.INTENT:
-        yield f"  Result:     {result_of(outcome) if outcome else 'still being measured'}"
+        yield f"  Result:     {sentences.result_of(outcome) if outcome else 'still being measured'}"

@@ -13,6 +13,7 @@ from hub.clock.machine import VirtualMachine
 from hub.clock.virtual import VirtualLoop
 from hub.control.hub import Json
 from hub.control.log import MAX_ENTRIES, log
+from hub.control.results.records import LogEntry
 from hub.control.setup import setup
 from hub.control.state import status
 from hub.daemon.assembly import open_hub
@@ -68,7 +69,7 @@ async def _play(
         await asyncio.wait([hub.crashed], timeout=(start + timedelta(days=1)).timestamp() - hub.clock.wall() - 1)
         if hub.crashed.done():
             hub.crashed.result()
-        entries: list[Json] = []
+        entries: list[LogEntry] = []
         while page := (await log(hub, MAX_ENTRIES, after=entries[-1]["sequence"] if entries else 0))["entries"]:
             entries += page
         sent = Counter(each["goal"] for each in entries if each["kind"] == Kind.INTENT)

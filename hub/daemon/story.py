@@ -1,12 +1,12 @@
 """The journal as a story: what happens in the simulated house, and what the hub makes of it."""
 
-from hub.control.hub import Json
+from hub.control.results.records import LogEntry
 from hub.store.chain import Kind
 
 _HOUSE = "simulator: "
 
 
-def line_of(entry: Json) -> str | None:
+def line_of(entry: LogEntry) -> str | None:
     """None for what would only clutter it."""
     kind, text, body = entry["kind"], entry["text"], entry["body"]
     routine = kind == Kind.STATUS and body["status"] in ("active", "monitoring") and not body["until"]

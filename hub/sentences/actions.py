@@ -40,6 +40,8 @@ def _setting(labels: Labels, entity_id: str, name: str, value: object) -> str:
         text = say("on") if value else say("off")
     elif isinstance(value, int | float):
         text = time_of_day(value) if spec and spec.kind == "time_of_day" else amount(value, spec.unit if spec else None)
-    else:
+    elif str(value).strip():
         text = as_typed(str(value))
+    else:
+        return say("nothing") if name == "value" else say("no {name}", name=spaced(name))
     return say(_SETTINGS.get(name, template("{name} {value}")), name=spaced(name), value=text)

@@ -59,7 +59,7 @@ def in_words(name: str, value: Value, spec: PropertySpec | None) -> str:
     if isinstance(value, bool):
         return say(_STATES[name][not value]) if name in _STATES else say("Yes") if value else say("No")
     if isinstance(value, str):
-        return option_label(value) if spec and value in spec.options else value[:80]
+        return option_label(value) if spec and value in spec.options else value.strip()[:80] or say("None")
     if spec and spec.kind in (ValueKind.CLOCK, ValueKind.TIME_OF_DAY):
         return time_of_day(value)
     return rounded(value, spec.unit if spec else None)

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from hub.control.lookback import Band
+from hub.control.traces import Band
 from hub.store.history import BUCKET, Point
 
 WIDTH, HEIGHT = 400, 100
@@ -23,8 +23,13 @@ class Span:
         return "".join(f"M{x} 0V{HEIGHT}" for x in sorted({self.x(at) for at in moments}))
 
     def stretches(self, stretches: Iterable[tuple[float, float]]) -> str:
-        sides = {(self.x(since), self.x(until)) for since, until in stretches if until > self.start}
-        return "".join(f"M{left} 0H{max(right, left + 1)}V{HEIGHT}H{left}z" for left, right in sorted(sides))
+        """Those that touch are joined, and the briefest can still be seen."""
+        joined: list[list[int]] = []
+        for left, right in sorted({(self.x(since), self.x(until)) for since, until in stretches if until > self.start}):
+            if not joined or left > joined[-1][1]:
+                joined.append([left, left + 1])
+            joined[-1][1] = max(joined[-1][1], right)
+        return "".join(f"M{left} 0H{right}V{HEIGHT}H{left}z" for left, right in joined)
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,6 @@ class Plot:
     band: str
     low: float
     high: float
-    two_valued: bool
     flat: bool
 
 
@@ -46,8 +50,7 @@ def plot(span: Span, points: Sequence[Point], band: Band | None = None) -> Plot 
     known = [each for point in points for each in (point.value, point.low, point.high) if isinstance(each, int | float)]
     if not known:
         return None
-    two_valued = all(isinstance(each, bool) for each in known)
-    low, high = (0, 1) if two_valued else _round_bounds([*known, *(each for each in band or () if each is not None)])
+    low, high = _round_bounds([*known, *(each for each in band or () if each is not None)])
 
     def y(value: float) -> int:
         return round(HEIGHT * (high - value) / (high - low))
@@ -72,7 +75,7 @@ def plot(span: Span, points: Sequence[Point], band: Band | None = None) -> Plot 
     if band:
         top, bottom = 0 if band[1] is None else y(band[1]), HEIGHT if band[0] is None else y(band[0])
         shaded = f"M0 {top}H{WIDTH}V{max(bottom, top + 2)}H0z"
-    return Plot(line, spread, shaded, low, high, two_valued, flat=len(set(known)) == 1 and not band)
+    return Plot(line, spread, shaded, low, high, flat=len(set(known)) == 1 and not band)
 
 
 def _columns(span: Span, points: Sequence[Point]) -> Iterator[tuple[int, list[float | None]]]:

@@ -109,12 +109,16 @@ class LogEntry(TypedDict):
     device: str | None
     text: str
     body: Mapping[str, Any]
+    sentence: NotRequired[str | None]
+    """With `in_words`. Null where the `text` says it best."""
 
 
 class LogPage(TypedDict):
     entries: list[LogEntry]
     last: int
     """Ask for what comes `after` this."""
+    older: int | None
+    """If older entries may fit, ask for what comes `before` this."""
 
 
 class VerifiedLog(TypedDict):

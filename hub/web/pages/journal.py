@@ -1,20 +1,60 @@
 """All that the hub did and heard, newest first."""
 
+from urllib.parse import urlencode
+
 from aiohttp import web
 
+from hub.errors import Refusal
+from hub.sentences.language import say, template
 from hub.web.page import Page
+from hub.web.period import time_words
 from hub.web.site import Link
 from hub.web.visit import Visit
 
 PER_SHEET = 80
+_FILTERS = ("kind", "search", "about", "by", "day")
+_KINDS = {
+    "": template("All"),
+    "commands": template("Commands"),
+    "by-hand": template("By hand"),
+    "messages": template("Messages"),
+    "changes": template("Changes"),
+    "goals": template("Goals"),
+    "notes": template("Notes"),
+}
+_KINDS_FOR_GUESTS = ("", "commands", "by-hand")
 
 page = Page(Link("Journal", "/journal", "House", "Everything the hub did, and why", "clock"))
 
 
-@page.get("/journal")
+@page.get("/journal", role="guest")
 async def show(visit: Visit) -> web.Response:
-    before = visit.asked_number("before")
-    read = await visit.ask("log", limit=PER_SHEET, after=before and max(0, before - PER_SHEET - 1))
-    entries = [each for each in reversed(read["entries"]) if not before or each["sequence"] < before]
-    older = entries[-1]["sequence"] if len(entries) == PER_SHEET else None
-    return await visit.render("journal.html", entries=entries, older=older)
+    layout, is_member = visit.hub.layout, visit.account.has_role("member")
+    typed = {key: text for key in _FILTERS if (text := visit.query.get(key, "").strip())}
+    wanted = dict(typed)
+    if day := wanted.pop("day", None):
+        wanted |= {"since": day, "until": day}
+    try:
+        read = await visit.ask("log", limit=PER_SHEET, before=visit.asked_number("before"), in_words=True, **wanted)
+    except Refusal as refusal:  # the form stays, to be corrected
+        visit.reject(refusal)
+        read = {"entries": [], "older": None}
+    places = sorted(layout.names.of(id) for id in (*layout.residents, *layout.devices) if visit.sees(id))
+    return await visit.render(
+        "journal.html",
+        **time_words(visit.hub),
+        entries=read["entries"][::-1],
+        older=read["older"] and _address(typed | {"before": str(read["older"])}),
+        filters=typed,
+        kinds=[
+            (say(label), _address(typed | {"kind": kind}), kind == typed.get("kind", ""))
+            for kind, label in _KINDS.items()
+            if is_member or kind in _KINDS_FOR_GUESTS
+        ],
+        places=places,
+        goals=sorted(visit.hub.heart.goals) if is_member else [],
+    )
+
+
+def _address(query: dict[str, str]) -> str:
+    return f"/journal?{urlencode({key: text for key, text in query.items() if text})}".removesuffix("?")

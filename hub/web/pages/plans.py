@@ -5,11 +5,12 @@ from datetime import datetime
 from aiohttp import web
 
 from hub.control.hub import Hub, Json
+from hub.control.results.goals import PlanPeriod
 from hub.control.templates import plans
 from hub.sentences import days
 from hub.store.history import Point
 from hub.web.page import Page
-from hub.web.pages.why import times_of
+from hub.web.period import times_of
 from hub.web.plot import WIDTH, Span, plot
 from hub.web.site import Link
 from hub.web.visit import Visit
@@ -32,7 +33,7 @@ async def show(visit: Visit) -> web.Response:
     )
 
 
-def _drawn(hub: Hub, periods: list[Json]) -> Json:
+def _drawn(hub: Hub, periods: list[PlanPeriod]) -> Json:
     if not periods:
         return {"plots": [], "runs": []}
     sides = [tuple(datetime.fromisoformat(each[key]).timestamp() for key in ("start", "end")) for each in periods]
@@ -63,7 +64,7 @@ def _when(hub: Hub, run: Json) -> str:
     return days.stretch(start, end, hub.clock.local(hub.clock.wall()).date())
 
 
-def _runs(periods: list[Json]) -> list[Json]:
+def _runs(periods: list[PlanPeriod]) -> list[Json]:
     """The periods that use power, neighbours joined."""
     runs: list[Json] = []
     for each in (each for each in periods if each["watts"]):

@@ -1,10 +1,16 @@
 """Use and cost by day and by device."""
 
+from asyncio import sleep
+
 import pytest
 
 from hub.control.metering import CounterTally, PowerTally, Prices
 from hub.store.history import Point
-from tests.support.home import DAY, HOUR
+from integrations.simulator import Load, PowerMeter
+from tests.support.home import DAY, HOUR, installed
+from tests.support.mqtt_home import MqttHome
+
+TARIFF = "[energy]\nschedule = [{from = '07:00', price = 0.3}, {from = '23:00', price = 0.1}]"
 
 
 def tallied(kind, readings, prices=()):
@@ -42,3 +48,52 @@ def test_power_that_is_unknown_or_sent_back_is_no_use():
 )
 def test_a_counter_that(values, kwh):
     assert tallied(CounterTally, enumerate(values))[0][0] == kwh
+
+
+def figures(rows, key):
+    return {row[key]: pytest.approx((row["kwh"], row["cost"]), abs=0.02) for row in rows if row["kwh"] is not None}
+
+
+@pytest.mark.virtual
+async def test_a_house_meter_gives_the_days_and_what_no_device_explains(home):
+    kitchen = home.house.room("kitchen")
+    oven, _ = Load(kitchen, "oven", meter=True), Load(kitchen, "fridge", load=100)
+    PowerMeter(home.house, "grid")
+    home.catalog["energy"] = installed()["energy"]
+    await home.start(settings=TARIFF, check_clock_every=900)
+    await home.wait_until("22:00:00")
+    oven.load = 2000
+    await sleep(3 * HOUR)
+    oven.load = 0
+    await sleep(HOUR)
+    use = await home.ask("energy.show")
+    assert figures(use["days"], "date") == {"2026-03-02": (5.2, 1.14), "2026-03-03": (2.2, 0.22)}
+    assert figures(use["devices"], "name") == {"grid": (7.4, 1.36), "oven": (6, 1)}
+    assert use["rest"]["kwh"] == pytest.approx(1.4, abs=0.02)
+    await home.ask("energy.count_as", device="grid", counts="nothing")
+    await home.hub.flush()
+    await home.restart()
+    use = await home.ask("energy.show", since="yesterday", until="yesterday")
+    assert (figures(use["days"], "date"), use["rest"]) == ({"2026-03-02": (4, 0.8)}, None)
+
+
+@pytest.mark.virtual
+async def test_a_plugs_total_counts_once_also_while_the_hub_is_off(tmp_path):
+    home = MqttHome(tmp_path)
+    await home.start(check_clock_every=900)
+    for name, unit, state in ("Energy", "Wh", "5000"), ("Energy today", "kWh", "1"), ("Power", "W", "900"):
+        kind = "power" if unit == "W" else "energy"
+        home.part("plug", "sensor", name, state, device_class=kind, unit_of_measurement=unit)
+    await home.wait_until("23:00:00")
+    await home.hub.flush()
+    await home.kill()
+    await sleep(4 * HOUR)
+    await home.revive()
+    home.broker.say("plug/energy", "9000")
+    home.broker.say("plug/energy_today", "3")
+    await sleep(HOUR)
+    use = await home.ask("energy.show", since="yesterday")
+    alone = [(await home.ask("energy.show", since=day, until=day))["kwh"] for day in ("yesterday", "today")]
+    await home.close()
+    assert [day["kwh"] for day in use["days"]] == alone == pytest.approx([1, 3], abs=0.01)
+    assert (use["cost"], use["unpriced_kwh"], len(use["gaps"])) == (None, 4, 1)

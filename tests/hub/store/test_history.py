@@ -11,7 +11,8 @@ import pytest
 from hub.control import lookback
 from hub.store import thinning
 from hub.store.thinning import Detail, Row, Stage, Usage
-from hub.web.plot import Span, plot
+from hub.web.charts import chart_of
+from hub.web.plot import Span
 from integrations.simulator import Contact
 from tests.support.home import DAY, HOUR, MINUTE, PLACE
 
@@ -113,8 +114,9 @@ async def test_time_spent_off_is_a_gap_in_the_list_and_in_the_plot(home, door):
     assert gaps(await points(home)) == [("13:40", "15:40")]
     assert [each["value"] for each in await points(home)][-3:] == [False, None, False]
     assert [each["value"] for each in await points(home, "house.away")] == [True, None, True]
-    past = await lookback.of_device(home.hub, "door", 4 * HOUR)
-    assert plot(Span(past.start, past.end), past.traces[0].points).line.endswith("H100M300 100H400")
+    span = Span(home.hub.clock.wall() - 4 * HOUR, home.hub.clock.wall())
+    past = await lookback.look_back(home.hub, lookback.of_device(home.hub, "door"), span.start, span.end)
+    assert chart_of(past.traces[0], span).known.endswith("H100V100H0zM300 0H400V100H300z")
 
 
 async def test_after_a_kill_the_gap_covers_what_was_not_written(home, door):

@@ -1,0 +1,54 @@
+"""History: what a room or a device went through."""
+
+from datetime import datetime
+
+from aiohttp import web
+
+from hub.control import review
+from hub.web.charts import chart_of
+from hub.web.page import Page
+from hub.web.period import period_of, time_words, times_of
+from hub.web.site import Link
+from hub.web.visit import Visit, attachment
+from hub.words import fold
+from hub.world.names import HOUSE
+
+page = Page(Link("History", "/history", "House", "What each room and device went through", "pulse"))
+
+
+@page.get("/history", role="guest")
+async def places(visit: Visit) -> web.Response:
+    layout = visit.hub.layout
+    rooms = sorted((id for id, devices in layout.residents.items() if devices and visit.sees(id)), key=layout.names.of)
+    return await visit.render("history_places.html", rooms=rooms, has_values=visit.sees(HOUSE))
+
+
+@page.get("/{kind:rooms|devices}/{name}/history", role="guest")
+async def show(visit: Visit) -> web.Response:
+    hub, layout = visit.hub, visit.hub.layout
+    id, period = review.find_own_place(hub, visit["name"], visit.account), await period_of(visit)
+    found = await review.review_of(hub, id, period.span.start, period.span.end)
+    past = review.described(hub, found)
+    oldest = datetime.fromisoformat(past["changes"][-1]["at"]).timestamp() if past["changes"] else found.start
+    return await visit.render(
+        "history.html",
+        **time_words(visit.hub),
+        past=past,
+        older=f"{visit.request.rel_url.raw_path}?since={period.length}&end={int(oldest) + 1}",
+        period=period,
+        times=times_of(hub, period.span),
+        charts=[chart_of(trace, period.span) for trace in found.traces if trace.steady_value is None],
+        steady=[(it.label, it.words(it.steady_value)) for it in found.traces if it.steady_value is not None],
+        gaps=period.span.stretches(found.gaps),
+        devices=sorted(layout.residents.get(id, ()), key=layout.names.of),
+        is_room=id in layout.residents,
+        is_device=id in layout.devices and id != HOUSE,
+    )
+
+
+@page.get("/history/{name}", role="guest")
+async def as_csv(visit: Visit) -> web.Response:
+    span = (await period_of(visit)).span
+    since, until = visit.hub.moment(span.start), visit.hub.moment(span.end)
+    text = (await visit.ask("history.csv", name=visit["name"], since=since, until=until))["csv"]
+    return web.Response(text=text, content_type="text/csv", headers=attachment(f"{fold(visit['name'])}.csv"))

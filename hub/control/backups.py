@@ -6,12 +6,14 @@ import json
 import logging
 import secrets
 import sqlite3
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
 
 from hub.clock.virtual import time_stands_still
 from hub.control import access
+from hub.control.flows.declared import running
 from hub.control.hub import Hub
 from hub.control.results.system import BackupList, NewBackup
 from hub.control.settings_file import SECRETS, replacing
@@ -20,11 +22,14 @@ from hub.memory import release_unused
 from hub.places import SETTINGS_NAME, state_dir
 from hub.settings import Settings
 from hub.store import backup
+from hub.store.chain import Kind
 from hub.words import DAY, fold
 
 KEPT = 3
 ACCESS = f"state/{access.FILE_NAME}"
-FOLDERS = ("goals", SECRETS, "state/plugins")
+PLUGIN_DATA = "state/plugins"
+FOLDERS = ("goals", SECRETS, PLUGIN_DATA)
+COPY_SECONDS = 60.0
 MAX_FILES_BYTES = 64 * 2**20
 _OUTGOING_SECONDS = _LOOK_EVERY = 3600
 
@@ -65,7 +70,7 @@ async def create(hub: Hub) -> NewBackup:
             forgotten.unlink()
     path = folder(hub.directory) / f"outgoing-{secrets.token_hex(6)}.zip"
     await hub.flush()
-    await _write(hub, path, await asyncio.to_thread(_files, hub))
+    await _write(hub, path, await _gather(hub))
     return {
         "path": str(path),
         "name": f"engine-backup-{hub.clock.local(hub.clock.wall()):%Y-%m-%d-%H%M%S}.zip",
@@ -100,8 +105,7 @@ async def back_up_if_due(hub: Hub) -> None:
     last = _manifest(earlier[-1]) if earlier else None
     if last and abs(hub.clock.wall() - datetime.fromisoformat(last.made_at).timestamp()) < DAY:
         return
-    with time_stands_still():
-        files = await asyncio.to_thread(_files, hub)
+    files = await _gather(hub)
     if last and last.fingerprint == _fingerprint(hub, files):
         return
     number = int(earlier[-1].stem[-6:]) + 1 if earlier else 1
@@ -124,12 +128,45 @@ async def _write(hub: Hub, path: Path, files: dict[str, bytes]) -> None:
     release_unused()
 
 
-def _files(hub: Hub) -> dict[str, bytes]:
-    directory = hub.directory
-    found = (path.relative_to(directory).as_posix() for name in FOLDERS for path in (directory / name).rglob("*"))
-    names = {SETTINGS_NAME, *filter(backup.is_plain, found), *filter(is_portable, named_files(hub.settings))}
+async def _gather(hub: Hub) -> dict[str, bytes]:
+    """Every file but the store. A running plugin may give its own copy of its folder."""
+    with tempfile.TemporaryDirectory(dir=state_dir(hub.directory), prefix=".copy-") as scratch:
+        copies = {}
+        for name in list(hub.registry.plugins):
+            if await _copy_data(hub, name, copy := Path(scratch, name)):
+                copies[f"{PLUGIN_DATA}/{name}"] = copy
+        with time_stands_still():
+            return await asyncio.to_thread(_files, hub, copies)
+
+
+async def _copy_data(hub: Hub, plugin: str, folder: Path) -> bool:
+    hosted = running(hub, plugin)
+    if not (hosted and hasattr(hosted.plugin, "copy_data")):
+        return False
+    from hub.control.flows.calls import ask
+
+    folder.mkdir()
     try:
-        paths = {name: directory / name for name in sorted(names) if (directory / name).is_file()}
+        await ask(hub, plugin, "copy_data", str(folder), object, COPY_SECONDS)
+    except Refusal as refusal:
+        hub.journal.say(Kind.NOTE, f"{plugin} gave no copy of its data, so the backup takes its files: {refusal}")
+        return False
+    return True
+
+
+def _files(hub: Hub, copies: Mapping[str, Path]) -> dict[str, bytes]:
+    directory, replaced = hub.directory, tuple(f"{name}/" for name in copies)
+
+    def within(name: str, folder: Path) -> dict[str, Path]:
+        return {f"{name}/{path.relative_to(folder).as_posix()}": path for path in folder.rglob("*")}
+
+    found = {name: directory / name for name in (SETTINGS_NAME, *filter(is_portable, named_files(hub.settings)))}
+    for name in FOLDERS:
+        found |= {each: path for each, path in within(name, directory / name).items() if not each.startswith(replaced)}
+    for name, copy in copies.items():
+        found |= within(name, copy)
+    try:
+        paths = {name: path for name, path in sorted(found.items()) if backup.is_plain(name) and path.is_file()}
         if len(paths) > backup.MAX_FILES - 3 or sum(each.stat().st_size for each in paths.values()) > MAX_FILES_BYTES:
             most = f"{backup.MAX_FILES} files of {MAX_FILES_BYTES // 2**20} MiB together"
             raise Refusal(Cause.INVALID_FILE, f"besides the store, a backup holds at most {most}")

@@ -133,7 +133,7 @@ def doubts_about(goal: GoalSpecV2, layout: Layout, registry: Registry) -> Iterat
         yield from _unknown_actions(goal, layout)
         return
     if not remote.sources:
-        yield f"{remote.name} has announced no key yet; a remote of Zigbee2MQTT does so when it is first pressed"
+        yield f"{remote.name} has announced no key yet; some remotes do so only when they are first pressed"
     known = {*remote.actions, *(action for source in remote.sources for action in source.actions)}
     for action in (action for action in remote.keys if action not in known):
         yield f"{remote.name} is not known to have the action {action!r}{suggestion(action, sorted(known))}"

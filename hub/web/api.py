@@ -5,19 +5,23 @@ An operation is a POST, closed to read-only tokens, unless its name says that it
 
 import functools
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from aiohttp import web
 
+from engine_sdk.flow_specs import OperationSpec
+from hub.control.flows import declared
 from hub.control.operations import OPERATIONS, perform
+from hub.control.rights import UserRole
 from hub.errors import Cause, Refusal
+from hub.plugins.catalog import Installed
 from hub.web import guard, openapi
 from hub.web.site import SITE
 
 PREFIX = "/api/v1"
 _LOOKING_VERBS = (
-    "list", "show", "inspect", "observe", "status", "why", "not", "history", "csv", "log", "verify", "traffic",
+    "list", "show", "inspect", "observe", "status", "why", "not", "history", "csv", "log", "verify",
 )  # fmt: skip
 _WITHHELD = ("password", "tokens", "presence_urls", "users", "backups", "flows")
 """A token must not be a way to further secrets."""
@@ -32,7 +36,7 @@ class Endpoint(NamedTuple):
 
 def endpoints() -> Iterator[Endpoint]:
     for name in OPERATIONS:
-        words, path = name.split("."), f"{PREFIX}/{name.removesuffix('.list').replace('.', '/')}"
+        words, path = name.split("."), _path(name)
         if words[0] in _WITHHELD:
             continue
         if OPERATIONS[name].role_to_look:
@@ -40,17 +44,40 @@ def endpoints() -> Iterator[Endpoint]:
         yield Endpoint("GET" if words[-1] in _LOOKING_VERBS else "POST", path, name)
 
 
+def of_plugins(catalog: Mapping[str, Installed]) -> dict[Endpoint, OperationSpec]:
+    """But for those whose first word the hub uses itself."""
+    taken = {name.partition(".")[0] for name in OPERATIONS} | {"events", "presence"}
+    return {
+        Endpoint("GET" if spec.read_only else "POST", _path(name), name): spec
+        for name, (_, spec) in declared.operations(catalog).items()
+        if name.partition(".")[0] not in taken
+    }
+
+
+def _path(operation: str) -> str:
+    return f"{PREFIX}/{operation.removesuffix('.list').replace('.', '/')}"
+
+
+def routes(catalog: Mapping[str, Installed]) -> list[web.RouteDef]:
+    added = (_route(endpoint, declared.role_of(spec)) for endpoint, spec in of_plugins(catalog).items())
+    return [*_own_routes(), *added]
+
+
 @functools.cache
-def routes() -> list[web.RouteDef]:
-    return [*map(_route, endpoints()), web.get(f"{PREFIX}/openapi.json", _describe)]
+def _own_routes() -> list[web.RouteDef]:
+    own = (_route(endpoint, _role(endpoint)) for endpoint in endpoints())
+    return [*own, web.get(f"{PREFIX}/openapi.json", _describe)]
 
 
-def _route(endpoint: Endpoint) -> web.RouteDef:
+def _role(endpoint: Endpoint) -> UserRole:
+    operation = OPERATIONS[endpoint.operation]
+    return operation.role if endpoint.takes_arguments else operation.role_to_look or operation.role
+
+
+def _route(endpoint: Endpoint, role: UserRole) -> web.RouteDef:
     async def answer(request: web.Request) -> web.Response:
         return await _answer(endpoint, request)
 
-    operation = OPERATIONS[endpoint.operation]
-    role = operation.role if endpoint.takes_arguments else operation.role_to_look or operation.role
     return web.route(endpoint.method, endpoint.path, guard.open_to(role)(answer))
 
 
@@ -78,4 +105,5 @@ async def _body(request: web.Request) -> dict[str, object]:
 
 @guard.open_to("guest")
 async def _describe(request: web.Request) -> web.Response:
-    return web.json_response(openapi.description(tuple(endpoints())))
+    added = [(it.method, it.path, spec) for it, spec in of_plugins(request.app[SITE].hub.host.catalog).items()]
+    return web.json_response(openapi.with_plugins(openapi.description(tuple(endpoints())), added))

@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import ConfigDict, create_model
 
+from engine_sdk.flow_specs import OperationSpec
 from hub.control.hub import Json
 from hub.control.operations import IMPLICIT, OPERATIONS
 
@@ -36,7 +37,8 @@ def description(endpoints: tuple[tuple[str, str, str, bool], ...]) -> Json:
         arguments = _arguments(name) if takes_arguments else {"properties": {}}
         schemas |= arguments.pop("$defs", {})
         role = OPERATIONS[name].role if takes_arguments else OPERATIONS[name].role_to_look
-        operation = _operation(method, name, arguments, results["properties"][name]) | {"x-role": role}
+        about = inspect.getdoc(OPERATIONS[name].function) or ""
+        operation = _operation(method, name, about, arguments, results["properties"][name]) | {"x-role": role}
         paths.setdefault(path, {})[method.lower()] = operation
     for path, (name, summary, media) in _OTHERS.items():
         responses = {"200": {"description": summary, "content": {media: {}}}, "default": _REFUSED}
@@ -59,13 +61,22 @@ def description(endpoints: tuple[tuple[str, str, str, bool], ...]) -> Json:
     }
 
 
-def _operation(method: str, name: str, arguments: Json, answer: Json) -> Json:
+def with_plugins(own: Json, added: Iterable[tuple[str, str, OperationSpec]]) -> Json:
+    paths = {}
+    for method, path, spec in added:
+        arguments, answer = {"type": "object", "properties": {}, **spec.arguments}, {"type": "object", **spec.result}
+        operation = _operation(method, spec.id, spec.description, arguments, answer) | {"x-role": spec.role}
+        paths[path] = {method.lower(): operation}
+    return own | {"paths": own["paths"] | paths}
+
+
+def _operation(method: str, name: str, about: str, arguments: Json, answer: Json) -> Json:
     result = {"description": "The result.", "content": {"application/json": {"schema": answer}}}
     operation: Json = {
         "operationId": f"{method.lower()}_{name.replace('.', '_')}",
         "tags": [name.partition(".")[0]],
         "summary": name.replace(".", " "),
-        "description": inspect.getdoc(OPERATIONS[name].function) or "",
+        "description": about,
         "responses": {"200": result, "default": _REFUSED},
     }
     required = arguments.get("required", [])

@@ -31,7 +31,7 @@ def application(hub: Hub, door: Door) -> web.Application:
     app.on_response_prepare.append(guard.add_headers)
     app.on_shutdown.append(stream.end_all)
     app.router.add_get("/static/{name}", guard.public(assets.asset))
-    for routes in (monitoring.routes, stream.routes, api.routes(), *(page.routes for page in pages)):
+    for routes in (monitoring.routes, stream.routes, api.routes(hub.host.catalog), *(page.routes for page in pages)):
         app.add_routes(routes)
     presence.add_to(app)
     return app

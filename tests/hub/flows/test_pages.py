@@ -1,5 +1,6 @@
 """Flows on the page and operations in the API, with the broker's and ntfy's own."""
 
+import json
 import re
 import socket
 import tomllib
@@ -9,6 +10,7 @@ import pytest
 from hub.control.flows.state import state_of
 from hub.places import BROKER_SECRET, BROKER_USER
 from integrations.mqtt.setup import APPLIANCE_BROKER
+from tests.hub.web.client import Client
 from tests.support.flows import ENTER, follow, press
 from tests.support.mosquitto import Mosquitto, free_port, until
 
@@ -116,3 +118,16 @@ def test_the_broker_flow_knows_the_login_that_the_appliance_makes():
         "username": BROKER_USER,
         "password_file": f"secrets/{BROKER_SECRET}",
     } == APPLIANCE_BROKER
+
+
+async def test_the_api_has_a_plugins_operations_and_none_of_its_flows(home, coop, door):
+    token = (await home.ask("tokens.create", name="reader", read_only=True))["token"]
+    async with Client(door.url, headers={"Authorization": f"Bearer {token}"}) as reader:
+        assert json.loads((await reader.get("/api/v1/coop?most=0")).source) == {"hens": []}
+        assert (await reader.request("POST", "/api/v1/coop/feed", json={"hen": "berta"})).status == 403
+        paths = json.loads((await reader.get("/api/v1/openapi.json")).source)["paths"]
+    assert "hens" in str(paths["/api/v1/coop"]["get"]["responses"]) and not any("flows" in it for it in paths)
+    token = (await home.ask("tokens.create", name="writer"))["token"]
+    async with Client(door.url, headers={"Authorization": f"Bearer {token}"}) as writer:
+        await writer.request("POST", "/api/v1/coop/feed", json={"hen": "berta", "grams": 5})
+    assert coop.fed == [5]

@@ -1,8 +1,11 @@
 import asyncio
 import tomllib
+import zipfile
+from pathlib import Path
 
 import pytest
 
+from hub.control import restore
 from hub.control.flows import runner
 from hub.control.flows.state import state_of
 from hub.control.operations import perform
@@ -157,3 +160,25 @@ async def test_a_dismissed_offer_comes_back_only_with_other_values(home):
     await home.restart(down_for=0)
     (home.directory / "back.door").touch()
     assert [it["values"] for it in (await home.ask("flows.list"))["offers"]] == [{"door": "back"}]
+
+
+async def test_a_backup_has_the_plugins_own_copy_and_a_restore_brings_that_back(
+    home, coop, tmp_path_factory, monkeypatch
+):
+    coop.data_dir.mkdir(parents=True)
+    (coop.data_dir / "half").write_text("written")
+    archive, elsewhere = Path((await home.ask("backups.create"))["path"]), tmp_path_factory.mktemp("elsewhere")
+    monkeypatch.setattr(restore, "installed_plugins", lambda: home.catalog)
+    await restore.restore(elsewhere, archive)
+    [file] = (it for it in (elsewhere / "state/plugins/coop").rglob("*") if it.is_file())
+    assert (file.parts[-2:], file.read_text(), file.stat().st_mode & 0o777) == (("eggs", "count"), "whole", 0o600)
+    assert not list(home.directory.glob("state/.copy-*"))
+
+
+async def test_a_copy_that_fails_leaves_the_files_as_they_are_and_a_note(home, coop):
+    coop.data_dir.mkdir(parents=True)
+    (coop.data_dir / "half").write_text("written")
+    (home.directory / "fox").touch()
+    with zipfile.ZipFile((await home.ask("backups.create"))["path"]) as archive:
+        assert [it for it in archive.namelist() if "coop" in it] == ["state/plugins/coop/half"]
+    assert any("a fox came" in it["text"] for it in await home.journal("note"))

@@ -22,7 +22,6 @@ async def by_id(home, beside, tmp_path, monkeypatch):
     """A folder of stable names, with an arm and a camera in it, and a hub that has adopted neither."""
     (folder := tmp_path / "by-id").mkdir()
     monkeypatch.setattr(ports, "BY_ID", folder)
-    monkeypatch.setattr("hub.control.controllers.BY_ID", folder)
     beside(Tabletop(folder).run())
     (tmp_path / "engine.toml").write_text("# Mine.\n")
     await home.start()

@@ -51,7 +51,7 @@ def _remark(adopted: Json) -> str:
 
 @discover.command()
 @click.argument("what")
-@click.option("--as", "kind", help="What is at a typed address: homey, shelly, wled or homeassistant.")
+@click.option("--as", "kind", help="What is at a typed address: its plugin, as engine plugins list names it.")
 @click.option(
     "--key-file", type=click.File(encoding="utf-8-sig"), help="Its key, token or password; - is standard input."
 )

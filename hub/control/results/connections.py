@@ -1,4 +1,4 @@
-"""Results about plugins, things on the network, and controllers."""
+"""Results about plugins, and things on the network."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -58,53 +58,3 @@ class DiscoveryList(TypedDict):
     found: list[FoundThing]
     adopted: list[ConnectionInfo]
     kinds: list[str]
-
-
-class ChannelInfo(TypedDict):
-    entity: str
-    device: str
-    name: str
-    kind: str
-    state: str | None
-    range: str | None
-    safe: str | None
-    lease: float | None
-    max_run: float | None
-
-
-class ControllerName(TypedDict):
-    name: str
-
-
-class AdoptedController(ControllerName):
-    port: str
-
-
-class ControllerInfo(ControllerName):
-    address: str
-    state: str
-    problem: str | None
-    firmware: str | None
-    booted: str | None
-    uptime: int | None
-    round_trip_ms: float | None
-    frames: int
-    noise: int
-    resent: int
-    channels: list[ChannelInfo]
-
-
-class ControllerList(TypedDict):
-    controllers: list[ControllerInfo]
-    ports: list[str]
-
-
-class TrafficMessage(TypedDict):
-    number: int
-    at: str
-    sent: bool
-    text: str
-
-
-class TrafficList(TypedDict):
-    messages: list[TrafficMessage]

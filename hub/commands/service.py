@@ -404,7 +404,8 @@ class CommandService:
             runtime.store.commit()
         if self.goals.movers(entity_id):
             name, state_text = runtime.world.layout.called(entity_id), phrase(values)
-            text = f"a person set {name} to {state_text}"
+            who = person.label if person and person.kind is ActorKind.PERSON else "a person"
+            text = f"{who} set {name} to {state_text}"
             if mover is Mover.POWER_UP:
                 text = f"after a power-up or reset, {name} is {state_text}"
             runtime.journal.write(

@@ -64,6 +64,14 @@ def parse_address(typed: str, default_port: int) -> URL:
     return URL(str(url.origin()))
 
 
+def parse_host(typed: str, default_port: int) -> URL:
+    """`host` or `host:port`, for what is no web server. A host that was copied from a browser is taken too."""
+    try:
+        return parse_address(typed.strip().removeprefix("http://").replace("://", " "), default_port)
+    except ContractError:
+        raise ContractError(f"an address looks like 192.0.2.10, name.local or 192.0.2.10:{default_port}") from None
+
+
 def open_session(certificate: str | None = None) -> aiohttp.ClientSession:
     """Given the SHA-256 of a certificate, HTTPS accepts that one alone, whoever signed it and whatever its dates."""
     trust = aiohttp.Fingerprint(bytes.fromhex(certificate.replace(":", ""))) if certificate else True

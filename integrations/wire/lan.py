@@ -33,7 +33,7 @@ from engine_sdk import (
     load_static_manifest,
 )
 from integrations.wire.certificates import fingerprint, secure_address
-from integrations.wire.http import open_session, parse_address
+from integrations.wire.http import open_session
 from integrations.wire.link import Introduction, Link, Surroundings
 from integrations.wire.permit import Permit
 from integrations.wire.trouble import Declined, SecretRefused, Trouble, Untrusted, making_sense
@@ -106,12 +106,12 @@ class LanPlugin(Plugin):
             Connection(
                 link.name,
                 link.keys,
-                str(link.whereabouts.configured if link.secret else link.whereabouts.address),
+                link.shown(link.address),
                 link.connected_at is not None,
                 link.problem,
                 secret.noun if secret and link.wants_secret else None,
                 tuple(self.permit.lacks()) if self.permit else None,
-                Adoption(link.name, link.keys, _table(link.moved_to, link.whereabouts.identity))
+                Adoption(link.name, link.keys, _table(link.shown(link.moved_to), link.whereabouts.identity))
                 if link.moved_to
                 else None,
             )
@@ -119,7 +119,7 @@ class LanPlugin(Plugin):
         ]
 
     async def adopt(self, settings: Mapping[str, Any], candidate: Announcement, secret: str | None) -> Adoption:
-        kind, address = self._kind, parse_address(candidate.address, self._kind.default_port)
+        kind, address = self._kind, self._kind.parsed(candidate.address)
         announced = (kind.announced_identity(candidate) or "").lower() if candidate.service_type else None
         wanted = kind.secret_kind
         try:
@@ -127,19 +127,19 @@ class LanPlugin(Plugin):
                 address, certificate, met = await self._meet(address)
                 if announced and met.identity and announced != met.identity:
                     raise Trouble("is not the one that was announced")
-                identity = met.identity or announced
-                known = self._link_to(identity, str(address))
+                known = self._link_to(met.identity or announced, str(address))
                 if wanted and met.needs_secret:
                     if secret is None:
                         raise SecretRefused(f"needs its {wanted.noun}")
                     async with open_session(certificate) as session:
-                        await kind.try_secret(session, address, wanted.checked(secret))
+                        met = await kind.try_secret(session, address, wanted.checked(secret)) or met
         except Trouble as trouble:
-            said = f"The {kind.product} at {address} {trouble}."
+            said = f"The {kind.product} at {kind.shown(address)} {trouble}."
             if wanted and isinstance(trouble, SecretRefused):
                 raise SecretNeeded(f"{said} {wanted.made_at}") from None
             raise ContractError(said) from None
-        table = _table(address, identity) | ({"certificate": certificate} if kind.has_own_certificate else {})
+        table = _table(kind.shown(address), met.identity or announced)
+        table |= {"certificate": certificate} if kind.has_own_certificate else {}
         name = known.name if known else self._new_name(settings, candidate, met)
         keys = (DEVICES, name) if DEVICES in self._keys else ()
         return Adoption(name, keys, table, wanted.key if wanted and met.needs_secret else None)
@@ -191,7 +191,7 @@ class _Provider(Mirror):
         if link is None or entity is None:
             return {}
         lacks = self._plugin.lacks(entity) if set(entity.families) & set(self._plugin.manifest.implements) else None
-        shown = {"address": str(link.whereabouts.address), "problem": link.problem, "writing_needs": lacks}
+        shown = {"address": link.shown(link.whereabouts.address), "problem": link.problem, "writing_needs": lacks}
         return {key: value for key, value in {**shown, **link.details(entity_id)}.items() if value}
 
 
@@ -240,8 +240,8 @@ class _Executor(ImmediateExecutor):
         return ExecutionReceiptV2(request.id, authorization.id, ExecutionStateV2.SUCCEEDED, takes_seconds=seconds or 0)
 
 
-def _table(address: URL, identity: str | None) -> dict[str, Any]:
-    return {"address": str(address)} | ({"id": identity} if identity else {})
+def _table(address: str, identity: str | None) -> dict[str, Any]:
+    return {"address": address} | ({"id": identity} if identity else {})
 
 
 def _accepted(entity: EntityV1) -> set[str]:

@@ -13,7 +13,7 @@ import aiohttp
 from yarl import URL
 
 from engine_sdk import AVAILABLE, Announcement, ContractError, EntityV1, Mirror, ObservationV1, PluginContext
-from integrations.wire.http import parse_address
+from integrations.wire.http import parse_address, parse_host
 from integrations.wire.secret import read_secret
 from integrations.wire.trouble import (
     Moved,
@@ -53,6 +53,8 @@ class SecretKind:
     """A sentence on where the owner gets one."""
     is_token: bool = True
     """One word of ASCII, so that spaces around it mean nothing."""
+    is_sent: bool = True
+    """If it is only proved, in a handshake, it may be tried at an announced address too."""
 
     def checked(self, secret: str) -> str:
         word = secret.strip()
@@ -82,13 +84,15 @@ class Link(ABC):
     secret_kind: ClassVar[SecretKind | None] = None
     has_own_certificate: ClassVar[bool] = False
     """It may speak only HTTPS, with a certificate that nobody vouches for. Adopting pins that."""
+    has_web_address: ClassVar[bool] = True
+    """Otherwise its address is only a host and a port."""
 
     def __init__(self, name: str, keys: tuple[str, ...], settings: Mapping[str, Any], around: Surroundings) -> None:
         self.name, self.keys, self.settings = name, keys, settings
         self.context, self.mirror, self.session, self._around = around.context, around.mirror, around.session, around
         self._table = ".".join((self.mirror.target_id, *keys))
         try:
-            address = parse_address(settings["address"], self.default_port)
+            address = self.parsed(settings["address"])
         except ContractError as error:
             raise ContractError(f"[{self._table}] address: {error}") from None
         identity = settings.get("id", "").strip().lower() or None
@@ -107,6 +111,15 @@ class Link(ABC):
         """By address, the secret that it turned down."""
         self._sighted = asyncio.Event()
 
+    @classmethod
+    def parsed(cls, typed: str) -> URL:
+        return parse_address(typed, cls.default_port) if cls.has_web_address else parse_host(typed, cls.default_port)
+
+    @classmethod
+    def shown(cls, address: URL) -> str:
+        """As the settings have it."""
+        return str(address) if cls.has_web_address else f"{address.host_subcomponent}:{address.port}"
+
     # What a protocol fills in. All of them fail with `Trouble`.
 
     @staticmethod
@@ -119,7 +132,8 @@ class Link(ABC):
         """Ask who is there, with no secret."""
 
     @classmethod
-    async def try_secret(cls, session: aiohttp.ClientSession, address: URL, secret: str) -> None:
+    async def try_secret(cls, session: aiohttp.ClientSession, address: URL, secret: str) -> Introduction | None:
+        """Returns who it is, if it says more of that to those who know the secret."""
         raise SecretRefused("takes no secret")
 
     @abstractmethod
@@ -136,21 +150,28 @@ class Link(ABC):
     def is_fresh(self) -> bool:
         return self.connected_at is not None
 
+    def is_expected(self, trouble: Trouble) -> bool:
+        """Whether this is no news for the owner."""
+        return False
+
     # What it calls.
 
     async def recognise(self, address: URL) -> Introduction:
         """This prevents mix-ups. It is no authentication."""
         introduction = await self.introduce(self.session, address)
-        known, met = self.whereabouts.identity, introduction.identity
-        if known and met and met != known:
-            raise Unreachable(f"is not there: {met} answers in the place of {known}")
+        self.check_identity(introduction.identity)
         return introduction
 
-    def arrived(self) -> None:
-        address, identity = self._trying
-        if address != self.whereabouts.address:
-            self.context.note(f"{self.title} has moved from {self.whereabouts.address} to {address}.")
-        self.whereabouts.found(address, identity)
+    def check_identity(self, met: str | None) -> None:
+        known = self.whereabouts.identity
+        if known and met and met != known:
+            raise Unreachable(f"is not there: {met} answers in the place of {known}")
+
+    def arrived(self, identity: str | None = None) -> None:
+        address, introduced = self._trying
+        if address != (before := self.whereabouts.address):
+            self.context.note(f"{self.title} has moved from {self.shown(before)} to {self.shown(address)}.")
+        self.whereabouts.found(address, identity or introduced)
         self.connected_at = self.context.clock.now()
         self._refused.clear()
         self.moved_to = None
@@ -176,11 +197,19 @@ class Link(ABC):
     def title(self) -> str:
         return f"The {self.product} {self.name}" if self.keys else self.product
 
+    @property
+    def address(self) -> URL:
+        """Where the hub looks for it first."""
+        return self.whereabouts.configured if self._sends_secret() else self.whereabouts.address
+
+    def _sends_secret(self) -> bool:
+        return bool(self.secret and self.secret_kind and self.secret_kind.is_sent)
+
     # Staying connected.
 
     def sight(self, announcement: Announcement) -> bool:
         identity = (self.announced_identity(announcement) or "").lower() or None
-        address, before = parse_address(announcement.address, self.default_port), set(self.whereabouts.candidates())
+        address, before = self.parsed(announcement.address), set(self.whereabouts.candidates())
         if self.connected_at is not None and address == self.whereabouts.address:
             self.whereabouts.found(address, identity)  # of what tells who it is only by mDNS
         known = self.whereabouts.sighted(address, identity)
@@ -201,6 +230,8 @@ class Link(ABC):
                 trouble = Trouble("was dropped through a fault in the hub, which its log shows")
             if self.connected_at is None and tries == 1 and isinstance(trouble, Unreachable):
                 trouble = None  # it may be starting too
+            if trouble and self.is_expected(trouble):
+                trouble = None
             if self.connected_at is not None:
                 pause = FIRST_RETRY if self.context.clock.now() - self.connected_at >= STEADY_AFTER else pause
                 self.connected_at = None
@@ -231,7 +262,7 @@ class Link(ABC):
             return SecretRefused(f"is not tried: {error}")
         first: Trouble | None = None
         # Anyone can announce anything, so a secret goes only to the address in the owner's settings.
-        for address in [self.whereabouts.configured] if self.secret else self.whereabouts.candidates():
+        for address in [self.address] if self._sends_secret() else self.whereabouts.candidates():
             if address in self._refused and self._refused[address] == self.secret:
                 continue
             try:
@@ -245,7 +276,7 @@ class Link(ABC):
                 if self.connected_at is not None:
                     return trouble
                 first = first or trouble
-        self.moved_to = await self._find_elsewhere() if first and self.secret else None
+        self.moved_to = await self._find_elsewhere() if first and self._sends_secret() else None
         return Moved(f"seems to have moved to {self.moved_to}") if self.moved_to else first
 
     async def _find_elsewhere(self) -> URL | None:
@@ -271,8 +302,7 @@ class Link(ABC):
         return kind.checked(secret) if kind and secret else None
 
     def _explain(self, trouble: Trouble) -> None:
-        address = self.whereabouts.configured if self.secret else self.whereabouts.address
-        problem = f"{self.title} at {address} {trouble}."
+        problem = f"{self.title} at {self.shown(self.address)} {trouble}."
         kind = self.secret_kind
         if kind and isinstance(trouble, SecretRefused):
             remedy = f"Give the hub a new {kind.noun} on the Network page, or with: engine discover adopt {self.name}"

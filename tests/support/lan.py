@@ -52,6 +52,15 @@ class Lan(Home):
         self._device_table("wled", server)
         return server
 
+    async def esphome(self, lamp, encrypted=True, **options):
+        from tests.support.esphome import KEY, EsphomeServer
+
+        self.catalog["esphome"] = installed()["esphome"]
+        (self.directory / "node.key").write_text(f"{KEY}\n")
+        server = await self.serve(EsphomeServer(lamp, KEY if encrypted else None, **options))
+        self._device_table("esphome", server, 'key_file = "node.key"\n' if encrypted else "")
+        return server
+
     async def serve(self, server):
         return await self.servers.enter_async_context(server)
 

@@ -9,6 +9,8 @@ from tests.support.home import installed
 from tests.support.lan import SECRET
 from tests.support.mosquitto import Mosquitto
 
+NEWER_KEY = "A" * 43 + "="
+
 
 class ServedRig:
     """The lamp's protocol has a server of its own."""
@@ -47,6 +49,15 @@ class ServedRig:
 
     async def renew(self):
         (self.lan.directory / "secret").write_text("newer")
+
+
+class EsphomeRig(ServedRig):
+    async def revoke(self):
+        self.server.key = NEWER_KEY
+        self.server.hang_up()
+
+    async def renew(self):
+        (self.lan.directory / "node.key").write_text(NEWER_KEY)
 
 
 class MqttRig:

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from hub.errors import Cause, Refusal
-from tests.integrations.contract.rigs import MqttRig, ServedRig
+from tests.integrations.contract.rigs import EsphomeRig, MqttRig, ServedRig
 from tests.support.lan import SECRET
 
 GOAL = '[lit]\nwhen = "house.wanted"\nmaintain = "lamp.on"\notherwise = "lamp.off"\nyield_for = "0s"\n'
@@ -15,7 +15,7 @@ GOAL = '[lit]\nwhen = "house.wanted"\nmaintain = "lamp.on"\notherwise = "lamp.of
 @pytest.fixture
 async def rig(request, lan):
     plugin = request.cls.plugin
-    rig = MqttRig(lan) if plugin == "mqtt" else ServedRig(lan, plugin)
+    rig = MqttRig(lan) if plugin == "mqtt" else (EsphomeRig if plugin == "esphome" else ServedRig)(lan, plugin)
     await rig.open()
     await lan.start()
     await lan.shows("lamp.on", False)
@@ -184,3 +184,8 @@ class TestHomeAssistant(Contract, WithCache, WithAnnouncedSecret):
 
 class TestMqtt(Contract, WithCache, WithSecret):
     plugin = "mqtt"
+
+
+@pytest.mark.virtual
+class TestEsphome(Contract, WithSecret):
+    plugin = "esphome"

@@ -1,0 +1,143 @@
+"""The kinds that hold one value, or none."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import aioesphomeapi as api
+
+from engine_sdk import Value
+from engine_sdk.properties import ACTION, BOOLEAN, PRESSED, TEXT, quantity
+from engine_sdk.roles import DEVICE_CLASS
+from engine_sdk.units import unit_for
+from integrations.esphome.kinds.kind import Kind, choice, short
+from integrations.wire.trouble import text_of
+
+MAX_TEXT = 255
+_OPENINGS = ("door", "garage_door", "opening", "window")
+
+
+class Switch(Kind):
+    platform = "switch"
+    state_type = api.SwitchState
+
+    def describe(self) -> None:
+        self.properties["on"] = BOOLEAN
+        if self.device_class:
+            self.attributes[DEVICE_CLASS] = self.device_class
+
+    def read(self, state: api.SwitchState) -> Mapping[str, Value]:
+        return {"on": state.state}
+
+    def command(self, client: api.APIClient, parameters: Mapping[str, Any]) -> None:
+        client.switch_command(state=parameters["on"], **self.address)
+
+
+class Button(Kind):
+    platform = "button"
+    has_state = False
+
+    def describe(self) -> None:
+        self.properties["pressed"] = PRESSED
+        if self.device_class:
+            self.attributes[DEVICE_CLASS] = self.device_class
+
+    def command(self, client: api.APIClient, parameters: Mapping[str, Any]) -> None:
+        client.button_command(**self.address)
+
+
+class Event(Kind):
+    platform = "event"
+    state_type = api.Event
+    has_state = False
+    is_commanded = False
+
+    def describe(self) -> None:
+        self.entity_type = "button"
+        self.properties["pressed"] = PRESSED
+        self.properties["action"] = replace(ACTION, options=choice(map(text_of, self.info.event_types)).options)
+
+
+class Number(Kind):
+    platform = "number"
+    state_type = api.NumberState
+
+    def describe(self) -> None:
+        info = self.info
+        unit = self._unit = unit_for(text_of(info.unit_of_measurement, 40), self.device_class)
+        step = short(info.step * unit.factor) if 0 < info.step < math.inf and not unit.zero else None
+        self.properties["value"] = replace(quantity("value", unit.name), step=step, tolerance=(step or 0.01) / 2)
+        self.limit("value", unit.ours(short(info.min_value)), unit.ours(short(info.max_value)))
+
+    def read(self, state: api.NumberState) -> Mapping[str, Value]:
+        return {"value": self._unit.ours(short(state.state))}
+
+    def command(self, client: api.APIClient, parameters: Mapping[str, Any]) -> None:
+        client.number_command(state=self._unit.theirs(parameters["value"]), **self.address)
+
+
+class Select(Kind):
+    platform = "select"
+    state_type = api.SelectState
+
+    def describe(self) -> None:
+        self.properties["value"] = choice(self.info.options)
+
+    def read(self, state: api.SelectState) -> Mapping[str, Value]:
+        return {"value": state.state}
+
+    def command(self, client: api.APIClient, parameters: Mapping[str, Any]) -> None:
+        client.select_command(state=self.chosen("value", parameters), **self.address)
+
+
+class Sensor(Kind):
+    platform = "sensor"
+    state_type = api.SensorState
+    is_commanded = False
+
+    def describe(self) -> None:
+        self._unit = unit_for(text_of(self.info.unit_of_measurement, 40), self.device_class)
+        name = self.device_class or "value"
+        self.properties[name] = quantity(name, self._unit.name)
+
+    def read(self, state: api.SensorState) -> Mapping[str, Value]:
+        return dict.fromkeys(self.properties, self._unit.ours(short(state.state)))
+
+
+class BinarySensor(Kind):
+    platform = "binary_sensor"
+    state_type = api.BinarySensorState
+    is_commanded = False
+
+    def describe(self) -> None:
+        self.properties[self.device_class or "value"] = BOOLEAN
+        if self.device_class in _OPENINGS:
+            self.properties["open"] = BOOLEAN
+
+    def read(self, state: api.BinarySensorState) -> Mapping[str, Value]:
+        return dict.fromkeys(self.properties, state.state)
+
+
+class TextSensor(Kind):
+    platform = "text_sensor"
+    state_type: ClassVar[type[api.EntityState]] = api.TextSensorState
+    is_commanded = False
+
+    def describe(self) -> None:
+        self.entity_type = "sensor"
+        self.properties["value"] = TEXT
+
+    def read(self, state: api.TextSensorState | api.TextState) -> Mapping[str, Value]:
+        return {"value": text_of(state.state, MAX_TEXT)}
+
+
+class Text(TextSensor):
+    """It is only read."""
+
+    platform = "text"
+    state_type = api.TextState
+
+    def describe(self) -> None:
+        self.properties["value"] = TEXT
+        self.is_secret = self.info.mode is api.TextMode.PASSWORD

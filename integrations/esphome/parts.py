@@ -1,0 +1,70 @@
+"""From what a node lists to our entities."""
+
+from collections.abc import Sequence
+
+from aioesphomeapi import APIVersion, DeviceInfo, EntityCategory, EntityInfo, EntityState
+
+from engine_sdk import Device, EntityV1, Role
+from engine_sdk.roles import holds_a_secret
+from integrations.esphome.kinds import KINDS, Kind
+from integrations.esphome.setup import TARGET
+from integrations.wire.trouble import text_of
+
+StateKey = tuple[type[EntityState] | None, int, int]
+"""The type of a state, and its `device_id` and `key`."""
+
+_NEVER_STILL = frozenset({"temperature", "humidity"})
+
+
+def state_key(kind: Kind) -> StateKey:
+    return kind.state_type, kind.info.device_id, kind.info.key
+
+
+def parts_of(
+    name: str, identity: str, node: DeviceInfo, infos: Sequence[EntityInfo], version: APIVersion | None
+) -> list[tuple[EntityV1, Kind]]:
+    """What the hub has no meaning for is left out. Each of the node's sub-devices is a device of its own."""
+    areas = {each.area_id: text_of(each.name) for each in node.areas}
+    area = text_of(node.area.name or node.suggested_area) or None
+    box = Device(f"{TARGET}:{identity}", name, area, text_of(node.project_name or node.model) or None)
+    devices = {
+        each.device_id: Device(f"{box.id}/{each.device_id}", text_of(each.name), areas.get(each.area_id) or area)
+        for each in node.devices
+    }
+    parts = {}
+    for info in (each for each in infos if type(each) in KINDS):
+        kind = KINDS[type(info)](info, version or APIVersion())
+        entity = _entity(kind, devices.get(info.device_id, box), node)
+        parts[entity.id] = entity, kind
+    return list(parts.values())
+
+
+def _entity(kind: Kind, device: Device, node: DeviceInfo) -> EntityV1:
+    """Its id rests on its name, as the node's own keys may change with the version of ESPHome."""
+    info, families = kind.info, (kind.family,) if kind.family else ()
+    id = f"{device.id}#{kind.platform}:{text_of(info.name)}"
+    name = "" if info.name == node.friendly_name else text_of(info.name)
+    if kind.is_secret or holds_a_secret(kind.properties, name):
+        role = Role.SECRET
+    elif info.entity_category is EntityCategory.CONFIG and families:
+        role = Role.SETTING
+    elif info.entity_category:
+        role = Role.DIAGNOSTIC
+    else:  # whoever built the node gave it that class, so it is no thermostat's guess at an open window
+        role = Role.MAIN if kind.entity_type == "binary_sensor" and "open" in kind.properties else Role.AUTO
+    # The connection shows that the node is alive, and many of its sensors speak only of a change.
+    may_be_still = _NEVER_STILL.isdisjoint(kind.properties) and not node.has_deep_sleep
+    return EntityV1(
+        id,
+        TARGET,
+        kind.entity_type,
+        name,
+        kind.properties,
+        families,
+        device,
+        kind.limits,
+        origin=id.removeprefix(f"{TARGET}:"),
+        silent_after=0 if may_be_still else None,
+        attributes=kind.attributes,
+        role=role,
+    )

@@ -1,0 +1,84 @@
+"""The flow that adds a node. Its first step imports nothing of ESPHome, since anyone may only be looking."""
+
+import asyncio
+from typing import cast
+
+from engine_sdk import Adopter, Adoption, Announcement, ContractError, SecretNeeded
+from engine_sdk.flows import (
+    START,
+    Button,
+    Field,
+    FieldKind,
+    FlowRequest,
+    Item,
+    Option,
+    Placement,
+    Setting,
+    Situation,
+    Step,
+)
+from integrations.esphome import load_plugin
+
+TARGET = "esphome"
+_OTHER = "other"
+
+
+async def run_flow(request: FlowRequest, plugin: Adopter | None = None) -> Step:
+    values, state = request.values, request.state
+    if request.step == START:
+        return _which(request.situation)
+    if request.step == "place":
+        placement = Placement(state["device"], values["name"], values["room"])
+        return Step(placements=(placement,), items=(Item(f"{values['name']} is added."),))
+    address = state["address"] if request.step == "key" else values["address"] or values.get("found")
+    if address in (None, "", _OTHER):
+        raise ContractError("Type the device's address.")
+    key = values.get("key")
+    announced = (each for each in request.situation.announcements if each.address == address)
+    plugin = plugin or cast(Adopter, await asyncio.to_thread(load_plugin))
+    try:
+        adoption = await plugin.adopt(request.situation.settings, next(announced, Announcement(address)), key)
+    except SecretNeeded as needed:
+        if key:
+            raise
+        return Step(
+            items=(Item(str(needed)),),
+            fields=(Field("key", "Encryption key", FieldKind.SECRET, required=True),),
+            buttons=(Button("key", "Connect"),),
+            state={"address": address},
+        )
+    return _name_it(adoption, key)
+
+
+def _which(situation: Situation) -> Step:
+    tables = situation.settings.get("devices")
+    added = {each.get("id") for each in tables.values() if isinstance(each, dict)} if isinstance(tables, dict) else ()
+    found = {each.name: each for each in situation.announcements if each.properties.get("mac", "") not in added}
+    options = [
+        Option(each.address, f"{each.properties.get('friendly_name') or name} ({each.address})")
+        for name, each in sorted(found.items())
+    ]
+    address = Field("address", "Address", required=not options, placeholder="192.0.2.40", max_length=300)
+    if not options:
+        return Step(
+            items=(Item("The hub hears no new ESPHome device. If yours is on, type its address."),),
+            fields=(address,),
+            buttons=(Button("connect", "Connect"),),
+        )
+    other = Option(_OTHER, "Another one, by its address")
+    choice = Field("found", "Device", FieldKind.CHOICE, default=options[0].value, options=(*options, other))
+    return Step(fields=(choice, address), buttons=(Button("connect", "Connect"),))
+
+
+def _name_it(adoption: Adoption, key: str | None) -> Step:
+    settings = [Setting((*adoption.keys, name), value) for name, value in adoption.settings.items()]
+    if adoption.secret_key:
+        settings.append(Setting((*adoption.keys, adoption.secret_key), key, secret=True))
+    name = adoption.name.replace("_", " ").capitalize()
+    return Step(
+        settings=tuple(settings),
+        notice="It is connected.",
+        fields=(Field("name", "Name", default=name, required=True), Field("room", "Room", FieldKind.ROOM)),
+        buttons=(Button("place", "Save"),),
+        state={"device": f"{TARGET}:{adoption.settings['id']}"},
+    )

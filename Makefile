@@ -5,7 +5,7 @@ PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint requi
 # One worker more than cores, since many tests wait for another process.
 PYTEST := $(BIN)/pytest --numprocesses $$(($$(nproc) + 1)) --dist worksteal --quiet
 
-.PHONY: demo test test-peers faults bench lint packages peers micropython zigbee2mqtt
+.PHONY: demo test test-peers faults bench lint packages peers micropython zigbee2mqtt esphome
 
 demo: .venv/.hub
 	$(BIN)/engine demo
@@ -33,7 +33,7 @@ packages:
 	.ci/install $$(cat .ci/packages)
 
 # The other software that tests marked `peers` need.
-peers: micropython zigbee2mqtt
+peers: micropython zigbee2mqtt esphome
 	.ci/install $$(cat .ci/packages-peers)
 
 # Debian has it from version 13 on. Before that it comes from conda-forge.
@@ -50,6 +50,23 @@ $(ZIGBEE2MQTT)/.$(ZIGBEE2MQTT_VERSION): | $(BIN)/pip
 	micromamba create --yes --quiet --prefix $(ZIGBEE2MQTT)/node --channel conda-forge nodejs=22.22
 	PATH="$(ZIGBEE2MQTT)/node/bin:$$PATH" npm install --prefix $(ZIGBEE2MQTT) --loglevel error --no-package-lock --no-audit \
 		--no-fund --ignore-scripts --omit=optional zigbee2mqtt@$(ZIGBEE2MQTT_VERSION)
+	touch $@
+
+# ESPHome needs a newer Python than the hub does. It builds its firmware for this machine with g++ alone.
+ESPHOME := $(CURDIR)/.venv/esphome
+ESPHOME_VERSION := 2026.10.0
+ESPHOME_NODE := tests/integrations/esphome/shed.yaml
+esphome: $(ESPHOME)/.built
+
+$(ESPHOME)/.$(ESPHOME_VERSION): | $(BIN)/pip
+	micromamba create --yes --quiet --prefix $(ESPHOME)/python --channel conda-forge python=3.13 pip
+	$(ESPHOME)/python/bin/pip install --quiet --no-compile --root-user-action ignore esphome==$(ESPHOME_VERSION)
+	touch $@
+
+$(ESPHOME)/.built: $(ESPHOME)/.$(ESPHOME_VERSION) $(ESPHOME_NODE)
+	.ci/install g++
+	cp $(ESPHOME_NODE) $(ESPHOME)
+	$(ESPHOME)/python/bin/esphome --quiet compile $(ESPHOME)/shed.yaml
 	touch $@
 
 $(BIN)/pip:

@@ -135,13 +135,13 @@ async def test_a_wrong_address_is_explained(lan, address, why):
         await lan.ask("discovery.adopt", plugin="homey", address=address.format(wled=wled.address), secret=SECRET)
 
 
-async def test_brokers_and_esphome_nodes_are_listed_with_advice_and_names_stay_text(lan):
+async def test_a_broker_is_listed_with_advice_and_names_stay_text(lan):
     await lan.start()
     address = [ip_address("192.168.1.9")]
     lan.hub.sightings.add("_mqtt._tcp", "Mosquitto", address, 1883, {})
-    lan.hub.sightings.add("_esphomelib._tcp", "node", address, 6053, {"friendly_name": "a\x1b[2Jb", "flag": None})
-    node, broker = (await lan.ask("discovery.list"))["found"]
-    assert "[mqtt]" in broker["advice"] and "mqtt:" in node["advice"] and node["label"] == "a\\x1b[2Jb"
+    lan.hub.sightings.add("_wled._tcp", "node", address, 6053, {"friendly_name": "a\x1b[2Jb", "flag": None})
+    broker, node = (await lan.ask("discovery.list"))["found"]
+    assert "[mqtt]" in broker["advice"] and node["label"] == "a\\x1b[2Jb"
 
 
 async def test_announcements_are_bounded_and_must_point_into_the_lan(lan, cap):

@@ -13,7 +13,7 @@ from tests.support.daemon import NO_BROKER, Daemon, eventually
 from tests.support.esphome import KEY, OTHER_KEY, encrypt_for
 from tests.support.two_networks import require_isolation
 
-PROGRAM = Path(sys.prefix, "esphome/shed/.pioenvs/shed/program")
+PROGRAM = Path(sys.prefix, "esphome/.esphome/build/shed/.pioenvs/shed/program")
 TABLE = '[esphome.devices.shed]\naddress = "127.0.0.1"\n'
 GOALS = '[warm]\nmaintain = "shed.heater.on"\n[lit]\nmaintain = "shed.light.on"\n'
 

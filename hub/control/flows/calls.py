@@ -80,10 +80,9 @@ async def _answerer(hub: Hub, plugin: str, method: str) -> Callable[[Any], Await
         module = await asyncio.to_thread(importlib.import_module, installed.manifest.setup_module)
         function = getattr(module, method, None)
     if function is None:
-        why = "does not answer this" if hosted else "is not running"
-        raise Conflict(
-            ": ".join(filter(None, (f"{title_of(hub.host.catalog, plugin)} {why}", hub.host.refused.get(plugin))))
-        )
+        problem = hub.host.problem(plugin)  # a plugin whose own process is away has no methods, and says why
+        why = "does not answer this" if hosted and not problem else "is not running"
+        raise Conflict(": ".join(filter(None, (f"{title_of(hub.host.catalog, plugin)} {why}", problem))))
     return function
 
 

@@ -8,7 +8,7 @@ import sys
 import psutil
 import pytest
 
-from engine_sdk.flows import Conflict, DataCopier, FlowRequest, NotFound, OperationRequest, Situation
+from engine_sdk.flows import Conflict, DataCopier, NotFound, OperationRequest
 from engine_sdk.process.channel import CallFailed
 from hub.control.replug import replug
 from hub.errors import Cause, Refusal
@@ -101,6 +101,8 @@ async def test_a_goal_is_kept_through_a_crash_and_the_devices_are_unknown_meanwh
     await until(lambda: barn.problem and barn.reading("heater", "on") is None)
     assert (await home.ask("plugins.inspect", name="barn"))["state"] == "failing"
     assert not isinstance(barn.plugin, DataCopier)
+    with pytest.raises(Refusal, match="not running: Its process"):
+        await home.ask("flows.call", operation="barn.do", arguments={"what": "open"})
 
     (home.directory / "heater").write_text("off\n")
     (home.directory / "broken").unlink()
@@ -171,10 +173,13 @@ async def test_a_bad_answer_fails_only_its_own_call(barn):
 async def test_flows_offers_copies_and_the_hubs_clock_cross_the_boundary(home, barn, tmp_path):
     await barn.started()
     await home.activate(WARM)
-    form = await barn.plugin.run_flow(FlowRequest(flow="barn.name"))
-    done = await barn.plugin.run_flow(FlowRequest(flow="barn.name", step=form.buttons[0].step, values={"name": "Ida"}))
-    assert done.items[0].text == "Hello, Ida."
-    assert [offer.flow for offer in await barn.plugin.offers(Situation())] == ["barn.name"]
+    form = await home.ask("flows.start", flow="barn.name")
+    done = await home.ask("flows.answer", flow="barn.name", run=form["run"], turn=form["turn"], answers={"name": "Ida"})
+    assert done["items"][0]["text"] == "Hello, Ida."
+    assert [offer["flow"] for offer in (await home.ask("flows.list"))["offers"]] == ["barn.name"]
+    with pytest.raises(Refusal) as refused:
+        await home.ask("flows.call", operation="barn.do", arguments={"what": "fly"})
+    assert refused.value.cause is Cause.UNKNOWN_NAME
     await barn.plugin.copy_data(str(tmp_path))
     assert (tmp_path / "ledger").read_text() == "whole"
 

@@ -13,7 +13,7 @@ from hub.control.rights import Account
 from hub.web.pieces import ATTENTION, DECLARED, LAYOUT, MODE, Canvas, Drawing, Piece, goal_topic
 from hub.world.world import Delta
 
-GATHER = 0.05  # by then the commands that a change calls for have left, and changes that came together go together
+GATHER = 0.03  # by then the commands that a change calls for have left, and changes that came together go together
 TICK = 0.5
 
 
@@ -41,6 +41,7 @@ class Pusher:
         """How many have been carried out. Any may have changed what an open page's person may see."""
         self._drawings: dict[tuple[Account, Piece], Drawing] = {}
         self._touched: set[str] = set()
+        self._goal_ids: set[str] = set()
         self._timer: asyncio.TimerHandle | None = None
         self._drawing = asyncio.Lock()
         self._listening = contextlib.ExitStack()
@@ -95,6 +96,9 @@ class Pusher:
 
     def _drop_outdated(self) -> None:
         now, touched, self._touched = self._hub.clock.now(), self._touched, set()
+        if self._hub.heart.goals.keys() != self._goal_ids:
+            self._goal_ids = set(self._hub.heart.goals)
+            touched.add(DECLARED)
         self._drawings = {
             key: drawing
             for key, drawing in self._drawings.items()

@@ -174,9 +174,9 @@ class Visit:
             response.del_cookie(cookie)
         return response
 
-    async def showing(self, piece: pieces.Piece, view: str, id: str = "") -> Json:
-        """For a page whose body is a piece. `view` and `id` tell its stream which."""
-        asked = {"view": view, "id": id, "page": self.asked_number("page") or 1}
+    async def showing(self, piece: pieces.Piece, view: str, id: str = "", **more: str) -> Json:
+        """For a page whose body is a piece. The other arguments tell its stream which."""
+        asked = {"view": view, "id": id, "page": self.asked_number("page") or 1, **more}
         return {"body": await self._drawn(piece), "view": urlencode(asked)}
 
     async def _drawn(self, piece: pieces.Piece) -> str:

@@ -7,14 +7,13 @@ from aiohttp import web
 from hub.control import panel
 from hub.errors import Cause, Refusal
 from hub.sentences.language import say
+from hub.web.house.lists import devices_of
 from hub.web.house.tiles import details_of
 from hub.web.page import Page
-from hub.web.paging import sheet_of
 from hub.web.site import Link
 from hub.web.visit import Visit, address
 from hub.words import listing
 
-PER_SHEET = 60
 MAX_CHIPS = 24
 
 page = Page(Link("Devices", "/devices", "tabs", icon="devices"))
@@ -23,12 +22,11 @@ page = Page(Link("Devices", "/devices", "tabs", icon="devices"))
 @page.get("/devices", role="member")
 async def by_area(visit: Visit) -> web.Response:
     hub, area, search = visit.hub, visit.query.get("area", ""), visit.query.get("search", "")
-    sheet, areas = sheet_of(visit, panel.find(hub, area, search), PER_SHEET), panel.areas(hub)
-    rows = [panel.row(hub, id) for id in sheet.items]
+    ticked, areas = tuple(visit.form.getall("device", ())), panel.areas(hub)
+    piece = devices_of(area, search, visit.asked_number("page") or 1, "welcome" in visit.query, ticked)
     return await visit.render(
         "devices.html",
-        sheet=sheet,
-        groups={area: [row for row in rows if row["area"] == area] for area in (row["area"] for row in rows)},
+        **await visit.showing(piece, "devices", area=area, search=search, welcome=str("welcome" in visit.query)),
         areas=areas,
         chips=areas if len(areas) <= MAX_CHIPS else [],
         area=area,

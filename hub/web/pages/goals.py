@@ -1,19 +1,17 @@
 """The goals that are being kept."""
 
-import functools
-
 from aiohttp import web
 
-from hub.control import editing, sentences
+from hub.control import editing
 from hub.control.settings_file import with_table
 from hub.goals.files import as_written
+from hub.web.house.lists import goals_of
 from hub.web.page import Page
-from hub.web.paging import sheet_of
 from hub.web.site import Link
 from hub.web.visit import Visit, address
-from hub.words import fold, listing
+from hub.words import listing
 
-PER_SHEET = 100
+MAX_WITHOUT_SEARCH = 12
 MAX_READINGS = 40
 _DONE = {"pause": "paused", "resume": "resumed", "release": "released"}
 
@@ -23,12 +21,11 @@ page = Page(Link("Goals", "/goals", "tabs", icon="goal", role="member"))
 @page.get("/goals", role="member")
 async def all_goals(visit: Visit) -> web.Response:
     search = visit.query.get("search", "")
-    found = [each for each in (await visit.ask("goals.list", in_words=False))["goals"] if fold(search) in each["id"]]
-    sheet = sheet_of(visit, found, PER_SHEET)
+    piece = goals_of(search, visit.asked_number("page") or 1)
     return await visit.render(
         "goals.html",
-        sentence_of=functools.partial(sentences.of_goal, visit.hub),
-        sheet=sheet,
+        **await visit.showing(piece, "goals", search=search),
+        many=len(visit.hub.heart.goals) > MAX_WITHOUT_SEARCH,
         search=search,
         files=editing.file_names(visit.hub) if visit.may("setup") else (),
     )

@@ -9,7 +9,7 @@ from hub.errors import Cause, Refusal
 from hub.web import assets
 from hub.web.feed import event
 from hub.web.guard import caller_of
-from hub.web.house import frame
+from hub.web.house import frame, lists
 from hub.web.house.overview import home_of
 from hub.web.house.tiles import details_of
 from hub.web.page import Page
@@ -61,13 +61,18 @@ async def stream(visit: Visit) -> web.StreamResponse:
 
 def _roots(visit: Visit) -> list[Piece]:
     view, id, favourites = visit.query.get("view"), visit.query.get("id", ""), visit.account.favourites
+    sheet, search = visit.asked_number("page") or 1, visit.query.get("search", "")
     roots = [frame.COUNT, frame.PAUSE]
     if view == "home":
-        roots.append(home_of(visit.asked_number("page") or 1, favourites))
+        roots.append(home_of(sheet, favourites))
     elif view == "room":
         roots.append(rooms.view(visit, id))
     elif view == "device":
         roots.append(details_of(visit.hub, id, favourites))
+    elif view == "goals" and visit.may("goals.list"):
+        roots.append(lists.goals_of(search, sheet))
+    elif view == "devices" and visit.account.has_role("member"):
+        roots.append(lists.devices_of(visit.query.get("area", ""), search, sheet, visit.query.get("welcome") == "True"))
     return roots
 
 

@@ -4,6 +4,7 @@ const PAUSE = { status: 700, readings: 2500 }; // the least time between two ref
 const AGES_EVERY = 20_000, SILENT_AFTER = 25_000, RETRY_AFTER = 3000;
 const PATIENCE = { control: 5000, other: 30_000 };
 const DOUBLE_TAP = 600, LAST_STEP = 600, PUSHED_WITHIN = 400;
+const OURS = ["open", "checked", "aria-busy"]; // attributes that a fresh copy does not change
 const FINGER = 30; // pixels
 const { follows, address, view, csrf, version, posted, unsent, copied } = document.body.dataset;
 const offline = document.getElementById("offline"), notice = document.getElementById("notice");
@@ -24,7 +25,7 @@ function morph(old, fresh) {
   }
   const before = stated(old);
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
-    if (name === "open" || name === "aria-busy" || old.getAttribute(name) === fresh.getAttribute(name)) continue;
+    if (OURS.includes(name) || old.getAttribute(name) === fresh.getAttribute(name)) continue;
     if (fresh.hasAttribute(name)) old.setAttribute(name, fresh.getAttribute(name));
     else old.removeAttribute(name);
   }

@@ -1,6 +1,7 @@
 """Where things are in a hub's directory. The command line needs this without loading the rest."""
 
 import contextlib
+import os
 import socket
 from pathlib import Path
 
@@ -8,6 +9,13 @@ SETTINGS_NAME = "engine.toml"
 BROKER_USER, BROKER_SECRET = "engine", "mosquitto"
 """The login of the Mosquitto that the appliance runs, and the name of its file among the secrets."""
 SOCKET_NAME = "engine.sock"
+SERVICE_DIR = Path("/var/lib/engine-hub")
+"""The hub's directory under engine.service."""
+
+
+def is_service() -> bool:
+    """This process is the hub that engine.service started."""
+    return os.environ.get("STATE_DIRECTORY") == str(SERVICE_DIR)
 
 
 def state_dir(hub_dir: Path) -> Path:

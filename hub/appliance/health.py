@@ -5,7 +5,7 @@ import ssl
 import sys
 from pathlib import Path
 
-from hub.appliance.places import HUB_DIR
+from hub.places import SERVICE_DIR
 from hub.places import SETTINGS_NAME
 from hub.settings import load_settings
 
@@ -34,4 +34,4 @@ def probe(hub_dir: Path) -> str | None:
 
 
 if __name__ == "__main__":
-    sys.exit(probe(HUB_DIR))
+    sys.exit(probe(SERVICE_DIR))

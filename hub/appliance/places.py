@@ -3,7 +3,6 @@
 import os
 from pathlib import Path
 
-HUB_DIR = Path("/var/lib/engine-hub")
 SYSTEM_DIR = Path("/var/lib/engine-appliance")
 """Root's: what belongs to the machine rather than to the house."""
 RUN_DIR = Path("/run/engine-appliance")
@@ -17,6 +16,3 @@ def is_appliance() -> bool:
     return VERSION_FILE.exists()
 
 
-def is_service() -> bool:
-    """This process is the hub that engine.service started."""
-    return os.environ.get("STATE_DIRECTORY") == str(HUB_DIR)

@@ -2,6 +2,8 @@
 
 import json
 
+import json
+
 import click
 
 from hub.cli.base import Json, ask, engine, show
@@ -126,6 +128,62 @@ def install(name: str, python: str | None) -> None:
     folder = install_libraries(name, python)
     text = f"Installed in {folder}. A hub that waits for it starts it within a minute; restart one that runs it."
     show({"name": name, "folder": str(folder)}, lambda _: say(text))
+
+
+@plugins.command()
+@click.argument("name")
+def enable(name: str) -> None:
+    """Turn a plugin on."""
+    _change(name, {"enabled": True})
+
+
+@plugins.command()
+@click.argument("name")
+def disable(name: str) -> None:
+    """Turn a plugin off. Its settings stay."""
+    _change(name, {"enabled": False})
+
+
+@plugins.command()
+@click.argument("name")
+def arm(name: str) -> None:
+    """Let a plugin that needs arming send commands, on a hub that runs as a service."""
+    show(ask("plugins.arm", name=name, armed=True), lambda plugin: say(f"{plugin['title']} is armed."))
+
+
+@plugins.command()
+@click.argument("name")
+def disarm(name: str) -> None:
+    """Take its arming away, so that it sends no commands."""
+    show(ask("plugins.arm", name=name, armed=False), lambda plugin: say(f"{plugin['title']} is disarmed."))
+
+
+@plugins.command("set")
+@click.argument("name")
+@click.argument("settings", metavar="[KEY=VALUE]...", nargs=-1)
+@click.option("--unset", metavar="KEY", multiple=True, help="Remove a key.")
+def set_keys(name: str, settings: tuple[str, ...], unset: tuple[str, ...]) -> None:
+    """Change a plugin's settings, in engine.toml and at once. A VALUE is written as there, or is plain text."""
+    if not (settings or unset) or not all("=" in each for each in settings):
+        raise click.UsageError("give KEY=VALUE, or --unset KEY")
+    pairs = (each.partition("=") for each in settings)
+    _change(name, dict.fromkeys(unset) | {key: _as_toml(value) for key, _, value in pairs})
+
+
+def _as_toml(typed: str) -> object:
+    import tomllib
+
+    try:
+        return json.loads(json.dumps(tomllib.loads(f"value = {typed}")["value"], default=str))
+    except (tomllib.TOMLDecodeError, RecursionError):
+        return typed
+
+
+def _change(name: str, changes: Json) -> None:
+    def for_people(plugin: Json) -> None:
+        say(f"The plugin {plugin['name']} is {plugin['state']}{': ' + plugin['problem'] if plugin['problem'] else '.'}")
+
+    show(ask("plugins.set", name=name, changes=changes), for_people)
 
 
 @plugins.command()

@@ -1,5 +1,6 @@
 """The commands about the machine under the hub."""
 
+import contextlib
 import time
 from dataclasses import asdict
 from typing import IO
@@ -11,6 +12,31 @@ from hub.cli.output import say
 from hub.errors import Cause, Refusal
 
 INSTALL_SECONDS = 3600
+REOPEN_SECONDS = 60
+
+
+@engine.command()
+@click.option("--timezone", help="As Europe/Lisbon, or Lisbon.")
+@click.option("--latitude", help="As 52.37 or '33.87 S'. An empty one, with no longitude, removes the place.")
+@click.option("--longitude")
+@click.option("--weather/--no-weather", default=None, help="Whether the place is sent to a weather service.")
+def place(**given: str | bool | None) -> None:
+    """Show or set the home's time zone and place."""
+
+    def for_people(result: Json) -> None:
+        where = "not set" if result["latitude"] is None else f"{result['latitude']}, {result['longitude']}"
+        say(f"The time zone is {result['timezone']}, and the place is {where}.")
+        say(f"The weather is {'on' if result['weather'] else 'off'}.")
+
+    changes = {key: value for key, value in given.items() if value is not None}
+    result = ask("place.set", **changes) if changes else ask("place.show")
+    deadline = time.monotonic() + REOPEN_SECONDS
+    while changes and time.monotonic() < deadline:  # so that the next command finds the hub, which opens anew
+        with contextlib.suppress(Refusal):
+            if ask("place.show") == result:
+                break
+        time.sleep(0.1)
+    show(result, for_people)
 
 
 @engine.command()

@@ -27,7 +27,7 @@ from hub.control.rights import Account
 from hub.errors import Cause, Refusal
 from hub.store.chain import Kind
 from hub.store.journal import Entry
-from hub.words import slug, suggestion
+from hub.words import phrase, slug, suggestion
 from hub.world.lookup import find_entities, path_of
 
 MAX_DEEDS = 8
@@ -73,13 +73,14 @@ async def areas(hub: Hub, *, account: Account) -> AreaList:
 async def scenes(hub: Hub, *, account: Account) -> SceneList:
     """Those that concern their rooms alone."""
     own = _scene_names(hub, account)
-    return {"scenes": [scene for scene in (await all_scenes.scenes(hub))["scenes"] if scene["name"] in own]}
+    listed = (await all_scenes.scenes(hub))["scenes"]
+    return {"scenes": [scene | {"file": ""} for scene in listed if scene["name"] in own]}
 
 
 async def set_scene(hub: Hub, name: str, *, account: Account) -> SceneOutcome:
     if all_scenes.scene_name(name) not in (own := _scene_names(hub, account)):
         raise Refusal(Cause.UNKNOWN_NAME, f"there is no scene {name[:80]!r}{suggestion(name, own)}")
-    return await all_scenes.set_scene(hub, name, account=account)
+    return await all_scenes.set_scene(hub, name, account=account) | {"file": ""}
 
 
 async def history(hub: Hub, name: str, since: str = "24h", until: str = "now", *, account: Account) -> HistoryResult:
@@ -169,6 +170,8 @@ def _told(hub: Hub, entry: Entry, in_words: bool = False) -> LogEntry:
     elif entry.kind == Kind.OUTCOME:
         result = sentences.result_of(entry, with_details=False)
         text = f"The command to {hub.layout.called(entry.entity or '')}: {result}."
+    elif entry.actor.kind is ActorKind.PERSON:
+        text = f"{entry.actor.title} set {hub.layout.called(entry.entity or '')} to {phrase(body['values'])}."
     else:
         text = f"{hub.layout.label(entry.entity or '')} was changed outside the hub."
     told: LogEntry = {

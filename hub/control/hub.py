@@ -64,6 +64,8 @@ class Hub:
         self.declarations.keepers |= {"house": self.values, "person": self.people, "scene": self.scenes}
         self.changing_goals, self.changing_plugins = asyncio.Lock(), asyncio.Lock()
         self.replaying = asyncio.Lock()
+        self.reopening = asyncio.Event()
+        """Set to have the daemon open the hub anew, with the settings that are in its file."""
         self.sightings = Sightings()
         self.crashed = self.tasks.crashed
         """Fails when a part of the hub itself has."""

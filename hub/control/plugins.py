@@ -3,6 +3,10 @@
 import json
 
 from engine_sdk import canonical_json
+from collections.abc import Mapping
+from typing import Any
+from hub.control.settings_file import change_plugin
+from hub.actors import OWNER, Actor
 from hub.control.hub import Hub
 from hub.control.results.connections import PluginDetails, PluginInfo, PluginList
 from hub.errors import Cause, Refusal
@@ -22,6 +26,13 @@ async def inspect(hub: Hub, name: str) -> PluginDetails:
     if installed is None:
         raise Refusal(Cause.UNKNOWN_NAME, f"no plugin {name[:80]!r} is installed{suggestion(name, known)}")
     return {**_summary(hub, installed), "manifest": json.loads(canonical_json(installed.manifest))}
+
+
+async def change(hub: Hub, name: str, changes: Mapping[str, Any], *, actor: Actor = OWNER) -> PluginInfo:
+    """Change keys of its table in engine.toml, where None removes one. If it will not start, all stays as it was."""
+    name = (await inspect(hub, name))["name"]
+    await change_plugin(hub, name, {fold(key): value for key, value in changes.items()}, actor=actor)
+    return _summary(hub, hub.host.catalog[name])
 
 
 def _summary(hub: Hub, installed: Installed) -> PluginInfo:

@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from hub.appliance import arming
+from hub.control import arming
 from hub.clock.machine import LinuxMachine
 from hub.control import backups, restore
 from hub.control.access import Access
@@ -56,6 +56,7 @@ async def _run_once(directory: Path, door: Door | None, stopping: asyncio.Event,
     reopening.clear()
     arming.restore(directory, catalog := installed_plugins())
     async with open_hub(directory, settings, LinuxMachine(), catalog) as hub:
+        hub.reopening = reopening
         async with serving(hub), answering(hub, door), supervised(hub):
             gc.freeze()  # what is loaded by now stays, so no collection need ever walk it
             gc.enable()

@@ -3,6 +3,7 @@
 An operation is a POST, closed to read-only tokens, unless its name says that it only looks.
 """
 
+import asyncio
 import functools
 import json
 from collections.abc import Iterator, Mapping
@@ -23,8 +24,8 @@ PREFIX = "/api/v1"
 _LOOKING_VERBS = (
     "list", "show", "inspect", "observe", "status", "why", "not", "history", "csv", "log", "verify",
 )  # fmt: skip
-_WITHHELD = ("password", "tokens", "presence_urls", "users", "backups", "flows")
-"""A token must not be a way to further secrets."""
+_WITHHELD = ("password", "tokens", "presence_urls", "users", "backups", "flows", "place", "plugins.set", "plugins.arm")
+"""A token must not be a way to further secrets, or to the settings that say where those are sent."""
 
 
 class Endpoint(NamedTuple):
@@ -37,7 +38,7 @@ class Endpoint(NamedTuple):
 def endpoints() -> Iterator[Endpoint]:
     for name in OPERATIONS:
         words, path = name.split("."), _path(name)
-        if words[0] in _WITHHELD:
+        if words[0] in _WITHHELD or name in _WITHHELD:
             continue
         if OPERATIONS[name].role_to_look:
             yield Endpoint("GET", path, name, takes_arguments=False)
@@ -106,4 +107,5 @@ async def _body(request: web.Request) -> dict[str, object]:
 @guard.open_to("guest")
 async def _describe(request: web.Request) -> web.Response:
     added = [(it.method, it.path, spec) for it, spec in of_plugins(request.app[SITE].hub.host.catalog).items()]
-    return web.json_response(openapi.with_plugins(openapi.description(tuple(endpoints())), added))
+    own = await asyncio.to_thread(openapi.description, tuple(endpoints()))  # the first time, it takes a second
+    return web.json_response(openapi.with_plugins(own, added))

@@ -29,6 +29,21 @@ class ClockInfo(TypedDict):
     trusted: bool
 
 
+class PlaceInfo(TypedDict):
+    timezone: str
+    latitude: float | None
+    longitude: float | None
+    weather: bool
+    """Whether the place is sent to a weather service."""
+
+
+class ArmingInfo(TypedDict):
+    name: str
+    title: str
+    variable: str
+    armed: bool
+
+
 class HealthInfo(TypedDict):
     version: str
     problems: list[str]

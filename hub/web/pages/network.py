@@ -4,7 +4,8 @@ from urllib.parse import quote
 
 from aiohttp import web
 
-from hub.appliance import arming, places
+from hub.control import arming
+from hub.places import is_service
 from hub.control.flows.declared import title_of
 from hub.control.hub import Hub, Json
 from hub.control.lookout import adopters
@@ -72,7 +73,7 @@ async def permission(visit: Visit) -> web.Response:
         allowed=set(allowed.values()),
         others=[name for name, id in allowed.items() if id not in offered],
         arming=arming.armable(visit.hub.host.catalog).get(plugin),
-        service=places.is_service(),
+        service=is_service(),
     )
 
 

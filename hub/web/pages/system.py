@@ -4,7 +4,10 @@ import asyncio
 
 from aiohttp import web
 
-from hub.appliance import arming, places, updates
+from hub.appliance import places, updates
+from hub.control import arming
+from hub.places import is_service
+from hub.control.results.system import ArmingInfo
 from hub.control.hub import Json
 from hub.errors import Cause, Refusal
 from hub.sentences.language import say
@@ -12,7 +15,7 @@ from hub.web.page import Page
 from hub.web.site import Link
 from hub.web.visit import Visit
 
-page = Page(Link("System", "/system", "Settings", "Updates, and arming", shown=lambda hub: places.is_service()))
+page = Page(Link("System", "/system", "Settings", "Updates, and arming", shown=lambda hub: is_service()))
 
 
 @page.get("/system")
@@ -39,27 +42,25 @@ async def update(visit: Visit) -> web.Response:
 
 @page.get("/system/arming")
 async def arming_form(visit: Visit) -> web.Response:
-    return await visit.render("arming.html", plugin=_chosen(visit), service=places.is_service())
+    return await visit.render("arming.html", plugin=_chosen(visit), service=is_service())
 
 
 @page.post("/system/arming", again=arming_form)
 async def arm(visit: Visit) -> web.Response:
     plugin = _chosen(visit)
-    if not places.is_service():
-        raise Refusal(Cause.NOT_PERMITTED, f"this hub was started by hand; start it with {plugin['variable']}=1")
     await visit.check_password()
-    await arming.set_armed(visit.hub, plugin["name"], True, actor=visit.actor)
+    await visit.ask("plugins.arm", name=plugin["name"], armed=True)
     return visit.done(say("{title} is armed.", title=plugin["title"]), f"/system/arming?plugin={plugin['name']}")
 
 
 @page.post("/system/disarming", again=arming_form)
 async def disarm(visit: Visit) -> web.Response:
     plugin = _chosen(visit)
-    await arming.set_armed(visit.hub, plugin["name"], False, actor=visit.actor)
+    await visit.ask("plugins.arm", name=plugin["name"], armed=False)
     return visit.done(say("{title} is disarmed.", title=plugin["title"]), f"/system/arming?plugin={plugin['name']}")
 
 
-def _chosen(visit: Visit) -> Json:
+def _chosen(visit: Visit) -> ArmingInfo:
     """It need not be named while there is only one."""
     armable = arming.armable(visit.hub.host.catalog)
     name = visit["plugin"] or visit.query.get("plugin") or (next(iter(armable)) if len(armable) == 1 else "")

@@ -8,6 +8,7 @@ import threading
 import aiohttp
 import pytest
 
+from hub.places import SERVICE_DIR
 from hub.appliance import health, places
 from hub.clock.machine import LinuxMachine
 from hub.control.access import Access
@@ -77,7 +78,7 @@ async def visit(hub, path=None, **fields):
 
 
 async def test_arming_takes_the_password_and_lasts_only_in_the_service(served):
-    service = {"STATE_DIRECTORY": str(places.HUB_DIR)}
+    service = {"STATE_DIRECTORY": str(SERVICE_DIR)}
     served.start(**service)
     assert await visit(served, "/system/arming", password="a guess") == (403, False)
     assert await visit(served, "/system/arming", password=PASSWORD) == (200, True)
@@ -91,6 +92,8 @@ async def test_arming_takes_the_password_and_lasts_only_in_the_service(served):
     assert await visit(served) == (None, True)
     assert await visit(served, "/system/disarming") == (200, False)
     assert not (served.directory / "state/homey-armed").exists()
+    served.engine("plugins", "arm", "homey")
+    assert await visit(served) == (None, True)
 
 
 def test_a_slot_is_healthy_only_if_its_page_answers(served):

@@ -88,8 +88,9 @@ async def test_a_command_that_holds_a_goal_off_is_not_put_down_to_a_stranger(hom
     await home.activate('[lit]\nmaintain = "desk_lamp.on"\n')
     await asyncio.sleep(60)
     await do(home, "visitor", "devices.set", name="desk_lamp", words=["off"])
-    [deed] = (await home.ask("why", name="desk_lamp"))["commands"]
-    assert deed["actor"] == "person:visitor" and "Visitor set" in deed["lines"][0]
+    for user in "owner", "visitor":
+        [deed] = (await do(home, user, "why", name="desk_lamp"))["commands"]
+        assert deed["actor"] == "person:visitor" and "Visitor set" in deed["lines"][0]
 
 
 async def test_a_guest_keeps_their_room_through_a_rename_and_until_the_end_of_their_last_day(home, house):

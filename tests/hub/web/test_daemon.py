@@ -84,6 +84,16 @@ async def test_a_new_time_zone_holds_at_once_in_the_same_process(daemon):
     assert "# for now" in (daemon.directory / "engine.toml").read_text()
 
 
+def test_the_command_line_sets_the_place_and_a_plugins_settings(daemon):
+    daemon.start()
+    daemon.engine("place", "--timezone", "new york", "--latitude", "40.7 N, 74 W")
+    assert daemon.ask("clock")["timezone"] == "America/New_York" and settings(daemon)["home"]["longitude"] == -74
+    daemon.engine("place", "--timezone", "Atlantis", status=10)
+    daemon.engine("plugins", "set", "energy", "no_such_key=1", status=3)
+    daemon.engine("plugins", "disable", "context")
+    assert daemon.ask("plugins.inspect", name="context")["state"] == "off" and "energy" not in settings(daemon)
+
+
 async def test_a_broker_is_used_only_if_it_lets_the_hub_in(daemon, tmp_path):
     with Mosquitto(tmp_path / "broker", login=("me", "s3cret word")) as broker:
         async with await claimed(daemon) as owner:

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from hub.errors import Refusal
-from hub.web.coordinates import parse_place
+from hub.control.coordinates import parse_place
 from integrations.simulator import Relay
 from tests.support.home import installed
 from tests.support.mosquitto import until

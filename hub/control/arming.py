@@ -1,11 +1,14 @@
-"""Arming a plugin where the owner has no shell: a mark in the hub's state stands for the environment variable."""
+"""Arming a plugin of a hub that runs as a service: a mark in the hub's state stands for the environment variable."""
 
 import os
 from collections.abc import Mapping
 from pathlib import Path
 
 from hub.actors import OWNER, Actor
-from hub.appliance.places import is_service
+from hub.places import is_service
+from hub.errors import Cause, Refusal
+from hub.words import fold, suggestion
+from hub.control.results.system import ArmingInfo
 from hub.control.flows.declared import title_of
 from hub.control.hub import Hub, Json
 from hub.control.settings_file import write_file
@@ -13,7 +16,7 @@ from hub.places import state_dir
 from hub.plugins.catalog import Installed
 
 
-def armable(catalog: Mapping[str, Installed]) -> dict[str, Json]:
+def armable(catalog: Mapping[str, Installed]) -> dict[str, ArmingInfo]:
     """By name, the plugins that write nothing until they are armed."""
     variables = {name: each.manifest.armed_by for name, each in catalog.items() if each.manifest}
     return {
@@ -30,8 +33,13 @@ def restore(directory: Path, catalog: Mapping[str, Installed]) -> None:
             os.environ[plugin["variable"]] = "1"
 
 
-async def set_armed(hub: Hub, name: str, armed: bool, *, actor: Actor = OWNER) -> None:
-    plugin = armable(hub.host.catalog)[name]
+async def set_armed(hub: Hub, name: str, armed: bool, *, actor: Actor = OWNER) -> ArmingInfo:
+    name, known = fold(name), armable(hub.host.catalog)
+    if name not in known:
+        raise Refusal(Cause.UNKNOWN_NAME, f"{name!r} is no plugin that needs arming{suggestion(name, known)}")
+    plugin = known[name]
+    if armed and not is_service():
+        raise Refusal(Cause.NOT_PERMITTED, f"this hub was started by hand; start it with {plugin['variable']}=1")
     if armed:
         write_file(_mark(hub.directory, name), "")
         os.environ[plugin["variable"]] = "1"
@@ -41,6 +49,7 @@ async def set_armed(hub: Hub, name: str, armed: bool, *, actor: Actor = OWNER) -
     hub.heart.wake()
     hub.journal.did(actor, f"{'armed' if armed else 'disarmed'} {plugin['title']}")
     await hub.store.save()
+    return plugin | {"armed": armed}
 
 
 def _mark(directory: Path, name: str) -> Path:

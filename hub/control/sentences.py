@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from engine_sdk import AVAILABLE, ConditionV1, EvidenceGrade, ObservationV1, Value, ValueKind, WorldSnapshotV2
+from hub.actors import ActorKind
+from hub.commands.attribution import Mover
 from hub.control.hub import Hub
 from hub.control.results.goals import GoalState, GoalWords
 from hub.goals.evaluation import Evaluation
@@ -19,6 +21,7 @@ from hub.sentences.actions import action
 from hub.sentences.causes import ValueOf
 from hub.sentences.labels import Labels, goal_title
 from hub.sentences.language import say, sentence, template
+from hub.sentences.states import label_of, with_its_name
 from hub.sentences.statuses import Account
 from hub.store.chain import Kind
 from hub.store.journal import Entry
@@ -118,16 +121,21 @@ def _asks(hub: Hub, labels: Labels, command: Entry, entity_id: str, who: str) ->
 
 
 def _of_effect(hub: Hub, entry: Entry, *, with_details: bool) -> str | None:
-    """The entry's own text, with the device's label where that has its name."""
+    """An outcome or a move."""
     if entry.entity is None or entry.entity not in hub.layout.entities:
         return None
     label, body = Labels(hub.layout).thing(entry.entity), entry.body
     if entry.kind == Kind.OUTCOME:
         result = result_of(entry, with_details=with_details)
         return sentence(say("The command to {device}: {result}.", device=label, result=result))
-    if not (with_details and body.get("values")):
-        return None
-    return sentence(f"{body['text'].replace(f' {hub.layout.called(entry.entity)} ', f' {label} ', 1)}.")
+    specs = hub.layout.entities[entry.entity].properties
+    states = [with_its_name(name, label_of(name), it, specs.get(name)) for name, it in body.get("values", {}).items()]
+    form = template("{device} was changed by hand: {states}.")
+    if body.get("by") == Mover.POWER_UP:
+        form = template("{device} came back from a power-up or reset: {states}.")
+    elif entry.actor.kind is ActorKind.PERSON or entry.actor.goal_id:
+        form = template("{device} was changed: {states}.")  # the command before it says by whom
+    return sentence(say(form, device=label, states=" · ".join(states))) if states else None
 
 
 def result_of(outcome: Entry, *, with_details: bool = True) -> str:

@@ -23,6 +23,7 @@ _STATES: Mapping[str, tuple[str, str]] = {
     "battery": (template("Battery low"), template("Battery good")),
 }
 _LABELS = {
+    "on": template("State"),
     "color_temperature": template("White"),
     "color": template("Colour"),
     "brightness": template("Brightness"),
@@ -65,11 +66,17 @@ def in_words(name: str, value: Value, spec: PropertySpec | None) -> str:
     return rounded(value, spec.unit if spec else None)
 
 
+def is_telling(name: str, value: Value, spec: PropertySpec | None) -> bool:
+    """Whether the value in words says what it is."""
+    if isinstance(value, bool):
+        return name in _STATES and name != "value"
+    return name == "humidity" or (name != "value" and spec is not None and spec.unit in _TELLING_UNITS)
+
+
 def with_its_name(name: str, label: str, value: Value, spec: PropertySpec | None) -> str:
     """Unless the value says what it is."""
-    words, unit = in_words(name, value, spec), spec.unit if spec else None
-    telling = name in _STATES if isinstance(value, bool) else unit in _TELLING_UNITS or name == "humidity"
-    return words if telling and name != "value" else say("{reading}: {value}", reading=label, value=words)
+    words = in_words(name, value, spec)
+    return words if is_telling(name, value, spec) else say("{reading}: {value}", reading=label, value=words)
 
 
 def option_label(option: str) -> str:

@@ -50,6 +50,17 @@ def test_a_flag_lights_the_porch_and_why_log_and_history_tell_of_it(hub):
     assert hub.json("log", "--verify")["entries"] > 0
     rows = list(csv.reader(hub.engine("history", "porch_lamp.on", "--csv").splitlines()))
     assert "true" in rows[-1]
+    assert "On once" in hub.engine("history", "porch_lamp", "--summary")
+    assert "no      “Guest” is on" in hub.engine("why", "front_lock", "--not")
+    [command] = hub.engine("log", "--about", "Porch lamp", "--by", "porch", "--search", "set to on").splitlines()
+    assert command.endswith("The goal porch set porch_lamp to on.")
+
+
+def test_energy_has_a_row_for_each_day_and_each_meter(hub):
+    use = hub.json("energy")
+    assert len(use["days"]) == 7 and use["devices"]
+    told = hub.engine("energy", "--count", use["devices"][0]["name"], "nothing")
+    assert "not counted" in told and all(each["label"] in told for each in use["devices"])
 
 
 def test_a_replay_tells_when_a_goal_would_have_fired(hub, tmp_path):

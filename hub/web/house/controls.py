@@ -14,7 +14,7 @@ from hub.errors import Cause, Refusal
 from hub.sentences import formats
 from hub.sentences.formats import FAHRENHEIT, in_fahrenheit
 from hub.sentences.language import CELSIUS, say, template
-from hub.web.house.states import label_of, option_label
+from hub.sentences.states import label_of, option_label
 from hub.words import spell
 
 HUE = "hue"

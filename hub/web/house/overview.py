@@ -10,10 +10,10 @@ from hub.control.results.household import ValueInfo
 from hub.heart.status import Status
 from hub.sentences import language
 from hub.sentences.language import say
+from hub.sentences.states import in_words, rounded
 from hub.web.house import controls
 from hub.web.house.controls import Control
 from hub.web.house.rooms import Sheets, card_of, is_a_device, rooms_of
-from hub.web.house.states import in_words, rounded
 from hub.web.house.tiles import moment, tile_of, worked_parts
 from hub.web.pieces import ATTENTION, DECLARED, LAYOUT, MODE, Canvas, Piece, goal_topic
 from hub.words import parse_time_of_day

@@ -10,8 +10,8 @@ from hub.control.hub import Hub
 from hub.control.panel import NO_AREA
 from hub.control.rights import Account
 from hub.sentences.language import say, say_for
+from hub.sentences.states import in_words
 from hub.web.house.controls import Control
-from hub.web.house.states import in_words
 from hub.web.house.tiles import KINDS, kind_of_part, note_on, tile_of, worked_parts
 from hub.web.pieces import LAYOUT, Canvas, Piece
 from hub.world.layout import OWN_TARGET

@@ -13,8 +13,8 @@ from hub.control.hub import Hub
 from hub.sentences import language
 from hub.sentences.labels import goal_title
 from hub.sentences.language import say, template
+from hub.sentences.states import in_words, is_telling, label_of, option_label, with_its_name
 from hub.web.house.controls import HUE, Control, controls_of
-from hub.web.house.states import in_words, is_telling, label_of, option_label, with_its_name
 from hub.web.pieces import LAYOUT, MODE, Canvas, Piece, goal_topic
 
 Place = Literal["room", "home", "page"]

@@ -143,4 +143,6 @@ async def test_an_empty_text_is_put_in_words(home, hall):
     home.house.devices["radio"].by_hand(source="")
     await sleep(MINUTE)
     assert await texts(home, kind="by-hand") == ["A person set radio to no source."]
+    [moved] = (await home.ask("log", kind="by-hand", in_words=True))["entries"]
+    assert moved["sentence"] == "The radio was changed by hand: Source: None."
     assert (await home.ask("history.show", name="radio"))["changes"][0]["words"] == "None"

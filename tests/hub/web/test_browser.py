@@ -77,7 +77,9 @@ async def see_a_fault_repaired_and_ask_why(page, hall, lamp):
     await shows(page, "“Hall” asks again to switch the lamp on, because someone is in")
     await page.get_by_text("On what grounds").first.click()
     await shows(page, "motion.occupancy = true")
-    await expect(page.get_by_role("img", name="lamp.on")).to_be_visible()
+    await expect(page.get_by_role("img", name="Lamp: On")).to_be_visible()
+    await press(page, "Ask")
+    await shows(page, "Back to now")
 
 
 async def approve(page, lock):

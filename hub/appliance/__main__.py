@@ -9,11 +9,10 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from hub.places import SERVICE_DIR
 from hub.appliance import card, places, slots, updates
 from hub.appliance.machine import Machine
 from hub.control.settings_file import write_file
-from hub.places import BROKER_USER
+from hub.places import BROKER_USER, SERVICE_DIR
 
 log = logging.getLogger(__name__)
 machine = Machine(places.SYSTEM_DIR, SERVICE_DIR)

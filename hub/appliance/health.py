@@ -5,8 +5,7 @@ import ssl
 import sys
 from pathlib import Path
 
-from hub.places import SERVICE_DIR
-from hub.places import SETTINGS_NAME
+from hub.places import SERVICE_DIR, SETTINGS_NAME
 from hub.settings import load_settings
 
 ANSWER_SECONDS = 60

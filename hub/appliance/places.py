@@ -1,6 +1,5 @@
 """Where things are on a machine that runs the hub as a service. systemd/ and image/ name the same paths."""
 
-import os
 from pathlib import Path
 
 SYSTEM_DIR = Path("/var/lib/engine-appliance")
@@ -14,5 +13,3 @@ CLAIM_OPEN = "claim-open"
 
 def is_appliance() -> bool:
     return VERSION_FILE.exists()
-
-

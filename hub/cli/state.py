@@ -2,8 +2,6 @@
 
 import json
 
-import json
-
 import click
 
 from hub.cli.base import Json, ask, engine, show

@@ -5,15 +5,14 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from hub.actors import OWNER, Actor
-from hub.places import is_service
-from hub.errors import Cause, Refusal
-from hub.words import fold, suggestion
-from hub.control.results.system import ArmingInfo
 from hub.control.flows.declared import title_of
-from hub.control.hub import Hub, Json
+from hub.control.hub import Hub
+from hub.control.results.system import ArmingInfo
 from hub.control.settings_file import write_file
-from hub.places import state_dir
+from hub.errors import Cause, Refusal
+from hub.places import is_service, state_dir
 from hub.plugins.catalog import Installed
+from hub.words import fold, suggestion
 
 
 def armable(catalog: Mapping[str, Installed]) -> dict[str, ArmingInfo]:

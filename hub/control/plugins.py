@@ -1,14 +1,14 @@
 """The installed plugins, and how they fare."""
 
 import json
-
-from engine_sdk import canonical_json
 from collections.abc import Mapping
 from typing import Any
-from hub.control.settings_file import change_plugin
+
+from engine_sdk import canonical_json
 from hub.actors import OWNER, Actor
 from hub.control.hub import Hub
 from hub.control.results.connections import PluginDetails, PluginInfo, PluginList
+from hub.control.settings_file import change_plugin
 from hub.errors import Cause, Refusal
 from hub.plugins.catalog import Installed
 from hub.words import fold, suggestion

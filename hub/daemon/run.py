@@ -10,9 +10,8 @@ from collections.abc import Awaitable, Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from hub.control import arming
 from hub.clock.machine import LinuxMachine
-from hub.control import backups, restore
+from hub.control import arming, backups, restore
 from hub.control.access import Access
 from hub.control.hub import Hub
 from hub.control.lookout import keep_looking

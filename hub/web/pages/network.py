@@ -5,12 +5,12 @@ from urllib.parse import quote
 from aiohttp import web
 
 from hub.control import arming
-from hub.places import is_service
 from hub.control.flows.declared import title_of
 from hub.control.hub import Hub, Json
 from hub.control.lookout import adopters
 from hub.control.panel import name_now
 from hub.errors import Cause, Refusal
+from hub.places import is_service
 from hub.web.page import Page
 from hub.web.site import Link
 from hub.web.visit import Visit

@@ -1,22 +1,13 @@
 """The home's time zone and place, the weather, and the clock where the machine has none."""
 
 import asyncio
-import functools
-import zoneinfo
 
 from aiohttp import web
-from pydantic import ValidationError
 
-from hub.control.settings_file import changed, read_table, write_table
-from hub.errors import Cause, Refusal
-from hub.places import SETTINGS_NAME
-from hub.plugins.catalog import configured
-from hub.settings import Home, load_settings
 from hub.control.place import zones
 from hub.web.page import Page
 from hub.web.site import Link
 from hub.web.visit import Visit
-from hub.words import fold
 
 page = Page(Link("Time and place", "/settings/place", "Settings", "Time zone, sun and weather", "place"))
 

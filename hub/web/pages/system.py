@@ -6,10 +6,9 @@ from aiohttp import web
 
 from hub.appliance import places, updates
 from hub.control import arming
-from hub.places import is_service
 from hub.control.results.system import ArmingInfo
-from hub.control.hub import Json
 from hub.errors import Cause, Refusal
+from hub.places import is_service
 from hub.sentences.language import say
 from hub.web.page import Page
 from hub.web.site import Link

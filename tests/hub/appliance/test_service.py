@@ -8,12 +8,12 @@ import threading
 import aiohttp
 import pytest
 
-from hub.places import SERVICE_DIR
-from hub.appliance import health, places
+from hub.appliance import health
 from hub.clock.machine import LinuxMachine
 from hub.control.access import Access
 from hub.daemon.assembly import open_hub
 from hub.daemon.systemd import supervised
+from hub.places import SERVICE_DIR
 from hub.settings import load_settings
 from tests.support.daemon import NO_BROKER, Daemon
 

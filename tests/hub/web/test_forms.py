@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from hub.errors import Refusal
 from hub.control.coordinates import parse_place
+from hub.errors import Refusal
 from integrations.simulator import Relay
 from tests.support.home import installed
 from tests.support.mosquitto import until

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -30,6 +31,15 @@ def install_dials(target):
     options = ["--quiet", "--no-index", "--no-deps", "--no-build-isolation", "--target", target]
     subprocess.run([sys.executable, "-m", "pip", "install", *options, source], check=True, capture_output=True)
     return {"PYTHONPATH": str(target)}
+
+
+def install_package(source, entry, target):
+    """Copy a plugin's package into a folder for PYTHONPATH, with the record that pip would write. Returns the copy."""
+    name = source.name
+    (record := target / f"{name}-1.dist-info").mkdir(parents=True)
+    (record / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n")
+    (record / "entry_points.txt").write_text(f"[engine.plugins]\n{name} = {name}:{entry}\n")
+    return shutil.copytree(source, target / name)
 
 
 class Daemon:

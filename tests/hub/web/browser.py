@@ -31,8 +31,14 @@ async def phone():
     assert not errors
 
 
+async def check_for_flaws(page):
+    await page.wait_for_load_state()  # without its style, any page scrolls sideways
+    flaws = await page.evaluate(FLAWS)
+    assert not flaws, (page.url, flaws)
+
+
 async def press(page, name, role="button"):
-    assert await page.evaluate(FLAWS) == [], page.url
+    await check_for_flaws(page)
     await page.get_by_role(role, name=name).first.click()
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # the command line needs this file, and starts twice as fast without the SDK
-    from engine_sdk import PropertySpec, Value
+    from engine_sdk import EntityV1, PropertySpec, Value
 
 MAX_NAME = 80
 MAX_DURATION = 10 * 366 * 86_400
@@ -119,10 +119,13 @@ def spell(value: object, unit: str | None = None) -> str:
     return f"{text} {unit}" if unit else text
 
 
-def phrase(parameters: Mapping[str, object]) -> str:
-    """A command's parameters as one would say them: `on, brightness 40`."""
+def phrase(parameters: Mapping[str, object], entity: "EntityV1 | None" = None) -> str:
+    """A command's parameters as one would say them: `on, brightness 40`. Given the entity, a time is `06:30`."""
 
     def one(name: str, value: object) -> str:
+        spec = entity.properties.get(name) if entity else None
+        if spec and spec.kind == "time_of_day" and isinstance(value, int | float):
+            value = str(presentable(value, spec)).removesuffix(":00")
         if name == "value":  # a number, a choice or a house value has no other
             return ("on" if value else "off") if isinstance(value, bool) else one("", value).lstrip()
         if isinstance(value, bool):

@@ -217,7 +217,7 @@ def _for_person(case: Case, last: CommandState | None) -> tuple[Verdict, Clearan
 def _protected(case: Case) -> Verdict | None:
     firm = (each for each in case.rivals if each.firm and conflict(case.claim, each, case.capability))
     if rival := max(firm, key=lambda each: each.rank, default=None):
-        keeps = f"the protective goal {rival.goal_id} keeps {case.name} {phrase(rival.parameters)}"
+        keeps = f"the protective goal {rival.goal_id} keeps {case.name} {phrase(rival.parameters, case.entity)}"
         text = f"{keeps}; to overrule it, run: engine goals pause {rival.goal_id}"
         return Verdict(Reason.PROTECTED, text, detail=rival.goal_id)
     return None
@@ -501,4 +501,4 @@ def _may_fade(case: Case) -> bool:
 
 
 def _what(case: Case) -> str:
-    return f"{case.name} to {phrase(case.command.parameters)}"
+    return f"{case.name} to {phrase(case.command.parameters, case.entity)}"

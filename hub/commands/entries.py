@@ -43,7 +43,7 @@ def proposed(case: Case, clearance: Clearance, scope: Scope, world: World) -> di
         age = round(snapshot.now - seen.observed_at, 1) if seen.observed_at else None
         readings.append((layout.reading_name(key), presentable(seen.value, spec), spec and spec.unit, seen.grade, age))
     return {
-        "text": f"set {case.name} to {phrase(proposal.semantic_parameters)}",
+        "text": f"set {case.name} to {phrase(proposal.semantic_parameters, case.entity)}",
         "purpose": case.command.cause.purpose,
         "effect": proposal.desired_effect_id,
         "by": proposal.proposed_by,

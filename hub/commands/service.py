@@ -403,7 +403,8 @@ class CommandService:
         if entity_id in self._followed:
             runtime.store.commit()
         if self.goals.movers(entity_id):
-            name, state_text = runtime.world.layout.called(entity_id), phrase(values)
+            layout = runtime.world.layout
+            name, state_text = layout.called(entity_id), phrase(values, layout.entities.get(entity_id))
             who = person.label if person and person.kind is ActorKind.PERSON else "a person"
             text = f"{who} set {name} to {state_text}"
             if mover is Mover.POWER_UP:

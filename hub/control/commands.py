@@ -113,9 +113,10 @@ async def carry_out(hub: Hub, command: Command, account: Account) -> CommandResu
             raise Refusal(Cause.NOT_PERMITTED, f"{hub.layout.called(command.entity_id)} cannot be set so just now")
         raise Refusal(Cause.NOT_PERMITTED, hub.with_end(verdict.text, verdict.until))
     state, confirmed = await hub.commands.outcome(command)
-    name, what = hub.layout.called(command.entity_id), phrase(command.parameters)
+    entity = hub.layout.entities.get(command.entity_id)
+    name, what = hub.layout.called(command.entity_id), phrase(command.parameters, entity)
     if confirmed:
-        what = phrase(_as_reported(hub, command))
+        what = phrase(_as_reported(hub, command), entity)
         return _result(
             hub,
             command,

@@ -117,7 +117,10 @@ def _not_played(activation: Activation) -> ReplayedGoal:
 
 
 def _turn(hub: Hub, rehearsal: Rehearsal, turn: Turn) -> ReplayTurn:
-    would = [f"set {rehearsal.name(id)} to {phrase(parameters)}" for id, parameters in turn.commands[:MAX_COMMANDS]]
+    would = [
+        f"set {rehearsal.name(id)} to {phrase(parameters, hub.layout.entities.get(id))}"
+        for id, parameters in turn.commands[:MAX_COMMANDS]
+    ]
     return {
         "at": hub.moment(turn.at),
         "kind": turn.kind,

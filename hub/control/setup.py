@@ -303,7 +303,10 @@ def _preview(hub: Hub, plan: _Plan) -> GoalPreview:
         ],
         "offered": [layout.name(id) for id in plan.offered],
         "drops": list(_dropped(hub, old)) if old and plan.change == "changed" else [],
-        "would": [f"set {layout.called(each.entity_id)} to {phrase(each.parameters)}" for each in commands],
+        "would": [
+            f"set {layout.called(each.entity_id)} to {phrase(each.parameters, layout.entities.get(each.entity_id))}"
+            for each in commands
+        ],
         **hub.shown(decision.status),
         "title": goal_title(kept.id, layout.names),
         "purpose": sentences.purpose_of(hub, kept),

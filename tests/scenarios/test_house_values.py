@@ -414,3 +414,15 @@ async def test_a_backup_brings_back_values_and_scenes(home, den):
     assert await home.ask("flags.list") == before
     await home.ask("scenes.set", name="lit")
     assert lamp.on
+
+
+async def test_a_value_that_is_set_is_told_as_it_is_typed(home):
+    await home.start('[house.wake]\ndefault = "06:30"\n[house.mode]\nchoices = ["home", "away"]')
+    goal = "[early]\nachieve = \"house.wake == '05:45' and house.mode == 'away' and house.guests\""
+    [preview] = (await home.ask("setup", files={"early.toml": goal}, activate=True))["goals"]
+    assert preview["would"] == ["set house.wake to 05:45", "set house.mode to away", "set house.guests to on"]
+    await sleep(5)
+    await put(home, "wake", "07:15")
+    await sleep(5)
+    told = " ".join(each["text"] for each in await home.journal())
+    assert "house.wake to 05:45" in told and "to value" not in told and "26100" not in told

@@ -10,7 +10,7 @@ from hub.control.hub import Hub
 from hub.control.metering import CounterTally, PowerTally, Prices, Tally, Use
 from hub.control.meters import KIND, Counts, Meter, has_meter, meters
 from hub.control.results.records import DeviceEnergy, EnergyReport, EnergyUse, MeterChoice
-from hub.control.traces import Stretch, stretch_of, walk
+from hub.control.traces import Stretch, downtime, stretch_of, walk
 from hub.errors import Cause, Refusal
 from hub.store.history import KEEP
 from hub.words import DAY
@@ -55,7 +55,7 @@ async def show(hub: Hub, since: str = "6d", until: str = "now") -> EnergyReport:
         "devices": sorted(listed, key=lambda each: (-(each["kwh"] or 0), each["name"])),
         "rest": _shown(rest) if of_house and rest.kwh > 0 else None,
         "more_devices": len(every) - len(found),
-        "gaps": [{"since": hub.moment(since), "until": hub.moment(until)} for since, until in gaps],
+        "gaps": downtime(hub, gaps),
     }
 
 

@@ -10,7 +10,7 @@ from hub.control import readings
 from hub.control.hub import Hub
 from hub.control.results.records import PlaceHistory, ReadingSummary, StateChange
 from hub.control.rights import THE_OWNER, Account
-from hub.control.traces import Stretch, Trace, read_traces, stretch_of
+from hub.control.traces import Stretch, Trace, downtime, read_traces, stretch_of
 from hub.errors import Cause, Refusal
 from hub.sentences.language import all_of, say, say_for, span
 from hub.words import slug, suggestion
@@ -94,7 +94,7 @@ def described(hub: Hub, review: Review) -> PlaceHistory:
         "label": hub.layout.names.label(review.id),
         "since": hub.moment(review.start),
         "until": hub.moment(review.end),
-        "gaps": [{"since": hub.moment(start), "until": hub.moment(end)} for start, end in review.gaps],
+        "gaps": downtime(hub, review.gaps),
         "readings": [summary_of(trace, review.end) for trace in review.traces],
         "more_readings": review.more_readings,
         "changes": [_told(hub, *change) for change in reversed(changes[-MAX_CHANGES:])],

@@ -129,7 +129,8 @@ def _of_effect(hub: Hub, entry: Entry, *, with_details: bool) -> str | None:
         result = result_of(entry, with_details=with_details)
         return sentence(say("The command to {device}: {result}.", device=label, result=result))
     specs = hub.layout.entities[entry.entity].properties
-    states = [with_its_name(name, label_of(name), it, specs.get(name)) for name, it in body.get("values", {}).items()]
+    values = sorted(body.get("values", {}).items(), key=lambda pair: not isinstance(pair[1], bool))
+    states = [with_its_name(name, label_of(name), value, specs.get(name)) for name, value in values]
     form = template("{device} was changed by hand: {states}.")
     if body.get("by") == Mover.POWER_UP:
         form = template("{device} came back from a power-up or reset: {states}.")

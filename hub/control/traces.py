@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from engine_sdk import AVAILABLE, EvidenceGrade, PropertySpec, ReadingKey, ValueKind
 from hub.control.hub import Hub
 from hub.control.moments import parse_moment
+from hub.control.results.authoring import Span
 from hub.errors import Cause, Refusal
 from hub.sentences.labels import Labels
 from hub.sentences.language import say, sentence
@@ -17,6 +18,7 @@ from hub.world.layout import device_id
 from hub.world.names import HOUSE, RESERVED
 
 _POINTS_PER_TURN = 500  # then the goals get their turn
+_RESTART = 120  # seconds
 _SAME_AS_OPEN = ("door", "window", "opening", "garage_door")  # a contact reports under both names
 _PRESENCE = ("occupancy", "presence", "motion")
 
@@ -60,6 +62,11 @@ def stretch_of(hub: Hub, since: str, until: str) -> Stretch:
     if start > now.timestamp():
         raise Refusal(Cause.INVALID_VALUE, f"{since} has not come yet")
     return start, min(end, hub.clock.wall())
+
+
+def downtime(hub: Hub, gaps: Sequence[Stretch]) -> list[Span]:
+    """As it is told. A mere restart is left out."""
+    return [{"since": hub.moment(start), "until": hub.moment(end)} for start, end in gaps if end - start >= _RESTART]
 
 
 async def read_traces(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from engine_sdk import AVAILABLE, ConditionV1
+from engine_sdk import AVAILABLE, ConditionV1, ValueKind
 from hub.control import sentences, why
 from hub.control.hub import Hub
 from hub.control.log import sentence as journal_sentence
@@ -26,6 +26,8 @@ from hub.world.past import PastWorld
 MAX_GOALS = 10
 MAX_CHECKS = 12  # of one goal
 _MAX_READINGS = 4  # of one check
+_MAX_INSTANTS = 4  # before a change, within one minute
+_INSTANT = 0.01  # seconds
 _AT_REST = (Reason.OUTSIDE_GUARD, Reason.MET, Reason.ALREADY_SO, Reason.NEAR_ENOUGH)
 _MARKS = {True: template("yes"), False: template("no"), None: template("unknown")}
 
@@ -75,11 +77,11 @@ async def _downtime(hub: Hub, moment: Moment) -> str | None:
 async def _of_goal(hub: Hub, id: str, moment: Moment | None) -> GoalChecks:
     kept, remark, evaluation = hub.heart.goals.get(id), None, None
     if moment:
-        code, told = await _as_journalled(hub, id, moment)
-        at = min(moment.end, hub.clock.wall())
-        if kept and kept.activation.activated_at <= at:
-            evaluation = await _evaluation_at(hub, kept, at)
-        elif code:
+        at = end = min(moment.end, hub.clock.wall())
+        if kept and kept.activation.activated_at <= end:
+            at, evaluation = await _nearest_to_acting(hub, kept, moment.start, end)
+        code, told = await _as_journalled(hub, id, at)
+        if code and not (kept and kept.activation.activated_at <= end):
             remark = say("The goal has been changed since, so its conditions of that time are not shown.")
     elif kept:
         code, told = kept.status.code, sentences.of_goal(hub, id)
@@ -97,12 +99,24 @@ async def _of_goal(hub: Hub, id: str, moment: Moment | None) -> GoalChecks:
     return {"id": id, "title": title, "code": code, "sentence": told, "checks": checks, "remark": remark}
 
 
-async def _as_journalled(hub: Hub, id: str, moment: Moment) -> tuple[str | None, str]:
+async def _as_journalled(hub: Hub, id: str, at: float) -> tuple[str | None, str]:
     """Sending a command is the status `active`, and stands in the journal in its place."""
-    for entry in await hub.journal.read(1, until=moment.end, kinds=[Kind.STATUS, Kind.INTENT], goals=[id]):
+    for entry in await hub.journal.read(1, until=at, kinds=[Kind.STATUS, Kind.INTENT], goals=[id]):
         code = entry.body.get("code") if entry.kind == Kind.STATUS else Reason.SENDING
         return code, sentences.of_entry(hub, entry) or journal_sentence(hub, entry)
     return None, say("The journal has nothing of this goal by then: it was not active yet, or that is too long ago.")
+
+
+async def _nearest_to_acting(hub: Hub, kept: ActiveGoal, start: float, end: float) -> tuple[float, Evaluation | None]:
+    """The last instant at which most conditions held, since someone may come and go within the minute asked about."""
+    instants = [end - _INSTANT if end - start >= 1 else end]
+    if end - start <= 60:
+        changes = [it.at async for key, it in hub.history.changes(kept.scope.inputs, start, end) if key and it.at < end]
+        instants += [at - _INSTANT for at in reversed(changes[-_MAX_INSTANTS:]) if at - _INSTANT >= start]
+    found = [(at, await _evaluation_at(hub, kept, at)) for at in instants]
+    return max(
+        found, key=lambda pair: sum(pair[1].truth(it) is wanted for it, wanted in _needs(kept)) if pair[1] else 0
+    )
 
 
 async def _evaluation_at(hub: Hub, kept: ActiveGoal, at: float) -> Evaluation | None:
@@ -140,7 +154,8 @@ def _check(labels: Labels, evaluation: Evaluation, node: ConditionV1, wanted: bo
     truth, seen = evaluation.truth(node), []
     for key in dict.fromkeys(key for key in node.reads() if key[1] != AVAILABLE):
         value, spec = evaluation.value(ConditionV1("read", entity_id=key[0], property=key[1])), labels.spec(key)
-        if not isinstance(value, bool) and not (spec and spec.event):  # the clause says all of those
+        is_implied = isinstance(value, bool) or (spec and (spec.event or spec.kind is ValueKind.CLOCK))
+        if not is_implied:
             words = in_words(key[1], value, spec)
             seen.append(sentence(say("{reading}: {value}", reading=labels.reading(key), value=words)))
     return {

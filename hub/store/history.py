@@ -248,6 +248,8 @@ class History:
         while True:
             async with self._store.reading() as reader:  # not held between pages, where it would hold up checkpoints
                 series = series or await _series_of(reader, keys)
+                if not series:
+                    return
                 query = f"""SELECT * FROM history WHERE (at, series) > (?, ?) AND at <= ? AND {_AMONG}
                             ORDER BY at, series LIMIT ?"""
                 values = *after, until * 1000, json.dumps(list(series)), _PAGE

@@ -49,6 +49,7 @@ async def test_each_condition_is_judged_as_it_stood_then(home, hall):
         assert await holds(home) == [False, True]
         for name in "lamp", "hall", "hall_light":
             assert await holds(home, name, at="14:00:15") == [True, False]
+        assert await holds(home, at="14:00") == await holds(home, at="14:01") == [True, False]  # left within 14:01
         assert await holds(home, at="12:30") == [False, True]
         await home.hub.flush()
 
@@ -84,3 +85,9 @@ async def test_a_device_without_a_goal_and_a_moment_to_come(home, hall):
     assert answer["goals"] == [] and answer["notes"]
     with pytest.raises(Refusal, match="has not come yet"):
         await home.ask("why.not", name="lamp", at="2027-01-01")
+
+
+async def test_a_minute_does_not_include_the_next(home, hall):
+    await home.activate("[late]\nwhen = \"time.now >= '19:00'\"\nmaintain = 'spare.on'")
+    await home.wait_until("20:00:00")
+    assert [await holds(home, "spare", at=at) for at in ("18:59", "19:00")] == [[False], [True]]

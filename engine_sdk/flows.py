@@ -27,7 +27,6 @@ __all__ = [
     "HintSpec",
     "Item",
     "ItemKind",
-    "Messenger",
     "NeededRole",
     "NotFound",
     "Offer",
@@ -301,11 +300,3 @@ class DataCopier(Protocol):
 
     async def copy_data(self, folder: str) -> None:
         """Within 60 s, fill this empty folder with all that `data_dir` should hold after a restore."""
-
-
-@runtime_checkable
-class Messenger(Protocol):
-    """A plugin that brings alerts to people."""
-
-    def recipients(self) -> Sequence[str]:
-        """The names of those who have an address of their own."""

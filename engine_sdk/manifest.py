@@ -41,6 +41,8 @@ class PluginManifestV2:
     """A light module whose functions answer for flows, operations and offers that no running plugin answers for."""
     armed_by: str = ""
     """An environment variable that must be 1 before it writes anything. On the appliance the page sets it."""
+    recipients_key: str = ""
+    """The table within its settings whose keys are the people that it has an address for."""
     world_providers: tuple[str, ...] = ()
     controllers: tuple[str, ...] = ()
     executors: tuple[str, ...] = ()

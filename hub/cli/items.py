@@ -21,6 +21,8 @@ def print_items(items: Sequence[Json]) -> None:
                 say(": ".join(filter(None, (item["text"] or item["label"], item["status"]))))
             elif kind == "copy":
                 field(f"{printable(item['label'])} ", item["text"])
+            elif kind == "qr":
+                _print_qr_code(item["text"])
             else:
                 say("\n".join(filter(None, (item["label"], item["text"]))))
 
@@ -30,9 +32,18 @@ def command_for(flow: str, values: Json) -> str:
 
 
 def _print_rows(rows: Sequence[Json]) -> None:
-    label_width, status_width = (max(len(row[key]) for row in rows) for key in ("label", "status"))
+    label_width, status_width = (max(len(row[key]) for row in rows) for key in ("name", "status"))
     for row in rows:
-        cells = (row["label"].ljust(label_width), row["status"].ljust(status_width), row["text"])
+        cells = (row["name"].ljust(label_width), row["status"].ljust(status_width), row["text"])
         click.echo("  " + "  ".join(map(printable, filter(None, cells))).rstrip())
         if row["flow"]:
             click.echo(f"    {printable(command_for(row['flow'], row['values']))}")
+
+
+def _print_qr_code(text: str) -> None:
+    import segno
+
+    try:
+        segno.make_qr(text).terminal(compact=True)
+    except ValueError:  # too long for one
+        say(text)

@@ -1,7 +1,7 @@
 """Standing alerts: listing and acknowledging them, and a test message."""
 
 import difflib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from engine_sdk import GoalSpecV2, Milestone
 from hub.actors import OWNER, Actor
@@ -14,6 +14,8 @@ from hub.goals.compiler import is_momentary
 from hub.goals.files import Draft
 from hub.goals.recipients import speech_of
 from hub.heart.standing import Alert
+from hub.plugins.catalog import Installed
+from hub.settings import Settings
 from hub.words import fold, listing, slug, suggestion
 from hub.world.people import is_about_a_person
 
@@ -48,7 +50,9 @@ async def acknowledge(
 async def send_test(hub: Hub, to: str | None = None) -> SentMessage:
     """It goes to the house's topic, or to a person's."""
     if not any(hosted.plugin.lifecycle_observers for hosted in hub.registry.plugins.values()):
-        raise Refusal(Cause.CONFLICT, "notifications are off; set a topic under [ntfy], or on the page")
+        raise Refusal(
+            Cause.CONFLICT, "notifications are off; turn them on under More on the page, or see engine flows list"
+        )
     people = [slug(to)] if to else []
     hub.journal.announce(Milestone.ALERT, "This is a test from your hub.", to=people, test=True)
     return {"to": people}
@@ -77,21 +81,27 @@ def alert_warnings(hub: Hub, draft: Draft, goal: GoalSpecV2) -> Iterator[str]:
         yield from unbound_names(goal.alert, Binder(hub.layout, draft.area, device=draft.device))
     if goal.repeat and is_momentary(goal.when, hub.layout) and not (goal.linger or goal.latch or goal.effect):
         yield "its guard is true only for an instant, so nothing is repeated; add linger or latch"
-    for name in (name for name in goal.people if name not in _with_a_topic(hub)):
+    tables = recipients(hub.host.catalog, hub.settings)
+    addressed = [*(name for names in tables.values() for name in names), *hub.other_recipients]
+    no_topic = f"no topic under {' or '.join(tables)}" if tables else "no topic"
+    for name in (name for name in goal.people if name not in addressed):
         declared = [each.split(".")[1] for each in hub.layout.terms.sensed if is_about_a_person(each)]
         if name in declared:
-            yield f"{name} has no topic under [ntfy.people], so it goes to the house's topic"
+            yield f"{name} has {no_topic}, so it goes to the house's topic"
             continue
-        nearest = suggestion(name, difflib.get_close_matches(name, [*declared, *_with_a_topic(hub), *_speakers(hub)]))
-        cause = f"{name} is no declared person or speaker, and has no topic under [ntfy.people]"
+        nearest = suggestion(name, difflib.get_close_matches(name, [*declared, *addressed, *_speakers(hub)]))
+        cause = f"{name} is no declared person or speaker, and has {no_topic}"
         active = hub.heart.goals.get(goal.id)
         if active is None or name not in active.activation.goal.people:
             raise Refusal(Cause.UNKNOWN_NAME, draft.fault("to", f"{cause}{nearest}"))
         yield f"{cause}, so it goes to the house's topic{nearest}"
 
 
-def _with_a_topic(hub: Hub) -> list[str]:
-    return [fold(name) for name in hub.settings.plugins.get("ntfy", {}).get("people", ())]
+def recipients(catalog: Mapping[str, Installed], settings: Settings) -> dict[str, list[str]]:
+    """Who has an address of their own, by the table that says so. It counts while its plugin is off too."""
+    keys = {name: each.manifest.recipients_key for name, each in catalog.items() if each.manifest}
+    tables = {f"[{name}.{key}]": settings.plugins.get(name, {}).get(key) for name, key in keys.items() if key}
+    return {title: [*map(fold, table)] if isinstance(table, Mapping) else [] for title, table in tables.items()}
 
 
 def _speakers(hub: Hub) -> list[str]:

@@ -11,7 +11,7 @@ from pydantic import Field
 from engine_sdk import Adopter, Adoption, Announcement, Connection, ContractError, SecretNeeded
 from hub.actors import OWNER, Actor
 from hub.control.hub import Hub
-from hub.control.lookout import ADVICE, SETTLE_SECONDS, adopters, offer
+from hub.control.lookout import SETTLE_SECONDS, adopters, hints, offer
 from hub.control.replug import replug
 from hub.control.results.connections import ConnectionInfo, ConnectionName, DiscoveryList, FoundThing, PermitInfo
 from hub.control.settings_file import SECRETS, change_plugin, read_table, write_secret, write_table
@@ -32,7 +32,8 @@ async def discovered(hub: Hub) -> DiscoveryList:
         sightings.wanted.set()
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(sightings.settled.wait(), 3 * SETTLE_SECONDS)
-    found = [_found(hub, each) for each in sightings.all()]
+    listed = {*adopters(hub), *hints(hub)}  # what only a flow watches for is that flow's to show
+    found = [_found(hub, each) for each in sightings.all() if each[0].service_type in listed]
     return {
         "problem": sightings.problem,
         "found": sorted(found, key=lambda each: (each["kind"], each["name"])),
@@ -44,7 +45,7 @@ async def discovered(hub: Hub) -> DiscoveryList:
 def _found(hub: Hub, announcements: Sequence[Announcement]) -> FoundThing:
     first = announcements[0]
     plugin = adopters(hub).get(first.service_type)
-    kind, advice = (plugin, None) if plugin else ADVICE.get(first.service_type, (first.service_type, None))
+    kind, advice = (plugin, None) if plugin else hints(hub)[first.service_type]
     label = next((first.properties[key] for key in _LABELS if first.properties.get(key)), first.name)
     return {
         "name": fold(first.name) or fold(first.address),

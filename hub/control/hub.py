@@ -1,6 +1,7 @@
 """A running hub, as the owner's operations see it."""
 
 import asyncio
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +68,9 @@ class Hub:
         self.reopening = asyncio.Event()
         """Set to have the daemon open the hub anew, with the settings that are in its file."""
         self.sightings = Sightings()
+        self.on_appliance = False
+        self.other_recipients: Sequence[str] = ()
+        """On a simulated day, the people that the real hub's plugins have an address for."""
         self.crashed = self.tasks.crashed
         """Fails when a part of the hub itself has."""
 

@@ -6,25 +6,13 @@ import importlib
 import logging
 
 from engine_sdk import Adopter, Announcement, ContractError
+from hub.control.flows.declared import flows
 from hub.control.hub import Hub
 from hub.plugins.hosted import PluginFault
 
 BEGIN_AFTER = 5.0  # the goals come first
 SETTLE_SECONDS = 2.0
 REVIEW_EVERY = 15.0
-
-ADVICE = {
-    "_mqtt._tcp": (
-        "MQTT broker",
-        "To use it, give its host and port in the broker settings, or as [mqtt] in engine.toml.",
-    ),
-    "_esphomelib._tcp": (
-        "ESPHome",
-        "The hub reaches ESPHome over MQTT: give the node an mqtt: section with the hub's broker, "
-        "and remove api: or set its reboot_timeout to 0s. Or adopt a Home Assistant that has the node.",
-    ),
-}
-"""What is listed although no plugin adopts it: its kind, and what to do next."""
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +21,12 @@ def adopters(hub: Hub) -> dict[str, str]:
     """By service type, the installed plugin that adopts it. None of them is imported for this."""
     manifests = ((name, each.manifest) for name, each in hub.host.catalog.items() if each.manifest)
     return {service_type: name for name, manifest in manifests for service_type in manifest.service_types}
+
+
+def hints(hub: Hub) -> dict[str, tuple[str, str]]:
+    """By service type, what to list although no plugin adopts it: its kind, and what to do next."""
+    manifests = filter(None, (each.manifest for each in hub.host.catalog.values()))
+    return {hint.service_type: (hint.kind, hint.advice) for manifest in manifests for hint in manifest.hints}
 
 
 def offer(hub: Hub, announcement: Announcement) -> str | None:
@@ -62,7 +56,8 @@ async def keep_looking(hub: Hub, port: int | None = None, secure: bool = False) 
         try:
             if not (addresses := mdns.own_addresses(only)):
                 raise OSError(f"no interface has the IPv4 address {' or '.join(only)}".strip())
-            types = {*ADVICE, *adopters(hub)}
+            watched = (kind for flow in flows(hub.host.catalog).values() for kind in flow.spec.service_types)
+            types = {*hints(hub), *adopters(hub), *watched}
             async with mdns.looking(addresses, types, page, sightings, lambda each: offer(hub, each)):
                 sightings.problem = None
                 await asyncio.sleep(SETTLE_SECONDS)

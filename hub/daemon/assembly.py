@@ -19,7 +19,6 @@ from hub.commands.service import CommandService
 from hub.commands.stored import ATTEMPT, DEVICE, StoredAttempt, StoredDevice, device_from
 from hub.control import device_tables
 from hub.control.carry_over import carry_over
-from hub.control.flows.state import state_of
 from hub.control.house_values import FLAG
 from hub.control.hub import Hub
 from hub.control.new_devices import cover_new_devices
@@ -78,7 +77,7 @@ async def open_hub(
         strategies = await _strategies(runtime, commands, heart)
         learner = await _learner(runtime, commands, heart, strategies)
         hub = Hub(directory, settings, host, runtime, commands, heart, strategies, learner)
-        state_of(hub).on_appliance = is_appliance()
+        hub.on_appliance = is_appliance()
         runtime.feed.listeners.append(lambda delta, _: _erase_secrets(hub, delta.secrets))
         stack.push_async_callback(host.stop)
         stack.push_async_callback(commands.stop)

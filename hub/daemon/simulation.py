@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 from hub.clock.machine import VirtualMachine
 from hub.clock.virtual import VirtualLoop
+from hub.control.alerts import recipients
 from hub.control.hub import Json
 from hub.control.log import MAX_ENTRIES, log
 from hub.control.results.records import LogEntry
@@ -38,7 +39,7 @@ def simulate(settings: Settings, files: Mapping[str, str], day: date | None, see
     if isinstance(prices := energy.get("file"), str):  # the day is played in another directory
         energy["file"] = str(Path(settings.file.name).parent / prices)
     plugins = {"simulator": {"story": "day", "seed": seed}, "energy": energy}
-    people = list(settings.plugins.get("ntfy", {}).get("people", ()))
+    people = [name for names in recipients(installed_plugins(), settings).values() for name in names]
     settings = replace(settings, home=home, plugins=plugins)
     with (
         tempfile.TemporaryDirectory(prefix="engine-day-") as folder,
@@ -55,7 +56,7 @@ async def _play(
     catalog = {name: each for name, each in installed.items() if name in _PLUGINS}
     async with open_hub(directory, settings, VirtualMachine(start.timestamp()), catalog, with_model=False) as hub:
         await asyncio.sleep(1)
-        hub.settings = replace(settings, plugins={**settings.plugins, "ntfy": {"people": people}})
+        hub.other_recipients = people
         hub.people.asks_the_lan = False
         hub.layout.plugins = tuple(installed)
         for name in installed.keys() - catalog.keys():  # so that a goal may name `hub.mqtt.available`

@@ -115,6 +115,7 @@ class _FlowPage:
             "flow.html",
             step=step,
             first=self._path,
+            tab="/devices" if self._spec.adds_devices and not self._spec.path else "/more",
             base=self._base,
             given=urlencode(step["values"]),
             above=self._above(visit, step),
@@ -125,7 +126,7 @@ class _FlowPage:
 
     def _above(self, visit: Visit, step: Json) -> tuple[str, str]:
         """The page that this one leads back to: its own first step, its plugin's page, or a list that has it."""
-        if self._spec.path and (step["turn"] or step["values"]):
+        if self._spec.path and (step["turn"] or step["title"] != self._spec.title):
             return self._path, self._spec.title
         if self._spec.path:
             return "/more", say("More")
@@ -143,8 +144,8 @@ def _given(visit: Visit) -> dict[str, str]:
 
 
 def _hub_address(visit: Visit) -> str:
-    """Empty for a browser on the hub's own machine."""
-    reached: str = visit.request.get_extra_info("sockname")[0].removeprefix("::ffff:")
+    """Empty for a browser on the hub's own machine, or one that has left."""
+    reached: str = visit.request.get_extra_info("sockname", ("::1",))[0].removeprefix("::ffff:")
     return "" if ipaddress.ip_address(reached).is_loopback else reached
 
 

@@ -115,7 +115,8 @@ def _overview(request: FlowRequest, connected: bool) -> Step:
         fields = () if "host" in table else (_port_field(_port(table)),)
         return Step(items=tuple(items), fields=fields, buttons=(*turn_on, own))
     if (password := _password(situation)) and ("host" in table or table.get("listen", _LOOPBACK[0]) not in _LOOPBACK):
-        login = {"Host": request.hub_address, "Port": _port(table), "Username": table.get("username")}
+        host = request.hub_address if table.get("listen", "0.0.0.0") in ("0.0.0.0", "::") else table["listen"]
+        login = {"Host": host, "Port": _port(table), "Username": table.get("username")}
         items.append(Item("Give your devices this login."))
         items += (Item(str(text), ItemKind.COPY, label) for label, text in (login | {"Password": password}).items())
         return Step(items=tuple(items), buttons=(own,))
@@ -159,7 +160,7 @@ def _login_form(table: Mapping[str, Any]) -> Step:
         Field("password", "Password", FieldKind.SECRET, placeholder=kept),
         Field("tls", "Connect with TLS", FieldKind.CHECKBOX, saved.get("tls", "ca_file" in saved)),
     )
-    buttons = Button("use", "Use this broker"), Button("test", "Test the connection")
+    buttons = Button("use", "Use this broker"), Button("test", "Test the connection"), _BACK
     return Step(title="Your own broker", fields=fields, buttons=buttons)
 
 

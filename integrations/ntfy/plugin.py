@@ -85,9 +85,6 @@ class Notifier:
             self._tests.spend()
             self._shared.spend(floor=-ALERT_BURST)
 
-    def recipients(self) -> list[str]:
-        return list(self._server.people) if self._server else []
-
     def _waiting(self, server: Server, events: Sequence[LifecycleEventV1]) -> list[tuple[str, Message]]:
         """Each message with its topic, the most pressing first."""
         copies = [_copy(event, topic, server) for event in events for topic in server.topics_for(event.to)]
@@ -148,9 +145,6 @@ class Ntfy(Plugin):
 
     async def start(self, context: PluginContext) -> None:
         self._notifier.open(context)
-
-    def recipients(self) -> Sequence[str]:
-        return self._notifier.recipients()
 
     async def run_flow(self, request: "FlowRequest") -> "Step":
         from engine_sdk.flows import START, Step

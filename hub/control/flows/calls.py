@@ -11,7 +11,6 @@ from engine_sdk import ContractError, canonical_json
 from engine_sdk.flows import Conflict, NotFound, Situation
 from hub.control.flows.advice import reworded
 from hub.control.flows.declared import running, title_of
-from hub.control.flows.state import state_of
 from hub.control.hub import Hub
 from hub.control.settings_file import read_table
 from hub.errors import Cause, Refusal
@@ -61,7 +60,7 @@ def situation(hub: Hub, plugin: str) -> Situation:
         problem=problem and reworded(problem, {}),
         hub_dir=str(hub.directory),
         data_dir=str(state_dir(hub.directory) / "plugins" / plugin),
-        appliance=state_of(hub).on_appliance,
+        appliance=hub.on_appliance,
         page_host=hub.settings.web.host,
         announcements=tuple(found[0] for found in hub.sightings.all() if found[0].service_type in watched),
     )

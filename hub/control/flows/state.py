@@ -43,7 +43,6 @@ class FlowState:
     offers: dict[str, list[FlowOffer]] = field(default_factory=dict)
     """By plugin, what it last offered."""
     asking_for_offers: dict[str, asyncio.Task[None]] = field(default_factory=dict)
-    on_appliance: bool = False
 
 
 _states: WeakKeyDictionary[Hub, FlowState] = WeakKeyDictionary()

@@ -10,13 +10,14 @@ from hub.world.layout import device_id
 
 
 def items(hub: Hub, listed: Sequence[Item]) -> list[Json]:
-    """Each has `device`: the name of its entity's device, if the hub knows that."""
+    """Each also has `name`, its label for the command line, and `device`, the name of its entity's device if any."""
     shown = []
     for item in listed:
         entity = hub.layout.entities.get(item.entity)
-        label = item.label or (hub.layout.called(entity.id) if entity else item.entity)
+        label = item.label or (hub.layout.label(entity.id) if entity else item.entity)
+        name = item.label or (hub.layout.name(entity.id) if entity else item.entity)
         device = hub.layout.names.of(device_id(entity)) if entity else None
-        shown.append(canonical_data(item) | {"label": label, "device": device})
+        shown.append(canonical_data(item) | {"label": label, "name": name, "device": device})
     return shown
 
 
@@ -27,5 +28,5 @@ def with_device_names(hub: Hub, data: Any) -> Any:
         return data
     named = {key: with_device_names(hub, value) for key, value in data.items()}
     if isinstance(id := data.get("entity"), str):
-        named["device"] = hub.layout.name(id) if id in hub.layout.entities else None
+        named["device"] = hub.layout.name(id)
     return named

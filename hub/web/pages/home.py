@@ -20,8 +20,11 @@ page = Page(Link("Home", "/", "tabs", icon="home"))
 @page.get("/", role="guest")
 async def home(visit: Visit) -> web.Response:
     piece = home_of(visit.asked_number("page") or 1, visit.account.favourites)
+    alerted = any(alert.stands for alert in visit.hub.heart.alerts.alerts.values())
     offered = await offers(visit.hub, visit.account, wait=OFFERS_WITHIN)
-    return await visit.render("home.html", offers=offered, link_to=link_to, **await visit.showing(piece, "home"))
+    return await visit.render(
+        "home.html", offers=offered, alerted=alerted, link_to=link_to, **await visit.showing(piece, "home")
+    )
 
 
 @page.post("/alerts/ack", role="member")

@@ -90,3 +90,13 @@ async def test_an_allow_list_follows_a_rename_and_passes_to_no_other_device(lan,
     await owner.post("/network/homey", act="on", allow=id)
     await lan.ask("devices.assign", devices=["spot"], name="lamp")
     assert lan.hub.settings.plugins["homey"]["allow"] == ["reading_light"]
+
+
+async def test_a_room_in_the_allow_list_stays_ticked_under_its_new_name(lan, owner):
+    homey = await lan.serve(HomeyServer([Lamp(lan.house.room("hall"), "lamp")], SECRET))
+    await owner.get("/more")
+    await owner.post("/network/adopt", plugin="homey", address=homey.address, secret=SECRET)
+    await lan.ask("discovery.permit", plugin="homey", mode="act", allow=["hall"])
+    await lan.ask("areas.rename", area="hall", name="Entrance")
+    page = await owner.get("/network/homey")
+    assert re.findall(r"checked>\s*<span>([^<]*)", page.source) == ["Act", "All in Entrance"]

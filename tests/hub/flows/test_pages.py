@@ -4,12 +4,14 @@ import json
 import re
 import socket
 import tomllib
+from dataclasses import replace
 
 import pytest
 
+from engine_sdk.flows import FlowRequest, Situation
 from hub.control.flows.state import state_of
 from hub.places import BROKER_SECRET, BROKER_USER
-from integrations.mqtt.setup import APPLIANCE_BROKER
+from integrations.mqtt.setup import APPLIANCE_BROKER, run_flow
 from tests.hub.web.client import Client
 from tests.support.flows import ENTER, follow, press
 from tests.support.mosquitto import Mosquitto, free_port, until
@@ -131,3 +133,15 @@ async def test_the_api_has_a_plugins_operations_and_none_of_its_flows(home, coop
     async with Client(door.url, headers={"Authorization": f"Bearer {token}"}) as writer:
         await writer.request("POST", "/api/v1/coop/feed", json={"hen": "berta", "grams": 5})
     assert coop.fed == [5]
+
+
+async def test_on_the_appliance_the_way_back_leads_to_its_own_mosquitto(home):
+    (home.directory / "secrets").mkdir()
+    (home.directory / APPLIANCE_BROKER["password_file"]).write_text("made at first boot")
+    table = {"host": "127.0.0.1", "port": free_port(), "username": "me"}
+    situation = Situation(settings=table, running=True, appliance=True, hub_dir=str(home.directory))
+    back = await run_flow(FlowRequest(flow="mqtt.broker", step="ask_port", situation=situation))
+    table = {it.keys[0]: it.value for it in back.settings if it.value is not None}
+    assert table == APPLIANCE_BROKER
+    shown = await run_flow(FlowRequest(flow="mqtt.broker", situation=replace(situation, settings=table)))
+    assert {it.label: it.text for it in shown.items}["Password"] == "made at first boot"

@@ -1,4 +1,6 @@
 import asyncio
+import subprocess
+import sys
 import tomllib
 import zipfile
 from pathlib import Path
@@ -182,3 +184,8 @@ async def test_a_copy_that_fails_leaves_the_files_as_they_are_and_a_note(home, c
     with zipfile.ZipFile((await home.ask("backups.create"))["path"]) as archive:
         assert [it for it in archive.namelist() if "coop" in it] == ["state/plugins/coop/half"]
     assert any("a fox came" in it["text"] for it in await home.journal("note"))
+
+
+def test_a_hub_imports_no_flow_until_one_is_used():
+    code = "import sys, hub.cli, hub.daemon.run, integrations.mqtt; sys.exit('engine_sdk.flows' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

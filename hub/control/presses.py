@@ -19,6 +19,7 @@ SETTLE_SECONDS = 1.2
 """A key may report going down, and only then that it is held or was pressed twice."""
 MAX_LISTENERS = 8
 
+_ENDS = (Motion.CLICK_END, Motion.RELEASE)
 _listening = asyncio.Semaphore(MAX_LISTENERS)
 
 
@@ -49,7 +50,7 @@ async def next_press(hub: Hub, place: str | None = None) -> Press | None:
                 await asyncio.sleep(SETTLE_SECONDS)
     finally:
         hub.feed.listeners.remove(notice)
-    meant = [each for each in heard if gesture_of(each.action, hub.registry).motion is not Motion.RELEASE]
+    meant = [each for each in heard if gesture_of(each.action, hub.registry).motion not in _ENDS]
     return meant[-1] if meant else next(iter(heard), None)
 
 

@@ -7,6 +7,7 @@ from aiohttp import web
 from hub.control import editing
 from hub.control.hub import Json
 from hub.errors import Refusal
+from hub.web import previews
 from hub.web.page import Page
 from hub.web.visit import Visit, address
 from hub.words import listing
@@ -32,7 +33,7 @@ async def open_goal(visit: Visit) -> web.Response:
 async def submit(visit: Visit) -> web.Response:
     file, text, rebind = visit["file"], _typed(visit), "rebind" in visit.form
     preview = await editing.preview(visit.hub, file, text, rebind)
-    if "activate" not in visit.form or visit["previewed"] != _mark_of(text, preview):
+    if "activate" not in visit.form or visit["previewed"] != previews.mark_of(text, preview):
         return await _editor(visit, file, text, preview)
     try:
         result = await editing.activate(visit.hub, file, text, visit["mark"], rebind)
@@ -75,18 +76,14 @@ async def _editor(visit: Visit, file: str, text: str, preview: Json | None = Non
         text=text,
         rows=min(max(len(lines) + 2, 10), 28),
         mark=visit["mark"] or editing.mark_of(editing.read(visit.hub, file)),
-        previewed=preview and _mark_of(text, preview),
+        previewed=preview and previews.mark_of(text, preview),
         faults=faults,
         preview=preview,
         notable=notable,
+        replays=preview and await previews.last_week(visit, {str(editing.path_of(visit.hub, file)): text}, preview),
         most=MAX_SHOWN,
     )
 
 
 def _typed(visit: Visit) -> str:
     return visit.form.get("text", "").replace("\r\n", "\n").removeprefix("\ufeff")
-
-
-def _mark_of(text: str, preview: Json) -> str:
-    """If a device has joined an area since the preview, the same text would give a wider permission."""
-    return editing.mark_of(repr([text, preview["gone"], [each["may_move"] for each in preview["goals"]]]))

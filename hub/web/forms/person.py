@@ -1,0 +1,57 @@
+"""The form for `[person.NAME]`."""
+
+import contextlib
+from typing import Any, Self
+
+from pydantic import Field
+
+from hub.errors import Refusal
+from hub.goals.people import is_address
+from hub.sentences import language
+from hub.sentences.language import say
+from hub.web.forms.fields import Item, listed, mistake, span, typed
+from hub.web.forms.table import Keys, TableForm
+from hub.web.forms.things import Menu, Things
+from hub.words import parse_duration
+from hub.world.people import TRACKER_TYPES
+from hub.world.trackers import find_tracker
+
+
+class PersonForm(TableForm):
+    trackers: list[Item] = Field(default_factory=list)
+    addresses: list[Item] = Field(default_factory=list)
+    away_after: str = ""
+
+    @classmethod
+    def of(cls, keys: Keys, things: Things) -> Self:
+        names = [name.strip() for name in listed(keys.get("trackers"))]
+        return cls(
+            trackers=[Item(thing=name) for name in names if not is_address(name)],
+            addresses=[Item(thing=name) for name in names if is_address(name)],
+            away_after=typed(keys.get("away_after")),
+        )
+
+    def keys(self, things: Things) -> dict[str, Any]:
+        names = dict.fromkeys(each.thing for each in (*self.trackers, *self.addresses) if each.thing)
+        return {"trackers": list(names) or None, "away_after": span(say("Away after"), self.away_after)}
+
+    def check(self, things: Things) -> None:
+        if any(each.thing and not is_address(each.thing) for each in self.addresses):
+            raise mistake(say("Address on the Wi-Fi"), say("give one such as 192.168.1.23"))
+
+    def lines(self, things: Things) -> list[str]:
+        lines = [say("Home while {tracker} says so", tracker=things.label(each.thing)) for each in self.trackers]
+        lines += (say("Home while {address} answers", address=each.thing) for each in self.addresses if each.thing)
+        if wait := span("", self.away_after):
+            lines.append(say("Away after {span}", span=language.span(parse_duration(wait))))
+        return lines or [say("No phone or address")]
+
+    @staticmethod
+    def menu(things: Things) -> Menu:
+        layout, phones, others = things.layout, {}, {}
+        for id in sorted(layout.devices, key=layout.names.label):
+            with contextlib.suppress(Refusal):
+                part = layout.entities[find_tracker(layout, layout.names.of(id))[0]]
+                (phones if part.entity_type in TRACKER_TYPES else others)[layout.names.of(id)] = layout.names.label(id)
+        menu = {say("Phones and people"): phones, say("Key fobs and sensors"): others}
+        return {heading: names for heading, names in menu.items() if names}

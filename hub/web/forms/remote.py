@@ -1,0 +1,155 @@
+"""The form for a remote's goal."""
+
+import contextlib
+from typing import Any, Self
+
+from pydantic import Field
+
+from hub.errors import Cause, Refusal
+from hub.goals.expansion import SCENE
+from hub.goals.remotes import gesture_of, sources_of
+from hub.goals.syntax import parse
+from hub.sentences.language import say, template
+from hub.web.forms.fields import Fields, Item, listed, mistake, typed
+from hub.web.forms.table import Keys, TableForm, with_high_risk
+from hub.web.forms.then import Then
+from hub.web.forms.things import Menu, Things
+from hub.web.forms.when import When
+from hub.words import fold, titled
+from hub.world.lookup import find_entities
+from hub.world.names import RESERVED
+
+SET, CYCLE = "set", "cycle"
+JOBS = {
+    SET: template("Set a scene or devices"),
+    CYCLE: template("Go to the next scene"),
+    "toggle": template("Switch on or off"),
+    "on": template("Switch on"),
+    "off": template("Switch off"),
+    "up": template("Turn up"),
+    "down": template("Turn down"),
+    "dim": template("Turn down and up in turn"),
+    "warmer": template("Warmer white"),
+    "cooler": template("Cooler white"),
+    "stop": template("Stop"),
+    "nothing": template("Nothing"),
+}
+
+
+class Key(Fields):
+    thing: str = ""
+    """Its action."""
+    job: str = SET
+    then: Then = Field(default_factory=Then)
+    steps: list[Item] = Field(default_factory=list)
+    """The conditions that it goes through."""
+
+    @classmethod
+    def of(cls, action: str, written: list[str], things: Things) -> Self:
+        if len(written) > 1:
+            return cls(thing=fold(action), job=CYCLE, steps=[Item(thing=parse(each).text) for each in written])
+        if (word := parse(written[0]).text) in JOBS:
+            return cls(thing=fold(action), job=word)
+        return cls(thing=fold(action), then=Then.of(written, things))
+
+    def written(self, things: Things) -> object:
+        value = {SET: self.then.written(things), CYCLE: [each.thing for each in self.steps]}.get(self.job, self.job)
+        if not value:
+            raise mistake(titled(self.thing), say("choose what this key sets, or take it out"))
+        return value
+
+
+class RemoteForm(TableForm):
+    remote: str = ""
+    button: str = ""
+    controls: list[Item] = Field(default_factory=list)
+    jobs: list[Key] = Field(default_factory=list)
+    when: When = Field(default_factory=When)
+    high_risk: bool = False
+    also_allowed: list[str] = Field(default_factory=list)
+
+    @classmethod
+    def of(cls, keys: Keys, things: Things) -> Self:
+        allowed = [fold(each) for each in listed(keys.get("allow"))]
+        return cls(
+            remote="".join(map(things.current, listed(keys.get("remote")))),
+            button=fold(typed(keys.get("button"))),
+            controls=[Item(thing=things.current(name)) for name in listed(keys.get("controls"))],
+            jobs=[Key.of(action, listed(value), things) for action, value in keys.get("keys", {}).items()],
+            when=When.of(keys.get("when"), things),
+            high_risk="high_risk" in allowed,
+            also_allowed=[each for each in allowed if each != "high_risk"],
+        )
+
+    def keys(self, things: Things) -> dict[str, Any]:
+        return {
+            "remote": self.remote or None,
+            "button": self.button or None,
+            "controls": list(dict.fromkeys(each.thing for each in self.controls)) or None,
+            "keys": {key.thing: key.written(things) for key in self.jobs} or None,
+            "when": self.when.written(things),
+            "allow": with_high_risk(self.also_allowed, self.high_risk),
+        }
+
+    def tidy(self, things: Things) -> list[str]:
+        first: dict[str, Key] = {}
+        self.jobs = [key for key in self.jobs if first.setdefault(key.thing, key) is key]
+        self.when.tidy(things)
+        return [remark for key in self.jobs for remark in key.then.tidy(things)]
+
+    def check(self, things: Things) -> None:
+        if not self.remote:
+            raise Refusal(Cause.INVALID_VALUE, say("choose the remote, or press one of its keys"))
+        if not (self.controls or self.jobs):
+            raise Refusal(Cause.INVALID_VALUE, say("choose what it controls, or give a key a job"))
+        for key in self.jobs:
+            if key.job == SET:
+                key.then.check(things)
+            elif key.job != CYCLE and not self.controls:
+                raise mistake(titled(key.thing), say("for that, choose what the remote controls"))
+
+    def usual_name(self) -> str:
+        return f"{self.remote} {self.button}"
+
+    def place(self, things: Things) -> str | None:
+        """The id of the device or the part."""
+        if "." not in self.remote:
+            return things.layout.names.find(self.remote)
+        with contextlib.suppress(Refusal):
+            return find_entities(things.layout, self.remote.split("."))[0].id
+        return None
+
+    def actions(self, things: Things) -> list[str]:
+        sources = sources_of(self.place(things) or "", things.layout)
+        return [source.prefix + action for source in sources for action in source.actions]
+
+    def free_keys(self, things: Things) -> Menu:
+        taken = {key.thing for key in self.jobs}
+        free = {action: titled(action) for action in self.actions(things) if action not in taken}
+        return {things.label(self.remote): free} if free else {}
+
+    def buttons(self, things: Things) -> list[str]:
+        named = {gesture_of(action, things.hub.registry).button for action in self.actions(things)}
+        return sorted({*named, self.button} - {""})
+
+    def remotes(self, things: Things) -> Menu:
+        """One that has never been pressed may show nothing but a battery."""
+        layout, known, silent = things.layout, {}, {}
+        for id in sorted(layout.devices, key=layout.names.label):
+            name = layout.names.of(id)
+            if sources_of(id, layout):
+                known[name] = layout.names.label(id)
+            elif name not in RESERVED and not layout.main_parts(id):
+                silent[name] = layout.names.label(id)
+        if self.remote and self.remote not in known | silent:
+            known[self.remote] = things.label(self.remote)
+        menu = {say("Remotes and buttons"): known, say("Not pressed yet"): silent}
+        return {heading: names for heading, names in menu.items() if names}
+
+    @staticmethod
+    def steps(things: Things) -> dict[str, str]:
+        scenes = {f"{SCENE}.{name}": titled(name) for name in sorted(things.hub.scenes.scenes)}
+        groups = (f"{place}.lights" for place in (*things.rooms(), "house"))
+        return scenes | {
+            f"{name}.off": say("{things} off", things=things.label(name)) for name in groups if things.is_group(name)
+        }

@@ -1,0 +1,108 @@
+"""The when-then form, for a goal that is written with conditions."""
+
+from typing import Any, Self
+
+from pydantic import Field
+
+from hub.errors import Cause, Refusal
+from hub.goals.recipients import speech_of
+from hub.goals.syntax import parse
+from hub.sentences.language import say
+from hub.web.forms.fields import Item, listed, mistake, number, span, typed
+from hub.web.forms.table import Keys, TableForm, with_high_risk
+from hub.web.forms.then import Then
+from hub.web.forms.things import Menu, Things
+from hub.web.forms.when import When
+from hub.words import fold, titled
+
+RESTORE, SET = "restore", "set"
+
+
+class RuleForm(TableForm):
+    when: When = Field(default_factory=When)
+    start_if: When = Field(default_factory=When)
+    then: Then = Field(default_factory=Then)
+    keeps: bool = False
+    """It is `maintain`, not `achieve`."""
+    afterwards: str = ""
+    otherwise: Then = Field(default_factory=Then)
+    linger: str = ""
+    over: str = ""
+    alert: str = ""
+    urgent: bool = False
+    repeat: str = ""
+    to: list[Item] = Field(default_factory=list)
+    priority: str = ""
+    high_risk: bool = False
+    also_allowed: list[str] = Field(default_factory=list)
+
+    @classmethod
+    def of(cls, keys: Keys, things: Things) -> Self:
+        allowed, otherwise = [fold(each) for each in listed(keys.get("allow"))], listed(keys.get("otherwise"))
+        restores = any(parse(each).text.strip("'") == RESTORE for each in otherwise)
+        return cls(
+            when=When.of(keys.get("when"), things),
+            start_if=When.of(keys.get("start_if"), things),
+            then=Then.of(listed(keys.get("maintain") or keys.get("achieve")), things),
+            keeps="maintain" in keys,
+            afterwards=RESTORE if restores else SET if otherwise else "",
+            otherwise=Then.of(() if restores else otherwise, things),
+            linger=typed(keys.get("linger")),
+            over=typed(keys.get("over")),
+            alert=typed(keys.get("alert")).replace("\r\n", "\n"),
+            urgent=keys.get("urgent", False),
+            repeat=typed(keys.get("repeat")),
+            to=[Item(thing=name) for name in listed(keys.get("to"))],
+            priority=typed(keys.get("priority")),
+            high_risk="high_risk" in allowed,
+            also_allowed=[each for each in allowed if each != "high_risk"],
+        )
+
+    def keys(self, things: Things) -> dict[str, Any]:
+        effect = self.then.written(things)
+        otherwise = self.otherwise.written(things) if self.afterwards == SET else self.afterwards or None
+        return {
+            "when": self.when.written(things),
+            "start_if": self.start_if.written(things),
+            "maintain": effect if self.keeps else None,
+            "achieve": None if self.keeps else effect,
+            "otherwise": otherwise,
+            "linger": span(say("Wait first"), self.linger),
+            "over": span(say("Change slowly over"), self.over),
+            "alert": self.alert.replace("\r\n", "\n") or None,
+            "urgent": self.urgent or None,
+            "repeat": span(say("Repeat every"), self.repeat),
+            "to": list(dict.fromkeys(each.thing for each in self.to)) or None,
+            "priority": number(say("Priority"), self.priority) if self.priority else None,
+            "allow": with_high_risk(self.also_allowed, self.high_risk),
+        }
+
+    def tidy(self, things: Things) -> list[str]:
+        self.when.tidy(things)
+        self.start_if.tidy(things)
+        return [*self.then.tidy(things), *self.otherwise.tidy(things)]
+
+    def check(self, things: Things) -> None:
+        if not (self.then.cards or self.alert):
+            raise Refusal(Cause.INVALID_VALUE, say("add something under Then, or a message"))
+        if not self.when.rows and (self.afterwards or self.linger or self.start_if.rows or not self.then.cards):
+            raise Refusal(Cause.INVALID_VALUE, say("add a condition under When"))
+        if not self.then.cards and (self.afterwards == RESTORE or self.over):
+            raise Refusal(Cause.INVALID_VALUE, say("add something under Then"))
+        if self.afterwards == SET and not self.otherwise.cards:
+            raise mistake(say("Afterwards"), say("add what is to be set"))
+        if not self.alert and (self.repeat or self.to):
+            raise mistake(say("Message"), say("write one, or take out who gets it and how often"))
+        self.then.check(things)
+        if self.afterwards == SET:
+            self.otherwise.check(things)
+
+    @staticmethod
+    def recipients(things: Things) -> Menu:
+        layout, registry = things.layout, things.hub.registry
+        speakers = (part for part in layout.entities.values() if speech_of(part, registry))
+        menu = {
+            say("People"): {name: titled(name) for name in sorted(things.hub.people.people)},
+            say("Speakers"): {layout.name(part.id): layout.label(part.id) for part in speakers},
+        }
+        return {heading: names for heading, names in menu.items() if names}

@@ -1,0 +1,294 @@
+"""What a form lets one choose in this house, by label: rooms, groups, devices, scenes, values and people."""
+
+import contextlib
+import functools
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from engine_sdk import AVAILABLE, EntityV1, PropertySpec, Role, ValueKind
+from hub.control.hub import Hub
+from hub.errors import Refusal
+from hub.goals.expansion import SCENE
+from hub.goals.remotes import control_of
+from hub.sentences.language import WEEKDAYS, say, template
+from hub.words import fold, slug, titled
+from hub.world.lookup import Members, Named, find_entities, find_reading, path_of, readings_of
+from hub.world.names import AREA, HOUSE, RESERVED, WHOLE_HOUSE
+from hub.world.people import ANYONE_HOME, PERSON
+from hub.world.setters import VALUE
+
+Use = Literal["read", "set", "control"]
+Menu = dict[str, dict[str, str]]
+"""By heading, labels by name."""
+
+TIME, DAYS, TEXT = "time.now", "time.weekday", "(text)"
+_OPEN = template("Open"), template("Closed")
+_STATES = {
+    **dict.fromkeys(("on", VALUE), (template("On"), template("Off"))),
+    **dict.fromkeys(("open", "door", "window", "opening", "garage_door"), _OPEN),
+    **dict.fromkeys(("occupancy", "presence"), (template("Someone is there"), template("Nobody is there"))),
+    "motion": (template("Movement"), template("No movement")),
+    "locked": (template("Locked"), template("Unlocked")),
+    "moisture": (template("Wet"), template("Dry")),
+    "battery": (template("Low"), template("Not low")),
+    "home": (template("At home"), template("Away")),
+    "up": (template("Up"), template("Down")),
+}
+_LABELS = {
+    **dict.fromkeys(("on", "open", "locked", "home", "up", "door", "window", "opening"), template("State")),
+    "color": template("Colour"),
+    "color_temperature": template("White"),
+    "setpoint": template("Target"),
+    "illuminance": template("Light level"),
+    "occupancy": template("Presence"),
+    "windows.open": template("A window"),
+    "doors.open": template("A door"),
+    AVAILABLE: template("Reachable"),
+}
+_COLOURS = (
+    template("red"), template("orange"), template("yellow"), template("green"), template("cyan"), template("blue"),
+    template("purple"), template("pink"), template("white"),
+)  # fmt: skip
+_FIRST = ("on", "open", "locked", "occupancy", "up", "setpoint", "brightness")
+_NUMBERS = ("const", "+", "-", "*", "/", "min", "max", "abs", "count")
+
+
+@dataclass(frozen=True)
+class Aspect:
+    """One reading of a thing, and the field that it takes."""
+
+    name: str
+    """As a condition names it."""
+    label: str
+    kind: Literal["flag", "choice", "number", "time", "text"]
+    spec: PropertySpec
+    options: Mapping[str, str] = field(default_factory=dict)
+    opposite: str = ""
+    """The condition that a flag is false."""
+
+    @property
+    def word(self) -> str:
+        return self.name.rpartition(".")[2]
+
+
+@dataclass(frozen=True)
+class Thing:
+    name: str
+    label: str
+    aspects: dict[str, Aspect]
+    """By name."""
+
+
+class Things:
+    """It remembers its answers, so it serves one request."""
+
+    def __init__(self, hub: Hub) -> None:
+        self.hub = hub
+        self.layout = hub.layout
+        self.find = functools.cache(self._find)
+        self.menu = functools.cache(self._menu)
+
+    def label(self, name: str) -> str:
+        head, _, rest = name.partition(".")
+        special = {TIME: template("Time of day"), DAYS: template("Day of the week"), TEXT: template("As text")}
+        if name in special:
+            return say(special[name])
+        if self.is_group(name):
+            things = say("blinds") if rest == "covers" else say(titled(rest).lower())
+            form = template("All {things}") if head == HOUSE else template("All {things} in {room}")
+            return say(form, things=things, room=self.layout.label_of_name(head))
+        return titled(rest) if self._is_declared(name) else self.layout.label_of_name(name)
+
+    def current(self, name: str) -> str:
+        """Today's spelling of a name that begins with a device or a room."""
+        head, *rest = path_of(name)
+        id = self.layout.names.find(head)
+        return ".".join((self.layout.names.of(id) if id else head, *rest))
+
+    def aspect(self, written: str, use: Use) -> tuple[Thing, Aspect, bool] | None:
+        """What a condition's name stands for, and whether it says the opposite, as `off` does."""
+        name = self.current(written)
+        meant = self._reading(name)
+        for owner in (".".join(name.split(".")[:2]), name.partition(".")[0]):
+            thing = self.find(owner, use)
+            for aspect in thing.aspects.values() if thing else ():
+                assert thing
+                if name in (aspect.name, aspect.opposite):
+                    return thing, aspect, name == aspect.opposite
+                if isinstance(meant, Named) and replace(meant, negated=False) == self._reading(aspect.name):
+                    return thing, aspect, meant.negated
+        return None
+
+    def leaders(self, aspect: Aspect) -> dict[str, str]:
+        """The house values that can stand in place of this number. One without a unit is taken for a temperature."""
+        values = ((f"{HOUSE}.{name}", text) for name, text in sorted(self.hub.values.texts.items()))
+        return {
+            name: self.label(name)
+            for name, text in values
+            if text.kind == aspect.kind == "number" and name != aspect.name and (text.unit or "°C") == aspect.spec.unit
+        }
+
+    def rooms(self) -> dict[str, str]:
+        names = self.layout.names
+        return {names.of(id): names.label(id) for id in sorted(self.layout.residents, key=names.label)}
+
+    def _menu(self, use: Use) -> Menu:
+        layout, values = self.layout, self.hub.values.texts
+        menu: dict[str, Iterable[str]] = {}
+        if use == "read":
+            menu[say("Time and weather")] = (TIME, DAYS, "sun", "weather", "tariff")
+            anyone = [f"{HOUSE}.{ANYONE_HOME}"] if self.hub.people.people else []
+            menu[say("People")] = (*anyone, *(f"{PERSON}.{name}" for name in sorted(self.hub.people.people)))
+        if use != "control":
+            menu[say("Scenes")] = [f"{SCENE}.{name}" for name in sorted(self.hub.scenes.scenes)]
+            flags = {name for name in self.hub.world.flags if name == slug(name)} - layout.terms.sensed
+            menu[say("House values")] = [f"{HOUSE}.{name}" for name in sorted({*values, *flags})]
+        shown = {heading: self._usable(names, use) for heading, names in menu.items()}
+        for name, label in self.rooms().items():
+            area = layout.names.find(name) or ""
+            shown.setdefault(label, {}).update(self._usable([name, *self._groups(area)], use))
+            shown[label] |= self._devices(layout.residents[area], use)
+        unplaced = (id for id, placed in layout.devices.items() if not placed.area)
+        shown.setdefault(say("In no room"), {}).update(self._devices(unplaced, use))
+        shown.setdefault(say("The whole house"), {}).update(self._usable(self._groups(WHOLE_HOUSE), use))
+        if use != "control":
+            shown.setdefault(say("Something else"), {})[TEXT] = self.label(TEXT)
+        return {heading: names for heading, names in shown.items() if names}
+
+    def _usable(self, names: Iterable[str], use: Use) -> dict[str, str]:
+        return {name: self.label(name) for name in names if name in (TIME, DAYS) or self._fits(name, use)}
+
+    def _fits(self, name: str, use: Use) -> bool:
+        if use != "control":
+            return self.find(name, use) is not None
+        return self.is_group(name) and any(map(self._is_worked, find_entities(self.layout, name.split("."))))
+
+    def _is_worked(self, part: EntityV1) -> bool:
+        return bool(self.hub.registry.capabilities(part) and control_of(part, self.hub.registry))
+
+    def _devices(self, ids: Iterable[str], use: Use) -> dict[str, str]:
+        layout, found = self.layout, {}
+        for id in sorted(ids, key=lambda id: fold(layout.names.label(id))):
+            name, parts = layout.names.of(id), layout.main_parts(id)
+            if name in (*RESERVED, "tariff"):
+                continue
+            if use == "control":
+                found |= {layout.name(part.id): layout.label(part.id) for part in parts if self._is_worked(part)}
+            elif use == "read" or any(self._shown(part, use) for part in parts):
+                found[name] = layout.names.label(id)
+        return found
+
+    def _groups(self, area: str) -> list[str]:
+        place = HOUSE if area == WHOLE_HOUSE else self.layout.names.of(area)
+        return [f"{place}.{name}" for name, group in self.layout.area(area).groups.items() if group.members]
+
+    def is_group(self, name: str) -> bool:
+        head, _, rest = name.partition(".")
+        area = WHOLE_HOUSE if head == HOUSE else self.layout.names.find(head)
+        if name in self.layout.terms.readings or not area or area not in (WHOLE_HOUSE, *self.layout.residents):
+            return False
+        return bool((group := self.layout.area(area).groups.get(rest)) and group.members)
+
+    def _is_declared(self, name: str) -> bool:
+        is_value = name.startswith(f"{HOUSE}.") and name.count(".") == 1 and not self.is_group(name)
+        return is_value or name in self.hub.declarations.active
+
+    def _find(self, name: str, use: Use) -> Thing | None:
+        if self._is_declared(name):
+            aspects = list(self._of_declared(name, use))
+        else:
+            aspects = list(self._of_place(name, use))
+            owners = [each.name.rpartition(".")[0] for each in aspects]
+            aspects.sort(key=lambda it: (owners.index(it.name.rpartition(".")[0]) * (use == "set"), _prominence(it)))
+        return Thing(name, self.label(name), {each.name: each for each in aspects}) if aspects else None
+
+    def _of_declared(self, name: str, use: Use) -> Iterator[Aspect]:
+        kind, terms, flag = name.partition(".")[0], self.layout.terms, PropertySpec(ValueKind.BOOLEAN)
+        if kind == SCENE:
+            states = {"true": say("Set")} | ({"false": say("Not set")} if use == "read" else {})
+            yield Aspect(name, say("Scene"), "flag", flag, states, f"not {name}")
+        elif kind == PERSON:
+            yield from [_aspect(f"{name}.home", "home", flag)] * (use == "read")
+        elif condition := terms.conditions.get(name):
+            while condition.op == "if":
+                condition = condition.args[0]
+            found = self._reading(str(condition.value)) if condition.op == "name" else None
+            spec = PropertySpec(ValueKind.NUMBER) if condition.op in _NUMBERS else flag
+            yield from [_aspect(name, "is", found.spec if isinstance(found, Named) else spec)] * (use == "read")
+        elif (own := name.partition(".")[2]) in terms.sensed:
+            yield from [_aspect(name, "is", flag)] * (use == "read")
+        else:
+            yield _aspect(name, VALUE, self.hub.values.spec(own))
+
+    def _of_place(self, name: str, use: Use) -> Iterator[Aspect]:
+        layout, id = self.layout, self.layout.names.find(name)
+        if self.is_group(name):
+            members = find_entities(layout, name.split("."))
+            specs = {word: spec for part in members for word, spec in self._shown(part, use).items()}
+            for word, spec in specs.items():
+                # `not` of a group says that one member is otherwise, so a flag needs a word for its opposite.
+                opposite = next(filter(None, (self._opposite(name, part, word) for part in members)), "")
+                if opposite or spec.kind is not ValueKind.BOOLEAN:
+                    yield _aspect(f"{name}.{word}", word, spec, opposite)
+        elif id and id.startswith(AREA) and id in layout.residents and use == "read":
+            derived = layout.area(id).derived
+            yield from (_aspect(f"{name}.{word}", word, it.spec) for word, it in derived.items() if it.members)
+        elif id and id in layout.devices and name != HOUSE:
+            yield from self._of_device(name, id, use)
+
+    def _of_device(self, name: str, id: str, use: Use) -> Iterator[Aspect]:
+        layout = self.layout
+        parts = [part for part in layout.parts(id) if part.role is Role.MAIN or "battery" in part.properties]
+        shown = [(part, *each) for part in parts for each in self._shown(part, use).items() if part.role != Role.SECRET]
+        has_channels = sum(bool(part.families) for part in parts) > 1
+        for part, word, spec in shown:
+            is_channel = has_channels and bool(part.families)
+            short = None if is_channel else self._reading(f"{name}.{word}")
+            owner = name if isinstance(short, Named) and short.key == (part.id, word) else layout.full_name(part)
+            aspect = _aspect(f"{owner}.{slug(word)}", word, spec, self._opposite(owner, part, word))
+            if part.name and (is_channel or word == VALUE or sum(word == other for _, other, _ in shown) > 1):
+                said = layout.part_label(part)
+                plain = word in (VALUE, "on") or fold(aspect.label) in fold(said)
+                aspect = replace(aspect, label=said if plain else f"{said}: {aspect.label.lower()}")
+            yield aspect
+        if use == "read" and name not in RESERVED:
+            yield _aspect(f"{name}.{AVAILABLE}", AVAILABLE, PropertySpec(ValueKind.BOOLEAN))
+
+    def _shown(self, part: EntityV1, use: Use) -> dict[str, PropertySpec]:
+        def is_shown(word: str, spec: PropertySpec) -> bool:
+            if use == "read":
+                return spec.kind not in (ValueKind.CLOCK, ValueKind.TIME_OF_DAY)
+            return not spec.event and self.hub.registry.setter(part, word) is not None
+
+        return {word: spec for word, spec in part.properties.items() if is_shown(word, spec)}
+
+    def _opposite(self, owner: str, part: EntityV1, word: str) -> str:
+        words = (name for name, it in readings_of(self.layout, part).items() if it.negated and it.key[1] == word)
+        return next((f"{owner}.{name}" for name in words), "")
+
+    def _reading(self, name: str) -> Named | Members | None:
+        with contextlib.suppress(Refusal):
+            return find_reading(self.layout, name.split("."))
+        return None
+
+
+def _prominence(aspect: Aspect) -> int:
+    return _FIRST.index(aspect.word) if aspect.word in _FIRST else len(_FIRST) + (aspect.word in ("battery", AVAILABLE))
+
+
+def _aspect(name: str, word: str, spec: PropertySpec, opposite: str = "") -> Aspect:
+    label = say(_LABELS[word]) if word in _LABELS else titled(word)
+    if spec.kind is ValueKind.BOOLEAN:
+        yes, no = _STATES.get(word.rpartition(".")[2], (template("Yes"), template("No")))
+        states = {"true": say(yes)} | ({} if spec.event else {"false": say(no)})
+        return Aspect(name, label, "flag", spec, states, opposite or f"not {name}")
+    if spec.kind is not ValueKind.TEXT:
+        return Aspect(name, label, "number" if spec.kind is ValueKind.NUMBER else "time", spec)
+    options = {each: say(each).capitalize() for each in _COLOURS} if word == "color" else {}
+    options |= {each: say(WEEKDAYS[each]) if name == DAYS else option_label(each) for each in spec.options}
+    return Aspect(name, label, "choice" if options else "text", spec, options)
+
+
+def option_label(option: str) -> str:
+    return titled(option) if option == fold(option) else option

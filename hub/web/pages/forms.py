@@ -1,0 +1,288 @@
+"""Scenes, remotes, people, house values and when-then goals by form: a list, a form, a preview, and then saving."""
+
+import functools
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from aiohttp import web
+
+from hub.control import presses, sentences, tables
+from hub.control.hub import Hub, Json
+from hub.control.people import URL_PREFIX
+from hub.control.settings_file import changed
+from hub.control.tables import GOAL, FileTable
+from hub.errors import Cause, Refusal
+from hub.goals.declarations import mentioned
+from hub.goals.files import DECLARED, read_files
+from hub.heart.goal_index import ActiveGoal
+from hub.sentences.labels import goal_title
+from hub.sentences.language import say, template
+from hub.toml_file import TomlFile
+from hub.web import previews
+from hub.web.forms import fields, widgets
+from hub.web.forms.person import PersonForm
+from hub.web.forms.remote import Key, RemoteForm
+from hub.web.forms.rule import RuleForm
+from hub.web.forms.scene import SceneForm
+from hub.web.forms.table import TableForm, edits, opened_keys
+from hub.web.forms.things import Things
+from hub.web.forms.value import ValueForm
+from hub.web.page import Page
+from hub.web.paging import sheet_of
+from hub.web.site import Link
+from hub.web.visit import Visit, address
+from hub.words import fold, slug, titled
+
+PER_SHEET = 50
+MAX_USERS = 20
+_RESERVED = {("scene", "save"), ("scene", "list"), ("house", "available")}
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One kind of thing that has a form."""
+
+    path: str
+    kind: str
+    form: type[TableForm]
+    template: str
+    new: str
+    link: Link | None = None
+    """To its list. Goals have theirs elsewhere."""
+
+
+def _link(path: str, title: str, about: str, icon: str) -> Link:
+    return Link(title, f"/edit/{path}", "House", about, icon)
+
+
+SCENES = Subject(
+    "scenes", "scene", SceneForm, "forms/scene.html", template("New scene"),
+    _link("scenes", template("Scenes"), template("How a room should be, at one tap"), "spark"),
+)  # fmt: skip
+REMOTES = Subject(
+    "remotes", GOAL, RemoteForm, "forms/remote.html", template("New remote"),
+    _link("remotes", template("Remotes"), template("What each remote and wall button works"), "power"),
+)  # fmt: skip
+PEOPLE = Subject(
+    "people", "person", PersonForm, "forms/person.html", template("New person"),
+    _link("people", template("People"), template("How the hub knows who is at home"), "person"),
+)  # fmt: skip
+VALUES = Subject(
+    "values", "house", ValueForm, "forms/value.html", template("New value"),
+    _link("values", template("Values and schedules"), template("Modes, levels and times that goals follow"), "clock"),
+)  # fmt: skip
+RULES = Subject("goals", GOAL, RuleForm, "forms/rule.html", template("New goal"))
+
+
+def form_of(kept: ActiveGoal) -> str | None:
+    """The address of the goal's form, if one fits it."""
+    source = kept.activation.source
+    if not kept.activation.file or source.keys() & {"template", "for_each"}:
+        return None
+    return address("edit", (REMOTES if "remote" in source else RULES).path, kept.id)
+
+
+class Editing:
+    """One request to a form."""
+
+    def __init__(self, subject: Subject, visit: Visit) -> None:
+        self.subject = subject
+        self.visit = visit
+        self.things = Things(visit.hub)
+        self.name = visit.request.match_info.get("id", "")
+        self.form = subject.form.posted(visit.form)
+        self.opened = opened_keys(visit["opened"])
+        """The keys that the form gave when it was opened."""
+        self.table: FileTable | None = None
+        self.remarks: list[str] = []
+
+    async def open(self) -> web.Response:
+        if self.name:
+            table = await self._existing()
+            try:
+                self.form = self._as_written(table)
+                self.opened = self.form.keys(self.things)
+            except Refusal:
+                notice = say("The form cannot show this, so here it is as text.")
+                return self.visit.done(notice, address("files", Path(table.file.name).name), good=False)
+        return await self.show()
+
+    async def answer(self) -> web.Response:
+        posted = self.visit.form
+        try:
+            self.remarks = self.form.tidy(self.things)
+            if self.name:
+                await self._existing()
+            if "listen" in posted:
+                await self._listen()
+            elif ("preview" in posted or "save" in posted) and not (fields.changes_rows(posted) or self.remarks):
+                return await self._preview_or_save()
+        except Refusal as refusal:
+            self._reject(refusal)
+        return await self.show()
+
+    async def remove(self) -> web.Response:
+        table = await self._existing()
+        try:
+            await tables.remove(self.visit.hub, table, self.visit.actor)
+        except Refusal as refusal:
+            self._reject(refusal)
+            return await self.open()
+        return self.visit.done(say("{name} is removed.", name=titled(self.name)), address("edit", self.subject.path))
+
+    def _reject(self, refusal: Refusal) -> None:
+        labelled = (previews.with_labels(self.visit.hub, detail) for detail in refusal.details)
+        self.visit.reject(Refusal(refusal.cause, *labelled))
+
+    async def _existing(self) -> FileTable:
+        self.table = await tables.find(self.visit.hub, self.subject.kind, self.name)
+        if self.table.keys is None:
+            raise Refusal(Cause.UNKNOWN_NAME, say("{name} is not here any more", name=titled(self.name[:80])))
+        return self.table
+
+    async def _new(self) -> FileTable:
+        kind, typed = self.subject.kind, self.form.name or self.form.usual_name()
+        name = fold(typed) if kind == GOAL else slug(typed)
+        if not name:
+            raise Refusal(Cause.INVALID_VALUE, say("give it a name"))
+        table = await tables.find(self.visit.hub, kind, name)
+        if table.keys is not None or (kind == GOAL and name in DECLARED) or (kind, name) in _RESERVED:
+            raise Refusal(Cause.CONFLICT, say("the name “{name}” is taken; choose another", name=titled(name)))
+        return table
+
+    def _as_written(self, table: FileTable) -> TableForm:
+        read_files([TomlFile(*each) for each in table.alone({}).items()])
+        return self.subject.form.of(table.keys or {}, self.things)
+
+    async def _listen(self) -> None:
+        form, hub = self.form, self.visit.hub
+        assert isinstance(form, RemoteForm)
+        for_a_key = self.visit["listen"] == "key"
+        press = await presses.next_press(hub, form.place(self.things) if for_a_key else None)
+        if press is None:
+            self.remarks.append(say("No key was pressed. Try again, closer to the hub, or choose from the list."))
+            return
+        if press.place != form.place(self.things):
+            form.remote, form.button = hub.layout.names.of(press.place), ""
+        if for_a_key and press.action not in (key.thing for key in form.jobs):
+            form.jobs.append(Key(thing=press.action))
+        elif for_a_key:
+            self.remarks.append(say("That was “{key}”, which has a job below.", key=titled(press.action)))
+
+    async def _preview_or_save(self) -> web.Response:
+        visit, things, hub = self.visit, self.things, self.visit.hub
+        new = self.form.keys(things)
+        self.form.check(things)
+        table = self.table or await self._new()
+        before = self._as_written(table) if self.table else None
+        shown = before.keys(things) if before else {}
+        changes = edits(new, self.opened if before else {}, shown, table.keys or {})
+        preview, files = await tables.preview(hub, table, changes), table.alone(changes)
+        mark = previews.mark_of(repr([files, table.keys]), preview)
+        if "save" in visit.form and visit["previewed"] == mark:
+            await tables.save(hub, table, changes, visit.actor)
+            to = address("goals", table.name) if self.subject is RULES else address("edit", self.subject.path)
+            return visit.done(say("{name} is saved.", name=self._title(table.name)), to)
+        if before and any(shown[key] != self.opened.get(key) for key in changes):
+            self.remarks.append(say("This was changed elsewhere after you opened it. Saving replaces that change."))
+        after = self.subject.form.of(changed(table.keys or {}, changes), things)
+        kept = hub.heart.goals.get(table.id)
+        return await self.show(
+            {
+                "result": preview,
+                "mark": mark,
+                "title": self._title(table.name),
+                "before": before.lines(things) if before else [],
+                "after": after.lines(things),
+                "purposes": {kept.id: sentences.purpose_of(hub, kept)} if kept else {},
+                "replays": await previews.last_week(visit, files, preview),
+            }
+        )
+
+    def _title(self, name: str) -> str:
+        return goal_title(name, self.visit.hub.layout.names) if self.subject.kind == GOAL else titled(name)
+
+    async def show(self, preview: Json | None = None) -> web.Response:
+        subject, table, hub = self.subject, self.table, self.visit.hub
+        further = {key: value for key, value in (table.keys or {}).items() if key not in self.opened} if table else {}
+        return await self.visit.render(
+            subject.template,
+            **widgets.CONTEXT,
+            subject=subject,
+            existing=self.name,
+            title=self._title(self.name) if self.name else say(subject.new),
+            form=self.form,
+            things=self.things,
+            opened=json.dumps(self.opened),
+            remarks=self.remarks,
+            preview=preview,
+            labelled=functools.partial(previews.with_labels, hub),
+            further=further,
+            file=table and table.is_written and Path(table.file.name).name,
+            users=_users_of(hub, table.id) if table and subject.kind != GOAL else [],
+            urls=self.visit.secret_shown(),
+            has_url=subject is PEOPLE and self.name in hub.people.people and hub.people.stored(self.name).url_hash,
+        )
+
+
+def _users_of(hub: Hub, id: str) -> list[str]:
+    return [goal for goal, kept in hub.heart.goals.items() if id in mentioned(kept.activation.source)][:MAX_USERS]
+
+
+async def _list(subject: Subject, visit: Visit) -> web.Response:
+    hub, things = visit.hub, Things(visit.hub)
+    if subject is REMOTES:
+        names = [id for id, kept in hub.heart.goals.items() if "remote" in kept.activation.source]
+    else:
+        names = [each.name for each in hub.declarations.active.values() if each.kind == subject.kind]
+    sheet, rows = sheet_of(visit, sorted(names), PER_SHEET), []
+    for name in sheet.items:
+        if subject is REMOTES:
+            label, lines = goal_title(name, hub.layout.names), [sentences.purpose_of(hub, hub.heart.goals[name])]
+        else:
+            source = hub.declarations.active[f"{subject.kind}.{name}"].source
+            label, lines = titled(name), subject.form.of(source, things).lines(things)
+        rows.append({"path": address("edit", subject.path, name), "label": label, "lines": lines})
+    return await visit.render("forms/list.html", subject=subject, rows=rows, sheet=sheet)
+
+
+def _page_for(subject: Subject) -> Page:
+    page, own = Page(subject.link), f"/edit/{subject.path}"
+
+    async def open_form(visit: Visit) -> web.Response:
+        return await Editing(subject, visit).open()
+
+    async def answer(visit: Visit) -> web.Response:
+        return await Editing(subject, visit).answer()
+
+    async def remove(visit: Visit) -> web.Response:
+        return await Editing(subject, visit).remove()
+
+    async def as_typed(visit: Visit) -> web.Response:
+        return await Editing(subject, visit).show()
+
+    if subject.link:
+        page.get(own)(functools.partial(_list, subject))
+    for path in (f"/new/{subject.path}", f"{own}/{{id}}"):
+        page.get(path)(open_form)
+        page.post(path, again=as_typed, once=True)(answer)
+    if subject.kind != GOAL:
+        page.post(f"{own}/{{id}}/remove", again=open_form, once=True)(remove)
+    return page
+
+
+scenes, remotes, people, values, rules = map(_page_for, (SCENES, REMOTES, PEOPLE, VALUES, RULES))
+
+
+@people.post("/edit/people/{id}/url", once=True)
+async def create_url(visit: Visit) -> web.Response:
+    made = await visit.ask("presence_urls.create", name=visit["id"])
+    urls = {word: visit.origin + made[word][made[word].index(URL_PREFIX) :] for word in ("home", "away")}
+    return visit.show_secret(urls, address("edit", PEOPLE.path, made["name"]))
+
+
+@people.post("/edit/people/{id}/revoke", once=True)
+async def revoke_url(visit: Visit) -> web.Response:
+    revoked = await visit.ask("presence_urls.revoke", name=visit["id"])
+    return visit.done(say("The links no longer work."), address("edit", PEOPLE.path, revoked["name"]))

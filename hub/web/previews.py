@@ -1,0 +1,91 @@
+"""What every preview has, from a form or from text: its mark, last week's replay, and the hub's words with labels."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+
+from hub.control import editing
+from hub.control.hub import Hub, Json
+from hub.errors import Refusal
+from hub.replay.rehearsal import TurnKind
+from hub.sentences import days
+from hub.sentences.labels import goal_title
+from hub.sentences.language import say, template
+from hub.web.visit import Visit
+from hub.words import titled
+
+REPLAYED_DAYS = 7
+MAX_REPLAYED = 20  # goals in the file; a larger one is replayed from the command line
+MAX_TURNS = 30
+_TURNS = {
+    TurnKind.FIRED: template("It starts"),
+    TurnKind.ENDED: template("It ends"),
+    TurnKind.STOPPED: template("It is stopped"),
+    TurnKind.UNMET: template("It is not met"),
+    TurnKind.MET: template("It is met"),
+    TurnKind.UNKNOWN: template("It cannot tell"),
+    TurnKind.KNOWN: template("It can tell again"),
+}
+_NAME = re.compile(r"(?<![\w./'\"])(?:(?<=goal )\w+|[^\W\d]\w*(?:\.\w+)*)(?![\w'\"])")
+
+
+def mark_of(text: str, preview: Json) -> str:
+    """If a device has joined an area since the preview, the same text would give a wider permission."""
+    return editing.mark_of(repr([text, preview["gone"], [each["may_move"] for each in preview["goals"]]]))
+
+
+def with_labels(hub: Hub, text: str) -> str:
+    """A message about a goal file, for someone who has not seen the file."""
+
+    def label(found: re.Match[str]) -> str:
+        name = found[0]
+        head, _, rest = name.partition(".")
+        if name in hub.heart.goals and ("_" in name or text[: found.start()].endswith("goal ")):
+            return say("“{title}”", title=goal_title(name, hub.layout.names))
+        if rest and head in hub.declarations.keepers:
+            return say("“{title}”", title=titled(rest))
+        return hub.layout.label_of_name(name) if hub.layout.names.find(head) and (rest or "_" in name) else name
+
+    return _NAME.sub(label, re.sub(r"(?s)^.*?\.toml(:\d+)?: \S+: ", "", text))
+
+
+async def last_week(visit: Visit, files: Mapping[str, str], preview: Json) -> dict[str, Json]:
+    """By id, what the new and changed goals would have done."""
+    changed = {each["id"] for each in preview["goals"] if each["change"] != "unchanged"}
+    if not changed or len(preview["goals"]) > MAX_REPLAYED:
+        return {}
+    try:
+        replay = (await visit.ask("setup", files=files, replay=f"{REPLAYED_DAYS}d"))["replay"]
+    except Refusal as refusal:
+        return {id: {"played": False, "notes": refusal.details} for id in changed}
+    return {goal["id"]: _replayed(visit.hub, replay, goal) for goal in replay["goals"] if goal["id"] in changed}
+
+
+def _replayed(hub: Hub, replay: Json, goal: Json) -> Json:
+    today = hub.clock.local(hub.clock.wall()).date()
+
+    def time_of(moment: str) -> str:
+        return days.day_and_time(datetime.fromisoformat(moment), today)
+
+    notes = [with_labels(hub, note["text"]) for note in goal["notes"] if note["code"] != "begins_late"]
+    if replay["history_begins"]:
+        notes.insert(0, say("History begins {time}", time=time_of(replay["history_begins"])))
+    else:
+        notes += (with_labels(hub, note["text"]) for note in goal["notes"] if note["code"] == "begins_late")
+    if not replay["complete"]:
+        notes.append(say("The replay got as far as {time}", time=time_of(replay["until"])))
+    if replay["gaps"]:
+        notes.append(say("The hub was off for part of that week"))
+    counted = TurnKind.FIRED if goal["guard"] else TurnKind.UNMET
+    counts = Counter(turn["at"][:10] for turn in goal["turns"] if turn["kind"] == counted)
+    week = [today - timedelta(back) for back in range(REPLAYED_DAYS, -1, -1)]
+    turns = [turn for turn in goal["turns"] if turn["kind"] not in (TurnKind.UNKNOWN, TurnKind.KNOWN)]
+    return {
+        "played": goal["played"],
+        "is_guarded": bool(goal["guard"]),
+        "count": goal["fired"],
+        "days": [] if goal["earlier_turns"] else [(days.weekday(day)[:3], counts[day.isoformat()]) for day in week],
+        "turns": [turn | {"at": time_of(turn["at"]), "kind": say(_TURNS[turn["kind"]])} for turn in turns[-MAX_TURNS:]],
+        "notes": notes,
+    }

@@ -48,7 +48,9 @@ class PersonForm(TableForm):
 
     @staticmethod
     def menu(things: Things) -> Menu:
-        layout, phones, others = things.layout, {}, {}
+        layout = things.layout
+        phones: dict[str, str] = {}
+        others: dict[str, str] = {}
         for id in sorted(layout.devices, key=layout.names.label):
             with contextlib.suppress(Refusal):
                 part = layout.entities[find_tracker(layout, layout.names.of(id))[0]]

@@ -58,6 +58,14 @@ class Key(Fields):
             raise mistake(titled(self.thing), say("choose what this key sets, or take it out"))
         return value
 
+    def words(self, things: Things) -> str:
+        if self.job == SET:
+            return "; ".join(card.words(things) for card in self.then.cards)
+        if self.job == CYCLE:
+            steps = RemoteForm.steps(things)
+            return " → ".join(steps.get(each.thing, each.thing) for each in self.steps)
+        return say(JOBS[self.job]).lower()
+
 
 class RemoteForm(TableForm):
     remote: str = ""
@@ -107,6 +115,10 @@ class RemoteForm(TableForm):
                 key.then.check(things)
             elif key.job != CYCLE and not self.controls:
                 raise mistake(titled(key.thing), say("for that, choose what the remote controls"))
+
+    def lines(self, things: Things) -> list[str]:
+        lines = [say("Controls: {thing}", thing=things.label(each.thing)) for each in self.controls]
+        return lines + [say("{key}: {job}", key=titled(key.thing), job=key.words(things)) for key in self.jobs]
 
     def usual_name(self) -> str:
         return f"{self.remote} {self.button}"

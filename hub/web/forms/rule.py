@@ -97,6 +97,17 @@ class RuleForm(TableForm):
         if self.afterwards == SET:
             self.otherwise.check(things)
 
+    def lines(self, things: Things) -> list[str]:
+        typed = {
+            say("Message"): self.alert,
+            say("Who gets it"): ", ".join(things.label(each.thing) for each in self.to),
+            say("Repeat every"): self.repeat,
+            say("Wait first"): self.linger,
+            say("Change slowly over"): self.over,
+            say("Priority"): self.priority,
+        }
+        return [f"{label}: {text}" for label, text in typed.items() if text] + [say("It is urgent")] * self.urgent
+
     @staticmethod
     def recipients(things: Things) -> Menu:
         layout, registry = things.layout, things.hub.registry

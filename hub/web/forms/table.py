@@ -35,7 +35,7 @@ class TableForm(Fields):
         """Refuse, in the form's own words, what `setup` would refuse in those of a file."""
 
     def lines(self, things: Things) -> list[str]:
-        """What it says, in everyday words. A goal has its own sentence instead."""
+        """What it says in everyday words, apart from what a goal's own sentence makes plain."""
         return []
 
     def usual_name(self) -> str:

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from hub.control.scenes import as_it_is
 from hub.errors import Refusal
+from hub.goals.expansion import SCENE
 from hub.sentences.language import plain, say
 from hub.web.forms.fields import Fields, mistake
 from hub.web.forms.levels import Level, as_part, level_in, parts_of, tree_of
@@ -59,12 +60,14 @@ class Card(Fields):
     def words(self, things: Things) -> str:
         if self.thing == TEXT or (thing := things.find(self.thing, "set")) is None:
             return self.text
+        if thing.name.startswith(f"{SCENE}."):
+            return say("the scene “{name}”", name=thing.label)
         states = []
         for level in self.given(thing):
             aspect = thing.aspects[level.reading]
             value = level.value_words(aspect, things)
             value = value.lower() if aspect.kind == "flag" else value
-            speaks_for_itself = aspect.label in (say("State"), say("Value"), say("Scene"))
+            speaks_for_itself = aspect.label in (say("State"), say("Value"))
             states.append(value if speaks_for_itself else f"{aspect.label.lower()} {value}")
         return plain(say("{thing}: {states}", thing=thing.label, states=", ".join(states)))
 
@@ -141,7 +144,9 @@ class Then(Fields):
 
 def _now(name: str, things: Things) -> list[Level]:
     with contextlib.suppress(Refusal):
-        found = (level_in(part, things, "set") for text in as_it_is(things.hub, name) for part in parts_of(tree_of(text)))
+        found = (
+            level_in(part, things, "set") for text in as_it_is(things.hub, name) for part in parts_of(tree_of(text))
+        )
         return [_rounded(level, thing) for thing, level in filter(None, found)]
     return []
 
@@ -149,6 +154,10 @@ def _now(name: str, things: Things) -> list[Level]:
 def _rounded(level: Level, thing: Thing) -> Level:
     """A lamp that was set to 45 % reports 44.9."""
     aspect = thing.aspects[level.reading]
-    if aspect.kind == "number" and aspect.spec.same(value := float(level.value), round(value)) and aspect.spec.unit == "%":
+    if (
+        aspect.kind == "number"
+        and aspect.spec.same(value := float(level.value), round(value))
+        and aspect.spec.unit == "%"
+    ):
         level.value = str(round(value))
     return level

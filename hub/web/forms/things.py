@@ -168,7 +168,8 @@ class Things:
         return bool(self.hub.registry.capabilities(part) and control_of(part, self.hub.registry))
 
     def _devices(self, ids: Iterable[str], use: Use) -> dict[str, str]:
-        layout, found = self.layout, {}
+        layout = self.layout
+        found: dict[str, str] = {}
         for id in sorted(ids, key=lambda id: fold(layout.names.label(id))):
             name, parts = layout.names.of(id), layout.main_parts(id)
             if name in (*RESERVED, "tariff"):

@@ -13,6 +13,7 @@ from hub.web.forms.levels import clock_field
 from hub.words import DAY, fold, parse_time_of_day
 
 _SHADES = 4
+_PERCENT = 100 / DAY
 _SETS = {DAYS: template("Every day"), DAYS[:5]: template("Weekdays"), DAYS[5:]: template("Weekends")}
 
 
@@ -82,7 +83,10 @@ def picture(entries: Sequence[Entry], label: Callable[[str], str]) -> dict[str, 
     for start, end in itertools.pairwise(sorted({*turns, *range(0, 8 * DAY, DAY)})):
         value = turns.get(start, value)
         shade = round(values.index(value) * (_SHADES - 1) / max(len(values) - 1, 1))
-        week[DAYS[start // DAY]].append(Stretch(start % DAY / 864, (end - start) / 864, label(value), shade))
+        day, stretch = week[DAYS[start // DAY]], Stretch(start % DAY * _PERCENT, 0, label(value), shade)
+        if day and day[-1].label == stretch.label:
+            stretch = day.pop()
+        day.append(stretch._replace(width=stretch.width + (end - start) * _PERCENT))
     return week
 
 

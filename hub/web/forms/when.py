@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import re
 from typing import Self
 
 from pydantic import Field
@@ -10,11 +11,12 @@ from hub.errors import Refusal
 from hub.goals.house_values import clock_text
 from hub.goals.schedules import DAYS as WEEK
 from hub.goals.syntax import parse, span_end
+from hub.sentences import language
 from hub.sentences.language import plain, say, template
 from hub.web.forms.fields import Fields, clock, mistake, number, span
 from hub.web.forms.levels import Level, as_part, level_in, parts_of, tree_of
 from hub.web.forms.things import DAYS, TEXT, TIME, Aspect, Things
-from hub.words import DAY, parse_time_of_day, spell
+from hub.words import DAY, duration, parse_duration, parse_time_of_day, spell
 from hub.world.names import HOUSE
 
 CLOCK, MOMENT = "clock", "moment"
@@ -23,6 +25,8 @@ COMPARISONS = {
     "==": template("Is"), "!=": template("Is not"),
 }  # fmt: skip
 _MOMENT_SECONDS = 60
+_SPANS = ("10s", "30s", "1m", "2m", "3m", "5m", "10m", "15m", "20m", "30m", "45m", "1h", "2h", "4h", "8h", "12h", "1d")
+_OFFSETS = (5, 10, 15, 20, 30, 45, 60, 90, 120)  # minutes
 
 
 class End(Fields):
@@ -50,6 +54,14 @@ class End(Fields):
             return repr(clock(say("Time of day"), self.time))
         minutes = number(say("Minutes later"), self.minutes or "0")
         return repr(f"{self.at}{minutes:+}m" if minutes else self.at)
+
+    def offsets(self) -> dict[str, str]:
+        own = [int(self.minutes)] if re.fullmatch(r"-?[0-9]{1,4}", self.minutes) else []
+        labels = {}
+        for minutes in sorted({0, *_OFFSETS, *(-each for each in _OFFSETS), *own}):
+            form = template("{span} before") if minutes < 0 else template("{span} after")
+            labels[str(minutes or "")] = say(form, span=duration(abs(minutes) * 60)) if minutes else say("Exactly")
+        return labels
 
     def moment_later(self) -> "End":
         if self.at == CLOCK:
@@ -86,8 +98,8 @@ class Row(Level):
                         return cls(thing=DAYS, days=[each for each in WEEK if each in named])
         inner, held = tree, ""
         match tree:
-            case ast.Call(ast.Name("held"), [condition, ast.Constant(str(duration))]):
-                inner, held = condition, duration
+            case ast.Call(ast.Name("held"), [condition, ast.Constant(str(written))]):
+                inner, held = condition, written
         if (found := level_in(inner, things, "read")) and found[0].name != "time":
             return cls(thing=found[0].name, drawn_for=found[1].reading, held=held, **dict(found[1]))
         return cls(thing=TEXT, text=ast.unparse(tree))
@@ -95,6 +107,11 @@ class Row(Level):
     def aspect(self, things: Things) -> Aspect | None:
         thing = things.find(self.thing, "read")
         return thing.aspects.get(self.reading) if thing else None
+
+    def spans(self) -> dict[str, str]:
+        labels = {each: say("For {span}", span=language.span(parse_duration(each))) for each in _SPANS}
+        own = {self.held: say("For {span}", span=self.held)} if self.held and self.held not in labels else {}
+        return {"": say("At once"), **own, **labels}
 
     def tidy(self, things: Things) -> None:
         """Fill in a row that is new, or is now about another reading."""

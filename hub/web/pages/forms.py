@@ -239,10 +239,10 @@ async def _list(subject: Subject, visit: Visit) -> web.Response:
     sheet, rows = sheet_of(visit, sorted(names), PER_SHEET), []
     for name in sheet.items:
         if subject is REMOTES:
-            label, lines = goal_title(name, hub.layout.names), [sentences.purpose_of(hub, hub.heart.goals[name])]
+            label, source = goal_title(name, hub.layout.names), hub.heart.goals[name].activation.source
         else:
-            source = hub.declarations.active[f"{subject.kind}.{name}"].source
-            label, lines = titled(name), subject.form.of(source, things).lines(things)
+            label, source = titled(name), hub.declarations.active[f"{subject.kind}.{name}"].source
+        lines = subject.form.of(source, things).lines(things)
         rows.append({"path": address("edit", subject.path, name), "label": label, "lines": lines})
     return await visit.render("forms/list.html", subject=subject, rows=rows, sheet=sheet)
 
@@ -279,7 +279,7 @@ scenes, remotes, people, values, rules = map(_page_for, (SCENES, REMOTES, PEOPLE
 async def create_url(visit: Visit) -> web.Response:
     made = await visit.ask("presence_urls.create", name=visit["id"])
     urls = {word: visit.origin + made[word][made[word].index(URL_PREFIX) :] for word in ("home", "away")}
-    return visit.show_secret(urls, address("edit", PEOPLE.path, made["name"]))
+    return visit.show_secret(urls | {"reachable": made["reachable"]}, address("edit", PEOPLE.path, made["name"]))
 
 
 @people.post("/edit/people/{id}/revoke", once=True)

@@ -24,7 +24,11 @@ page = Page(Link(template("Prices"), HERE, "Settings", _ABOUT, "bolt", lambda hu
 
 
 @page.get(HERE)
-async def show(visit: Visit, preview: Json | None = None) -> web.Response:
+async def show(visit: Visit) -> web.Response:
+    return await _form(visit)
+
+
+async def _form(visit: Visit, preview: Json | None = None) -> web.Response:
     things, table = Things(visit.hub), read_table(visit.hub.directory, PLUGIN)
     form = PricesForm.posted(visit.form) if visit.form else _as_written(table, things)
     form.tidy(things)
@@ -41,7 +45,7 @@ async def show(visit: Visit, preview: Json | None = None) -> web.Response:
 @page.post(HERE, again=show, once=True)
 async def answer(visit: Visit) -> web.Response:
     if fields.changes_rows(visit.form) or not ("preview" in visit.form or "save" in visit.form):
-        return await show(visit)
+        return await _form(visit)
     things, table = Things(visit.hub), read_table(visit.hub.directory, PLUGIN)
     form, before = PricesForm.posted(visit.form), _as_written(table, things)
     new = form.keys(things)
@@ -50,7 +54,7 @@ async def answer(visit: Visit) -> web.Response:
     lines = {"before": before.lines(things), "after": PricesForm.of(changed(table, changes), things).lines(things)}
     mark = mark_of(repr(lines))
     if "save" not in visit.form or visit["previewed"] != mark:
-        return await show(visit, {"title": say("Prices"), "mark": mark, **lines})
+        return await _form(visit, {"title": say("Prices"), "mark": mark, **lines})
     await change_plugin(visit.hub, PLUGIN, changes, actor=visit.actor)
     return visit.done(say("The prices are saved."), HERE)
 

@@ -38,7 +38,7 @@ class Form(HTMLParser):
 
     def handle_data(self, data):
         if self._open and self.lasttag == "textarea":
-            self.values[self._open] = data.removeprefix("\n").replace("\n", "\r\n")
+            self.values[self._open] = "\r\n".join(data.removeprefix("\n").splitlines())
 
     def handle_endtag(self, tag):
         self._inside &= tag != "form"
@@ -176,7 +176,9 @@ keys.On-Hold = ["scene.odd", "lamp.on  and blind.open"]
 keys.up_press = "between(time.now, '06:00', '18:00') and lamp.on or lamp.off"
 keys.down_press = "dim"
 """
-ODD_PAGES = "goals/odd scenes/odd values/level values/muggy values/wake values/mode values/guests people/ann remotes/keys"
+ODD_PAGES = (
+    "goals/odd scenes/odd values/level values/muggy values/wake values/mode values/guests people/ann remotes/keys"
+)
 
 
 @pytest.fixture
@@ -249,7 +251,9 @@ async def test_a_key_is_picked_by_pressing_it(home, form, monkeypatch):
 
 async def test_a_value_follows_its_weekly_schedule_and_a_radiator_follows_it(home, form):
     new = await (await form("/new/values")).send({"name": "Comfort", "kind": "number"}, add="schedule")
-    new = await new.send({"min": "16", "max": "24", "schedule.0.start": "06:30", "schedule.0.value": "21"}, add="schedule")
+    new = await new.send(
+        {"min": "16", "max": "24", "schedule.0.start": "06:30", "schedule.0.value": "21"}, add="schedule"
+    )
     typed = {"schedule.1.start": "11:00", "schedule.1.value": "30", "schedule.1.days.6": None}
     wrong = await new.send(typed, preview="")
     assert wrong.page.status == 400 and ".toml" not in wrong.page.text and "schedule.1.days.6" not in wrong.values
@@ -278,7 +282,8 @@ async def test_prices_hold_at_once_and_other_settings_stay(home, form):
     (home.directory / "engine.toml").write_text('[energy]\ndecimal = ","  # as my supplier has it\n')
     new = await (await (await form("/settings/prices")).send(add="schedule")).send(add="schedule")
     typed = {"schedule.0.value": "0.2", "schedule.1.start": "00:00", "schedule.1.value": "0.3"}
-    assert (wrong := await new.send(typed, preview="")).page.status == 400
+    wrong = await new.send(typed, preview="")
+    assert wrong.page.status == 400
     await wrong.save({"schedule.1.start": "07:00"})
     await until(lambda: home.hub.layout.names.find("tariff"))
     await home.activate('[dear]\nwhen = "tariff.price == 0.3"\nalert = "Dear"')

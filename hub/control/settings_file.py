@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import difflib
+import json
 import os
 import re
 import secrets
@@ -214,12 +216,14 @@ def _set(holder: MutableMapping[str, Any], name: str, value: object) -> None:
 
 
 def _set_items(old: list[Any], new: list[Any]) -> None:
-    """Item by item, so that those which stay keep their comments."""
-    for index in reversed(range(len(old))):
-        if old[index] not in new:
+    """Item by item, so that each one that stays or is replaced keeps its comment."""
+    before, after = ([json.dumps(item, default=str) for item in items] for items in (old, new))
+    steps = difflib.SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
+    for _, start, end, first, last in (step for step in reversed(steps) if step[0] != "equal"):
+        for index, item in enumerate(new[first:last], start):
+            if index < end:
+                old[index] = item
+            else:
+                old.insert(index, item)
+        for index in reversed(range(start + last - first, end)):
             del old[index]
-    for index, item in enumerate(new):
-        if index >= len(old) or old[index] != item:
-            old.insert(index, item)
-    while len(old) > len(new):
-        del old[len(old) - 1]

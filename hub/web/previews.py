@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 from hub.control import editing
 from hub.control.hub import Hub, Json
+from hub.control.results.authoring import SetupResult
 from hub.errors import Refusal
 from hub.replay.rehearsal import TurnKind
 from hub.sentences import days
@@ -30,7 +31,7 @@ _TURNS = {
 _NAME = re.compile(r"(?<![\w./'\"])(?:(?<=goal )\w+|[^\W\d]\w*(?:\.\w+)*)(?![\w'\"])")
 
 
-def mark_of(text: str, preview: Json) -> str:
+def mark_of(text: str, preview: SetupResult) -> str:
     """If a device has joined an area since the preview, the same text would give a wider permission."""
     return editing.mark_of(repr([text, preview["gone"], [each["may_move"] for each in preview["goals"]]]))
 
@@ -50,7 +51,7 @@ def with_labels(hub: Hub, text: str) -> str:
     return _NAME.sub(label, re.sub(r"(?s)^.*?\.toml(:\d+)?: \S+: ", "", text))
 
 
-async def last_week(visit: Visit, files: Mapping[str, str], preview: Json) -> dict[str, Json]:
+async def last_week(visit: Visit, files: Mapping[str, str], preview: SetupResult) -> dict[str, Json]:
     """By id, what the new and changed goals would have done."""
     changed = {each["id"] for each in preview["goals"] if each["change"] != "unchanged"}
     if not changed or len(preview["goals"]) > MAX_REPLAYED:

@@ -1,5 +1,6 @@
 """What the forms for a table have in common, and how an edit touches only what was edited."""
 
+import contextlib
 import json
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -7,7 +8,7 @@ from typing import Any, Self
 
 from hub.errors import Cause, Refusal
 from hub.sentences.language import say
-from hub.web.forms.fields import Fields
+from hub.web.forms.fields import Fields, listed
 from hub.web.forms.things import Things
 from hub.words import fold
 
@@ -55,22 +56,32 @@ def opened_keys(posted: str) -> Keys:
         raise Refusal(Cause.INVALID_VALUE, say("this form cannot be read")) from None
 
 
-def edits(new: Keys, opened: Keys, shown: Keys, written: Keys) -> dict[str, Any]:
-    """The keys that were edited since the form was `opened`.
+def edits(form: TableForm, opened: Keys, written: Keys, things: Things) -> dict[str, Any]:
+    """The keys that were edited since the form was `opened`. The file has the table as `written` now.
 
-    `shown` is how the form would write the table that the file now has as `written`.
+    Within an edited list or table, the parts that mean the same as before keep the owner's spelling.
     """
-    edited = (key for key in new if new[key] != opened.get(key))
-    return {key: _as_written(new[key], shown.get(key), written.get(key)) for key in edited}
+
+    def shown(key: str, value: object) -> Any:
+        return form.of({**written, key: value}, things).keys(things)[key]
+
+    changes = {key: new for key, new in form.keys(things).items() if new != opened.get(key)}
+    for key, new in changes.items():
+        old = written.get(key)
+        if isinstance(new, dict) and isinstance(old, dict):
+            same = {fold(name): value for name, value in old.items()}
+            before = shown(key, old) or {}
+            changes[key] = {name: same[name] if it == before.get(name) else it for name, it in new.items()}
+        elif isinstance(new, list) and isinstance(old, list):
+            for item in old:
+                with contextlib.suppress(ValueError, Refusal):  # it cannot stand alone
+                    new = _with_item(new, item, listed(shown(key, [item])))
+            changes[key] = new
+    return changes
 
 
-def _as_written(new: Any, shown: Any, written: Any) -> Any:
-    """The parts that mean the same as before keep the owner's spelling."""
-    if new == shown:
-        return written
-    if isinstance(new, dict) and isinstance(shown, dict) and isinstance(written, dict):
-        folded = {fold(key): value for key, value in written.items()}
-        return {key: _as_written(value, shown.get(key), folded.get(key)) for key, value in new.items()}
-    if all(isinstance(each, list) for each in (new, shown, written)) and len(shown) == len(written):
-        return [written[shown.index(item)] if item in shown else item for item in new]
-    return new
+def _with_item(items: list[Any], item: object, parts: list[Any]) -> list[Any]:
+    """The item in the place of the parts that a form makes of it, if all of those are still there."""
+    if not parts or any(part not in items for part in parts):
+        return items
+    return [item if each == parts[0] else each for each in items if each not in parts[1:]]

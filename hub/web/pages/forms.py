@@ -172,12 +172,12 @@ class Editing:
 
     async def _preview_or_save(self) -> web.Response:
         visit, things, hub = self.visit, self.things, self.visit.hub
-        new = self.form.keys(things)
+        self.form.keys(things)  # it refuses a field that cannot be read
         self.form.check(things)
         table = self.table or await self._new()
         before = self._as_written(table) if self.table else None
         shown = before.keys(things) if before else {}
-        changes = edits(new, self.opened if before else {}, shown, table.keys or {})
+        changes = edits(self.form, self.opened if before else {}, table.keys or {}, things)
         preview, files = await tables.preview(hub, table, changes), table.alone(changes)
         mark = previews.mark_of(repr([files, table.keys]), preview)
         if "save" in visit.form and visit["previewed"] == mark:

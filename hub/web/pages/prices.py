@@ -48,9 +48,8 @@ async def answer(visit: Visit) -> web.Response:
         return await _form(visit)
     things, table = Things(visit.hub), read_table(visit.hub.directory, PLUGIN)
     form, before = PricesForm.posted(visit.form), _as_written(table, things)
-    new = form.keys(things)
+    changes = edits(form, opened_keys(visit["opened"]), table, things)
     form.check(things)
-    changes = edits(new, opened_keys(visit["opened"]), before.keys(things), table)
     lines = {"before": before.lines(things), "after": PricesForm.of(changed(table, changes), things).lines(things)}
     mark = mark_of(repr(lines))
     if "save" not in visit.form or visit["previewed"] != mark:

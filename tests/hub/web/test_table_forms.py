@@ -142,7 +142,7 @@ budget    = { actions_per_hour = 9 }
 set = [
   "lamp.off and lock.locked",  # for the morning
   "blind.position == 20",  # just a crack
-  "radiator.setpoint == 20.25",
+  "radiator.setpoint == 20.25",  # cosy
 ]
 
 [house.level]
@@ -207,9 +207,26 @@ async def test_an_edit_keeps_all_that_the_form_cannot_show(home, odd, form):
     expected["house"]["level"]["schedule"][1] = {"from": "22:00", "value": 3}
     expected["keys"]["keys"]["down_press"] = "cooler"
     assert tomllib.loads(text) == expected
-    assert all(f"# {word}" in text for word in ("Mine.", "tuned", "for the morning", "just a crack", "work"))
+    assert all(f"# {word}" in text for word in ("Mine.", "tuned", "for the morning", "just a crack", "cosy", "work"))
     active = await home.ask("setup")
     assert {each["change"] for each in (*active["goals"], *active["declarations"])} == {"unchanged"}
+
+
+async def test_taking_one_thing_out_of_a_list_takes_out_no_other(home, odd, form):
+    await activate(
+        home,
+        """
+        [scene.mixed]
+        set = ["lamp.on and blind.open", "lamp.brightness == 30"]
+        [person.bo]
+        trackers = ["127.0.0.9", "phone", "motion.occupancy"]
+        """,
+    )
+    await (await (await form("/edit/scenes/mixed")).send(remove="then.cards.1")).save()
+    await (await (await form("/edit/people/bo")).send(remove="trackers.0")).save()
+    active = home.hub.declarations.active
+    assert active["scene.mixed"].source == {"set": "lamp.on and lamp.brightness == 30"}
+    assert sorted(active["person.bo"].source["trackers"]) == ["127.0.0.9", "motion.occupancy"]
 
 
 async def test_a_form_opened_earlier_changes_only_what_was_typed_in_it(home, form):

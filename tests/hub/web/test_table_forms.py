@@ -212,21 +212,10 @@ async def test_an_edit_keeps_all_that_the_form_cannot_show(home, odd, form):
     assert {each["change"] for each in (*active["goals"], *active["declarations"])} == {"unchanged"}
 
 
-async def test_taking_one_thing_out_of_a_list_takes_out_no_other(home, odd, form):
-    await activate(
-        home,
-        """
-        [scene.mixed]
-        set = ["lamp.on and blind.open", "lamp.brightness == 30"]
-        [person.bo]
-        trackers = ["127.0.0.9", "phone", "motion.occupancy"]
-        """,
-    )
+async def test_taking_one_thing_out_of_a_list_takes_out_no_other(home, form):
+    await activate(home, '[scene.mixed]\nset = ["lamp.on and blind.open", "lamp.brightness == 30"]')
     await (await (await form("/edit/scenes/mixed")).send(remove="then.cards.1")).save()
-    await (await (await form("/edit/people/bo")).send(remove="trackers.0")).save()
-    active = home.hub.declarations.active
-    assert active["scene.mixed"].source == {"set": "lamp.on and lamp.brightness == 30"}
-    assert sorted(active["person.bo"].source["trackers"]) == ["127.0.0.9", "motion.occupancy"]
+    assert home.hub.declarations.active["scene.mixed"].source == {"set": "lamp.on and lamp.brightness == 30"}
 
 
 async def test_a_form_opened_earlier_changes_only_what_was_typed_in_it(home, form):

@@ -75,12 +75,12 @@ VALUES = Subject(
 RULES = Subject("goals", GOAL, RuleForm, "forms/rule.html", template("New goal"))
 
 
-def form_of(kept: ActiveGoal) -> str | None:
-    """The address of the goal's form, if one fits it."""
+def _subject_of(kept: ActiveGoal) -> Subject | None:
+    """None for a goal that is edited as text."""
     source = kept.activation.source
     if not kept.activation.file or source.keys() & {"template", "for_each"}:
         return None
-    return address("edit", (REMOTES if "remote" in source else RULES).path, kept.id)
+    return REMOTES if "remote" in source else RULES
 
 
 class Editing:
@@ -98,6 +98,10 @@ class Editing:
         self.remarks: list[str] = []
 
     async def open(self) -> web.Response:
+        kept = self.visit.hub.heart.goals.get(self.name) if self.subject.kind == GOAL else None
+        if kept and (fitting := _subject_of(kept)) is not self.subject:
+            to = address("edit", fitting.path, kept.id) if fitting else address("goals", kept.id, "edit")
+            return self.visit.done(to=to)
         if self.name:
             table = await self._existing()
             try:

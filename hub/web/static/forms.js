@@ -1,7 +1,8 @@
 // Adds and removes a form's rows without leaving the page. The hub draws the form; each also works without this.
 
-const PATIENCE = 45_000;
-const main = document.getElementById("main"), builder = () => document.getElementById("builder");
+const PATIENCE = 45_000, DOUBLE_TAP = 500;
+const main = document.getElementById("main"), notice = document.getElementById("notice");
+const builder = () => document.getElementById("builder");
 let sending, newest = 0;
 
 async function drawn(body, signal) {
@@ -21,6 +22,10 @@ function show(page, focused) {
   main.append(...page.getElementById("main").childNodes);
   for (const id of folds) document.getElementById(id)?.setAttribute("open", "");
   const hasPreview = Boolean(document.getElementById("preview"));
+  for (const save of main.querySelectorAll("[name=save]")) { // it may appear under a finger that taps Preview twice
+    save.disabled = true;
+    setTimeout(() => (save.disabled = false), DOUBLE_TAP);
+  }
   if (hasPreview && !hadPreview) history.pushState("preview", ""); // so that Back leads to the fields
   if (hasPreview !== hadPreview || main.querySelector("[role=alert]")) scrollTo(0, 0);
   else document.getElementById(focused)?.focus({ preventScroll: true });
@@ -31,6 +36,7 @@ async function send(submitter, focused = submitter?.id) {
   const dialog = submitter?.name === "listen" ? document.getElementById("listening") : null;
   const own = (sending = new AbortController()), timer = setTimeout(() => own.abort("late"), PATIENCE), top = scrollY;
   newest++;
+  notice.replaceChildren();
   form.inert = true; // what is typed meanwhile would be lost
   form.setAttribute("aria-busy", "true");
   if (dialog) {
@@ -46,7 +52,7 @@ async function send(submitter, focused = submitter?.id) {
   } catch {
     dialog?.close();
     const text = own.signal.reason === "cancelled" ? null : document.body.dataset.unsent;
-    if (text) document.getElementById("notice").replaceChildren(Object.assign(document.createElement("p"), { className: "bad", textContent: text }));
+    if (text) notice.replaceChildren(Object.assign(document.createElement("p"), { className: "bad", textContent: text }));
   }
   clearTimeout(timer);
   form.inert = false;

@@ -4,6 +4,7 @@ import asyncio
 import os
 import signal
 import sys
+import zipfile
 
 import psutil
 import pytest
@@ -170,7 +171,7 @@ async def test_a_bad_answer_fails_only_its_own_call(barn):
     assert barn.plugin.providers[0].describe("barn:heater") == {"served_by": barn.pids[0]}
 
 
-async def test_flows_offers_copies_and_the_hubs_clock_cross_the_boundary(home, barn, tmp_path):
+async def test_flows_offers_copies_and_the_hubs_clock_cross_the_boundary(home, barn):
     await barn.started()
     await home.activate(WARM)
     form = await home.ask("flows.start", flow="barn.name")
@@ -180,8 +181,8 @@ async def test_flows_offers_copies_and_the_hubs_clock_cross_the_boundary(home, b
     with pytest.raises(Refusal) as refused:
         await home.ask("flows.call", operation="barn.do", arguments={"what": "fly"})
     assert refused.value.cause is Cause.UNKNOWN_NAME
-    await barn.plugin.copy_data(str(tmp_path))
-    assert (tmp_path / "ledger").read_text() == "whole"
+    with zipfile.ZipFile((await home.ask("backups.create"))["path"]) as archive:
+        assert [archive.read(name) for name in archive.namelist() if name.endswith("barn/ledger")] == [b"whole"]
 
     clock = home.hub.clock
     before, seen, after = clock.now(), await barn.do("look"), clock.now()

@@ -97,15 +97,13 @@ def restarts(hub, node):
     hub.activate(GOALS)
     eventually(kept)
 
+    hub.kill()
+    hub.start()
+    eventually(kept)
+
     node.kill()
     eventually(lambda: value(hub, "heater", "on") is None and hub.status("warm") == "uncertain")
     node.start()
-    eventually(kept)
-
-    hub.kill()
-    node.kill()
-    node.start()
-    hub.start()
     eventually(kept)
     assert "Traceback" not in hub.log, hub.log
 

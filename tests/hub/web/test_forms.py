@@ -8,6 +8,7 @@ import pytest
 from hub.control.coordinates import parse_place
 from hub.errors import Refusal
 from integrations.simulator import Relay
+from tests.hub.web.client import HOSTILE
 from tests.support.home import installed
 from tests.support.mosquitto import until
 
@@ -30,6 +31,8 @@ async def test_a_page_opened_before_a_rename_changes_only_what_was_typed_and_onl
     await owner.post("/devices/lamp", **fields(opened, "/devices/lamp") | {"area": "Outside"})
     areas = {each["name"]: each["area"] for each in (await home.ask("devices.list"))["devices"]}
     assert (areas["porch"], areas["lamp"]) == ("outside", "den")
+    await owner.post("/control", **fields(opened, "/control") | {"name": "on", "value": "true"})
+    assert (home.house.devices["lamp"].on, home.house.devices[HOSTILE].on) == (True, False)
     refreshed = await owner.get(html.unescape(re.search(r'data-address="([^"]*)"', opened.source)[1]))
     assert "<title>Porch" in refreshed.source
 

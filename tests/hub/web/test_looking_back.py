@@ -49,6 +49,14 @@ async def test_a_rooms_history_leads_to_its_journal_which_keeps_its_filters(home
     assert "the nearest is" in wrong.text and wrong.value("search") == "x"
 
 
+async def test_the_past_is_told_in_a_persons_own_formats(home, owner):
+    await home.ask("display.set", temperature="F", clock="12")
+    await home.ask("devices.set", name="radiator", words=["setpoint=25"])
+    for path in "/rooms/den/history", "/journal?kind=commands":
+        text = (await owner.get(path)).text
+        assert "77 °F" in text and "12:00 PM" in text and "°C" not in text, path
+
+
 async def test_a_guest_looks_back_on_their_room_alone(home, door):
     await home.ask("devices.set", name="lamp", words=["on"])
     await home.ask("devices.set", name="radiator", words=["setpoint=23"])

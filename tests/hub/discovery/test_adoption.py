@@ -13,6 +13,7 @@ from integrations.simulator import Lamp, Relay
 from integrations.simulator.as_homey import HomeyServer
 from integrations.simulator.as_shelly import ShellyServer
 from integrations.simulator.as_wled import WledServer
+from tests.support.home import installed
 from tests.support.home_assistant import HomeAssistantServer
 from tests.support.lan import SECRET
 
@@ -137,6 +138,7 @@ async def test_a_wrong_address_is_explained(lan, address, why):
 
 async def test_a_broker_is_listed_with_advice_and_names_stay_text(lan):
     await lan.start()
+    lan.hub.host.catalog["mqtt"] = installed()["mqtt"]
     address = [ip_address("192.168.1.9")]
     lan.hub.sightings.add("_mqtt._tcp", "Mosquitto", address, 1883, {})
     lan.hub.sightings.add("_wled._tcp", "node", address, 6053, {"friendly_name": "a\x1b[2Jb", "flag": None})

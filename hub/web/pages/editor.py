@@ -5,7 +5,7 @@ import re
 from aiohttp import web
 
 from hub.control import editing
-from hub.control.hub import Json
+from hub.control.results.authoring import SetupResult
 from hub.errors import Refusal
 from hub.web import previews
 from hub.web.page import Page
@@ -36,7 +36,7 @@ async def submit(visit: Visit) -> web.Response:
     if "activate" not in visit.form or visit["previewed"] != previews.mark_of(text, preview):
         return await _editor(visit, file, text, preview)
     try:
-        result = await editing.activate(visit.hub, file, text, visit["mark"], rebind)
+        result = await editing.activate(visit.hub, file, text, visit["mark"], rebind, actor=visit.actor)
     except Refusal:
         visit.form["mark"] = editing.mark_of(editing.read(visit.hub, file))  # now the owner has been told
         raise
@@ -58,7 +58,7 @@ async def previewed(visit: Visit, file: str, text: str) -> web.Response:
     return await _editor(visit, file, text, preview)
 
 
-async def _editor(visit: Visit, file: str, text: str, preview: Json | None = None) -> web.Response:
+async def _editor(visit: Visit, file: str, text: str, preview: SetupResult | None = None) -> web.Response:
     lines, path = text.split("\n"), re.escape(str(editing.path_of(visit.hub, file)))
     faults = []
     for error in visit.errors[:MAX_SHOWN]:

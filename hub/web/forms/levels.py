@@ -61,11 +61,12 @@ def _in_celsius(fahrenheit: float) -> float:
     return number("", str(round((fahrenheit - 32) / 1.8, 2)))
 
 
-def _shown(value: float, aspect: Aspect) -> str:
+def _shown(value: float, aspect: Aspect) -> str | None:
+    """None if it would not come back the same from the viewer's scale."""
     if unit_of(aspect) == aspect.spec.unit:
         return typed(value)
     rounded = [round(formats.in_fahrenheit(value), digits) for digits in range(4)]
-    return spell(next((each for each in rounded if _in_celsius(each) == value), rounded[-1]))
+    return next((spell(each) for each in rounded if _in_celsius(each) == value), None)
 
 
 def tree_of(text: str) -> ast.expr:
@@ -121,8 +122,8 @@ def _compared(aspect: Aspect, op: str, right: ast.expr, things: Things) -> Level
             value = clock_field(value)
     except (ValueError, AttributeError):
         return None
-    if aspect.kind == "number" and type(value) in (int, float):
-        return Level(reading=aspect.name, op=op, value=_shown(value, aspect))
+    if aspect.kind == "number" and type(value) in (int, float) and (shown := _shown(value, aspect)):
+        return Level(reading=aspect.name, op=op, value=shown)
     is_text = aspect.spec.kind is ValueKind.TEXT and op in ("==", "!=")
     if isinstance(value, str) and value == value.strip() != "" and (is_text or aspect.kind == "time"):
         return Level(reading=aspect.name, op=op, value=value)

@@ -10,7 +10,7 @@ from engine_sdk import AVAILABLE, EntityV1, PropertySpec, Role, ValueKind
 from hub.control.hub import Hub
 from hub.errors import Refusal
 from hub.goals.expansion import SCENE
-from hub.goals.remotes import control_of
+from hub.goals.remotes import control_of, sources_of
 from hub.sentences.language import WEEKDAYS, say, template
 from hub.words import fold, slug, titled
 from hub.world.lookup import Members, Named, find_entities, find_reading, path_of, readings_of
@@ -230,8 +230,10 @@ class Things:
             for word, spec in specs.items():
                 # `not` of a group says that one member is otherwise, so a flag needs a word for its opposite.
                 opposite = next(filter(None, (self._opposite(name, part, word) for part in members)), "")
-                if opposite or spec.kind is not ValueKind.BOOLEAN:
-                    yield _aspect(f"{name}.{word}", word, spec, opposite)
+                offered = [part.properties[word].options for part in members if word in part.properties]
+                common = tuple(option for option in spec.options if all(option in each for each in offered))
+                if opposite or (spec.kind is not ValueKind.BOOLEAN and bool(common) == bool(spec.options)):
+                    yield _aspect(f"{name}.{word}", word, replace(spec, options=common), opposite)
         elif id and id.startswith(AREA) and id in layout.residents and use == "read":
             derived = layout.area(id).derived
             yield from (_aspect(f"{name}.{word}", word, it.spec) for word, it in derived.items() if it.members)
@@ -239,20 +241,30 @@ class Things:
             yield from self._of_device(name, id, use)
 
     def _of_device(self, name: str, id: str, use: Use) -> Iterator[Aspect]:
+        """A device may announce one reading twice, and each of a remote's actions as a part. Each is offered once."""
         layout = self.layout
         parts = [part for part in layout.parts(id) if part.role is Role.MAIN or "battery" in part.properties]
-        shown = [(part, *each) for part in parts for each in self._shown(part, use).items() if part.role != Role.SECRET]
-        has_channels = sum(bool(part.families) for part in parts) > 1
+        presses = {source.key for source in sources_of(id, layout)}
+        shown = [
+            (part, word, spec)
+            for part in parts
+            for word, spec in self._shown(part, use).items()
+            if part.role is not Role.SECRET and (not spec.event or not presses or (part.id, word) in presses)
+        ]
+        channels = [part for part in parts if part.families]
+        by_label: dict[str, Aspect] = {}
         for part, word, spec in shown:
-            is_channel = has_channels and bool(part.families)
+            is_channel = len(channels) > 1 and part in channels
             short = None if is_channel else self._reading(f"{name}.{word}")
             owner = name if isinstance(short, Named) and short.key == (part.id, word) else layout.full_name(part)
             aspect = _aspect(f"{owner}.{slug(word)}", word, spec, self._opposite(owner, part, word))
-            if part.name and (is_channel or word == VALUE or sum(word == other for _, other, _ in shown) > 1):
-                said = layout.part_label(part)
-                plain = word in (VALUE, "on") or fold(aspect.label) in fold(said)
+            said, is_shared = layout.part_label(part), sum(word == other for _, other, _ in shown) > 1
+            if is_channel or (part.name and word != "battery" and (word == VALUE or is_shared)):
+                plain = word in (VALUE, "on") or (not is_channel and fold(aspect.label) in fold(said))
                 aspect = replace(aspect, label=said if plain else f"{said}: {aspect.label.lower()}")
-            yield aspect
+            if aspect.label not in by_label or (owner == name and word in ("open", "temperature")):
+                by_label[aspect.label] = aspect
+        yield from by_label.values()
         if use == "read" and name not in RESERVED:
             yield _aspect(f"{name}.{AVAILABLE}", AVAILABLE, PropertySpec(ValueKind.BOOLEAN))
 
@@ -283,6 +295,7 @@ def _aspect(name: str, word: str, spec: PropertySpec, opposite: str = "") -> Asp
     if spec.kind is ValueKind.BOOLEAN:
         yes, no = _STATES.get(word.rpartition(".")[2], (template("Yes"), template("No")))
         states = {"true": say(yes)} | ({} if spec.event else {"false": say(no)})
+        label = say("Battery warning") if word == "battery" else label
         return Aspect(name, label, "flag", spec, states, opposite or f"not {name}")
     if spec.kind is not ValueKind.TEXT:
         return Aspect(name, label, "number" if spec.kind is ValueKind.NUMBER else "time", spec)

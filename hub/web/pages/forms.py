@@ -187,7 +187,8 @@ class Editing:
         if "save" in visit.form and visit["previewed"] == mark:
             await tables.save(hub, table, changes, visit.actor)
             to = address("goals", table.name) if self.subject is RULES else address("edit", self.subject.path)
-            return visit.done(say("{name} is saved.", name=self._title(table.name)), to)
+            notice = say("{name} is saved.", name=self._title(table.name))
+            return visit.done(notice, "/" if "welcome" in visit.query else to)
         if before and any(shown[key] != self.opened.get(key) for key in changes):
             self.remarks.append(say("This was changed elsewhere after you opened it. Saving replaces that change."))
         after = self.subject.form.of(changed(table.keys or {}, changes), things)

@@ -40,6 +40,7 @@ async function send(submitter, focused = submitter?.id) {
   form.inert = true; // what is typed meanwhile would be lost
   form.setAttribute("aria-busy", "true");
   if (dialog) {
+    body.set("asked_at", Date.now()); // a new try after Cancel is no double tap
     dialog.querySelector("button").onclick = dialog.oncancel = () => own.abort("cancelled");
     dialog.showModal();
   }

@@ -7,6 +7,9 @@ from html.parser import HTMLParser
 import pytest
 
 from hub.control import presses
+from hub.sentences import formats
+from hub.web.forms.then import Then
+from hub.web.forms.things import Things
 from integrations.simulator import Phone
 from integrations.simulator.remote import Dimmer
 from tests.hub.web.client import HOSTILE
@@ -221,9 +224,20 @@ async def test_taking_one_thing_out_of_a_list_takes_out_no_other(home, form):
 async def test_a_form_opened_earlier_changes_only_what_was_typed_in_it(home, form):
     early = await form("/edit/goals/hall")
     await (await form("/edit/goals/hall")).save({"linger": "7m"})
-    await early.save({"priority": "4"})
+    assert "changed elsewhere" not in (await early.save({"priority": "4"})).text
     goal = home.hub.heart.goals["hall"].activation.goal
     assert (goal.linger, goal.priority) == (420, 4)
+    assert "changed elsewhere" in (await early.send({"linger": "1m"}, preview="")).page.text
+
+
+async def test_a_temperature_is_typed_in_the_viewers_scale(home, door):
+    things = Things(home.hub)
+    with formats.using(formats.Formats(fahrenheit=True)):
+        then = Then.of(["radiator.setpoint == 20.3"], things)
+        assert (then.cards[0].levels[0].value, then.written(things)) == ("68.54", "radiator.setpoint == 20.3")
+        then.cards[0].levels[0].value = "68"
+        assert then.written(things) == "radiator.setpoint == 20"
+        assert Then.of(["radiator.setpoint == 20.125"], things).written(things) == "radiator.setpoint == 20.125"
 
 
 async def test_a_lamp_that_joins_the_room_after_the_preview_is_shown_first(home, form):

@@ -1,23 +1,27 @@
 """What every preview has, from a form or from text: its mark, last week's replay, and the hub's words with labels."""
 
+import asyncio
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
 
 from hub.control import editing
 from hub.control.hub import Hub, Json
 from hub.control.results.authoring import SetupResult
 from hub.errors import Refusal
+from hub.goals.files import DECLARED, read_drafts
 from hub.replay.rehearsal import TurnKind
 from hub.sentences import days
 from hub.sentences.labels import goal_title
 from hub.sentences.language import say, template
+from hub.toml_file import TomlFile
 from hub.web.visit import Visit
-from hub.words import titled
+from hub.words import fold, titled
 
 REPLAYED_DAYS = 7
-MAX_REPLAYED = 20  # goals in the file; a larger one is replayed from the command line
+MAX_REPLAYED = 10  # goals
+REPLAY_SECONDS = 10.0  # that a preview waits
 MAX_TURNS = 30
 _TURNS = {
     TurnKind.FIRED: template("It starts"),
@@ -54,13 +58,25 @@ def with_labels(hub: Hub, text: str) -> str:
 async def last_week(visit: Visit, files: Mapping[str, str], preview: SetupResult) -> dict[str, Json]:
     """By id, what the new and changed goals would have done."""
     changed = {each["id"] for each in preview["goals"] if each["change"] != "unchanged"}
-    if not changed or len(preview["goals"]) > MAX_REPLAYED:
+    if not 0 < len(changed) <= MAX_REPLAYED:
         return {}
     try:
-        replay = (await visit.ask("setup", files=files, replay=f"{REPLAYED_DAYS}d"))["replay"]
+        async with asyncio.timeout(REPLAY_SECONDS):
+            texts = {name: _with_only(TomlFile(name, text), changed) for name, text in files.items()}
+            replay = (await visit.ask("setup", files=texts, replay=f"{REPLAYED_DAYS}d"))["replay"]
     except Refusal as refusal:
         return {id: {"played": False, "notes": refusal.details} for id in changed}
+    except TimeoutError:
+        return {id: {"played": False, "notes": [say("That would take too long here")]} for id in changed}
     return {goal["id"]: _replayed(visit.hub, replay, goal) for goal in replay["goals"] if goal["id"] in changed}
+
+
+def _with_only(file: TomlFile, goals: Collection[str]) -> str:
+    """Its declarations and these goals, since all that `setup` is given is replayed."""
+    import tomlkit  # only a hub whose files are rewritten needs it
+
+    wanted = {draft.table for draft in read_drafts([file]) if draft.id in goals}
+    return tomlkit.dumps({name: it for name, it in file.parse().items() if name in wanted or fold(name) in DECLARED})
 
 
 def _replayed(hub: Hub, replay: Json, goal: Json) -> Json:

@@ -8,6 +8,7 @@ import pytest
 
 from hub.control import presses
 from hub.sentences import formats
+from hub.web import previews
 from hub.web.forms.then import Then
 from hub.web.forms.things import Things
 from integrations.simulator import Phone
@@ -245,6 +246,14 @@ async def test_a_lamp_that_joins_the_room_after_the_preview_is_shown_first(home,
     await home.ask("devices.assign", devices=["script_alert_x_script"], area="hall")
     again = await preview.send(save="")
     assert "New to it" in again.page.text and home.hub.heart.goals["hall"].activation.goal.version == 1
+
+
+async def test_the_text_editor_replays_only_what_changes_and_a_slow_replay_holds_up_nothing(owner, monkeypatch):
+    text = (await owner.get("/files/house.toml")).value("text") + '[watch]\nwhen = "lamp.on"\nalert = "Lit"'
+    assert (await owner.post("/files/house.toml", text=text)).text.count("Last week It would not have started") == 1
+    monkeypatch.setattr(previews, "REPLAY_SECONDS", 0)
+    slow = await owner.post("/files/house.toml", text=text)
+    assert "cannot be replayed" in slow.text and slow.value("previewed")
 
 
 async def test_a_key_is_picked_by_pressing_it(home, form, monkeypatch):

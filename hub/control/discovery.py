@@ -14,7 +14,7 @@ from hub.control.hub import Hub
 from hub.control.lookout import SETTLE_SECONDS, adopters, hints, offer
 from hub.control.replug import replug
 from hub.control.results.connections import ConnectionInfo, ConnectionName, DiscoveryList, FoundThing, PermitInfo
-from hub.control.settings_file import SECRETS, change_plugin, read_table, write_secret, write_table
+from hub.control.settings_file import SECRETS, change_plugin, drop_unused_secrets, read_table, write_secret, write_table
 from hub.errors import Cause, Refusal
 from hub.plugins.hosted import PluginFault
 from hub.words import fold, listing, printable, slug, suggestion
@@ -190,13 +190,15 @@ async def _once_connected(hub: Hub, plugin: str, name: str) -> ConnectionInfo:
 async def forget(hub: Hub, plugin: str, name: str, *, actor: Actor = OWNER) -> ConnectionName:
     """Its devices leave the world. Goals that use them stay, and say what they miss."""
     async with hub.sightings.adopting:
-        keys, table = _connection(hub, plugin, name).keys, copy.deepcopy(read_table(hub.directory, plugin))
+        keys, old = _connection(hub, plugin, name).keys, read_table(hub.directory, plugin)
+        table = copy.deepcopy(old)
         if keys:
             _within(table, keys[:-1]).pop(keys[-1], None)
         rest = table if keys and _within(table, keys[:-1]) else None
         await replug(hub, plugin, rest)
         await asyncio.to_thread(write_table, hub.directory, plugin, rest)
         (hub.directory / SECRETS / _secret_file(plugin, keys)).unlink(missing_ok=True)
+        drop_unused_secrets(hub.directory, plugin, old, rest)
     hub.journal.did(actor, f"made the hub forget {name}")
     await hub.store.save()
     return {"name": name, "plugin": plugin}

@@ -112,9 +112,14 @@ async def change_plugin(hub: Hub, name: str, changes: Mapping[str, Any], *, acto
                 await replug(hub, name, before)
         _forget(hub.directory, name, files)
         raise
-    _forget(hub.directory, name, set(_texts(old)) - set(_texts(table)))
+    drop_unused_secrets(hub.directory, name, old, table)
     hub.journal.did(actor, f"changed the settings of {name}")
     await hub.store.save()
+
+
+def drop_unused_secrets(directory: Path, plugin: str, old: Mapping[str, Any], new: Mapping[str, Any] | None) -> None:
+    """Delete the files that `change_plugin` wrote for the old table, and that the new one does not name."""
+    _forget(directory, plugin, set(_texts(old)) - set(_texts(new)))
 
 
 def _texts(value: object) -> Iterator[str]:

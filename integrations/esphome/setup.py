@@ -1,6 +1,7 @@
 """The flow that adds a node. Its first step imports nothing of ESPHome, since anyone may only be looking."""
 
 import asyncio
+from dataclasses import replace
 from typing import cast
 
 from engine_sdk import Adopter, Adoption, Announcement, ContractError, SecretNeeded
@@ -28,7 +29,9 @@ async def run_flow(request: FlowRequest, plugin: Adopter | None = None) -> Step:
     if request.step == START:
         return _which(request.situation)
     if request.step == "place":
-        placement = Placement(state["device"], values["name"], values["room"])
+        placement = Placement(
+            state["device"], "" if values["name"] == state["name"] else values["name"], values["room"]
+        )
         return Step(placements=(placement,), items=(Item(f"{values['name']} is added."),))
     address = state["address"] if request.step == "key" else values["address"] or values.get("found")
     if address in (None, "", _OTHER):
@@ -40,7 +43,7 @@ async def run_flow(request: FlowRequest, plugin: Adopter | None = None) -> Step:
         adoption = await plugin.adopt(request.situation.settings, next(announced, Announcement(address)), key)
     except SecretNeeded as needed:
         if key:
-            raise
+            raise ContractError("It does not accept that key.") from None
         return Step(
             items=(Item(str(needed)),),
             fields=(Field("key", "Encryption key", FieldKind.SECRET, required=True),),
@@ -67,7 +70,9 @@ def _which(situation: Situation) -> Step:
         )
     other = Option(_OTHER, "Another one, by its address")
     choice = Field("found", "Device", FieldKind.CHOICE, default=options[0].value, options=(*options, other))
-    return Step(fields=(choice, address), buttons=(Button("connect", "Connect"),))
+    return Step(
+        fields=(choice, replace(address, hint="Only for another one.")), buttons=(Button("connect", "Connect"),)
+    )
 
 
 def _name_it(adoption: Adoption, key: str | None) -> Step:
@@ -80,5 +85,5 @@ def _name_it(adoption: Adoption, key: str | None) -> Step:
         notice="It is connected.",
         fields=(Field("name", "Name", default=name, required=True), Field("room", "Room", FieldKind.ROOM)),
         buttons=(Button("place", "Save"),),
-        state={"device": f"{TARGET}:{adoption.settings['id']}"},
+        state={"device": f"{TARGET}:{adoption.settings['id']}", "name": name},
     )

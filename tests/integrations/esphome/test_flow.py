@@ -42,3 +42,6 @@ async def test_an_announced_node_is_added_with_its_key_and_a_second_by_its_addre
         await answer(lan, await answer(lan, form, address=f"http://{plain.address}/"))
     assert await lan.set("spot", "on") == "reported"
     assert list(load_settings(lan.directory / "engine.toml").plugins["esphome"]["devices"]) == ["lamp", "spot"]
+
+    await lan.ask("discovery.forget", plugin="esphome", name="lamp")
+    assert not list(lan.directory.glob("secrets/*"))

@@ -4,19 +4,20 @@ import asyncio
 from collections.abc import Mapping
 
 import jinja2
+from markupsafe import Markup, escape
 
 from hub.sentences.labels import goal_title
-from hub.sentences.language import say, say_for
+from hub.sentences.language import CELSIUS, say, say_for, temperature, template, time_of_day
 from hub.web import assets
-from hub.words import duration, listing, spell, titled
+from hub.words import duration, listing, parse_time_of_day, spell, titled
 
 _STATES = {
-    "on": ("on", "off"),
-    **dict.fromkeys(("open", "door", "window", "garage_door", "opening"), ("open", "closed")),
-    "locked": ("locked", "unlocked"),
-    "moisture": ("wet", "dry"),
-    "occupancy": ("occupied", "clear"),
-    "motion": ("motion", "clear"),
+    "on": (template("on"), template("off")),
+    **dict.fromkeys(("open", "door", "window", "garage_door", "opening"), (template("open"), template("closed"))),
+    "locked": (template("locked"), template("unlocked")),
+    "moisture": (template("wet"), template("dry")),
+    "occupancy": (template("occupied"), template("clear")),
+    "motion": (template("motion"), template("clear")),
 }
 _TONES = {
     **dict.fromkeys(("monitoring", "completed", "running"), "good"),
@@ -50,7 +51,9 @@ def _goal_title(context: jinja2.runtime.Context, id: str) -> str:
 def _value(seen: Mapping[str, object], name: str = "") -> str:
     value = seen["value"]
     if isinstance(value, bool):
-        return _STATES.get(name.rpartition(".")[2], ("yes", "no"))[not value]
+        return say(_STATES.get(name.rpartition(".")[2], (template("yes"), template("no")))[not value])
+    if seen["unit"] == CELSIUS and isinstance(value, int | float):
+        return temperature(value)
     return spell(value, str(seen["unit"] or ""))
 
 
@@ -66,6 +69,19 @@ def _size(count: float) -> str:
     return f"{count / size:.3g} {unit}" if count / size < 999 else f"{count / size:.0f} {unit}"
 
 
+def _say_marked(text: str, /, **fields: object) -> Markup:
+    """Like `say`, for a sentence with a link or other markup in a field."""
+    return escape(say(text, **{name: f"{{{name}}}" for name in fields})).format(**fields)
+
+
+def _ago(age: float | None) -> str:
+    return say("never heard") if age is None else say("just now") if age < 5 else say("{age} ago", age=duration(age))
+
+
+def _clock(moment: str) -> str:
+    return time_of_day(parse_time_of_day(moment[11:16]))
+
+
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("hub.web"),
     autoescape=True,
@@ -76,7 +92,7 @@ _templates = jinja2.Environment(
 )
 _compiled: dict[str, jinja2.Template] = {}
 _templates.globals["assets"] = assets.URLS
-_templates.globals |= {"say": say, "say_for": say_for}
+_templates.globals |= {"say": say, "say_for": say_for, "say_marked": _say_marked}
 _templates.filters |= {
     "spaced": _spaced,
     "capital": capital,
@@ -89,14 +105,15 @@ _templates.filters |= {
     "size": _size,
     "duration": duration,
     "listing": listing,
-    "ago": lambda age: "never heard" if age is None else "just now" if age < 5 else f"{duration(age)} ago",
-    "when": lambda moment: moment[:16].replace("T", " "),
+    "ago": _ago,
+    "clock": _clock,
+    "when": lambda moment: f"{moment[:10]} {_clock(moment)}",
     "tone": lambda status: _TONES.get(status, "calm"),
 }
 
 
-async def render(template: str, context: Mapping[str, object]) -> str:
+async def render(file: str, context: Mapping[str, object]) -> str:
     """Compiling is slow, and done once, in a thread. Filling in is quick, and a thread would only hold up the loop."""
-    for name in {template, "layout.html", "parts.html", "controls.html"} - _compiled.keys():
+    for name in {file, "layout.html", "parts.html", "controls.html"} - _compiled.keys():
         _compiled[name] = await asyncio.to_thread(_templates.get_template, name)
-    return _compiled[template].render(context)
+    return _compiled[file].render(context)

@@ -3,6 +3,7 @@
 from aiohttp import web
 
 from hub.control.access import MIN_PASSWORD
+from hub.sentences.language import say
 from hub.web.page import Page
 from hub.web.pages.entry import signed_in
 from hub.web.site import Link
@@ -31,7 +32,7 @@ async def change_password(visit: Visit) -> web.Response:
     if _has_password(visit):
         await visit.check_password()
     await visit.ask("password.set", password=visit.form.get("new_password", ""))
-    done = visit.done("The password is changed, and your other browsers are signed out.", HERE)
+    done = visit.done(say("The password is changed, and your other browsers are signed out."), HERE)
     return await signed_in(visit, done, visit.account.name)
 
 
@@ -44,7 +45,9 @@ async def create_token(visit: Visit) -> web.Response:
 
 @page.post(f"{HERE}/tokens/revoke")
 async def revoke_token(visit: Visit) -> web.Response:
-    return visit.done(f"The token {(await visit.ask('tokens.revoke', name=visit['name']))['name']} is revoked.", HERE)
+    return visit.done(
+        say("The token {name} is revoked.", name=(await visit.ask("tokens.revoke", name=visit["name"]))["name"]), HERE
+    )
 
 
 def _has_password(visit: Visit) -> bool:

@@ -9,6 +9,7 @@ from aiohttp import web
 from hub.control import backups, restore
 from hub.errors import Cause, Refusal
 from hub.places import state_dir
+from hub.sentences.language import say
 from hub.store.backup import MAX_BYTES
 from hub.web.page import Page
 from hub.web.site import Link
@@ -51,7 +52,9 @@ async def from_upload(visit: Visit) -> web.Response:
                 async for chunk in visit.upload(MAX_BYTES):
                     await asyncio.to_thread(file.write, chunk)
         except OSError as error:
-            raise Refusal(Cause.INVALID_FILE, f"the file cannot be taken in: {error.strerror or error}") from None
+            raise Refusal(
+                Cause.INVALID_FILE, say("the file cannot be taken in: {error}", error=error.strerror or error)
+            ) from None
         return await _go_back(visit, path)
 
 
@@ -61,7 +64,7 @@ async def from_automatic(visit: Visit) -> web.Response:
         if path.name == visit["name"]:
             with visit.site.alone("a backup or restore"):
                 return await _go_back(visit, path)
-    raise Refusal(Cause.UNKNOWN_NAME, "that backup is no longer kept")
+    raise Refusal(Cause.UNKNOWN_NAME, say("that backup is no longer kept"))
 
 
 async def _go_back(visit: Visit, path: Path) -> web.Response:

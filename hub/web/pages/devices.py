@@ -38,16 +38,21 @@ async def by_area(visit: Visit) -> web.Response:
 async def assign(visit: Visit) -> web.Response:
     chosen = [panel.name_now(visit.hub, id) for id in visit.form.getall("device", [])]
     if not chosen:
-        raise Refusal(Cause.INVALID_VALUE, "tick the devices first")
+        raise Refusal(Cause.INVALID_VALUE, say("tick the devices first"))
     placed = (await visit.ask("devices.assign", devices=chosen, area=visit["area"]))["devices"]
     names = listing([each["called"] for each in placed], 3)
-    return visit.done(f"Put {names} in {placed[0]['area_label'] or 'no area'}.", visit.request.raw_path)
+    return visit.done(
+        say("Put {names} in {area}.", names=names, area=placed[0]["area_label"] or say("no area")),
+        visit.request.raw_path,
+    )
 
 
 @page.post("/areas/{area}")
 async def rename_area(visit: Visit) -> web.Response:
     area = await visit.ask("areas.rename", area=_meant(visit, "area"), name=visit["name"])
-    return visit.done(f"The area is now {area['label']}.", f"/devices?{urlencode({'area': area['name']})}")
+    return visit.done(
+        say("The area is now {label}.", label=area["label"]), f"/devices?{urlencode({'area': area['name']})}"
+    )
 
 
 @page.get("/devices/{device}", role="guest")
@@ -70,13 +75,16 @@ async def rename(visit: Visit) -> web.Response:
     now = {"name": (device["called"], device["name"]), "area": (device["area_label"] or "", device["area"])}
     changes = {key: visit[key] for key in now if visit[key] not in (*now[key], visit.form.get(f"shown_{key}"))}
     [changed] = (await visit.ask("devices.assign", devices=[device["name"]], **changes))["devices"]
-    return visit.done("Saved.", address("devices", changed["name"]))
+    return visit.done(say("Saved."), address("devices", changed["name"]))
 
 
 @page.post("/devices/{device}/role", again=one)
 async def set_role(visit: Visit) -> web.Response:
     part = await visit.ask("devices.role", device=_meant(visit, "device"), part=visit["part"], role=visit["role"])
-    return visit.done(f"{part['label']} now has the role {part['role']}.", address("devices", part["device"]))
+    return visit.done(
+        say("{label} now has the role {role}.", label=part["label"], role=part["role"]),
+        address("devices", part["device"]),
+    )
 
 
 def _meant(visit: Visit, part: str) -> str:

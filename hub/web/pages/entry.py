@@ -12,6 +12,7 @@ from hub.control.access import MIN_PASSWORD, SESSION_SECONDS
 from hub.control.accounts import is_current
 from hub.errors import Cause, Refusal
 from hub.places import state_dir
+from hub.sentences.language import say
 from hub.web.page import Page
 from hub.web.visit import Visit
 
@@ -34,7 +35,7 @@ async def claim(visit: Visit) -> web.Response:
         raise web.HTTPConflict(text="This hub is already claimed.")
     visit.count_guess()
     if not _needs_no_code(visit) and not _same(_bare(visit["code"]), _bare(site.door.claim_code)):
-        raise Refusal(Cause.NOT_PERMITTED, "that is not the code; each start of the hub prints a new one")
+        raise Refusal(Cause.NOT_PERMITTED, say("that is not the code; each start of the hub prints a new one"))
     site.guesses.forgive(visit.request.remote or "")
     await asyncio.to_thread(site.access.set_password, visit.form.get("password", ""), first=True)
     visit.hub.journal.did(OWNER, "claimed the hub")
@@ -52,7 +53,9 @@ async def join(visit: Visit) -> web.Response:
     password, now = visit.form.get("password", ""), visit.hub.clock.wall()
     account = await asyncio.to_thread(visit.site.access.accept_invitation, visit["secret"], password, now)
     visit.hub.journal.did(account.actor, "accepted the invitation")
-    return await signed_in(visit, visit.done(f"From now on, sign in as {account.label}.", "/"), account.name)
+    return await signed_in(
+        visit, visit.done(say("From now on, sign in as {label}.", label=account.label), "/"), account.name
+    )
 
 
 @page.get("/login", public=True)

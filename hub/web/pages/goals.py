@@ -5,6 +5,7 @@ from aiohttp import web
 from hub.control import editing
 from hub.control.settings_file import with_table
 from hub.goals.files import as_written
+from hub.sentences.language import say
 from hub.web.house.lists import goals_of
 from hub.web.page import Page
 from hub.web.site import Link
@@ -48,15 +49,17 @@ async def one(visit: Visit) -> web.Response:
 async def steer(visit: Visit) -> web.Response:
     goal = await visit.ask(f"goals.{visit['deed']}", name=visit["goal"])
     if remark := goal.get("remark"):
-        return visit.done(f"The goal {remark}", address("goals", goal["id"]), good=False)
-    return visit.done(f"The goal {goal['id']} is {_DONE[visit['deed']]}.", address("goals", goal["id"]))
+        return visit.done(say("The goal {remark}", remark=remark), address("goals", goal["id"]), good=False)
+    return visit.done(
+        say("The goal {id} is {deed}.", id=goal["id"], deed=_DONE[visit["deed"]]), address("goals", goal["id"])
+    )
 
 
 @page.post("/goals/{goal}/accept")
 async def accept(visit: Visit) -> web.Response:
     goal = await visit.ask("goals.accept", name=visit["goal"], devices=visit["devices"].split())
     labels = [visit.hub.layout.label_of_name(name) for name in goal["accepted"]]
-    return visit.done(f"The goal may now also move {listing(labels)}.")
+    return visit.done(say("The goal may now also move {labels}.", labels=listing(labels)))
 
 
 @page.post("/goals/{goal}/retire")
@@ -64,4 +67,6 @@ async def retire(visit: Visit) -> web.Response:
     retired = await editing.retire(visit.hub, visit["goal"], actor=visit.actor)
     still = f" Still on: {listing(retired['left_running'])}." if retired["left_running"] else ""
     stopping = f" The hub is stopping {listing(retired['stopping'])}." if retired["stopping"] else ""
-    return visit.done(f"The goal {retired['id']} is retired.{stopping}{still}", "/goals")
+    return visit.done(
+        say("The goal {id} is retired.{stopping}{still}", id=retired["id"], stopping=stopping, still=still), "/goals"
+    )

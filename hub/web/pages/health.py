@@ -5,6 +5,7 @@ import json
 from aiohttp import web
 
 from hub.control.health import diagnostics, health
+from hub.sentences.language import say
 from hub.web.page import Page
 from hub.web.site import Link
 from hub.web.visit import Visit, attachment
@@ -19,7 +20,9 @@ async def show(visit: Visit) -> web.Response:
 
 @page.post("/health/verify")
 async def verify(visit: Visit) -> web.Response:
-    return visit.done(f"The journal is whole: {(await visit.ask('log.verify'))['entries']} entries.", "/health")
+    return visit.done(
+        say("The journal is whole: {entries} entries.", entries=(await visit.ask("log.verify"))["entries"]), "/health"
+    )
 
 
 @page.get("/health/diagnostics")

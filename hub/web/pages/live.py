@@ -6,6 +6,7 @@ import contextlib
 from aiohttp import web
 
 from hub.errors import Cause, Refusal
+from hub.sentences.language import say
 from hub.web import assets
 from hub.web.feed import event
 from hub.web.guard import caller_of
@@ -28,9 +29,11 @@ async def stream(visit: Visit) -> web.StreamResponse:
     """Nothing waits for a reader: one that stalls is dropped."""
     request, site, clock = visit.request, visit.site, visit.hub.clock
     if request.method != "GET" or "text/event-stream" not in request.headers.get("Accept", ""):
-        raise Refusal(Cause.INVALID_VALUE, "this address is for the page's script")
+        raise Refusal(Cause.INVALID_VALUE, say("this address is for the page's script"))
     if len(site.pusher.pages) >= MAX_STREAMS:
-        raise Refusal(Cause.CONFLICT, f"a hub keeps at most {MAX_STREAMS} pages up to date at once")
+        raise Refusal(
+            Cause.CONFLICT, say("a hub keeps at most {max_streams} pages up to date at once", max_streams=MAX_STREAMS)
+        )
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"})
     with (
         site.pusher.open(as_viewer(visit.account), _roots(visit)) as opened,

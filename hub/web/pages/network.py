@@ -11,6 +11,7 @@ from hub.control.lookout import adopters
 from hub.control.panel import name_now
 from hub.errors import Cause, Refusal
 from hub.places import is_service
+from hub.sentences.language import say
 from hub.web.page import Page
 from hub.web.site import Link
 from hub.web.visit import Visit
@@ -41,19 +42,19 @@ async def adopt(visit: Visit) -> web.Response:
     secret = visit.form.get("secret") or None
     adopted = await visit.ask("discovery.adopt", plugin=visit["plugin"], address=visit["address"], secret=secret)
     to = f"/network/{quote(adopted['plugin'])}" if adopted["permit"] else "/network"
-    return visit.done(f"Adopted {adopted['name']}.", to)
+    return visit.done(say("Adopted {name}.", name=adopted["name"]), to)
 
 
 @page.post("/network/confirm", again=show)
 async def confirm_move(visit: Visit) -> web.Response:
     moved = await visit.ask("discovery.confirm", plugin=visit["plugin"], name=visit["name"], address=visit["address"])
-    return visit.done(f"{moved['name']} is now at {moved['address']}.", "/network")
+    return visit.done(say("{name} is now at {address}.", name=moved["name"], address=moved["address"]), "/network")
 
 
 @page.post("/network/forget", again=show)
 async def forget(visit: Visit) -> web.Response:
     await visit.ask("discovery.forget", plugin=visit["plugin"], name=visit["name"])
-    return visit.done(f"Forgot {visit['name']}.", "/network")
+    return visit.done(say("Forgot {name}.", name=visit["name"]), "/network")
 
 
 @page.get("/network/{plugin}")
@@ -61,7 +62,7 @@ async def permission(visit: Visit) -> web.Response:
     plugin, listed = visit["plugin"], (await visit.ask("discovery.list"))["adopted"]
     adopted = next((each for each in listed if each["plugin"] == plugin and each["permit"]), None)
     if adopted is None:
-        raise Refusal(Cause.UNKNOWN_NAME, "nothing of this kind is adopted")
+        raise Refusal(Cause.UNKNOWN_NAME, say("nothing of this kind is adopted"))
     areas, names = _movable(visit.hub, plugin), visit.hub.layout.names
     allowed = {name: names.find(slug(name)) for name in adopted["permit"]["allow"]}  # a former name still counts
     offered = {*areas, *(id for ids in areas.values() for id in ids)}
@@ -82,7 +83,7 @@ async def permit(visit: Visit) -> web.Response:
     mode = "act" if visit["act"] else "observe"
     allow = [*(name_now(visit.hub, id) for id in visit.form.getall("allow", [])), *visit.form.getall("absent", [])]
     await visit.ask("discovery.permit", plugin=visit["plugin"], mode=mode, allow=allow)
-    return visit.done("Saved.", f"/network/{quote(visit['plugin'])}")
+    return visit.done(say("Saved."), f"/network/{quote(visit['plugin'])}")
 
 
 def _movable(hub: Hub, plugin: str) -> Json:

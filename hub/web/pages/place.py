@@ -5,6 +5,7 @@ import asyncio
 from aiohttp import web
 
 from hub.control.place import zones
+from hub.sentences.language import say
 from hub.web.page import Page
 from hub.web.site import Link
 from hub.web.visit import Visit
@@ -31,10 +32,10 @@ async def save(visit: Visit) -> web.Response:
     await visit.ask("place.set", **typed, weather="weather" in visit.form)
     first_step = next((link.path for link in visit.site.links if link.welcome), "/devices")
     to = first_step if "welcome" in visit.query else "/settings/place"
-    return visit.reopen("Saved.", to) if visit.hub.reopening.is_set() else visit.done("Saved.", to)
+    return visit.reopen(say("Saved."), to) if visit.hub.reopening.is_set() else visit.done(say("Saved."), to)
 
 
 @page.post("/settings/clock", again=show)
 async def set_clock(visit: Visit) -> web.Response:
     await visit.ask("clock", time=visit["time"])
-    return visit.done("The clock is set.", "/settings/place")
+    return visit.done(say("The clock is set."), "/settings/place")

@@ -51,7 +51,9 @@ async def switch(visit: Visit) -> web.Response:
         return visit.done(first.advice, first.path or "/plugins", good=first.path is not None)
     with in_the_words_of_the_form({}):
         await change_plugin(visit.hub, name, {"enabled": on}, actor=visit.actor)
-    return visit.done(f"The plugin {name} is {'on' if on else 'off'}.", "/plugins")
+    return visit.done(
+        say("The plugin {name} is on.", name=name) if on else say("The plugin {name} is off.", name=name), "/plugins"
+    )
 
 
 def _first_step(hub: Hub, name: str, table: Mapping[str, object]) -> _Step | None:

@@ -6,6 +6,7 @@ from hub.control import editing, panel
 from hub.control.hub import Json
 from hub.control.settings_file import with_table
 from hub.errors import Cause, Refusal
+from hub.sentences.language import say
 from hub.web import schema_form
 from hub.web.page import Page
 from hub.web.pages.editor import previewed
@@ -56,7 +57,7 @@ async def fill_template(visit: Visit) -> web.Response:
 
 async def _propose(visit: Visit, name: str, text: str) -> web.Response:
     if name in visit.hub.heart.goals:
-        raise Refusal(Cause.CONFLICT, f"there is already a goal {name}; give this one another name")
+        raise Refusal(Cause.CONFLICT, say("there is already a goal {name}; give this one another name", name=name))
     return await previewed(visit, editing.free_name(visit.hub, name), text)
 
 
@@ -65,5 +66,7 @@ async def _template(visit: Visit) -> Json:
     id = visit["template"]
     known: dict[str, Json] = {each["id"]: each for each in (await visit.ask("templates.list"))["templates"]}
     if id not in known:
-        raise Refusal(Cause.UNKNOWN_NAME, f"{id[:80]!r} is none of the templates{suggestion(id, known)}")
+        raise Refusal(
+            Cause.UNKNOWN_NAME, say("{id!r} is none of the templates{known}", id=id[:80], known=suggestion(id, known))
+        )
     return known[id]

@@ -2,6 +2,7 @@
 
 from aiohttp import web
 
+from hub.sentences.language import say
 from hub.web.page import Page
 from hub.web.site import Link
 from hub.web.visit import Visit
@@ -20,20 +21,34 @@ async def suggestions(visit: Visit) -> web.Response:
 @page.post("/suggestions/routine/{answer:approve|reject|rollback}")
 async def answer_routine(visit: Visit) -> web.Response:
     routine = await visit.ask(f"routines.{visit['answer']}", id=visit["id"])
-    return visit.done(f"The hub will {'now' if visit['answer'] == 'approve' else 'not'} {routine['text']}.")
+    return visit.done(
+        say("The hub will now {deed}.", deed=routine["text"])
+        if visit["answer"] == "approve"
+        else say("The hub will not {deed}.", deed=routine["text"])
+    )
 
 
 @page.post("/suggestions/proposal/{answer:approve|reject}")
 async def answer_proposal(visit: Visit) -> web.Response:
     proposal = await visit.ask(f"proposals.{visit['answer']}", id=visit["id"])
-    return visit.done(f"The proposal is {proposal['status']}{': ' + proposal['reason'] if proposal['reason'] else ''}.")
+    return visit.done(
+        say(
+            "The proposal is {status}{reason}.",
+            status=proposal["status"],
+            reason=": " + proposal["reason"] if proposal["reason"] else "",
+        )
+    )
 
 
 @page.post("/suggestions/preference/{answer:reject|rollback}")
 async def undo_preference(visit: Visit) -> web.Response:
-    return visit.done(f"The hub will not {(await visit.ask('learning.rollback', candidate=visit['id']))['text']}.")
+    return visit.done(
+        say("The hub will not {deed}.", deed=(await visit.ask("learning.rollback", candidate=visit["id"]))["text"])
+    )
 
 
 @page.post("/suggestions/disable")
 async def disable(visit: Visit) -> web.Response:
-    return visit.done(f"Enrollment {(await visit.ask('enrollments.disable', id=visit['id']))['id']} is disabled.")
+    return visit.done(
+        say("Enrollment {id} is disabled.", id=(await visit.ask("enrollments.disable", id=visit["id"]))["id"])
+    )

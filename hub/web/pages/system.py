@@ -36,7 +36,7 @@ async def update(visit: Visit) -> web.Response:
         async for piece in visit.upload(updates.MAX_BUNDLE_BYTES):
             await asyncio.to_thread(take, piece)
     visit.hub.journal.did(visit.actor, "handed in an update")
-    return visit.done("The update has arrived.", "/system")
+    return visit.done(say("The update has arrived."), "/system")
 
 
 @page.get("/system/arming")

@@ -5,6 +5,7 @@ from aiohttp import web
 from hub.control import panel
 from hub.control.hub import Json
 from hub.errors import Cause, Refusal
+from hub.sentences.language import say
 from hub.web.page import Page
 from hub.web.site import Link
 from hub.web.visit import Visit, address
@@ -43,7 +44,10 @@ async def change(visit: Visit) -> web.Response:
     if before["until"] and rights["until"] == before["until"][:10]:  # the form has no time of day, so that stays
         del rights["until"]
     user = await visit.ask("users.set", name=before["name"], **rights)
-    return visit.done(f"{user['label']} is {user['summary']}.", HERE if visit.account.name != user["name"] else "/")
+    return visit.done(
+        say("{label} is {summary}.", label=user["label"], summary=user["summary"]),
+        HERE if visit.account.name != user["name"] else "/",
+    )
 
 
 @page.post(HERE + "/{user}/invite", again=one)
@@ -55,20 +59,20 @@ async def invite(visit: Visit) -> web.Response:
 async def remove(visit: Visit) -> web.Response:
     user = await _user(visit)
     await visit.ask("users.remove", name=user["name"])
-    return visit.done(f"{user['label']} is removed, and signed out everywhere.", HERE)
+    return visit.done(say("{label} is removed, and signed out everywhere.", label=user["label"]), HERE)
 
 
 async def _user(visit: Visit) -> Json:
     for user in (await visit.ask("users.list"))["users"]:
         if user["name"] == visit["user"]:
             return dict(user)
-    raise Refusal(Cause.UNKNOWN_NAME, "there is no such user")
+    raise Refusal(Cause.UNKNOWN_NAME, say("there is no such user"))
 
 
 def _rights(visit: Visit) -> Json:
     guest, rooms = visit["role"] == "guest", visit.form.getall("room", [])
     if guest and not rooms:
-        raise Refusal(Cause.INVALID_VALUE, "tick the rooms that the guest may use")
+        raise Refusal(Cause.INVALID_VALUE, say("tick the rooms that the guest may use"))
     return {
         "role": visit["role"],
         "rooms": rooms if guest else [],

@@ -2,6 +2,7 @@
 
 from aiohttp import web
 
+from hub.sentences.language import say
 from hub.web.page import Page
 from hub.web.site import Link
 from hub.web.visit import Visit, address
@@ -25,4 +26,4 @@ async def draft(visit: Visit) -> web.Response:
 async def accept(visit: Visit) -> web.Response:
     text = visit.form.get("text", "").replace("\r\n", "\n")
     await visit.ask("ask.accept", file=visit["file"], text=text, mark=visit["mark"])
-    return visit.done("It is active.", address("goals", visit["name"]))
+    return visit.done(say("It is active."), address("goals", visit["name"]))

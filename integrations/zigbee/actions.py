@@ -1,0 +1,141 @@
+"""Names for what a remote sends, in words that the hub's remotes understand, such as `on_press` and `up_hold`.
+
+A model that zha knows has triggers, which say what each message means. Any other goes by the standard commands.
+"""
+
+import re
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+Message: TypeAlias = Mapping[str, Any]
+"""A `zha_event`, or the part of one that a trigger asks for."""
+
+SCENES, ON_OFF, LEVEL, COVER, COLOR = 0x0005, 0x0006, 0x0008, 0x0102, 0x0300
+
+_MOTIONS = {
+    "short_press": "press",
+    "short_release": "press_release",
+    "long_press": "hold",
+    "long_release": "release",
+    "initial_switch_press": "",  # a short or a long press follows
+    "rotated": "rotate",
+    "rotated_slow": "rotate_slow",
+    "rotated_fast": "rotate_fast",
+    "rotary_knob_started_rotating": "rotate",
+    "rotary_knob_continued_rotating": "rotate",
+    "rotary_knob_stopped_rotating": "rotate_stop",
+    "rotary_knob_stopped_rotating_with_direction": "rotate_stop",
+    "turn_on": "on",
+    "turn_off": "off",
+    "dim_up": "brightness_step_up",
+    "dim_down": "brightness_step_down",
+    "color_up": "color_temperature_step_up",
+    "color_down": "color_temperature_step_down",
+}
+_KEYS = {"turn_on": "on", "turn_off": "off", "dim_up": "up", "dim_down": "down", "both_buttons": "both"}
+_NO_KEY = ("button", "sensor", "rotary_knob", "face_any")
+_SWITCHING = {
+    (ON_OFF, "on"): "on",
+    (ON_OFF, "on_with_recall_global_scene"): "on",
+    (ON_OFF, "off"): "off",
+    (ON_OFF, "off_with_effect"): "off",
+    (ON_OFF, "toggle"): "toggle",
+    (LEVEL, "stop"): "brightness_stop",
+    (LEVEL, "stop_with_on_off"): "brightness_stop",
+    (COLOR, "stop_move_step"): "color_temperature_stop",
+    (COVER, "up_open"): "open",
+    (COVER, "down_close"): "close",
+    (COVER, "stop"): "stop",
+}
+_USUAL = {
+    ON_OFF: ("on", "off", "toggle"),
+    LEVEL: (*(f"brightness_{how}_{way}" for how in ("move", "step") for way in ("up", "down")), "brightness_stop"),
+    COVER: ("open", "close", "stop"),
+}
+
+
+class Actions:
+    def __init__(self, triggers: Mapping[tuple[str, str], Message], senders: Mapping[int, list[int]]) -> None:
+        """`senders` has, by endpoint, the clusters whose commands are presses."""
+        triggers = {key: message for key, message in triggers.items() if key[0] != "device_offline"}
+        keys = {str(key) for _, key in triggers}
+        named = [(_name(str(motion), str(key), message, keys), message) for (motion, key), message in triggers.items()]
+        self._triggers = sorted(named, key=lambda each: -_size(each[1]))
+        self._senders = {endpoint: clusters for endpoint, clusters in senders.items() if clusters}
+        usual = [
+            self._at(endpoint, name)
+            for endpoint, clusters in self._senders.items()
+            for cluster in clusters
+            for name in _USUAL.get(cluster, ())
+        ]
+        self.has_triggers = bool(triggers)
+        self.known = tuple(dict.fromkeys(filter(None, (name for name, _ in named) if triggers else usual)))
+
+    def name_of(self, message: Message) -> str | None:
+        """None for what is no press, and for a second message about the same one."""
+        for name, wanted in self._triggers:
+            if _fits(wanted, message):
+                return name or None
+        endpoint = message.get("endpoint_id", 0)
+        if message.get("cluster_id") not in self._senders.get(endpoint, ()):
+            return None
+        standard = _standard(message)
+        if self.has_triggers:  # some have none for letting go
+            return standard if standard == "brightness_stop" else None
+        return standard and self._at(endpoint, standard)
+
+    def _at(self, endpoint: int, name: str) -> str:
+        return f"{name}_{endpoint}" if len(self._senders) > 1 else name
+
+
+def _name(motion: str, key: str, message: Message, keys: set[str]) -> str:
+    motion = re.sub(r"^(remote_button|button|device)_", "", _plain(motion))
+    alternative, motion = motion.startswith("alt_"), motion.removeprefix("alt_")
+    motion = _MOTIONS.get(motion, motion.removesuffix("_press"))
+    if not motion:
+        return ""
+    if motion == "press" and key.startswith("dim_") and message.get("command") in ("move", "move_with_on_off"):
+        motion = "hold"
+    key = _key(key, keys, turns=motion.startswith("rotate"))
+    words = [motion, key] if motion.startswith("rotate") else [key, "alt" if alternative else "", motion]
+    return "_".join(filter(None, words))
+
+
+def _key(key: str, keys: set[str], turns: bool) -> str:
+    # zha calls a lone key "turn on" when it is clicked and "dim up" when it is held, yet it has to work both ways.
+    is_lone = (key, "turn_off" in keys) == ("turn_on", False) or (key, "dim_down" in keys) == ("dim_up", False)
+    if is_lone or key in _NO_KEY or key.startswith(("remote_button_", "device_")):
+        return ""
+    if key in ("left", "right") and not turns and "dim_down" in keys:
+        return f"arrow_{key}"
+    return _KEYS.get(key, _plain(key))
+
+
+def _plain(name: str) -> str:
+    return "_".join(re.findall(r"[a-z0-9]+", name.lower()))
+
+
+def _standard(message: Message) -> str | None:
+    cluster, command, fields = message["cluster_id"], message.get("command", ""), message.get("params") or {}
+    how = command.partition("_")[0]
+    mode = fields.get(f"{how}_mode")
+    if cluster == LEVEL and mode is not None:
+        return f"brightness_{how}_{'down' if mode else 'up'}"
+    if cluster == COLOR and command.endswith("_color_temp") and mode is not None:
+        return f"color_temperature_{how}_{'up' if mode == 1 else 'down'}" if mode else "color_temperature_stop"
+    if cluster == SCENES and command == "recall":
+        return f"scene_{int(fields.get('scene_id', 0))}"
+    return _SWITCHING.get((cluster, command))
+
+
+def _fits(wanted: object, sent: object) -> bool:
+    if isinstance(wanted, Mapping):
+        return isinstance(sent, Mapping) and all(key in sent and _fits(part, sent[key]) for key, part in wanted.items())
+    if isinstance(wanted, list | tuple):
+        return isinstance(sent, list | tuple) and list(wanted) == list(sent)
+    return wanted == sent
+
+
+def _size(wanted: object) -> int:
+    """Of two triggers that fit, the one that asks for more is meant."""
+    return 1 + sum(map(_size, wanted.values())) if isinstance(wanted, Mapping) else 1

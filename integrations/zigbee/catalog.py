@@ -1,0 +1,193 @@
+"""From the entities that zha finds in a device to the hub's, with their names and roles."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from datetime import date
+from typing import Any, NamedTuple
+
+from engine_sdk import Device, EntityV1, EvidenceGrade, PropertySpec, Role, Value, ValueKind
+from engine_sdk.properties import BOOLEAN, PRESSED, SIREN_SECONDS, TEXT, quantity
+from engine_sdk.roles import DEVICE_CLASS, holds_a_secret
+from engine_sdk.units import unit_for
+from integrations.wire.trouble import text_of
+from integrations.zigbee import actuators
+from integrations.zigbee.part import Parameters, Part, Reading, Source, sources
+
+TARGET = "zigbee"
+MAX_PARTS = 250
+LINK_QUALITY, SIGNAL = "link_quality", "signal_strength"
+_NAMES = {"lqi": LINK_QUALITY, "rssi": SIGNAL, "update": "firmware", "alarm_control_panel": "keypad"}
+_APPLIANCES = ("light", "switch", "cover", "lock", "climate", "fan", "siren")
+_TEXT_CLASSES = ("enum", "timestamp", "date")
+
+
+class Described(NamedTuple):
+    entity: EntityV1
+    part: Part
+    theirs: Any
+    """zha's entity."""
+
+
+def describe(zha_device: Any, device: Device) -> Iterator[Described]:
+    found = [each for (platform, _), each in sorted(zha_device.platform_entities.items()) if platform in _PLATFORMS]
+    named = [(each, _name(each)) for each in found[:MAX_PARTS]]
+    namesakes = Counter(name for _, name in named)
+    appliances = [each for each, name in named if name in _APPLIANCES and each.entity_category is None]
+    for theirs, name in named:
+        part = _PLATFORMS[theirs.PLATFORM](theirs)
+        if namesakes[name] > 1:
+            name = f"{name}_{theirs.endpoint.id}"
+        properties = {key: reading.spec for key, reading in part.readings.items()}
+        own_id = theirs.unique_id.removeprefix(str(zha_device.ieee)).lstrip("-")
+        entity = EntityV1(
+            id=f"{device.id}#{theirs.PLATFORM}-{own_id}",
+            target_id=TARGET,
+            entity_type=part.entity_type,
+            name="" if appliances == [theirs] else name,
+            properties=properties,
+            families=(part.family,) if part.family else (),
+            device=device,
+            limits=part.limits,
+            origin=f"{zha_device.ieee}/{theirs.endpoint.id}",
+            attributes=_attributes(theirs, name),
+            role=Role.SECRET if holds_a_secret(properties, name) else _role(theirs, part),
+        )
+        yield Described(entity, part, theirs)
+
+
+def _name(entity: Any) -> str:
+    platform = str(entity.PLATFORM)
+    by_class = entity.device_class if platform not in (*_APPLIANCES, "update") else None
+    key = None if entity.translation_key in (None, "ias_zone", "door_lock", "thermostat", "shade") else entity.translation_key
+    described = entity.fallback_name if key in (None, "analog_input", "binary_input") else None
+    name = "_".join(re.findall(r"[^\W_]+", text_of(described or key or by_class, 60).lower())) or platform
+    return _NAMES.get(name, name)
+
+
+def _role(entity: Any, part: Part) -> Role:
+    if entity.entity_category or not entity.entity_registry_enabled_default or entity.PLATFORM == "alarm_control_panel":
+        return Role.SETTING if part.family else Role.DIAGNOSTIC
+    return Role.AUTO
+
+
+def _attributes(entity: Any, name: str) -> dict[str, str]:
+    if entity.PLATFORM == "switch" and name.rstrip("_0123456789") == "switch":
+        return {DEVICE_CLASS: "switch"}
+    return {DEVICE_CLASS: str(entity.device_class)} if entity.PLATFORM == "button" and entity.device_class else {}
+
+
+def _own_attribute(entity: Any) -> tuple[Source, ...]:
+    """zha has no public name for the attribute that a plain entity shows. Its version is pinned."""
+    name = getattr(entity, "_attribute_name", "present_value")
+    return sources(entity.cluster, name) if name in entity.cluster.attributes_by_name else ()
+
+
+def _switch(entity: Any) -> Part:
+    async def command(asked: Parameters) -> None:
+        await (entity.async_turn_on() if asked["on"] else entity.async_turn_off())
+
+    on = Reading(BOOLEAN, lambda *_: bool(entity.is_on), _own_attribute(entity))
+    return Part("switch", {"on": on}, "home.switch", command)
+
+
+def _siren(entity: Any) -> Part:
+    """It has no attribute that says whether it sounds."""
+
+    async def command(asked: Parameters) -> None:
+        await (entity.async_turn_on(duration=SIREN_SECONDS) if asked["on"] else entity.async_turn_off())
+
+    on = Reading(BOOLEAN, lambda: bool(entity.is_on), grade=EvidenceGrade.INFERRED)
+    return Part("siren", {"on": on}, "home.siren", command)
+
+
+def _binary_sensor(entity: Any) -> Part:
+    reading = Reading(BOOLEAN, lambda *_: bool(entity.is_on), _own_attribute(entity))
+    return Part("binary_sensor", {str(entity.device_class or "value"): reading})
+
+
+def _sensor(entity: Any) -> Part:
+    kind, attribute = str(entity.device_class or ""), _own_attribute(entity)
+    unit = unit_for(str(entity.native_unit_of_measurement or ""), kind)
+    is_measured = entity.native_unit_of_measurement or entity.state_class or kind
+    if kind in _TEXT_CLASSES or (not is_measured and _is_text(entity, attribute)):
+        return Part("sensor", {"value": Reading(TEXT, lambda *_: _as_text(entity.native_value), attribute)})
+
+    def number(*_: object) -> float | None:
+        value = entity.native_value
+        return round(unit.ours(value), 6) if isinstance(value, int | float) else None
+
+    return Part("sensor", {kind or "value": Reading(quantity(kind, unit.name), number, attribute)})
+
+
+def _is_text(entity: Any, attribute: tuple[Source, ...]) -> bool:
+    """It goes by the attribute's type, since a reading must not change its kind when the first value comes."""
+    if not attribute or getattr(entity, "_attribute_converter", None):
+        return True
+    kind = entity.cluster.attributes_by_name[attribute[0].attribute].type
+    return not issubclass(kind, int | float) or hasattr(kind, "__members__")
+
+
+def _as_text(value: object) -> Value:
+    return None if value is None else value.isoformat() if isinstance(value, date) else text_of(str(value))
+
+
+def _number(entity: Any) -> Part:
+    step = entity.native_step or None
+    spec = PropertySpec(ValueKind.NUMBER, entity.native_unit_of_measurement, tolerance=(step or 0) / 2, step=step)
+
+    async def command(asked: Parameters) -> None:
+        # zha divides by its step and cuts off the rest, which makes 0.3 into two steps of 0.1.
+        await entity.async_set_native_value(asked["value"] * (1 + 1e-9))
+
+    value = Reading(spec, lambda *_: entity.native_value and round(entity.native_value, 6), _own_attribute(entity))
+    limits = {"value": (float(entity.native_min_value), float(entity.native_max_value))}
+    return Part("number", {"value": value}, "home.number", command, limits)
+
+
+def _select(entity: Any) -> Part:
+    value = Reading(
+        PropertySpec(ValueKind.TEXT, options=tuple(entity.options)),
+        lambda *_: entity.current_option,
+        _own_attribute(entity),
+    )
+    return Part("select", {"value": value}, "home.select", lambda asked: entity.async_select_option(asked["value"]))
+
+
+def _button(entity: Any) -> Part:
+    return Part("button", {"pressed": Reading(PRESSED, lambda: None)}, "home.button", lambda _: entity.async_press())
+
+
+def _firmware(entity: Any) -> Part:
+    return Part("sensor", {"value": Reading(TEXT, lambda: _as_text(entity.installed_version))})
+
+
+def _keypad(entity: Any) -> Part:
+    """Its state is zha's own, and anyone who knows zha's usual code can change it. No goal may rest on that."""
+    state = Reading(TEXT, lambda: _as_text(entity.alarm_state))
+    return Part("sensor", {"value": replace(state, grade=EvidenceGrade.INFERRED)})
+
+
+def _tracker(entity: Any) -> Part:
+    heard_lately = Reading(BOOLEAN, lambda: bool(entity.is_connected), grade=EvidenceGrade.DERIVED)
+    return Part("binary_sensor", {"value": heard_lately})
+
+
+_PLATFORMS: Mapping[str, Callable[[Any], Part]] = {
+    "alarm_control_panel": _keypad,
+    "binary_sensor": _binary_sensor,
+    "button": _button,
+    "climate": actuators.climate,
+    "cover": actuators.cover,
+    "device_tracker": _tracker,
+    "fan": actuators.fan,
+    "light": actuators.light,
+    "lock": actuators.lock,
+    "number": _number,
+    "select": _select,
+    "sensor": _sensor,
+    "siren": _siren,
+    "switch": _switch,
+    "update": _firmware,
+}

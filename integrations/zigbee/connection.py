@@ -1,0 +1,252 @@
+"""Stays connected to the stick, and sees to it that the stick holds the hub's network and no other is lost."""
+
+import asyncio
+import contextlib
+import logging
+import sqlite3
+import traceback
+from dataclasses import asdict, dataclass, replace
+from enum import StrEnum, auto
+from pathlib import Path
+
+from zigpy.backups import NetworkBackup
+
+from engine_sdk import ContractError, Mirror, PluginContext
+from integrations.wire import files
+from integrations.wire.trouble import Trouble, Unreachable
+from integrations.zigbee import stick, sticks
+from integrations.zigbee.network import Network
+from integrations.zigbee.sticks import Radio
+from integrations.zigbee.storage import Storage
+
+FIRST_RETRY = 0.5
+LONGEST_RETRY_IF_AWAY = 4.0
+LONGEST_RETRY = 60.0
+STEADY_AFTER = 30.0
+START_SECONDS = 600.0
+
+_log = logging.getLogger(__name__)
+
+
+class OtherNetwork(Trouble):
+    """Only the owner can say which of two networks is to stay."""
+
+
+class Wish(StrEnum):
+    WRITE = auto()
+    """Put a network on the stick."""
+    ADOPT = auto()
+    """Take the stick's network as the hub's."""
+    FORM = auto()
+
+
+@dataclass(frozen=True)
+class Change:
+    """What the owner has agreed to. It counts for one try, and only for the network that they were shown."""
+
+    wish: Wish
+    in_place_of: str
+    network: NetworkBackup | None = None
+
+
+class Connection:
+    def __init__(self, mirror: Mirror, context: PluginContext, storage: Storage) -> None:
+        self._mirror = mirror
+        self._context = context
+        self._storage = storage
+        self.port = sticks.parse_port(context.settings["port"])
+        self.network: Network | None = None
+        self.problem: str | None = None
+        self.is_trying = True
+        self.ours: NetworkBackup | None = None
+        self.on_stick: NetworkBackup | None = None
+        """What it held when it was last read."""
+        self.awaits_owner = False
+        self._change: Change | None = None
+        self._asked = asyncio.Event()
+        self._probed: object = None
+        """The plugging at which the port was last probed in vain."""
+
+    def try_again(self, change: Change | None = None) -> None:
+        self._change, self._probed, self.is_trying = change, None, True
+        self._asked.set()
+
+    async def run(self) -> None:
+        pause = FIRST_RETRY
+        while True:
+            began, plugging = self._context.clock.now(), self._plugging()
+            trouble = await self._visit()
+            if self._asked.is_set():
+                continue
+            self.is_trying, self.awaits_owner = False, isinstance(trouble, OtherNetwork)
+            self._set_problem(f"The Zigbee stick at {self.port} {trouble}.")
+            pause = FIRST_RETRY if self._context.clock.now() - began >= STEADY_AFTER else pause
+            pause = min(pause, LONGEST_RETRY_IF_AWAY if isinstance(trouble, Unreachable) else LONGEST_RETRY)
+            await self._rest(LONGEST_RETRY if self.awaits_owner else pause, plugging)
+            pause *= 2
+
+    async def _rest(self, seconds: float, plugging: object) -> None:
+        until = self._context.clock.now() + seconds
+        while (left := until - self._context.clock.now()) > 0 and not self._asked.is_set():
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._asked.wait(), min(left, 1))
+            if self._plugging() != plugging:
+                return
+
+    def _plugging(self) -> object:
+        """It differs each time that something is plugged in at the port."""
+        try:
+            status = Path(self.port).lstat()
+        except OSError:
+            return self.port
+        return status.st_ino, status.st_mtime_ns if Path(self.port).is_symlink() else status.st_rdev
+
+    async def _visit(self) -> Trouble:
+        """Returns why it ended."""
+        change, self._change = self._change, None
+        self._asked.clear()
+        network = Network(self._mirror, self._context, self._storage, self._keep_record)
+        try:
+            async with asyncio.timeout(START_SECONDS):
+                self._storage.prepare()
+                radio = await self._prepare_stick(change)
+                await network.start(self.port, radio)
+            if not (self.ours and network.record.is_compatible_with(self.ours)):
+                return Trouble("changed while the hub was starting it")
+            if change and change.network:
+                network.meet(change.network)
+            self.network, self.awaits_owner, self.is_trying = network, False, self._asked.is_set()
+            self._set_problem(None)
+            await _first_of(network.lost, self._asked)
+            return Unreachable(stick.ABSENT)
+        except Trouble as trouble:
+            return trouble
+        except Exception as error:  # were this task to end, the devices would be away for ever
+            return self._explain(error)
+        finally:
+            self.network = None
+            await network.stop()
+
+    def _explain(self, error: Exception) -> Trouble:
+        if type(error) is sqlite3.DatabaseError:
+            self._storage.set_database_aside()
+            return Trouble("starts anew, since the list of its devices was damaged. Each returns when it next speaks")
+        if isinstance(error, sqlite3.Error) or (isinstance(error, OSError) and error.filename not in (None, self.port)):
+            return Trouble(f"is not used, since the files in {self._storage.folder} cannot be read or written")
+        if self.problem is None:  # its text may hold the key, so only the place is logged
+            _log.error("%s in\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+        return Trouble(f"could not be started ({type(error).__name__}). The hub tries again")
+
+    def _set_problem(self, problem: str | None) -> None:
+        self.problem = problem
+        self._context.report_health(problem)
+
+    # How to speak to it.
+
+    async def _prepare_stick(self, change: Change | None) -> Radio:
+        await stick.check_port(self.port)
+        known = self._known_radio()
+        if known:
+            try:
+                await self._settle_network(known, change)
+                return known
+            except stick.Silent:
+                if self._probed == self._plugging() or "radio" in self._context.settings:
+                    raise
+                change = None
+        radio = await self._probe()
+        files.save(self._storage.radio, {"port": self.port, **{key: str(each) for key, each in asdict(radio).items()}})
+        await self._settle_network(radio, change)
+        return radio
+
+    def _known_radio(self) -> Radio | None:
+        if kind := self._context.settings.get("radio"):
+            return self._as_set(Radio(kind))
+        kept = files.load(self._storage.radio)
+        with contextlib.suppress(KeyError, ValueError):
+            if kept["port"] == self.port:
+                return self._as_set(Radio(kept["kind"], int(kept["baudrate"]), kept["flow_control"]))
+        return None
+
+    def _as_set(self, radio: Radio) -> Radio:
+        settings = self._context.settings
+        return replace(radio, **{key: settings[key] for key in ("baudrate", "flow_control") if key in settings})
+
+    async def _probe(self) -> Radio:
+        """A probe can upset what is no stick, so an unknown serial port gets one for each time it is plugged in."""
+        is_serial, plugging = not self.port.startswith(sticks.SOCKET), self._plugging()
+        recognised = sticks.recognised_at(self.port) if is_serial else None
+        candidates = [*([recognised] if recognised else []), *stick.USUAL_RADIOS]
+        if self._probed == plugging and is_serial:
+            candidates = [recognised] if recognised else []
+        self._probed = plugging
+        radio = await stick.probe(self.port, list(dict.fromkeys(map(self._as_set, candidates))))
+        self._probed = None
+        return radio
+
+    # Which network it holds.
+
+    async def _settle_network(self, radio: Radio, change: Change | None) -> None:
+        async with stick.opened(self.port, radio) as opened:
+            self.on_stick = theirs = await opened.read()
+            if change and theirs and stick.label(theirs) != change.in_place_of:
+                change = None
+            self.ours = ours = self._read_record(strict=change is None)
+            wanted = {Wish.WRITE: change.network, Wish.ADOPT: theirs, Wish.FORM: None}[change.wish] if change else ours
+            if change is None and theirs and ours and not theirs.is_compatible_with(ours):
+                raise OtherNetwork(
+                    f"holds the network {stick.label(theirs)}, and the hub's is {stick.label(ours)}. Nothing was "
+                    "changed. Choose one on the Zigbee page, or with: engine flows run zigbee.setup"
+                )
+            if change is None and ours is None:
+                wanted = theirs
+            for network in ours, theirs:
+                if network and not (wanted and network.is_compatible_with(wanted)):
+                    self._set_aside(network)
+            if wanted is None:
+                await opened.form()
+                self._context.note("A new Zigbee network was made.")
+            elif not (theirs and theirs.is_compatible_with(wanted)):
+                self._write_record(wanted)  # should the stick be pulled now, the hub knows what it was to hold
+                await opened.write(wanted)
+                self._context.note("The Zigbee network is on this stick now. Keep any other stick that has it unplugged.")
+            elif ours is None:
+                self._context.note(f"The Zigbee stick has the network {stick.label(theirs)}, which the hub takes over.")
+            self.on_stick = theirs if theirs and wanted and theirs.is_compatible_with(wanted) else await opened.read()
+            if self.on_stick is None or not self.on_stick.is_complete():
+                raise Trouble("holds a network that cannot be read whole. Its firmware may be too old")
+            self._write_record(self.on_stick)
+
+    def _read_record(self, strict: bool) -> NetworkBackup | None:
+        try:
+            return stick.parse_network(self._storage.network.read_text(errors="replace"))
+        except FileNotFoundError:
+            return None
+        except ContractError:
+            if strict and self.on_stick is None:
+                raise Trouble(f"is blank, and {self._storage.network} is damaged. Restore a backup") from None
+            return None
+
+    def _write_record(self, network: NetworkBackup) -> None:
+        self._storage.write(self._storage.network, network.as_dict())
+        self.ours = NetworkBackup.from_dict(network.as_dict())
+
+    def _keep_record(self, network: NetworkBackup) -> None:
+        if self.ours and network.is_compatible_with(self.ours):
+            with contextlib.suppress(OSError):  # the one that is there still holds
+                self._write_record(network)
+
+    def _set_aside(self, network: NetworkBackup) -> None:
+        """Its file can be taken over again, so that no choice of the owner's loses a network for good."""
+        info = network.network_info
+        name = f"replaced-{int(info.pan_id):04x}-{str(info.extended_pan_id).replace(':', '')}.json"
+        self._storage.write(self._storage.folder / name, network.as_dict())
+
+
+async def _first_of(*events: asyncio.Event) -> None:
+    waits = [asyncio.create_task(event.wait()) for event in events]
+    try:
+        await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for wait in waits:
+            wait.cancel()

@@ -1,0 +1,47 @@
+"""One of zha's entities as the hub needs it: which attributes say how it is, and how to command it."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+from engine_sdk import EvidenceGrade, PropertySpec, Value
+
+Parameters: TypeAlias = Mapping[str, Any]
+
+QUICK_CHECKS = (0.25, 1.5)
+
+
+class Source(NamedTuple):
+    """An attribute of a device."""
+
+    cluster: Any
+    attribute: str
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    spec: PropertySpec
+    value: Callable[..., Value]
+    """It is given what the device last said of each source. With no sources it follows zha's entity."""
+    sources: tuple[Source, ...] = ()
+    grade: EvidenceGrade = EvidenceGrade.OBSERVED
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    entity_type: str
+    readings: Mapping[str, Reading]
+    family: str = ""
+    command: Callable[[Parameters], Awaitable[object]] | None = None
+    limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    checks: tuple[float, ...] = QUICK_CHECKS
+    """The pauses after a command, after each of which the device is asked unless it has said that it is there."""
+
+    @property
+    def is_held_by_zha(self) -> bool:
+        """It is a choice, such as a siren's tone, that goes along with later commands and is not in the device."""
+        return self.entity_type == "select" and not self.readings["value"].sources
+
+
+def sources(cluster: Any, *attributes: str) -> tuple[Source, ...]:
+    return tuple(Source(cluster, attribute) for attribute in attributes)

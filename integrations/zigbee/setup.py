@@ -1,0 +1,84 @@
+"""Choosing a stick. The hub asks here while the plugin is not running, and the plugin shows the same form."""
+
+from collections.abc import Sequence
+
+from engine_sdk import ContractError
+from engine_sdk.flows import (
+    START,
+    Button,
+    Field,
+    FieldKind,
+    FlowRequest,
+    Item,
+    ItemKind,
+    Offer,
+    Option,
+    Setting,
+    Situation,
+    Step,
+    Tone,
+)
+from integrations.zigbee import sticks
+
+FLOW = "zigbee.setup"
+CHOOSE, CONNECT, WAIT = "choose", "connect", "wait"
+_OTHER = "other"
+
+
+async def offers(situation: Situation) -> Sequence[Offer]:
+    if situation.settings.get("port"):
+        return ()
+    found = _found(situation)
+    return [Offer(FLOW, f"A Zigbee stick was found: {each.label}.", {"port": each.value}) for each in found]
+
+
+async def run_flow(request: FlowRequest) -> Step:
+    if request.flow != FLOW:
+        problem = request.situation.problem or "Zigbee is not set up yet."
+        return Step(items=(Item(problem, tone=Tone.WARN), Item(kind=ItemKind.ROW, label="Set up Zigbee", flow=FLOW)))
+    if request.step == CONNECT:
+        return _connect(request)
+    return _choose(request)
+
+
+def _found(situation: Situation) -> list[Option]:
+    on_usb = [Option(each.path, each.name) for each in sticks.serial_ports() if each.radio]
+    return on_usb + [Option(sticks.SOCKET + each.address, each.name) for each in situation.announcements]
+
+
+def _choose(request: FlowRequest) -> Step:
+    situation = request.situation
+    found = _found(situation)
+    unknown = [Option(each.path, f"{each.name} (not known as a stick)") for each in sticks.serial_ports() if not each.radio]
+    listed = [each.value for each in (*found, *unknown)]
+    offered = request.values.get("port") if request.step == START else None
+    present = str(situation.settings.get("port", ""))
+    chosen = next((each for each in (offered, present) if each in listed), found[0].value if found else _OTHER)
+    options = (*found, *unknown, Option(_OTHER, "Another port or address"))
+    address = Field(
+        "address",
+        "Port or address",
+        default="" if present in listed else present,
+        required=not listed,
+        placeholder="192.168.1.9:6638",
+        hint="For a coordinator on the network, or a port that is not listed.",
+        max_length=300,
+    )
+    items = [Item(situation.problem, tone=Tone.WARN)] if situation.problem else []
+    if not found:
+        items.append(Item("No Zigbee stick was recognised. Plug one in, best on an extension cable, and look again."))
+    items.append(Item("The hub sends a few bytes to the port that you choose. A network that is on the stick is kept."))
+    fields = (Field("port", "Stick", FieldKind.CHOICE, chosen, options=options), address) if listed else (address,)
+    buttons = Button(CONNECT, "Connect"), Button(CHOOSE, "Look again", skips_fields=True)
+    return Step(items=tuple(items), fields=fields, buttons=buttons)
+
+
+def _connect(request: FlowRequest) -> Step:
+    chosen, typed = request.values.get("port") or _OTHER, request.values.get("address")
+    if chosen == _OTHER and not typed:
+        raise ContractError("choose a stick, or type its port or address")
+    port = sticks.parse_port(str(typed) if chosen == _OTHER else chosen)
+    # What was set by hand for one stick would not suit the next.
+    stale = ("radio", "baudrate", "flow_control") if port != request.situation.settings.get("port") else ()
+    cleared = (Setting((key,)) for key in stale if key in request.situation.settings)
+    return Step(settings=(Setting(("port",), port), *cleared), next=WAIT)

@@ -1,0 +1,126 @@
+"""The stick before its network runs: finding out how to speak to it, and reading or replacing the network on it.
+
+Each fails with a `Trouble` whose text continues "The Zigbee stick at PORT". No library's own error text is passed
+on unseen, since some of those hold the network's key.
+"""
+
+import asyncio
+import contextlib
+import errno
+import json
+from collections.abc import AsyncIterator, Iterator, Sequence
+from typing import Any
+
+import serialx
+from zha.application.const import RadioType
+from zigpy.backups import NetworkBackup
+from zigpy.exceptions import CannotWriteNetworkSettings, FormationFailure, NetworkNotFormed
+
+from engine_sdk import ContractError
+from integrations.wire.trouble import MISREADINGS, Trouble, Unreachable, text_of
+from integrations.zigbee.sticks import SOCKET, Radio
+
+OPEN_SECONDS = 10.0
+# Devices drop frames that count lower than the last one they heard, and the record may be weeks old.
+COUNTER_LEAP = 2_000_000
+ABSENT = "is not there. The hub goes on as soon as it is back"
+# The quickest to say no come first. zigpy tries ezsp at its other speeds itself.
+USUAL_RADIOS = Radio("deconz"), Radio("deconz", 38400), Radio("znp"), Radio("ezsp")
+
+
+class Silent(Trouble):
+    """The port opens, and nothing on it answers as a stick."""
+
+
+def zigpy_config(port: str, radio: Radio) -> dict[str, Any]:
+    flow_control = None if radio.flow_control == "none" else radio.flow_control
+    return {
+        "device": {"path": port, "baudrate": radio.baudrate, "flow_control": flow_control},
+        "ota": {"enabled": False},  # or a device's question would have firmware lists fetched from the internet
+        "validate_network_settings": False,
+    }
+
+
+async def check_port(port: str) -> None:
+    """A probe says only no. This says why, and sends nothing."""
+    try:
+        async with asyncio.timeout(OPEN_SECONDS):
+            _, writer = await serialx.open_serial_connection(url=port, baudrate=115200)
+            writer.close()
+            await writer.wait_closed()
+    except Exception as error:
+        number = error.errno if isinstance(error, OSError) else None
+        if number in (errno.EBUSY, errno.EAGAIN):
+            raise Trouble("is in use by another program, such as Zigbee2MQTT. Stop that one") from None
+        if port.startswith(SOCKET) or number in (errno.ENOENT, errno.ENODEV, errno.ENXIO, errno.EIO):
+            raise Unreachable(ABSENT) from None
+        if number in (errno.EACCES, errno.EPERM):
+            raise Trouble("may not be opened by the hub's user. Add that user to the group dialout") from None
+        raise Trouble("is no serial port") from None
+
+
+async def probe(port: str, candidates: Sequence[Radio]) -> Radio:
+    for radio in candidates:
+        if found := await RadioType[radio.kind].controller.probe(zigpy_config(port, radio)["device"]):
+            return Radio(radio.kind, found["baudrate"], radio.flow_control)
+    raise Silent("does not answer as a Zigbee coordinator. It may be another device, or have other firmware")
+
+
+@contextlib.contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
+    except (CannotWriteNetworkSettings, FormationFailure) as error:  # these two say what to do, and hold no key
+        raise Trouble(f"did not take the network: {text_of(str(error), 400).rstrip('.')}") from None
+    except TimeoutError:
+        raise Silent("does not answer. Pull it out and put it back") from None
+    except ConnectionError:
+        raise Unreachable(ABSENT) from None
+
+
+@contextlib.asynccontextmanager
+async def opened(port: str, radio: Radio) -> AsyncIterator["Stick"]:
+    application = RadioType[radio.kind].controller(zigpy_config(port, radio))
+    try:
+        with explained():
+            await application.connect()
+            yield Stick(application)
+    finally:
+        await application.shutdown()
+
+
+class Stick:
+    def __init__(self, application: Any) -> None:
+        self._application = application
+
+    async def read(self) -> NetworkBackup | None:
+        """The network that it holds."""
+        try:
+            network = await self._application.backups.create_backup(load_devices=True)
+        except NetworkNotFormed:
+            return None
+        return NetworkBackup.from_dict(network.as_dict())  # zigpy goes on changing the one that it returns
+
+    async def write(self, network: NetworkBackup) -> None:
+        await self._application.backups.restore_backup(network, counter_increment=COUNTER_LEAP, create_new=False)
+
+    async def form(self) -> None:
+        """A new network, with a random key, on the quietest channel."""
+        await self._application.form_network()
+
+
+def parse_network(text: str) -> NetworkBackup:
+    """Zigbee2MQTT's `coordinator_backup.json`, or the file that zigpy or the hub wrote."""
+    try:
+        network = NetworkBackup.from_dict(json.loads(text.lstrip("\ufeff")))
+        network.as_dict()
+    except (*MISREADINGS, AssertionError):
+        raise ContractError("that is not a whole coordinator_backup.json, or other backup of a Zigbee network") from None
+    if not network.is_complete():
+        raise ContractError("that backup lacks the network's key, channel or address")
+    return network
+
+
+def label(network: NetworkBackup) -> str:
+    """What tells it from another network. None of it is secret."""
+    return f"{int(network.network_info.pan_id):04X} on channel {int(network.network_info.channel)}"

@@ -1,4 +1,4 @@
-"""A ConBee II stick and the Zigbee network around it. It speaks the deCONZ serial protocol on a socket or a terminal."""
+"""A ConBee II stick and the network around it. It speaks the deCONZ serial protocol on a socket or a terminal."""
 
 import asyncio
 import contextlib
@@ -130,7 +130,7 @@ class ConBee:
     # The serial line.
 
     def connected(self, transport: asyncio.Transport) -> None:
-        self._write = lambda data: transport.is_closing() or transport.write(data)
+        self._write = lambda data: None if transport.is_closing() else transport.write(data)
         self._plugged.callback(transport.abort)
 
     def feed(self, data: bytes) -> None:
@@ -158,7 +158,9 @@ class ConBee:
             self._put(command, sequence, self._flags() + bytes(2))
         elif command == _CHANGE_STATE:
             self._state = body[0]
-            self.parameters[CHANNEL] = bytes([int.from_bytes(self.parameters[_CHANNEL_MASK], "little").bit_length() - 1])
+            self.parameters[CHANNEL] = bytes(
+                [int.from_bytes(self.parameters[_CHANNEL_MASK], "little").bit_length() - 1]
+            )
             self._put(command, sequence, body[:1])
         elif command == _READ:
             value = self._parameter(body[2], body[3:])

@@ -57,8 +57,8 @@ class Node:
     endpoints: Mapping[int, Endpoint]
     attributes: dict[tuple[int, int, int], Attribute] = field(default_factory=dict)
     """By endpoint, cluster and attribute."""
-    unreadable: set[tuple[int, int, int]] = field(default_factory=set)
-    """Attributes that it has, but for which it gives no value."""
+    lacks: set[tuple[int, int, int]] | None = None
+    """If given, it admits to lacking only these attributes, and merely fails to read any other that has no value."""
     on_battery: bool = False
     maker_code: int = 0
     descriptor: bytes | None = None
@@ -184,7 +184,7 @@ class Node:
         key = endpoint, cluster, attribute
         if key in self.attributes:
             return struct.pack("<HB", attribute, SUCCESS) + _encode(self.attributes[key])
-        return struct.pack("<HB", attribute, FAILURE if key in self.unreadable else UNSUPPORTED_ATTRIBUTE)
+        return struct.pack("<HB", attribute, UNSUPPORTED_ATTRIBUTE if self.lacks is None or key in self.lacks else FAILURE)
 
     def _send_cluster(
         self, endpoint: int, cluster: int, control: int, maker: int | None, sequence: int, command: int, payload: bytes

@@ -195,7 +195,9 @@ def fan(entity: Any) -> Part:
 
     readings = {
         "on": Reading(BOOLEAN, bool, mode),
-        "speed": Reading(speed, lambda _: entity.percentage, sources(entity.cluster, "fan_speed") if has_speed else mode),
+        "speed": Reading(
+            speed, lambda _: entity.percentage, sources(entity.cluster, "fan_speed") if has_speed else mode
+        ),
         "preset": Reading(PropertySpec(ValueKind.TEXT, options=presets), lambda _: entity.preset_mode, mode),
     }
     return Part("fan", readings, "home.fan", command)

@@ -60,7 +60,11 @@ def describe(zha_device: Any, device: Device) -> Iterator[Described]:
 def _name(entity: Any) -> str:
     platform = str(entity.PLATFORM)
     by_class = entity.device_class if platform not in (*_APPLIANCES, "update") else None
-    key = None if entity.translation_key in (None, "ias_zone", "door_lock", "thermostat", "shade") else entity.translation_key
+    key = (
+        None
+        if entity.translation_key in (None, "ias_zone", "door_lock", "thermostat", "shade")
+        else entity.translation_key
+    )
     described = entity.fallback_name if key in (None, "analog_input", "binary_input") else None
     name = "_".join(re.findall(r"[^\W_]+", text_of(described or key or by_class, 60).lower())) or platform
     return _NAMES.get(name, name)

@@ -209,7 +209,9 @@ class Connection:
             elif not (theirs and theirs.is_compatible_with(wanted)):
                 self._write_record(wanted)  # should the stick be pulled now, the hub knows what it was to hold
                 await opened.write(wanted)
-                self._context.note("The Zigbee network is on this stick now. Keep any other stick that has it unplugged.")
+                self._context.note(
+                    "The Zigbee network is on this stick now. Keep any other stick that has it unplugged."
+                )
             elif ours is None:
                 self._context.note(f"The Zigbee stick has the network {stick.label(theirs)}, which the hub takes over.")
             self.on_stick = theirs if theirs and wanted and theirs.is_compatible_with(wanted) else await opened.read()

@@ -102,7 +102,10 @@ class ZigbeeDevice:
                 with guessing():
                     await part.command(parameters)
         except (ZHAException, ZigbeeException, TimeoutError) as error:
-            if not isinstance(error.__cause__ or error, DeliveryError | TimeoutError) and type(error) is not TimeoutError:
+            if (
+                not isinstance(error.__cause__ or error, DeliveryError | TimeoutError)
+                and type(error) is not TimeoutError
+            ):
                 raise Declined("it refused the command") from None
             self._look.set()
             raise Unreachable("it did not wake up in time" if self.sleeps else "it did not answer") from None

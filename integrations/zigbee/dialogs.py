@@ -4,7 +4,7 @@ import json
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
-from engine_sdk import Clock, ContractError, Mirror
+from engine_sdk import Clock, Mirror
 from engine_sdk.flows import (
     START,
     Button,
@@ -103,7 +103,9 @@ class Dialogs:
         if connection.awaits_owner and connection.on_stick and connection.ours:
             theirs, ours = stick.label(connection.on_stick), stick.label(connection.ours)
             why = f"The stick holds the network {theirs}, and the hub's devices are on {ours}. Nothing was changed."
-            write = Button("write", "Put the hub's network on the stick", f"Devices on {theirs} lose their stick. Go on?")
+            write = Button(
+                "write", "Put the hub's network on the stick", f"Devices on {theirs} lose their stick. Go on?"
+            )
             adopt = Button("adopt", "Use the stick's network", "The hub's devices will have to be added again. Go on?")
             return Step(items=(Item(why, tone=Tone.WARN),), buttons=(other, write, adopt), state={"on_stick": theirs})
         return Step(items=(self._trouble(),), buttons=(Button("retry", "Try again"), other))
@@ -144,7 +146,9 @@ class Dialogs:
         if waiting := self._wait_for_stick():
             return waiting
         done = f"The network {on_stick} is running. Its devices appear as they speak; wake those on batteries."
-        return Step(items=(Item(done, tone=Tone.GOOD) if connection.network else self._trouble(), _link("Zigbee", setup.FLOW)))
+        return Step(
+            items=(Item(done, tone=Tone.GOOD) if connection.network else self._trouble(), _link("Zigbee", setup.FLOW))
+        )
 
     # Adding a device.
 
@@ -169,14 +173,18 @@ class Dialogs:
 
     async def _wait_for_device(self, network: Network, request: FlowRequest) -> Step:
         now, named = self._clock.now(), request.state.get("named", [])
-        new = {id: each for id, each in network.arrivals.items() if each.at >= request.state["since"] and id not in named}
+        new = {
+            id: each for id, each in network.arrivals.items() if each.at >= request.state["since"] and id not in named
+        }
         if ready := next((id for id, each in new.items() if each.stage is Stage.READY), None):
             busy = any(each.stage is Stage.INTERVIEW for each in new.values())
             if not busy and now < network.open_until:
                 await network.permit(0)
             return self._ask_name(network.devices[ready], [*named, ready])
         if any(each.stage is Stage.INTERVIEW and now < each.at + INTERVIEW_PATIENCE for each in new.values()):
-            return Step(progress=Progress(f"A device has joined, and is being set up. {_WAKE_IT}", None, "close"), next="wait")
+            return Step(
+                progress=Progress(f"A device has joined, and is being set up. {_WAKE_IT}", None, "close"), next="wait"
+            )
         has_failed = any(each.at >= request.state["opened"] for each in new.values())
         if now < network.open_until and not has_failed:
             left = network.open_until - now
@@ -224,7 +232,9 @@ class Dialogs:
         if request.step == "wait":
             worked = arrival is not None and arrival.stage is Stage.READY
             said = Item("It is set up anew.", tone=Tone.GOOD)
-            items.insert(0, said if worked else Item(f"It did not answer, and is as before. {_WAKE_IT}", tone=Tone.WARN))
+            items.insert(
+                0, said if worked else Item(f"It did not answer, and is as before. {_WAKE_IT}", tone=Tone.WARN)
+            )
         return Step(items=tuple(items), buttons=(Button("reconfigure", "Set up anew"), remove), state={"device": id})
 
     def _shown_entity(self, device: ZigbeeDevice) -> str:

@@ -80,7 +80,7 @@ class Network:
         self.lost = asyncio.Event()
 
     async def start(self, port: str, radio: Radio) -> None:
-        config = stick.zigpy_config(port, radio) | {"database_path": str(self._storage.database)}
+        config: dict[str, Any] = stick.zigpy_config(port, radio) | {"database_path": str(self._storage.database)}
         settings = ZHAConfiguration(
             coordinator_configuration=CoordinatorConfiguration(radio_type=radio.kind, **config["device"]),
             quirks_configuration=QuirksConfiguration(
@@ -101,7 +101,9 @@ class Network:
             if zha_device.device.is_initialized and not zha_device.is_coordinator:
                 await self._add(zha_device, just_joined=False).restore(self._choices)
                 await asyncio.sleep(0)
-        for gone in [id for id, each in self._mirror.entities.items() if each.device and each.device.id not in self.devices]:
+        for gone in [
+            id for id, each in self._mirror.entities.items() if each.device and each.device.id not in self.devices
+        ]:
             self._mirror.remove(gone)
 
     async def stop(self) -> None:

@@ -34,7 +34,17 @@ if TYPE_CHECKING:
 LOAD_PATIENCE = 20.0
 RECEIPT_MARGIN = 1.0  # a receipt has to reach the hub before the authorization ends
 # Their warnings are for their developers, and may quote the network's key.
-_QUIET_LOGS = ("bellows", "serialx", "zha", "zhaquirks", "zigpy", "zigpy_deconz", "zigpy_xbee", "zigpy_zigate", "zigpy_znp")
+_QUIET_LOGS = (
+    "bellows",
+    "serialx",
+    "zha",
+    "zhaquirks",
+    "zigpy",
+    "zigpy_deconz",
+    "zigpy_xbee",
+    "zigpy_zigate",
+    "zigpy_znp",
+)
 
 
 class ZigbeePlugin(Plugin):
@@ -86,7 +96,7 @@ class ZigbeePlugin(Plugin):
         await asyncio.to_thread(self._storage.copy_to, Path(folder))
 
     def device_of(self, entity_id: str) -> "ZigbeeDevice | None":
-        network = self.connection and self.connection.network
+        network = self.connection.network if self.connection else None
         return network.devices.get(entity_id.partition("#")[0]) if network else None
 
     async def _has_loaded(self) -> bool:
@@ -145,7 +155,7 @@ class _Executor(ImmediateExecutor):
             return ExecutionReceiptV2(request.id, authorization.id, state, error, takes_seconds=takes)
 
         plugin, parameters = self._plugin, request.parameters
-        network = plugin.connection and plugin.connection.network
+        network = plugin.connection.network if plugin.connection else None
         device = plugin.device_of(request.entity_id)
         described = device.parts.get(request.entity_id) if device else None
         if not authorization.covers(request):

@@ -67,7 +67,9 @@ class Readings:
                     self._follow((each.entity.id, name), reading, each)
         self._said = {source: source.cluster.get(source.attribute) for source in self._resting_on}
         for cluster in {source.cluster for source in self._resting_on}:
-            for event in (_REPORTED, _UPDATED) if isinstance(cluster, LocalDataCluster) else (_REPORTED, _UPDATED, _READ):
+            for event in (
+                (_REPORTED, _UPDATED) if isinstance(cluster, LocalDataCluster) else (_REPORTED, _UPDATED, _READ)
+            ):
                 self._subscriptions.callback(cluster.on_event(event, functools.partial(self._take, cluster)))
 
     def close(self) -> None:

@@ -49,7 +49,9 @@ def _found(situation: Situation) -> list[Option]:
 def _choose(request: FlowRequest) -> Step:
     situation = request.situation
     found = _found(situation)
-    unknown = [Option(each.path, f"{each.name} (not known as a stick)") for each in sticks.serial_ports() if not each.radio]
+    unknown = [
+        Option(each.path, f"{each.name} (not known as a stick)") for each in sticks.serial_ports() if not each.radio
+    ]
     listed = [each.value for each in (*found, *unknown)]
     offered = request.values.get("port") if request.step == START else None
     present = str(situation.settings.get("port", ""))

@@ -115,7 +115,9 @@ def parse_network(text: str) -> NetworkBackup:
         network = NetworkBackup.from_dict(json.loads(text.lstrip("\ufeff")))
         network.as_dict()
     except (*MISREADINGS, AssertionError):
-        raise ContractError("that is not a whole coordinator_backup.json, or other backup of a Zigbee network") from None
+        raise ContractError(
+            "that is not a whole coordinator_backup.json, or other backup of a Zigbee network"
+        ) from None
     if not network.is_complete():
         raise ContractError("that backup lacks the network's key, channel or address")
     return network

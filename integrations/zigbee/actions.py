@@ -12,6 +12,7 @@ Message: TypeAlias = Mapping[str, Any]
 
 SCENES, ON_OFF, LEVEL, COVER, COLOR = 0x0005, 0x0006, 0x0008, 0x0102, 0x0300
 
+_FULL_LEVEL = 254
 _MOTIONS = {
     "short_press": "press",
     "short_release": "press_release",
@@ -68,6 +69,7 @@ class Actions:
             for cluster in clusters
             for name in _USUAL.get(cluster, ())
         ]
+        self._level = _FULL_LEVEL // 2
         self.has_triggers = bool(triggers)
         self.known = tuple(dict.fromkeys(filter(None, (name for name, _ in named) if triggers else usual)))
 
@@ -79,25 +81,35 @@ class Actions:
         endpoint = message.get("endpoint_id", 0)
         if message.get("cluster_id") not in self._senders.get(endpoint, ()):
             return None
-        standard = _standard(message)
+        standard = self._dialled(message) or _standard(message)
         if self.has_triggers:  # some have none for letting go
             return standard if standard == "brightness_stop" else None
         return standard and self._at(endpoint, standard)
+
+    def _dialled(self, message: Message) -> str | None:
+        """Some knobs keep a level of their own, and send that. A click sends one end of the range or the other."""
+        level = (message.get("params") or {}).get("level")
+        if message["cluster_id"] != LEVEL or level is None:
+            return None
+        before, self._level = self._level, level
+        if level == 0 or (level >= _FULL_LEVEL and before == 0):
+            return "on" if level else "off"
+        return "brightness_step_up" if level > before or level >= _FULL_LEVEL else "brightness_step_down"
 
     def _at(self, endpoint: int, name: str) -> str:
         return f"{name}_{endpoint}" if len(self._senders) > 1 else name
 
 
 def _name(motion: str, key: str, message: Message, keys: set[str]) -> str:
-    motion = re.sub(r"^(remote_button|button|device)_", "", _plain(motion))
-    alternative, motion = motion.startswith("alt_"), motion.removeprefix("alt_")
+    # An "alt" press is the same press, as the remote sends it in its other mode.
+    motion = re.sub(r"^(remote_button|button|device)_(alt_)?", "", _plain(motion))
     motion = _MOTIONS.get(motion, motion.removesuffix("_press"))
     if not motion:
         return ""
     if motion == "press" and key.startswith("dim_") and message.get("command") in ("move", "move_with_on_off"):
         motion = "hold"
     key = _key(key, keys, turns=motion.startswith("rotate"))
-    words = [motion, key] if motion.startswith("rotate") else [key, "alt" if alternative else "", motion]
+    words = [motion, key] if motion.startswith("rotate") else [key, motion]
     return "_".join(filter(None, words))
 
 

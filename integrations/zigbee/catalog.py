@@ -18,7 +18,7 @@ from integrations.zigbee.part import Parameters, Part, Reading, Source, sources
 TARGET = "zigbee"
 MAX_PARTS = 250
 LINK_QUALITY, SIGNAL = "link_quality", "signal_strength"
-_NAMES = {"lqi": LINK_QUALITY, "rssi": SIGNAL, "update": "firmware", "alarm_control_panel": "keypad"}
+_NAMES = {"summation_delivered": "energy", "instantaneous_demand": "demand", "keen_vent": "cover", "lqi": LINK_QUALITY, "rssi": SIGNAL, "update": "firmware", "alarm_control_panel": "keypad"}
 _APPLIANCES = ("light", "switch", "cover", "lock", "climate", "fan", "siren")
 _TEXT_CLASSES = ("enum", "timestamp", "date")
 
@@ -52,7 +52,7 @@ def describe(zha_device: Any, device: Device) -> Iterator[Described]:
             limits=part.limits,
             origin=f"{zha_device.ieee}/{theirs.endpoint.id}",
             attributes=_attributes(theirs, name),
-            role=Role.SECRET if holds_a_secret(properties, name) else _role(theirs, part),
+            role=Role.SECRET if holds_a_secret(properties, name) else _role(theirs, part, found),
         )
         yield Described(entity, part, theirs)
 
@@ -70,10 +70,21 @@ def _name(entity: Any) -> str:
     return _NAMES.get(name, name)
 
 
-def _role(entity: Any, part: Part) -> Role:
-    if entity.entity_category or not entity.entity_registry_enabled_default or entity.PLATFORM == "alarm_control_panel":
+def _role(entity: Any, part: Part, siblings: list[Any]) -> Role:
+    if entity.entity_category or not entity.entity_registry_enabled_default or _is_by_product(entity, siblings):
         return Role.SETTING if part.family else Role.DIAGNOSTIC
     return Role.AUTO
+
+
+def _is_by_product(entity: Any, siblings: list[Any]) -> bool:
+    others = [each for each in siblings if each is not entity and not each.entity_category]
+    if entity.PLATFORM == "binary_sensor" and entity.cluster.is_client:
+        # zha takes whatever can send on and off for a contact, even a motion sensor or a blind.
+        return any(each.PLATFORM in ("binary_sensor", *_APPLIANCES) and each.cluster.is_server for each in others)
+    if entity.translation_key == "instantaneous_demand" and entity.device_class == "power":
+        # With both as main parts, a room would count the plug's watts twice.
+        return any(each.device_class == "power" and each.endpoint is entity.endpoint for each in others)
+    return bool(entity.PLATFORM == "alarm_control_panel")
 
 
 def _attributes(entity: Any, name: str) -> dict[str, str]:

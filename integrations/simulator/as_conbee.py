@@ -91,7 +91,13 @@ class ConBee:
     def pair(self, node: Node) -> None:
         """Put a device in pairing mode."""
         self.waiting.append(node)
-        self._admit()
+        self._admit_waiting()
+
+    def admit(self, node: Node) -> None:
+        """Give a device an address and the present key, and tell no one."""
+        node.address, node.transmit = max(self.nodes, default=0x1000) + 1, self._heard
+        self.nodes = {address: known for address, known in self.nodes.items() if known is not node}
+        self.nodes[node.address], self._keys[node] = node, self.key
 
     def take_the_place_of(self, other: "ConBee") -> None:
         """The other stick's devices are now within reach of this one."""
@@ -188,18 +194,15 @@ class ConBee:
             self._slots[value[0]] = value[1:]
         elif number == _PERMIT_JOIN:
             self._open_until = self._loop.time() + value[0]
-            self._admit()
+            self._admit_waiting()
         else:
             self.parameters[number] = value
 
     # The air.
 
-    def _admit(self) -> None:
+    def _admit_waiting(self) -> None:
         while self.waiting and self.is_open:
-            node = self.waiting.pop(0)
-            node.address, node.transmit = max(self.nodes, default=0x1000) + 1, self._heard
-            self.nodes = {address: known for address, known in self.nodes.items() if known is not node}
-            self.nodes[node.address], self._keys[node] = node, self.key
+            self.admit(node := self.waiting.pop(0))
             node.announce()
 
     def _send(self, request: bytes, body: bytes) -> None:

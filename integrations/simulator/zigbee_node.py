@@ -184,7 +184,9 @@ class Node:
         key = endpoint, cluster, attribute
         if key in self.attributes:
             return struct.pack("<HB", attribute, SUCCESS) + _encode(self.attributes[key])
-        return struct.pack("<HB", attribute, UNSUPPORTED_ATTRIBUTE if self.lacks is None or key in self.lacks else FAILURE)
+        return struct.pack(
+            "<HB", attribute, UNSUPPORTED_ATTRIBUTE if self.lacks is None or key in self.lacks else FAILURE
+        )
 
     def _send_cluster(
         self, endpoint: int, cluster: int, control: int, maker: int | None, sequence: int, command: int, payload: bytes

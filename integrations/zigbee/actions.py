@@ -108,6 +108,8 @@ def _name(motion: str, key: str, message: Message, keys: set[str]) -> str:
         return ""
     if motion == "press" and key.startswith("dim_") and message.get("command") in ("move", "move_with_on_off"):
         motion = "hold"
+    if motion == "release" and key in ("open", "close"):
+        return "stop"
     key = _key(key, keys, turns=motion.startswith("rotate"))
     words = [motion, key] if motion.startswith("rotate") else [key, motion]
     return "_".join(filter(None, words))

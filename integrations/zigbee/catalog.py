@@ -18,7 +18,15 @@ from integrations.zigbee.part import Parameters, Part, Reading, Source, sources
 TARGET = "zigbee"
 MAX_PARTS = 250
 LINK_QUALITY, SIGNAL = "link_quality", "signal_strength"
-_NAMES = {"summation_delivered": "energy", "instantaneous_demand": "demand", "keen_vent": "cover", "lqi": LINK_QUALITY, "rssi": SIGNAL, "update": "firmware", "alarm_control_panel": "keypad"}
+_NAMES = {
+    "summation_delivered": "energy",
+    "instantaneous_demand": "demand",
+    "keen_vent": "cover",
+    "lqi": LINK_QUALITY,
+    "rssi": SIGNAL,
+    "update": "firmware",
+    "alarm_control_panel": "keypad",
+}
 _APPLIANCES = ("light", "switch", "cover", "lock", "climate", "fan", "siren")
 _TEXT_CLASSES = ("enum", "timestamp", "date")
 

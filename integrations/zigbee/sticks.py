@@ -36,7 +36,7 @@ _GENERIC = _CP210X, _CH340, _CH9102, _FTDI
 # Most sticks use a common serial chip, so the name has to match as well as the id. The first match counts.
 _KNOWN: tuple[tuple[tuple[str, ...], str, Radio], ...] = (
     (("303a:4001", "303a:831a"), r"zbt-2", Radio("ezsp", 460800, "hardware")),
-    (_GENERIC, r"slzb-0[67]p|slae\.sh|tubeszb|zigstar|electrolama|dongle-p\b", Radio("znp")),
+    (_GENERIC, r"slzb-0[67]p|slae\.sh|tubeszb|zigstar|electrolama|zbdongle-p\b", Radio("znp")),
     (_GENERIC, r"skyconnect|zbt-1|slzb-07", Radio("ezsp", 115200, "hardware")),
     (_GENERIC, r"slzb-06m|sonoff.*(plus.v2|max|mg2[14])|dongle-e\b", Radio("ezsp")),
     ((_CH9102,), r"sonoff.*zigbee", Radio("ezsp")),

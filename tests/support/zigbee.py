@@ -10,7 +10,8 @@ import psutil
 
 from hub.errors import Refusal
 from integrations.simulator.as_conbee import ConBee
-from integrations.simulator.zigbee_node import BASIC, Endpoint, Node
+from integrations.simulator.zigbee_node import BASIC, COLOR, LEVEL, ON_OFF, Endpoint, Node
+from tests.support.flows import answer
 from tests.support.home import installed
 from tests.support.lan import Lan
 
@@ -21,9 +22,11 @@ PATIENCE = 90  # seconds, for a process that starts on a busy machine
 
 async def until(condition, seconds=PATIENCE):
     async with asyncio.timeout(seconds):
-        while not (result := await found if asyncio.iscoroutine(found := condition()) else found):  # noqa: ASYNC110
+        while True:
+            found = condition()
+            if found := await found if asyncio.iscoroutine(found) else found:
+                return found
             await asyncio.sleep(0.03)
-    return result
 
 
 class ZigbeeHome(Lan):
@@ -52,13 +55,30 @@ class ZigbeeHome(Lan):
 
         return await until(is_running)
 
+    async def flow(self, flow, *presses, **values):
+        """Each press is a button, or a button and the answers. Returns the step at which the flow then rests."""
+        return await self.go_on(await self.ask("flows.start", flow=flow, values=values), *presses)
+
+    async def go_on(self, step, *presses):
+        for press in presses:
+            button, answers = (press, {}) if isinstance(press, str) else press
+            step = await answer(self, step, button, **answers)
+            async with asyncio.timeout(PATIENCE):
+                while step["status"] == "progress":
+                    await asyncio.sleep(0.1)
+                    step = await self.ask("flows.show", run=step["run"])
+        return step
+
+    async def has_problem(self, words):
+        return await until(lambda: words in (self.problem("zigbee") or ""))
+
     async def pair(self, **nodes):
         """Each joins, and gets the name that it has here."""
         await self.ask("zigbee.permit")
         for node in nodes.values():
             self.stick.pair(node)
         for name, node in nodes.items():
-            await until(lambda node=node: id_of(node) in self.hub.layout.devices)
+            await until(lambda node=node: self.parts(node) and self.hub.world.available(self.parts(node)[0]))
             await self.ask("devices.assign", devices=[self.hub.layout.names.of(id_of(node))], name=name)
 
     def parts(self, node):
@@ -71,6 +91,18 @@ class ZigbeeHome(Lan):
     @property
     def files(self):
         return next(self.directory.rglob("devices.db")).parent
+
+
+def lamp(ieee, **options):
+    """It dims, and has white tones and colours."""
+    colour = {0x400A: 0x1F, 0x400B: 153, 0x400C: 454, 3: 20_000, 4: 20_000, 7: 370, 8: 2}
+    attributes = {(1, ON_OFF, 0): False, (1, LEVEL, 0): 100} | {(1, COLOR, id): it for id, it in colour.items()}
+    return device(ieee, 0x010D, [ON_OFF, LEVEL, COLOR], attributes, **options)
+
+
+def device(ieee, device_type, clusters, attributes, maker="Acme", model="Thing", **options):
+    endpoints = {1: Endpoint(device_type, [BASIC, *clusters])}
+    return Node(ieee=ieee, manufacturer=maker, model=model, endpoints=endpoints, attributes=attributes, **options)
 
 
 def id_of(node):

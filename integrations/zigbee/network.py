@@ -55,6 +55,19 @@ class Arrival:
 
 
 class _Gateway(Gateway):  # type: ignore[misc]
+    def get_application_controller_data(self) -> tuple[type, dict[str, Any]]:
+        usual, config = super().get_application_controller_data()
+
+        class Application(usual):  # type: ignore[misc,valid-type]
+            async def start_network(self) -> None:
+                """zigpy may have saved a ConBee in mid-interview, and would never start from that record again."""
+                own = self.devices.get(self.state.node_info.ieee)
+                if own is not None and not own.is_initialized:
+                    del self.devices[own.ieee]
+                await super().start_network()
+
+        return Application, config
+
     async def load_devices(self) -> None:
         """zha's own never pauses, and on a small board the hub would take that for a hang."""
         for device in list(self.application_controller.devices.values()):
@@ -158,6 +171,11 @@ class Network:
         """The stick's counters and keys move on as it runs."""
         with contextlib.suppress(ZigbeeException, OSError):
             await asyncio.wait_for(self._application.backups.create_backup(load_devices=True), STICK_SECONDS)
+
+    async def finish_writing(self) -> None:
+        """zigpy writes behind time, and has no public way to wait for that."""
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._application._dblistener._callback_handlers.join(), STICK_SECONDS)
 
     def _add(self, zha_device: Any, just_joined: bool) -> ZigbeeDevice:
         device = ZigbeeDevice(zha_device, self._mirror, self._context, just_joined)

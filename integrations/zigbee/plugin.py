@@ -91,8 +91,9 @@ class ZigbeePlugin(Plugin):
         raise Conflict("Zigbee is still starting")
 
     async def copy_data(self, folder: str) -> None:
-        if self.connection and self.connection.network:
-            await self.connection.network.read_record()
+        if self.connection and (network := self.connection.network):
+            await network.read_record()
+            await network.finish_writing()
         await asyncio.to_thread(self._storage.copy_to, Path(folder))
 
     def device_of(self, entity_id: str) -> "ZigbeeDevice | None":

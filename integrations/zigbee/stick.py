@@ -112,14 +112,18 @@ class Stick:
 def parse_network(text: str) -> NetworkBackup:
     """Zigbee2MQTT's `coordinator_backup.json`, or the file that zigpy or the hub wrote."""
     try:
-        network = NetworkBackup.from_dict(json.loads(text.lstrip("\ufeff")))
-        network.as_dict()
+        written = json.loads(text.lstrip("\ufeff"))
+        if "metadata" in written:
+            written["metadata"].setdefault("internal", {})
+            written["pan_id"] = written["pan_id"].zfill(4)  # Zigbee2MQTT leaves out leading zeros, and zigpy needs them
+        network = NetworkBackup.from_dict(written)
+        json.dumps(network.as_dict())
     except (*MISREADINGS, AssertionError):
         raise ContractError(
             "that is not a whole coordinator_backup.json, or other backup of a Zigbee network"
         ) from None
-    if not network.is_complete():
-        raise ContractError("that backup lacks the network's key, channel or address")
+    if not network.is_complete() or network.network_info.network_key.tx_counter not in range(2**32 - COUNTER_LEAP):
+        raise ContractError("that backup lacks the network's key, counter, channel or address")
     return network
 
 

@@ -88,7 +88,7 @@ class Contract:
         assert not rig.lamp.on and await lan.status("lit") != "monitoring"
         seen = await lan.seen("lamp.on")
         assert seen["value"] is False or seen["grade"] == "INFERRED"
-        if rig.plugin != "mqtt":
+        if rig.plugin not in ("mqtt", "zigbee"):  # those two run on real time
             await asyncio.sleep(300)
             assert await lan.outcomes() and not {"reported", "measured"} & set(await lan.outcomes())
 

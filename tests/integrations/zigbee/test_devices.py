@@ -6,7 +6,7 @@ import struct
 import pytest
 
 from integrations.simulator.zigbee_node import COLOR, COVER, LEVEL, LOCK, ON_OFF, POWER, Endpoint, Node
-from tests.support.zigbee import device, lamp, until
+from tests.support.zigbee import address_of, device, lamp, until
 
 pytestmark = pytest.mark.peers
 
@@ -78,7 +78,7 @@ async def test_each_kind_takes_commands_and_gives_readings_in_our_units(home):
         await home.shows(name, value)
     door.change(1, TEMPERATURE, {0: -0x8000})
     await home.shows("door.temperature", None)
-    listed = next(each for each in (await home.runs())["devices"] if each["device"] == "door")
+    listed = {each["address"]: each for each in (await home.runs())["devices"]}[address_of(door)]
     assert (listed["battery"], listed["link_quality"]) == (12.5, 200)
 
     assert await home.set("horn.default_siren_tone", "value=Fire") == "reported"

@@ -99,7 +99,7 @@ def zigbee2mqtt_backup(node):
         "metadata": {"format": "zigpy/open-coordinator-backup", "version": 1, "source": "zigbee-herdsman@10.9.2"},
         "stack_specific": {"zstack": {"tclk_seed": "00" * 16}},
         "coordinator_ieee": "00124b0000000009",
-        "pan_id": "4242",
+        "pan_id": "a62",
         "extended_pan_id": "dddddddddddddddd",
         "nwk_update_id": 0,
         "security_level": 5,
@@ -123,7 +123,7 @@ async def test_the_devices_of_zigbee2mqtt_come_along_with_its_backup(home):
             await home.go_on(form, ("read", {"file": text}))
         assert refused.value.cause is Cause.INVALID_VALUE and "backup" in str(refused.value)
     asking = await home.go_on(form, ("read", {"file": "\ufeff" + json.dumps(whole, indent=2)}))
-    assert stick.key == KEY and "4242 on channel 20" in text_of(asking)
+    assert stick.key == KEY and "0A62 on channel 20" in text_of(asking)
     await home.go_on(asking, "write")
     assert stick.key == OTHER_KEY
     await until(lambda: home.parts(bulb) and home.hub.world.available(home.parts(bulb)[0]))

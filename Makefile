@@ -5,7 +5,7 @@ PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint requi
 # One worker more than cores, since many tests wait for another process.
 PYTEST := $(BIN)/pytest --numprocesses $$(($$(nproc) + 1)) --dist worksteal --quiet
 
-.PHONY: demo test test-peers faults bench lint packages peers micropython zigbee2mqtt esphome
+.PHONY: demo test test-peers faults bench lint packages peers micropython zigbee2mqtt esphome zigbee
 
 demo: .venv/.hub
 	$(BIN)/engine demo
@@ -33,7 +33,7 @@ packages:
 	.ci/install $$(cat .ci/packages)
 
 # The other software that tests marked `peers` need.
-peers: micropython zigbee2mqtt esphome
+peers: micropython zigbee2mqtt esphome zigbee
 	.ci/install $$(cat .ci/packages-peers)
 
 # Debian has it from version 13 on. Before that it comes from conda-forge.
@@ -68,6 +68,15 @@ $(ESPHOME)/.built: $(ESPHOME)/.$(ESPHOME_VERSION) $(ESPHOME_NODE)
 	cp $(ESPHOME_NODE) $(ESPHOME)
 	$(ESPHOME)/python/bin/esphome --quiet compile $(ESPHOME)/shed.yaml
 	touch $@
+
+# zha needs Python 3.12. Where the machine has none so new, it comes from conda-forge.
+ZIGBEE := .venv/environments/zigbee/requirements.txt
+zigbee: $(ZIGBEE)
+
+$(ZIGBEE): integrations/zigbee/requirements.lock | .venv/.hub
+	$(BIN)/engine plugins install zigbee || { \
+		micromamba create --yes --quiet --prefix $(CURDIR)/.venv/python3.13 --channel conda-forge python=3.13 && \
+		$(BIN)/engine plugins install zigbee --python .venv/python3.13/bin/python; }
 
 $(BIN)/pip:
 	$(PYTHON) -c 'import ensurepip' 2>/dev/null || .ci/install python3 python3-venv

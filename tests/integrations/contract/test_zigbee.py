@@ -35,9 +35,16 @@ class ZigbeeRig:
         pass
 
 
+class PairedHome(ZigbeeHome):
+    notes_of_pairing = 0
+
+    async def notes(self):
+        return (await super().notes())[self.notes_of_pairing :]
+
+
 @pytest.fixture
 async def lan(tmp_path):
-    lan = ZigbeeHome(tmp_path)
+    lan = PairedHome(tmp_path)
     yield lan
     await lan.close()
 
@@ -48,6 +55,7 @@ async def rig(lan):
     await lan.start_with(await lan.plug_in())
     await lan.pair(lamp=rig.node)
     await lan.shows("lamp.on", False)
+    lan.notes_of_pairing = len(await lan.notes())
     return rig
 
 

@@ -65,7 +65,10 @@ class ZigbeeDevice:
 
     def describe_anew(self, zha_device: Any) -> None:
         """After a new interview, or when zha has found more in it."""
+        slept = self.sleeps
         self._describe(zha_device)
+        if self.sleeps != slept:
+            self._run("watch", self._watch_sleeper() if self.sleeps else self._watch())
         self._readings.replay(self._clock.now() - self.heard_at, may_hold_guesses=True)
         self._run("read", self._read_all())
 

@@ -77,8 +77,9 @@ async def test_all_join_with_their_entities_and_keep_them_and_each_remote_works_
     described = {id: each for id, each in home.hub.layout.entities.items() if id.startswith("zigbee:")}
     await home.restart(down_for=0.1)
     await home.runs()
-    await until(lambda: described.keys() <= home.hub.layout.entities.keys())
-    assert {id: each for id, each in home.hub.layout.entities.items() if id.startswith("zigbee:")} == described
+    kept = described.keys() & expected  # zha drops a few others once it knows that they have no value
+    await until(lambda: kept <= home.hub.layout.entities.keys())
+    assert [id for id in kept if home.hub.layout.entities[id] != described[id]] == []
 
     remotes = [node for node in nodes if f"{id_of(node)}#action" in described and node.model not in DETECTORS]
     assert {node.model for node in remotes} == CLICKS.keys()

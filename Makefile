@@ -7,7 +7,9 @@ PYTEST := $(BIN)/pytest --numprocesses $$(($$(nproc) + 1)) --dist worksteal --qu
 
 .PHONY: demo test test-peers faults bench lint packages peers micropython zigbee2mqtt esphome zigbee
 
+# Without Zigbee, for want of a Python that is new enough, the demo has only no lamp to pair.
 demo: .venv/.hub
+	-@$(MAKE) --no-print-directory --quiet zigbee
 	$(BIN)/engine demo
 
 test: packages lint
@@ -74,7 +76,8 @@ ZIGBEE := .venv/environments/zigbee/requirements.txt
 zigbee: $(ZIGBEE)
 
 $(ZIGBEE): integrations/zigbee/requirements.lock | .venv/.hub
-	$(BIN)/engine plugins install zigbee || { \
+	@echo "Installing the libraries for Zigbee, which takes up to a minute."
+	$(BIN)/engine plugins install zigbee || { command -v micromamba >/dev/null && \
 		micromamba create --yes --quiet --prefix $(CURDIR)/.venv/python3.13 --channel conda-forge python=3.13 && \
 		$(BIN)/engine plugins install zigbee --python .venv/python3.13/bin/python; }
 

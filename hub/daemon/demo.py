@@ -16,6 +16,7 @@ from hub.daemon.run import run
 from hub.daemon.story import line_of
 from hub.errors import Refusal
 from hub.places import SETTINGS_NAME
+from hub.plugins.process import environment
 from hub.web.door import Door
 
 _SETTINGS = """\
@@ -32,6 +33,11 @@ port = {mqtt}
 story = "demo"
 mqtt_port = {mqtt}
 workshop_ports = [{homey}, {shelly}, {wled}]
+zigbee_port = {zigbee}
+
+[zigbee]
+enabled = {has_zigbee}
+port = "127.0.0.1:{zigbee}"
 
 [homey]
 address = "127.0.0.1:{homey}"
@@ -49,6 +55,12 @@ area = "workshop"
 [devices.bench_strip]
 area = "workshop"
 """
+_PAIRING = """\
+A new Zigbee lamp waits to be paired. Choose "Add a device" on the page, or:
+
+    engine --dir {directory} flows run zigbee.add
+"""
+_NO_PAIRING = "To pair a Zigbee lamp in this demo, first run: engine plugins install zigbee\n"
 _MEET_WITHIN = 20.0
 
 
@@ -65,6 +77,7 @@ async def demo(say: Callable[[str], None], seconds: float | None) -> None:
             if door:
                 door.guest_key = key
                 say(f"Or open its page, already signed in:\n\n    {door.url}/login?key={key}\n")
+            say(_PAIRING.format(directory=hub.directory) if has_zigbee else _NO_PAIRING)
             ends_at = hub.clock.now() + (seconds or float("inf"))
         last = hub.journal.last_sequence
         while hub.clock.now() < ends_at:
@@ -73,12 +86,14 @@ async def demo(say: Callable[[str], None], seconds: float | None) -> None:
             for line in filter(None, map(line_of, news["entries"])):
                 say(line)
 
+    has_zigbee = any((folder / "zigbee").exists() for folder in environment.folders())
     goals = (resources.files("hub.daemon") / "demo_goals.toml").read_text()
     with tempfile.TemporaryDirectory(prefix="engine-demo-") as folder:
         directory = Path(folder)
         (directory / "goals").mkdir()
         (directory / "goals" / "house.toml").write_text(goals)
-        (directory / SETTINGS_NAME).write_text(_SETTINGS.format(**_free_ports("mqtt", "homey", "shelly", "wled")))
+        ports = _free_ports("mqtt", "homey", "shelly", "wled", "zigbee")
+        (directory / SETTINGS_NAME).write_text(_SETTINGS.format(has_zigbee=str(has_zigbee).lower(), **ports))
         (directory / "homey.key").write_text("simulated")
         await run(directory, narrate)
 

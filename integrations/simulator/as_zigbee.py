@@ -1,10 +1,13 @@
-"""A lamp of the house as a dimmable Zigbee lamp."""
+"""A lamp of the house as a dimmable Zigbee lamp, and the demo's stick."""
 
 from collections.abc import Mapping
+from contextlib import AsyncExitStack
 
 from engine_sdk import AVAILABLE, Value
 from integrations.simulator.appliances import Lamp
+from integrations.simulator.as_conbee import ConBee
 from integrations.simulator.device import Device
+from integrations.simulator.house import House
 from integrations.simulator.zigbee_node import BASIC, LEVEL, ON_OFF, ClusterCommand, Endpoint, Node
 
 DIMMABLE_LIGHT = 0x0101
@@ -41,3 +44,13 @@ class ZigbeeLamp(Node):
     def happened(self, device: Device, values: Mapping[str, Value]) -> None: ...
 
     def rebooted(self, device: Device) -> None: ...
+
+
+async def open_stick(port: int, running: AsyncExitStack) -> None:
+    """A blank stick, and beside it a new lamp in pairing mode. No other face shows that lamp."""
+    house = House()
+    running.callback(house.close)
+    stick = ConBee()
+    stick.port = port
+    stick.pair(ZigbeeLamp(Lamp(house.room("box"), "bulb")))
+    await running.enter_async_context(stick)

@@ -38,6 +38,10 @@ class Simulator(Plugin):
             from integrations.simulator.workshop import open_workshop
 
             workshop = await open_workshop(ports, self._running)
+        if port := context.settings.get("zigbee_port"):
+            from integrations.simulator.as_zigbee import open_stick
+
+            await open_stick(port, self._running)
         if story == "demo":
             self._running.callback(asyncio.create_task(play_demo(house, context.note, workshop)).cancel)
         elif story == "day":

@@ -82,9 +82,17 @@ class Actions:
         if message.get("cluster_id") not in self._senders.get(endpoint, ()):
             return None
         standard = self._dialled(message) or _standard(message)
-        if self.has_triggers:  # some have none for letting go
-            return standard if standard == "brightness_stop" else None
+        # Triggers may miss a command. But a remote that speaks in its maker's cluster sends the standard ones as well.
+        is_own_word = any(wanted.get("cluster_id") == message["cluster_id"] for _, wanted in self._triggers)
+        if self.has_triggers and not is_own_word and standard != "brightness_stop":
+            return None
         return standard and self._at(endpoint, standard)
+
+    def name_of_report(self, endpoint: int) -> str | None:
+        """Some older Aqara keys send no command, and report "on" instead."""
+        is_told = any(wanted.get("command") == "attribute_updated" for _, wanted in self._triggers)
+        name = f"button_{endpoint}_press"
+        return name if name in self.known and not is_told else None
 
     def _dialled(self, message: Message) -> str | None:
         """Some knobs keep a level of their own, and send that. A click sends one end of the range or the other."""

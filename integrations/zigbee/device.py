@@ -12,6 +12,7 @@ from zha.application.const import ZHA_DEVICE_ENTITY_ADDED_EVENT, ZHA_DEVICE_ENTI
 from zha.exceptions import ZHAException
 from zigpy.exceptions import DeliveryError, ZigbeeException
 from zigpy.types import PacketPriority
+from zigpy.zcl.clusters.general import OnOff
 
 from engine_sdk import AVAILABLE, ContractError, Device, EntityV1, Mirror, ObservationV1, PluginContext
 from engine_sdk.properties import ACTION
@@ -161,6 +162,9 @@ class ZigbeeDevice:
             if senses.isdisjoint(endpoint.out_clusters.values())
         }
         self._actions = actions.Actions(self.zha.device_automation_triggers, senders)
+        for endpoint in self.zha.device.non_zdo_endpoints:
+            if type(cluster := endpoint.out_clusters.get(actions.ON_OFF)) is OnOff:  # a quirk's own tells of it itself
+                self._subscriptions.callback(cluster.on_event("attribute_report", self._hear_key_report))
         has_other_job = any(not each.entity.diagnostic for each in self.parts.values())
         if self._actions.known and (self._actions.has_triggers or not has_other_job):
             self._put_remote(self._actions.known)
@@ -172,7 +176,15 @@ class ZigbeeDevice:
     def _hear_event(self, event: Any) -> None:
         if event.data.get("command") == "operation_event_notification":  # some locks tell of a turned key only so
             self._run("read", self._read_all())
-        elif name := self._actions.name_of(event.data):
+        else:
+            self._press(self._actions.name_of(event.data))
+
+    def _hear_key_report(self, event: Any) -> None:
+        if event.attribute_name == "on_off" and event.value:
+            self._press(self._actions.name_of_report(event.endpoint_id))
+
+    def _press(self, name: str | None) -> None:
+        if name:
             remote = self._mirror.entities.get(self._remote_id)
             known = remote.properties["action"].options if remote else self._actions.known
             self._put_remote(known if name in known else (*known, name))

@@ -43,7 +43,7 @@ CLICKS = {
     "TRADFRI wireless dimmer": command(LEVEL, 5, bytes([0, 195])),
     "LZL4BWHL01 Remote": command(LEVEL, 4, bytes([254, 4, 0])),
     "Z3-1BRL": command(LEVEL, 4, bytes([255, 7, 0])),
-    "3AFE280100510001": reports(ON_OFF, 0, 0x80),
+    "3AFE280100510001": lambda node: node.send(1, ON_OFF, bytes.fromhex("18010a00001080")),  # a boolean of 0x80
     "button": command(IAS_ZONE, 0, bytes([1, 0, 0, 0, 0, 0])),
     "TS004F": command(ON_OFF, 0xFD, b"\x00"),
     "TERNCY-SD01": command(TERNCY, 0, bytes([7, 1]), maker=0x1228),

@@ -32,6 +32,7 @@ _TURNS = {
     TurnKind.UNKNOWN: template("It cannot tell"),
     TurnKind.KNOWN: template("It can tell again"),
 }
+_PLACE = re.compile(r"(?i).*?\.toml(?::\d+)?: (?P<table>[^.:]+)[^:]*: ")
 _NAME = re.compile(r"(?<![\w./'\"])(?:(?<=goal )\w+|[^\W\d]\w*(?:\.\w+)*)(?![\w'\"])")
 
 
@@ -40,8 +41,12 @@ def mark_of(text: str, preview: SetupResult) -> str:
     return editing.mark_of(repr([text, preview["gone"], [each["may_move"] for each in preview["goals"]]]))
 
 
-def with_labels(hub: Hub, text: str) -> str:
-    """A message about a goal file, for someone who has not seen the file."""
+def with_labels(hub: Hub, text: str, editing_goal: str = "") -> str:
+    """A message about a goal file, for someone who has not seen the file. A fault of another goal names that."""
+    if place := _PLACE.match(text):
+        text, goal = text[place.end() :], fold(place["table"])
+        if goal in hub.heart.goals and goal != editing_goal:
+            text = say("in the goal {goal}: {fault}", goal=goal, fault=text)
 
     def label(found: re.Match[str]) -> str:
         name = found[0]
@@ -52,7 +57,7 @@ def with_labels(hub: Hub, text: str) -> str:
             return say("“{title}”", title=titled(rest))
         return hub.layout.label_of_name(name) if hub.layout.names.find(head) and (rest or "_" in name) else name
 
-    return _NAME.sub(label, re.sub(r"(?s)^.*?\.toml(:\d+)?: \S+: ", "", text))
+    return _NAME.sub(label, text)
 
 
 async def last_week(visit: Visit, files: Mapping[str, str], preview: SetupResult) -> dict[str, Json]:

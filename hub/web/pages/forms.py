@@ -136,7 +136,7 @@ class Editing:
         return self.visit.done(say("{name} is removed.", name=titled(self.name)), address("edit", self.subject.path))
 
     def _reject(self, refusal: Refusal) -> None:
-        labelled = (previews.with_labels(self.visit.hub, detail) for detail in refusal.details)
+        labelled = (previews.with_labels(self.visit.hub, detail, self.name) for detail in refusal.details)
         self.visit.reject(Refusal(refusal.cause, *labelled))
 
     async def _existing(self) -> FileTable:

@@ -1,4 +1,4 @@
-"""A scene, a remote's key and a goal, made on a phone with no text. Every page is reached by its links."""
+"""A scene, a remote's key, a schedule and a goal, made on a phone with no text. Every page is reached by its links."""
 
 from playwright.async_api import expect
 
@@ -56,6 +56,19 @@ async def give_it_a_key(page, home, remote):
     await save(page)
 
 
+async def schedule_a_flag(page):
+    await press(page, "More", "link")
+    await press(page, "Values and schedules", "link")
+    await press(page, "New value", "link")
+    await page.get_by_label("Name").fill("Quiet")
+    await press(page, "Add a time")
+    await page.get_by_label("From").fill("22:00")
+    await choose(page, "Value", "On")
+    await page.get_by_label("Sunday").uncheck()
+    await expect(page.locator(".week")).to_contain_text("On")
+    await save(page)
+
+
 async def edit_a_goal_through_a_lost_network(page):
     await press(page, "Goals", "link")
     await press(page, "Hall", "link")
@@ -78,7 +91,10 @@ async def test_a_scene_a_key_and_a_goal_by_form(home, door, monkeypatch):
         await press(page, "More", "link")
         await make_a_scene(page)
         await give_it_a_key(page, home, remote)
+        await schedule_a_flag(page)
         await edit_a_goal_through_a_lost_network(page)
     remote.press("arrow_left_click")
     await until(lambda: any(getattr(each, "brightness", 0) == 25 for each in home.house.devices.values()))
     assert home.hub.heart.goals["hall"].activation.goal.linger == 540
+    [quiet] = (await home.ask("values.list"))["values"]
+    assert quiet["schedule"] == [{"from": "22:00", "value": True, "days": ["mon", "tue", "wed", "thu", "fri", "sat"]}]

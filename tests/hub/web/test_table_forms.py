@@ -113,6 +113,12 @@ async def test_what_a_goal_names_is_not_removed_and_the_rest_of_its_file_stays(h
     assert list(home.hub.scenes.scenes) == ["b"] and "tidy_up" in home.hub.heart.goals
 
 
+async def test_an_edit_that_breaks_a_goal_names_it(home, form):
+    await activate(home, '[house.mode]\nchoices = ["a", "b"]\n[late]\nwhen = "house.mode == \'b\'"\nalert = "B"')
+    refused = await (await form("/edit/values/mode")).send({"choices.1.thing": "c"}, preview="")
+    assert refused.page.status == 400 and "In the goal “Late”" in refused.page.text
+
+
 async def test_a_built_goal_is_replayed_and_then_works(home, form):
     await home.ask("goals.retire", name="hall")
     await asyncio.sleep(0.05)

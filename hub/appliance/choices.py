@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from importlib import resources
 from typing import Any
 
-from hub.control.access import MAX_PASSWORD, MIN_PASSWORD
+from hub.control.accounts.access import MAX_PASSWORD, MIN_PASSWORD
 from hub.words import fold, suggestion
 
 MAX_SSH_KEYS = 20

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hub.appliance.choices import Choices, wifi_network
 from hub.appliance.places import CLAIM_OPEN
-from hub.control.access import Access
+from hub.control.accounts.access import Access
 from hub.control.settings_file import SECRETS, write_file, write_secret
 from hub.errors import Refusal
 from hub.places import BROKER_SECRET, BROKER_USER, SETTINGS_NAME, state_dir

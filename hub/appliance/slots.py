@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hub.appliance.machine import Machine
 from hub.appliance.updates import SPARE_BYTES, Boot, Stage, Update, after_boot, last_update, record
-from hub.control.restore import judge_store
+from hub.control.system.restore import judge_store
 from hub.errors import Refusal
 from hub.places import SETTINGS_NAME
 from hub.plugins.catalog import configured, installed_plugins

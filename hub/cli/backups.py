@@ -43,7 +43,7 @@ def restore(file: Path) -> None:
     """Bring a stopped hub back to a backup. What it replaces is set aside, not deleted."""
     import asyncio
 
-    from hub.control.restore import restore
+    from hub.control.system.restore import restore
 
     def for_people(result: Json) -> None:
         goals = result["goals"]

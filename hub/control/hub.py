@@ -7,13 +7,13 @@ from typing import Any
 
 from hub.autonomy.strategies import Strategies
 from hub.commands.service import CommandService
-from hub.control.declarations import Declarations
-from hub.control.house_values import HouseValues
-from hub.control.people_keeper import People
+from hub.control.keepers.declarations import Declarations
+from hub.control.keepers.house_values import HouseValues
+from hub.control.keepers.people_keeper import People
+from hub.control.keepers.scene_keeper import SceneKeeper
+from hub.control.keepers.tasks import TaskSupervisor
+from hub.control.keepers.upkeep import Upkeep
 from hub.control.results.goals import StatusInfo
-from hub.control.scene_keeper import SceneKeeper
-from hub.control.tasks import TaskSupervisor
-from hub.control.upkeep import Upkeep
 from hub.discovery.sightings import Sightings
 from hub.goals.each_device import DeviceTable
 from hub.heart.heart import Heart

@@ -11,48 +11,20 @@ from typing import Any, NamedTuple
 
 from pydantic import ConfigDict, ValidationError, validate_call
 
-from hub.control import (
-    accounts,
-    alerts,
-    approvals,
-    areas,
-    arming,
-    attempts,
-    backups,
-    charge,
-    commands,
-    devices,
-    discovery,
-    display,
-    energy,
-    enrollments,
-    goals,
-    guests,
-    health,
-    history,
-    learning,
-    log,
-    model,
-    modes,
-    offers,
-    people,
-    place,
-    plugins,
-    proposals,
-    recipes,
-    review,
-    scenes,
-    setup,
-    state,
-    templates,
-    values,
-    why,
-    why_not,
-)
-from hub.control.flows import declared
-from hub.control.flows import operations as flows
+from hub.control.accounts import accounts, display, guests
+from hub.control.authoring import model, offers, recipes, setup
+from hub.control.autonomy import attempts, enrollments, learning, proposals
+from hub.control.connections import discovery, plugins
+from hub.control.connections.flows import declared
+from hub.control.connections.flows import operations as flows
+from hub.control.devices import areas, commands, devices
+from hub.control.goals import alerts, approvals, goals, modes, templates
+from hub.control.household import people, scenes, values
 from hub.control.hub import Hub, Json
+from hub.control.panels import charge
+from hub.control.records import energy, history, log, review, why, why_not
 from hub.control.rights import THE_OWNER, Account, UserRole
+from hub.control.system import arming, backups, health, place, state
 from hub.errors import Cause, Refusal
 from hub.words import suggestion
 

@@ -17,14 +17,14 @@ from hub.clock.timeline import Anchor, Timeline
 from hub.commands import budgets
 from hub.commands.service import CommandService
 from hub.commands.stored import ATTEMPT, DEVICE, StoredAttempt, StoredDevice, device_from
-from hub.control import device_tables
-from hub.control.carry_over import carry_over
-from hub.control.house_values import FLAG
+from hub.control.authoring import device_tables
+from hub.control.authoring.new_devices import cover_new_devices
+from hub.control.connections.plugin_availability import PluginAvailability
+from hub.control.connections.replug import start_plugin
 from hub.control.hub import Hub
-from hub.control.new_devices import cover_new_devices
-from hub.control.plugin_availability import PluginAvailability
-from hub.control.replug import start_plugin
-from hub.control.value_commands import ValueCommands
+from hub.control.keepers.house_values import FLAG
+from hub.control.keepers.value_commands import ValueCommands
+from hub.control.system.carry_over import carry_over
 from hub.goals.each_device import DeviceTable
 from hub.heart import alerts, availability
 from hub.heart.heart import Heart

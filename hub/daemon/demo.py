@@ -9,9 +9,9 @@ from collections.abc import Callable
 from importlib import resources
 from pathlib import Path
 
+from hub.control.authoring.setup import setup
 from hub.control.hub import Hub
-from hub.control.log import log
-from hub.control.setup import setup
+from hub.control.records.log import log
 from hub.daemon.run import run
 from hub.daemon.story import line_of
 from hub.errors import Refusal

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from hub.clock.machine import LinuxMachine
-from hub.control import arming, backups, restore
-from hub.control.access import Access
+from hub.control.accounts.access import Access
+from hub.control.connections.lookout import keep_looking
 from hub.control.hub import Hub
-from hub.control.lookout import keep_looking
+from hub.control.system import arming, backups, restore
 from hub.control.unix_socket import serving
 from hub.daemon.assembly import open_hub
 from hub.daemon.systemd import supervised

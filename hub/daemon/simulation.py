@@ -11,12 +11,12 @@ from zoneinfo import ZoneInfo
 
 from hub.clock.machine import VirtualMachine
 from hub.clock.virtual import VirtualLoop
-from hub.control.alerts import recipients
+from hub.control.authoring.setup import setup
+from hub.control.goals.alerts import recipients
 from hub.control.hub import Json
-from hub.control.log import MAX_ENTRIES, log
+from hub.control.records.log import MAX_ENTRIES, log
 from hub.control.results.records import LogEntry
-from hub.control.setup import setup
-from hub.control.state import status
+from hub.control.system.state import status
 from hub.daemon.assembly import open_hub
 from hub.errors import Refusal
 from hub.plugins.catalog import installed_plugins

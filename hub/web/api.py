@@ -12,7 +12,7 @@ from typing import NamedTuple
 from aiohttp import web
 
 from engine_sdk.flow_specs import OperationSpec
-from hub.control.flows import declared
+from hub.control.connections.flows import declared
 from hub.control.operations import OPERATIONS, perform
 from hub.control.rights import UserRole
 from hub.errors import Cause, Refusal

@@ -5,8 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from engine_sdk import Value
-from hub.control.review import summary_of
-from hub.control.traces import Stretch, Trace
+from hub.control.records.review import summary_of
+from hub.control.records.traces import Stretch, Trace
 from hub.store.history import Point
 from hub.web.plot import Plot, Span, plot
 

@@ -5,10 +5,12 @@ import contextlib
 import json
 from collections.abc import Iterator
 
-from hub.control import guests, log, state
+from hub.control.accounts import guests
 from hub.control.hub import Hub
+from hub.control.records import log
 from hub.control.results.system import HubState
 from hub.control.rights import Account
+from hub.control.system import state
 
 LOOK_EVERY = 0.25
 MAX_BEHIND = 40  # looks

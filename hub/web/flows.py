@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlencode
 from aiohttp import web
 
 from engine_sdk.flow_specs import FlowSpec
-from hub.control.flows import declared
+from hub.control.connections.flows import declared
 from hub.control.hub import Json
 from hub.errors import Cause, Refusal
 from hub.plugins.catalog import Installed

@@ -13,7 +13,7 @@ from urllib.parse import urlencode, urlsplit
 
 from aiohttp import web
 
-from hub.control.accounts import is_current
+from hub.control.accounts.accounts import is_current
 from hub.control.rights import Account, UserRole
 from hub.errors import Refusal
 from hub.web.site import SITE, STATUS_OF, Site

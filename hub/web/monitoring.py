@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 
 from aiohttp import web
 
-from hub.control import plugins
-from hub.control.health import health
+from hub.control.connections import plugins
 from hub.control.hub import Json
+from hub.control.system.health import health
 from hub.web.guard import open_to, public
 from hub.web.site import SITE
 

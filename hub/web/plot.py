@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from hub.control.traces import Band
+from hub.control.records.traces import Band
 from hub.store.history import BUCKET, Point
 
 WIDTH, HEIGHT = 400, 100

@@ -2,7 +2,7 @@
 
 from aiohttp import web
 
-from hub.control.people import URL_PREFIX, owner_of
+from hub.control.household.people import URL_PREFIX, owner_of
 from hub.web.guard import failure, public
 from hub.web.site import SITE
 from hub.web.throttle import WINDOW, Throttle

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
 
-from hub.control import editing
+from hub.control.authoring import editing
 from hub.control.hub import Hub, Json
 from hub.control.results.authoring import SetupResult
 from hub.errors import Refusal

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from engine_sdk import LifecycleEventV1, Value
 from hub.commands.attribution import Mover
-from hub.control import attention
 from hub.control.hub import Hub
+from hub.control.panels import attention
 from hub.control.rights import Account
 from hub.web.pieces import ATTENTION, DECLARED, LAYOUT, MODE, Canvas, Drawing, Piece, goal_topic
 from hub.world.world import Delta

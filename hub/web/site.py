@@ -7,7 +7,7 @@ from typing import Literal
 
 from aiohttp import web
 
-from hub.control.access import Access
+from hub.control.accounts.access import Access
 from hub.control.hub import Hub, Json
 from hub.control.rights import UserRole
 from hub.errors import Cause, Refusal

@@ -5,7 +5,7 @@ import contextlib
 
 from aiohttp import web
 
-from hub.control import state
+from hub.control.system import state
 from hub.web.feed import GuestEvents, event
 from hub.web.guard import account_of, caller_of, failure, open_to
 from hub.web.site import SITE

@@ -11,7 +11,7 @@ import pytest
 
 from engine_sdk import EntityV1, PropertySpec, ValueKind
 from hub.appliance import places, updates
-from hub.control import restore
+from hub.control.system import restore
 from hub.errors import Refusal
 from hub.store.chain import Kind
 from integrations.simulator import Contact

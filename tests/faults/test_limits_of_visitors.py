@@ -6,7 +6,7 @@ import contextlib
 import aiohttp
 import pytest
 
-from hub.control.access import Access
+from hub.control.accounts.access import Access
 from hub.control.unix_socket import serving
 from hub.places import SOCKET_NAME, state_dir
 from tests.hub.web.conftest import door, owner, stranger

@@ -13,7 +13,7 @@ import time
 import tomllib
 from pathlib import Path
 
-from hub.control.recipes import cookbook
+from hub.control.authoring.recipes import cookbook
 from hub.errors import Cause
 from hub.words import parse_duration
 from tests.support.daemon import NO_BROKER, Daemon, eventually

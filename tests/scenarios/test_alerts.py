@@ -6,8 +6,8 @@ from itertools import pairwise
 import pytest
 
 from engine_sdk import Milestone
+from hub.control.connections.replug import replug
 from hub.control.operations import perform
-from hub.control.replug import replug
 from hub.control.rights import Account
 from hub.errors import Cause, Refusal
 from integrations.simulator import Button, Contact, Lamp, LeakSensor, MediaPlayer, MotionSensor, Thermometer, Valve

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from hub.control.recipes import cookbook
+from hub.control.authoring.recipes import cookbook
 from hub.daemon.check import check
 from hub.errors import Refusal
 from integrations.simulator import Button, Lamp, MediaPlayer

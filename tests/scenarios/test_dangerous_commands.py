@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from hub.control.restore import restore
+from hub.control.system.restore import restore
 from hub.errors import Refusal
 from integrations.simulator import Faults, GarageDoor, LeakSensor, Lock
 from tests.support.home import HOUR, MINUTE, sent

@@ -10,7 +10,7 @@ from collections import defaultdict
 
 import pytest
 
-from hub.control import panel
+from hub.control.panels import panel
 from tests.integrations.mqtt import samples
 from tests.support.mqtt_home import MqttHome
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from hub.control.restore import restore
+from hub.control.system.restore import restore
 from hub.errors import Cause, Refusal
 from integrations.simulator import Button, Contact, Lamp, Thermometer, Thermostat
 from tests.support.home import DAY, HOUR, MINUTE, PLACE

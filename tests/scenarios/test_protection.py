@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from engine_sdk import RiskClass
-from hub.control import restore
+from hub.control.system import restore
 from hub.errors import Cause, Refusal
 from integrations import home as home_plugin
 from integrations.simulator import (

@@ -6,7 +6,7 @@ from asyncio import sleep
 import pytest
 
 from engine_sdk.roles import names_a_secret
-from hub.control import panel
+from hub.control.panels import panel
 from hub.errors import Cause, Refusal
 from tests.support.home import HOUR, MINUTE
 from tests.support.mqtt_home import MqttHome

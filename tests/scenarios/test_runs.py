@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from hub.control.restore import restore
+from hub.control.system.restore import restore
 from hub.errors import Refusal
 from integrations.simulator import Lamp, Load, PowerMeter, Relay, Thermometer, Thermostat
 from tests.support.home import HOUR, MINUTE, sent

@@ -8,7 +8,7 @@ from collections import defaultdict
 from datetime import datetime
 from pathlib import Path
 
-from hub.control.restore import restore
+from hub.control.system.restore import restore
 from hub.errors import Refusal
 from integrations.simulator import (
     Contact,

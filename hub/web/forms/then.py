@@ -7,7 +7,7 @@ from typing import Self
 
 from pydantic import Field
 
-from hub.control.scenes import as_it_is
+from hub.control.household.scenes import as_it_is
 from hub.errors import Refusal
 from hub.goals.expansion import SCENE
 from hub.sentences.language import plain, say

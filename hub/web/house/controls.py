@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from engine_sdk import EntityV1, RiskClass, Value
-from hub.control import panel
 from hub.control.hub import Hub, Json
+from hub.control.panels import panel
 from hub.control.rights import Account
 from hub.errors import Cause, Refusal
 from hub.sentences import formats

@@ -1,6 +1,6 @@
 """The pieces that every page has: the count on the Home tab, and the Pause button."""
 
-from hub.control import alerts, approvals
+from hub.control.goals import alerts, approvals
 from hub.web.pieces import ATTENTION, MODE, Canvas, Piece, goal_topic
 
 

@@ -2,7 +2,8 @@
 
 from urllib.parse import urlencode
 
-from hub.control import panel, sentences
+from hub.control.goals import sentences
+from hub.control.panels import panel
 from hub.web.house.controls import controls_of
 from hub.web.house.rooms import Sheets
 from hub.web.house.tiles import note_on

@@ -3,10 +3,15 @@
 import functools
 from datetime import datetime
 
-from hub.control import alerts, approvals, attention, learning, modes, offers, people, sentences, state, values
+from hub.control.authoring import offers
+from hub.control.autonomy import learning
+from hub.control.goals import alerts, approvals, modes, sentences
+from hub.control.household import people, values
 from hub.control.hub import Hub, Json
 from hub.control.operations import perform
+from hub.control.panels import attention
 from hub.control.results.household import ValueInfo
+from hub.control.system import state
 from hub.heart.status import Status
 from hub.sentences import language
 from hub.sentences.language import say

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from engine_sdk import Value
-from hub.control import attention
 from hub.control.hub import Hub
-from hub.control.panel import NO_AREA
+from hub.control.panels import attention
+from hub.control.panels.panel import NO_AREA
 from hub.control.rights import Account
 from hub.sentences.language import say, say_for
 from hub.sentences.states import in_words

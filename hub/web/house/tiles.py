@@ -7,9 +7,10 @@ from typing import Literal, NamedTuple
 from engine_sdk import ACTIVITY, AVAILABLE, EntityV1, EvidenceGrade, Role, Value
 from engine_sdk.roles import kind_of
 from hub.commands.machine import CommandState, Phase
-from hub.control import attention, readings
-from hub.control.charge import Keeping, Progress, charge_of, progress_of
+from hub.control.devices import readings
 from hub.control.hub import Hub
+from hub.control.panels import attention
+from hub.control.panels.charge import Keeping, Progress, charge_of, progress_of
 from hub.sentences import language
 from hub.sentences.labels import goal_title
 from hub.sentences.language import say, template

@@ -2,7 +2,7 @@
 
 from aiohttp import web
 
-from hub.control.access import MIN_PASSWORD
+from hub.control.accounts.access import MIN_PASSWORD
 from hub.sentences.language import say
 from hub.web.page import Page
 from hub.web.pages.entry import signed_in

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from aiohttp import web
 
-from hub.control import backups, restore
+from hub.control.system import backups, restore
 from hub.errors import Cause, Refusal
 from hub.places import state_dir
 from hub.sentences.language import say

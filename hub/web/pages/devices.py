@@ -4,7 +4,7 @@ from urllib.parse import urlencode
 
 from aiohttp import web
 
-from hub.control import panel
+from hub.control.panels import panel
 from hub.errors import Cause, Refusal
 from hub.sentences.language import say
 from hub.web.house.lists import devices_of

@@ -4,7 +4,7 @@ import re
 
 from aiohttp import web
 
-from hub.control import editing
+from hub.control.authoring import editing
 from hub.control.results.authoring import SetupResult
 from hub.errors import Refusal
 from hub.web import previews

@@ -4,7 +4,7 @@ from datetime import date, timedelta
 
 from aiohttp import web
 
-from hub.control import panel
+from hub.control.panels import panel
 from hub.errors import Cause, Refusal
 from hub.sentences.language import day_of_year, say, template
 from hub.web.page import Page

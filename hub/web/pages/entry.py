@@ -8,8 +8,8 @@ from aiohttp import web
 
 from hub.actors import OWNER
 from hub.appliance.places import CLAIM_OPEN, is_appliance
-from hub.control.access import MIN_PASSWORD, SESSION_SECONDS
-from hub.control.accounts import is_current
+from hub.control.accounts.access import MIN_PASSWORD, SESSION_SECONDS
+from hub.control.accounts.accounts import is_current
 from hub.errors import Cause, Refusal
 from hub.places import state_dir
 from hub.sentences.language import say

@@ -7,11 +7,13 @@ from pathlib import Path
 
 from aiohttp import web
 
-from hub.control import presses, sentences, tables
+from hub.control.authoring import tables
+from hub.control.authoring.tables import GOAL, FileTable
+from hub.control.goals import sentences
+from hub.control.household import presses
+from hub.control.household.people import URL_PREFIX
 from hub.control.hub import Hub, Json
-from hub.control.people import URL_PREFIX
 from hub.control.settings_file import changed
-from hub.control.tables import GOAL, FileTable
 from hub.errors import Cause, Refusal
 from hub.goals.declarations import mentioned
 from hub.goals.files import DECLARED, read_files

@@ -2,7 +2,7 @@
 
 from aiohttp import web
 
-from hub.control import editing
+from hub.control.authoring import editing
 from hub.control.settings_file import with_table
 from hub.goals.files import as_written
 from hub.sentences.language import say

@@ -4,7 +4,7 @@ import json
 
 from aiohttp import web
 
-from hub.control.health import diagnostics, health
+from hub.control.system.health import diagnostics, health
 from hub.sentences.language import say
 from hub.web.page import Page
 from hub.web.site import Link

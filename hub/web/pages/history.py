@@ -4,7 +4,7 @@ from datetime import datetime
 
 from aiohttp import web
 
-from hub.control import review
+from hub.control.records import review
 from hub.web.charts import chart_of
 from hub.web.page import Page
 from hub.web.period import period_of, time_words, times_of

@@ -2,7 +2,7 @@
 
 from aiohttp import web
 
-from hub.control.flows.offers import offers
+from hub.control.connections.flows.offers import offers
 from hub.sentences.formats import FAHRENHEIT
 from hub.sentences.language import CELSIUS, all_of, plain, say
 from hub.web.flows import link_to

@@ -4,11 +4,11 @@ from urllib.parse import quote
 
 from aiohttp import web
 
-from hub.control import arming
-from hub.control.flows.declared import title_of
+from hub.control.connections.flows.declared import title_of
+from hub.control.connections.lookout import adopters
 from hub.control.hub import Hub, Json
-from hub.control.lookout import adopters
-from hub.control.panel import name_now
+from hub.control.panels.panel import name_now
+from hub.control.system import arming
 from hub.errors import Cause, Refusal
 from hub.places import is_service
 from hub.sentences.language import say

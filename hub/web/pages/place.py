@@ -4,7 +4,7 @@ import asyncio
 
 from aiohttp import web
 
-from hub.control.place import zones
+from hub.control.system.place import zones
 from hub.sentences.language import say
 from hub.web.page import Page
 from hub.web.site import Link

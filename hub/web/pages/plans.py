@@ -4,9 +4,9 @@ from datetime import datetime
 
 from aiohttp import web
 
+from hub.control.goals.templates import plans
 from hub.control.hub import Hub, Json
 from hub.control.results.goals import PlanPeriod
-from hub.control.templates import plans
 from hub.sentences import days
 from hub.store.history import Point
 from hub.web.page import Page

@@ -6,11 +6,12 @@ from urllib.parse import urlencode
 
 from aiohttp import web
 
-from hub.control.flows.advice import in_the_words_of_the_form
-from hub.control.flows.declared import flows
+from hub.control.connections.flows.advice import in_the_words_of_the_form
+from hub.control.connections.flows.declared import flows
+from hub.control.connections.lookout import adopters
+from hub.control.connections.plugin_settings import change_plugin
 from hub.control.hub import Hub
-from hub.control.lookout import adopters
-from hub.control.settings_file import change_plugin, read_table
+from hub.control.settings_file import read_table
 from hub.sentences.language import all_of, say, template
 from hub.web.flows import link_to
 from hub.web.page import Page

@@ -4,9 +4,10 @@ import json
 
 from aiohttp import web
 
-from hub.control.editing import mark_of
+from hub.control.authoring.editing import mark_of
+from hub.control.connections.plugin_settings import change_plugin
 from hub.control.hub import Json
-from hub.control.settings_file import change_plugin, changed, read_table
+from hub.control.settings_file import changed, read_table
 from hub.errors import Cause, Refusal
 from hub.sentences.language import say, template
 from hub.web.forms import fields, widgets

@@ -2,8 +2,9 @@
 
 from aiohttp import web
 
-from hub.control import editing, panel
+from hub.control.authoring import editing
 from hub.control.hub import Json
+from hub.control.panels import panel
 from hub.control.settings_file import with_table
 from hub.errors import Cause, Refusal
 from hub.sentences.language import say

@@ -6,7 +6,7 @@ from collections.abc import Awaitable
 
 from aiohttp import web
 
-from hub.control.panel import NO_AREA
+from hub.control.panels.panel import NO_AREA
 from hub.errors import Cause, Refusal
 from hub.sentences.formats import FAHRENHEIT
 from hub.sentences.language import say

@@ -5,8 +5,8 @@ import asyncio
 from aiohttp import web
 
 from hub.appliance import places, updates
-from hub.control import arming
 from hub.control.results.system import ArmingInfo
+from hub.control.system import arming
 from hub.errors import Cause, Refusal
 from hub.places import is_service
 from hub.sentences.language import say

@@ -2,8 +2,8 @@
 
 from aiohttp import web
 
-from hub.control import panel
 from hub.control.hub import Json
+from hub.control.panels import panel
 from hub.errors import Cause, Refusal
 from hub.sentences.language import say
 from hub.web.page import Page

@@ -2,8 +2,8 @@
 
 from aiohttp import web
 
-from hub.control import lookback, why_not
-from hub.control.why import moment_of
+from hub.control.records import lookback, why_not
+from hub.control.records.why import moment_of
 from hub.web.charts import chart_of
 from hub.web.page import Page
 from hub.web.period import period_of, time_words, times_of

@@ -5,7 +5,7 @@ import pytest
 
 from hub.appliance.card import NOTE, PRESEED, SETUP, take_choices
 from hub.appliance.choices import Choices, read_preseed, read_setup, wifi_network
-from hub.control.access import Access
+from hub.control.accounts.access import Access
 from hub.plugins.catalog import configured, installed_plugins
 from hub.settings import load_settings
 

@@ -10,7 +10,7 @@ import pytest
 
 from hub.appliance import health
 from hub.clock.machine import LinuxMachine
-from hub.control.access import Access
+from hub.control.accounts.access import Access
 from hub.daemon.assembly import open_hub
 from hub.daemon.systemd import supervised
 from hub.places import SERVICE_DIR

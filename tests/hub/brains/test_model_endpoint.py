@@ -129,4 +129,4 @@ def test_a_hub_with_an_unsafe_model_does_not_start(tmp_path):
 def test_starting_loads_none_of_the_models_code():
     code = "import sys, hub.cli, hub.daemon.run; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert not loaded & {"hub.brains.model", "hub.changes", "hub.control.drafting"}
+    assert not loaded & {"hub.brains.model", "hub.changes", "hub.control.authoring.drafting"}

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from hub.control import restore
-from hub.control.access import Access
-from hub.control.accounts import is_current
+from hub.control.accounts.access import Access
+from hub.control.accounts.accounts import is_current
 from hub.control.operations import perform
+from hub.control.system import restore
 from hub.errors import Cause, Refusal
 from hub.words import DAY
 from integrations.simulator import GarageDoor, Lamp, LeakSensor, Lock

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from hub.control import backups, restore
-from hub.control.access import Access
+from hub.control.accounts.access import Access
 from hub.control.settings_file import write_secret
+from hub.control.system import backups, restore
 from hub.errors import Refusal
 from hub.store import backup
 from integrations.simulator import Lamp

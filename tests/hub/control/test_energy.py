@@ -4,7 +4,7 @@ from asyncio import sleep
 
 import pytest
 
-from hub.control.metering import CounterTally, PowerTally, Prices
+from hub.control.records.metering import CounterTally, PowerTally, Prices
 from hub.store.history import Point
 from integrations.simulator import Load, PowerMeter
 from tests.support.home import DAY, HOUR, installed

@@ -4,8 +4,8 @@ from asyncio import sleep
 
 import pytest
 
-from hub.control import log_filter
 from hub.control.operations import perform
+from hub.control.records import log_filter
 from hub.control.rights import Account
 from hub.errors import Refusal
 from integrations.simulator import Contact, Lamp, MediaPlayer, MotionSensor, Thermometer

@@ -6,7 +6,7 @@ from ipaddress import ip_address
 
 import pytest
 
-from hub.control.access import Access
+from hub.control.accounts.access import Access
 from hub.errors import Refusal
 from hub.web.door import Door, answering
 from integrations.simulator import Lamp

@@ -2,8 +2,8 @@ import socket
 
 import pytest
 
-from hub.control.access import Access
-from hub.control.settings_file import change_plugin
+from hub.control.accounts.access import Access
+from hub.control.connections.plugin_settings import change_plugin
 from hub.web.door import Door, answering
 from tests.hub.web.client import Client
 from tests.support.coop import Coop

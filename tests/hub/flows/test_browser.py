@@ -3,7 +3,7 @@
 import pytest
 from playwright.async_api import expect
 
-from hub.control.access import Access
+from hub.control.accounts.access import Access
 from tests.hub.web.browser import phone, press, shows
 from tests.support.mosquitto import free_port
 

@@ -16,7 +16,7 @@ PUT_A_HUB_TOGETHER = {
     "appliance/__main__.py",
     "places.py",
 }
-EXAMPLES = {"control/recipes.toml"}
+EXAMPLES = {"control/authoring/recipes.toml"}
 
 
 def words_of(path):

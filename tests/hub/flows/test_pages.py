@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from engine_sdk.flows import FlowRequest, Situation
-from hub.control.flows.state import state_of
+from hub.control.connections.flows.state import state_of
 from hub.places import BROKER_SECRET, BROKER_USER
 from integrations.mqtt.setup import APPLIANCE_BROKER, run_flow
 from tests.hub.web.client import Client

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from hub.control import restore
-from hub.control.flows import runner
-from hub.control.flows.state import state_of
+from hub.control.connections.flows import runner
+from hub.control.connections.flows.state import state_of
 from hub.control.operations import perform
 from hub.control.rights import Account
+from hub.control.system import restore
 from hub.errors import Cause, Refusal
 from tests.support.flows import answer
 

@@ -11,7 +11,7 @@ import pytest
 
 from engine_sdk.flows import Conflict, DataCopier, NotFound, OperationRequest
 from engine_sdk.process.channel import CallFailed
-from hub.control.replug import replug
+from hub.control.connections.replug import replug
 from hub.errors import Cause, Refusal
 from hub.plugins.catalog import installed_plugins
 from hub.plugins.process import child, supervisor

@@ -315,13 +315,13 @@ async def test_a_span_that_is_none_is_refused(home, door, arguments):
 async def test_its_limits_are_told(home, door, monkeypatch):
     for _ in range(10):
         await swing(door, MINUTE)
-    monkeypatch.setattr("hub.control.replay.MAX_TURNS", 4)
+    monkeypatch.setattr("hub.control.authoring.replay.MAX_TURNS", 4)
     goal = await played(home, LIGHT)
     assert (goal["fired"], len(goal["turns"]), goal["earlier_turns"]) == (10, 4, 16)
     monkeypatch.setattr("hub.replay.player.MAX_LOOKS", 6)
     result = await replay(home, LIGHT)
     assert not result["complete"] and result["until"][11:16] == "13:05"
-    monkeypatch.setattr("hub.control.replay.MAX_GOALS", 0)
+    monkeypatch.setattr("hub.control.authoring.replay.MAX_GOALS", 0)
     with pytest.raises(Refusal):
         await replay(home, LIGHT)
 

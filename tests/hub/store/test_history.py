@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from hub.control import lookback
+from hub.control.records import lookback
 from hub.store import thinning
 from hub.store.thinning import Detail, Row, Stage, Usage
 from hub.web.charts import chart_of

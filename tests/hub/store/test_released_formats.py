@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from hub.control.access import Access
+from hub.control.accounts.access import Access
 from hub.store.database import VERSION
 from tests.fixtures.make import PASSWORD, furnish
 from tests.support.daemon import Daemon

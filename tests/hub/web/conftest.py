@@ -3,7 +3,7 @@ import socket
 
 import pytest
 
-from hub.control.access import Access
+from hub.control.accounts.access import Access
 from hub.web.door import Door, answering
 from integrations.simulator import Cover, Lamp, Lock, LuxSensor, MotionSensor, Thermostat
 from tests.hub.web.client import HOSTILE, Client

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from hub.control.coordinates import parse_place
+from hub.control.system.coordinates import parse_place
 from hub.errors import Refusal
 from integrations.simulator import Relay
 from tests.hub.web.client import HOSTILE

@@ -2,8 +2,8 @@
 
 from playwright.async_api import expect
 
-from hub.control import presses
-from hub.control.access import Access
+from hub.control.accounts.access import Access
+from hub.control.household import presses
 from integrations.simulator.remote import Remote
 from tests.hub.web.browser import phone, press, shows
 from tests.support.mosquitto import until

@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from hub.control.access import Access
+from hub.control.accounts.access import Access
 from hub.web import throttle
 from hub.web.server import MAX_BODY_BYTES, application
 from tests.hub.web.client import PASSWORD, Client

@@ -3,8 +3,8 @@
 import html
 import re
 
-from hub.control import lookback
-from hub.control.access import Access
+from hub.control.accounts.access import Access
+from hub.control.records import lookback
 from integrations.simulator import Load
 from tests.hub.web.client import Client
 from tests.support.mosquitto import until

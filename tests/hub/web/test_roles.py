@@ -12,7 +12,7 @@ from urllib.parse import quote
 import pytest
 from typing_extensions import is_typeddict
 
-from hub.control.access import Access
+from hub.control.accounts.access import Access
 from hub.control.operations import OPERATIONS
 from hub.control.rights import ROLES
 from hub.web import guard

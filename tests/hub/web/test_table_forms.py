@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from hub.control import presses
+from hub.control.household import presses
 from hub.sentences import formats
 from hub.web import previews
 from hub.web.forms.then import Then

@@ -1,6 +1,6 @@
 import asyncio
 
-from hub.control.access import Access
+from hub.control.accounts.access import Access
 from tests.hub.web.client import PASSWORD, Client
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from hub.control.replug import replug
+from hub.control.connections.replug import replug
 from integrations.simulator import Lamp
 from integrations.simulator.over_mqtt import MqttDevices
 from tests.support.home import installed

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from hub.control import backups
+from hub.control.system import backups
 from hub.daemon.check import check
 from hub.errors import Refusal
 from hub.store import backup

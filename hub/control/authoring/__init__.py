@@ -1,0 +1,1 @@
+"""From files, recipes, forms and words to active goals."""

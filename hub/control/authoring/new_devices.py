@@ -1,0 +1,51 @@
+"""Gives each new device its goal from the `for_each` tables that move nothing. The others wait for the owner."""
+
+import asyncio
+from dataclasses import replace
+
+from hub.control.authoring import device_tables, setup
+from hub.control.hub import Hub
+from hub.goals.each_device import DeviceTable
+from hub.goals.files import Draft
+from hub.world.world import Delta
+
+ALL_PARTS_ARRIVE = 2.0  # seconds; a device's parts are announced one by one
+
+
+async def cover_new_devices(hub: Hub) -> None:
+    """Runs for as long as the hub does."""
+    arrived, waiting = asyncio.Event(), set(hub.layout.devices)
+
+    def notice(delta: Delta, now: float) -> None:
+        if delta.rearranged and hub.device_tables:
+            waiting.update(id for id in delta.rearranged if id in hub.layout.devices)
+            arrived.set()
+
+    hub.feed.listeners.append(notice)
+    while True:
+        await asyncio.sleep(ALL_PARTS_ARRIVE)
+        arrived.clear()
+        devices = sorted(waiting)
+        waiting.clear()
+        async with hub.changing_goals:
+            for name, table in list(hub.device_tables.items()):
+                await _cover(hub, name, table, devices)
+        await arrived.wait()
+
+
+async def _cover(hub: Hub, name: str, table: DeviceTable, devices: list[str]) -> None:
+    if table.valid_until is not None and hub.clock.wall() >= table.valid_until:
+        return
+    covered, draft = set(table.covered), table.draft(name)
+    found: dict[str, list[Draft]] = {}
+    for device in (id for id in devices if id not in covered):
+        await asyncio.sleep(0)
+        drafts = device_tables.expand_for(hub, draft, [device]).drafts.get(device)
+        if drafts and all(device_tables.moves_nothing(hub, each) for each in drafts):
+            found[device] = [each for each in drafts if each.id not in hub.heart.goals]
+    if not found:
+        return
+    history = await setup.load_versions(hub)
+    added = [device for device, drafts in found.items() if setup.add_goals(hub, drafts, table.valid_until, history)]
+    device_tables.keep(hub, name, replace(table, covered=(*table.covered, *added)))
+    await hub.store.commit(sync=True)

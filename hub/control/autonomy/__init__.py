@@ -1,0 +1,1 @@
+"""Strategies, their proposals, and what the hub learns."""

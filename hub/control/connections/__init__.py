@@ -1,0 +1,1 @@
+"""Plugins and their settings, things on the network, and controllers."""

@@ -1,0 +1,1 @@
+"""Devices and rooms: their readings, their names, and a person's commands."""

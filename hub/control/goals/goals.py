@@ -1,0 +1,151 @@
+"""The goals that are being kept: showing, pausing, releasing and retiring them."""
+
+from dataclasses import replace
+from typing import cast
+
+from hub.actors import OWNER, Actor
+from hub.control.devices.readings import reading
+from hub.control.goals import sentences, versions
+from hub.control.hub import Hub
+from hub.control.results.goals import (
+    GoalDetails,
+    GoalInfo,
+    GoalList,
+    GoalPermission,
+    GoalState,
+    ReleasedGoal,
+    RetiredGoal,
+)
+from hub.errors import Cause, Refusal
+from hub.goals.compiler import movable_ids
+from hub.heart.goal_index import ActiveGoal
+from hub.heart.record import Activation
+from hub.words import fold, suggestion
+from hub.world.names import AREA
+
+
+def find_goal(hub: Hub, name: str) -> ActiveGoal:
+    if kept := hub.heart.goals.get(fold(name)):
+        return kept
+    raise Refusal(Cause.UNKNOWN_NAME, f"{name[:80]!r} is not an active goal{suggestion(fold(name), hub.heart.goals)}")
+
+
+def permission(hub: Hub, activation: Activation) -> GoalPermission:
+    mandate, layout = activation.mandate, hub.layout
+    speakers = activation.goal.speakers
+    names = (layout.name(id) if id in layout.entities else activation.names[id] for id in movable_ids(activation.goal))
+    return {
+        "may_move": list(names),
+        "may_speak_on": [layout.name(id) if id in layout.entities else activation.names[id] for id in speakers],
+        "allows": [*(["high_risk"] if mandate.limits.get("allow_high_risk") else []), *mandate.privacy],
+        "expires": hub.moment(mandate.valid_until) if mandate.valid_until else None,
+    }
+
+
+def state_of(hub: Hub, kept: ActiveGoal) -> GoalState:
+    return cast(GoalState, {"id": kept.id, **hub.shown(kept.status)})
+
+
+def summary(hub: Hub, kept: ActiveGoal, *, in_words: bool = True) -> GoalInfo:
+    activation = kept.activation
+    shown: GoalInfo = {
+        **state_of(hub, kept),
+        "version": activation.goal.version,
+        "priority": activation.goal.priority,
+        "protective": kept.protection.protective,
+        "paused": activation.paused,
+        "latched": kept.record.guard.latched,
+        **permission(hub, activation),
+    }
+    return {**shown, **sentences.told(hub, kept)} if in_words else shown
+
+
+async def goals(hub: Hub, in_words: bool = True) -> GoalList:
+    """Without `in_words`, each goal's `title` and `sentence` are left out, which is quicker."""
+    listed = [summary(hub, kept, in_words=False) for _, kept in sorted(hub.heart.goals.items())]
+    if in_words:
+        await sentences.for_each(hub, listed)
+    return {"goals": listed}
+
+
+async def show(hub: Hub, name: str) -> GoalDetails:
+    past = await hub.store.get(versions.KIND, fold(name), versions.Versions)
+    kept = find_goal(hub, name)
+    activation = kept.activation
+    derived = (key for key in kept.scope.visible if key[0].startswith(AREA))
+    return {
+        **summary(hub, kept),
+        "purpose": sentences.purpose_of(hub, kept),
+        "file": activation.file,
+        "source": activation.source,
+        "activated_at": hub.moment(activation.activated_at),
+        "readings": [reading(hub, key) for key in (*derived, *kept.scope.inputs)],
+        "holds": [
+            {"device": hub.layout.name(id), "until": hub.moment(hub.clock.wall_at(until))}
+            for id, until in hub.heart.holds(kept).items()
+        ],
+        "versions": [
+            {"version": each.number, "activated_at": hub.moment(each.activated_at), "source": each.source}
+            for each in (past.kept if past else ())
+        ],
+    }
+
+
+async def pause(hub: Hub, name: str, *, actor: Actor = OWNER) -> GoalInfo:
+    """Its runs end, unless another goal wants them."""
+    return await _set_paused(hub, name, True, actor)
+
+
+async def resume(hub: Hub, name: str, *, actor: Actor = OWNER) -> GoalInfo:
+    return await _set_paused(hub, name, False, actor)
+
+
+async def release(hub: Hub, name: str, *, actor: Actor = OWNER) -> ReleasedGoal:
+    """End its holds, and let it try again what it had given up. Its latch ends too, unless its guard still holds."""
+    kept = find_goal(hub, name)
+    if hub.heart.release(kept.id):
+        return {**await _done(hub, kept.id, f"released {kept.id}", actor), "remark": None}
+    when = kept.activation.goal.when
+    stays = f"stays latched, because {when.text if when else 'its guard'} still holds"
+    shown = await _done(hub, kept.id, f"tried to release {kept.id}, which {stays}", actor)
+    return {**shown, "remark": f"{kept.id} {stays}."}
+
+
+async def retire(hub: Hub, name: str, *, actor: Actor = OWNER) -> RetiredGoal:
+    """Its runs end, unless another goal wants them. Its other devices are left as they are."""
+    async with hub.changing_goals:
+        kept, devices = find_goal(hub, name), hub.commands.devices
+        running = [id for id in movable_ids(kept.activation.goal) if id in devices and devices[id].duty.running]
+        ending = retire_now(hub, kept.id, actor)
+        hub.heart.share_thresholds()
+        await hub.store.save()
+    stopping = [id for id in ending if all(each.rests for each in hub.commands.claims.on(id))]
+    return {
+        "id": kept.id,
+        "stopping": [hub.layout.name(id) for id in stopping],
+        "left_running": [hub.layout.name(id) for id in running if id not in stopping],
+    }
+
+
+def retire_now(hub: Hub, goal_id: str, actor: Actor) -> list[str]:
+    hub.journal.did(actor, f"retired {goal_id}", goal_id)
+    hub.commands.budgets.forget(goal_id)
+    return hub.heart.retire(goal_id)
+
+
+async def _set_paused(hub: Hub, name: str, paused: bool, actor: Actor) -> GoalInfo:
+    async with hub.changing_goals:
+        kept = find_goal(hub, name)
+        if kept.activation.paused == paused:
+            return summary(hub, kept)
+        hub.heart.catch_up([kept.id])
+        hub.heart.keep(replace(kept.activation, paused=paused), kept.record)
+        return await _done(hub, kept.id, f"{'paused' if paused else 'resumed'} {kept.id}", actor)
+
+
+async def _done(hub: Hub, goal_id: str, deed: str, actor: Actor) -> GoalInfo:
+    hub.journal.did(actor, deed, goal_id)
+    hub.heart.catch_up([goal_id])
+    result = summary(hub, hub.heart.goals[goal_id])
+    await hub.store.save()
+    return result

@@ -1,0 +1,1 @@
+"""The operations on house values, scenes, people and remotes."""

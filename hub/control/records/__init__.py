@@ -1,0 +1,1 @@
+"""Looking back: the journal, history, energy, and why."""

@@ -1,0 +1,134 @@
+"""A stretch of the past of one goal or device: what was said and done, and its readings beside what was wanted."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from engine_sdk import Combination, ReadingKey, Role, Value, ValueKind
+from hub.control.devices import readings
+from hub.control.devices.devices import find_device
+from hub.control.goals.goals import find_goal
+from hub.control.hub import Hub, Json
+from hub.control.records import log
+from hub.control.records.traces import Band, Stretch, Trace, read_traces
+from hub.control.records.why import permission_of
+from hub.goals.aims import aims_of
+from hub.goals.compiler import movable_ids
+from hub.goals.evaluation import Evaluation
+from hub.heart.goal_index import ActiveGoal
+from hub.store.chain import Kind
+from hub.store.journal import Entry
+from hub.words import DAY
+from hub.world.names import AREA
+
+MAX_TRACES = 8
+MAX_MARKS = 2000
+MAX_TOLD = 100  # at a time
+
+
+@dataclass(frozen=True)
+class Topic:
+    """A goal or a device, with all that has to do with it."""
+
+    name: str
+    keys: Sequence[ReadingKey]
+    goals: Sequence[ActiveGoal]
+    entity_ids: Sequence[str]
+    device: str | None = None
+
+
+@dataclass
+class Lookback:
+    traces: list[Trace]
+    gaps: list[Stretch]
+    commands: list[float]
+    holds: list[Stretch]
+
+
+def of_goal(hub: Hub, name: str) -> Topic:
+    kept = find_goal(hub, name)
+    moved = movable_ids(kept.activation.goal)
+    own = [(id, each) for id in moved if id in hub.layout.entities for each in hub.layout.entities[id].properties]
+    return Topic(kept.id, [*kept.scope.inputs, *own], [kept], moved)
+
+
+def of_device(hub: Hub, name: str) -> Topic:
+    id = find_device(hub, name)
+    parts = hub.layout.parts(id)
+    goals = [hub.heart.goals[goal] for goal in sorted({goal for part in parts for goal in hub.heart.movers(part.id)})]
+    shown = hub.layout.main_parts(id) or [part for part in parts if part.role is not Role.SECRET]
+    own = [(part.id, each) for part in shown for each in part.properties]
+    read = [key for kept in goals for key in kept.scope.inputs if key[0] not in hub.layout.devices[id].entity_ids]
+    keys = [*own[: MAX_TRACES // 2], *read, *own[MAX_TRACES // 2 :]]
+    return Topic(hub.layout.names.of(id), keys, goals, [part.id for part in parts], id)
+
+
+async def look_back(hub: Hub, topic: Topic, start: float, end: float) -> Lookback:
+    bands = {key: band for kept in topic.goals for key, band in _bands(hub, kept)}
+    ranked = dict.fromkeys([*(key for key in reversed(bands) if key in topic.keys), *topic.keys])
+    drawn = [key for key in ranked if (it := hub.world.spec(key)) and it.kind is not ValueKind.CLOCK]
+    traces, gaps = await read_traces(hub, drawn[: 2 * MAX_TRACES], start, end)
+    traces = [trace for trace in traces if any(point.value is not None for point in trace.points)][:MAX_TRACES]
+    for trace in traces:
+        trace.band = bands.get(trace.key)
+    read = await _entries(hub, topic, MAX_MARKS, start - DAY, end, None, (Kind.STATUS, Kind.INTENT))
+    commands = [each.at for each in read if each.kind == Kind.INTENT and each.at >= start]
+    return Lookback(traces, gaps, commands, list(_holds(read, end)))
+
+
+async def story(hub: Hub, topic: Topic, start: float, end: float, before: int | None) -> tuple[list[Json], int | None]:
+    """The newest entries first, and the `before` that gives older ones if there are any."""
+    entries = await _entries(hub, topic, MAX_TOLD + 1, start, end, before, ())
+    told = [_told(hub, each) for each in reversed(entries[-MAX_TOLD:])]
+    return told, told[-1]["sequence"] if len(entries) > MAX_TOLD else None
+
+
+async def _entries(
+    hub: Hub, topic: Topic, limit: int, start: float, end: float, before: int | None, kinds: Sequence[Kind]
+) -> list[Entry]:
+    return await hub.journal.read(
+        limit,
+        before=before,
+        since=start,
+        until=end,
+        kinds=kinds,
+        goals=[kept.id for kept in topic.goals],
+        entities=topic.entity_ids,
+        no_other_entity=topic.device is not None,
+    )
+
+
+def _bands(hub: Hub, kept: ActiveGoal) -> Iterator[tuple[ReadingKey, Band]]:
+    """What the goal wants of each number now. What it wants of an area's mean is shown beside each member."""
+    goal = kept.activation.goal
+    evaluation = Evaluation(hub.heart.snapshot(kept), kept.record.timers)
+    for condition in filter(None, (goal.within, goal.effect.condition if goal.effect else None)):
+        for aim in aims_of(condition, evaluation, movable_ids(goal)):
+            band = (exact, exact) if (exact := _number(aim.value)) is not None else (aim.low, aim.high)
+            place, name = aim.reading
+            derived = hub.layout.area(place).derived.get(name) if place.startswith(AREA) else None
+            summed = derived and derived.combination is Combination.SUM and len(derived.members) > 1
+            if band != (None, None) and not summed:
+                yield from ((key, band) for key in (derived.members if derived else [aim.reading]))
+
+
+def _number(value: Value) -> float | None:
+    return value if isinstance(value, int | float) and not isinstance(value, bool) else None
+
+
+def _holds(entries: Sequence[Entry], end: float) -> Iterator[tuple[float, float]]:
+    """From when a goal says that it holds back, until it says or does something else."""
+    open_holds: dict[str | None, tuple[float, float]] = {}
+    for entry in (each for each in entries if each.kind in (Kind.STATUS, Kind.INTENT)):
+        if held := open_holds.pop(entry.goal, None):
+            yield held[0], min(held[1], entry.at)
+        if entry.kind == Kind.STATUS and "is on hold" in entry.body["text"]:
+            open_holds[entry.goal] = entry.at, entry.body["until"] or end
+    yield from ((since, min(until, end)) for since, until in open_holds.values())
+
+
+def _told(hub: Hub, entry: Entry) -> Json:
+    told: Json = {**log.told(hub, entry, in_words=True)}
+    if entry.kind not in (Kind.INTENT, Kind.SHADOW):
+        return told
+    seen = [readings.in_words(*each) for each in entry.body["readings"][:10]]
+    return told | {"readings": seen, "permission": permission_of(entry)}

@@ -1,0 +1,1 @@
+"""The hub as a whole: its status, health, place and backups."""

@@ -240,6 +240,7 @@ async def test_it_runs_only_while_it_is_configured_and_its_refusal_of_settings_s
     assert "barn:heater" not in home.hub.layout.entities
 
 
+@pytest.mark.slow
 def test_it_ends_with_a_hub_that_is_killed_even_while_it_hangs(barn_package, tmp_path):
     with Daemon(tmp_path / "hub", f"{NO_BROKER}[barn]") as hub:
         hub.start()
@@ -269,6 +270,7 @@ def test_it_waits_for_its_libraries_and_sees_only_those(barn_package, tmp_path, 
         assert psutil.Process(pid).cmdline()[0] == str(tmp_path / "environments/barn/bin/python")
 
 
+@pytest.mark.slow
 def test_install_says_when_it_needs_a_newer_python_and_check_asks_the_process(barn_package, tmp_path):
     hub = Daemon(tmp_path / "hub", '[barn]\nanimal = "dragon"')
     assert "no dragons" in hub.engine("check", status=Cause.INVALID_FILE)

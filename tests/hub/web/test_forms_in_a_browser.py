@@ -1,5 +1,6 @@
 """A scene, a remote's key, a schedule and a goal, made on a phone with no text. Every page is reached by its links."""
 
+import pytest
 from playwright.async_api import expect
 
 from hub.control.accounts.access import Access
@@ -81,6 +82,7 @@ async def edit_a_goal_through_a_lost_network(page):
     await save(page)
 
 
+@pytest.mark.slow
 async def test_a_scene_a_key_and_a_goal_by_form(home, door, monkeypatch):
     monkeypatch.setattr(presses, "SETTLE_SECONDS", 0.05)
     remote = Remote(home.house.rooms["den"], "remote")

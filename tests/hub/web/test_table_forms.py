@@ -326,17 +326,17 @@ async def test_prices_hold_at_once_and_other_settings_stay(home, form):
     assert "# as my supplier has it" in (home.directory / "engine.toml").read_text()
 
 
-@pytest.mark.parametrize(
-    "fields",
-    [
-        {"then": "x", "then.cards.0.thing": "lamp"},
-        {"then.cards.0.thing": "gone", "when.rows.0.thing": "a.b.c.d", "name": "x", "preview": ""},
-        {"then.cards.0.thing": "(text)", "then.cards.0.text": "lamp.on) or (", "name": "x", "preview": ""},
-        {"remove": "name.x.y", "add": "name", "name": "x"},
-        {"opened": "[" * 5000, "preview": ""},
-        {f"then.cards.{number}.thing": "lamp" for number in range(400)},
-    ],
-)
-async def test_a_broken_form_is_refused(home, owner, fields):
-    assert (await owner.post("/new/goals", **fields)).status == 400
+BROKEN = [
+    {"then": "x", "then.cards.0.thing": "lamp"},
+    {"then.cards.0.thing": "gone", "when.rows.0.thing": "a.b.c.d", "name": "x", "preview": ""},
+    {"then.cards.0.thing": "(text)", "then.cards.0.text": "lamp.on) or (", "name": "x", "preview": ""},
+    {"remove": "name.x.y", "add": "name", "name": "x"},
+    {"opened": "[" * 5000, "preview": ""},
+    {f"then.cards.{number}.thing": "lamp" for number in range(400)},
+]
+
+
+async def test_a_broken_form_is_refused(home, owner):
+    for fields in BROKEN:
+        assert (await owner.post("/new/goals", **fields)).status == 400, str(fields)[:200]
     assert list(home.hub.heart.goals) == ["hall"]

@@ -1,7 +1,8 @@
 """The one way to text for people: templates with named fields, and the forms of times, amounts and lists.
 
 Every template passes `say` or `say_for`, and one that is kept in a table is marked with `template`. So
-`xgettext -ksay -ksay_for:1,2 -ktemplate` finds them all.
+`xgettext -ksay -ksay_for:1,2 -ktemplate` finds them all. The page's templates also have `say_marked`, and its menus
+have their text in each `Link`.
 """
 
 import gettext

@@ -75,7 +75,9 @@ def _say_marked(text: str, /, **fields: object) -> Markup:
 
 
 def _ago(age: float | None) -> str:
-    return say("never heard") if age is None else say("just now") if age < 5 else say("{age} ago", age=duration(age))
+    if age is None:
+        return say("never heard")
+    return say("just now") if age < 60 else say("{age} ago", age=duration(age - age % 60))
 
 
 def _clock(moment: str) -> str:

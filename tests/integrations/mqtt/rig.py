@@ -165,6 +165,10 @@ class _Link:
         self.rig, self.broker, self.on_message, self.callbacks = rig, broker, on_message, callbacks
         rig._link = self
 
+    @property
+    def connected(self):
+        return self.rig._up
+
     def start(self):
         pass
 

@@ -5,7 +5,7 @@ PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint requi
 # One worker more than cores, since many tests wait for another process.
 PYTEST := $(BIN)/pytest --numprocesses $$(($$(nproc) + 1)) --dist worksteal --quiet
 
-.PHONY: demo test test-peers faults bench lint packages peers micropython zigbee2mqtt esphome zigbee
+.PHONY: demo test test-peers faults bench lint packages peers micropython zigbee2mqtt esphome zigbee matter
 
 # Without Zigbee, for want of a Python that is new enough, the demo has only no lamp to pair.
 demo: .venv/.hub
@@ -35,7 +35,7 @@ packages:
 	.ci/install $$(cat .ci/packages)
 
 # The other software that tests marked `peers` need.
-peers: micropython zigbee2mqtt esphome zigbee
+peers: micropython zigbee2mqtt esphome zigbee matter
 	.ci/install $$(cat .ci/packages-peers)
 
 # Debian has it from version 13 on. Before that it comes from conda-forge.
@@ -80,6 +80,23 @@ $(ZIGBEE): integrations/zigbee/requirements.lock | .venv/.hub
 	$(BIN)/engine plugins install zigbee || { command -v micromamba >/dev/null && \
 		micromamba create --yes --quiet --prefix $(CURDIR)/.venv/python3.13 --channel conda-forge python=3.13 && \
 		$(BIN)/engine plugins install zigbee --python .venv/python3.13/bin/python; }
+
+# The Matter Server needs a newer Python too. Its devices are made with matter.js, on the Node of Zigbee2MQTT.
+MATTER := $(CURDIR)/.venv/matter
+MATTER_SERVER_VERSION := 8.1.2
+MATTER_JS_VERSION := 0.18.2
+matter: $(MATTER)/.server-$(MATTER_SERVER_VERSION) $(MATTER)/.devices-$(MATTER_JS_VERSION)
+
+$(MATTER)/.server-$(MATTER_SERVER_VERSION): | $(BIN)/pip
+	micromamba create --yes --quiet --prefix $(MATTER)/python --channel conda-forge python=3.13 pip libnl
+	$(MATTER)/python/bin/pip install --quiet --no-compile --root-user-action ignore \
+		'python-matter-server[server]==$(MATTER_SERVER_VERSION)'
+	touch $@
+
+$(MATTER)/.devices-$(MATTER_JS_VERSION): | zigbee2mqtt
+	PATH="$(ZIGBEE2MQTT)/node/bin:$$PATH" npm install --prefix $(MATTER) --loglevel error --no-package-lock --no-audit \
+		--no-fund --ignore-scripts --omit=optional @matter/main@$(MATTER_JS_VERSION) @matter/nodejs@$(MATTER_JS_VERSION)
+	touch $@
 
 $(BIN)/pip:
 	$(PYTHON) -c 'import ensurepip' 2>/dev/null || .ci/install python3 python3-venv

@@ -5,7 +5,7 @@ import contextlib
 import itertools
 import json
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import aiohttp
 from yarl import URL
@@ -16,11 +16,22 @@ from integrations.wire.trouble import Trouble, Unreachable
 HEARTBEAT = 10.0  # so that a cut cable or a power cut shows within 15 s
 
 
+class CallIds(NamedTuple):
+    """How a protocol numbers its calls."""
+
+    key: str = "id"
+    kind: Callable[[int], int | str] = int
+
+
+_PLAIN_IDS = CallIds()
+
+
 class Socket:
-    def __init__(self, socket: aiohttp.ClientWebSocketResponse, most: int) -> None:
+    def __init__(self, socket: aiohttp.ClientWebSocketResponse, most: int, ids: CallIds) -> None:
         self._socket, self._most = socket, most
-        self._ids = itertools.count(1)
-        self._calls: dict[int, asyncio.Future[Any]] = {}
+        self._id_key = ids.key
+        self._ids = map(ids.kind, itertools.count(1))
+        self._calls: dict[int | str, asyncio.Future[Any]] = {}
 
     async def send(self, text: str) -> None:
         async with within(ANSWER_SECONDS):
@@ -50,7 +61,7 @@ class Socket:
         self._calls[id] = answer = asyncio.get_running_loop().create_future()
         try:
             async with within(seconds):
-                await self._socket.send_str(json.dumps({"id": id, **message}))
+                await self._socket.send_str(json.dumps({self._id_key: id, **message}))
                 reply = await answer
         finally:
             self._calls.pop(id, None)
@@ -63,7 +74,7 @@ class Socket:
         try:
             while True:
                 message = await self.receive_json()
-                answer = self._calls.pop(message.get("id"), None)
+                answer = self._calls.pop(message.get(self._id_key), None)
                 if answer and not answer.done():
                     answer.set_result(message)
                     await asyncio.sleep(0)  # the caller takes in its answer before anything newer is heard
@@ -76,14 +87,19 @@ class Socket:
 
 @contextlib.asynccontextmanager
 async def connect(
-    session: aiohttp.ClientSession, url: URL, *, most: int = MAX_REPLY, heartbeat: float | None = HEARTBEAT
+    session: aiohttp.ClientSession,
+    url: URL,
+    *,
+    most: int = MAX_REPLY,
+    heartbeat: float | None = HEARTBEAT,
+    ids: CallIds = _PLAIN_IDS,
 ) -> AsyncIterator[Socket]:
     async with within(ANSWER_SECONDS):
         socket = await session.ws_connect(  # aiohttp refuses a message that reaches `max_msg_size`
             url, heartbeat=heartbeat, max_msg_size=most + 1, timeout=aiohttp.ClientWSTimeout(ws_close=0.5)
         )
     try:
-        yield Socket(socket, most)
+        yield Socket(socket, most, ids)
     finally:
         await socket.close()
 

@@ -52,9 +52,14 @@ class Daemon:
         (self.directory / "goals").mkdir(parents=True, exist_ok=True)
         (self.directory / "engine.toml").write_text(QUIET + textwrap.dedent(settings))
 
-    def engine(self, *arguments, status=0):
+    def engine(self, *arguments, status=0, input=None):
         done = subprocess.run(
-            [self.program, *map(str, arguments)], env=self.env, cwd=self.directory, capture_output=True, text=True
+            [self.program, *map(str, arguments)],
+            env=self.env,
+            cwd=self.directory,
+            capture_output=True,
+            text=True,
+            input=input,
         )
         assert done.returncode == status, done.stdout + done.stderr
         return done.stderr if status else done.stdout

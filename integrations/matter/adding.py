@@ -1,0 +1,124 @@
+"""The flow that adds a device by its pairing code."""
+
+import asyncio
+import itertools
+
+from engine_sdk import ContractError
+from engine_sdk.flows import (
+    START,
+    Button,
+    Field,
+    FieldKind,
+    FlowRequest,
+    Item,
+    ItemKind,
+    Placement,
+    Progress,
+    Step,
+    Tone,
+)
+from integrations.matter import setup
+from integrations.matter.codes import pairing_code
+from integrations.matter.link import MatterLink
+from integrations.matter.parts import device_of
+from integrations.wire.trouble import Declined, Trouble, making_sense
+
+PAIRING_SECONDS = 300.0
+_HOW = (
+    Item(
+        "A device that is in Apple Home, Google Home, Alexa or SmartThings: open its settings in that app, and turn on "
+        "pairing mode or share it. Type the new code that the app shows, not the printed one. It stays in that app too."
+    ),
+    Item(
+        "A new bridge, or anything else that is on your network already: type the code on it or in its maker's app. "
+        "A new Wi-Fi or Thread device must first be set up with a phone, and Thread needs a border router."
+    ),
+)
+_NOT_ADDED = (
+    "The device was not added. Check that it is on, on the same network, and not added already. A code works for about "
+    "15 minutes after the device was shared or switched on, and the printed one only until its first use."
+)
+
+
+class Adding:
+    """The server adds one device at a time, and cannot be told to stop."""
+
+    def __init__(self) -> None:
+        self._pairing: asyncio.Task[int | str] | None = None
+        """It gives the new node, or else what went wrong."""
+        self._tries = itertools.count(1)
+        self._try = 0
+
+    async def stop(self) -> None:
+        if self._pairing:
+            self._pairing.cancel()
+            await asyncio.gather(self._pairing, return_exceptions=True)
+
+    async def run(self, request: FlowRequest, link: MatterLink) -> Step:
+        if request.step == START and link.problem:
+            return setup.server_form(request, Item(link.problem, tone=Tone.BAD))
+        if request.step == "pair":
+            return self._begin(pairing_code(request.values["code"]), link)
+        if request.step == "wait":
+            return self._look(request.state["try"], link)
+        if request.step == "place":
+            placement = Placement(request.state["device"], request.values["name"], request.values["room"])
+            return Step(placements=(placement,), items=(Item(f"{placement.name} is added."),))
+        return _code_form(*_HOW)
+
+    def _begin(self, code: str, link: MatterLink) -> Step:
+        link.require_connection()
+        if self._pairing and not self._pairing.done():
+            raise ContractError("Another device is still being added. Try again in a minute.")
+        self._pairing = asyncio.create_task(_pair(code, link))
+        self._try = next(self._tries)
+        return Step(next="wait", state={"try": self._try})
+
+    def _look(self, own_try: int, link: MatterLink) -> Step:
+        if self._pairing is None or own_try != self._try:
+            raise ContractError("The hub has lost track of this. If the device was added, it is under Plugins, Matter.")
+        if not self._pairing.done():
+            return Step(progress=Progress("Adding the device. This can take a few minutes."), next="wait")
+        outcome = self._pairing.result()
+        if isinstance(outcome, str):
+            return _code_form(Item(outcome, tone=Tone.BAD), *_HOW)
+        return _added(outcome, link)
+
+
+async def _pair(code: str, link: MatterLink) -> int | str:
+    about = link.server.about
+    can_bring_online = about.get("bluetooth_enabled") and (
+        about.get("wifi_credentials_set") or about.get("thread_credentials_set")
+    )
+    try:
+        with making_sense():
+            node = await link.server.ask(
+                "commission_with_code", PAIRING_SECONDS, code=code, network_only=not can_bring_online
+            )
+            return int(node["node_id"])
+    except Declined:
+        return _NOT_ADDED
+    except Trouble as trouble:
+        said = f"{link.title} {trouble}".replace(code, "(hidden)").rstrip(".")
+        return f"{said}. If the device was added all the same, it will appear by itself."
+
+
+def _code_form(*items: Item) -> Step:
+    code = Field("code", "Pairing code", required=True, placeholder="1234-567-8901", max_length=300)
+    return Step(items=items, fields=(code,), buttons=(Button("pair", "Add"),))
+
+
+def _added(node_id: int, link: MatterLink) -> Step:
+    devices = {entity.device: entity.id for entity in reversed(link.entities_of(node_id)) if entity.device}
+    if not devices:
+        return Step(items=(Item("It is added, but so far has nothing that the hub can use.", tone=Tone.WARN),))
+    own = device_of(link.server.identity, link.nodes[node_id])
+    if devices.keys() != {own}:
+        rows = (Item(kind=ItemKind.ROW, label=each.name, entity=id) for each, id in reversed(devices.items()))
+        return Step(notice=f"{own.name} is added, with these devices.", items=tuple(rows))
+    return Step(
+        notice="It is connected.",
+        fields=(Field("name", "Name", default=own.name, required=True), Field("room", "Room", FieldKind.ROOM)),
+        buttons=(Button("place", "Save"),),
+        state={"device": own.id},
+    )

@@ -1,0 +1,106 @@
+"""The server's nodes for the owner: seeing them, and removing one."""
+
+from dataclasses import replace
+from typing import Any
+
+from engine_sdk import ContractError
+from engine_sdk.flows import (
+    START,
+    Button,
+    Field,
+    FieldKind,
+    FlowRequest,
+    Item,
+    ItemKind,
+    NotFound,
+    OperationRequest,
+    Option,
+    Result,
+    Step,
+    Tone,
+)
+from integrations.matter import setup
+from integrations.matter.clusters import AGGREGATOR
+from integrations.matter.link import MatterLink
+from integrations.matter.node import Node
+from integrations.matter.parts import device_of
+from integrations.wire.trouble import Trouble, making_sense
+
+REMOVE_SECONDS = 15.0
+_DEVICE_FLOW = "matter.device"
+_SURE = "Remove it? Goals that use it stop working, and a bridge takes its devices with it."
+
+
+async def run_flow(request: FlowRequest, link: MatterLink) -> Step:
+    if request.flow != _DEVICE_FLOW:
+        problem = [Item(link.problem, tone=Tone.BAD)] if link.problem else []
+        add = Item(kind=ItemKind.ROW, label="Add a Matter device", flow=setup.ADD)
+        remove = [Item(kind=ItemKind.ROW, label="Remove a Matter device", flow=_DEVICE_FLOW)] if link.nodes else []
+        return setup.server_form(request, *problem, *_rows(link), add, *remove)
+    if request.step != START:
+        return Step(items=(Item(await _remove(int(request.values["node"]), link)),))
+    link.require_connection()
+    if not link.nodes:
+        return Step(items=(Item("There is no Matter device."),))
+    options = tuple(Option(str(each["node"]), _caption(each)) for each in _listed(link))
+    return Step(
+        items=tuple(_rows(link)),
+        fields=(Field("node", "The one to remove", FieldKind.CHOICE, required=True, options=options),),
+        buttons=(Button("remove", "Remove", confirm=_SURE),),
+    )
+
+
+async def run_operation(request: OperationRequest, link: MatterLink) -> Result:
+    link.require_connection()
+    if request.operation == "matter.remove":
+        id = request.arguments["node"]
+        return Result(data={"removed": id}, items=(Item(await _remove(id, link)),))
+    return Result(data={"nodes": _listed(link)}, items=tuple(_rows(link)) or (Item("There is no Matter device."),))
+
+
+def _listed(link: MatterLink) -> list[dict[str, Any]]:
+    return [_about(node, link) for _, node in sorted(link.nodes.items())]
+
+
+def _about(node: Node, link: MatterLink) -> dict[str, Any]:
+    own, entities = device_of(link.whereabouts.identity or "", node), link.entities_of(node.id)
+    is_bridge = any(AGGREGATOR in each.types for each in node.present().values())
+    return {
+        "node": node.id,
+        "name": own.name,
+        "model": own.model,
+        "reachable": node.available and link.connected_at is not None,
+        "bridged_devices": len({entity.device for entity in entities} - {own}) if is_bridge else None,
+    } | next(({"entity": entity.id} for entity in entities if entity.device == own), {})
+
+
+def _caption(about: dict[str, Any]) -> str:
+    count = about["bridged_devices"]
+    behind = "" if count is None else f", a bridge with {count} device{'' if count == 1 else 's'}"
+    return f"Node {about['node']}: {about['model'] or about['name']}{behind}"
+
+
+def _rows(link: MatterLink) -> list[Item]:
+    rows = []
+    for about in _listed(link):
+        row = Item(_caption(about), ItemKind.ROW, label="" if "entity" in about else about["name"])
+        status, tone = ("reachable", Tone.GOOD) if about["reachable"] else ("not reachable", Tone.WARN)
+        rows.append(replace(row, entity=about.get("entity", ""), status=status, tone=tone))
+    return rows
+
+
+async def _remove(id: int, link: MatterLink) -> str:
+    """The server forgets the node at once, and then tries to tell it, without saying whether it could."""
+    link.require_connection()
+    if id not in link.nodes:
+        raise NotFound(f"There is no Matter node {id}. See: engine matter list")
+    was_told = link.nodes[id].available
+    try:
+        with making_sense():
+            await link.server.ask("remove_node", REMOVE_SECONDS, node_id=id)
+    except Trouble as trouble:
+        if id in link.nodes:
+            raise ContractError(f"{link.title} {trouble}.") from None
+        was_told = False
+    untold = " It could not be told, so reset it, or take the server off its list in another app."
+    return f"Node {id} is removed.{'' if was_told else untold}"

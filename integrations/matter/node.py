@@ -1,0 +1,96 @@
+"""What the server knows of a node: its endpoints, and their attributes. A node is a device or a bridge."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from integrations.matter.clusters import DEVICE_TYPES, FEATURE_MAP, PARTS, Attribute, Cluster
+from integrations.wire.trouble import TooMuch, text_of
+
+MAX_ENDPOINTS = 1000
+MAX_ATTRIBUTES = 1000  # of one endpoint
+_KEPT = frozenset(Cluster)
+
+
+class Endpoint:
+    """What is missing, or is not of the kind that was asked for, is None or empty."""
+
+    def __init__(self, id: int) -> None:
+        self.id = id
+        self.values: dict[Attribute, Any] = {}
+
+    def number(self, attribute: Attribute) -> float | None:
+        return number_of(self.values.get(attribute))
+
+    def integer(self, attribute: Attribute) -> int | None:
+        value = self.values.get(attribute)
+        return value if type(value) is int else None
+
+    def flag(self, attribute: Attribute) -> bool | None:
+        value = self.values.get(attribute)
+        return value if isinstance(value, bool) else None
+
+    def text(self, attribute: Attribute) -> str:
+        return label_of(self.values.get(attribute))
+
+    def records(self, attribute: Attribute) -> list[Mapping[str, Any]]:
+        """A list of structures. Their keys are the numbers of their fields, as text."""
+        value = self.values.get(attribute)
+        return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+    def features(self, cluster: int) -> int:
+        return self.integer((cluster, FEATURE_MAP)) or 0
+
+    @property
+    def types(self) -> set[int]:
+        return set(integers_of([each.get("0") for each in self.records(DEVICE_TYPES)]))
+
+    @property
+    def parts(self) -> list[int]:
+        return integers_of(self.values.get(PARTS))
+
+
+class Node:
+    def __init__(self, data: Mapping[str, Any]) -> None:
+        self.id = int(data["node_id"])
+        self.available = data["available"] is True
+        self.endpoints = {0: Endpoint(0)}
+        for path, value in data["attributes"].items():
+            self.store(path, value)
+
+    @property
+    def root(self) -> Endpoint:
+        return self.endpoints[0]
+
+    def store(self, path: str, value: Any) -> tuple[Endpoint, Attribute, bool] | None:
+        """Returns where it went and whether it is new there, or None if the hub has no use for it."""
+        id, cluster, number = map(int, path.split("/"))
+        if cluster not in _KEPT:
+            return None
+        if id not in self.endpoints:
+            if len(self.endpoints) > MAX_ENDPOINTS:
+                raise TooMuch(f"has a node with more than {MAX_ENDPOINTS} endpoints")
+            self.endpoints[id] = Endpoint(id)
+        endpoint, attribute = self.endpoints[id], (cluster, number)
+        is_new = attribute not in endpoint.values
+        if is_new and len(endpoint.values) >= MAX_ATTRIBUTES:
+            raise TooMuch(f"has an endpoint with more than {MAX_ATTRIBUTES} attributes")
+        endpoint.values[attribute] = value
+        return endpoint, attribute, is_new
+
+    def present(self) -> dict[int, Endpoint]:
+        """In their order. The server may go on listing an endpoint that the node has dropped."""
+        listed = {0, *self.root.parts} if PARTS in self.root.values else self.endpoints.keys()
+        return {id: self.endpoints[id] for id in sorted(listed & self.endpoints.keys())}
+
+
+def number_of(value: object) -> float | None:
+    return value if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 2**64 else None
+
+
+def integers_of(value: object) -> list[int]:
+    return [each for each in value if type(each) is int] if isinstance(value, list) else []
+
+
+def label_of(value: object) -> str:
+    """Some devices pad their texts with zeros."""
+    return text_of(value.partition("\0")[0]) if isinstance(value, str) else ""

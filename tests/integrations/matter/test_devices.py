@@ -8,6 +8,7 @@ import pytest
 from hub.errors import Refusal
 from integrations.matter.node import Node
 from integrations.matter.parts import parts_of
+from tests.integrations.contract.test_contract import comes_true
 from tests.support.matter import Failure, endpoint, node
 
 pytestmark = pytest.mark.virtual
@@ -107,6 +108,29 @@ async def test_a_sleeping_device_gets_its_time(lan, server):
     await asyncio.sleep(120)
     assert await lan.outcomes() == ["reported"] and len(server.orders) == 1
     assert server.orders[0]["timed_request_timeout_ms"]
+
+
+@pytest.mark.parametrize(
+    ("described", "wanted", "way"),
+    [
+        (LOCK, "thing.locked", [(2, {"1/257/0": 0}), (4, {"1/257/0": 1})]),
+        (VALVE, "thing.position == 40", [(0, {"1/129/4": 2, "1/129/5": 1}), (15, {"1/129/4": 1, "1/129/6": 40})]),
+        (
+            VENETIAN,
+            "thing.closed",
+            [(0, {"1/258/10": 10}), (9, {"1/258/14": 6000}), (9, {"1/258/14": 10000, "1/258/10": 0})],
+        ),
+        (PLUG, "thing.on", [(1.5, {"1/6/0": True})]),
+    ],
+)
+async def test_what_acknowledges_at_once_and_moves_slowly_is_told_once(lan, server, described, wanted, way):
+    await start_with(lan, server, described, goals=f'[there]\nmaintain = "{wanted}"')
+    await comes_true(lambda: server.orders, lan)
+    for seconds, attributes in way:
+        await asyncio.sleep(seconds)
+        server.change(2, attributes)
+    await asyncio.sleep(60)
+    assert (len(server.orders), await lan.outcomes(), await lan.status("there")) == (1, ["reported"], "monitoring")
 
 
 @pytest.mark.parametrize(

@@ -35,8 +35,9 @@ _HOW = (
     ),
 )
 _NOT_ADDED = (
-    "The device was not added. Check that it is on, on the same network, and not added already. A code works for about "
-    "15 minutes after the device was shared or switched on, and the printed one only until its first use."
+    "The device was not added. Check the code, and that the device is on your network and not added already. Then "
+    "share it again, or switch a new one off and on: it waits for only about 15 minutes, and may stop after a wrong "
+    "code. The printed code works only until its first use."
 )
 
 
@@ -81,7 +82,7 @@ class Adding:
             return Step(progress=Progress("Adding the device. This can take a few minutes."), next="wait")
         outcome = self._pairing.result()
         if isinstance(outcome, str):
-            return _code_form(Item(outcome, tone=Tone.BAD), *_HOW)
+            return _code_form(Item(outcome, tone=Tone.BAD))
         return _added(outcome, link)
 
 

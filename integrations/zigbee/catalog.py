@@ -1,5 +1,6 @@
 """From the entities that zha finds in a device to the hub's, with their names and roles."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -11,7 +12,7 @@ from engine_sdk import Device, EntityV1, EvidenceGrade, PropertySpec, Role, Valu
 from engine_sdk.properties import BOOLEAN, PRESSED, SIREN_SECONDS, TEXT, quantity
 from engine_sdk.roles import DEVICE_CLASS, holds_a_secret
 from engine_sdk.units import unit_for
-from integrations.wire.trouble import text_of
+from integrations.wire.trouble import MISREADINGS, text_of
 from integrations.zigbee import actuators
 from integrations.zigbee.part import Parameters, Part, Reading, Source, sources
 
@@ -30,6 +31,8 @@ _NAMES = {
 _APPLIANCES = ("light", "switch", "cover", "lock", "climate", "fan", "siren")
 _TEXT_CLASSES = ("enum", "timestamp", "date")
 
+_log = logging.getLogger(__name__)
+
 
 class Described(NamedTuple):
     entity: EntityV1
@@ -44,7 +47,11 @@ def describe(zha_device: Any, device: Device) -> Iterator[Described]:
     namesakes = Counter(name for _, name in named)
     appliances = [each for each, name in named if name in _APPLIANCES and each.entity_category is None]
     for theirs, name in named:
-        part = _PLATFORMS[theirs.PLATFORM](theirs)
+        try:
+            part = _PLATFORMS[theirs.PLATFORM](theirs)
+        except MISREADINGS as error:  # one odd part must not cost the device, or the whole network, its start
+            _log.warning("%s is left out: %r", theirs.unique_id, error)
+            continue
         if namesakes[name] > 1:
             name = f"{name}_{theirs.endpoint.id}"
         properties = {key: reading.spec for key, reading in part.readings.items()}

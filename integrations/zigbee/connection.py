@@ -46,7 +46,11 @@ class Change:
 
     wish: Wish
     in_place_of: str
+    """That network's fingerprint."""
     network: NetworkBackup | None = None
+
+    def holds_for(self, on_stick: NetworkBackup | None) -> bool:
+        return stick.fingerprint(on_stick) == self.in_place_of if on_stick else self.wish is not Wish.ADOPT
 
 
 class Connection:
@@ -189,35 +193,30 @@ class Connection:
     async def _settle_network(self, radio: Radio, change: Change | None) -> None:
         async with stick.opened(self.port, radio) as opened:
             self.on_stick = theirs = await opened.read()
-            if change and theirs and stick.label(theirs) != change.in_place_of:
+            if change and not change.holds_for(theirs):
                 change = None
             self.ours = ours = self._read_record(strict=change is None)
-            wanted = {Wish.WRITE: change.network, Wish.ADOPT: theirs, Wish.FORM: None}[change.wish] if change else ours
-            if change is None and theirs and ours and not theirs.is_compatible_with(ours):
-                raise OtherNetwork(
-                    f"holds the network {stick.label(theirs)}, and the hub's is {stick.label(ours)}. Nothing was "
-                    "changed. Choose one on the Zigbee page, or with: engine flows run zigbee.setup"
-                )
-            if change is None and ours is None:
-                wanted = theirs
+            wanted = _network_to_run(ours, theirs, change)
             for network in ours, theirs:
                 if network and not (wanted and network.is_compatible_with(wanted)):
                     self._set_aside(network)
-            if wanted is None:
-                await opened.form()
-                self._context.note("A new Zigbee network was made.")
-            elif not (theirs and theirs.is_compatible_with(wanted)):
-                self._write_record(wanted)  # should the stick be pulled now, the hub knows what it was to hold
-                await opened.write(wanted)
-                self._context.note(
-                    "The Zigbee network is on this stick now. Keep any other stick that has it unplugged."
-                )
+            if not (wanted and theirs and theirs.is_compatible_with(wanted)):
+                await self._put_on(opened, wanted)
+                self.on_stick = await opened.read()
             elif ours is None:
                 self._context.note(f"The Zigbee stick has the network {stick.label(theirs)}, which the hub takes over.")
-            self.on_stick = theirs if theirs and wanted and theirs.is_compatible_with(wanted) else await opened.read()
             if self.on_stick is None or not self.on_stick.is_complete():
                 raise Trouble("holds a network that cannot be read whole. Its firmware may be too old")
             self._write_record(self.on_stick)
+
+    async def _put_on(self, opened: stick.Stick, network: NetworkBackup | None) -> None:
+        if network is None:
+            await opened.form()
+            self._context.note("A new Zigbee network was made.")
+            return
+        self._write_record(network)  # should the stick be pulled now, the hub knows what it was to hold
+        await opened.write(network)
+        self._context.note("The Zigbee network is on this stick now. Keep any other stick that has it unplugged.")
 
     def _read_record(self, strict: bool) -> NetworkBackup | None:
         try:
@@ -240,9 +239,22 @@ class Connection:
 
     def _set_aside(self, network: NetworkBackup) -> None:
         """Its file can be taken over again, so that no choice of the owner's loses a network for good."""
-        info = network.network_info
-        name = f"replaced-{int(info.pan_id):04x}-{str(info.extended_pan_id).replace(':', '')}.json"
+        name = f"replaced-{int(network.network_info.pan_id):04x}-{stick.fingerprint(network)}.json"
         self._storage.write(self._storage.folder / name, network.as_dict())
+
+
+def _network_to_run(
+    ours: NetworkBackup | None, theirs: NetworkBackup | None, change: Change | None
+) -> NetworkBackup | None:
+    """None is a new one."""
+    if change:
+        return theirs if change.wish is Wish.ADOPT else change.network
+    if ours and theirs and not theirs.is_compatible_with(ours):
+        raise OtherNetwork(
+            f"{stick.contrast(theirs, ours)}. Nothing was changed. "
+            "Choose one on the Zigbee page, or with: engine flows run zigbee.setup"
+        )
+    return ours or theirs
 
 
 async def _first_of(*events: asyncio.Event) -> None:

@@ -10,13 +10,13 @@ from typing import Any
 
 from zha.application.const import ZHA_DEVICE_ENTITY_ADDED_EVENT, ZHA_DEVICE_ENTITY_REMOVED_EVENT, ZHA_EVENT
 from zha.exceptions import ZHAException
-from zigpy.exceptions import DeliveryError, ZigbeeException
+from zigpy.exceptions import DeliveryError
 from zigpy.types import PacketPriority
 from zigpy.zcl.clusters.general import OnOff
 
 from engine_sdk import AVAILABLE, ContractError, Device, EntityV1, Mirror, ObservationV1, PluginContext
 from engine_sdk.properties import ACTION
-from integrations.wire.trouble import MISREADINGS, Declined, Unreachable, text_of
+from integrations.wire.trouble import Declined, Unreachable, text_of
 from integrations.zigbee import actions
 from integrations.zigbee.catalog import TARGET, Described, describe
 from integrations.zigbee.part import Parameters, Source
@@ -105,18 +105,15 @@ class ZigbeeDevice:
             async with asyncio.timeout(min(seconds, SLEEPER_ANSWER_SECONDS if self.sleeps else ANSWER_SECONDS)):
                 with guessing():
                     await part.command(parameters)
-        except (ZHAException, ZigbeeException, TimeoutError) as error:
-            if (
-                not isinstance(error.__cause__ or error, DeliveryError | TimeoutError)
-                and type(error) is not TimeoutError
-            ):
-                raise Declined("it refused the command") from None
-            self._look.set()
-            raise Unreachable("it did not wake up in time" if self.sleeps else "it did not answer") from None
         except ContractError:
             raise
-        except MISREADINGS:
-            raise Declined("it cannot take that value") from None
+        except Exception as error:  # each radio library has errors of its own
+            if isinstance(error, ZHAException) and error.__cause__ is None:
+                raise Declined("it refused the command") from None
+            if isinstance(error, ValueError | KeyError | OverflowError):
+                raise Declined("it cannot take that value") from None
+            self._look.set()
+            raise Unreachable("it did not wake up in time" if self.sleeps else "it did not answer") from None
         finally:
             self._run(entity_id, self._confirm(entity_id, parameters, sent_at))
         return 2 * SLEEPER_WAKES_WITHIN if self.sleeps else 0
@@ -264,7 +261,7 @@ class ZigbeeDevice:
                 await cluster.read_attributes(list(attributes), allow_cache=False)
             except (DeliveryError, TimeoutError):
                 return
-            except (ZigbeeException, *MISREADINGS):
+            except Exception:  # an answer that zigpy or a quirk cannot read; the other clusters may do better
                 continue
 
     async def _confirm(self, entity_id: str, parameters: Parameters, sent_at: float) -> None:

@@ -33,6 +33,7 @@ INTERVIEW_PATIENCE = 300.0
 ADD, DEVICE, NETWORK = "zigbee.add", "zigbee.device", "zigbee.network"
 _WEAK_LINK = 50  # of 255
 _LOW_BATTERY = 15
+_REMOVED = "It is removed. One that is asleep or off has not heard that, and comes back unless you reset it."
 _WAKE_IT = "Keep it near the stick, and press its button briefly every few seconds so that it stays awake."
 
 
@@ -67,7 +68,7 @@ class Dialogs:
             raise NotFound(f"no Zigbee device has the address {arguments['address']}; engine zigbee list shows them")
         if request.operation == "zigbee.remove":
             await network.remove(id)
-            return Result(data={"removed": arguments["address"]}, items=(Item("It is removed."),))
+            return Result(data={"removed": arguments["address"]}, items=(Item(_REMOVED),))
         await network.reconfigure(id)
         return Result(data={"started": arguments["address"]}, items=(Item(f"It is being set up anew. {_WAKE_IT}"),))
 
@@ -101,13 +102,13 @@ class Dialogs:
             devices = (Item("Devices", ItemKind.HEADING), *rows) if (rows := list(self._rows(network))) else ()
             return Step(items=(stands, *links, *devices), buttons=(other,))
         if connection.awaits_owner and connection.on_stick and connection.ours:
-            theirs, ours = stick.label(connection.on_stick), stick.label(connection.ours)
-            why = f"The stick holds the network {theirs}, and the hub's devices are on {ours}. Nothing was changed."
+            theirs, seen = stick.label(connection.on_stick), {"on_stick": stick.fingerprint(connection.on_stick)}
+            why = f"The stick {stick.contrast(connection.on_stick, connection.ours)}. Nothing was changed."
             write = Button(
                 "write", "Put the hub's network on the stick", f"Devices on {theirs} lose their stick. Go on?"
             )
             adopt = Button("adopt", "Use the stick's network", "The hub's devices will have to be added again. Go on?")
-            return Step(items=(Item(why, tone=Tone.WARN),), buttons=(other, write, adopt), state={"on_stick": theirs})
+            return Step(items=(Item(why, tone=Tone.WARN),), buttons=(other, write, adopt), state=seen)
         return Step(items=(self._trouble(),), buttons=(Button("retry", "Try again"), other))
 
     def _wait_for_stick(self) -> Step | None:
@@ -118,6 +119,7 @@ class Dialogs:
     async def _replace_network(self, request: FlowRequest) -> Step:
         connection = self._connection
         on_stick = stick.label(connection.on_stick) if connection.on_stick else ""
+        seen = stick.fingerprint(connection.on_stick) if connection.on_stick else ""
         if request.step == START:
             if not (connection.network or connection.awaits_owner):
                 return Step(items=(self._trouble(), _link("Zigbee", setup.FLOW)))
@@ -128,15 +130,15 @@ class Dialogs:
             fresh = f"All devices on the network {on_stick} will have to be added again. Go on?"
             buttons = Button("read", "Read the file"), Button("form", "Start a new network", fresh, skips_fields=True)
             file = Field("file", "Backup of a network", FieldKind.FILE, required=True)
-            return Step(items=(Item(how),), fields=(file,), buttons=buttons, state={"on_stick": on_stick})
+            return Step(items=(Item(how),), fields=(file,), buttons=buttons, state={"on_stick": seen})
         if request.step == "read":
             network = stick.parse_network(request.values["file"])
             if connection.on_stick and connection.on_stick.is_compatible_with(network):
-                connection.try_again(Change(Wish.WRITE, on_stick, network))
+                connection.try_again(Change(Wish.WRITE, seen, network))
                 return Step(next=setup.WAIT)
             said = f"The file has the network {stick.label(network)}. The stick now has {on_stick}."
             button = Button("write", "Put it on the stick", f"Devices on {on_stick} lose their stick. Go on?")
-            state = {"on_stick": on_stick, "file": json.dumps(network.as_dict())}
+            state = {"on_stick": seen, "file": json.dumps(network.as_dict())}
             return Step(items=(Item(said),), buttons=(button,), state=state)
         if request.step == "write":
             network = stick.parse_network(request.state["file"])
@@ -217,7 +219,7 @@ class Dialogs:
             return Step(items=tuple(self._rows(network)) or (Item("There is no such Zigbee device."),))
         if request.step == "remove":
             await network.remove(id)
-            return Step(items=(Item("It is removed.", tone=Tone.GOOD), _link("Zigbee", setup.FLOW)))
+            return Step(items=(Item(_REMOVED, tone=Tone.GOOD), _link("Zigbee", setup.FLOW)))
         if device is None:
             said = Item(f"It has joined, but has not said what it is. {_WAKE_IT}", tone=Tone.WARN)
             return Step(items=(said,), buttons=(remove,), state={"device": id})

@@ -24,6 +24,7 @@ from engine_sdk import (
 from engine_sdk.flows import Conflict, FlowRequest, OperationRequest, Progress, Result, Step
 from integrations.wire.trouble import Declined, Unreachable
 from integrations.zigbee import sticks
+from integrations.zigbee.setup import WAIT
 from integrations.zigbee.storage import Storage
 
 if TYPE_CHECKING:
@@ -83,7 +84,9 @@ class ZigbeePlugin(Plugin):
     async def run_flow(self, request: FlowRequest) -> Step:
         if await self._has_loaded() and self._dialogs:
             return await self._dialogs.run_flow(request)
-        return Step(progress=Progress("Zigbee is starting."), next=request.step)
+        if request.step == WAIT:
+            return Step(progress=Progress("Zigbee is starting."), next=WAIT)
+        raise Conflict("Zigbee is still starting")
 
     async def run_operation(self, request: OperationRequest) -> Result:
         if await self._has_loaded() and self._dialogs:

@@ -7,6 +7,7 @@ on unseen, since some of those hold the network's key.
 import asyncio
 import contextlib
 import errno
+import hashlib
 import json
 from collections.abc import AsyncIterator, Iterator, Sequence
 from typing import Any
@@ -128,5 +129,17 @@ def parse_network(text: str) -> NetworkBackup:
 
 
 def label(network: NetworkBackup) -> str:
-    """What tells it from another network. None of it is secret."""
+    """What the owner knows it by. None of it is secret."""
     return f"{int(network.network_info.pan_id):04X} on channel {int(network.network_info.channel)}"
+
+
+def contrast(theirs: NetworkBackup, ours: NetworkBackup) -> str:
+    """Two networks can have one label, since Zigbee2MQTT has long given all of its own the same."""
+    other = "another of that name" if label(theirs) == label(ours) else label(ours)
+    return f"holds the network {label(theirs)}, and the hub's is {other}"
+
+
+def fingerprint(network: NetworkBackup) -> str:
+    """It differs between any two networks, and says nothing of a key."""
+    told_apart_by = f"{label(network)} {network.node_info.ieee} {network.network_info.network_key.key}"
+    return hashlib.sha256(told_apart_by.encode()).hexdigest()[:12]

@@ -85,7 +85,7 @@ class Dialogs:
 
     async def _setup(self, request: FlowRequest) -> Step:
         connection = self._connection
-        if request.step in (setup.CHOOSE, setup.CONNECT):
+        if request.step in (setup.CHOOSE, setup.CONNECT) or (request.step == START and "port" in request.values):
             return await setup.run_flow(request)
         if request.step == "retry":
             connection.try_again()
@@ -98,9 +98,10 @@ class Dialogs:
         other = Button(setup.CHOOSE, "Use another stick")
         if network := connection.network:
             stands = Item(connection.port, ItemKind.ROW, f"Network {stick.label(network.record)}", "running", Tone.GOOD)
-            links = _link("Add a Zigbee device", ADD), _link("Take over or replace the network", NETWORK)
+            another = Item(kind=ItemKind.ROW, label="Use another stick", flow=setup.FLOW, values={"port": "other"})
+            links = _link("Add a Zigbee device", ADD), _link("Take over or replace the network", NETWORK), another
             devices = (Item("Devices", ItemKind.HEADING), *rows) if (rows := list(self._rows(network))) else ()
-            return Step(items=(stands, *links, *devices), buttons=(other,))
+            return Step(items=(stands, *links, *devices))
         if connection.awaits_owner and connection.on_stick and connection.ours:
             theirs, seen = stick.label(connection.on_stick), {"on_stick": stick.fingerprint(connection.on_stick)}
             why = f"The stick {stick.contrast(connection.on_stick, connection.ours)}. Nothing was changed."

@@ -162,6 +162,18 @@ async def test_devices_that_fail_their_interview_are_unknown_or_are_no_longer_wa
     await until(lambda: not stick.is_open)
 
 
+async def test_a_new_network_is_started_only_when_asked_and_the_old_one_can_be_taken_over_again(home):
+    await home.start_with(stick := await home.plug_in())
+    await home.pair(bulb=lamp(1))
+    await home.flow("zigbee.network", "form")
+    assert stick.key != KEY
+    await home.shows("bulb.available", False)
+    [kept] = home.files.glob("replaced-*.json")
+    await home.flow("zigbee.network", ("read", {"file": kept.read_text()}), "write")
+    await home.shows("bulb.available", True)
+    assert stick.key == KEY and await home.set("bulb", "on") == "reported"
+
+
 async def test_a_port_that_is_no_port_is_busy_or_is_silent_is_named_and_used_once_it_is_a_stick(home):
     port = home.directory / "ttyStick"
     port.write_text("a diary")

@@ -37,6 +37,7 @@ from hub.world.world import Delta
 
 LONGEST_WAIT = 20.0  # for a person's command to be answered, unless it is a task
 TRAVEL_WAIT = 5.0  # a device that is still on its way by then is reported as that
+UNCHANGED_WAIT = 1.0  # for a device that already reads as asked: many report only what changes
 _IN_PERSON = ("high_risk", "sensitive", "camera")  # asking for it in person is the approval
 _ALREADY_SO = Verdict(Reason.ALREADY_SO)
 
@@ -95,7 +96,7 @@ class CommandService:
             if attempt is None or state.answered_at is not None:
                 return Outcome(state, state.answered_at is not None or state.phase is Phase.DONE)
             until = (
-                began
+                began + UNCHANGED_WAIT
                 if state.phase is Phase.SENT and self.is_so(command, on_hearsay=True)
                 else _worth_waiting_until(state, began)
             )

@@ -208,3 +208,12 @@ async def test_what_a_scene_names_by_itself_is_an_exception_to_its_group(home, l
     await sleep(10 * MINUTE)
     assert [lamp.on for lamp in (*lamps, far)] == [True, False, False, False]
     assert (await holds(home))["night"] and len(lamps[0].commands) == 1 and home.messages == []
+
+
+@pytest.mark.parametrize(("answers", "result"), [(True, "reported"), (False, "unknown")])
+async def test_a_lamp_that_is_already_so_is_confirmed_only_by_its_answer(home, lamps, answers, result):
+    await home.start()
+    await sleep(MINUTE)
+    lamps[0].lose_next = 0 if answers else 10
+    (answer,) = (await home.ask("devices.set", name="sofa", words=["off"]))["results"]
+    assert answer["result"] == result

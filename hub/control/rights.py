@@ -72,11 +72,11 @@ class Account:
             return None
         if not self.sees(hub.layout, entity.id):
             return f"that is not in a room of {self.name}"
-        name = hub.layout.called(entity.id)
+        name = hub.layout.label(entity.id)
         if entity.diagnostic and self.role == "guest":
             return f"{name} is a setting, which a guest cannot change"
         if not self.high_risk and _may_open(hub, entity, parameters):
-            return f"{self.name} may not set {name} to {phrase(parameters)}; an owner can allow locks and gates"
+            return f"{self.actor.title} may not set {name} to {phrase(parameters)}; an owner can allow locks and gates"
         return None
 
 

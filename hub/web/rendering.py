@@ -2,22 +2,21 @@
 
 import asyncio
 from collections.abc import Mapping
+from typing import Any
 
 import jinja2
 from markupsafe import Markup, escape
 
+from engine_sdk import EvidenceGrade
 from hub.sentences.labels import goal_title
-from hub.sentences.language import CELSIUS, say, say_for, temperature, template, time_of_day
+from hub.sentences.language import say, say_for, template, time_of_day
 from hub.web import assets
 from hub.words import duration, listing, parse_time_of_day, spell, titled
 
-_STATES = {
-    "on": (template("on"), template("off")),
-    **dict.fromkeys(("open", "door", "window", "garage_door", "opening"), (template("open"), template("closed"))),
-    "locked": (template("locked"), template("unlocked")),
-    "moisture": (template("wet"), template("dry")),
-    "occupancy": (template("occupied"), template("clear")),
-    "motion": (template("motion"), template("clear")),
+_DOUBTS = {
+    EvidenceGrade.INFERRED: template("assumed, {when}"),
+    EvidenceGrade.CONFLICTING: template("sources disagree, {when}"),
+    EvidenceGrade.STALE: template("too old to trust, {when}"),
 }
 _TONES = {
     **dict.fromkeys(("monitoring", "completed", "running"), "good"),
@@ -48,22 +47,6 @@ def _goal_title(context: jinja2.runtime.Context, id: str) -> str:
     return goal_title(id, context["layout"].names)
 
 
-def _value(seen: Mapping[str, object], name: str = "") -> str:
-    value = seen["value"]
-    if isinstance(value, bool):
-        return say(_STATES.get(name.rpartition(".")[2], (template("yes"), template("no")))[not value])
-    if seen["unit"] == CELSIUS and isinstance(value, int | float):
-        return temperature(value)
-    return spell(value, str(seen["unit"] or ""))
-
-
-def _brief(seen: Mapping[str, object]) -> str:
-    """With the reading's name, unless the value says what it is."""
-    name = str(seen["name"])
-    plain = name in (*_STATES, "value") or (seen["unit"] not in (None, "%") and name != "setpoint")
-    return _value(seen, name) if plain else f"{_spaced(name)} {_value(seen, name)}"
-
-
 def _size(count: float) -> str:
     unit, size = next((each for each in (("GB", 1e9), ("MB", 1e6)) if count >= each[1]), ("kB", 1e3))
     return f"{count / size:.3g} {unit}" if count / size < 999 else f"{count / size:.0f} {unit}"
@@ -78,6 +61,12 @@ def _ago(age: float | None) -> str:
     if age is None:
         return say("never heard")
     return say("just now") if age < 60 else say("{age} ago", age=duration(age - age % 60))
+
+
+def _heard(seen: Mapping[str, Any]) -> str:
+    """When a reading was heard, and any doubt about it."""
+    doubt = _DOUBTS.get(seen["grade"])
+    return say(doubt, when=_ago(seen["age"])) if doubt else _ago(seen["age"])
 
 
 def _clock(moment: str) -> str:
@@ -101,13 +90,12 @@ _templates.filters |= {
     "titled": titled,
     "called": _called,
     "goal_title": _goal_title,
-    "value": _value,
-    "brief": _brief,
     "spell": spell,
     "size": _size,
     "duration": duration,
     "listing": listing,
     "ago": _ago,
+    "heard": _heard,
     "clock": _clock,
     "when": lambda moment: f"{moment[:10]} {_clock(moment)}",
     "tone": lambda status: _TONES.get(status, "calm"),

@@ -67,6 +67,10 @@ class Visit:
         name, _, value = self["set"].partition("=")
         return (name, value) if name else (self["name"], self["value"])
 
+    def is_edited(self, name: str) -> bool:
+        """False if the field holds what its page showed. Saving that could undo what somebody has changed since."""
+        return self[name] != self.form.get(f"shown_{name}")
+
     def asked_number(self, name: str) -> int | None:
         typed = self.query.get(name, "")
         return int(typed) if typed.isdecimal() and len(typed) < 16 else None
@@ -191,10 +195,10 @@ class Visit:
         }
 
     def done(self, notice: str = "", to: str | None = None, *, good: bool = True) -> web.Response:
-        """On to a page, by default the one that the form names in `next`, with a word on what happened."""
+        """On to a page, by default the form's `next` or else its own, with a word on what happened."""
         if self.is_quick:
             return quick_answer(notice, good=good)
-        to = to or local_path(self["next"])
+        to = to or local_path(self["next"] or self.shown_at)
         if "welcome" in self.query and "?" not in to and to != "/":
             to += "?welcome"
         response = web.Response(status=303, headers={"Location": to})

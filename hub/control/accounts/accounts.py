@@ -70,7 +70,7 @@ async def add_user(
         return contents
 
     shown = _shown(hub, await asyncio.to_thread(add), key)
-    await _note(hub, f"added {key} as {shown['summary']}", actor)
+    await _note(hub, f"added {shown['label']} as {shown['summary']}", actor)
     return {**shown, "invitation": secret}
 
 
@@ -99,7 +99,7 @@ async def change_user(
         return contents
 
     shown = _shown(hub, await asyncio.to_thread(change), key)
-    await _note(hub, f"made {key} {shown['summary']}", actor)
+    await _note(hub, f"made {shown['label']} {shown['summary']}", actor)
     return shown
 
 
@@ -113,7 +113,7 @@ async def invite(hub: Hub, name: str, *, actor: Actor = OWNER) -> InvitedUser:
         return contents
 
     shown = _shown(hub, await asyncio.to_thread(store), key)
-    await _note(hub, f"invited {key}", actor)
+    await _note(hub, f"invited {shown['label']}", actor)
     return {**shown, "invitation": secret}
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -20,15 +21,22 @@ from hub.sentences import language, statuses
 from hub.sentences.actions import action
 from hub.sentences.causes import ValueOf
 from hub.sentences.labels import Labels, goal_title
-from hub.sentences.language import say, sentence, template
+from hub.sentences.language import plain, say, sentence, template
 from hub.sentences.states import label_of, with_its_name
 from hub.sentences.statuses import Account
 from hub.store.chain import Kind
 from hub.store.journal import Entry
-from hub.words import parse_time_of_day
+from hub.words import parse_time_of_day, titled
+from hub.world.setters import SETTER
 
 _GOALS_AT_ONCE = 20
 NEEDS_TIMERS = ("held", "after", "toggle", "was", "changed", "count")
+_DECLARED = re.compile(r"(?<= )(house|scene|person)\.(\w+)")
+_DECLARED_KINDS = {
+    "house": template("“{title}”"),
+    "scene": template("the scene “{title}”"),
+    "person": template("the person {title}"),
+}
 _RESULTS = {
     "measured": "it worked, as measured",
     "reported": "it worked, by the device's own word",
@@ -73,7 +81,9 @@ def deed(hub: Hub, entity_id: str, parameters: Mapping[str, Any]) -> str:
 
 
 def of_entry(hub: Hub, entry: Entry) -> str | None:
-    """A status, a command or a move in the journal. None for other entries, and for those that have no codes."""
+    """A status, a command, a move or a change in the journal. None for other entries, and for those without codes."""
+    if entry.kind == Kind.OWNER:
+        return _of_change(hub, entry)
     if entry.kind in (Kind.OUTCOME, Kind.MOVED):
         return _of_effect(hub, entry, with_details=True)
     kept, body = hub.heart.goals.get(entry.goal or ""), entry.body
@@ -103,6 +113,17 @@ def of_entry(hub: Hub, entry: Entry) -> str | None:
     account = Account(labels, goal, Reason.SENDING, effect=effect, value_of=value_of, is_present=False)
     who = labels.goal(entry.actor.goal_id) if entry.actor.goal_id else entry.actor.title
     return sentence(f"{statuses.because(account, _asks(hub, labels, entry, entry.entity, who))}.")
+
+
+def _of_change(hub: Hub, entry: Entry) -> str:
+    """The entry's own text, with titles in place of the names that goal files use."""
+    text = str(entry.body["text"])
+    if entry.goal:
+        title = plain(Labels(hub.layout).goal(entry.goal))
+        text = re.sub(rf"(?<= ){re.escape(entry.goal)}(?=\.$)", lambda _: title, text)
+    if entry.entity and entry.entity.startswith(SETTER):
+        text = re.sub(r" to (true|false)\b", lambda found: " to on" if found[1] == "true" else " to off", text)
+    return _DECLARED.sub(lambda found: say(_DECLARED_KINDS[found[1]], title=titled(found[2])), text)
 
 
 def of_device_alone(hub: Hub, entry: Entry) -> str | None:

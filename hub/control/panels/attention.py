@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from engine_sdk import AVAILABLE, EntityV1, ObservationV1
+from engine_sdk import ACTIVITY, AVAILABLE, JAMMED, EntityV1, ObservationV1
 from hub.control.hub import Hub
 from hub.heart.goal_index import ActiveGoal
 from hub.heart.status import Status
@@ -14,7 +14,7 @@ LOW_BATTERY = 10  # per cent
 
 
 class Worry(NamedTuple):
-    kind: Literal["danger", "unreachable", "battery"]
+    kind: Literal["danger", "unreachable", "jammed", "battery"]
     device: str
     entity: str
     reading: str
@@ -22,7 +22,9 @@ class Worry(NamedTuple):
 
 def may_worry(seen: ObservationV1) -> bool:
     """Whether this change can begin or end a worry."""
-    return seen.property in (AVAILABLE, "battery") or (seen.property in DANGERS and isinstance(seen.value, bool))
+    return seen.property in (AVAILABLE, ACTIVITY, "battery") or (
+        seen.property in DANGERS and isinstance(seen.value, bool)
+    )
 
 
 def dangers_of(part: EntityV1) -> list[str]:
@@ -45,6 +47,8 @@ def worries(hub: Hub, devices: Iterable[str]) -> Iterator[Worry]:
             for name in dangers_of(part):
                 if read((part.id, name), now).value is True:
                     yield Worry("danger", device, part.id, name)
+            if ACTIVITY in part.properties and read((part.id, ACTIVITY), now).value == JAMMED:
+                yield Worry("jammed", device, part.id, ACTIVITY)
             if "battery" in part.properties and _is_low(read((part.id, "battery"), now).value):
                 yield Worry("battery", device, part.id, "battery")
 

@@ -1,12 +1,14 @@
 """The lists of all goals and all devices. Each row is a piece, so a change costs one row however large the house."""
 
+from collections.abc import Sequence
 from urllib.parse import urlencode
 
 from hub.control.goals import sentences
+from hub.control.hub import Hub
 from hub.control.panels import panel
 from hub.web.house.controls import controls_of
 from hub.web.house.rooms import Sheets
-from hub.web.house.tiles import note_on
+from hub.web.house.tiles import in_brief, note_on
 from hub.web.pieces import DECLARED, LAYOUT, MODE, Canvas, Piece, goal_topic
 from hub.words import fold
 
@@ -19,8 +21,8 @@ def goals_of(search: str, sheet: int) -> Piece:
 
 async def goals(canvas: Canvas, search: str, sheet: int) -> str:
     canvas.follow((DECLARED,))
-    wanted = fold(search)
-    found = sorted(id for id in canvas.hub.heart.goals if wanted in id)
+    wanted = fold(search).split("_")
+    found = sorted(id for id in canvas.hub.heart.goals if not search or _fits(canvas.hub, id, wanted))
     sheets = Sheets.of(sheet, len(found))
     return await canvas.render(
         "house/goals.html",
@@ -29,6 +31,14 @@ async def goals(canvas: Canvas, search: str, sheet: int) -> str:
         sheets=sheets,
         query=urlencode({"search": search}),
     )
+
+
+def _fits(hub: Hub, goal_id: str, wanted: Sequence[str]) -> bool:
+    """Each word is in the goal's name, or in that of a device that it reads or may move."""
+    goal = hub.heart.goals[goal_id]
+    entity_ids = {*goal.activation.mandate.entities, *(entity_id for entity_id, _ in goal.scope.inputs)}
+    text = fold(" ".join((goal_id, *map(hub.layout.name, entity_ids))))
+    return all(word in text for word in wanted)
 
 
 async def goal_row(canvas: Canvas, goal_id: str) -> str:
@@ -82,6 +92,7 @@ async def device_row(canvas: Canvas, device: str) -> str:
     return await canvas.render(
         "house/device_row.html",
         device=row,
+        words=in_brief(hub, device),
         switch=next((control for control in controls if control.kind == "switch" and control.name == "on"), None),
         note=note_on(canvas, [part.id for part in switched])[0],
     )

@@ -101,6 +101,7 @@ async def needs(canvas: Canvas) -> str:
         joined=list(offers.offers(hub)) if canvas.may("goals.accept") else [],
         suggested=sum(each["status"] in _OFFERED for each in suggestions),
         unreachable=of_kind("unreachable"),
+        jammed=of_kind("jammed"),
         low=of_kind("battery"),
         has_goals=bool(hub.heart.goals),
         sentence_of=functools.partial(sentences.of_goal, hub),

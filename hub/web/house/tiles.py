@@ -110,10 +110,8 @@ async def tile(canvas: Canvas, device: str, place: Place, starred: bool) -> str:
     if device not in layout.devices or not canvas.sees(device):
         return await canvas.render("house/nothing.html")
     worked, area = worked_parts(hub, device), layout.devices[device].area
-    others = [part for part in readings.row_parts(hub, device) if part not in worked and not part.families]
-    has_keys = any(spec.event for part in others for spec in part.properties.values())
-    if not worked and not readings.row_keys(hub, [part for part in others if not part.diagnostic]):
-        others = [part for part in layout.parts(device) if "battery" in part.properties]  # all that a remote has to say
+    others = _sensing_parts(hub, device, worked)
+    has_keys = any(spec.event for part in readings.row_parts(hub, device) for spec in part.properties.values())
     canvas.follow(part.id for part in (*worked, *others, *layout.main_parts(device)))
     parts = [part_of(canvas, part) for part in worked]
     sensed = _sensed(hub, others)
@@ -138,6 +136,24 @@ async def tile(canvas: Canvas, device: str, place: Place, starred: bool) -> str:
         readings=list(dict.fromkeys(each.words for each in sensed))[:MAX_READINGS],
         worries=worries,
     )
+
+
+def in_brief(hub: Hub, device: str) -> list[str]:
+    """How a device is, in the words of its tile."""
+    worked, now = worked_parts(hub, device), hub.clock.now()
+    words = [
+        _state(part, {name: hub.world.read((part.id, name), now).value for name in part.properties}) for part in worked
+    ]
+    sensed = _sensed(hub, _sensing_parts(hub, device, worked))
+    words += [each.words for each in sensed if not any(words) or (each.name == "power" and each.value)]
+    return list(dict.fromkeys(filter(None, words)))[:MAX_READINGS]
+
+
+def _sensing_parts(hub: Hub, device: str, worked: Sequence[EntityV1]) -> list[EntityV1]:
+    others = [part for part in readings.row_parts(hub, device) if part not in worked and not part.families]
+    if worked or readings.row_keys(hub, [part for part in others if not part.diagnostic]):
+        return others
+    return [part for part in hub.layout.parts(device) if "battery" in part.properties]  # all that a remote has to say
 
 
 class _Sensed(NamedTuple):
@@ -250,10 +266,14 @@ async def details(canvas: Canvas, device: str, starred: bool) -> str:
     return await canvas.render(
         "house/details.html",
         tile=tile_of(hub, device, "page", [device] if starred else []),
-        readings=rows(part for part in read if not part.diagnostic and part.properties),
+        readings=rows(part for part in read if not part.diagnostic and _has_a_state(part)),
         settings=rows(settings),
         diagnostics=rows(part for part in read if part.diagnostic),
     )
+
+
+def _has_a_state(part: EntityV1) -> bool:
+    return any(not spec.event for spec in part.properties.values())
 
 
 async def part_rows(canvas: Canvas, entity_id: str, is_setting: bool) -> str:

@@ -42,7 +42,7 @@ async def assign(visit: Visit) -> web.Response:
     placed = (await visit.ask("devices.assign", devices=chosen, area=visit["area"]))["devices"]
     names = listing([each["called"] for each in placed], 3)
     return visit.done(
-        say("Put {names} in {area}.", names=names, area=placed[0]["area_label"] or say("no area")),
+        say("Put {names} in {area}.", names=names, area=placed[0]["area_label"] or say("no room")),
         visit.request.raw_path,
     )
 
@@ -51,7 +51,7 @@ async def assign(visit: Visit) -> web.Response:
 async def rename_area(visit: Visit) -> web.Response:
     area = await visit.ask("areas.rename", area=_meant(visit, "area"), name=visit["name"])
     return visit.done(
-        say("The area is now {label}.", label=area["label"]), f"/devices?{urlencode({'area': area['name']})}"
+        say("The room is now {label}.", label=area["label"]), f"/devices?{urlencode({'area': area['name']})}"
     )
 
 
@@ -73,7 +73,7 @@ async def rename(visit: Visit) -> web.Response:
     """Only what was changed in the form. The rest may have been changed elsewhere since it was opened."""
     device = await visit.ask("devices.show", name=_meant(visit, "device"))
     now = {"name": (device["called"], device["name"]), "area": (device["area_label"] or "", device["area"])}
-    changes = {key: visit[key] for key in now if visit[key] not in (*now[key], visit.form.get(f"shown_{key}"))}
+    changes = {key: visit[key] for key in now if visit.is_edited(key) and visit[key] not in now[key]}
     [changed] = (await visit.ask("devices.assign", devices=[device["name"]], **changes))["devices"]
     return visit.done(say("Saved."), address("devices", changed["name"]))
 

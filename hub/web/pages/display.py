@@ -17,5 +17,5 @@ async def show(visit: Visit) -> web.Response:
 
 @page.post("/display", again=show, role="guest")
 async def save(visit: Visit) -> web.Response:
-    await visit.ask("display.set", temperature=visit["temperature"], clock=visit["clock"])
+    await visit.ask("display.set", **{name: visit[name] for name in ("temperature", "clock") if visit.is_edited(name)})
     return visit.done(say("Saved."), "/display")

@@ -3,9 +3,14 @@
 from aiohttp import web
 
 from hub.control.authoring import editing
+from hub.control.devices.readings import observation
+from hub.control.hub import Hub
+from hub.control.results.devices import Observed
 from hub.control.settings_file import with_table
 from hub.goals.files import as_written
-from hub.sentences.language import say
+from hub.sentences.labels import Labels, goal_title
+from hub.sentences.language import say, sentence, template
+from hub.sentences.states import in_words
 from hub.web.house.lists import goals_of
 from hub.web.page import Page
 from hub.web.site import Link
@@ -14,7 +19,11 @@ from hub.words import listing
 
 MAX_WITHOUT_SEARCH = 12
 MAX_READINGS = 40
-_DONE = {"pause": "paused", "resume": "resumed", "release": "released"}
+_DONE = {
+    "pause": template("“{goal}” is paused."),
+    "resume": template("“{goal}” goes on."),
+    "release": template("“{goal}” is released."),
+}
 
 page = Page(Link("Goals", "/goals", "tabs", icon="goal", role="member"))
 
@@ -39,9 +48,22 @@ async def one(visit: Visit) -> web.Response:
         "goal.html",
         goal=goal,
         text=with_table("", goal["id"], as_written(goal["source"])),
-        readings=goal["readings"][:MAX_READINGS],
+        readings=_readings(visit.hub, goal["id"]),
         planned=visit.hub.heart.goals[goal["id"]].activation.goal.planned,
     )
+
+
+def _readings(hub: Hub, goal_id: str) -> list[tuple[str, str, Observed]]:
+    """Each with its label, its value in words, and when it was heard."""
+    labels, now = Labels(hub.layout), hub.clock.now()
+    return [
+        (
+            sentence(labels.reading(key)),
+            in_words(key[1], hub.world.read(key, now).value, labels.spec(key)),
+            observation(hub, key),
+        )
+        for key in list(hub.heart.goals[goal_id].scope.inputs)[:MAX_READINGS]
+    ]
 
 
 @page.post("/goals/{goal}/{deed:release}", role="member", once=True)
@@ -50,9 +72,8 @@ async def steer(visit: Visit) -> web.Response:
     goal = await visit.ask(f"goals.{visit['deed']}", name=visit["goal"])
     if remark := goal.get("remark"):
         return visit.done(say("The goal {remark}", remark=remark), address("goals", goal["id"]), good=False)
-    return visit.done(
-        say("The goal {id} is {deed}.", id=goal["id"], deed=_DONE[visit["deed"]]), address("goals", goal["id"])
-    )
+    title = goal_title(goal["id"], visit.hub.layout.names)
+    return visit.done(say(_DONE[visit["deed"]], goal=title), address("goals", goal["id"]))
 
 
 @page.post("/goals/{goal}/accept")
@@ -65,8 +86,10 @@ async def accept(visit: Visit) -> web.Response:
 @page.post("/goals/{goal}/retire")
 async def retire(visit: Visit) -> web.Response:
     retired = await editing.retire(visit.hub, visit["goal"], actor=visit.actor)
-    still = f" Still on: {listing(retired['left_running'])}." if retired["left_running"] else ""
-    stopping = f" The hub is stopping {listing(retired['stopping'])}." if retired["stopping"] else ""
-    return visit.done(
-        say("The goal {id} is retired.{stopping}{still}", id=retired["id"], stopping=stopping, still=still), "/goals"
-    )
+    layout = visit.hub.layout
+    told = [say("“{goal}” is retired.", goal=goal_title(retired["id"], layout.names))]
+    if stopping := [layout.label_of_name(name) for name in retired["stopping"]]:
+        told.append(say("The hub is stopping {devices}.", devices=listing(stopping)))
+    if running := [layout.label_of_name(name) for name in retired["left_running"]]:
+        told.append(say("Still on: {devices}.", devices=listing(running)))
+    return visit.done(" ".join(told), "/goals")

@@ -3,6 +3,7 @@
 from aiohttp import web
 
 from hub.control.connections.flows.offers import offers
+from hub.errors import Cause, Refusal
 from hub.sentences.formats import FAHRENHEIT
 from hub.sentences.language import CELSIUS, all_of, plain, say
 from hub.web.flows import link_to
@@ -63,6 +64,8 @@ async def set_flag(visit: Visit) -> web.Response:
         if result.get("existed"):
             return visit.done(say("{flag} exists already, and stays as it is.", flag=visit["flag"]), good=False)
     else:
+        if visit["id"] and visit["id"] not in (value["name"] for value in (await visit.ask("values.list"))["values"]):
+            raise Refusal(Cause.UNKNOWN_NAME, say("that is no longer here, so nothing was changed"))
         result = await visit.ask("flags.set", flag=visit["flag"] or visit["id"], value=await _value(visit))
     return visit.done(f"{result['warning']}?" if "warning" in result else "")
 

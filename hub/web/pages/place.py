@@ -4,6 +4,7 @@ import asyncio
 
 from aiohttp import web
 
+from hub.control.hub import Json
 from hub.control.system.place import zones
 from hub.sentences.language import say
 from hub.web.page import Page
@@ -28,8 +29,12 @@ async def show(visit: Visit) -> web.Response:
 
 @page.post("/settings/place", again=show)
 async def save(visit: Visit) -> web.Response:
-    typed = {name: visit[name] for name in ("timezone", "latitude", "longitude")}
-    await visit.ask("place.set", **typed, weather="weather" in visit.form)
+    changes: Json = {"timezone": visit["timezone"]} if visit.is_edited("timezone") else {}
+    if visit.is_edited("latitude") or visit.is_edited("longitude"):
+        changes |= {"latitude": visit["latitude"], "longitude": visit["longitude"]}
+    if visit.is_edited("weather"):
+        changes["weather"] = "weather" in visit.form
+    await visit.ask("place.set", **changes)
     first_step = next((link.path for link in visit.site.links if link.welcome), "/devices")
     to = first_step if "welcome" in visit.query else "/settings/place"
     return visit.reopen(say("Saved."), to) if visit.hub.reopening.is_set() else visit.done(say("Saved."), to)

@@ -40,9 +40,17 @@ async def one(visit: Visit) -> web.Response:
 
 @page.post(HERE + "/{user}", again=one)
 async def change(visit: Visit) -> web.Response:
+    """Only what was changed in the form, so that a page left open gives back no right that was taken since."""
     before, rights = await _user(visit), _rights(visit)
-    if before["until"] and rights["until"] == before["until"][:10]:  # the form has no time of day, so that stays
-        del rights["until"]
+    if not visit.is_edited("role"):
+        shown = {visit.hub.layout.names.of(id) for id in visit.form.getall("shown_room", [])}
+        ticked = set(rights["rooms"])
+        rights["rooms"] = sorted(set(before["rooms"]) - (shown - ticked) | (ticked - shown))
+        del rights["role"]
+        if not visit.is_edited("until"):
+            del rights["until"]
+    if not visit.is_edited("high_risk") and before["role"] != "owner":
+        del rights["high_risk"]
     user = await visit.ask("users.set", name=before["name"], **rights)
     return visit.done(
         say("{label} is {summary}.", label=user["label"], summary=user["summary"]),
@@ -75,7 +83,7 @@ def _rights(visit: Visit) -> Json:
         raise Refusal(Cause.INVALID_VALUE, say("tick the rooms that the guest may use"))
     return {
         "role": visit["role"],
-        "rooms": rooms if guest else [],
+        "rooms": [panel.name_now(visit.hub, id) for id in rooms] if guest else [],
         "until": (guest and visit["until"]) or "never",
         "high_risk": "high_risk" in visit.form and visit["role"] != "owner",
     }

@@ -4,6 +4,7 @@ from aiohttp import web
 
 from hub.control.records import lookback, why_not
 from hub.control.records.why import moment_of
+from hub.errors import Refusal
 from hub.web.charts import chart_of
 from hub.web.page import Page
 from hub.web.period import period_of, time_words, times_of
@@ -19,7 +20,11 @@ async def why(visit: Visit) -> web.Response:
     """`at` asks of a past moment, and `before` goes on with the older entries of the period."""
     hub, kind = visit.hub, visit["kind"]
     topic = (lookback.of_goal if kind == "goals" else lookback.of_device)(hub, visit["name"])
-    moment = moment_of(hub, visit.query.get("at") or None)
+    try:
+        moment = moment_of(hub, visit.query.get("at") or None)
+    except Refusal as refusal:  # the form stays, to be corrected
+        visit.reject(refusal)
+        moment = None
     period = await period_of(visit, moment.start if moment else None)
     span = period.span
     past = await lookback.look_back(hub, topic, span.start, span.end)

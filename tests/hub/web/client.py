@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 
 import aiohttp
+from multidict import MultiDict
 
 from tests.support.daemon import eventually
 
@@ -27,6 +28,18 @@ class Seen:
         pattern = rf'<input[^>]*(?:name|id)="{name}"[^>]* value="([^"]*)"|<textarea[^>]*name="{name}"[^>]*>\n([^<]*)'
         found = re.search(pattern, self.source)
         return html.unescape(found[1] if found[1] is not None else found[2])
+
+    def form(self, action):
+        """What a browser would send of the inputs in that form."""
+        source = re.search(rf'<form method="post" action="{action}".*?</form>', self.source, re.DOTALL)[0]
+        fields = MultiDict()
+        for tag in re.findall(r"<input[^>]*>", source):
+            given = {name: html.unescape(value) for name, value in re.findall(r'(\w+)="([^"]*)"', tag)}
+            if given.get("type") not in ("checkbox", "radio"):
+                fields.add(given["name"], given.get("value", ""))
+            elif " checked" in tag:
+                fields.add(given["name"], given.get("value", "on"))
+        return fields
 
 
 class Client:

@@ -115,7 +115,7 @@ async def back_up_and_restore(page, file):
     await press(page, "Goals", "link")
     await press(page, "Hall", "link")
     await press(page, "Retire")
-    await shows(page, "The goal hall is retired")
+    await shows(page, "“Hall” is retired")
     whole = file.read_bytes()
     file.write_bytes(whole[:-100])
     await restore()

@@ -107,7 +107,7 @@ async def follow_a_goal_and_go_back_after_activate(page, house):
     await expect(page.get_by_label("Goals, as text")).to_be_visible()
     await page.go_forward()
     await house.ask("setup", files={"my_goals.toml": '[desk]\nmaintain = "desk_lamp.brightness == 12"'}, activate=True)
-    await shows(page, "brightness == 12")
+    await shows(page, "12 %")
     await house.ask("goals.retire", name="desk")
     await shows(page, "is not an active goal")
 

@@ -3,12 +3,6 @@
 # shellcheck source=image/common.sh
 . "$(dirname "$0")/common.sh"
 
-# shellcheck disable=SC2016
-mirror() { apt-get indextargets --format '$(REPO_URI)' "Label: $1" | head -n1; }
-MIRROR=${MIRROR:-$(mirror Debian)}
-SECURITY=${SECURITY:-$(mirror Debian-Security)}
-[[ $MIRROR && $SECURITY ]] || die "apt knows no Debian mirror here: set MIRROR and SECURITY"
-
 # These are unpacked and not installed, as their scripts prepare the machine that they run on.
 # The kernel is from the backports because trixie's own has no drivers for the Pi 5.
 if [[ ${1:-} == board ]]; then
@@ -18,12 +12,13 @@ if [[ ${1:-} == board ]]; then
     apt-get download linux-{base,binary,modules}-"$kernel" raspi-firmware u-boot-rpi u-boot-qemu
     for deb in *.deb; do
         dpkg-deb --extract "$deb" .
-        dpkg-deb --show "$deb" >>packages
+        dpkg-deb --show --showformat="$PACKAGE_LINE" "$deb" >>packages
         rm "$deb"
     done
     exit
 fi
 
+debian_archives deb >"$BUILD/sources.list"
 with_arm64 mmdebstrap --mode=root --arch=arm64 --variant=apt --format=tar \
     --include="$(words "$IMAGE/packages")" \
     --dpkgopt='path-exclude=/usr/share/man/*' \
@@ -32,8 +27,5 @@ with_arm64 mmdebstrap --mode=root --arch=arm64 --variant=apt --format=tar \
     --dpkgopt='path-exclude=/usr/share/doc/*' \
     --dpkgopt='path-include=/usr/share/doc/*/copyright' \
     --essential-hook="BUILD='$BUILD' '$IMAGE/base.sh' board" \
-    trixie "$BUILD/base.partial" \
-    "deb $MIRROR trixie main non-free-firmware" \
-    "deb $MIRROR trixie-backports main" \
-    "deb $SECURITY trixie-security main non-free-firmware"
+    trixie "$BUILD/base.partial" "$BUILD/sources.list"
 mv "$BUILD/base.partial" "$BUILD/base.tar"

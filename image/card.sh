@@ -7,17 +7,27 @@ version=$(cat "$BUILD/root/etc/engine-appliance")
 card=$BUILD/card.img
 boot=$BUILD/boot
 board=$BUILD/board/usr/lib
+docs=$BUILD/board/usr/share/doc
 trees=$(echo "$board"/modules/*/dtb/broadcom)
 
 rm -rf "$boot" "$boot.vfat" "$card" && mkdir "$boot"
 cp "$IMAGE/boot/config.txt" "$board/u-boot/rpi_arm64/u-boot.bin" "$trees"/bcm{2837,2711,2712}-rpi-*.dtb \
     "$board"/raspi-firmware/{bootcode.bin,start{,4}.elf,fixup{,4}.dat} "$boot"
-cp "$trees/bcm2712-d-rpi-5-b.dtb" "$boot/bcm2712d0-rpi-5-b.dtb" # the firmware's name for it
-cp "$BUILD/board/usr/share/doc/raspi-firmware/copyright" "$boot/LICENCE.firmware"
-sed 's/$/\r/' "$IMAGE/boot/engine-setup.txt" >"$boot/engine-setup.txt"
+# U-Boot takes this from the device tree: never stop at the prompt, as noise on the serial pins would ask it to.
+for tree in "$boot"/*.dtb; do
+    fdtput --auto-path --type i "$tree" /config bootdelay -- -2
+done
+for file in "$IMAGE"/{boot/engine-setup.txt,NOTICE.txt}; do
+    sed 's/$/\r/' "$file" >"$boot/$(basename "$file")"
+done
+mkdir "$boot/licences"
+cp "$docs/raspi-firmware/copyright" "$boot/licences/firmware.txt"
+cp "$docs/u-boot-rpi/copyright" "$boot/licences/u-boot.txt"
+cp "$docs"/linux-modules-*/copyright "$boot/licences/device-trees.txt"
+cp "$BUILD/root/usr/share/common-licenses/GPL-2" "$boot/licences/GPL-2.txt"
 mkimage -A arm64 -T script -C none -d "$IMAGE/boot.cmd" "$boot/boot.scr" >/dev/null
 mkfs.vfat -F 32 -n ENGINE -C "$boot.vfat" $((128 * 1024)) >/dev/null
-mcopy -i "$boot.vfat" "$boot"/* ::
+mcopy -s -i "$boot.vfat" "$boot"/* ::
 
 # The first start adds the other two partitions: see preinit.
 (($(stat --format=%s "$BUILD/slot.img") <= 1280 * 2 ** 20)) || die "the system does not fit a slot"
@@ -35,7 +45,7 @@ sha256sum engine-hub.img.xz >engine-hub.img.xz.sha256
 cp "$BUILD/root/usr/share/doc/packages.txt" engine-hub.packages.txt
 cat >engine-hub.rpi-imager-manifest <<JSON
 {
-  "imager": {"devices": [{"name": "Raspberry Pi 3, 4, 5 or Zero 2 W", "tags": ["engine-hub"], "matching_type": "inclusive", "description": ""}]},
+  "imager": {"devices": [{"name": "Raspberry Pi 3, 4 or 400", "tags": ["engine-hub"], "matching_type": "inclusive", "description": ""}]},
   "os_list": [{
     "name": "Engine Hub $version",
     "description": "A home hub that keeps goals. Its ssh user is engine.",
@@ -46,7 +56,7 @@ cat >engine-hub.rpi-imager-manifest <<JSON
     "image_download_sha256": "$(cut -d' ' -f1 engine-hub.img.xz.sha256)",
     "extract_size": $(stat --format=%s "$card"),
     "extract_sha256": "$(openssl sha256 -r "$card" | cut -d' ' -f1)",
-    "devices": ["engine-hub", "pi3-64bit", "pi4-64bit", "pi5-64bit"],
+    "devices": ["engine-hub", "pi3-64bit", "pi4-64bit"],
     "init_format": "rpi-preseed"
   }]
 }

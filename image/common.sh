@@ -3,6 +3,8 @@
 set -euo pipefail
 umask 022
 export LC_ALL=C.UTF-8
+# A Pi 3's processor. QEMU's default one checks signed pointers, which is very slow to emulate.
+export QEMU_CPU=cortex-a53
 
 IMAGE=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 SOURCE=$(dirname "$IMAGE")
@@ -11,9 +13,28 @@ DIST=${DIST:-$SOURCE/dist}
 KEYS=${KEYS:-${XDG_CONFIG_HOME:-$HOME/.config}/engine-hub/signing}
 mkdir -p "$BUILD" "$DIST"
 
+# How dpkg lists a package: its name and version, then those of its source.
+# shellcheck disable=SC2016
+PACKAGE_LINE='${Package}\t${Version}\t${source:Package}\t${source:Version}\n'
+
 die() {
     echo "$(basename "$0"): $*" >&2
     exit 1
+}
+
+pip() {
+    "$BUILD/tools/bin/pip" --quiet --disable-pip-version-check "$@"
+}
+
+# apt's lines for the archives that the image is made from, of the type deb or deb-src.
+debian_archives() {
+    # shellcheck disable=SC2016
+    mirror() { apt-get indextargets --format '$(REPO_URI)' "Label: $1" | sed -n 1p; }
+    local main=${MIRROR:-$(mirror Debian)} security=${SECURITY:-$(mirror Debian-Security)}
+    [[ $main && $security ]] || die "apt knows no Debian mirror here: set MIRROR and SECURITY"
+    echo "$1 $main trixie main non-free-firmware"
+    echo "$1 $main trixie-backports main"
+    echo "$1 $security trixie-security main non-free-firmware"
 }
 
 # A list file's words, without its comments.

@@ -4,9 +4,9 @@
 . "$(dirname "$0")/common.sh"
 
 root=$BUILD/root
+source=$BUILD/source
 venv=/opt/engine-hub
-pip() { "$BUILD/tools/bin/pip" --quiet --disable-pip-version-check "$@"; }
-inside() { with_arm64 env -i PATH=/usr/sbin:/usr/bin chroot "$root" "$@"; }
+inside() { with_arm64 env -i QEMU_CPU="$QEMU_CPU" PATH=/usr/sbin:/usr/bin chroot "$root" "$@"; }
 
 unpack_base() {
     rm -rf "$root" && mkdir "$root"
@@ -38,32 +38,50 @@ add_kernel() {
     (cd "$initrd" && find . | cpio --quiet --create --format=newc --owner=0:0) | zstd -q >"$root/boot/initrd"
 }
 
+site_of() {
+    echo "$1/lib/$(basename "$root$1"/lib/python3.*)/site-packages"
+}
+
+# pip_install ENVIRONMENT ARGUMENT... The pip of Debian 12 would hold each wheel against its own Python's version.
+pip_install() {
+    local python
+    python=$(basename "$root$1"/lib/python3.*)
+    pip install --target "$root$(site_of "$1")" --no-compile --python-version "${python#python}" --ignore-requires-python \
+        --only-binary :all: --platform=manylinux{2014,_2_{17,26,28,31,34}}_aarch64 --no-warn-conflicts "${@:2}"
+}
+
+# add_environment FOLDER PIP_ARGUMENT..., with all that decides its content on standard input.
+# Compiling under emulation takes minutes, so the libraries are kept until that changes.
+add_environment() {
+    local name site kept
+    name=$(basename "$1")
+    kept=$BUILD/libraries-$name-$(md5sum | cut -c-12).tar
+    inside python3 -m venv --without-pip "$1"
+    site=$(site_of "$1")
+    if [[ -e $kept ]]; then
+        tar --extract --file "$kept" --directory "$root$site"
+        return
+    fi
+    pip_install "$@"
+    rm -rf "${root:?}$site"/{bin,engine_hub-*,engine_sdk,firmware_bridge,hub,integrations}
+    inside python3 -m compileall -q "$site"
+    rm -f "$BUILD/libraries-$name"-*
+    tar --create --file "$BUILD/libraries.partial" --directory "$root$site" .
+    mv "$BUILD/libraries.partial" "$kept"
+}
+
 add_hub() {
-    local source=$BUILD/source python site libraries
+    local site
     rm -rf "$source" && mkdir "$source"
-    git -C "$SOURCE" archive HEAD | tar --extract --directory "$source"
+    git -C "$SOURCE" archive --output "$source.tar" HEAD
+    tar --extract --file "$source.tar" --directory "$source"
     [[ -x $BUILD/tools/bin/pip ]] || python3 -m venv "$BUILD/tools"
     PIP_CONSTRAINT=$source/requirements.lock pip wheel --no-deps --wheel-dir "$source/dist" "$source"
 
-    inside python3 -m venv --without-pip $venv
-    python=$(basename "$root$venv"/lib/python3.*)
-    site=$venv/lib/$python/site-packages
-    local target=(--target "$root$site" --no-compile --python-version "${python#python}" --only-binary :all:)
-    target+=(--platform=manylinux{2014,_2_{17,26,28,34}}_aarch64)
-
-    # Compiling under emulation takes minutes, so the libraries are kept until their versions change.
-    libraries=$(sed -n '/^dependencies/,/^]/p' "$source/pyproject.toml" | cat - "$source/requirements.lock" | md5sum)
-    libraries=$BUILD/libraries-${libraries:0:12}.tar
-    if [[ ! -e $libraries ]]; then
-        pip install "${target[@]}" --constraint "$source/requirements.lock" "$source"/dist/*.whl
-        rm -r "${root:?}$site"/{bin,engine_hub-*,engine_sdk,firmware_bridge,hub,integrations}
-        inside python3 -m compileall -q "$site"
-        rm -f "$BUILD"/libraries-*
-        tar --create --file "$BUILD/libraries.partial" --directory "$root$site" .
-        mv "$BUILD/libraries.partial" "$libraries"
-    fi
-    tar --extract --file "$libraries" --directory "$root$site"
-    pip install "${target[@]}" --no-deps "$source"/dist/*.whl
+    sed -n '/^dependencies/,/^]/p' "$source/pyproject.toml" | cat - "$source/requirements.lock" |
+        add_environment $venv --constraint "$source/requirements.lock" "$source"/dist/*.whl
+    site=$(site_of $venv)
+    pip_install $venv --no-deps "$source"/dist/*.whl
     rm "$root$site"/engine_hub-*/direct_url.json
     sed -i "1c#!$venv/bin/python" "$root$site"/bin/*
     mv "$root$site"/bin/* "$root$venv/bin" && rmdir "$root$site/bin"
@@ -74,11 +92,29 @@ add_hub() {
 
     local wheel=("$source"/dist/*.whl)
     echo "$(basename "${wheel[0]}" | cut -d- -f2)+$(git -C "$SOURCE" rev-parse --short HEAD)" >"$root/etc/engine-appliance"
+}
+
+# shellcheck disable=SC2094
+add_radios() {
+    local lock=$source/integrations/zigbee/requirements.lock
+    add_environment $venv/environments/zigbee --no-deps --requirement "$lock" <"$lock"
+    lock=$source/image/matter-server.lock
+    add_environment /opt/matter-server --no-deps --requirement "$lock" <"$lock"
+    mkdir "$root/data" # engine-matter-server.service mounts its folder here
+}
+
+add_licences() {
+    local query=(dpkg-query --admindir="$root/var/lib/dpkg" --show)
+    install -D -m 644 "$source/LICENSE" "$root/usr/share/doc/engine-hub/copyright"
+    install -m 644 "$IMAGE/NOTICE.txt" "$root/usr/share/doc"
     {
-        # shellcheck disable=SC2016
-        dpkg-query --admindir="$root/var/lib/dpkg" --show --showformat='${Package}\t${Version}\n'
+        "${query[@]}" --showformat="$PACKAGE_LINE"
         grep -v u-boot-qemu "$BUILD/board/packages"
-        pip list --path "$root$site" --format=freeze | sed 's/^/python:/; s/==/\t/'
+        # The source of what is linked into another package, as the C library is into BusyBox, is owed too.
+        # shellcheck disable=SC2016
+        "${query[@]}" --showformat='${Built-Using},' | tr , '\n' |
+            sed -nE 's/^ *(\S+) \(= (\S+)\)$/built-in:\1\t\2\t\1\t\2/p' | sort -u
+        python3 "$IMAGE/licences.py" "$root"
     } >"$root/usr/share/doc/packages.txt"
 }
 
@@ -100,8 +136,8 @@ configure() {
     touch "$root/usr/lib/clock-epoch"
     mkdir -p "$root/media/usb"
     export SYSTEMCTL_SKIP_SYSV=1
-    systemctl --root="$root" --quiet enable engine engine-{prepare,trial,wifi} engine-{update,broker}.path engine-claim.timer \
-        mosquitto ssh systemd-{networkd,resolved,timesyncd}
+    systemctl --root="$root" --quiet enable engine engine-{prepare,trial,wifi} engine-{update,broker,matter-restored}.path \
+        engine-claim.timer engine-matter.socket mosquitto ssh systemd-{networkd,resolved,timesyncd}
     # These would write to the root, wait for a cable, or look after a package database that is not there.
     systemctl --root="$root" --quiet mask systemd-{networkd-wait-online,machine-id-commit,firstboot,remount-fs} \
         sshd-keygen wpa_supplicant e2scrub_reap {apt-daily,apt-daily-upgrade,dpkg-db-backup,e2scrub_all}.timer
@@ -128,8 +164,10 @@ forget_builder() {
 unpack_base
 add_kernel
 add_hub
+add_radios
+add_licences
 configure
 forget_builder
 size=$(du --summarize --block-size=1M "$root" | cut -f1)
 rm -f "$BUILD/slot.img"
-mkfs.ext4 -q -L engine-system -O ^has_journal -m 0 -b 4096 -N 40000 -d "$root" "$BUILD/slot.img" $((size + 48))M
+mkfs.ext4 -q -L engine-system -O ^has_journal -m 0 -b 4096 -N 60000 -d "$root" "$BUILD/slot.img" $((size + 48))M

@@ -1,11 +1,14 @@
 # The appliance. These need root, on Debian 12 or later: see docs/appliance.md.
-.PHONY: image bundle boot-test image-packages slot
+.PHONY: image bundle sources boot-test image-packages slot
 
 image: slot
 	image/card.sh
 
 bundle: slot
 	image/bundle.sh
+
+sources:
+	image/sources.sh
 
 boot-test: .venv/.dev image-packages
 	$(BIN)/python -m image.boot_test

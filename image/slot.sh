@@ -8,6 +8,15 @@ source=$BUILD/source
 venv=/opt/engine-hub
 inside() { with_arm64 env -i QEMU_CPU="$QEMU_CPU" PATH=/usr/sbin:/usr/bin chroot "$root" "$@"; }
 
+# Bytecode is the same for every processor, so a Python of the image's version on this machine saves some minutes.
+compile() {
+    if [[ ${NATIVE_PYTHON:-} ]]; then
+        "$NATIVE_PYTHON" -m compileall -q -s "$root" -p / "${@/#/$root}"
+    else
+        inside python3 -m compileall -q "$@"
+    fi
+}
+
 unpack_base() {
     rm -rf "$root" && mkdir "$root"
     tar --extract --numeric-owner --xattrs --file "$BUILD/base.tar" --directory "$root"
@@ -64,7 +73,7 @@ add_environment() {
     fi
     pip_install "$@"
     rm -rf "${root:?}$site"/{bin,engine_hub-*,engine_sdk,firmware_bridge,hub,integrations}
-    inside python3 -m compileall -q "$site"
+    compile "$site"
     rm -f "$BUILD/libraries-$name"-*
     tar --create --file "$BUILD/libraries.partial" --directory "$root$site" .
     mv "$BUILD/libraries.partial" "$kept"
@@ -87,7 +96,7 @@ add_hub() {
     mv "$root$site"/bin/* "$root$venv/bin" && rmdir "$root$site/bin"
     cp "$source/requirements.lock" "$root$venv"
     cp "$SOURCE/systemd/engine-plugins.pth" "$root$site"
-    inside python3 -m compileall -q "$site"/{engine_sdk,firmware_bridge,hub,integrations}
+    compile "$site"/{engine_sdk,firmware_bridge,hub,integrations}
     inside $venv/bin/engine --version
 
     local wheel=("$source"/dist/*.whl)

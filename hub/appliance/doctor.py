@@ -92,6 +92,9 @@ def store(directory: Path) -> Finding:
 def power(sensors: Path) -> Finding:
     names = (each for each in sensors.glob("*/name") if each.read_text().strip() == "rpi_volt")
     if (name := next(names, None)) is None:
+        if is_appliance():
+            advice = "A weak supply damages SD cards, so use the board's official one."
+            return Finding("power", "skipped", "This system's kernel cannot read the Pi's undervoltage alarm.", advice)
         return Finding("power", "skipped", "This machine has no Raspberry Pi's voltage sensor.")
     advice = "This damages SD cards. Use the board's official supply, and a powered hub for USB devices."
     if (name.parent / "in0_lcrit_alarm").read_text().strip() == "1":

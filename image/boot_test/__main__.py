@@ -13,10 +13,14 @@ from pathlib import Path
 from image.boot_test import parcels
 from image.boot_test.board import BUILD, DIST, Board, until
 from image.boot_test.house import Browser, Lamp
+from image.boot_test.zigbee import ZigbeeStick
 
 PASSWORD, NEW_PASSWORD, WIFI_PASSWORD = "chosen on the page", "wrïtten on the card", 'back\\slash # "quote'
 GOAL = '[porch]\nmaintain = "porch.on"\nyield_for = "0s"\n'
 STICK_GOAL = '[stick]\ntemplate = "filesystem.file/v1"\nwith = { path = "note.txt", content = "From the hub." }\n'
+KETTLE_GOAL = '[kettle]\nmaintain = "kettle.on"\nyield_for = "0s"\n'
+CHAPTERS = "zigbee", "matter", "inspection", "usb_stick", "power_cuts", "updates"
+MATTER_MEBIBYTES = 1024
 STARTED = time.monotonic()
 
 
@@ -85,10 +89,79 @@ class Story:
         self.see_goal_kept()
         say("The goal switched it on, and again after it went off. ssh engine status:", board.ssh("engine status"))
 
-        memory = dict(line.split()[:2] for line in board.ssh("cat /proc/meminfo").splitlines())
+        used, total = self.memory()
+        assert used < 256
+        say(f"Memory in use: {used} MiB of {total}, and the kernel has reserved {board.mebibytes - total} more.")
+
+    def memory(self) -> tuple[int, int]:
+        """MiB in use, and in all."""
+        memory = dict(line.split()[:2] for line in self.board.ssh("cat /proc/meminfo").splitlines())
         total, available = (int(memory[each]) // 1024 for each in ("MemTotal:", "MemAvailable:"))
-        assert total - available < 256
-        say(f"Memory in use: {total - available} MiB of {total}, and the kernel has reserved {512 - total} more.")
+        return total - available, total
+
+    def zigbee(self) -> None:
+        board, browser, stick = self.board, self.browser, ZigbeeStick()
+        board.plug_in_serial(stick.port)
+        port = until("the stick has a name", lambda: board.ssh("ls /dev/serial/by-id/* 2>/dev/null || true"))
+        settings = f'[zigbee]\nport = "{port}"\nradio = "deconz"\n'
+        board.ssh("cp hub/engine.toml . && cat >>hub/engine.toml && sudo systemctl restart engine", input=settings)
+        until("the Zigbee network runs", self.zigbee_runs)
+        process = board.ssh("ps -o cgroup:40=,rss=,args= -C python | grep environments/zigbee | cut -c-110")
+        assert "engine.service" in process
+        say(f"The Zigbee process runs in the service's sandbox, and speaks to a simulated stick at {port}:", process)
+
+        browser.api("zigbee/permit", seconds=250)
+        until("the plug appears", lambda: "kettle" in json.dumps(browser.api("devices")))
+        browser.api("setup", files={"zigbee.toml": KETTLE_GOAL}, activate=True)
+        until("the plug is on", lambda: stick.plug_is_on)
+        say(f"A plug joined, and a goal switched it on. Memory in use: {self.memory()[0]} MiB.")
+
+        board.pull_serial()
+        until("the hub misses the stick", lambda: not self.zigbee_runs())
+        board.plug_in_serial(stick.port)
+        until("the Zigbee network runs again", self.zigbee_runs)
+        stick.switch_plug_off()
+        time.sleep(1)
+        until("the plug is on again", lambda: stick.plug_is_on)
+        say("The stick was pulled and put back, and the goal is still kept.")
+
+        browser.api("goals/retire", name="kettle")
+        board.ssh("mv engine.toml hub && rm -f hub/goals/zigbee.toml && sudo systemctl restart engine")
+        board.pull_serial()
+        self.see_goal_kept()
+
+    def zigbee_runs(self) -> bool:
+        return self.browser.request("/api/v1/zigbee", Authorization=f"Bearer {self.browser.token}")[0] == 200
+
+    def matter(self) -> None:
+        board, usual = self.board, self.board.mebibytes
+        if usual < MATTER_MEBIBYTES:
+            assert "5580" not in board.ssh("ss -Hltn")
+            say(f"With {usual} MiB, there is no Matter Server.")
+            self.restart_with(MATTER_MEBIBYTES)
+        assert board.ssh("systemctl show -P ActiveState engine-matter-server") == "inactive"
+        about = json.loads(board.ssh("busybox wget -q -O - http://127.0.0.1:5580/info"))
+        listening = board.ssh("ss -Hltn | grep -o '[^ ]*:558[01]' | sort")
+        assert listening.split() == ["127.0.0.1:5580", "127.0.0.1:5581"]
+        say(f"The Matter Server was off, and started when asked, on loopback. Memory in use: {self.memory()[0]} MiB.")
+
+        board.ssh("engine backup matter.zip && busybox unzip -l matter.zip | grep matter-server/chip.json")
+        board.ssh("sudo systemctl stop engine && engine restore matter.zip && sudo systemctl start engine")
+        stopped = "systemctl show -P ActiveState engine-matter-server"
+        until("the restore stops the Matter Server", lambda: board.ssh(stopped) == "inactive")
+        self.see_goal_kept()
+        again = json.loads(board.ssh("busybox wget -q -O - http://127.0.0.1:5580/info"))
+        assert again["compressed_fabric_id"] == about["compressed_fabric_id"]
+        say("Its keys are in a backup, and after a restore it has the same network.")
+        if board.mebibytes != usual:
+            self.restart_with(usual)
+
+    def restart_with(self, mebibytes: int) -> None:
+        self.board.ssh("sync")
+        self.board.cut_power()
+        self.board.mebibytes = mebibytes
+        self.board.power_on()
+        self.see_goal_kept()
 
     def see_goal_kept(self) -> None:
         until("the page answers", self.browser.answers)
@@ -210,11 +283,14 @@ class Story:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--board", choices=("virt", "raspi3b"), default="virt")
-    model = parser.parse_args().board
+    parser.add_argument("--memory", type=int, default=512, metavar="MIB")
+    parser.add_argument("--chapters", nargs="*", choices=CHAPTERS, default=CHAPTERS, help="those after the first goal")
+    chosen = parser.parse_args()
+    model = chosen.board
     if not (DIST / "engine-hub.img.xz").exists():
         parser.error("there is no image yet; run: make image")
-    story = Story(Board(model, BUILD / f"boot-test-{model}"))
-    chapters = [story.claim, story.first_goal, story.inspection, story.usb_stick, story.power_cuts, story.updates]
+    story = Story(Board(model, BUILD / f"boot-test-{model}", chosen.memory))
+    chapters = [story.claim, story.first_goal, *(getattr(story, name) for name in chosen.chapters)]
     try:
         story.first_start()
         for chapter in chapters if model == "virt" else ():
@@ -224,7 +300,7 @@ def main() -> None:
         raise
     finally:
         story.board.cut_power()
-    say("Passed.")
+    say("Passed." if chosen.chapters == CHAPTERS else "The chosen chapters passed.")
 
 
 if __name__ == "__main__":

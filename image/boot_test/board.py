@@ -41,8 +41,8 @@ def _free_ports(count: int) -> list[int]:
 
 
 class Board:
-    def __init__(self, model: str, folder: Path) -> None:
-        self.model, self.folder = model, folder
+    def __init__(self, model: str, folder: Path, mebibytes: int) -> None:
+        self.model, self.folder, self.mebibytes = model, folder, mebibytes
         self.card, self.console, self.key = folder / "card.img", folder / "console.log", folder / "id_ed25519"
         self.stick = folder / "stick.img"
         self.http_port, self.mqtt_port, self.ssh_port = _free_ports(3)
@@ -85,8 +85,21 @@ class Board:
         """With this file on it. The stick stays in from then on."""
         run("mkfs.vfat", "-F", "32", "-n", "ENGINE", "-C", self.stick, 2**20)
         run("mcopy", "-i", self.stick, file, "::")
+        self._tell_qemu(f"drive_add 0 {self._stick_drive()}", "device_add usb-storage,drive=stick")
+
+    def plug_in_serial(self, port: int) -> None:
+        """A USB serial adapter with an FTDI chip, whose other end is this port on loopback."""
+        line = f"chardev-add socket,id=line,host=127.0.0.1,port={port},nodelay=on"
+        self._tell_qemu(line, "device_add usb-serial,id=adapter,chardev=line,serial=ZIGBEE")
+
+    def pull_serial(self) -> None:
+        self._tell_qemu("device_del adapter")
+        until("the adapter is gone", lambda: not self.ssh("ls /dev/ttyUSB* 2>/dev/null || true"))
+        self._tell_qemu("chardev-remove line")
+
+    def _tell_qemu(self, *commands: str) -> None:
         assert self._qemu and self._qemu.stdin
-        self._qemu.stdin.write(f"drive_add 0 {self._stick_drive()}\ndevice_add usb-storage,drive=stick\n".encode())
+        self._qemu.stdin.write("".join(f"{command}\n" for command in commands).encode())
         self._qemu.stdin.flush()
 
     def _stick_drive(self) -> str:
@@ -102,8 +115,9 @@ class Board:
             yield from ("-M", "raspi3b", "-serial", "null", "-serial", "chardev:console")
             # It has no network: this kernel finds no device on QEMU's model of the Pi's USB controller.
             yield from ("-drive", f"file={self.card},format=raw,if=sd")
-        else:  # a Zero 2 W's processor and memory, and a clock that does not know the date
-            yield from ("-M", "virt", "-cpu", "cortex-a53", "-smp", "2", "-m", "512", "-rtc", "base=2000-01-01")
+        else:  # a Pi 3's processor, and a clock that does not know the date
+            yield from ("-M", "virt", "-cpu", "cortex-a53", "-smp", "2", "-m", str(self.mebibytes))
+            yield from ("-rtc", "base=2000-01-01")
             yield from ("-bios", str(BUILD / "board/usr/lib/u-boot/qemu_arm64/u-boot.bin"))
             yield from ("-serial", "chardev:console", "-device", "i6300esb")
             yield from ("-drive", f"file={self.card},format=raw,if=virtio")

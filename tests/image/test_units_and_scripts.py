@@ -5,6 +5,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
+
 SOURCE = Path(__file__).parents[2]
 UNITS = SOURCE / "image/root/etc/systemd/system"
 
@@ -28,7 +30,7 @@ def test_systemd_understands_every_unit(tmp_path):
     shutil.copytree(UNITS, units)
     shutil.copy(SOURCE / "systemd/engine.service", units)
     ours = [each for each in units.iterdir() if each.is_file()]
-    for program in re.findall(r"^Exec\w+=/(\S+)", "".join(each.read_text() for each in ours), re.MULTILINE):
+    for program in re.findall(r"^Exec\w+=\+?/(\S+)", "".join(each.read_text() for each in ours), re.MULTILINE):
         (tmp_path / program).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / program).touch(0o755)
 
@@ -37,5 +39,6 @@ def test_systemd_understands_every_unit(tmp_path):
     assert "engine" not in said.replace(str(tmp_path), "")
 
 
-def test_the_services_exposure_is_at_most_two_and_a_half():
-    run("systemd-analyze", "security", "--offline=true", "--threshold=25", SOURCE / "systemd/engine.service")
+@pytest.mark.parametrize("unit", [SOURCE / "systemd/engine.service", UNITS / "engine-matter-server.service"])
+def test_a_services_exposure_is_at_most_two_and_a_half(unit):
+    run("systemd-analyze", "security", "--offline=true", "--threshold=25", unit)

@@ -21,6 +21,7 @@ STICK_GOAL = '[stick]\ntemplate = "filesystem.file/v1"\nwith = { path = "note.tx
 KETTLE_GOAL = '[kettle]\nmaintain = "kettle.on"\nyield_for = "0s"\n'
 CHAPTERS = "zigbee", "matter", "inspection", "usb_stick", "power_cuts", "updates"
 MATTER_MEBIBYTES = 1024
+MATTER_PID = "systemctl show -P MainPID engine-matter-server"
 STARTED = time.monotonic()
 
 
@@ -137,24 +138,38 @@ class Story:
         board, usual = self.board, self.board.mebibytes
         if usual < MATTER_MEBIBYTES:
             assert "5580" not in board.ssh("ss -Hltn")
-            say(f"With {usual} MiB, there is no Matter Server.")
+            [_, warning] = self.browser.api("flows/start", flow="matter.add")["items"]
+            assert "too little" in warning["text"]
+            say("The form for Matter:", warning["text"])
             self.restart_with(MATTER_MEBIBYTES)
         assert board.ssh("systemctl show -P ActiveState engine-matter-server") == "inactive"
+        self.connect_to_matter_server()
         about = json.loads(board.ssh("busybox wget -q -O - http://127.0.0.1:5580/info"))
         listening = board.ssh("ss -Hltn | grep -o '[^ ]*:558[01]' | sort")
         assert listening.split() == ["127.0.0.1:5580", "127.0.0.1:5581"]
-        say(f"The Matter Server was off, and started when asked, on loopback. Memory in use: {self.memory()[0]} MiB.")
+        say(f"The Matter Server was off, and the form started it, on loopback. In use: {self.memory()[0]} MiB.")
 
+        first_pid = board.ssh(MATTER_PID)
         board.ssh("engine backup matter.zip && busybox unzip -l matter.zip | grep matter-server/chip.json")
         board.ssh("sudo systemctl stop engine && engine restore matter.zip && sudo systemctl start engine")
-        stopped = "systemctl show -P ActiveState engine-matter-server"
-        until("the restore stops the Matter Server", lambda: board.ssh(stopped) == "inactive")
+        until("the Matter Server starts anew", lambda: board.ssh(MATTER_PID) not in (first_pid, "0"))
         self.see_goal_kept()
         again = json.loads(board.ssh("busybox wget -q -O - http://127.0.0.1:5580/info"))
         assert again["compressed_fabric_id"] == about["compressed_fabric_id"]
         say("Its keys are in a backup, and after a restore it has the same network.")
+        board.ssh("sed -i '/^\\[matter\\]/a enabled = false' hub/engine.toml")
         if board.mebibytes != usual:
             self.restart_with(usual)
+
+    def connect_to_matter_server(self) -> None:
+        browser = self.browser
+        step = browser.api("flows/start", flow="matter.setup")
+        form = {key: step[key] for key in ("flow", "run", "turn", "values")}
+        step = browser.api("flows/answer", button="connect", answers={"address": "127.0.0.1:5580"}, **form)
+        while step["status"] == "progress":
+            time.sleep(4)
+            step = browser.api("flows/show", run=step["run"])
+        assert "is connected" in json.dumps(step), step
 
     def restart_with(self, mebibytes: int) -> None:
         self.board.ssh("sync")

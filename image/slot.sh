@@ -10,10 +10,11 @@ inside() { with_arm64 env -i QEMU_CPU="$QEMU_CPU" PATH=/usr/sbin:/usr/bin chroot
 
 # Bytecode is the same for every processor, so a Python of the image's version on this machine saves some minutes.
 compile() {
+    local compileall=(-m compileall -q -x '/_py2\.py$') # aenum has a file for Python 2
     if [[ ${NATIVE_PYTHON:-} ]]; then
-        "$NATIVE_PYTHON" -m compileall -q -s "$root" -p / "${@/#/$root}"
+        "$NATIVE_PYTHON" "${compileall[@]}" -s "$root" -p / "${@/#/$root}"
     else
-        inside python3 -m compileall -q "$@"
+        inside python3 "${compileall[@]}" "$@"
     fi
 }
 

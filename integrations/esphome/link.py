@@ -18,6 +18,7 @@ from engine_sdk import Announcement, ContractError, EntityV1, EvidenceGrade, Obs
 from integrations.esphome.client import Client, KeyNeeded, WrongKey, as_trouble, connected, identity_of
 from integrations.esphome.kinds import Kind
 from integrations.esphome.parts import StateKey, parts_of, state_key
+from integrations.esphome.uptime import Uptime, counts_uptime
 from integrations.wire.link import Introduction, Link, SecretKind, Surroundings
 from integrations.wire.trouble import TooMuch, Trouble, Unreachable, text_of
 
@@ -60,6 +61,9 @@ class EsphomeLink(Link):
         """By entity that has not spoken since it was sent a command."""
         self._reread_at = -math.inf
         self._returning: set[str] = set()
+        self._uptime: tuple[str, Uptime] | None = None
+        """With the id of the entity that counts it."""
+        self._has_said_uptime = False
         self._asleep = False
         self._second = 0
         self._states_this_second = 0
@@ -142,6 +146,8 @@ class EsphomeLink(Link):
             self.check_identity(identity := _identity(node))
             self._client, self._node, self._asleep = client, node, False
             self._take_parts(parts_of(self.name, identity, node, infos, client.api_version))
+            if counter := next((entity.id for entity, _ in self._parts.values() if counts_uptime(entity)), None):
+                self._uptime = counter, Uptime(self.context.data_dir / f"uptime-{identity}.json")
             client.subscribe_states(self._on_state)
             self.arrived(identity)
             ends: list[asyncio.Future[Any]] = [client.closed, self._end]
@@ -193,7 +199,17 @@ class EsphomeLink(Link):
         grade = EvidenceGrade.INFERRED if kind.is_assumed else EvidenceGrade.OBSERVED
         for name, value in kind.take(state).items():
             self.mirror.report(ObservationV1(entity.id, name, value, now, grade))
+            if self._uptime and entity.id == self._uptime[0] and isinstance(value, int | float):
+                self._take_uptime(self._uptime[1], value)
         self.set_available(entity.id, True)
+
+    def _take_uptime(self, uptime: Uptime, seconds: float) -> None:
+        """Only the first can tell of a restart that the hub has not seen."""
+        if uptime.went_back_to(seconds) and not self._has_said_uptime:
+            for entity, _ in self._parts.values():
+                if entity.families:
+                    self.mirror.restart(entity.id)
+        self._has_said_uptime = True
 
     def _is_so(self, entity: EntityV1, parameters: Mapping[str, Any]) -> bool:
         latest = ((name, self.mirror.latest(entity.id, name)) for name in parameters.keys() & entity.properties.keys())

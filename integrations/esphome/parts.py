@@ -1,11 +1,12 @@
 """From what a node lists to our entities."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from aioesphomeapi import APIVersion, DeviceInfo, EntityCategory, EntityInfo, EntityState
 
 from engine_sdk import Device, EntityV1, Role
-from engine_sdk.roles import holds_a_secret
+from engine_sdk.roles import DEVICE_CLASS, holds_a_secret, is_load
 from integrations.esphome.kinds import KINDS, Kind
 from integrations.esphome.setup import TARGET
 from integrations.wire.trouble import text_of
@@ -14,6 +15,8 @@ StateKey = tuple[type[EntityState] | None, int, int]
 """The type of a state, and its `device_id` and `key`."""
 
 _NEVER_STILL = frozenset({"temperature", "humidity"})
+# Beside one of these, a switch may be the relay that it drives, or may test an alarm.
+_WORKS_SWITCHES = frozenset({"climate", "cover", "lock", "valve", "water_heater", "carbon_monoxide", "gas", "smoke"})
 
 
 def state_key(kind: Kind) -> StateKey:
@@ -36,7 +39,20 @@ def parts_of(
         kind = KINDS[type(info)](info, version or APIVersion())
         entity = _entity(kind, devices.get(info.device_id, box), node)
         parts[entity.id] = entity, kind
-    return list(parts.values())
+    unsure = {
+        entity.device
+        for entity, kind in parts.values()
+        if not _WORKS_SWITCHES.isdisjoint({kind.platform, *(entity.properties if not entity.families else ())})
+    }
+    return [(entity if entity.device in unsure else _as_relay(entity), kind) for entity, kind in parts.values()]
+
+
+def _as_relay(entity: EntityV1) -> EntityV1:
+    """Whoever built the node gave a switch no category, so it switches something, unless it is named like an option."""
+    if entity.entity_type != "switch" or entity.role is not Role.AUTO:
+        return entity
+    as_switch = replace(entity, attributes={DEVICE_CLASS: "switch", **entity.attributes})
+    return replace(entity, role=Role.MAIN) if is_load(as_switch) else entity
 
 
 def _entity(kind: Kind, device: Device, node: DeviceInfo) -> EntityV1:

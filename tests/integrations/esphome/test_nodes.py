@@ -147,6 +147,42 @@ async def test_a_power_cut_that_closes_no_connection_shows_and_is_repaired(lan, 
 
 
 @virtual
+@pytest.mark.parametrize(("uptime", "is_repaired"), [(200, True), (90_600, False)])
+async def test_an_uptime_tells_a_restart_from_a_person_while_the_hub_was_stopped(lan, node, uptime, is_repaired):
+    node.entities = [
+        pb.ListEntitiesSensorResponse(key=2, name="Uptime", device_class="duration", unit_of_measurement="s")
+    ]
+    node.states = [pb.SensorStateResponse(key=2, state=90_000)]
+    await lan.start()
+    await asyncio.sleep(1)
+    await lan.activate('[lit]\nmaintain = "lamp.on"')
+    await asyncio.sleep(900)
+    await lan.kill()
+    node.lamp.by_hand(on=False)
+    node.states = [pb.SensorStateResponse(key=2, state=uptime)]
+    await lan.revive()
+    await asyncio.sleep(60)
+    assert node.lamp.on is is_repaired
+
+
+@virtual
+@pytest.mark.parametrize(
+    ("name", "beside", "role"),
+    [
+        ("Heater", [], "main"),
+        ("Coffee machine", [pb.ListEntitiesSwitchResponse(key=4, name="Relay")], "main"),
+        ("Night mode", [], "setting"),
+        ("Heater", [pb.ListEntitiesClimateResponse(key=4, name="Thermostat", supported_modes=[0, 3])], "setting"),
+    ],
+)
+async def test_a_relay_beside_a_light_is_a_main_control(lan, node, name, beside, role):
+    node.entities = [pb.ListEntitiesSwitchResponse(key=3, name=name), *beside]
+    await lan.start()
+    await asyncio.sleep(1)
+    assert [each.role for each in lan.hub.layout.entities.values() if each.id.endswith(name)] == [role]
+
+
+@virtual
 async def test_a_command_that_changes_nothing_is_confirmed_by_asking_which_makes_no_measurement_younger(lan, node):
     node.entities = [AIR, pb.ListEntitiesSwitchResponse(key=3, name="Relay")]
     node.states = [pb.SensorStateResponse(key=2, state=20), pb.SwitchStateResponse(key=3, state=True)]

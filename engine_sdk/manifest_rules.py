@@ -41,7 +41,8 @@ def _identity(manifest: PluginManifestV2) -> Iterator[str]:
         yield f"{CONTRACT_V3} and PluginManifestV3 go together"
     watched = (kind for flow in manifest.flows for kind in flow.service_types)
     for kind in (*manifest.service_types, *watched, *(hint.service_type for hint in manifest.hints)):
-        if not re.fullmatch(r"_[a-z0-9-]{1,15}\._(tcp|udp)", kind):
+        # DNS-SD allows 15 characters and no underscore, but real devices keep only to the limits of DNS.
+        if not re.fullmatch(r"_[a-z0-9_-]{1,62}\._(tcp|udp)", kind):
             yield f"service type {kind!r} must look like _name._tcp"
     if manifest.store_schema_version < 1:
         yield "the store's schema_version must be 1 or more"

@@ -165,7 +165,8 @@ class Connection:
 
     def _known_radio(self) -> Radio | None:
         if kind := self._context.settings.get("radio"):
-            return self._as_set(Radio(kind))
+            recognised = sticks.recognised_at(self.port)  # some have a speed or a flow control of their own
+            return self._as_set(recognised if recognised and recognised.kind == kind else Radio(kind))
         kept = files.load(self._storage.radio)
         with contextlib.suppress(KeyError, ValueError):
             if kept["port"] == self.port:
@@ -207,6 +208,8 @@ class Connection:
                 self._context.note(f"The Zigbee stick has the network {stick.label(theirs)}, which the hub takes over.")
             if self.on_stick is None or not self.on_stick.is_complete():
                 raise Trouble("holds a network that cannot be read whole. Its firmware may be too old")
+            if wanted and not self.on_stick.is_compatible_with(wanted):
+                self._set_aside(wanted)  # some firmware takes only part of a network, and does not say so
             self._write_record(self.on_stick)
 
     async def _put_on(self, opened: stick.Stick, network: NetworkBackup | None) -> None:
@@ -214,6 +217,7 @@ class Connection:
             await opened.form()
             self._context.note("A new Zigbee network was made.")
             return
+        await opened.check_can_take(network)
         self._write_record(network)  # should the stick be pulled now, the hub knows what it was to hold
         await opened.write(network)
         self._context.note("The Zigbee network is on this stick now. Keep any other stick that has it unplugged.")

@@ -14,7 +14,7 @@ from zigpy.exceptions import DeliveryError
 from zigpy.types import PacketPriority
 from zigpy.zcl.clusters.general import OnOff
 
-from engine_sdk import AVAILABLE, ContractError, Device, EntityV1, Mirror, ObservationV1, PluginContext
+from engine_sdk import AVAILABLE, ContractError, Device, EntityV1, Mirror, ObservationV1, PluginContext, ValueKind
 from engine_sdk.properties import ACTION
 from integrations.wire.trouble import Declined, Unreachable, text_of
 from integrations.zigbee import actions
@@ -136,6 +136,14 @@ class ZigbeeDevice:
         self._main = [each for each in self.parts.values() if each.entity.families and not each.entity.diagnostic]
         node = zha_device.device.node_desc
         self.sleeps = not (node.is_router or (node.is_mains_powered and node.is_receiver_on_when_idle and self._main))
+        self.said_once = {
+            (source.cluster.endpoint.endpoint_id, source.cluster.cluster_id, source.attribute)
+            for each in self.parts.values()
+            for reading in each.part.readings.values()
+            for source in reading.sources
+            if reading.spec.kind is not ValueKind.NUMBER and (self.sleeps or not can_be_asked(source))
+        }
+        """The states, such as a door's, for which it cannot be asked after a restart."""
         self._readings = Readings(list(self.parts.values()), self._mirror, self._clock)
         self._subscriptions.callback(self._readings.close)
         self._describe_keys()

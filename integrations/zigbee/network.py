@@ -26,6 +26,7 @@ from engine_sdk import Mirror, PluginContext
 from engine_sdk.flows import Conflict
 from integrations.wire import files
 from integrations.zigbee import stick
+from integrations.zigbee.database import Database
 from integrations.zigbee.device import ZigbeeDevice, device_id
 from integrations.zigbee.sticks import Radio
 from integrations.zigbee.storage import Storage
@@ -59,6 +60,11 @@ class _Gateway(Gateway):  # type: ignore[misc]
         usual, config = super().get_application_controller_data()
 
         class Application(usual):  # type: ignore[misc,valid-type]
+            async def _load_db(self) -> None:
+                self._dblistener = self.database = await Database.new(self.config["database_path"], self)
+                await self.database.load()
+                self._add_db_listeners()
+
             async def start_network(self) -> None:
                 """zigpy may have saved a ConBee in mid-interview, and would never start from that record again."""
                 own = self.devices.get(self.state.node_info.ieee)
@@ -107,6 +113,7 @@ class Network:
         with stick.explained():
             await self._gateway.async_initialize()
         data.allow_polling = True
+        self._application.database.cannot_wait = self._cannot_wait
         self._application.add_listener(self)
         self._application.backups.add_listener(self)
         self._gateway.on_event("device_fully_initialized", self._take_interviewed)
@@ -120,6 +127,8 @@ class Network:
             self._mirror.remove(gone)
 
     async def stop(self) -> None:
+        if self._gateway and self._application:
+            self._application.database.flush()  # a stick that hangs may take longer to close than the process has
         for device in self.devices.values():
             device.close()
         if self._recording:
@@ -173,9 +182,12 @@ class Network:
             await asyncio.wait_for(self._application.backups.create_backup(load_devices=True), STICK_SECONDS)
 
     async def finish_writing(self) -> None:
-        """zigpy writes behind time, and has no public way to wait for that."""
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._application._dblistener._callback_handlers.join(), STICK_SECONDS)
+            await asyncio.wait_for(self._application.database.finish_writing(), STICK_SECONDS)
+
+    def _cannot_wait(self, event: Any) -> bool:
+        device = self.devices.get(device_id(event.device_ieee))
+        return device is not None and (event.endpoint_id, event.cluster_id, event.attribute_name) in device.said_once
 
     def _add(self, zha_device: Any, just_joined: bool) -> ZigbeeDevice:
         device = ZigbeeDevice(zha_device, self._mirror, self._context, just_joined)
@@ -186,6 +198,7 @@ class Network:
         zha_device = self._gateway.get_device(event.device_info.ieee)
         if zha_device is None or zha_device.is_coordinator:
             return
+        self._application.database.flush()  # what it can do is asked only in its interview
         id = device_id(zha_device.ieee)
         if id in self.devices:
             if event.device_info.pairing_status is not DevicePairingStatus.CONFIGURED:

@@ -36,6 +36,7 @@ LOAD_PATIENCE = 20.0
 RECEIPT_MARGIN = 1.0  # a receipt has to reach the hub before the authorization ends
 # Their warnings are for their developers, and may quote the network's key.
 _QUIET_LOGS = (
+    "aiosqlite",
     "bellows",
     "serialx",
     "zha",

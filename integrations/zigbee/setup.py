@@ -43,7 +43,8 @@ async def run_flow(request: FlowRequest) -> Step:
 
 def _found(situation: Situation) -> list[Option]:
     on_usb = [Option(each.path, each.name) for each in sticks.serial_ports() if each.radio]
-    return on_usb + [Option(sticks.SOCKET + each.address, each.name) for each in situation.announcements]
+    announced = {each.address: each.name for each in situation.announcements}  # one may announce several types
+    return on_usb + [Option(sticks.SOCKET + address, name) for address, name in announced.items()]
 
 
 def _choose(request: FlowRequest) -> Step:

@@ -15,7 +15,13 @@ from typing import Any
 import serialx
 from zha.application.const import RadioType
 from zigpy.backups import NetworkBackup
-from zigpy.exceptions import CannotWriteNetworkSettings, FormationFailure, NetworkNotFormed
+from zigpy.exceptions import (
+    CannotWriteNetworkSettings,
+    DestructiveWriteNetworkSettings,
+    FormationFailure,
+    NetworkNotFormed,
+    TransientConnectionError,
+)
 
 from engine_sdk import ContractError
 from integrations.wire.trouble import MISREADINGS, Trouble, Unreachable, text_of
@@ -25,6 +31,7 @@ OPEN_SECONDS = 10.0
 # Devices drop frames that count lower than the last one they heard, and the record may be weeks old.
 COUNTER_LEAP = 2_000_000
 ABSENT = "is not there. The hub goes on as soon as it is back"
+SILENT = "does not answer. Stop any other program that uses it, or pull it out and put it back"
 # The quickest to say no come first. zigpy tries ezsp at its other speeds itself.
 USUAL_RADIOS = Radio("deconz"), Radio("deconz", 38400), Radio("znp"), Radio("ezsp")
 
@@ -62,20 +69,22 @@ async def check_port(port: str) -> None:
 
 async def probe(port: str, candidates: Sequence[Radio]) -> Radio:
     for radio in candidates:
-        if found := await RadioType[radio.kind].controller.probe(zigpy_config(port, radio)["device"]):
-            return Radio(radio.kind, found["baudrate"], radio.flow_control)
-    raise Silent("does not answer as a Zigbee coordinator. It may be another device, or have other firmware")
+        with contextlib.suppress(Exception):  # bellows fails in closing a port that has hung up
+            if found := await RadioType[radio.kind].controller.probe(zigpy_config(port, radio)["device"]):
+                return Radio(radio.kind, found["baudrate"], radio.flow_control)
+    raise Silent("does not answer as a Zigbee coordinator. It may be another device, have other firmware, or be in use")
 
 
 @contextlib.contextmanager
 def explained() -> Iterator[None]:
     try:
         yield
-    except (CannotWriteNetworkSettings, FormationFailure) as error:  # these two say what to do, and hold no key
+    except (CannotWriteNetworkSettings, DestructiveWriteNetworkSettings, FormationFailure) as error:
+        # These say what to do, and hold no key.
         raise Trouble(f"did not take the network: {text_of(str(error), 400).rstrip('.')}") from None
     except TimeoutError:
-        raise Silent("does not answer. Pull it out and put it back") from None
-    except ConnectionError:
+        raise Silent(SILENT) from None
+    except (ConnectionError, TransientConnectionError):
         raise Unreachable(ABSENT) from None
 
 
@@ -83,8 +92,13 @@ def explained() -> Iterator[None]:
 async def opened(port: str, radio: Radio) -> AsyncIterator["Stick"]:
     application = RadioType[radio.kind].controller(zigpy_config(port, radio))
     try:
-        with explained():
+        try:
             await application.connect()
+        except ConnectionError:
+            raise Unreachable(ABSENT) from None
+        except Exception:  # each library fails in its own way at an answer of another kind, or at being hung up on
+            raise Silent(SILENT) from None
+        with explained():
             yield Stick(application)
     finally:
         await application.shutdown()
@@ -101,6 +115,12 @@ class Stick:
         except NetworkNotFormed:
             return None
         return NetworkBackup.from_dict(network.as_dict())  # zigpy goes on changing the one that it returns
+
+    async def check_can_take(self, network: NetworkBackup) -> None:
+        """An `ezsp` stick with old firmware cannot take another's address, or only once and for ever."""
+        await self._application.can_write_network_settings(
+            network_info=network.network_info, node_info=network.node_info
+        )
 
     async def write(self, network: NetworkBackup) -> None:
         await self._application.backups.restore_backup(network, counter_increment=COUNTER_LEAP, create_new=False)

@@ -1,9 +1,11 @@
 """From plugging a stick in to replacing it, as the owner does it. The radio library is the real zigpy-deconz."""
 
 import asyncio
+import contextlib
 import fcntl
 import json
 import os
+import sqlite3
 import zipfile
 
 import pytest
@@ -15,6 +17,7 @@ from tests.support.zigbee import KEY, address_of, device, id_of, lamp, until
 
 pytestmark = pytest.mark.peers
 
+TEMPERATURE, OCCUPANCY = 0x0402, 0x0406
 OTHER_KEY = bytes(range(16))
 GOAL = '[lit]\nmaintain = "reading_lamp.on"\nyield_for = "0s"\n'
 
@@ -92,6 +95,32 @@ async def test_the_network_is_in_a_backup_moves_to_a_blank_stick_and_replaces_an
 
     said = json.dumps([await home.journal(), await home.ask("devices.show", name="reading_lamp"), asking], default=str)
     assert not any(each in said + "".join(capfd.readouterr()) for each in (*spellings(KEY), *spellings(OTHER_KEY)))
+
+
+async def test_measurements_wait_to_be_written_and_a_sleepers_state_outlasts_a_power_cut(home):
+    await home.start_with(await home.plug_in())
+    attributes = {(1, TEMPERATURE, 0): 2000, (1, OCCUPANCY, 0): 1}
+    sensor = device(1, 0x0107, [TEMPERATURE, OCCUPANCY], attributes, on_battery=True)
+    await home.pair(sensor=sensor)
+    await home.ask("backups.create")
+    log = home.files / "devices.db-wal"
+    before = log.stat().st_size
+    for degrees in range(1, 31):
+        sensor.change(1, TEMPERATURE, {0: degrees * 100})
+        await home.shows("sensor.temperature", degrees)
+    assert log.stat().st_size == before
+    await home.restart(down_for=0.1)
+    await home.runs()
+    await home.shows("sensor.temperature", 30)
+
+    sensor.change(1, OCCUPANCY, {0: 0})
+    with contextlib.closing(sqlite3.connect(home.files / "devices.db")) as database:
+        query = f"SELECT value FROM attributes_cache_v15 WHERE cluster_id = {OCCUPANCY} AND attr_id = 0"
+        await until(lambda: database.execute(query).fetchall() == [(0,)], seconds=20)
+    sensor.receive = lambda frame: None
+    home.process.kill()
+    await home.shows("sensor.occupancy", None)
+    await home.shows("sensor.occupancy", False, within=90)
 
 
 def zigbee2mqtt_backup(node):
@@ -172,6 +201,17 @@ async def test_a_new_network_is_started_only_when_asked_and_the_old_one_can_be_t
     await home.flow("zigbee.network", ("read", {"file": kept.read_text()}), "write")
     await home.shows("bulb.available", True)
     assert stick.key == KEY and await home.set("bulb", "on") == "reported"
+
+
+async def test_an_ezsp_coordinator_that_hangs_up_as_a_busy_one_does_is_named_plainly(home):
+    async def hang_up(reader, writer):
+        await reader.read(1)
+        writer.close()
+
+    async with await asyncio.start_server(hang_up, "127.0.0.1", 0) as server:
+        home.tables += f'[zigbee]\nport = "127.0.0.1:{server.sockets[0].getsockname()[1]}"\nradio = "ezsp"\n'
+        await home.start()
+        assert "other program" in await until(lambda: home.problem("zigbee"))
 
 
 async def test_a_port_that_is_no_port_is_busy_or_is_silent_is_named_and_used_once_it_is_a_stick(home):

@@ -1,5 +1,7 @@
 """What needs none of zha's libraries: recognising sticks, the first form, and the names of presses."""
 
+from ipaddress import ip_address
+
 import pytest
 
 from engine_sdk import ContractError
@@ -69,6 +71,14 @@ async def test_only_a_recognised_stick_is_offered_and_without_its_libraries_the_
     assert [each["value"] for each in form["fields"][0]["options"]] == [stick, board, "other"]
     after = await home.go_on(form, ("connect", {"port": stick}))
     assert "engine plugins install zigbee" in after["items"][0]["text"]
+
+
+async def test_a_coordinator_on_the_network_is_offered_once_under_whichever_types_it_announces(home):
+    await home.start()
+    for service_type in "_zigbee-coordinator._tcp", "_slzb-06._tcp":
+        home.hub.sightings.add(service_type, "Attic", [ip_address("127.0.0.1")], 6638, {}, loopback=True)
+        [offer] = (await home.ask("flows.list"))["offers"]
+        assert offer["values"] == {"port": "socket://127.0.0.1:6638"}
 
 
 def sent(cluster, command, endpoint=1, **params):

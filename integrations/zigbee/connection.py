@@ -201,7 +201,7 @@ class Connection:
             for network in ours, theirs:
                 if network and not (wanted and network.is_compatible_with(wanted)):
                     self._set_aside(network)
-            if not (wanted and theirs and theirs.is_compatible_with(wanted)):
+            if not (wanted and theirs and theirs.is_compatible_with(wanted)) or stick.lags(theirs, wanted):
                 await self._put_on(opened, wanted)
                 self.on_stick = await opened.read()
             elif ours is None:

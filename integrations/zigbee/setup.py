@@ -6,13 +6,16 @@ from engine_sdk import ContractError
 from engine_sdk.flows import (
     START,
     Button,
+    Conflict,
     Field,
     FieldKind,
     FlowRequest,
     Item,
     ItemKind,
     Offer,
+    OperationRequest,
     Option,
+    Result,
     Setting,
     Situation,
     Step,
@@ -39,6 +42,10 @@ async def run_flow(request: FlowRequest) -> Step:
     if request.step == CONNECT:
         return _connect(request)
     return _choose(request)
+
+
+async def run_operation(request: OperationRequest) -> Result:
+    raise Conflict(request.situation.problem or f"Zigbee is not set up. Begin with: engine flows run {FLOW}")
 
 
 def _found(situation: Situation) -> list[Option]:

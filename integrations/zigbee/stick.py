@@ -148,6 +148,12 @@ def parse_network(text: str) -> NetworkBackup:
     return network
 
 
+def lags(theirs: NetworkBackup, ours: NetworkBackup) -> bool:
+    """Whether the network has run on another stick since it was on this one, so that no device would listen to it."""
+    behind: int = ours.network_info.network_key.tx_counter - theirs.network_info.network_key.tx_counter
+    return behind > COUNTER_LEAP // 2
+
+
 def label(network: NetworkBackup) -> str:
     """What the owner knows it by. None of it is secret."""
     return f"{int(network.network_info.pan_id):04X} on channel {int(network.network_info.channel)}"

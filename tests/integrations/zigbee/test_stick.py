@@ -33,6 +33,10 @@ async def is_repaired(home, bulb):
     return await until(lambda: bulb.attributes[1, ON_OFF, 0])
 
 
+def counter_of(stick):
+    return int.from_bytes(stick.parameters.get(FRAME_COUNTER, b""), "little")
+
+
 def spellings(key):
     return key.hex(), key.hex(":"), str(list(key))[1:-1]
 
@@ -79,9 +83,15 @@ async def test_the_network_is_in_a_backup_moves_to_a_blank_stick_and_replaces_an
     blank.take_the_place_of(first)
     await home.shows("reading_lamp.on", None)
     assert await is_repaired(home, bulb)
-    assert blank.key == KEY and int.from_bytes(blank.parameters[FRAME_COUNTER], "little") > 1_000_000
+    assert blank.key == KEY and counter_of(blank) > 1_000_000
 
     await blank.stop()
+    await home.shows("reading_lamp.on", None)
+    await first.start()
+    await until(lambda: counter_of(first) > counter_of(blank))
+    await home.runs()
+
+    await first.stop()
     used = await home.plug_in(key=None, link=first.link, ieee=0x00212EFFFF000003)
     used.form(OTHER_KEY, pan_id=0x7777)
     used.take_the_place_of(blank)

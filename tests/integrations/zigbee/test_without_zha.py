@@ -6,6 +6,7 @@ import pytest
 
 from engine_sdk import ContractError
 from engine_sdk.remote import Intent, Motion
+from hub.errors import Refusal
 from integrations.home.gestures import gesture_of
 from integrations.zigbee import sticks
 from integrations.zigbee.actions import COLOR, LEVEL, ON_OFF, Actions
@@ -79,6 +80,12 @@ async def test_a_coordinator_on_the_network_is_offered_once_under_whichever_type
         home.hub.sightings.add(service_type, "Attic", [ip_address("127.0.0.1")], 6638, {}, loopback=True)
         [offer] = (await home.ask("flows.list"))["offers"]
         assert offer["values"] == {"port": "socket://127.0.0.1:6638"}
+
+
+async def test_a_command_before_the_set_up_says_how_to_begin(home):
+    await home.start()
+    with pytest.raises(Refusal, match=r"engine flows run zigbee\.setup"):
+        await home.ask("zigbee.list")
 
 
 def sent(cluster, command, endpoint=1, **params):

@@ -131,8 +131,8 @@ class Labels:
             return say("the {measure} in {room}", measure=measure, room=self.thing(id))
         return say("the {measure} of {device}", measure=measure, device=owner or self.owner(key))
 
-    def unknown(self, key: ReadingKey) -> str:
-        """What to say that nothing is known of."""
+    def subject(self, key: ReadingKey) -> str:
+        """The device for what is on or off, as in "nothing is known of the lamp", and else the reading."""
         spec = self.spec(key)
         is_device = key[0] in self.layout.entities and key[0] != HOUSE and key not in _CONTEXT
         return self.owner(key) if is_device and (spec is None or spec.kind == "boolean") else self.reading(key)

@@ -282,7 +282,7 @@ def lacking(account: Account) -> str:
         if value_of(ConditionV1("read", entity_id=key[0], property=AVAILABLE)) is False:
             gone.append(labels.device(key[0]))
         else:
-            unknown.append(labels.unknown(key))
+            unknown.append(labels.subject(key))
     gone = list(dict.fromkeys(gone))
     parts = [say_for("{devices} cannot be reached", "{devices} cannot be reached", len(gone), devices=all_of(gone))]
     parts = [

@@ -58,7 +58,7 @@ def _readings(hub: Hub, goal_id: str) -> list[tuple[str, str, Observed]]:
     labels, now = Labels(hub.layout), hub.clock.now()
     return [
         (
-            sentence(labels.reading(key)),
+            sentence(labels.subject(key)),
             in_words(key[1], hub.world.read(key, now).value, labels.spec(key)),
             observation(hub, key),
         )

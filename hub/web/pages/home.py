@@ -30,6 +30,9 @@ async def home(visit: Visit) -> web.Response:
 
 @page.post("/alerts/ack", role="member")
 async def acknowledge(visit: Visit) -> web.Response:
+    standing = [alert["goal"] for alert in (await visit.ask("alerts.list"))["alerts"]]
+    if visit["goal"] and visit["goal"] not in standing:  # somebody else was quicker
+        return visit.done(say("It was acknowledged already."))
     await visit.ask("alerts.ack", **({"names": [visit["goal"]]} if visit["goal"] else {"all": True}))
     return visit.done(say("Acknowledged."))
 

@@ -7,13 +7,17 @@ from playwright.async_api import async_playwright, expect
 
 FLAGS = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
 PHONE = {"width": 360, "height": 740}
-FLAWS = """() => [
-  ...(document.documentElement.scrollWidth > innerWidth ? ["it scrolls sideways"] : []),
-  ...[...document.querySelectorAll("input:not([type=hidden]), select, textarea, button, a")]
-    .filter((each) => !each.labels?.length && !each.ariaLabel)
-    .filter((each) => !(each.matches("a, button") && each.textContent.trim()))
-    .map((each) => each.outerHTML),
-]"""
+FLAWS = """async () => {
+  // Without its style any page scrolls sideways, and a wait from outside may still have seen the page before.
+  if (document.readyState !== "complete") await new Promise((loaded) => addEventListener("load", loaded));
+  return [
+    ...(document.documentElement.scrollWidth > innerWidth ? ["it scrolls sideways"] : []),
+    ...[...document.querySelectorAll("input:not([type=hidden]), select, textarea, button, a")]
+      .filter((each) => !each.labels?.length && !each.ariaLabel)
+      .filter((each) => !(each.matches("a, button") && each.textContent.trim()))
+      .map((each) => each.outerHTML),
+  ];
+}"""
 
 
 @contextlib.asynccontextmanager
@@ -32,7 +36,7 @@ async def phone():
 
 
 async def check_for_flaws(page):
-    await page.wait_for_load_state()  # without its style, any page scrolls sideways
+    await page.wait_for_load_state()
     flaws = await page.evaluate(FLAWS)
     assert not flaws, (page.url, flaws)
 

@@ -12,6 +12,7 @@ async def test_all_is_not_well_until_an_alert_is_acknowledged_and_over(home, own
     assert page.source.index('id="alert-watch"') < page.source.index('id="rooms"')
     await owner.post("/alerts/ack", goal="watch")
     assert (await home.ask("alerts.list"))["alerts"] == []
+    assert '<p class="good">' in (await owner.post("/alerts/ack", goal="watch")).source
     assert "All is well" not in (await owner.get("/")).text
     await home.ask("flags.set", flag="away", value=False)
     await until(lambda: not home.hub.heart.alerts.alerts["watch"].holds)

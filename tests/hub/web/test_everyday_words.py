@@ -21,7 +21,7 @@ async def test_the_list_of_devices_and_a_goal_speak_as_the_tiles_do(owner):
     devices = (await owner.get("/devices")).text
     assert "Locked" in devices and "Nobody" in devices and "setpoint" not in devices
     goal = (await owner.get("/goals/hall")).text.partition("own terms")[0]
-    assert "Nobody" in goal and "motion.occupancy" not in goal and "observed" not in goal
+    assert "motion just now Nobody" in goal and "motion.occupancy" not in goal and "observed" not in goal
 
 
 async def test_a_goal_is_found_by_the_devices_that_it_reads_or_moves(owner):

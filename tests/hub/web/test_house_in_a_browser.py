@@ -191,6 +191,11 @@ async def test_an_evening(page, house):
 
 
 async def test_every_page_is_reached_by_links(page, house):
+    await shows(page, "All is well")
+    await page.context.set_offline(True)
+    await expect(page.get_by_text("All is well")).to_be_hidden()
+    await page.context.set_offline(False)
+    await house.ask("areas.rename", area="bathroom", name="W" * 60)
     routes = [route.path for each in PAGES for route in each.routes if route.method == "GET"]
     await follow_every_link(page, sorted(routes, key=lambda path: path.count("{")), reached := set())
     assert {each.link.path for each in PAGES if each.link and each.link.shown(house.hub)} <= reached

@@ -3,6 +3,8 @@
 from aiohttp import web
 
 from hub.control.connections.flows.offers import offers
+from hub.control.hub import Hub, Json
+from hub.control.panels.attention import is_reachable
 from hub.errors import Cause, Refusal
 from hub.sentences.formats import FAHRENHEIT
 from hub.sentences.language import CELSIUS, all_of, plain, say
@@ -86,6 +88,19 @@ async def _value(visit: Visit) -> str:
 @page.post("/scenes", role="guest")
 async def set_scene(visit: Visit) -> web.Response:
     scene = await visit.ask("scenes.set", name=visit["scene"])
-    doubts = [each["text"] for each in scene["results"] if each["result"] != "reported"]
-    failed = any(each["result"] == "failed" for each in scene["results"])
-    return visit.done(f"{scene['label']}: {' '.join(doubts[:5])}" if doubts else "", good=not failed)
+    failed = [each for each in scene["results"] if each["result"] == "failed"]
+    refused = [each for each in failed if _is_refused(visit.hub, each)]
+    told = [each["text"] for each in refused[:5]]
+    label = visit.hub.layout.label_of_name
+    if stuck := [label(each["device"]) for each in failed if each not in refused]:
+        told.append(say("It did not work for {devices}.", devices=all_of(stuck)))
+    if unsure := [label(each["device"]) for each in scene["results"] if each["result"] == "unknown"]:
+        told.append(say("Not confirmed yet: {devices}.", devices=all_of(unsure)))
+    return visit.done(plain(f"{scene['label']}: {' '.join(told)}") if told else "", good=not failed)
+
+
+def _is_refused(hub: Hub, failure: Json) -> bool:
+    """As against a device that is away or did not answer. Then the reason is worth telling."""
+    device = hub.layout.names.find(failure["device"].partition(".")[0])
+    is_away = device is not None and device in hub.layout.devices and not is_reachable(hub, device)
+    return failure["cause"] != Cause.NO_ANSWER.name and not is_away

@@ -30,6 +30,8 @@ async def page():
 async def first_visit(page, daemon, broker):
     await page.goto(url_of(daemon))
     await expect(page.get_by_label("Claim code")).to_be_focused()
+    tools = await page.context.new_cdp_session(page)
+    assert "standalone" in (await tools.send("Page.getAppManifest"))["data"]
     await page.keyboard.type(code_of(daemon))
     await page.keyboard.press("Tab")
     await page.keyboard.type(f"{PASSWORD}\n")

@@ -2,6 +2,8 @@
 
 from hub.control.accounts.access import Access
 from hub.control.operations import perform
+from hub.control.panels import attention
+from tests.support.mosquitto import until
 
 
 async def test_the_journal_has_titles_for_people_goals_scenes_and_values(home, owner):
@@ -27,3 +29,10 @@ async def test_the_list_of_devices_and_a_goal_speak_as_the_tiles_do(owner):
 async def test_a_goal_is_found_by_the_devices_that_it_reads_or_moves(owner):
     for search, found in ("Lamp", True), ("hall motion", True), ("blind", False):
         assert ('id="goal-hall"' in (await owner.get(f"/goals?search={search}")).source) == found
+
+
+async def test_a_scene_names_the_device_that_it_could_not_set(home, owner):
+    await home.activate("[scene.bright]\nset = 'lamp.on'")
+    home.house.devices["lamp"].cut_power()
+    await until(lambda: not attention.is_reachable(home.hub, home.hub.layout.names.find("lamp")))
+    assert "Bright: It did not work for Lamp." in (await owner.post("/scenes", scene="bright")).text

@@ -20,7 +20,6 @@ from zha.application.helpers import (
 )
 from zhaquirks.legacy import handle_message_from_uninitialized_sender
 from zigpy.backups import NetworkBackup
-from zigpy.exceptions import ZigbeeException
 
 from engine_sdk import Mirror, PluginContext
 from engine_sdk.flows import Conflict
@@ -34,6 +33,7 @@ from integrations.zigbee.storage import Storage
 MAX_DEVICES = 400
 INTERVIEW_TRIES = 3
 STICK_SECONDS = 15.0
+KEYS_SECONDS = 300.0  # an `ezsp` or `znp` stick gives its tables one entry at a time
 _ANNOUNCEMENT = 0x0013
 
 _load_quirks = functools.cache(zhaquirks.setup)  # once, however often the stick comes back
@@ -150,7 +150,7 @@ class Network:
             raise Conflict(f"the network has {MAX_DEVICES} devices, which is the most")
         try:
             await asyncio.wait_for(self._application.permit(seconds), STICK_SECONDS)
-        except (ZigbeeException, OSError):
+        except Exception:  # each radio library has errors of its own
             raise Conflict("the stick did not answer; try again") from None
         self.open_until = self._context.clock.now() + seconds
 
@@ -176,10 +176,10 @@ class Network:
         self._choices[entity_id] = option
         files.save(self._storage.choices, self._choices)
 
-    async def read_record(self) -> None:
+    async def read_record(self, seconds: float = STICK_SECONDS) -> None:
         """The stick's counters and keys move on as it runs."""
-        with contextlib.suppress(ZigbeeException, OSError):
-            await asyncio.wait_for(self._application.backups.create_backup(load_devices=True), STICK_SECONDS)
+        with contextlib.suppress(Exception):  # the last record still holds
+            await asyncio.wait_for(self._application.backups.create_backup(load_devices=True), seconds)
 
     async def finish_writing(self) -> None:
         with contextlib.suppress(TimeoutError):
@@ -213,7 +213,7 @@ class Network:
     async def _record_later(self) -> None:
         """A new device may have a key of its own on the stick. Reading those takes long, so joining comes first."""
         await asyncio.sleep(max(self.open_until - self._context.clock.now(), 0) + STICK_SECONDS)
-        await self.read_record()
+        await self.read_record(KEYS_SECONDS)
 
     # zigpy's events.
 

@@ -6,7 +6,10 @@ import fcntl
 import json
 import os
 import sqlite3
+import subprocess
+import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -147,6 +150,13 @@ def zigbee2mqtt_backup(node):
         "network_key": {"key": OTHER_KEY.hex(), "sequence_number": 0, "frame_counter": 5000},
         "devices": [{"nwk_address": f"{node.address:x}", "ieee_address": f"{node.ieee:016x}", "is_child": False}],
     }
+
+
+def test_an_ezsp_stick_that_cannot_take_a_network_says_what_to_do():
+    command = [Path(sys.prefix, "environments/zigbee/bin/python"), "-m", "tests.integrations.zigbee.old_ezsp_firmware"]
+    backup = json.dumps(zigbee2mqtt_backup(lamp(1)))
+    said = subprocess.check_output(command, input=backup, text=True, cwd=Path(__file__).parents[3])
+    assert "upgrade your adapter firmware" in said and not any(each in said for each in spellings(OTHER_KEY))
 
 
 async def test_the_devices_of_zigbee2mqtt_come_along_with_its_backup(home):

@@ -95,7 +95,7 @@ class Controlled:
         return {**self._without_a_dial(intent), **targets}
 
     def slide(self, percent: float) -> Targets:
-        """For lamps, fans and blinds, and 0 is off. A slider's far end is no setpoint or volume that anyone wants."""
+        """For a dial in percent, and 0 is off. A slider's far end is no setpoint or volume that anyone wants."""
         return {
             member.entity.id: self._set(member, dial, percent) if percent else member.control.off
             for member in self._members

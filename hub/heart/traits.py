@@ -12,7 +12,7 @@ from hub.world.world import World
 
 
 class FixedMoves(NamedTuple):
-    """What the deterministic executive always decides for an effect such as `lamp.on`."""
+    """What the deterministic executive always decides for a plain effect such as `NAME.on`."""
 
     effect: DesiredEffectV1
     aims: tuple[Aim, ...]

@@ -121,6 +121,7 @@ def test_plugins_are_listed_and_inspected(hub):
     assert "home.light" in hub.engine("plugins", "inspect", "engine.home")
 
 
+@pytest.mark.slow
 def test_simulate_plays_a_day_of_the_cookbook_with_no_hub(tmp_path):
     shutil.copytree(CONFIG / "goals", tmp_path / "goals")
     day = Daemon(tmp_path).engine("simulate", CONFIG / "engine.toml", *sorted((tmp_path / "goals").iterdir()))

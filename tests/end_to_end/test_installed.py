@@ -8,6 +8,7 @@ from tests.faults.site import open_site
 from tests.support.installed import SOURCE, install, install_wheel
 from tests.support.mosquitto import free_port
 
+pytestmark = pytest.mark.slow
 WAYS = {"wheel": install_wheel, "git URL": functools.partial(install, requirement=f"git+{SOURCE.as_uri()}")}
 
 

@@ -7,6 +7,7 @@ import pytest
 from tests.support.daemon import NO_BROKER, Daemon, eventually, install_dials
 from tests.support.dials.dials import commands
 
+pytestmark = pytest.mark.slow
 STAGES = ["concretize", "before_io", "after_io", "oracle"]
 
 

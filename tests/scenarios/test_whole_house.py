@@ -10,6 +10,7 @@ from integrations.simulator import example_house
 from tests.support.daemon import Daemon, eventually
 from tests.support.home import HOUR, MINUTE, installed
 
+pytestmark = pytest.mark.slow
 EXAMPLE = Path(__file__).parents[2] / "config/house"
 SETTINGS, FILES = (EXAMPLE / "engine.toml").read_text(), sorted(EXAMPLE.glob("goals/*.toml"))
 

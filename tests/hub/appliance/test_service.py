@@ -74,7 +74,7 @@ async def visit(hub, path=None, **fields):
         await browser.post("/login", data={"password": PASSWORD})
         csrf = re.search(r'name="csrf" value="(\w+)"', await (await browser.get("/system")).text())[1]
         status = path and (await browser.post(path, data=fields | {"csrf": csrf})).status
-        return status, "Homey is <b>armed" in await (await browser.get("/system/arming")).text()
+        return status, "<b>Homey is armed." in await (await browser.get("/system/arming")).text()
 
 
 async def test_arming_takes_the_password_and_lasts_only_in_the_service(served):

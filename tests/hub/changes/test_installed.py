@@ -1,6 +1,9 @@
+import pytest
+
 from tests.support.installed import install_wheel
 from tests.support.model import Server
 
+pytestmark = pytest.mark.slow
 HALL = "goals/hall.toml"
 
 

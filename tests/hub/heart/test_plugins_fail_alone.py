@@ -111,7 +111,9 @@ async def test_a_request_altered_after_its_authorization_is_not_sent(home, troub
 
 
 async def test_a_value_outside_the_capabilitys_bounds_is_denied(home, trouble):
-    await home.activate('[eleven]\nmaintain = "dial.level == 11"')
+    with pytest.raises(Refusal, match="above the most"):
+        await home.activate('[eleven]\nmaintain = "dial.level == 11"')
+    await home.activate('[eleven]\nmaintain = "dial.level == tally.count + 11"')
     await sleep(HOUR)
     assert commands(home.directory) == []
     assert "above its limit of 10" in await home.reason("eleven")

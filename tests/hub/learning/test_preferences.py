@@ -7,7 +7,7 @@ from integrations.simulator import Thermometer, Thermostat
 from tests.scenarios import study
 from tests.support.home import DAY, HOUR, MINUTE
 
-pytestmark = pytest.mark.virtual
+pytestmark = [pytest.mark.virtual, pytest.mark.slow]
 LEARNING = f"{study.GOAL}    learn = true\n"
 
 

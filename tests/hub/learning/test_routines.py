@@ -7,7 +7,7 @@ from integrations.simulator import Lamp, MotionSensor
 from tests.support.home import DAY, HOUR, MINUTE, sent
 from tests.support.household import ROUTINES, Household
 
-pytestmark = pytest.mark.virtual
+pytestmark = [pytest.mark.virtual, pytest.mark.slow]
 ID = "hall_daily_off"
 
 

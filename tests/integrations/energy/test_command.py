@@ -25,7 +25,7 @@ def test_the_table_joins_the_periods_of_a_run(monkeypatch):
         return {"start": start, "end": end, "label": label, "watts": 2000, "kwh": 2, "price": price}
 
     periods = [period(1, 2, "car", 0.1), period(2, 3, "car", 0.2), period(5, 6, "car", None), period(0, 1, "", 0.3)]
-    plan = {"goal": "night", "remark": "car waits", "periods": periods, "kwh": 6, "cost": None}
+    plan = {"goal": "night", "remark": "car waits", "periods": periods, "kwh": 6, "cost": None, "held_back": None}
     monkeypatch.setattr(plans, "ask", lambda *_, **__: {"plans": [plan]})
     assert CliRunner().invoke(engine, ["plan"]).output.splitlines() == [
         "night: car waits",

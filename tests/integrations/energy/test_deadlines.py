@@ -10,7 +10,7 @@ from tests.bench import energy
 from tests.integrations.energy.rig import CAR, NIGHT, hours, runs, schedule
 from tests.support.home import DAY, HOUR, MINUTE, PLACE
 
-pytestmark = pytest.mark.virtual
+pytestmark = [pytest.mark.virtual, pytest.mark.slow]
 
 LIMITED = CAR.replace(" }", ', meter = "meter.power", limit = 5000 }')
 THREE = pytest.approx(3, abs=0.002)
@@ -233,7 +233,6 @@ async def test_a_goal_that_cannot_work_is_refused(home, charger, oven, old, new,
         await home.activate(CAR.replace(old, new))
 
 
-@pytest.mark.slow
 async def test_three_days_across_the_spring_change_cost_near_the_optimum(home):
     result = await energy.play(home, days=3, seed=0, first=datetime.fromisoformat("2026-03-27").date())
     assert 0 <= result.excess <= 0.02

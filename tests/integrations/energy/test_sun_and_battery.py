@@ -11,7 +11,7 @@ from integrations.simulator.solar import Battery, SolarPanel
 from tests.integrations.energy.rig import hours, runs, schedule
 from tests.support.home import DAY, HOUR, MINUTE, sent
 
-pytestmark = pytest.mark.virtual
+pytestmark = [pytest.mark.virtual, pytest.mark.slow]
 
 EXAMPLES = Path(__file__).parents[3] / "config" / "energy"
 SURPLUS, HOUSE = ((EXAMPLES / name).read_text() for name in ("surplus.toml", "house.toml"))

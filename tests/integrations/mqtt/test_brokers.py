@@ -162,5 +162,5 @@ async def test_settings_that_cannot_work_are_refused_by_name(wired, tmp_path, se
 
 
 async def test_a_taken_port_says_what_to_do(wired, tmp_path):
-    with Mosquitto(tmp_path) as broker, pytest.raises(ContractError, match=r"already in use.*\[mqtt\] host"):
+    with Mosquitto(tmp_path) as broker, pytest.raises(ContractError, match=r"already in use.*give the hub its address"):
         await wired.start(port=broker.port)

@@ -5,20 +5,20 @@ PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint requi
 # One worker more than cores, since many tests wait for another process.
 PYTEST := $(BIN)/pytest --numprocesses $$(($$(nproc) + 1)) --dist worksteal --quiet
 
-.PHONY: demo test test-peers faults bench lint packages peers micropython zigbee2mqtt esphome zigbee matter
+.PHONY: demo test test-peers faults bench lint bytecode packages peers micropython zigbee2mqtt esphome zigbee matter
 
 # Without Zigbee, for want of a Python that is new enough, the demo has only no lamp to pair.
 demo: .venv/.hub
 	-@$(MAKE) --no-print-directory --quiet zigbee
 	$(BIN)/engine demo
 
-test: packages lint
+test: packages lint bytecode
 	$(PYTEST) -m 'not peers and not slow'
 
-test-peers: packages peers .venv/.dev
+test-peers: packages peers bytecode
 	$(PYTEST) -m 'peers or slow'
 
-faults: packages .venv/.dev
+faults: packages bytecode
 	$(BIN)/pytest --quiet --capture no --full tests/faults
 	$(PYTEST) --full -m full
 
@@ -30,6 +30,10 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Under PYTHONDONTWRITEBYTECODE, each of the hundreds of hubs that the tests start would compile the source anew.
+bytecode: .venv/.dev
+	$(BIN)/python -m compileall -q engine_sdk firmware_bridge hub integrations
 
 packages:
 	.ci/install $$(cat .ci/packages)

@@ -8,12 +8,14 @@ import socket
 import subprocess
 import sys
 import textwrap
+import threading
 import time
 from pathlib import Path
 
 from hub import places
 
 QUIET = "[web]\nport = 0\n[discovery]\nenabled = false\n"
+_CONNECTING = threading.Lock()  # `places.connect` changes the working directory, which all threads share
 NO_BROKER = "[mqtt]\nenabled = false\n"
 
 
@@ -71,7 +73,8 @@ class Daemon:
         """What the command line asks, without the wait for a new process. None while the hub does not answer."""
         with socket.socket(socket.AF_UNIX) as client:
             try:
-                places.connect(client, places.state_dir(self.directory))
+                with _CONNECTING:
+                    places.connect(client, places.state_dir(self.directory))
                 client.sendall(json.dumps({"operation": operation, "arguments": arguments}).encode() + b"\n")
                 return json.loads(client.makefile("rb").readline()).get("result")
             except (OSError, ValueError):

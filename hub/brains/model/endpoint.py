@@ -4,12 +4,13 @@ import asyncio
 import importlib
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError
 
 from engine_sdk import artifact_sha256
+from hub.brains.model.dialect import Dialect
 from hub.errors import Cause, Refusal
 from hub.words import duration, printable
 
@@ -53,8 +54,18 @@ class Call:
     output: str
 
 
+class _Part(BaseModel):
+    text: str = ""
+
+
 class _Message(BaseModel):
-    content: str | None = None
+    content: str | list[_Part] | None = None
+    refusal: str | None = None
+    reasoning: Any = Field(None, validation_alias=AliasChoices("reasoning_content", "reasoning"))
+
+    @property
+    def text(self) -> str:
+        return self.content if isinstance(self.content, str) else "".join(part.text for part in self.content or ())
 
 
 class _Choice(BaseModel):
@@ -64,6 +75,15 @@ class _Choice(BaseModel):
 
 class _Completion(BaseModel):
     choices: list[_Choice] = Field(min_length=1)
+    reasoning_tokens: int | None = Field(
+        None, validation_alias=AliasPath("usage", "completion_tokens_details", "reasoning_tokens")
+    )
+
+    @property
+    def ran_out_thinking(self) -> bool:
+        choice = self.choices[0]
+        thought = self.reasoning_tokens or choice.message.reasoning or not choice.message.text.strip()
+        return choice.finish_reason == "length" and bool(thought)
 
 
 def message(role: str, content: str) -> Message:
@@ -83,12 +103,14 @@ def or_null(*schemas: Mapping[str, Any]) -> dict[str, Any]:
     return {"anyOf": [*schemas, {"type": "null"}]} if schemas else {"type": "null"}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Endpoint:
     url: str
     model: str
     key: str | None = field(repr=False)
     timeout: float
+    dialect: Dialect = field(default_factory=Dialect)
+    """The one in which the server last answered."""
 
     async def complete(
         self,
@@ -99,33 +121,40 @@ class Endpoint:
         log: Callable[[Call], None] = lambda call: None,
     ) -> str:
         """The answer's text, which nothing has checked against the schema yet. Raises `Unavailable` or `BadAnswer`."""
-        request = {
-            "model": self.model,
-            "messages": messages,
-            "temperature": 0,
-            "max_tokens": max_tokens,
-            "response_format": {"type": "json_schema", "json_schema": {"name": name, "strict": True, "schema": schema}},
-        }
-        loop = asyncio.get_running_loop()
+        loop, dialect = asyncio.get_running_loop(), self.dialect
         began, output = loop.time(), "(the call was withdrawn)"
+        request: dict[str, Any] = {}
         try:
-            choice = await self._choice(request)
-            output = self._without_key(choice.message.content or "")
+            async with asyncio.timeout(self.timeout):
+                while True:  # which ends, since a dialect has only a few changes and none is undone
+                    request = {"model": self.model, "messages": messages, **dialect.options(name, schema, max_tokens)}
+                    status, retry_after, body = await self._post(request)
+                    if status in (400, 422) and (other := dialect.after(body.decode(errors="replace"))) != dialect:
+                        dialect = other
+                        continue
+                    completion = self._completion(status, retry_after, body)
+                    if dialect.thinking_tokens or not completion.ran_out_thinking:
+                        break
+                    dialect = dialect.with_room_to_think()
+            choice = completion.choices[0]
+            output = self._without_key(choice.message.refusal or choice.message.text)
+        except TimeoutError:
+            late = Unavailable(f"did not answer within {duration(self.timeout)}")
+            output = f"({late})"
+            raise late from None
         except Unavailable as fault:
             output = f"({fault})"
             raise
         finally:
             log(Call(self.model, artifact_sha256(request), round((loop.time() - began) * 1000), output[:MAX_LOGGED]))
+        self.dialect = replace(dialect, strict=True)  # the next schema may be one that strict mode takes
+        if choice.message.refusal:
+            raise BadAnswer(f"is a refusal: {output}")
         if choice.finish_reason == "length":
-            raise BadAnswer(f"was cut off at {max_tokens} tokens")
+            raise BadAnswer(f"was cut off at {max_tokens + dialect.thinking_tokens} tokens")
         return output
 
-    async def _choice(self, request: Mapping[str, Any]) -> _Choice:
-        try:
-            async with asyncio.timeout(self.timeout):
-                status, retry_after, body = await self._post(request)
-        except TimeoutError:
-            raise Unavailable(f"did not answer within {duration(self.timeout)}") from None
+    def _completion(self, status: int, retry_after: str, body: bytes) -> _Completion:
         if status == 429:
             seconds = float(retry_after) if retry_after.isdecimal() else 0
             raise Unavailable("has had too many requests (429)", seconds)
@@ -136,7 +165,7 @@ class Endpoint:
         if status != 200:
             raise Unavailable(f"answered with status {status}{self._complaint(body)}")
         try:
-            return _Completion.model_validate_json(body).choices[0]
+            return _Completion.model_validate_json(body)
         except ValidationError:
             raise Unavailable("answered with something other than a chat completion; check base_url") from None
 

@@ -50,6 +50,8 @@ class OperationSpec:
     """JSON Schema of `Result.data`, for the API's description."""
     command: str = ""
     """Its word on the command line, if that is not the last of its id."""
+    default: bool = False
+    """It is also what the first word does alone, as in `engine barn`. It has no required argument."""
     follow: str = ""
     """A list in its data, with one item for each entry. The command keeps asking, with the last `number` as `after`."""
 

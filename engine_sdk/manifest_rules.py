@@ -119,6 +119,8 @@ def _flows(manifest: PluginManifestV2) -> Iterator[str]:
     for each in manifest.operations:
         if set(each.arguments.get("required", ())) - set(each.arguments.get("properties", ())):
             yield f"{each.id}: each required argument must be among its properties"
+        if each.default and (each.follow or each.arguments.get("required")):
+            yield f"{each.id}: to be the default, it must require no argument and not be followed"
         if each.follow and not (each.read_only and "after" in each.arguments.get("properties", ())):
             yield f"{each.id}: to be followed, it must be read_only and take the argument after"
     if not re.fullmatch(r"(ENGINE_[A-Z0-9_]+_ARMED)?", manifest.armed_by):

@@ -29,7 +29,20 @@ def groups() -> dict[str, click.Group]:
             group = found.setdefault(first, Group(first, help=manifest.description))
             if (word := spec.command or last) not in group.commands:
                 group.command(word, help=spec.description, params=_parameters(spec))(_callback(spec))
+            if spec.default and group.callback is None:
+                _make_default(group, spec)
     return found
+
+
+def _make_default(group: click.Group, spec: OperationSpec) -> None:
+    def perform_if_alone() -> None:
+        if click.get_current_context().invoked_subcommand is None:
+            _callback(spec)()
+
+    group.callback = perform_if_alone
+    group.invoke_without_command = True
+    group.no_args_is_help = False
+    group.subcommand_metavar = "[COMMAND] [ARGS]..."
 
 
 def _parameters(spec: OperationSpec) -> list[click.Parameter]:

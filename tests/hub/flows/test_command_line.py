@@ -46,4 +46,5 @@ def test_a_script_answers_a_flow_and_a_plugins_operations_are_commands(daemon):
     assert "She is in" in add.communicate()[0] and daemon.ask("devices.show", name="berta")["area"] == "yard"
 
     assert json.loads(daemon.engine("coop", "feed", "berta", "--grams", 5, "--json")) == {"grams": 5}
+    assert daemon.json("coop") == daemon.json("coop", "list") == json.loads(daemon.engine("--json", "coop"))
     daemon.engine("coop", "feed", "other", status=Cause.UNKNOWN_NAME)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from engine_sdk.action import AutonomyModeV1
+from engine_sdk.house import House
 
 
 class Clock(Protocol):
@@ -66,3 +67,5 @@ class PluginContext:
     """Put one sentence in the journal and the log. Never a secret."""
     report_health: Callable[[str | None], None]
     """Say what is wrong with the plugin, or None once nothing is. Only changes are logged."""
+    house: House | None = None
+    """For a plugin whose manifest has a `[house]` table."""

@@ -8,6 +8,7 @@ from engine_sdk.autonomy import AutonomyStrategySpecV1
 from engine_sdk.canonical import artifact_sha256, canonical_data
 from engine_sdk.capability import CapabilitySpecV2, PrivacyRule
 from engine_sdk.flow_specs import FlowSpec, HintSpec, OperationSpec
+from engine_sdk.house import HouseAccess
 from engine_sdk.learning import PreferenceSpecV1
 from engine_sdk.routine import RoutineTemplateSpecV1
 from engine_sdk.template import GoalTemplateSpecV1
@@ -70,6 +71,8 @@ class PluginManifestV2:
     """JSON Schema for its table in `engine.toml`."""
     needs: Mapping[str, Any] = field(default_factory=dict)
     process: ProcessSpec | None = None
+    house_access: HouseAccess = HouseAccess.NONE
+    """`access` under `[house]`: what it asks the owner for."""
     store_identity: str = ""
     store_schema_version: int = 1
 

@@ -70,6 +70,7 @@ def _read(document: dict[str, Any], faults: list[str]) -> PluginManifestV2:
     has_autonomy = "autonomy" in document
     values = table("plugin") | table("declarations") | table("autonomy")
     values |= {f"store_{key}": value for key, value in table("store").items()}
+    values |= {f"house_{key}": value for key, value in table("house").items()}
     values |= {"needs": table("needs"), "settings_schema": table("settings_schema")}
     process = _build(ProcessSpec, table("process"), "process", faults) if "process" in document else None
     contract = values.get("contract_version")

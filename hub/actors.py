@@ -52,7 +52,7 @@ class Actor(NamedTuple):
     def title(self) -> str:
         """The actor at the start of a sentence."""
         if self.kind is ActorKind.PERSON and self != OWNER:
-            return " ".join(word.capitalize() for word in self.name.split("_"))
+            return " ".join(word[:1].upper() + word[1:] for word in self.name.split("_"))
         return self.label[:1].upper() + self.label[1:]
 
 

@@ -5,7 +5,7 @@ import contextlib
 import importlib.metadata
 import time
 import uuid
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -27,6 +27,7 @@ from engine_sdk import (
     Value,
     WorldSnapshotV2,
 )
+from engine_sdk.house import CommandOutcome, CommandStatus, HouseAccess, HouseChange, HousePart
 from engine_sdk.tool.child import Failed
 from engine_sdk.tool.project import ENTRY_POINTS
 from engine_sdk.tool.trial import Trial
@@ -77,6 +78,23 @@ class _EmptyHub:
         pass
 
 
+class _EmptyHouse:
+    def parts(self) -> Sequence[HousePart]:
+        return ()
+
+    def read(self, part_id: str, name: str) -> Value:
+        return None
+
+    def withheld(self) -> Mapping[str, str]:
+        return {}
+
+    def subscribe(self, changed: Callable[[HouseChange], None]) -> Callable[[], None]:
+        return lambda: None
+
+    async def command(self, part_id: str, parameters: Mapping[str, Value]) -> CommandOutcome:
+        return CommandOutcome(CommandStatus.REFUSED, "this house is empty")
+
+
 class Bench:
     spec: CapabilitySpecV2
 
@@ -87,7 +105,8 @@ class Bench:
     async def start(self) -> None:
         """Returns once the trial's entity has been observed."""
         lent = self.trial.settings, _Clock(), self._folder / "hub", self._folder / "hub/state/plugin", Place()
-        context = PluginContext(*lent, _EmptyHub(), note=lambda text: None, report_health=self._report)
+        house = None if self.plugin.manifest.house_access is HouseAccess.NONE else _EmptyHouse()
+        context = PluginContext(*lent, _EmptyHub(), note=lambda text: None, report_health=self._report, house=house)
         context.hub_dir.mkdir(exist_ok=True)
         if start := getattr(self.plugin, "start", None):
             await start(context)

@@ -185,6 +185,27 @@ def _change(name: str, changes: Json) -> None:
 
 
 @plugins.command()
+@click.argument("name")
+@click.option("--share", metavar="NAME", multiple=True, help="A device, part, scene.NAME or house.NAME to tick.")
+@click.option("--withhold", metavar="NAME", multiple=True, help="One to untick.")
+@click.option("--access", type=click.Choice(["none", "read", "command"], case_sensitive=False), help="What it may do.")
+def grant(name: str, share: tuple[str, ...], withhold: tuple[str, ...], access: str | None) -> None:
+    """Show or change what a plugin may read and command."""
+
+    def for_people(result: Json) -> None:
+        may = {"none": "do nothing with", "read": "read", "command": "read and command"}[result["access"]]
+        say(f"{result['title']} may {may} what is shared.")
+        cautions = {"opens": "a lock or gate, or can work one", "sensitive": "can tell who is home", None: ""}
+        rows = ((it["name"], "yes" if it["shared"] else "no", cautions[it["caution"]]) for it in result["parts"])
+        table(("Name", "Shared", "Caution"), rows, empty="The house has nothing to share yet.")
+
+    if share or withhold or access:
+        show(ask("grants.set", plugin=name, share=share, withhold=withhold, access=access), for_people)
+    else:
+        show(ask("grants.show", plugin=name), for_people)
+
+
+@plugins.command()
 @click.argument("id")
 def inspect(id: str) -> None:
     """Show a plugin's manifest."""

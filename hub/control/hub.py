@@ -1,10 +1,11 @@
 """A running hub, as the owner's operations see it."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from hub.authority.house_grant import Grant
 from hub.autonomy.strategies import Strategies
 from hub.commands.service import CommandService
 from hub.control.keepers.declarations import Declarations
@@ -59,6 +60,9 @@ class Hub:
         self.values = HouseValues(runtime)
         self.scenes = SceneKeeper(runtime)
         self.device_tables: dict[str, DeviceTable] = {}
+        self.grants: dict[str, Grant] = {}
+        """By plugin, what it may read and command."""
+        self.grant_listeners: dict[str, Callable[[], None]] = {}
         self.tasks = TaskSupervisor()
         self.people = People(runtime, self.values, self.tasks, heart.movers)
         self.declarations = Declarations(runtime)

@@ -24,6 +24,7 @@ from hub.control.hub import Hub, Json
 from hub.control.panels import charge
 from hub.control.records import energy, history, log, review, why, why_not
 from hub.control.rights import THE_OWNER, Account, UserRole
+from hub.control.sharing import grants
 from hub.control.system import arming, backups, health, place, state
 from hub.errors import Cause, Refusal
 from hub.words import suggestion
@@ -92,6 +93,8 @@ OPERATIONS: Mapping[str, Operation] = {
     "plugins.inspect": Operation(plugins.inspect, "owner"),
     "plugins.set": Operation(plugins.change, "owner"),
     "plugins.arm": Operation(arming.set_armed, "owner"),
+    "grants.show": Operation(grants.show, "owner"),
+    "grants.set": Operation(grants.change, "owner"),
     "flows.list": Operation(flows.flows, "member"),
     "flows.start": Operation(flows.start, "member"),
     "flows.answer": Operation(flows.answer, "member"),

@@ -81,16 +81,21 @@ class Account:
 
 
 def _may_open(hub: Hub, entity: EntityV1, parameters: Mapping[str, Value]) -> bool:
-    """A lock's other parts count too, but for a light: a button may unlatch it, and a setting may keep it open."""
     if any(capability.risk(parameters) is RiskClass.HIGH for capability in hub.registry.capabilities(entity)):
         return True
-    if _has_high_risk(hub, entity) or entity.entity_type == "light":
-        return False
+    return not _has_high_risk(hub, entity) and guards_a_door(hub, entity)
+
+
+def guards_a_door(hub: Hub, entity: EntityV1) -> bool:
+    """A lock's other parts count too, but for a light: a button may unlatch it, and a setting may keep it open."""
+    if entity.entity_type == "light":
+        return _has_high_risk(hub, entity)
     return any(_has_high_risk(hub, part) for part in hub.layout.parts(device_id(entity)))
 
 
 def _has_high_risk(hub: Hub, entity: EntityV1) -> bool:
-    return bool(entity.high_risk) or any(each.spec.high_risk_schema for each in hub.registry.capabilities(entity))
+    specs = (each.spec for each in hub.registry.capabilities(entity))
+    return bool(entity.high_risk) or any(each.high_risk_schema or each.risk_class is RiskClass.HIGH for each in specs)
 
 
 THE_OWNER = Account(OWNER.name, "owner", "Owner")

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
 
 from hub.appliance.places import is_appliance
+from hub.authority import house_grant
 from hub.authority.modes import Mode, ModeSwitch
 from hub.autonomy.proposals import Proposals
 from hub.autonomy.records import ENROLLED, PROPOSAL, Enrolled, Proposal
@@ -94,6 +95,7 @@ async def open_hub(
         await hub.declarations.resume()
         stack.callback(PluginAvailability(host, runtime).stop)
         hub.device_tables.update(await store.load(device_tables.KIND, DeviceTable))
+        hub.grants.update(await store.load(house_grant.KIND, house_grant.Grant))
         await _resume(hub)
         await _start(hub)
         yield hub

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from engine_sdk import Clock, ContractError, HubStatus, Place, PluginContext
 from engine_sdk.conformance import require_conformance
+from engine_sdk.house import House
 from hub.places import state_dir
 from hub.plugins.catalog import Installed
 from hub.plugins.hosted import Hosted, PluginFault
@@ -60,7 +61,7 @@ class Host:
         self.on_change()
         await self._stop(name)
 
-    async def start(self, hosted: Hosted, hub_dir: Path, place: Place, hub: HubStatus) -> bool:
+    async def start(self, hosted: Hosted, hub_dir: Path, place: Place, hub: HubStatus, house: House | None) -> bool:
         context = PluginContext(
             self._tables[hosted.name],
             self._clock,
@@ -70,6 +71,7 @@ class Host:
             hub,
             note=lambda text: self._note(hosted.name, text),
             report_health=lambda problem: self._report(hosted, problem),
+            house=house,
         )
         self._started[hosted.name] = hosted
         try:

@@ -24,7 +24,18 @@ PREFIX = "/api/v1"
 _LOOKING_VERBS = (
     "list", "show", "inspect", "observe", "status", "why", "not", "history", "csv", "log", "verify",
 )  # fmt: skip
-_WITHHELD = ("password", "tokens", "presence_urls", "users", "backups", "flows", "place", "plugins.set", "plugins.arm")
+_WITHHELD = (
+    "password",
+    "tokens",
+    "presence_urls",
+    "users",
+    "backups",
+    "flows",
+    "grants",
+    "place",
+    "plugins.set",
+    "plugins.arm",
+)
 """A token must not be a way to further secrets, or to the settings that say where those are sent."""
 
 

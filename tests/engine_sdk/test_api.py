@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 import engine_sdk
-from engine_sdk import colour, conformance, flows, properties, remote, roles, units
+from engine_sdk import colour, conformance, flows, house, properties, remote, roles, units
 
 SNAPSHOT = Path(__file__).with_name("api.txt")
 
@@ -54,7 +54,7 @@ def members(kind):
 
 def public_api():
     names = [(name, getattr(engine_sdk, name)) for name in sorted(engine_sdk.__all__)]
-    for module in conformance, colour, flows, properties, remote, roles, units:
+    for module in conformance, colour, flows, house, properties, remote, roles, units:
         prefix = module.__name__.removeprefix("engine_sdk.")
         names += [(f"{prefix}.{name}", inspect.unwrap(getattr(module, name))) for name in module.__all__]
     text = "".join(f"{line}\n" for name, thing in names for line in describe(name, thing))

@@ -7,6 +7,7 @@ from typing import Any
 from engine_sdk import Place
 from hub.control.connections.plugin_status import StatusForPlugins
 from hub.control.hub import Hub
+from hub.control.sharing.grants import lend_house
 from hub.errors import Cause, Refusal
 from hub.plugins import forwarding
 from hub.plugins.catalog import configured
@@ -22,7 +23,7 @@ async def start_plugin(hub: Hub, hosted: Hosted) -> None:
         for each in hosted.plugin.lifecycle_observers
     ]
     place = Place(home.timezone, home.latitude, home.longitude)
-    if not await hub.host.start(hosted, hub.directory, place, StatusForPlugins(hub, name)):
+    if not await hub.host.start(hosted, hub.directory, place, StatusForPlugins(hub, name), lend_house(hub, hosted)):
         return
     if not hosted.manifest.process:
         _follow_providers(hub, hosted)

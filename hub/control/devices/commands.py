@@ -29,7 +29,7 @@ async def set_device(hub: Hub, name: str, words: Sequence[str], *, account: Acco
     if not 0 < len(words) <= MAX_WORDS:
         raise Refusal(Cause.INVALID_VALUE, f"say what to set in at most {MAX_WORDS} words, as on or brightness=40")
     commands = _commands(hub, name, words, account.actor)
-    results = await asyncio.gather(*(_try(hub, each, account) for each in commands))
+    results = await asyncio.gather(*(attempt(hub, each, account) for each in commands))
     if refusals := [each for each in results if isinstance(each, Refusal)]:
         done = (each["text"] for each in results if not isinstance(each, Refusal))
         raise Refusal(refusals[0].cause, *{detail: None for each in refusals for detail in each.details}, *done)
@@ -61,7 +61,7 @@ def _commands(hub: Hub, name: str, words: Sequence[str], actor: Actor) -> list[C
     return commands
 
 
-async def _try(hub: Hub, command: Command, account: Account) -> CommandResult | Refusal:
+async def attempt(hub: Hub, command: Command, account: Account) -> CommandResult | Refusal:
     try:
         entity = hub.layout.entities.get(command.entity_id)
         legs = legs_of(command, hub.commands.handling(entity)) if entity else None
@@ -72,7 +72,7 @@ async def _try(hub: Hub, command: Command, account: Account) -> CommandResult | 
 
 async def _in_two_legs(hub: Hub, travel: Command, later: Command, account: Account) -> CommandResult:
     first = await carry_out(hub, travel, account)
-    if not _travels(hub, travel.entity_id):
+    if not travels(hub, travel.entity_id):
         second = await carry_out(hub, later, account)
         both = first["result"] == second["result"] == "reported"
         return second | {"result": "reported" if both else "unknown", "text": f"{first['text']} {second['text']}"}
@@ -83,14 +83,14 @@ async def _in_two_legs(hub: Hub, travel: Command, later: Command, account: Accou
     }
 
 
-def _travels(hub: Hub, entity_id: str) -> bool:
+def travels(hub: Hub, entity_id: str) -> bool:
     device = hub.commands.devices.get(entity_id)
     return device is not None and may_be_on_its_way(device, hub.clock.now())
 
 
 async def _on_arrival(hub: Hub, travel: Command, later: Command) -> None:
     """Nothing follows a travel that failed, was stopped, or gave way to another command."""
-    while _travels(hub, travel.entity_id):  # noqa: ASYNC110
+    while travels(hub, travel.entity_id):  # noqa: ASYNC110
         await asyncio.sleep(LOOK_AGAIN)
     device = hub.commands.devices.get(travel.entity_id)
     last = device.commands[-1] if device and device.commands else None

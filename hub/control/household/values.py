@@ -23,17 +23,17 @@ Typed = bool | int | float | str
 
 async def flags(hub: Hub) -> FlagList:
     """Every value by its name: those declared, the flags that were ever set, and those that a goal reads."""
-    return {"flags": {name: _now(hub, name) for name in _names(hub)}}
+    return {"flags": {name: _now(hub, name) for name in value_names(hub)}}
 
 
 async def values(hub: Hub) -> ValueList:
     """Every value with what a form needs to show and set it."""
-    return {"values": [_described(hub, name) for name in _names(hub)]}
+    return {"values": [_described(hub, name) for name in value_names(hub)]}
 
 
 async def set_value(hub: Hub, flag: str, value: Typed, *, account: Account = THE_OWNER) -> FlagList:
     """A name that is not declared is a flag."""
-    name, known = _name(flag), _names(hub)
+    name, known = _name(flag), value_names(hub)
     actor = account.actor
     fitted = _fitted(hub, name, value, known)
     if hub.heart.movers(SETTER + name) and hub.modes.mode.dispatches:
@@ -49,13 +49,13 @@ async def set_value(hub: Hub, flag: str, value: Typed, *, account: Account = THE
 
 async def add_flag(hub: Hub, flag: str, *, account: Account = THE_OWNER) -> FlagList:
     """One that exists stays as it is, and the result has `existed`."""
-    if _name(flag) in (*hub.world.flags, *_names(hub)):
+    if _name(flag) in (*hub.world.flags, *value_names(hub)):
         return await flags(hub) | {"existed": True}
     return await set_value(hub, flag, False, account=account)
 
 
 async def remove_flag(hub: Hub, flag: str, *, actor: Actor = OWNER) -> FlagList:
-    name, known = _name(flag), _names(hub)
+    name, known = _name(flag), value_names(hub)
     if name not in known:
         raise Refusal(Cause.UNKNOWN_NAME, f"there is no flag {name!r}{suggestion(name, known)}")
     if declared := hub.declarations.active.get(f"{HOUSE}.{name}"):
@@ -113,7 +113,7 @@ def _fitted(hub: Hub, name: str, typed: Typed, known: list[str]) -> Value:
         raise Refusal(Cause.INVALID_VALUE, detail) from None
 
 
-def _names(hub: Hub) -> list[str]:
+def value_names(hub: Hub) -> list[str]:
     read = (as_read(key) for kept in hub.heart.goals.values() for key in kept.scope.inputs)
     names = {*(name for entity_id, name in read if entity_id == HOUSE), *hub.world.flags}
     return sorted(name for name in names if name == slug(name))  # the rest are routines'

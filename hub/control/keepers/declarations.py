@@ -1,7 +1,7 @@
 """The things that goal files declare: what activating the files would change about them, and putting that in force."""
 
 import contextlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -55,6 +55,8 @@ class Declarations:
         self._runtime = runtime
         self._layout = runtime.world.layout
         self.active: dict[str, Declaration] = {}
+        self.listeners: list[Callable[[], None]] = []
+        """Each is called once the active declarations have changed."""
         self.keepers: dict[str, Keeper] = {}
         """By kind. One may build on the names of those before it."""
 
@@ -141,6 +143,8 @@ class Declarations:
         self._layout.terms = terms
         for kind, keeper in self.keepers.items():
             keeper.apply(_of_kind(self.active, kind))
+        for listener in self.listeners:
+            listener()
 
 
 def _of_kind(declared: Mapping[str, Declaration], kind: str) -> list[Declaration]:

@@ -58,3 +58,22 @@ class DiscoveryList(TypedDict):
     found: list[FoundThing]
     adopted: list[ConnectionInfo]
     kinds: list[str]
+
+
+class SharedPart(TypedDict):
+    id: str
+    name: str
+    label: str
+    kind: str
+    room: str | None
+    caution: str | None
+    """Why it is shared only once it is ticked: `opens` or `sensitive`."""
+    shared: bool
+
+
+class GrantInfo(TypedDict):
+    plugin: str
+    title: str
+    access: str
+    asks: str
+    parts: list[SharedPart]

@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 
 from aiohttp import web
 
+from engine_sdk.house import HouseAccess
 from hub.control.connections.flows.advice import in_the_words_of_the_form
 from hub.control.connections.flows.declared import flows
 from hub.control.connections.lookout import adopters
@@ -40,6 +41,7 @@ async def show(visit: Visit) -> web.Response:
         "plugins.html",
         plugins=sorted(listed, key=lambda each: each["state"] == "off"),
         fixed=fixed,
+        sharing=[name for name, it in hub.registry.plugins.items() if it.manifest.house_access != HouseAccess.NONE],
         set_ups={plugin: link_to(spec.id, {}) for plugin, spec in reversed(flows(hub.host.catalog).values())},
         first_steps={name: _first_step(hub, name, hub.settings.plugins.get(name, {})) for name in off},
     )

@@ -1,0 +1,1 @@
+"""Sharing the house with a plugin, within the owner's grant."""

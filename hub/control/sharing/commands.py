@@ -1,0 +1,70 @@
+"""A plugin's command for a part that it may command, given as a person's."""
+
+from collections.abc import Mapping
+
+from engine_sdk import Value
+from engine_sdk.house import HOUSE_VALUE, SCENE, CommandOutcome, CommandStatus, HousePart
+from hub.commands.command import Command, CommandCause
+from hub.control.devices.commands import attempt, travels
+from hub.control.devices.parameters import accepted
+from hub.control.household.scenes import set_scene
+from hub.control.household.values import set_value
+from hub.control.hub import Hub
+from hub.control.results.devices import CommandResult
+from hub.control.rights import Account
+from hub.errors import Cause, Refusal
+from hub.words import listing
+from hub.world.setters import SETTER, VALUE
+
+
+async def command_part(hub: Hub, account: Account, part: HousePart, parameters: Mapping[str, Value]) -> CommandOutcome:
+    try:
+        if parameters.keys() - part.parameters.keys() or None in parameters.values():
+            takes = listing(sorted(part.parameters), 20) or "no parameter"
+            raise Refusal(Cause.INVALID_VALUE, f"{part.label} takes {takes}")
+        if part.kind == SCENE and part.device_id is None:
+            return await _set_scene(hub, account, part)
+        if part.kind == HOUSE_VALUE and part.device_id is None:
+            return await _set_value(hub, account, part, parameters.get(VALUE))
+        return await _set_device(hub, account, part, dict(parameters))
+    except Refusal as refusal:
+        status = CommandStatus.FAILED if refusal.cause is Cause.NO_ANSWER else CommandStatus.REFUSED
+        return CommandOutcome(status, "; ".join(refusal.details))
+
+
+async def _set_device(hub: Hub, account: Account, part: HousePart, parameters: dict[str, Value]) -> CommandOutcome:
+    entity, actor = hub.layout.entities[part.id], account.actor
+    fitting = (each for each in hub.registry.capabilities(entity) if parameters.keys() <= accepted(entity, each).keys())
+    capability = next(fitting, None)
+    fade = parameters.pop(hub.commands.handling(entity).fade_parameter, None)
+    if not (capability and parameters) or not isinstance(fade, int | float | None):
+        raise Refusal(Cause.INVALID_VALUE, f"that is no command for {part.label}")
+    cause = CommandCause(f"{actor.label} asked for it")
+    result = await attempt(hub, Command(actor, part.id, parameters, cause, capability.spec.family, fade=fade), account)
+    if isinstance(result, Refusal):
+        raise result
+    return CommandOutcome(_status(result, travels(hub, part.id)), result["text"])
+
+
+async def _set_scene(hub: Hub, account: Account, part: HousePart) -> CommandOutcome:
+    """It has fared as well as the worst of its devices."""
+    name = part.id.partition(":")[2]
+    movable = hub.scenes.scenes[name].movable
+    results = (await set_scene(hub, name, account=account))["results"]
+    travelling = {hub.layout.name(id) for id in movable if travels(hub, id)}
+    statuses = (_status(each, each["device"] in travelling) for each in results)
+    worst = max(statuses, key=list(CommandStatus).index, default=CommandStatus.CONFIRMED)
+    return CommandOutcome(worst, " ".join(each["text"] for each in results))
+
+
+async def _set_value(hub: Hub, account: Account, part: HousePart, value: Value) -> CommandOutcome:
+    if value is None:
+        raise Refusal(Cause.INVALID_VALUE, f"say what to set {part.label} to")
+    await set_value(hub, part.id.removeprefix(SETTER), value, account=account)
+    return CommandOutcome(CommandStatus.CONFIRMED, f"{part.label} is set.")
+
+
+def _status(result: CommandResult, is_travelling: bool) -> CommandStatus:
+    if result["result"] == "unknown":
+        return CommandStatus.UNDER_WAY if is_travelling else CommandStatus.UNCONFIRMED
+    return CommandStatus.CONFIRMED if result["result"] == "reported" else CommandStatus.FAILED

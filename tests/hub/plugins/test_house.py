@@ -1,0 +1,213 @@
+"""A plugin reads and commands the house, within the owner's grant."""
+
+import asyncio
+from asyncio import sleep
+from dataclasses import replace
+
+import pytest
+
+from engine_sdk import Plugin, PluginManifestV3
+from engine_sdk.flow_specs import OperationSpec
+from engine_sdk.house import CommandStatus, HouseAccess
+from hub.errors import Cause, Refusal
+from integrations.simulator import Button, Contact, Cover, Lamp, Lock, MotionSensor
+from tests.support.home import MINUTE, as_installed
+
+pytestmark = pytest.mark.virtual
+MANIFEST = PluginManifestV3(
+    id="test.panel",
+    version="1",
+    engine_api=">=3,<4",
+    contract_version="engine.plugin/v3",
+    title="Hall panel",
+    house_access=HouseAccess.COMMAND,
+    operations=(OperationSpec(id="panel.show", description="x"),),
+)
+
+
+class Panel(Plugin):
+    async def start(self, context):
+        self.house, self.changes = context.house, []
+        if self.house:
+            self.house.subscribe(self.changes.append)
+
+    def labels(self):
+        return {part.label for part in self.house.parts() if part.main}
+
+    def id(self, label):
+        everything = {part.id: part.label for part in self.house.parts()} | dict(self.house.withheld())
+        return next(id for id, each in everything.items() if each == label)
+
+    async def command(self, label, **parameters):
+        return (await self.house.command(self.id(label), parameters)).status
+
+    def heard(self, label, name):
+        key = self.id(label), name
+        return [it.value for change in self.changes for it in change.readings if (it.part_id, it.property) == key]
+
+
+@pytest.fixture
+async def hall(home):
+    return home.house.room("hall")
+
+
+async def start(home, goals="", manifest=MANIFEST):
+    panel = Panel(manifest)
+    home.catalog["panel"] = as_installed("panel", lambda: panel)
+    await home.start(goals, settings="[panel]")
+    await sleep(1)
+    return panel
+
+
+async def test_a_command_is_a_persons_by_the_plugins_title_and_goals_yield_to_it(home, hall):
+    lamp = Lamp(hall, "lamp")
+    panel = await start(home, '[keep]\nmaintain = "lamp.on"')
+    assert await panel.command("Lamp", on=False) is CommandStatus.CONFIRMED
+    await sleep(MINUTE)
+    assert not lamp.on
+    assert (await home.goal("keep"))["code"] == "held"
+    assert any("Hall panel" in each["text"] for each in await home.journal("intent"))
+
+
+async def test_the_outcome_says_whether_the_device_followed(home, hall):
+    lamp, _ = Lamp(hall, "lamp"), Cover(hall, "blind", position=100)
+    panel = await start(home)
+    assert await panel.command("Blind", position=0) is CommandStatus.UNDER_WAY
+    lamp.lose_next = 9
+    assert await panel.command("Lamp", on=True) is CommandStatus.FAILED
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [{}, {"on": None}, {"on": "yes"}, {"brightness": 900}, {"brightness": float("nan")}, {"locked": False}, {"on": []}],
+)
+async def test_parameters_that_do_not_fit_are_refused(home, hall, parameters):
+    lamp = Lamp(hall, "lamp")
+    panel = await start(home)
+    assert await panel.command("Lamp", **parameters) is CommandStatus.REFUSED
+    assert not lamp.on
+
+
+async def test_changes_events_and_absence_are_heard_and_a_new_device_appears(home, hall):
+    lamp, button = Lamp(hall, "lamp"), Button(hall, "bell")
+    panel = await start(home)
+    panel.changes.clear()
+    lamp.by_hand(on=True)
+    button.press()
+    await sleep(5)
+    button.press()
+    lamp.cut_power()
+    await sleep(5)
+    assert panel.heard("Lamp", "on") == [True, None]
+    assert panel.heard("Bell", "pressed") == [True, True]
+    assert panel.house.read(panel.id("Lamp"), "available") is False
+    assert not any(each.parts_changed for each in panel.changes)
+    Contact(hall, "window")
+    await sleep(5)
+    assert "Window" in panel.labels()
+    assert any(each.parts_changed for each in panel.changes)
+
+
+async def test_locks_and_motion_wait_for_a_tick_which_lasts_through_a_rename_and_a_restart(home, hall):
+    lock, _, _ = Lock(hall, "door"), MotionSensor(hall, "motion"), Lamp(hall, "lamp")
+    panel = await start(home)
+    door = panel.id("Door")
+    hall.enter()
+    await sleep(5)
+    assert panel.labels() & {"Door", "Motion", "Lamp"} == {"Lamp"}
+    assert {part.device_label for part in panel.house.parts()} & {"Door", "Motion"} == set()
+    assert panel.heard("Motion", "occupancy") == []
+    assert panel.house.read(door, "locked") is None
+    assert await panel.command("Door", locked=False) is CommandStatus.REFUSED
+    assert lock.locked
+
+    await home.ask("grants.set", plugin="panel", share=["Door"], withhold=["lamp"])
+    await home.ask("devices.assign", devices=["door"], name="front")
+    await home.restart()
+    assert panel.labels() & {"Front", "Motion", "Lamp"} == {"Front"}
+    await panel.house.command(door, {"locked": False})
+    await sleep(10)
+    assert not lock.locked
+
+
+async def test_a_scene_or_flag_that_can_unlock_waits_for_a_tick_too(home, hall):
+    lock, lamp = Lock(hall, "door"), Lamp(hall, "lamp")
+    panel = await start(home, '[house.party]\n[house.welcome]\n[scene.bright]\nset = ["lamp.on", "house.party"]')
+    assert {"Party", "Welcome", "Bright"} <= panel.labels()
+    await home.activate(
+        """
+        [house.party]
+        [house.welcome]
+        [scene.bright]
+        set = ["lamp.on", "house.party"]
+        [scene.open_up]
+        set = "door.unlocked"
+        allow = ["high_risk"]
+        [scene.greet]
+        set = "house.welcome"
+        [let_in]
+        when = "house.welcome"
+        achieve = "door.unlocked"
+        allow = ["high_risk"]
+        """
+    )
+    assert panel.labels() & {"Party", "Welcome", "Bright", "Open up", "Greet"} == {"Party", "Bright"}
+    assert await panel.command("Welcome", value=True) is CommandStatus.REFUSED
+    assert await panel.command("Open up") is await panel.command("Greet") is CommandStatus.REFUSED
+    assert await panel.command("Bright") is CommandStatus.CONFIRMED
+    await sleep(MINUTE)
+    assert (lock.locked, lamp.on, panel.heard("Party", "value")[-1]) == (True, True, True)
+    assert await panel.command("Party", value=False) is CommandStatus.CONFIRMED
+    assert panel.house.read(panel.id("Party"), "value") is False
+
+
+async def test_read_access_commands_nothing_and_none_sees_nothing(home, hall):
+    lamp = Lamp(hall, "lamp")
+    panel = await start(home, '[scene.bright]\nset = "lamp.on"')
+    await home.ask("grants.set", plugin="panel", access="read")
+    assert await panel.command("Lamp", on=True) is await panel.command("Bright") is CommandStatus.REFUSED
+    assert panel.house.read(panel.id("Lamp"), "on") is lamp.on is False
+    await home.ask("grants.set", plugin="panel", access="none")
+    assert panel.house.parts() == []
+
+
+@pytest.mark.parametrize("before", [HouseAccess.NONE, HouseAccess.READ])
+async def test_a_later_version_that_asks_for_more_gets_it_only_from_the_owner(home, hall, before):
+    lamp = Lamp(hall, "lamp")
+    await start(home, manifest=replace(MANIFEST, house_access=before))
+    panel = Panel(MANIFEST)
+    home.catalog["panel"] = as_installed("panel", lambda: panel)
+    await home.restart()
+    assert await panel.command("Lamp", on=True) is CommandStatus.REFUSED
+    await home.ask("grants.set", plugin="panel", access="command")
+    assert await panel.command("Lamp", on=True) is CommandStatus.CONFIRMED
+    assert lamp.on
+
+
+async def test_a_flood_is_refused_and_the_next_minute_works_again(home, hall):
+    lamp = Lamp(hall, "lamp")
+    panel = await start(home)
+    await asyncio.gather(*(panel.command("Lamp", brightness=level) for level in range(1, 101)))
+    await sleep(MINUTE)
+    assert lamp.brightness == 30
+    assert await panel.command("Lamp", brightness=77) is CommandStatus.CONFIRMED
+
+
+async def test_a_subscriber_that_raises_harms_nothing_and_a_stopped_plugin_has_no_house(home, hall):
+    lamp = Lamp(hall, "lamp")
+    panel = await start(home)
+    id = panel.id("Lamp")
+    panel.house.subscribe(lambda change: 1 / 0)
+    assert await panel.command("Lamp", on=True) is CommandStatus.CONFIRMED
+    await home.kill()
+    assert (await panel.house.command(id, {"on": False})).status is CommandStatus.REFUSED
+    assert lamp.on
+
+
+async def test_a_wrong_name_changes_nothing_of_the_grant(home, hall):
+    Lock(hall, "door")
+    panel = await start(home)
+    with pytest.raises(Refusal) as refusal:
+        await home.ask("grants.set", plugin="panel", share=["door", "dor"])
+    assert refusal.value.cause is Cause.UNKNOWN_NAME
+    assert "Door" not in panel.labels()

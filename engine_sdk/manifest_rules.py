@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from engine_sdk.autonomy import CognitionRoute
 from engine_sdk.canonical import ContractError
 from engine_sdk.capability import CapabilitySpecV2, PrivacyClass, RiskClass
+from engine_sdk.house import HouseAccess
 from engine_sdk.manifest import CONTRACT_V1, CONTRACT_V2, CONTRACT_V3, PluginManifestV2, PluginManifestV3
 
 
@@ -26,6 +27,8 @@ def manifest_faults(manifest: PluginManifestV2) -> Iterator[str]:
     yield from _learning(manifest)
     yield from _flows(manifest)
     yield from _process(manifest)
+    if manifest.house_access != HouseAccess.NONE and (manifest.autostart or manifest.process):
+        yield "a plugin that asks for the [house] can have neither autostart nor a [process]"
     if isinstance(manifest, PluginManifestV3):
         yield from _autonomy(manifest)
 
@@ -62,7 +65,8 @@ def _families(manifest: PluginManifestV2) -> list[str]:
 
 def _roles(manifest: PluginManifestV2) -> Iterator[str]:
     offers = ("world_providers", "specialists", "lifecycle_observers", "vocabularies", "strategies")
-    if not any(getattr(manifest, name, ()) for name in (*offers, "goal_template_compilers", "flows", "operations")):
+    roles = (getattr(manifest, name, ()) for name in (*offers, "goal_template_compilers", "flows", "operations"))
+    if not any(roles) and manifest.house_access == HouseAccess.NONE:
         yield "it offers no provider, specialist, observer, vocabulary, strategy or template"
     families = manifest.capability_families
     executes = manifest.implements or any(each.mutates and not each.shared for each in families)

@@ -6,8 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from engine_sdk import Plugin, PluginManifestV3
-from engine_sdk.flow_specs import OperationSpec
+from engine_sdk import ContractError, Plugin, PluginManifestV3, validate_manifest
 from engine_sdk.house import CommandStatus, HouseAccess
 from hub.errors import Cause, Refusal
 from integrations.simulator import Button, Contact, Cover, Lamp, Lock, MotionSensor
@@ -21,7 +20,6 @@ MANIFEST = PluginManifestV3(
     contract_version="engine.plugin/v3",
     title="Hall panel",
     house_access=HouseAccess.COMMAND,
-    operations=(OperationSpec(id="panel.show", description="x"),),
 )
 
 
@@ -211,3 +209,8 @@ async def test_a_wrong_name_changes_nothing_of_the_grant(home, hall):
         await home.ask("grants.set", plugin="panel", share=["door", "dor"])
     assert refusal.value.cause is Cause.UNKNOWN_NAME
     assert "Door" not in panel.labels()
+
+
+def test_a_plugin_that_starts_by_itself_cannot_ask_for_the_house():
+    with pytest.raises(ContractError, match="autostart"):
+        validate_manifest(replace(MANIFEST, autostart=True))

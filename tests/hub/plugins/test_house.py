@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from engine_sdk import ContractError, Plugin, PluginManifestV3, validate_manifest
+from engine_sdk.flow_specs import OperationSpec
 from engine_sdk.house import CommandStatus, HouseAccess
 from hub.errors import Cause, Refusal
 from integrations.simulator import Button, Contact, Cover, Lamp, Lock, MotionSensor
@@ -172,7 +173,8 @@ async def test_read_access_commands_nothing_and_none_sees_nothing(home, hall):
 @pytest.mark.parametrize("before", [HouseAccess.NONE, HouseAccess.READ])
 async def test_a_later_version_that_asks_for_more_gets_it_only_from_the_owner(home, hall, before):
     lamp = Lamp(hall, "lamp")
-    await start(home, manifest=replace(MANIFEST, house_access=before))
+    its_job = OperationSpec(id="panel.show", description="Show the time.")
+    await start(home, manifest=replace(MANIFEST, house_access=before, operations=(its_job,)))
     panel = Panel(MANIFEST)
     home.catalog["panel"] = as_installed("panel", lambda: panel)
     await home.restart()

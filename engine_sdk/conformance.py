@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from engine_sdk.action import ActionRequestV1, AuthorizationV1
 from engine_sdk.canonical import ContractError, artifact_sha256
-from engine_sdk.manifest import PluginManifestV2, compare_manifests
+from engine_sdk.manifest import PluginManifestV3, compare_manifests
 from engine_sdk.manifest_rules import manifest_faults
 from engine_sdk.protocols import WorldPluginV2
 from engine_sdk.result import ExecutionReceiptV2
@@ -14,7 +14,7 @@ __all__ = ["assert_authorization_matches", "assert_receipt_terminal", "check_plu
 
 # The plugin's attribute, the manifest's field, and the methods of the role.
 _ROLES = (
-    ("providers", "world_providers", ("discover", "observe", "subscribe")),
+    ("providers", "world_providers", ("observe", "subscribe")),
     ("controllers", "controllers", ("concretize",)),
     ("executors", "executors", ("dispatch", "poll", "cancel")),
     ("oracles", "effect_oracles", ("reconcile",)),
@@ -38,7 +38,7 @@ def check_plugin(plugin: WorldPluginV2) -> tuple[str, ...]:
     return tuple(_failures(plugin))
 
 
-def require_conformance(plugin: WorldPluginV2, static: PluginManifestV2) -> None:
+def require_conformance(plugin: WorldPluginV2, static: PluginManifestV3) -> None:
     """Raises `ContractError` unless the plugin is what its manifest file says."""
     if drift := compare_manifests(static, plugin.manifest):
         raise ContractError(f"it differs from its engine-plugin.toml in {', '.join(drift)}")
@@ -79,7 +79,7 @@ def _failures(plugin: WorldPluginV2) -> Iterator[str]:
         if nameless := [type(role).__name__ for role in roles if not isinstance(getattr(role, "id", None), str)]:
             yield from (f"{name} has no id" for name in nameless)
             continue
-        loaded, declared = sorted(role.id for role in roles), sorted(getattr(manifest, declaration, ()))
+        loaded, declared = sorted(role.id for role in roles), sorted(getattr(manifest, declaration))
         if loaded != declared:
             yield f"{declaration}: the manifest declares {declared} but the plugin has {loaded}"
         for role in roles:
@@ -92,10 +92,9 @@ def _failures(plugin: WorldPluginV2) -> Iterator[str]:
     yield from _uncompiled(plugin, "routines", "routine_compilers")
     yield from _uncompiled(plugin, "goal_templates", "goal_template_compilers")
     for strategy in getattr(plugin, "autonomy_strategies", ()):
-        if getattr(strategy, "spec", None) not in getattr(manifest, "autonomy_strategies", ()):
+        if getattr(strategy, "spec", None) not in manifest.autonomy_strategies:
             yield f"the spec of {getattr(strategy, 'id', 'a strategy')} is not the one in the manifest"
-    if not manifest.observes_only:
-        yield from _unserved(plugin)
+    yield from _unserved(plugin)
 
 
 def _supported(plugin: WorldPluginV2, roles: str, attribute: str) -> set[str]:
@@ -104,7 +103,7 @@ def _supported(plugin: WorldPluginV2, roles: str, attribute: str) -> set[str]:
 
 def _uncompiled(plugin: WorldPluginV2, templates: str, compilers: str) -> Iterator[str]:
     supported = _supported(plugin, compilers, "supported_templates")
-    declared = getattr(plugin.manifest, templates, ())
+    declared = getattr(plugin.manifest, templates)
     return (f"no compiler supports {each.id}" for each in declared if each.id not in supported)
 
 

@@ -14,7 +14,9 @@ from engine_sdk.routine import RoutineTemplateSpecV1
 from engine_sdk.template import GoalTemplateSpecV1
 
 MANIFEST_NAME = "engine-plugin.toml"
-CONTRACT_V1, CONTRACT_V2, CONTRACT_V3 = "engine.plugin/v1", "engine.plugin/v2", "engine.plugin/v3"
+CONTRACT_V3 = "engine.plugin/v3"
+CONTRACT_V2 = "engine.plugin/v2"
+"""v3 with no autonomy: it has no strategies or goal templates, and so needs no conflict domains."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -28,7 +30,9 @@ class ProcessSpec:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class PluginManifestV2:
+class PluginManifestV3:
+    """All that a plugin declares. The hub reads it before it imports the plugin, and holds the plugin to it."""
+
     id: str
     version: str
     engine_api: str
@@ -75,26 +79,21 @@ class PluginManifestV2:
     """`access` under `[house]`: what it asks the owner for."""
     store_identity: str = ""
     store_schema_version: int = 1
-
-    @property
-    def observes_only(self) -> bool:
-        """A v1 plugin is read, and never commanded."""
-        return self.contract_version == CONTRACT_V1
+    strategies: tuple[str, ...] = ()
+    goal_template_compilers: tuple[str, ...] = ()
+    autonomy_strategies: tuple[AutonomyStrategySpecV1, ...] = ()
+    goal_templates: tuple[GoalTemplateSpecV1, ...] = ()
 
     @property
     def fingerprint(self) -> str:
         return artifact_sha256(self)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class PluginManifestV3(PluginManifestV2):
-    strategies: tuple[str, ...] = ()
-    goal_template_compilers: tuple[str, ...] = ()
-    autonomy_strategies: tuple[AutonomyStrategySpecV1, ...] = ()
-    goal_templates: tuple[GoalTemplateSpecV1, ...] = ()
+PluginManifestV2 = PluginManifestV3
+"""A v2 manifest is the same record, with its last four fields empty."""
 
 
-def compare_manifests(static: PluginManifestV2, loaded: PluginManifestV2) -> tuple[str, ...]:
+def compare_manifests(static: PluginManifestV3, loaded: PluginManifestV3) -> tuple[str, ...]:
     """The fields in which two manifests differ."""
     one, other = canonical_data(static), canonical_data(loaded)
     return tuple(name for name in sorted(one | other) if one.get(name) != other.get(name))

@@ -14,7 +14,7 @@ from engine_sdk.canonical import ContractError
 from engine_sdk.capability import CapabilitySpecV2, PrivacyRule
 from engine_sdk.flow_specs import FlowSpec, HintSpec, OperationSpec
 from engine_sdk.learning import PreferenceSpecV1
-from engine_sdk.manifest import CONTRACT_V1, CONTRACT_V3, MANIFEST_NAME, PluginManifestV2, PluginManifestV3, ProcessSpec
+from engine_sdk.manifest import CONTRACT_V3, MANIFEST_NAME, PluginManifestV3, ProcessSpec
 from engine_sdk.manifest_rules import manifest_faults
 from engine_sdk.routine import RoutineTemplateSpecV1
 from engine_sdk.template import GoalTemplateSpecV1
@@ -34,7 +34,7 @@ _LISTS: Mapping[str, type] = {
 _RENAMED = {"class": "privacy_class"}
 
 
-def load_static_manifest(path: str | Path) -> PluginManifestV2:
+def load_static_manifest(path: str | Path) -> PluginManifestV3:
     """Read and validate a manifest, given the file or its folder. The error lists every fault, one on a line."""
     file = Path(path) / MANIFEST_NAME if Path(path).is_dir() else Path(path)
     try:
@@ -53,7 +53,7 @@ def load_static_manifest(path: str | Path) -> PluginManifestV2:
     return manifest
 
 
-def _read(document: dict[str, Any], faults: list[str]) -> PluginManifestV2:
+def _read(document: dict[str, Any], faults: list[str]) -> PluginManifestV3:
     def table(name: str) -> dict[str, Any]:
         if isinstance(found := document.pop(name, {}), dict):
             return found
@@ -73,15 +73,11 @@ def _read(document: dict[str, Any], faults: list[str]) -> PluginManifestV2:
     values |= {f"house_{key}": value for key, value in table("house").items()}
     values |= {"needs": table("needs"), "settings_schema": table("settings_schema")}
     process = _build(ProcessSpec, table("process"), "process", faults) if "process" in document else None
-    contract = values.get("contract_version")
-    kind = PluginManifestV3 if contract == CONTRACT_V3 else PluginManifestV2
-    if kind is PluginManifestV3 and not has_autonomy:
+    if values.get("contract_version") == CONTRACT_V3 and not has_autonomy:
         faults.append("a v3 manifest needs an [autonomy] table, even an empty one")
-    if contract == CONTRACT_V1:
-        document.pop("affordances", None)  # what a v1 plugin could do; it now only observes
-    lists = {name: listed(name, each) for name, each in _LISTS.items() if name in kind.__dataclass_fields__}
-    faults += (f"{name} needs {CONTRACT_V3}" if name in _LISTS else f"unknown table [{name}]" for name in document)
-    manifest: PluginManifestV2 = _build(kind, values, "plugin", faults)
+    lists = {name: listed(name, kind) for name, kind in _LISTS.items()}
+    faults += (f"unknown table [{name}]" for name in document)
+    manifest: PluginManifestV3 = _build(PluginManifestV3, values, "plugin", faults)
     return dataclasses.replace(manifest, process=process, **lists)  # type: ignore[arg-type]
 
 

@@ -8,40 +8,47 @@ from engine_sdk.autonomy import CognitionRoute
 from engine_sdk.canonical import ContractError
 from engine_sdk.capability import CapabilitySpecV2, PrivacyClass, RiskClass
 from engine_sdk.house import HouseAccess
-from engine_sdk.manifest import CONTRACT_V1, CONTRACT_V2, CONTRACT_V3, PluginManifestV2, PluginManifestV3
+from engine_sdk.manifest import CONTRACT_V2, CONTRACT_V3, PluginManifestV3
+
+_AUTONOMY_FIELDS = ("strategies", "goal_template_compilers", "autonomy_strategies", "goal_templates")
+_STEP_FROM_V1 = (
+    f'engine.plugin/v1 is no longer supported: set contract_version = "{CONTRACT_V3}", add an empty [autonomy] table, '
+    "and delete [[affordances]] and any capability family that commands"
+)
 
 
-def validate_manifest(manifest: PluginManifestV2) -> None:
+def validate_manifest(manifest: PluginManifestV3) -> None:
     """The error lists every fault, one on a line."""
     if faults := list(manifest_faults(manifest)):
         raise ContractError("\n".join(faults))
 
 
-def manifest_faults(manifest: PluginManifestV2) -> Iterator[str]:
+def manifest_faults(manifest: PluginManifestV3) -> Iterator[str]:
+    if manifest.contract_version == "engine.plugin/v1":
+        yield _STEP_FROM_V1
+        return
     yield from _identity(manifest)
     yield from _duplicates(manifest)
-    if not manifest.observes_only:
-        yield from _roles(manifest)
-        for capability in manifest.capability_families:
-            yield from _capability(capability, manifest.contract_version)
+    yield from _roles(manifest)
+    for capability in manifest.capability_families:
+        yield from _capability(capability, manifest.contract_version)
     yield from _learning(manifest)
     yield from _flows(manifest)
     yield from _process(manifest)
     if manifest.house_access != HouseAccess.NONE and (manifest.autostart or manifest.process):
         yield "a plugin that asks for the [house] can have neither autostart nor a [process]"
-    if isinstance(manifest, PluginManifestV3):
-        yield from _autonomy(manifest)
+    yield from _autonomy(manifest)
 
 
-def _identity(manifest: PluginManifestV2) -> Iterator[str]:
+def _identity(manifest: PluginManifestV3) -> Iterator[str]:
     if not re.fullmatch(r"[a-z][a-z0-9_-]*(\.[a-z0-9][a-z0-9_-]*)+", manifest.id):
         yield f"id {manifest.id!r} must be lowercase, with two or more dotted segments"
     if not manifest.engine_api:
         yield "engine_api is empty"
-    if manifest.contract_version not in (CONTRACT_V1, CONTRACT_V2, CONTRACT_V3):
-        yield f"contract_version must be {CONTRACT_V3}, {CONTRACT_V2} or {CONTRACT_V1}"
-    elif isinstance(manifest, PluginManifestV3) != (manifest.contract_version == CONTRACT_V3):
-        yield f"{CONTRACT_V3} and PluginManifestV3 go together"
+    if manifest.contract_version == CONTRACT_V2:
+        yield from (f"{name} needs {CONTRACT_V3}" for name in _AUTONOMY_FIELDS if getattr(manifest, name))
+    elif manifest.contract_version != CONTRACT_V3:
+        yield f"contract_version must be {CONTRACT_V3} or {CONTRACT_V2}"
     watched = (kind for flow in manifest.flows for kind in flow.service_types)
     for kind in (*manifest.service_types, *watched, *(hint.service_type for hint in manifest.hints)):
         # DNS-SD allows 15 characters and no underscore, but real devices keep only to the limits of DNS.
@@ -51,21 +58,21 @@ def _identity(manifest: PluginManifestV2) -> Iterator[str]:
         yield "the store's schema_version must be 1 or more"
 
 
-def _duplicates(manifest: PluginManifestV2) -> Iterator[str]:
+def _duplicates(manifest: PluginManifestV3) -> Iterator[str]:
     lists: tuple[str, ...] = ("capability_families", "preferences", "routines", "autonomy_strategies", "goal_templates")
     lists += ("flows", "operations")
-    ids = ([each.id for each in getattr(manifest, name, ())] for name in lists)
+    ids = ([each.id for each in getattr(manifest, name)] for name in lists)
     for names in (*ids, _families(manifest)):
         yield from (f"{name} is declared twice" for name, count in Counter(names).items() if count > 1)
 
 
-def _families(manifest: PluginManifestV2) -> list[str]:
+def _families(manifest: PluginManifestV3) -> list[str]:
     return [*(each.family for each in manifest.capability_families), *manifest.implements]
 
 
-def _roles(manifest: PluginManifestV2) -> Iterator[str]:
+def _roles(manifest: PluginManifestV3) -> Iterator[str]:
     offers = ("world_providers", "specialists", "lifecycle_observers", "vocabularies", "strategies")
-    roles = (getattr(manifest, name, ()) for name in (*offers, "goal_template_compilers", "flows", "operations"))
+    roles = (getattr(manifest, name) for name in (*offers, "goal_template_compilers", "flows", "operations"))
     if not any(roles) and manifest.house_access == HouseAccess.NONE:
         yield "it offers no provider, specialist, observer, vocabulary, strategy or template"
     families = manifest.capability_families
@@ -89,7 +96,7 @@ def _capability(capability: CapabilitySpecV2, contract: str) -> Iterator[str]:
         yield f"{capability.id}: a mutating capability needs a conflict_domain"
 
 
-def _learning(manifest: PluginManifestV2) -> Iterator[str]:
+def _learning(manifest: PluginManifestV3) -> Iterator[str]:
     bound = [(each.id, each.capability_family) for each in manifest.preferences]
     bound += ((each.id, each.capability_family) for each in manifest.routines)
     yield from (
@@ -113,7 +120,7 @@ def _learning(manifest: PluginManifestV2) -> Iterator[str]:
             yield f"{each.id}: pattern_step and trigger_window_seconds must be positive"
 
 
-def _flows(manifest: PluginManifestV2) -> Iterator[str]:
+def _flows(manifest: PluginManifestV3) -> Iterator[str]:
     for id in (*(each.id for each in manifest.flows), *(each.id for each in manifest.operations)):
         if not re.fullmatch(r"[a-z][a-z0-9_]*\.[a-z][a-z0-9_]*", id):
             yield f"{id!r} must be two lowercase words with a dot, as in barn.connect"
@@ -131,14 +138,14 @@ def _flows(manifest: PluginManifestV2) -> Iterator[str]:
         yield "armed_by must look like ENGINE_BARN_ARMED"
 
 
-def _process(manifest: PluginManifestV2) -> Iterator[str]:
+def _process(manifest: PluginManifestV3) -> Iterator[str]:
     if manifest.process is None:
         return
     if not re.fullmatch(r"3\.[0-9]{1,2}", manifest.process.python):
         yield 'process: python must look like "3.12"'
     hub_only: tuple[str, ...] = ("specialists", "vocabularies", "lifecycle_observers", "experience_providers")
     hub_only += ("routine_compilers", "strategies", "goal_template_compilers")
-    declared = [name for name in hub_only if getattr(manifest, name, ())]
+    declared = [name for name in hub_only if getattr(manifest, name)]
     declared += (f"shared family {each.family}" for each in manifest.capability_families if each.shared)
     yield from (f"a plugin with a [process] only brings devices, so it can have no {name}" for name in declared)
 

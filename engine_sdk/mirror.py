@@ -1,9 +1,8 @@
 """A provider for the usual case: keep a mirror of the devices, and hand over what changed."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
-from engine_sdk.capability import CapabilitySpecV2
 from engine_sdk.world import EntityV1, ObservationV1, TargetObservationV2
 
 MAX_PENDING_OBSERVATIONS = 10_000  # past this the hub gets the whole mirror instead
@@ -61,9 +60,6 @@ class Mirror:
 
     def latest(self, entity_id: str, name: str) -> ObservationV1 | None:
         return self._latest.get(entity_id, {}).get(name)
-
-    async def discover(self) -> Sequence[CapabilitySpecV2]:
-        return ()
 
     async def observe(self, since: int | None) -> TargetObservationV2:
         complete = since is None or since != self._handed

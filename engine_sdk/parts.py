@@ -8,7 +8,7 @@ from engine_sdk.action import ActionRequestV1, ProposedActionV1
 from engine_sdk.canonical import ContractError
 from engine_sdk.capability import CapabilitySpecV2
 from engine_sdk.context import PluginContext
-from engine_sdk.manifest import PluginManifestV2
+from engine_sdk.manifest import PluginManifestV3
 from engine_sdk.protocols import (
     AutonomyStrategy,
     DomainController,
@@ -30,7 +30,7 @@ from engine_sdk.world import WorldSnapshotV2
 class Plugin:
     """A `WorldPluginV3` with nothing to start or stop. Subclass it if there is."""
 
-    manifest: PluginManifestV2
+    manifest: PluginManifestV3
     providers: Sequence[WorldProvider] = ()
     controllers: Sequence[DomainController] = ()
     executors: Sequence[Executor] = ()

@@ -16,7 +16,7 @@ from engine_sdk.goal import GoalSpecV2
 from engine_sdk.handling import Handling, Safeguard
 from engine_sdk.learning import BehaviorBatchV1, BehaviorSignalV1, Deed
 from engine_sdk.lifecycle import LifecycleEventV1
-from engine_sdk.manifest import PluginManifestV2
+from engine_sdk.manifest import PluginManifestV3
 from engine_sdk.meaning import Alias, DerivedReading, Group
 from engine_sdk.result import EffectDeltaV1, ExecutionReceiptV2
 from engine_sdk.routine import RoutineCandidateV1, RoutineSpecV1, RoutineTemplateSpecV1
@@ -25,6 +25,8 @@ from engine_sdk.world import EntityV1, PropertySpec, ReadingKey, TargetObservati
 
 
 class WorldProvider(Protocol):
+    """Tells the hub which entities one target has, and what their readings are."""
+
     id: str
     plugin_id: str
     target_id: str
@@ -32,9 +34,6 @@ class WorldProvider(Protocol):
     """How often the hub reads everything again."""
     freshness_seconds: float
     """How long the readings stay good once `observe` has begun to fail."""
-
-    async def discover(self) -> Sequence[CapabilitySpecV2]:
-        """Capabilities found at run time. Those the manifest does not declare are opaque."""
 
     async def observe(self, since: int | None) -> TargetObservationV2:
         """What changed after that revision, or everything."""
@@ -244,7 +243,7 @@ class WorldPluginV2(Protocol):
     """What an `engine.plugins` entry point returns when called. Importing and calling it must be inert."""
 
     @property
-    def manifest(self) -> PluginManifestV2: ...
+    def manifest(self) -> PluginManifestV3: ...
     @property
     def providers(self) -> Sequence[WorldProvider]: ...
     @property

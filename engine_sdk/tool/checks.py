@@ -105,7 +105,7 @@ def _behaves(phases: Sequence[Phase], project: Project, trial: Trial | None) -> 
     manifest, commands = project.manifest, phases != _BEHAVIOUR["observation"]
     if not manifest.world_providers:
         raise NotTried("it has no world")
-    if commands and (manifest.observes_only or not manifest.executors):
+    if commands and not manifest.executors:
         raise NotTried("it takes no commands")
     if trial is None or (commands and not trial.entity):
         raise NotTried(f"it needs {'a command' if commands else 'settings'} in {TRIAL_NAME}")

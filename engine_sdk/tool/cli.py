@@ -83,12 +83,12 @@ def _describe(project: Project) -> None:
     ]
     lists = ("goal_templates", "autonomy_strategies", "preferences", "routines")
     rows = {
-        "contract": [manifest.contract_version + (", so it is only observed" if manifest.observes_only else "")],
+        "contract": [manifest.contract_version],
         "turned on by": ["itself" if manifest.autostart else f"[{project.name}] in engine.toml"],
         "settings": list(manifest.settings_schema.get("properties", ())),
-        **{name: getattr(manifest, name, ()) for name in _ROLES},
+        **{name: getattr(manifest, name) for name in _ROLES},
         "families": families,
-        **{name: [each.id for each in getattr(manifest, name, ())] for name in lists},
+        **{name: [each.id for each in getattr(manifest, name)] for name in lists},
         "needs": [f"{name}: {what}" for name, what in manifest.needs.items()],
         "fingerprint": [manifest.fingerprint],
     }

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from engine_sdk import ContractError, PluginManifestV2, load_static_manifest
+from engine_sdk import ContractError, PluginManifestV3, load_static_manifest
 from engine_sdk.manifest import MANIFEST_NAME
 
 ENTRY_POINTS = "engine.plugins"
@@ -16,7 +16,7 @@ ENTRY_POINTS = "engine.plugins"
 @dataclass(frozen=True)
 class Project:
     manifest_file: Path
-    manifest: PluginManifestV2
+    manifest: PluginManifestV3
     name: str
     """Of its entry point, and so of its table in `engine.toml`."""
     factory: str

@@ -27,7 +27,7 @@ _WITHIN_THE_CEILING = (RiskClass.READ_ONLY, RiskClass.LOW)
 
 def strategy_of(enrollment: AutonomyEnrollmentV2, registry: Registry) -> tuple[Hosted, AutonomyStrategy] | None:
     for hosted in (each for each in registry.plugins.values() if each.manifest.id == enrollment.plugin_id):
-        for strategy in getattr(hosted.plugin, "autonomy_strategies", ()):
+        for strategy in hosted.strategies:
             if strategy.id == enrollment.strategy_id:
                 return hosted, strategy
     return None

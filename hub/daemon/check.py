@@ -57,8 +57,8 @@ def _settings_faults(path: Path) -> Iterator[str]:
 
 
 def _template_faults(drafts: Sequence[Draft]) -> Iterator[str]:
-    manifests = [each.manifest for each in installed_plugins().values()] if drafts else []
-    specs = {each.id: each for manifest in manifests for each in getattr(manifest, "goal_templates", ())}
+    manifests = [plugin.manifest for plugin in installed_plugins().values() if plugin.manifest] if drafts else []
+    specs = {each.id: each for manifest in manifests for each in manifest.goal_templates}
     for draft in drafts:
         try:
             checked_parameters(draft, specs)

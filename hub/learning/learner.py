@@ -58,7 +58,7 @@ class Learner:
 
     def _providers(self) -> list[tuple[Hosted, ExperienceProvider]]:
         plugins = self._runtime.registry.plugins.values()
-        return [(hosted, each) for hosted in plugins for each in getattr(hosted.plugin, "experience_providers", ())]
+        return [(hosted, each) for hosted in plugins for each in hosted.plugin.experience_providers]
 
     def _witness(self, deed: Deed) -> None:
         for hosted, provider in self._providers():

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from engine_sdk import ContractError, PluginManifestV2, WorldPluginV2, load_static_manifest
+from engine_sdk import ContractError, PluginManifestV3, WorldPluginV2, load_static_manifest
 from hub.errors import Cause, Refusal
 from hub.plugins.schemas import Schema
 from hub.settings import OWN_TABLES, Settings
@@ -24,7 +24,7 @@ class Installed:
     name: str
     """The name of its entry point, and of its table in the settings."""
     load: Callable[[], WorldPluginV2]
-    manifest: PluginManifestV2 | None
+    manifest: PluginManifestV3 | None
     fault: str | None = None
     folder: Path | None = None
     """The one with its manifest."""

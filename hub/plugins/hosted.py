@@ -1,10 +1,18 @@
 """One running plugin. Every call into it goes through here, so that it fails alone."""
 
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import ParamSpec, TypeVar
 
-from engine_sdk import Clock, ContractError, PluginManifestV2, WorldPluginV2
+from engine_sdk import (
+    AutonomyStrategy,
+    Clock,
+    ContractError,
+    GoalTemplateCompiler,
+    PluginManifestV3,
+    Vocabulary,
+    WorldPluginV2,
+)
 from hub.plugins.patience import within
 from hub.plugins.watchdog import Stalled, plugin_call
 
@@ -22,7 +30,11 @@ class PluginFault(Exception):
 class Hosted:
     def __init__(self, name: str, plugin: WorldPluginV2, clock: Clock) -> None:
         self.name, self.plugin, self._clock = name, plugin, clock
-        self.manifest: PluginManifestV2 = plugin.manifest
+        self.manifest: PluginManifestV3 = plugin.manifest
+        # A v2 plugin lacks these three attributes. It then has none of the roles.
+        self.vocabularies: Sequence[Vocabulary] = getattr(plugin, "vocabularies", ())
+        self.strategies: Sequence[AutonomyStrategy] = getattr(plugin, "autonomy_strategies", ())
+        self.template_compilers: Sequence[GoalTemplateCompiler] = getattr(plugin, "goal_template_compilers", ())
         self.health: str | None = None
         """What the plugin itself says is wrong."""
         self.has_reported = False

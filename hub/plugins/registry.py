@@ -103,7 +103,7 @@ class Registry:
         # A specialist that the owner chose to add is asked before the general ones that are always there.
         self.specialists += ((hosted, each) for each in plugin.specialists)
         self.specialists.sort(key=lambda pair: pair[0].manifest.autostart)
-        vocabularies = getattr(plugin, "vocabularies", ())
+        vocabularies = hosted.vocabularies
         self.vocabulary.sources += ((hosted, each) for each in vocabularies)
         self.vocabulary.rules += ((hosted, each) for each in vocabularies if isinstance(each, SafetyRules))
         self.vocabulary.remotes += ((hosted, each) for each in vocabularies if isinstance(each, RemoteRules))
@@ -116,8 +116,7 @@ class Registry:
                 raise ContractError(f"the target {provider.target_id} belongs to another plugin")
         defined = self._defined | {each.family: (hosted, each) for each in manifest.capability_families}
         own = [each.family for each in manifest.capability_families if each.mutates]
-        controllers = () if manifest.observes_only else plugin.controllers
-        served = {family: each for each in controllers for family in each.supported_families}
+        served = {family: each for each in plugin.controllers for family in each.supported_families}
         for family in (family for family in (*own, *manifest.implements) if family in served):
             capability = _serve(hosted, served[family], *defined[family])
             self._capabilities |= {(provider.target_id, family): capability for provider in plugin.providers}
@@ -180,12 +179,12 @@ class Registry:
 
     def declared(self, kind: str) -> dict[str, tuple[Hosted, Any]]:
         """By id, all that the running plugins' manifests list as `preferences`, `goal_templates` and the like."""
-        return {each.id: (host, each) for host in self.plugins.values() for each in getattr(host.manifest, kind, ())}
+        return {each.id: (host, each) for host in self.plugins.values() for each in getattr(host.manifest, kind)}
 
     def template(self, id: str) -> tuple[Hosted, GoalTemplateSpecV1, GoalTemplateCompiler] | None:
         for hosted in self.plugins.values():
-            for compiler in getattr(hosted.plugin, "goal_template_compilers", ()):
-                specs = (each for each in getattr(hosted.manifest, "goal_templates", ()) if each.id == id)
+            for compiler in hosted.template_compilers:
+                specs = (each for each in hosted.manifest.goal_templates if each.id == id)
                 if id in compiler.supported_templates and (spec := next(specs, None)):
                     return hosted, spec, compiler
         return None

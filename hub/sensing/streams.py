@@ -9,7 +9,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from engine_sdk import (
-    CapabilitySpecV2,
     ContractError,
     InvocationModeV2,
     Milestone,
@@ -116,9 +115,6 @@ class _Streaming:
         self._provider, self._source, self._streams = provider, source, streams
         self.id, self.plugin_id, self.target_id = provider.id, provider.plugin_id, provider.target_id
         self.poll_interval_seconds, self.freshness_seconds = provider.poll_interval_seconds, provider.freshness_seconds
-
-    async def discover(self) -> Sequence[CapabilitySpecV2]:
-        return await self._provider.discover()
 
     def subscribe(self, wake: Callable[[], None]) -> Callable[[], None] | None:
         return self._provider.subscribe(wake)

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from engine_sdk import Plugin, PluginContext, PluginManifestV3, load_static_manifest
+from engine_sdk import Plugin, PluginContext, load_static_manifest
 from integrations.energy.strategy import SurplusFinder
 from integrations.energy.supplier import Supplier, check_tariff
 from integrations.energy.templates import EnergyTemplates
@@ -14,7 +14,6 @@ from integrations.energy.templates import EnergyTemplates
 class Energy(Plugin):
     def __init__(self) -> None:
         manifest = load_static_manifest(Path(__file__).parent)
-        assert isinstance(manifest, PluginManifestV3)
         self._supplier = Supplier(manifest.id)
         self._templates = EnergyTemplates(manifest.id, self._supplier)
         self._running = ExitStack()

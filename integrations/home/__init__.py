@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from engine_sdk import Plugin, PluginManifestV3, SpecialistBrainV2, load_static_manifest
+from engine_sdk import Plugin, SpecialistBrainV2, load_static_manifest
 
 
 def load_plugin() -> Plugin:
@@ -18,7 +18,6 @@ def load_plugin() -> Plugin:
     manifest = load_static_manifest(Path(__file__).parent)
     oracle = HomeOracle(tuple(each.family for each in manifest.capability_families))
     specialists: list[SpecialistBrainV2] = [Lighting(), Shedding(), Regulator()]  # the most general last
-    assert isinstance(manifest, PluginManifestV3)
     return Plugin(
         manifest,
         oracles=[oracle],

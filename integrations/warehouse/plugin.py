@@ -1,13 +1,12 @@
 """The warehouse as a plugin: a counter that observes it, and a carrier that takes its transfers."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 from engine_sdk import (
     ActionRequestV1,
     AuthorizationV1,
-    CapabilitySpecV2,
     Clock,
     ContractError,
     EntityV1,
@@ -16,7 +15,6 @@ from engine_sdk import (
     ObservationV1,
     Plugin,
     PluginContext,
-    PluginManifestV3,
     PropertySpec,
     TargetObservationV2,
     ValueKind,
@@ -54,9 +52,6 @@ class Counter:
 
     def __init__(self) -> None:
         self._wake: Callable[[], None] | None = None
-
-    async def discover(self) -> Sequence[CapabilitySpecV2]:
-        return ()
 
     async def observe(self, since: int | None) -> TargetObservationV2:
         floor, now = self.site.settle(), self.clock.now()
@@ -137,7 +132,6 @@ def _receipt(handle: str, transfer: Transfer) -> ExecutionReceiptV2:
 class Warehouse(Plugin):
     def __init__(self) -> None:
         manifest = load_static_manifest(Path(__file__).parent)
-        assert isinstance(manifest, PluginManifestV3)
         self._counter, self._carrier = Counter(), Carrier()
         self._site: Site | None = None
         self._orders: asyncio.Task[None] | None = None

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from engine_sdk import load_static_manifest
+from engine_sdk import ContractError, Plugin, PluginManifestV2, load_static_manifest, validate_manifest
 from hub.errors import Refusal
 from hub.plugins.catalog import Installed
 from integrations.simulator.appliances import Lamp
@@ -64,16 +64,28 @@ async def test_a_v2_plugin_keeps_goals_and_has_no_templates(home):
     assert "warehouse" not in [each["plugin"] for each in (await home.ask("templates.list"))["templates"]]
 
 
-async def test_a_v1_plugin_is_observed_and_never_commanded(home):
-    await start_old(home, "v1")
+async def test_a_v1_plugin_is_refused_with_the_step_to_v3_and_is_observed_after_that_step(home):
+    file = home.directory / "engine-plugin.toml"
+    file.write_text(OLD.format(contract="v1") + '[[affordances]]\nid = "move"')
+    with pytest.raises(ContractError, match=r'set contract_version = "engine.plugin/v3", add an empty \[autonomy\]'):
+        load_static_manifest(file)
+
+    file.write_text(OLD.format(contract="v3").partition("controllers =")[0] + "[autonomy]")
+    manifest, new = load_static_manifest(file), load_plugin()
+    plugin = Plugin(manifest, providers=new.providers)
+    plugin.start, plugin.stop = new.start, new.stop
+    home.catalog["warehouse"] = Installed("warehouse", lambda: plugin, manifest)
+    await home.start(settings="[warehouse]")
     with pytest.raises(Refusal, match="reserve is read-only"):
         await home.activate(STOCK)
-    with pytest.raises(Refusal, match="reserve is read-only"):
-        await home.ask("devices.set", name="reserve", words=["count", "8"])
-    await home.activate('[low]\nwhen = "reserve.count < 8"\nalert = "Low on stock"')
-    await asyncio.sleep(5)
     assert await reserve(home) == 3
-    assert "Low on stock" in home.messages[0].text
+
+
+def test_a_v2_manifest_can_be_built_under_its_own_name():
+    identity = {"id": "a.b", "version": "1", "engine_api": ">=2", "contract_version": "engine.plugin/v2"}
+    validate_manifest(PluginManifestV2(**identity, specialists=("a.specialist",)))
+    with pytest.raises(ContractError, match=r"goal_template_compilers needs engine\.plugin/v3"):
+        validate_manifest(PluginManifestV2(**identity, goal_template_compilers=("a.templates",)))
 
 
 def riskier(plugin):

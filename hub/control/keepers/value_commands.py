@@ -15,7 +15,7 @@ from engine_sdk import (
     ImmediateExecutor,
     Milestone,
     Plugin,
-    PluginManifestV2,
+    PluginManifestV3,
     ProposedActionV1,
     RiskClass,
     Value,
@@ -48,8 +48,8 @@ _SPEC = CapabilitySpecV2(
     effect_measurements=(VALUE,),
     conflict_domain=FAMILY,
 )
-_MANIFEST = PluginManifestV2(
-    id=OWN_TARGET, version="1", engine_api=">=3,<4", contract_version="engine.plugin/v2", capability_families=(_SPEC,)
+_MANIFEST = PluginManifestV3(
+    id=OWN_TARGET, version="1", engine_api=">=3,<4", contract_version="engine.plugin/v3", capability_families=(_SPEC,)
 )
 
 

@@ -15,7 +15,7 @@ from engine_sdk import (
     DirectController,
     Plugin,
     PluginContext,
-    PluginManifestV2,
+    PluginManifestV3,
     ProcessSpec,
 )
 from engine_sdk.flows import Conflict
@@ -32,7 +32,7 @@ START_PATIENCE = 15.0  # a process that takes longer goes on starting, and its h
 class ProcessPlugin(Plugin):
     """It has no roles until its process has first started, since only the plugin's own code can say what they are."""
 
-    def __init__(self, name: str, entry_point: str, folder: Path, manifest: PluginManifestV2) -> None:
+    def __init__(self, name: str, entry_point: str, folder: Path, manifest: PluginManifestV3) -> None:
         super().__init__(manifest)
         self._program = Program(name, entry_point, folder, manifest.process or ProcessSpec())
         self._supervisor: Supervisor | None = None

@@ -12,7 +12,6 @@ from typing import Any
 
 from engine_sdk import (
     AVAILABLE,
-    CapabilitySpecV2,
     Clock,
     ContractError,
     EntityV1,
@@ -51,9 +50,6 @@ class RemoteProvider:
         }
         for name in described["methods"]:  # the hub tells a `Describer`, `Tap` or `Streamer` by its methods
             setattr(self, name, optional[name])
-
-    async def discover(self) -> Sequence[CapabilitySpecV2]:
-        return tuple(await self._supervisor.call("invoke", "providers", self.id, "discover"))
 
     def subscribe(self, wake: Callable[[], None]) -> Callable[[], None] | None:
         """Even one that has to be polled wakes the hub when its process goes."""

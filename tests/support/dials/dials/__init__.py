@@ -74,9 +74,6 @@ class Dials(Plugin, ImmediateExecutor):
         if waiting := self.reach(stage):
             await waiting
 
-    async def discover(self):
-        return ()
-
     def subscribe(self, wake):
         return None
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 class ActorKind(StrEnum):
     PERSON = "person"
+    ASSISTANT = "assistant"
+    """A program that asks for a person, under the name of its token."""
     GOAL = "goal"
     STRATEGY = "strategy"
     ROUTINE = "routine"
@@ -14,6 +16,8 @@ class ActorKind(StrEnum):
     """The hub on its own authority, as when it ends a run."""
 
 
+IN_PERSON = (ActorKind.PERSON, ActorKind.ASSISTANT)
+"""Those whose commands need no mandate, and to whom everyday goals yield."""
 _KINDS_BY_PREFIX = {"enrollment": ActorKind.STRATEGY, "routine": ActorKind.ROUTINE}
 _WITH_A_GOAL = (ActorKind.GOAL, ActorKind.STRATEGY, ActorKind.ROUTINE)
 
@@ -21,7 +25,7 @@ _WITH_A_GOAL = (ActorKind.GOAL, ActorKind.STRATEGY, ActorKind.ROUTINE)
 class Actor(NamedTuple):
     kind: ActorKind
     name: str
-    """A person's or plugin's name, else the id of the goal that the actor keeps or would keep."""
+    """A person's, assistant's or plugin's name, else the id of the goal that the actor keeps or would keep."""
 
     @classmethod
     def of_goal(cls, goal_id: str) -> "Actor":
@@ -46,6 +50,8 @@ class Actor(NamedTuple):
         """The actor within a sentence."""
         if self.goal_id:
             return f"the goal {self.name}"
+        if self.kind is ActorKind.ASSISTANT:
+            return f"the {self.name}" if "assistant" in self.name.split("_") else f"the assistant {self.name}"
         return f"the {self.name}" if self == OWNER or self.kind is not ActorKind.PERSON else self.name
 
     @property

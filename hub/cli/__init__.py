@@ -3,6 +3,7 @@
 from hub.cli import (
     access,
     alerts,
+    assistants,
     autonomy,
     backups,
     change,
@@ -27,6 +28,7 @@ from hub.cli.base import engine
 __all__ = [
     "access",
     "alerts",
+    "assistants",
     "autonomy",
     "backups",
     "change",

@@ -108,19 +108,25 @@ def token() -> None:
 @click.argument("name")
 @click.option("--read-only", is_flag=True, help="The token can look, and change nothing.")
 @click.option("--user", help="The person that it acts as, with their rights. Default: the owner.")
-def create(name: str, read_only: bool, user: str | None) -> None:
+@click.option("--assistant", is_flag=True, help="For engine mcp: it can activate no goal, and answer no request.")
+@click.option("--locks", is_flag=True, help="The assistant may unlock locks and open gates, if its person may.")
+def create(name: str, read_only: bool, user: str | None, assistant: bool, locks: bool) -> None:
     """Print a new token. It cannot be shown again."""
-    show(ask("tokens.create", name=name, read_only=read_only, user=user), lambda result: say(result["token"]))
+    made = ask("tokens.create", name=name, read_only=read_only, user=user, assistant=assistant, locks=locks)
+    show(made, lambda _: say(made["token"]))
+
+
+def _may(token: Json) -> str:
+    if token["read_only"]:
+        return "read"
+    return f"assist{', with locks' * token['locks']}" if token["assistant"] else "read and change"
 
 
 @token.command("list")
 def list_tokens() -> None:
     """List the tokens by name."""
     result = ask("tokens.list")
-    rows = (
-        (each["name"], "read" if each["read_only"] else "read and change", when(each["created_at"]), each["user"])
-        for each in result["tokens"]
-    )
+    rows = ((each["name"], _may(each), when(each["created_at"]), each["user"]) for each in result["tokens"])
     show(result, lambda _: table(("Token", "May", "Created", "User"), rows, empty="There is no token."))
 
 

@@ -19,7 +19,7 @@ from engine_sdk import (
     RiskClass,
     WorldSnapshotV2,
 )
-from hub.actors import ActorKind
+from hub.actors import IN_PERSON, ActorKind
 from hub.authority import policy
 from hub.authority.admission import concretize
 from hub.authority.mandate import Mandate
@@ -127,8 +127,9 @@ def hold_ends(device: DeviceState, yielding: Yielding, seconds: float, now: floa
     )
 
 
-def held(name: str, until: float) -> Verdict:
-    return Verdict(Reason.HELD, f"a person moved {name}, so it is on hold", until, until)
+def held(name: str, device: DeviceState, until: float) -> Verdict:
+    text = f"{device.moved_by or 'a person'} moved {name}, so it is on hold"
+    return Verdict(Reason.HELD, text, until, until, detail=device.moved_by)
 
 
 def outranked(name: str, rival: Claim) -> Verdict:
@@ -143,7 +144,7 @@ def check(case: Case) -> tuple[Verdict, Clearance | None]:
     """With a clearance, the command is to be sent now."""
     command, device = case.command, case.device
     last = device.command(case.claim.domain)
-    if command.actor.kind is ActorKind.PERSON:
+    if command.actor.kind in IN_PERSON:
         return _for_person(case, last)
     if is_so(case.snapshot, command.entity_id, command.parameters) and not _must_be_sent_anyway(case):
         return Verdict(Reason.ALREADY_SO), None
@@ -169,7 +170,7 @@ def traits_of(case: Case, request: ActionRequestV1) -> Traits:
     else:  # how long a move takes depends on how far it is, if the device can stop anywhere
         least_wait = travel if handling.stoppable or device.answer_time is None else 0
     max_tries = None
-    if command.actor.kind is ActorKind.PERSON:  # asking in person is an approval, and that is for one command
+    if command.actor.kind in IN_PERSON:  # asking in person is an approval, and that is for one command
         max_tries = 1 if case.capability.risk(request.parameters) is RiskClass.HIGH else PERSON_TRIES
     return Traits(
         idempotent=spec.idempotent,
@@ -258,7 +259,7 @@ def _obstacle(case: Case) -> Verdict | None:
         return Verdict(Reason.HUB_STOPPED, "the hub is paused")
     seconds = yield_seconds(terms.yielding, case.handling, command.parameters)
     if until := hold_ends(case.device, terms.yielding, seconds, case.snapshot.now):
-        return held(case.name, until)
+        return held(case.name, case.device, until)
     if terms.pressed_at is not None:
         return _protected(case)
     if case.rivals and (rival := winner_over(case.claim, case.rivals, case.capability)):

@@ -46,6 +46,8 @@ class DeviceState:
     """Oldest first: the latest command of each conflict domain, and the others that may still echo."""
     moved_by_hand_at: float | None = None
     """When a person last moved it. Every hold follows from this."""
+    moved_by: str = ""
+    """The assistant that made that move, in words. Empty if a person did."""
     heard_at: float = 0
     """When it last reported its state itself."""
     run: Run | None = None

@@ -22,7 +22,7 @@ from engine_sdk import (
     WorldSnapshotV2,
     canonical_data,
 )
-from hub.actors import ActorKind
+from hub.actors import IN_PERSON, ActorKind
 from hub.authority.admission import authorize
 from hub.clock.shared_timers import SharedTimers
 from hub.commands import entries, pacing
@@ -341,8 +341,7 @@ class Dispatcher:
         failed = new.phase is Phase.REVERSED or (
             new.phase is Phase.JAMMED
             and (
-                new.actor.kind is ActorKind.PERSON
-                or new.parameters.items() <= self._tracker.devices[entity_id].state.items()
+                new.actor.kind in IN_PERSON or new.parameters.items() <= self._tracker.devices[entity_id].state.items()
             )
         )
         if not (in_doubt or (failed and new.phase is not old.phase)):

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from engine_sdk import AutonomyModeV1, EntityV1, Handling, Milestone, ReadingKey, Value, WorldSnapshotV2
-from hub.actors import Actor, ActorKind
+from hub.actors import IN_PERSON, Actor, ActorKind
 from hub.authority.mandate import exact_mandate
 from hub.clock.timeline import Gap
 from hub.commands import entries
@@ -256,7 +256,7 @@ class CommandService:
                 verdict = verdict._replace(again_at=snapshot.now + wait_for_answer(attempt.state) + 0.05)
         elif verdict.code is Reason.ALREADY_SO and terms and terms.on_release and not _is_held(case):
             self._runs.begin(command.actor, entity_id, terms)
-        elif verdict.code is Reason.ALREADY_SO and command.actor.kind is ActorKind.PERSON and not command.repeats:
+        elif verdict.code is Reason.ALREADY_SO and command.actor.kind in IN_PERSON and not command.repeats:
             self._moved(entity_id, Mover.PERSON, command.parameters, dict(device.state), command.actor)
         elif (last := device.command(case.claim.domain)) and last.phase in OUTGOING:
             self._dispatcher.attempts[last.id].awaited = True
@@ -306,7 +306,7 @@ class CommandService:
         mode: AutonomyModeV1,
     ) -> Case:
         runtime, terms, actor = self._runtime, command.terms, command.actor
-        if terms is None and actor.kind not in (ActorKind.PERSON, ActorKind.HUB):
+        if terms is None and actor.kind not in (*IN_PERSON, ActorKind.HUB):
             raise ValueError(f"{actor} has no mandate")
         handling = self._tracker.handling(entity)
         interlocked = terms is not None and secures(handling, command.parameters)
@@ -359,7 +359,7 @@ class CommandService:
                 self._runs.begin(command.actor, command.entity_id, terms)
             elif device.run and not case.capability.rests(device.run.on_release):
                 self._runs.drop(command.entity_id)  # what was to be put back has been replaced
-        elif command.actor.kind is ActorKind.PERSON and not command.repeats:
+        elif command.actor.kind in IN_PERSON and not command.repeats:
             self._moved(command.entity_id, Mover.PERSON, command.parameters, dict(device.state), command.actor)
 
     def _feed(self, entity_id: str, state: CommandState, event: Event) -> None:
@@ -392,6 +392,7 @@ class CommandService:
         if device is None:
             return
         device.moved_by_hand_at = runtime.clock.now() if mover is Mover.PERSON else None
+        device.moved_by = person.label if person and person.kind is ActorKind.ASSISTANT else ""
         if mover is Mover.PERSON and device.run and not device.run.on_release.keys().isdisjoint(values):
             stops = device.run.on_release.items() <= values.items()
             if not (stops and person):  # a stop that was only sent leaves the run to be ended, should it get lost
@@ -406,7 +407,7 @@ class CommandService:
         if self.goals.movers(entity_id):
             layout = runtime.world.layout
             name, state_text = layout.called(entity_id), phrase(values, layout.entities.get(entity_id))
-            who = person.label if person and person.kind is ActorKind.PERSON else "a person"
+            who = person.label if person and person.kind in IN_PERSON else "a person"
             text = f"{who} set {name} to {state_text}"
             if mover is Mover.POWER_UP:
                 text = f"after a power-up or reset, {name} is {state_text}"

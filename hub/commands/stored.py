@@ -63,6 +63,7 @@ class StoredDevice:
     unanswered_start_at: float | None = None
     commands: list[StoredCommand] = field(default_factory=list)
     moved_by_hand_at: float | None = None
+    moved_by: str = ""
     heard_at: float = 0
     run: StoredRun | None = None
     past_runs: list[tuple[str, float, float]] = field(default_factory=list)
@@ -102,6 +103,7 @@ class DeviceRecord(Storable):
             unanswered_start_at=duty.unanswered_start_at,
             commands=_stored_commands(device.commands),
             moved_by_hand_at=device.moved_by_hand_at,
+            moved_by=device.moved_by,
             heard_at=device.heard_at,
             run=run and StoredRun(str(run.actor), run.on_release, run.ending, run.announce, run.urgent, run.presumed),
             past_runs=[(each.actor_name, each.start, each.end) for each in device.past_runs],
@@ -125,6 +127,7 @@ def device_from(stored: StoredDevice) -> DeviceState:
         ),
         commands=[_command_from(each) for each in stored.commands],
         moved_by_hand_at=stored.moved_by_hand_at,
+        moved_by=stored.moved_by,
         heard_at=stored.heard_at,
         run=_run_from(stored.run) if stored.run else None,
         past_runs=tuple(PastRun(*each) for each in stored.past_runs),

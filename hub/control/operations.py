@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from pydantic import ConfigDict, ValidationError, validate_call
 
 from hub.control.accounts import accounts, display, guests
-from hub.control.authoring import model, offers, recipes, setup
+from hub.control.authoring import drafts, model, offers, recipes, setup
 from hub.control.autonomy import attempts, enrollments, learning, proposals
 from hub.control.connections import discovery, plugins
 from hub.control.connections.flows import declared
@@ -63,8 +63,14 @@ OPERATIONS: Mapping[str, Operation] = {
     "scenes.set": Operation(scenes.set_scene, "guest", for_guests=guests.set_scene),
     "scenes.save": Operation(scenes.save, "owner"),
     "setup": Operation(setup.setup, "owner"),
-    "recipes.list": Operation(recipes.recipes, "owner"),
-    "recipes.fill": Operation(recipes.fill, "owner"),
+    "recipes.list": Operation(recipes.recipes, "member"),
+    "recipes.fill": Operation(recipes.fill, "member"),
+    "drafts.list": Operation(drafts.drafts, "member"),
+    "drafts.show": Operation(drafts.show, "member"),
+    "drafts.preview": Operation(drafts.preview, "member"),
+    "drafts.add": Operation(drafts.add, "member"),
+    "drafts.discard": Operation(drafts.discard, "member"),
+    "drafts.accept": Operation(drafts.accept, "owner"),
     "templates.list": Operation(templates.templates, "owner"),
     "plans.list": Operation(templates.plans, "member"),
     "goals.list": Operation(goals.goals, "member"),
@@ -158,6 +164,15 @@ OPERATIONS: Mapping[str, Operation] = {
     "suggestions.list": Operation(learning.suggestions, "owner"),
 }
 
+FOR_ASSISTANTS = frozenset({
+    "status", "mode", "clock", "world.observe", "areas.list", "devices.list", "devices.show", "scenes.list",
+    "flags.list", "values.list", "people.list", "goals.list", "goals.show", "plans.list", "alerts.list",
+    "approvals.list", "why", "why.not", "history", "history.csv", "history.show", "energy.show", "log",
+    "devices.set", "devices.release", "scenes.set", "flags.set",
+    "recipes.list", "recipes.fill", "drafts.list", "drafts.show", "drafts.preview", "drafts.add", "drafts.discard",
+})  # fmt: skip
+"""All that an assistant may perform, as far as its person's role goes. With a `role_to_look`, it may only look."""
+
 
 def allowed(account: Account, name: str) -> bool:
     return account.has_role(OPERATIONS[name].role)
@@ -165,6 +180,8 @@ def allowed(account: Account, name: str) -> bool:
 
 async def perform(hub: Hub, name: str, arguments: Mapping[str, object], account: Account = THE_OWNER) -> Json:
     """Check the person's role and the arguments, and then do it."""
+    if account.assistant and (name not in FOR_ASSISTANTS or (arguments and OPERATIONS[name].role_to_look)):
+        raise Refusal(Cause.NOT_PERMITTED, "an assistant may not do this; ask an owner")
     if name not in OPERATIONS and name in declared.operations(hub.host.catalog):
         return dict((await flows.call(hub, name, dict(arguments), account=account))["data"])
     if name not in OPERATIONS:

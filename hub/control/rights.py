@@ -13,6 +13,7 @@ from typing import Literal
 
 from engine_sdk import EntityV1, RiskClass, Value
 from hub.actors import OWNER, Actor, ActorKind
+from hub.control import doors
 from hub.control.hub import Hub
 from hub.errors import Cause, Refusal
 from hub.sentences.formats import USUAL, Formats
@@ -37,14 +38,16 @@ class Account:
     until: float | None = None
     """When a guest's stay ends, in POSIX seconds."""
     high_risk: bool = False
-    """Whether a member or guest may unlock a lock and open a gate."""
+    """Whether a member, a guest or an assistant may unlock a lock and open a gate."""
     favourites: tuple[str, ...] = ()
     """The devices that Home shows them, by id."""
     formats: Formats = USUAL
+    assistant: str = ""
+    """The name of the assistant that asks with this person's token, if one does."""
 
     @property
     def actor(self) -> Actor:
-        return Actor(ActorKind.PERSON, self.name)
+        return Actor(ActorKind.ASSISTANT, self.assistant) if self.assistant else Actor(ActorKind.PERSON, self.name)
 
     def has_role(self, role: UserRole) -> bool:
         """That role, or a higher one."""
@@ -68,7 +71,7 @@ class Account:
 
     def objection(self, hub: Hub, entity: EntityV1, parameters: Mapping[str, Value]) -> str | None:
         """Why the person may not give this command, if they may not."""
-        if self.role == "owner":
+        if self.role == "owner" and not self.assistant:
             return None
         if not self.sees(hub.layout, entity.id):
             return f"that is not in a room of {self.name}"
@@ -77,6 +80,14 @@ class Account:
             return f"{name} is a setting, which a guest cannot change"
         if not self.high_risk and _may_open(hub, entity, parameters):
             return f"{self.actor.title} may not set {name} to {phrase(parameters)}; an owner can allow locks and gates"
+        if not _has_high_risk(hub, entity):  # anyone may lock and close
+            return self.objection_to_effects(hub, entity.id, name)
+        return None
+
+    def objection_to_effects(self, hub: Hub, entity_id: str, name: str) -> str | None:
+        """An assistant that may not open a door may not have a goal open it either."""
+        if self.assistant and not self.high_risk and entity_id in doors.triggers(hub):
+            return f"{name} can set off a goal that unlocks or opens, which an owner has not allowed {self.actor.label}"
         return None
 
 

@@ -155,8 +155,9 @@ class Planner:
         for move, stage in zip(moves, stages, strict=True):
             name = self._situation.name(move.entity_id)
             if stage is None:
-                ended = f"a person moved {name}, which ended the gradual change"
-                plan.obstacles[move.entity_id] = GoalStatus(Status.WAITING, Reason.HELD, ended, None, move.entity_id)
+                id, who = move.entity_id, self._situation.devices[move.entity_id].moved_by
+                ended = f"{who or 'a person'} moved {name}, which ended the gradual change"
+                plan.obstacles[id] = GoalStatus(Status.WAITING, Reason.HELD, ended, None, id, who)
             elif stage.next_at < math.inf:
                 plan.again_at = min(plan.again_at, stage.next_at)
                 reason = f"bringing {name} to {phrase(move.parameters)} gradually"
@@ -171,7 +172,7 @@ class Planner:
         entity = self._snapshot.entities[entity_id]
         by_hand = (device := situation.devices.get(entity_id)) and device.moved_by_hand_at is not None
         if by_hand and (until := hold_on(situation, self._record, entity, _values_for(entity_id, aims))):
-            return checks.held(situation.name(entity_id), until)
+            return checks.held(situation.name(entity_id), situation.devices[entity_id], until)
         if situation.traits.pressed or not (rivals := situation.claims.on(entity_id, but=self._goal.id)):
             return None
         deciding = {name for each in situation.registry.capabilities(entity) for name in each.rest}

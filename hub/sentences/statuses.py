@@ -323,7 +323,13 @@ def _retrying(account: Account) -> str:
 
 
 def _held(account: Account) -> str:
-    device = _device(account)
+    device, who = _device(account), account.detail
+    if who and account.until:
+        return say(
+            "{who} has set {device}, so it is left alone until {time}", who=who, device=device, time=account.until
+        )
+    if who:
+        return say("{who} has set {device}, so it is left alone", who=who, device=device)
     if account.until:
         return say(
             "someone has set {device} by hand, so it is left alone until {time}", device=device, time=account.until

@@ -18,6 +18,7 @@ from hub.control.rights import UserRole
 from hub.errors import Cause, Refusal
 from hub.plugins.catalog import Installed
 from hub.web import guard, openapi
+from hub.web.pieces import ATTENTION
 from hub.web.site import SITE
 
 PREFIX = "/api/v1"
@@ -101,6 +102,8 @@ async def _answer(endpoint: Endpoint, request: web.Request) -> web.Response:
         result = await perform(request.app[SITE].hub, endpoint.operation, arguments, guard.account_of(request))
     except OverflowError:
         raise Refusal(Cause.INVALID_VALUE, "a number is too large") from None
+    if endpoint.method == "POST":
+        request.app[SITE].pusher.touch((ATTENTION,))
     return web.json_response(text=json.dumps(result, default=str))
 
 

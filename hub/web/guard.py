@@ -16,7 +16,7 @@ from aiohttp import web
 from hub.control.accounts.accounts import is_current
 from hub.control.rights import Account, UserRole
 from hub.errors import Refusal
-from hub.web.site import SITE, STATUS_OF, Site
+from hub.web.site import ASSISTANT_WRITES, SITE, STATUS_OF, Site
 
 MAX_PUBLIC_BODY_BYTES = 8192
 GIVE_WAY = 0.005  # a command takes several turns of the loop, and a client that never pauses would fill each
@@ -89,7 +89,8 @@ def caller_of(request: web.Request) -> Caller | None:
     site, caller = request.app[SITE], None
     if _is_for_programs(request) and "Authorization" in request.headers:
         scheme, _, secret = request.headers["Authorization"].partition(" ")
-        if scheme.lower() == "bearer" and (found := site.access.token(secret.strip())):
+        as_assistant = "Engine-Assistant" in request.headers
+        if scheme.lower() == "bearer" and (found := site.access.token(secret.strip(), as_assistant=as_assistant)):
             token, holder = found
             caller = Caller(holder, None, token.read_only)
     elif session := request.cookies.get(site.cookie("session")):
@@ -173,6 +174,15 @@ async def _for_programs(request: web.Request, handler: Handler) -> web.StreamRes
         return failure(401, "NOT_SIGNED_IN", "send Authorization: Bearer TOKEN; engine token create NAME makes one")
     if caller.read_only and request.method not in SAFE_METHODS:
         return failure(403, "NOT_PERMITTED", "this needs a token that is not read-only")
+    site, assistant = request.app[SITE], caller.account.assistant
+    if (
+        assistant
+        and request.method not in SAFE_METHODS
+        and not site.assistants_writes.admit(site.hub.clock.now(), assistant)
+    ):
+        return failure(
+            429, "CONFLICT", f"an assistant asks for at most {ASSISTANT_WRITES} changes a minute; nothing was done"
+        )
     request[CALLER] = caller
     caller.account.require(_role_of_route(request))
     try:

@@ -11,11 +11,14 @@ from hub.control.accounts.access import Access
 from hub.control.hub import Hub, Json
 from hub.control.rights import UserRole
 from hub.errors import Cause, Refusal
+from hub.rate_limit import RateLimit
 from hub.web.door import Door
 from hub.web.feed import Feed
 from hub.web.push import Pusher
 from hub.web.repeats import Repeats
 from hub.web.throttle import Throttle
+
+ASSISTANT_WRITES = 60  # a minute, with one token
 
 STATUS_OF = {
     Cause.UNKNOWN_NAME: 404,
@@ -51,6 +54,7 @@ class Site:
     feed: Feed
     pusher: Pusher
     guesses: Throttle = field(default_factory=Throttle)
+    assistants_writes: RateLimit = field(default_factory=lambda: RateLimit(ASSISTANT_WRITES, 60))
     repeats: Repeats = field(default_factory=Repeats)
     secrets: dict[tuple[str | None, str], Json] = field(default_factory=dict)
     """What is to be shown on the page after a form, by session and address."""

@@ -12,7 +12,7 @@ import threading
 import time
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -80,6 +80,10 @@ class Token(Table):
     read_only: bool
     created_at: str
     user: str = OWNER.name
+    assistant: bool = False
+    """It has an assistant's rights, whatever program sends it."""
+    locks: bool = False
+    """As an assistant it may unlock locks and open gates, if its person may."""
 
 
 class Contents(Table):
@@ -241,7 +245,16 @@ class Access:
                 if token.user in added or (token.user == OWNER.name and owner):
                     contents.tokens.setdefault(name, token)
 
-    def add_token(self, name: str, read_only: bool, created_at: str, user: str = OWNER.name) -> str:
+    def add_token(
+        self,
+        name: str,
+        read_only: bool,
+        created_at: str,
+        user: str = OWNER.name,
+        *,
+        assistant: bool = False,
+        locks: bool = False,
+    ) -> str:
         secret = f"engine_{secrets.token_hex(24)}"
         with self.changing() as contents:
             contents.user(user)
@@ -249,7 +262,14 @@ class Access:
                 raise Refusal(Cause.CONFLICT, f"there is already a token {name}; revoke it, or take another name")
             if len(contents.tokens) >= MAX_TOKENS:
                 raise Refusal(Cause.CONFLICT, f"a hub has at most {MAX_TOKENS} tokens")
-            contents.tokens[name] = Token(sha256=digest(secret), read_only=read_only, created_at=created_at, user=user)
+            contents.tokens[name] = Token(
+                sha256=digest(secret),
+                read_only=read_only,
+                created_at=created_at,
+                user=user,
+                assistant=assistant,
+                locks=locks,
+            )
         return secret
 
     def remove_token(self, name: str) -> None:
@@ -257,11 +277,16 @@ class Access:
             if contents.tokens.pop(name, None) is None:
                 raise Refusal(Cause.UNKNOWN_NAME, f"there is no token {name!r}{suggestion(name, contents.tokens)}")
 
-    def token(self, secret: str) -> tuple[Token, Account] | None:
+    def token(self, secret: str, *, as_assistant: bool = False) -> tuple[Token, Account] | None:
+        """An assistant goes by the name of its token, and never has more rights than the token's person."""
         contents, hashed = self.read(), digest(secret)
-        token = next((token for token in contents.tokens.values() if token.sha256 == hashed), None)
-        account = contents.account(token.user) if token else None
-        return (token, account) if token and account else None
+        for name, token in contents.tokens.items():
+            if token.sha256 == hashed and (account := contents.account(token.user)):
+                if token.assistant or as_assistant:
+                    locks = token.locks and (account.high_risk or account.role == "owner")
+                    account = replace(account, assistant=name, high_risk=locks)
+                return token, account
+        return None
 
 
 def digest(secret: str) -> str:

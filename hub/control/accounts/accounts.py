@@ -158,25 +158,44 @@ async def set_password(
 async def tokens(hub: Hub) -> TokenList:
     return {
         "tokens": [
-            {"name": name, "user": token.user, "read_only": token.read_only, "created_at": token.created_at}
+            {
+                "name": name,
+                "user": token.user,
+                "read_only": token.read_only,
+                "created_at": token.created_at,
+                "assistant": token.assistant,
+                "locks": token.locks,
+            }
             for name, token in sorted(Access(hub.directory).read().tokens.items())
         ]
     }
 
 
 async def create_token(
-    hub: Hub, name: str, read_only: bool = False, user: str | None = None, *, actor: Actor = OWNER
+    hub: Hub,
+    name: str,
+    read_only: bool = False,
+    user: str | None = None,
+    assistant: bool = False,
+    locks: bool = False,
+    *,
+    actor: Actor = OWNER,
 ) -> NewToken:
     """It acts as `user`, by default as whoever makes it. The token itself is shown this once."""
     if not fold(name):
         raise Refusal(Cause.INVALID_VALUE, "a token's name needs a letter or a digit")
+    if locks and (read_only or not assistant):
+        raise Refusal(Cause.INVALID_VALUE, "locks are allowed only on an assistant's token that is not read-only")
     access, now = Access(hub.directory), hub.moment(hub.clock.wall())
     holder = actor.name if user is None else fold(user)
     if user is None and holder not in (contents := access.read()).users:
         raise Refusal(Cause.INVALID_VALUE, f"say with --user whose token it is: {listing(sorted(contents.users), 10)}")
-    token = await asyncio.to_thread(access.add_token, fold(name), read_only, now, holder)
+    token = await asyncio.to_thread(
+        access.add_token, fold(name), read_only, now, holder, assistant=assistant, locks=locks
+    )
     whose = "" if holder == actor.name else f" for {holder}"
-    await _note(hub, f"created the {'read-only ' * read_only}token {fold(name)}{whose}", actor)
+    kind = "read-only " * read_only + "assistant's " * assistant
+    await _note(hub, f"created the {kind}token {fold(name)}{whose}{', which may open locks and gates' * locks}", actor)
     return {"name": fold(name), "user": holder, "read_only": read_only, "token": token}
 
 

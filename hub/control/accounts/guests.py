@@ -8,7 +8,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 
 from engine_sdk import AVAILABLE, EntityV1
-from hub.actors import ActorKind
+from hub.actors import IN_PERSON, ActorKind
 from hub.control.devices import areas as all_areas
 from hub.control.devices import commands, readings
 from hub.control.devices import devices as all_devices
@@ -28,7 +28,7 @@ from hub.control.rights import Account
 from hub.errors import Cause, Refusal
 from hub.store.chain import Kind
 from hub.store.journal import Entry
-from hub.words import phrase, slug, suggestion
+from hub.words import phrase, printable, slug, suggestion
 from hub.world.lookup import find_entities, path_of
 
 MAX_DEEDS = 8
@@ -134,7 +134,13 @@ async def why(hub: Hub, name: str, at: str | None = None, *, account: Account) -
     deeds = [_deed(hub, entry) for entry in entries]
     seen = [] if moment else [readings.reading(hub, (part.id, key)) for part in parts for key in part.properties]
     lines = [*(reading["text"] for reading in seen), *(line for deed in deeds for line in deed["lines"])]
-    return {"name": ".".join(path), "goals": [], "readings": seen, "commands": deeds, "text": "\n".join(lines)}
+    return {
+        "name": ".".join(path),
+        "goals": [],
+        "readings": seen,
+        "commands": deeds,
+        "text": "\n".join(map(printable, lines)),
+    }
 
 
 def values_seen(hub: Hub, account: Account) -> list[object]:
@@ -171,7 +177,7 @@ def _told(hub: Hub, entry: Entry, in_words: bool = False) -> LogEntry:
     elif entry.kind == Kind.OUTCOME:
         result = sentences.result_of(entry, with_details=False)
         text = f"The command to {hub.layout.called(entry.entity or '')}: {result}."
-    elif entry.actor.kind is ActorKind.PERSON:
+    elif entry.actor.kind in IN_PERSON:
         text = f"{entry.actor.title} set {hub.layout.called(entry.entity or '')} to {phrase(body['values'])}."
     else:
         text = f"{hub.layout.label(entry.entity or '')} was changed outside the hub."

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
@@ -38,6 +38,9 @@ from hub.words import listing, phrase
 
 _GOALS_PER_TURN = 10  # then the goals that are being kept get their turn
 
+Vet = Callable[[Sequence[Activation], Revision], Awaitable[None]]
+"""Sees exactly what would be put in force, while no goal can change. It may refuse."""
+
 
 @dataclass
 class _Plan:
@@ -67,6 +70,21 @@ async def setup(
     `replay` is a span such as "7d". The new and changed goals are played against it, or all of the files given.
     `remove` names declarations, as `scene.evening`, that count as gone although their files are not given.
     """
+    return await vetted_setup(hub, files, None, activate, prune, rebind, replay, remove, actor=actor)
+
+
+async def vetted_setup(
+    hub: Hub,
+    files: Mapping[str, str] | None,
+    vet: Vet | None,
+    activate: bool = False,
+    prune: bool = False,
+    rebind: bool = False,
+    replay: str | None = None,
+    remove: Sequence[str] = (),
+    *,
+    actor: Actor = OWNER,
+) -> SetupResult:
     if replay is not None and activate:
         raise Refusal(Cause.INVALID_VALUE, "a replay activates nothing; read it first, and then activate")
     since = None if replay is None else replaying.start_of(hub, replay)
@@ -97,6 +115,8 @@ async def setup(
             with hub.declarations.supposing(revision.terms):
                 previews.append(_preview(hub, plan))
             await _give_way(count)
+        if vet:
+            await vet([plan.activation for plan in plans], revision)
         if activate:
             _keep_tables(hub, expanded, device_tables.absent(hub, expanded, files) if prune else [])
             hub.declarations.activate(revision, actor)

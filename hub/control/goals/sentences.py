@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from engine_sdk import AVAILABLE, ConditionV1, EvidenceGrade, ObservationV1, Value, ValueKind, WorldSnapshotV2
-from hub.actors import ActorKind
+from hub.actors import IN_PERSON
 from hub.commands.attribution import Mover
 from hub.control.hub import Hub
 from hub.control.results.goals import GoalState, GoalWords
@@ -155,7 +155,7 @@ def _of_effect(hub: Hub, entry: Entry, *, with_details: bool) -> str | None:
     form = template("{device} was changed by hand: {states}.")
     if body.get("by") == Mover.POWER_UP:
         form = template("{device} came back from a power-up or reset: {states}.")
-    elif entry.actor.kind is ActorKind.PERSON or entry.actor.goal_id:
+    elif entry.actor.kind in IN_PERSON or entry.actor.goal_id:
         form = template("{device} was changed: {states}.")  # the command before it says by whom
     return sentence(say(form, device=label, states=" · ".join(states))) if states else None
 

@@ -35,6 +35,10 @@ async def set_value(hub: Hub, flag: str, value: Typed, *, account: Account = THE
     """A name that is not declared is a flag."""
     name, known = _name(flag), value_names(hub)
     actor = account.actor
+    if account.assistant and name not in known:
+        raise Refusal(Cause.UNKNOWN_NAME, f"there is no house value {name!r}{suggestion(name, known)}")
+    if objection := account.objection_to_effects(hub, SETTER + name, f"{HOUSE}.{name}"):
+        raise Refusal(Cause.NOT_PERMITTED, objection)
     fitted = _fitted(hub, name, value, known)
     if hub.heart.movers(SETTER + name) and hub.modes.mode.dispatches:
         # As a command, so that a protective goal can refuse it and the others yield to it.

@@ -124,6 +124,9 @@ async def hand_back(hub: Hub, name: str, *, account: Account = THE_OWNER) -> Han
         for part in hub.layout.parts(device)
         if _holds(hub, part.id, [hub.heart.goals[id] for id in hub.heart.movers(part.id)])
     ]
+    for entity_id in held:
+        if objection := account.objection_to_effects(hub, entity_id, hub.layout.label(entity_id)):
+            raise Refusal(Cause.NOT_PERMITTED, objection)
     if not all(map(hub.commands.may_end_hold, held)):
         raise Refusal(Cause.CONFLICT, f"{hub.layout.called(device)} may still be moving; try again when it is at rest")
     for entity_id in held:

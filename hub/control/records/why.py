@@ -16,7 +16,7 @@ from hub.errors import Cause, Refusal
 from hub.sentences.labels import goal_title
 from hub.store.chain import Kind
 from hub.store.journal import Entry
-from hub.words import fold, listing, suggestion
+from hub.words import fold, listing, printable, suggestion
 from hub.world.lookup import find_entities, path_of
 from hub.world.names import AREA, HOUSE
 from hub.world.setters import SETTER
@@ -50,7 +50,7 @@ async def why(hub: Hub, name: str, at: str | None = None) -> Explanation:
         lines += ("", *deed["lines"])
     if not deeds:
         lines += ("", f"The journal has no command {'by then ' if moment else ''}that concerns {subject.name}.")
-    text = "\n".join(lines).strip()
+    text = "\n".join(map(printable, lines)).strip()
     return {"name": subject.name, "goals": told, "readings": seen, "commands": deeds, "text": text}
 
 
@@ -157,6 +157,7 @@ async def _deed(hub: Hub, entry: Entry) -> DeedInfo:
 def permission_of(command: Entry) -> str:
     return {
         ActorKind.PERSON: f"{command.actor.label}'s own command",
+        ActorKind.ASSISTANT: f"the token of {command.actor.label}",
         ActorKind.HUB: "the hub's own, to end a run",
     }.get(command.actor.kind, f"the mandate {command.body['mandate']}, from the owner")
 

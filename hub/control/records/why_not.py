@@ -21,7 +21,7 @@ from hub.sentences.labels import Labels, goal_title
 from hub.sentences.language import say, sentence, template
 from hub.sentences.states import in_words
 from hub.store.chain import Kind
-from hub.words import DAY
+from hub.words import DAY, printable
 from hub.world.past import PastWorld
 
 MAX_GOALS = 10
@@ -41,7 +41,7 @@ async def why_not(hub: Hub, name: str, at: str | None = None) -> WhyNotResult:
     if deeds:
         lines += ("", say("The last that was done:"), *deeds[-1]["lines"])
     began = hub.moment(moment.start) if moment else None
-    return {"name": subject.name, "at": began, **found, "text": "\n".join(lines).strip()}
+    return {"name": subject.name, "at": began, **found, "text": "\n".join(map(printable, lines)).strip()}
 
 
 async def answer(hub: Hub, goal_ids: Sequence[str], moment: Moment | None) -> CheckedGoals:

@@ -45,6 +45,8 @@ class TokenInfo(TokenName):
     user: str
     read_only: bool
     created_at: str
+    assistant: bool
+    locks: bool
 
 
 class TokenList(TypedDict):

@@ -1,17 +1,19 @@
 """The pieces that every page has: the count on the Home tab, and the Pause button."""
 
+from hub.control.authoring import drafts
 from hub.control.goals import alerts, approvals
 from hub.web.pieces import ATTENTION, MODE, Canvas, Piece, goal_topic
 
 
 async def count(canvas: Canvas) -> str:
-    """Of the alerts and approvals that wait for this person."""
+    """Of the alerts, approvals and drafts that wait for this person."""
     hub = canvas.hub
     standing = (await alerts.alerts(hub))["alerts"] if canvas.may("alerts.ack") else []
     asked = (await approvals.approvals(hub))["approvals"] if canvas.may("approvals.approve") else []
     waiting = [each["goal"] for each in standing] + [each["goal"] for each in asked]
+    drafted = (await drafts.drafts(hub))["drafts"] if canvas.may("drafts.accept") else []
     canvas.follow((ATTENTION, *map(goal_topic, waiting)))
-    return await canvas.render("house/count.html", count=len(waiting))
+    return await canvas.render("house/count.html", count=len(waiting) + len(drafted))
 
 
 async def pause(canvas: Canvas) -> str:

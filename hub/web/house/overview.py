@@ -3,7 +3,7 @@
 import functools
 from datetime import datetime
 
-from hub.control.authoring import offers
+from hub.control.authoring import drafts, offers
 from hub.control.autonomy import learning
 from hub.control.goals import alerts, approvals, modes, sentences
 from hub.control.household import people, values
@@ -99,6 +99,7 @@ async def needs(canvas: Canvas) -> str:
         problems=list(state.problems(hub)) if informed else [],
         troubled=troubled,
         joined=list(offers.offers(hub)) if canvas.may("goals.accept") else [],
+        drafts=(await drafts.drafts(hub))["drafts"] if canvas.may("drafts.accept") else [],
         suggested=sum(each["status"] in _OFFERED for each in suggestions),
         unreachable=of_kind("unreachable"),
         jammed=of_kind("jammed"),

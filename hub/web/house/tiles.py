@@ -237,7 +237,9 @@ def _in_charge(canvas: Canvas, entity_id: str) -> InCharge | None:
         title = goal_title(goal, hub.layout.names) if goal else say("the house")
         return InCharge(charge.keeping, language.sentence(say(_KEEPING[charge.keeping], goal=title)), goal)
     canvas.again_in(charge.until - hub.clock.now())
-    return InCharge(charge.keeping, say("Yours until {time}", time=moment(hub, hub.clock.wall_at(charge.until))), goal)
+    time, who = moment(hub, hub.clock.wall_at(charge.until)), hub.commands.devices[entity_id].moved_by
+    text = say("Set by {who}, until {time}", who=who, time=time) if who else say("Yours until {time}", time=time)
+    return InCharge(charge.keeping, text, goal)
 
 
 def moment(hub: Hub, wall: float) -> str:

@@ -38,8 +38,8 @@ async def change_password(visit: Visit) -> web.Response:
 
 @page.post(f"{HERE}/tokens", again=show)
 async def create_token(visit: Visit) -> web.Response:
-    read_only = "read_only" in visit.form
-    made = await visit.ask("tokens.create", name=visit["name"], read_only=read_only, user=visit["user"] or None)
+    ticked = {key: key in visit.form for key in ("read_only", "assistant", "locks")}
+    made = await visit.ask("tokens.create", name=visit["name"], user=visit["user"] or None, **ticked)
     return visit.show_secret(made, HERE)
 
 

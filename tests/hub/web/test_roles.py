@@ -42,6 +42,7 @@ maintain = "vault_lamp.on"
 """
 CHANGES_BY_GUESTS = {"devices.set", "devices.release", "scenes.set", "display.set"}
 CHANGES_BY_MEMBERS = CHANGES_BY_GUESTS | {"flags.set", "flags.add", "alerts.ack", "goals.release"}
+CHANGES_BY_MEMBERS |= {"drafts.add", "drafts.discard", "drafts.preview", "recipes.fill"}
 
 
 @pytest.fixture

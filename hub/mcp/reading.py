@@ -24,7 +24,7 @@ class Reading:
         status, ask = await self.hub.get("status", in_words="false"), self.hub.get_if_permitted
         clock, areas, scenes = await ask("clock"), await ask("areas"), await ask("scenes")
         values, people, approvals = await ask("values"), await ask("people"), await ask("approvals")
-        lines = []
+        lines: list[str] = []
         if clock:
             lines += [f"Time: {clock['time']} ({clock['timezone']})" if clock["trusted"] else "The clock is not set."]
         pause = f"; everyday goals are paused until {status['paused_until'] or 'an owner resumes them'}"

@@ -145,5 +145,7 @@ def listing(items: Sequence[str], most: int = 4) -> str:
 
 
 def printable(text: str) -> str:
-    """The text with nothing in it that a terminal or log would act on."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    """The text with nothing in it that a terminal or log would act on. A no-break space, as before a unit, stays."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c == "\xa0" else ascii(c)[1:-1] for c in text)

@@ -45,6 +45,13 @@ class HubClient:
             return {}
 
     async def post(self, path: str, /, **arguments: object) -> Json:
+        """A hub from before there were drafts would ignore the header, and give the token its full rights."""
+        try:
+            await self.get_if_permitted("drafts")
+        except HubError as error:
+            if error.cause == Cause.UNKNOWN_NAME.name:
+                raise HubError("NOT_PERMITTED", "this hub is too old to take commands from an assistant") from None
+            raise
         return await self._ask("POST", path, json=arguments)
 
     async def _ask(self, method: str, path: str, **options: Any) -> Json:

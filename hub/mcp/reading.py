@@ -146,7 +146,7 @@ class Reading:
         `about` is a goal, room or device. `by` is a name, or one of people, assistant, goal and hub.
         """
         page = await self.hub.get("log", about=about, by=by, search=search, since=since, until=until, limit=limit)
-        lines = [f"{each['at']} [{each['actor']}] {each['text']}" for each in reversed(page["entries"])]
+        lines = [f"{each['at']} [{each['actor']}] {each['kind']}: {each['text']}" for each in reversed(page["entries"])]
         return [*(lines or ["No entry fits."]), *(["There may be older ones; give until."] if page["older"] else [])]
 
     async def read_energy(self, since: Time = "6d", until: Time = "now") -> list[str]:
@@ -174,7 +174,7 @@ def _named(name: str, label: str) -> str:
 
 
 def _device(device: Json) -> str:
-    state = device["state"][:300] if device["available"] else "cannot be reached"
+    state = (device["state"][:300] or "no state") if device["available"] else "cannot be reached"
     where = f"in {device['area']}" if device["area"] else "in no room"
     return f"{_named(device['name'], device['called'])} ({', '.join(device['types'])}, {where}): {state}"
 

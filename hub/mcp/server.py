@@ -75,7 +75,7 @@ def _answering_in_text(tool: Tool) -> Callable[..., Awaitable[str]]:
 def bounded(lines: Iterable[str]) -> str:
     """A line break within a line is escaped, so that a device's text cannot pass for a line of the hub's."""
     kept, size, rest = [], 0, iter(lines)
-    for line in map(printable, rest):
+    for line in (printable(each.replace("\xa0", " ")) for each in rest):
         kept.append(line if len(line) <= MAX_LINE else f"{line[:MAX_LINE]}... (cut)")
         if (size := size + len(kept[-1]) + 1) > MAX_RESULT - 100:
             kept[-1] = f"... and {1 + sum(1 for _ in rest)} more lines. Ask for less: one room, name or shorter span."

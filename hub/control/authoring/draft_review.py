@@ -16,6 +16,7 @@ from hub.goals.declarations import mentioned
 from hub.goals.expansion import SCENE
 from hub.goals.files import goal_paths, read_files
 from hub.heart.record import Activation
+from hub.sentences.labels import goal_title
 from hub.toml_file import TomlFile, read_text
 from hub.words import listing
 from hub.world.names import HOUSE
@@ -28,7 +29,7 @@ _ONLY_ADDS = "a draft only adds; take another name, or ask an owner to edit that
 
 
 def tables_of(text: str) -> list[str]:
-    """The names of its goals' tables. It refuses what no draft may hold, whatever the house has."""
+    """The names of its goals, or else of what it declares. It refuses what no draft may hold in any house."""
     if len(text) > MAX_TEXT:
         raise Refusal(Cause.INVALID_VALUE, f"a draft has at most {MAX_TEXT} characters")
     goals, declared = read_files([TomlFile(FILE_NAME, text)])
@@ -44,12 +45,11 @@ def tables_of(text: str) -> list[str]:
     )
     if faults:
         raise Refusal(Cause.NOT_PERMITTED, *faults)
-    if not goals:
+    if not (goals or declared):
         raise Refusal(Cause.INVALID_FILE, "a draft needs a goal, which starts with its name, as [hall_light]")
     _refuse_too_many(len(goals))
-    return list(
-        dict.fromkeys(each.id if each.area is None else each.id.removesuffix(f"_{each.area}") for each in goals)
-    )
+    tables = (each.id if each.area is None else each.id.removesuffix(f"_{each.area}") for each in goals)
+    return list(dict.fromkeys(tables)) or [each.declaration.id for each in declared]
 
 
 def written_names(directory: Path) -> set[str]:
@@ -100,20 +100,21 @@ def cautions(hub: Hub, activations: Sequence[Activation], revision: Revision) ->
     triggers, called = doors.triggers(hub), hub.layout.called
     for activation in activations:
         goal = activation.goal
+        title = f"“{goal_title(goal.id, hub.layout.names)}”"
         if doors.opens_unasked(activation):
-            yield f"{goal.id} may unlock locks and open gates without asking you"
+            yield f"{title} may unlock locks and open gates without asking you"
         if grants := activation.mandate.privacy:
-            yield f"{goal.id} may use {listing(sorted(grants))} data"
+            yield f"{title} may use {listing(sorted(grants))} data"
         shared: dict[str, list[str]] = {}
         for id in movable_ids(goal):
             if id in triggers and not guards_a_door(hub, hub.layout.entities[id]):
-                yield f"{goal.id} may move {called(id)}, and so set off the goal {triggers[id]}, which unlocks unasked"
+                yield f"{title} may move {called(id)}, and so set off the goal {triggers[id]}, which unlocks unasked"
             for other in sorted(hub.heart.movers(id)):
                 if goal.priority > hub.heart.goals[other].activation.goal.priority:
                     shared.setdefault(other, []).append(called(id))
         for other, devices in shared.items():
             protects = ", which protects the house," if hub.heart.goals[other].protection.protects else ""
-            yield f"{goal.id} overrules the goal {other}{protects} about {listing(devices)}"
+            yield f"{title} overrules the goal {other}{protects} about {listing(devices)}"
     for id in revision.changes:
         if revision.declared[id].source.get("allow"):
             yield f"{id} may unlock locks and open gates when a person sets it"

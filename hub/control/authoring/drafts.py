@@ -22,7 +22,7 @@ from hub.control.rights import THE_OWNER, Account
 from hub.control.settings_file import write_file
 from hub.errors import Cause, Refusal
 from hub.heart.record import Activation
-from hub.words import listing, printable
+from hub.words import fold, listing, printable
 
 KIND = "draft"
 MAX_DRAFTS = 30
@@ -95,7 +95,7 @@ async def show(hub: Hub, id: str) -> DraftDetails:
 async def accept(hub: Hub, id: str, mark: str, *, actor: Actor = OWNER) -> AcceptedDraft:
     """Save it as a new file in `goals/` and activate it, if it still means what it did when `mark` was shown."""
     id, draft = await _find(hub, id)
-    path = _free_path(hub, draft.tables[0])
+    path = _free_path(hub, fold(draft.tables[0]))
 
     async def agree(fresh_mark: str) -> None:
         if fresh_mark != mark:

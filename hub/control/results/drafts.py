@@ -15,7 +15,7 @@ class DraftInfo(TypedDict):
     """Whose token or sign-in was used."""
     drafted_at: str
     goals: list[str]
-    """The names of its tables."""
+    """The names of its goals' tables. With no goal, those of its scenes and house values."""
     note: str
     """What its drafter says of it. The hub has not checked that."""
     text: str

@@ -69,7 +69,7 @@ async def test_a_draft_only_adds(home, helper):
         DESK + '[person.stranger]\ntrackers = ["buzzer.on"]': Cause.NOT_PERMITTED,
         '[x]\ntemplate = "filesystem.file/v1"\nwith = { path = "../engine.toml", content = "" }': Cause.NOT_PERMITTED,
         '[x]\nmaintain = "cellar.lights.on"': Cause.UNKNOWN_NAME,
-        "[house.alone]": Cause.INVALID_FILE,
+        "# no table": Cause.INVALID_FILE,
         "goals/house.toml": Cause.INVALID_FILE,
         DESK + "#" * draft_review.MAX_TEXT: Cause.INVALID_VALUE,
     }.items():
@@ -144,6 +144,13 @@ async def test_the_hub_names_the_file_and_replaces_none(home, helper):
         assert (await home.ask("drafts.accept", id=draft["id"], mark=draft["mark"]))["file"] == file
         assert (home.directory / "goals" / file).read_text() == draft["text"]
     assert (home.directory / "goals/house.toml").read_text() == GOALS
+
+
+async def test_a_scene_alone_can_be_drafted(home, helper):
+    draft = await helper("drafts.add", text='[scene.bright]\nset = "desk_lamp.brightness == 100"')
+    assert await refused(helper("scenes.set", name="bright")) is Cause.UNKNOWN_NAME
+    assert (await home.ask("drafts.accept", id=draft["id"], mark=draft["mark"]))["file"] == "scene_bright.toml"
+    assert (await helper("scenes.set", name="bright"))["holds"]
 
 
 async def test_an_owner_is_cautioned_about_doors_and_about_goals_that_are_overruled(helper):

@@ -15,7 +15,7 @@ from hub.errors import Refusal
 from hub.mcp import server
 from hub.mcp.client import HubClient
 from hub.mcp.reading import _series
-from hub.web import api, site
+from hub.web import api, guard, site
 from hub.web.door import Door, answering
 from integrations.simulator import Lamp
 from tests.hub.web import client as web_client
@@ -55,7 +55,7 @@ async def test_an_assistant_reads_commands_and_writes_a_goal_from_the_guide(home
         assert "brightness = 40" in await call("show_device", name="desk_lamp")
         listed = await call("list_devices", room="Study")
         assert "study.lights: desk_lamp" in listed and "hall_lamp" not in listed
-        assert "assistant helper" in await call("why", name="desk_lamp")
+        assert "assistant helper" in (why := await call("why", name="desk_lamp")) and "\\" not in why
         assert "[assistant:helper]" in await call("read_journal", by="assistant")
         assert "desk_lamp.on = true" in await call("read_history", name="study")
         assert "40" in await call("read_history", name="desk_lamp.brightness")
@@ -146,11 +146,13 @@ def test_a_long_history_keeps_its_peaks_and_its_gaps():
     assert len(lines) == 11 and "20 to 35 °C" in lines[6] and "unknown" in lines[8] and "later" in lines[8]
 
 
-async def test_what_is_no_hub_gives_a_plain_error_and_the_token_follows_no_redirect(aiohttp_server):
+async def test_what_is_no_hub_or_an_old_one_gives_a_plain_error_and_no_redirect_is_followed(aiohttp_server):
     asked = []
 
     async def answer(request):
         asked.append(request.path)
+        if request.path == "/api/v1/drafts":
+            return guard.failure(404, "UNKNOWN_NAME", "Not found") if len(asked) > 3 else web.json_response({})
         if request.method == "POST":
             request.transport.close()
         raise web.HTTPFound("/elsewhere")
@@ -161,7 +163,8 @@ async def test_what_is_no_hub_gives_a_plain_error_and_the_token_follows_no_redir
     async with tools_at(str(other.make_url("/")), "secret") as call:
         await call("list_goals", fails="NO_HUB")
         await call("set_scene", name="evening", fails="NO_ANSWER")
-    assert asked == ["/api/v1/goals", "/api/v1/scenes/set"]
+        await call("set_scene", name="evening", fails="too old")
+    assert asked == [f"/api/v1/{path}" for path in ("goals", "drafts", "scenes/set", "drafts")]
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         async with tools_at(f"127.0.0.1:{deaf.getsockname()[1]}", "secret") as call:

@@ -55,7 +55,7 @@ from engine_sdk.manifest import (
 )
 from engine_sdk.manifest_file import load_static_manifest
 from engine_sdk.manifest_rules import validate_manifest
-from engine_sdk.meaning import Alias, Combination, DerivedReading, Group
+from engine_sdk.meaning import Alias, Combination, DerivedReading, DeviceKind, Group
 from engine_sdk.mirror import Mirror
 from engine_sdk.parts import DirectController, ImmediateExecutor, Plugin
 from engine_sdk.protocols import (
@@ -154,6 +154,7 @@ __all__ = [
     "Describer",
     "DesiredEffectV1",
     "Device",
+    "DeviceKind",
     "DirectController",
     "DispatchAttemptV1",
     "DomainController",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from engine_sdk.action import ActionRequestV1, AuthorizationV1
 from engine_sdk.canonical import ContractError, artifact_sha256
-from engine_sdk.manifest import PluginManifestV3, compare_manifests
+from engine_sdk.manifest import PluginManifestV3, compare_manifests, names_family
 from engine_sdk.manifest_rules import manifest_faults
 from engine_sdk.protocols import WorldPluginV2
 from engine_sdk.result import ExecutionReceiptV2
@@ -111,7 +111,7 @@ def _unserved(plugin: WorldPluginV2) -> Iterator[str]:
     manifest = plugin.manifest
     defined = [each for each in manifest.capability_families if each.mutates]
     executed = {*manifest.implements, *(each.family for each in defined if not each.shared)}
-    for family in sorted(executed - _supported(plugin, "controllers", "supported_families")):
-        yield f"no controller supports {family}"
+    controlled = _supported(plugin, "controllers", "supported_families")
+    yield from (f"no controller supports {name}" for name in sorted(executed) if not names_family(controlled, name))
     judged = _supported(plugin, "oracles", "supported_families")
     yield from (f"no oracle supports {each.family}" for each in defined if each.family not in judged)

@@ -1,6 +1,6 @@
 """`engine-plugin.toml`: what a plugin says it is, readable without importing it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +10,7 @@ from engine_sdk.capability import CapabilitySpecV2, PrivacyRule
 from engine_sdk.flow_specs import FlowSpec, HintSpec, OperationSpec
 from engine_sdk.house import HouseAccess
 from engine_sdk.learning import PreferenceSpecV1
+from engine_sdk.meaning import DeviceKind
 from engine_sdk.routine import RoutineTemplateSpecV1
 from engine_sdk.template import GoalTemplateSpecV1
 
@@ -58,13 +59,14 @@ class PluginManifestV3:
     experience_providers: tuple[str, ...] = ()
     routine_compilers: tuple[str, ...] = ()
     implements: tuple[str, ...] = ()
-    """Shared families, defined by another plugin, that it executes."""
+    """Shared families, defined by another plugin, that it executes. `home.*` stands for all that begin so."""
     service_types: tuple[str, ...] = ()
     """The mDNS types, such as `_wled._tcp`, under which the hub looks for things that it can adopt."""
     entity_types: tuple[str, ...] = ()
     relation_types: tuple[str, ...] = ()
     observation_types: tuple[str, ...] = ()
     capability_families: tuple[CapabilitySpecV2, ...] = ()
+    device_kinds: tuple[DeviceKind, ...] = ()
     preferences: tuple[PreferenceSpecV1, ...] = ()
     routines: tuple[RoutineTemplateSpecV1, ...] = ()
     observation_privacy: tuple[PrivacyRule, ...] = ()
@@ -91,6 +93,11 @@ class PluginManifestV3:
 
 PluginManifestV2 = PluginManifestV3
 """A v2 manifest is the same record, with its last four fields empty."""
+
+
+def names_family(names: Iterable[str], family: str) -> bool:
+    """Whether `implements` or `supported_families` names the family, exactly or as `home.*` does."""
+    return any(family == name or (name.endswith(".*") and family.startswith(name[:-1])) for name in names)
 
 
 def compare_manifests(static: PluginManifestV3, loaded: PluginManifestV3) -> tuple[str, ...]:

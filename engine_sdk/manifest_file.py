@@ -16,12 +16,14 @@ from engine_sdk.flow_specs import FlowSpec, HintSpec, OperationSpec
 from engine_sdk.learning import PreferenceSpecV1
 from engine_sdk.manifest import CONTRACT_V3, MANIFEST_NAME, PluginManifestV3, ProcessSpec
 from engine_sdk.manifest_rules import manifest_faults
+from engine_sdk.meaning import DeviceKind
 from engine_sdk.routine import RoutineTemplateSpecV1
 from engine_sdk.template import GoalTemplateSpecV1
 
 MAX_BYTES = 2**20
 _LISTS: Mapping[str, type] = {
     "capability_families": CapabilitySpecV2,
+    "device_kinds": DeviceKind,
     "preferences": PreferenceSpecV1,
     "routines": RoutineTemplateSpecV1,
     "observation_privacy": PrivacyRule,

@@ -8,7 +8,7 @@ from engine_sdk.autonomy import CognitionRoute
 from engine_sdk.canonical import ContractError
 from engine_sdk.capability import CapabilitySpecV2, PrivacyClass, RiskClass
 from engine_sdk.house import HouseAccess
-from engine_sdk.manifest import CONTRACT_V2, CONTRACT_V3, PluginManifestV3
+from engine_sdk.manifest import CONTRACT_V2, CONTRACT_V3, PluginManifestV3, names_family
 
 _AUTONOMY_FIELDS = ("strategies", "goal_template_compilers", "autonomy_strategies", "goal_templates")
 _STEP_FROM_V1 = (
@@ -60,7 +60,7 @@ def _identity(manifest: PluginManifestV3) -> Iterator[str]:
 
 def _duplicates(manifest: PluginManifestV3) -> Iterator[str]:
     lists: tuple[str, ...] = ("capability_families", "preferences", "routines", "autonomy_strategies", "goal_templates")
-    lists += ("flows", "operations")
+    lists += ("flows", "operations", "device_kinds")
     ids = ([each.id for each in getattr(manifest, name)] for name in lists)
     for names in (*ids, _families(manifest)):
         yield from (f"{name} is declared twice" for name, count in Counter(names).items() if count > 1)
@@ -100,7 +100,9 @@ def _learning(manifest: PluginManifestV3) -> Iterator[str]:
     bound = [(each.id, each.capability_family) for each in manifest.preferences]
     bound += ((each.id, each.capability_family) for each in manifest.routines)
     yield from (
-        f"{id}: the family {family} is not declared" for id, family in bound if family not in _families(manifest)
+        f"{id}: the family {family} is not declared"
+        for id, family in bound
+        if not names_family(_families(manifest), family)
     )
     if bound and not manifest.experience_providers:
         yield "preferences and routines need an experience provider"

@@ -1,7 +1,9 @@
 """What a vocabulary adds to any plugin's entities: other words, derived readings and groups."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
 from engine_sdk.world import PropertySpec, ReadingKey
 
@@ -43,3 +45,17 @@ class Group:
 
     name: str
     members: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class DeviceKind:
+    """A `[[device_kinds]]` table: a type of entity that the plugin gives a meaning to, whichever plugin owns one."""
+
+    id: str
+    """The `entity_type`."""
+    icon: str = ""
+    """One of the page's icons, such as `bulb`. With none, its tile is drawn like a sensor's."""
+    order: int = 1000
+    """A room's page shows kinds with a lower number first."""
+    traits: Mapping[str, Any] = field(default_factory=dict)
+    """Whatever the plugin's own vocabulary needs to know of the kind. The hub does not read it."""

@@ -36,6 +36,7 @@ _APPLIANCES = _set("climate cover fan humidifier lawn_mower light lock media_pla
 _THERMOSTATS = _set("climate water_heater")
 _INPUTS = _set("date datetime number select text time")
 _SENSORS = _set("binary_sensor sensor")
+_OTHER_CONTROLS = _INPUTS | _set("button siren switch")
 
 # Classes.
 _HAZARDS = _set("carbon_monoxide gas smoke")
@@ -116,7 +117,7 @@ def kind_of(part: EntityV1) -> str:
 def is_load(part: EntityV1) -> bool:
     """Whether the part is plainly something that runs or moves, such as a lamp, a blind or a relay."""
     if kind_of(part) != "switch":
-        return kind_of(part) in _APPLIANCES and not _is_accessory(part)
+        return _is_appliance(part) and not _is_accessory(part)
     if _is_alarm(part):
         return False
     if kind := part.attributes.get(DEVICE_CLASS):
@@ -169,7 +170,7 @@ class _Device:
     def _is_main_control(self, part: EntityV1) -> bool:
         if kind_of(part) == "siren":
             return part.attributes.get("does") == "siren" or not (self._has_load or self._detects)
-        if kind_of(part) in _APPLIANCES:
+        if _is_appliance(part):
             return not _is_accessory(part) or self._controls == 1
         if _is_alarm(part) or part.attributes.get(DEVICE_CLASS) in _UPKEEP:
             return False
@@ -215,6 +216,12 @@ class _Device:
 
 def _words(part: EntityV1) -> set[str]:
     return {word for word in words_of(part.name) if not word.isdigit()}
+
+
+def _is_appliance(part: EntityV1) -> bool:
+    """A type that is not listed here is one too, if `home` has a family of its name."""
+    kind = kind_of(part)
+    return kind in _APPLIANCES or (kind not in _OTHER_CONTROLS and f"home.{kind}" in part.families)
 
 
 def _is_open_control(part: EntityV1) -> bool:

@@ -12,6 +12,7 @@ from engine_sdk import (
     CapabilitySpecV2,
     ContractError,
     DerivedReading,
+    DeviceKind,
     DomainController,
     EffectOracle,
     EntityV1,
@@ -32,6 +33,7 @@ from engine_sdk import (
     Vocabulary,
     WorldProvider,
 )
+from engine_sdk.manifest import names_family
 from engine_sdk.remote import RemoteRules
 from hub.plugins.hosted import Hosted, PluginFault
 from hub.plugins.schemas import Schema
@@ -89,7 +91,11 @@ class Registry:
         """By target."""
         self.specialists: list[tuple[Hosted, SpecialistBrainV2]] = []
         self.vocabulary = Vocabularies()
+        self.shown_kinds: dict[str, DeviceKind] = {}
+        """By entity type, the kinds of device that have an icon and a place on a room's page."""
         self._defined: dict[str, tuple[Hosted, CapabilitySpecV2]] = {}
+        self._definers: dict[str, list[Hosted]] = {}
+        """By plugin, the others whose shared families it implements."""
         self._capabilities: dict[tuple[str, str], Capability] = {}
 
     def add(self, hosted: Hosted) -> None:
@@ -100,6 +106,9 @@ class Registry:
         self.add_devices(hosted)
         self._defined = self._defined | {each.family: (hosted, each) for each in manifest.capability_families}
         self.plugins[hosted.name] = hosted
+        definers = (self._defined[family][0] for family in self._shared_among(manifest.implements))
+        self._definers[hosted.name] = list(dict.fromkeys(definers))
+        self._index_kinds()
         # A specialist that the owner chose to add is asked before the general ones that are always there.
         self.specialists += ((hosted, each) for each in plugin.specialists)
         self.specialists.sort(key=lambda pair: pair[0].manifest.autostart)
@@ -116,10 +125,10 @@ class Registry:
                 raise ContractError(f"the target {provider.target_id} belongs to another plugin")
         defined = self._defined | {each.family: (hosted, each) for each in manifest.capability_families}
         own = [each.family for each in manifest.capability_families if each.mutates]
-        served = {family: each for each in plugin.controllers for family in each.supported_families}
-        for family in (family for family in (*own, *manifest.implements) if family in served):
-            capability = _serve(hosted, served[family], *defined[family])
-            self._capabilities |= {(provider.target_id, family): capability for provider in plugin.providers}
+        for family in (*own, *self._shared_among(manifest.implements)):
+            if controllers := [each for each in plugin.controllers if names_family(each.supported_families, family)]:
+                capability = _serve(hosted, controllers[-1], *defined[family])
+                self._capabilities |= {(provider.target_id, family): capability for provider in plugin.providers}
         self.providers |= {provider.target_id: (hosted, provider) for provider in plugin.providers}
 
     def serve_own(self, target_id: str, hosted: Hosted) -> None:
@@ -130,6 +139,8 @@ class Registry:
 
     def remove(self, name: str) -> None:
         gone = self.plugins.pop(name, None)
+        self._definers.pop(name, None)
+        self._index_kinds()
         self.providers = {target: pair for target, pair in self.providers.items() if pair[0] is not gone}
         self.specialists = [pair for pair in self.specialists if pair[0] is not gone]
         self.vocabulary.sources = [pair for pair in self.vocabulary.sources if pair[0] is not gone]
@@ -171,7 +182,7 @@ class Registry:
         if owner is None:  # the hub's own flags, and what an area derives
             rulers, usual = [hosted for hosted, _ in self.vocabulary.sources], PrivacyClass.LOCAL
         else:
-            rulers = [owner, *(self._defined[family][0] for family in owner.manifest.implements)]
+            rulers = [owner, *self._definers[owner.name]]
             queries = [each for each in owner.manifest.capability_families if not each.mutates]
             usual = queries[0].privacy_class if len(queries) == 1 else PrivacyClass.SENSITIVE
         rules = (rule for hosted in rulers for rule in hosted.manifest.observation_privacy)
@@ -189,6 +200,13 @@ class Registry:
                     return hosted, spec, compiler
         return None
 
+    def _shared_among(self, names: Sequence[str]) -> list[str]:
+        """The shared families that a manifest's `implements` names."""
+        return [family for family in self._defined if self.is_shared(family) and names_family(names, family)]
+
+    def _index_kinds(self) -> None:
+        self.shown_kinds = {id: kind for id, (_, kind) in self.declared("device_kinds").items() if kind.icon}
+
     def _clashes(self, hosted: Hosted) -> Iterator[str]:
         manifest = hosted.manifest
         if any(other.manifest.id == manifest.id for other in self.plugins.values()):
@@ -197,7 +215,7 @@ class Registry:
             if capability.family in self._defined:
                 yield f"another plugin defines {capability.family}"
         for family in manifest.implements:
-            if not self.is_shared(family):
+            if not self._shared_among([family]):
                 yield f"it implements {family}, which no running plugin shares"
 
 
@@ -210,7 +228,7 @@ def _serve(owner: Hosted, controller: DomainController, definer: Hosted, spec: C
     )
     executors = owner.plugin.executors
     executor = next(
-        (each for each in executors if spec.family in getattr(each, "supported_families", ())), executors[0]
+        (each for each in executors if names_family(getattr(each, "supported_families", ()), spec.family)), executors[0]
     )
     exact = Schema(spec.input_schema)
     proposed = Schema(spec.effect_schema) if spec.effect_schema else exact

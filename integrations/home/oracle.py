@@ -12,11 +12,11 @@ from engine_sdk import (
     WorldSnapshotV2,
 )
 from integrations.home import running
+from integrations.home.kinds import KINDS
 from integrations.home.lighting import Lighting
 
 STANDBY_WATTS = 5.0
 METER_LAG = 25.0  # until then, a meter that disagrees may only be behind
-_SHOWN_BY = {"home.light": ("illuminance", 2.0), "home.valve": ("volume_flow_rate", 0.1)}  # with the least change
 
 
 @dataclass
@@ -79,7 +79,7 @@ def _witnesses(entity: EntityV1, before: WorldSnapshotV2, after: WorldSnapshotV2
             yield True, f"it draws {watts:g} W"
         elif family == "home.light" and not watts:  # anything else may be on and idle
             yield False, "it says it is on, yet draws no power"
-    name, least = _SHOWN_BY.get(family, ("", 0))
+    name, least = KINDS[family].shown_by or ("", 0)
     rise = _output(after, entity) - _output(before, entity)
     for key, seen in after.observations.items():
         if key[1] == name and rise and (was := before.number(*key)) is not None:

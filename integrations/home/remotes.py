@@ -3,32 +3,11 @@
 from dataclasses import replace
 
 from engine_sdk import EntityV1
-from engine_sdk.remote import Control, Dial, Gesture
+from engine_sdk.remote import Control, Gesture
 from integrations.home.gestures import gesture_of
+from integrations.home.kinds import KINDS
 
-_SWITCHED = Control(on={"on": True}, off={"on": False})
-_OPENED = Control(
-    on={"open": True}, off={"open": False}, stop={"stop": True}, travels=True, level=Dial("position", 10, 0, 0)
-)
-_CONTROLS = {
-    "home.light": replace(
-        _SWITCHED,
-        level=Dial("brightness", step=10, held_per_second=15, held_at_most=100, starts=True),
-        tone=Dial("color_temperature", step=400, held_per_second=600, held_at_most=4500),
-    ),
-    "home.switch": _SWITCHED,
-    "home.siren": _SWITCHED,
-    "home.fan": replace(_SWITCHED, level=Dial("speed", step=25, held_per_second=15, held_at_most=100, starts=True)),
-    "home.humidifier": replace(_SWITCHED, level=Dial("target_humidity", step=5, held_per_second=5, held_at_most=20)),
-    "home.cover": _OPENED,
-    "home.gate": replace(_OPENED, level=None),
-    "home.valve": replace(_OPENED, stop={}),
-    "home.lock": Control(on={"locked": True}, off={"locked": False}),
-    "home.climate": Control(off={"mode": "off"}, level=Dial("setpoint", step=0.5, held_per_second=1, held_at_most=3)),
-    "home.media": Control(
-        on={"playing": True}, off={"playing": False}, level=Dial("volume", step=5, held_per_second=6, held_at_most=25)
-    ),
-}
+_CONTROLS = {family: kind.remote for family, kind in KINDS.items() if kind.remote}
 
 
 class HomeRemotes:

@@ -4,17 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from engine_sdk import EntityV1, ObservationV1, Value, WorldSnapshotV2
+from integrations.home.kinds import KINDS, MANIFEST
 from integrations.home.thermostats import modes_of
 
-# For each family, the property that says whether it runs, and that property's value at rest.
+# For each regulated family, the property that says whether it runs, and that property's value at rest.
 _AT_REST: Mapping[str, tuple[str, Value]] = {
-    "home.switch": ("on", False),
-    "home.light": ("on", False),
-    "home.fan": ("on", False),
-    "home.valve": ("open", False),
-    "home.climate": ("mode", "off"),
-    "home.humidifier": ("on", False),
-    "home.water_heater": ("mode", "off"),
+    spec.family: next(iter(spec.rest.items()))
+    for spec in MANIFEST.capability_families
+    if spec.family in KINDS and KINDS[spec.family].regulated
 }
 FAMILIES = tuple(_AT_REST)
 

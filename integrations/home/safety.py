@@ -4,50 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from engine_sdk import Aim, EntityV1, GoalSpecV2, Handling, PropertySpec, ReadingKey, Safeguard
-from engine_sdk.properties import SIREN_SECONDS
 from engine_sdk.roles import kind_of
 from integrations.home.direction import caveats_of, is_power_limit
+from integrations.home.kinds import KINDS
 from integrations.home.openings import DOOR, contact_of
 from integrations.home.thermostats import rest_without_off
 
 FROST_CELSIUS = 10
-SOUND_AGAIN = 180.0  # by default a Zigbee siren stops after 240 s, whatever it was told
-_OPENING = Handling(travels="open", position="position", headings={"opening": 1, "closing": -1})
-_LAMP = Handling(alternatives=("color_temperature", "color"), wall_switched=True, fade_parameter="transition")
-_HANDLING = {
-    "home.light": _LAMP,
-    "home.switch": Handling(must_be_stopped=True),
-    "home.fan": Handling(must_be_stopped=True),
-    "home.humidifier": Handling(must_be_stopped=True, late_effects={"mode": ("target_humidity",)}),
-    "home.media": Handling(
-        settable_at_rest=True,
-        late_effects={
-            "on": ("playing", "source", "volume", "muted"),
-            "source": ("on", "playing", "volume", "muted"),
-            "playing": ("on", "source"),
-            "volume": ("muted",),
-        },
-    ),
-    "home.siren": Handling(
-        must_be_stopped=True, never_left_running=True, runs_for=SIREN_SECONDS, restarted_every=SOUND_AGAIN
-    ),
-    "home.water_heater": Handling(late_effects={"mode": ("setpoint",)}),  # its own thermostat stops it
-    "home.valve": replace(_OPENING, travel_seconds=5, must_be_stopped=True),
-    "home.cover": replace(
-        _OPENING,
-        travel_seconds=30,
-        stoppable=True,
-        after_travel=("tilt",),
-        late_effects={"open": ("tilt",), "position": ("tilt",)},
-    ),
-    "home.gate": replace(_OPENING, travel_seconds=60, stoppable=True, dangerous=True),
-    "home.lock": Handling(
-        travels="locked", headings={"locking": 1, "unlocking": -1}, travel_seconds=8, secured={"locked": True}
-    ),
-    "home.climate": Handling(
-        settable_at_rest=True, late_effects={"mode": ("setpoint", "preset", "fan_mode"), "preset": ("setpoint",)}
-    ),
-}
+_HANDLING = {family: kind.handling for family, kind in KINDS.items() if kind.handling}
 _OPENS = {
     "anyOf": [
         {"required": ["on"], "properties": {"on": {"const": True}}},

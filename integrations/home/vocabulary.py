@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from engine_sdk import Alias, Combination, DerivedReading, EntityV1, Group, PropertySpec
 from engine_sdk.properties import BOOLEAN, quantity
 from engine_sdk.roles import is_load, kind_of, words_of
+from integrations.home.kinds import KINDS
 from integrations.home.openings import DOOR, WINDOW, contact_of
 from integrations.home.remotes import HomeRemotes
 from integrations.home.safety import HomeSafety, stands_for
@@ -19,18 +20,7 @@ _DERIVED: dict[str, tuple[PropertySpec, Combination, tuple[str, ...]]] = {
     "humidity": (quantity("humidity"), Combination.MEAN, ("humidity",)),
     "power": (quantity("power"), Combination.SUM, ("power",)),
 }
-_GROUPS = {
-    "lights": "light",
-    "switches": "switch",
-    "fans": "fan",
-    "covers": "cover",
-    "valves": "valve",
-    "locks": "lock",
-    "thermostats": "climate",
-    "sirens": "siren",
-    "humidifiers": "humidifier",
-    "water_heaters": "water_heater",
-}
+_GROUPS = {kind.group: kind.entity_type for kind in KINDS.values() if kind.group}
 _CLIMATE = ("temperature", "humidity")
 _OTHER_JOBS = frozenset({*_OPENINGS, "open", "motion", "occupancy", "presence", "vibration"})
 _POORLY_PLACED = frozenset({"carbon_monoxide", "gas", "moisture", "smoke"})

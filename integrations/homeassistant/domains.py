@@ -1,5 +1,6 @@
-"""From the state of a Home Assistant entity to our properties, in our units."""
+"""Each domain of Home Assistant: what an entity's state means in our properties and units, and how it is commanded."""
 
+import functools
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -15,6 +16,7 @@ from engine_sdk.properties import (
     MOTOR,
     PRESSED,
     SETPOINT,
+    SIREN_SECONDS,
     TEXT,
     TRANSITION,
     activity_of,
@@ -23,6 +25,7 @@ from engine_sdk.properties import (
 from engine_sdk.roles import DEVICE_CLASS
 from engine_sdk.units import Unit, unit_for
 from integrations.homeassistant import media
+from integrations.homeassistant.services import Caller, Calls, Parameters, moved, set_each, switched
 from integrations.wire.trouble import MISREADINGS, text_of
 
 MAX_OPTIONS = 500
@@ -56,9 +59,16 @@ class Meaning:
     """Home Assistant's, for a setpoint or a number."""
     attributes: dict[str, str] = field(default_factory=dict)
     speaks: bool = False
+    own_calls: Caller | None = None
+
+    def caller(self) -> Caller:
+        """How it is commanded. A domain with no calls of its own takes one call for each parameter."""
+        return self.own_calls or functools.partial(set_each, self.entity_type, self.unit)
 
 
 class _Reader:
+    """One state, and the `Meaning` that its domain's function builds from it."""
+
     def __init__(self, state: Mapping[str, Any], degrees: Unit) -> None:
         self.state: str | None = None if state["state"] in ("unknown", "unavailable") else state["state"]
         self.attributes: Mapping[str, Any] = state.get("attributes") or {}
@@ -67,8 +77,10 @@ class _Reader:
         fit = isinstance(named, str) and named != AVAILABLE and re.fullmatch(r"[a-z][a-z0-9_]{0,63}", named)
         self.device_class: str = named if fit and named else ""
 
-    def is_a(self, entity_type: str, family: str = "") -> None:
-        self.meaning.entity_type, self.meaning.family = entity_type, family or f"home.{entity_type}"
+    def is_a(self, entity_type: str, family: str = "", *, calls: Caller | None = None) -> None:
+        self.meaning.entity_type = entity_type
+        self.meaning.family = family or f"home.{entity_type}"
+        self.meaning.own_calls = calls
 
     def can(self, feature: int) -> bool:
         return bool((self.attributes.get("supported_features") or 0) & feature)
@@ -96,21 +108,28 @@ class _Reader:
 
 
 def _switch(it: _Reader) -> None:
-    it.is_a("switch")
+    it.is_a("switch", calls=switched)
     it.has("on", BOOLEAN, it.state, _ON.get)
     if it.device_class:
         it.meaning.attributes[DEVICE_CLASS] = it.device_class
 
 
 def _siren(it: _Reader) -> None:
-    it.is_a("siren")
+    it.is_a("siren", calls=_siren_calls)
     it.has("on", BOOLEAN, it.state, _ON.get)
     it.has("value", TEXT, it.state)
 
 
+def _siren_calls(parameters: Parameters) -> Calls:
+    if parameters["on"]:
+        yield "turn_on", {"duration": SIREN_SECONDS}  # Home Assistant leaves that out for a siren that takes none
+    else:
+        yield "turn_off", {}
+
+
 def _humidifier(it: _Reader) -> None:
     said = it.attributes
-    it.is_a("humidifier")
+    it.is_a("humidifier", calls=_humidifier_calls)
     it.meaning.attributes["does"] = "dry" if it.device_class == "dehumidifier" else "humidify"
     it.has("on", BOOLEAN, it.state, _ON.get)
     it.has("target_humidity", LEVEL, said.get("humidity"), float)
@@ -120,6 +139,15 @@ def _humidifier(it: _Reader) -> None:
     if it.can(_HUMIDIFIER_MODES):
         it.has_choice("mode", said.get("mode"), "available_modes")
     it.has("value", TEXT, it.state)
+
+
+def _humidifier_calls(parameters: Parameters) -> Calls:
+    if "on" in parameters:
+        yield "turn_on" if parameters["on"] else "turn_off", {}
+    if "mode" in parameters:
+        yield "set_mode", {"mode": parameters["mode"]}
+    if "target_humidity" in parameters:
+        yield "set_humidity", {"humidity": round(parameters["target_humidity"])}
 
 
 def _water_heater(it: _Reader) -> None:
@@ -132,7 +160,7 @@ def _water_heater(it: _Reader) -> None:
 
 def _light(it: _Reader) -> None:
     modes, said = set(it.attributes.get("supported_color_modes") or ()), it.attributes
-    it.is_a("light")
+    it.is_a("light", calls=switched)
     it.has("on", BOOLEAN, it.state, _ON.get)
     if modes - {"onoff", "unknown"}:
         it.has("brightness", LEVEL, said.get("brightness"), lambda level: round(level / 2.55, 1))
@@ -146,7 +174,7 @@ def _light(it: _Reader) -> None:
 
 
 def _fan(it: _Reader) -> None:
-    it.is_a("fan")
+    it.is_a("fan", calls=switched)
     it.has("on", BOOLEAN, it.state, _ON.get)
     if it.can(_FAN_SPEED):
         step = max(float(it.attributes.get("percentage_step") or 1), LEVEL.tolerance)
@@ -156,7 +184,7 @@ def _fan(it: _Reader) -> None:
 
 
 def _valve(it: _Reader) -> None:
-    it.is_a("valve")
+    it.is_a("valve", calls=functools.partial(moved, "valve"))
     it.has("open", BOOLEAN, it.state, _OPEN.get)
     it.has(ACTIVITY, MOTOR, it.state, activity_of)
     if it.can(_POSITION):
@@ -165,7 +193,8 @@ def _valve(it: _Reader) -> None:
 
 def _cover(it: _Reader) -> None:
     _valve(it)
-    it.is_a("cover", "home.gate" if it.device_class in _WAYS_IN else "home.cover")
+    family = "home.gate" if it.device_class in _WAYS_IN else "home.cover"
+    it.is_a("cover", family, calls=functools.partial(moved, "cover"))
     if it.can(_TILT) and it.device_class not in _WAYS_IN:
         it.has("tilt", LEVEL, it.attributes.get("current_tilt_position"), float)
 
@@ -251,8 +280,12 @@ def _event(it: _Reader) -> None:
 
 
 def _vacuum(it: _Reader) -> None:
-    it.is_a("vacuum")
+    it.is_a("vacuum", calls=_vacuum_calls)
     it.has("state", TEXT, it.state)
+
+
+def _vacuum_calls(parameters: Parameters) -> Calls:
+    yield parameters["command"], {}
 
 
 def _binary_sensor(it: _Reader) -> None:

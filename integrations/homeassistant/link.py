@@ -14,11 +14,11 @@ from yarl import URL
 
 from engine_sdk import Announcement, EntityV1, EvidenceGrade, ObservationV1, Role, colour
 from engine_sdk.roles import holds_a_secret, quotes_a_secret
-from engine_sdk.units import CELSIUS, Unit, unit_for
+from engine_sdk.units import CELSIUS, unit_for
 from integrations.homeassistant.domains import Meaning, domain_of, meaning_of
 from integrations.homeassistant.media import Player, choose_voice, media_calls
 from integrations.homeassistant.registry import TARGET, Registry
-from integrations.homeassistant.services import calls_for
+from integrations.homeassistant.services import Caller
 from integrations.wire import websocket
 from integrations.wire.http import ANSWER_SECONDS
 from integrations.wire.link import Introduction, Link, SecretKind, Surroundings
@@ -46,7 +46,7 @@ class _Known:
     state: str
     reported: str
     """When its integration last wrote it, as Home Assistant dates that."""
-    unit: Unit
+    calls: Caller
     colour_asked: str | None = None
     features: int = 0
 
@@ -90,7 +90,7 @@ class HomeAssistantLink(Link):
         entity_id = entity.origin or ""
         known, target = self._known[entity_id], {"entity_id": entity_id}
         known.colour_asked = parameters.get("color", known.colour_asked)
-        domain, calls = domain_of(entity_id), calls_for(entity.entity_type, parameters, known.unit)
+        domain, calls = domain_of(entity_id), known.calls(parameters)
         if "say" in parameters:
             domain, target = "tts", {"entity_id": choose_voice(self._voices, self.settings.get("voice"))}
             calls = iter([("speak", {"media_player_entity_id": entity_id, "message": parameters["say"]})])
@@ -174,7 +174,7 @@ class HomeAssistantLink(Link):
             shown = text_of(attributes.get("last_triggered")) or "unknown"
         features = bits if isinstance(bits := attributes.get("supported_features"), int) else 0
         known = self._known[entity_id] = _Known(
-            entity.id, shown, reported, meaning.unit, before.colour_asked if before else None, features
+            entity.id, shown, reported, meaning.caller(), before.colour_asked if before else None, features
         )
         available, described = state["state"] != "unavailable", self.mirror.entities.get(entity.id)
         # What is unavailable has lost most of its attributes, and with them our picture of it.

@@ -19,9 +19,17 @@ def writes_for(part: Part, parameters: Mapping[str, Any], is_on: bool) -> dict[s
     elif kind == "climate":
         values = _climate(part, parameters)
     else:
-        [(name, _)], [value] = has.items(), parameters.values()
-        values = {name: value / 100 if name == "target_humidity" else value}
+        values = _set_each(part, parameters)
     return {has[name]: round(value, 4) if isinstance(value, float) else value for name, value in values.items()}
+
+
+def _set_each(part: Part, parameters: Mapping[str, Any]) -> dict[str, Value]:
+    values: dict[str, Value] = {}
+    for name, value in parameters.items():
+        if (setter := part.setters.get(name)) is None:
+            raise ContractError(f"its {name} cannot be set")
+        values[setter.capability] = value / 100 if setter.is_share else value
+    return values
 
 
 def _levels(has: Mapping[str, str], parameters: Mapping[str, Any], is_on: bool) -> dict[str, Value]:

@@ -75,11 +75,24 @@ class Source:
 
 
 @dataclass(frozen=True, slots=True)
+class Setter:
+    """The capability that sets a property."""
+
+    capability: str
+    is_share: bool = False
+    """Homey takes it from 0 to 1, where the property is a percentage."""
+
+
+@dataclass(frozen=True, slots=True)
 class Part:
+    """One of our entities, with the capabilities that it is read from and written to."""
+
     entity: EntityV1
     sources: tuple[Source, ...]
     writes: Mapping[str, str] = field(default_factory=dict)
     """By standard name, the ids of the capabilities that its commands set."""
+    setters: Mapping[str, Setter] = field(default_factory=dict)
+    """By property, for those that are one capability each. A kind with only these needs nothing in `commands.py`."""
 
 
 def _same(value: Any) -> Value:
@@ -141,6 +154,7 @@ class _Group:
             yield part
         if self._can_set("button") and not self._suffix and self._kind not in _WAYS_IN:
             self._claim("button")
+            self._setters["pressed"] = Setter("button")
             self._properties["pressed"] = PRESSED
             yield self._control("button")
         if self._reads("value", LEVEL, "target_humidity", _percent):
@@ -234,7 +248,7 @@ class _Group:
         families = ("home.media",) if self._writes else ()
         name = own if self._controls else self._suffix
         entity = self._entity(own, "media_player", name, self._properties, families=families, silent_after=0)
-        part = Part(entity, tuple(self._sources), self._writes)
+        part = Part(entity, tuple(self._sources), self._writes, self._setters)
         self._begin()
         return part
 
@@ -281,6 +295,7 @@ class _Group:
         self._properties: dict[str, PropertySpec] = {}
         self._sources: list[Source] = []
         self._writes: dict[str, str] = {}
+        self._setters: dict[str, Setter] = {}
 
     def _can_set(self, name: str) -> bool:
         return name in self._left and self._all[self._left[name]].get("setable") is not False
@@ -296,6 +311,7 @@ class _Group:
     def _reads(self, property: str, spec: PropertySpec, name: str, convert: Callable[..., Value] = _same) -> bool:
         if found := self._can_set(name):
             self._add(Source(property, (self._claim(name),), convert), spec)
+            self._setters[property] = Setter(name, is_share=convert is _percent)
         return found
 
     def _step(self, name: str) -> float:
@@ -326,7 +342,7 @@ class _Group:
             role=Role.AUTO,
             label=text_of(self._all[anchor].get("title")) if name else "",
         )
-        part = Part(entity, tuple(self._sources), self._writes)
+        part = Part(entity, tuple(self._sources), self._writes, self._setters)
         self._begin()
         return part
 

@@ -32,6 +32,7 @@ from engine_sdk import (
     WorldSnapshotV2,
     load_static_manifest,
 )
+from engine_sdk.manifest import names_family
 from integrations.wire.certificates import fingerprint, secure_address
 from integrations.wire.http import open_session
 from integrations.wire.link import Introduction, Link, Surroundings
@@ -190,7 +191,8 @@ class _Provider(Mirror):
         link, entity = self._plugin.owners.get(entity_id), self.entities.get(entity_id)
         if link is None or entity is None:
             return {}
-        lacks = self._plugin.lacks(entity) if set(entity.families) & set(self._plugin.manifest.implements) else None
+        commanded = any(names_family(self._plugin.manifest.implements, family) for family in entity.families)
+        lacks = self._plugin.lacks(entity) if commanded else None
         shown = {"address": link.shown(link.whereabouts.address), "problem": link.problem, "writing_needs": lacks}
         return {key: value for key, value in {**shown, **link.details(entity_id)}.items() if value}
 

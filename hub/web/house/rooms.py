@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from engine_sdk import Value
+from engine_sdk import DeviceKind, Value
 from hub.control.hub import Hub
 from hub.control.panels import attention
 from hub.control.panels.panel import NO_AREA
@@ -12,12 +12,13 @@ from hub.control.rights import Account
 from hub.sentences.language import say, say_for
 from hub.sentences.states import in_words
 from hub.web.house.controls import Control
-from hub.web.house.tiles import KINDS, kind_of_part, note_on, tile_of, worked_parts
+from hub.web.house.tiles import kind_of_part, note_on, tile_of, worked_parts
 from hub.web.pieces import LAYOUT, Canvas, Piece
 from hub.world.layout import OWN_TARGET
 from hub.world.names import RESERVED
 
 PER_SHEET = 60
+_OTHER_KIND = DeviceKind("other")  # after every kind with a place of its own, and before the sensors
 
 
 class Sheets(NamedTuple):
@@ -121,12 +122,13 @@ def room_of(area: str, sheet: int, favourites: tuple[str, ...]) -> Piece:
 
 
 async def room(canvas: Canvas, area: str, sheet: int, favourites: tuple[str, ...]) -> str:
-    hub, order = canvas.hub, {kind: number for number, kind in enumerate(KINDS)}
+    hub = canvas.hub
     canvas.follow((LAYOUT,))
     ranks = {}
     for id in devices_in(hub, area):
         worked = worked_parts(hub, id)
-        ranks[id] = min((order.get(kind_of_part(part), len(order)) for part in worked), default=math.inf)
+        kinds = [kind_of_part(hub, part) or _OTHER_KIND for part in worked]
+        ranks[id] = min((kind.order for kind in kinds), default=math.inf)
     devices = sorted(ranks, key=lambda id: (ranks[id], hub.layout.names.of(id)))
     sheets = Sheets.of(sheet, len(devices))
     tiles = {id: tile_of(hub, id, "room", favourites) for id in devices[sheets.shown]}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from engine_sdk import ACTIVITY, AVAILABLE, EntityV1, EvidenceGrade, Role, Value
+from engine_sdk import ACTIVITY, AVAILABLE, DeviceKind, EntityV1, EvidenceGrade, Role, Value
 from engine_sdk.roles import kind_of
 from hub.commands.machine import CommandState, Phase
 from hub.control.devices import readings
@@ -22,12 +22,6 @@ Place = Literal["room", "home", "page"]
 
 MAX_PARTS = 12
 MAX_READINGS = 3
-KINDS = {
-    "light": "bulb", "climate": "thermometer", "water_heater": "thermometer", "cover": "blind", "lock": "lock",
-    "media": "speaker", "media_player": "speaker", "fan": "fan", "humidifier": "drop", "valve": "drop",
-    "switch": "power", "vacuum": "goal", "siren": "bell",
-}  # fmt: skip
-"""In the order of a room's page, each with its icon."""
 _SENSED = {
     "temperature": "thermometer", "humidity": "drop", "moisture": "drop", "illuminance": "sun", "smoke": "flame",
     "gas": "flame", "carbon_monoxide": "flame", "power": "bolt", "energy": "bolt", "vibration": "pulse",
@@ -99,9 +93,10 @@ def worked_parts(hub: Hub, device: str) -> list[EntityV1]:
     return (appliances or (worked if len(worked) == len(main) else []))[:MAX_PARTS]
 
 
-def kind_of_part(part: EntityV1) -> str:
-    does = part.attributes.get("does")
-    return str(does) if part.entity_type == "switch" and does in KINDS else kind_of(part)
+def kind_of_part(hub: Hub, part: EntityV1) -> DeviceKind | None:
+    """None for a part with no icon of its own. A switch is shown as the lamp, valve or siren that it works."""
+    kinds, does = hub.registry.shown_kinds, part.attributes.get("does")
+    return kinds[does] if part.entity_type == "switch" and does in kinds else kinds.get(kind_of(part))
 
 
 async def tile(canvas: Canvas, device: str, place: Place, starred: bool) -> str:
@@ -116,10 +111,10 @@ async def tile(canvas: Canvas, device: str, place: Place, starred: bool) -> str:
     parts = [part_of(canvas, part) for part in worked]
     sensed = _sensed(hub, others)
     worries = {worry.kind for worry in attention.worries(hub, [device])}
-    kind = kind_of_part(worked[0]) if worked else "sensor"
+    kind = kind_of_part(hub, worked[0]) if worked else None
     plain_icon = "remote" if has_keys else "dot"
     if worked:
-        shown = ("power",) if kind in KINDS else ()
+        shown = ("power",) if kind else ()
         sensed = [each for each in sensed if each.name in (*shown, *attention.DANGERS) and each.value]
     return await canvas.render(
         "house/tile.html",
@@ -129,8 +124,8 @@ async def tile(canvas: Canvas, device: str, place: Place, starred: bool) -> str:
         room=layout.label(area) if area and place == "home" else None,
         place=place,
         starred=starred,
-        kind=kind if kind in KINDS else "sensor",
-        icon=KINDS.get(kind) or next((_SENSED[it.name] for it in sensed if it.name in _SENSED), None) or plain_icon,
+        kind=kind.id if kind else "sensor",
+        icon=kind.icon if kind else next((_SENSED[it.name] for it in sensed if it.name in _SENSED), plain_icon),
         active=any(part.active for part in parts) or any(it.name in _NOTABLE and it.value is True for it in sensed),
         parts=parts,
         readings=list(dict.fromkeys(each.words for each in sensed))[:MAX_READINGS],

@@ -3,13 +3,14 @@
 from engine_sdk.properties import BOOLEAN, LEVEL, SIREN_SECONDS, TEXT, quantity
 from engine_sdk.units import unit_for
 from integrations.mqtt.components import values
-from integrations.mqtt.components.base import Known, Outlet, Parameters, choice, chosen, send
+from integrations.mqtt.components.base import Known, Outlet, Parameters, builds, choice, chosen, send
 from integrations.mqtt.components.controls import Control, is_toggle
 from integrations.mqtt.components.sensors import device_class
 from integrations.mqtt.config import Config
 from integrations.mqtt.payload import Publish, compact_json
 
 
+@builds("siren")
 class Siren(Control):
     def __init__(self, config: Config) -> None:
         super().__init__(config, "siren")
@@ -30,6 +31,7 @@ class Siren(Control):
         return [send(outlet, "be switched that way", value, state=word, duration=SIREN_SECONDS)]
 
 
+@builds("humidifier")
 class Humidifier(Control):
     def __init__(self, config: Config) -> None:
         super().__init__(config, "humidifier")

@@ -7,7 +7,7 @@ import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from engine_sdk import PropertySpec, Value, ValueKind
 from engine_sdk.properties import LEVEL
@@ -134,3 +134,18 @@ class Component:
     def outcome(self, parameters: Parameters) -> Mapping[str, Value]:
         """The state that a command leads to, if it works."""
         return parameters
+
+
+_Builder = TypeVar("_Builder", bound=Callable[[Config], Component])
+BUILDERS: dict[str, Callable[[Config], Component]] = {}
+"""By the kind in a discovery topic, such as `light`, what makes its component."""
+
+
+def builds(kind: str) -> Callable[[_Builder], _Builder]:
+    """Mark the class or function that makes the component for discovery configs of this kind."""
+
+    def register(builder: _Builder) -> _Builder:
+        BUILDERS[kind] = builder
+        return builder
+
+    return register

@@ -7,7 +7,7 @@ from engine_sdk import Value
 from engine_sdk.properties import TEXT, quantity, setpoint
 from engine_sdk.units import CELSIUS, FAHRENHEIT, unit_for
 from integrations.mqtt.components import values
-from integrations.mqtt.components.base import Component, Known, Outlet, Parameters, choice, chosen, send
+from integrations.mqtt.components.base import Component, Known, Outlet, Parameters, builds, choice, chosen, send
 from integrations.mqtt.components.values import NOTHING
 from integrations.mqtt.config import Config
 from integrations.mqtt.payload import Publish
@@ -27,6 +27,7 @@ def _pick(config: Config, *keys: str) -> Pick:
     return config.pick(*keys, "value_template")
 
 
+@builds("climate")
 class Climate(Component):
     entity_type = "climate"
 
@@ -123,6 +124,7 @@ class Climate(Component):
         return name == "mode" and adjusts and parameters[name] == self._said.get(name) == known(name)
 
 
+@builds("water_heater")
 def water_heater(config: Config) -> Climate:
     modes = ["off", "eco", "electric", "gas", "heat_pump", "high_demand", "performance"]
     config.values.setdefault("modes", modes)

@@ -4,7 +4,17 @@ from engine_sdk import ACTIVITY, PropertySpec, ValueKind
 from engine_sdk.properties import BOOLEAN, MOTOR, PRESSED, TEXT, activity_of
 from engine_sdk.units import Unit, unit_for
 from integrations.mqtt.components import values
-from integrations.mqtt.components.base import Component, Known, Outlet, Parameters, RefusedError, choice, chosen, send
+from integrations.mqtt.components.base import (
+    Component,
+    Known,
+    Outlet,
+    Parameters,
+    RefusedError,
+    builds,
+    choice,
+    chosen,
+    send,
+)
 from integrations.mqtt.components.sensors import device_class
 from integrations.mqtt.config import Config
 from integrations.mqtt.payload import Publish
@@ -23,6 +33,7 @@ class Control(Component):
             self.family = f"home.{entity_type}"
 
 
+@builds("button")
 class Button(Control):
     def __init__(self, config: Config, payload: str | None = None) -> None:
         super().__init__(config, "button")
@@ -45,6 +56,7 @@ class Switch(Control):
         return [send(self.outlet, "be switched that way", self._on if parameters["on"] else self._off)]
 
 
+@builds("switch")
 def switch(config: Config) -> Component:
     """A switch that is sent the same for on and for off is really a button, though it may show a state."""
     on = config.payload("payload_on", "ON")
@@ -57,6 +69,7 @@ def switch(config: Config) -> Component:
     return button
 
 
+@builds("lock")
 class Lock(Control):
     def __init__(self, config: Config) -> None:
         super().__init__(config, "lock")
@@ -79,6 +92,7 @@ class Lock(Control):
         return [send(self.outlet, "do that", self._lock if parameters["locked"] else self._unlock, code=None)]
 
 
+@builds("number")
 class Number(Control):
     def __init__(self, config: Config) -> None:
         super().__init__(config, "number")
@@ -99,6 +113,7 @@ class Number(Control):
         return [send(self.outlet, "be set", int(value) if value.is_integer() else value)]
 
 
+@builds("select")
 class Select(Control):
     def __init__(self, config: Config) -> None:
         super().__init__(config, "select")
@@ -110,6 +125,7 @@ class Select(Control):
         return [send(self.outlet, "be set", chosen(self._options, parameters["value"]))]
 
 
+@builds("vacuum")
 class Vacuum(Control):
     def __init__(self, config: Config) -> None:
         super().__init__(config, "vacuum")

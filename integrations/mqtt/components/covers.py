@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from engine_sdk import ACTIVITY, IDLE, Value
 from engine_sdk.properties import BOOLEAN, MOTOR, activity_of
 from integrations.mqtt.components import values
-from integrations.mqtt.components.base import Known, Outlet, Parameters, level, send
+from integrations.mqtt.components.base import Known, Outlet, Parameters, builds, level, send
 from integrations.mqtt.components.controls import Control, is_toggle
 from integrations.mqtt.components.sensors import device_class
 from integrations.mqtt.components.values import NOTHING, Scale
@@ -44,6 +44,7 @@ def _plain(number: float) -> float:
     return int(number) if number == int(number) else number
 
 
+@builds("cover")
 class Cover(_Opening):
     def __init__(self, config: Config) -> None:
         super().__init__(config, "cover")
@@ -119,6 +120,7 @@ class Cover(_Opening):
         return messages
 
 
+@builds("valve")
 class Valve(_Opening):
     def __init__(self, config: Config) -> None:
         super().__init__(config, "valve")

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from engine_sdk import Value
 from engine_sdk.properties import BOOLEAN
 from integrations.mqtt.components import values
-from integrations.mqtt.components.base import Known, Outlet, Parameters, choice, chosen, level, send
+from integrations.mqtt.components.base import Known, Outlet, Parameters, builds, choice, chosen, level, send
 from integrations.mqtt.components.controls import Control, is_toggle
 from integrations.mqtt.config import Config
 from integrations.mqtt.payload import Publish
@@ -17,6 +17,7 @@ def speed_step(scale: values.Scale, speed: float) -> int:
     return int(scale.zero) + max(math.ceil((speed - 0.1) / scale.step), 1) if speed else 0
 
 
+@builds("fan")
 class Fan(Control):
     def __init__(self, config: Config) -> None:
         super().__init__(config, "fan")

@@ -7,7 +7,7 @@ from typing import Any
 from engine_sdk import Value, colour
 from engine_sdk.properties import BOOLEAN, COLOR, LEVEL, TRANSITION
 from integrations.mqtt.components import values
-from integrations.mqtt.components.base import Known, Outlet, Parameters, level, send
+from integrations.mqtt.components.base import Known, Outlet, Parameters, builds, level, send
 from integrations.mqtt.components.controls import is_toggle
 from integrations.mqtt.components.light import Light, Whites
 from integrations.mqtt.components.values import NOTHING, Scale
@@ -24,6 +24,7 @@ _TEMPLATE_NAMES = {
 }
 
 
+@builds("light")
 def light(config: Config) -> Light:
     # Before there was a `schema`, each had a platform of its own.
     schema = (config.text("schema") or config.text("platform").removeprefix("mqtt_")).lower()

@@ -8,7 +8,7 @@ from engine_sdk import AVAILABLE, PropertySpec, Value, ValueKind
 from engine_sdk.properties import ACTION, BOOLEAN, PRESSED, TEXT, quantity
 from engine_sdk.units import unit_for
 from integrations.mqtt.components import values
-from integrations.mqtt.components.base import Component
+from integrations.mqtt.components.base import Component, builds
 from integrations.mqtt.components.values import NOTHING
 from integrations.mqtt.config import Config
 from integrations.mqtt.payload import tidy
@@ -43,6 +43,7 @@ def state_topic(config: Config) -> str | None:
     return config.topic("state_topic")
 
 
+@builds("sensor")
 class Sensor(Component):
     entity_type = "sensor"
 
@@ -60,6 +61,7 @@ class Sensor(Component):
             self.reads(name, TEXT, topic, pick, values.text, blank_counts=kind not in _TEXT_CLASSES)
 
 
+@builds("binary_sensor")
 class BinarySensor(Component):
     entity_type = "binary_sensor"
 
@@ -95,6 +97,7 @@ class Remote(Component):
         return remote
 
 
+@builds("event")
 def event(config: Config) -> Remote:
     kinds = config.words("event_types")
     parse = values.field("event_type", values.one_of(kinds) if kinds else values.text)
@@ -110,12 +113,14 @@ def trigger_action(config: Config) -> str:
     return tidy(f"{subtype}_{kind.removeprefix('button_')}".strip("_")) or "press"
 
 
+@builds("device_automation")
 def trigger(config: Config) -> Remote:
     action, wanted = trigger_action(config), config.payload("payload")
     parse = (lambda _: action) if wanted is None else (lambda said: action if said == wanted.strip() else NOTHING)
     return Remote(config.topic("topic"), config.pick("value_template"), parse)
 
 
+@builds("tag")
 def tag(config: Config) -> Remote:
     return Remote(config.topic("topic"), config.pick("value_template"), values.text)
 
@@ -124,6 +129,7 @@ def _version(said: str) -> Value:
     return None if said == "-1" else values.text(said)  # Zigbee2MQTT's filler
 
 
+@builds("update")
 class Update(Component):
     entity_type = "update"
     _installed = staticmethod(values.field("installed_version", _version))

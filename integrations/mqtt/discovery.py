@@ -9,7 +9,7 @@ from integrations.mqtt.components.base import Component
 from integrations.mqtt.components.sensors import Remote, trigger_action
 from integrations.mqtt.components.trackers import Geofence, Tracker
 from integrations.mqtt.config import Config
-from integrations.mqtt.entity import FIRST_PRESS_SECONDS, Blueprint
+from integrations.mqtt.entity import FIRST_PRESS_SECONDS, TRUSTED, Blueprint, Producer
 from integrations.mqtt.identity import PREFIX, Devices, device_keys, part_name
 from integrations.mqtt.ledger import Ledger
 from integrations.mqtt.outward import NODE_PREFIX
@@ -201,12 +201,12 @@ class Discovery:
         blueprint.faults = tuple(config.faults)
         return blueprint
 
-    def _producer(self, config: Config, block: Config, component: Component, rule: Rule) -> producers.Producer:
+    def _producer(self, config: Config, block: Config, component: Component, rule: Rule) -> Producer:
         identifier = "".join(block.words("identifiers")[:1])
         origin = config.values.get("origin")
         if identifier.startswith("zigbee2mqtt_") or (isinstance(origin, dict) and origin.get("name") == "Zigbee2MQTT"):
             topics = [feed.topic for feed in component.feeds]
-            return self._zigbee.producer(rule, topics, group=block.text("model") == "Group") or producers.TRUSTED
+            return self._zigbee.producer(rule, topics, group=block.text("model") == "Group") or TRUSTED
         return producers.recognise(config, rule, identifier)
 
     def _is_twin(self, new: Blueprint, payload: Payload) -> bool:

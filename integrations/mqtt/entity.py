@@ -1,23 +1,68 @@
 """One live entity: messages in, readings out; a command in, messages out."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-from engine_sdk import AVAILABLE, Device, EntityV1, EvidenceGrade, ObservationV1, Role, Value
+from engine_sdk import AVAILABLE, Clock, Device, EntityV1, EvidenceGrade, ObservationV1, Role, Value
 from integrations.mqtt.availability import Availability, Rule
 from integrations.mqtt.components.base import Component, Parameters, RefusedError
 from integrations.mqtt.components.sensors import SLIDES
 from integrations.mqtt.components.values import NOTHING
+from integrations.mqtt.off_delays import OffDelays
 from integrations.mqtt.payload import UTF8, Payload, Publish, UnreadableError
-from integrations.mqtt.producers import TRUSTED, Producer
-
-if TYPE_CHECKING:
-    from integrations.mqtt.registry import Registry
+from integrations.mqtt.router import Router
 
 FIRST_PRESS_SECONDS = 0.5  # the most between the messages of one press
 ANSWER_SECONDS = 2  # after which a device that can be asked for its state is asked
+
+
+class Producer:
+    """What is particular to the software that publishes an entity: which messages are news, and how to ask it.
+
+    This default takes every live message as news, and cannot be asked.
+    """
+
+    answers = False
+    """It can be asked for its state."""
+
+    def repeats(self, entity: "Entity", payload: Payload, readings: Mapping[str, Value]) -> Collection[str]:
+        """The names of the readings that come from the publisher's cache, and not from the device just now."""
+        return ()
+
+    def commanded(
+        self, entity: "Entity", messages: Sequence[Publish], outcome: Mapping[str, Value], at: float
+    ) -> float:
+        """Called when a command has been sent. Returns the seconds that it will take, or 0 if that is not known."""
+        return 0
+
+    def has_gaps(self, entity: "Entity") -> bool:
+        """Whether the entity has reported, but left out something that it can be asked for."""
+        return False
+
+    def ask(self, entity: "Entity", at: float) -> Sequence[Publish]:
+        """The messages that make the device report. They change nothing."""
+        return ()
+
+
+TRUSTED = Producer()
+
+
+class EntityHost(Protocol):
+    """What an entity needs of the registry that holds it."""
+
+    clock: Clock
+    router: Router
+    off_delays: OffDelays
+
+    def latest(self, entity_id: str, name: str) -> ObservationV1 | None: ...
+    def report(self, observation: ObservationV1) -> None: ...
+    def happen(self, event: ObservationV1) -> None: ...
+    def rebooted(self, device: Device | None) -> None: ...
+    def ask(self, entity: "Entity") -> None: ...
+    def ask_soon(self, entity: "Entity") -> None: ...
+    def warn(self, text: str) -> None: ...
 
 
 @dataclass(slots=True)
@@ -46,6 +91,8 @@ class Blueprint:
 
 
 class Entity:
+    """One announced entity while it exists. It turns messages into readings, and commands into messages."""
+
     __slots__ = (
         "_availability",
         "_pressed_early_at",
@@ -57,7 +104,7 @@ class Entity:
         "refused",
     )
 
-    def __init__(self, blueprint: Blueprint, availability: Availability, registry: "Registry") -> None:
+    def __init__(self, blueprint: Blueprint, availability: Availability, registry: EntityHost) -> None:
         self.id, self.blueprint = blueprint.id, blueprint
         self._availability, self._registry = availability, registry
         self._timer: asyncio.TimerHandle | None = None

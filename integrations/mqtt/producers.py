@@ -1,54 +1,23 @@
-"""What is particular to whoever publishes an entity: how far its messages are news, and how it can be asked."""
+"""The publishers that can be asked for their state with one fixed message, and how each is recognised."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from engine_sdk import Value
 from integrations.mqtt.availability import Rule
 from integrations.mqtt.config import Config
-from integrations.mqtt.payload import Payload, Publish
-
-if TYPE_CHECKING:
-    from integrations.mqtt.entity import Entity
-
-
-class Producer:
-    """One whose every live message is news, and that cannot be asked."""
-
-    answers = False
-
-    def repeats(self, entity: "Entity", payload: Payload, readings: Mapping[str, Value]) -> Collection[str]:
-        """Those of the readings that the device itself did not just say."""
-        return ()
-
-    def commanded(
-        self, entity: "Entity", messages: Sequence[Publish], outcome: Mapping[str, Value], at: float
-    ) -> float:
-        """Returns the seconds that the device will take over it, if that is known."""
-        return 0
-
-    def has_gaps(self, entity: "Entity") -> bool:
-        """Whether the entity has reported, but left out something that it can be asked for."""
-        return False
-
-    def ask(self, entity: "Entity", at: float) -> Sequence[Publish]:
-        """The messages that make the device report. They change nothing."""
-        return ()
-
-
-TRUSTED = Producer()
+from integrations.mqtt.entity import TRUSTED, Entity, Producer
+from integrations.mqtt.payload import Publish
 
 
 @dataclass(frozen=True)
 class Answering(Producer):
-    """One that reports again on a fixed request."""
+    """A producer that reports again when it is sent a fixed request."""
 
     requests: tuple[Publish, ...]
     answers = True
 
-    def ask(self, entity: "Entity", at: float) -> Sequence[Publish]:
+    def ask(self, entity: Entity, at: float) -> Sequence[Publish]:
         return self.requests
 
 

@@ -15,10 +15,9 @@ from typing import Any
 
 from engine_sdk import Value
 from integrations.mqtt.availability import Rule, Source
-from integrations.mqtt.entity import Entity
+from integrations.mqtt.entity import Entity, Producer
 from integrations.mqtt.ledger import Ledger
 from integrations.mqtt.payload import Payload, Publish, UnreadableError, compact_json, parse_json
-from integrations.mqtt.producers import Producer
 from integrations.mqtt.registry import Registry
 from integrations.mqtt.zigbee2mqtt_options import BridgeOptions, fade_seconds
 

@@ -9,7 +9,8 @@ from typing import Any, ClassVar, Literal
 from engine_sdk import Value
 from engine_sdk.properties import BOOLEAN, COLOR, COLOR_TEMPERATURE, LEVEL, SETPOINT, TEXT, quantity
 from integrations.simulator.actuator import Actuator, Switchable, rounded
-from integrations.simulator.device import Device, Effect, Part
+from integrations.simulator.device import Device, Part
+from integrations.simulator.house import Effect
 from integrations.simulator.physics import Cause
 
 CURVES: Mapping[str, Callable[[float], float]] = {

@@ -14,6 +14,7 @@ from astral.sun import elevation
 
 from engine_sdk import PluginContext
 from integrations.simulator.appliances import Lamp
+from integrations.simulator.device import Device
 from integrations.simulator.house import House
 from integrations.simulator.motors import Valve
 from integrations.simulator.sensors import Button
@@ -129,7 +130,7 @@ def _scenes(house: House, chance: random.Random) -> Iterator[Scene]:
     yield visit("kitchen", around("18:30"), 50)
     yield spell(devices["oven"], "load", 2200, around("18:45"), 35, "The oven heats.", "The oven is off.")
 
-    porch, evening = devices["porch_lamp"], around("19:45")
+    porch, evening = house.find(Device, "porch_lamp"), around("19:45")
     yield Scene(
         around("20:30"),
         25,

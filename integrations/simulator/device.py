@@ -10,27 +10,10 @@ from typing import Any, NamedTuple
 
 from engine_sdk import AVAILABLE, PropertySpec, Value
 from engine_sdk.properties import quantity
-from integrations.simulator.house import House, Room
+from integrations.simulator.house import Effect, House, Room
 from integrations.simulator.physics import Cause
 
 MAX_HISTORY = 5_000  # entries in each of a device's records; older ones are dropped
-
-
-class Effect(NamedTuple):
-    """What a device is doing to its room."""
-
-    watts: float = 0
-    lux: float = 0
-    heat: float = 0
-    """°C an hour; negative cools."""
-    extraction: float = 0
-    """1 is a fan at full speed."""
-    opening: float = 0
-    """1 is a window wide open."""
-    daylight: float = 1
-    """The share it lets in."""
-    moisture: float = 0
-    """1 is a humidifier at work, and -1 a dehumidifier."""
 
 
 class Part(NamedTuple):
@@ -101,6 +84,10 @@ class Device:
     @property
     def area(self) -> str | None:
         return self.room.name if self.suggests_area and self.room.name else None
+
+    @property
+    def on_mains(self) -> bool:
+        return self.battery is None
 
     @property
     def reachable(self) -> bool:

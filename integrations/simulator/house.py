@@ -7,19 +7,17 @@ import math
 import random
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from engine_sdk import Value
 from integrations.simulator.physics import Cause, Drift, Timer
-
-if TYPE_CHECKING:
-    from integrations.simulator.device import Device
 
 # The share of the gap with the outside (or, for a shower, with saturation) that each would close in an hour.
 WALLS, OPEN_WINDOW, DRAUGHT, FAN, SHOWER, HUMIDIFIER = 1 / 8, 1.0, 0.5, 6.0, 12.0, 1.0
 JUST_AFTER = 0.01  # seconds, so that a level has been passed and not merely reached
 
-_Kind = TypeVar("_Kind", bound="Device")
+_Kind = TypeVar("_Kind")
+_Device_contra = TypeVar("_Device_contra", contravariant=True)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -39,17 +37,48 @@ class Faults:
     """The most seconds by which a late or second echo trails."""
 
 
-class Face(Protocol):
-    """A way for a hub to hear the house."""
+class Effect(NamedTuple):
+    """What a device is doing to its room."""
 
-    def announced(self, device: "Device") -> None:
+    watts: float = 0
+    lux: float = 0
+    heat: float = 0
+    """°C an hour; negative cools."""
+    extraction: float = 0
+    """1 is a fan at full speed."""
+    opening: float = 0
+    """1 is a window wide open."""
+    daylight: float = 1
+    """The share it lets in."""
+    moisture: float = 0
+    """1 is a humidifier at work, and -1 a dehumidifier."""
+
+
+class Fitting(Protocol):
+    """What the house and its rooms need of a device. `Device` is the one that there is."""
+
+    @property
+    def on_mains(self) -> bool: ...
+    def effect(self) -> Effect: ...
+    def regulate(self) -> None: ...
+    def notice(self) -> None: ...
+    def steady_for(self) -> float: ...
+    def stall(self, seconds: float) -> None: ...
+    def cut_power(self) -> None: ...
+    def restore_power(self) -> None: ...
+
+
+class Face(Protocol[_Device_contra]):
+    """A way for a hub to hear the house's devices, such as over MQTT or as a Homey."""
+
+    def announced(self, device: _Device_contra) -> None:
         """The device is new, or has a new name or address."""
 
-    def reported(self, device: "Device", values: Mapping[str, Value]) -> None: ...
+    def reported(self, device: _Device_contra, values: Mapping[str, Value]) -> None: ...
 
-    def happened(self, device: "Device", values: Mapping[str, Value]) -> None: ...
+    def happened(self, device: _Device_contra, values: Mapping[str, Value]) -> None: ...
 
-    def rebooted(self, device: "Device") -> None: ...
+    def rebooted(self, device: _Device_contra) -> None: ...
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -66,10 +95,10 @@ class House:
         self.loop = asyncio.get_running_loop()
         self.random = random.Random(self.seed)
         self.rooms: dict[str, Room] = {}
-        self.devices: dict[str, Device] = {}
+        self.devices: dict[str, Fitting] = {}
         """By the name each was built with."""
-        self.faces: list[Face] = []
-        self.meters: list[Device] = []
+        self.faces: list[Face[Any]] = []
+        self.meters: list[Fitting] = []
         """The devices that a change in any room may concern."""
         self.peak_watts = 0.0
         self._timers: list[Timer] = []
@@ -92,6 +121,9 @@ class House:
             raise LookupError(f"the house has no {kind.__name__} called {name!r}")
         return device
 
+    def find_all(self, kind: type[_Kind]) -> list[_Kind]:
+        return [device for device in self.devices.values() if isinstance(device, kind)]
+
     @property
     def now(self) -> float:
         return self.loop.time()
@@ -103,7 +135,7 @@ class House:
     def cut_power(self) -> None:
         """Everything without a battery goes dead."""
         for device in self.devices.values():
-            if device.battery is None:
+            if device.on_mains:
                 device.cut_power()
 
     def stall(self, seconds: float) -> None:
@@ -144,7 +176,7 @@ class Room:
     def __post_init__(self) -> None:
         if self.house.rooms.setdefault(self.name, self) is not self:
             raise ValueError(f"the house already has a room called {self.name!r}")
-        self.devices: list[Device] = []
+        self.devices: list[Fitting] = []
         self.lux = self.watts = self.peak_watts = 0.0
         self.people = 0
         self.heat = Drift(self.house.outside_temperature, self.house.loop.time)

@@ -37,7 +37,7 @@ class InProcess(ImmediateExecutor):
     def attach(self, house: House, clock: Clock) -> None:
         """Begin as a subscriber to a broker does: with what was last said, however long ago."""
         self._clock = clock
-        for device in house.devices.values():
+        for device in house.find_all(Device):
             self.announced(device)
             self.reported(device, device.retained, replayed=True)
         house.faces.append(self)

@@ -9,7 +9,8 @@ from typing import Any, ClassVar
 from engine_sdk import ACTIVITY, IDLE, JAMMED, PropertySpec, Value
 from engine_sdk.properties import BOOLEAN, LEVEL, MOTOR
 from integrations.simulator.actuator import Actuator, rounded
-from integrations.simulator.device import Effect, Part
+from integrations.simulator.device import Part
+from integrations.simulator.house import Effect
 from integrations.simulator.physics import Cause
 
 STEP = 10  # percent of the whole way between two reports

@@ -141,7 +141,7 @@ class MqttDevices:
 
     def _introduce(self) -> None:
         self._report_health(None)
-        for device in self._house.devices.values():
+        for device in self._house.find_all(Device):
             self.announced(device)
         self._publish(STATUS_TOPIC, "online")
 

@@ -11,7 +11,8 @@ from typing import ClassVar, Literal
 from engine_sdk import Value
 from engine_sdk.properties import ACTION, BOOLEAN, PRESSED, quantity
 from integrations.simulator.appliances import Relay
-from integrations.simulator.device import Device, Effect, Part
+from integrations.simulator.device import Device, Part
+from integrations.simulator.house import Effect
 from integrations.simulator.motors import Valve
 from integrations.simulator.physics import Cause, Drift
 

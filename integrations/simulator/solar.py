@@ -10,7 +10,8 @@ from typing import Any
 from engine_sdk import PropertySpec, Value, ValueKind
 from engine_sdk.properties import quantity
 from integrations.simulator.actuator import Actuator
-from integrations.simulator.device import Device, Effect, Part
+from integrations.simulator.device import Device, Part
+from integrations.simulator.house import Effect
 from integrations.simulator.physics import Cause
 
 

@@ -95,7 +95,7 @@ class EmbeddedBroker:
         if self._running:
             self._log.store(topic)
 
-    # What sessions ask of it.
+    # As a `SessionHost`.
 
     def connected(self, session: Session) -> None:
         self._newcomers[session] = None

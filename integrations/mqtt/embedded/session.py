@@ -4,17 +4,15 @@ import asyncio
 import math
 import secrets
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, cast
+from typing import Protocol, cast
 
 from integrations.mqtt.config import is_topic
 from integrations.mqtt.embedded import packets
-from integrations.mqtt.embedded.outbox import Outbox, in_parts
+from integrations.mqtt.embedded.exchange import Exchange
+from integrations.mqtt.embedded.outbox import Budget, Outbox, in_parts
 from integrations.mqtt.embedded.packets import Property, Publication, Reader, Reason, RefusedError, Subscription
 from integrations.wire import mqtt_packets as wire
 from integrations.wire.mqtt_stream import MAX_PACKET_BYTES, PACKETS_PER_TURN
-
-if TYPE_CHECKING:
-    from integrations.mqtt.embedded.server import EmbeddedBroker
 
 LOGIN_SECONDS = 10
 MAX_LOGIN_BYTES = 2**17
@@ -23,8 +21,26 @@ MAX_FILTERS = 50_000
 _FILTER_BYTES = 200  # what Python needs to keep a filter whose retained messages are still to be sent
 
 
+class SessionHost(Protocol):
+    """What a session needs of the broker that accepted it."""
+
+    exchange: Exchange
+    budget: Budget
+    read_buffer: memoryview
+
+    def connected(self, session: "Session") -> None: ...
+    def check_login(self, username: bytes, password: bytes) -> None: ...
+    def admit(self, session: "Session", will: Publication | None) -> None: ...
+    def disconnected(self, session: "Session") -> None: ...
+    def publish(self, message: Publication, sender: "Session") -> None: ...
+    def birth(self, topic_filter: str) -> Publication | None: ...
+    def trace(self, session: "Session", verb: str, reason: Reason, cause: str) -> None: ...
+
+
 class Session(asyncio.BufferedProtocol):
-    def __init__(self, server: "EmbeddedBroker") -> None:
+    """The broker's end of one connection: it logs the client in, and then serves its packets."""
+
+    def __init__(self, server: SessionHost) -> None:
         self.client_id = self.address = ""
         self.logged_in = False
         self.will: Publication | None = None

@@ -7,11 +7,10 @@ from engine_sdk import Device, Role
 from engine_sdk.roles import holds_a_secret
 from integrations.mqtt.components.base import Component
 from integrations.mqtt.config import Config
-from integrations.mqtt.entity import Blueprint
+from integrations.mqtt.entity import Blueprint, Producer
 from integrations.mqtt.identity import Devices, part_name
 from integrations.mqtt.ledger import Ledger
 from integrations.mqtt.payload import Payload, UnreadableError, tidy
-from integrations.mqtt.producers import Producer
 from integrations.mqtt.registry import Registry
 from integrations.mqtt.shelf import Shelf
 from integrations.mqtt.tasmota import inputs, outputs

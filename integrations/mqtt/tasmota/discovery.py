@@ -73,7 +73,7 @@ class _Unit:
         self._sensors_topic = self._topic.removesuffix("config") + "sensors"
         self._sample_raw = b""
         self._sample: dict[str, Any] = {}
-        self._readings: dict[Path, Any] = {}
+        self.readings: dict[Path, Any] = {}
         self._powers: dict[int, outputs.Power] = {}
         self._listeners = [
             (f"{node.tele}INFO1", self._hear_boot),
@@ -94,7 +94,7 @@ class _Unit:
             asks = self._node.asks_sensors if component.entity_type == "cover" else self._node.asks_state
             blueprints.append(self._blueprint(self._topic, key, key if name.isdigit() else name, component, asks))
         self._registry.replace(self._topic, blueprints)
-        self.take_sample(sample, before._readings if before else None)
+        self.take_sample(sample, before.readings if before else None)
 
     def close(self) -> None:
         for topic, listener in self._listeners:
@@ -103,7 +103,7 @@ class _Unit:
     def take_sample(self, payload: Payload | None, learned: dict[Path, Any] | None = None) -> None:
         sample = payload.fields.get("sn") if payload else None
         self._sample, self._sample_raw = sample if isinstance(sample, dict) else {}, (payload and payload.raw) or b""
-        self._readings = dict(learned or {})
+        self.readings = dict(learned or {})
         self._learn(self._sample)
         self._install()
 
@@ -112,18 +112,18 @@ class _Unit:
             self._registry.replace(owner, [])
 
     def _learn(self, message: Any) -> bool:
-        count = len(self._readings)
+        count = len(self.readings)
         for path, example in inputs.readings(message):
-            if len(self._readings) < MAX_READINGS:
-                self._readings.setdefault(path, example)
-        return len(self._readings) > count
+            if len(self.readings) < MAX_READINGS:
+                self.readings.setdefault(path, example)
+        return len(self.readings) > count
 
     def _install(self) -> None:
         node, asks = self._node, self._node.asks_sensors
         blueprints = [
             self._blueprint(self._topic, key, key, each, asks) for key, each in inputs.controls(node, self._sample)
         ]
-        for path, example in self._readings.items():
+        for path, example in self.readings.items():
             steps = [str(step + 1) if isinstance(step, int) else tidy(step) for step in path]
             component = inputs.Reading(node, path, example, self._sample)
             name = " ".join(steps[1:] if steps[0] == "ENERGY" else steps)

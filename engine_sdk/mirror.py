@@ -25,6 +25,7 @@ class Mirror:
         self._events: deque[ObservationV1] = deque(maxlen=MAX_PENDING_EVENTS)
         self._restarted: dict[str, None] = {}
         self._wake: Callable[[], None] | None = None
+        self._can_wait: Callable[[ObservationV1, ObservationV1], bool] | None = None
 
     def put(self, entity: EntityV1) -> None:
         """Add an entity, or replace its description."""
@@ -42,12 +43,17 @@ class Mirror:
 
     def report(self, observation: ObservationV1) -> None:
         """Record what a device said. Report an unchanged value too: it shows that the device is alive."""
-        self._latest[observation.entity_id][observation.property] = observation
+        readings = self._latest[observation.entity_id]
+        last = readings.get(observation.property)
+        readings[observation.property] = observation
         if len(self._observations) >= MAX_PENDING_OBSERVATIONS:
             self._handed = None
         if self._handed is not None:
             self._observations.append(observation)
-        self._advance()
+        if last and self._can_wait and self._can_wait(last, observation):
+            self._revision += 1
+        else:
+            self._advance()
 
     def happen(self, event: ObservationV1) -> None:
         self._events.append(event)
@@ -92,8 +98,11 @@ class Mirror:
         self._wake = wake
         return self._unsubscribe
 
+    def gather(self, can_wait: Callable[[ObservationV1, ObservationV1], bool]) -> None:
+        self._can_wait = can_wait
+
     def _unsubscribe(self) -> None:
-        self._wake = None
+        self._wake = self._can_wait = None
 
     def _advance(self) -> None:
         self._revision += 1

@@ -21,7 +21,15 @@ from engine_sdk.meaning import Alias, DerivedReading, Group
 from engine_sdk.result import EffectDeltaV1, ExecutionReceiptV2
 from engine_sdk.routine import RoutineCandidateV1, RoutineSpecV1, RoutineTemplateSpecV1
 from engine_sdk.template import CompiledGoal, GoalCandidate, GoalTemplateSpecV1, Outlook
-from engine_sdk.world import EntityV1, PropertySpec, ReadingKey, TargetObservationV2, Value, WorldSnapshotV2
+from engine_sdk.world import (
+    EntityV1,
+    ObservationV1,
+    PropertySpec,
+    ReadingKey,
+    TargetObservationV2,
+    Value,
+    WorldSnapshotV2,
+)
 
 
 class WorldProvider(Protocol):
@@ -56,6 +64,14 @@ class Tap(Protocol):
 
     def traffic(self, entity_id: str, after: int) -> Sequence[Mapping[str, Any]]:
         """Recent messages numbered above `after`, oldest first: `number`, `at` (an instant), `sent` and `text`."""
+
+
+@runtime_checkable
+class Gatherer(Protocol):
+    """A provider that need not wake the hub for every reading. A `Mirror` is one."""
+
+    def gather(self, can_wait: Callable[[ObservationV1, ObservationV1], bool]) -> None:
+        """Ask `can_wait` with a reading's last report and its new one. If it says yes, the hub will come for it."""
 
 
 @runtime_checkable

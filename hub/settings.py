@@ -1,5 +1,6 @@
 """`engine.toml`: the hub's own tables. Every other table belongs to the plugin of that name."""
 
+import ipaddress
 import os
 import zoneinfo
 from collections.abc import Mapping
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, IPvAnyAddress, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from hub.errors import Cause, Refusal
 from hub.toml_file import Duration, Table, TomlFile, read_text
@@ -78,9 +79,13 @@ class Web(Table):
         return self
 
 
+def _ip_address(typed: str) -> str:
+    return str(ipaddress.ip_address(typed))
+
+
 class Discovery(Table):
     enabled: bool = True
-    interfaces: tuple[IPvAnyAddress, ...] = Field((), max_length=100, fail_fast=True)
+    interfaces: tuple[Annotated[str, AfterValidator(_ip_address)], ...] = Field((), max_length=100, fail_fast=True)
 
 
 class Learning(Table):

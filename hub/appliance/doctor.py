@@ -138,7 +138,7 @@ def mdns(settings: Settings, hostname: str) -> Finding:
     from zeroconf import AddressResolver, InterfaceChoice, Zeroconf  # type: ignore[attr-defined]
 
     name = f"{hostname.partition('.')[0]}.local"
-    resolver, interfaces = AddressResolver(f"{name}."), [str(each) for each in settings.discovery.interfaces]
+    resolver, interfaces = AddressResolver(f"{name}."), list(settings.discovery.interfaces)
     try:
         with Zeroconf(interfaces or InterfaceChoice.All, unicast=True) as zeroconf:
             resolver.request(zeroconf, ANSWER_SECONDS * 1000)

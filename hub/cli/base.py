@@ -1,6 +1,7 @@
 """What all commands share: `--dir`, `--json`, asking the hub, and how a refusal ends."""
 
 import contextlib
+import importlib
 import json
 import os
 import socket
@@ -9,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-import platformdirs
 
 from hub import places
 from hub.errors import Cause, Refusal
@@ -18,6 +18,10 @@ from hub.words import printable
 Json = dict[str, Any]
 ANSWER_SECONDS = 300.0
 MAX_DETAILS = 40
+_MODULES = (
+    "access", "alerts", "assistants", "autonomy", "backups", "change", "devices", "discovery", "display", "energy",
+    "flows", "goals", "household", "learning", "model", "people", "plans", "records", "state", "system",
+)  # fmt: skip
 
 
 class _JsonText(click.ParamType[Any]):
@@ -74,15 +78,24 @@ class Group(click.Group):
 
 
 class _Root(Group):
-    """Plugins' commands come after the hub's own, which therefore never wait for the manifests to be read."""
+    """Commands are loaded as far as needed: those in `hubs`, such as `run`; the hub's others; then the plugins'."""
 
     group_class = Group  # type: ignore[assignment]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.commands:
+            _load_own_commands()
         return super().get_command(ctx, cmd_name) or _of_plugins().get(cmd_name)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
+        _load_own_commands()
         return sorted({*self.commands, *_of_plugins()})
+
+
+def _load_own_commands() -> None:
+    """Each module adds its commands to `engine` when it is imported."""
+    for name in _MODULES:
+        importlib.import_module(f"hub.cli.{name}")
 
 
 def _of_plugins() -> dict[str, click.Group]:
@@ -100,6 +113,8 @@ def engine() -> None:
 def hub_dir() -> Path:
     if given := click.get_current_context().meta.get("dir") or os.environ.get("ENGINE_DIR"):
         return Path(given).expanduser().absolute()
+    import platformdirs
+
     return platformdirs.user_data_path("engine-hub")
 
 

@@ -73,6 +73,7 @@ class CommandService:
         self._contests = Contests()
         self._numbers = itertools.count(1)
         runtime.feed.listeners.append(self._notice)
+        runtime.feed.followers.append(lambda _: bool(self._dispatcher.attempts))  # any meter may bear witness
         runtime.modes.listeners.append(lambda: self._runs.wake(self.devices))
 
     def submit(self, command: Command) -> Verdict:

@@ -2,18 +2,20 @@
 
 import asyncio
 import contextlib
+import importlib
 import json
 import logging
+import sys
 from collections.abc import AsyncIterator
 
 from hub.control.hub import Hub, Json
-from hub.control.operations import perform
 from hub.errors import Cause, Refusal
 from hub.places import SOCKET_NAME, listening_socket, state_dir
 
 MAX_REQUEST_BYTES = 4 * 2**20  # as JSON objects it can take forty times that
 MAX_CLIENTS = 64
 CLIENT_SECONDS = 60.0  # to send a request, and again to take the answer
+_OPERATIONS = "hub.control.operations"
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +60,10 @@ async def _answer(hub: Hub, reader: asyncio.StreamReader) -> Json:
         detail = f"a request is one line of JSON, of at most {MAX_REQUEST_BYTES // 2**20} MiB"
         return {"cause": Cause.INVALID_VALUE, "details": [detail]}
     try:
+        if _OPERATIONS not in sys.modules:  # loaded at first use, which keeps a restart short; goals go on meanwhile
+            await asyncio.to_thread(importlib.import_module, _OPERATIONS)
+        from hub.control.operations import perform
+
         return {"result": await perform(hub, name, arguments)}
     except Refusal as refusal:
         return {"cause": refusal.cause, "details": refusal.details}

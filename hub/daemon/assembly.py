@@ -75,6 +75,7 @@ async def open_hub(
         executive = DeterministicExecutive(runtime.registry, runtime.world.layout.reading_name)
         heart = Heart(runtime, commands, executive, await store.load(availability.KIND, str))
         runtime.feed.listeners.append(runtime.watches.notice)
+        runtime.feed.followers.append(runtime.watches.follows)
         strategies = await _strategies(runtime, commands, heart)
         learner = await _learner(runtime, commands, heart, strategies)
         hub = Hub(directory, settings, host, runtime, commands, heart, strategies, learner)

@@ -27,6 +27,8 @@ from hub.store.database import lock
 from hub.web.door import Door, answering, open_door
 
 Alongside = Callable[[Hub, Door | None], Awaitable[None]]
+COLLECT_AFTER = 10_000
+"""New objects. At Python's 700, the collector walks a large house again and again while its devices arrive."""
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +60,7 @@ async def _run_once(directory: Path, door: Door | None, stopping: asyncio.Event,
         hub.reopening = reopening
         async with serving(hub), answering(hub, door), supervised(hub):
             gc.freeze()  # what is loaded by now stays, so no collection need ever walk it
+            gc.set_threshold(COLLECT_AFTER)
             gc.enable()
             _greet(hub, door)
             hub.tasks.spawn(backups.daily(hub))

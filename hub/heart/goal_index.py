@@ -62,6 +62,11 @@ class ActiveGoal:
     def id(self) -> str:
         return self.activation.goal.id
 
+    @property
+    def awaits_first_readings(self) -> bool:
+        """And has no reading of which it must see every value."""
+        return self.status.code is Reason.STARTING and self.edges is _NO_EDGES
+
     def hear(self, event: ObservationV1) -> None:
         if self.events is None:
             self.events = deque(maxlen=MAX_PENDING_EVENTS)
@@ -108,10 +113,13 @@ class GoalIndex:
             self.movers.remove(movable_ids(goal.activation.goal), goal_id)
             self._unindex(goal)
 
-    def rearrange(self, places: Iterable[str]) -> set[str]:
-        """Give new scopes to the goals that look at these entities, devices or areas, and name them."""
-        ids = {id for place in places for id in self._residents[place]}
-        for goal in (self.goals[id] for id in ids):
+    def looking_at(self, places: Iterable[str]) -> set[str]:
+        """The goals that look at these entities, devices or areas."""
+        return {id for place in places for id in self._residents[place]}
+
+    def rescope(self, goal_ids: Iterable[str]) -> None:
+        """Work out anew what follows for these goals from the house as it is."""
+        for goal in (self.goals[id] for id in goal_ids):
             self._unindex(goal)
             fresh = ActiveGoal.of(goal.activation, goal.record, self._runtime)
             goal.scope = fresh.scope
@@ -120,7 +128,6 @@ class GoalIndex:
             # A limit stays one while its meter is not described.
             goal.protection = fresh.protection if fresh.protection.safeguards else goal.protection
             self._index(goal)
-        return ids
 
     def _index(self, goal: ActiveGoal) -> None:
         self._runtime.feed.readers.add(goal.scope.watched, goal.id)

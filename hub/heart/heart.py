@@ -74,6 +74,8 @@ class Heart:
         """The one that decides for real. Previews and trials keep to the first one, which calls nobody."""
         self._index = GoalIndex(runtime)
         self.goals: Mapping[str, ActiveGoal] = self._index.goals
+        self._outdated: set[str] = set()
+        """The goals whose scope has yet to follow a rearrangement of the house."""
         self._queue = WorkQueue(runtime.clock, self._step, lambda id: self.goals[id].activation.goal.priority)
         self._availability = AvailabilityNotifier(lost, self.goals, runtime)
         self.alerts = AlertBoard(runtime, Speech(runtime, commands, self.goals))
@@ -124,6 +126,7 @@ class Heart:
         ending = self._let_go(goal, f"{goal_id} was retired")
         self.alerts.end(goal.activation.goal)
         self._index.remove(goal_id)
+        self._outdated.discard(goal_id)
         self._queue.forget(goal_id)
         self._availability.update(goal_id, frozenset())
         self._store.put(GOAL, goal_id, None)
@@ -291,11 +294,11 @@ class Heart:
 
     def _notice(self, delta: Delta, now: float) -> None:
         readers, wake = self._runtime.feed.readers, self._queue.wake
-        if delta.rearranged:
-            rearranged = self._index.rearrange(delta.rearranged)
-            for id in sorted(rearranged):
-                self._narrow(self.goals[id])
-            wake(rearranged, now)
+        if delta.rearranged or self._outdated:
+            self._outdated |= self._index.looking_at(delta.rearranged)
+            # After a start, devices are described one by one. Until they say something, no goal gains by looking.
+            can_wait = not (delta.changed or delta.events) and now < self._runtime.settled_at
+            self._rescope({id for id in self._outdated if not (can_wait and self.goals[id].awaits_first_readings)}, now)
             self._commands.forget(id for id in delta.forgotten if not self.movers(id))
         for observation in delta.changed:
             if ids := readers[observation.entity_id, observation.property]:
@@ -308,6 +311,13 @@ class Heart:
             layout, waiting = self._runtime.world.layout, self._availability.waiting
             devices = {device_id(layout.entities[id]) for id in delta.reported if id in layout.entities}
             wake((id for device in devices for part in layout.parts(device) for id in waiting[part.id]), now)
+
+    def _rescope(self, goal_ids: set[str], now: float) -> None:
+        self._outdated -= goal_ids
+        self._index.rescope(goal_ids)
+        for id in sorted(goal_ids):
+            self._narrow(self.goals[id])
+        self._queue.wake(goal_ids, now)
 
     def _situation(self, goal: ActiveGoal, event: ObservationV1 | None = None) -> Situation:
         runtime, mode = self._runtime, self._runtime.modes.mode
@@ -340,6 +350,8 @@ class Heart:
         return [(it.saved[entity_id], it.guard.on and not it.guard.stopped) for it in records if entity_id in it.saved]
 
     def _step(self, goal_id: str) -> None:
+        if goal_id in self._outdated:
+            self._rescope({goal_id}, self._queue.woken_at)
         goal = self.goals[goal_id]
         try:
             if goal.events and goal.traits.remote:  # it needs no look with the button up, which would delay its command

@@ -4,11 +4,13 @@ import asyncio
 import contextlib
 from collections.abc import Callable
 
-from engine_sdk import Clock, ContractError, TargetObservationV2, WorldProvider
+from engine_sdk import Clock, ContractError, ObservationV1, TargetObservationV2, WorldProvider
+from engine_sdk.protocols import Gatherer
 from hub.plugins.hosted import Hosted, PluginFault
 
 OBSERVE_SECONDS = 10.0
 LEAST_POLL = 0.1
+GATHER_SECONDS = 0.25  # readings that nothing waits for are taken in at most this often
 LONGEST_RETRY = 30.0
 
 
@@ -22,12 +24,14 @@ class ProviderCoordinator:
         clock: Clock,
         take: Callable[[TargetObservationV2], None],
         go_stale: Callable[[], None],
+        is_awaited: Callable[[ObservationV1, ObservationV1], bool],
     ) -> None:
         self._hosted = hosted
         self._provider = provider
         self._clock = clock
         self._take = take
         self._go_stale = go_stale
+        self._is_awaited = is_awaited
         self._loop = asyncio.get_running_loop()
         self._woken: asyncio.Future[None] = self._loop.create_future()
         self._since: int | None = None
@@ -35,6 +39,8 @@ class ProviderCoordinator:
         self._waiters: list[asyncio.Future[None]] = []
         self._timer: asyncio.TimerHandle | None = None
         self._lapse: asyncio.TimerHandle | None = None
+        self._gathering: asyncio.TimerHandle | None = None
+        self._observed_at = 0.0
         self.pushes = False
         """It says when something changes, and so need not be asked."""
 
@@ -42,6 +48,8 @@ class ProviderCoordinator:
         unsubscribe = None
         with contextlib.suppress(PluginFault, ContractError):
             unsubscribe = self._hosted.call(self._provider.subscribe, self._wake)
+            if unsubscribe and isinstance(self._provider, Gatherer):
+                self._hosted.call(self._provider.gather, self._can_wait)
         self.pushes = unsubscribe is not None
         failures = 0
         try:
@@ -53,7 +61,7 @@ class ProviderCoordinator:
                 else:
                     await self._woken
         finally:
-            for timer in filter(None, (self._timer, self._lapse)):
+            for timer in filter(None, (self._timer, self._lapse, self._gathering)):
                 timer.cancel()
             _release(self._waiters)
             if unsubscribe:
@@ -70,10 +78,24 @@ class ProviderCoordinator:
         if not self._woken.done():
             self._woken.set_result(None)
 
+    def _can_wait(self, last: ObservationV1, new: ObservationV1) -> bool:
+        """Only in a stream of readings. One that comes alone is taken in at once, which costs no more."""
+        if self._woken.done() or self._is_awaited(last, new):
+            return False
+        if self._gathering is None:
+            left = self._observed_at + GATHER_SECONDS - self._clock.now()
+            if left <= 0:
+                return False
+            self._gathering = self._loop.call_later(left, self._wake)
+        return True
+
     async def _observe(self) -> bool:
+        if self._gathering:
+            self._gathering.cancel()
+            self._gathering = None
         waiters, self._waiters = self._waiters, []
         everything, self._poll_due = self._poll_due, False
-        began = self._clock.now()
+        began = self._observed_at = self._clock.now()
         try:
             observed = await self._hosted.run(
                 OBSERVE_SECONDS, self._provider.observe, None if everything else self._since

@@ -2,7 +2,16 @@
 
 from collections.abc import Callable, Iterable
 
-from engine_sdk import Clock, EvidenceGrade, ReadingKey, TargetObservationV2, Value, ValueKind, WorldProvider
+from engine_sdk import (
+    Clock,
+    EvidenceGrade,
+    ObservationV1,
+    ReadingKey,
+    TargetObservationV2,
+    Value,
+    ValueKind,
+    WorldProvider,
+)
 from hub.index import Index
 from hub.plugins.hosted import Hosted
 from hub.plugins.watchdog import plugin_call
@@ -32,6 +41,8 @@ class WorldFeed:
         """Those of them that must see each of its values, however short."""
         self.catch_up: Callable[[Iterable[str]], None] = lambda goal_ids: None
         """Lets these goals see the world as it is, before it changes again."""
+        self.followers: list[Callable[[ReadingKey], bool]] = []
+        """Each says whether something other than a goal needs a change of that reading at once."""
 
     def attach(self, hosted: Hosted, provider: WorldProvider) -> ProviderCoordinator:
         """The coordinator for a provider, to be run."""
@@ -42,6 +53,7 @@ class WorldFeed:
             self._clock,
             take=lambda observed: self._take(hosted, target, observed),
             go_stale=lambda: self.publish(self._world.lapse(target)),
+            is_awaited=self._is_awaited,
         )
         return self.coordinators[target]
 
@@ -66,6 +78,18 @@ class WorldFeed:
             if spec and spec.kind is not ValueKind.CLOCK and (read or observation.grade is not EvidenceGrade.DERIVED):
                 chosen = key[0] == HOUSE and observation.grade is not EvidenceGrade.DERIVED  # its mean would mislead
                 self._history.record(key, wall, observation.evidence(), fine=read, exact=chosen)
+
+    def _is_awaited(self, last: ObservationV1, new: ObservationV1) -> bool:
+        """All is, but a sensor's report that changes nothing, or changes only a number that nobody follows."""
+        entity = self._world.layout.entities.get(new.entity_id)
+        if entity is None or entity.families or new.grade is not last.grade or new.replayed != last.replayed:
+            return True
+        if new.value == last.value:
+            return False
+        key = new.entity_id, new.property
+        if type(new.value) not in (int, float) or self.readers[key]:
+            return True
+        return any(follows(key) for follows in self.followers)
 
     def _take(self, hosted: Hosted, target_id: str, observed: TargetObservationV2) -> None:
         if not self.edge_readers:

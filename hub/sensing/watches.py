@@ -45,6 +45,9 @@ class Watches:
         if self._watches:
             self._queue.wake(self._watches if ids is None else (id for id in ids if id in self._watches))
 
+    def follows(self, key: ReadingKey) -> bool:
+        return bool(self._readers[key])
+
     def notice(self, delta: Delta, now: float) -> None:
         if not self._watches:
             return

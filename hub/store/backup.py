@@ -28,7 +28,7 @@ _SCHEMA = "SELECT type, name, tbl_name FROM sqlite_schema ORDER BY name"
 _UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError, OverflowError)
 
 
-class Manifest(BaseModel):
+class Manifest(BaseModel, defer_build=True):
     format: int = FORMAT
     made_at: str = Field(max_length=40)
     fingerprint: str = Field(max_length=64)

@@ -123,6 +123,8 @@ class Pusher:
         hub, undo = self._hub, self._listening.callback
         hub.feed.listeners.append(self._world_changed)
         undo(hub.feed.listeners.remove, self._world_changed)
+        hub.feed.followers.append(follows_all := lambda _: True)
+        undo(hub.feed.followers.remove, follows_all)
         hub.heart.listeners.append(self._goal_changed)
         undo(hub.heart.listeners.remove, self._goal_changed)
         hub.commands.witnesses.append(self._moved)

@@ -41,6 +41,7 @@ def commands(group, path):
 
 def test_every_command_and_exit_status_is_listed():
     text = (ROOT / "docs/cli.md").read_text()
+    engine.list_commands(click.Context(engine))  # which loads them
     for path, name in commands(engine, "engine"):
         assert re.search(rf"^\| `{path}\b[^|]*\b{name}\b", text, flags=re.MULTILINE), f"{path} {name}"
     assert re.findall(r"^\| (\d+) \| `(\w+)`", text, flags=re.MULTILINE) == [(str(each), each.name) for each in Cause]

@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import replace
 
-from hub.control.authoring import device_tables, setup
+from hub.control.authoring import device_tables
 from hub.control.hub import Hub
 from hub.goals.each_device import DeviceTable
 from hub.goals.files import Draft
@@ -45,6 +45,8 @@ async def _cover(hub: Hub, name: str, table: DeviceTable, devices: list[str]) ->
             found[device] = [each for each in drafts if each.id not in hub.heart.goals]
     if not found:
         return
+    from hub.control.authoring import setup  # not at the start, as most hubs never need it here
+
     history = await setup.load_versions(hub)
     added = [device for device, drafts in found.items() if setup.add_goals(hub, drafts, table.valid_until, history)]
     device_tables.keep(hub, name, replace(table, covered=(*table.covered, *added)))

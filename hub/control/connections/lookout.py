@@ -50,7 +50,7 @@ async def keep_looking(hub: Hub, port: int | None = None, secure: bool = False) 
     await asyncio.to_thread(importlib.import_module, "hub.discovery.mdns")
     from hub.discovery import mdns
 
-    only = [str(each) for each in settings.interfaces]
+    only = list(settings.interfaces)
     page = mdns.OwnPage(hub.settings.web.host, port, secure) if port else None
     while True:
         try:

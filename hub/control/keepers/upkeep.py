@@ -26,6 +26,8 @@ class Upkeep:
         for check in itertools.count(1):
             self.check_clock()
             await asyncio.sleep(every)
+            if check == 1:
+                release_unused()  # what the start used
             if check % (FLUSH_EVERY // every) == 0:
                 await runtime.history.thin()
                 self.flush()

@@ -31,7 +31,7 @@ from hub.store.store import HUB_RECORDS, Store
 _NAME = "before-restore.json"
 
 
-class _Present(BaseModel):
+class _Present(BaseModel, defer_build=True):
     anchor: Anchor | None = None
     generation: int = 0
     goals: dict[str, Activation] = {}

@@ -1,28 +1,21 @@
 """A model at work in a delivery. Each turn it names one tool call under a schema, and is told what came of it."""
 
-import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import ValidationError
 
-from hub.brains.model.endpoint import BadAnswer, Endpoint, Message, message, object_schema, one_of
+from hub.brains.model.endpoint import BadAnswer, Endpoint, message, object_schema, one_of
 from hub.brains.model.settings import endpoint_of
-from hub.changes import tools
 from hub.changes.contract import Contract
 from hub.changes.delivery import Work
-from hub.changes.git import git
-from hub.changes.paths import covered, parts_of
+from hub.changes.toolbox import MAX_TURNS, Call, Toolbox
 from hub.errors import Cause, Refusal
 from hub.places import SETTINGS_NAME
 from hub.settings import load_settings
 from hub.toml_file import Table
 
-MAX_TURNS = 40
-MAX_STRIKES = 3  # answers in a row that are no call, or that the loop breaker refuses
-MAX_LISTED = 200
-MAX_SHOWN = 32_000
 MAX_TOKENS = 1024
 
 _INSTRUCTIONS = """\
@@ -41,15 +34,8 @@ def _call_schema(tool: str, *fields: str) -> dict[str, Any]:
 _READ, _REPLACE = _call_schema("read", "path"), _call_schema("replace", "path", "old", "new")
 
 
-class _Call(Table):
-    tool: Literal["read", "replace", "done"]
-    path: str = ""
-    old: str = ""
-    new: str = ""
-
-
 class _Turn(Table):
-    call: _Call
+    call: Call
 
 
 def attempting(hub_dir: Path, tell: Callable[[str], None]) -> Work:
@@ -57,35 +43,31 @@ def attempting(hub_dir: Path, tell: Callable[[str], None]) -> Work:
 
     async def attempt(top: Path, contract: Contract) -> None:
         endpoint = endpoint_of(load_settings(hub_dir / SETTINGS_NAME), hub_dir)
-        await _Attempt(top, contract, tell).run(endpoint)
+        await _Attempt(Toolbox(top, contract), tell).run(endpoint)
 
     return attempt
 
 
 class _Attempt:
-    def __init__(self, top: Path, contract: Contract, tell: Callable[[str], None]) -> None:
-        self._top, self._contract, self._tell = top, contract, tell
-        self._breaker = tools.LoopBreaker()
-        self._revisions: dict[Path, str] = {}
-        """Of each file as the model last saw it. A small model cannot be trusted to copy a hash."""
-        self._edited = False
-        self._refusal: Refusal | None = None
+    def __init__(self, toolbox: Toolbox, tell: Callable[[str], None]) -> None:
+        self._toolbox = toolbox
+        self._tell = tell
 
     async def run(self, endpoint: Endpoint) -> None:
-        talk, strikes = [message("system", _INSTRUCTIONS), self._briefing()], 0
+        talk = [message("system", _INSTRUCTIONS), message("user", self._toolbox.briefing())]
         for _ in range(MAX_TURNS):
             said = "{}"
             try:
                 said = await endpoint.complete(talk, "tool_call", self._schema(), MAX_TOKENS)
                 call = _parse(said)
                 if call.tool == "done":
-                    return self._finish()
-                self._breaker.admit(call.model_dump())
-                result, strikes = self._perform(call), 0
+                    return self._toolbox.finish()
+                self._toolbox.admit(call)
+                result = self._perform(call)
             except Refusal as refusal:
-                strikes += 1
-                if strikes == MAX_STRIKES or not (isinstance(refusal, BadAnswer) or refusal.cause is Cause.LOOP):
+                if not (isinstance(refusal, BadAnswer) or refusal.cause is Cause.LOOP):
                     raise
+                self._toolbox.strike(refusal)
                 self._tell(f"refused: {refusal}")
                 result = f"Refused: {refusal}"
             talk += message("assistant", said), message("user", result)
@@ -93,54 +75,22 @@ class _Attempt:
 
     def _schema(self) -> dict[str, Any]:
         """Left the choice, a small model edits blind or declares itself done."""
-        later = [_REPLACE, _call_schema("done")] if self._revisions else []
+        later = [_REPLACE, _call_schema("done")] if self._toolbox.revisions else []
         return object_schema({"call": {"anyOf": [_READ, *later]}})
 
-    def _briefing(self) -> Message:
-        files = list(self._files())
-        if not files:
-            raise Refusal(Cause.NO_CHANGE, "no committed file is within the contract, and a model cannot make one")
-        more = [f"and {len(files) - MAX_LISTED} more"] if len(files) > MAX_LISTED else []
-        return message("user", "\n".join(["Files:", *files[:MAX_LISTED], *more, "", f"Task: {self._contract.task}"]))
-
-    def _files(self) -> Iterator[str]:
-        for path in git(self._top, "ls-files", "-z").split("\0"):
-            with contextlib.suppress(ValueError):
-                if covered(self._contract.writable_paths, parts := parts_of(path)):
-                    yield path
-                elif covered(self._contract.readable_paths, parts):
-                    yield f"{path} (read only)"
-
-    def _perform(self, call: _Call) -> str:
+    def _perform(self, call: Call) -> str:
         try:
-            result = self._read(call) if call.tool == "read" else self._replace(call)
+            result = self._toolbox.perform(call)
         except Refusal as refusal:
-            self._refusal = refusal
             self._tell(f"{call.tool} {call.path[:200]}: refused: {refusal}")
             return f"Refused: {refusal}"
         self._tell(f"{call.tool} {call.path}")
+        if call.tool == "replace":
+            result += ' If the task is finished, answer {"call": {"tool": "done"}}.'
         return result
 
-    def _read(self, call: _Call) -> str:
-        content = tools.read(self._top, self._contract, call.path)
-        if len(content.text) > MAX_SHOWN:
-            raise Refusal(Cause.INVALID_VALUE, f"{call.path} has more than the {MAX_SHOWN} characters a model is shown")
-        self._revisions[Path(call.path)] = content.revision
-        return f"{call.path} holds:\n{content.text}\n\nTask: {self._contract.task}"
 
-    def _replace(self, call: _Call) -> str:
-        key = Path(call.path)
-        seen = self._revisions.get(key, "")
-        self._revisions[key] = tools.replace(self._top, self._contract, call.path, seen, call.old, call.new)
-        self._edited = True
-        return 'Replaced. If the task is finished, answer {"call": {"tool": "done"}}.'
-
-    def _finish(self) -> None:
-        if self._refusal and not self._edited:
-            raise self._refusal  # it says more than that nothing changed
-
-
-def _parse(said: str) -> _Call:
+def _parse(said: str) -> Call:
     try:
         return _Turn.model_validate_json(said).call
     except ValidationError as error:

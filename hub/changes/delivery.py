@@ -8,6 +8,7 @@ import sys
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO
 
 from hub.changes.contract import Contract, load_contract
 from hub.changes.git import Worktree, clean_environment, detached_worktree, git
@@ -62,7 +63,7 @@ async def deliver(repository: Path, contract_file: Path, work: Work, seconds: fl
     return receipt
 
 
-def running(command: Sequence[str]) -> Work:
+def running(command: Sequence[str], standard_input: IO[bytes] | None = None) -> Work:
     """The command is trusted: it has its caller's rights, and only what it leaves in the worktree is judged."""
 
     async def run(top: Path, contract: Contract) -> None:
@@ -71,7 +72,7 @@ def running(command: Sequence[str]) -> Work:
                 *command,
                 cwd=top,
                 env=clean_environment() | {"PWD": str(top)},
-                stdin=asyncio.subprocess.DEVNULL,
+                stdin=standard_input or asyncio.subprocess.DEVNULL,
                 stdout=sys.stderr,  # standard output is the receipt's
                 start_new_session=True,
             )

@@ -1,49 +1,72 @@
-"""One JSON request in, one JSON answer out: the contract's checks and the two tools, for an editor's own agent."""
+"""One JSON request in, one JSON answer out: the contract's checks, the two tools and an attempt, for an editor."""
 
+import asyncio
 import codecs
 import functools
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 
-from hub.changes import tools
+from hub.changes import delivery, editor, tools
 from hub.changes.contract import doubts, load_contract
+from hub.changes.toolbox import Call
 from hub.errors import Cause, Refusal
 from hub.toml_file import Table
+from hub.words import DAY
 
 VERSION = 1
 MAX_REQUEST_BYTES = 8 * 2**20
 
 
-def _possible(path: Path) -> Path:
-    if "\0" in str(path):
-        raise ValueError("a path cannot hold a null character")
-    return path
+_Text = TypeVar("_Text", Path, str)
+
+
+def _possible(text: _Text) -> _Text:
+    if "\0" in str(text):
+        raise ValueError("it cannot hold a null character")
+    return text
 
 
 class _Request(Table):
     version: Literal[1]
     repo: Annotated[Path, AfterValidator(_possible)]
+
+
+class _Contracted(_Request):
     contract: Annotated[Path, AfterValidator(_possible)]
 
 
-class _Check(_Request):
+class _Check(_Contracted):
     operation: Literal["check"]
 
 
-class _Read(_Request):
+class _Read(_Contracted):
     operation: Literal["read"]
     path: str
 
 
-class _Replace(_Request):
+class _Replace(_Contracted):
     operation: Literal["replace"]
     path: str
     revision: str
     old: str
     new: str
+
+
+class _Attempt(_Contracted):
+    operation: Literal["attempt"]
+    agent: Annotated[list[Annotated[str, AfterValidator(_possible)]], Field(min_length=1)]
+    timeout: Annotated[int, Field(ge=1, le=DAY)] = 600
+
+
+class _Call(_Request):
+    operation: Literal["call"]
+    call: Call | None
+
+
+_AnyRequest = _Check | _Read | _Replace | _Attempt | _Call
 
 
 def check(repository: Path, contract_file: Path) -> dict[str, Any]:
@@ -61,11 +84,11 @@ def answer(request: bytes) -> dict[str, Any]:
 
 
 @functools.cache
-def _requests() -> TypeAdapter[_Check | _Read | _Replace]:
-    return TypeAdapter(Annotated[_Check | _Read | _Replace, Field(discriminator="operation")])
+def _requests() -> TypeAdapter[_AnyRequest]:
+    return TypeAdapter(Annotated[_AnyRequest, Field(discriminator="operation")])
 
 
-def _parse(request: bytes) -> _Check | _Read | _Replace:
+def _parse(request: bytes) -> _AnyRequest:
     if len(request) > MAX_REQUEST_BYTES:
         raise Refusal(Cause.INVALID_VALUE, f"a request has at most {MAX_REQUEST_BYTES // 2**20} MiB")
     try:
@@ -75,7 +98,12 @@ def _parse(request: bytes) -> _Check | _Read | _Replace:
         raise Refusal(Cause.INVALID_VALUE, *faults) from None
 
 
-def _perform(request: _Check | _Read | _Replace) -> dict[str, Any]:
+def _perform(request: _AnyRequest) -> dict[str, Any]:
+    if isinstance(request, _Attempt):
+        work = editor.attempting(request.agent)
+        return asdict(asyncio.run(delivery.deliver(request.repo, request.contract, work, request.timeout)))
+    if isinstance(request, _Call):
+        return editor.call(request.repo, request.call)
     if isinstance(request, _Check):
         return check(request.repo, request.contract)
     contract = load_contract(request.repo, request.contract)

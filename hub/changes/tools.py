@@ -3,8 +3,7 @@
 import hashlib
 import shutil
 import tempfile
-from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from engine_sdk import artifact_sha256
@@ -50,16 +49,17 @@ def replace(top: Path, contract: Contract, path: str, revision: str, old: str, n
     return _revision(changed)
 
 
+@dataclass
 class LoopBreaker:
-    def __init__(self) -> None:
-        self._admitted: deque[str] = deque(maxlen=WINDOW)
+    admitted: list[str] = field(default_factory=list)
+    """The hashes of the last calls."""
 
     def admit(self, call: object) -> None:
         """A call that is refused does not count, so repeating it cannot push the others out of the window."""
         key = artifact_sha256(call)
-        if self._admitted.count(key) >= MAX_REPEATS:
+        if self.admitted.count(key) >= MAX_REPEATS:
             raise Refusal(Cause.LOOP, f"this very call was made {MAX_REPEATS} times already; do something else")
-        self._admitted.append(key)
+        self.admitted = [*self.admitted, key][-WINDOW:]
 
 
 def _locate(top: Path, path: str, patterns: tuple[str, ...], grant: str) -> Path:

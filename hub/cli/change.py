@@ -77,6 +77,15 @@ def protocol() -> None:
     _conclude(answer(sys.stdin.buffer.read(MAX_REQUEST_BYTES + 1)))
 
 
+@change.command()
+def extension() -> None:
+    """Print where the extension for the Pi coding agent is, for `pi install`."""
+    from hub import changes
+
+    path = str(Path(changes.__file__).with_name("pi"))
+    show({"path": path}, lambda _: click.echo(path))
+
+
 def _deliver(repo: Path, contract: Path, work: "Work", timeout: int) -> None:
     import asyncio
 

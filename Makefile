@@ -5,7 +5,7 @@ PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint requi
 # One worker more than cores, since many tests wait for another process.
 PYTEST := $(BIN)/pytest --numprocesses $$(($$(nproc) + 1)) --dist worksteal --quiet
 
-.PHONY: demo test test-peers faults bench lint bytecode packages peers micropython zigbee2mqtt esphome zigbee matter
+.PHONY: demo test test-peers faults bench lint bytecode packages peers micropython zigbee2mqtt esphome zigbee matter pi
 
 # Without Zigbee, for want of a Python that is new enough, the demo has only no lamp to pair.
 demo: .venv/.hub
@@ -39,7 +39,7 @@ packages:
 	.ci/install $$(cat .ci/packages)
 
 # The other software that tests marked `peers` need.
-peers: micropython zigbee2mqtt esphome zigbee matter
+peers: micropython zigbee2mqtt esphome zigbee matter pi
 	.ci/install $$(cat .ci/packages-peers)
 
 # Debian has it from version 13 on. Before that it comes from conda-forge.
@@ -100,6 +100,15 @@ $(MATTER)/.server-$(MATTER_SERVER_VERSION): | $(BIN)/pip
 $(MATTER)/.devices-$(MATTER_JS_VERSION): | zigbee2mqtt
 	PATH="$(ZIGBEE2MQTT)/node/bin:$$PATH" npm install --prefix $(MATTER) --loglevel error --no-package-lock --no-audit \
 		--no-fund --ignore-scripts --omit=optional @matter/main@$(MATTER_JS_VERSION) @matter/nodejs@$(MATTER_JS_VERSION)
+	touch $@
+
+# The Pi coding agent, and TypeScript to check our extension against its types. They run on that Node too.
+pi: .venv/pi/.installed
+
+.venv/pi/.installed: $(wildcard tests/hub/changes/pi/package*.json) | zigbee2mqtt
+	mkdir -p $(@D) && cp $^ $(@D)
+	PATH="$(ZIGBEE2MQTT)/node/bin:$$PATH" npm ci --prefix $(@D) --loglevel error --no-audit --no-fund --ignore-scripts \
+		--omit=optional
 	touch $@
 
 $(BIN)/pip:

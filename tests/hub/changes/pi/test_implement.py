@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import shutil
 import signal
 import subprocess
@@ -100,12 +101,12 @@ def test_escape_cancels_and_is_reported_after_the_clean_up(pi, repo, extension):
     screen, terminal = pty.openpty()
     pi.spawn("--extension", extension, f"/implement {repo.contract}", stdin=terminal, stdout=terminal, stderr=terminal)
     os.close(terminal)
-    with open(screen, "r+b", buffering=0) as file:
+    with os.fdopen(screen, "r+b", buffering=0) as file:
         threading.Thread(target=lambda: eventually(lambda: pi.model.requests) and file.write(b"\x1b")).start()
         shown = b""
-        while b"Refused" not in shown:
+        while not re.search(rb"Refused: \w+\W", shown):
             shown += file.read(65536)
-        assert b"INTERRUPTED" in shown + file.read(0) and pi.leftovers() == []
+        assert b"INTERRUPTED" in shown and pi.leftovers() == []
 
 
 @pytest.mark.parametrize("how", ["quits", "is killed"])

@@ -315,7 +315,7 @@ class Dispatcher:
             self.feed(entity_id, state, Event(On.WITHDRAWN, now, "a newer command took its place"))
         else:
             begun = answered or state.moved_at is not None
-            detail = "a newer command took its place" if begun else "no answer came"
+            detail = "no answer came" if state.traits.answers and not begun else "a newer command took its place"
             self.feed(entity_id, state, Event(On.SUPERSEDED, now, detail))
 
     def _close(self, attempt: Attempt, was: Phase, event: Event, ruling: EffectDeltaV1 | None) -> None:

@@ -10,7 +10,7 @@ from hub.errors import Refusal
 from hub.web import previews
 from hub.web.page import Page
 from hub.web.visit import Visit, address
-from hub.words import listing
+from hub.words import listing, titled
 
 MAX_SHOWN = 30
 
@@ -41,9 +41,8 @@ async def submit(visit: Visit) -> web.Response:
         visit.form["mark"] = editing.mark_of(editing.read(visit.hub, file))  # now the owner has been told
         raise
     changed = [each["id"] for each in result["goals"] if each["change"] != "unchanged"]
-    said = [f"Activated {listing(changed)}."] * bool(changed) + [f"Retired {listing(result['gone'])}."] * bool(
-        result["gone"]
-    )
+    done = {"Activated": changed, "Retired": result["gone"]}
+    said = [f"{verb} {listing([titled(id) for id in goals])}." for verb, goals in done.items() if goals]
     to = "/" if "welcome" in visit.query else address("goals", changed[0]) if len(changed) == 1 else "/goals"
     return visit.done(" ".join(said) or "Saved. No goal changed.", to)
 

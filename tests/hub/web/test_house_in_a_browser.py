@@ -102,7 +102,7 @@ async def follow_a_goal_and_go_back_after_activate(page, house):
     await page.get_by_label("Goals, as text").fill('[desk]\nmaintain = "desk_lamp.on"')
     await press(page, "Preview")
     await page.get_by_role("button", name="Activate").dblclick()
-    await shows(page, "Activated desk")
+    await shows(page, "Activated Desk")
     await page.go_back()
     await expect(page.get_by_label("Goals, as text")).to_be_visible()
     await page.go_forward()

@@ -4,8 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import Callable
 
-from engine_sdk import Clock, ContractError, ObservationV1, TargetObservationV2, WorldProvider
-from engine_sdk.protocols import Gatherer
+from engine_sdk import Clock, ContractError, Gatherer, ObservationV1, TargetObservationV2, WorldProvider
 from hub.plugins.hosted import Hosted, PluginFault
 
 OBSERVE_SECONDS = 10.0

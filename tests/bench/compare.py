@@ -23,14 +23,14 @@ HUBS = {
 }
 # What is measured, where it stands in a run's results, its unit, and the largest share of Home Assistant's allowed.
 FIGURES = [
-    ("Resident memory, MiB", "memory", "rss_mib", 1, 1 / 4),
-    ("Restart to first reaction, s", "restart", "first_reaction_s", 1, 1 / 8),
+    ("Resident memory, MiB", "memory", "rss_mib", 1, 1 / 5),
+    ("Restart to first reaction, s", "restart", "first_reaction_s", 1, 1 / 10),
     ("CPU per 1,000 sensor messages, ms", "per_1000_telemetry", "cpu_ms", 1, 1 / 3),
-    ("Written per 1,000 sensor messages, kB", "per_1000_telemetry", "write_bytes", 1000, 1 / 50),
+    ("Written per 1,000 sensor messages, kB", "per_1000_telemetry", "write_bytes", 1000, 1 / 100),
     ("CPU per reaction, ms", "per_reaction", "cpu_ms", 1, 1 / 3),
-    ("Written per reaction, kB", "per_reaction", "write_bytes", 1000, 3 / 4),
-    ("Reaction, median, ms", "latency", "p50_ms", 1, 3 / 4),
-    ("Reaction, 99th percentile, ms", "latency", "p99_ms", 1, 1 / 2),
+    ("Written per reaction, kB", "per_reaction", "write_bytes", 1000, 1 / 2),
+    ("Reaction, median, ms", "latency", "p50_ms", 1, 2 / 3),
+    ("Reaction, 99th percentile, ms", "latency", "p99_ms", 1, 1 / 4),
 ]
 WEAR = [("Written, MB", "wear", "write_bytes", 10**6, None)]
 FAULTS = ("dropped_commands", "power_cycle", "crash")

@@ -1,6 +1,7 @@
-"""The manual's links lead somewhere, and its reference pages leave nothing out."""
+"""The manual's links lead somewhere, its examples are valid, and its reference pages leave nothing out."""
 
 import re
+import tomllib
 from pathlib import Path
 
 import click
@@ -9,10 +10,14 @@ import pytest
 from hub import settings
 from hub.brains.model.settings import ModelSettings
 from hub.cli import engine
+from hub.daemon.check import check
 from hub.errors import Cause
 from hub.plugins.catalog import installed_plugins
+from hub.toml_file import TomlFile
 
 ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+SETTINGS_TABLES = {"home", "devices", "web", "discovery", "learning", "model", *installed_plugins()}
 
 
 def prose(page):
@@ -26,12 +31,39 @@ def anchors(page):
 
 def test_every_link_leads_to_a_file_and_a_heading():
     broken = []
-    for page in ROOT / "README.md", *(ROOT / "docs").rglob("*.md"):
+    for page in PAGES:
         for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
             target = page.parent / name if name else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {name}#{anchor}")
     assert broken == []
+
+
+def test_the_index_leads_to_every_page():
+    index = (ROOT / "docs/README.md").read_text()
+    names = [str(page.relative_to(ROOT / "docs")) for page in PAGES if page.name != "README.md"]
+    assert [name for name in names if f"]({name}" not in index] == []
+
+
+def test_no_page_sends_a_reader_outside_the_project():
+    assert [page.name for page in (*PAGES, ROOT / "CHANGELOG.md") if "../shared" in page.read_text()] == []
+
+
+def examples():
+    """Those of goal files and settings. The pages for plugin authors show manifests, and changes.md a contract."""
+    for page in PAGES:
+        if page.parent.name != "plugins" and page.name not in ("changes.md", "extending.md"):
+            blocks = re.findall(r"^```toml\n(.*?)^```", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+            yield from (pytest.param(text, id=f"{page.stem}-{number}") for number, text in enumerate(blocks, 1))
+
+
+@pytest.mark.parametrize("text", list(examples()))
+def test_an_example_is_valid(text, tmp_path):
+    if next(iter(tomllib.loads(text))) in SETTINGS_TABLES:
+        settings.parse_settings(TomlFile("engine.toml", text))
+    else:
+        (file := tmp_path / "goals.toml").write_text(text)
+        assert check(tmp_path, [file])["files"] == [str(file)]
 
 
 def commands(group, path):

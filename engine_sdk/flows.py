@@ -93,6 +93,8 @@ class Item:
     flow: str = ""
     """The row starts this flow, with `values`."""
     values: Mapping[str, str] = field(default_factory=dict)
+    grant: bool = False
+    """The row leads to where the owner chooses what of the house this plugin may use."""
 
 
 class FieldKind(StrEnum):

@@ -43,6 +43,8 @@ class HousePart:
     """The entity's type, such as `light`; or `SCENE` or `HOUSE_VALUE`."""
     label: str
     """What a person reads. It is text from a device or a user."""
+    name: str = ""
+    """Its own name within its device, which no rename changes. The device's main part may have none."""
     properties: Mapping[str, PropertySpec] = field(default_factory=dict)
     parameters: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """The JSON Schema of each parameter that a command may have."""
@@ -103,6 +105,9 @@ class House(Protocol):
 
     def read(self, part_id: str, name: str) -> Value:
         """The reading if a decision may rest on it, else None. Every part also has `available`."""
+
+    def has(self, part_id: str) -> bool:
+        """Whether the hub has it at all. That tells a part which is no longer shared from one that is missing."""
 
     def withheld(self) -> Mapping[str, str]:
         """The labels, by id, of the parts that are here and that the grant leaves out."""

@@ -85,6 +85,9 @@ class _EmptyHouse:
     def read(self, part_id: str, name: str) -> Value:
         return None
 
+    def has(self, part_id: str) -> bool:
+        return False
+
     def withheld(self) -> Mapping[str, str]:
         return {}
 

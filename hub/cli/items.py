@@ -38,6 +38,8 @@ def _print_rows(rows: Sequence[Json]) -> None:
         click.echo("  " + "  ".join(map(printable, filter(None, cells))).rstrip())
         if row["flow"]:
             click.echo(f"    {printable(command_for(row['flow'], row['values']))}")
+        elif row["grant"]:
+            click.echo(f"    engine plugins grant {row['grant']}")
 
 
 def _print_qr_code(text: str) -> None:

@@ -43,7 +43,7 @@ async def _set_device(hub: Hub, account: Account, part: HousePart, parameters: d
     result = await attempt(hub, Command(actor, part.id, parameters, cause, capability.spec.family, fade=fade), account)
     if isinstance(result, Refusal):
         raise result
-    return CommandOutcome(_status(result, travels(hub, part.id)), result["text"])
+    return CommandOutcome(_status(result, _is_travelling(hub, part.id)), result["text"])
 
 
 async def _set_scene(hub: Hub, account: Account, part: HousePart) -> CommandOutcome:
@@ -51,7 +51,7 @@ async def _set_scene(hub: Hub, account: Account, part: HousePart) -> CommandOutc
     name = part.id.partition(":")[2]
     movable = hub.scenes.scenes[name].movable
     results = (await set_scene(hub, name, account=account))["results"]
-    travelling = {hub.layout.name(id) for id in movable if travels(hub, id)}
+    travelling = {hub.layout.name(id) for id in movable if _is_travelling(hub, id)}
     statuses = (_status(each, each["device"] in travelling) for each in results)
     worst = max(statuses, key=list(CommandStatus).index, default=CommandStatus.CONFIRMED)
     return CommandOutcome(worst, " ".join(each["text"] for each in results))
@@ -62,6 +62,12 @@ async def _set_value(hub: Hub, account: Account, part: HousePart, value: Value) 
         raise Refusal(Cause.INVALID_VALUE, f"say what to set {part.label} to")
     await set_value(hub, part.id.removeprefix(SETTER), value, account=account)
     return CommandOutcome(CommandStatus.CONFIRMED, f"{part.label} is set.")
+
+
+def _is_travelling(hub: Hub, entity_id: str) -> bool:
+    """A relay that says nothing also has a command that is still open, but it is not on its way."""
+    entity = hub.layout.entities.get(entity_id)
+    return entity is not None and bool(hub.commands.handling(entity).travels) and travels(hub, entity_id)
 
 
 def _status(result: CommandResult, is_travelling: bool) -> CommandStatus:

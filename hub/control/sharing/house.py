@@ -79,6 +79,12 @@ class SharedHouse:
             return True
         return self._hub.world.read(as_read((part_id, name)), self._hub.clock.now()).evidence()
 
+    def has(self, part_id: str) -> bool:
+        self._update()
+        if part_id in self._parts or part_id in self._hub.layout.entities:
+            return True
+        return any(each.part.id == part_id for each in candidates(self._hub, HOUSE))
+
     def withheld(self) -> Mapping[str, str]:
         self._update()
         found = (each.part for device in self._hub.layout.devices for each in candidates(self._hub, device))

@@ -30,7 +30,15 @@ def candidates(hub: Hub, device_id: str) -> list[Candidate]:
     if device_id == HOUSE:
         return [*_scenes(hub), *_values(hub)]
     entities = (each for each in hub.layout.parts(device_id) if each.role in (Role.MAIN, Role.DIAGNOSTIC))
-    return [Candidate(_part(hub, device_id, each), hub.layout.name(each.id), _caution(hub, each)) for each in entities]
+    found = [Candidate(_part(hub, device_id, each), hub.layout.name(each.id), _caution(hub, each)) for each in entities]
+    if any(each.caution is Caution.OPENS for each in found):
+        return [each._replace(caution=each.caution or _caution_beside_a_lock(each.part)) for each in found]
+    return found
+
+
+def _caution_beside_a_lock(part: HousePart) -> Caution | None:
+    """A lock's events tell when it is opened, and by whom."""
+    return Caution.SENSITIVE if any(spec.event for spec in part.properties.values()) else None
 
 
 def covered(found: list[Candidate], grant: Grant) -> list[HousePart]:
@@ -51,6 +59,7 @@ def _part(hub: Hub, device_id: str, entity: EntityV1) -> HousePart:
         id=entity.id,
         kind=entity.entity_type,
         label=layout.label(entity.id),
+        name=entity.name,
         properties=entity.properties,
         parameters={name: schema for each in capabilities for name, schema in accepted(entity, each).items()},
         limits=entity.limits,

@@ -10,8 +10,9 @@ from engine_sdk import ContractError, Plugin, PluginManifestV3, validate_manifes
 from engine_sdk.flow_specs import OperationSpec
 from engine_sdk.house import CommandStatus, HouseAccess
 from hub.errors import Cause, Refusal
-from integrations.simulator import Button, Contact, Cover, Lamp, Lock, MotionSensor
+from integrations.simulator import Button, Contact, Cover, Lamp, Lock, MotionSensor, Relay
 from tests.support.home import MINUTE, as_installed
+from tests.support.mqtt_home import MqttHome
 
 pytestmark = pytest.mark.virtual
 MANIFEST = PluginManifestV3(
@@ -216,3 +217,20 @@ async def test_a_wrong_name_changes_nothing_of_the_grant(home, hall):
 def test_a_plugin_that_starts_by_itself_cannot_ask_for_the_house():
     with pytest.raises(ContractError, match="autostart"):
         validate_manifest(replace(MANIFEST, autostart=True))
+
+
+async def test_a_relay_that_reports_nothing_is_not_under_way(home, hall):
+    Relay(hall, "socket", reports_state=False)
+    panel = await start(home)
+    assert await panel.command("Socket", on=True) is CommandStatus.UNCONFIRMED
+
+
+async def test_a_locks_events_wait_for_a_tick_and_a_withheld_part_is_not_missing(tmp_path):
+    home = MqttHome(tmp_path)
+    panel = await start(home)
+    home.part("door", "lock", state="LOCKED")
+    home.part("door", "event", "Action", event_types=["key_unlock"])
+    await sleep(1)
+    assert "Door Action" in panel.house.withheld().values() and not any("Door" in it for it in panel.labels())
+    assert panel.house.has(panel.id("Door Action")) and not panel.house.has("mqtt:gone")
+    await home.close()

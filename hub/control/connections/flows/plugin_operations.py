@@ -33,7 +33,7 @@ async def perform(
         hub.journal.did(account.actor, f"used the operation {spec.id}")
     return {
         "data": views.with_device_names(hub, canonical_data(result.data)),
-        "items": views.items(hub, result.items),
+        "items": views.items(hub, plugin, result.items),
         "then": {"operation": result.then, "arguments": canonical_data(result.then_arguments)} if result.then else None,
     }
 

@@ -223,7 +223,7 @@ def _view(hub: Hub, run: Run) -> FlowStep:
         "title": step.title or run.flow.spec.title,
         "notice": run.notice,
         "error": run.error,
-        "items": views.items(hub, step.items),
+        "items": views.items(hub, run.flow.plugin, step.items),
         "fields": canonical_data(step.fields if is_form else []),
         "buttons": canonical_data(step.buttons if is_form else []),
         "progress": {"text": step.progress.text, "fraction": step.progress.fraction}

@@ -9,15 +9,19 @@ from hub.control.hub import Hub, Json
 from hub.world.layout import device_id
 
 
-def items(hub: Hub, listed: Sequence[Item]) -> list[Json]:
-    """Each also has `name`, its label for the command line, and `device`, the name of its entity's device if any."""
+def items(hub: Hub, plugin: str, listed: Sequence[Item]) -> list[Json]:
+    """Each also has `name`, its label for the command line, and `device`, the name of its entity's device if any.
+
+    `grant` becomes the name of the plugin whose grant it leads to, or None.
+    """
     shown = []
     for item in listed:
         entity = hub.layout.entities.get(item.entity)
         label = item.label or (hub.layout.label(entity.id) if entity else item.entity)
         name = item.label or (hub.layout.name(entity.id) if entity else item.entity)
         device = hub.layout.names.of(device_id(entity)) if entity else None
-        shown.append(canonical_data(item) | {"label": label, "name": name, "device": device})
+        grant = plugin if item.grant else None
+        shown.append(canonical_data(item) | {"label": label, "name": name, "device": device, "grant": grant})
     return shown
 
 

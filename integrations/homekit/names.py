@@ -1,0 +1,30 @@
+"""Names and ids as HomeKit wants them."""
+
+import hashlib
+import unicodedata
+from collections.abc import Container
+
+MAX_NAME_BYTES = 64
+FIRST_ID = 100
+"""Lower ids have fixed meanings, such as the bridge itself and an accessory's information."""
+_ID_COUNT = 2**31 - FIRST_ID
+
+
+def apple_name(label: str, otherwise: str = "Device") -> str:
+    """Letters, digits, spaces and apostrophes, with a letter or digit at each end. The Home app refuses other names."""
+    label = unicodedata.normalize("NFC", label[:1000]).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    kept = "".join(each if each == "'" or unicodedata.category(each)[0] in "LMN" else " " for each in label)
+    kept = kept.replace("\N{VARIATION SELECTOR-16}", " ")  # a mark that is left over from an emoji
+    return shortened(" ".join(kept.split()).lstrip("' ")).rstrip("' ") or otherwise
+
+
+def shortened(text: str) -> str:
+    return text.encode(errors="ignore")[:MAX_NAME_BYTES].decode(errors="ignore")
+
+
+def lasting_id(key: str, taken: Container[int]) -> int:
+    """It follows from the key and not from a counter, so that no restore can give one device's id to another."""
+    number = int.from_bytes(hashlib.sha256(key.encode(errors="replace")).digest()[:8])
+    while (id := FIRST_ID + number % _ID_COUNT) in taken:
+        number += 1
+    return id

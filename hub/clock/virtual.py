@@ -2,9 +2,13 @@
 
 import asyncio
 import contextlib
+import math
 import selectors
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
+
+_TICK = time.get_clock_info("monotonic").resolution
 
 
 class _SkippingSelector(selectors.DefaultSelector):
@@ -19,6 +23,10 @@ class _SkippingSelector(selectors.DefaultSelector):
         ready = super().select(0)
         if not ready:
             self.time += timeout
+            # asyncio runs the timers that are due before the time plus one tick. After half a year a float has no
+            # room for a tick, so the time itself must pass the timer.
+            if self.time + _TICK == self.time:
+                self.time = math.nextafter(self.time, math.inf)
         return ready
 
 
@@ -28,7 +36,6 @@ class VirtualLoop(asyncio.SelectorEventLoop):
     def __init__(self) -> None:
         self.skipping = _SkippingSelector()
         super().__init__(self.skipping)
-        self._clock_resolution = 1e-6  # months of seconds leave a float no room for nanoseconds
 
     def time(self) -> float:
         return self.skipping.time

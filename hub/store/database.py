@@ -44,7 +44,6 @@ async def open_writer(path: Path) -> Writer:
         if version < VERSION:
             await asyncio.to_thread(_migrate, path, version)
         database = Writer(path)
-        await database
     except (sqlite3.Error, OSError) as error:
         raise _unusable(path, f"cannot be read ({error})") from None
     try:

@@ -4,54 +4,71 @@ A small commit that is not synced only hands a few pages to the kernel. That tak
 and being woken by it, and every command waits for one.
 """
 
+import asyncio
 import contextlib
 import sqlite3
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
-
-import aiosqlite
-
-from hub.clock.virtual import time_stands_still
+from typing import Any, TypeVar
 
 MAX_ROWS_ON_THE_LOOP = 200
 # A checkpoint syncs, so SQLite may not choose its moment. A row dirties about one page of the log.
 CHECKPOINT_AFTER_ROWS = 4000
 
 Statement = tuple[str, Sequence[Sequence[Any]]]
+_T = TypeVar("_T")
 
 
-class Writer(aiosqlite.Connection):
+class Writer:
+    """One SQLite connection, and the one thread that may use it besides the loop. They never use it at once."""
+
     def __init__(self, path: Path) -> None:
-        super().__init__(lambda: sqlite3.connect(path, isolation_level=None, check_same_thread=False), 64)
-        self._visits = 0
+        self._connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+        self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="store")
+        self._jobs_on_thread = 0
         self._rows_in_log = CHECKPOINT_AFTER_ROWS  # nothing says what a killed hub left there
 
     def can_write_at_once(self, rows: int) -> bool:
-        return rows <= MAX_ROWS_ON_THE_LOOP and not self._visits and self._rows_in_log + rows < CHECKPOINT_AFTER_ROWS
+        if self._jobs_on_thread or rows > MAX_ROWS_ON_THE_LOOP:
+            return False
+        return self._rows_in_log + rows < CHECKPOINT_AFTER_ROWS
 
     def transact_at_once(self, statements: Sequence[Statement], rows: int) -> None:
         """All or nothing, on the loop and with no sync. Ask `can_write_at_once` first."""
         self._rows_in_log += rows + 1
-        _transact(self._conn, statements, sync=False)
+        _transact(self._connection, statements, sync=False)
 
     async def transact(self, statements: Sequence[Statement], *, sync: bool) -> None:
         """All or nothing, on the thread."""
         self._rows_in_log += sum(len(rows) for _, rows in statements) + 1
         checkpoint = self._rows_in_log >= CHECKPOINT_AFTER_ROWS
-        await self._execute(_transact, self._conn, statements, sync=sync)
+        await self.on_thread(lambda connection: _transact(connection, statements, sync=sync))
         if checkpoint:
             self._rows_in_log = 0
-            await self._execute(_checkpoint, self._conn)
+            await self.on_thread(_checkpoint)
 
-    async def _execute(self, fn: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        """Every visit to the thread comes through here."""
-        self._visits += 1
+    async def execute_fetchall(self, query: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        return await self.on_thread(lambda connection: connection.execute(query, parameters).fetchall())
+
+    async def executescript(self, script: str) -> None:
+        await self.on_thread(lambda connection: connection.executescript(script).close())
+
+    async def close(self) -> None:
         try:
-            with time_stands_still():
-                return await super()._execute(fn, *args, **kwargs)  # type: ignore[no-untyped-call]
+            await self.on_thread(lambda connection: connection.close())
         finally:
-            self._visits -= 1
+            self._thread.shutdown(wait=False)
+
+    async def on_thread(self, job: Callable[[sqlite3.Connection], _T]) -> _T:
+        """Run a job after those that came before it. It runs to its end even if the caller is cancelled."""
+        running = asyncio.get_running_loop().run_in_executor(self._thread, job, self._connection)
+        self._jobs_on_thread += 1
+        running.add_done_callback(self._job_done)
+        return await asyncio.shield(running)
+
+    def _job_done(self, _: object) -> None:
+        self._jobs_on_thread -= 1
 
 
 def _transact(database: sqlite3.Connection, statements: Sequence[Statement], *, sync: bool) -> None:

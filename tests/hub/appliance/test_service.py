@@ -46,7 +46,7 @@ async def test_the_watchdog_starves_while_the_store_hangs(tmp_path, manager, mon
     manager.setblocking(False)
     loop, disk_answers = asyncio.get_running_loop(), threading.Event()
     async with open_hub(tmp_path, load_settings(tmp_path / "engine.toml"), LinuxMachine(), {}) as hub:
-        stuck = asyncio.create_task(hub.store._database._execute(disk_answers.wait, 60))
+        stuck = asyncio.create_task(hub.store._database.on_thread(lambda _: disk_answers.wait(60)))
         async with supervised(hub):
             assert await loop.sock_recv(manager, 99) == b"READY=1"
             with pytest.raises(TimeoutError):

@@ -1,14 +1,17 @@
-"""A throwaway hub with the simulated house on its own broker, told as it happens."""
+"""A throwaway hub, told as it happens. Its settings, goals and words come from the plugin that has a `demo_hub`."""
 
 import asyncio
 import contextlib
 import secrets
+import shutil
 import socket
 import tempfile
-from collections.abc import Callable
-from importlib import resources
+import tomllib
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from string import Template
 
+from engine_sdk import ContractError
 from hub.control.authoring.setup import setup
 from hub.control.hub import Hub
 from hub.control.records.log import log
@@ -16,51 +19,11 @@ from hub.daemon.run import run
 from hub.daemon.story import line_of
 from hub.errors import Refusal
 from hub.places import SETTINGS_NAME
+from hub.plugins.catalog import Installed, installed_plugins
 from hub.plugins.process import environment
 from hub.web.door import Door
 
-_SETTINGS = """\
-[web]
-port = 0
-
-[discovery]
-enabled = false
-
-[mqtt]
-port = {mqtt}
-
-[simulator]
-story = "demo"
-mqtt_port = {mqtt}
-workshop_ports = [{homey}, {shelly}, {wled}]
-zigbee_port = {zigbee}
-
-[zigbee]
-enabled = {has_zigbee}
-port = "127.0.0.1:{zigbee}"
-
-[homey]
-address = "127.0.0.1:{homey}"
-api_key_file = "homey.key"
-
-[shelly.devices.extractor]
-address = "127.0.0.1:{shelly}"
-
-[wled.devices.bench_strip]
-address = "127.0.0.1:{wled}"
-
-[devices.extractor]
-area = "workshop"
-
-[devices.bench_strip]
-area = "workshop"
-"""
-_PAIRING = """\
-A new Zigbee lamp waits to be paired. Choose "Add a device" on the page, or:
-
-    engine --dir {directory} flows run zigbee.add
-"""
-_NO_PAIRING = "To pair a Zigbee lamp in this demo, first run: engine plugins install zigbee\n"
+_FOLDER = "demo_hub"
 _MEET_WITHIN = 20.0
 
 
@@ -71,13 +34,14 @@ async def demo(say: Callable[[str], None], seconds: float | None) -> None:
         nonlocal ends_at
         if ends_at is None:  # the page can reopen the hub
             await _activate(hub)
-            say(f"This is a simulated house, on real MQTT, with these goals:\n\n{goals}")
+            say(f"{words['opening']}\n\n{goals}")
             say("Ask it things from another terminal, and stop it with Ctrl-C:\n")
             say(f"    engine --dir {hub.directory} status\n    engine --dir {hub.directory} why hall_lamp\n")
             if door:
                 door.guest_key = key
                 say(f"Or open its page, already signed in:\n\n    {door.url}/login?key={key}\n")
-            say(_PAIRING.format(directory=hub.directory) if has_zigbee else _NO_PAIRING)
+            for name, invitation in words["invitations"].items():
+                say(Template(invitation["ready" if can_run[name] else "missing"]).substitute(directory=hub.directory))
             ends_at = hub.clock.now() + (seconds or float("inf"))
         last = hub.journal.last_sequence
         while hub.clock.now() < ends_at:
@@ -86,16 +50,29 @@ async def demo(say: Callable[[str], None], seconds: float | None) -> None:
             for line in filter(None, map(line_of, news["entries"])):
                 say(line)
 
-    has_zigbee = any((folder / "zigbee").exists() for folder in environment.folders())
-    goals = (resources.files("hub.daemon") / "demo_goals.toml").read_text()
+    catalog = installed_plugins()
+    source = next(it.folder / _FOLDER for it in catalog.values() if it.folder and (it.folder / _FOLDER).is_dir())
+    can_run = {name: _can_run(plugin) for name, plugin in catalog.items()}
+    words = tomllib.loads((source / "words.toml").read_text())
+    goals = "".join(file.read_text() for file in sorted(source.glob("goals/*.toml")))
     with tempfile.TemporaryDirectory(prefix="engine-demo-") as folder:
-        directory = Path(folder)
-        (directory / "goals").mkdir()
-        (directory / "goals" / "house.toml").write_text(goals)
-        ports = _free_ports("mqtt", "homey", "shelly", "wled", "zigbee")
-        (directory / SETTINGS_NAME).write_text(_SETTINGS.format(has_zigbee=str(has_zigbee).lower(), **ports))
-        (directory / "homey.key").write_text("simulated")
+        directory = shutil.copytree(source, Path(folder, "hub"))
+        (directory / SETTINGS_NAME).write_text(_filled_in(Template((source / SETTINGS_NAME).read_text()), can_run))
         await run(directory, narrate)
+
+
+def _can_run(plugin: Installed) -> bool:
+    try:
+        if plugin.manifest and plugin.manifest.process:
+            environment.find_python(plugin.name, plugin.manifest.process)
+    except ContractError:
+        return False
+    return True
+
+
+def _filled_in(settings: Template, can_run: Mapping[str, bool]) -> str:
+    ports = _free_ports(*(name for name in settings.get_identifiers() if name.startswith("port_")))
+    return settings.substitute(ports, **{f"can_run_{name}": str(can).lower() for name, can in can_run.items()})
 
 
 async def _activate(hub: Hub) -> None:

@@ -64,7 +64,8 @@ class Adding:
             return self._look(request.state["try"], link)
         if request.step == "place":
             placement = Placement(request.state["device"], request.values["name"], request.values["room"])
-            return Step(placements=(placement,), items=(Item(f"{placement.name} is added."),))
+            shown = Item(kind=ItemKind.ROW, entity=request.state["entity"], status="added", tone=Tone.GOOD)
+            return Step(placements=(placement,), items=(shown,))
         return _code_form(*_HOW)
 
     def _begin(self, code: str, link: MatterLink) -> Step:
@@ -77,7 +78,7 @@ class Adding:
 
     def _look(self, own_try: int, link: MatterLink) -> Step:
         if self._pairing is None or own_try != self._try:
-            raise ContractError("The hub has lost track of this. If the device was added, it is under Plugins, Matter.")
+            raise ContractError("The hub has lost track of this. If the device was added, it is on the Matter page.")
         if not self._pairing.done():
             return Step(progress=Progress("Adding the device. This can take a few minutes."), next="wait")
         outcome = self._pairing.result()
@@ -110,16 +111,16 @@ def _code_form(*items: Item) -> Step:
 
 
 def _added(node_id: int, link: MatterLink) -> Step:
-    devices = {entity.device: entity.id for entity in reversed(link.entities_of(node_id)) if entity.device}
+    devices = link.devices_of(node_id)
     if not devices:
         return Step(items=(Item("It is added, but so far has nothing that the hub can use.", tone=Tone.WARN),))
     own = device_of(link.server.identity, link.nodes[node_id])
     if devices.keys() != {own}:
-        rows = (Item(kind=ItemKind.ROW, label=each.name, entity=id) for each, id in reversed(devices.items()))
+        rows = (Item(kind=ItemKind.ROW, label=each.name, entity=id) for each, id in devices.items())
         return Step(notice=f"{own.name} is added, with these devices.", items=tuple(rows))
     return Step(
         notice="It is connected.",
         fields=(Field("name", "Name", default=own.name, required=True), Field("room", "Room", FieldKind.ROOM)),
         buttons=(Button("place", "Save"),),
-        state={"device": own.id},
+        state={"device": own.id, "entity": devices[own]},
     )

@@ -58,6 +58,7 @@ VENDOR, PRODUCT, LABEL, FIRMWARE, UNIQUE_ID = 0x01, 0x03, 0x05, 0x0A, 0x12
 # Device types.
 AGGREGATOR = 0x0E
 CONTACT_SENSOR, FREEZE_DETECTOR, LEAK_DETECTOR, RAIN_SENSOR = 0x15, 0x41, 0x43, 0x44
-DIMMABLE_LIGHTS = frozenset({0x101, 0x10B, 0x10C, 0x10D, 0x110})  # with dimmers that are plugged in or mounted
+# With dimmers that are plugged in or mounted, and dimmer switches that have a load of their own.
+DIMMABLE_LIGHTS = frozenset({0x101, 0x104, 0x105, 0x10B, 0x10C, 0x10D, 0x110})
 LIGHTS = DIMMABLE_LIGHTS | {0x100}
 RELAYS = frozenset({0x103, 0x10A, 0x10F, 0x303})  # a wall switch with a load, a plug, a mounted relay, a pump

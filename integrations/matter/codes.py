@@ -1,6 +1,7 @@
 """Pairing codes as people type them. A slip is caught here, since the server would search for half a minute."""
 
 import re
+import unicodedata
 
 from engine_sdk import ContractError
 
@@ -9,13 +10,15 @@ _VERHOEFF_STEP = (1, 5, 7, 6, 2, 8, 3, 0, 9, 4)
 
 def pairing_code(typed: str) -> str:
     """The digits, or the text of the QR code. An error never quotes it."""
-    text = typed.strip().upper()
+    plain = unicodedata.normalize("NFKC", typed).upper()
+    # A phone that copies digits may put invisible marks around them.
+    text = "".join(each for each in plain if not each.isspace() and unicodedata.category(each) != "Cf")
     if text.startswith("MT:"):
         if not re.fullmatch(r"MT:[0-9A-Z.-]{19,252}", text):
             raise ContractError("That is not the whole text of a Matter QR code. Type the digits beside it instead.")
         return text
-    digits = re.sub(r"[\s.\u2010-\u2015-]", "", text)
-    if re.fullmatch(r"[0-9]{8}", digits):
+    digits = re.sub(r"[.\u2010-\u2015\u2212-]", "", text)
+    if re.fullmatch(r"[0-9]{8}", digits) or text.startswith("X-HM:"):
         raise ContractError("That looks like a HomeKit code. A Matter code has 11 or 21 digits.")
     if not re.fullmatch(r"[0-9]{11}|[0-9]{21}", digits):
         raise ContractError("A pairing code has 11 or 21 digits, as in 1234-567-8901, or begins with MT:")

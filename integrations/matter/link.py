@@ -13,7 +13,7 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from engine_sdk import AVAILABLE, Announcement, ContractError, EntityV1, ObservationV1
+from engine_sdk import AVAILABLE, Announcement, ContractError, Device, EntityV1, ObservationV1, Role
 from integrations.matter.client import Server, connected
 from integrations.matter.clusters import FIRMWARE, REACHABLE, REBOOT_COUNT, Cluster
 from integrations.matter.kinds.key import Key
@@ -83,8 +83,8 @@ class MatterLink(Link):
         async with connected(self.session, address) as self.server:
             if self.whereabouts.identity not in (None, self.server.identity):
                 raise Unreachable(
-                    "has another network of devices than before. Restore its data, or choose it anew under Plugins, "
-                    "Matter, and add your devices again"
+                    "has another network of devices than before. Restore its data, or connect anew on the Matter "
+                    "page, and add your devices again"
                 )
             try:
                 await websocket.together(self.server.socket.listen(self._notified), self._keep_reading())
@@ -125,8 +125,13 @@ class MatterLink(Link):
         if self.connected_at is None:
             raise ContractError(self.problem or f"{self.title} is not connected yet. Try again in a moment.")
 
-    def entities_of(self, node_id: int) -> list[EntityV1]:
-        return [part.entity for part in self._parts_of(node_id)]
+    def devices_of(self, node_id: int) -> dict[Device, str]:
+        """Each with the id of an entity that stands for it: its first that is no setting or diagnostic, if any."""
+        devices: dict[Device, str] = {}
+        for part in sorted(self._parts_of(node_id), key=lambda part: part.kind.role in (Role.SETTING, Role.DIAGNOSTIC)):
+            if part.entity.device:
+                devices.setdefault(part.entity.device, part.entity.id)
+        return devices
 
     def _parts_of(self, node_id: int) -> list[Part]:
         return [part for parts in self._placed.get(node_id, {}).values() for part in parts]

@@ -1,20 +1,16 @@
 """The server's nodes for the owner: seeing them, and removing one."""
 
-from dataclasses import replace
 from typing import Any
 
 from engine_sdk import ContractError
 from engine_sdk.flows import (
     START,
     Button,
-    Field,
-    FieldKind,
     FlowRequest,
     Item,
     ItemKind,
     NotFound,
     OperationRequest,
-    Option,
     Result,
     Step,
     Tone,
@@ -28,25 +24,27 @@ from integrations.wire.trouble import Trouble, making_sense
 
 REMOVE_SECONDS = 15.0
 _DEVICE_FLOW = "matter.device"
-_SURE = "Remove it? Goals that use it stop working, and a bridge takes its devices with it."
+_SURE = "Remove it? Goals that use it stop working, and a bridge takes its devices with it. Other apps keep it."
 
 
 async def run_flow(request: FlowRequest, link: MatterLink) -> Step:
     if request.flow != _DEVICE_FLOW:
         problem = [Item(link.problem, tone=Tone.BAD)] if link.problem else []
         add = Item(kind=ItemKind.ROW, label="Add a Matter device", flow=setup.ADD)
-        remove = [Item(kind=ItemKind.ROW, label="Remove a Matter device", flow=_DEVICE_FLOW)] if link.nodes else []
-        return setup.server_form(request, *problem, *_rows(link), add, *remove)
+        return setup.server_form(request, *problem, add, *_rows(link, _DEVICE_FLOW))
     if request.step != START:
-        return Step(items=(Item(await _remove(int(request.values["node"]), link)),))
+        return Step(items=(Item(await _remove(request.state["node"], link), tone=Tone.GOOD),))
     link.require_connection()
-    if not link.nodes:
-        return Step(items=(Item("There is no Matter device."),))
-    options = tuple(Option(str(each["node"]), _caption(each)) for each in _listed(link))
+    node = next((each for id, each in link.nodes.items() if str(id) == request.values.get("node")), None)
+    if node is None:
+        return Step(items=tuple(_rows(link, _DEVICE_FLOW)) or (Item("There is no Matter device."),))
+    about = _about(node, link)
+    entities = (id for id in link.devices_of(node.id).values() if id != about.get("entity"))
+    behind = [Item(kind=ItemKind.ROW, entity=id) for id in entities]
     return Step(
-        items=tuple(_rows(link)),
-        fields=(Field("node", "The one to remove", FieldKind.CHOICE, required=True, options=options),),
+        items=(_row(about), *([Item("Behind it", ItemKind.HEADING)] if behind else []), *behind),
         buttons=(Button("remove", "Remove", confirm=_SURE),),
+        state={"node": node.id},
     )
 
 
@@ -63,15 +61,15 @@ def _listed(link: MatterLink) -> list[dict[str, Any]]:
 
 
 def _about(node: Node, link: MatterLink) -> dict[str, Any]:
-    own, entities = device_of(link.whereabouts.identity or "", node), link.entities_of(node.id)
+    own, devices = device_of(link.whereabouts.identity or "", node), link.devices_of(node.id)
     is_bridge = any(AGGREGATOR in each.types for each in node.present().values())
     return {
         "node": node.id,
         "name": own.name,
         "model": own.model,
         "reachable": node.available and link.connected_at is not None,
-        "bridged_devices": len({entity.device for entity in entities} - {own}) if is_bridge else None,
-    } | next(({"entity": entity.id} for entity in entities if entity.device == own), {})
+        "bridged_devices": len(devices.keys() - {own}) if is_bridge else None,
+    } | ({"entity": devices[own]} if own in devices else {})
 
 
 def _caption(about: dict[str, Any]) -> str:
@@ -80,13 +78,14 @@ def _caption(about: dict[str, Any]) -> str:
     return f"Node {about['node']}: {about['model'] or about['name']}{behind}"
 
 
-def _rows(link: MatterLink) -> list[Item]:
-    rows = []
-    for about in _listed(link):
-        row = Item(_caption(about), ItemKind.ROW, label="" if "entity" in about else about["name"])
-        status, tone = ("reachable", Tone.GOOD) if about["reachable"] else ("not reachable", Tone.WARN)
-        rows.append(replace(row, entity=about.get("entity", ""), status=status, tone=tone))
-    return rows
+def _row(about: dict[str, Any], flow: str = "") -> Item:
+    status, tone = ("reachable", Tone.GOOD) if about["reachable"] else ("not reachable", Tone.WARN)
+    label, values = "" if "entity" in about else about["name"], {"node": str(about["node"])} if flow else {}
+    return Item(_caption(about), ItemKind.ROW, label, status, tone, about.get("entity", ""), flow, values)
+
+
+def _rows(link: MatterLink, flow: str = "") -> list[Item]:
+    return [_row(about, flow) for about in _listed(link)]
 
 
 async def _remove(id: int, link: MatterLink) -> str:

@@ -26,11 +26,12 @@ from integrations.zigbee import setup, stick
 from integrations.zigbee.catalog import TARGET
 from integrations.zigbee.connection import Change, Connection, Wish
 from integrations.zigbee.device import ZigbeeDevice
-from integrations.zigbee.network import Network, Stage
+from integrations.zigbee.network import Arrival, Network, Stage
+from integrations.zigbee.setup import ADD
 
 JOIN_SECONDS = 180
 INTERVIEW_PATIENCE = 300.0
-ADD, DEVICE, NETWORK = "zigbee.add", "zigbee.device", "zigbee.network"
+DEVICE, NETWORK = "zigbee.device", "zigbee.network"
 _WEAK_LINK = 50  # of 255
 _LOW_BATTERY = 15
 _REMOVED = "It is removed. One that is asleep or off has not heard that, and comes back unless you reset it."
@@ -50,7 +51,9 @@ class Dialogs:
             DEVICE: self._device,
             NETWORK: self._replace_network,
         }
-        if request.flow in (ADD, DEVICE) and request.step == START and self._connection.network is None:
+        if request.flow in (ADD, DEVICE) and request.step in (START, setup.BEGIN) and self._connection.network is None:
+            if request.flow == ADD and (waiting := self._wait_for_stick(setup.BEGIN)):
+                return waiting
             return Step(items=(self._trouble(), _link("Zigbee", setup.FLOW)))
         return await flows[request.flow](request)
 
@@ -112,9 +115,9 @@ class Dialogs:
             return Step(items=(Item(why, tone=Tone.WARN),), buttons=(other, write, adopt), state=seen)
         return Step(items=(self._trouble(),), buttons=(Button("retry", "Try again"), other))
 
-    def _wait_for_stick(self) -> Step | None:
+    def _wait_for_stick(self, step: str = setup.WAIT) -> Step | None:
         if self._connection.is_trying:
-            return Step(progress=Progress("Starting the stick. This can take a minute."), next=setup.WAIT)
+            return Step(progress=Progress("Starting the stick. This can take a minute."), next=step)
         return None
 
     async def _replace_network(self, request: FlowRequest) -> Step:
@@ -149,21 +152,20 @@ class Dialogs:
         if waiting := self._wait_for_stick():
             return waiting
         done = f"The network {on_stick} is running. Its devices appear as they speak; wake those on batteries."
-        return Step(
-            items=(Item(done, tone=Tone.GOOD) if connection.network else self._trouble(), _link("Zigbee", setup.FLOW))
-        )
+        return Step(items=(Item(done, tone=Tone.GOOD) if connection.network else self._trouble(),))
 
     # Adding a device.
 
     async def _add(self, request: FlowRequest) -> Step:
-        if request.step == START:
+        if request.step in (START, setup.BEGIN):
             how = "Search, and then put the device in pairing mode. For most, hold its button until a light blinks."
             return Step(items=(Item(how),), buttons=(Button("open", "Search"),))
         if request.step == "name":
             placement = Placement(request.state["device"], request.values["name"], request.values.get("room") or "")
-            again = Button("open", "Add another")
+            if self._connection.network and _still_to_name(self._connection.network, request):
+                return Step(placements=(placement,), notice=f"{placement.name} is added.", next="wait")
             shown = Item(kind=ItemKind.ROW, entity=request.state["entity"], status="added", tone=Tone.GOOD)
-            return Step(items=(shown,), placements=(placement,), buttons=(again, Button(START, "Done")))
+            return Step(items=(shown, _link("Add another", ADD)), placements=(placement,))
         network = self._network()
         if request.step == "open":
             since = request.state.get("since", self._clock.now())
@@ -176,9 +178,7 @@ class Dialogs:
 
     async def _wait_for_device(self, network: Network, request: FlowRequest) -> Step:
         now, named = self._clock.now(), request.state.get("named", [])
-        new = {
-            id: each for id, each in network.arrivals.items() if each.at >= request.state["since"] and id not in named
-        }
+        new = _still_to_name(network, request)
         if ready := next((id for id, each in new.items() if each.stage is Stage.READY), None):
             busy = any(each.stage is Stage.INTERVIEW for each in new.values())
             if not busy and now < network.open_until:
@@ -220,7 +220,7 @@ class Dialogs:
             return Step(items=tuple(self._rows(network)) or (Item("There is no such Zigbee device."),))
         if request.step == "remove":
             await network.remove(id)
-            return Step(items=(Item(_REMOVED, tone=Tone.GOOD), _link("Zigbee", setup.FLOW)))
+            return Step(items=(Item(_REMOVED, tone=Tone.GOOD),))
         if device is None:
             said = Item(f"It has joined, but has not said what it is. {_WAKE_IT}", tone=Tone.WARN)
             return Step(items=(said,), buttons=(remove,), state={"device": id})
@@ -285,6 +285,11 @@ class Dialogs:
                 status = "joining" if arrival.stage is Stage.INTERVIEW else "did not say what it is"
                 values = {"device": id} if flow else {}
                 yield Item(str(arrival.ieee), ItemKind.ROW, "A new device", status, Tone.WARN, flow=flow, values=values)
+
+
+def _still_to_name(network: Network, request: FlowRequest) -> dict[str, Arrival]:
+    since, named = request.state["since"], request.state.get("named", [])
+    return {id: arrival for id, arrival in network.arrivals.items() if arrival.at >= since and id not in named}
 
 
 def _link(label: str, flow: str) -> Item:

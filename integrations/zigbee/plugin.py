@@ -21,10 +21,10 @@ from engine_sdk import (
     PluginContext,
     PluginManifestV2,
 )
-from engine_sdk.flows import Conflict, FlowRequest, OperationRequest, Progress, Result, Step
+from engine_sdk.flows import Conflict, FlowRequest, OperationRequest, Result, Step
 from integrations.wire.trouble import Declined, Unreachable
 from integrations.zigbee import sticks
-from integrations.zigbee.setup import WAIT
+from integrations.zigbee.setup import ADD, STARTING, WAIT, wait_for_start
 from integrations.zigbee.storage import Storage
 
 if TYPE_CHECKING:
@@ -85,14 +85,14 @@ class ZigbeePlugin(Plugin):
     async def run_flow(self, request: FlowRequest) -> Step:
         if await self._has_loaded() and self._dialogs:
             return await self._dialogs.run_flow(request)
-        if request.step == WAIT:
-            return Step(progress=Progress("Zigbee is starting."), next=WAIT)
-        raise Conflict("Zigbee is still starting")
+        if request.flow == ADD or request.step == WAIT:
+            return wait_for_start(request)
+        raise Conflict(STARTING)
 
     async def run_operation(self, request: OperationRequest) -> Result:
         if await self._has_loaded() and self._dialogs:
             return await self._dialogs.run_operation(request)
-        raise Conflict("Zigbee is still starting")
+        raise Conflict(STARTING)
 
     async def copy_data(self, folder: str) -> None:
         if self.connection and (network := self.connection.network):

@@ -1,6 +1,7 @@
 """Choosing a stick. The hub asks here while the plugin is not running, and the plugin shows the same form."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from engine_sdk import ContractError
 from engine_sdk.flows import (
@@ -15,6 +16,7 @@ from engine_sdk.flows import (
     Offer,
     OperationRequest,
     Option,
+    Progress,
     Result,
     Setting,
     Situation,
@@ -23,35 +25,59 @@ from engine_sdk.flows import (
 )
 from integrations.zigbee import sticks
 
-FLOW = "zigbee.setup"
-CHOOSE, CONNECT, WAIT = "choose", "connect", "wait"
+FLOW, ADD = "zigbee.setup", "zigbee.add"
+CHOOSE, CONNECT, WAIT, BEGIN = "choose", "connect", "wait", "begin"
+STARTING = "Zigbee is still starting."
 _OTHER = "other"
 
 
 async def offers(situation: Situation) -> Sequence[Offer]:
-    if situation.settings.get("port"):
+    """Each stick that is found, if the hub has none. If its own has been pulled, each other one on USB."""
+    port = str(situation.settings.get("port", ""))
+    if port and not (situation.problem and _is_unplugged(port)):
         return ()
-    found = _found(situation)
+    found = _on_usb() if port else _found(situation)
     return [Offer(FLOW, f"A Zigbee stick was found: {each.label}.", {"port": each.value}) for each in found]
 
 
 async def run_flow(request: FlowRequest) -> Step:
+    situation = request.situation
     if request.flow != FLOW:
-        problem = request.situation.problem or "Zigbee is not set up yet."
+        if request.flow == ADD and _is_starting(situation):
+            return wait_for_start(request)
+        problem = situation.problem or (STARTING if situation.running else "Zigbee is not set up yet.")
         return Step(items=(Item(problem, tone=Tone.WARN), Item(kind=ItemKind.ROW, label="Set up Zigbee", flow=FLOW)))
     if request.step == CONNECT:
         return _connect(request)
     return _choose(request)
 
 
+def wait_for_start(request: FlowRequest) -> Step:
+    return Step(progress=Progress(STARTING), next=BEGIN if request.flow == ADD else WAIT)
+
+
+def _is_starting(situation: Situation) -> bool:
+    """It is turned on and has not failed, and yet its process does not answer."""
+    return situation.running and not situation.problem
+
+
 async def run_operation(request: OperationRequest) -> Result:
+    if _is_starting(request.situation):
+        raise Conflict(STARTING)
     raise Conflict(request.situation.problem or f"Zigbee is not set up. Begin with: engine flows run {FLOW}")
 
 
+def _is_unplugged(port: str) -> bool:
+    return port.startswith("/") and not Path(port).exists()
+
+
+def _on_usb() -> list[Option]:
+    return [Option(each.path, each.name) for each in sticks.serial_ports() if each.radio]
+
+
 def _found(situation: Situation) -> list[Option]:
-    on_usb = [Option(each.path, each.name) for each in sticks.serial_ports() if each.radio]
     announced = {each.address: each.name for each in situation.announcements}  # one may announce several types
-    return on_usb + [Option(sticks.SOCKET + address, name) for address, name in announced.items()]
+    return _on_usb() + [Option(sticks.SOCKET + address, name) for address, name in announced.items()]
 
 
 def _choose(request: FlowRequest) -> Step:

@@ -32,8 +32,15 @@ OPEN_SECONDS = 10.0
 COUNTER_LEAP = 2_000_000
 ABSENT = "is not there. The hub goes on as soon as it is back"
 SILENT = "does not answer. Stop any other program that uses it, or pull it out and put it back"
-# The quickest to say no come first. zigpy tries ezsp at its other speeds itself.
-USUAL_RADIOS = Radio("deconz"), Radio("deconz", 38400), Radio("znp"), Radio("ezsp")
+# The quickest to say no come first.
+USUAL_RADIOS = (
+    Radio("deconz"),
+    Radio("deconz", 38400),
+    Radio("znp"),
+    Radio("ezsp"),
+    Radio("ezsp", 460800),
+    Radio("ezsp", 57600),
+)
 
 
 class Silent(Trouble):
@@ -46,6 +53,7 @@ def zigpy_config(port: str, radio: Radio) -> dict[str, Any]:
         "device": {"path": port, "baudrate": radio.baudrate, "flow_control": flow_control},
         "ota": {"enabled": False},  # or a device's question would have firmware lists fetched from the internet
         "validate_network_settings": False,
+        "use_thread": False,  # or bellows waits for ever on its own thread if the stick is pulled while it starts
     }
 
 
@@ -68,10 +76,11 @@ async def check_port(port: str) -> None:
 
 
 async def probe(port: str, candidates: Sequence[Radio]) -> Radio:
+    """zigpy's own probe takes no settings but the port's, and so would start bellows' thread."""
     for radio in candidates:
-        with contextlib.suppress(Exception):  # bellows fails in closing a port that has hung up
-            if found := await RadioType[radio.kind].controller.probe(zigpy_config(port, radio)["device"]):
-                return Radio(radio.kind, found["baudrate"], radio.flow_control)
+        with contextlib.suppress(Trouble):
+            async with opened(port, radio):
+                return radio
     raise Silent("does not answer as a Zigbee coordinator. It may be another device, have other firmware, or be in use")
 
 
@@ -109,11 +118,14 @@ class Stick:
         self._application = application
 
     async def read(self) -> NetworkBackup | None:
-        """The network that it holds."""
+        """The network that it holds, with its tables of devices if those can be read."""
         try:
-            network = await self._application.backups.create_backup(load_devices=True)
+            network = await self._application.backups.create_backup(load_devices=False)
         except NetworkNotFormed:
             return None
+        # zigpy-znp calls a stick blank if one of the tables is missing, and the hub would write over its network.
+        with contextlib.suppress(NetworkNotFormed, AssertionError, *MISREADINGS):
+            network = await self._application.backups.create_backup(load_devices=True)
         return NetworkBackup.from_dict(network.as_dict())  # zigpy goes on changing the one that it returns
 
     async def check_can_take(self, network: NetworkBackup) -> None:

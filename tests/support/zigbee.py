@@ -1,4 +1,4 @@
-"""A hub with real zha, zigpy and zigpy-deconz in their process, and a simulated ConBee stick."""
+"""A hub with real zha, zigpy and its radio libraries in their process, and a simulated stick."""
 
 import asyncio
 import gzip
@@ -34,8 +34,8 @@ class ZigbeeHome(Lan):
         super().__init__(directory)
         self.catalog["zigbee"] = installed()["zigbee"]
 
-    async def plug_in(self, key=KEY, **options):
-        stick = ConBee(**options)
+    async def plug_in(self, key=KEY, kind=ConBee, **options):
+        stick = kind(**options)
         if key:
             stick.form(key)
         return await self.serve(stick)
@@ -62,11 +62,14 @@ class ZigbeeHome(Lan):
     async def go_on(self, step, *presses):
         for press in presses:
             button, answers = (press, {}) if isinstance(press, str) else press
-            step = await answer(self, step, button, **answers)
-            async with asyncio.timeout(PATIENCE):
-                while step["status"] == "progress":
-                    await asyncio.sleep(0.1)
-                    step = await self.ask("flows.show", run=step["run"])
+            step = await self.settled(await answer(self, step, button, **answers))
+        return step
+
+    async def settled(self, step):
+        async with asyncio.timeout(PATIENCE):
+            while step["status"] == "progress":
+                await asyncio.sleep(0.1)
+                step = await self.ask("flows.show", run=step["run"])
         return step
 
     async def has_problem(self, words):

@@ -130,7 +130,8 @@ async def assign(
         if name is not None:
             refuse_a_name_in_use(hub, name, id)
             layout.names.rename(id, name, lambda holder: holder in layout.devices or holder.startswith(AREA))
-            hub.journal.did(actor, f"renamed {was} to {layout.names.label(id)}")
+            if layout.names.label(id) != was:
+                hub.journal.did(actor, f"renamed {was} to {layout.names.label(id)}")
         if area is not None:
             layout.names.assign(id, area)
             where = layout.names.area(area)

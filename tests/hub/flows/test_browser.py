@@ -21,6 +21,7 @@ async def test_flows_on_a_phone(home, door):
         await page.get_by_label("Port to listen on").fill(str(free_port()))
         await page.keyboard.press("Enter")
         await shows(page, "So far only programs")
+        await page.get_by_role("button", name="Open it").evaluate("(it) => it.append(', in many words'.repeat(5))")
         await press(page, "Open it to my network")
         password = await page.get_by_label("Password", exact=True).input_value()
         assert len(password) == 24 and await page.locator("pre", has_text=password).evaluate(IS_WHOLE)

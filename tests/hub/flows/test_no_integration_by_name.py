@@ -11,7 +11,6 @@ HUB = Path(hub.__file__).parent
 EVERYDAY_WORDS = {"context", "controller", "energy", "filesystem", "home", "matter", "simulator"}
 OTHER_NAMES = {"broker", "home assistant", "mosquitto", "tasmota", "zigbee2mqtt", "microcontroller"}
 PUT_A_HUB_TOGETHER = {
-    "daemon/demo.py",  # writes the demo's engine.toml, as an owner would
     "appliance/machine.py",  # these three give the image its first engine.toml, and its Mosquitto a login
     "appliance/__main__.py",
     "places.py",

@@ -265,3 +265,10 @@ async def test_any_value_in_any_attribute_still_gives_parts():
         ):
             for part in parts_of("f", Node({"node_id": 1, "available": True, "attributes": described | {path: odd}})):
                 assert all(isinstance(each, str | int | float | None) for each in part.kind.values().values())
+
+
+@pytest.mark.parametrize("device_type", [0x104, 0x105])
+async def test_a_dimmer_switch_with_a_load_of_its_own_is_a_light(device_type):
+    attributes = node("", endpoint(1, device_type, {"6/0": True, "8/0": 127}))
+    [part] = parts_of("fab", Node({"node_id": 2, "available": True, "attributes": attributes}))
+    assert part.entity.families == ("home.light",) and part.kind.values() == {"on": True, "brightness": 50}

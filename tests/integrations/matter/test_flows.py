@@ -19,7 +19,9 @@ SENSOR = node("", endpoint(1, 0x302, {"1026/0": 2000}))
 
 async def answer(lan, form, flow="matter.add", **answers):
     """Gives the next step that is no progress."""
-    step = await lan.ask("flows.answer", flow=flow, run=form["run"], turn=form["turn"], answers=answers)
+    step = await lan.ask(
+        "flows.answer", flow=flow, run=form["run"], turn=form["turn"], values=form["values"], answers=answers
+    )
     while step.get("progress"):
         await asyncio.sleep(5)
         step = await lan.ask("flows.show", run=step["run"])
@@ -50,6 +52,7 @@ async def test_from_nothing_to_a_named_device_by_way_of_wrong_answers(lan):
     server.joining[CODE] = SENSOR
     done = await answer(lan, await answer(lan, form, code="3497 011 2332"), name="Cellar air", room="Cellar")
     assert done["status"] == "done" and await lan.value("cellar_air.temperature") == 20
+    assert [item["device"] for item in done["items"]] == ["cellar_air"]
     assert CODE not in json.dumps(await lan.journal(), default=str) + (lan.directory / "engine.toml").read_text()
 
 
@@ -76,7 +79,10 @@ async def test_a_node_is_removed_even_if_it_cannot_be_told(lan, server, reachabl
     server.nodes[2] = SENSOR
     await lan.start()
     server.set_available(2, reachable)
-    done = await answer(lan, await lan.ask("flows.start", flow="matter.device"), "matter.device", node="2")
+    row = (await lan.ask("flows.start", flow="matter.setup"))["items"][-1]
+    page = await lan.ask("flows.start", flow=row["flow"], values=row["values"])
+    assert [item["device"] for item in page["items"]] == ["thing"]
+    done = await answer(lan, page, "matter.device")
     assert done["status"] == "done" and list(server.nodes) == [1]
     assert await lan.value("thing.available") is None
     assert [each["node"] for each in (await lan.ask("matter.list"))["nodes"]] == [1]
@@ -87,8 +93,17 @@ async def test_a_node_is_removed_even_if_it_cannot_be_told(lan, server, reachabl
 
 async def test_a_code_is_taken_as_it_is_typed_and_any_one_slip_is_caught():
     assert {pairing_code(each) for each in (CODE, " 3497\u2013011\u20132332\n", "3497.011.2332")} == {CODE}
-    assert pairing_code("mt:y.k9042c00ka0648g00") == "MT:Y.K9042C00KA0648G00"
+    assert pairing_code("\u202d3497\u00a0011\u200b2332\u202c") == pairing_code("\uff13497\u2212011\u22122332") == CODE
+    assert pairing_code("mt: y.k9042c00ka0648g00") == "MT:Y.K9042C00KA0648G00"
     slips = {CODE[:place] + digit + CODE[place + 1 :] for place in range(11) for digit in "0123456789"} - {CODE}
     for wrong in *slips, "43970112332", "123-45-678", "MT:Y.K9", "", "३४९७०११२३३२":
         with pytest.raises(ContractError):
             pairing_code(wrong)
+
+
+async def test_a_name_that_is_left_as_it_was_offered_is_no_renaming(lan, server):
+    await lan.start()
+    server.joining[CODE] = SENSOR
+    form = await answer(lan, await lan.ask("flows.start", flow="matter.add"), code=CODE)
+    assert (await answer(lan, form, name=form["fields"][0]["default"]))["status"] == "done"
+    assert "renamed" not in json.dumps(await lan.journal(), default=str)

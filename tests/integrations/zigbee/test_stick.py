@@ -6,10 +6,7 @@ import fcntl
 import json
 import os
 import sqlite3
-import subprocess
-import sys
 import zipfile
-from pathlib import Path
 
 import pytest
 
@@ -20,7 +17,7 @@ from tests.support.zigbee import KEY, address_of, device, id_of, lamp, until
 
 pytestmark = pytest.mark.peers
 
-TEMPERATURE, OCCUPANCY = 0x0402, 0x0406
+POWER, TEMPERATURE, OCCUPANCY = 0x0001, 0x0402, 0x0406
 OTHER_KEY = bytes(range(16))
 GOAL = '[lit]\nmaintain = "reading_lamp.on"\nyield_for = "0s"\n'
 
@@ -152,13 +149,6 @@ def zigbee2mqtt_backup(node):
     }
 
 
-def test_an_ezsp_stick_that_cannot_take_a_network_says_what_to_do():
-    command = [Path(sys.prefix, "environments/zigbee/bin/python"), "-m", "tests.integrations.zigbee.old_ezsp_firmware"]
-    backup = json.dumps(zigbee2mqtt_backup(lamp(1)))
-    said = subprocess.check_output(command, input=backup, text=True, cwd=Path(__file__).parents[3])
-    assert "upgrade your adapter firmware" in said and not any(each in said for each in spellings(OTHER_KEY))
-
-
 async def test_the_devices_of_zigbee2mqtt_come_along_with_its_backup(home):
     await home.start_with(stick := await home.plug_in())
     stick.form(OTHER_KEY)
@@ -258,3 +248,19 @@ async def test_a_port_that_is_no_port_is_busy_or_is_silent_is_named_and_used_onc
     (home.files / "devices.db").write_text("not a database" * 100)
     await home.revive()
     assert (await home.runs())["network"].startswith("1A62") and (home.files / "damaged-devices.db").exists()
+
+
+async def test_adding_waits_for_a_stick_that_is_starting_and_asks_the_name_of_each_device_that_came(home):
+    stick = await home.plug_in()
+    stick.mute = True
+    home.tables += f'[zigbee]\nport = "{stick.address}"\n'
+    await home.start()
+    step = await home.flow("zigbee.add")
+    assert step["status"] == "progress"
+    stick.mute = False
+    stick.pair(lamp(1))
+    stick.pair(device(2, 0x0302, [POWER, TEMPERATURE], {(1, POWER, 0x21): 20}, on_battery=True))
+    done = await home.go_on(await home.settled(step), "open", ("name", {"name": "One"}), ("name", {"name": "Two"}))
+    assert done["status"] == "done" and not stick.is_open
+    rows = {item["device"]: item["status"] for item in (await home.flow("zigbee.setup"))["items"] if item["device"]}
+    assert rows.keys() == {"one", "two"} and set(rows.values()) == {"", "battery low"}

@@ -1,5 +1,6 @@
 """What needs none of zha's libraries: recognising sticks, the first form, and the names of presses."""
 
+import shutil
 from ipaddress import ip_address
 
 import pytest
@@ -72,6 +73,14 @@ async def test_only_a_recognised_stick_is_offered_and_without_its_libraries_the_
     assert [each["value"] for each in form["fields"][0]["options"]] == [stick, board, "other"]
     after = await home.go_on(form, ("connect", {"port": stick}))
     assert "engine plugins install zigbee" in after["items"][0]["text"]
+
+    (tmp_path / "ttyACM0").touch()
+    successor = plug_in(tmp_path, "ttyUSB1", "10c4:ea60", "SkyConnect")
+    assert (await home.ask("flows.list"))["offers"] == []
+    (tmp_path / "ttyACM0").unlink()
+    shutil.rmtree(sticks.TERMINALS / "ttyACM0")
+    [offer] = (await home.ask("flows.list"))["offers"]
+    assert offer["values"] == {"port": successor}
 
 
 async def test_a_coordinator_on_the_network_is_offered_once_under_whichever_types_it_announces(home):

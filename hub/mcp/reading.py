@@ -52,7 +52,8 @@ class Reading:
 
         `search` keeps the devices that have all of its words in their name, room, kind or model.
         """
-        devices, lines = (await self.hub.get("devices"))["devices"], []
+        devices = (await self.hub.get("devices"))["devices"]
+        lines: list[str] = []
         if room:
             area = _find_area((await self.hub.get("world/observe"))["areas"], room)
             devices = [each for each in devices if each["area"] == area["name"]]

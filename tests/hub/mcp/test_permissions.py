@@ -48,6 +48,13 @@ ARGUMENTS = {
     "until": ["now"],
     **{key: ["lamp", ""] for key in ("by", "search", "note")},
 }
+AT_THE_DOOR = {
+    "set_device": [
+        {"name": name, "settings": [word]} for name, word in (("door", "unlock"), ("garage", "open"), ("buzzer", "on"))
+    ],
+    "set_house_value": [{"name": "party", "value": True}],
+}
+"""Arguments that fit each other are too rare when each is drawn alone."""
 
 
 class WithoutHttp(HubClient):
@@ -95,6 +102,8 @@ async def test_no_sequence_of_tools_widens_a_permission(home, seed, user):
             if key in tool.input_schema.get("required", ()) or draw.random() < 0.3:
                 usual = ids if key == "id" else ARGUMENTS.get(f"{tool.name} {key}") or ARGUMENTS[key]
                 arguments[key] = draw.choice(HOSTILE if draw.random() < 0.15 else usual)
+        if tool.name in AT_THE_DOOR and draw.random() < 0.3:
+            arguments |= draw.choice(AT_THE_DOOR[tool.name])
         try:
             [said] = (await server.call_tool(tool.name, arguments)).content
             assert len(said.text) <= MAX_RESULT and said.text.replace("\n", "").isprintable()

@@ -155,6 +155,13 @@ async def test_an_operation_of_a_plugin_that_is_off_is_refused(home):
     assert (await refusal(home.ask("coop.feed", hen="berta"))).cause is Cause.CONFLICT
 
 
+async def test_the_values_of_an_offer_are_kept_until_the_flow_has_saved_its_settings(home):
+    form = await home.ask("flows.start", flow="coop.connect", values={"door": "front"})
+    tested = await answer(home, form, "test", key="right")
+    assert tested["values"] == {"door": "front"}
+    assert (await answer(home, tested, "save", key="right"))["values"] == {}
+
+
 async def test_a_dismissed_offer_comes_back_only_with_other_values(home):
     (home.directory / "front.door").touch()
     [offer] = (await home.ask("flows.list"))["offers"]

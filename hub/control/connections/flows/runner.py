@@ -144,6 +144,8 @@ async def _follow(hub: Hub, run: Run, step: Step) -> None:
     for _ in range(MAX_STEPS_IN_A_ROW):
         with in_the_words_of_the_form({f"{it.name}_file": f"the {it.label.lower()}" for it in run.step.fields}):
             await saving.save(hub, run.flow.plugin, step.settings, step.placements, run.account.actor)
+        if step.settings:
+            run.given = {}  # so that the first step shows what was saved, and not the offer that led here
         run.notice = step.notice or run.notice
         if step.progress and step.next not in ("", START):
             return _show(run, step, "progress")

@@ -28,6 +28,7 @@ from engine_sdk import (
     WorldSnapshotV2,
 )
 from engine_sdk.house import CommandOutcome, CommandStatus, HouseAccess, HouseChange, HousePart
+from engine_sdk.manifest import names_family
 from engine_sdk.tool.child import Failed
 from engine_sdk.tool.project import ENTRY_POINTS
 from engine_sdk.tool.trial import Trial
@@ -215,7 +216,7 @@ class Bench:
 
     def _find_roles(self) -> None:
         plugin, family = self.plugin, self.trial.family
-        definer = _sharer(family) if family in plugin.manifest.implements else plugin
+        definer = _sharer(family) if names_family(plugin.manifest.implements, family) else plugin
         specs = (each for each in definer.manifest.capability_families if each.family == family and each.mutates)
         if (spec := next(specs, None)) is None:
             raise Failed(f"the trial names {family}, which is no family that the plugin executes")
@@ -228,7 +229,7 @@ class Bench:
 
 
 def _serving(family: str, roles: Iterable[Any]) -> Any:
-    return next((each for each in roles if family in getattr(each, "supported_families", ())), None)
+    return next((each for each in roles if names_family(getattr(each, "supported_families", ()), family)), None)
 
 
 def _sharer(family: str) -> Any:

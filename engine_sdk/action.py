@@ -1,4 +1,4 @@
-"""From a wish to a right: proposal, exact request, policy decision, authorization, recorded intent.
+"""The records of a command, in order: proposal, exact request, policy decision, authorization, recorded intent.
 
 These are data. Holding one grants nothing.
 """

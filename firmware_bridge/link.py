@@ -78,7 +78,7 @@ def _failed(error: Exception) -> str:
     return f"the hub could not take in what it said ({error!r})"
 
 
-class Link:
+class ControllerLink:
     """A line calls `serve` for as long as it is open, and `receive` with whatever it reads."""
 
     def __init__(self, listener: Listener, lease_ms: int) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import serial
 
-from firmware_bridge.link import MAX_BYTES_PER_SECOND, Link
+from firmware_bridge.link import MAX_BYTES_PER_SECOND, ControllerLink
 
 REOPEN_AFTER = 1.0
 _READ = 2048
@@ -22,7 +22,7 @@ _CAUSES = {
 }
 
 
-async def keep_open(path: str, baud: int, link: Link, lost: Callable[[str], None]) -> None:
+async def keep_open(path: str, baud: int, link: ControllerLink, lost: Callable[[str], None]) -> None:
     """Serve the link whenever the port is there, until cancelled."""
     while True:
         try:
@@ -46,7 +46,7 @@ def _open(path: str, baud: int) -> serial.Serial:
     return port
 
 
-async def _serve(port: serial.Serial, link: Link) -> None:
+async def _serve(port: serial.Serial, link: ControllerLink) -> None:
     serving = asyncio.create_task(link.serve(functools.partial(_write, port.fileno())))
     reading = asyncio.create_task(_read(port.fileno(), link))
     try:
@@ -63,7 +63,7 @@ async def _serve(port: serial.Serial, link: Link) -> None:
             port.close()
 
 
-async def _read(descriptor: int, link: Link) -> None:
+async def _read(descriptor: int, link: ControllerLink) -> None:
     """Returns once the port is gone."""
     loop = asyncio.get_running_loop()
     readable = asyncio.Event()

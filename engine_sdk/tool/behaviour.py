@@ -6,11 +6,11 @@ import time
 from dataclasses import replace
 
 from engine_sdk import AVAILABLE, ContractError, ExecutionReceiptV2, ExecutionStateV2, InvocationModeV2, WorldSnapshotV2
-from engine_sdk.tool.bench import Bench, Command
+from engine_sdk.tool.bench import Command, TrialHub
 from engine_sdk.tool.child import Failed, NotTried
 
 
-async def observation(bench: Bench) -> None:
+async def observation(bench: TrialHub) -> None:
     """It starts, reports only what its entities declare, and stops."""
     snapshot = await bench.look()
     for (entity_id, name), seen in snapshot.observations.items():
@@ -22,7 +22,7 @@ async def observation(bench: Bench) -> None:
         await stop()
 
 
-async def oracle(bench: Bench) -> None:
+async def oracle(bench: TrialHub) -> None:
     """A receipt that says `succeeded` proves nothing."""
     command = bench.command(await bench.look())
     lie = command.receipt(ExecutionStateV2.SUCCEEDED)
@@ -35,7 +35,7 @@ async def oracle(bench: Bench) -> None:
             raise Failed(f"given a receipt that says succeeded, the oracle agrees although {when}")
 
 
-async def authorization(bench: Bench) -> None:
+async def authorization(bench: TrialHub) -> None:
     """Only the request that was authorized is carried out."""
     command = bench.command(await bench.look())
     forged = command._replace(authorization=replace(command.authorization, request_sha256="0" * 64))
@@ -43,7 +43,7 @@ async def authorization(bench: Bench) -> None:
         raise Failed("it carried out a request with the authorization of another")
 
 
-async def idempotency(bench: Bench) -> None:
+async def idempotency(bench: TrialHub) -> None:
     """A request that comes again, even while it is under way, is carried out once."""
     command = bench.command(await bench.look())
     first, second = await bench.send(command), await bench.send(command)
@@ -55,7 +55,7 @@ async def idempotency(bench: Bench) -> None:
     await _send_again(bench, command, once, "a request that came again")
 
 
-async def stale_revisions(bench: Bench) -> None:
+async def stale_revisions(bench: TrialHub) -> None:
     """A look from an old revision misses nothing, and a change that was worked out from one is not made."""
     before = await bench.look()
     command, late = bench.command(before), bench.command(before)
@@ -74,7 +74,7 @@ async def stale_revisions(bench: Bench) -> None:
         raise Failed("it carried out a request that was worked out before the last change")
 
 
-async def lose_the_receipt(bench: Bench) -> Command:
+async def lose_the_receipt(bench: TrialHub) -> Command:
     """With no receipt, the readings alone show the effect."""
     command = bench.command(await bench.look())
     receipt = await bench.send(command)
@@ -84,13 +84,13 @@ async def lose_the_receipt(bench: Bench) -> Command:
     return command
 
 
-async def ask_again(bench: Bench, command: Command) -> None:
+async def ask_again(bench: TrialHub, command: Command) -> None:
     """Nor does a restart make it forget a request that must not be carried out twice."""
     if not bench.spec.idempotent:
         await _send_again(bench, command, await bench.look(), "after a restart, a request whose receipt was lost")
 
 
-async def begin_a_task(bench: Bench) -> tuple[Command, ExecutionReceiptV2]:
+async def begin_a_task(bench: TrialHub) -> tuple[Command, ExecutionReceiptV2]:
     if bench.spec.invocation_mode is not InvocationModeV2.TASK:
         raise NotTried(f"{bench.spec.family} is no task")
     command = bench.command(await bench.look())
@@ -100,7 +100,7 @@ async def begin_a_task(bench: Bench) -> tuple[Command, ExecutionReceiptV2]:
     return command, receipt
 
 
-async def recover_the_task(bench: Bench, earlier: tuple[Command, ExecutionReceiptV2]) -> None:
+async def recover_the_task(bench: TrialHub, earlier: tuple[Command, ExecutionReceiptV2]) -> None:
     """After `kill -9` its handle still leads to an end, and to a true one."""
     command, receipt = earlier
     try:
@@ -113,7 +113,7 @@ async def recover_the_task(bench: Bench, earlier: tuple[Command, ExecutionReceip
         await bench.confirmed(command, receipt, "after a restart it says that its task succeeded, but nothing shows it")
 
 
-async def cancellation(bench: Bench) -> None:
+async def cancellation(bench: TrialHub) -> None:
     """A task that is called off comes to an end, and moves nothing after that."""
     command, receipt = await begin_a_task(bench)
     began = time.monotonic()
@@ -128,7 +128,7 @@ async def cancellation(bench: Bench) -> None:
         raise Failed("a task went on after its receipt said that it had ended")
 
 
-async def _refuses(bench: Bench, command: Command, world: WorldSnapshotV2) -> bool:
+async def _refuses(bench: TrialHub, command: Command, world: WorldSnapshotV2) -> bool:
     receipt = command.receipt(ExecutionStateV2.FAILED)
     with contextlib.suppress(ContractError):
         receipt = await bench.send(command)
@@ -136,7 +136,7 @@ async def _refuses(bench: Bench, command: Command, world: WorldSnapshotV2) -> bo
     return receipt.state is ExecutionStateV2.FAILED and bench.same(world, await bench.look())
 
 
-async def _send_again(bench: Bench, command: Command, once: WorldSnapshotV2, what: str) -> None:
+async def _send_again(bench: TrialHub, command: Command, once: WorldSnapshotV2, what: str) -> None:
     receipt = await bench.see_through(command, await bench.send(command))
     if not bench.same(once, twice := await bench.look()):
         raise Failed(f"{what} was carried out twice: {_shown(bench, once)} became {_shown(bench, twice)}")
@@ -144,5 +144,5 @@ async def _send_again(bench: Bench, command: Command, once: WorldSnapshotV2, wha
         raise Failed(f"{what} was said to have failed, though it had been carried out")
 
 
-def _shown(bench: Bench, snapshot: WorldSnapshotV2) -> str:
+def _shown(bench: TrialHub, snapshot: WorldSnapshotV2) -> str:
     return ", ".join(f"{name} {value}" for name, value in bench.effect(snapshot).items())

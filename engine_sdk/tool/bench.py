@@ -99,7 +99,7 @@ class _EmptyHouse:
         return CommandOutcome(CommandStatus.REFUSED, "this house is empty")
 
 
-class Bench:
+class TrialHub:
     spec: CapabilitySpecV2
 
     def __init__(self, plugin: Any, trial: Trial, folder: Path) -> None:

@@ -19,7 +19,7 @@ from engine_sdk import (
     compare_manifests,
 )
 from engine_sdk.tool import behaviour
-from engine_sdk.tool.bench import PATIENCE, Bench
+from engine_sdk.tool.bench import PATIENCE, TrialHub
 from engine_sdk.tool.child import Failed, NotTried, in_child
 from engine_sdk.tool.inert import load_inertly
 from engine_sdk.tool.project import Project
@@ -117,7 +117,7 @@ def _behaves(phases: Sequence[Phase], project: Project, trial: Trial | None) -> 
 
 def _run(phase: Phase, project: Project, trial: Trial, folder: Path, earlier: Sequence[object]) -> object:
     async def run() -> object:
-        bench = Bench(project.load(), trial, folder)
+        bench = TrialHub(project.load(), trial, folder)
         await bench.start()
         if phase is not behaviour.observation and not earlier:
             await bench.undo()

@@ -25,7 +25,7 @@ from integrations.context import local_time, sun, weather
 JUST_AFTER = 0.002  # seconds, so that a timer never fires before the turn it waits for
 
 
-class Almanac(Mirror):
+class TimeAndSunProvider(Mirror):
     """A `Forecaster` and `Recomputer` of the time and the sun."""
 
     _clock: Clock
@@ -102,14 +102,14 @@ class Almanac(Mirror):
 class Context(Plugin):
     def __init__(self) -> None:
         manifest = load_static_manifest(Path(__file__).parent)
-        self._almanac = Almanac(manifest.id)
+        self._provider = TimeAndSunProvider(manifest.id)
         self._running = ExitStack()
-        super().__init__(manifest, providers=[self._almanac])
+        super().__init__(manifest, providers=[self._provider])
 
     async def start(self, context: PluginContext) -> None:
-        self._almanac.open(context)
-        self._running.callback(self._almanac.close)
-        self._running.callback(context.clock.subscribe(self._almanac.tell_time))
+        self._provider.open(context)
+        self._running.callback(self._provider.close)
+        self._running.callback(context.clock.subscribe(self._provider.tell_time))
         if context.settings.get("share_location"):
             self._start_weather(context)
 
@@ -117,8 +117,8 @@ class Context(Plugin):
         self._running.close()
 
     def _start_weather(self, context: PluginContext) -> None:
-        self._almanac.add("weather", weather.PROPERTIES, weather.STALE_SECONDS)
-        report, place = partial(self._almanac.tell, "weather"), context.place
+        self._provider.add("weather", weather.PROPERTIES, weather.STALE_SECONDS)
+        report, place = partial(self._provider.tell, "weather"), context.place
         report(dict.fromkeys(weather.PROPERTIES))
         if place.latitude is None or place.longitude is None:
             context.report_health("There is no weather: it needs latitude and longitude under [home].")

@@ -20,7 +20,7 @@ PLACE = "place"
 """The property by which a sensor says where a thing is."""
 
 
-class Placer:
+class ArmSpecialist:
     id = "controller.placer"
     supported_families: tuple[str, ...] = (ARM,)
 
@@ -41,7 +41,7 @@ class Placer:
         return SpecialistAdviceV1(tuple(Move(each.id, ARM, parameters, f"it is seen at {where}") for each in free[:1]))
 
 
-class Sighting:
+class ArmOracle:
     id = "controller.sighting"
     plugin_id = "engine.controller"
     supported_families: tuple[str, ...] = (ARM,)

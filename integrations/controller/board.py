@@ -21,10 +21,10 @@ from engine_sdk import (
     Value,
 )
 from engine_sdk.properties import BOOLEAN, TEXT
-from firmware_bridge.link import Link
+from firmware_bridge.link import ControllerLink
 from firmware_bridge.messages import UNKNOWN, Channel, Job, Kind, Request, State, Status, Stop, Welcome
 from integrations.controller import words
-from integrations.controller.channels import TARGET, Terms, entity_of, measured, readings_of, request_for
+from integrations.controller.channels import TARGET, JobTerms, entity_of, measured, readings_of, request_for
 from integrations.controller.settings import BoardSettings
 
 _NOBODYS_CHOICE = (Status.IDLE, Status.LAPSED, Status.OVERRAN, Status.FAILED)
@@ -36,7 +36,7 @@ class Board:
     ) -> None:
         """`changed` is called when `problem` has."""
         self.settings, self.name, self.id = settings, settings.name, f"{TARGET}:{settings.name}"
-        self.link = Link(self, settings.lease_ms)
+        self.link = ControllerLink(self, settings.lease_ms)
         self.problem: str | None = None
         self.welcome: Welcome | None = None
         self.channels: dict[str, Channel] = {}
@@ -93,7 +93,7 @@ class Board:
         if not self.link.up or channel.channel not in self.states:
             raise ContractError(f"the controller {self.name} is not connected")
         level = self._levels.get(channel.channel)
-        terms = Terms(secrets.randbits(32) | 1, self.link.lease_for(channel), self.settings.fade_ms, level)
+        terms = JobTerms(secrets.randbits(32) | 1, self.link.lease_for(channel), self.settings.fade_ms, level)
         return request_for(channel, self.states[channel.channel], parameters, terms)
 
     def spans(self, after: Mapping[ReadingKey, StreamCursor]) -> Iterator[StreamSpan]:

@@ -27,7 +27,7 @@ _FAULT = PropertySpec(ValueKind.TEXT, options=tuple(each.name.lower() for each i
 
 
 @dataclass(frozen=True, slots=True)
-class Terms:
+class JobTerms:
     """What the hub adds to a command to make a job of it."""
 
     job: int
@@ -123,7 +123,7 @@ def readings_of(channel: Channel, state: State) -> dict[str, Value]:
             return {}
 
 
-def request_for(channel: Channel, state: State, parameters: Mapping[str, Any], terms: Terms) -> Job | Stop:
+def request_for(channel: Channel, state: State, parameters: Mapping[str, Any], terms: JobTerms) -> Job | Stop:
     """Raises `ContractError` for what the channel does not have. Its limits are the controller's to judge."""
     known = {"pick", "place"} if channel.kind is Kind.ARM else {*_properties(channel), "off_after"}
     if unknown := parameters.keys() - known:

@@ -16,7 +16,7 @@ from engine_sdk import (
     load_static_manifest,
 )
 from firmware_bridge.serial_line import keep_open
-from integrations.controller.arm import Placer, Sighting
+from integrations.controller.arm import ArmOracle, ArmSpecialist
 from integrations.controller.board import Board
 from integrations.controller.channels import ARM, TARGET
 from integrations.controller.executor import JobExecutor
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from engine_sdk.flows import FlowRequest, OperationRequest, Result, Step
 
 
-class Boards(Mirror):
+class BoardProvider(Mirror):
     """Also a `Streamer`, a `Describer` and a `Tap`."""
 
     def __init__(self, plugin_id: str) -> None:
@@ -51,15 +51,15 @@ class Boards(Mirror):
 class Controllers(Plugin):
     def __init__(self) -> None:
         manifest = load_static_manifest(Path(__file__).parent)
-        self._mirror = Boards(manifest.id)
+        self._mirror = BoardProvider(manifest.id)
         self._lines: list[asyncio.Task[None]] = []
         super().__init__(
             manifest,
             providers=[self._mirror],
             controllers=[DirectController("controller.controller", manifest.id, (*manifest.implements, ARM))],
             executors=[JobExecutor(manifest.id, self._mirror.board_of)],
-            oracles=[Sighting()],
-            specialists=[Placer()],
+            oracles=[ArmOracle()],
+            specialists=[ArmSpecialist()],
         )
 
     async def start(self, context: PluginContext) -> None:

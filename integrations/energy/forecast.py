@@ -11,7 +11,7 @@ from typing import NamedTuple
 from engine_sdk import Period
 from integrations.energy.household import Household
 from integrations.energy.scheduling import Job, Schedule, Slot, schedule
-from integrations.energy.storage import Demand, Mode, Stint, stints
+from integrations.energy.storage import BatteryPeriod, Demand, Mode, battery_periods
 from integrations.energy.tariff import DAY, QUARTER, Tariff
 
 BATTERY = "battery"
@@ -33,7 +33,7 @@ class Basis(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Forecast:
     schedule: Schedule
-    stints: Sequence[Stint]
+    battery_periods: Sequence[BatteryPeriod]
     periods: tuple[Period, ...]
     priced: bool
     """Some price is known, or can be guessed from an earlier day."""
@@ -42,7 +42,7 @@ class Forecast:
         return any(run.start <= moment < run.end for run in self.schedule.runs.get(name, ()))
 
     def mode(self, moment: float) -> Mode:
-        return next((each.mode for each in self.stints if moment < each.demand.end), Mode.FOLLOW)
+        return next((each.mode for each in self.battery_periods if moment < each.demand.end), Mode.FOLLOW)
 
     def next_turn(self, moment: float) -> float:
         return next((slot.end for slot in self.schedule.slots if slot.end > moment), math.inf)
@@ -71,10 +71,10 @@ def forecast(household: Household, tariff: Tariff, basis: Basis) -> Forecast:
         for start, end in itertools.pairwise(edges)
     ]
     made = schedule(basis.jobs, slots)
-    chosen: list[Stint] = []
+    chosen: list[BatteryPeriod] = []
     if household.battery and basis.percent is not None:
         demands = [_demand(slot, usual[_quarter(slot.start)], made, basis.jobs) for slot in made.slots]
-        chosen = stints(household.battery, basis.percent, demands, tariff.export_price)
+        chosen = battery_periods(household.battery, basis.percent, demands, tariff.export_price)
     periods = tuple(_periods(basis, slots, made, chosen, known, tariff.export_price))
     return Forecast(made, chosen, periods, priced)
 
@@ -104,7 +104,7 @@ def _periods(
     basis: Basis,
     slots: Sequence[Slot],
     made: Schedule,
-    chosen: Sequence[Stint],
+    chosen: Sequence[BatteryPeriod],
     known: Mapping[int, float | None],
     export_price: float,
 ) -> Iterator[Period]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from engine_sdk import ContractError, GoalSpecV2, WorldSnapshotV2
 from integrations.energy.household import Household, Load
-from integrations.energy.supplier import ENTITY
+from integrations.energy.provider import ENTITY
 from integrations.energy.tariff import scale_of
 from integrations.home import running
 

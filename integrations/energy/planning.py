@@ -9,8 +9,8 @@ from typing import Any
 from engine_sdk import Outlook, Value
 from integrations.energy.forecast import Basis, Forecast, forecast
 from integrations.energy.household import Load
-from integrations.energy.ledger import Ledger
 from integrations.energy.meters import Meters
+from integrations.energy.plan_state import PlanState
 from integrations.energy.scheduling import CRUMB, Job
 from integrations.energy.steering import Steering
 from integrations.energy.storage import Mode
@@ -39,23 +39,23 @@ def look(meters: Meters, tariff: Tariff, memory: Mapping[str, Any], watched_sinc
         return Outlook({}, memory, remark="the clock is not set")
     if meters.snapshot.now < watched_since + FIRST_READINGS and meters.lacking():
         return Outlook({}, memory, watched_since + FIRST_READINGS + JUST_AFTER)
-    return _Look(meters, tariff, Ledger.of(memory, household.loads)).outlook(watched_since)
+    return _PlanningStep(meters, tariff, PlanState.of(memory, household.loads)).outlook(watched_since)
 
 
 @dataclass
-class _Look:
+class _PlanningStep:
     meters: Meters
     tariff: Tariff
-    ledger: Ledger
+    plan_state: PlanState
 
     def __post_init__(self) -> None:
         self.household, self.zone = self.meters.household, self.tariff.zone
         self.now, self.wall = self.meters.snapshot.now, self.meters.snapshot.wall
-        self.accounts = self.ledger.accounts
-        self.steering = Steering(self.meters, self.ledger)
+        self.accounts = self.plan_state.accounts
+        self.steering = Steering(self.meters, self.plan_state)
 
     def outlook(self, watched_since: float) -> Outlook:
-        household, ledger, steering = self.household, self.ledger, self.steering
+        household, plan_state, steering = self.household, self.plan_state, self.steering
         for load in household.timed:
             since = self.wall - (self.now - watched_since)
             self.accounts[load.device].count(load, self.meters.on(load), self.wall, since, self.zone)
@@ -69,14 +69,14 @@ class _Look:
         mode = plan.mode(self.wall) if plan else Mode.FOLLOW
         if household.battery:
             steering.set_battery(household.battery, mode)
-            readings[SETPOINT] = ledger.battery_watts * household.battery.sign
+            readings[SETPOINT] = plan_state.battery_watts * household.battery.sign
         troubles = list(self._troubles(plan)) if plan else []
         remarks = [self._remark(load, plan, load in wanted) for load in household.loads]
         remarks += [_BATTERY_WORDS[mode]] if household.battery else []
         again_at = min([steering.again_at, *(turn - self.wall + self.now for turn in self._turns(plan))])
         return Outlook(
             {} if blind else readings,
-            ledger.memory(),
+            plan_state.memory(),
             again_at + JUST_AFTER if again_at < math.inf else None,
             "the meter gives no reading" if blind else ", ".join(troubles or remarks),
             bool(troubles) and not blind,
@@ -84,53 +84,58 @@ class _Look:
         )
 
     def _plan(self) -> Forecast:
-        ledger, wall = self.ledger, self.wall
+        plan_state, wall = self.plan_state, self.wall
         self._sample()
         jobs = (self.accounts[load.device].job(load, wall, self.zone) for load in self.household.timed)
         near = [job for job in jobs if job.opens < (wall // QUARTER) * QUARTER + DAY]
-        same_jobs = [_terms(job) for job in near] == [_terms(Job(*job)) for job in ledger.jobs]
+        same_jobs = [_terms(job) for job in near] == [_terms(Job(*job)) for job in plan_state.jobs]
         percent = self.meters.number("charge")
-        heard = self._sense_price() or (ledger.percent is None and percent is not None)
-        if heard or not same_jobs or not wall // QUARTER * QUARTER <= ledger.planned_at <= wall:
-            ledger.planned_at, ledger.jobs, ledger.percent = wall, [list(job) for job in near], percent
+        heard = self._sense_price() or (plan_state.percent is None and percent is not None)
+        if heard or not same_jobs or not wall // QUARTER * QUARTER <= plan_state.planned_at <= wall:
+            plan_state.planned_at, plan_state.jobs, plan_state.percent = wall, [list(job) for job in near], percent
             for load in self.household.timed:
                 self.accounts[load.device].bank(load, wall, self.zone)
-        planned = tuple(Job(*job) for job in ledger.jobs)
-        usual = tuple(statistics.median_low(each) if each else None for each in ledger.samples)  # a kettle is not usual
-        basis = Basis(ledger.planned_at, planned, ledger.percent, usual, tuple(ledger.sensed))
+        planned = tuple(Job(*job) for job in plan_state.jobs)
+        usual = tuple(
+            statistics.median_low(each) if each else None for each in plan_state.samples
+        )  # a kettle is not usual
+        basis = Basis(plan_state.planned_at, planned, plan_state.percent, usual, tuple(plan_state.sensed))
         return forecast(self.household, self.tariff, basis)
 
     def _sample(self) -> None:
         """Once a quarter hour, learn a little about what the rest of the house draws at this hour."""
-        ledger, rest, quarter = self.ledger, self.steering.rest, int(self.wall // QUARTER)
-        if rest is not None and self.steering.settled and ledger.sampled != quarter:
+        plan_state, rest, quarter = self.plan_state, self.steering.rest, int(self.wall // QUARTER)
+        if rest is not None and self.steering.settled and plan_state.sampled != quarter:
             hour = self.tariff.local(self.wall).hour
-            latest = [*ledger.samples[hour], round(rest)][-SAMPLES:]
-            ledger.samples, ledger.sampled = [*ledger.samples[:hour], latest, *ledger.samples[hour + 1 :]], quarter
+            latest = [*plan_state.samples[hour], round(rest)][-SAMPLES:]
+            plan_state.samples, plan_state.sampled = (
+                [*plan_state.samples[:hour], latest, *plan_state.samples[hour + 1 :]],
+                quarter,
+            )
 
     def _sense_price(self) -> bool:
         """Whether the sensor has said something new. It tells only the present, so tomorrow is taken to be as today."""
         if not self.household.price:
             return False
-        ledger, price, index = self.ledger, self.meters.price(), self.tariff.quarter_of_day(self.wall)
-        sensed = ledger.sensed = ledger.sensed or [None] * (DAY // QUARTER)
+        plan_state, price, index = self.plan_state, self.meters.price(), self.tariff.quarter_of_day(self.wall)
+        sensed = plan_state.sensed = plan_state.sensed or [None] * (DAY // QUARTER)
         if price is None or sensed[index] == self.tariff.billed(price):
             return False
         if sensed[index] is not None and not self.steering.reached(
-            self.now + ledger.planned_at + SENSOR_PAUSE - self.wall
+            self.now + plan_state.planned_at + SENSOR_PAUSE - self.wall
         ):
             return False
-        ledger.sensed = [*sensed[:index], self.tariff.billed(price), *sensed[index + 1 :]]
+        plan_state.sensed = [*sensed[:index], self.tariff.billed(price), *sensed[index + 1 :]]
         return True
 
     def _due(self, plan: Forecast) -> list[Load]:
         """The loads that should run for their deadline, those that can least afford to wait first."""
         ranked = []
         for index, load in enumerate(self.household.timed):
-            account = self.accounts[load.device]
-            job = account.job(load, self.wall, self.zone)
+            progress = self.accounts[load.device]
+            job = progress.job(load, self.wall, self.zone)
             pressed = load.device in plan.schedule.short or self.wall + job.seconds > job.spare_from + CRUMB
-            finishing = account.told and job.begun and (job.seconds <= CRUMB or load.in_one_go)
+            finishing = progress.told and job.begun and (job.seconds <= CRUMB or load.in_one_go)
             if self.wall >= job.opens and (pressed or finishing or plan.runs(load.device, self.wall)):
                 ranked.append(((not finishing, not pressed, job.deadline, index), load))
         return [load for _, load in sorted(ranked)]
@@ -143,23 +148,23 @@ class _Look:
 
     def _troubles(self, plan: Forecast) -> Iterator[str]:
         for load in self.household.timed:
-            account = self.accounts[load.device]
-            left, by = account.left(load, self.wall, self.zone), self._clock(account.deadline)
-            if account.missed:
+            progress = self.accounts[load.device]
+            left, by = progress.left(load, self.wall, self.zone), self._clock(progress.deadline)
+            if progress.missed:
                 yield f"{load.device} did not get all its time before the last deadline"
-            elif self.wall + left > account.deadline + CRUMB:
+            elif self.wall + left > progress.deadline + CRUMB:
                 yield f"{load.device} cannot finish by {by}"
 
     def _remark(self, load: Load, plan: Forecast | None, wanted: bool) -> str:
-        account = self.accounts[load.device]
-        if wanted and not account.told:
+        progress = self.accounts[load.device]
+        if wanted and not progress.told:
             return f"{load.device} waits for room under the limit"
-        if account.sunny or not (load.run and plan):
-            return f"{load.device} {'runs on' if account.sunny else 'waits for'} solar surplus"
+        if progress.sunny or not (load.run and plan):
+            return f"{load.device} {'runs on' if progress.sunny else 'waits for'} solar surplus"
         if wanted:
             blindly = "" if plan.priced else " without prices"
-            return f"{load.device} runs{blindly} to finish by {self._clock(account.deadline)}"
-        opens = load.opens(account.deadline, self.zone)
+            return f"{load.device} runs{blindly} to finish by {self._clock(progress.deadline)}"
+        opens = load.opens(progress.deadline, self.zone)
         if self.wall < opens:
             return f"{load.device} is not due before {self.tariff.local(opens):%a %H:%M}"
         return f"{load.device} waits for {'cheaper hours' if plan.priced else 'its turn'}"

@@ -6,20 +6,20 @@ from pathlib import Path
 from typing import Any
 
 from engine_sdk import Plugin, PluginContext, load_static_manifest
+from integrations.energy.provider import TariffProvider, check_tariff
 from integrations.energy.strategy import SurplusFinder
-from integrations.energy.supplier import Supplier, check_tariff
 from integrations.energy.templates import EnergyTemplates
 
 
 class Energy(Plugin):
     def __init__(self) -> None:
         manifest = load_static_manifest(Path(__file__).parent)
-        self._supplier = Supplier(manifest.id)
-        self._templates = EnergyTemplates(manifest.id, self._supplier)
+        self._provider = TariffProvider(manifest.id)
+        self._templates = EnergyTemplates(manifest.id, self._provider)
         self._running = ExitStack()
         super().__init__(
             manifest,
-            providers=[self._supplier],
+            providers=[self._provider],
             autonomy_strategies=[SurplusFinder(manifest.id, manifest.autonomy_strategies[0])],
             goal_template_compilers=[self._templates],
         )
@@ -28,10 +28,10 @@ class Energy(Plugin):
         check_tariff(settings)
 
     async def start(self, context: PluginContext) -> None:
-        self._running.callback(self._supplier.close)
-        self._supplier.open(context)
+        self._running.callback(self._provider.close)
+        self._provider.open(context)
         self._templates.started_at = context.clock.now()
-        self._running.callback(context.clock.subscribe(self._supplier.look))
+        self._running.callback(context.clock.subscribe(self._provider.look))
 
     async def stop(self) -> None:
         self._running.close()

@@ -1,12 +1,12 @@
-"""From what the plan and the sun ask to what may run now, by the meter. It changes only the ledger it is given."""
+"""From what the plan and the sun ask to what may run now, by the meter. It changes only its `PlanState`."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from integrations.energy.household import Battery, Load
-from integrations.energy.ledger import Ledger
 from integrations.energy.meters import Meters
+from integrations.energy.plan_state import PlanState
 from integrations.energy.storage import Mode
 
 REST_AFTER_SHED = 300.0  # so that an oven's thermostat does not cycle the load
@@ -22,7 +22,7 @@ RESUME_GAP = 2  # percent from the reserve or from full, before it starts toward
 @dataclass
 class Steering:
     meters: Meters
-    ledger: Ledger
+    plan_state: PlanState
     again_at: float = math.inf
     claimed: float = 0
     """Watts that the house draws, or is about to, without the battery."""
@@ -32,10 +32,10 @@ class Steering:
         self.limit = self.household.limit or math.inf
         self.rest = self.meters.rest()
         for load in self.household.loads:
-            account, on = self.ledger.accounts[load.device], self.meters.on(load)
-            if on is not None and on != account.on:
-                account.on, self.ledger.moved_at = on, self.now
-        self.settled = self.reached(self.meters.settles_at(self.ledger.moved_at))
+            progress, on = self.plan_state.accounts[load.device], self.meters.on(load)
+            if on is not None and on != progress.on:
+                progress.on, self.plan_state.moved_at = on, self.now
+        self.settled = self.reached(self.meters.settles_at(self.plan_state.moved_at))
         """The meter shows all that was changed. Until it does, nothing is started or shed on its word."""
 
     def follow_sun(self, due: Sequence[Load]) -> list[Load]:
@@ -43,12 +43,12 @@ class Steering:
         surplus = -(self.rest or 0) - sum(load.watts for load in due)
         sunny = []
         for load in (each for each in self.household.loads if each.surplus):
-            account = self.ledger.accounts[load.device]
+            progress = self.plan_state.accounts[load.device]
             if self.rest is None or load in due:
-                account.sunny, account.turning_since = False, None
+                progress.sunny, progress.turning_since = False, None
             elif self.settled:
                 self._weigh(load, surplus / load.watts)
-            if account.sunny:
+            if progress.sunny:
                 sunny.append(load)
                 idle = self.meters.on(load) and self.meters.draw(load) < load.watts / 10
                 surplus -= 0 if idle else load.watts
@@ -56,35 +56,35 @@ class Steering:
 
     def admit(self, wanted: Sequence[Load]) -> None:
         """Tell those to run that fit under the limit, the first first. A load starts only once its room is free."""
-        meters, accounts = self.meters, self.ledger.accounts
+        meters, accounts = self.meters, self.plan_state.accounts
         # What runs although it was told not to is a person's doing, or another goal's.
         strays = [load for load in self.household.loads if meters.on(load) and not accounts[load.device].told]
         used = (self.rest or 0) + sum(map(meters.draw, strays))
         grid, ceiling = meters.grid() or 0, self.household.ceiling
         for load in (*wanted, *(each for each in self.household.loads if each not in wanted)):
-            account = accounts[load.device]
+            progress = accounts[load.device]
             need = 0 if load in strays else meters.draw(load) if meters.on(load) else load.watts
             if load not in wanted or not self.settled or self.limit == math.inf:
-                runs = load in wanted and (account.told or self.limit == math.inf)
-            elif account.told:
+                runs = load in wanted and (progress.told or self.limit == math.inf)
+            elif progress.told:
                 runs = used + need <= self.limit or not need
                 used += need * runs
-                account.shed_at = account.shed_at if runs else self.now
-            elif runs := self._rested(account.shed_at) and used + need <= ceiling:
+                progress.shed_at = progress.shed_at if runs else self.now
+            elif runs := self._rested(progress.shed_at) and used + need <= ceiling:
                 used, grid = used + need, grid + need
                 runs = grid <= self.limit
-            if runs != account.told:
-                account.told, self.ledger.moved_at = runs, self.now
+            if runs != progress.told:
+                progress.told, self.plan_state.moved_at = runs, self.now
         self.claimed = used
 
     def set_battery(self, battery: Battery, mode: Mode) -> None:
-        ledger, percent, grid, own = (
-            self.ledger,
+        plan_state, percent, grid, own = (
+            self.plan_state,
             self.meters.number("charge"),
             self.meters.grid(),
             self.meters.battery(),
         )
-        watts = ledger.battery_watts
+        watts = plan_state.battery_watts
         if percent is None or grid is None or own is None:
             watts = 0
         else:
@@ -97,14 +97,14 @@ class Steering:
                 aim = int(aim / BATTERY_STEP) * BATTERY_STEP
                 pressing = watts > aim and others + watts > self.limit
                 worth_it = abs(aim - watts) >= BATTERY_BAND or (watts and not aim)
-                if pressing or (worth_it and self.reached(ledger.battery_set_at + BATTERY_PAUSE)):
+                if pressing or (worth_it and self.reached(plan_state.battery_set_at + BATTERY_PAUSE)):
                     watts = aim
             watts = max(min(watts, most), least)
-        if watts != ledger.battery_watts:
-            ledger.battery_watts, ledger.battery_set_at, ledger.moved_at = watts, self.now, self.now
+        if watts != plan_state.battery_watts:
+            plan_state.battery_watts, plan_state.battery_set_at, plan_state.moved_at = watts, self.now, self.now
 
     def _battery_range(self, battery: Battery, percent: float) -> tuple[float, float]:
-        watts = self.ledger.battery_watts
+        watts = self.plan_state.battery_watts
         least, most = sorted(bound * battery.sign for bound in self.meters.setpoint_range())
         spent = percent <= battery.reserve + ABOVE_RESERVE + (0 if watts < 0 else RESUME_GAP)
         full = percent >= 100 - (0 if watts > 0 else RESUME_GAP)
@@ -112,13 +112,13 @@ class Steering:
 
     def _weigh(self, load: Load, share: float) -> None:
         """It turns only after the surplus has spoken for that without a break, for as long as the load's patience."""
-        account = self.ledger.accounts[load.device]
-        if (share >= MIDDLE) == account.sunny:
-            account.turning_since = None
-        elif account.turning_since is None and not TOO_LITTLE <= share < ENOUGH:
-            account.turning_since = self.now
-        if account.turning_since is not None and self.reached(account.turning_since + load.patience):
-            account.sunny, account.turning_since = not account.sunny, None
+        progress = self.plan_state.accounts[load.device]
+        if (share >= MIDDLE) == progress.sunny:
+            progress.turning_since = None
+        elif progress.turning_since is None and not TOO_LITTLE <= share < ENOUGH:
+            progress.turning_since = self.now
+        if progress.turning_since is not None and self.reached(progress.turning_since + load.patience):
+            progress.sunny, progress.turning_since = not progress.sunny, None
 
     def _rested(self, shed_at: float | None) -> bool:
         return shed_at is None or self.reached(shed_at + REST_AFTER_SHED)

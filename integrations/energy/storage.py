@@ -29,7 +29,7 @@ class Demand(NamedTuple):
     room: float
 
 
-class Stint(NamedTuple):
+class BatteryPeriod(NamedTuple):
     demand: Demand
     mode: Mode
     watts: float
@@ -40,7 +40,9 @@ _Choice = tuple[float, Mode, float, float]
 """The cost from here on, the mode, the kWh taken from the house, and what is stored then."""
 
 
-def stints(battery: Battery, percent: float, demands: Sequence[Demand], export_price: float) -> list[Stint]:
+def battery_periods(
+    battery: Battery, percent: float, demands: Sequence[Demand], export_price: float
+) -> list[BatteryPeriod]:
     """The cheapest way through the demands, found backwards from their end. Energy is kWh above the reserve."""
     full = battery.kwh * (100 - battery.reserve) / 100
     levels = [full * level / LEVELS for level in range(LEVELS + 1)]
@@ -53,7 +55,7 @@ def stints(battery: Battery, percent: float, demands: Sequence[Demand], export_p
     stored, chosen = battery.kwh * (percent - battery.reserve) / 100, []
     for demand, choose in zip(demands, choosers, strict=True):
         _, mode, taken, stored = choose(stored, futures.pop())
-        chosen.append(Stint(demand, mode, taken * 1000 * HOUR / (demand.end - demand.start)))
+        chosen.append(BatteryPeriod(demand, mode, taken * 1000 * HOUR / (demand.end - demand.start)))
     return chosen
 
 

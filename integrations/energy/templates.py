@@ -20,13 +20,13 @@ from engine_sdk.properties import BOOLEAN
 from integrations.energy.household import DEADLINE, HOUSE, SURPLUS, check, household_of
 from integrations.energy.meters import Meters, reads_of
 from integrations.energy.planning import SETPOINT, look, reading_of
-from integrations.energy.supplier import Supplier
+from integrations.energy.provider import TariffProvider
 
 
 @dataclass
 class EnergyTemplates:
     plugin_id: str
-    supplier: Supplier
+    provider: TariffProvider
     started_at: float | None = None
     id: str = "energy.templates"
     supported_templates: tuple[str, ...] = (DEADLINE, SURPLUS, HOUSE)
@@ -54,4 +54,4 @@ class EnergyTemplates:
         if self.started_at is None:  # goals step from the first moment, when not even the time zone is known here
             return Outlook({}, memory, snapshot.now + 1)
         household = household_of(GoalCandidate(goal.template_id or "", goal.parameters))
-        return look(Meters(household, goal, snapshot), self.supplier.tariff, memory, self.started_at)
+        return look(Meters(household, goal, snapshot), self.provider.tariff, memory, self.started_at)

@@ -25,11 +25,11 @@ _COARSEST_STAMP = 2.0  # FAT's. A file may change again unnoticed for this long.
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY
 
 
-class OutOfReach(Exception):
+class FolderUnavailable(Exception):
     """The folder as a whole cannot be used, for this reason."""
 
 
-class CalledOff(Exception):
+class WorkCancelled(Exception):
     pass
 
 
@@ -44,7 +44,7 @@ def _stamp(found: os.stat_result) -> _Stamp:
     return _Stamp(found.st_size, found.st_ino, found.st_mtime_ns, found.st_ctime_ns)
 
 
-class Places(NamedTuple):
+class FolderPaths(NamedTuple):
     folder: Path
     sources: Mapping[str, Path]
     not_on: Path | None = None
@@ -54,11 +54,11 @@ class Places(NamedTuple):
 
 
 class Disk:
-    def __init__(self, places: Places) -> None:
+    def __init__(self, places: FolderPaths) -> None:
         self._folder, self._sources, self._not_on, self._make = places
         self._hashes: dict[str, tuple[_Stamp, str]] = {}
 
-    def survey(self, called_off: threading.Event) -> Survey:
+    def survey(self, cancelled: threading.Event) -> Survey:
         found: dict[str, tuple[Kind, os.stat_result]] = {}
         hashes, self._hashes = self._hashes, {}
         try:
@@ -66,7 +66,7 @@ class Disk:
                 _walk(root, "", found)
                 space = os.statvfs(root)
         except OSError as error:
-            raise OutOfReach(f"{self._folder} cannot be read: {error.strerror}") from None
+            raise FolderUnavailable(f"{self._folder} cannot be read: {error.strerror}") from None
         for name, source in self._sources.items():
             with contextlib.suppress(OSError):
                 _descend(None, source, name, found)
@@ -77,7 +77,7 @@ class Disk:
             size, sha256 = each.st_size if kind is Kind.FILE else 0, ""
             if kind is Kind.FILE and (size <= _SMALL or alike[path.rpartition("/")[2], size] > 1):
                 try:
-                    sha256 = self._hash(path, each, hashes.get(path), called_off)
+                    sha256 = self._hash(path, each, hashes.get(path), cancelled)
                 except FileNotFoundError:
                     continue
                 except OSError:
@@ -85,7 +85,7 @@ class Disk:
             entries[path] = Entry(kind, size, each.st_mode, sha256)
         return Survey.of(entries, space.f_bavail * space.f_frsize)
 
-    def take(self, step: Step, called_off: threading.Event) -> None:
+    def take(self, step: Step, cancelled: threading.Event) -> None:
         with self._above(step.path) as (folder, name):
             if step.action is Action.MAKE:
                 with contextlib.suppress(FileExistsError):
@@ -95,17 +95,17 @@ class Disk:
             elif step.action is Action.WRITE:
                 _replace(folder, name, [step.what.encode()], _mode_of(folder, name))
             else:
-                self._copy(step.what, folder, name, called_off)
+                self._copy(step.what, folder, name, cancelled)
             os.fsync(folder)
 
-    def _copy(self, source: str, folder: int, name: str, called_off: threading.Event) -> None:
+    def _copy(self, source: str, folder: int, name: str, cancelled: threading.Event) -> None:
         with self._reading(source) as original:
             before, space = os.fstat(original.fileno()), os.statvfs(folder)
             if before.st_size > space.f_bavail * space.f_frsize:  # spares a full stick the writing
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
             def whole() -> Iterator[bytes]:
-                yield from _chunks(original, called_off)
+                yield from _chunks(original, cancelled)
                 if _stamp(os.fstat(original.fileno())) != _stamp(before):
                     raise OSError(errno.EAGAIN, "The original changed meanwhile")
 
@@ -131,10 +131,10 @@ class Disk:
             root = os.open(self._folder, _FOLDER)
         except FileNotFoundError:
             hint = ", or its drive is not mounted" if self._not_on else ""
-            raise OutOfReach(f"there is no folder {self._folder}{hint}") from None
+            raise FolderUnavailable(f"there is no folder {self._folder}{hint}") from None
         with _closing(root):
             if self._not_on and os.fstat(root).st_dev == self._not_on.stat().st_dev:
-                raise OutOfReach(f"the drive for {self._folder} is not mounted")
+                raise FolderUnavailable(f"the drive for {self._folder} is not mounted")
             yield root
 
     @contextlib.contextmanager
@@ -177,7 +177,7 @@ def _walk(folder: int, prefix: str, found: dict[str, tuple[Kind, os.stat_result]
         if name == DRAFT or (not prefix and name.startswith(SOURCE)):
             continue
         if len(found) >= MAX_ENTRIES:
-            raise OutOfReach(f"the folder and its sources hold more than {MAX_ENTRIES} files and folders")
+            raise FolderUnavailable(f"the folder and its sources hold more than {MAX_ENTRIES} files and folders")
         with contextlib.suppress(FileNotFoundError):
             seen = os.stat(name, dir_fd=folder, follow_symlinks=False)
             text = path.encode(errors="replace").decode()
@@ -200,10 +200,10 @@ def _descend(above: int | None, name: str | Path, path: str, found: dict[str, tu
         found[path] = Kind.UNREADABLE, seen
 
 
-def _chunks(file: BinaryIO, called_off: threading.Event) -> Iterator[bytes]:
+def _chunks(file: BinaryIO, cancelled: threading.Event) -> Iterator[bytes]:
     while chunk := file.read(_CHUNK):
-        if called_off.is_set():
-            raise CalledOff
+        if cancelled.is_set():
+            raise WorkCancelled
         yield chunk
 
 

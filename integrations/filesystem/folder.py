@@ -16,9 +16,9 @@ from engine_sdk import (
     ValueKind,
     WorldSnapshotV2,
 )
-from integrations.filesystem.disk import CalledOff, Disk, OutOfReach
+from integrations.filesystem.desired_state import DesiredState, Gap, gap
+from integrations.filesystem.disk import Disk, FolderUnavailable, WorkCancelled
 from integrations.filesystem.survey import Step, Survey
-from integrations.filesystem.wishes import Gap, Wish, gap
 
 PLUGIN, FAMILY, TARGET = "engine.filesystem", "filesystem.change", "engine.filesystem.folder"
 ENTITY = EntityV1(
@@ -43,12 +43,12 @@ class Finding:
     """A survey, and what has been worked out from it."""
 
     survey: Survey
-    gaps: dict[Wish, Gap] = field(default_factory=dict)
+    gaps: dict[DesiredState, Gap] = field(default_factory=dict)
 
-    def gap(self, wish: Wish) -> Gap:
-        if wish not in self.gaps:
-            self.gaps[wish] = gap(wish, self.survey)
-        return self.gaps[wish]
+    def gap(self, desired: DesiredState) -> Gap:
+        if desired not in self.gaps:
+            self.gaps[desired] = gap(desired, self.survey)
+        return self.gaps[desired]
 
 
 class Folder:
@@ -84,10 +84,10 @@ class Folder:
                 resting = began < self._retry_at and survey.digest == self._latest.digest
                 self._publish(replace(survey, failures=self._latest.failures if resting else {}), began)
 
-    async def work(self, steps: Sequence[Step], called_off: threading.Event) -> dict[str, str]:
+    async def work(self, steps: Sequence[Step], cancelled: threading.Event) -> dict[str, str]:
         """Take every step that can be taken, and look again. Gives, by path, why the others failed."""
         async with self._turn:
-            failures = await asyncio.to_thread(self._take, steps, called_off)
+            failures = await asyncio.to_thread(self._take, steps, cancelled)
             began = self._context.clock.now()
             survey = await self._survey()
             if survey is None:
@@ -99,23 +99,23 @@ class Folder:
             self._publish(replace(survey, failures={**self._latest.failures, **failures}), began)
             return failures
 
-    def _take(self, steps: Sequence[Step], called_off: threading.Event) -> dict[str, str]:
+    def _take(self, steps: Sequence[Step], cancelled: threading.Event) -> dict[str, str]:
         failures = {}
         for step in steps:
             try:
-                if called_off.is_set():
-                    raise CalledOff
-                self._disk.take(step, called_off)
-            except CalledOff:
+                if cancelled.is_set():
+                    raise WorkCancelled
+                self._disk.take(step, cancelled)
+            except WorkCancelled:
                 failures[step.path] = f"there was no time to {step.action} {step.path}"
-            except (OSError, OutOfReach) as error:
+            except (OSError, FolderUnavailable) as error:
                 failures[step.path] = f"cannot {step.action} {step.path}: {getattr(error, 'strerror', error)}"
         return failures
 
     async def _survey(self) -> Survey | None:
         try:
             return await asyncio.to_thread(self._disk.survey, self._stopping)
-        except OutOfReach as why:
+        except FolderUnavailable as why:
             self.problem, self._latest = str(why), Survey.of({}, 0)
             self._context.report_health(self.problem)
             self._report({"survey": None, AVAILABLE: False}, self._context.clock.now())

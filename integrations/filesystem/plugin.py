@@ -18,7 +18,7 @@ from engine_sdk import (
     PluginContext,
     load_static_manifest,
 )
-from integrations.filesystem.disk import Disk, Places
+from integrations.filesystem.disk import Disk, FolderPaths
 from integrations.filesystem.folder import PLUGIN, Folder
 from integrations.filesystem.roles import Controller, Oracle, Specialist, Templates
 from integrations.filesystem.survey import SOURCE, Action, Step, checked_path
@@ -34,10 +34,10 @@ _HUBS_OWN = ("goals", "secrets", "state")
 class _Job:
     steps: int
     failures: asyncio.Task[dict[str, str]]
-    called_off: threading.Event
+    cancelled: threading.Event
 
 
-class Worker:
+class FolderExecutor:
     """The executor. A handle holds all that a receipt needs, so that a later hub can be told its job is gone."""
 
     id, plugin_id = "filesystem.executor", PLUGIN
@@ -55,8 +55,8 @@ class Worker:
         except ContractError as why:
             return ExecutionReceiptV2(request.id, authorization.id, ExecutionStateV2.FAILED, str(why))
         if handle not in self._jobs:
-            called_off = threading.Event()
-            self._jobs[handle] = _Job(len(steps), asyncio.create_task(self._folder.work(steps, called_off)), called_off)
+            cancelled = threading.Event()
+            self._jobs[handle] = _Job(len(steps), asyncio.create_task(self._folder.work(steps, cancelled)), cancelled)
             for old in list(self._jobs)[:-_JOBS_KEPT]:
                 del self._jobs[old]
         return await self.poll(handle)
@@ -67,12 +67,12 @@ class Worker:
 
     async def cancel(self, external_handle: str) -> ExecutionReceiptV2:
         if job := self._jobs.get(external_handle):
-            job.called_off.set()
+            job.cancelled.set()
         return await self.poll(external_handle)
 
     def stop(self) -> None:
         for job in self._jobs.values():
-            job.called_off.set()
+            job.cancelled.set()
             job.failures.cancel()
 
     def _state(self, handle: str) -> tuple[ExecutionStateV2, str | None]:
@@ -83,7 +83,7 @@ class Worker:
             return ExecutionStateV2.RUNNING, None
         if not (failures := list(job.failures.result().values())):
             return ExecutionStateV2.SUCCEEDED, None
-        if job.called_off.is_set():
+        if job.cancelled.is_set():
             return ExecutionStateV2.CANCELLED, failures[0]
         return ExecutionStateV2.PARTIAL if len(failures) < job.steps else ExecutionStateV2.FAILED, failures[0]
 
@@ -97,13 +97,13 @@ def _step(given: Mapping[str, str]) -> Step:
 class Filesystem(Plugin):
     def __init__(self) -> None:
         self._folder = folder = Folder()
-        self._worker, self._templates = Worker(folder), Templates(folder)
+        self._executor, self._templates = FolderExecutor(folder), Templates(folder)
         self._looking: asyncio.Task[None] | None = None
         super().__init__(
             load_static_manifest(Path(__file__).parent),
             providers=[folder.mirror],
             controllers=[Controller(folder)],
-            executors=[self._worker],
+            executors=[self._executor],
             oracles=[Oracle(folder)],
             specialists=[Specialist(folder)],
             goal_template_compilers=[self._templates],
@@ -121,7 +121,7 @@ class Filesystem(Plugin):
 
     async def stop(self) -> None:
         self._folder.close()
-        self._worker.stop()
+        self._executor.stop()
         if self._looking:
             self._looking.cancel()
 
@@ -131,7 +131,7 @@ class Filesystem(Plugin):
             await asyncio.sleep(seconds)
 
 
-def _places(settings: Mapping[str, Any], hub_dir: Path) -> Places:
+def _places(settings: Mapping[str, Any], hub_dir: Path) -> FolderPaths:
     def place(typed: str) -> Path:
         return (hub_dir / Path(typed).expanduser()).resolve()
 
@@ -144,10 +144,12 @@ def _places(settings: Mapping[str, Any], hub_dir: Path) -> Places:
     if "mount" in settings:
         if not folder.is_relative_to(mount := place(settings["mount"])):
             raise ContractError(f"{folder} is not within its mount, {mount}")
-        return Places(folder, sources, not_on=None if mount == mount.parent else mount.parent)
+        return FolderPaths(folder, sources, not_on=None if mount == mount.parent else mount.parent)
     if folder.is_relative_to(hub_dir.resolve()):
-        return Places(folder, sources, make=True)  # anywhere else, a missing folder may be a missing drive
-    return Places(folder, sources, next((Path(on) for at, on in _REMOVABLE.items() if folder.is_relative_to(at)), None))
+        return FolderPaths(folder, sources, make=True)  # anywhere else, a missing folder may be a missing drive
+    return FolderPaths(
+        folder, sources, next((Path(on) for at, on in _REMOVABLE.items() if folder.is_relative_to(at)), None)
+    )
 
 
 def _overlap(one: Path, other: Path) -> bool:

@@ -26,9 +26,9 @@ from engine_sdk import (
     ValueKind,
     WorldSnapshotV2,
 )
+from integrations.filesystem.desired_state import DesiredState
 from integrations.filesystem.folder import ENTITY, FAMILY, PLUGIN, Folder
 from integrations.filesystem.survey import SOURCE
-from integrations.filesystem.wishes import Wish
 
 TEMPLATES = ("filesystem.file/v1", "filesystem.mirror/v1")
 # Enough to mirror a full folder. It is what stops two goals that undo each other from wearing out a stick.
@@ -46,19 +46,19 @@ class Templates:
     def compile(
         self, template: GoalTemplateSpecV1, candidate: GoalCandidate, context: AutonomyContextV1 | None
     ) -> CompiledGoal:
-        wish = Wish.of(candidate.parameters)
-        if any("\\" in each or each != each.strip() for each in (wish.path, wish.source)):
+        desired = DesiredState.of(candidate.parameters)
+        if any("\\" in each or each != each.strip() for each in (desired.path, desired.source)):
             raise ContractError("write a path with / between its parts, and no space around it")
-        if (head := wish.source.partition("/")[0]).startswith(SOURCE) and head not in self.sources:
+        if (head := desired.source.partition("/")[0]).startswith(SOURCE) and head not in self.sources:
             raise ContractError(f"[filesystem] declares no source {head}; it has {', '.join(self.sources) or 'none'}")
         keys = {"maintain": f"{PLAN}.done", "using": [ENTITY.name], "budget": {"actions_per_hour": ACTIONS_PER_HOUR}}
         return CompiledGoal(keys, plan={"done": PropertySpec(ValueKind.BOOLEAN)})
 
     def plan(self, goal: GoalSpecV2, snapshot: WorldSnapshotV2, memory: Mapping[str, Any]) -> Outlook:
-        wish, finding = Wish.of(goal.parameters), self.folder.finding(snapshot)
+        desired, finding = DesiredState.of(goal.parameters), self.folder.finding(snapshot)
         if finding is None:
             return Outlook({}, remark=self.folder.problem)
-        gap = finding.gap(wish)
+        gap = finding.gap(desired)
         if gap.unknown:
             return Outlook({}, remark=gap.unknown)
         if gap.batch:
@@ -66,8 +66,8 @@ class Templates:
         if gap.troubles:
             more = f" (and {len(gap.troubles) - 1} more)" if len(gap.troubles) > 1 else ""
             return Outlook({"done": False}, remark=gap.troubles[0] + more, stuck=True)
-        done = f"mirrors {wish.source}" if wish.source else "has its content"
-        return Outlook({"done": True}, remark=f"{wish.path} {done}")
+        done = f"mirrors {desired.source}" if desired.source else "has its content"
+        return Outlook({"done": True}, remark=f"{desired.path} {done}")
 
 
 @dataclass
@@ -83,7 +83,7 @@ class Specialist:
         if goal.template_id not in TEMPLATES:
             return None
         finding = self.folder.finding(snapshot)
-        if request.ending or finding is None or not finding.gap(Wish.of(goal.parameters)).batch:
+        if request.ending or finding is None or not finding.gap(DesiredState.of(goal.parameters)).batch:
             return SpecialistAdviceV1()
         return SpecialistAdviceV1((Move(ENTITY.id, FAMILY, goal.parameters),))
 
@@ -98,10 +98,10 @@ class Controller(DirectController):
     def concretize(
         self, proposal: ProposedActionV1, snapshot: WorldSnapshotV2, capability: CapabilitySpecV2
     ) -> ActionRequestV1:
-        wish, finding = Wish.of(proposal.semantic_parameters), self._folder.finding(snapshot)
+        desired, finding = DesiredState.of(proposal.semantic_parameters), self._folder.finding(snapshot)
         if finding is None:
             raise ContractError(self._folder.problem)
-        gap = finding.gap(wish)
+        gap = finding.gap(desired)
         if not gap.batch:
             raise ContractError(gap.unknown or next(iter(gap.troubles), "it is so already"))
         steps = [{"action": str(each.action), "path": each.path, "what": each.what} for each in gap.batch]
@@ -125,11 +125,11 @@ class Oracle:
         before, after = self.folder.finding(pre_state), self.folder.finding(post_state)
         if after is None or post_state.observations[ENTITY.id, "survey"].observed_at < pre_state.now:
             return EffectDeltaV1(None, detail="the folder has not been read since")
-        wish = Wish.of(proposal.semantic_parameters)
+        desired = DesiredState.of(proposal.semantic_parameters)
         if before is None:  # the hub has restarted, so only the end can be judged
-            gap = after.gap(wish)
+            gap = after.gap(desired)
             whole = not (gap.batch or gap.troubles or gap.unknown)
             return EffectDeltaV1(whole or None, whole, "all of it reads back" if whole else "there is more to do")
-        steps = before.gap(wish).batch
+        steps = before.gap(desired).batch
         shown = sum(map(after.survey.shows, steps))
         return EffectDeltaV1(shown == len(steps), True, f"reading back shows {shown} of {len(steps)} steps taken")

@@ -112,7 +112,7 @@ def _caveat(direction: Direction, aim: Aim, spec: PropertySpec, entity: EntityV1
 
 
 @dataclass(frozen=True)
-class Trial:
+class DirectionTrial:
     """What the temperature has shown of switches that are only taken to heat or cool."""
 
     way: int = 0
@@ -124,7 +124,7 @@ class Trial:
     loss: float = 0
     """In °C a second. While they are stopped, what was lost with them on; while they run, what was lost without."""
 
-    def after(self, level: float, now: float, *, runs: bool, guards_cold: bool) -> "Trial":
+    def after(self, level: float, now: float, *, runs: bool, guards_cold: bool) -> "DirectionTrial":
         """`guards_cold` is for a freezer or a room near frost, which must not stay off through a false alarm."""
         gain = 0 if self.start is None else (level - self.start) * self.way
         loss = -gain / max(now - self.since, 1)
@@ -135,11 +135,11 @@ class Trial:
                 return replace(self, start=level)
             # Losing ground faster without them shows that they help, and are only too weak.
             cleared = gain <= -RIGHT_BY and (guards_cold or loss > self.loss)
-            return Trial(self.way, loss=loss) if cleared else self
+            return DirectionTrial(self.way, loss=loss) if cleared else self
         if gain >= RIGHT_BY:
-            return Trial(self.way, proven=True)
+            return DirectionTrial(self.way, proven=True)
         if not runs:
-            return Trial(self.way, loss=self.loss)
+            return DirectionTrial(self.way, loss=self.loss)
         if gain <= -WRONG_BY and loss > self.loss:
-            return Trial(self.way, level, now + LAG, stopped_at=now, loss=loss)
+            return DirectionTrial(self.way, level, now + LAG, stopped_at=now, loss=loss)
         return replace(self, start=level, since=now) if self.start is None or gain <= -WRONG_BY else self

@@ -58,7 +58,7 @@ class Lighting:
         memory = Memory(**copy.deepcopy(dict(request.memory)))
         if request.ending:
             return SpecialistAdviceV1(memory=vars(Memory(memory.lux, memory.watts, memory.unmetered)))
-        return _Round(snapshot, request, {each.id: each for each in lamps}, memory).advise()
+        return _LightingStep(snapshot, request, {each.id: each for each in lamps}, memory).advise()
 
 
 def _is_lamp(entity: EntityV1) -> bool:
@@ -66,7 +66,7 @@ def _is_lamp(entity: EntityV1) -> bool:
     return family == "home.light" or (family == "home.switch" and entity.attributes.get("does", "light") == "light")
 
 
-class _Round:
+class _LightingStep:
     def __init__(
         self, snapshot: WorldSnapshotV2, request: SpecialistRequest, entities: dict[str, EntityV1], memory: Memory
     ) -> None:
@@ -163,7 +163,8 @@ class _Round:
         chosen = choose(lamps, room)
         for lamp in (each for each in lamps if each.id in memory.wanted or each.id in chosen):
             level, asked = chosen.get(lamp.id, lamp.level), memory.wanted.get(lamp.id, -100)
-            # Much the same wish stays the same wish, so that tries at a lamp that does not answer add up.
+            # Keep asking for the same level if the new one is near it. The hub then counts the tries at a
+            # lamp that does not answer as retries of one command.
             unanswered = lamp.id in chosen and self._differs(lamp.id, asked) and 0 <= level - asked < 10
             memory.wanted[lamp.id] = asked if unanswered or abs(level - asked) < lamp.step / 2 else level
         if chosen:

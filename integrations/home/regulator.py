@@ -22,7 +22,7 @@ from engine_sdk import (
     WorldSnapshotV2,
 )
 from integrations.home import running, thermostats
-from integrations.home.direction import Direction, Trial, directions_of
+from integrations.home.direction import Direction, DirectionTrial, directions_of
 from integrations.home.safety import FROST_CELSIUS
 from integrations.home.thermostats import DOWN, UP
 
@@ -71,7 +71,7 @@ class Memory:
     best: tuple[float, float] | None = None
     """When it last came nearer, and how far off it was then."""
     trial: dict[str, Any] | None = None
-    """The fields of a `Trial`."""
+    """The fields of a `DirectionTrial`."""
     overheated_at: float | None = None
     """For a goal with no upper bound, the level past which its thermostats leave `heat`."""
 
@@ -132,7 +132,7 @@ def _try_out(
     if not implied:
         return replace(memory, trial=None), []
     [way] = directions[implied[0].id].ways
-    trial = Trial(**memory.trial) if memory.trial and memory.trial["way"] == way else Trial(way)
+    trial = DirectionTrial(**memory.trial) if memory.trial and memory.trial["way"] == way else DirectionTrial(way)
     runs = memory.pushing == way and any(running.is_running(snapshot, entity) for entity in implied)
     coldest = min(band.target - band.margin, level) if way == UP else band.target - band.margin
     trial = trial.after(level, snapshot.now, runs=runs, guards_cold=coldest <= FROST_CELSIUS)

@@ -39,10 +39,10 @@ class Shedding:
         if spec is None or aim.high is None or not is_power_limit(aim, spec) or not entities:
             return None
         by_id = {each.id: each for each in entities}
-        return _Round(snapshot, request, by_id, aim.high, spec.unit or "W").advise(request.ending)
+        return _SheddingStep(snapshot, request, by_id, aim.high, spec.unit or "W").advise(request.ending)
 
 
-class _Round:
+class _SheddingStep:
     def __init__(
         self,
         snapshot: WorldSnapshotV2,

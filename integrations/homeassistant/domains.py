@@ -47,7 +47,7 @@ _WATER_HEATER_MODES = 2
 
 
 @dataclass(slots=True)
-class Meaning:
+class ParsedState:
     """What one state says."""
 
     entity_type: str = "sensor"
@@ -67,20 +67,20 @@ class Meaning:
 
 
 class _Reader:
-    """One state, and the `Meaning` that its domain's function builds from it."""
+    """One state, and the `ParsedState` that its domain's function builds from it."""
 
     def __init__(self, state: Mapping[str, Any], degrees: Unit) -> None:
         self.state: str | None = None if state["state"] in ("unknown", "unavailable") else state["state"]
         self.attributes: Mapping[str, Any] = state.get("attributes") or {}
-        self.degrees, self.meaning = degrees, Meaning()
+        self.degrees, self.parsed = degrees, ParsedState()
         named = self.attributes.get("device_class")
         fit = isinstance(named, str) and named != AVAILABLE and re.fullmatch(r"[a-z][a-z0-9_]{0,63}", named)
         self.device_class: str = named if fit and named else ""
 
     def is_a(self, entity_type: str, family: str = "", *, calls: Caller | None = None) -> None:
-        self.meaning.entity_type = entity_type
-        self.meaning.family = family or f"home.{entity_type}"
-        self.meaning.own_calls = calls
+        self.parsed.entity_type = entity_type
+        self.parsed.family = family or f"home.{entity_type}"
+        self.parsed.own_calls = calls
 
     def can(self, feature: int) -> bool:
         return bool((self.attributes.get("supported_features") or 0) & feature)
@@ -90,7 +90,7 @@ class _Reader:
             value = None if said is None else convert(said)
         except MISREADINGS:
             value = None
-        self.meaning.properties[name], self.meaning.values[name] = spec, value
+        self.parsed.properties[name], self.parsed.values[name] = spec, value
 
     def has_choice(self, name: str, said: Any, options: str) -> None:
         self.has(name, replace(TEXT, options=self.options(options)), said, str)
@@ -101,23 +101,23 @@ class _Reader:
     def within(self, name: str, low: str, high: str, convert: Callable[[float], float] = float) -> None:
         bounds = self.attributes.get(low), self.attributes.get(high)
         if isinstance(bounds[0], int | float) and isinstance(bounds[1], int | float):
-            self.meaning.limits[name] = convert(bounds[0]), convert(bounds[1])
+            self.parsed.limits[name] = convert(bounds[0]), convert(bounds[1])
 
     def unit(self) -> Unit:
         return unit_for(text_of(self.attributes.get("unit_of_measurement"), 40), self.device_class)
 
 
-def _switch(it: _Reader) -> None:
-    it.is_a("switch", calls=switched)
-    it.has("on", BOOLEAN, it.state, _ON.get)
-    if it.device_class:
-        it.meaning.attributes[DEVICE_CLASS] = it.device_class
+def _switch(reader: _Reader) -> None:
+    reader.is_a("switch", calls=switched)
+    reader.has("on", BOOLEAN, reader.state, _ON.get)
+    if reader.device_class:
+        reader.parsed.attributes[DEVICE_CLASS] = reader.device_class
 
 
-def _siren(it: _Reader) -> None:
-    it.is_a("siren", calls=_siren_calls)
-    it.has("on", BOOLEAN, it.state, _ON.get)
-    it.has("value", TEXT, it.state)
+def _siren(reader: _Reader) -> None:
+    reader.is_a("siren", calls=_siren_calls)
+    reader.has("on", BOOLEAN, reader.state, _ON.get)
+    reader.has("value", TEXT, reader.state)
 
 
 def _siren_calls(parameters: Parameters) -> Calls:
@@ -127,18 +127,18 @@ def _siren_calls(parameters: Parameters) -> Calls:
         yield "turn_off", {}
 
 
-def _humidifier(it: _Reader) -> None:
-    said = it.attributes
-    it.is_a("humidifier", calls=_humidifier_calls)
-    it.meaning.attributes["does"] = "dry" if it.device_class == "dehumidifier" else "humidify"
-    it.has("on", BOOLEAN, it.state, _ON.get)
-    it.has("target_humidity", LEVEL, said.get("humidity"), float)
-    it.within("target_humidity", "min_humidity", "max_humidity")
+def _humidifier(reader: _Reader) -> None:
+    said = reader.attributes
+    reader.is_a("humidifier", calls=_humidifier_calls)
+    reader.parsed.attributes["does"] = "dry" if reader.device_class == "dehumidifier" else "humidify"
+    reader.has("on", BOOLEAN, reader.state, _ON.get)
+    reader.has("target_humidity", LEVEL, said.get("humidity"), float)
+    reader.within("target_humidity", "min_humidity", "max_humidity")
     if "current_humidity" in said:
-        it.has("humidity", quantity("humidity"), said["current_humidity"], float)
-    if it.can(_HUMIDIFIER_MODES):
-        it.has_choice("mode", said.get("mode"), "available_modes")
-    it.has("value", TEXT, it.state)
+        reader.has("humidity", quantity("humidity"), said["current_humidity"], float)
+    if reader.can(_HUMIDIFIER_MODES):
+        reader.has_choice("mode", said.get("mode"), "available_modes")
+    reader.has("value", TEXT, reader.state)
 
 
 def _humidifier_calls(parameters: Parameters) -> Calls:
@@ -150,158 +150,165 @@ def _humidifier_calls(parameters: Parameters) -> Calls:
         yield "set_humidity", {"humidity": round(parameters["target_humidity"])}
 
 
-def _water_heater(it: _Reader) -> None:
-    it.is_a("water_heater")
-    if it.can(_WATER_HEATER_MODES):
-        it.has_choice("mode", it.state, "operation_list")
-    _temperatures(it)
-    it.has("value", TEXT, it.state)
+def _water_heater(reader: _Reader) -> None:
+    reader.is_a("water_heater")
+    if reader.can(_WATER_HEATER_MODES):
+        reader.has_choice("mode", reader.state, "operation_list")
+    _temperatures(reader)
+    reader.has("value", TEXT, reader.state)
 
 
-def _light(it: _Reader) -> None:
-    modes, said = set(it.attributes.get("supported_color_modes") or ()), it.attributes
-    it.is_a("light", calls=switched)
-    it.has("on", BOOLEAN, it.state, _ON.get)
+def _light(reader: _Reader) -> None:
+    modes, said = set(reader.attributes.get("supported_color_modes") or ()), reader.attributes
+    reader.is_a("light", calls=switched)
+    reader.has("on", BOOLEAN, reader.state, _ON.get)
     if modes - {"onoff", "unknown"}:
-        it.has("brightness", LEVEL, said.get("brightness"), lambda level: round(level / 2.55, 1))
-    if it.can(_LIGHT_TRANSITION):
-        it.meaning.limits["transition"] = TRANSITION
+        reader.has("brightness", LEVEL, said.get("brightness"), lambda level: round(level / 2.55, 1))
+    if reader.can(_LIGHT_TRANSITION):
+        reader.parsed.limits["transition"] = TRANSITION
     if "color_temp" in modes:
-        it.has("color_temperature", COLOR_TEMPERATURE, said.get("color_temp_kelvin"), float)
-        it.within("color_temperature", "min_color_temp_kelvin", "max_color_temp_kelvin")
+        reader.has("color_temperature", COLOR_TEMPERATURE, said.get("color_temp_kelvin"), float)
+        reader.within("color_temperature", "min_color_temp_kelvin", "max_color_temp_kelvin")
     if modes & _COLOUR_MODES:
-        it.has("color", COLOR, said.get("rgb_color"), lambda rgb: colour.decode(rgb, "rgb"))
+        reader.has("color", COLOR, said.get("rgb_color"), lambda rgb: colour.decode(rgb, "rgb"))
 
 
-def _fan(it: _Reader) -> None:
-    it.is_a("fan", calls=switched)
-    it.has("on", BOOLEAN, it.state, _ON.get)
-    if it.can(_FAN_SPEED):
-        step = max(float(it.attributes.get("percentage_step") or 1), LEVEL.tolerance)
-        it.has("speed", replace(LEVEL, tolerance=step), it.attributes.get("percentage"), float)
-    if it.can(_FAN_PRESET):
-        it.has_choice("preset", it.attributes.get("preset_mode"), "preset_modes")
+def _fan(reader: _Reader) -> None:
+    reader.is_a("fan", calls=switched)
+    reader.has("on", BOOLEAN, reader.state, _ON.get)
+    if reader.can(_FAN_SPEED):
+        step = max(float(reader.attributes.get("percentage_step") or 1), LEVEL.tolerance)
+        reader.has("speed", replace(LEVEL, tolerance=step), reader.attributes.get("percentage"), float)
+    if reader.can(_FAN_PRESET):
+        reader.has_choice("preset", reader.attributes.get("preset_mode"), "preset_modes")
 
 
-def _valve(it: _Reader) -> None:
-    it.is_a("valve", calls=functools.partial(moved, "valve"))
-    it.has("open", BOOLEAN, it.state, _OPEN.get)
-    it.has(ACTIVITY, MOTOR, it.state, activity_of)
-    if it.can(_POSITION):
-        it.has("position", LEVEL, it.attributes.get("current_position"), float)
+def _valve(reader: _Reader) -> None:
+    reader.is_a("valve", calls=functools.partial(moved, "valve"))
+    reader.has("open", BOOLEAN, reader.state, _OPEN.get)
+    reader.has(ACTIVITY, MOTOR, reader.state, activity_of)
+    if reader.can(_POSITION):
+        reader.has("position", LEVEL, reader.attributes.get("current_position"), float)
 
 
-def _cover(it: _Reader) -> None:
-    _valve(it)
-    family = "home.gate" if it.device_class in _WAYS_IN else "home.cover"
-    it.is_a("cover", family, calls=functools.partial(moved, "cover"))
-    if it.can(_TILT) and it.device_class not in _WAYS_IN:
-        it.has("tilt", LEVEL, it.attributes.get("current_tilt_position"), float)
+def _cover(reader: _Reader) -> None:
+    _valve(reader)
+    family = "home.gate" if reader.device_class in _WAYS_IN else "home.cover"
+    reader.is_a("cover", family, calls=functools.partial(moved, "cover"))
+    if reader.can(_TILT) and reader.device_class not in _WAYS_IN:
+        reader.has("tilt", LEVEL, reader.attributes.get("current_tilt_position"), float)
 
 
-def _lock(it: _Reader) -> None:
-    it.is_a("lock")
+def _lock(reader: _Reader) -> None:
+    reader.is_a("lock")
     # One that is still unlocking is not yet known to be either.
-    it.has("locked", BOOLEAN, None if it.state == "unlocking" else it.state, _LOCKED.get)
-    it.has(ACTIVITY, MOTOR, it.state, activity_of)
+    reader.has("locked", BOOLEAN, None if reader.state == "unlocking" else reader.state, _LOCKED.get)
+    reader.has(ACTIVITY, MOTOR, reader.state, activity_of)
 
 
-def _climate(it: _Reader) -> None:
-    said = it.attributes
-    it.is_a("climate")
-    it.has_choice("mode", it.state, "hvac_modes")
-    _temperatures(it)
-    it.has("action", TEXT, said.get("hvac_action"))
-    if it.can(_CLIMATE_PRESET):
-        it.has_choice("preset", said.get("preset_mode"), "preset_modes")
-    if it.can(_CLIMATE_FAN):
-        it.has_choice("fan_mode", said.get("fan_mode"), "fan_modes")
+def _climate(reader: _Reader) -> None:
+    said = reader.attributes
+    reader.is_a("climate")
+    reader.has_choice("mode", reader.state, "hvac_modes")
+    _temperatures(reader)
+    reader.has("action", TEXT, said.get("hvac_action"))
+    if reader.can(_CLIMATE_PRESET):
+        reader.has_choice("preset", said.get("preset_mode"), "preset_modes")
+    if reader.can(_CLIMATE_FAN):
+        reader.has_choice("fan_mode", said.get("fan_mode"), "fan_modes")
 
 
-def _temperatures(it: _Reader) -> None:
-    said = it.attributes
-    ours = it.degrees.ours
-    it.meaning.unit = it.degrees
-    it.has("temperature", quantity("temperature"), said.get("current_temperature"), ours)
-    if it.can(_SETPOINT):
-        rounding = max(SETPOINT.tolerance, 0.51 * it.degrees.factor * float(said.get("target_temp_step") or 0))
-        whole_degrees = 0.51 * it.degrees.factor if it.degrees.zero else 0  # it shows Fahrenheit without decimals
-        step = None if it.degrees.zero else float(said.get("target_temp_step") or 0) or None
-        it.has(
+def _temperatures(reader: _Reader) -> None:
+    said = reader.attributes
+    ours = reader.degrees.ours
+    reader.parsed.unit = reader.degrees
+    reader.has("temperature", quantity("temperature"), said.get("current_temperature"), ours)
+    if reader.can(_SETPOINT):
+        rounding = max(SETPOINT.tolerance, 0.51 * reader.degrees.factor * float(said.get("target_temp_step") or 0))
+        whole_degrees = (
+            0.51 * reader.degrees.factor if reader.degrees.zero else 0
+        )  # it shows Fahrenheit without decimals
+        step = None if reader.degrees.zero else float(said.get("target_temp_step") or 0) or None
+        reader.has(
             "setpoint",
             replace(SETPOINT, tolerance=max(rounding, whole_degrees), step=step),
             said.get("temperature"),
             ours,
         )
-        it.within("setpoint", "min_temp", "max_temp", ours)
+        reader.within("setpoint", "min_temp", "max_temp", ours)
 
 
-def _number(it: _Reader) -> None:
-    unit = it.meaning.unit = it.unit()
-    it.is_a("number")
-    step = float(it.attributes.get("step") or 0) * unit.factor
-    it.has(
-        "value", replace(quantity("value", unit.name), step=step or None), it.state, lambda said: unit.ours(float(said))
+def _number(reader: _Reader) -> None:
+    unit = reader.parsed.unit = reader.unit()
+    reader.is_a("number")
+    step = float(reader.attributes.get("step") or 0) * unit.factor
+    reader.has(
+        "value",
+        replace(quantity("value", unit.name), step=step or None),
+        reader.state,
+        lambda said: unit.ours(float(said)),
     )
-    it.within("value", "min", "max", unit.ours)
+    reader.within("value", "min", "max", unit.ours)
 
 
-def _select(it: _Reader) -> None:
-    it.is_a("select")
-    it.has_choice("value", it.state, "options")
+def _select(reader: _Reader) -> None:
+    reader.is_a("select")
+    reader.has_choice("value", reader.state, "options")
 
 
-def _button(it: _Reader) -> None:
-    it.is_a("button")
-    it.meaning.properties["pressed"] = PRESSED
-    if it.device_class:
-        it.meaning.attributes[DEVICE_CLASS] = it.device_class
+def _button(reader: _Reader) -> None:
+    reader.is_a("button")
+    reader.parsed.properties["pressed"] = PRESSED
+    if reader.device_class:
+        reader.parsed.attributes[DEVICE_CLASS] = reader.device_class
 
 
-def _media_player(it: _Reader) -> None:
+def _media_player(reader: _Reader) -> None:
     """It has every property in every state, although Home Assistant drops attributes while it is off."""
-    said, known = it.attributes, it.state is not None
-    it.is_a("media_player", "home.media")
-    it.meaning.speaks = it.can(media.PLAY_MEDIA)
-    it.has("on", BOOLEAN, it.state, lambda state: state not in media.OFF)
-    it.has("playing", BOOLEAN, it.state, lambda state: state in media.PLAYING)
-    it.has("volume", LEVEL, said.get("volume_level"), lambda share: round(float(share) * 100, 1))
-    it.has("muted", BOOLEAN, said.get("is_volume_muted"), bool)
+    said, known = reader.attributes, reader.state is not None
+    reader.is_a("media_player", "home.media")
+    reader.parsed.speaks = reader.can(media.PLAY_MEDIA)
+    reader.has("on", BOOLEAN, reader.state, lambda state: state not in media.OFF)
+    reader.has("playing", BOOLEAN, reader.state, lambda state: state in media.PLAYING)
+    reader.has("volume", LEVEL, said.get("volume_level"), lambda share: round(float(share) * 100, 1))
+    reader.has("muted", BOOLEAN, said.get("is_volume_muted"), bool)
     # A station that was chosen as a source may be named only as the channel.
     source = said.get("source") or said.get("media_channel") or said.get("app_name") or ""
-    it.has_choice("source", text_of(source, 255) if known else None, "source_list")
-    it.has("title", TEXT, said.get("media_title") or "" if known else None)
-    it.has("value", TEXT, it.state)
+    reader.has_choice("source", text_of(source, 255) if known else None, "source_list")
+    reader.has("title", TEXT, said.get("media_title") or "" if known else None)
+    reader.has("value", TEXT, reader.state)
 
 
-def _event(it: _Reader) -> None:
-    it.meaning.entity_type = "button"
-    it.meaning.properties |= {"pressed": PRESSED, "action": replace(ACTION, options=it.options("event_types"))}
+def _event(reader: _Reader) -> None:
+    reader.parsed.entity_type = "button"
+    reader.parsed.properties |= {"pressed": PRESSED, "action": replace(ACTION, options=reader.options("event_types"))}
 
 
-def _vacuum(it: _Reader) -> None:
-    it.is_a("vacuum", calls=_vacuum_calls)
-    it.has("state", TEXT, it.state)
+def _vacuum(reader: _Reader) -> None:
+    reader.is_a("vacuum", calls=_vacuum_calls)
+    reader.has("state", TEXT, reader.state)
 
 
 def _vacuum_calls(parameters: Parameters) -> Calls:
     yield parameters["command"], {}
 
 
-def _binary_sensor(it: _Reader) -> None:
-    it.meaning.entity_type = "binary_sensor"
-    for name in (it.device_class, "open") if it.device_class in _OPENINGS else (it.device_class or "value",):
-        it.has(name, BOOLEAN, it.state, _ON.get)
+def _binary_sensor(reader: _Reader) -> None:
+    reader.parsed.entity_type = "binary_sensor"
+    for name in (
+        (reader.device_class, "open") if reader.device_class in _OPENINGS else (reader.device_class or "value",)
+    ):
+        reader.has(name, BOOLEAN, reader.state, _ON.get)
 
 
-def _sensor(it: _Reader) -> None:
-    name, said = it.device_class or "value", it.attributes
-    numeric = said.get("unit_of_measurement") or said.get("state_class") or it.device_class
-    if numeric and it.device_class not in _TEXT_CLASSES:
-        unit = it.unit()
-        it.has(name, quantity(name, unit.name), it.state, lambda number: unit.ours(float(number)))
+def _sensor(reader: _Reader) -> None:
+    name, said = reader.device_class or "value", reader.attributes
+    numeric = said.get("unit_of_measurement") or said.get("state_class") or reader.device_class
+    if numeric and reader.device_class not in _TEXT_CLASSES:
+        unit = reader.unit()
+        reader.has(name, quantity(name, unit.name), reader.state, lambda number: unit.ours(float(number)))
     else:
-        it.has(name, TEXT, it.state)
+        reader.has(name, TEXT, reader.state)
 
 
 _DOMAINS: Mapping[str, Callable[[_Reader], None]] = {
@@ -336,12 +343,12 @@ def domain_of(entity_id: str) -> str:
     return entity_id.partition(".")[0]
 
 
-def meaning_of(state: Mapping[str, Any], degrees: Unit) -> Meaning:
+def parse_state(state: Mapping[str, Any], degrees: Unit) -> ParsedState:
     """Any other domain is its state as text, and takes no commands."""
-    it, domain = _Reader(state, degrees), domain_of(state["entity_id"])
+    reader, domain = _Reader(state, degrees), domain_of(state["entity_id"])
     if domain in _DOMAINS:
-        _DOMAINS[domain](it)
+        _DOMAINS[domain](reader)
     else:
-        it.meaning.entity_type = domain
-        it.has("value", TEXT, None if it.attributes.get("mode") == "password" else it.state)
-    return it.meaning
+        reader.parsed.entity_type = domain
+        reader.has("value", TEXT, None if reader.attributes.get("mode") == "password" else reader.state)
+    return reader.parsed

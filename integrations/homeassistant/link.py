@@ -15,9 +15,9 @@ from yarl import URL
 from engine_sdk import Announcement, EntityV1, EvidenceGrade, ObservationV1, Role, colour
 from engine_sdk.roles import holds_a_secret, quotes_a_secret
 from engine_sdk.units import CELSIUS, unit_for
-from integrations.homeassistant.domains import Meaning, domain_of, meaning_of
+from integrations.homeassistant.domains import ParsedState, domain_of, parse_state
 from integrations.homeassistant.media import Player, choose_voice, media_calls
-from integrations.homeassistant.registry import TARGET, Registry
+from integrations.homeassistant.registry import TARGET, Registries
 from integrations.homeassistant.services import Caller
 from integrations.wire import websocket
 from integrations.wire.http import ANSWER_SECONDS
@@ -41,7 +41,7 @@ _NEVER_STILL = frozenset({"temperature", "humidity"})
 
 
 @dataclass(slots=True)
-class _Known:
+class _KnownEntity:
     id: str
     state: str
     reported: str
@@ -59,8 +59,8 @@ class HomeAssistantLink(Link):
 
     def __init__(self, name: str, keys: tuple[str, ...], settings: Mapping[str, Any], around: Surroundings) -> None:
         super().__init__(name, keys, settings, around)
-        self._registry, self._degrees = Registry(), CELSIUS
-        self._known: dict[str, _Known] = {}
+        self._registry, self._degrees = Registries(), CELSIUS
+        self._known: dict[str, _KnownEntity] = {}
         """By Home Assistant's entity id."""
         self._voices: list[str] = []
         self._rearranged = asyncio.Event()
@@ -121,7 +121,7 @@ class HomeAssistantLink(Link):
                 self._rearranged.clear()
                 self._degrees = unit_for((await self._ask("get_config"))["unit_system"]["temperature"], "temperature")
                 kinds = ("area", "device", "entity")
-                self._registry = Registry(*[await self._ask(f"config/{each}_registry/list") for each in kinds])
+                self._registry = Registries(*[await self._ask(f"config/{each}_registry/list") for each in kinds])
             self._take_all(await self._ask("get_states"))
             if self.connected_at is None:
                 self.arrived()
@@ -160,8 +160,8 @@ class HomeAssistantLink(Link):
         if not entity_id or domain_of(entity_id) in _LEFT_OUT or (not before and len(self._known) >= MAX_ENTITIES):
             return
         try:
-            meaning = meaning_of(state, self._degrees)
-            entity = self._entity(entity_id, state, meaning)
+            parsed = parse_state(state, self._degrees)
+            entity = self._entity(entity_id, state, parsed)
         except MISREADINGS:
             if before:
                 self.set_available(before.id, False)
@@ -173,28 +173,30 @@ class HomeAssistantLink(Link):
         if domain_of(entity_id) == "script" and shown != "unavailable":  # its state is only whether it runs
             shown = text_of(attributes.get("last_triggered")) or "unknown"
         features = bits if isinstance(bits := attributes.get("supported_features"), int) else 0
-        known = self._known[entity_id] = _Known(
-            entity.id, shown, reported, meaning.caller(), before.colour_asked if before else None, features
+        known = self._known[entity_id] = _KnownEntity(
+            entity.id, shown, reported, parsed.caller(), before.colour_asked if before else None, features
         )
         available, described = state["state"] != "unavailable", self.mirror.entities.get(entity.id)
         # What is unavailable has lost most of its attributes, and with them our picture of it.
         self.put(entity if available or not described or described.origin != entity_id else described)
         renewed = described is None or described.properties != entity.properties
         if available and (pushed or renewed or not before or (before.reported, before.state) != (reported, shown)):
-            self._report(known, meaning, state, pushed, replayed=returning or not (pushed or self._is_repeat(before)))
+            self._report(known, parsed, state, pushed, replayed=returning or not (pushed or self._is_repeat(before)))
         self.set_available(entity.id, available)
-        if pushed and before and not returning and "pressed" in meaning.properties and _is_press(before.state, shown):
+        if pushed and before and not returning and "pressed" in parsed.properties and _is_press(before.state, shown):
             self._pressed(entity, state)
 
-    def _is_repeat(self, before: _Known | None) -> bool:
+    def _is_repeat(self, before: _KnownEntity | None) -> bool:
         """While connected, a later date in the list means that the integration wrote the same state again."""
         return before is not None and self.connected_at is not None
 
-    def _report(self, known: _Known, meaning: Meaning, state: Mapping[str, Any], pushed: bool, replayed: bool) -> None:
+    def _report(
+        self, known: _KnownEntity, parsed: ParsedState, state: Mapping[str, Any], pushed: bool, replayed: bool
+    ) -> None:
         at = self.context.clock.now() if pushed else self._instant_of(known.reported, replayed)
         assumed = (state.get("attributes") or {}).get("assumed_state") is True
         grade = EvidenceGrade.INFERRED if assumed else EvidenceGrade.OBSERVED
-        for name, value in meaning.values.items():
+        for name, value in parsed.values.items():
             asked = known.colour_asked if name == "color" else None
             alike = asked and isinstance(value, str) and colour.resembles(value, asked, "xy")
             self.mirror.report(ObservationV1(known.id, name, asked if alike else value, at, grade, replayed))
@@ -213,7 +215,7 @@ class HomeAssistantLink(Link):
         if "action" in entity.properties:
             self.mirror.happen(ObservationV1(entity.id, "action", text_of(state["attributes"].get("event_type")), now))
 
-    def _entity(self, entity_id: str, state: Mapping[str, Any], meaning: Meaning) -> EntityV1:
+    def _entity(self, entity_id: str, state: Mapping[str, Any], parsed: ParsedState) -> EntityV1:
         attributes = state.get("attributes") or {}
         is_sequence = domain_of(entity_id) in _SEQUENCES
         entry = self._registry.entry(entity_id, attributes.get("friendly_name"), alone=is_sequence)
@@ -221,25 +223,25 @@ class HomeAssistantLink(Link):
         is_group = isinstance(attributes.get("entity_id") or attributes.get("group_entities"), list)
         if is_group and is_sequence:  # a scene lists what it sets, and is allowed by its own name
             is_group = any(map(self._is_way_in, attributes.get("entity_id") or ()))
-        families = (meaning.family, *(["home.speech"] if meaning.speaks else [])) if meaning.family else ()
+        families = (parsed.family, *(["home.speech"] if parsed.speaks else [])) if parsed.family else ()
         entity = EntityV1(
             entry.id,
             TARGET,
-            meaning.entity_type,
+            parsed.entity_type,
             entry.name,
-            meaning.properties,
+            parsed.properties,
             (f"{TARGET}.group",) if is_group and families else families,
             entry.device,
-            meaning.limits,
+            parsed.limits,
             origin=entity_id,
             diagnostic=entry.diagnostic or is_group,
             # Home Assistant knows best what is unavailable, and many of its integrations write only changes.
-            silent_after=0 if _NEVER_STILL.isdisjoint(meaning.properties) else None,
-            attributes=meaning.attributes,
+            silent_after=0 if _NEVER_STILL.isdisjoint(parsed.properties) else None,
+            attributes=parsed.attributes,
             role=Role.AUTO,
         )
         names = entry.name or entry.device.name, entity_id.partition(".")[2]
-        secret = attributes.get("mode") == "password" or holds_a_secret(meaning.properties, *names)
+        secret = attributes.get("mode") == "password" or holds_a_secret(parsed.properties, *names)
         return entity.with_role(Role.SECRET) if secret else entity
 
     def _is_way_in(self, entity_id: str) -> bool:

@@ -21,7 +21,7 @@ class Entry:
     diagnostic: bool = False
 
 
-class Registry:
+class Registries:
     def __init__(self, areas: Rows = (), devices: Rows = (), entities: Rows = ()) -> None:
         self._areas = {each["area_id"]: text_of(each.get("name")) for each in areas}
         by_id = {each["id"]: each for each in devices}

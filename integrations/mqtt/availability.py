@@ -11,7 +11,7 @@ from integrations.mqtt.payload import Payload, UnreadableError
 MAX_SOURCES = 16
 
 
-class Source(NamedTuple):
+class AvailabilitySource(NamedTuple):
     topic: str
     template: str | None = None
     online: str | None = "online"
@@ -30,12 +30,12 @@ class Source(NamedTuple):
         return meaning if isinstance(meaning, bool) else None
 
 
-class Rule(NamedTuple):
-    sources: tuple[Source, ...] = ()
+class AvailabilityRule(NamedTuple):
+    sources: tuple[AvailabilitySource, ...] = ()
     mode: str = "latest"
 
     @classmethod
-    def of(cls, config: Config) -> "Rule":
+    def of(cls, config: Config) -> "AvailabilityRule":
         listed = config.values.get("availability") or []
         blocks = [config.block(each) for each in (listed if isinstance(listed, list) else [listed])[:MAX_SOURCES]]
         online, offline = (
@@ -43,7 +43,7 @@ class Rule(NamedTuple):
             config.payload("payload_not_available", "offline"),
         )
         sources = [
-            Source(
+            AvailabilitySource(
                 topic,
                 block.template("value_template"),
                 block.payload("payload_available", online),
@@ -53,7 +53,7 @@ class Rule(NamedTuple):
             if (topic := block.topic("topic"))
         ]
         if topic := config.topic("availability_topic"):
-            sources.append(Source(topic, config.template("availability_template"), online, offline))
+            sources.append(AvailabilitySource(topic, config.template("availability_template"), online, offline))
         return cls(tuple(sources), config.text("availability_mode", "latest").lower() if sources[1:] else "latest")
 
     @property
@@ -64,16 +64,16 @@ class Rule(NamedTuple):
 class Availability:
     """With no source it is true while the broker is there. With any it is false until one says otherwise."""
 
-    def __init__(self, rule: Rule, connected: bool, on_news: Callable[[str], None]) -> None:
+    def __init__(self, rule: AvailabilityRule, connected: bool, on_news: Callable[[str], None]) -> None:
         """`on_news` gets the topic of each message that says something else than its source said before."""
         self.rule = rule
         self._on_news = on_news
         self.value = connected and not rule.sources
         self.members: dict[Callable[[float, bool], None], None] = {}
         """Each is told the instant of a change, and whether the word was retained."""
-        self._said: dict[Source, bool] = {}
-        self._only_retained: set[Source] = set()
-        self._before_loss: dict[Source, bool] | None = None
+        self._said: dict[AvailabilitySource, bool] = {}
+        self._only_retained: set[AvailabilitySource] = set()
+        self._before_loss: dict[AvailabilitySource, bool] | None = None
         self._settled = False
 
     def hear(self, payload: Payload) -> None:
@@ -105,7 +105,7 @@ class Availability:
             self._said = self._before_loss | self._said
             self._before_loss = None
 
-    def _take(self, source: Source, online: bool, payload: Payload) -> None:
+    def _take(self, source: AvailabilitySource, online: bool, payload: Payload) -> None:
         if self._said.get(source) != online:
             self._said[source] = online
             self._on_news(payload.topic)

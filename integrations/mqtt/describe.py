@@ -24,14 +24,14 @@ _LOGIN_IN_URL = re.compile(r"(?<=://)[^/@\s]{1,256}@")
 def entity(
     entity: Entity, router: Router, refusals: Iterable[Refusal], now: float, carries_a_secret: Callable[[str], bool]
 ) -> dict[str, Any]:
-    plan = entity.blueprint
-    own, _, component = (plan.origin or "").partition("#")
+    definition = entity.definition
+    own, _, component = (definition.origin or "").partition("#")
     shown: dict[str, Any] = {
-        "config": _narrowed(_config(plan.raw), tidy(component)) if plan.raw else None,
-        "config_faults": list(plan.faults),
+        "config": _narrowed(_config(definition.raw), tidy(component)) if definition.raw else None,
+        "config_faults": list(definition.faults),
         "messages": [
             _message(last, now, carries_a_secret(last.topic))
-            for topic in (*entity.topics, *plan.rule.topics)
+            for topic in (*entity.topics, *definition.rule.topics)
             if (last := router.last(topic))
         ],
     }

@@ -4,18 +4,18 @@ from collections.abc import Iterator
 
 from engine_sdk import Device
 from integrations.mqtt import components, producers, roles
-from integrations.mqtt.availability import Rule, Source
+from integrations.mqtt.availability import AvailabilityRule, AvailabilitySource
 from integrations.mqtt.components.base import Component
 from integrations.mqtt.components.sensors import Remote, trigger_action
 from integrations.mqtt.components.trackers import Geofence, Tracker
 from integrations.mqtt.config import Config
-from integrations.mqtt.entity import FIRST_PRESS_SECONDS, TRUSTED, Blueprint, Producer
-from integrations.mqtt.identity import PREFIX, Devices, device_keys, part_name
-from integrations.mqtt.ledger import Ledger
-from integrations.mqtt.outward import NODE_PREFIX
+from integrations.mqtt.config_cache import ConfigCache
+from integrations.mqtt.entity import FIRST_PRESS_SECONDS, TRUSTED, EntityDefinition, Producer
+from integrations.mqtt.hub_device import NODE_PREFIX
+from integrations.mqtt.identity import PREFIX, DeviceIndex, device_keys, part_name
 from integrations.mqtt.payload import Payload, tidy
-from integrations.mqtt.registry import Registry
-from integrations.mqtt.shelf import Shelf
+from integrations.mqtt.registry import EntityRegistry
+from integrations.mqtt.saved_state import SavedState
 from integrations.mqtt.zigbee2mqtt import Zigbee2Mqtt
 
 MAX_COMPONENTS = 1000
@@ -28,12 +28,14 @@ _INHERITED_KEYS = (
 
 
 class Discovery:
-    def __init__(self, prefix: str, registry: Registry, devices: Devices, shelf: Shelf, ledger: Ledger) -> None:
+    def __init__(
+        self, prefix: str, registry: EntityRegistry, devices: DeviceIndex, configs: ConfigCache, saved: SavedState
+    ) -> None:
         self._prefix, self._registry, self._devices = prefix, registry, devices
-        self._shelf, self._ledger = shelf, ledger
+        self._configs, self._saved = configs, saved
         self.filters = (f"{prefix}/+/+/config", f"{prefix}/+/+/+/config")
         self.status_topic = f"{prefix}/status"
-        self._zigbee = Zigbee2Mqtt(registry, ledger)
+        self._zigbee = Zigbee2Mqtt(registry, saved)
         self._unnamed: dict[str, Payload] = {}
         self._migrating: set[str] = set()
         self._triggers: dict[str, Device] = {}
@@ -49,14 +51,14 @@ class Discovery:
         if kind == "+":
             return ["/".join([self._prefix, each, *rest, "config"]) for each in (*components.KINDS, "device")]
         if rest == ["+", "+"]:
-            nodes = {levels[1] for topic in self._shelf if self.claims(topic) and (levels := self._levels(topic))[2:]}
+            nodes = {levels[1] for topic in self._configs if self.claims(topic) and (levels := self._levels(topic))[2:]}
             return [f"{self._prefix}/{kind}/{node}/+/config" for node in sorted(nodes)]
         return []
 
     def hear(self, payload: Payload, *, last_call: bool = False) -> None:
         topic = payload.topic
         self._unnamed.pop(topic, None)
-        if self._levels(topic)[1].startswith(NODE_PREFIX) or (document := self._shelf.take(payload)) is None:
+        if self._levels(topic)[1].startswith(NODE_PREFIX) or (document := self._configs.take(payload)) is None:
             return
         config = Config(document)
         if config.flag("migrate_discovery"):
@@ -64,11 +66,11 @@ class Discovery:
             return
         block = config.block(config.values.get("device"))
         if payload.retained and not last_call and device_keys(block) and not self._devices.is_named(block):
-            self._shelf.put_back(topic)
+            self._configs.forget(topic)
             self._unnamed[topic] = payload
             return
         if document or topic not in self._migrating:
-            self._install(topic, list(self._blueprints(payload, config, block)) if document else [])
+            self._install(topic, list(self._definitions(payload, config, block)) if document else [])
         self._migrating.discard(topic)
         if not payload.retained and topic in self._triggers:
             self._catch_first_press(topic, config)
@@ -90,22 +92,22 @@ class Discovery:
         is_recent = self._registry.clock.now() - state.at < FIRST_PRESS_SECONDS
         if is_recent and state.fields.get("action") == config.text("payload"):
             for part in self._registry.parts(self._triggers[topic].id):
-                if part.blueprint.origin == topic:
-                    part.press_early(part.blueprint.name, state.at)
+                if part.definition.origin == topic:
+                    part.press_early(part.definition.name, state.at)
 
     def _hear_status(self, payload: Payload) -> None:
-        if not payload.retained and Source("").says(payload):
+        if not payload.retained and AvailabilitySource("").says(payload):
             self._zigbee.hub_born(payload.at)
 
     def _levels(self, topic: str) -> list[str]:
         return topic[len(self._prefix) + 1 :].split("/")[:-1]
 
-    def _install(self, topic: str, blueprints: list[Blueprint]) -> None:
-        self._registry.replace(topic, blueprints)
-        for device in {each.device for each in blueprints if each.device}:
+    def _install(self, topic: str, definitions: list[EntityDefinition]) -> None:
+        self._registry.replace(topic, definitions)
+        for device in {each.device for each in definitions if each.device}:
             self._registry.redescribe(device)
         remotes = {self._triggers.pop(topic, None)}
-        for each in blueprints:
+        for each in definitions:
             if each.forwards_to and each.device:
                 self._triggers[topic] = each.device
                 remotes.add(each.device)
@@ -115,12 +117,12 @@ class Discovery:
     def _gather_triggers(self, device: Device) -> None:
         """Each trigger is one kind of press. Together they are the device's remote."""
         remote_id = _remote_id(device)
-        triggers = [each.blueprint for each in self._registry.parts(device.id) if each.blueprint.forwards_to]
+        triggers = [each.definition for each in self._registry.parts(device.id) if each.definition.forwards_to]
         remote = Remote.of_triggers(sorted({each.name for each in triggers}))
-        remotes = [Blueprint(remote_id, None, "", remote, each.device, each.rule) for each in triggers[:1]]
+        remotes = [EntityDefinition(remote_id, None, "", remote, each.device, each.rule) for each in triggers[:1]]
         self._registry.replace(remote_id, remotes)
 
-    def _blueprints(self, payload: Payload, config: Config, block: Config) -> Iterator[Blueprint]:
+    def _definitions(self, payload: Payload, config: Config, block: Config) -> Iterator[EntityDefinition]:
         kind, *path = self._levels(payload.topic)
         if kind == "device":
             parts = self._components(payload, config, block)
@@ -129,14 +131,14 @@ class Discovery:
         taken: set[str] = set()
         for key, platform, part, device_block in parts:
             origin = f"{payload.topic}#{key}" if key else payload.topic
-            blueprint = self._blueprint(origin, tidy(platform), [*path, key] if key else path, part, device_block)
-            blueprint.raw = payload.raw or b""
-            if blueprint.id in taken or self._is_twin(blueprint, payload):
-                blueprint.id = f"{blueprint.id}@{origin}"
-            taken.add(blueprint.id)
-            for fault in blueprint.faults:
+            definition = self._definition(origin, tidy(platform), [*path, key] if key else path, part, device_block)
+            definition.raw = payload.raw or b""
+            if definition.id in taken or self._is_twin(definition, payload):
+                definition.id = f"{definition.id}@{origin}"
+            taken.add(definition.id)
+            for fault in definition.faults:
                 self._registry.warn(f"In the config on {origin}, {fault}.")
-            yield blueprint
+            yield definition
 
     def _components(self, payload: Payload, config: Config, block: Config) -> Iterator[tuple[str, str, Config, Config]]:
         children = config.values.get("child_devices")
@@ -151,13 +153,13 @@ class Discovery:
             for key, values in entries.items()
         ]
         if len(listed) > MAX_COMPONENTS:
-            self._shelf.refuse(payload, f"it has more than {MAX_COMPONENTS} components, and the rest are left out")
+            self._configs.refuse(payload, f"it has more than {MAX_COMPONENTS} components, and the rest are left out")
         elif not listed and config.values.get("components") != {}:
-            self._shelf.refuse(payload, "it has no components")
+            self._configs.refuse(payload, "it has no components")
         for key, values, device in listed[:MAX_COMPONENTS]:
             part = Config(values if isinstance(values, dict) else {})
             if not part.text("platform"):
-                self._shelf.refuse(payload, f"its component {key} names no platform")
+                self._configs.refuse(payload, f"its component {key} names no platform")
             elif len(part.values) > 1:
                 own = any(name in part for name in _AVAILABILITY_KEYS)
                 for name in (*_INHERITED_KEYS, *(() if own else _AVAILABILITY_KEYS)):
@@ -165,13 +167,13 @@ class Discovery:
                         part.values.setdefault(name, config.values[name])
                 yield key, part.text("platform"), part, device
 
-    def _blueprint(self, origin: str, kind: str, path: list[str], config: Config, block: Config) -> Blueprint:
+    def _definition(self, origin: str, kind: str, path: list[str], config: Config, block: Config) -> EntityDefinition:
         tracks = kind == "device_tracker"
         if tracks:
-            component: Component = Tracker(config, Geofence(self._registry.place, self._ledger, origin))
+            component: Component = Tracker(config, Geofence(self._registry.place, self._saved, origin))
         else:
             component = components.build(kind, config)
-        rule, name = Rule.of(config), config.text("name")
+        rule, name = AvailabilityRule.of(config), config.text("name")
         device = self._devices.meet(block, name or path[0])
         unique = config.text("unique_id") or "/".join(path)
         if kind == "device_automation":
@@ -179,7 +181,7 @@ class Discovery:
         elif "name" not in config.values and kind.endswith("sensor"):
             name = config.text("device_class")
         diagnostic = config.text("entity_category") in ("diagnostic", "config")
-        blueprint = Blueprint(
+        definition = EntityDefinition(
             f"{device.id}/{kind}/{unique}" if device else f"{PREFIX}{kind}/{unique}",
             origin,
             part_name(name, device) if device else name or tidy(path[-1]),
@@ -195,13 +197,13 @@ class Discovery:
             counts_uptime=kind == "sensor" and name.lower().endswith(("uptime", "uptime sensor")),
             forwards_to=_remote_id(device) if device and kind == "device_automation" else None,
         )
-        blueprint.role = roles.declared_role(config, component, name, path[-1])
+        definition.role = roles.declared_role(config, component, name, path[-1])
         if switched := roles.class_of(config, component):
             component.attributes = switched
-        blueprint.faults = tuple(config.faults)
-        return blueprint
+        definition.faults = tuple(config.faults)
+        return definition
 
-    def _producer(self, config: Config, block: Config, component: Component, rule: Rule) -> Producer:
+    def _producer(self, config: Config, block: Config, component: Component, rule: AvailabilityRule) -> Producer:
         identifier = "".join(block.words("identifiers")[:1])
         origin = config.values.get("origin")
         if identifier.startswith("zigbee2mqtt_") or (isinstance(origin, dict) and origin.get("name") == "Zigbee2MQTT"):
@@ -209,24 +211,24 @@ class Discovery:
             return self._zigbee.producer(rule, topics, group=block.text("model") == "Group") or TRUSTED
         return producers.recognise(config, rule, identifier)
 
-    def _is_twin(self, new: Blueprint, payload: Payload) -> bool:
+    def _is_twin(self, new: EntityDefinition, payload: Payload) -> bool:
         """Whether another topic has this id for another thing. If it is the same thing, it has moved or been renamed.
 
         The verdict is kept, or after a restart the first to come would have the id, and the other's goals with it.
         """
-        if self._ledger.get("twin", str(new.origin)) == new.id:
+        if self._saved.get("twin", str(new.origin)) == new.id:
             return True
         holder = self._registry.live.get(new.id)
         if holder is None:
             return False
-        old = holder.blueprint
+        old = holder.definition
         old_topic = str(old.origin).partition("#")[0]
-        if old_topic == payload.topic or old_topic in self._migrating or old_topic not in self._shelf:
+        if old_topic == payload.topic or old_topic in self._migrating or old_topic not in self._configs:
             return False
         if _wiring(old) == _wiring(new):
             return False
         renamed = not payload.retained and old.device and new.device and old.device.name != new.device.name
-        self._ledger.set("twin", str(old.origin if renamed else new.origin), new.id)
+        self._saved.set("twin", str(old.origin if renamed else new.origin), new.id)
         return not renamed
 
 
@@ -243,9 +245,9 @@ def _remote_id(device: Device) -> str:
     return f"{device.id}/remote"
 
 
-def _wiring(blueprint: Blueprint) -> object:
-    component = blueprint.component
-    return blueprint.name, component.outlet, [feed.topic for feed in component.feeds]
+def _wiring(definition: EntityDefinition) -> object:
+    component = definition.component
+    return definition.name, component.outlet, [feed.topic for feed in component.feeds]
 
 
 def _permits_joining(component: Component) -> bool:

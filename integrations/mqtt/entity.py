@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from engine_sdk import AVAILABLE, Clock, Device, EntityV1, EvidenceGrade, ObservationV1, Role, Value
-from integrations.mqtt.availability import Availability, Rule
-from integrations.mqtt.components.base import Component, Parameters, RefusedError
+from integrations.mqtt.availability import Availability, AvailabilityRule
+from integrations.mqtt.components.base import CommandRefusedError, Component, Parameters
 from integrations.mqtt.components.sensors import SLIDES
 from integrations.mqtt.components.values import NOTHING
 from integrations.mqtt.off_delays import OffDelays
@@ -66,7 +66,7 @@ class EntityHost(Protocol):
 
 
 @dataclass(slots=True)
-class Blueprint:
+class EntityDefinition:
     """What a config says about one entity."""
 
     id: str
@@ -74,7 +74,7 @@ class Blueprint:
     name: str
     component: Component
     device: Device | None = None
-    rule: Rule = field(default_factory=Rule)
+    rule: AvailabilityRule = field(default_factory=AvailabilityRule)
     producer: Producer = TRUSTED
     diagnostic: bool = False
     silent_after: float | None = None
@@ -99,13 +99,13 @@ class Entity:
         "_registry",
         "_timer",
         "_toggled_at",
-        "blueprint",
+        "definition",
         "id",
         "refused",
     )
 
-    def __init__(self, blueprint: Blueprint, availability: Availability, registry: EntityHost) -> None:
-        self.id, self.blueprint = blueprint.id, blueprint
+    def __init__(self, definition: EntityDefinition, availability: Availability, registry: EntityHost) -> None:
+        self.id, self.definition = definition.id, definition
         self._availability, self._registry = availability, registry
         self._timer: asyncio.TimerHandle | None = None
         self._toggled_at: float | None = None
@@ -115,35 +115,35 @@ class Entity:
 
     @property
     def topics(self) -> list[str]:
-        return list(dict.fromkeys(feed.topic for feed in self.blueprint.component.feeds))
+        return list(dict.fromkeys(feed.topic for feed in self.definition.component.feeds))
 
     @property
     def secret_topics(self) -> Sequence[str]:
-        return self.topics if self.blueprint.role is Role.SECRET else self.blueprint.component.private_topics
+        return self.topics if self.definition.role is Role.SECRET else self.definition.component.private_topics
 
     @property
     def available(self) -> bool:
         return self._availability.value
 
     def description(self, target_id: str) -> EntityV1:
-        plan, component = self.blueprint, self.blueprint.component
+        definition, component = self.definition, self.definition.component
         return EntityV1(
             self.id,
             target_id,
             component.entity_type,
-            plan.name,
+            definition.name,
             component.properties,
             (component.family,) if component.family else (),
-            plan.device,
+            definition.device,
             component.limits,
-            plan.origin,
-            plan.diagnostic,
-            plan.silent_after,
+            definition.origin,
+            definition.diagnostic,
+            definition.silent_after,
             component.has_timer,
             component.attributes,
             toggles=component.toggles is not None,
-            role=plan.role,
-            label=plan.label,
+            role=definition.role,
+            label=definition.label,
         )
 
     def known(self, name: str) -> Value:
@@ -151,11 +151,11 @@ class Entity:
         return latest.value if latest else None
 
     def hear(self, payload: Payload) -> None:
-        plan = self.blueprint
+        definition = self.definition
         readings = self._read(payload)
-        repeats = plan.producer.repeats(self, payload, readings)
+        repeats = definition.producer.repeats(self, payload, readings)
         for name, value in readings.items():
-            if plan.component.properties[name].event:
+            if definition.component.properties[name].event:
                 if value and not (payload.retained or payload.own):
                     self._happen(value, payload.at)
             elif not (payload.retained and self._has_newer(name, payload.at)):
@@ -165,13 +165,13 @@ class Entity:
         self._registry.report(ObservationV1(self.id, AVAILABLE, self.available, at, replayed=retained))
         if self.available:
             self._registry.ask_soon(self)
-        if self.blueprint.component.resets_after and self._timer is None:
+        if self.definition.component.resets_after and self._timer is None:
             self._timer = asyncio.get_running_loop().call_later(0, self._resume_delay)  # after what is retained
 
     def forget(self, at: float, names: tuple[str, ...] = ()) -> None:
         """Make these readings unknown, or all of them."""
         self.cancel_timer()
-        for name in names or self.blueprint.component.properties:
+        for name in names or self.definition.component.properties:
             if self.known(name) is not None:
                 self._report(name, None, at, False)
 
@@ -181,23 +181,26 @@ class Entity:
             self._timer = None
 
     def command(self, parameters: Parameters) -> float:
-        """The seconds that it is known to take. Raises `RefusedError`, or `ConnectionError` if the broker is gone."""
-        plan, component, registry = self.blueprint, self.blueprint.component, self._registry
+        """Send it, and return the seconds that it is known to take.
+
+        Raises `CommandRefusedError`, or `ConnectionError` if the broker is gone.
+        """
+        definition, component, registry = self.definition, self.definition.component, self._registry
         outcome, now = component.outcome(parameters), registry.clock.now()
         if component.toggles in outcome and not self._must_toggle(str(component.toggles), outcome, now):
             parameters = {name: value for name, value in parameters.items() if name != component.toggles}
             if not parameters or not outcome[str(component.toggles)]:
                 return 0
         messages = component.command(parameters, self.known)
-        for message in [_encoded(each, plan.encoding or UTF8) for each in messages]:
-            registry.router.publish(message, plan.qos, plan.retain)
-        seconds = plan.producer.commanded(self, messages, outcome, now)
+        for message in [_encoded(each, definition.encoding or UTF8) for each in messages]:
+            registry.router.publish(message, definition.qos, definition.retain)
+        seconds = definition.producer.commanded(self, messages, outcome, now)
         reported = {feed.property for feed in component.feeds}
         for name, value in outcome.items():
             spec = component.properties.get(name)
             if spec and not spec.event and (component.optimistic or name not in reported):
                 registry.report(ObservationV1(self.id, name, value, now, EvidenceGrade.INFERRED))
-        if plan.producer.answers and not reported.isdisjoint(outcome):
+        if definition.producer.answers and not reported.isdisjoint(outcome):
             self.cancel_timer()
             self._timer = asyncio.get_running_loop().call_later(ANSWER_SECONDS, self._follow_up, tuple(outcome), now)
         return seconds
@@ -206,9 +209,9 @@ class Entity:
         """A message that flips the state may be sent only once for each report of the wrong state."""
         latest = self._registry.latest(self.id, name)
         if latest is None or latest.evidence() is None:
-            raise RefusedError("one message both switches it on and off, and its state is not known")
+            raise CommandRefusedError("one message both switches it on and off, and its state is not known")
         if self._toggled_at is not None and (latest.observed_at <= self._toggled_at or latest.replayed):
-            raise RefusedError("it has not answered the last toggle, and a second might undo it")
+            raise CommandRefusedError("it has not answered the last toggle, and a second might undo it")
         if latest.value == outcome[name]:
             return False
         self._toggled_at = now
@@ -223,9 +226,9 @@ class Entity:
 
     def _read(self, payload: Payload) -> dict[str, Value]:
         readings: dict[str, Value] = {}
-        picked, said, encoding = None, None, self.blueprint.encoding
+        picked, said, encoding = None, None, self.definition.encoding
         content = payload if encoding == UTF8 else payload.read_as(encoding)
-        for feed in self.blueprint.component.feeds:
+        for feed in self.definition.component.feeds:
             if feed.topic != payload.filter:
                 continue
             try:
@@ -244,23 +247,23 @@ class Entity:
         return latest is not None and latest.observed_at > at
 
     def _take(self, name: str, value: Value, at: float, replayed: bool) -> None:
-        plan = self.blueprint
-        if plan.counts_uptime and not replayed:
+        definition = self.definition
+        if definition.counts_uptime and not replayed:
             before = self.known(name)
             if isinstance(value, int | float) and isinstance(before, int | float) and value < before:
-                self._registry.rebooted(plan.device)
+                self._registry.rebooted(definition.device)
         self._report(name, value, at, replayed)
-        if plan.component.resets_after:
+        if definition.component.resets_after:
             self.cancel_timer()
             if value is not None:
-                self._registry.off_delays.note(self.id, at + plan.component.resets_after if value else at)
+                self._registry.off_delays.note(self.id, at + definition.component.resets_after if value else at)
             if value:
-                self._fall_back_at(at + plan.component.resets_after)
+                self._fall_back_at(at + definition.component.resets_after)
 
     def _resume_delay(self) -> None:
         """Go on where a restart or a lost connection left off. If that is not known, one delay of silence means off."""
         self._timer = None
-        component, delays = self.blueprint.component, self._registry.off_delays
+        component, delays = self.definition.component, self._registry.off_delays
         known = any(self.known(name) is not None for name in component.properties)
         if known or not self.available or not delays.was_heard(self.id):
             return
@@ -279,7 +282,7 @@ class Entity:
         self._assume(False)
 
     def _assume(self, value: bool) -> None:
-        for name in self.blueprint.component.properties:
+        for name in self.definition.component.properties:
             self._report(name, value, self._registry.clock.now(), True)  # our timer is no sign of life
 
     def _report(self, name: str, value: Value, at: float, replayed: bool) -> None:
@@ -295,11 +298,11 @@ class Entity:
         early_at, self._pressed_early_at = self._pressed_early_at, None
         if early_at is not None and at - early_at < FIRST_PRESS_SECONDS:
             return
-        if self.blueprint.forwards_to and self.blueprint.name.startswith(SLIDES):
+        if self.definition.forwards_to and self.definition.name.startswith(SLIDES):
             level = self._level_sent_with(action, at)
             grade = EvidenceGrade.UNKNOWN if level is None else EvidenceGrade.OBSERVED
-            self._registry.report(ObservationV1(self.blueprint.forwards_to, "level", level, at, grade))
-        for entity_id in filter(None, (self.id, self.blueprint.forwards_to)):
+            self._registry.report(ObservationV1(self.definition.forwards_to, "level", level, at, grade))
+        for entity_id in filter(None, (self.id, self.definition.forwards_to)):
             self._registry.happen(ObservationV1(entity_id, "action", action, at))
             self._registry.happen(ObservationV1(entity_id, "pressed", True, at))
 
@@ -321,4 +324,4 @@ def _encoded(message: Publish, encoding: str) -> Publish:
             message if isinstance(message.payload, bytes) else Publish(message.topic, message.payload.encode(encoding))
         )
     except UnicodeError:
-        raise RefusedError(f"its command cannot be written in {encoding}") from None
+        raise CommandRefusedError(f"its command cannot be written in {encoding}") from None

@@ -4,8 +4,8 @@ import re
 
 from engine_sdk import Device
 from integrations.mqtt.config import Config
-from integrations.mqtt.ledger import Ledger
 from integrations.mqtt.payload import tidy
+from integrations.mqtt.saved_state import SavedState
 
 PREFIX = "mqtt:"
 MAX_KEYS = 16
@@ -25,9 +25,9 @@ def device_keys(block: Config) -> list[str]:
     return [key for key in keys[:MAX_KEYS] if key]
 
 
-class Devices:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+class DeviceIndex:
+    def __init__(self, saved: SavedState) -> None:
+        self._saved = saved
         self._ids: dict[str, str] = {}
         self._named: set[str] = set()
         self._latest: dict[str, Device] = {}
@@ -39,7 +39,7 @@ class Devices:
     def meet(self, block: Config, fallback_name: str) -> Device | None:
         if not (keys := device_keys(block)):
             return None
-        known = (self._ids.get(key) or self._ledger.get("device", key) for key in keys)
+        known = (self._ids.get(key) or self._saved.get("device", key) for key in keys)
         device_id = next(filter(None, known), PREFIX + keys[0])
         old = self._latest.get(device_id) or Device(device_id, fallback_name or keys[0])
         device = Device(
@@ -56,7 +56,7 @@ class Devices:
         for key in keys[: MAX_KNOWN_KEYS - len(self._ids)]:
             self._ids.setdefault(key, device_id)
         if device_id != PREFIX + keys[0]:  # had this config come first, the device would have another id
-            self._ledger.set("device", keys[0], device_id)
+            self._saved.set("device", keys[0], device_id)
         return device
 
     def leave(self, device_id: str) -> None:

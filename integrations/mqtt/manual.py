@@ -7,13 +7,13 @@ from typing import Any
 
 from engine_sdk import ContractError, Device
 from integrations.mqtt import components
-from integrations.mqtt.availability import Rule
+from integrations.mqtt.availability import AvailabilityRule
 from integrations.mqtt.config import Config
-from integrations.mqtt.entity import Blueprint
+from integrations.mqtt.entity import EntityDefinition
 from integrations.mqtt.identity import PREFIX
 
 
-def blueprint(name: str, table: Mapping[str, Any]) -> Blueprint:
+def definition(name: str, table: Mapping[str, Any]) -> EntityDefinition:
     where = f"[mqtt.devices.{name}]"
     kind = table.get("type", "switch" if "command_topic" in table else "sensor")
     needed = "command_topic" if kind in ("switch", "light", "button") else "state_topic"
@@ -32,11 +32,13 @@ def blueprint(name: str, table: Mapping[str, Any]) -> Blueprint:
         path = "".join(f"[{step}]" if re.fullmatch("[0-9]{1,9}", step) else f'["{step}"]' for step in steps)
         values["value_template"] = f"{{{{ value_json{path} }}}}"
     config = Config(values)
-    component, rule = components.build("sensor" if kind == "text" else kind, config), Rule.of(config)
+    component, rule = components.build("sensor" if kind == "text" else kind, config), AvailabilityRule.of(config)
     if config.faults:
         raise ContractError(f"{where}: {'; '.join(config.faults)}")
     owner = table.get("device", name)
     device = Device(f"{PREFIX}engine.toml/{owner}", owner)
     origin = table.get("state_topic") or table["command_topic"]
     raw = json.dumps(table).encode()
-    return Blueprint(f"{device.id}/{name}", origin, "" if owner == name else name, component, device, rule, raw=raw)
+    return EntityDefinition(
+        f"{device.id}/{name}", origin, "" if owner == name else name, component, device, rule, raw=raw
+    )

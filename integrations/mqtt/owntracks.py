@@ -10,11 +10,11 @@ from integrations.mqtt.components import values
 from integrations.mqtt.components.base import Component
 from integrations.mqtt.components.trackers import Geofence
 from integrations.mqtt.components.values import NOTHING
-from integrations.mqtt.entity import Blueprint
+from integrations.mqtt.entity import EntityDefinition
 from integrations.mqtt.identity import PREFIX
-from integrations.mqtt.ledger import Ledger
 from integrations.mqtt.payload import Payload, tidy
-from integrations.mqtt.registry import OWNTRACKS, Registry
+from integrations.mqtt.registry import OWNTRACKS, EntityRegistry
+from integrations.mqtt.saved_state import SavedState
 from integrations.mqtt.templates import whole
 
 FILTERS = (f"{OWNTRACKS}+/+", f"{OWNTRACKS}+/+/event")
@@ -65,10 +65,10 @@ def _is_home(region: object) -> bool:
 class OwnTracks:
     """Finds the phones, and remembers them: one that stays at home may say nothing for days."""
 
-    def __init__(self, registry: Registry, ledger: Ledger) -> None:
+    def __init__(self, registry: EntityRegistry, saved: SavedState) -> None:
         self._registry = registry
-        self._ledger = ledger
-        self._topics: list[str] = json.loads(ledger.get("owntracks", "phones") or "[]")
+        self._saved = saved
+        self._topics: list[str] = json.loads(saved.get("owntracks", "phones") or "[]")
         for topic in self._topics:
             self._add(topic)
         for each in FILTERS:
@@ -82,7 +82,7 @@ class OwnTracks:
             if payload.raw == b"" and payload.topic == topic:  # how OwnTracks itself removes a phone
                 self._topics.remove(topic)
                 self._registry.replace(topic, [])
-                self._ledger.set("seen_home", topic, None)
+                self._saved.set("seen_home", topic, None)
                 self._save()
         elif kind in ("location", "transition") and len(topic) <= MAX_TOPIC:
             self._meet(topic, payload)
@@ -98,11 +98,11 @@ class OwnTracks:
 
     def _add(self, topic: str) -> str:
         device = Device(f"{PREFIX}{topic}", tidy(" ".join(topic.split("/")[1:])), model="OwnTracks")
-        phone = Phone(topic, Geofence(self._registry.place, self._ledger, topic))
-        blueprint = Blueprint(f"{device.id}/device_tracker", topic, "", phone, device, silent_after=0)
-        self._registry.replace(topic, [blueprint])
-        return blueprint.id
+        phone = Phone(topic, Geofence(self._registry.place, self._saved, topic))
+        definition = EntityDefinition(f"{device.id}/device_tracker", topic, "", phone, device, silent_after=0)
+        self._registry.replace(topic, [definition])
+        return definition.id
 
     def _save(self) -> None:
-        self._ledger.set("owntracks", "phones", json.dumps(self._topics) if self._topics else None)
-        self._ledger.flush()
+        self._saved.set("owntracks", "phones", json.dumps(self._topics) if self._topics else None)
+        self._saved.flush()

@@ -18,16 +18,16 @@ from engine_sdk import (
     load_static_manifest,
 )
 from integrations.mqtt import handover, manual, owntracks
-from integrations.mqtt.components.base import RefusedError
+from integrations.mqtt.components.base import CommandRefusedError
+from integrations.mqtt.config_cache import ConfigCache
 from integrations.mqtt.discovery import Discovery
-from integrations.mqtt.identity import Devices
-from integrations.mqtt.ledger import Ledger
+from integrations.mqtt.hub_device import HubDevice
+from integrations.mqtt.identity import DeviceIndex
 from integrations.mqtt.off_delays import OffDelays
-from integrations.mqtt.outward import Outward
 from integrations.mqtt.payload import Payload
-from integrations.mqtt.registry import Registry
+from integrations.mqtt.registry import EntityRegistry
+from integrations.mqtt.saved_state import SavedState
 from integrations.mqtt.settings import listening_addresses
-from integrations.mqtt.shelf import Shelf
 from integrations.mqtt.tasmota import Tasmota
 from integrations.wire.mqtt import REFUSED_LOGIN, UNTRUSTED, Broker, MqttConnection
 from integrations.wire.mqtt_packets import Message
@@ -40,21 +40,21 @@ FIRST_TRY_SECONDS = 1.0
 SECOND_BIRTH_SECONDS = 10  # after a broker's restart, by when the other clients have reconnected too
 
 
-class Sender(ImmediateExecutor):
+class MqttExecutor(ImmediateExecutor):
     id = "mqtt.executor"
 
-    def __init__(self, registry: Registry) -> None:
+    def __init__(self, registry: EntityRegistry) -> None:
         self.plugin_id, self._registry = registry.plugin_id, registry
 
     async def dispatch(self, request: ActionRequestV1, authorization: AuthorizationV1) -> ExecutionReceiptV2:
         entity = self._registry.live.get(request.entity_id)
         try:
             if not authorization.covers(request):
-                raise RefusedError("the request is not the one that was authorized")
-            if entity is None or entity.blueprint.component.family != request.capability_family:
-                raise RefusedError("it no longer announces itself as it did")
+                raise CommandRefusedError("the request is not the one that was authorized")
+            if entity is None or entity.definition.component.family != request.capability_family:
+                raise CommandRefusedError("it no longer announces itself as it did")
             seconds = entity.command(request.parameters)
-        except (RefusedError, ConnectionError) as error:
+        except (CommandRefusedError, ConnectionError) as error:
             return ExecutionReceiptV2(request.id, authorization.id, ExecutionStateV2.FAILED, str(error))
         return ExecutionReceiptV2(request.id, authorization.id, ExecutionStateV2.SUCCEEDED, takes_seconds=seconds)
 
@@ -62,25 +62,25 @@ class Sender(ImmediateExecutor):
 class Mqtt(Plugin):
     def __init__(self, connect: Callable[..., MqttConnection] = MqttConnection) -> None:
         manifest = load_static_manifest(Path(__file__).parent)
-        self._registry, self._connect = Registry(manifest.id), connect
+        self._registry, self._connect = EntityRegistry(manifest.id), connect
         self._running = contextlib.AsyncExitStack()
         self._born = self._lost = self._was_lost = False
         self._tried = asyncio.Event()
         self._second_birth: asyncio.TimerHandle | None = None
         controller = DirectController("mqtt.controller", manifest.id, manifest.implements)
-        super().__init__(manifest, [self._registry], [controller], [Sender(self._registry)])
+        super().__init__(manifest, [self._registry], [controller], [MqttExecutor(self._registry)])
 
     def check_settings(self, settings: Mapping[str, Any], hub_dir: Path) -> None:
         listening_addresses(settings, configured_broker(settings, hub_dir))
         for name, table in settings.get("devices", {}).items():
-            manual.blueprint(name, table)
+            manual.definition(name, table)
 
     async def start(self, context: PluginContext) -> None:
         settings, registry, running = context.settings, self._registry, self._running
         if not settings.get("enabled", True):
             return
         broker, prefix = configured_broker(settings, context.hub_dir), settings.get("discovery_prefix", "homeassistant")
-        described = [manual.blueprint(name, table) for name, table in settings.get("devices", {}).items()]
+        described = [manual.definition(name, table) for name, table in settings.get("devices", {}).items()]
         self._context = context
         self._connection = self._connect(
             broker,
@@ -94,19 +94,19 @@ class Mqtt(Plugin):
             will=Message(f"{prefix}/status", b"offline"),
         )
         registry.open(context, self._connection)
-        ledger, shelf = Ledger(context.data_dir / "ledger.json"), Shelf(registry)
-        running.callback(ledger.flush)
-        registry.off_delays = OffDelays(ledger)
+        saved, configs = SavedState(context.data_dir / "ledger.json"), ConfigCache(registry)
+        running.callback(saved.flush)
+        registry.off_delays = OffDelays(saved)
         running.callback(registry.off_delays.save)
-        devices = Devices(ledger)
+        devices = DeviceIndex(saved)
         registry.on_device_gone = devices.leave
-        self._discovery = Discovery(prefix, registry, devices, shelf, ledger)
-        self._tasmota = Tasmota(registry, devices, shelf, ledger)
+        self._discovery = Discovery(prefix, registry, devices, configs, saved)
+        self._tasmota = Tasmota(registry, devices, configs, saved)
 
         if "host" not in settings:
             await self._start_broker(broker)
         registry.replace("engine.toml", described)
-        owntracks.OwnTracks(registry, ledger)
+        owntracks.OwnTracks(registry, saved)
         self._connection.subscribe(*self._discovery.filters, *self._tasmota.filters)
         self._connection.start()
         running.callback(registry.set_connected, False)
@@ -116,9 +116,9 @@ class Mqtt(Plugin):
             running.callback(handover.leave, context.data_dir, registry)
         goals, pause = settings.get("announce_goals", False), settings.get("pause_switch", False)
         if goals or pause:
-            outward = Outward(broker, prefix, context.hub, ledger, goals=goals, pause=pause)
-            outward.start()
-            running.push_async_callback(outward.stop)
+            hub_device = HubDevice(broker, prefix, context.hub, saved, goals=goals, pause=pause)
+            hub_device.start()
+            running.push_async_callback(hub_device.stop)
 
     async def stop(self) -> None:
         await self._running.aclose()

@@ -8,11 +8,11 @@ from typing import Any
 
 from engine_sdk import AVAILABLE, Clock, Device, Mirror, Place, PluginContext, Role
 from integrations.mqtt import describe, refusals
-from integrations.mqtt.availability import Availability, Rule
-from integrations.mqtt.entity import Blueprint, Entity
+from integrations.mqtt.availability import Availability, AvailabilityRule
+from integrations.mqtt.entity import Entity, EntityDefinition
 from integrations.mqtt.off_delays import OffDelays
 from integrations.mqtt.payload import Publish, tidy
-from integrations.mqtt.router import Link, Router
+from integrations.mqtt.router import BrokerConnection, Router
 from integrations.wire.mqtt_topics import TopicTree
 
 MAX_ENTITIES = 20_000
@@ -22,7 +22,7 @@ ASKS_PER_SECOND = 5  # each may be a radio read
 ASK_AFTER_SECONDS = 0.5  # by when a retained state has come
 
 
-class Registry(Mirror):
+class EntityRegistry(Mirror):
     clock: Clock
     place: Place
     router: Router
@@ -38,17 +38,17 @@ class Registry(Mirror):
         self._owned: dict[str, tuple[str, ...]] = {}
         self._owners: dict[str, str] = {}
         self._parts: dict[str, dict[str, Entity]] = {}
-        self._availabilities: dict[Rule, Availability] = {}
+        self._availabilities: dict[AvailabilityRule, Availability] = {}
         self._secrets: TopicTree[set[Entity]] = TopicTree()
         """By topic filter, the secret parts whose values come there."""
         self._warned: set[str] = set()
         self._to_ask: dict[str, None] = {}
         self._asking: asyncio.Task[None] | None = None
 
-    def open(self, context: PluginContext, link: Link) -> None:
+    def open(self, context: PluginContext, connection: BrokerConnection) -> None:
         self.clock, self._note = context.clock, context.note
         self.place = context.place
-        self.router = Router(link, context.clock, self.warn)
+        self.router = Router(connection, context.clock, self.warn)
 
     def warn(self, text: str) -> None:
         """Tell the owner, once."""
@@ -77,10 +77,10 @@ class Registry(Mirror):
         for availability in self._availabilities.values():
             availability.settle(now)
 
-    def replace(self, owner: str, blueprints: Sequence[Blueprint]) -> None:
+    def replace(self, owner: str, definitions: Sequence[EntityDefinition]) -> None:
         """Make these the owner's entities. One that another owner has changes hands."""
         before = self._owned.pop(owner, ())
-        admitted = tuple(each.id for each in blueprints if self._admit(each, owner))
+        admitted = tuple(each.id for each in definitions if self._admit(each, owner))
         if admitted:
             self._owned[owner] = admitted
         for entity_id in set(before).difference(admitted):
@@ -88,7 +88,7 @@ class Registry(Mirror):
                 del self._owners[entity_id]
                 self._retire(gone := self.live.pop(entity_id))
                 self.remove(entity_id)
-                if (device := gone.blueprint.device) and device.id not in self._parts:
+                if (device := gone.definition.device) and device.id not in self._parts:
                     self.on_device_gone(device.id)
 
     def parts(self, device_id: str) -> list[Entity]:
@@ -96,11 +96,11 @@ class Registry(Mirror):
 
     def redescribe(self, device: Device) -> None:
         parts = self._parts.get(device.id, {}).values()
-        if all(oldest.blueprint.device is device for oldest in itertools.islice(parts, 1)):
+        if all(oldest.definition.device is device for oldest in itertools.islice(parts, 1)):
             return
         for entity in parts:
-            if entity.blueprint.device is not device:
-                entity.blueprint.device = device
+            if entity.definition.device is not device:
+                entity.definition.device = device
                 self.put(entity.description(self.target_id))
 
     def rebooted(self, device: Device | None) -> None:
@@ -118,8 +118,8 @@ class Registry(Mirror):
 
     def ask_soon(self, entity: Entity) -> None:
         """Ask in its turn, unless its state has come by then."""
-        plan = entity.blueprint
-        if plan.producer.answers and plan.component.feeds and plan.role is not Role.SECRET:
+        definition = entity.definition
+        if definition.producer.answers and definition.component.feeds and definition.role is not Role.SECRET:
             self._to_ask[entity.id] = None
             self._asking = self._asking or asyncio.create_task(self._ask_in_turn())
 
@@ -134,13 +134,13 @@ class Registry(Mirror):
             return {}
         return describe.entity(entity, self.router, self.refusals, self.clock.now(), self.carries_a_secret)
 
-    def _admit(self, blueprint: Blueprint, owner: str) -> bool:
-        old = self.live.get(blueprint.id)
+    def _admit(self, definition: EntityDefinition, owner: str) -> bool:
+        old = self.live.get(definition.id)
         if old is None and len(self.live) >= MAX_ENTITIES:
             self.warn(f"The broker announces more than {MAX_ENTITIES} entities; the rest are left out.")
             return False
-        availability = self._availability(blueprint.rule)
-        entity = self.live[blueprint.id] = Entity(blueprint, availability, self)
+        availability = self._availability(definition.rule)
+        entity = self.live[definition.id] = Entity(definition, availability, self)
         self._owners[entity.id] = owner
         for topic in entity.secret_topics:
             self._secrets.set(topic, {entity, *(self._secrets.get(topic) or ())})
@@ -152,22 +152,22 @@ class Registry(Mirror):
         if old:  # only now, so that a topic they share stays subscribed
             self._retire(old)
             self._forget_what_differs(old, entity)
-        if blueprint.device:
-            self._parts.setdefault(blueprint.device.id, {})[entity.id] = entity
+        if definition.device:
+            self._parts.setdefault(definition.device.id, {})[entity.id] = entity
         entity.availability_changed(self.clock.now(), True)
         for payload in self.router.recall(topics):
             entity.hear(payload)
         return True
 
     def _forget_what_differs(self, old: Entity, new: Entity) -> None:
-        specs, before = new.blueprint.component.properties, old.blueprint.component
+        specs, before = new.definition.component.properties, old.definition.component
         # A value that waits for its timer has lost it.
         differing = (name for name, spec in before.properties.items() if before.resets_after or specs.get(name) != spec)
         for name in differing:
             if latest := self.latest(new.id, name):
                 new.forget(latest.observed_at, (name,))
 
-    def _availability(self, rule: Rule) -> Availability:
+    def _availability(self, rule: AvailabilityRule) -> Availability:
         if (availability := self._availabilities.get(rule)) is None:
             availability = self._availabilities[rule] = Availability(rule, self._connected, self.on_availability_news)
             for topic in rule.topics:
@@ -183,7 +183,7 @@ class Registry(Mirror):
                 self._secrets.set(topic, others)
             else:
                 self._secrets.remove(topic)
-        rule, device = entity.blueprint.rule, entity.blueprint.device
+        rule, device = entity.definition.rule, entity.definition.device
         for topic in entity.topics:
             self.router.leave(topic, entity.hear)
         availability = self._availabilities[rule]
@@ -209,17 +209,17 @@ class Registry(Mirror):
 
     def _is_in_doubt(self, entity: Entity) -> bool:
         """It has said nothing since it came back, or not everything."""
-        if entity.blueprint.producer.has_gaps(entity):
+        if entity.definition.producer.has_gaps(entity):
             return entity.available
         back = self.latest(entity.id, AVAILABLE)
-        heard = (self.latest(entity.id, name) for name in entity.blueprint.component.properties)
+        heard = (self.latest(entity.id, name) for name in entity.definition.component.properties)
         since = back.observed_at - ASK_AFTER_SECONDS if back else 0
         return entity.available and not any(
             each and each.value is not None and each.observed_at >= since for each in heard
         )
 
     def _send_asks(self, entity: Entity, sent: set[Publish]) -> bool:
-        requests = [each for each in entity.blueprint.producer.ask(entity, self.clock.now()) if each not in sent]
+        requests = [each for each in entity.definition.producer.ask(entity, self.clock.now()) if each not in sent]
         sent.update(requests)
         self.send(requests)
         return bool(requests)

@@ -14,7 +14,7 @@ OWN_ECHO_SECONDS = 5
 Listener: TypeAlias = Callable[[Payload], None]
 
 
-class Link(Protocol):
+class BrokerConnection(Protocol):
     """What is needed of a connection to the broker."""
 
     def subscribe(self, *filters: str) -> None: ...
@@ -33,8 +33,8 @@ class _Route:
 
 
 class Router:
-    def __init__(self, link: Link, clock: Clock, warn: Callable[[str], None]) -> None:
-        self._link, self._clock, self._warn = link, clock, warn
+    def __init__(self, connection: BrokerConnection, clock: Clock, warn: Callable[[str], None]) -> None:
+        self._connection, self._clock, self._warn = connection, clock, warn
         self._routes: dict[str, _Route] = {}
         self._wildcards: TopicTree[str] = TopicTree()
         self._sent: dict[tuple[str, bytes], float] = {}
@@ -44,9 +44,9 @@ class Router:
             route = self._routes[topic_filter] = _Route()
             if _is_wildcard(topic_filter):
                 self._wildcards.set(topic_filter, topic_filter)
-            self._link.subscribe(topic_filter)
+            self._connection.subscribe(topic_filter)
         elif route.last and _is_wildcard(topic_filter):
-            self._link.subscribe(topic_filter)  # the one message kept here may not be the one that it wants
+            self._connection.subscribe(topic_filter)  # the one message kept here may not be the one that it wants
         route.listeners[listener] = None
 
     def leave(self, topic_filter: str, listener: Listener) -> None:
@@ -56,7 +56,7 @@ class Router:
             del self._routes[topic_filter]
             if _is_wildcard(topic_filter):
                 self._wildcards.remove(topic_filter)
-            self._link.unsubscribe(topic_filter)
+            self._connection.unsubscribe(topic_filter)
 
     def last(self, topic_filter: str) -> Payload | None:
         """The latest message of this connection, as it came."""
@@ -81,7 +81,7 @@ class Router:
             route.last = route.held = None
 
     def publish(self, message: Publish, qos: int = 0, retain: bool = False) -> None:
-        self._link.publish(message.topic, message.payload, qos=qos, retain=retain)
+        self._connection.publish(message.topic, message.payload, qos=qos, retain=retain)
         if self._matching(message.topic):
             now = self._clock.now()
             raw = message.payload.encode() if isinstance(message.payload, str) else message.payload

@@ -14,11 +14,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from engine_sdk import Value
-from integrations.mqtt.availability import Rule, Source
+from integrations.mqtt.availability import AvailabilityRule, AvailabilitySource
 from integrations.mqtt.entity import Entity, Producer
-from integrations.mqtt.ledger import Ledger
 from integrations.mqtt.payload import Payload, Publish, UnreadableError, compact_json, parse_json
-from integrations.mqtt.registry import Registry
+from integrations.mqtt.registry import EntityRegistry
+from integrations.mqtt.saved_state import SavedState
 from integrations.mqtt.zigbee2mqtt_options import BridgeOptions, fade_seconds
 
 ECHO_SECONDS = 15  # a send that has not failed by then has been echoed
@@ -36,7 +36,7 @@ _SET = re.compile(r"(.+)/set(?:/([^/]+))?")
 
 
 @dataclass(slots=True)
-class _Check:
+class _ReadBack:
     """The reads that would show whether the latest command to an entity worked."""
 
     requests: list[Publish]
@@ -52,22 +52,22 @@ class Bridge:
         self.replays_until = self.guesses_until = -math.inf
 
     def hear(self, payload: Payload) -> None:
-        if not payload.retained and Source("", "{{ value_json.state }}").says(payload):
+        if not payload.retained and AvailabilitySource("", "{{ value_json.state }}").says(payload):
             self.replays_until = payload.at + START_REPLAY_SECONDS
 
 
 class Zigbee2Mqtt:
-    """Hands out one `Cache` for each state topic."""
+    """Hands out one `Zigbee2MqttDevice` for each state topic."""
 
     MAX_BRIDGES = 32
 
-    def __init__(self, registry: Registry, ledger: Ledger) -> None:
+    def __init__(self, registry: EntityRegistry, saved: SavedState) -> None:
         self.registry = registry
-        self._ledger = ledger
-        self.judged: tuple[Cache, Payload] | None = None
+        self._saved = saved
+        self.judged: tuple[Zigbee2MqttDevice, Payload] | None = None
         """The last verdict's subject: all of a device's entities ask about the same message in turn."""
         self._bridges: dict[str, Bridge] = {}
-        self._caches: weakref.WeakValueDictionary[str, Cache] = weakref.WeakValueDictionary()
+        self._caches: weakref.WeakValueDictionary[str, Zigbee2MqttDevice] = weakref.WeakValueDictionary()
         self._births: list[float] = []
 
     def hub_born(self, at: float) -> None:
@@ -78,19 +78,19 @@ class Zigbee2Mqtt:
         begins, ends = BIRTH_REPLAY_SECONDS
         return next((born + ends for born in reversed(self._births) if born + begins <= at), -math.inf)
 
-    def producer(self, rule: Rule, topics: Sequence[str], *, group: bool) -> "Cache | None":
+    def producer(self, rule: AvailabilityRule, topics: Sequence[str], *, group: bool) -> "Zigbee2MqttDevice | None":
         status = next((each for each in rule.topics if each.endswith("/bridge/state")), "")
         base_topic = status.removesuffix("/bridge/state") or "zigbee2mqtt"
         if not topics or topics[0].startswith(f"{base_topic}/bridge/"):
             return None  # the bridge speaks for itself
         if (cache := self._caches.get(topics[0])) is None:
-            cache = self._caches[topics[0]] = Cache(self, self._bridge(base_topic), group)
+            cache = self._caches[topics[0]] = Zigbee2MqttDevice(self, self._bridge(base_topic), group)
         return cache
 
     def _bridge(self, base_topic: str) -> Bridge:
         if bridge := self._bridges.get(base_topic):
             return bridge
-        bridge = Bridge(BridgeOptions(base_topic, self._ledger))
+        bridge = Bridge(BridgeOptions(base_topic, self._saved))
         if len(self._bridges) < self.MAX_BRIDGES:
             self._bridges[base_topic] = bridge
             router = self.registry.router
@@ -101,7 +101,7 @@ class Zigbee2Mqtt:
         return bridge
 
 
-class Cache(Producer):
+class Zigbee2MqttDevice(Producer):
     """What Zigbee2MQTT keeps of one device."""
 
     answers = True
@@ -113,7 +113,7 @@ class Cache(Producer):
         self._prompted_until = -math.inf
         # By entity: the echo that is due, the request that would check it, and until when an answer to one is due.
         self._echoes: dict[str, tuple[Mapping[str, Value], float]] = {}
-        self._checks: dict[str, _Check] = {}
+        self._checks: dict[str, _ReadBack] = {}
         self._asked_until: dict[str, float] = {}
         self._has_echoed = False
         self._gaps: list[str] | None = None
@@ -132,7 +132,7 @@ class Cache(Producer):
         if options.optimistic:
             self._echoes[entity.id] = outcome, at + ECHO_SECONDS
         requests = [request for message in messages if (request := _request(message, entity))]
-        check = self._checks[entity.id] = _Check(requests, at, at + fade)
+        check = self._checks[entity.id] = _ReadBack(requests, at, at + fade)
         loop = asyncio.get_running_loop()
         if fade or not options.optimistic:
             loop.call_later(fade + READ_DELAY_SECONDS, self._check_now, entity, check)
@@ -142,7 +142,7 @@ class Cache(Producer):
             self._bridge.guesses_until = at + GROUP_SECONDS
         return fade
 
-    def _check_now(self, entity: Entity, check: _Check) -> None:
+    def _check_now(self, entity: Entity, check: _ReadBack) -> None:
         if self._checks.get(entity.id) is check and entity.available:  # otherwise it is asked when it is back
             self._network.registry.ask(entity)
 
@@ -174,12 +174,12 @@ class Cache(Producer):
             self._prompted_until = max(self._prompted_until, at + ANSWER_SECONDS)
         return requests
 
-    def _too_soon(self, entity: Entity, check: _Check, at: float) -> bool:
+    def _too_soon(self, entity: Entity, check: _ReadBack, at: float) -> bool:
         """A read would catch a fade on its way, or its answer could not be told from the echo."""
         expects_echo = self._has_echoed or at < check.sent_at + FIRST_ECHO_SECONDS
         return at < check.ends_at or (expects_echo and at <= self._echo_due(entity))
 
-    def _postpone(self, entity: Entity, check: _Check, at: float) -> None:
+    def _postpone(self, entity: Entity, check: _ReadBack, at: float) -> None:
         """The device may have obeyed though the echo is lost, as when the bridge dies. Only a read would show it."""
         if not check.postponed:
             check.postponed = True
@@ -200,7 +200,7 @@ class Cache(Producer):
             self._note_gaps(entity, payload)
         if payload.retained or self._is_echo(entity, readings, payload.at) or self._replay or self._group:
             return readings
-        if entity.blueprint.component.family:
+        if entity.definition.component.family:
             if payload.at <= self._bridge.guesses_until:
                 return readings
             # An answer changes nothing if the device did as it was told. A message that does is about something else.
@@ -235,7 +235,7 @@ class Cache(Producer):
     def _is_echo(self, entity: Entity, readings: Mapping[str, Value], at: float) -> bool:
         if at > self._echo_due(entity):
             return False
-        specs, (outcome, until) = entity.blueprint.component.properties, self._echoes[entity.id]
+        specs, (outcome, until) = entity.definition.component.properties, self._echoes[entity.id]
         echoed = [
             name for name, value in outcome.items() if name in readings and specs[name].same(readings[name], value)
         ]
@@ -253,7 +253,7 @@ class Cache(Producer):
 
 
 def _is_lamp(entity: Entity) -> bool:
-    return entity.blueprint.component.family == "home.light"
+    return entity.definition.component.family == "home.light"
 
 
 def _fields(command: Publish) -> dict[str, Any]:
@@ -265,7 +265,7 @@ def _fields(command: Publish) -> dict[str, Any]:
 
 def _missing_keys(lamp: Entity, cache: Mapping[str, Any]) -> list[str]:
     """A bridge knows only what it has set or read since its cache was last emptied."""
-    properties = lamp.blueprint.component.properties
+    properties = lamp.definition.component.properties
     missing = ["brightness"] if "brightness" in properties and cache.get("brightness") is None else []
     hues = [key for name, key in (("color_temperature", "color_temp"), ("color", "color")) if name in properties]
     return missing + hues[:1] if all(cache.get(key) is None for key in hues) else missing
@@ -276,15 +276,15 @@ def _request(command: Publish, entity: Entity) -> Publish | None:
     if not (found := _SET.fullmatch(command.topic)):
         return None
     written = [found[2]] if found[2] else [key for key in _fields(command) if key != "transition"]
-    return _get(found[1], written or ["position" if entity.blueprint.component.entity_type == "cover" else "state"])
+    return _get(found[1], written or ["position" if entity.definition.component.entity_type == "cover" else "state"])
 
 
 def _read(entity: Entity, keys: Sequence[str]) -> list[Publish]:
     """Lamps and plugs are awake and can be read. Any answer brings the rest of the device's cache with it."""
-    plan = entity.blueprint
-    if plan.diagnostic or plan.component.family not in ("home.light", "home.switch"):
+    definition = entity.definition
+    if definition.diagnostic or definition.component.family not in ("home.light", "home.switch"):
         return []
-    outlet = plan.component.outlet
+    outlet = definition.component.outlet
     if not outlet or not outlet.topic.endswith("/set"):
         return []  # one of the device's settings
     return [_get(outlet.topic.removesuffix("/set"), keys)]

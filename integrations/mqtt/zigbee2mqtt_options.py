@@ -3,8 +3,8 @@
 import json
 from typing import Any, NamedTuple
 
-from integrations.mqtt.ledger import Ledger
 from integrations.mqtt.payload import Payload
+from integrations.mqtt.saved_state import SavedState
 
 LONGEST_FADE = 6553.5  # what a Zigbee command can hold
 _SUBJECT = "zigbee2mqtt_options"
@@ -22,12 +22,12 @@ def fade_seconds(value: Any) -> float:
 
 
 class BridgeOptions:
-    """Read from `bridge/info`, and kept in the ledger: a bridge does not repeat it to a broker that has lost it."""
+    """Read from `bridge/info`, and saved, since a bridge does not repeat it to a broker that has lost it."""
 
-    def __init__(self, base_topic: str, ledger: Ledger) -> None:
+    def __init__(self, base_topic: str, saved: SavedState) -> None:
         self._base_topic = base_topic
-        self._ledger = ledger
-        stored = json.loads(ledger.get(_SUBJECT, base_topic) or "{}")
+        self._saved = saved
+        stored = json.loads(saved.get(_SUBJECT, base_topic) or "{}")
         self._unusual = {name: Options(*values) for name, values in stored.items()}
 
     def hear(self, payload: Payload) -> None:
@@ -43,7 +43,7 @@ class BridgeOptions:
             for table in tables
         }
         self._unusual = {name: options for name, options in found.items() if options != Options()}
-        self._ledger.set(_SUBJECT, self._base_topic, json.dumps(self._unusual) if self._unusual else None)
+        self._saved.set(_SUBJECT, self._base_topic, json.dumps(self._unusual) if self._unusual else None)
 
     def of(self, state_topic: str) -> Options:
         """One lamp of a device with several has its topic below the device's."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from engine_sdk import ContractError, LifecycleEventV1, Plugin, PluginContext, load_static_manifest
-from integrations.ntfy.ledger import Allowance, Copy, Ledger
+from integrations.ntfy.delivery_log import Allowance, Delivery, DeliveryLog
 from integrations.ntfy.messages import MAX_SEPARATE_ALERTS, Message, Priority, compose
 from integrations.ntfy.server import NotDelivered, Server, configured_server
 
@@ -29,7 +29,7 @@ class Notifier:
 
     id = "ntfy.observer"
     _context: PluginContext
-    _ledger: Ledger
+    _delivery_log: DeliveryLog
     _requests: Allowance
     _alerts: Allowance
     _shared: Allowance
@@ -47,7 +47,7 @@ class Notifier:
         self._shared = Allowance(SHARED_BURST, DAILY_SECONDS, context.clock.wall)
         self._tests = Allowance(TEST_BURST, TEST_SECONDS, context.clock.wall)
         allowances = {"alerts": self._alerts, "shared": self._shared, "tests": self._tests}
-        self._ledger = Ledger(context.data_dir / "delivered.json", allowances)
+        self._delivery_log = DeliveryLog(context.data_dir / "delivered.json", allowances)
 
     async def observe(self, events: Sequence[LifecycleEventV1]) -> None:
         """A topic that fails, or a message that must wait, holds up no other."""
@@ -69,7 +69,7 @@ class Notifier:
                 faults[topic] = fault
             else:
                 self._spend(message)
-                self._ledger.record(_copy(each, topic, server) for each in message.events)
+                self._delivery_log.record(_delivery(each, topic, server) for each in message.events)
         if trouble := next(iter(faults.values()), held):
             raise trouble
 
@@ -87,10 +87,10 @@ class Notifier:
 
     def _waiting(self, server: Server, events: Sequence[LifecycleEventV1]) -> list[tuple[str, Message]]:
         """Each message with its topic, the most pressing first."""
-        copies = [_copy(event, topic, server) for event in events for topic in server.topics_for(event.to)]
+        deliveries = [_delivery(event, topic, server) for event in events for topic in server.topics_for(event.to)]
         by_topic: dict[str, list[LifecycleEventV1]] = {}
-        for copy in self._ledger.undelivered(copies):
-            by_topic.setdefault(copy.address or server.topic or "", []).append(copy.event)
+        for delivery in self._delivery_log.undelivered(deliveries):
+            by_topic.setdefault(delivery.address or server.topic or "", []).append(delivery.event)
         spare = [int(each.left()) // max(len(by_topic), 1) for each in (self._alerts, self._shared)]
         messages = [(topic, each) for topic, own in by_topic.items() for each in compose(own, *spare)]
         return sorted(messages, key=lambda pair: -pair[1].priority)
@@ -133,8 +133,8 @@ class Notifier:
         return f"{message.title} ({datetime.fromtimestamp(oldest, ZoneInfo(self._context.place.timezone)):%a %H:%M})"
 
 
-def _copy(event: LifecycleEventV1, topic: str, server: Server) -> Copy:
-    return Copy(event, "" if topic == server.topic else topic)
+def _delivery(event: LifecycleEventV1, topic: str, server: Server) -> Delivery:
+    return Delivery(event, "" if topic == server.topic else topic)
 
 
 class Ntfy(Plugin):

@@ -16,7 +16,7 @@ from aiohttp import web
 from engine_sdk import AVAILABLE, Value
 from integrations.simulator.actuator import Actuator
 from integrations.simulator.device import Device
-from integrations.simulator.served import Peer, Served
+from integrations.simulator.served import Peer, SimulatedServer
 
 NAMESPACE = "/api"
 PING_INTERVAL, PING_TIMEOUT = 25, 20
@@ -62,7 +62,7 @@ def _id(name: str) -> str:
     return str(uuid.uuid5(uuid.NAMESPACE_OID, name))
 
 
-class HomeyServer(Served):
+class HomeyServer(SimulatedServer):
     service_type = "_homey._tcp"
 
     def __init__(self, devices: Sequence[Device], key: str, id: str = "5eed" * 6, **where: Any) -> None:

@@ -17,7 +17,7 @@ from integrations.simulator.appliances import Lamp, Relay
 from integrations.simulator.device import Device
 from integrations.simulator.motors import Cover
 from integrations.simulator.sensors import Button, Contact, PowerMeter, Thermometer
-from integrations.simulator.served import Peer, Served
+from integrations.simulator.served import Peer, SimulatedServer
 
 NONCE_SECONDS = 3600
 _KINDS = {
@@ -45,7 +45,7 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-class ShellyServer(Served):
+class ShellyServer(SimulatedServer):
     service_type = "_shelly._tcp"
 
     def __init__(self, devices: Sequence[Device], password: str | None = None, mac: str = "", **where: Any) -> None:

@@ -9,12 +9,12 @@ from aiohttp import web
 from engine_sdk import AVAILABLE, Value
 from integrations.simulator.appliances import Lamp
 from integrations.simulator.device import Device
-from integrations.simulator.served import Served
+from integrations.simulator.served import SimulatedServer
 
 LEDS = 60
 
 
-class WledServer(Served):
+class WledServer(SimulatedServer):
     service_type = "_wled._tcp"
 
     def __init__(self, lamp: Lamp, mac: str = "", **where: Any) -> None:

@@ -54,7 +54,7 @@ class Effect(NamedTuple):
     """1 is a humidifier at work, and -1 a dehumidifier."""
 
 
-class Fitting(Protocol):
+class RoomDevice(Protocol):
     """What the house and its rooms need of a device. `Device` is the one that there is."""
 
     @property
@@ -95,10 +95,10 @@ class House:
         self.loop = asyncio.get_running_loop()
         self.random = random.Random(self.seed)
         self.rooms: dict[str, Room] = {}
-        self.devices: dict[str, Fitting] = {}
+        self.devices: dict[str, RoomDevice] = {}
         """By the name each was built with."""
         self.faces: list[Face[Any]] = []
-        self.meters: list[Fitting] = []
+        self.meters: list[RoomDevice] = []
         """The devices that a change in any room may concern."""
         self.peak_watts = 0.0
         self._timers: list[Timer] = []
@@ -176,7 +176,7 @@ class Room:
     def __post_init__(self) -> None:
         if self.house.rooms.setdefault(self.name, self) is not self:
             raise ValueError(f"the house already has a room called {self.name!r}")
-        self.devices: list[Fitting] = []
+        self.devices: list[RoomDevice] = []
         self.lux = self.watts = self.peak_watts = 0.0
         self.people = 0
         self.heat = Drift(self.house.outside_temperature, self.house.loop.time)

@@ -42,7 +42,7 @@ class Peer:
                 await self.socket.send_str(await self.outbox.get())
 
 
-class Served:
+class SimulatedServer:
     """Use `start` and `stop`, or `async with`. Port 0 takes a free one."""
 
     service_type: ClassVar[str]

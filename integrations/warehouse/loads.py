@@ -27,7 +27,7 @@ def load_for(proposal: ProposedActionV1, snapshot: WorldSnapshotV2) -> int | Non
     return int(min(math.ceil(short), supply, MAX_LOAD) if short > 0 else max(math.floor(short), -MAX_LOAD))
 
 
-class Loader(DirectController):
+class WarehouseController(DirectController):
     """A proposal gives the count that is wanted; the request says what to carry, and which way."""
 
     def __init__(self) -> None:
@@ -47,7 +47,7 @@ class Loader(DirectController):
         return replace(super().concretize(proposal, snapshot, capability), parameters=parameters)
 
 
-class Stocktake:
+class WarehouseOracle:
     """The oracle. What the carrier says it did plays no part."""
 
     id, plugin_id = "warehouse.oracle", PLUGIN

@@ -21,7 +21,7 @@ from engine_sdk import (
     load_static_manifest,
 )
 from integrations.warehouse.floor import INCOMING, RESERVE, Ending, Fault, Transfer
-from integrations.warehouse.loads import FAMILY, PLUGIN, Loader, Stocktake
+from integrations.warehouse.loads import FAMILY, PLUGIN, WarehouseController, WarehouseOracle
 from integrations.warehouse.reserve import ReserveMaintainer, ReserveTemplate
 from integrations.warehouse.site import Site
 
@@ -41,7 +41,7 @@ _RESERVE = EntityV1(
 )
 
 
-class Counter:
+class WarehouseProvider:
     """The provider. Every look is a new count of every bin."""
 
     id, plugin_id, target_id = "warehouse.provider", PLUGIN, TARGET
@@ -75,7 +75,7 @@ class Counter:
         self._wake = None
 
 
-class Carrier:
+class WarehouseExecutor:
     """The executor. A transfer's handle is its idempotency key, so asking twice starts it once."""
 
     id, plugin_id = "warehouse.executor", PLUGIN
@@ -132,15 +132,15 @@ def _receipt(handle: str, transfer: Transfer) -> ExecutionReceiptV2:
 class Warehouse(Plugin):
     def __init__(self) -> None:
         manifest = load_static_manifest(Path(__file__).parent)
-        self._counter, self._carrier = Counter(), Carrier()
+        self._provider, self._executor = WarehouseProvider(), WarehouseExecutor()
         self._site: Site | None = None
         self._orders: asyncio.Task[None] | None = None
         super().__init__(
             manifest,
-            providers=[self._counter],
-            controllers=[Loader()],
-            executors=[self._carrier],
-            oracles=[Stocktake()],
+            providers=[self._provider],
+            controllers=[WarehouseController()],
+            executors=[self._executor],
+            oracles=[WarehouseOracle()],
             autonomy_strategies=[ReserveMaintainer(manifest.autonomy_strategies[0])],
             goal_template_compilers=[ReserveTemplate()],
         )
@@ -148,10 +148,10 @@ class Warehouse(Plugin):
     async def start(self, context: PluginContext) -> None:
         settings = context.settings
         stock = {name: int(settings.get(name, count)) for name, count in OPENING_STOCK.items()}
-        self._site = site = Site(context.data_dir / "floor.json", stock, context.clock, self._counter.wake)
-        self._counter.site = self._carrier.site = site
-        self._counter.clock = self._carrier.clock = context.clock
-        self._carrier.fault = Fault(settings.get("fault", Fault.NONE))
+        self._site = site = Site(context.data_dir / "floor.json", stock, context.clock, self._provider.wake)
+        self._provider.site = self._executor.site = site
+        self._provider.clock = self._executor.clock = context.clock
+        self._executor.fault = Fault(settings.get("fault", Fault.NONE))
         if seconds := settings.get("pick_every"):
             self._orders = asyncio.create_task(self._take_orders(site, seconds))
 
@@ -164,9 +164,9 @@ class Warehouse(Plugin):
     async def _take_orders(self, site: Site, seconds: float) -> None:
         while True:
             await asyncio.sleep(seconds)
-            site.floor.advance(self._counter.clock.now())
+            site.floor.advance(self._provider.clock.now())
             site.floor.pick()
-            self._counter.wake()
+            self._provider.wake()
 
 
 def load_plugin() -> Warehouse:

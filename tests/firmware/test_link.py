@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from firmware_bridge.link import Link, LinkLost
+from firmware_bridge.link import ControllerLink, LinkLost
 from firmware_bridge.messages import Code, Job
 from firmware_bridge.micropython.engine_controller.channel import OK, SWITCH, Channel
 from firmware_bridge.micropython.engine_controller.controller import Controller
@@ -29,7 +29,7 @@ class Line:
     def __init__(self, loss=0.0, repeats=1, delay=0.0):
         self.loss, self.repeats, self.delay, self.chance = loss, repeats, delay, random.Random(1)
         self.recorder, self.losses = Recorder(), []
-        self.controller, self.link = Controller("test", [self.recorder]), Link(self, 10_000)
+        self.controller, self.link = Controller("test", [self.recorder]), ControllerLink(self, 10_000)
         self._loop = asyncio.get_running_loop()
         self._then = self._loop.time()
 

@@ -11,7 +11,7 @@ from cryptography.exceptions import InvalidTag
 from noise.connection import NoiseConnection
 
 from engine_sdk import AVAILABLE
-from integrations.simulator.served import Request, Served
+from integrations.simulator.served import Request, SimulatedServer
 
 KEY = base64.b64encode(b"the key of the owner, of 32 byte").decode()
 OTHER_KEY = base64.b64encode(bytes(32)).decode()
@@ -96,7 +96,7 @@ async def encrypt_for(port, key, name, mac):
     return await asyncio.start_server(serve, "127.0.0.1", 0)
 
 
-class EsphomeServer(Served):
+class EsphomeServer(SimulatedServer):
     """`entities` and `states` are further messages that it lists and reports. `heard` keeps all that it was sent."""
 
     service_type = "_esphomelib._tcp"

@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from aiohttp import web
 
 from integrations.simulator import Lamp
-from integrations.simulator.served import Served
+from integrations.simulator.served import SimulatedServer
 
 
-class HomeAssistantServer(Served):
+class HomeAssistantServer(SimulatedServer):
     """Lamps and sensors of the house, and any state that a test puts in with `write`."""
 
     service_type = "_home-assistant._tcp"

@@ -6,7 +6,7 @@ import json
 from aiohttp import web
 
 from engine_sdk import AVAILABLE
-from integrations.simulator.served import Served
+from integrations.simulator.served import SimulatedServer
 from tests.support.home import installed
 
 CODE = "34970112332"
@@ -28,7 +28,7 @@ class Failure(Exception):
     """An error code, and its details."""
 
 
-class MatterServer(Served):
+class MatterServer(SimulatedServer):
     """Like the real one, it passes on only changes. `orders` keeps the commands and writes that it was sent."""
 
     service_type = ""

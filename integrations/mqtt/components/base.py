@@ -24,7 +24,7 @@ Known: TypeAlias = Callable[[str], Value]
 _EMPTY: Mapping[str, Any] = MappingProxyType({})
 
 
-class RefusedError(Exception):
+class CommandRefusedError(Exception):
     """The device has no way to do this. The text is for the owner."""
 
 
@@ -57,15 +57,15 @@ class Outlet:
 def send(outlet: Outlet | None, what: str, value: Any, **variables: Any) -> Publish:
     """The message that carries a value. `what` completes "it cannot ..."."""
     if outlet is None or value is None:
-        raise RefusedError(f"it cannot {what}")
+        raise CommandRefusedError(f"it cannot {what}")
     if outlet.template is None:
         return Publish(outlet.topic, str(value))
     try:
         text = templates.render(outlet.template, {"value": value, "name": outlet.name, **variables})
     except UnreadableError as error:
-        raise RefusedError(str(error)) from None
+        raise CommandRefusedError(str(error)) from None
     if text is None:
-        raise RefusedError("its command template needs a value that the hub does not have")
+        raise CommandRefusedError("its command template needs a value that the hub does not have")
     if text.startswith(("b'", 'b"')):  # how a template says that it means bytes
         with contextlib.suppress(ValueError, SyntaxError):
             if isinstance(raw := ast.literal_eval(text), bytes):
@@ -88,7 +88,7 @@ def chosen(options: tuple[str, ...], wanted: str) -> str:
     for option in options:
         if tidy(option) == wanted:
             return option
-    raise RefusedError(f"{wanted!r} is none of {', '.join(map(tidy, options))}")
+    raise CommandRefusedError(f"{wanted!r} is none of {', '.join(map(tidy, options))}")
 
 
 def level(rounding: float) -> PropertySpec:
@@ -128,8 +128,8 @@ class Component:
             self.feeds += (Feed(topic, name, pick, parse, blank_counts),)
 
     def command(self, parameters: Parameters, known: Known) -> list[Publish]:
-        """The messages to send, in order. Raises `RefusedError`."""
-        raise RefusedError("it is read-only")
+        """The messages to send, in order. Raises `CommandRefusedError`."""
+        raise CommandRefusedError("it is read-only")
 
     def outcome(self, parameters: Parameters) -> Mapping[str, Value]:
         """The state that a command leads to, if it works."""

@@ -5,11 +5,11 @@ from engine_sdk.properties import BOOLEAN, MOTOR, PRESSED, TEXT, activity_of
 from engine_sdk.units import Unit, unit_for
 from integrations.mqtt.components import values
 from integrations.mqtt.components.base import (
+    CommandRefusedError,
     Component,
     Known,
     Outlet,
     Parameters,
-    RefusedError,
     builds,
     choice,
     chosen,
@@ -140,5 +140,5 @@ class Vacuum(Control):
 
     def command(self, parameters: Parameters, known: Known) -> list[Publish]:
         if parameters["command"] not in self._orders:
-            raise RefusedError(f"it takes only {', '.join(self._orders) or 'other orders'}")
+            raise CommandRefusedError(f"it takes only {', '.join(self._orders) or 'other orders'}")
         return [send(self.outlet, "do that", self._orders[parameters["command"]])]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from engine_sdk import PropertySpec, Value, colour
 from engine_sdk.properties import COLOR_TEMPERATURE
 from integrations.mqtt.components import values
-from integrations.mqtt.components.base import Component, Known, Parameters, RefusedError
+from integrations.mqtt.components.base import CommandRefusedError, Component, Known, Parameters
 from integrations.mqtt.components.values import NOTHING, Scale
 from integrations.mqtt.config import Config
 from integrations.mqtt.payload import Publish, UnreadableError
@@ -87,7 +87,7 @@ class Light(Component, abc.ABC):
             return self.turn_off(parameters)
         for name in "brightness", "color_temperature", "color":
             if name in parameters and name not in self.properties:
-                raise RefusedError(f"it has no {name.replace('_', ' ')}")
+                raise CommandRefusedError(f"it has no {name.replace('_', ' ')}")
         self._commanded_color = parameters.get("color", self._commanded_color)
         return self.turn_on(parameters, known)
 

@@ -11,7 +11,7 @@ from integrations.mqtt.components import values
 from integrations.mqtt.components.base import Component
 from integrations.mqtt.components.values import NOTHING
 from integrations.mqtt.config import Config
-from integrations.mqtt.ledger import Ledger
+from integrations.mqtt.saved_state import SavedState
 
 HOME, NOT_HOME = "home", "not_home"
 # In metres.
@@ -29,31 +29,31 @@ class Geofence:
     neighbourhood counts as away only once it has been seen at home.
     """
 
-    def __init__(self, place: Place, ledger: Ledger, phone: str) -> None:
+    def __init__(self, place: Place, saved: SavedState, phone: str) -> None:
         self._place = place
-        self._ledger = ledger
+        self._saved = saved
         self._phone = phone
 
     def by_region(self, inside: bool) -> Value:
         """The phone's own word about its region called home."""
-        self._ledger.set("seen_home", self._phone, "region")
+        self._saved.set("seen_home", self._phone, "region")
         return HOME if inside else NOT_HOME
 
     def by_position(self, latitude: object, longitude: object, accuracy: object) -> Value:
         distance, doubt = self._distance(_number(latitude), _number(longitude)), max(_number(accuracy) or 0, 0)
-        seen = self._ledger.get("seen_home", self._phone)
+        seen = self._saved.get("seen_home", self._phone)
         if distance is None:
             return NOTHING
         if distance - doubt > HOME_RADIUS:
             return NOT_HOME if seen or distance - doubt > SURELY_AWAY else NOTHING
         if doubt > WORST_ACCURACY:
             return NOTHING
-        self._ledger.set("seen_home", self._phone, seen or "position")
+        self._saved.set("seen_home", self._phone, seen or "position")
         return HOME
 
     @property
     def has_region(self) -> bool:
-        return self._ledger.get("seen_home", self._phone) == "region"
+        return self._saved.get("seen_home", self._phone) == "region"
 
     @property
     def has_position(self) -> bool:

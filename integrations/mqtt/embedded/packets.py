@@ -94,7 +94,7 @@ _CONNACK_CODES_BEFORE_5 = {
 }
 
 
-class RefusedError(Exception):
+class PacketRefusedError(Exception):
     """Ends a connection. Its text tells the owner why."""
 
     def __init__(self, reason: Reason, text: str) -> None:
@@ -203,11 +203,11 @@ class Reader:
             if name not in types:
                 raise MalformedError(f"property {name} does not belong in its packet")
             if name in numbers and name != Property.USER:
-                raise RefusedError(Reason.PROTOCOL_ERROR, f"it sent property {name} twice")
+                raise PacketRefusedError(Reason.PROTOCOL_ERROR, f"it sent property {name} twice")
             numbers[name] = block._property(name, types[name])
             if name in _FORWARDED:
                 forwarded += block._body[start : block._place]
-        raise RefusedError(Reason.QUOTA_EXCEEDED, f"it sent more than {MAX_PROPERTIES} properties in a packet")
+        raise PacketRefusedError(Reason.QUOTA_EXCEEDED, f"it sent more than {MAX_PROPERTIES} properties in a packet")
 
     def _property(self, name: int, kind: int | str) -> int:
         number = 0
@@ -225,7 +225,7 @@ class Reader:
         else:
             self.text()
         if (name in _NEVER_ZERO and number == 0) or (kind == 1 and number > 1):
-            raise RefusedError(Reason.PROTOCOL_ERROR, f"it set property {name} to {number}")
+            raise PacketRefusedError(Reason.PROTOCOL_ERROR, f"it set property {name} to {number}")
         return number
 
 
@@ -234,7 +234,7 @@ def read_version(reader: Reader) -> int:
     name = reader.binary()
     version = reader.integer(1)
     if name not in (b"MQTT", b"MQIsdp") or version not in (3, 4, 5):
-        raise RefusedError(Reason.UNSUPPORTED_VERSION, "it speaks neither MQTT 3.1, 3.1.1 nor 5")
+        raise PacketRefusedError(Reason.UNSUPPORTED_VERSION, "it speaks neither MQTT 3.1, 3.1.1 nor 5")
     return version
 
 
@@ -266,7 +266,7 @@ def read_publish(first_byte: int, reader: Reader) -> tuple[Publication, int, byt
     packet_id = reader.packet_id() if qos else b""
     numbers, forwarded = reader.properties(_IN_PUBLISH)
     if Property.TOPIC_ALIAS in numbers:
-        raise RefusedError(Reason.BAD_TOPIC_ALIAS, "it used a topic alias, though none was offered")
+        raise PacketRefusedError(Reason.BAD_TOPIC_ALIAS, "it used a topic alias, though none was offered")
     _check_topic(topic)
     retain = bool(first_byte & wire.RETAIN_BIT)
     return Publication(topic, reader.rest(), retain, forwarded, numbers.get(Property.MESSAGE_EXPIRY)), qos, packet_id
@@ -351,4 +351,4 @@ def _block(properties: bytes) -> bytes:
 
 def _check_topic(topic: str) -> None:
     if not is_topic(topic):
-        raise RefusedError(Reason.BAD_TOPIC, f"{topic[:80]!r} is no topic to publish on")
+        raise PacketRefusedError(Reason.BAD_TOPIC, f"{topic[:80]!r} is no topic to publish on")

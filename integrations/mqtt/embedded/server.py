@@ -11,7 +11,7 @@ from engine_sdk import ContractError
 from integrations.mqtt.embedded import storage
 from integrations.mqtt.embedded.exchange import Exchange
 from integrations.mqtt.embedded.outbox import Budget
-from integrations.mqtt.embedded.packets import Publication, Reason, RefusedError
+from integrations.mqtt.embedded.packets import PacketRefusedError, Publication, Reason
 from integrations.mqtt.embedded.session import Session
 from integrations.mqtt.embedded.storage import Record
 from integrations.wire.mqtt import Broker
@@ -110,7 +110,7 @@ class EmbeddedBroker:
             & hmac.compare_digest(password, self._broker.password.encode())
         ):
             cause = "its user name or password is wrong" if password else "it gave no password"
-            raise RefusedError(Reason.NOT_AUTHORIZED, cause)
+            raise PacketRefusedError(Reason.NOT_AUTHORIZED, cause)
 
     def admit(self, session: Session, will: Publication | None) -> None:
         if earlier := self._clients.get(session.client_id):
@@ -118,7 +118,7 @@ class EmbeddedBroker:
                 self.trace(earlier, "dropped", Reason.TAKEN_OVER, f"{session.address} logged in with the same id")
             earlier.end(Reason.TAKEN_OVER)  # its will goes out now, and not after what the device says next
         if len(self._clients) >= MAX_CLIENTS:
-            raise RefusedError(Reason.SERVER_BUSY, f"{MAX_CLIENTS} clients are connected already")
+            raise PacketRefusedError(Reason.SERVER_BUSY, f"{MAX_CLIENTS} clients are connected already")
         del self._newcomers[session]
         self._clients[session.client_id] = session
         if will and will.retain:

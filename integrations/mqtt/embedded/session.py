@@ -10,7 +10,7 @@ from integrations.mqtt.config import is_topic
 from integrations.mqtt.embedded import packets
 from integrations.mqtt.embedded.exchange import Exchange
 from integrations.mqtt.embedded.outbox import Budget, Outbox, in_parts
-from integrations.mqtt.embedded.packets import Property, Publication, Reader, Reason, RefusedError, Subscription
+from integrations.mqtt.embedded.packets import PacketRefusedError, Property, Publication, Reader, Reason, Subscription
 from integrations.wire import mqtt_packets as wire
 from integrations.wire.mqtt_stream import MAX_PACKET_BYTES, PACKETS_PER_TURN
 
@@ -130,10 +130,12 @@ class Session(asyncio.BufferedProtocol):
         try:
             first_byte = self._unread[0]
             if not self.logged_in and first_byte != wire.CONNECT:
-                raise RefusedError(Reason.MALFORMED, "it did not begin with an MQTT login; turn off TLS and WebSocket")
+                raise PacketRefusedError(
+                    Reason.MALFORMED, "it did not begin with an MQTT login; turn off TLS and WebSocket"
+                )
             header, size = wire.measure(self._unread)
             if size > (limit := self._size_limit(first_byte)):
-                raise RefusedError(Reason.TOO_LARGE, f"it sent a packet of more than {limit >> 10} KiB")
+                raise PacketRefusedError(Reason.TOO_LARGE, f"it sent a packet of more than {limit >> 10} KiB")
             if not 0 < size <= len(self._unread):
                 return False
             reader = Reader(bytes(self._unread[header:size]), self._version)
@@ -144,7 +146,7 @@ class Session(asyncio.BufferedProtocol):
                 self._log_in(reader)
         except wire.MalformedError as error:
             self.refuse(Reason.MALFORMED, str(error))
-        except RefusedError as error:
+        except PacketRefusedError as error:
             self.refuse(error.reason, str(error))
         return True
 
@@ -158,10 +160,10 @@ class Session(asyncio.BufferedProtocol):
         connect = packets.read_connect(reader)
         self.client_id = connect.client_id
         if Property.AUTHENTICATION_METHOD in connect.properties:
-            raise RefusedError(Reason.BAD_AUTHENTICATION_METHOD, "it wants another login than by password")
+            raise PacketRefusedError(Reason.BAD_AUTHENTICATION_METHOD, "it wants another login than by password")
         self._server.check_login(connect.username, connect.password)
         if not connect.client_id and not connect.clean and self._version < 5:
-            raise RefusedError(Reason.BAD_CLIENT_ID, "it wants a lasting session, but has no client id")
+            raise PacketRefusedError(Reason.BAD_CLIENT_ID, "it wants a lasting session, but has no client id")
         assigned_id = None if connect.client_id else f"auto-{secrets.token_hex(8)}"
         self.client_id = assigned_id or connect.client_id
         will = connect.will if connect.will and is_topic(connect.will.topic) else None
@@ -196,7 +198,9 @@ class Session(asyncio.BufferedProtocol):
                     self.will = None
                 self.end()
             case _:
-                raise RefusedError(Reason.PROTOCOL_ERROR, f"it sent a packet that has no place here ({first_byte:#x})")
+                raise PacketRefusedError(
+                    Reason.PROTOCOL_ERROR, f"it sent a packet that has no place here ({first_byte:#x})"
+                )
 
     def _publish(self, message: Publication, qos: int, packet_id: bytes) -> None:
         if qos < 2 or packet_id not in self._unreleased:

@@ -7,12 +7,12 @@ from engine_sdk import Device, Role
 from engine_sdk.roles import holds_a_secret
 from integrations.mqtt.components.base import Component
 from integrations.mqtt.config import Config
-from integrations.mqtt.entity import Blueprint, Producer
-from integrations.mqtt.identity import Devices, part_name
-from integrations.mqtt.ledger import Ledger
+from integrations.mqtt.config_cache import ConfigCache
+from integrations.mqtt.entity import EntityDefinition, Producer
+from integrations.mqtt.identity import DeviceIndex, part_name
 from integrations.mqtt.payload import Payload, UnreadableError, tidy
-from integrations.mqtt.registry import Registry
-from integrations.mqtt.shelf import Shelf
+from integrations.mqtt.registry import EntityRegistry
+from integrations.mqtt.saved_state import SavedState
 from integrations.mqtt.tasmota import inputs, outputs
 from integrations.mqtt.tasmota.node import Node, body
 from integrations.mqtt.templates import Path
@@ -26,16 +26,16 @@ _NUMBERED = re.compile(r"(POWER|Shutter|Switch|Button)(\d+)")
 class Tasmota:
     filters = ("tasmota/discovery/+/config", "tasmota/discovery/+/sensors")
 
-    def __init__(self, registry: Registry, devices: Devices, shelf: Shelf, ledger: Ledger) -> None:
-        self._registry, self._devices, self._shelf, self._ledger = registry, devices, shelf, ledger
-        self._units: dict[str, _Unit] = {}
+    def __init__(self, registry: EntityRegistry, devices: DeviceIndex, configs: ConfigCache, saved: SavedState) -> None:
+        self._registry, self._devices, self._configs, self._saved = registry, devices, configs, saved
+        self._units: dict[str, _TasmotaDevice] = {}
         self._samples: dict[str, Payload] = {}
 
     def claims(self, topic: str) -> bool:
         return bool(_TOPIC.fullmatch(topic))
 
     def hear(self, payload: Payload) -> None:
-        if (document := self._shelf.take(payload)) is None:
+        if (document := self._configs.take(payload)) is None:
             return
         mac, kind = payload.topic.split("/")[2:]
         unit = self._units.get(mac)
@@ -49,14 +49,16 @@ class Tasmota:
         try:
             node = Node(mac, document) if document else None
         except UnreadableError as error:
-            self._shelf.put_back(payload.topic)
-            self._shelf.refuse(payload, str(error))
+            self._configs.forget(payload.topic)
+            self._configs.refuse(payload, str(error))
             return
         if node:
             block = {"connections": [["mac", mac]], "name": document.get("dn"), "model": document.get("md")}
             device = self._devices.meet(Config(block), tidy(str(document.get("t", mac))))
-            self._units[mac] = new = _Unit(self._registry, node, device or Device(f"mqtt:mac={mac}", mac), payload)
-            new.open(self._ledger, self._samples.get(mac), unit)
+            self._units[mac] = new = _TasmotaDevice(
+                self._registry, node, device or Device(f"mqtt:mac={mac}", mac), payload
+            )
+            new.open(self._saved, self._samples.get(mac), unit)
         elif unit:
             del self._units[mac]
             unit.remove()
@@ -64,10 +66,10 @@ class Tasmota:
             unit.close()
 
 
-class _Unit:
+class _TasmotaDevice:
     """One device, for as long as its config stands."""
 
-    def __init__(self, registry: Registry, node: Node, device: Device, config: Payload) -> None:
+    def __init__(self, registry: EntityRegistry, node: Node, device: Device, config: Payload) -> None:
         self._registry, self._node, self._device = registry, node, device
         self._topic, self._raw = config.topic, config.raw or b""
         self._sensors_topic = self._topic.removesuffix("config") + "sensors"
@@ -81,19 +83,19 @@ class _Unit:
             *((topic, self._follow_runs) for topic in node.state_topics),
         ]
 
-    def open(self, ledger: Ledger, sample: Payload | None, before: "_Unit | None") -> None:
+    def open(self, saved: SavedState, sample: Payload | None, before: "_TasmotaDevice | None") -> None:
         for topic, listener in self._listeners:
             self._registry.router.listen(topic, listener)
-        self._powers = outputs.powers(self._node, ledger)
+        self._powers = outputs.powers(self._node, saved)
         found = list(outputs.outputs(self._node, self._powers))
-        blueprints = []
+        definitions = []
         for key, name, component in found:
             name = (
                 "" if len(found) == 1 else name if name == self._device.name else part_name(name, self._device) or key
             )
             asks = self._node.asks_sensors if component.entity_type == "cover" else self._node.asks_state
-            blueprints.append(self._blueprint(self._topic, key, key if name.isdigit() else name, component, asks))
-        self._registry.replace(self._topic, blueprints)
+            definitions.append(self._definition(self._topic, key, key if name.isdigit() else name, component, asks))
+        self._registry.replace(self._topic, definitions)
         self.take_sample(sample, before.readings if before else None)
 
     def close(self) -> None:
@@ -120,22 +122,22 @@ class _Unit:
 
     def _install(self) -> None:
         node, asks = self._node, self._node.asks_sensors
-        blueprints = [
-            self._blueprint(self._topic, key, key, each, asks) for key, each in inputs.controls(node, self._sample)
+        definitions = [
+            self._definition(self._topic, key, key, each, asks) for key, each in inputs.controls(node, self._sample)
         ]
         for path, example in self.readings.items():
             steps = [str(step + 1) if isinstance(step, int) else tidy(step) for step in path]
             component = inputs.Reading(node, path, example, self._sample)
             name = " ".join(steps[1:] if steps[0] == "ENERGY" else steps)
-            blueprint = self._blueprint(self._sensors_topic, ".".join(steps), name, component, asks)
-            blueprint.raw = self._sample_raw
-            blueprint.label = _spaced(name)
+            definition = self._definition(self._sensors_topic, ".".join(steps), name, component, asks)
+            definition.raw = self._sample_raw
+            definition.label = _spaced(name)
             if holds_a_secret(component.properties, name):
-                blueprint.role = Role.SECRET
+                definition.role = Role.SECRET
             else:
-                blueprint.role = Role.DIAGNOSTIC if inputs.is_diagnostic(path) else Role.AUTO
-            blueprints.append(blueprint)
-        self._registry.replace(self._sensors_topic, blueprints)
+                definition.role = Role.DIAGNOSTIC if inputs.is_diagnostic(path) else Role.AUTO
+            definitions.append(definition)
+        self._registry.replace(self._sensors_topic, definitions)
 
     def _hear(self, payload: Payload) -> None:
         if payload.topic.endswith(("/SENSOR", "/STATUS10")) and payload.fields and self._learn(body(payload)):
@@ -150,14 +152,16 @@ class _Unit:
         if not payload.retained:
             self._registry.rebooted(self._device)
 
-    def _blueprint(self, topic: str, key: str, name: str, component: Component, producer: Producer) -> Blueprint:
+    def _definition(
+        self, topic: str, key: str, name: str, component: Component, producer: Producer
+    ) -> EntityDefinition:
         device, rule = self._device, self._node.rule
-        blueprint = Blueprint(f"{device.id}/{key}", f"{topic}#{key}", name, component, device, rule, producer)
-        blueprint.raw = self._raw
+        definition = EntityDefinition(f"{device.id}/{key}", f"{topic}#{key}", name, component, device, rule, producer)
+        definition.raw = self._raw
         if numbered := _NUMBERED.fullmatch(name):
             kind = numbered[1] if numbered[1] != "POWER" else "Light" if component.entity_type == "light" else "Relay"
-            blueprint.label = f"{kind} {numbered[2]}"
-        return blueprint
+            definition.label = f"{kind} {numbered[2]}"
+        return definition
 
 
 def _spaced(name: str) -> str:

@@ -4,10 +4,10 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
-from integrations.mqtt.availability import Rule, Source
+from integrations.mqtt.availability import AvailabilityRule, AvailabilitySource
 from integrations.mqtt.config import is_topic
 from integrations.mqtt.payload import Payload, Publish, UnreadableError, tidy
-from integrations.mqtt.producers import Answering
+from integrations.mqtt.producers import AskableProducer
 from integrations.mqtt.templates import MISSING, Path, Pick, follow
 
 MAX_OUTPUTS = 32
@@ -32,8 +32,8 @@ class Node:
         self.result = self.stat + ("+" if self.option(4) else "RESULT")
         self.state_topics = (f"{self.tele}STATE", self.result)
         self.sensor_topics = (f"{self.tele}SENSOR", self.result if self.option(4) else f"{self.stat}STATUS10")
-        self.asks_state = Answering((self.order("STATE"),))
-        self.asks_sensors = Answering((self.order("STATUS", 10),))
+        self.asks_state = AskableProducer((self.order("STATE"),))
+        self.asks_sensors = AskableProducer((self.order("STATUS", 10),))
 
     def entry(self, key: str, place: int) -> Any:
         found = follow(self.config, (key, place))
@@ -50,11 +50,11 @@ class Node:
         return [self.entry("rl", place) for place in range(MAX_OUTPUTS)]
 
     @property
-    def rule(self) -> Rule:
+    def rule(self) -> AvailabilityRule:
         if self.config.get("dslp"):
-            return Rule()  # one that sleeps is offline nearly always, and its readings hold
+            return AvailabilityRule()  # one that sleeps is offline nearly always, and its readings hold
         words = str(self.config.get("onln", "Online")), str(self.config.get("ofln", "Offline"))
-        return Rule((Source(f"{self.tele}LWT", None, *words),))
+        return AvailabilityRule((AvailabilitySource(f"{self.tele}LWT", None, *words),))
 
 
 def body(payload: Payload) -> Any:

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping
 from engine_sdk import ACTIVITY, IDLE, Value, colour
 from engine_sdk.properties import BOOLEAN, COLOR, LEVEL, MOTOR
 from integrations.mqtt.components import values
-from integrations.mqtt.components.base import Component, Known, Parameters, RefusedError, level
+from integrations.mqtt.components.base import CommandRefusedError, Component, Known, Parameters, level
 from integrations.mqtt.components.covers import opening_outcome
 from integrations.mqtt.components.fan import speed_step
 from integrations.mqtt.components.light import Light, Whites
 from integrations.mqtt.components.light_schemas import split_channels
 from integrations.mqtt.components.values import Scale
-from integrations.mqtt.ledger import Ledger
 from integrations.mqtt.payload import Payload, Publish, tidy
+from integrations.mqtt.saved_state import SavedState
 from integrations.mqtt.tasmota.node import Node, first
 from integrations.mqtt.tasmota.pulse_time import PulseTime
 from integrations.mqtt.templates import whole
@@ -25,10 +25,10 @@ MAX_TIMER_SECONDS = 64_800
 class Power:
     """One output's switch and its timer."""
 
-    def __init__(self, node: Node, number: int, ledger: Ledger) -> None:
+    def __init__(self, node: Node, number: int, saved: SavedState) -> None:
         self._node = node
         self._number = number
-        self._timer = PulseTime(node, number, ledger)
+        self._timer = PulseTime(node, number, saved)
         self._keys = (f"POWER{number}", "POWER") if number == 1 else (f"POWER{number}",)
         self._pick = first(*((key,) for key in self._keys))
 
@@ -65,7 +65,7 @@ class Relay(Component):
 
     def command(self, parameters: Parameters, known: Known) -> list[Publish]:
         if extra := parameters.keys() - {"on", "off_after"}:
-            raise RefusedError(f"it has no {min(extra).replace('_', ' ')}")
+            raise CommandRefusedError(f"it has no {min(extra).replace('_', ' ')}")
         return self._power.switch(parameters.get("on", True), parameters.get("off_after"))
 
     def outcome(self, parameters: Parameters) -> Mapping[str, Value]:
@@ -143,7 +143,7 @@ class Shutter(Component):
             orders["Open" if parameters["open"] else "Close"] = ""
         if "tilt" in parameters:
             if not self._tilt:
-                raise RefusedError("it cannot tilt")
+                raise CommandRefusedError("it cannot tilt")
             orders["Tilt"] = self._tilt.raw(parameters["tilt"])
         return [self._node.order(f"Shutter{name}{self._number}", value) for name, value in orders.items()]
 
@@ -166,14 +166,14 @@ class CeilingFan(Component):
 
     def command(self, parameters: Parameters, known: Known) -> list[Publish]:
         if "preset" in parameters:
-            raise RefusedError("it has no presets")
+            raise CommandRefusedError("it has no presets")
         speed = 0 if parameters.get("on") is False else parameters.get("speed", known("speed") or 50)
         return [self._node.order("FanSpeed", speed_step(self._scale, speed))]
 
 
-def powers(node: Node, ledger: Ledger) -> dict[int, Power]:
+def powers(node: Node, saved: SavedState) -> dict[int, Power]:
     """By their places among the outputs."""
-    return {place: Power(node, place + 1, ledger) for place, kind in enumerate(node.outputs) if kind in (RELAY, LIGHT)}
+    return {place: Power(node, place + 1, saved) for place, kind in enumerate(node.outputs) if kind in (RELAY, LIGHT)}
 
 
 def outputs(node: Node, switches: Mapping[int, Power]) -> Iterator[tuple[str, str, Component]]:

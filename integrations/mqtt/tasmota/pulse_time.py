@@ -1,7 +1,7 @@
 """`PulseTime`, the timer of a Tasmota output. It is a lasting setting of the owner's, which a timed run borrows."""
 
-from integrations.mqtt.ledger import Ledger
 from integrations.mqtt.payload import Publish
+from integrations.mqtt.saved_state import SavedState
 from integrations.mqtt.tasmota.node import Node
 
 _BORROWED = "timer"
@@ -9,12 +9,12 @@ _OWNERS = "owners_timer"
 
 
 class PulseTime:
-    """The ledger holds the hub's value and the owner's, until the device has said that the owner's is back."""
+    """The hub's value and the owner's are saved, until the device has said that the owner's is back."""
 
-    def __init__(self, node: Node, number: int, ledger: Ledger) -> None:
+    def __init__(self, node: Node, number: int, saved: SavedState) -> None:
         self.name = f"PulseTime{number}"
         self._node = node
-        self._ledger = ledger
+        self._saved = saved
         self._key = f"{node.mac}/{number}"
         self._unanswered: list[str] = []
         """The values that the hub has set, and that the device has yet to repeat."""
@@ -24,7 +24,7 @@ class PulseTime:
 
     @property
     def is_borrowed(self) -> bool:
-        return self._ledger.get(_BORROWED, self._key) is not None
+        return self._saved.get(_BORROWED, self._key) is not None
 
     def borrow(self, seconds: int) -> list[Publish]:
         """The device answers in order, so a question just before the change gets the owner's value."""
@@ -36,8 +36,8 @@ class PulseTime:
         self._unanswered = [*self._unanswered[-15:], value]
         self._returning = False
         self._starting = True
-        self._ledger.set(_BORROWED, self._key, value)
-        self._ledger.flush()
+        self._saved.set(_BORROWED, self._key, value)
+        self._saved.flush()
         return [*question, self._node.order(self.name, value)]
 
     def give_back(self) -> list[Publish]:
@@ -57,13 +57,13 @@ class PulseTime:
         if value in self._unanswered:
             self._unanswered.remove(value)
         elif self._returning and value == self._owners_value:
-            self._ledger.set(_BORROWED, self._key, None)
-            self._ledger.set(_OWNERS, self._key, None)
-        elif value != self._ledger.get(_BORROWED, self._key) or self._starting:
-            self._ledger.set(_OWNERS, self._key, value)
-            self._ledger.flush()
+            self._saved.set(_BORROWED, self._key, None)
+            self._saved.set(_OWNERS, self._key, None)
+        elif value != self._saved.get(_BORROWED, self._key) or self._starting:
+            self._saved.set(_OWNERS, self._key, value)
+            self._saved.flush()
             self._returning = False
 
     @property
     def _owners_value(self) -> str:
-        return self._ledger.get(_OWNERS, self._key) or "0"
+        return self._saved.get(_OWNERS, self._key) or "0"

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from integrations.filesystem import load_plugin
-from integrations.filesystem.disk import CalledOff, Disk, Places
+from integrations.filesystem.disk import Disk, FolderPaths, WorkCancelled
 from integrations.filesystem.survey import Action, Step
 from tests.integrations.lender import Lender
 from tests.support.mosquitto import until
@@ -17,7 +17,7 @@ def disk(tmp_path):
     for name in "folder", "outside":
         (tmp_path / name).mkdir()
     (tmp_path / "outside/file").write_text("mine")
-    yield Disk(Places(tmp_path / "folder", {}))
+    yield Disk(FolderPaths(tmp_path / "folder", {}))
     assert {each.name: each.read_text() for each in (tmp_path / "outside").iterdir()} == {"file": "mine"}
 
 
@@ -52,7 +52,7 @@ def test_a_copy_that_is_called_off_leaves_the_old_file_whole(tmp_path, disk):
     (tmp_path / "folder/copy").write_text("old")
     called_off = threading.Event()
     called_off.set()
-    with pytest.raises(CalledOff):
+    with pytest.raises(WorkCancelled):
         disk.take(Step(Action.COPY, "copy", "new"), called_off)
     assert {each.name: each.read_text() for each in (tmp_path / "folder").iterdir()} == {"new": "new", "copy": "old"}
 

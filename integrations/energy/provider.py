@@ -39,7 +39,7 @@ def check_tariff(settings: Mapping[str, Any]) -> None:
     weekly(settings.get("schedule", ()))
 
 
-class Supplier(Mirror):
+class TariffProvider(Mirror):
     _context: PluginContext
 
     def __init__(self, plugin_id: str) -> None:

@@ -16,7 +16,7 @@ FORGIVEN = 60.0  # a run that ends this much short is no missed deadline
 
 
 @dataclass
-class Account:
+class LoadProgress:
     """Of one load. Dates are POSIX seconds; `turning_since` and `shed_at` are instants."""
 
     deadline: float = 0
@@ -77,10 +77,10 @@ class Account:
 
 
 @dataclass
-class Ledger:
+class PlanState:
     """Lists are replaced, never changed in place: they are shared with the memory that the hub holds."""
 
-    accounts: dict[str, Account] = field(default_factory=dict)
+    accounts: dict[str, LoadProgress] = field(default_factory=dict)
     planned_at: float = 0
     jobs: list[list[Any]] = field(default_factory=list)
     percent: float | None = None
@@ -97,7 +97,7 @@ class Ledger:
     @classmethod
     def of(cls, memory: Mapping[str, Any], loads: tuple[Load, ...]) -> Self:
         kept = memory.get("accounts", {})
-        return cls(**{**memory, "accounts": {load.device: Account(**kept.get(load.device, {})) for load in loads}})
+        return cls(**{**memory, "accounts": {load.device: LoadProgress(**kept.get(load.device, {})) for load in loads}})
 
     def memory(self) -> dict[str, Any]:
-        return {**vars(self), "accounts": {name: vars(account) for name, account in self.accounts.items()}}
+        return {**vars(self), "accounts": {name: vars(progress) for name, progress in self.accounts.items()}}

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from integrations.mqtt.payload import Payload, UnreadableError
-from integrations.mqtt.registry import Registry
+from integrations.mqtt.registry import EntityRegistry
 
 MAX_CONFIGS = 40_000
 MAX_BYTES = 48 * 2**20
 
 
-class Shelf:
-    def __init__(self, registry: Registry) -> None:
+class ConfigCache:
+    def __init__(self, registry: EntityRegistry) -> None:
         self._registry = registry
         self._configs: dict[str, bytes] = {}
         self._bytes = 0
@@ -38,13 +38,13 @@ class Shelf:
         except UnreadableError as error:
             self.refuse(payload, str(error))
             return None
-        self.put_back(topic)
+        self.forget(topic)
         if raw and document:
             self._configs[topic] = raw
             self._bytes += len(raw)
         return document
 
-    def put_back(self, topic: str) -> None:
+    def forget(self, topic: str) -> None:
         """Treat the topic's next config as news."""
         self._bytes -= len(self._configs.pop(topic, b""))
 

@@ -14,7 +14,7 @@ MAX_REMEMBERED = 1000
 _log = logging.getLogger(__name__)
 
 
-class Copy(NamedTuple):
+class Delivery(NamedTuple):
     """An event on its way to one topic."""
 
     event: LifecycleEventV1
@@ -41,7 +41,7 @@ class Allowance:
         self.level = max(self.left() - 1, floor)
 
 
-class Ledger:
+class DeliveryLog:
     """Losing its file can repeat a message but never lose one, so a fault of the disk stops nothing."""
 
     def __init__(self, file: Path, allowances: Mapping[str, Allowance]) -> None:
@@ -54,16 +54,16 @@ class Ledger:
             for name, allowance in allowances.items():
                 allowance.level, allowance.at = map(float, saved["allowances"][name])
 
-    def undelivered(self, copies: Sequence[Copy]) -> list[Copy]:
-        marks = [_mark(each) for each in copies]
+    def undelivered(self, deliveries: Sequence[Delivery]) -> list[Delivery]:
+        marks = [_mark(each) for each in deliveries]
         self._remember([mark for mark in marks if mark in self._delivered])  # an urgent one may outwait a long backlog
-        for mark in list(self._delivered)[: -max(MAX_REMEMBERED, len(copies))]:
+        for mark in list(self._delivered)[: -max(MAX_REMEMBERED, len(deliveries))]:
             del self._delivered[mark]
-        return [copy for copy, mark in zip(copies, marks, strict=True) if mark not in self._delivered]
+        return [delivery for delivery, mark in zip(deliveries, marks, strict=True) if mark not in self._delivered]
 
-    def record(self, copies: Iterable[Copy]) -> None:
+    def record(self, deliveries: Iterable[Delivery]) -> None:
         """One message has delivered these."""
-        self._remember(map(_mark, copies))
+        self._remember(map(_mark, deliveries))
         allowances = {name: (each.level, each.at) for name, each in self._allowances.items()}
         saved = {"delivered": list(self._delivered), "allowances": allowances}
         try:
@@ -80,7 +80,7 @@ class Ledger:
             self._delivered[mark] = None
 
 
-def _mark(copy: Copy) -> str:
+def _mark(delivery: Delivery) -> str:
     """More than the sequence number, which a hub restored from a backup gives out again."""
-    event = copy.event
-    return f"{event.sequence}:{artifact_sha256([round(event.at), event.text, *filter(None, [copy.address])])[:8]}"
+    event = delivery.event
+    return f"{event.sequence}:{artifact_sha256([round(event.at), event.text, *filter(None, [delivery.address])])[:8]}"

@@ -14,7 +14,7 @@ _PLAIN = (Kind.FILE, Kind.FOLDER)
 
 
 @dataclass(frozen=True)
-class Wish:
+class DesiredState:
     """A file with this `content`, or a mirror of this `source`."""
 
     path: str
@@ -41,7 +41,7 @@ class Wish:
 
 @dataclass(frozen=True)
 class Gap:
-    """All that lies between a survey and a wish."""
+    """All that lies between a survey and the desired state."""
 
     batch: tuple[Step, ...] = ()
     """What to do next."""
@@ -51,15 +51,17 @@ class Gap:
     """Why there is no telling."""
 
 
-def gap(wish: Wish, survey: Survey) -> Gap:
-    if wish.source and (kind := survey.kind(wish.source)) is not Kind.FOLDER:
-        return Gap(unknown=f"the source {wish.source} {f'is {kind}' if kind else 'is not there'}")
-    if twin := _spelled_otherwise(wish.path, survey):
+def gap(desired: DesiredState, survey: Survey) -> Gap:
+    if desired.source and (kind := survey.kind(desired.source)) is not Kind.FOLDER:
+        return Gap(unknown=f"the source {desired.source} {f'is {kind}' if kind else 'is not there'}")
+    if twin := _spelled_otherwise(desired.path, survey):
         return Gap(troubles=(f"there is already a {twin}; spell the path that way",))
-    folders = lineage(wish.path) if wish.source else lineage(wish.path)[:-1]
+    folders = lineage(desired.path) if desired.source else lineage(desired.path)[:-1]
     wanted = [Step(Action.MAKE, each) for each in folders]
     troubles: list[str] = []
-    wanted += _mirrored(wish, survey, troubles) if wish.source else [Step(Action.WRITE, wish.path, wish.content)]
+    wanted += (
+        _mirrored(desired, survey, troubles) if desired.source else [Step(Action.WRITE, desired.path, desired.content)]
+    )
     steps: list[Step] = []
     blocked: set[str] = set()
     for step in (each for each in wanted if not survey.shows(each)):
@@ -70,36 +72,36 @@ def gap(wish: Wish, survey: Survey) -> Gap:
             blocked.add(step.path)
         else:
             steps.append(step)
-    if wish.prune and not steps and not troubles:  # nothing is deleted until all that replaces it is safe
-        removals = _left_over(wish, survey, troubles)
+    if desired.prune and not steps and not troubles:  # nothing is deleted until all that replaces it is safe
+        removals = _left_over(desired, survey, troubles)
         troubles += (survey.failures[each.path] for each in removals if each.path in survey.failures)
         steps = [each for each in removals if each.path not in survey.failures]
     return Gap(tuple(_batch(steps, survey)), tuple(troubles))
 
 
-def _within(folder: str, wish: Wish, survey: Survey) -> dict[str, Kind]:
-    """By the rest of its path, what the wish is about in that folder."""
+def _within(folder: str, desired: DesiredState, survey: Survey) -> dict[str, Kind]:
+    """By the rest of its path, each thing in that folder that the goal covers."""
     inside = ((path[len(folder) + 1 :], each) for path, each in survey.entries.items() if path.startswith(f"{folder}/"))
-    return {name: each.kind for name, each in inside if wish.covers(name, each.kind)}
+    return {name: each.kind for name, each in inside if desired.covers(name, each.kind)}
 
 
-def _mirrored(wish: Wish, survey: Survey, troubles: list[str]) -> Iterator[Step]:
-    for name, kind in _within(wish.source, wish, survey).items():
+def _mirrored(desired: DesiredState, survey: Survey, troubles: list[str]) -> Iterator[Step]:
+    for name, kind in _within(desired.source, desired, survey).items():
         if kind is Kind.FOLDER:
-            yield Step(Action.MAKE, f"{wish.path}/{name}")
+            yield Step(Action.MAKE, f"{desired.path}/{name}")
         elif kind is Kind.FILE:
-            yield Step(Action.COPY, f"{wish.path}/{name}", f"{wish.source}/{name}")
+            yield Step(Action.COPY, f"{desired.path}/{name}", f"{desired.source}/{name}")
         elif kind is Kind.UNREADABLE:
-            troubles.append(f"{wish.source}/{name} is {kind}")
+            troubles.append(f"{desired.source}/{name} is {kind}")
 
 
-def _left_over(wish: Wish, survey: Survey, troubles: list[str]) -> list[Step]:
-    """Deepest first. A folder stays for as long as it holds anything that is not the wish's to delete."""
-    originals, copies = _within(wish.source, wish, survey), _within(wish.path, wish, survey)
-    extra = {f"{wish.path}/{name}" for name, kind in copies.items() if name not in originals and kind in _PLAIN}
+def _left_over(desired: DesiredState, survey: Survey, troubles: list[str]) -> list[Step]:
+    """Deepest first. A folder stays for as long as it holds anything that the goal may not delete."""
+    originals, copies = _within(desired.source, desired, survey), _within(desired.path, desired, survey)
+    extra = {f"{desired.path}/{name}" for name, kind in copies.items() if name not in originals and kind in _PLAIN}
     kept = {above for path in survey.entries if path not in extra for above in lineage(path)} if extra else set()
     if extra - kept and Kind.FILE not in originals.values():
-        troubles.append(f"the source {wish.source} has no files, so its copies are not deleted")
+        troubles.append(f"the source {desired.source} has no files, so its copies are not deleted")
         return []
     return [Step(Action.REMOVE, path) for path in sorted(extra - kept, reverse=True)]
 

@@ -12,22 +12,22 @@ from collections.abc import Mapping
 from typing import Any
 
 from engine_sdk import HubStatus
-from integrations.mqtt.ledger import Ledger
 from integrations.mqtt.payload import compact_json
+from integrations.mqtt.saved_state import SavedState
 from integrations.wire.mqtt import Broker, MqttConnection
 from integrations.wire.mqtt_packets import Message
 
 NODE_PREFIX = "engine_hub_"
 
 
-class Outward:
+class HubDevice:
     def __init__(
-        self, broker: Broker, prefix: str, hub: HubStatus, ledger: Ledger, *, goals: bool, pause: bool
+        self, broker: Broker, prefix: str, hub: HubStatus, saved: SavedState, *, goals: bool, pause: bool
     ) -> None:
         self._prefix, self._hub, self._shows_goals, self._offers_pause = prefix, hub, goals, pause
-        self._node = ledger.get("hub", "node") or NODE_PREFIX + secrets.token_hex(4)
-        ledger.set("hub", "node", self._node)
-        ledger.flush()
+        self._node = saved.get("hub", "node") or NODE_PREFIX + secrets.token_hex(4)
+        saved.set("hub", "node", self._node)
+        saved.flush()
         self._announced: set[str] = set()
         self._pausing: asyncio.Task[None] | None = None
         self._wanted_pause: bool | None = None

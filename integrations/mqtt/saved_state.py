@@ -9,7 +9,7 @@ MAX_ENTRIES = 20_000
 SAVE_AFTER_SECONDS = 1
 
 
-class Ledger:
+class SavedState:
     def __init__(self, file: Path) -> None:
         self._file, self._entries = file, files.load(file)
         self._saving: asyncio.TimerHandle | None = None

@@ -68,16 +68,16 @@ class Owner:
 
     async def add_devices(self):
         await press(self.page, "Add a Zigbee device", "link")
-        await press(self.page, "Search")
         await self.pair(self.lamp, "Hall lamp")
         await self.picture("name")
         await press(self.page, "Save")
-        await press(self.page, "Add another")
+        await press(self.page, "Add another", "link")
         await self.pair(self.sensor, "Hall motion")
         await press(self.page, "Save")
-        await press(self.page, "Done")
+        await shows(self.page, "Add another")
 
     async def pair(self, node, name):
+        await press(self.page, "Search")
         await shows(self.page, "Put the device in pairing mode now")
         await self.picture("pair")
         self.stick.pair(node)
@@ -130,7 +130,8 @@ async def follow(folder, pictures):
             await owner.add_devices()
             await owner.make_a_goal()
             await owner.walk_in_and_ask_why()
-        return hub.status("hall_light")
+        await until(lambda: hub.status("hall_light") == "monitoring")
+        return hub.log
 
 
 if __name__ == "__main__":

@@ -8,7 +8,9 @@ import subprocess
 import textwrap
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from image.boot_test import parcels
 from image.boot_test.board import BUILD, DIST, Board, until
@@ -19,7 +21,7 @@ PASSWORD, NEW_PASSWORD, WIFI_PASSWORD = "chosen on the page", "wrïtten on the c
 GOAL = '[porch]\nmaintain = "porch.on"\nyield_for = "0s"\n'
 STICK_GOAL = '[stick]\ntemplate = "filesystem.file/v1"\nwith = { path = "note.txt", content = "From the hub." }\n'
 KETTLE_GOAL = '[kettle]\nmaintain = "kettle.on"\nyield_for = "0s"\n'
-CHAPTERS = "zigbee", "matter", "inspection", "usb_stick", "power_cuts", "updates"
+CHAPTERS = "zigbee", "inspection", "usb_stick", "power_cuts", "updates", "matter"
 MATTER_MEBIBYTES = 1024
 MATTER_PID = "systemctl show -P MainPID engine-matter-server"
 STARTED = time.monotonic()
@@ -55,6 +57,9 @@ class Story:
         board.write_to_card("rpi-preseed.toml", 'config_version = "1.0"\n[system]\nhostname = "attic"\n')
         board.power_on()
         if board.model == "virt":
+            packer = ThreadPoolExecutor(1)  # QEMU leaves a core free
+            self.broken_update = packer.submit(parcels.broken_update, board.folder)
+            self.good_update = packer.submit(parcels.good_update, board.folder)
             until("the page answers", self.browser.answers)
             say("The page answers as attic.local.")
         else:
@@ -135,15 +140,16 @@ class Story:
         return self.browser.request("/api/v1/zigbee", Authorization=f"Bearer {self.browser.token}")[0] == 200
 
     def matter(self) -> None:
-        board, usual = self.board, self.board.mebibytes
-        if usual < MATTER_MEBIBYTES:
+        board = self.board
+        if board.mebibytes < MATTER_MEBIBYTES:
             assert "5580" not in board.ssh("ss -Hltn")
-            [_, warning] = self.browser.api("flows/start", flow="matter.add")["items"]
+            [_, warning] = self.connect_to_matter_server("matter.add")[0]["items"]
             assert "too little" in warning["text"]
             say("The form for Matter:", warning["text"])
             self.restart_with(MATTER_MEBIBYTES)
         assert board.ssh("systemctl show -P ActiveState engine-matter-server") == "inactive"
-        self.connect_to_matter_server()
+        steps = self.connect_to_matter_server("matter.setup")
+        assert any("is connected" in str(step.get("notice")) for step in steps), steps
         about = json.loads(board.ssh("busybox wget -q -O - http://127.0.0.1:5580/info"))
         listening = board.ssh("ss -Hltn | grep -o '[^ ]*:558[01]' | sort")
         assert listening.split() == ["127.0.0.1:5580", "127.0.0.1:5581"]
@@ -158,18 +164,11 @@ class Story:
         assert again["compressed_fabric_id"] == about["compressed_fabric_id"]
         say("Its keys are in a backup, and after a restore it has the same network.")
         board.ssh("sed -i '/^\\[matter\\]/a enabled = false' hub/engine.toml")
-        if board.mebibytes != usual:
-            self.restart_with(usual)
 
-    def connect_to_matter_server(self) -> None:
-        browser = self.browser
-        step = browser.api("flows/start", flow="matter.setup")
-        form = {key: step[key] for key in ("flow", "run", "turn", "values")}
-        step = browser.api("flows/answer", button="connect", answers={"address": "127.0.0.1:5580"}, **form)
-        while step["status"] == "progress":
-            time.sleep(4)
-            step = browser.api("flows/show", run=step["run"])
-        assert "is connected" in json.dumps(step), step
+    def connect_to_matter_server(self, flow: str) -> list[Any]:
+        """The steps that the flow shows when it is given the appliance's own server."""
+        shown = self.board.ssh(f"engine flows run {flow} --json || true", input="127.0.0.1:5580\n")
+        return [json.loads(line) for line in shown.splitlines() if line.startswith("{")]
 
     def restart_with(self, mebibytes: int) -> None:
         self.board.ssh("sync")
@@ -220,7 +219,7 @@ class Story:
         settings = '[filesystem]\nfolder = "/media/usb"\nlook_every = 10\n'
         board.ssh("cat >>hub/engine.toml && sudo systemctl restart engine", input=settings)
         self.see_goal_kept()
-        board.plug_in_stick(parcels.broken_update(board.folder))
+        board.plug_in_stick(self.broken_update.result())
         browser.api("setup", files={"stick.toml": STICK_GOAL}, activate=True)
         self.see_note_on_stick()
         say("A USB stick mounted itself, and a goal wrote to it. engine backup:", board.ssh("engine backup /media/usb"))
@@ -272,13 +271,15 @@ class Story:
         assert "not signed with the key" in refusal and refusal.endswith("exit status 3")
         say("An update signed with another key:", refusal)
 
-        assert browser.upload("/system/update", parcels.good_update(board.folder)) == 303
+        assert browser.upload("/system/update", self.good_update.result()) == 303
         self.see_update_end("The update to test-good succeeded", flags)
+        board.starts += 1
         assert board.slots_started().endswith("AB")
         say("A good update, from the page: slot B runs, with data, arming and plugin.", board.ssh("engine update"))
 
         say("A broken update, from the stick:", board.ssh("engine update /media/usb/broken.raucb"))
         self.see_update_end("test-broken did not prove healthy", flags)
+        board.starts += 2
         assert board.slots_started().endswith("ABAB")
         outcome = board.ssh("engine update")
         assert "Version test-good is running" in outcome and "Its data is as it was before" in outcome
@@ -309,9 +310,13 @@ def main() -> None:
     try:
         story.first_start()
         for chapter in chapters if model == "virt" else ():
+            if story.board.mebibytes != chosen.memory:
+                story.restart_with(chosen.memory)
             chapter()
-    except AssertionError as failure:
-        failure.add_note(f"The card and the console's log are in {story.board.folder}")
+            assert len(story.board.slots_started()) == story.board.starts, "the board reset itself"
+    except Exception as failure:
+        story.board.save_journal()
+        failure.add_note(f"The card, the console's log and the journal are in {story.board.folder}")
         raise
     finally:
         story.board.cut_power()

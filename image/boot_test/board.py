@@ -31,7 +31,7 @@ def until(what: str, look: Callable[[], _T], seconds: float = PATIENCE) -> _T:
         with contextlib.suppress(OSError):
             if seen := look():
                 return seen
-        time.sleep(4)
+        time.sleep(2)
     raise AssertionError(f"waited {seconds} s in vain until {what}")
 
 
@@ -46,6 +46,8 @@ class Board:
         self.card, self.console, self.key = folder / "card.img", folder / "console.log", folder / "id_ed25519"
         self.stick = folder / "stick.img"
         self.http_port, self.mqtt_port, self.ssh_port = _free_ports(3)
+        self.starts = 0
+        """How often it should have started so far."""
         self._qemu: subprocess.Popen[bytes] | None = None
 
     def flash(self) -> None:
@@ -53,7 +55,7 @@ class Board:
         self.folder.mkdir(parents=True)
         run("sha256sum", "--check", "engine-hub.img.xz.sha256", cwd=DIST)
         with self.card.open("wb") as card:
-            subprocess.run(["xz", "-dc", DIST / "engine-hub.img.xz"], stdout=card, check=True)
+            subprocess.run(["xz", "-dc", "--threads=0", DIST / "engine-hub.img.xz"], stdout=card, check=True)
         os.truncate(self.card, 4 * 2**30)
         run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "owner", "-f", self.key)
 
@@ -75,6 +77,7 @@ class Board:
             return content.find(text, 2692 * 2**20) >= 0
 
     def power_on(self) -> None:
+        self.starts += 1
         ports = (self.http_port, 80), (self.mqtt_port, 1883), (self.ssh_port, 22)
         forwards = ",".join(f"hostfwd=tcp:127.0.0.1:{outer}-:{inner}" for outer, inner in ports)
         command = ["qemu-system-aarch64", "-display", "none", "-netdev", f"user,id=lan,restrict=on,{forwards}"]
@@ -116,9 +119,15 @@ class Board:
             # It has no network: this kernel finds no device on QEMU's model of the Pi's USB controller.
             yield from ("-drive", f"file={self.card},format=raw,if=sd")
         else:  # a Pi 3's processor, and a clock that does not know the date
-            yield from ("-M", "virt", "-cpu", "cortex-a53", "-smp", "2", "-m", str(self.mebibytes))
+            machine = "-M", "virt", "-cpu", "cortex-a53", "-m", str(self.mebibytes)
+            machine += "-bios", str(BUILD / "board/usr/lib/u-boot/qemu_arm64/u-boot.bin")
+            tree = self.folder / "virt.dtb"  # as in the card's trees, U-Boot is told not to wait for a key
+            run("qemu-system-aarch64", *machine, "-nodefaults", "-display", "none", "-M", f"dumpdtb={tree}")
+            run("fdtput", "--auto-path", "--type", "i", tree, "/config", "bootdelay", "--", "-2")
+            yield from (*machine, "-dtb", str(tree))
+            # Its clock counts instructions, 500 million a second, so a busy host trips no watchdog or time limit in it.
+            yield from ("-icount", "shift=1")
             yield from ("-rtc", "base=2000-01-01")
-            yield from ("-bios", str(BUILD / "board/usr/lib/u-boot/qemu_arm64/u-boot.bin"))
             yield from ("-serial", "chardev:console", "-device", "i6300esb")
             yield from ("-drive", f"file={self.card},format=raw,if=virtio")
             yield from ("-device", "virtio-net-pci,netdev=lan,romfile=", "-device", "qemu-xhci")
@@ -136,6 +145,12 @@ class Board:
         lines = self.console.read_text(errors="replace").splitlines()
         return "".join(line.strip()[-1] for line in lines if line.startswith("Starting slot "))
 
+    def save_journal(self) -> None:
+        """As far as the board still answers."""
+        with (self.folder / "journal.log").open("wb") as log, contextlib.suppress(subprocess.TimeoutExpired):
+            command = self.ssh_command("127.0.0.1", "journalctl --output=short-monotonic")
+            subprocess.run(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, timeout=120)
+
     def ssh_command(self, *words: str) -> list[str]:
         options = {
             "IdentityFile": self.key,
@@ -144,7 +159,7 @@ class Board:
             "UserKnownHostsFile": self.folder / "known_hosts",
             "StrictHostKeyChecking": "accept-new",  # so a host key that changed fails the test
             "LogLevel": "ERROR",
-            "ServerAliveInterval": 60,
+            "ServerAliveInterval": PATIENCE // 4,
         }
         login = ["-F", "none", "-p", str(self.ssh_port), "-l", "engine"]
         return ["ssh", *login, *(f"-o{name}={value}" for name, value in options.items()), *words]

@@ -12,6 +12,8 @@ from urllib.parse import urlencode
 import paho.mqtt.client as paho
 from paho.mqtt.enums import CallbackAPIVersion
 
+from image.boot_test.board import PATIENCE
+
 
 class Browser:
     def __init__(self, port: int, host: str) -> None:
@@ -19,7 +21,9 @@ class Browser:
         self._cookies = SimpleCookie()
         self.token = ""
 
-    def request(self, path: str, body: bytes | None = None, timeout: float = 120, **headers: str) -> tuple[int, str]:
+    def request(
+        self, path: str, body: bytes | None = None, timeout: float = PATIENCE, **headers: str
+    ) -> tuple[int, str]:
         cookies = "; ".join(f"{name}={each.coded_value}" for name, each in self._cookies.items())
         headers = {name.replace("_", "-"): value for name, value in headers.items()}
         connection = http.client.HTTPConnection("127.0.0.1", self._port, timeout=timeout)
@@ -58,7 +62,7 @@ class Browser:
         part = "--boundary-of-this-form\r\nContent-Disposition: form-data; name="
         head = f'{part}"csrf"\r\n\r\n{self.csrf()}\r\n{part}"bundle"; filename="{file.name}"\r\n\r\n'
         body = head.encode() + file.read_bytes() + b"\r\n--boundary-of-this-form--\r\n"
-        return self.request(path, body, 900, Content_Type="multipart/form-data; boundary=boundary-of-this-form")[0]
+        return self.request(path, body, Content_Type="multipart/form-data; boundary=boundary-of-this-form")[0]
 
     def api(self, path: str, **arguments: object) -> Any:
         body = json.dumps(arguments).encode() if arguments else None

@@ -163,6 +163,9 @@ class Story:
         again = json.loads(board.ssh("busybox wget -q -O - http://127.0.0.1:5580/info"))
         assert again["compressed_fabric_id"] == about["compressed_fabric_id"]
         say("Its keys are in a backup, and after a restore it has the same network.")
+        log = board.ssh("journalctl --boot --unit engine-matter-server")
+        assert log.count("Fetching the latest PAA root certificates from DCL") >= 2
+        say("With no internet it started all the same, and tried again for the makers' certificates.")
         board.ssh("sed -i '/^\\[matter\\]/a enabled = false' hub/engine.toml")
 
     def connect_to_matter_server(self, flow: str) -> list[Any]:
@@ -195,6 +198,8 @@ class Story:
         greeting = board.ssh("bash -lic 'COMP_WORDS=\"engine doc\" COMP_CWORD=1 _ENGINE_COMPLETE=bash_complete engine'")
         assert "http://attic.local/" in greeting and greeting.endswith("plain,doctor")
         say("ssh takes only keys, and completes commands. Its greeting:", greeting.rpartition("\n")[0])
+        board.ssh("/opt/engine-hub/bin/python -I -c 'import integrations.esphome.link'")
+        say("ESPHome's libraries load.")
         findings = board.ssh("engine doctor")
         assert "nothing has confirmed that" in findings  # no time server, and a hardware clock that has lost the date
         say("engine doctor:", findings)

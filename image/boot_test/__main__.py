@@ -297,7 +297,7 @@ class Story:
         until(f"the page says: {text}", lambda: text in browser.request("/system", timeout=20)[1])
         self.see_goal_kept()
         assert browser.api("flags") == flags
-        assert "Homey is <b>armed" in browser.page("/system/arming")
+        assert "Homey is armed." in browser.page("/system/arming")
         assert browser.api("plugins/inspect?name=guest")["id"] == "example.guest"
 
 

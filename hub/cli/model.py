@@ -1,5 +1,6 @@
 """The commands that use a model."""
 
+import shlex
 import sys
 
 import click
@@ -14,19 +15,48 @@ from hub.words import spell
 
 @engine.command("ask")
 @click.argument("request", nargs=-1, required=True)
-def ask_in_words(request: tuple[str, ...]) -> None:
-    """Have the model draft a goal from your words. Only you can activate it."""
-    draft = ask("ask", request=" ".join(request))
+@click.option("--answer", "given", multiple=True, metavar="NAME=VALUE", help="Answer a question back, or set a slot.")
+def ask_in_words(request: tuple[str, ...], given: tuple[str, ...]) -> None:
+    """Draft a goal from your words. Only you can activate it."""
+    if not all("=" in each for each in given):
+        raise click.BadParameter("write it as area=hall", param_hint="--answer")
+    answers = {name.strip(): value for name, _, value in (each.partition("=") for each in given)}
+    on_terminal = sys.stdin.isatty() and sys.stdout.isatty()
+    while question := (draft := ask("ask", request=" ".join(request), answers=answers))["question"]:
+        show(draft, _print_question)
+        if wants_json() or not on_terminal:
+            options = (f"--answer {shlex.quote(f'{name}={value}')}" for name, value in draft["answers"].items())
+            again = " ".join([*options, f"--answer {question['about']}=VALUE"])
+            raise Refusal(Cause.UNKNOWN_NAME, f"the words leave this open; ask again with {again}")
+        answers = draft["answers"] | {question["about"]: _answer_to(question)}
     show(draft, _print_draft)
     if wants_json():
         return
-    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+    if not on_terminal:
         say(f"Nothing was changed. To keep it, save it as goals/{draft['file']} and run: engine setup --activate")
     elif _agrees(f"Save it as goals/{draft['file']} and activate it?"):
         ask("ask.accept", file=draft["file"], text=draft["text"], mark=draft["mark"])
         say("It is active.")
     else:
         say("Nothing was changed.")
+
+
+def _print_question(result: Json) -> None:
+    say(result["question"]["text"])
+    for number, choice in enumerate(result["question"]["choices"], 1):
+        say(f"{number:3}  {choice['label']} ({choice['value']})")
+
+
+def _answer_to(question: Json) -> str:
+    """A choice's number or name, which the hub checks."""
+    values = {str(number): choice["value"] for number, choice in enumerate(question["choices"], 1)}
+    prompt = "Numbers, with commas" if question["several"] else "Number" if values else "Answer"
+    while True:
+        typed = click.prompt(prompt).strip()
+        parts = [each.strip() for each in typed.split(",")] if question["several"] else [typed]
+        if not values or all(each in values or not each.isdecimal() for each in parts):
+            return ", ".join(values.get(each, each) for each in parts)
+        say(f"Choose from 1 to {len(values)}.")
 
 
 def _agrees(question: str) -> bool:
@@ -37,11 +67,14 @@ def _agrees(question: str) -> bool:
 
 
 def _print_draft(draft: Json) -> None:
-    say(f"{draft['model']} chose the recipe {draft['title']!r}. Check that this is what you meant:\n")
+    who = {"words": "Your words fit", "model": f"{draft['model']} chose", "owner": "You chose"}[draft["chosen_by"]]
+    say(f"{who} the recipe {draft['title']!r}. Check that this is what you meant:\n")
     say("\n".join(draft["diff"]) or f"{draft['file']} says so already.")
     if draft["assumed"]:
         assumed = (f"{name} = {spell(draft['values'][name])}" for name in draft["assumed"])
-        say(f"\nTaken from the cookbook, not from your words: {', '.join(assumed)}.")
+        say(f"\nNot from your words: {', '.join(assumed)}.")
+    if draft["unused"]:
+        say(f"\nLeft out, as this recipe has no place for it: {', '.join(draft['unused'])}.")
     say()
     print_previews(draft["preview"])
     if gone := draft["preview"]["gone"]:

@@ -1,6 +1,8 @@
-"""How often a real model drafts the right goal, through the real `engine ask`.
+"""How often `engine ask` gives the right answer with a real model, and what the code alone would give.
 
-ENGINE_MODEL_BASE_URL=http://127.0.0.1:8080/v1 ENGINE_MODEL_ID=NAME python -m tests.peers.model_drafts [practice]
+ENGINE_MODEL_BASE_URL=http://127.0.0.1:8080/v1 ENGINE_MODEL_ID=NAME python -m tests.peers.model_drafts [tuning]
+
+With no such variables, a stand-in for the model always takes the first recipe on the short list.
 """
 
 import collections
@@ -10,55 +12,50 @@ import subprocess
 import sys
 import tempfile
 import time
-import tomllib
-from pathlib import Path
 
-from hub.control.authoring.recipes import cookbook
-from hub.errors import Cause
-from hub.words import parse_duration
 from tests.support.daemon import NO_BROKER, Daemon, eventually
+from tests.support.model import Server
+from tests.support.requests import HOUSEHOLD, labelled, offered, verdict
 
-SETTINGS = (
-    f"{NO_BROKER}[home]\nlatitude = 52.4\nlongitude = 4.9\n[simulator]\nstory = 'none'\n[model]\ntimeout = '5m'\n"
-)
-DECLINED = (Cause.INVALID_VALUE, Cause.UNKNOWN_NAME)
-
-
-def is_right(case, draft):
-    """What the request leaves open must be the cookbook's value: one that the model made up is wrong."""
-    if draft["recipe"] != case.get("recipe"):
-        return False
-    for name, slot in cookbook()[draft["recipe"]].slots.items():
-        plain = {"duration": parse_duration, "number": float}.get(slot.kind, str)
-        if plain(draft["values"][name]) != plain(case["values"].get(name, slot.example)):
-            return False
-    return True
+SETTINGS = f"{NO_BROKER}[home]\nlatitude = 52.4\nlongitude = 4.9\n[simulator]\nstory = 'none'\n"
 
 
-def judge(hub, case):
-    done = subprocess.run([hub.program, "ask", "--json", case["say"]], env=hub.env, capture_output=True, text=True)
-    if done.returncode:
-        rightly = done.returncode in DECLINED and "recipe" not in case
-        return "rightly refused" if rightly else "no draft", done.stderr.strip()[:160]
-    draft = json.loads(done.stdout)
-    (file := hub.directory / "draft.toml").write_text(draft["text"])
-    hub.engine("setup", file)  # fails the run if a draft that was offered is not valid
-    return "right draft" if is_right(case, draft) else "valid but wrong draft", f"{draft['recipe']} {draft['values']}"
+def answer_to(hub, words):
+    done = subprocess.run([hub.program, "ask", "--json", words], env=hub.env, capture_output=True, text=True)
+    if not done.stdout:
+        return (done.returncode, done.stderr), done.stderr.strip()[:160]
+    answer = json.loads(done.stdout)
+    if answer["question"]:
+        return answer, f"{answer['question']['text']} {[each['value'] for each in answer['question']['choices']]}"
+
+    assert hub.ask("setup", files={answer["file"]: answer["text"]}), "a draft that was offered is not valid"
+    return answer, f"{answer['recipe']} {answer['values']}"
 
 
-def main(which="test"):
-    cases = tomllib.loads(Path(__file__).with_name("model_requests.toml").read_text())[which]
-    verdicts, seconds = collections.Counter(), []
-    with tempfile.TemporaryDirectory() as folder, Daemon(folder, SETTINGS) as hub:
-        hub.start()
-        eventually(lambda: all(each["possible"] for each in hub.ask("recipes.list")["recipes"]))
-        for case in cases:
-            began = time.monotonic()
-            verdict, got = judge(hub, case)
-            seconds.append(time.monotonic() - began)
-            verdicts[verdict] += 1
-            print(f"{verdict:22} {case['say']}\n{'':22} {got}", flush=True)
-    print(f"Of {len(cases)}: {dict(verdicts)}; median {statistics.median(seconds):.0f} s")
+def calls(hub):
+    return sum("input_sha256" in json.dumps(entry) for entry in hub.ask("log", limit=1000)["entries"])
+
+
+def main(which="held_out"):
+    verdicts, seconds = collections.Counter(), collections.defaultdict(list)
+    with Server() as stand_in, tempfile.TemporaryDirectory() as folder:
+        stand_in.says(lambda request: {"recipe": offered(request)[0]})
+        model = f'[model]\nbase_url = "{stand_in.url}"\nid = "first"\ntimeout = "5m"\n'
+        with Daemon(folder, SETTINGS + model) as hub:
+            hub.start()
+            hub.activate(HOUSEHOLD)
+            eventually(lambda: all(each["possible"] for each in hub.ask("recipes.list")["recipes"]))
+            for case in labelled(which):
+                before, began = calls(hub), time.monotonic()
+                answer, shown = answer_to(hub, case["say"])
+                took, by = time.monotonic() - began, "model" if calls(hub) > before else "code"
+                kind = next((each for each in ("recipe", "missing", "asks") if each in case), "no recipe")
+                seconds[by].append(took)
+                verdicts[kind, verdict(case, answer)] += 1
+                print(f"{verdict(case, answer):18}{by:6}{case['say']}\n{'':24}{shown}", flush=True)
+    print(f"{sum(n for (_, each), n in verdicts.items() if each == 'right')} of {verdicts.total()}: {dict(verdicts)}")
+    for by, each in seconds.items():
+        print(f"{len(each)} by {by}, median {statistics.median(each):.1f} s")
 
 
 if __name__ == "__main__":

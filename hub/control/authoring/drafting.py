@@ -1,118 +1,167 @@
-"""From the owner's words to a goal that has passed every check of `setup`, and is theirs to activate or not."""
+"""From the owner's words to a goal that has passed every check of `setup`, and is theirs to activate or not.
+
+Code reads the rooms, devices and numbers. A model only chooses among recipes that the words leave open.
+"""
 
 import asyncio
 import difflib
 import functools
 import itertools
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Literal
 
-from pydantic import StrictFloat, StrictStr, TypeAdapter, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from hub.brains.model.calls import record
-from hub.brains.model.endpoint import BadAnswer, Endpoint, Unavailable, message
+from hub.brains.model.endpoint import BadAnswer, Endpoint, message
 from hub.brains.model.settings import endpoint_of
 from hub.control.authoring import editing, prompts
-from hub.control.authoring.recipes import fill, recipes
+from hub.control.authoring.recipes import MAX_TEXT, fill, recipes
+from hub.control.authoring.understanding import matching
+from hub.control.authoring.understanding.house import House, Request, Thing
+from hub.control.authoring.understanding.matching import Match
 from hub.control.hub import Hub
-from hub.control.results.authoring import DraftedGoal, RecipeInfo, SlotInfo
+from hub.control.results.authoring import Choice, DraftedGoal, QuestionBack, RecipeInfo
 from hub.errors import Cause, Refusal
-from hub.words import duration, listing
+from hub.words import duration, listing, suggestion
+from hub.world.layout import OWN_TARGET
+from hub.world.lookup import readings_of
 
 MAX_REQUEST = 500
-MAX_TOKENS = 1024
+MAX_ANSWERS = 20
+MAX_TOKENS = 48
 MAX_REPAIRS = 2
 MAX_AT_ONCE = 4
 
-_T = TypeVar("_T")
-_Values = Mapping[str, StrictStr | StrictFloat | None]
-_VALUES: TypeAdapter[_Values] = TypeAdapter(_Values)
 _under_way = asyncio.Semaphore(MAX_AT_ONCE)
 
 
-class _Unanswerable(Refusal):
-    """The request or the house is at fault. Asked again, a model would only make something up."""
+class _Answer(BaseModel):
+    recipe: str
 
 
-async def draft(hub: Hub, request: str, seconds: float) -> DraftedGoal:
+async def draft(hub: Hub, request: str, answers: Mapping[str, str], seconds: float) -> DraftedGoal | QuestionBack:
     endpoint, request = endpoint_of(hub.settings, hub.directory), " ".join(request.split())
     if not 0 < len(request) <= MAX_REQUEST:
         raise Refusal(Cause.INVALID_VALUE, f"say what you want, in at most {MAX_REQUEST} characters")
+    if len(answers) > MAX_ANSWERS:
+        raise Refusal(Cause.INVALID_VALUE, f"give at most {MAX_ANSWERS} answers")
     if _under_way.locked():
-        raise Refusal(Cause.CONFLICT, f"the model is already working on {MAX_AT_ONCE} drafts")
+        raise Refusal(Cause.CONFLICT, f"the hub is already working on {MAX_AT_ONCE} drafts")
     try:
         async with _under_way, asyncio.timeout(seconds):
-            return await _Drafting(hub, endpoint, request).run()
+            read = await asyncio.to_thread(Request, request, house_of(hub))
+            return await _Drafting(hub, endpoint, read, answers).run()
     except TimeoutError:
         raise Refusal(Cause.MODEL_FAILED, f"the model had no draft within {duration(seconds)}") from None
 
 
+def house_of(hub: Hub) -> House:
+    layout, names = hub.layout, hub.layout.names
+    rooms = [Thing(names.of(id), names.label(id)) for id in layout.residents]
+    devices = []
+    for id, placed in layout.devices.items():
+        if parts := [each for each in layout.parts(id) if each.target_id != OWN_TARGET]:
+            readings = {name for part in parts if not part.families for name in readings_of(layout, part)}
+            types = {part.entity_type for part in parts if not part.diagnostic} | readings & {"open", "pressed"}
+            devices.append(
+                Thing(names.of(id), names.label(id), placed.area and names.of(placed.area), frozenset(types))
+            )
+    return House({each.name: each for each in rooms}, {each.name: each for each in devices})
+
+
 class _Drafting:
-    def __init__(self, hub: Hub, endpoint: Endpoint, request: str) -> None:
+    def __init__(self, hub: Hub, endpoint: Endpoint, request: Request, answers: Mapping[str, str]) -> None:
         self._hub, self._endpoint, self._request = hub, endpoint, request
+        self._answers = {key: value for key, value in answers.items() if key != "recipe"}
+        self._recipe = answers.get("recipe")
+        self._chosen_by: Literal["words", "model", "owner"] = "owner" if self._recipe else "words"
         self._repairs = 0
 
-    async def run(self) -> DraftedGoal:
-        # Also those that this house cannot have, or the model would settle for the next best.
-        cookbook = {each["id"]: each for each in (await recipes(self._hub))["recipes"]}
-        prompt = prompts.which_recipe(self._request, list(cookbook.values()))
-        recipe = await self._settle("recipe", prompt, functools.partial(self._recipe, cookbook))
-        prompt = prompts.which_values(self._request, recipe)
-        return await self._settle("values", prompt, functools.partial(self._goal, recipe))
+    async def run(self) -> DraftedGoal | QuestionBack:
+        if missing := list(dict.fromkeys(self._request.missing())):
+            raise self._no_such(missing)
+        # Also those that this house cannot have, or the next best would be taken for what was meant.
+        cookbook = (await recipes(self._hub, self._recipe))["recipes"]
+        if self._recipe:
+            [recipe] = cookbook
+        else:
+            who, short_list = await asyncio.to_thread(matching.short_list, self._request, cookbook)
+            if who == "model" and short_list:
+                self._chosen_by = "model"
+                who, short_list = matching.after_model(self._request, short_list, await self._models_choice(short_list))
+            if not short_list:
+                raise _no_recipe(cookbook)
+            if who == "owner":
+                choices = [_as_choice(each.recipe) for each in short_list]
+                return self._question("recipe", "Which of these do you mean?", choices)
+            recipe = short_list[0].recipe
+        return await self._filled(await asyncio.to_thread(matching.match, self._request, recipe, self._answers))
 
-    async def _settle(self, name: str, prompt: prompts.Prompt, check: Callable[[_Values], Awaitable[_T]]) -> _T:
-        """Asks, and gives the hub's objections back to the model, until an answer passes or the repairs are spent."""
-        (talk, schema), log = prompt, functools.partial(record, self._hub.journal, "to draft a goal", None)
+    async def _models_choice(self, short_list: Sequence[Match]) -> str:
+        talk, schema = prompts.which_recipe(self._request.text, [each.recipe for each in short_list])
+        offered = [*(each.recipe["id"] for each in short_list), prompts.NONE]
+        log = functools.partial(record, self._hub.journal, "to draft a goal", None)
         while True:
             said = "{}"
             try:
-                said = await self._endpoint.complete(talk, name, schema, MAX_TOKENS, log)
-                return await check(_parse(said))
-            except Refusal as refusal:
-                # A clash with another goal is the owner's to settle.
-                if isinstance(refusal, Unavailable | _Unanswerable) or refusal.cause is Cause.CONFLICT:
-                    raise
-                faults = refusal.details[:10]
-            if self._repairs == MAX_REPAIRS:
-                raise Refusal(
-                    Cause.MODEL_FAILED, f"the model gave no valid draft, after {MAX_REPAIRS} repairs", *faults
-                )
-            self._repairs += 1
-            talk += message("assistant", said), message("user", "\n".join(["Correct this, and answer again:", *faults]))
+                said = await self._endpoint.complete(talk, "recipe", schema, MAX_TOKENS, log)
+                return _parse(said, offered)
+            except BadAnswer as fault:
+                if self._repairs == MAX_REPAIRS:
+                    why = f"the model gave no valid draft, after {MAX_REPAIRS} repairs"
+                    raise Refusal(Cause.MODEL_FAILED, why, str(fault)) from None
+                self._repairs += 1
+                talk += message("assistant", said), message("user", f"Correct this, and answer again: {fault}")
 
-    async def _recipe(self, cookbook: Mapping[str, RecipeInfo], answer: _Values) -> RecipeInfo:
-        id = answer.get("recipe")
-        if id == prompts.NONE:
-            known = listing([each["title"].lower() for each in cookbook.values() if each["possible"]], 20)
-            advice = f"this house can have: {known}" if known else "this house has the devices for none"
-            raise _Unanswerable(Cause.INVALID_VALUE, f"the model found no recipe for that; {advice}")
-        if not isinstance(id, str) or id not in cookbook:
-            raise BadAnswer("must give one of the recipes, as recipe")
-        if lacks := listing(cookbook[id]["lacks"]):
-            cause = f"the model chose {cookbook[id]['title']!r}, but this house lacks {lacks}"
-            raise _Unanswerable(Cause.UNKNOWN_NAME, cause)
-        return cookbook[id]
+    async def _filled(self, match: Match) -> DraftedGoal | QuestionBack:
+        recipe, slots = match.recipe, match.recipe["slots"]
+        if wrong := next((key for key in self._answers if key not in slots), None):
+            cause = f"{recipe['title']!r} has no slot {wrong[:MAX_TEXT]!r}{suggestion(wrong, slots)}"
+            raise Refusal(Cause.UNKNOWN_NAME, cause)
+        if match.lacking:
+            raise Refusal(Cause.UNKNOWN_NAME, *(f"for {recipe['title']!r}, {each}" for each in match.lacking))
+        if match.unknown_place:
+            raise self._no_such([match.unknown_place])
+        for key in (each for each in slots if each in match.open):
+            slot, self._recipe = slots[key], recipe["id"]
+            choices = [Choice(value=name, label=slot["labels"].get(name, name)) for name in match.open[key]]
+            return self._question(key, f"{recipe['title']}: {slot['label']}?", choices, several=slot["kind"] == "areas")
+        return await self._goal(match)
 
-    async def _goal(self, recipe: RecipeInfo, answer: _Values) -> DraftedGoal:
-        slots, given = recipe["slots"], {name: value for name, value in answer.items() if value is not None}
-        for name in given.keys() & slots.keys():
-            if prompts.is_made_up(slots[name], given[name], self._request):
-                del given[name]
-        values = {name: given[name] if name in given else _assumed(recipe, slot) for name, slot in slots.items()}
-        filled = await fill(self._hub, recipe["id"], given | values)
+    def _question(self, about: str, text: str, choices: list[Choice], *, several: bool = False) -> QuestionBack:
+        return {
+            "question": {"about": about, "text": text, "choices": choices, "several": several},
+            "answers": self._answers | ({"recipe": self._recipe} if self._recipe else {}),
+        }
+
+    def _no_such(self, missing: Sequence[str]) -> Refusal:
+        rooms = listing(sorted(each.label for each in self._request.house.rooms.values()), 20)
+        advice = (
+            f"its rooms are {rooms}, and `engine devices` lists what is in them" if rooms else "it has no rooms yet"
+        )
+        return Refusal(Cause.UNKNOWN_NAME, f"this house has nothing called {' or '.join(map(repr, missing))}; {advice}")
+
+    async def _goal(self, match: Match) -> DraftedGoal:
+        recipe = match.recipe
+        values = {key: {**match.assumed, **match.said}[key] for key in recipe["slots"]}
+        filled = await fill(self._hub, recipe["id"], values)
         names = itertools.chain([filled["name"]], (f"{filled['name'][:70]}_{n}" for n in itertools.count(2)))
         filled = await fill(self._hub, recipe["id"], values, next(filter(self._is_free, names)))
         file = f"{filled['name']}.toml"
         before, preview = editing.read(self._hub, file), await editing.preview(self._hub, file, filled["text"])
         diff = difflib.unified_diff(before.splitlines(), filled["text"].splitlines(), file, file, lineterm="")
         return {
+            "question": None,
             "model": self._endpoint.model,
+            "chosen_by": self._chosen_by,
             "repairs": self._repairs,
             "recipe": recipe["id"],
             "title": recipe["title"],
             "values": values,
-            "assumed": [name for name in values if name not in given],
+            "assumed": [key for key in values if key not in match.said],
+            "unused": list(match.unused),
             "file": file,
             **filled,
             "mark": editing.mark_of(before),
@@ -126,17 +175,21 @@ class _Drafting:
         return kept is None or Path(kept.activation.file).stem == name
 
 
-def _parse(said: str) -> _Values:
+def _parse(said: str, offered: Sequence[str]) -> str:
     try:
-        return _VALUES.validate_json(said)
+        chosen = _Answer.model_validate_json(said).recipe
     except ValidationError as error:
         raise BadAnswer.of(error) from None
+    if chosen not in offered:
+        raise BadAnswer(f"must give one of {', '.join(offered)}, as recipe")
+    return chosen
 
 
-def _assumed(recipe: RecipeInfo, slot: SlotInfo) -> Any:
-    """For a slot that the request leaves open: the cookbook's value, or the only thing that fits."""
-    choices = slot["choices"]
-    if choices is None or len(choices) == 1:
-        return choices[0] if choices else slot["example"]
-    which = f"{slot['kind']} is meant as {slot['label']!r} in {recipe['title']!r}"
-    raise _Unanswerable(Cause.UNKNOWN_NAME, f"the model cannot tell which {which}; name one of {listing(choices, 10)}")
+def _as_choice(recipe: RecipeInfo) -> Choice:
+    return {"value": recipe["id"], "label": f"{recipe['title']}. {recipe['summary']}"}
+
+
+def _no_recipe(cookbook: Sequence[RecipeInfo]) -> Refusal:
+    known = listing([each["title"].lower() for each in cookbook if each["possible"]], len(cookbook))
+    advice = f"this house can have: {known}" if known else "this house has the devices for none"
+    return Refusal(Cause.INVALID_VALUE, f"no recipe does that, though a goal that you write may; {advice}")

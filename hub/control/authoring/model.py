@@ -5,16 +5,16 @@ from typing import cast
 
 from hub.actors import OWNER, Actor
 from hub.control.hub import Hub
-from hub.control.results.authoring import CanaryResult, DraftedGoal, SetupResult
+from hub.control.results.authoring import CanaryResult, DraftedGoal, QuestionBack, SetupResult
 
 ANSWER_WITHIN = 280.0  # the command line waits a little longer, and then takes the hub for gone
 
 
-async def ask(hub: Hub, request: str) -> DraftedGoal:
-    """A model drafts a goal from the owner's words, and the hub previews it. Nothing is saved or activated."""
+async def ask(hub: Hub, request: str, answers: dict[str, str] | None = None) -> DraftedGoal | QuestionBack:
+    """Drafts and previews a goal from the owner's words, or asks back. Nothing is saved or activated."""
     from hub.control.authoring.drafting import draft
 
-    return await draft(hub, request, ANSWER_WITHIN)
+    return await draft(hub, request, answers or {}, ANSWER_WITHIN)
 
 
 async def accept(hub: Hub, file: str, text: str, mark: str, *, actor: Actor = OWNER) -> SetupResult:

@@ -129,13 +129,37 @@ class FilledRecipe(TypedDict):
     text: str
 
 
+class Choice(TypedDict):
+    value: str
+    label: str
+
+
+class Question(TypedDict):
+    about: str
+    """`recipe`, or a slot. It is the key of the answer."""
+    text: str
+    choices: list[Choice]
+    """Empty if the answer is to be typed."""
+    several: bool
+    """Whether the answer may be several choices, with commas between them."""
+
+
+class QuestionBack(TypedDict):
+    question: Question
+    answers: dict[str, str]
+    """What is settled so far. Ask again with these and the new one."""
+
+
 class DraftedGoal(FilledRecipe):
+    question: None
     model: str
+    chosen_by: Literal["words", "model", "owner"]
     repairs: int
     recipe: str
     title: str
     values: dict[str, str | float]
     assumed: list[str]
+    unused: list[str]
     file: str
     mark: str
     diff: list[str]

@@ -107,8 +107,8 @@ def test_the_commands_against_a_running_hub(tmp_path, server):
         hub.start()
         assert "gave a valid answer" in hub.engine("model", "canary")
         eventually(lambda: "porch_lamp" in str(hub.ask("devices.list")))
-        server.says({"recipe": "motion_light"}, {"area": "hall", "linger": None})
-        said = hub.engine("ask", "light", "the", "hall")
+        assert "--answer area=VALUE" in hub.engine("ask", "--json", "motion light", status=Cause.UNKNOWN_NAME)
+        said = hub.engine("ask", "motion", "light", "--answer", "area=hall")
         assert '+maintain  = "hall.lights.on"' in said and "may move   hall_lamp" in said
         assert hub.ask("status")["goals"] == []
         server.says(proposing("porch_lamp", on=True))
@@ -116,7 +116,7 @@ def test_the_commands_against_a_running_hub(tmp_path, server):
         eventually(lambda: hub.status("porch") == "monitoring")
         server.says(SILENCE)
         hub.activate('[kitchen]\nmaintain = "kitchen_lamp.on"')
-        eventually(lambda: len(server.requests) == 6)
+        eventually(lambda: len(server.requests) == 4)
         assert hub.stop() == 0 and "Traceback" not in hub.log
 
 

@@ -5,10 +5,13 @@ import pytest
 from hub.cli.base import ANSWER_SECONDS
 from hub.errors import Cause, Refusal
 from integrations.simulator import Lamp, MotionSensor, example_house
+from tests.support.daemon import NO_BROKER
+from tests.support.home import installed
 from tests.support.model import SILENCE, InProcess, Raw
+from tests.support.requests import HOUSEHOLD, labelled, offered, other_house, verdict
 
 pytestmark = pytest.mark.virtual
-MOTION, HALL = {"recipe": "motion_light"}, {"area": "hall", "linger": "10m"}
+CLOSE = "movie night lighting"  # which fits two recipes
 
 
 @pytest.fixture
@@ -25,7 +28,6 @@ async def accept(home, draft):
 async def test_a_draft_shows_its_permission_and_does_nothing_until_the_owner_accepts(home, model):
     home.house.rooms["study"].enter(moving_every=10)
     await sleep(20)
-    model.says({"recipe": "steady_lux"}, {"area": "Study", "low": 300, "high": None})
     draft = await home.ask("ask", request="keep the study at 300 lux or more while I work")
     [goal] = draft["preview"]["goals"]
     assert (goal["may_move"], goal["allows"]) == (["study_lamp"], [])
@@ -41,9 +43,8 @@ async def test_a_draft_shows_its_permission_and_does_nothing_until_the_owner_acc
 
 
 async def test_asking_again_is_a_diff_and_an_edit_made_meanwhile_is_not_lost(home, model):
-    model.says(MOTION, HALL, MOTION, HALL | {"linger": "1m"})
-    await accept(home, await home.ask("ask", request="hall light, 10 min"))
-    draft = await home.ask("ask", request="hall light, for 1 minute")
+    await accept(home, await home.ask("ask", request="hall motion light, 10 min"))
+    draft = await home.ask("ask", request="hall motion light, for 1 minute")
     assert [line for line in draft["diff"][2:] if line[0] in "+-"] == ['-linger    = "10m"', '+linger    = "1m"']
     (home.directory / "goals" / draft["file"]).write_text("# mine")
     with pytest.raises(Refusal, match="was changed"):
@@ -52,62 +53,75 @@ async def test_asking_again_is_a_diff_and_an_edit_made_meanwhile_is_not_lost(hom
 
 async def test_a_goal_of_the_owners_own_keeps_its_name(home, model):
     await home.activate('[hall_motion_light]\nmaintain = "porch_lamp.on"')
-    model.says(MOTION, HALL)
-    assert (await home.ask("ask", request="hall light, 10 min"))["name"] == "hall_motion_light_2"
+    assert (await home.ask("ask", request="hall motion light, 10 min"))["name"] == "hall_motion_light_2"
+
+
+async def test_the_model_is_asked_only_among_close_recipes_and_sees_no_name(home, model):
+    assert (await home.ask("ask", request="hall light on motion"))["chosen_by"] == "words" and not model.requests
+    model.says({"recipe": "film_light"})
+    draft = await home.ask("ask", request=CLOSE)
+    assert (draft["chosen_by"], draft["values"]["player"]) == ("model", "tv")
+    assert offered(model.requests[0]) == ["film_light", "evening_light", "none"]
+    assert "living" not in str(model.requests)
+
+
+async def test_a_question_back_is_answered_one_slot_at_a_time(home, model):
+    answers = {}
+    for about, answer in ("first", "car_charger"), ("second", "Water heater"):
+        asked = await home.ask("ask", request="stay under 4 kW", answers=answers)
+        assert asked["question"]["about"] == about
+        assert ("car_charger" in str(asked["question"]["choices"])) == (about == "first")
+        answers = asked["answers"] | {about: answer}
+    draft = await home.ask("ask", request="stay under 4 kW", answers=answers)
+    assert '["water_heater", "car_charger"]' in draft["text"] and "<= 4000" in draft["text"]
 
 
 @pytest.mark.parametrize(
-    ("words", "linger"),
-    [("hall light", "2m"), ("hall light, 3 lamps", "2m"), ("hall, 1,5 hours", "90m"), ("hall, Ninety minutes", "90m")],
-)
-async def test_a_number_that_the_owner_did_not_say_gives_way_to_the_cookbooks(home, model, words, linger):
-    model.says(MOTION, HALL | {"linger": "90m"})
-    draft = await home.ask("ask", request=words)
-    assert (draft["values"]["linger"], draft["assumed"]) == (linger, ["linger"] * (linger == "2m"))
-
-
-async def test_the_hubs_objections_go_back_to_the_model(home, model):
-    model.says("Certainly!", MOTION, HALL | {"area": "hal"}, HALL)
-    assert (await home.ask("ask", request="hall light, 10 min"))["repairs"] == 2
-    assert "the nearest is 'hall'" in model.requests[-1]["messages"][-1]["content"]
-
-
-@pytest.mark.parametrize(
-    "values",
+    "answers",
     [
-        HALL | {"area": "garage"},
-        HALL | {"linger": '10m"\nallow = ["high_risk"]\n#'},
-        HALL | {"using": "front_lock"},
-        HALL | {"linger": ["5m"]},
-        "I have activated it.",
+        {"area": "garage"},
+        {"area": "hall", "linger": '10m"\nallow = ["high_risk"]\n#'},
+        {"area": "hall", "using": "front_lock"},
+        {"recipe": "unlock"},
+        {str(number): "" for number in range(21)},
     ],
 )
-async def test_no_invalid_draft_is_offered(home, model, values):
-    model.says(MOTION, values)
-    with pytest.raises(Refusal, match="no valid draft, after 2 repairs"):
-        await home.ask("ask", request="hall light, 10 min")
-    assert len(model.requests) == 4
+async def test_an_answer_is_checked_as_a_form_is(home, model, answers):
+    with pytest.raises(Refusal) as refused:
+        await home.ask("ask", request="motion light", answers=answers)
+    assert refused.value.cause in (Cause.INVALID_VALUE, Cause.UNKNOWN_NAME)
 
 
-@pytest.mark.parametrize(
-    ("answers", "cause", "words"),
-    [
-        ([{"recipe": "none"}], Cause.INVALID_VALUE, "this house can have: motion light"),
-        ([MOTION, {"area": None}], Cause.UNKNOWN_NAME, "cannot tell which area is meant as .Room."),
-        ([Raw(429)], Cause.MODEL_FAILED, "too many requests"),
-        ([SILENCE], Cause.MODEL_FAILED, "did not answer"),
-    ],
-)
-async def test_what_a_repair_cannot_mend_is_refused_at_once(home, model, answers, cause, words):
-    model.says(*answers)
-    with pytest.raises(Refusal, match=words) as refused:
-        await home.ask("ask", request="something")
-    assert (refused.value.cause, len(model.requests)) == (cause, len(answers))
+async def test_what_the_recipe_has_no_place_for_is_said(home, model):
+    draft = await home.ask("ask", request="hall light on at 30% when someone walks in, but only on Tuesdays")
+    assert (draft["recipe"], draft["unused"]) == ("motion_light", ["30%", "tuesdays"])
 
 
-@pytest.mark.parametrize(("operation", "arguments"), [("ask", {"request": "hall light"}), ("model.canary", {})])
+async def test_a_number_beyond_its_slot_is_refused_and_not_replaced(home, model):
+    with pytest.raises(Refusal, match="from 1 to 5000"):
+        await home.ask("ask", request="keep the study at 9000 lux or more")
+
+
+async def test_the_hubs_objections_go_back_to_the_model_twice(home, model):
+    model.says("Certainly!", {"recipe": "away"}, {"recipe": "film_light"}, {"recipe": "away"})
+    assert (await home.ask("ask", request=CLOSE))["repairs"] == 2
+    assert "must give one of film_light" in model.requests[-1]["messages"][-1]["content"]
+    with pytest.raises(Refusal) as refused:
+        await home.ask("ask", request=CLOSE)
+    assert (refused.value.cause, len(model.requests)) == (Cause.MODEL_FAILED, 6)
+
+
+@pytest.mark.parametrize("answer", [Raw(429), SILENCE])
+async def test_a_failing_server_is_asked_once(home, model, answer):
+    model.says(answer)
+    with pytest.raises(Refusal) as refused:
+        await home.ask("ask", request=CLOSE)
+    assert (refused.value.cause, len(model.requests)) == (Cause.MODEL_FAILED, 1)
+
+
+@pytest.mark.parametrize(("operation", "arguments"), [("ask", {"request": CLOSE}), ("model.canary", {})])
 async def test_a_slow_model_is_given_up_on_before_the_command_line_gives_up(home, monkeypatch, operation, arguments):
-    model = InProcess(monkeypatch)
+    model, home.house = InProcess(monkeypatch), example_house()
     await home.start(settings=f'{model.settings}timeout = "10m"')
     with pytest.raises(Refusal, match="within") as refused:
         await wait_for(home.ask(operation, **arguments), ANSWER_SECONDS)
@@ -121,19 +135,36 @@ async def test_an_empty_or_endless_request_reaches_no_model(home, model, cap):
     assert model.requests == []
 
 
-async def test_a_large_house_offers_the_rooms_that_the_request_names(home, monkeypatch):
+async def test_a_large_house_has_its_rooms_told_apart(home, monkeypatch):
     for number in range(60):
         room = home.house.room(f"Café {number}")
         Lamp(room, f"lamp{number}"), MotionSensor(room, f"motion{number}")
-    model = InProcess(monkeypatch)
-    await home.start(settings=model.settings)
-    model.says(MOTION, {"area": "cafe_59"}, {"recipe": "leak"})
-    await home.ask("ask", request="Light up CAFÉ 59.")
-    schema = model.requests[1]["response_format"]["json_schema"]["schema"]
-    offered = schema["properties"]["area"]["anyOf"][0]["enum"]
-    assert (offered[0], len(offered)) == ("cafe_59", 40)
-    with pytest.raises(Refusal, match="this house lacks a device with moisture"):
-        await home.ask("ask", request="stop leaks")
+    await home.start(settings=InProcess(monkeypatch).settings)
+    draft = await home.ask("ask", request="Light up CAFÉ 59 on motion, for 5 minutes.")
+    assert draft["values"] == {"area": "cafe_59", "linger": "5m"}
+    for request, lacked in ("stop leaks", "a device with moisture"), ("motion light in café 61", "'cafe 61'"):
+        with pytest.raises(Refusal, match=lacked):
+            await home.ask("ask", request=request)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("which", ["tuning", "other_house"])
+async def test_the_labelled_requests_come_out_right_if_the_model_chooses_well(home, monkeypatch, which):
+    model, home.house = InProcess(monkeypatch), example_house() if which == "tuning" else other_house()
+    home.catalog["mqtt"] = installed()["mqtt"]
+    await home.start(HOUSEHOLD * (which == "tuning"), f"{model.settings}{NO_BROKER}")
+    wrong = []
+    for case in labelled(which):
+        model.says(
+            lambda request, wanted=case.get("recipe"): {"recipe": wanted if wanted in offered(request) else "none"}
+        )
+        try:
+            answer = await home.ask("ask", request=case["say"])
+        except Refusal as refusal:
+            answer = refusal.cause, str(refusal)
+        if (verdict(case, answer) == "right") == case.get("missed", False):
+            wrong.append(case["say"])
+    assert wrong == []
 
 
 async def test_with_no_model_it_says_how_to_set_one(home):

@@ -14,7 +14,6 @@ def model(home, door):
 
 async def test_a_draft_is_shown_and_then_activated_by_the_owner(home, owner, model):
     assert "Say it in words" in (await owner.get("/more")).text
-    model.says({"recipe": "evening_light"}, {"lamp": "lamp", "end": None})
     shown = await owner.post("/ask", request="the lamp in the evening")
     assert '+maintain = "lamp.on"' in shown.text and "May move lamp" in shown.text and "end = 23:00" in shown.text
     assert list(home.hub.heart.goals) == ["hall"]
@@ -24,10 +23,17 @@ async def test_a_draft_is_shown_and_then_activated_by_the_owner(home, owner, mod
 
 
 async def test_a_failed_draft_keeps_the_words_and_what_the_model_said_stays_text(owner, model):
-    model.says({"recipe": "evening_light"}, {"lamp": "<script>x</script>"})
-    shown = await owner.post("/ask", request='a "lamp"')
-    assert "no valid draft" in shown.text and shown.value("request") == 'a "lamp"'
+    model.says({"recipe": "<script>x</script>"})
+    shown = await owner.post("/ask", request='a "lamp" until 23:00')
+    assert "no valid draft" in shown.text and shown.value("request") == 'a "lamp" until 23:00'
     assert "<script>x" not in shown.source and "Activate" not in shown.text
+
+
+async def test_a_question_back_is_answered_on_the_page(owner, model):
+    shown = await owner.post("/ask", request="automate the hall light")
+    assert 'type="radio" name="answer-recipe" value="motion_light"' in shown.source and "Activate" not in shown.text
+    shown = await owner.post("/ask", request="automate the hall light", **{"answer-recipe": "motion_light"})
+    assert '+when = "hall.occupancy"' in shown.text and not model.requests
 
 
 async def test_with_no_model_the_page_is_not_offered(owner):

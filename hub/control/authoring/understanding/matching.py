@@ -1,0 +1,126 @@
+"""How well each recipe fits a request, and what its slots would hold."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from hub.control.authoring.understanding import amounts, names
+from hub.control.authoring.understanding.cues import count, cues_by_recipe
+from hub.control.authoring.understanding.house import Request
+from hub.control.results.authoring import RecipeInfo
+
+MARGIN = 1
+"""Recipes that score within this of the best are too close for the words alone to decide."""
+MIN_SCORE = 3
+"""For a recipe that the words fit only in part, below which the model is not asked about it."""
+MAX_SHORT_LIST = 4
+MAX_QUESTIONED = 8
+Decider = Literal["words", "model", "owner"]
+_BEYOND_THE_COOKBOOK = frozenset(["unlock", "colour", "undo"])
+_GENERAL = frozenset(
+    ["least", "most", "on", "off", "from", "until", "above", "below", "before", "after", "first", "last", "room", "not", "mains", "light", "someone", "control", "close", "open", "automate"]
+)
+_TRIGGERS = frozenset(["motion", "ring", "leak", "smoke", "sunrise"])
+_CONDITIONS = frozenset(
+    [
+        "weekday",
+        "weekend",
+        "some_days",
+        "weather",
+        "night",
+        "evening",
+        "sunset",
+        "sunrise",
+        "morning",
+        "notify",
+        "nobody_home",
+        "away",
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Match:
+    recipe: RecipeInfo
+    score: float
+    unmet: int
+    """How many of the recipe's needs the words do not meet."""
+    ruled_out: bool
+    said: Mapping[str, str | float]
+    assumed: Mapping[str, str | float]
+    open: Mapping[str, Sequence[str]]
+    """By slot, what the owner has to choose from."""
+    lacking: Sequence[str]
+    unknown_place: str | None
+    """A word that seems to name the room or device that is still open."""
+    unused: Sequence[str]
+    """What the owner said that the recipe has no place for."""
+
+
+def match(request: Request, recipe: RecipeInfo, answers: Mapping[str, str]) -> Match:
+    cues, slots, meanings = cues_by_recipe()[recipe["id"]], recipe["slots"], request.meanings
+    numbers, things = amounts.place(request.terms, slots, cues), names.place(request, slots, cues, answers)
+    met = count(cues.needs, meanings)
+    used = cues.meanings | things.kinds | set(cues.uses)
+    left = [
+        term for term in request.telling if term.meanings and not (term.quantity or term.rooms or term.meanings & used)
+    ]
+    strays = [term for term in left if term.devices]
+    aside = sum(not term.meanings & _GENERAL for term in left)
+    score = 2 * met + 2 * count(cues.signs, meanings) + count(cues.hints, meanings)
+    score -= 2 * sum(each.kind != "number" for each in numbers.unused)
+    unmet = len(cues.needs) - met or int(score < 2 * met or any(term.meanings <= _TRIGGERS for term in left))
+    # The first need is what the recipe is about. That may hide in a word that is not known, but hardly in the others.
+    score -= 2 * (not count(cues.needs[:1], meanings) and all(term.known for term in request.terms))
+    score -= aside * (2 if unmet else 0.75)
+    said = {**numbers.said, **things.said, **{key: value for key, value in answers.items() if key in slots}}
+    usual = {key: slot["example"] for key, slot in slots.items() if key not in things.open}
+    assumed = {**usual, **numbers.derived, **things.assumed}
+    conditions = [
+        term.said for term in request.terms if term.meanings & _CONDITIONS and not term.meanings & cues.meanings
+    ]
+    return Match(
+        recipe,
+        score,
+        unmet,
+        bool(strays or count(cues.never, meanings) or meanings & _BEYOND_THE_COOKBOOK),
+        said,
+        {key: value for key, value in assumed.items() if key not in said},
+        things.open,
+        [f"this house lacks {each}" for each in recipe["lacks"]] or things.lacking,
+        request.unknown_place() if things.open and not answers else None,
+        [each.said for each in numbers.unused] + conditions,
+    )
+
+
+def short_list(request: Request, recipes: Iterable[RecipeInfo]) -> tuple[Decider, list[Match]]:
+    """The recipes that may be meant, the best first, and who is to choose among them."""
+    if request.is_question:
+        return "words", []
+    matches = [each for recipe in recipes if not (each := match(request, recipe, {})).ruled_out]
+    matches.sort(key=lambda each: (each.unmet, -each.score))
+    if request.is_vague:
+        about = [each for each in matches if each.score >= 2 and each.said and not each.lacking]
+        return "owner", about[:MAX_QUESTIONED]
+    close = [each for each in matches if not each.unmet and each.score >= matches[0].score - MARGIN]
+    # One that this house cannot have gives way to a close one that it can.
+    close = [each for each in close if not each.lacking] or close[:1]
+    scores = {each.recipe["id"]: each.score for each in close}
+    close = [each for each in close if scores.get(cues_by_recipe()[each.recipe["id"]].plainer or "", -1) < each.score]
+    if close:
+        return "words" if len(close) == 1 else "model", close[:MAX_SHORT_LIST]
+    is_about_a_house = any(term.meanings - _GENERAL - {"notify"} for term in request.terms if not term.quantity)
+    if request.is_command or not (is_about_a_house or request.rooms or request.named):
+        return "words", []
+    return "model", [each for each in matches if each.score >= MIN_SCORE and each.unmet == 1 and not each.lacking][
+        :MAX_SHORT_LIST
+    ]
+
+
+def after_model(request: Request, offered: Sequence[Match], choice: str) -> tuple[Decider, list[Match]]:
+    """Where the model and the words disagree, the owner is asked: a small model is then more often the wrong one."""
+    best, chosen = offered[0], [each for each in offered if each.recipe["id"] == choice]
+    if not chosen:
+        return ("model", []) if best.unmet else ("owner", list(offered))
+    is_agreed = chosen[0].score >= best.score or not request.is_english
+    return ("model", chosen) if is_agreed else ("owner", list(offered))

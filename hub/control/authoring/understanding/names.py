@@ -1,0 +1,264 @@
+"""Which room, device, scene or action of the house goes in each slot of a recipe."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from hub.control.authoring.understanding.cues import Cues
+from hub.control.authoring.understanding.house import Request, Thing, likeness
+from hub.control.authoring.understanding.terms import ADDRESS, Term, of_name, vocabulary
+from hub.control.results.authoring import SlotInfo
+from hub.words import listing
+
+_ACTIONS = {"single": ["once"], "double": ["twice", "2 times"], "hold": ["long press", "hold down", "held"]}
+
+
+@dataclass
+class Names:
+    said: dict[str, str] = field(default_factory=dict)
+    assumed: dict[str, str] = field(default_factory=dict)
+    """The only one that fits, or the cookbook's."""
+    open: dict[str, Sequence[str]] = field(default_factory=dict)
+    """By slot, what the owner has to choose from."""
+    lacking: list[str] = field(default_factory=list)
+    """In words, what a room that was named does not have."""
+    kinds: set[str] = field(default_factory=set)
+    """Of the devices that are in a slot, or that may be."""
+
+
+def place(request: Request, slots: Mapping[str, SlotInfo], cues: Cues, answers: Mapping[str, str]) -> Names:
+    return _Placing(request, slots, cues, answers).run()
+
+
+class _Placing:
+    def __init__(self, request: Request, slots: Mapping[str, SlotInfo], cues: Cues, answers: Mapping[str, str]) -> None:
+        self._request, self._slots, self._cues, self._house = request, slots, cues, request.house
+        self._answers = {key: value for key, value in answers.items() if key in slots}
+        self._names = Names()
+
+    def run(self) -> Names:
+        # What one round settles, such as the room of a named window, narrows the choices of the next.
+        for _ in range(2):
+            self._names.open.clear()
+            self._names.lacking.clear()
+            for key, slot in sorted(self._slots.items(), key=lambda item: item[1]["kind"] != "device"):
+                if key not in self._chosen and slot["kind"] not in ("number", "duration", "time"):
+                    self._fill(key, slot)
+        self._order_loads()
+        for key, slot in self._slots.items():
+            if slot["kind"] == "device":
+                names = [self._chosen[key]] if key in self._chosen else self._names.open.get(key, slot["choices"] or ())
+                self._names.kinds.update(self._cues.slots.get(key, ()), *(self._thing(slot, n).kinds for n in names))
+        return self._names
+
+    @property
+    def _chosen(self) -> dict[str, str]:
+        return self._names.assumed | self._names.said | self._answers
+
+    def _fill(self, key: str, slot: SlotInfo) -> None:
+        match slot["kind"]:
+            case "device":
+                self._device(key, slot)
+            case "area" | "areas":
+                self._area(key, slot)
+            case "scene":
+                self._scene(key, slot)
+            case "word":
+                self._person(key)
+            case "tracker" if address := ADDRESS.search(self._request.text):
+                self._names.said[key] = address[0]
+            case _:
+                self._option(key, slot)
+
+    def _settle(self, key: str, choices: Sequence[str], *, said: bool) -> None:
+        if len(choices) == 1:
+            (self._names.said if said else self._names.assumed)[key] = choices[0]
+        else:
+            self._names.open[key] = choices
+
+    def _thing(self, slot: SlotInfo, name: str) -> Thing:
+        device = self._house.devices.get(name.partition(".")[0])
+        if device and "." not in name:
+            return device
+        label = slot["labels"].get(name, name)
+        return Thing(name, label, device.room, device.types) if device else Thing(name, label)
+
+    def _rooms_meant(self, key: str) -> Collection[str]:
+        """Where a slot must be: with the others of its room, else in a room that the request names for no device."""
+        if key not in self._cues.in_room:
+            return ()
+        sure = self._names.said | self._answers
+        for other in (each for each in self._cues.in_room if each in sure):
+            room = (
+                sure[other]
+                if self._slots[other]["kind"] == "area"
+                else self._thing(self._slots[other], sure[other]).room
+            )
+            if room in self._house.rooms:
+                return [room]
+        return self._free_rooms()
+
+    def _free_rooms(self) -> list[str]:
+        """Those that are named, other than in the name of a device that may be anywhere."""
+        elsewhere = {
+            kind for slot, kinds in self._cues.slots.items() if slot not in self._cues.in_room for kind in kinds
+        }
+        terms, rooms = self._request.terms, self._request.rooms
+        free = [at for at in rooms if not any(term.devices & elsewhere for term in terms[at + 1 : at + 2])]
+        return list(dict.fromkeys(room for at in free for room in rooms[at]))
+
+    def _area(self, key: str, slot: SlotInfo) -> None:
+        choices, request = slot["choices"] or [], self._request
+        named = list(dict.fromkeys(room for rooms in request.rooms.values() for room in rooms))
+        if slot["kind"] == "areas" and ("whole_house" in request.meanings or "except" in request.text.lower()):
+            spared = re.search(r"\b(except|but|apart from|other than)\b", request.text.lower())
+            named = [each for each in choices if each not in named] if spared or not named else named
+        rooms = named if slot["kind"] == "areas" else self._rooms_meant(key)
+        rooms = rooms or [each.room for each in request.named if each.room and "lamp" in each.kinds]
+        fitting = [each for each in dict.fromkeys(rooms) if each in choices]
+        if rooms and (not fitting or (slot["kind"] == "areas" and len(fitting) < len(rooms))):
+            needs = listing([re.sub("[._]", " ", each) for each in slot["needs"]])
+            self._lacks([each for each in rooms if each not in choices], f"devices that give {needs}")
+        elif slot["kind"] == "areas":
+            self._names.said.update({key: ", ".join(fitting)} if fitting else {})
+            self._names.open.update({} if fitting else {key: choices})
+        else:
+            with_device = [self._thing(self._slots[each], name).room for each, name in self._devices_chosen().items()]
+            beside = [each for each in choices if each in with_device and self._cues.near_devices]
+            self._settle(key, fitting or beside or choices, said=bool(fitting))
+
+    def _devices_chosen(self) -> dict[str, str]:
+        return {key: name for key, name in self._chosen.items() if self._slots[key]["kind"] == "device"}
+
+    def _lacks(self, rooms: Collection[str], what: str) -> None:
+        labels = listing([self._house.rooms[each].label for each in rooms])
+        self._names.lacking.append(f"{labels} {'have' if len(rooms) > 1 else 'has'} no {what}")
+
+    def _device(self, key: str, slot: SlotInfo) -> None:
+        request, usual, taken = self._request, self._cues.slots.get(key, ()), self._devices_chosen()
+        things = [self._thing(slot, name) for name in slot["choices"] or () if name not in taken.values()]
+        if usual and vocabulary().devices.isdisjoint(usual):  # the house's meter, which a request hardly names
+            called = [each for each in things if any(term.meanings.intersection(usual) for term in each.terms)]
+            self._settle(key, [each.name for each in called or things], said=False)
+            return
+        kinds = frozenset(usual).union(*(each.kinds for each in things))
+        others = {kind for other, name in taken.items() for kind in self._thing(self._slots[other], name).kinds}
+        nouns = [at for at, term in enumerate(request.terms) if term.devices & kinds]
+        nouns = [at for at in nouns if request.terms[at].devices & set(usual)] or nouns
+        nouns = [at for at in nouns if not request.terms[at].devices <= others or request.rooms_at(at)] or nouns
+        is_load = not usual and slot["moves"]  # one of several, each in a room of its own
+        if nouns:
+            said = frozenset().union(*(request.terms[at].devices for at in nouns))
+            things = [each for each in things if each.kinds & said or each in request.named or is_load] or things
+        rooms = [room for at in nouns for room in request.rooms_at(at) if not is_load] or self._rooms_meant(key)
+        if rooms:
+            inside = [each for each in things if each.room in rooms]
+            things = inside or [each for each in things if self._may_be_in(each, rooms)]
+            if not things:
+                self._lacks(rooms, request.terms[nouns[0]].said if nouns else slot["label"].lower())
+                return
+        scores = {each.name: self._evidence(each, usual, taken) for each in things}
+        best = max(scores.values(), default=0)
+        # A relay may switch anything, so being the only one does not make it the boiler.
+        if best < 0.5 and ("switch" in slot["types"] or usual == ["washer"]):
+            self._names.open[key] = list(scores)
+        elif is_load:
+            named = [each for each in things if scores[each.name] >= 1]
+            first = min((self._position(each) for each in named), default=0)
+            here = [each.name for each in named if self._position(each) == first] or list(scores)
+            self._settle(key, [name for name in here if scores[name] == max(map(scores.__getitem__, here))], said=True)
+        elif list(scores.values()).count(best) > 1:
+            self._names.open[key] = sorted(scores, key=lambda name: -scores[name])
+        else:
+            self._settle(key, [name for name in scores if scores[name] == best], said=best >= 1 or bool(rooms))
+
+    def _may_be_in(self, device: Thing, rooms: Collection[str]) -> bool:
+        """By its name, or because it has no room and its name gives none."""
+        placed = [term for term in device.terms if term.rooms]
+        named = any(likeness(own, term) for room in rooms for own in self._house.rooms[room].terms for term in placed)
+        return named or not (device.room or placed)
+
+    def _own_terms(self, device: Thing) -> list[Term]:
+        room = self._house.rooms[device.room].terms if device.room else ()
+        return [term for term in device.terms if term not in room]
+
+    def _evidence(self, device: Thing, usual: Sequence[str], taken: Mapping[str, str]) -> float:
+        """1 or more if the request speaks of it, and 0.5 if it is of the kind that the recipe is about."""
+        request, own = self._request, self._own_terms(device)
+        score = sum(2 * request.find(term)[0] for term in own if not term.devices)
+        score += bool(device.kinds & request.kinds) + 0.5 * bool(device.kinds & set(usual))
+        score += 0.5 * sum(bool(request.find(term)[0]) for term in own if term.devices - set(usual))
+        score += 0.25 * (f"_{device.name}_" in re.sub(r"\W+", "_", f" {request.text.lower()} "))
+        beside = {self._thing(self._slots[key], name).room for key, name in taken.items()} - {None}
+        is_in_named_room = any(device.room in rooms for rooms in request.rooms.values())
+        return score + 0.2 * is_in_named_room + 0.1 * (device.room in beside)
+
+    def _position(self, device: Thing) -> int:
+        found = [self._request.find(term) for term in self._own_terms(device) or device.terms]
+        return max((at for likeness, at in found if likeness), default=0)
+
+    def _order_loads(self) -> None:
+        """They were taken as they came. "The heater, but the charger first" means the other way round."""
+        said, terms = self._names.said, self._request.terms
+        if not ({"first", "second"} <= said.keys() and self._slots["first"]["kind"] == "device"):
+            return
+        one, two = (self._position(self._thing(self._slots[key], said[key])) for key in ("first", "second"))
+        between, later = [term.text for term in terms[one:two]], terms[two : two + 4]
+        is_first = any("first" in term.meanings for term in later) or between[-2:] in (
+            ["first", "the"],
+            ["start with", "the"],
+        )
+        is_last = between[1:2] == ["last"] or (between[-2:] == ["after", "the"])
+        if (is_first and between[1:2] != ["first"]) or is_last:
+            said["first"], said["second"] = said["second"], said["first"]
+
+    def _scene(self, key: str, slot: SlotInfo) -> None:
+        request, taken = (
+            self._request,
+            [name for other, name in self._chosen.items() if self._slots[other]["kind"] == "scene"],
+        )
+        scenes = [self._thing(slot, name) for name in slot["choices"] or ()]
+        rooms = self._free_rooms() or [self._chosen.get("area", "")]
+        in_room = [each for each in scenes if any(each.name.startswith(f"{room}_") for room in rooms)]
+        elsewhere = [each for each in scenes if any(each.name.startswith(f"{room}_") for room in self._house.rooms)]
+        if rooms[0] and not (scenes := in_room + [each for each in scenes if each not in elsewhere]):
+            self._lacks(rooms, "scene")
+            return
+        scenes = [each for each in scenes if each.name not in taken] or scenes
+
+        def own(scene: Thing) -> list[tuple[float, int]]:
+            return [request.find(term) for term in scene.terms if not term.rooms]
+
+        named = [each for each in scenes if own(each) and all(found for found, _ in own(each))]
+        usual = [each.name for each in scenes if each.name.endswith(str(slot["example"]).rpartition("_")[2])]
+        if key in ("day", "evening") and (both := [each.name for each in named if each.name in usual]):
+            self._settle(key, both, said=True)
+        elif named and key != "day":
+            first = min(own(each)[0][1] for each in named)
+            self._settle(key, [each.name for each in named if own(each)[0][1] == first], said=True)
+        else:
+            self._settle(key, usual or [each.name for each in scenes], said=False)
+
+    def _option(self, key: str, slot: SlotInfo) -> None:
+        """An action, a source, a connection or a phone."""
+        options, texts = slot["choices"] or slot["suggestions"], {term.text for term in self._request.terms}
+        texts |= {action for action, words in _ACTIONS.items() if texts.intersection(words)}
+        texts |= {"mqtt"} if texts & {"broker", "mosquitto"} else set()
+        if slot["kind"] == "action" and not options:
+            options = list(_ACTIONS)
+        words = {name: {term.text for term in of_name(slot["labels"].get(name, name))} - {"phone"} for name in options}
+        named = [name for name in options if words[name] and words[name] <= texts]
+        if slot["kind"] == "action":  # "on" and "off" say what is to happen, more often than which key
+            named = [name for name in named if name not in ("on", "off") and key == "press"]
+        if named or slot["kind"] in ("plugin", "tracker"):
+            self._settle(key, named or options, said=bool(named))
+        else:
+            self._settle(key, [str(slot["example"])], said=False)
+
+    def _person(self, key: str) -> None:
+        """A word with a capital, or else the one before "phone", that is no common word."""
+        text = self._request.text
+        found = re.findall(r"(?<= )[A-Z][a-z]+\b", text)
+        found += re.findall(r"(\w+?)(?:['\u2019]s)?[ _](?:i?phone|mobile)", text, re.IGNORECASE)
+        common = vocabulary().words - vocabulary().qualifiers
+        self._settle(key, [each.lower() for each in found if each.lower() not in common][:1], said=True)

@@ -67,7 +67,7 @@ def _agrees(question: str) -> bool:
 
 
 def _print_draft(draft: Json) -> None:
-    who = {"words": "Your words fit", "model": f"{draft['model']} chose", "owner": "You chose"}[draft["chosen_by"]]
+    who = {"words": "Your words fit", "model": f"{draft['model']} chose", "answer": "This is"}[draft["chosen_by"]]
     say(f"{who} the recipe {draft['title']!r}. Check that this is what you meant:\n")
     say("\n".join(draft["diff"]) or f"{draft['file']} says so already.")
     if draft["assumed"]:

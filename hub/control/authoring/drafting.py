@@ -76,7 +76,7 @@ class _Drafting:
         self._hub, self._endpoint, self._request = hub, endpoint, request
         self._answers = {key: value for key, value in answers.items() if key != "recipe"}
         self._recipe = answers.get("recipe")
-        self._chosen_by: Literal["words", "model", "owner"] = "owner" if self._recipe else "words"
+        self._chosen_by: Literal["words", "model", "answer"] = "answer" if self._recipe else "words"
         self._repairs = 0
 
     async def run(self) -> DraftedGoal | QuestionBack:

@@ -153,7 +153,7 @@ class QuestionBack(TypedDict):
 class DraftedGoal(FilledRecipe):
     question: None
     model: str
-    chosen_by: Literal["words", "model", "owner"]
+    chosen_by: Literal["words", "model", "answer"]
     repairs: int
     recipe: str
     title: str

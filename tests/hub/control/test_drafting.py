@@ -1,3 +1,4 @@
+import functools
 from asyncio import sleep, wait_for
 
 import pytest
@@ -147,6 +148,11 @@ async def test_a_large_house_has_its_rooms_told_apart(home, monkeypatch):
             await home.ask("ask", request=request)
 
 
+def chooses_well(case, request):
+    wanted = offered(request)[0] if "asks" in case else case.get("recipe")
+    return {"recipe": wanted if wanted in offered(request) else "none"}
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("which", ["tuning", "other_house"])
 async def test_the_labelled_requests_come_out_right_if_the_model_chooses_well(home, monkeypatch, which):
@@ -155,9 +161,7 @@ async def test_the_labelled_requests_come_out_right_if_the_model_chooses_well(ho
     await home.start(HOUSEHOLD * (which == "tuning"), f"{model.settings}{NO_BROKER}")
     wrong = []
     for case in labelled(which):
-        model.says(
-            lambda request, wanted=case.get("recipe"): {"recipe": wanted if wanted in offered(request) else "none"}
-        )
+        model.says(functools.partial(chooses_well, case))
         try:
             answer = await home.ask("ask", request=case["say"])
         except Refusal as refusal:

@@ -18,8 +18,10 @@ MAX_QUESTIONED = 8
 Decider = Literal["words", "model", "owner"]
 _BEYOND_THE_COOKBOOK = frozenset(["unlock", "colour", "undo"])
 _GENERAL = frozenset(
-    ["least", "most", "on", "off", "from", "until", "above", "below", "before", "after", "first", "last", "room", "not", "mains", "light", "someone", "control", "close", "open", "automate"]
+    """least most on off from until above below before after first last
+    room not mains light someone control close open automate""".split()  # noqa: SIM905
 )
+"""Meanings that any request may have, so a recipe that has no use for one loses nothing."""
 _TRIGGERS = frozenset(["motion", "ring", "leak", "smoke", "sunrise"])
 _CONDITIONS = frozenset(
     [
@@ -67,7 +69,7 @@ def match(request: Request, recipe: RecipeInfo, answers: Mapping[str, str]) -> M
     ]
     strays = [term for term in left if term.devices]
     aside = sum(not term.meanings & _GENERAL for term in left)
-    score = 2 * met + 2 * count(cues.signs, meanings) + count(cues.hints, meanings)
+    score: float = 2 * met + 2 * count(cues.signs, meanings) + count(cues.hints, meanings)
     score -= 2 * sum(each.kind != "number" for each in numbers.unused)
     unmet = len(cues.needs) - met or int(score < 2 * met or any(term.meanings <= _TRIGGERS for term in left))
     # The first need is what the recipe is about. That may hide in a word that is not known, but hardly in the others.

@@ -94,7 +94,7 @@ class _Placing:
                 if self._slots[other]["kind"] == "area"
                 else self._thing(self._slots[other], sure[other]).room
             )
-            if room in self._house.rooms:
+            if room and room in self._house.rooms:
                 return [room]
         return self._free_rooms()
 

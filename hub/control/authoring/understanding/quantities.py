@@ -27,10 +27,9 @@ _UNITS: dict[str, tuple[Kind, float]] = {
     "(?:°|degrees?|deg)? ?(?:celsius|centigrade|c|fahrenheit|f)|°|degrees?|degs?": ("degrees", 1),
     "times|x|openings": ("times", 1),
 }
-SPELLED = frozenset(
-    [*_ONES, *_TENS, "hundred", "thousand", "quarter", "midnight", "noon", "twice", "dozen", "oclock", "percent"]
-    + ["seconds", "minutes", "mins", "secs", "hours", "watts", "kilowatts", "degrees", "celsius", "fahrenheit", "times"]
-)
+_OTHERS = """hundred thousand quarter midnight noon twice dozen oclock percent seconds minutes mins secs hours watts
+kilowatts degrees celsius fahrenheit times"""
+SPELLED = frozenset([*_ONES, *_TENS, *_OTHERS.split()])
 """The words that `read` knows."""
 
 _TO_99 = rf"(?:(?:{'|'.join(_TENS)})(?:[ -]?(?:{'|'.join(list(_ONES)[1:10])})\b)?|(?:{'|'.join(_ONES)})\b)"

@@ -139,7 +139,9 @@ class _Drafting:
     def _no_such(self, missing: Sequence[str]) -> Refusal:
         rooms = listing(sorted(each.label for each in self._request.house.rooms.values()), 20)
         advice = (
-            f"its rooms are {rooms}, and `engine devices` lists what is in them" if rooms else "it has no rooms yet"
+            f"its rooms are {rooms}, and `engine devices list` shows what is in them"
+            if rooms
+            else "it has no rooms yet"
         )
         return Refusal(Cause.UNKNOWN_NAME, f"this house has nothing called {' or '.join(map(repr, missing))}; {advice}")
 

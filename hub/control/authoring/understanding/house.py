@@ -153,7 +153,7 @@ class Request:
     def unknown_place(self) -> str | None:
         """A word that stands where a room would, as in "in the orangery"."""
         for at, term in enumerate(self.terms):
-            lead = self._text(at - 2).split(" ")[-1]
+            lead = "in" if self._text(at + 1) == "lit" else self._text(at - 2).split(" ")[-1]
             is_placed = self._text(at - 1) in _DEFINITE and lead in _PLACING | {"for", "light", "heat", "warm", "keep"}
             if (
                 not term.known

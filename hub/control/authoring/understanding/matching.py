@@ -102,7 +102,7 @@ def short_list(request: Request, recipes: Iterable[RecipeInfo]) -> tuple[Decider
     matches = [each for recipe in recipes if not (each := match(request, recipe, {})).ruled_out]
     matches.sort(key=lambda each: (each.unmet, -each.score))
     if request.is_vague:
-        about = [each for each in matches if each.score >= 2 and each.said and not each.lacking]
+        about = [each for each in matches if each.said and not each.lacking and each.score >= 0]
         return "owner", about[:MAX_QUESTIONED]
     close = [each for each in matches if not each.unmet and each.score >= matches[0].score - MARGIN]
     # One that this house cannot have gives way to a close one that it can.

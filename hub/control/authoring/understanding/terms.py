@@ -129,8 +129,12 @@ def _mended(word: str, own: frozenset[str]) -> str:
     if _forms(word, own) or word.removesuffix("s") in own:
         return word
     matter = (vocabulary().words - vocabulary().plain) | own
-    slips = (each for each in _slips(word) if not matter.isdisjoint(_forms(each, own)))
-    return next((each for each in slips if each in matter or each.removesuffix("s") in matter or len(word) > 6), word)
+    for each in _slips(word):
+        stems = matter.intersection(_forms(each, own))
+        is_verb_form = len(word) > 6 and stems.isdisjoint(vocabulary().rooms)  # "burning" has nothing to do with a barn
+        if stems and (each in matter or each.removesuffix("s") in matter or is_verb_form):
+            return each
+    return word
 
 
 def _slips(word: str) -> Iterator[str]:

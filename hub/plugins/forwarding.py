@@ -6,6 +6,7 @@ import functools
 from collections.abc import Iterable
 
 from engine_sdk import LifecycleEventV1, LifecycleObserver, Milestone
+from engine_sdk.backoff import Backoff
 from hub.plugins.catalog import Installed
 from hub.plugins.hosted import Hosted, PluginFault
 from hub.store.chain import Kind
@@ -52,7 +53,7 @@ class EventForwarder:
             self._journal.listeners.remove(self._wake)
 
     async def _keep_delivering(self) -> None:
-        pause = FIRST_RETRY
+        backoff = Backoff(FIRST_RETRY, LONGEST_RETRY)
         while True:
             self._news.clear()
             self._pressing.clear()
@@ -60,10 +61,9 @@ class EventForwarder:
                 more = await self._deliver()
             except PluginFault:
                 with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self._pressing.wait(), pause)
-                pause = min(2 * pause, LONGEST_RETRY)
+                    await asyncio.wait_for(self._pressing.wait(), backoff.pause())
                 continue
-            pause = FIRST_RETRY
+            backoff.reset()
             if not more:
                 await self._news.wait()
 

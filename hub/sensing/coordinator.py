@@ -5,11 +5,13 @@ import contextlib
 from collections.abc import Callable
 
 from engine_sdk import Clock, ContractError, Gatherer, ObservationV1, TargetObservationV2, WorldProvider
+from engine_sdk.backoff import Backoff
 from hub.plugins.hosted import Hosted, PluginFault
 
 OBSERVE_SECONDS = 10.0
 LEAST_POLL = 0.1
 GATHER_SECONDS = 0.25  # readings that nothing waits for are taken in at most this often
+FIRST_RETRY = 1.0
 LONGEST_RETRY = 30.0
 
 
@@ -50,15 +52,15 @@ class ProviderCoordinator:
             if unsubscribe and isinstance(self._provider, Gatherer):
                 self._hosted.call(self._provider.gather, self._can_wait)
         self.pushes = unsubscribe is not None
-        failures = 0
+        backoff = Backoff(FIRST_RETRY, LONGEST_RETRY)
         try:
             while True:
                 self._woken = self._loop.create_future()
-                failures = 0 if await self._observe() else failures + 1
-                if failures:
-                    await asyncio.sleep(min(2 ** (failures - 1), LONGEST_RETRY))
-                else:
+                if await self._observe():
+                    backoff.reset()
                     await self._woken
+                else:
+                    await asyncio.sleep(backoff.pause())
         finally:
             for timer in filter(None, (self._timer, self._lapse, self._gathering)):
                 timer.cancel()

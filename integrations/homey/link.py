@@ -11,6 +11,7 @@ import aiohttp
 from yarl import URL
 
 from engine_sdk import Announcement, EntityV1, ObservationV1
+from engine_sdk.backoff import Backoff
 from integrations.homey.api import Api, time_of
 from integrations.homey.commands import writes_for
 from integrations.homey.parts import TARGET
@@ -27,6 +28,7 @@ FRESH_FOR = 45.0
 LEAST_BETWEEN_READS, LEAST_BETWEEN_POLLS = 0.05, 1.0
 MAX_SINGLE_READS = 30  # past this many hints at once, one poll is cheaper
 MAX_DEVICES = 5000
+FIRST_REALTIME_RETRY = 1.0
 LONGEST_REALTIME_RETRY = 120.0
 TRANSACTION = "engine-"
 
@@ -215,14 +217,16 @@ class HomeyLink(Link):
     # Listening.
 
     async def _keep_listening(self, homey_id: str | None) -> None:
-        pause, failures = 1.0, 0
+        backoff = Backoff(FIRST_REALTIME_RETRY, LONGEST_REALTIME_RETRY)
+        failures = 0
         while True:
             began = self.context.clock.now()
             try:
                 await self._realtime.run(self.session, self._api.address, self._api.key, homey_id)
             except Trouble as trouble:
                 if self.context.clock.now() - began > LONGEST_REALTIME_RETRY:
-                    pause, failures = 1.0, 0
+                    backoff.reset()
+                    failures = 0
                 if self._has_events:
                     self._has_events = False
                     self._ask_for_poll()
@@ -230,8 +234,7 @@ class HomeyLink(Link):
                 if (failures := failures + 1) >= 3 and not self._told_of_polling and self.is_fresh():
                     self._told_of_polling = True
                     self.context.note(f"Homey {trouble}. With no events, the hub polls it every {POLL_ALONE:g} s.")
-            await asyncio.sleep(pause)
-            pause = min(2 * pause, LONGEST_REALTIME_RETRY)
+            await asyncio.sleep(backoff.pause())
 
     def _events_began(self) -> None:
         if self._told_of_polling:

@@ -13,6 +13,7 @@ import aiohttp
 from yarl import URL
 
 from engine_sdk import AVAILABLE, Announcement, ContractError, EntityV1, Mirror, ObservationV1, PluginContext
+from engine_sdk.backoff import Backoff
 from integrations.wire.http import parse_address, parse_host
 from integrations.wire.secret import read_secret
 from integrations.wire.trouble import (
@@ -218,7 +219,7 @@ class Link(ABC):
         return known
 
     async def run(self) -> None:
-        pause = FIRST_RETRY
+        backoff = Backoff(FIRST_RETRY, LONGEST_RETRY_IF_AILING)
         for tries in itertools.count(1):
             self._sighted.clear()
             offered = self.moved_to
@@ -233,7 +234,8 @@ class Link(ABC):
             if trouble and self.is_expected(trouble):
                 trouble = None
             if self.connected_at is not None:
-                pause = FIRST_RETRY if self.context.clock.now() - self.connected_at >= STEADY_AFTER else pause
+                if self.context.clock.now() - self.connected_at >= STEADY_AFTER:
+                    backoff.reset()
                 self.connected_at = None
                 for id in self.entity_ids:
                     self.set_available(id, False)
@@ -241,11 +243,10 @@ class Link(ABC):
             if trouble and (self.problem is None or self._needs_owner(trouble) or offered != self.moved_to):
                 self._explain(trouble)
             ailing = trouble is not None and not isinstance(trouble, Unreachable | SecretRefused | Moved)
-            pause = min(pause, LONGEST_RETRY_IF_AILING if ailing else LONGEST_RETRY_IF_AWAY)
+            pause = backoff.pause(at_most=None if ailing else LONGEST_RETRY_IF_AWAY)
             await asyncio.sleep(least := max(FIRST_RETRY, trouble.retry_after if trouble else 0))
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._sighted.wait(), pause - least)
-            pause *= 2
 
     def _needs_owner(self, trouble: Trouble) -> bool:
         refused = isinstance(trouble, SecretRefused) and self.secret_kind is not None

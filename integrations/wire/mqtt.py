@@ -14,13 +14,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from engine_sdk.backoff import Backoff
 from integrations.wire import mqtt_packets as packets
 from integrations.wire.mqtt_packets import Message
 from integrations.wire.mqtt_stream import PacketStream
 
 CONNECT_SECONDS = 10
 KEEPALIVE_SECONDS = 30
-RETRY_SECONDS = (0.1, 0.2, 0.5, 1, 1, 2, 2, 5)
+FIRST_RETRY = 0.1
+LONGEST_RETRY = 5.0
 STEADY_SECONDS = 10  # a connection that lasted this long starts the retries over
 FILTERS_PER_BATCH = 500
 MAX_UNSENT_BYTES = 4 * 2**20
@@ -123,7 +125,8 @@ class MqttConnection:
         self._session.publish(topic, payload.encode() if isinstance(payload, str) else payload, qos, retain)
 
     async def _keep_up(self) -> None:
-        loop, failures = asyncio.get_running_loop(), 0
+        loop = asyncio.get_running_loop()
+        backoff = Backoff(FIRST_RETRY, LONGEST_RETRY)
         while True:
             began = loop.time()
             try:
@@ -140,9 +143,8 @@ class MqttConnection:
                 cause = "it closed the connection"
             self._on_down(cause)
             if loop.time() - began > STEADY_SECONDS:
-                failures = 0
-            await asyncio.sleep(RETRY_SECONDS[min(failures, len(RETRY_SECONDS) - 1)])
-            failures += 1
+                backoff.reset()
+            await asyncio.sleep(backoff.pause())
 
     async def _serve(self) -> None:
         """One connection, from the first attempt until it is lost."""

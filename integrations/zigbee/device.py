@@ -15,6 +15,7 @@ from zigpy.types import PacketPriority
 from zigpy.zcl.clusters.general import OnOff
 
 from engine_sdk import AVAILABLE, ContractError, Device, EntityV1, Mirror, ObservationV1, PluginContext, ValueKind
+from engine_sdk.backoff import Backoff
 from engine_sdk.properties import ACTION
 from integrations.wire.trouble import Declined, Unreachable, text_of
 from integrations.zigbee import actions
@@ -217,7 +218,8 @@ class ZigbeeDevice:
 
     async def _watch(self) -> None:
         """It is asked when it is silent, misses a command or starts up. It is back once it has said how it is."""
-        pause, lost_at = FIRST_RETRY, self._clock.now()
+        backoff = Backoff(FIRST_RETRY, LONGEST_RETRY)
+        lost_at = self._clock.now()
         while True:
             is_whole = self._has_rebooted or not self.available
             asked_at, self._has_rebooted = self._clock.now(), False
@@ -231,15 +233,14 @@ class ZigbeeDevice:
                     self._is_new = False
                 if not self._has_rebooted:
                     self._look.clear()  # its own answers have set it
-                pause = FIRST_RETRY
+                backoff.reset()
                 while not await self._is_woken_within(self.heard_at + ASK_WHEN_SILENT_FOR - self._clock.now()):
                     if self._clock.now() >= self.heard_at + ASK_WHEN_SILENT_FOR:
                         break
             else:
                 lost_at = self._clock.now()
                 self._set_available(False)
-                await self._is_woken_within(pause)
-                pause = min(2 * pause, LONGEST_RETRY)
+                await self._is_woken_within(backoff.pause())
 
     async def _is_woken_within(self, seconds: float) -> bool:
         with contextlib.suppress(TimeoutError):

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from engine_sdk import DecisionKindV2, Move, artifact_sha256
+from engine_sdk.backoff import pause_after
 from hub.brains.model.limits import Spent
 from hub.brains.model.question import Answer
 
@@ -99,7 +100,7 @@ class Episode(BaseModel):
         self.results = [*self.results, result[:300]][-MAX_RESULTS:]
 
     def _rest(self, remark: str, now: float) -> None:
-        self.ask_at = now + min(FIRST_PATIENCE * 2 ** min(self.rounds, 16), LONGEST_PATIENCE)
+        self.ask_at = now + pause_after(self.rounds + 1, FIRST_PATIENCE, LONGEST_PATIENCE)
         self.rounds, self.remark, self.reused = self.rounds + 1, remark, False
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from engine_sdk import Clock, ContractError, PluginContext
+from engine_sdk.backoff import Backoff
 from engine_sdk.process.channel import Channel, ChannelClosed
 from hub.plugins.process.child import Child, Program, spawned
 from hub.plugins.process.environment import find_python, is_outdated
@@ -97,7 +98,7 @@ class Supervisor:
         with contextlib.ExitStack() as subscriptions:
             subscriptions.callback(self._context.clock.subscribe(self._send_clock))
             subscriptions.callback(self._context.hub.subscribe(self._send_status))
-            pause = FIRST_RETRY
+            backoff = Backoff(FIRST_RETRY, LONGEST_RETRY)
             while True:
                 began = time.monotonic()
                 try:
@@ -110,9 +111,8 @@ class Supervisor:
                 self._context.report_health(problem)
                 self._end_first_try()
                 if time.monotonic() - began >= STEADY_AFTER:
-                    pause = FIRST_RETRY
-                await asyncio.sleep(pause)
-                pause = min(2 * pause, LONGEST_RETRY)
+                    backoff.reset()
+                await asyncio.sleep(backoff.pause())
 
     async def _run_once(self) -> str:
         """Returns what went wrong, in words for the owner."""

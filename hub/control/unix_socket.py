@@ -8,11 +8,12 @@ import logging
 import sys
 from collections.abc import AsyncIterator
 
+from engine_sdk.outside_json import parse_json
 from hub.control.hub import Hub, Json
 from hub.errors import Cause, Refusal
 from hub.places import SOCKET_NAME, listening_socket, state_dir
 
-MAX_REQUEST_BYTES = 4 * 2**20  # as JSON objects it can take forty times that
+MAX_REQUEST_BYTES = 4 * 2**20
 MAX_CLIENTS = 64
 CLIENT_SECONDS = 60.0  # to send a request, and again to take the answer
 _OPERATIONS = "hub.control.operations"
@@ -54,7 +55,7 @@ async def _converse(hub: Hub, reader: asyncio.StreamReader, writer: asyncio.Stre
 async def _answer(hub: Hub, reader: asyncio.StreamReader) -> Json:
     try:
         async with asyncio.timeout(CLIENT_SECONDS):
-            request = json.loads(await reader.readline())
+            request = parse_json(await reader.readline())
         name, arguments = str(request["operation"]), dict(request["arguments"])
     except (ValueError, KeyError, TypeError, RecursionError):
         detail = f"a request is one line of JSON, of at most {MAX_REQUEST_BYTES // 2**20} MiB"

@@ -1,12 +1,14 @@
 """The hub's JSON API, asked with a token and as an assistant."""
 
-import json
 import re
 from typing import Any
 
 import aiohttp
 from yarl import URL
 
+from engine_sdk import ContractError
+from engine_sdk.outside_json import parse_json
+from engine_sdk.urls import check_url
 from hub.errors import Cause, Refusal
 
 Json = dict[str, Any]
@@ -78,7 +80,7 @@ class HubClient:
 
     def _result(self, status: int, body: bytes) -> Json:
         try:
-            answer = json.loads(body)
+            answer = parse_json(bytes(body))
         except (ValueError, RecursionError):
             answer = None
         match status, answer:
@@ -94,11 +96,11 @@ class HubClient:
 
 def _checked(typed: str) -> URL:
     """A refusal does not repeat the address, which may hold a secret."""
-    typed = typed.strip()
+    typed = typed.strip().partition("#")[0]
+    whole = typed if "://" in typed else f"http://{typed}"
     try:
-        url = URL(typed if "://" in typed else f"http://{typed}")
+        return URL(check_url(whole, "the hub's page", "http://engine.local:8420", path=True).geturl()).origin()
+    except ContractError as error:
+        raise Refusal(Cause.INVALID_VALUE, str(error)) from None
     except ValueError:
-        url = URL()
-    if url.scheme not in ("http", "https") or not url.host or url.user or url.password or url.query_string:
-        raise Refusal(Cause.INVALID_VALUE, "give just the address of the hub's page, as http://engine.local:8420")
-    return url.origin()
+        raise Refusal(Cause.INVALID_VALUE, "the hub's address has a host name that cannot exist") from None

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from aiohttp import web
 
 from engine_sdk.flow_specs import OperationSpec
+from engine_sdk.outside_json import parse_json
 from hub.control.connections.flows import declared
 from hub.control.operations import OPERATIONS, perform
 from hub.control.rights import UserRole
@@ -109,7 +110,7 @@ async def _answer(endpoint: Endpoint, request: web.Request) -> web.Response:
 
 async def _body(request: web.Request) -> dict[str, object]:
     try:
-        arguments = json.loads(await request.read() or b"{}")
+        arguments = parse_json(await request.read() or b"{}")
         json.dumps(arguments, ensure_ascii=False, allow_nan=False).encode()  # no NaN, and no half characters
     except (ValueError, RecursionError):
         arguments = None

@@ -2,17 +2,19 @@
 
 import asyncio
 import importlib
-import json
 import math
 from collections.abc import Awaitable, Callable, Mapping
 
 from engine_sdk import PropertySpec, Value, ValueKind
+from engine_sdk.backoff import pause_after
+from engine_sdk.outside_json import parse_json
 from engine_sdk.properties import quantity
 
 DEFAULT_URL = "https://api.open-meteo.com"
 REFRESH_SECONDS = 900  # as often as its current conditions change
 STALE_SECONDS = 3600
-RETRY_SECONDS = (60, 120, 300, 600, 900, 1800)
+FIRST_RETRY = 60.0
+LONGEST_RETRY = 1800.0
 TIMEOUT_SECONDS = 15
 MAX_REPLY_BYTES = 64 * 1024
 COORDINATE_DECIMALS = 1  # about 11 km
@@ -50,8 +52,8 @@ async def follow(
         except NoWeather as error:
             if not failures:
                 report_health(f"There is no weather: {error}.")
-            await asyncio.sleep(RETRY_SECONDS[min(failures, len(RETRY_SECONDS) - 1)])
             failures += 1
+            await asyncio.sleep(pause_after(failures, FIRST_RETRY, LONGEST_RETRY))
         else:
             if failures:
                 report_health(None)
@@ -89,9 +91,9 @@ async def fetch(url: str, latitude: float, longitude: float) -> dict[str, Value]
 
 def _readings(body: bytes) -> dict[str, Value]:
     try:
-        current = json.loads(body, parse_int=float)["current"]
+        current = parse_json(body, parse_int=float)["current"]
         values = {name: _number(current.get(variable)) for name, variable in _VARIABLES.items()}
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except (ValueError, LookupError, TypeError, AttributeError):
         raise NoWeather("the service's answer is not a weather report") from None
     fallen, seconds = values["precipitation"], _number(current.get("interval"))  # it is a sum over that interval
     return {**values, "precipitation": round(fallen * 3600 / seconds, 2) if fallen is not None and seconds else None}

@@ -10,7 +10,7 @@ import aiohttp
 from yarl import URL
 
 from integrations.wire import websocket
-from integrations.wire.http import ANSWER_SECONDS
+from integrations.wire.http import ANSWER_SECONDS, json_of
 from integrations.wire.trouble import Trouble, Unreachable, making_sense
 
 MANAGER, DEVICE = "homey:manager:devices", "homey:device:"
@@ -37,19 +37,19 @@ class Realtime:
         url = (address / "socket.io/").with_query(EIO="3", transport="websocket")
         async with websocket.connect(session, url, most=MAX_FRAME, heartbeat=None) as socket:
             with making_sense():
-                opening = json.loads((await socket.receive(ANSWER_SECONDS)).removeprefix("0"))
+                opening = json_of((await socket.receive(ANSWER_SECONDS)).removeprefix(b"0"))
                 interval = min(max(opening["pingInterval"] / 1000, 1), websocket.HEARTBEAT)
                 await websocket.together(_ping(socket, interval), self._talk(socket, interval, token, homey_id))
 
     async def _talk(self, socket: websocket.Socket, interval: float, token: str, homey_id: str | None) -> None:
         async def packet(wanted: str, namespace: str, id: int | None = None) -> Any:
             while True:
-                found = _PACKET.fullmatch(await socket.receive(interval + ANSWER_SECONDS))
+                found = _PACKET.fullmatch((await socket.receive(interval + ANSWER_SECONDS)).decode())
                 if found and found["type"] in (_DISCONNECT, _ERROR):
                     raise Trouble("closed its realtime connection")
                 where = found and (found["type"], found["namespace"] or "/")
                 if found and where == (wanted, namespace) and (id is None or found["id"] == str(id)):
-                    return json.loads(found["data"] or "null")
+                    return json_of((found["data"] or "null").encode())
 
         async def hear() -> None:
             while True:

@@ -2,15 +2,14 @@
 
 import asyncio
 import importlib
-import ipaddress
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from engine_sdk import ContractError
+from engine_sdk.urls import check_url, require_https_unless_local
 from integrations.ntfy.messages import encode
 
 DEFAULT_URL = "https://ntfy.sh"
@@ -18,7 +17,7 @@ TIMEOUT_SECONDS = 10
 MAX_SECRET_LENGTH = 1024
 TOPIC = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
-_LAN_NAME = re.compile(r"[a-z][a-z0-9-]*|.+\.(local|lan|internal|localhost|home\.arpa)")
+
 _REFUSALS = {
     401: "did not accept the token; check token_file",
     403: "does not allow publishing to this topic; check token_file",
@@ -101,28 +100,10 @@ def configured_topic(settings: Mapping[str, Any], hub_dir: Path) -> str | None:
     return topic
 
 
-def _checked_url(url: str) -> str:
-    try:
-        parts = urlsplit(url)
-        host, _ = parts.hostname, parts.port
-    except ValueError:
-        host = None
-    if not host or parts.scheme not in ("http", "https") or re.search(r"[\s?#]", url):
-        raise ContractError("server must be an address such as https://ntfy.example.org")
-    if "@" in parts.netloc:
-        raise ContractError("server may not hold a login; a login goes in token_file")
-    if parts.path.strip("/"):
-        raise ContractError("server is the address alone, with no path; the topic is given apart")
-    if parts.scheme == "http" and not _on_lan(host):
-        raise ContractError(f"server must use https, since {host} is not on the local network")
-    return f"{parts.scheme}://{parts.netloc}"
-
-
-def _on_lan(host: str) -> bool:
-    try:
-        return not ipaddress.ip_address(host).is_global
-    except ValueError:
-        return bool(_LAN_NAME.fullmatch(host.removesuffix(".")))
+def _checked_url(typed: str) -> str:
+    url = check_url(typed, "server", "https://ntfy.example.org", login_goes_in="token_file")
+    require_https_unless_local(url, "server")
+    return f"{url.scheme}://{url.netloc}"
 
 
 def _secret(settings: Mapping[str, Any], key: str, hub_dir: Path) -> str | None:

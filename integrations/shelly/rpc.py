@@ -2,11 +2,11 @@
 
 import asyncio
 import hashlib
-import json
 import secrets
 from collections.abc import Mapping
 from typing import Any
 
+from engine_sdk.outside_json import parse_json
 from integrations.wire.trouble import Declined, SecretRefused, Trouble, text_of
 from integrations.wire.websocket import Socket
 
@@ -39,7 +39,7 @@ class Rpc:
                 raise Declined(f"refuses {method}: {text_of(message) or text_of(str(code))}")
             if self._password is None:
                 raise SecretRefused("wants a password")
-            challenge = json.loads(message)
+            challenge = parse_json(str(message).encode())
             if challenges and not challenge.get("stale"):
                 break
             self._challenge, self._count = challenge, int(challenge.get("nc", 1))

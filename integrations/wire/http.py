@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import json
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +10,8 @@ import aiohttp
 from yarl import URL
 
 from engine_sdk import ContractError
+from engine_sdk.outside_json import JsonTooLargeError, parse_json
+from engine_sdk.urls import check_url
 from integrations.wire.trouble import (
     Declined,
     Redirected,
@@ -24,7 +25,6 @@ from integrations.wire.trouble import (
 
 ANSWER_SECONDS = 5.0
 MAX_REPLY = 2**20
-MAX_ADDRESS = 300
 LONGEST_RETRY_AFTER = 3600
 
 
@@ -36,30 +36,31 @@ class Reply:
 
     def json(self) -> Any:
         self.check()
-        try:
-            return json.loads(self.body)
-        except (ValueError, RecursionError):
-            raise Trouble("answered with something that is not whole JSON") from None
+        return json_of(self.body)
 
     def check(self) -> None:
         if self.status >= 400:
             raise _refusal(self.status, self.headers)
 
 
+def json_of(data: bytes) -> Any:
+    try:
+        return parse_json(data)
+    except JsonTooLargeError as error:
+        raise TooMuch(f"sent {error}") from None
+    except ValueError:
+        raise Trouble("sent something that is not whole JSON") from None
+
+
 def parse_address(typed: str, default_port: int) -> URL:
     """`host`, `host:port` or a whole URL without a path. Only a bare host gets the default port."""
-    typed = typed.strip()
+    typed = typed.strip().partition("#")[0]
+    example = "192.0.2.10, 192.0.2.10:8080 or https://name.example"
+    checked = check_url(typed if "://" in typed else f"http://{typed}", "this", example)
     try:
-        url = URL(typed if "://" in typed else f"http://{typed}")
-        usable = url.host and url.scheme in ("http", "https") and url.port and len(typed) <= MAX_ADDRESS
+        url = URL(checked.geturl())
     except ValueError:
-        usable = False
-    if not usable or not typed.isprintable() or " " in typed:
-        raise ContractError("an address looks like 192.0.2.10, 192.0.2.10:8080 or https://name.example")
-    if url.user or url.password:
-        raise ContractError("an address may not hold a login")
-    if url.path.strip("/") or url.query_string:
-        raise ContractError("an address has no path")
+        raise ContractError(f"the address has a host name that cannot exist; it looks like {example}") from None
     url = url if "://" in typed or url.explicit_port else url.with_port(default_port)
     return URL(str(url.origin()))
 

@@ -5,12 +5,12 @@ import contextlib
 import itertools
 import json
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import aiohttp
 from yarl import URL
 
-from integrations.wire.http import ANSWER_SECONDS, MAX_REPLY, too_large, within
+from integrations.wire.http import ANSWER_SECONDS, MAX_REPLY, json_of, too_large, within
 from integrations.wire.trouble import Trouble, Unreachable
 
 HEARTBEAT = 10.0  # so that a cut cable or a power cut shows within 15 s
@@ -27,7 +27,7 @@ _PLAIN_IDS = CallIds()
 
 
 class Socket:
-    def __init__(self, socket: aiohttp.ClientWebSocketResponse, most: int, ids: CallIds) -> None:
+    def __init__(self, socket: aiohttp.ClientWebSocketResponse[Literal[False]], most: int, ids: CallIds) -> None:
         self._socket, self._most = socket, most
         self._id_key = ids.key
         self._ids = map(ids.kind, itertools.count(1))
@@ -37,23 +37,21 @@ class Socket:
         async with within(ANSWER_SECONDS):
             await self._socket.send_str(text)
 
-    async def receive(self, seconds: float | None = None) -> str:
+    async def receive(self, seconds: float | None = None) -> bytes:
+        """The next text message, not yet decoded: as text it can take four times the memory."""
         async with within(seconds):
             message = await self._socket.receive()
             while message.type is aiohttp.WSMsgType.BINARY:
                 message = await self._socket.receive()
         if message.type is aiohttp.WSMsgType.TEXT:
-            return str(message.data)
+            return bytes(message.data)
         if isinstance(message.data, aiohttp.WebSocketError):
             big = message.data.code == aiohttp.WSCloseCode.MESSAGE_TOO_BIG
             raise too_large(self._most) if big else Trouble("does not keep to the WebSocket protocol")
         raise Unreachable("is no longer connected")
 
     async def receive_json(self, seconds: float | None = None) -> Any:
-        try:
-            return json.loads(await self.receive(seconds))
-        except (ValueError, RecursionError):
-            raise Trouble("sent something that is not whole JSON") from None
+        return json_of(await self.receive(seconds))
 
     async def call(self, message: Mapping[str, Any], seconds: float = ANSWER_SECONDS) -> Any:
         """The message that comes back with the same id. `listen` must be running."""
@@ -96,7 +94,11 @@ async def connect(
 ) -> AsyncIterator[Socket]:
     async with within(ANSWER_SECONDS):
         socket = await session.ws_connect(  # aiohttp refuses a message that reaches `max_msg_size`
-            url, heartbeat=heartbeat, max_msg_size=most + 1, timeout=aiohttp.ClientWSTimeout(ws_close=0.5)
+            url,
+            heartbeat=heartbeat,
+            max_msg_size=most + 1,
+            timeout=aiohttp.ClientWSTimeout(ws_close=0.5),
+            decode_text=False,
         )
     try:
         yield Socket(socket, most, ids)

@@ -47,13 +47,12 @@ async def complains(hub, said):
 
 
 def stuff(things, key, size, whole):
-    """Grow each thing by small tables, as real ones are made of, until all take that many bytes as JSON."""
-    entry = {"id": "transition_time", "title": "Transition", "value": 0.5, "units": "s"}
+    """Grow each thing by a text, until all take that many bytes as JSON."""
     for each in things:
-        each[key] = []
-    count = (size - len(json.dumps(whole))) // len(things) // (len(json.dumps(entry)) + 2) - 1
+        each[key] = [""]
+    text = "x" * ((size - len(json.dumps(whole))) // len(things) - 1)
     for each in things:
-        each[key] = [entry] * count
+        each[key] = [text]
     things[0][key] = [*things[0][key], ""]
     things[0][key][-1] = "x" * (size - len(json.dumps(whole)))
 
@@ -70,6 +69,15 @@ async def test_a_homey(lan, count, size, said):
         server.held |= {"more": lamp | {"id": "more"}} if count > 5000 else {}
         server.hang_up()
         await complains(hub, said)
+
+
+async def test_json_that_is_short_but_would_fill_the_memory(lan):
+    homey = await lan.homey(Lamp(lan.house, "lamp"), mode="observe", allow=[])
+    assistant = await lan.home_assistant(Lamp(lan.house, "other"), mode="observe", allow=[])
+    for thing in *homey.held.values(), *assistant.states.values():
+        thing["context"] = [[[[[]]]]] * 500_000
+    async with hub_for(lan) as hub:
+        await comes_true(lambda: str((hub.ask("status") or {}).get("problems")).count("192 MiB of memory") == 2)
 
 
 @pytest.mark.virtual

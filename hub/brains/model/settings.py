@@ -1,21 +1,20 @@
 """`[model]` in `engine.toml`, or the `ENGINE_MODEL_*` variables. No message quotes the key or the address."""
 
-import ipaddress
 import os
 import re
 from pathlib import Path
 from typing import Annotated
-from urllib.parse import urlsplit
 
 from pydantic import Field, StrictBool, StrictInt, StringConstraints
 
+from engine_sdk.urls import check_url, is_this_machine, require_https_unless_local
 from hub.brains.model.endpoint import Endpoint
 from hub.errors import Cause, Refusal
 from hub.settings import Settings
 from hub.toml_file import Duration, Table, read_text
 
 MAX_KEY_LENGTH = 4096
-_LAN_NAME = re.compile(r"[a-z][a-z0-9-]*|.+\.(local|lan|internal|home\.arpa)")
+
 
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=1000)]
 
@@ -69,22 +68,8 @@ def _key(table: ModelSettings, directory: Path) -> str | None:
 
 
 def _completions_url(base: str, *, has_key: bool) -> str:
-    try:
-        parts = urlsplit(base)
-        host, _ = parts.hostname, parts.port
-    except ValueError:
-        host = None
-    if not host or parts.scheme not in ("http", "https") or re.search(r"[\s?#]", base):
-        raise ValueError("base_url must be an address such as http://127.0.0.1:8080/v1")
-    if "@" in parts.netloc:
-        raise ValueError("base_url may not hold a login; put the key in api_key_file")
-    try:
-        address = ipaddress.ip_address(host)
-        here, near = address.is_loopback, not address.is_global
-    except ValueError:
-        here, near = host == "localhost", bool(_LAN_NAME.fullmatch(host.removesuffix(".")))
-    if not here and not has_key:
-        raise ValueError(f"{host} is not this machine, so it needs a key: api_key_file or ENGINE_MODEL_API_KEY")
-    if not near and parts.scheme == "http":
-        raise ValueError(f"base_url must use https, since {host} is not on the local network")
-    return f"{parts.geturl().rstrip('/').removesuffix('/chat/completions')}/chat/completions"
+    url = check_url(base, "base_url", "http://127.0.0.1:8080/v1", path=True, login_goes_in="api_key_file")
+    if not is_this_machine(url) and not has_key:
+        raise ValueError(f"{url.hostname} is not this machine, so it needs a key: api_key_file or ENGINE_MODEL_API_KEY")
+    require_https_unless_local(url, "base_url")
+    return f"{url.geturl().rstrip('/').removesuffix('/chat/completions')}/chat/completions"

@@ -1,11 +1,11 @@
 """What the forms for a table have in common, and how an edit touches only what was edited."""
 
 import contextlib
-import json
 from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any, Self
 
+from engine_sdk.outside_json import parse_json
 from hub.errors import Cause, Refusal
 from hub.sentences.language import say
 from hub.web.forms.fields import Fields, listed
@@ -51,8 +51,8 @@ def with_high_risk(allowed: list[str], high_risk: bool) -> list[str] | None:
 def opened_keys(posted: str) -> Keys:
     """The keys that a form gave when it was opened, which it carries along as JSON."""
     try:
-        return dict(json.loads(posted or "{}"))
-    except (ValueError, TypeError, RecursionError):
+        return dict(parse_json(posted.encode() or b"{}"))
+    except (ValueError, TypeError):
         raise Refusal(Cause.INVALID_VALUE, say("this form cannot be read")) from None
 
 

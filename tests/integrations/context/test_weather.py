@@ -97,6 +97,6 @@ async def test_an_outage_backs_off_and_is_told_once_each_way():
     following = asyncio.create_task(weather.follow(ask, reported.append, health.append))
     await asyncio.sleep(7000)
     following.cancel()
-    assert asked == [0, 900, 960, 1080, 1380, 1980, 2880, 4680, 6480]
-    assert reported == [{"temperature": 0}, {"temperature": 6480}]
+    assert asked == [0, 900, 960, 1080, 1320, 1800, 2760, 4560, 6360]
+    assert reported == [{"temperature": 0}, {"temperature": 6360}]
     assert health == ["There is no weather: fault 2.", None]

@@ -121,10 +121,10 @@ async def test_namesakes_are_both_adopted_and_one_is_forgotten(lan):
 @pytest.mark.parametrize(
     ("address", "why"),
     [
-        ("", "looks like"),
-        ("ftp://127.0.0.1", "looks like"),
-        ("127.0.0.1:99999", "looks like"),
-        ("127.0.0.1 80", "looks like"),
+        ("", "such as"),
+        ("ftp://127.0.0.1", "such as"),
+        ("127.0.0.1:99999", "such as"),
+        ("127.0.0.1 80", "such as"),
         ("http://me:pw@127.0.0.1", "login"),
         ("127.0.0.1/app", "no path"),
         ("{wled}", "does not answer as a Homey does"),

@@ -12,6 +12,7 @@ from pathlib import Path
 from zigpy.backups import NetworkBackup
 
 from engine_sdk import ContractError, Mirror, PluginContext
+from engine_sdk.backoff import Backoff
 from integrations.wire import files
 from integrations.wire.trouble import Trouble, Unreachable
 from integrations.zigbee import stick, sticks
@@ -76,7 +77,7 @@ class Connection:
         self._asked.set()
 
     async def run(self) -> None:
-        pause = FIRST_RETRY
+        backoff = Backoff(FIRST_RETRY, LONGEST_RETRY)
         while True:
             began, plugging = self._context.clock.now(), self._plugging()
             trouble = await self._visit()
@@ -84,10 +85,10 @@ class Connection:
                 continue
             self.is_trying, self.awaits_owner = False, isinstance(trouble, OtherNetwork)
             self._set_problem(f"The Zigbee stick at {self.port} {trouble}.")
-            pause = FIRST_RETRY if self._context.clock.now() - began >= STEADY_AFTER else pause
-            pause = min(pause, LONGEST_RETRY_IF_AWAY if isinstance(trouble, Unreachable) else LONGEST_RETRY)
+            if self._context.clock.now() - began >= STEADY_AFTER:
+                backoff.reset()
+            pause = backoff.pause(at_most=LONGEST_RETRY_IF_AWAY if isinstance(trouble, Unreachable) else None)
             await self._rest(LONGEST_RETRY if self.awaits_owner else pause, plugging)
-            pause *= 2
 
     async def _rest(self, seconds: float, plugging: object) -> None:
         until = self._context.clock.now() + seconds

@@ -10,8 +10,8 @@ from typing import Any
 MAX_MEMORY = 192 * 2**20
 # The most that CPython spends on what each mark begins: a dict, a list, a value, and a key that no other dict shares.
 _COSTS = {b"{": 200, b"[": 140, b",": 70, b":": 130}
-# One such character makes Python keep its whole string at four bytes a character.
-_WIDEST = (b"\xf0", b"\xf1", b"\xf2", b"\xf3", b"\xf4", b"\\ud", b"\\uD")
+# In UTF-8, a character past Latin-1 begins with a byte of 0xC4 or more, and an emoji with one of 0xF0 or more.
+_BELOW_C4, _BELOW_F0 = bytes(range(0xC4)), bytes(range(0xF0))
 _MOST_PER_BYTE = 208
 
 
@@ -31,11 +31,15 @@ def parse_json(data: bytes, *, max_memory: int = MAX_MEMORY, parse_int: Callable
 
 def memory_for(data: bytes) -> int:
     """An upper estimate in bytes, made without parsing. Marks inside strings count too."""
-    text = 2 * _character_width(data) * len(data)  # once decoded, and once more as the strings within it
-    return text + sum(cost * data.count(mark) for mark, cost in _COSTS.items())
+    return len(data) * _text_cost(data) + sum(cost * data.count(mark) for mark, cost in _COSTS.items())
 
 
-def _character_width(data: bytes) -> int:
-    if any(mark in data for mark in _WIDEST):
+def _text_cost(data: bytes) -> int:
+    """For each byte. It is held decoded and again as strings, and one wide character widens its whole string."""
+    wide = data.translate(None, delete=_BELOW_C4)
+    if wide.translate(None, delete=_BELOW_F0) or b"\\ud" in data or b"\\uD" in data:
+        return 8
+    escapes = data.count(b"\\u")
+    if wide or escapes > data.count(b"\\u00"):
         return 4
-    return 1 if data.isascii() and b"\\u" not in data else 2
+    return 3 if escapes or not data.isascii() else 2

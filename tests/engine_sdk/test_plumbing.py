@@ -41,6 +41,8 @@ COSTLY = {
     "dicts": lambda: [{f"a{n}": {f"b{n}": {}}} for n in range(2000)],
     "keys": lambda: {f"{n}": f"{n}" for n in range(2731)},  # one more than a dict holds before it grows
     "numbers": lambda: [0.5, 300] * 2000,
+    "Latin-1 text": lambda: "a" * 100_000 + "°",
+    "other text": lambda: "a" * 100_000 + "€",
     "wide text": lambda: "a" * 100_000 + "€😀",
 }
 

@@ -57,7 +57,7 @@ async def test_an_announced_name_stays_text_and_a_bad_address_is_kept_for_correc
     page = await owner.get("/network")
     assert HOSTILE in page.text and HOSTILE not in page.source
     again = await owner.post("/network/adopt", plugin="wled", address="no such thing")
-    assert again.status == 400 and "looks like" in again.text and again.value("f-address") == "no such thing"
+    assert again.status == 400 and "such as" in again.text and again.value("f-address") == "no such thing"
 
 
 async def test_a_move_is_confirmed_with_one_button(lan, owner):

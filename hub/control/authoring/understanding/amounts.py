@@ -72,7 +72,7 @@ def _score(fits: Sequence[_Fit], order: Sequence[str], rising: Sequence[tuple[st
 
 
 def _fits(terms: Sequence[Term], at: int, said: Quantity, slots: Mapping[str, SlotInfo], cues: Cues) -> Iterator[_Fit]:
-    if cues.run and said.kind == "duration":
+    if cues.run and said.kind == "duration" and 0 < said.value < DAY:
         yield _Fit(at, _LENGTH, said.value, 5)
     taken_for = _range_partner(terms, at) if said.kind == "number" else None
     for key, slot in slots.items():

@@ -8,7 +8,7 @@ from aioesphomeapi import APIVersion, DeviceInfo, EntityCategory, EntityInfo, En
 from engine_sdk import Device, EntityV1, Role
 from engine_sdk.roles import DEVICE_CLASS, holds_a_secret, is_load
 from integrations.esphome.kinds import KINDS, Kind
-from integrations.esphome.setup import TARGET
+from integrations.esphome.target import TARGET
 from integrations.wire.trouble import text_of
 
 StateKey = tuple[type[EntityState] | None, int, int]

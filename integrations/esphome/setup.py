@@ -2,7 +2,6 @@
 
 import asyncio
 from dataclasses import replace
-from typing import cast
 
 from engine_sdk import Adopter, Adoption, Announcement, ContractError, SecretNeeded
 from engine_sdk.flows import (
@@ -18,9 +17,8 @@ from engine_sdk.flows import (
     Situation,
     Step,
 )
-from integrations.esphome import load_plugin
+from integrations.esphome.target import TARGET
 
-TARGET = "esphome"
 _OTHER = "other"
 
 
@@ -38,7 +36,7 @@ async def run_flow(request: FlowRequest, plugin: Adopter | None = None) -> Step:
         raise ContractError("Type the device's address.")
     key = values.get("key")
     announced = (each for each in request.situation.announcements if each.address == address)
-    plugin = plugin or cast(Adopter, await asyncio.to_thread(load_plugin))
+    plugin = plugin or await asyncio.to_thread(_new_adopter)
     try:
         adoption = await plugin.adopt(request.situation.settings, next(announced, Announcement(address)), key)
     except SecretNeeded as needed:
@@ -51,6 +49,12 @@ async def run_flow(request: FlowRequest, plugin: Adopter | None = None) -> Step:
             state={"address": address},
         )
     return _name_it(adoption, key)
+
+
+def _new_adopter() -> Adopter:
+    from integrations.esphome.adopter import EsphomeAdopter
+
+    return EsphomeAdopter()
 
 
 def _which(situation: Situation) -> Step:

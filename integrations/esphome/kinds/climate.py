@@ -7,7 +7,7 @@ from enum import Enum
 from typing import Any
 
 import aioesphomeapi as api
-from aioesphomeapi import ClimateFeature, ClimateMode, WaterHeaterFeature
+from aioesphomeapi import ClimateFeature, ClimateInfo, ClimateMode, WaterHeaterFeature, WaterHeaterInfo
 
 from engine_sdk import ContractError, Value
 from engine_sdk.properties import TEXT, quantity, setpoint
@@ -37,6 +37,7 @@ class Climate(_Heated):
     """With two targets, the setpoint is the lower one while it heats and the upper one while it cools."""
 
     platform = "climate"
+    info_type = ClimateInfo
     state_type = api.ClimateState
 
     def describe(self) -> None:
@@ -107,6 +108,7 @@ class Climate(_Heated):
 
 class WaterHeater(_Heated):
     platform = "water_heater"
+    info_type = WaterHeaterInfo
     state_type = api.WaterHeaterState
 
     def describe(self) -> None:

@@ -7,13 +7,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from aioesphomeapi import APIClient, APIVersion, EntityState
+from aioesphomeapi import APIClient, APIVersion, EntityInfo, EntityState
 
 from engine_sdk import AVAILABLE, ContractError, PropertySpec, Value
 from engine_sdk.properties import TEXT
 from integrations.wire.trouble import MISREADINGS
 
 MAX_OPTIONS = 500
+KINDS: dict[type[EntityInfo], type["Kind"]] = {}
+"""Every subclass of `Kind` that names an `info_type`, by that type."""
 
 
 class Kind(ABC):
@@ -21,9 +23,15 @@ class Kind(ABC):
 
     platform: ClassVar[str]
     """ESPHome's word for the kind."""
+    info_type: ClassVar[type[EntityInfo]]
+    """The record in which a node lists an entity of this kind."""
     state_type: ClassVar[type[EntityState] | None] = None
     has_state: ClassVar[bool] = True
     is_commanded: ClassVar[bool] = True
+
+    def __init_subclass__(cls) -> None:
+        if "info_type" in vars(cls):
+            KINDS[cls.info_type] = cls
 
     def __init__(self, info: Any, version: APIVersion) -> None:
         self.info = info

@@ -5,6 +5,7 @@ from typing import Any
 
 import aioesphomeapi as api
 from aioesphomeapi import LightColorCapability as Can
+from aioesphomeapi import LightInfo
 
 from engine_sdk import Value, colour
 from engine_sdk.properties import BOOLEAN, COLOR, COLOR_TEMPERATURE, LEVEL, TRANSITION
@@ -16,6 +17,7 @@ _MIREDS = 1e6  # divided by kelvins
 
 class Light(Kind):
     platform = "light"
+    info_type = LightInfo
     state_type = api.LightState
     _colour_asked: str | None = None
 

@@ -17,6 +17,7 @@ _LOCKED = {"locked": True, "unlocked": False, "open": False, "opening": False, "
 
 class Valve(Kind):
     platform = "valve"
+    info_type = api.ValveInfo
     state_type: ClassVar[type[api.EntityState]] = api.ValveState
 
     def describe(self) -> None:
@@ -44,6 +45,7 @@ class Valve(Kind):
 
 class Cover(Valve):
     platform = "cover"
+    info_type = api.CoverInfo
     state_type = api.CoverState
 
     def describe(self) -> None:
@@ -59,6 +61,7 @@ class Cover(Valve):
 
 class Lock(Kind):
     platform = "lock"
+    info_type = api.LockInfo
     state_type = api.LockEntityState
 
     def describe(self) -> None:
@@ -77,6 +80,7 @@ class Lock(Kind):
 
 class Fan(Kind):
     platform = "fan"
+    info_type = api.FanInfo
     state_type = api.FanState
     _speed_asked: float | None = None
 

@@ -20,6 +20,7 @@ _OPENINGS = ("door", "garage_door", "opening", "window")
 
 class Switch(Kind):
     platform = "switch"
+    info_type = api.SwitchInfo
     state_type = api.SwitchState
 
     def describe(self) -> None:
@@ -36,6 +37,7 @@ class Switch(Kind):
 
 class Button(Kind):
     platform = "button"
+    info_type = api.ButtonInfo
     has_state = False
 
     def describe(self) -> None:
@@ -49,6 +51,7 @@ class Button(Kind):
 
 class Event(Kind):
     platform = "event"
+    info_type = api.EventInfo
     state_type = api.Event
     has_state = False
     is_commanded = False
@@ -61,6 +64,7 @@ class Event(Kind):
 
 class Number(Kind):
     platform = "number"
+    info_type = api.NumberInfo
     state_type = api.NumberState
 
     def describe(self) -> None:
@@ -79,6 +83,7 @@ class Number(Kind):
 
 class Select(Kind):
     platform = "select"
+    info_type = api.SelectInfo
     state_type = api.SelectState
 
     def describe(self) -> None:
@@ -93,6 +98,7 @@ class Select(Kind):
 
 class Sensor(Kind):
     platform = "sensor"
+    info_type = api.SensorInfo
     state_type = api.SensorState
     is_commanded = False
 
@@ -107,6 +113,7 @@ class Sensor(Kind):
 
 class BinarySensor(Kind):
     platform = "binary_sensor"
+    info_type = api.BinarySensorInfo
     state_type = api.BinarySensorState
     is_commanded = False
 
@@ -121,6 +128,7 @@ class BinarySensor(Kind):
 
 class TextSensor(Kind):
     platform = "text_sensor"
+    info_type = api.TextSensorInfo
     state_type: ClassVar[type[api.EntityState]] = api.TextSensorState
     is_commanded = False
 
@@ -136,6 +144,7 @@ class Text(TextSensor):
     """It is only read."""
 
     platform = "text"
+    info_type = api.TextInfo
     state_type = api.TextState
 
     def describe(self) -> None:

@@ -22,6 +22,7 @@ class Climate(Kind):
     """The setpoint is the one for heating or for cooling, as the mode says. Matter counts in hundredths of a degree."""
 
     entity_type = "climate"
+    found_by = SYSTEM_MODE
     state = SYSTEM_MODE, ON, *((Cluster.THERMOSTAT, number) for pair in _SETPOINTS.values() for number in pair)
 
     def describe(self) -> None:

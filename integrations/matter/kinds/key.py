@@ -24,6 +24,7 @@ _TAG_NAMES = {
 
 class Key(Kind):
     entity_type = "button"
+    found_by = POSITIONS
     key = "key"
     is_commanded = False
 

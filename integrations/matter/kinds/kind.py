@@ -27,12 +27,16 @@ class Write:
 
 
 Order = Invoke | Write
+BY_ATTRIBUTE: dict[Attribute, type["Kind"]] = {}
+"""Every subclass of `Kind` that names a `found_by`, by that attribute."""
 
 
 class Kind(ABC):
     """One entity on an endpoint. `describe` fills in what it has."""
 
     entity_type: str
+    found_by: Attribute
+    """An endpoint that has this attribute has an entity of this kind."""
     state: tuple[Attribute, ...] = ()
     """What to read in order to learn what came of a command."""
     is_commanded = True
@@ -40,6 +44,10 @@ class Kind(ABC):
     role = Role.MAIN
     name = ""
     """Without one it is what its device is for."""
+
+    def __init_subclass__(cls) -> None:
+        if "found_by" in vars(cls):
+            BY_ATTRIBUTE[cls.found_by] = cls
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint

@@ -31,6 +31,7 @@ class Cover(Kind):
     """Matter counts how far it is closed, in hundredths of a percent."""
 
     entity_type = "cover"
+    found_by = COVER_STATUS
     state = COVER_STATUS, _LIFT, _TILT
 
     def describe(self) -> None:
@@ -69,6 +70,7 @@ class Cover(Kind):
 
 class Valve(Kind):
     entity_type = "valve"
+    found_by = VALVE_STATE
     state = VALVE_STATE, _VALVE_TARGET, _VALVE_LEVEL
     has_timer = True
 
@@ -99,6 +101,7 @@ class Valve(Kind):
 
 class Lock(Kind):
     entity_type = "lock"
+    found_by = LOCK_STATE
     state = (LOCK_STATE,)
 
     def describe(self) -> None:
@@ -117,6 +120,7 @@ class Fan(Kind):
     """The fan of an air conditioner is one of its settings."""
 
     entity_type = "fan"
+    found_by = FAN_MODE
     state = FAN_MODE, _FAN_SETTING, _FAN_SPEED, ON
 
     def describe(self) -> None:

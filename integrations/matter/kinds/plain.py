@@ -42,6 +42,7 @@ class Switch(Kind):
 
 class PowerOnBehavior(Kind):
     entity_type = "select"
+    found_by = START_UP
     name = "power on behavior"
     role = Role.SETTING
     state = (START_UP,)
@@ -61,6 +62,7 @@ class Mode(Kind):
     """A choice that the maker has defined."""
 
     entity_type = "select"
+    found_by = CURRENT_MODE
     key = "mode"
     role = Role.SETTING
     state = (CURRENT_MODE,)

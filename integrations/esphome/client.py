@@ -1,4 +1,4 @@
-"""A connection to one node, on aioesphomeapi. All that can go wrong with it is a `Trouble`."""
+"""A connection to one node, on aioesphomeapi. All that can go wrong with it is a `LinkError`."""
 
 import asyncio
 import contextlib
@@ -10,7 +10,7 @@ from aioesphomeapi import APIClient, ConnectionClosedEvent, DeviceInfo, EntityIn
 from aioesphomeapi.model_conversions import LIST_ENTITIES_SERVICES_RESPONSE_TYPES
 from yarl import URL
 
-from integrations.wire.trouble import SecretRefused, TooMuch, Trouble, Unreachable, text_of
+from integrations.wire.errors import LimitExceeded, LinkError, SecretRefused, Unreachable, text_of
 
 ANSWER_SECONDS = 15.0  # an ESP8266 on weak Wi-Fi is slow to shake hands, and to list what it has
 KEEPALIVE = 5.0  # the library gives up after 4.5 times this, so a power cut shows within 35 s
@@ -56,13 +56,13 @@ class Client(APIClient):
 
         stop_counting = connection.add_message_callback(counted, tuple(LIST_ENTITIES_SERVICES_RESPONSE_TYPES))
         try:
-            with as_trouble():
+            with as_link_error():
                 async with asyncio.timeout(ANSWER_SECONDS):
                     node, entities, _ = await self.device_info_and_list_entities()
         finally:
             stop_counting()
             if count > MAX_ENTITIES:
-                raise TooMuch(f"has more than {MAX_ENTITIES} entities")
+                raise LimitExceeded(f"has more than {MAX_ENTITIES} entities")
         return node, entities
 
     def ask_states_again(self) -> None:
@@ -74,7 +74,7 @@ class Client(APIClient):
 async def connected(address: URL, key: str | None, timezone: str | None = None) -> AsyncIterator[Client]:
     client = Client(address, key, timezone)
     try:
-        with as_trouble():
+        with as_link_error():
             async with asyncio.timeout(ANSWER_SECONDS):
                 await client.connect(login=True, log_errors=False)
             yield client
@@ -83,24 +83,26 @@ async def connected(address: URL, key: str | None, timezone: str | None = None) 
 
 
 @contextlib.contextmanager
-def as_trouble() -> Iterator[None]:
+def as_link_error() -> Iterator[None]:
     """The library's own words are left out, since they may quote what the node sent."""
     try:
         yield
     except core.RequiresEncryptionAPIError:
         raise KeyNeeded("needs its encryption key") from None
     except core.EncryptionErrorAPIError:
-        raise Trouble("sent something that cannot be decrypted") from None
+        raise LinkError("sent something that cannot be decrypted") from None
     except core.InvalidEncryptionKeyAPIError as error:
         raise WrongKey(error.received_name, error.received_mac) from None
     except core.EncryptionPlaintextAPIError:
-        raise Trouble(
+        raise LinkError(
             "is not encrypted, although the hub has a key for it. If you took it out, add the node again"
         ) from None
     except core.InvalidAuthAPIError:
-        raise Trouble("wants an API password, which ESPHome has given up. Give it an encryption key instead") from None
+        raise LinkError(
+            "wants an API password, which ESPHome has given up. Give it an encryption key instead"
+        ) from None
     except core.ProtocolAPIError:
-        raise Trouble("does not answer as an ESPHome node does") from None
+        raise LinkError("does not answer as an ESPHome node does") from None
     except core.ResolveAPIError:
         raise Unreachable("has a name that cannot be found on the network") from None
     except (TimeoutError, core.TimeoutAPIError, core.PingFailedAPIError):

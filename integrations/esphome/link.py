@@ -15,12 +15,12 @@ from aioesphomeapi import DeviceInfo, EntityState, Event
 from yarl import URL
 
 from engine_sdk import Announcement, ContractError, EntityV1, EvidenceGrade, ObservationV1
-from integrations.esphome.client import Client, KeyNeeded, WrongKey, as_trouble, connected, identity_of
+from integrations.esphome.client import Client, KeyNeeded, WrongKey, as_link_error, connected, identity_of
 from integrations.esphome.kinds import Kind
 from integrations.esphome.parts import StateKey, parts_of, state_key
 from integrations.esphome.uptime import Uptime, counts_uptime
-from integrations.wire.link import Introduction, Link, SecretKind, Surroundings
-from integrations.wire.trouble import TooMuch, Trouble, Unreachable, text_of
+from integrations.wire.errors import LimitExceeded, LinkError, Unreachable, text_of
+from integrations.wire.link import Introduction, LanLink, LinkContext, SecretKind
 
 KEY_BYTES = 32
 REPORT_SECONDS = 0.3  # a node gathers its states for 0.1 s; one that is silent this long after a command is asked
@@ -43,16 +43,16 @@ class _Key(SecretKind):
 KEY = _Key("key_file", "encryption key", "It is in the node's YAML, under api: encryption: key.", is_sent=False)
 
 
-class EsphomeLink(Link):
+class EsphomeLink(LanLink):
     product = "ESPHome node"
     default_port = 6053
     has_web_address = False
     secret_kind = KEY
     _client: Client
 
-    def __init__(self, name: str, keys: tuple[str, ...], settings: Mapping[str, Any], around: Surroundings) -> None:
+    def __init__(self, name: str, keys: tuple[str, ...], settings: Mapping[str, Any], shared: LinkContext) -> None:
         settings = {**settings, "id": settings.get("id", "").replace(":", "")}
-        super().__init__(name, keys, settings, around)
+        super().__init__(name, keys, settings, shared)
         self._node = DeviceInfo()
         self._parts: dict[StateKey, tuple[EntityV1, Kind]] = {}
         self._kinds: dict[str, Kind] = {}
@@ -67,7 +67,7 @@ class EsphomeLink(Link):
         self._asleep = False
         self._second = 0
         self._states_this_second = 0
-        self._end: asyncio.Future[Trouble | None] = asyncio.get_running_loop().create_future()
+        self._end: asyncio.Future[LinkError | None] = asyncio.get_running_loop().create_future()
 
     @staticmethod
     def announced_identity(announcement: Announcement) -> str | None:
@@ -96,7 +96,7 @@ class EsphomeLink(Link):
         """A node has few connections to spare, so it is recognised in the one that is kept."""
         return Introduction(None, "")
 
-    async def converse(self, address: URL, introduction: Introduction) -> None:
+    async def stay_connected(self, address: URL, introduction: Introduction) -> None:
         self._returning = set(self.entity_ids)
         unsubscribe = self.context.clock.subscribe(lambda: self._finish(None))  # to tell it the time, or no longer
         try:
@@ -111,7 +111,7 @@ class EsphomeLink(Link):
     async def command(self, entity: EntityV1, parameters: Mapping[str, Any]) -> None:
         """A node pushes only changes, so silence may mean that it was so already, or that it did nothing."""
         kind, loop = self._kinds[entity.id], asyncio.get_running_loop()
-        with as_trouble():
+        with as_link_error():
             kind.command(self._client, parameters)
         if not kind.has_state:
             return
@@ -128,8 +128,8 @@ class EsphomeLink(Link):
         encrypted = "yes" if self.secret else "no"
         return {"node": text_of(node.name), "firmware": text_of(node.esphome_version), "encrypted": encrypted}
 
-    def is_expected(self, trouble: Trouble) -> bool:
-        return self._asleep and isinstance(trouble, Unreachable)
+    def is_expected(self, error: LinkError) -> bool:
+        return self._asleep and isinstance(error, Unreachable)
 
     def set_available(self, entity_id: str, available: bool) -> None:
         """What a node measured before it went to sleep still holds, but it takes no commands."""
@@ -149,23 +149,23 @@ class EsphomeLink(Link):
             if counter := next((entity.id for entity, _ in self._parts.values() if counts_uptime(entity)), None):
                 self._uptime = counter, Uptime(self.context.data_dir / f"uptime-{identity}.json")
             client.subscribe_states(self._on_state)
-            self.arrived(identity)
+            self.mark_connected(identity)
             ends: list[asyncio.Future[Any]] = [client.closed, self._end]
             await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
             if client.closed.done():
                 self._asleep = node.has_deep_sleep and client.closed.result().expected_disconnect
                 raise Unreachable("is no longer connected")
-            if trouble := self._end.result():
-                raise trouble
+            if error := self._end.result():
+                raise error
 
-    def _finish(self, trouble: Trouble | None) -> None:
+    def _finish(self, error: LinkError | None) -> None:
         if not self._end.done():
-            self._end.set_result(trouble)
+            self._end.set_result(error)
 
     def _take_parts(self, parts: list[tuple[EntityV1, Kind]]) -> None:
         for entity, _ in parts:
-            if (other := self._around.owners.get(entity.id, self)) is not self:
-                raise Trouble(f"is the same node as {other.name}. Forget one of the two")
+            if (other := self._shared.owners.get(entity.id, self)) is not self:
+                raise LinkError(f"is the same node as {other.name}. Forget one of the two")
         self._parts = {state_key(kind): (entity, kind) for entity, kind in parts}
         self._kinds = {entity.id: kind for entity, kind in parts}
         self.remove(self.entity_ids - self._kinds.keys())
@@ -179,7 +179,7 @@ class EsphomeLink(Link):
         self._states_this_second = self._states_this_second + 1 if int(now) == self._second else 1
         self._second = int(now)
         if self._states_this_second > MAX_STATES_PER_SECOND:
-            self._finish(TooMuch(f"sent more than {MAX_STATES_PER_SECOND} states in a second"))
+            self._finish(LimitExceeded(f"sent more than {MAX_STATES_PER_SECOND} states in a second"))
         elif part := self._parts.get((type(state), state.device_id, state.key)):
             self._take(*part, state, now)
 
@@ -219,11 +219,11 @@ class EsphomeLink(Link):
         """One question after they were sent serves all the commands of a scene."""
         if not reported.is_set() and self._reread_at <= sent_at:
             self._reread_at = self.context.clock.now()
-            with contextlib.suppress(Trouble), as_trouble():
+            with contextlib.suppress(LinkError), as_link_error():
                 self._client.ask_states_again()
 
 
 def _identity(node: DeviceInfo) -> str:
     if identity := identity_of(node.mac_address):
         return identity
-    raise Trouble("does not say who it is")
+    raise LinkError("does not say who it is")

@@ -9,7 +9,7 @@ from engine_sdk import Device, EntityV1, Role
 from engine_sdk.roles import DEVICE_CLASS, holds_a_secret, is_load
 from integrations.esphome.kinds import KINDS, Kind
 from integrations.esphome.target import TARGET
-from integrations.wire.trouble import text_of
+from integrations.wire.errors import text_of
 
 StateKey = tuple[type[EntityState] | None, int, int]
 """The type of a state, and its `device_id` and `key`."""

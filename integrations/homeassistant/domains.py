@@ -26,7 +26,7 @@ from engine_sdk.roles import DEVICE_CLASS
 from engine_sdk.units import Unit, unit_for
 from integrations.homeassistant import media
 from integrations.homeassistant.services import Caller, Calls, Parameters, moved, set_each, switched
-from integrations.wire.trouble import MISREADINGS, text_of
+from integrations.wire.errors import SHAPE_ERRORS, text_of
 
 MAX_OPTIONS = 500
 
@@ -88,7 +88,7 @@ class _Reader:
     def has(self, name: str, spec: PropertySpec, said: Any, convert: Callable[[Any], Value] = text_of) -> None:
         try:
             value = None if said is None else convert(said)
-        except MISREADINGS:
+        except SHAPE_ERRORS:
             value = None
         self.parsed.properties[name], self.parsed.values[name] = spec, value
 

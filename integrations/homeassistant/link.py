@@ -20,9 +20,9 @@ from integrations.homeassistant.media import Player, choose_voice, media_calls
 from integrations.homeassistant.registry import TARGET, Registries
 from integrations.homeassistant.services import Caller
 from integrations.wire import websocket
+from integrations.wire.errors import SHAPE_ERRORS, LimitExceeded, LinkError, RequestRefused, SecretRefused, text_of
 from integrations.wire.http import ANSWER_SECONDS
-from integrations.wire.link import Introduction, Link, SecretKind, Surroundings
-from integrations.wire.trouble import MISREADINGS, Declined, SecretRefused, TooMuch, Trouble, text_of
+from integrations.wire.link import Introduction, LanLink, LinkContext, SecretKind
 
 MAX_MESSAGE = 32 * 2**20  # 10,000 entities take about 8 MiB
 MAX_ENTITIES = 20_000
@@ -51,14 +51,14 @@ class _KnownEntity:
     features: int = 0
 
 
-class HomeAssistantLink(Link):
+class HomeAssistantLink(LanLink):
     product = "Home Assistant"
     default_port = 8123
     secret_kind = SecretKind("token_file", "token", "Make a long-lived one in its profile page, under Security.")
     _socket: websocket.Socket
 
-    def __init__(self, name: str, keys: tuple[str, ...], settings: Mapping[str, Any], around: Surroundings) -> None:
-        super().__init__(name, keys, settings, around)
+    def __init__(self, name: str, keys: tuple[str, ...], settings: Mapping[str, Any], shared: LinkContext) -> None:
+        super().__init__(name, keys, settings, shared)
         self._registry, self._degrees = Registries(), CELSIUS
         self._known: dict[str, _KnownEntity] = {}
         """By Home Assistant's entity id."""
@@ -81,7 +81,7 @@ class HomeAssistantLink(Link):
         async with _greeted(session, address) as socket:
             await _log_in(socket, secret)
 
-    async def converse(self, address: URL, introduction: Introduction) -> None:
+    async def stay_connected(self, address: URL, introduction: Introduction) -> None:
         async with _greeted(self.session, address) as self._socket:
             await _log_in(self._socket, self.secret or "")
             await websocket.together(self._socket.listen(self._notified), self._keep_reading())
@@ -109,7 +109,7 @@ class HomeAssistantLink(Link):
     async def _ask(self, kind: str, seconds: float = LIST_SECONDS, **fields: Any) -> Any:
         reply = await self._socket.call({"type": kind, **fields}, seconds)
         if not reply["success"]:
-            raise Declined(f"refuses {fields.get('service', kind)}: {text_of(reply['error'].get('message'))}")
+            raise RequestRefused(f"refuses {fields.get('service', kind)}: {text_of(reply['error'].get('message'))}")
         return reply.get("result")
 
     async def _keep_reading(self) -> None:
@@ -124,14 +124,14 @@ class HomeAssistantLink(Link):
                 self._registry = Registries(*[await self._ask(f"config/{each}_registry/list") for each in kinds])
             self._take_all(await self._ask("get_states"))
             if self.connected_at is None:
-                self.arrived()
+                self.mark_connected()
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._rearranged.wait(), POLL)
                 await asyncio.sleep(GATHER_FOR)
 
     def _take_all(self, states: list[Mapping[str, Any]]) -> None:
         if len(states) > MAX_ENTITIES:
-            raise TooMuch(f"has more than {MAX_ENTITIES} entities")
+            raise LimitExceeded(f"has more than {MAX_ENTITIES} entities")
         # Scenes and scripts come last, so that a device of the same name keeps it.
         for state in sorted(states, key=lambda each: domain_of(text_of(each.get("entity_id"))) in _SEQUENCES):
             self._take(state, pushed=False)
@@ -162,7 +162,7 @@ class HomeAssistantLink(Link):
         try:
             parsed = parse_state(state, self._degrees)
             entity = self._entity(entity_id, state, parsed)
-        except MISREADINGS:
+        except SHAPE_ERRORS:
             if before:
                 self.set_available(before.id, False)
             return
@@ -265,7 +265,7 @@ def _is_press(before: str, after: str) -> bool:
 async def _greeted(session: aiohttp.ClientSession, address: URL) -> AsyncIterator[websocket.Socket]:
     async with websocket.connect(session, address / "api/websocket", most=MAX_MESSAGE) as socket:
         if (await socket.receive_json(ANSWER_SECONDS)).get("type") != "auth_required":
-            raise Trouble("does not answer as Home Assistant does")
+            raise LinkError("does not answer as Home Assistant does")
         yield socket
 
 

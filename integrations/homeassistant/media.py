@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from integrations.wire.trouble import Declined
+from integrations.wire.errors import RequestRefused
 
 # Bits of `supported_features`.
 PAUSE, TURN_ON, PLAY_MEDIA, STOP, PLAY = 1, 128, 512, 4096, 16384
@@ -43,7 +43,7 @@ def choose_voice(voices: Iterable[str], wanted: str | None) -> str:
     """A `tts` entity: the owner's choice, else one that needs no internet, else the first."""
     ranked = sorted(voices, key=lambda id: (not any(word in id for word in _LOCAL_VOICES), id))
     if wanted and wanted not in ranked:
-        raise Declined(f"has no voice {wanted}; it has {', '.join(ranked[:10]) or 'none'}")
+        raise RequestRefused(f"has no voice {wanted}; it has {', '.join(ranked[:10]) or 'none'}")
     if not ranked:
-        raise Declined("has no voice; add a text-to-speech integration to it")
+        raise RequestRefused("has no voice; add a text-to-speech integration to it")
     return wanted or ranked[0]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from engine_sdk import Device
-from integrations.wire.trouble import text_of
+from integrations.wire.errors import text_of
 
 TARGET = "homeassistant"
 

@@ -11,8 +11,8 @@ import aiohttp
 from yarl import URL
 
 from engine_sdk import Value
+from integrations.wire.errors import SHAPE_ERRORS, LinkError, RequestRefused, SecretRefused, text_of
 from integrations.wire.http import Reply, fetch
-from integrations.wire.trouble import MISREADINGS, Declined, SecretRefused, Trouble, text_of
 
 MAX_REPLY = 32 * 2**20  # 1,000 devices take about 2 MiB
 ANSWER_SECONDS = 10.0
@@ -57,13 +57,13 @@ class Api:
         body = {"value": value, "transactionId": transaction}
         reply = await fetch(self.session, url, method="PUT", body=body, headers=self._login, seconds=WRITE_SECONDS)
         if reply.status == 403:
-            raise Declined("wants a key with the scope homey.device.control")
+            raise RequestRefused("wants a key with the scope homey.device.control")
         if reply.status == 429:
-            raise Declined("asks the hub to slow down")
+            raise RequestRefused("asks the hub to slow down")
         try:
             reply.check()
-        except Trouble as trouble:
-            raise type(trouble)(f"{trouble}{_reason(reply)}") from None
+        except LinkError as error:
+            raise type(error)(f"{error}{_reason(reply)}") from None
 
     @property
     def _login(self) -> Mapping[str, str]:
@@ -85,5 +85,5 @@ def _reason(reply: Reply) -> str:
     try:
         said: Any = Reply(200, {}, reply.body).json()
         return f": {text_of(said.get('error_description') or said['error'])}"
-    except (Trouble, *MISREADINGS):
+    except (LinkError, *SHAPE_ERRORS):
         return ""

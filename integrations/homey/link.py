@@ -14,13 +14,20 @@ from engine_sdk import Announcement, EntityV1, ObservationV1
 from engine_sdk.backoff import Backoff
 from integrations.homey.api import Api, time_of
 from integrations.homey.commands import writes_for
+from integrations.homey.device_copy import ECHO_SECONDS, DeviceCopy, ReplyTime
 from integrations.homey.parts import TARGET
 from integrations.homey.realtime import DEVICE, MANAGER, Realtime
-from integrations.homey.twin import ECHO_SECONDS, Moment, Twin
 from integrations.homey.users import trackers_of
+from integrations.wire.errors import (
+    SHAPE_ERRORS,
+    LimitExceeded,
+    LinkError,
+    SecretRefused,
+    shape_errors_as_link_error,
+    text_of,
+)
 from integrations.wire.http import Reply, fetch
-from integrations.wire.link import Introduction, Link, SecretKind, Surroundings
-from integrations.wire.trouble import MISREADINGS, SecretRefused, TooMuch, Trouble, making_sense, text_of
+from integrations.wire.link import Introduction, LanLink, LinkContext, SecretKind
 from integrations.wire.websocket import together
 
 POLL_WITH_EVENTS, POLL_ALONE = 30.0, 5.0
@@ -33,14 +40,14 @@ LONGEST_REALTIME_RETRY = 120.0
 TRANSACTION = "engine-"
 
 
-class HomeyLink(Link):
+class HomeyLink(LanLink):
     product = "Homey"
     secret_kind = SecretKind("api_key_file", "API key", "Make one in Homey under Settings, API Keys.")
     _api: Api
 
-    def __init__(self, name: str, keys: tuple[str, ...], settings: Mapping[str, Any], around: Surroundings) -> None:
-        super().__init__(name, keys, settings, around)
-        self._twins: dict[str, Twin] = {}
+    def __init__(self, name: str, keys: tuple[str, ...], settings: Mapping[str, Any], shared: LinkContext) -> None:
+        super().__init__(name, keys, settings, shared)
+        self._devices: dict[str, DeviceCopy] = {}
         self._device_ids: dict[str, str] = {}
         """By entity."""
         self._areas: dict[str, str] = {}
@@ -63,7 +70,7 @@ class HomeyLink(Link):
         if reply.status == 429 or reply.status >= 500:
             reply.check()
         if not (identity := text_of(reply.headers.get("X-Homey-ID"))):
-            raise Trouble("does not answer as a Homey does")
+            raise LinkError("does not answer as a Homey does")
         return Introduction(identity.lower(), "Homey", needs_secret=True)
 
     @classmethod
@@ -72,12 +79,12 @@ class HomeyLink(Link):
         await api.areas()
         (await api.read("devices", "device")).check()
 
-    async def converse(self, address: URL, introduction: Introduction) -> None:
+    async def stay_connected(self, address: URL, introduction: Introduction) -> None:
         self._api = Api(self.session, address, self.secret or "")
         self._has_events = False
         self._may_read_users = True
         await self.poll()
-        self.arrived()
+        self.mark_connected()
         await together(self._keep_reading(), self._keep_listening(introduction.identity))
 
     def is_fresh(self) -> bool:
@@ -85,26 +92,26 @@ class HomeyLink(Link):
 
     async def command(self, entity: EntityV1, parameters: Mapping[str, Any]) -> None:
         id = self._device_ids[entity.id]
-        twin, on = self._twins[id], self.mirror.latest(entity.id, "on")
-        values = writes_for(twin.parts[entity.id], parameters, is_on=bool(on and on.evidence()))
-        twin.colour_asked = parameters.get("color", twin.colour_asked)
-        twin.writing(values)
+        device, on = self._devices[id], self.mirror.latest(entity.id, "on")
+        values = writes_for(device.parts[entity.id], parameters, is_on=bool(on and on.evidence()))
+        device.colour_asked = parameters.get("color", device.colour_asked)
+        device.writing(values)
         try:
             for capability, value in values.items():
                 await self._api.write(id, capability, value, TRANSACTION + secrets.token_hex(8))
         finally:
-            twin.wrote(values, self.context.clock.now())
+            device.wrote(values, self.context.clock.now())
             self._hint(id)
             asyncio.get_running_loop().call_later(ECHO_SECONDS, self._hint, id)
 
     def details(self, entity_id: str) -> Mapping[str, Any]:
         if entity_id in self._users:
             return {}
-        twin = self._twins[self._device_ids[entity_id]]
-        ids = dict.fromkeys(id for source in twin.parts[entity_id].sources for id in source.capabilities)
-        held = {id: twin.values.get(id, (None, None)) for id in ids}
+        device = self._devices[self._device_ids[entity_id]]
+        ids = dict.fromkeys(id for source in device.parts[entity_id].sources for id in source.capabilities)
+        held = {id: device.values.get(id, (None, None)) for id in ids}
         return {
-            "unavailable_because": twin.unavailable_because,
+            "unavailable_because": device.unavailable_because,
             "updates": "events and a poll" if self._has_events else "a poll alone",
             "capabilities": {
                 id: f"{value!r:.200}, updated {text_of(at) or 'never'}" for id, (value, at) in held.items()
@@ -122,21 +129,21 @@ class HomeyLink(Link):
         asked_at, reply = self.context.clock.now(), await self._api.read("devices", "device")
         moment, devices = self._moment(reply), reply.json()
         if len(devices) > MAX_DEVICES:
-            raise TooMuch(f"has more than {MAX_DEVICES} devices")
+            raise LimitExceeded(f"has more than {MAX_DEVICES} devices")
         for id, raw in devices.items():
             self._take(id, raw, asked_at, moment)
-        for id in self._twins.keys() - devices.keys():
-            self._forget(self._twins.pop(id).parts.keys())
-        self._realtime.follow(self._twins)
+        for id in self._devices.keys() - devices.keys():
+            self._forget(self._devices.pop(id).parts.keys())
+        self._realtime.follow(self._devices)
         self._polled_at = moment.now
         if self._may_read_users:
             await self._read_users()
 
     async def _read_users(self) -> None:
-        """Trouble with them makes only the users unavailable: the devices go on."""
+        """If the users cannot be read, only they become unavailable. The devices go on."""
         try:
             users = await self._api.users()
-        except Trouble:
+        except LinkError:
             for id in self._users:
                 self.set_available(id, False)
             return
@@ -155,8 +162,8 @@ class HomeyLink(Link):
             self._woken.clear()
             try:
                 await self._read_what_is_due()
-            except Trouble as trouble:
-                if isinstance(trouble, SecretRefused) or trouble.retry_after:
+            except LinkError as error:
+                if isinstance(error, SecretRefused) or error.retry_after:
                     raise
                 self._polled_at = -math.inf  # nothing is written meanwhile, but one bad answer is no loss yet
                 await asyncio.sleep(LEAST_BETWEEN_POLLS)
@@ -171,7 +178,7 @@ class HomeyLink(Link):
         return self._polled_at + (POLL_WITH_EVENTS if self._has_events else POLL_ALONE)
 
     async def _read_what_is_due(self) -> None:
-        with making_sense():
+        with shape_errors_as_link_error():
             if self.context.clock.now() >= self._poll_at():
                 await self.poll()
             for id in list(self._hints) if len(self._hints) <= MAX_SINGLE_READS else ():
@@ -182,31 +189,31 @@ class HomeyLink(Link):
                 else:
                     self._take(id, reply.json(), asked_at, self._moment(reply))
 
-    def _moment(self, reply: Reply) -> Moment:
-        return Moment(self.context.clock.now(), time_of(reply) or self.context.clock.wall())
+    def _moment(self, reply: Reply) -> ReplyTime:
+        return ReplyTime(self.context.clock.now(), time_of(reply) or self.context.clock.wall())
 
-    def _take(self, id: str, raw: Any, asked_at: float, moment: Moment) -> None:
-        twin = self._twins.get(id) or Twin()
+    def _take(self, id: str, raw: Any, asked_at: float, moment: ReplyTime) -> None:
+        device = self._devices.get(id) or DeviceCopy()
         try:
-            if raw["id"] != id or (not twin.parts and text_of(id) != id):
+            if raw["id"] != id or (not device.parts and text_of(id) != id):
                 raise ValueError(id)
-            known = twin.parts
-            if twin.reshape(raw, self._areas.get(raw.get("zone"))):
-                self._twins[id] = twin
-                self._forget(known.keys() - twin.parts.keys())
-                for part in twin.parts.values():
+            known = device.parts
+            if device.reshape(raw, self._areas.get(raw.get("zone"))):
+                self._devices[id] = device
+                self._forget(known.keys() - device.parts.keys())
+                for part in device.parts.values():
                     self._device_ids[part.entity.id] = id
                     self.put(part.entity)
-            for observation in twin.take(raw, asked_at, moment):
+            for observation in device.take(raw, asked_at, moment):
                 self.mirror.report(observation)
             available = raw.get("available") is not False and raw.get("ready") is not False
-            twin.unavailable_because = "" if available else text_of(raw.get("unavailableMessage"))
-        except MISREADINGS:
+            device.unavailable_because = "" if available else text_of(raw.get("unavailableMessage"))
+        except SHAPE_ERRORS:
             available = False
             if id not in self._unreadable and len(self._unreadable) < MAX_SINGLE_READS:
                 self._unreadable.add(id)
                 self.context.note(f"Homey's description of the device {text_of(id)} makes no sense.")
-        for entity_id in twin.parts:
+        for entity_id in device.parts:
             self.set_available(entity_id, available)
 
     def _forget(self, entity_ids: Collection[str]) -> None:
@@ -223,7 +230,7 @@ class HomeyLink(Link):
             began = self.context.clock.now()
             try:
                 await self._realtime.run(self.session, self._api.address, self._api.key, homey_id)
-            except Trouble as trouble:
+            except LinkError as error:
                 if self.context.clock.now() - began > LONGEST_REALTIME_RETRY:
                     backoff.reset()
                     failures = 0
@@ -233,7 +240,7 @@ class HomeyLink(Link):
                 # By the third failure, a Homey that is gone altogether has been told as that.
                 if (failures := failures + 1) >= 3 and not self._told_of_polling and self.is_fresh():
                     self._told_of_polling = True
-                    self.context.note(f"Homey {trouble}. With no events, the hub polls it every {POLL_ALONE:g} s.")
+                    self.context.note(f"Homey {error}. With no events, the hub polls it every {POLL_ALONE:g} s.")
             await asyncio.sleep(backoff.pause())
 
     def _events_began(self) -> None:
@@ -245,15 +252,15 @@ class HomeyLink(Link):
     def _event(self, uri: str, kind: str, payload: Any) -> None:
         said = payload if isinstance(payload, dict) else {}
         id = text_of(said.get("id")) if uri == MANAGER else uri.removeprefix(DEVICE)
-        twin = self._twins.get(id)
-        if twin is None or kind == "device.delete":
+        device = self._devices.get(id)
+        if device is None or kind == "device.delete":
             self._ask_for_poll()
             return
         if kind == "capability":
             ours = text_of(said.get("transactionId")).startswith(TRANSACTION)
-            twin.hinted(text_of(said.get("capabilityId")), said.get("value"), ours, self.context.clock.now())
+            device.hinted(text_of(said.get("capabilityId")), said.get("value"), ours, self.context.clock.now())
         elif kind == "device.update":
-            twin.shape = None
+            device.shape = None
         self._hint(id)
 
     def _hint(self, device_id: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from engine_sdk import ACTIVITY, JAMMED, Device, EntityV1, PropertySpec, Role, Value, ValueKind, colour
 from engine_sdk.properties import BOOLEAN, COLOR, COLOR_TEMPERATURE, LEVEL, MOTOR, PRESSED, TEXT, quantity, setpoint
 from engine_sdk.roles import DEVICE_CLASS, holds_a_secret, words_of
-from integrations.wire.trouble import text_of
+from integrations.wire.errors import text_of
 
 TARGET = "homey"
 MAX_CAPABILITIES = 500

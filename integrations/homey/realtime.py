@@ -10,8 +10,8 @@ import aiohttp
 from yarl import URL
 
 from integrations.wire import websocket
+from integrations.wire.errors import LinkError, Unreachable, shape_errors_as_link_error
 from integrations.wire.http import ANSWER_SECONDS, json_of
-from integrations.wire.trouble import Trouble, Unreachable, making_sense
 
 MANAGER, DEVICE = "homey:manager:devices", "homey:device:"
 MAX_FRAME = 4 * 2**20
@@ -36,7 +36,7 @@ class Realtime:
         """Until it fails."""
         url = (address / "socket.io/").with_query(EIO="3", transport="websocket")
         async with websocket.connect(session, url, most=MAX_FRAME, heartbeat=None) as socket:
-            with making_sense():
+            with shape_errors_as_link_error():
                 opening = json_of((await socket.receive(ANSWER_SECONDS)).removeprefix(b"0"))
                 interval = min(max(opening["pingInterval"] / 1000, 1), websocket.HEARTBEAT)
                 await websocket.together(_ping(socket, interval), self._talk(socket, interval, token, homey_id))
@@ -46,7 +46,7 @@ class Realtime:
             while True:
                 found = _PACKET.fullmatch((await socket.receive(interval + ANSWER_SECONDS)).decode())
                 if found and found["type"] in (_DISCONNECT, _ERROR):
-                    raise Trouble("closed its realtime connection")
+                    raise LinkError("closed its realtime connection")
                 where = found and (found["type"], found["namespace"] or "/")
                 if found and where == (wanted, namespace) and (id is None or found["id"] == str(id)):
                     return json_of((found["data"] or "null").encode())
@@ -99,5 +99,5 @@ def _subscription(namespace: str, id: int, uri: str) -> str:
 
 def _accepted(acknowledgement: list[Any]) -> list[Any]:
     if acknowledgement and acknowledgement[0]:
-        raise Trouble("refuses realtime events; the key may lack the scope homey.system.readonly")
+        raise LinkError("refuses realtime events; the key may lack the scope homey.system.readonly")
     return acknowledgement[1:2]

@@ -5,7 +5,7 @@ from typing import Any
 
 from engine_sdk import Device, EntityV1
 from engine_sdk.properties import TEXT
-from integrations.wire.trouble import text_of
+from integrations.wire.errors import text_of
 
 MAX_USERS = 100
 

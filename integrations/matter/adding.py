@@ -21,7 +21,7 @@ from integrations.matter import setup
 from integrations.matter.codes import pairing_code
 from integrations.matter.link import MatterLink
 from integrations.matter.parts import device_of
-from integrations.wire.trouble import Declined, Trouble, making_sense
+from integrations.wire.errors import LinkError, RequestRefused, shape_errors_as_link_error
 
 PAIRING_SECONDS = 300.0
 _HOW = (
@@ -93,15 +93,15 @@ async def _pair(code: str, link: MatterLink) -> int | str:
         about.get("wifi_credentials_set") or about.get("thread_credentials_set")
     )
     try:
-        with making_sense():
+        with shape_errors_as_link_error():
             node = await link.server.ask(
                 "commission_with_code", PAIRING_SECONDS, code=code, network_only=not can_bring_online
             )
             return int(node["node_id"])
-    except Declined:
+    except RequestRefused:
         return _NOT_ADDED
-    except Trouble as trouble:
-        said = f"{link.title} {trouble}".replace(code, "(hidden)").rstrip(".")
+    except LinkError as error:
+        said = f"{link.title} {error}".replace(code, "(hidden)").rstrip(".")
         return f"{said}. If the device was added all the same, it will appear by itself."
 
 

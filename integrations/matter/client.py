@@ -1,4 +1,4 @@
-"""A connection to a Matter Server's WebSocket API. All that can go wrong with it is a `Trouble`."""
+"""A connection to a Matter Server's WebSocket API. All that can go wrong with it is a `LinkError`."""
 
 import contextlib
 from collections.abc import AsyncIterator, Mapping
@@ -9,8 +9,8 @@ import aiohttp
 from yarl import URL
 
 from integrations.wire import websocket
+from integrations.wire.errors import LinkError, RequestRefused, text_of
 from integrations.wire.http import ANSWER_SECONDS
-from integrations.wire.trouble import Declined, Trouble, text_of
 
 SCHEMA = 11  # the version of the API that this speaks
 MAX_MESSAGE = 32 * 2**20  # the first message holds every attribute of every node
@@ -45,10 +45,10 @@ class Server:
             return reply.get("result")
         details = text_of(reply.get("details"))
         if said := _NOT_CARRIED_OUT.get(reply["error_code"]):
-            raise Declined(said)
+            raise RequestRefused(said)
         if _DEVICE_REFUSED in details:
-            raise Declined(f"says that the device refuses: {details.partition(_DEVICE_REFUSED)[2].strip(': ')}")
-        raise Trouble("got no answer from the device" if "timeout" in details.lower() else f"failed: {details}")
+            raise RequestRefused(f"says that the device refuses: {details.partition(_DEVICE_REFUSED)[2].strip(': ')}")
+        raise LinkError("got no answer from the device" if "timeout" in details.lower() else f"failed: {details}")
 
 
 @contextlib.asynccontextmanager
@@ -56,9 +56,9 @@ async def connected(session: aiohttp.ClientSession, address: URL) -> AsyncIterat
     async with websocket.connect(session, address / "ws", most=MAX_MESSAGE, ids=_IDS) as socket:
         about = await socket.receive_json(ANSWER_SECONDS)
         if not isinstance(about, dict) or not isinstance(about.get("compressed_fabric_id"), int):
-            raise Trouble("does not answer as a Matter Server does")
+            raise LinkError("does not answer as a Matter Server does")
         if about["schema_version"] < SCHEMA:
-            raise Trouble("is too old for the hub; update it")
+            raise LinkError("is too old for the hub; update it")
         if about["min_supported_schema_version"] > SCHEMA:
-            raise Trouble("is too new for the hub; update the hub")
+            raise LinkError("is too new for the hub; update the hub")
         yield Server(socket, about)

@@ -21,8 +21,15 @@ from integrations.matter.kinds.kind import Order, Write
 from integrations.matter.node import Node
 from integrations.matter.parts import Part, parts_of
 from integrations.wire import websocket
-from integrations.wire.link import Introduction, Link, Surroundings
-from integrations.wire.trouble import MISREADINGS, Declined, TooMuch, Trouble, Unreachable, making_sense
+from integrations.wire.errors import (
+    SHAPE_ERRORS,
+    LimitExceeded,
+    LinkError,
+    RequestRefused,
+    Unreachable,
+    shape_errors_as_link_error,
+)
+from integrations.wire.link import Introduction, LanLink, LinkContext
 
 MAX_NODES = 1000
 MAX_NOTICES_PER_SECOND = 10_000
@@ -34,13 +41,13 @@ GATHER_SECONDS = 0.03  # the server splits a device's one report into a notice f
 _DESCRIBING = frozenset({Cluster.DESCRIPTOR, Cluster.ACTIONS, Cluster.BASIC_INFORMATION, Cluster.BRIDGED_INFORMATION})
 
 
-class MatterLink(Link):
+class MatterLink(LanLink):
     product = "Matter Server"
     default_port = 5580
     server: Server
 
-    def __init__(self, name: str, keys: tuple[str, ...], settings: Mapping[str, Any], around: Surroundings) -> None:
-        super().__init__(name, keys, settings, around)
+    def __init__(self, name: str, keys: tuple[str, ...], settings: Mapping[str, Any], shared: LinkContext) -> None:
+        super().__init__(name, keys, settings, shared)
         self.nodes: dict[int, Node] = {}
         self._parts: dict[str, Part] = {}
         """By entity."""
@@ -79,9 +86,9 @@ class MatterLink(Link):
         """It is recognised in the connection that is kept."""
         return Introduction(None, "")
 
-    async def converse(self, address: URL, introduction: Introduction) -> None:
+    async def stay_connected(self, address: URL, introduction: Introduction) -> None:
         async with connected(self.session, address) as self.server:
-            if self.whereabouts.identity not in (None, self.server.identity):
+            if self.resolver.identity not in (None, self.server.identity):
                 raise Unreachable(
                     "has another network of devices than before. Restore its data, or connect anew on the Matter "
                     "page, and add your devices again"
@@ -96,14 +103,14 @@ class MatterLink(Link):
         """Only changes are passed on, so silence may mean that it was so already, or that it did nothing."""
         part, sent_at = self._parts[entity.id], self.context.clock.now()
         if not part.available:
-            raise Declined("cannot reach the device")
+            raise RequestRefused("cannot reach the device")
         orders = list(part.kind.orders(parameters))
         part.kind.asked |= parameters
         for done, order in enumerate(orders):
             try:
                 await self._send(part, order)
-            except Declined as refusal:
-                raise Trouble(f"{refusal}, after a part of the command") if done else refusal from None
+            except RequestRefused as refusal:
+                raise LinkError(f"{refusal}, after a part of the command") if done else refusal from None
         if check := self._checks.pop(entity.id, None):
             check.cancel()
         if not part.kind.state:
@@ -146,7 +153,7 @@ class MatterLink(Link):
                 "write_attribute", DEVICE_SECONDS, node_id=node_id, attribute_path=path, value=order.value
             )
             if any(each.get("Status") for each in results or ()):
-                raise Declined("says that the device refuses that value")
+                raise RequestRefused("says that the device refuses that value")
             return
         await ask(
             "device_command",
@@ -169,7 +176,7 @@ class MatterLink(Link):
             return
         endpoint = part.kind.endpoint
         paths = [_path(endpoint.id, *each) for each in part.kind.state if each in endpoint.values]
-        with contextlib.suppress(Trouble), making_sense():
+        with contextlib.suppress(LinkError), shape_errors_as_link_error():
             answer = await self.server.ask("read_attribute", DEVICE_SECONDS, node_id=part.node.id, attribute_path=paths)
             if (part := self._parts.get(entity.id)) and all(path in answer for path in paths):
                 for path in paths:
@@ -185,13 +192,13 @@ class MatterLink(Link):
     async def _keep_reading(self) -> None:
         listed = await self.server.ask("start_listening", LIST_SECONDS)
         if len(listed) > MAX_NODES:
-            raise TooMuch(f"has more than {MAX_NODES} nodes")
+            raise LimitExceeded(f"has more than {MAX_NODES} nodes")
         for id in self.nodes.keys() - {each["node_id"] for each in listed}:
             self._forget(id)
         for data in listed:
-            with contextlib.suppress(*MISREADINGS):  # one odd node must not cost the others
+            with contextlib.suppress(*SHAPE_ERRORS):  # one odd node must not cost the others
                 self._describe(Node(data))
-        self.arrived(self.server.identity)
+        self.mark_connected(self.server.identity)
         while True:
             await self._gathering.wait()
             await asyncio.sleep(GATHER_SECONDS)
@@ -208,11 +215,11 @@ class MatterLink(Link):
         self._notices_this_second = self._notices_this_second + 1 if second == self._second else 1
         self._second = second
         if self._notices_this_second > MAX_NOTICES_PER_SECOND:
-            raise TooMuch(f"sent more than {MAX_NOTICES_PER_SECOND} changes in a second")
+            raise LimitExceeded(f"sent more than {MAX_NOTICES_PER_SECOND} changes in a second")
         if self.connected_at is None:
             return  # the list of nodes that is still to come has it
         data: Any = message.get("data")
-        with contextlib.suppress(*MISREADINGS):
+        with contextlib.suppress(*SHAPE_ERRORS):
             match message.get("event"), data:
                 case "attribute_updated", [node_id, path, value]:
                     self._changed(self.nodes[node_id], path, value)
@@ -260,7 +267,7 @@ class MatterLink(Link):
 
     def _describe(self, node: Node) -> None:
         if node.id not in self.nodes and len(self.nodes) >= MAX_NODES:
-            raise TooMuch(f"has more than {MAX_NODES} nodes")
+            raise LimitExceeded(f"has more than {MAX_NODES} nodes")
         parts = {part.entity.id: part for part in parts_of(self.server.identity, node)}
         before = {part.entity.id: part.kind.asked for part in self._parts_of(node.id)}
         self._drop(before.keys() - parts.keys())

@@ -20,7 +20,7 @@ from integrations.matter.clusters import AGGREGATOR
 from integrations.matter.link import MatterLink
 from integrations.matter.node import Node
 from integrations.matter.parts import device_of
-from integrations.wire.trouble import Trouble, making_sense
+from integrations.wire.errors import LinkError, shape_errors_as_link_error
 
 REMOVE_SECONDS = 15.0
 _DEVICE_FLOW = "matter.device"
@@ -61,7 +61,7 @@ def _listed(link: MatterLink) -> list[dict[str, Any]]:
 
 
 def _about(node: Node, link: MatterLink) -> dict[str, Any]:
-    own, devices = device_of(link.whereabouts.identity or "", node), link.devices_of(node.id)
+    own, devices = device_of(link.resolver.identity or "", node), link.devices_of(node.id)
     is_bridge = any(AGGREGATOR in each.types for each in node.present().values())
     return {
         "node": node.id,
@@ -95,11 +95,11 @@ async def _remove(id: int, link: MatterLink) -> str:
         raise NotFound(f"There is no Matter node {id}. See: engine matter list")
     was_told = link.nodes[id].available
     try:
-        with making_sense():
+        with shape_errors_as_link_error():
             await link.server.ask("remove_node", REMOVE_SECONDS, node_id=id)
-    except Trouble as trouble:
+    except LinkError as error:
         if id in link.nodes:
-            raise ContractError(f"{link.title} {trouble}.") from None
+            raise ContractError(f"{link.title} {error}.") from None
         was_told = False
     untold = " It could not be told, so reset it, or take the server off its list in another app."
     return f"Node {id} is removed.{'' if was_told else untold}"

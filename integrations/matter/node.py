@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from integrations.matter.clusters import DEVICE_TYPES, FEATURE_MAP, PARTS, Attribute, Cluster
-from integrations.wire.trouble import TooMuch, text_of
+from integrations.wire.errors import LimitExceeded, text_of
 
 MAX_ENDPOINTS = 1000
 MAX_ATTRIBUTES = 1000  # of one endpoint
@@ -68,12 +68,12 @@ class Node:
             return None
         if id not in self.endpoints:
             if len(self.endpoints) > MAX_ENDPOINTS:
-                raise TooMuch(f"has a node with more than {MAX_ENDPOINTS} endpoints")
+                raise LimitExceeded(f"has a node with more than {MAX_ENDPOINTS} endpoints")
             self.endpoints[id] = Endpoint(id)
         endpoint, attribute = self.endpoints[id], (cluster, number)
         is_new = attribute not in endpoint.values
         if is_new and len(endpoint.values) >= MAX_ATTRIBUTES:
-            raise TooMuch(f"has an endpoint with more than {MAX_ATTRIBUTES} attributes")
+            raise LimitExceeded(f"has an endpoint with more than {MAX_ATTRIBUTES} attributes")
         endpoint.values[attribute] = value
         return endpoint, attribute, is_new
 

@@ -33,8 +33,8 @@ async def run_flow(request: FlowRequest) -> Step:
             needs = "Matter needs a Matter Server. The one on this machine starts when you connect to it."
         return server_form(request, Item(needs))
     from integrations.matter.link import MatterLink
+    from integrations.wire.errors import LinkError, shape_errors_as_link_error
     from integrations.wire.http import open_session
-    from integrations.wire.trouble import Trouble, making_sense
 
     address = MatterLink.parsed(request.values.get("address") or request.state["address"])
     is_own = request.situation.appliance and address == MatterLink.parsed(appliance.ADDRESS)
@@ -42,12 +42,12 @@ async def run_flow(request: FlowRequest) -> Step:
         raise ContractError(obstacle)
     try:
         async with open_session() as session:
-            with making_sense():
+            with shape_errors_as_link_error():
                 met = await MatterLink.introduce(session, address)
-    except Trouble as trouble:
+    except LinkError as error:
         if is_own:
             return _wait_for_start(request)
-        raise ContractError(f"The Matter Server at {address} {trouble}.") from None
+        raise ContractError(f"The Matter Server at {address} {error}.") from None
     settings = Setting(("address",), str(address)), Setting(("id",), met.identity)
     return Step(
         settings=settings, notice="The Matter Server is connected.", next=ASK_CODE if request.flow == ADD else START

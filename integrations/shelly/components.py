@@ -20,7 +20,7 @@ from engine_sdk.properties import (
     quantity,
 )
 from engine_sdk.roles import names_a_secret
-from integrations.wire.trouble import MISREADINGS, text_of
+from integrations.wire.errors import SHAPE_ERRORS, text_of
 
 TARGET = "shelly"
 MAX_COMPONENTS = 200
@@ -88,7 +88,7 @@ class Reading:
     def of(self, status: Status) -> Value:
         try:
             return self.convert(status[self.field], *([status.get(self.beside)] if self.beside else []))
-        except MISREADINGS:
+        except SHAPE_ERRORS:
             return None
 
 

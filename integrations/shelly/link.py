@@ -23,23 +23,23 @@ from integrations.shelly.components import (
 )
 from integrations.shelly.rpc import Rpc
 from integrations.wire import websocket
+from integrations.wire.errors import LinkError, RequestRefused, text_of
 from integrations.wire.http import fetch
-from integrations.wire.link import Introduction, Link, SecretKind, Surroundings
-from integrations.wire.trouble import Declined, Trouble, text_of
+from integrations.wire.link import Introduction, LanLink, LinkContext, SecretKind
 
 POLL = 60.0
 LEAST_BETWEEN_POLLS = 1.0
 POWER_UP = "init"  # the `source` of an output that nothing has moved since the device booted
 
 
-class ShellyLink(Link):
+class ShellyLink(LanLink):
     product = "Shelly"
     secret_kind = SecretKind("password_file", "password", "It is the one of the Shelly's own page.", is_token=False)
     has_own_certificate = True
     _rpc: Rpc
 
-    def __init__(self, name: str, keys: tuple[str, ...], settings: Mapping[str, Any], around: Surroundings) -> None:
-        super().__init__(name, keys, settings, around)
+    def __init__(self, name: str, keys: tuple[str, ...], settings: Mapping[str, Any], shared: LinkContext) -> None:
+        super().__init__(name, keys, settings, shared)
         self._parts: dict[str, list[Part]] = {}
         """By component."""
         self._components: dict[str, str] = {}
@@ -60,7 +60,9 @@ class ShellyLink(Link):
         info = (await fetch(session, address / "shelly")).json()
         if "gen" not in info:
             old = "mac" in info and "type" in info
-            raise Trouble("is of the first generation, which needs MQTT" if old else "does not answer as a Shelly does")
+            raise LinkError(
+                "is of the first generation, which needs MQTT" if old else "does not answer as a Shelly does"
+            )
         identity = text_of(info["id"]).lower()
         return Introduction(identity, text_of(info.get("name")) or identity, info.get("auth_en") is True)
 
@@ -69,7 +71,7 @@ class ShellyLink(Link):
         async with websocket.connect(session, address / "rpc") as socket:
             await websocket.together(Rpc(socket, secret).call("Shelly.GetStatus"), socket.listen(lambda _: None))
 
-    async def converse(self, address: URL, introduction: Introduction) -> None:
+    async def stay_connected(self, address: URL, introduction: Introduction) -> None:
         self._status = {}
         async with websocket.connect(self.session, address / "rpc") as socket:
             self._rpc = Rpc(socket, self.secret)
@@ -82,7 +84,7 @@ class ShellyLink(Link):
         method, arguments = call_for(component, parameters)
         await self._rpc.call(method, **arguments)
         method, arguments = status_call(component)  # it pushes nothing if it was so already
-        with contextlib.suppress(Trouble):
+        with contextlib.suppress(LinkError):
             self._take(component, await self._rpc.call(method, **arguments), whole=True)
         return 0 if "transition" in parameters else fade_seconds(self._config.get(component) or {})
 
@@ -103,7 +105,7 @@ class ShellyLink(Link):
                     box, self._config, status | {key: added[key].get("status") for key in added if key not in status}
                 )
                 if self.connected_at is None:
-                    self.arrived()
+                    self.mark_connected()
                 await asyncio.sleep(LEAST_BETWEEN_POLLS)
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(self._reconfigured.wait(), POLL)
@@ -111,7 +113,7 @@ class ShellyLink(Link):
     async def _added_components(self) -> dict[str, Mapping[str, Any]]:
         """Virtual components and Bluetooth sensors are not in its status, but in a list that comes in pages."""
         listed: list[Mapping[str, Any]] = []
-        with contextlib.suppress(Declined):  # older firmware has no such list
+        with contextlib.suppress(RequestRefused):  # older firmware has no such list
             while len(listed) < MAX_COMPONENTS:
                 page = await self._rpc.call("Shelly.GetComponents", dynamic_only=True, offset=len(listed))
                 listed += page["components"]

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from engine_sdk.outside_json import parse_json
-from integrations.wire.trouble import Declined, SecretRefused, Trouble, text_of
+from integrations.wire.errors import LinkError, RequestRefused, SecretRefused, text_of
 from integrations.wire.websocket import Socket
 
 USER = "admin"
@@ -34,9 +34,9 @@ class Rpc:
                 return reply.get("result")
             code, message = reply["error"].get("code"), reply["error"].get("message")
             if code == 429:
-                raise Trouble("asks the hub to slow down", retry_after=10)
+                raise LinkError("asks the hub to slow down", retry_after=10)
             if code != 401:
-                raise Declined(f"refuses {method}: {text_of(message) or text_of(str(code))}")
+                raise RequestRefused(f"refuses {method}: {text_of(message) or text_of(str(code))}")
             if self._password is None:
                 raise SecretRefused("wants a password")
             challenge = parse_json(str(message).encode())

@@ -6,20 +6,20 @@ import ssl
 
 from yarl import URL
 
+from integrations.wire.errors import LinkError, Redirected
 from integrations.wire.http import ANSWER_SECONDS, within
-from integrations.wire.trouble import Redirected, Trouble
 
 HTTP_PORT = 80
 HTTPS_PORT = 443
 
 
-def secure_address(address: URL, trouble: Trouble | None = None) -> URL:
+def secure_address(address: URL, error: LinkError | None = None) -> URL:
     """Where the same machine would speak HTTPS. A redirect can name the port, but never another machine."""
     port = HTTPS_PORT if address.port == HTTP_PORT else address.port
-    if isinstance(trouble, Redirected):
-        location = URL(trouble.location)
+    if isinstance(error, Redirected):
+        location = URL(error.location)
         if (location.scheme, location.host) != ("https", address.host):
-            raise trouble
+            raise error
         port = location.port
     return URL(str(address.with_scheme("https").with_port(port)))
 

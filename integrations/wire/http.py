@@ -12,12 +12,12 @@ from yarl import URL
 from engine_sdk import ContractError
 from engine_sdk.outside_json import JsonTooLargeError, parse_json
 from engine_sdk.urls import check_url
-from integrations.wire.trouble import (
-    Declined,
+from integrations.wire.errors import (
+    LimitExceeded,
+    LinkError,
     Redirected,
+    RequestRefused,
     SecretRefused,
-    TooMuch,
-    Trouble,
     Unreachable,
     Untrusted,
     text_of,
@@ -47,9 +47,9 @@ def json_of(data: bytes) -> Any:
     try:
         return parse_json(data)
     except JsonTooLargeError as error:
-        raise TooMuch(f"sent {error}") from None
+        raise LimitExceeded(f"sent {error}") from None
     except ValueError:
-        raise Trouble("sent something that is not whole JSON") from None
+        raise LinkError("sent something that is not whole JSON") from None
 
 
 def parse_address(typed: str, default_port: int) -> URL:
@@ -107,7 +107,7 @@ async def fetch(
 
 @contextlib.asynccontextmanager
 async def within(seconds: float | None) -> AsyncIterator[None]:
-    """Turns all that the network and aiohttp can raise into `Trouble`."""
+    """Turns all that the network and aiohttp can raise into `LinkError`."""
     try:
         async with asyncio.timeout(seconds):
             yield
@@ -118,15 +118,15 @@ async def within(seconds: float | None) -> AsyncIterator[None]:
     except aiohttp.ClientSSLError:
         raise Untrusted("cannot be reached securely; check its certificate and this machine's clock") from None
     except aiohttp.WSServerHandshakeError as error:
-        raise Trouble(f"does not open a WebSocket (status {error.status})") from None
+        raise LinkError(f"does not open a WebSocket (status {error.status})") from None
     except (aiohttp.ClientPayloadError, aiohttp.ClientResponseError):
-        raise Trouble("sent an answer that is cut off or not HTTP") from None
+        raise LinkError("sent an answer that is cut off or not HTTP") from None
     except (aiohttp.ClientError, OSError, UnicodeError):
         raise Unreachable("cannot be reached") from None
 
 
-def too_large(most: int) -> Trouble:
-    return TooMuch(f"sent more than {most / 2**20:g} MiB at once")
+def too_large(most: int) -> LinkError:
+    return LimitExceeded(f"sent more than {most / 2**20:g} MiB at once")
 
 
 async def _without_redirects(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
@@ -138,10 +138,10 @@ async def _without_redirects(request: aiohttp.ClientRequest, send: aiohttp.Clien
     return response
 
 
-def _refusal(status: int, headers: Mapping[str, str]) -> Trouble:
+def _refusal(status: int, headers: Mapping[str, str]) -> LinkError:
     if status == 401:
         return SecretRefused("does not let the hub in")
     if status == 429:
         wait = text_of(headers.get("Retry-After"), 9)
-        return Trouble("asks the hub to slow down", min(int(wait), LONGEST_RETRY_AFTER) if wait.isdecimal() else 5)
-    return (Declined if status < 500 else Trouble)(f"answered with status {status}")
+        return LinkError("asks the hub to slow down", min(int(wait), LONGEST_RETRY_AFTER) if wait.isdecimal() else 5)
+    return (RequestRefused if status < 500 else LinkError)(f"answered with status {status}")

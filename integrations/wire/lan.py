@@ -34,24 +34,28 @@ from engine_sdk import (
 )
 from engine_sdk.manifest import names_family
 from integrations.wire.certificates import fingerprint, secure_address
+from integrations.wire.errors import LinkError, RequestRefused, SecretRefused, Untrusted, shape_errors_as_link_error
 from integrations.wire.http import open_session
-from integrations.wire.link import Introduction, Link, Surroundings
+from integrations.wire.link import Introduction, LanLink, LinkContext
 from integrations.wire.permit import Permit
-from integrations.wire.trouble import Declined, SecretRefused, Trouble, Untrusted, making_sense
 
 DEVICES = "devices"
 MAX_PROBLEMS_TOLD = 3
 
 
 class LanPlugin(Plugin):
-    """Its manifest's settings say what it is: `devices` for many links, else one; `allow` for a permit."""
+    """A whole plugin, given its folder and its class of link.
 
-    def __init__(self, folder: Path, kind: type[Link], armed_by: str | None = None) -> None:
+    If its settings schema has `devices`, it runs a link for each of those, and otherwise one link. If the schema has
+    `allow`, every write needs a `Permit`.
+    """
+
+    def __init__(self, folder: Path, kind: type[LanLink], armed_by: str | None = None) -> None:
         manifest, self._name = load_static_manifest(folder), folder.name
         self._kind, self._armed_by = kind, armed_by
         self._keys = manifest.settings_schema["properties"].keys()
-        self.links: list[Link] = []
-        self.owners: dict[str, Link] = {}
+        self.links: list[LanLink] = []
+        self.owners: dict[str, LanLink] = {}
         self.permit: Permit | None = None
         self._running = contextlib.AsyncExitStack()
         self.mirror = _Provider(self, f"{self._name}.provider", manifest.id, self._name)
@@ -64,17 +68,17 @@ class LanPlugin(Plugin):
         if "allow" in self._keys:
             self.permit = Permit(self._name, settings, context.hub, self._armed_by)
         session = await self._running.enter_async_context(open_session())
-        around = Surroundings(context, self.mirror, session, self.owners, self._report_health)
+        shared = LinkContext(context, self.mirror, session, self.owners, self._report_health)
         if DEVICES in self._keys:
             self.links = []
             for name, table in settings.get(DEVICES, {}).items():
-                own = around
+                own = shared
                 if "certificate" in table:
                     pinned = await self._running.enter_async_context(open_session(table["certificate"]))
-                    own = replace(around, session=pinned)
+                    own = replace(shared, session=pinned)
                 self.links.append(self._kind(name, (DEVICES, name), table, own))
         else:
-            self.links = [self._kind(self._name, (), settings, around)]
+            self.links = [self._kind(self._name, (), settings, shared)]
         self._running.push_async_callback(_cancel, [asyncio.create_task(link.run()) for link in self.links])
 
     async def stop(self) -> None:
@@ -112,7 +116,7 @@ class LanPlugin(Plugin):
                 link.problem,
                 secret.noun if secret and link.wants_secret else None,
                 tuple(self.permit.lacks()) if self.permit else None,
-                Adoption(link.name, link.keys, _table(link.shown(link.moved_to), link.whereabouts.identity))
+                Adoption(link.name, link.keys, _table(link.shown(link.moved_to), link.resolver.identity))
                 if link.moved_to
                 else None,
             )
@@ -124,19 +128,19 @@ class LanPlugin(Plugin):
         announced = (kind.announced_identity(candidate) or "").lower() if candidate.service_type else None
         wanted = kind.secret_kind
         try:
-            with making_sense():
+            with shape_errors_as_link_error():
                 address, certificate, met = await self._meet(address)
                 if announced and met.identity and announced != met.identity:
-                    raise Trouble("is not the one that was announced")
+                    raise LinkError("is not the one that was announced")
                 known = self._link_to(met.identity or announced, str(address))
                 if wanted and met.needs_secret:
                     if secret is None:
                         raise SecretRefused(f"needs its {wanted.noun}")
                     async with open_session(certificate) as session:
                         met = await kind.try_secret(session, address, wanted.checked(secret)) or met
-        except Trouble as trouble:
-            said = f"The {kind.product} at {kind.shown(address)} {trouble}."
-            if wanted and isinstance(trouble, SecretRefused):
+        except LinkError as error:
+            said = f"The {kind.product} at {kind.shown(address)} {error}."
+            if wanted and isinstance(error, SecretRefused):
                 raise SecretNeeded(f"{said} {wanted.made_at}") from None
             raise ContractError(said) from None
         table = _table(kind.shown(address), met.identity or announced)
@@ -149,25 +153,25 @@ class LanPlugin(Plugin):
         """Where it answers, the certificate to pin if it needs that, and who it is."""
         try:
             return address, None, await self._introduce(address)
-        except Trouble as trouble:
+        except LinkError as error:
             if not self._kind.has_own_certificate:
                 raise
-            if address.scheme == "https" and not isinstance(trouble, Untrusted):
+            if address.scheme == "https" and not isinstance(error, Untrusted):
                 raise
-            secure = address if address.scheme == "https" else secure_address(address, trouble)
+            secure = address if address.scheme == "https" else secure_address(address, error)
             try:
                 certificate = await fingerprint(secure)
-            except Trouble:
-                raise trouble from None
+            except LinkError:
+                raise error from None
         return secure, certificate, await self._introduce(secure, certificate)
 
     async def _introduce(self, address: URL, certificate: str | None = None) -> Introduction:
         async with open_session(certificate) as session:
             return await self._kind.introduce(session, address)
 
-    def _link_to(self, identity: str | None, address: str) -> Link | None:
+    def _link_to(self, identity: str | None, address: str) -> LanLink | None:
         for link in self.links:
-            known = link.whereabouts
+            known = link.resolver
             if known.identity == identity if known.identity and identity else str(known.address) == address:
                 return link
             if not link.keys and known.identity:  # or this one would inherit the other's allow list
@@ -193,7 +197,7 @@ class _Provider(Mirror):
             return {}
         commanded = any(names_family(self._plugin.manifest.implements, family) for family in entity.families)
         lacks = self._plugin.lacks(entity) if commanded else None
-        shown = {"address": link.shown(link.whereabouts.address), "problem": link.problem, "writing_needs": lacks}
+        shown = {"address": link.shown(link.resolver.address), "problem": link.problem, "writing_needs": lacks}
         return {key: value for key, value in {**shown, **link.details(entity_id)}.items() if value}
 
 
@@ -231,11 +235,11 @@ class _Executor(ImmediateExecutor):
             self.plugin.check(entity)
             if unknown := request.parameters.keys() - _accepted(entity):
                 raise ContractError(f"it has no {' or '.join(sorted(unknown))}")
-            with making_sense():
+            with shape_errors_as_link_error():
                 seconds = await link.command(entity, request.parameters)
-        except Trouble as trouble:
-            refused = isinstance(trouble, Declined | SecretRefused)
-            said = f"{link.title} {trouble}".replace(link.secret or "\0", "(hidden)")
+        except LinkError as error:
+            refused = isinstance(error, RequestRefused | SecretRefused)
+            said = f"{link.title} {error}".replace(link.secret or "\0", "(hidden)")
             return receipt(ExecutionStateV2.FAILED if refused else ExecutionStateV2.UNKNOWN, said)
         except ContractError as error:
             return receipt(ExecutionStateV2.FAILED, str(error))

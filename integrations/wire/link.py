@@ -14,19 +14,19 @@ from yarl import URL
 
 from engine_sdk import AVAILABLE, Announcement, ContractError, EntityV1, Mirror, ObservationV1, PluginContext
 from engine_sdk.backoff import Backoff
-from integrations.wire.http import parse_address, parse_host
-from integrations.wire.secret import read_secret
-from integrations.wire.trouble import (
+from integrations.wire.address_resolver import AddressResolver
+from integrations.wire.errors import (
+    LimitExceeded,
+    LinkError,
     Moved,
     Redirected,
     SecretRefused,
-    TooMuch,
-    Trouble,
     Unreachable,
     Untrusted,
-    making_sense,
+    shape_errors_as_link_error,
 )
-from integrations.wire.whereabouts import Whereabouts
+from integrations.wire.http import parse_address, parse_host
+from integrations.wire.secret import read_secret
 
 FIRST_RETRY = 0.5
 LONGEST_RETRY_IF_AWAY = 8.0  # trying costs nobody anything, and what returns from a power cut needs repair
@@ -67,19 +67,21 @@ class SecretKind:
 
 
 @dataclass(frozen=True, slots=True)
-class Surroundings:
+class LinkContext:
     """What the links of one plugin share."""
 
     context: PluginContext
     mirror: Mirror
     session: aiohttp.ClientSession
-    owners: dict[str, "Link"]
+    owners: dict[str, "LanLink"]
     """By entity."""
     changed: Callable[[], None]
-    """A link's problem has."""
+    """Called when a link's `problem` has changed."""
 
 
-class Link(ABC):
+class LanLink(ABC):
+    """Keeps one device or hub connected: finds it, logs in, tries again after a failure, and says what is wrong."""
+
     product: ClassVar[str]
     default_port: ClassVar[int] = 80
     secret_kind: ClassVar[SecretKind | None] = None
@@ -88,9 +90,9 @@ class Link(ABC):
     has_web_address: ClassVar[bool] = True
     """Otherwise its address is only a host and a port."""
 
-    def __init__(self, name: str, keys: tuple[str, ...], settings: Mapping[str, Any], around: Surroundings) -> None:
+    def __init__(self, name: str, keys: tuple[str, ...], settings: Mapping[str, Any], shared: LinkContext) -> None:
         self.name, self.keys, self.settings = name, keys, settings
-        self.context, self.mirror, self.session, self._around = around.context, around.mirror, around.session, around
+        self.context, self.mirror, self.session, self._shared = shared.context, shared.mirror, shared.session, shared
         self._table = ".".join((self.mirror.target_id, *keys))
         try:
             address = self.parsed(settings["address"])
@@ -99,7 +101,7 @@ class Link(ABC):
         identity = settings.get("id", "").strip().lower() or None
         file = self.context.data_dir / f"{name.encode().hex()[:200]}.json"
         pinned = address.scheme == "https" and "certificate" in settings
-        self.whereabouts = Whereabouts(address, identity, file, pinned=pinned)
+        self.resolver = AddressResolver(address, identity, file, pinned=pinned)
         self.moved_to: URL | None = None
         """The announced address that waits for the owner's confirmation."""
         self.secret: str | None = None
@@ -121,7 +123,7 @@ class Link(ABC):
         """As the settings have it."""
         return str(address) if cls.has_web_address else f"{address.host_subcomponent}:{address.port}"
 
-    # What a protocol fills in. All of them fail with `Trouble`.
+    # What a protocol fills in. All of them fail with `LinkError`.
 
     @staticmethod
     @abstractmethod
@@ -138,8 +140,8 @@ class Link(ABC):
         raise SecretRefused("takes no secret")
 
     @abstractmethod
-    async def converse(self, address: URL, introduction: Introduction) -> None:
-        """Read everything, call `arrived`, and keep the mirror true until the connection fails."""
+    async def stay_connected(self, address: URL, introduction: Introduction) -> None:
+        """Read everything, call `mark_connected`, and keep the mirror true until the connection fails."""
 
     @abstractmethod
     async def command(self, entity: EntityV1, parameters: Mapping[str, Any]) -> float | None:
@@ -151,28 +153,28 @@ class Link(ABC):
     def is_fresh(self) -> bool:
         return self.connected_at is not None
 
-    def is_expected(self, trouble: Trouble) -> bool:
-        """Whether this is no news for the owner."""
+    def is_expected(self, error: LinkError) -> bool:
+        """Whether the owner need not be told of this failure, as with a device that sleeps."""
         return False
 
-    # What it calls.
+    # What a protocol calls.
 
     async def recognise(self, address: URL) -> Introduction:
-        """This prevents mix-ups. It is no authentication."""
+        """Ask who is at the address, and fail if it is another. That prevents mix-ups, but is no authentication."""
         introduction = await self.introduce(self.session, address)
         self.check_identity(introduction.identity)
         return introduction
 
     def check_identity(self, met: str | None) -> None:
-        known = self.whereabouts.identity
+        known = self.resolver.identity
         if known and met and met != known:
             raise Unreachable(f"is not there: {met} answers in the place of {known}")
 
-    def arrived(self, identity: str | None = None) -> None:
+    def mark_connected(self, identity: str | None = None) -> None:
         address, introduced = self._trying
-        if address != (before := self.whereabouts.address):
+        if address != (before := self.resolver.address):
             self.context.note(f"{self.title} has moved from {self.shown(before)} to {self.shown(address)}.")
-        self.whereabouts.found(address, identity or introduced)
+        self.resolver.found(address, identity or introduced)
         self.connected_at = self.context.clock.now()
         self._refused.clear()
         self.moved_to = None
@@ -180,13 +182,13 @@ class Link(ABC):
 
     def put(self, entity: EntityV1) -> None:
         self.entity_ids.add(entity.id)
-        self._around.owners[entity.id] = self
+        self._shared.owners[entity.id] = self
         self.mirror.put(entity)
 
     def remove(self, entity_ids: Iterable[str]) -> None:
         for id in list(entity_ids):
             self.entity_ids.discard(id)
-            self._around.owners.pop(id, None)
+            self._shared.owners.pop(id, None)
             self.mirror.remove(id)
 
     def set_available(self, entity_id: str, available: bool) -> None:
@@ -201,7 +203,7 @@ class Link(ABC):
     @property
     def address(self) -> URL:
         """Where the hub looks for it first."""
-        return self.whereabouts.configured if self._sends_secret() else self.whereabouts.address
+        return self.resolver.configured if self._sends_secret() else self.resolver.address
 
     def _sends_secret(self) -> bool:
         return bool(self.secret and self.secret_kind and self.secret_kind.is_sent)
@@ -210,11 +212,11 @@ class Link(ABC):
 
     def sight(self, announcement: Announcement) -> bool:
         identity = (self.announced_identity(announcement) or "").lower() or None
-        address, before = self.parsed(announcement.address), set(self.whereabouts.candidates())
-        if self.connected_at is not None and address == self.whereabouts.address:
-            self.whereabouts.found(address, identity)  # of what tells who it is only by mDNS
-        known = self.whereabouts.sighted(address, identity)
-        if not before.issuperset(self.whereabouts.candidates()):
+        address, before = self.parsed(announcement.address), set(self.resolver.candidates())
+        if self.connected_at is not None and address == self.resolver.address:
+            self.resolver.found(address, identity)  # some tell their identity only by mDNS
+        known = self.resolver.sighted(address, identity)
+        if not before.issuperset(self.resolver.candidates()):
             self._sighted.set()
         return known
 
@@ -224,15 +226,15 @@ class Link(ABC):
             self._sighted.clear()
             offered = self.moved_to
             try:
-                trouble = await self._visit_all()
+                error = await self._try_addresses()
             except Exception:  # were this task to end, its devices would seem to stand still for ever
                 if self.problem is None:
                     _log.exception("The link to %s failed", self.name)
-                trouble = Trouble("was dropped through a fault in the hub, which its log shows")
-            if self.connected_at is None and tries == 1 and isinstance(trouble, Unreachable):
-                trouble = None  # it may be starting too
-            if trouble and self.is_expected(trouble):
-                trouble = None
+                error = LinkError("was dropped through a fault in the hub, which its log shows")
+            if self.connected_at is None and tries == 1 and isinstance(error, Unreachable):
+                error = None  # it may be starting too
+            if error and self.is_expected(error):
+                error = None
             if self.connected_at is not None:
                 if self.context.clock.now() - self.connected_at >= STEADY_AFTER:
                     backoff.reset()
@@ -240,61 +242,61 @@ class Link(ABC):
                 for id in self.entity_ids:
                     self.set_available(id, False)
             # One message for the loss, unless a later try runs into what only the owner can mend.
-            if trouble and (self.problem is None or self._needs_owner(trouble) or offered != self.moved_to):
-                self._explain(trouble)
-            ailing = trouble is not None and not isinstance(trouble, Unreachable | SecretRefused | Moved)
+            if error and (self.problem is None or self._needs_owner(error) or offered != self.moved_to):
+                self._explain(error)
+            ailing = error is not None and not isinstance(error, Unreachable | SecretRefused | Moved)
             pause = backoff.pause(at_most=None if ailing else LONGEST_RETRY_IF_AWAY)
-            await asyncio.sleep(least := max(FIRST_RETRY, trouble.retry_after if trouble else 0))
+            await asyncio.sleep(least := max(FIRST_RETRY, error.retry_after if error else 0))
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._sighted.wait(), pause - least)
 
-    def _needs_owner(self, trouble: Trouble) -> bool:
-        refused = isinstance(trouble, SecretRefused) and self.secret_kind is not None
-        return refused or isinstance(trouble, TooMuch) or self._needs_adopting(trouble)
+    def _needs_owner(self, error: LinkError) -> bool:
+        refused = isinstance(error, SecretRefused) and self.secret_kind is not None
+        return refused or isinstance(error, LimitExceeded) or self._needs_adopting(error)
 
-    def _needs_adopting(self, trouble: Trouble) -> bool:
-        return self.has_own_certificate and isinstance(trouble, Untrusted | Redirected)
+    def _needs_adopting(self, error: LinkError) -> bool:
+        return self.has_own_certificate and isinstance(error, Untrusted | Redirected)
 
-    async def _visit_all(self) -> Trouble | None:
+    async def _try_addresses(self) -> LinkError | None:
         """Try each address until one answers, and stay. None if every one has turned this secret down."""
         try:
             self.secret = self._read_secret()
         except ContractError as error:
             return SecretRefused(f"is not tried: {error}")
-        first: Trouble | None = None
+        first: LinkError | None = None
         # Anyone can announce anything, so a secret goes only to the address in the owner's settings.
-        for address in [self.address] if self._sends_secret() else self.whereabouts.candidates():
+        for address in [self.address] if self._sends_secret() else self.resolver.candidates():
             if address in self._refused and self._refused[address] == self.secret:
                 continue
             try:
-                with making_sense():
-                    await self._visit(address)
-            except SecretRefused as trouble:
+                with shape_errors_as_link_error():
+                    await self._try_address(address)
+            except SecretRefused as error:
                 self._refused[address] = self.secret
                 self.moved_to = None
-                return trouble
-            except Trouble as trouble:
+                return error
+            except LinkError as error:
                 if self.connected_at is not None:
-                    return trouble
-                first = first or trouble
+                    return error
+                first = first or error
         self.moved_to = await self._find_elsewhere() if first and self._sends_secret() else None
         return Moved(f"seems to have moved to {self.moved_to}") if self.moved_to else first
 
     async def _find_elsewhere(self) -> URL | None:
         """The announced address at which something answers as this thing. It is sent no secret."""
-        for address in self.whereabouts.candidates():
-            if address != self.whereabouts.configured:
-                with contextlib.suppress(Trouble), making_sense():
+        for address in self.resolver.candidates():
+            if address != self.resolver.configured:
+                with contextlib.suppress(LinkError), shape_errors_as_link_error():
                     await self.recognise(address)
                     return address
         return None
 
-    async def _visit(self, address: URL) -> None:
+    async def _try_address(self, address: URL) -> None:
         introduction = await self.recognise(address)
         if introduction.needs_secret and self.secret is None:
             raise SecretRefused("does not let the hub in")
         self._trying = address, introduction.identity
-        await self.converse(address, introduction)
+        await self.stay_connected(address, introduction)
 
     def _read_secret(self) -> str | None:
         """Anew for each try, so that a key is replaced by saving its file."""
@@ -302,16 +304,16 @@ class Link(ABC):
         secret = kind and read_secret(self.context.hub_dir, self.settings, kind.key, self._table)
         return kind.checked(secret) if kind and secret else None
 
-    def _explain(self, trouble: Trouble) -> None:
-        problem = f"{self.title} at {self.shown(self.address)} {trouble}."
+    def _explain(self, error: LinkError) -> None:
+        problem = f"{self.title} at {self.shown(self.address)} {error}."
         kind = self.secret_kind
-        if kind and isinstance(trouble, SecretRefused):
+        if kind and isinstance(error, SecretRefused):
             remedy = f"Give the hub a new {kind.noun} on the Network page, or with: engine discover adopt {self.name}"
             self._set_problem(f"{problem} {remedy}", wants_secret=True)
-        elif kind and isinstance(trouble, Moved):
+        elif kind and isinstance(error, Moved):
             remedy = f"confirm on the Network page, or with: engine discover confirm {self.name} {self.moved_to}"
             self._set_problem(f"{problem} If that is right, and its {kind.noun} may be sent there, {remedy}")
-        elif self._needs_adopting(trouble):
+        elif self._needs_adopting(error):
             remedy = f"add it again on the Network page, or with: engine discover adopt {self.name}"
             self._set_problem(f"{problem} If you have reset it or changed its security, {remedy}")
         else:
@@ -320,4 +322,4 @@ class Link(ABC):
     def _set_problem(self, problem: str | None, wants_secret: bool = False) -> None:
         if problem != self.problem:
             self.problem, self.wants_secret = problem, wants_secret
-            self._around.changed()
+            self._shared.changed()

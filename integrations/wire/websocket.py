@@ -10,8 +10,8 @@ from typing import Any, Literal, NamedTuple
 import aiohttp
 from yarl import URL
 
+from integrations.wire.errors import LinkError, Unreachable
 from integrations.wire.http import ANSWER_SECONDS, MAX_REPLY, json_of, too_large, within
-from integrations.wire.trouble import Trouble, Unreachable
 
 HEARTBEAT = 10.0  # so that a cut cable or a power cut shows within 15 s
 
@@ -47,7 +47,7 @@ class Socket:
             return bytes(message.data)
         if isinstance(message.data, aiohttp.WebSocketError):
             big = message.data.code == aiohttp.WSCloseCode.MESSAGE_TOO_BIG
-            raise too_large(self._most) if big else Trouble("does not keep to the WebSocket protocol")
+            raise too_large(self._most) if big else LinkError("does not keep to the WebSocket protocol")
         raise Unreachable("is no longer connected")
 
     async def receive_json(self, seconds: float | None = None) -> Any:

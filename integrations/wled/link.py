@@ -11,9 +11,9 @@ from yarl import URL
 from engine_sdk import Announcement, Device, EntityV1, ObservationV1, Value, colour
 from engine_sdk.properties import BOOLEAN, COLOR, LEVEL
 from integrations.wire import websocket
+from integrations.wire.errors import LinkError, text_of
 from integrations.wire.http import fetch
-from integrations.wire.link import Introduction, Link
-from integrations.wire.trouble import Trouble, text_of
+from integrations.wire.link import Introduction, LanLink
 
 POLL_WITH_PUSHES, POLL_ALONE = 60.0, 5.0
 JUST_BOOTED = 60  # seconds of uptime
@@ -22,7 +22,7 @@ _LONGEST_FADE = 65.0  # it counts the milliseconds in 16 bits
 _RGB = 1  # a bit of a segment's light capabilities
 
 
-class WledLink(Link):
+class WledLink(LanLink):
     product = "WLED"
     _address: URL
     _identity: str | None
@@ -42,14 +42,14 @@ class WledLink(Link):
     async def introduce(cls, session: aiohttp.ClientSession, address: URL) -> Introduction:
         info = (await fetch(session, address / "json/info")).json()
         if "leds" not in info or not text_of(info.get("mac")):
-            raise Trouble("does not answer as WLED does")
+            raise LinkError("does not answer as WLED does")
         return Introduction(text_of(info["mac"]).lower(), text_of(info.get("name")))
 
-    async def converse(self, address: URL, introduction: Introduction) -> None:
+    async def stay_connected(self, address: URL, introduction: Introduction) -> None:
         self._address, self._identity, self._has_pushes = address, introduction.identity, False
         self._socket_lost = asyncio.Event()
         await self._read()
-        self.arrived()
+        self.mark_connected()
         await websocket.together(self._keep_reading(), self._keep_listening())
 
     async def command(self, entity: EntityV1, parameters: Mapping[str, Any]) -> None:
@@ -88,7 +88,7 @@ class WledLink(Link):
                 async with websocket.connect(self.session, self._address / "ws") as socket:
                     self._has_pushes = True
                     await socket.listen(self._pushed)
-            except Trouble:
+            except LinkError:
                 if self._has_pushes:
                     self._has_pushes = False
                     self._socket_lost.set()
@@ -102,7 +102,7 @@ class WledLink(Link):
     def _take(self, said: Mapping[str, Any]) -> None:
         state, info, now = said["state"], said["info"], self.context.clock.now()
         if text_of(info["mac"]).lower() != self._identity:
-            raise Trouble("is not the one that was there before")
+            raise LinkError("is not the one that was there before")
         segments = state.get("seg", ())
         self._segments, self._version = tuple(each["id"] for each in segments), text_of(info.get("ver"))
         values: dict[str, Value] = {"on": state["on"], "brightness": round(state["bri"] / 2.55, 1)}

@@ -12,7 +12,7 @@ from engine_sdk import Device, EntityV1, EvidenceGrade, PropertySpec, Role, Valu
 from engine_sdk.properties import BOOLEAN, PRESSED, SIREN_SECONDS, TEXT, quantity
 from engine_sdk.roles import DEVICE_CLASS, holds_a_secret
 from engine_sdk.units import unit_for
-from integrations.wire.trouble import MISREADINGS, text_of
+from integrations.wire.errors import SHAPE_ERRORS, text_of
 from integrations.zigbee import actuators
 from integrations.zigbee.part import Parameters, Part, Reading, Source, sources
 
@@ -49,7 +49,7 @@ def describe(zha_device: Any, device: Device) -> Iterator[Described]:
     for theirs, name in named:
         try:
             part = _PLATFORMS[theirs.PLATFORM](theirs)
-        except MISREADINGS as error:  # one odd part must not cost the device, or the whole network, its start
+        except SHAPE_ERRORS as error:  # one odd part must not cost the device, or the whole network, its start
             _log.warning("%s is left out: %r", theirs.unique_id, error)
             continue
         if namesakes[name] > 1:

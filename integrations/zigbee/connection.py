@@ -14,7 +14,7 @@ from zigpy.backups import NetworkBackup
 from engine_sdk import ContractError, Mirror, PluginContext
 from engine_sdk.backoff import Backoff
 from integrations.wire import files
-from integrations.wire.trouble import Trouble, Unreachable
+from integrations.wire.errors import LinkError, Unreachable
 from integrations.zigbee import stick, sticks
 from integrations.zigbee.network import Network
 from integrations.zigbee.sticks import Radio
@@ -29,7 +29,7 @@ START_SECONDS = 600.0
 _log = logging.getLogger(__name__)
 
 
-class OtherNetwork(Trouble):
+class OtherNetwork(LinkError):
     """Only the owner can say which of two networks is to stay."""
 
 
@@ -106,7 +106,7 @@ class Connection:
             return self.port
         return status.st_ino, status.st_mtime_ns if Path(self.port).is_symlink() else status.st_rdev
 
-    async def _visit(self) -> Trouble:
+    async def _visit(self) -> LinkError:
         """Returns why it ended."""
         change, self._change = self._change, None
         self._asked.clear()
@@ -117,14 +117,14 @@ class Connection:
                 radio = await self._prepare_stick(change)
                 await network.start(self.port, radio)
             if not (self.ours and network.record.is_compatible_with(self.ours)):
-                return Trouble("changed while the hub was starting it")
+                return LinkError("changed while the hub was starting it")
             if change and change.network:
                 network.meet(change.network)
             self.network, self.awaits_owner, self.is_trying = network, False, self._asked.is_set()
             self._set_problem(None)
             await _first_of(network.lost, self._asked)
             return Unreachable(stick.ABSENT)
-        except Trouble as trouble:
+        except LinkError as trouble:
             return trouble
         except Exception as error:  # were this task to end, the devices would be away for ever
             return self._explain(error)
@@ -132,15 +132,15 @@ class Connection:
             self.network = None
             await network.stop()
 
-    def _explain(self, error: Exception) -> Trouble:
+    def _explain(self, error: Exception) -> LinkError:
         if type(error) is sqlite3.DatabaseError:
             self._storage.set_database_aside()
-            return Trouble("starts anew, since the list of its devices was damaged. Each returns when it next speaks")
+            return LinkError("starts anew, since the list of its devices was damaged. Each returns when it next speaks")
         if isinstance(error, sqlite3.Error) or (isinstance(error, OSError) and error.filename not in (None, self.port)):
-            return Trouble(f"is not used, since the files in {self._storage.folder} cannot be read or written")
+            return LinkError(f"is not used, since the files in {self._storage.folder} cannot be read or written")
         if self.problem is None:  # its text may hold the key, so only the place is logged
             _log.error("%s in\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
-        return Trouble(f"could not be started ({type(error).__name__}). The hub tries again")
+        return LinkError(f"could not be started ({type(error).__name__}). The hub tries again")
 
     def _set_problem(self, problem: str | None) -> None:
         self.problem = problem
@@ -208,7 +208,7 @@ class Connection:
             elif ours is None:
                 self._context.note(f"The Zigbee stick has the network {stick.label(theirs)}, which the hub takes over.")
             if self.on_stick is None or not self.on_stick.is_complete():
-                raise Trouble("holds a network that cannot be read whole. Its firmware may be too old")
+                raise LinkError("holds a network that cannot be read whole. Its firmware may be too old")
             if wanted and not self.on_stick.is_compatible_with(wanted):
                 self._set_aside(wanted)  # some firmware takes only part of a network, and does not say so
             self._write_record(self.on_stick)
@@ -230,7 +230,7 @@ class Connection:
             return None
         except ContractError:
             if strict and self.on_stick is None:
-                raise Trouble(f"is blank, and {self._storage.network} is damaged. Restore a backup") from None
+                raise LinkError(f"is blank, and {self._storage.network} is damaged. Restore a backup") from None
             return None
 
     def _write_record(self, network: NetworkBackup) -> None:

@@ -17,7 +17,7 @@ from zigpy.zcl.clusters.general import OnOff
 from engine_sdk import AVAILABLE, ContractError, Device, EntityV1, Mirror, ObservationV1, PluginContext, ValueKind
 from engine_sdk.backoff import Backoff
 from engine_sdk.properties import ACTION
-from integrations.wire.trouble import Declined, Unreachable, text_of
+from integrations.wire.errors import RequestRefused, Unreachable, text_of
 from integrations.zigbee import actions
 from integrations.zigbee.catalog import TARGET, Described, describe
 from integrations.zigbee.part import Parameters, Source
@@ -110,9 +110,9 @@ class ZigbeeDevice:
             raise
         except Exception as error:  # each radio library has errors of its own
             if isinstance(error, ZHAException) and error.__cause__ is None:
-                raise Declined("it refused the command") from None
+                raise RequestRefused("it refused the command") from None
             if isinstance(error, ValueError | KeyError | OverflowError):
-                raise Declined("it cannot take that value") from None
+                raise RequestRefused("it cannot take that value") from None
             self._look.set()
             raise Unreachable("it did not wake up in time" if self.sleeps else "it did not answer") from None
         finally:

@@ -22,7 +22,7 @@ from engine_sdk import (
     PluginManifestV2,
 )
 from engine_sdk.flows import Conflict, FlowRequest, OperationRequest, Result, Step
-from integrations.wire.trouble import Declined, Unreachable
+from integrations.wire.errors import RequestRefused, Unreachable
 from integrations.zigbee import sticks
 from integrations.zigbee.setup import ADD, STARTING, WAIT, wait_for_start
 from integrations.zigbee.storage import Storage
@@ -176,7 +176,7 @@ class _Executor(ImmediateExecutor):
             takes = await device.command(request.entity_id, parameters, max(seconds, RECEIPT_MARGIN))
         except Unreachable as trouble:
             return receipt(ExecutionStateV2.UNKNOWN, str(trouble))
-        except (Declined, ContractError) as refusal:
+        except (RequestRefused, ContractError) as refusal:
             return receipt(ExecutionStateV2.FAILED, str(refusal))
         if described.part.is_held_by_zha:
             network.remember_choice(request.entity_id, parameters["value"])

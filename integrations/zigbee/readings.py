@@ -17,7 +17,7 @@ from zha.const import STATE_CHANGED
 from zhaquirks import LocalDataCluster
 
 from engine_sdk import Clock, EvidenceGrade, Mirror, ObservationV1, ReadingKey, Value
-from integrations.wire.trouble import MISREADINGS
+from integrations.wire.errors import SHAPE_ERRORS
 from integrations.zigbee.catalog import LINK_QUALITY, SIGNAL, Described
 from integrations.zigbee.part import Reading, Source
 
@@ -143,7 +143,7 @@ class Readings:
             return None
         try:
             value = reading.value(*said)
-        except MISREADINGS:  # the device said something that its own kind does not allow
+        except SHAPE_ERRORS:  # the device said something that its own kind does not allow
             return None
         return _plain(value)
 

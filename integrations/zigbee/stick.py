@@ -1,6 +1,6 @@
 """The stick before its network runs: finding out how to speak to it, and reading or replacing the network on it.
 
-Each fails with a `Trouble` whose text continues "The Zigbee stick at PORT". No library's own error text is passed
+Each fails with a `LinkError` whose text continues "The Zigbee stick at PORT". No library's own error text is passed
 on unseen, since some of those hold the network's key.
 """
 
@@ -24,7 +24,7 @@ from zigpy.exceptions import (
 )
 
 from engine_sdk import ContractError
-from integrations.wire.trouble import MISREADINGS, Trouble, Unreachable, text_of
+from integrations.wire.errors import SHAPE_ERRORS, LinkError, Unreachable, text_of
 from integrations.zigbee.sticks import SOCKET, Radio
 
 OPEN_SECONDS = 10.0
@@ -43,7 +43,7 @@ USUAL_RADIOS = (
 )
 
 
-class Silent(Trouble):
+class Silent(LinkError):
     """The port opens, and nothing on it answers as a stick."""
 
 
@@ -67,18 +67,18 @@ async def check_port(port: str) -> None:
     except Exception as error:
         number = error.errno if isinstance(error, OSError) else None
         if number in (errno.EBUSY, errno.EAGAIN):
-            raise Trouble("is in use by another program, such as Zigbee2MQTT. Stop that one") from None
+            raise LinkError("is in use by another program, such as Zigbee2MQTT. Stop that one") from None
         if port.startswith(SOCKET) or number in (errno.ENOENT, errno.ENODEV, errno.ENXIO, errno.EIO):
             raise Unreachable(ABSENT) from None
         if number in (errno.EACCES, errno.EPERM):
-            raise Trouble("may not be opened by the hub's user. Add that user to the group dialout") from None
-        raise Trouble("is no serial port") from None
+            raise LinkError("may not be opened by the hub's user. Add that user to the group dialout") from None
+        raise LinkError("is no serial port") from None
 
 
 async def probe(port: str, candidates: Sequence[Radio]) -> Radio:
     """zigpy's own probe takes no settings but the port's, and so would start bellows' thread."""
     for radio in candidates:
-        with contextlib.suppress(Trouble):
+        with contextlib.suppress(LinkError):
             async with opened(port, radio):
                 return radio
     raise Silent("does not answer as a Zigbee coordinator. It may be another device, have other firmware, or be in use")
@@ -90,7 +90,7 @@ def explained() -> Iterator[None]:
         yield
     except (CannotWriteNetworkSettings, DestructiveWriteNetworkSettings, FormationFailure) as error:
         # These say what to do, and hold no key.
-        raise Trouble(f"did not take the network: {text_of(str(error), 400).rstrip('.')}") from None
+        raise LinkError(f"did not take the network: {text_of(str(error), 400).rstrip('.')}") from None
     except TimeoutError:
         raise Silent(SILENT) from None
     except (ConnectionError, TransientConnectionError):
@@ -124,7 +124,7 @@ class Stick:
         except NetworkNotFormed:
             return None
         # zigpy-znp calls a stick blank if one of the tables is missing, and the hub would write over its network.
-        with contextlib.suppress(NetworkNotFormed, AssertionError, *MISREADINGS):
+        with contextlib.suppress(NetworkNotFormed, AssertionError, *SHAPE_ERRORS):
             network = await self._application.backups.create_backup(load_devices=True)
         return NetworkBackup.from_dict(network.as_dict())  # zigpy goes on changing the one that it returns
 
@@ -151,7 +151,7 @@ def parse_network(text: str) -> NetworkBackup:
             written["pan_id"] = written["pan_id"].zfill(4)  # Zigbee2MQTT leaves out leading zeros, and zigpy needs them
         network = NetworkBackup.from_dict(written)
         json.dumps(network.as_dict())
-    except (*MISREADINGS, AssertionError):
+    except (*SHAPE_ERRORS, AssertionError):
         raise ContractError(
             "that is not a whole coordinator_backup.json, or other backup of a Zigbee network"
         ) from None

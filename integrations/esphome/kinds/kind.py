@@ -11,7 +11,7 @@ from aioesphomeapi import APIClient, APIVersion, EntityInfo, EntityState
 
 from engine_sdk import AVAILABLE, ContractError, PropertySpec, Value
 from engine_sdk.properties import TEXT
-from integrations.wire.trouble import MISREADINGS
+from integrations.wire.errors import SHAPE_ERRORS
 
 MAX_OPTIONS = 500
 KINDS: dict[type[EntityInfo], type["Kind"]] = {}
@@ -67,7 +67,7 @@ class Kind(ABC):
         self.state = state
         try:
             values = {} if getattr(state, "missing_state", False) else self.read(state)
-        except MISREADINGS:
+        except SHAPE_ERRORS:
             values = {}
         return {name: _finite(values.get(name)) for name in self.properties}
 

@@ -17,7 +17,7 @@ _LOCKED = {"locked": True, "unlocked": False, "open": False, "opening": False, "
 
 class Valve(Kind):
     platform = "valve"
-    info_type = api.ValveInfo
+    info_type: ClassVar[type[api.EntityInfo]] = api.ValveInfo
     state_type: ClassVar[type[api.EntityState]] = api.ValveState
 
     def describe(self) -> None:

@@ -12,7 +12,7 @@ from engine_sdk.properties import ACTION, BOOLEAN, PRESSED, TEXT, quantity
 from engine_sdk.roles import DEVICE_CLASS
 from engine_sdk.units import unit_for
 from integrations.esphome.kinds.kind import Kind, choice, short
-from integrations.wire.trouble import text_of
+from integrations.wire.errors import text_of
 
 MAX_TEXT = 255
 _OPENINGS = ("door", "garage_door", "opening", "window")
@@ -128,7 +128,7 @@ class BinarySensor(Kind):
 
 class TextSensor(Kind):
     platform = "text_sensor"
-    info_type = api.TextSensorInfo
+    info_type: ClassVar[type[api.EntityInfo]] = api.TextSensorInfo
     state_type: ClassVar[type[api.EntityState]] = api.TextSensorState
     is_commanded = False
 

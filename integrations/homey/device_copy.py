@@ -16,7 +16,7 @@ from typing import Any
 from engine_sdk import EvidenceGrade, ObservationV1, Value, colour
 from engine_sdk.properties import TEXT
 from integrations.homey.parts import Part, Source, parts_of
-from integrations.wire.trouble import MISREADINGS, text_of
+from integrations.wire.errors import SHAPE_ERRORS, text_of
 
 ECHO_SECONDS = 10.0
 ROUNDING = 0.011
@@ -24,7 +24,7 @@ LAST_SEEN = "last_seen"
 
 
 @dataclass(frozen=True, slots=True)
-class Moment:
+class ReplyTime:
     """When a reply came, on both clocks."""
 
     now: float
@@ -49,7 +49,7 @@ class _Echo:
         return value in self.values or any(near)
 
 
-class Twin:
+class DeviceCopy:
     def __init__(self) -> None:
         self.parts: dict[str, Part] = {}
         """By entity."""
@@ -98,7 +98,7 @@ class Twin:
             del self._echoes[id]
             self.values[id] = None, None  # so that it is news even with the date of the echo
 
-    def take(self, raw: Mapping[str, Any], asked_at: float, moment: Moment) -> list[ObservationV1]:
+    def take(self, raw: Mapping[str, Any], asked_at: float, moment: ReplyTime) -> list[ObservationV1]:
         """The observations of all that is new in a reply."""
         capabilities = raw.get("capabilitiesObj") or {}
         values = {id: (each.get("value"), each.get("lastUpdated")) for id, each in capabilities.items() if each}
@@ -126,7 +126,7 @@ class Twin:
         values = [self.values[id][0] for id in source.capabilities]
         try:
             value = source.convert(*values)
-        except MISREADINGS:
+        except SHAPE_ERRORS:
             value = None
         asked = self.colour_asked
         if source.property == "color" and asked and isinstance(value, str) and colour.resembles(value, asked, "hs"):

@@ -6,56 +6,56 @@ from collections.abc import Iterator
 from engine_sdk import ContractError
 
 MAX_TEXT = 200
-MISREADINGS = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
-"""What comes of taking JSON for a shape that it does not have."""
+SHAPE_ERRORS = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
+"""What code raises when it reads JSON that has another shape than it expects."""
 
 
-class Trouble(Exception):
-    """It answered, but with nothing of use. Connecting again may help."""
+class LinkError(Exception):
+    """The base of these errors. By itself it says that the answer was of no use, and connecting again may help."""
 
     def __init__(self, text: str, retry_after: float = 0) -> None:
         super().__init__(text)
         self.retry_after = retry_after
 
 
-class Unreachable(Trouble):
+class Unreachable(LinkError):
     """Nothing answered."""
 
 
-class SecretRefused(Trouble):
+class SecretRefused(LinkError):
     """Trying again with the same secret will not help."""
 
 
-class Untrusted(Trouble):
+class Untrusted(LinkError):
     """Its certificate is not one that the hub may rely on."""
 
 
-class Redirected(Trouble):
+class Redirected(LinkError):
     def __init__(self, location: str) -> None:
         super().__init__("redirects elsewhere, which the hub does not follow; give the final address")
         self.location = location
 
 
-class Moved(Trouble):
+class Moved(LinkError):
     """It answers only at an announced address, to which its secret may not go until the owner says so."""
 
 
-class TooMuch(Trouble):
+class LimitExceeded(LinkError):
     """It is past one of the hub's limits, which will not pass by itself."""
 
 
-class Declined(Trouble):
+class RequestRefused(LinkError):
     """It understood one request, and did not carry it out."""
 
 
 @contextlib.contextmanager
-def making_sense() -> Iterator[None]:
+def shape_errors_as_link_error() -> Iterator[None]:
     try:
         yield
     except ContractError:
         raise
-    except MISREADINGS as error:
-        raise Trouble("sent something that makes no sense") from error
+    except SHAPE_ERRORS as error:
+        raise LinkError("sent something that makes no sense") from error
 
 
 def text_of(value: object, most: int = MAX_TEXT) -> str:

@@ -10,8 +10,11 @@ from integrations.wire.certificates import secure_address
 MAX_SIGHTINGS = 4
 
 
-class Whereabouts:
-    """What is learned is kept for as long as the settings give the same address and identity."""
+class AddressResolver:
+    """Knows the addresses at which one device may be: as configured, as last reached, and as announced.
+
+    What it learns is saved, and counts for as long as the settings give the same address and identity.
+    """
 
     def __init__(self, configured: URL, identity: str | None, file: Path, *, pinned: bool = False) -> None:
         self.configured = configured

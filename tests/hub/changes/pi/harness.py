@@ -46,7 +46,7 @@ class Pi:
         # Nothing else of this machine's environment, which may hold the key of a real model.
         self.env = {name: value for name, value in repo.env.items() if name.startswith("GIT_")}
         self.env |= {"HOME": str(home), "PATH": "/usr/bin:/bin", "TMPDIR": str(repo.temporary), "TERM": "xterm"}
-        self.env |= {"PI_OFFLINE": "1", "PI_TELEMETRY": "0", "NODE_COMPILE_CACHE": str(MODULES / ".cache")}
+        self.env |= {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}
         provider = {"baseUrl": model.url, "api": "openai-completions", "apiKey": "k", "models": [{"id": "small:1b"}]}
         (self.settings / "models.json").write_text(json.dumps({"providers": {"scripted": provider}}))
         self._before = repo.checkout()

@@ -21,7 +21,7 @@ class Objection(NamedTuple):
 
 
 @dataclass(slots=True)
-class Case:
+class PolicyInput:
     """All that policy looks at."""
 
     request: ActionRequestV1
@@ -36,41 +36,45 @@ class Case:
     """The owner has just approved this very move."""
 
 
-def decide(case: Case, circumstances: Iterable[Objection] = ()) -> PolicyDecisionV1:
+def decide(inputs: PolicyInput, circumstances: Iterable[Objection] = ()) -> PolicyDecisionV1:
     """`circumstances` are the objections of a goal's constraint and a device's run and rest limits."""
-    if case.mandate is None:
+    if inputs.mandate is None:
         objections = [Objection(DENY, "there is no mandate")]
     else:
-        objections = [*_validity(case, case.mandate), *_coverage(case, case.mandate), *_bounds(case, case.mandate)]
+        objections = [
+            *_validity(inputs, inputs.mandate),
+            *_coverage(inputs, inputs.mandate),
+            *_bounds(inputs, inputs.mandate),
+        ]
         objections += circumstances
-    id = f"policy:{case.request.proposal_id}"
+    id = f"policy:{inputs.request.proposal_id}"
     if not objections:
-        return PolicyDecisionV1(id, case.request.id, ALLOW)
+        return PolicyDecisionV1(id, inputs.request.id, ALLOW)
     objections.sort(key=lambda each: _STRENGTH.index(each.outcome), reverse=True)
     outcome = objections[0].outcome
     ends = [each.until for each in objections if each.outcome is DEFER and each.until is not None]
     reasons = tuple(each.reason for each in objections)
     until = max(ends) if ends and outcome is DEFER else None
-    return PolicyDecisionV1(id, case.request.id, outcome, reasons, until)
+    return PolicyDecisionV1(id, inputs.request.id, outcome, reasons, until)
 
 
-def _validity(case: Case, mandate: Mandate) -> Iterator[Objection]:
+def _validity(inputs: PolicyInput, mandate: Mandate) -> Iterator[Objection]:
     if mandate.revoked:
         yield Objection(DENY, "the mandate was revoked")
-    if mandate.binding and mandate.binding.mode_epoch != case.mode_epoch:
+    if mandate.binding and mandate.binding.mode_epoch != inputs.mode_epoch:
         yield Objection(DENY, "the mode has changed since a strategy proposed it")
-    if case.wall is None:
+    if inputs.wall is None:
         if mandate.valid_from is not None or mandate.valid_until is not None:
             yield Objection(DEFER, "the mandate has dates, and the clock is not set")
         return
-    if mandate.valid_from is not None and case.wall < mandate.valid_from:
-        yield Objection(DEFER, "the mandate has not begun", case.now + mandate.valid_from - case.wall)
-    if mandate.valid_until is not None and case.wall >= mandate.valid_until:
+    if mandate.valid_from is not None and inputs.wall < mandate.valid_from:
+        yield Objection(DEFER, "the mandate has not begun", inputs.now + mandate.valid_from - inputs.wall)
+    if mandate.valid_until is not None and inputs.wall >= mandate.valid_until:
         yield Objection(DENY, "the mandate has expired")
 
 
-def _coverage(case: Case, mandate: Mandate) -> Iterator[Objection]:
-    request, spec = case.request, case.capability.spec
+def _coverage(inputs: PolicyInput, mandate: Mandate) -> Iterator[Objection]:
+    request, spec = inputs.request, inputs.capability.spec
     for what, covered, name in (
         ("plugin", mandate.plugins, request.plugin_id),
         ("target", mandate.targets, request.target_id),
@@ -90,14 +94,14 @@ def _coverage(case: Case, mandate: Mandate) -> Iterator[Objection]:
         and spec.privacy_class not in mandate.privacy
     ):
         yield Objection(DENY, f"{spec.family} is {spec.privacy_class}, which the mandate does not allow")
-    permitted = case.approved or mandate.limits.get("allow_high_risk")
-    if not permitted and _is_high_risk(case, contract):
+    permitted = inputs.approved or mandate.limits.get("allow_high_risk")
+    if not permitted and _is_high_risk(inputs, contract):
         yield Objection(ASK, "this is high risk")
 
 
-def _is_high_risk(case: Case, contract: Contract | None) -> bool:
+def _is_high_risk(inputs: PolicyInput, contract: Contract | None) -> bool:
     """What was high risk when the owner agreed stays so, whatever an upgrade says."""
-    capability, parameters = case.capability, case.request.parameters
+    capability, parameters = inputs.capability, inputs.request.parameters
     if capability.risk(parameters) is RiskClass.HIGH:
         return True
     if contract is None or contract.fingerprint:
@@ -107,12 +111,12 @@ def _is_high_risk(case: Case, contract: Contract | None) -> bool:
     return contract.risk is RiskClass.HIGH or (changed and Schema(agreed).fault(parameters) is None)
 
 
-def _bounds(case: Case, mandate: Mandate) -> Iterator[Objection]:
-    for name, value in case.request.parameters.items():
+def _bounds(inputs: PolicyInput, mandate: Mandate) -> Iterator[Objection]:
+    for name, value in inputs.request.parameters.items():
         if isinstance(value, bool) or not isinstance(value, int | float):
             continue
-        declared = case.capability.spec.limits.get(name, {})
-        own_low, own_high = case.entity.limits.get(name, (None, None))
+        declared = inputs.capability.spec.limits.get(name, {})
+        own_low, own_high = inputs.entity.limits.get(name, (None, None))
         lows = (mandate.limits.get(f"parameters.{name}.min"), declared.get("min"), own_low)
         highs = (mandate.limits.get(f"parameters.{name}.max"), declared.get("max"), own_high)
         if not value >= (low := max((each for each in lows if each is not None), default=value)):

@@ -27,8 +27,8 @@ from engine_sdk import (
 from hub.actors import Actor
 from hub.authority.enrollment import BUDGETS, fingerprints, lapsed
 from hub.autonomy.consulting import consult
-from hub.autonomy.courses import Course, course_of
 from hub.autonomy.proposals import Proposals
+from hub.autonomy.proposed_work import ProposedWork, work_of
 from hub.autonomy.records import ENROLLED, Enrolled, Proposal, ProposalStatus
 from hub.autonomy.shadow import BUCKET
 from hub.autonomy.view import View, context_of, view_of
@@ -148,45 +148,45 @@ class Strategies:
         executive = heart.deciding_executive()
         decision = consult(enrollment, context, view, self._runtime.registry, executive, lambda: self._call(enrolled))
         again_at = math.inf if decision.look_again_at is None else max(decision.look_again_at, now + LEAST_GAP)
-        standing = self.proposals.by_id.get(enrolled.proposal_id or "")
-        if standing and not standing.repeats(decision, self._runtime.modes.mode.epoch):
+        earlier = self.proposals.by_id.get(enrolled.proposal_id or "")
+        if earlier and not earlier.repeats(decision, self._runtime.modes.mode.epoch):
             self._drop_proposal(
                 enrolled,
                 "the mode has changed"
-                if standing.evaluation.mode_epoch != self._runtime.modes.mode.epoch
+                if earlier.evaluation.mode_epoch != self._runtime.modes.mode.epoch
                 else "the strategy now gives another answer",
             )
-            standing = None
+            earlier = None
         try:
             if decision.kind in (AutonomyDecisionKind.NOOP, AutonomyDecisionKind.DEFER):
                 raise ContractError(decision.rationale or "it has nothing to propose")
-            course = course_of(
-                self._runtime, heart, enrolled, decision, context, standing.id if standing else self.proposals.next_id
+            work = work_of(
+                self._runtime, heart, enrolled, decision, context, earlier.id if earlier else self.proposals.next_id
             )
         except ContractError as fault:
             self._drop_proposal(enrolled, str(fault))
             deferred = decision.kind is not AutonomyDecisionKind.NOOP
             self.remarks[enrollment.id] = f"deferred: {fault}" if deferred else str(fault)
             return again_at
-        if self._is_done(enrolled, course):
+        if self._is_done(enrolled, work):
             self._drop_proposal(enrolled, "it is so already")
             self.remarks[enrollment.id] = (
-                f"it has the goal {enrolled.goal_id}" if not isinstance(course.action, Command) else "it is so"
+                f"it has the goal {enrolled.goal_id}" if not isinstance(work.action, Command) else "it is so"
             )
             return again_at
-        proposal = standing or self._propose(enrolled, decision, course, snapshot)
-        again_at = min(again_at, self._pursue(enrolled, proposal, course, snapshot, proposal.id == approved))
+        proposal = earlier or self._propose(enrolled, decision, work, snapshot)
+        again_at = min(again_at, self._pursue(enrolled, proposal, work, snapshot, proposal.id == approved))
         self.remarks[enrollment.id] = f"proposal {proposal.id} is {self.proposals.by_id[proposal.id].status}"
         return again_at
 
-    def _is_done(self, enrolled: Enrolled, course: Course) -> bool:
-        if isinstance(course.action, Command):
-            return self._commands.is_so(course.action)
-        kept = self._heart.goals.get(enrolled.goal_id)
-        return kept is not None and kept.activation.source == course.action.source
+    def _is_done(self, enrolled: Enrolled, work: ProposedWork) -> bool:
+        if isinstance(work.action, Command):
+            return self._commands.is_so(work.action)
+        active_goal = self._heart.goals.get(enrolled.goal_id)
+        return active_goal is not None and active_goal.activation.source == work.action.source
 
     def _propose(
-        self, enrolled: Enrolled, decision: AutonomyDecisionV1, course: Course, snapshot: WorldSnapshotV2
+        self, enrolled: Enrolled, decision: AutonomyDecisionV1, work: ProposedWork, snapshot: WorldSnapshotV2
     ) -> Proposal:
         enrollment, mode, layout = enrolled.enrollment, self._runtime.modes.mode, self._runtime.world.layout
         if mode.name is AutonomyModeV1.OBSERVE or enrollment.risk_ceiling is RiskClass.READ_ONLY:
@@ -194,56 +194,56 @@ class Strategies:
         else:
             delegated = mode.name is AutonomyModeV1.DELEGATED
             status = ProposalStatus.APPROVED if delegated else ProposalStatus.PENDING_APPROVAL
-        id, kept = self.proposals.next_id, replace(decision, aim=None, look_again_at=None)
-        evaluation = AutonomyEvaluationV1(id, enrollment.id, enrollment.revision, mode.epoch, snapshot.wall, kept)
+        id, lasting = self.proposals.next_id, replace(decision, aim=None, look_again_at=None)
+        evaluation = AutonomyEvaluationV1(id, enrollment.id, enrollment.revision, mode.epoch, snapshot.wall, lasting)
         evidence = tuple(f"{layout.reading_name(key)} is {spell(snapshot.value(*key))}" for key in decision.evidence)
         enrolled.proposal_id = id
-        self.proposals.add(proposal := Proposal(evaluation, course.text, evidence, status))
+        self.proposals.add(proposal := Proposal(evaluation, work.text, evidence, status))
         return proposal
 
     def _pursue(
-        self, enrolled: Enrolled, proposal: Proposal, course: Course, snapshot: WorldSnapshotV2, approved: bool
+        self, enrolled: Enrolled, proposal: Proposal, work: ProposedWork, snapshot: WorldSnapshotV2, approved: bool
     ) -> float:
         status = proposal.status
         if status is ProposalStatus.SHADOW:
             local = self._clock.local(snapshot.wall)
-            if course.effect:
-                enrolled.score = enrolled.score.forecasting(course.effect, snapshot, local.weekday() * 24 + local.hour)
+            if work.effect:
+                enrolled.score = enrolled.score.forecasting(work.effect, snapshot, local.weekday() * 24 + local.hour)
             return snapshot.now + BUCKET - snapshot.wall % BUCKET
         # An approval is for one try, at the moment it is given. Only a delegated strategy tries again.
         delegated = self._runtime.modes.mode.name is AutonomyModeV1.DELEGATED and status is not ProposalStatus.REJECTED
         if approved and status is ProposalStatus.PENDING_APPROVAL:
-            again_at = self._carry_out(enrolled, proposal, course)
+            again_at = self._carry_out(enrolled, proposal, work)
             enrolled.proposal_id = None
             self._save(enrolled)
             return again_at
-        return self._carry_out(enrolled, proposal, course) if delegated else math.inf
+        return self._carry_out(enrolled, proposal, work) if delegated else math.inf
 
-    def _carry_out(self, enrolled: Enrolled, proposal: Proposal, course: Course) -> float:
-        if not isinstance(course.action, Command):
-            self._heart.keep(course.action, GoalRecord())
+    def _carry_out(self, enrolled: Enrolled, proposal: Proposal, work: ProposedWork) -> float:
+        if not isinstance(work.action, Command):
+            self._heart.keep(work.action, GoalRecord())
             self.proposals.settle(proposal.id, ProposalStatus.DISPATCHED)
             enrolled.proposal_id = None
             return math.inf
-        verdict = self._commands.submit(course.action)
+        verdict = self._commands.submit(work.action)
         if verdict.sent:
             self.proposals.settle(proposal.id, ProposalStatus.DISPATCHED)
             self._save(enrolled)
-        elif not verdict.needless and GoalStatus.of(verdict, course.action.entity_id).status is not Status.ACTIVE:
+        elif not verdict.needless and GoalStatus.of(verdict, work.action.entity_id).status is not Status.ACTIVE:
             self.proposals.settle(proposal.id, ProposalStatus.DEFERRED, verdict.text)
         return min(verdict.again_at, self._clock.now() + 60)
 
     def _clear_away(self, enrolled: Enrolled) -> None:
         """Its goal, if that is over or from another mode."""
-        if kept := self._heart.goals.get(enrolled.goal_id):
-            binding = kept.activation.mandate.binding
-            if kept.status.status.final or not binding or binding.mode_epoch != self._runtime.modes.mode.epoch:
-                self._heart.retire(kept.id)
+        if active_goal := self._heart.goals.get(enrolled.goal_id):
+            binding = active_goal.activation.mandate.binding
+            if active_goal.status.status.final or not binding or binding.mode_epoch != self._runtime.modes.mode.epoch:
+                self._heart.retire(active_goal.id)
 
     def _stand_down(self, enrolled: Enrolled, why: str) -> None:
         self.remarks[enrolled.enrollment.id] = why
-        standing = self.proposals.by_id.get(enrolled.proposal_id or "")
-        if not (standing and standing.status is ProposalStatus.REJECTED):  # a no outlasts a pause
+        earlier = self.proposals.by_id.get(enrolled.proposal_id or "")
+        if not (earlier and earlier.status is ProposalStatus.REJECTED):  # a no outlasts a pause
             self._drop_proposal(enrolled, why)
         if enrolled.goal_id in self._heart.goals:
             self._heart.retire(enrolled.goal_id)

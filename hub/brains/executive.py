@@ -131,10 +131,10 @@ def _setting(aim: Aim, snapshot: WorldSnapshotV2) -> Value:
     return plain
 
 
-def storable(memory: Mapping[str, Any], keeper: str) -> Mapping[str, Any]:
+def storable(memory: Mapping[str, Any], owner: str) -> Mapping[str, Any]:
     try:
         if len(canonical_json(memory)) <= MAX_MEMORY_BYTES:
             return memory
     except (TypeError, ValueError):
         pass
-    raise ContractError(f"the memory of {keeper} must be JSON of at most {MAX_MEMORY_BYTES} bytes")
+    raise ContractError(f"the memory of {owner} must be JSON of at most {MAX_MEMORY_BYTES} bytes")

@@ -44,7 +44,7 @@ _FIRST_PROGRESS = 5.0  # a device that is known to report its travel does so wit
 
 
 @dataclass(slots=True)
-class Case:
+class CheckInput:
     """All that the checks look at."""
 
     command: Command
@@ -140,41 +140,41 @@ def unreachable(name: str) -> Verdict:
     return Verdict(Reason.UNREACHABLE, f"{name} is unreachable")
 
 
-def check(case: Case) -> tuple[Verdict, Clearance | None]:
+def check(inputs: CheckInput) -> tuple[Verdict, Clearance | None]:
     """With a clearance, the command is to be sent now."""
-    command, device = case.command, case.device
-    last = device.command(case.claim.domain)
+    command, device = inputs.command, inputs.device
+    last = device.command(inputs.claim.domain)
     if command.actor.kind in IN_PERSON:
-        return _for_person(case, last)
-    if is_so(case.snapshot, command.entity_id, command.parameters) and not _must_be_sent_anyway(case):
+        return _for_person(inputs, last)
+    if is_so(inputs.snapshot, command.entity_id, command.parameters) and not _must_be_sent_anyway(inputs):
         return Verdict(Reason.ALREADY_SO), None
     same = last if last and last.parameters == command.parameters else None
     ongoing = same if same and same.sent_at >= (command.terms.since if command.terms else 0) else None
-    if case.snapshot.now >= _restart_at(case, same):
+    if inputs.snapshot.now >= _restart_at(inputs, same):
         ongoing = None  # a fresh start, and no retry
-    if verdict := _left_alone(case, same, ongoing) or _obstacle(case):
+    if verdict := _left_alone(inputs, same, ongoing) or _obstacle(inputs):
         return verdict, None
     if same and same.phase in OUTGOING:
-        verdict, clearance = _admit(case, None, approved=same.traits.approved)
-        return (_pursuing(case, same)._replace(stands=True) if clearance else verdict), None
-    if verdict := _too_soon(case, last, ongoing) or _over_budget(case, ongoing):
+        verdict, clearance = _admit(inputs, None, approved=same.traits.approved)
+        return (_pursuing(inputs, same)._replace(stands=True) if clearance else verdict), None
+    if verdict := _too_soon(inputs, last, ongoing) or _over_budget(inputs, ongoing):
         return verdict, None
-    return _admit(case, ongoing, approved=bool(command.terms and command.terms.approved))
+    return _admit(inputs, ongoing, approved=bool(command.terms and command.terms.approved))
 
 
-def traits_of(case: Case, request: ActionRequestV1) -> Traits:
-    command, spec, handling, device = case.command, case.capability.spec, case.handling, case.device
-    properties, travel = case.entity.properties, handling.travel_seconds
+def traits_of(inputs: CheckInput, request: ActionRequestV1) -> Traits:
+    command, spec, handling, device = inputs.command, inputs.capability.spec, inputs.handling, inputs.device
+    properties, travel = inputs.entity.properties, handling.travel_seconds
     if device.reports_travel:
         least_wait = min(travel, _FIRST_PROGRESS)
     else:  # how long a move takes depends on how far it is, if the device can stop anywhere
         least_wait = travel if handling.stoppable or device.answer_time is None else 0
     max_tries = None
     if command.actor.kind in IN_PERSON:  # asking in person is an approval, and that is for one command
-        max_tries = 1 if case.capability.risk(request.parameters) is RiskClass.HIGH else PERSON_TRIES
+        max_tries = 1 if inputs.capability.risk(request.parameters) is RiskClass.HIGH else PERSON_TRIES
     return Traits(
         idempotent=spec.idempotent,
-        toggles=case.entity.toggles,
+        toggles=inputs.entity.toggles,
         dangerous=handling.dangerous,
         stoppable=handling.stoppable,
         task=spec.invocation_mode is InvocationModeV2.TASK,
@@ -189,169 +189,171 @@ def traits_of(case: Case, request: ActionRequestV1) -> Traits:
     )
 
 
-def _for_person(case: Case, last: CommandState | None) -> tuple[Verdict, Clearance | None]:
+def _for_person(inputs: CheckInput, last: CommandState | None) -> tuple[Verdict, Clearance | None]:
     """It is sent whatever the readings and everyday goals say. Protection, policy and the device's limits stand."""
-    command = case.command
-    if case.mode in (AutonomyModeV1.OBSERVE, AutonomyModeV1.PAUSED):
-        return Verdict(Reason.HUB_STOPPED, f"the hub is in the mode {case.mode}, and sends nothing"), None
-    if verdict := _protected(case):
+    command = inputs.command
+    if inputs.mode in (AutonomyModeV1.OBSERVE, AutonomyModeV1.PAUSED):
+        return Verdict(Reason.HUB_STOPPED, f"the hub is in the mode {inputs.mode}, and sends nothing"), None
+    if verdict := _protected(inputs):
         return verdict, None
-    if not case.snapshot.value(command.entity_id, AVAILABLE):
-        return unreachable(case.name), None
+    if not inputs.snapshot.value(command.entity_id, AVAILABLE):
+        return unreachable(inputs.name), None
     # What is on its way can always be stopped.
-    stops = case.entity.properties.keys().isdisjoint(command.parameters)
+    stops = inputs.entity.properties.keys().isdisjoint(command.parameters)
     if last and last.exclusive and not (stops and last.phase is Phase.TRAVELLING):
-        return _under_way(case), None
+        return _under_way(inputs), None
     same = last if last and last.parameters == command.parameters else None
     if same and same.phase in OPEN and (same.traits.once or same.phase is Phase.TRAVELLING):
-        return _pursuing(case, same), None
-    if command.repeats and is_so(case.snapshot, command.entity_id, command.parameters, on_hearsay=True):
-        return _assumed(case), None
-    if case.entity.toggles and not stops:  # a pulse would do the opposite
-        if verdict := _on_the_move(case, last, FADE_PAUSE):
+        return _pursuing(inputs, same), None
+    if command.repeats and is_so(inputs.snapshot, command.entity_id, command.parameters, on_hearsay=True):
+        return _assumed(inputs), None
+    if inputs.entity.toggles and not stops:  # a pulse would do the opposite
+        if verdict := _on_the_move(inputs, last, FADE_PAUSE):
             return verdict, None
-        if is_so(case.snapshot, command.entity_id, command.parameters):
-            return Verdict(Reason.ALREADY_SO, f"{case.name} is {phrase(command.parameters)} already"), None
-    return _admit(case, same if command.repeats else None, approved=False)
+        if is_so(inputs.snapshot, command.entity_id, command.parameters):
+            return Verdict(Reason.ALREADY_SO, f"{inputs.name} is {phrase(command.parameters)} already"), None
+    return _admit(inputs, same if command.repeats else None, approved=False)
 
 
-def _protected(case: Case) -> Verdict | None:
-    firm = (each for each in case.rivals if each.firm and conflict(case.claim, each, case.capability))
+def _protected(inputs: CheckInput) -> Verdict | None:
+    firm = (each for each in inputs.rivals if each.firm and conflict(inputs.claim, each, inputs.capability))
     if rival := max(firm, key=lambda each: each.rank, default=None):
-        keeps = f"the protective goal {rival.goal_id} keeps {case.name} {phrase(rival.parameters, case.entity)}"
+        keeps = f"the protective goal {rival.goal_id} keeps {inputs.name} {phrase(rival.parameters, inputs.entity)}"
         text = f"{keeps}; to overrule it, run: engine goals pause {rival.goal_id}"
         return Verdict(Reason.PROTECTED, text, detail=rival.goal_id)
     return None
 
 
-def _must_be_sent_anyway(case: Case) -> bool:
+def _must_be_sent_anyway(inputs: CheckInput) -> bool:
     """The readings show the parameters, but the device may have moved unseen, or its timer would stop it early."""
-    capability, device, parameters = case.capability, case.device, case.command.parameters
+    capability, device, parameters = inputs.capability, inputs.device, inputs.command.parameters
     if device.duty.unanswered_start_at is not None:
-        return capability.rests(parameters) and not case.entity.toggles
-    if may_have_left(device, case.snapshot, case.entity.id, parameters):
+        return capability.rests(parameters) and not inputs.entity.toggles
+    if may_have_left(device, inputs.snapshot, inputs.entity.id, parameters):
         return True
     if device.timer_ends_at is None or not capability.runs(parameters):
         return False
-    seconds = _timer(case)
-    return seconds is not None and case.snapshot.now + seconds > device.timer_ends_at + _TIMER_DRIFT
+    seconds = _timer(inputs)
+    return seconds is not None and inputs.snapshot.now + seconds > device.timer_ends_at + _TIMER_DRIFT
 
 
-def _left_alone(case: Case, same: CommandState | None, ongoing: CommandState | None) -> Verdict | None:
+def _left_alone(inputs: CheckInput, same: CommandState | None, ongoing: CommandState | None) -> Verdict | None:
     """What came of this command before, where that matters more than whatever else is in its way."""
     if ongoing and ongoing.phase is Phase.REVERSED:
-        return _pursuing(case, ongoing)
+        return _pursuing(inputs, ongoing)
     if same and same.phase is Phase.DONE and same.landing is Landing.NEAR:
-        snapshot, entity = case.snapshot, case.entity
+        snapshot, entity = inputs.snapshot, inputs.entity
         shown = ((name, value) for name, value in same.parameters.items() if name in entity.properties)
         if all(is_near(entity.properties[name], snapshot.value(entity.id, name), value) for name, value in shown):
-            return Verdict(Reason.NEAR_ENOUGH, f"{case.name} is as near to {phrase(same.parameters)} as it gets")
+            return Verdict(Reason.NEAR_ENOUGH, f"{inputs.name} is as near to {phrase(same.parameters)} as it gets")
     return None
 
 
-def _obstacle(case: Case) -> Verdict | None:
-    command, terms = case.command, case.command.terms
-    if not case.snapshot.value(command.entity_id, AVAILABLE):
-        return unreachable(case.name)
+def _obstacle(inputs: CheckInput) -> Verdict | None:
+    command, terms = inputs.command, inputs.command.terms
+    if not inputs.snapshot.value(command.entity_id, AVAILABLE):
+        return unreachable(inputs.name)
     if terms is None:  # the hub ends a run whoever else wants the device
         return None
-    if case.mode is AutonomyModeV1.PAUSED:
+    if inputs.mode is AutonomyModeV1.PAUSED:
         return Verdict(Reason.HUB_STOPPED, "the hub is paused")
-    seconds = yield_seconds(terms.yielding, case.handling, command.parameters)
-    if until := hold_ends(case.device, terms.yielding, seconds, case.snapshot.now):
-        return held(case.name, case.device, until)
+    seconds = yield_seconds(terms.yielding, inputs.handling, command.parameters)
+    if until := hold_ends(inputs.device, terms.yielding, seconds, inputs.snapshot.now):
+        return held(inputs.name, inputs.device, until)
     if terms.pressed_at is not None:
-        return _protected(case)
-    if case.rivals and (rival := winner_over(case.claim, case.rivals, case.capability)):
-        return outranked(case.name, rival)
-    if case.interlock:
-        text = f"it waits to set {_what(case)} while {case.interlock} is open"
-        return Verdict(Reason.INTERLOCKED, text, detail=case.interlock)
+        return _protected(inputs)
+    if inputs.rivals and (rival := winner_over(inputs.claim, inputs.rivals, inputs.capability)):
+        return outranked(inputs.name, rival)
+    if inputs.interlock:
+        text = f"it waits to set {_what(inputs)} while {inputs.interlock} is open"
+        return Verdict(Reason.INTERLOCKED, text, detail=inputs.interlock)
     return None
 
 
-def _too_soon(case: Case, last: CommandState | None, ongoing: CommandState | None) -> Verdict | None:
+def _too_soon(inputs: CheckInput, last: CommandState | None, ongoing: CommandState | None) -> Verdict | None:
     """Reasons that lie in what was sent before, or in what the device is doing."""
-    command, device, snapshot, now = case.command, case.device, case.snapshot, case.snapshot.now
+    command, device, snapshot, now = inputs.command, inputs.device, inputs.snapshot, inputs.snapshot.now
     if last and last.phase is Phase.IN_DOUBT:
-        return _pursuing(case, last)
+        return _pursuing(inputs, last)
     if last and (last.phase in OUTGOING or (last.exclusive and last is not ongoing)):
-        return _under_way(case)
+        return _under_way(inputs)
     if last and last.phase in OPEN and last.parameters == command.parameters and last.phase is not Phase.SETTLING:
         ongoing = ongoing or (last if last.traits.once or last.moved_at is not None else None)
-    if verdict := _unproven(case, last):
+    if verdict := _unproven(inputs, last):
         return verdict
     if ongoing and (now < ongoing.retry_at or ongoing.exclusive):
-        return _pursuing(case, ongoing)
+        return _pursuing(inputs, ongoing)
     if ongoing and device.activity == JAMMED and ongoing.tries >= pacing.MAX_FAILURES:
-        return Verdict(Reason.JAMMED, f"setting {_what(case)} failed: it is jammed")
-    if verdict := _on_the_move(case, last, case.handling.travel_seconds):
+        return Verdict(Reason.JAMMED, f"setting {_what(inputs)} failed: it is jammed")
+    if verdict := _on_the_move(inputs, last, inputs.handling.travel_seconds):
         return verdict
-    starting = now < case.settled_at and command.terms is not None and command.terms.resumed
+    starting = now < inputs.settled_at and command.terms is not None and command.terms.resumed
     unheard = starting and any(snapshot.value(command.entity_id, name) is None for name in command.parameters)
     if unheard and command.parameters.items() <= device.state.items():
-        return Verdict(Reason.STARTING, f"waiting to hear from {case.name}", again_at=case.settled_at)
+        return Verdict(Reason.STARTING, f"waiting to hear from {inputs.name}", again_at=inputs.settled_at)
     if len(device.commands) >= pacing.MAX_BURST:
         free_at = device.commands[-pacing.MAX_BURST].sent_at + pacing.ECHO_WINDOW
         if now < free_at:
-            return Verdict(Reason.TOO_FAST, f"{case.name} is being switched to and fro too fast", again_at=free_at)
+            return Verdict(Reason.TOO_FAST, f"{inputs.name} is being switched to and fro too fast", again_at=free_at)
     return None
 
 
-def _unproven(case: Case, last: CommandState | None) -> Verdict | None:
+def _unproven(inputs: CheckInput, last: CommandState | None) -> Verdict | None:
     """Nothing shows how the device is, and sending the command again would not help or could do harm."""
-    snapshot = case.snapshot
-    unheard = last and last.phase not in OPEN and last.retry_at == math.inf and last.sent_at > case.device.heard_at
-    if unheard and case.entity.toggles:
-        return Verdict(Reason.NO_ANSWER, f"{case.name} has not answered a toggle, and a second might undo it")
-    if _is_wanted_anew(case, last):
+    snapshot = inputs.snapshot
+    unheard = last and last.phase not in OPEN and last.retry_at == math.inf and last.sent_at > inputs.device.heard_at
+    if unheard and inputs.entity.toggles:
+        return Verdict(Reason.NO_ANSWER, f"{inputs.name} has not answered a toggle, and a second might undo it")
+    if _is_wanted_anew(inputs, last):
         return None
-    again_at = _restart_at(case, last)
-    return _assumed(case)._replace(again_at=again_at) if _is_assumed(case) and snapshot.now < again_at else None
+    again_at = _restart_at(inputs, last)
+    return _assumed(inputs)._replace(again_at=again_at) if _is_assumed(inputs) and snapshot.now < again_at else None
 
 
-def _is_assumed(case: Case) -> bool:
-    asked = case.snapshot, case.command.entity_id, case.command.parameters
+def _is_assumed(inputs: CheckInput) -> bool:
+    asked = inputs.snapshot, inputs.command.entity_id, inputs.command.parameters
     return is_so(*asked, on_hearsay=True) and not is_so(*asked)
 
 
-def _restart_at(case: Case, last: CommandState | None) -> float:
+def _restart_at(inputs: CheckInput, last: CommandState | None) -> float:
     """When to start again what is only taken to be running, and may have stopped by itself."""
-    every = case.handling.restarted_every
-    lapses = every and case.capability.runs(case.command.parameters) and _is_assumed(case)
+    every = inputs.handling.restarted_every
+    lapses = every and inputs.capability.runs(inputs.command.parameters) and _is_assumed(inputs)
     return last.sent_at + every if last and lapses else math.inf
 
 
-def _is_wanted_anew(case: Case, last: CommandState | None) -> bool:
+def _is_wanted_anew(inputs: CheckInput, last: CommandState | None) -> bool:
     """The guard has turned since the last command. Whoever has moved the device since did so unseen."""
-    terms = case.command.terms
+    terms = inputs.command.terms
     harmless = last is not None and last.traits.idempotent and not last.traits.once
     return harmless and terms is not None and last is not None and last.sent_at < terms.since
 
 
-def _on_the_move(case: Case, last: CommandState | None, after_a_person: float) -> Verdict | None:
+def _on_the_move(inputs: CheckInput, last: CommandState | None, after_a_person: float) -> Verdict | None:
     """A device that a pulse would stop may be moving without a word for so many seconds after a person moved it."""
-    device = case.device
-    if device.busy_since is not None and not _may_interrupt(case, last):
+    device = inputs.device
+    if device.busy_since is not None and not _may_interrupt(inputs, last):
         until = device.busy_since + BUSY_FOR
-    elif device.moved_by_hand_at is not None and case.entity.toggles and case.handling.travel_seconds:
+    elif device.moved_by_hand_at is not None and inputs.entity.toggles and inputs.handling.travel_seconds:
         until = device.moved_by_hand_at + after_a_person
     else:
         return None
-    return Verdict(Reason.BUSY, f"{case.name} is on the move", again_at=until) if case.snapshot.now < until else None
+    return (
+        Verdict(Reason.BUSY, f"{inputs.name} is on the move", again_at=until) if inputs.snapshot.now < until else None
+    )
 
 
-def _may_interrupt(case: Case, last: CommandState | None) -> bool:
+def _may_interrupt(inputs: CheckInput, last: CommandState | None) -> bool:
     """Whether a command may be sent to a device that is on its way somewhere else."""
-    if case.entity.toggles or (last and last.busy and last.parameters == case.command.parameters):
+    if inputs.entity.toggles or (last and last.busy and last.parameters == inputs.command.parameters):
         return False
-    in_person = case.command.terms is None or case.command.terms.pressed_at is not None
-    return in_person or (case.claim.firm and not case.handling.dangerous) or bool(last and last.busy)
+    in_person = inputs.command.terms is None or inputs.command.terms.pressed_at is not None
+    return in_person or (inputs.claim.firm and not inputs.handling.dangerous) or bool(last and last.busy)
 
 
-def _over_budget(case: Case, ongoing: CommandState | None) -> Verdict | None:
-    terms, spent, now = case.command.terms, case.spending, case.snapshot.now
-    if terms is None or (case.device.run and case.capability.rests(case.command.parameters)):
+def _over_budget(inputs: CheckInput, ongoing: CommandState | None) -> Verdict | None:
+    terms, spent, now = inputs.command.terms, inputs.spending, inputs.snapshot.now
+    if terms is None or (inputs.device.run and inputs.capability.rests(inputs.command.parameters)):
         return None  # no budget keeps a run from ending
     if terms.actions_per_hour is not None and len(recent := spent.actions_at(now)) >= terms.actions_per_hour:
         return _spent(f"{terms.actions_per_hour} actions an hour", recent[0] + HOUR if recent else None)
@@ -369,79 +371,83 @@ class CircleError(ContractError):
     """The goal was stopped for setting house values in a circle."""
 
 
-def _admit(case: Case, ongoing: CommandState | None, *, approved: bool) -> tuple[Verdict, Clearance | None]:
-    command, snapshot, capability, cause = case.command, case.snapshot, case.capability, case.command.cause
+def _admit(inputs: CheckInput, ongoing: CommandState | None, *, approved: bool) -> tuple[Verdict, Clearance | None]:
+    command, snapshot, capability, cause = inputs.command, inputs.snapshot, inputs.capability, inputs.command.cause
     parameters: Mapping[str, Any] = command.parameters
-    if seconds := _timer(case):
+    if seconds := _timer(inputs):
         parameters = {**parameters, capability.spec.timer_parameter: seconds}
-    if _may_fade(case):
-        parameters = {**parameters, case.handling.fade_parameter: command.fade}
+    if _may_fade(inputs):
+        parameters = {**parameters, inputs.handling.fade_parameter: command.fade}
     proposal = ProposedActionV1(
-        id=case.id,
+        id=inputs.id,
         goal_id=command.actor.goal_id or f"({command.actor.name})",
         desired_effect_id=cause.effect_id,
         capability_family=capability.spec.family,
-        target_id=case.entity.target_id,
+        target_id=inputs.entity.target_id,
         entity_id=command.entity_id,
         semantic_parameters=parameters,
         snapshot_id=snapshot.id,
         proposed_by=cause.proposed_by or command.actor.name,
         rationale=cause.rationale,
-        autonomy_binding=case.mandate.binding,
+        autonomy_binding=inputs.mandate.binding,
     )
     try:
         request = concretize(proposal, snapshot, capability)
     except CircleError as circle:
         return Verdict(Reason.CIRCLE, str(circle), again_at=snapshot.now + AFTER_A_FAULT), None
     except (ContractError, PluginFault) as fault:
-        text = f"{case.name} cannot be set: {fault}"
+        text = f"{inputs.name} cannot be set: {fault}"
         return Verdict(Reason.PLUGIN_FAULT, text, again_at=snapshot.now + AFTER_A_FAULT, detail=text), None
-    wall = snapshot.wall if case.clock_trusted else None
-    facts = policy.Case(request, case.entity, capability, case.mandate, snapshot.now, wall, case.mode_epoch, approved)
-    decision = policy.decide(facts, _circumstances(case))
+    wall = snapshot.wall if inputs.clock_trusted else None
+    facts = policy.PolicyInput(
+        request, inputs.entity, capability, inputs.mandate, snapshot.now, wall, inputs.mode_epoch, approved
+    )
+    decision = policy.decide(facts, _circumstances(inputs))
     if decision.outcome is not policy.ALLOW:
-        return _refused(case, decision), None
+        return _refused(inputs, decision), None
     clearance = Clearance(proposal, request, decision, ongoing)
-    if case.mode is AutonomyModeV1.OBSERVE:
-        return Verdict(Reason.OBSERVING, f"it would set {_what(case)}"), clearance
+    if inputs.mode is AutonomyModeV1.OBSERVE:
+        return Verdict(Reason.OBSERVING, f"it would set {_what(inputs)}"), clearance
     verdict = (
-        _pursuing(case, ongoing._replace(tries=ongoing.tries + 1))
+        _pursuing(inputs, ongoing._replace(tries=ongoing.tries + 1))
         if ongoing and ongoing.tries
-        else Verdict(Reason.SENDING, f"setting {_what(case)}")
+        else Verdict(Reason.SENDING, f"setting {_what(inputs)}")
     )
     if verdict.code is Reason.STALLED:
-        verdict = Verdict(Reason.SENDING, f"setting {_what(case)}")
+        verdict = Verdict(Reason.SENDING, f"setting {_what(inputs)}")
     return Verdict(verdict.code, verdict.text, sent=True, stands=True, detail=verdict.detail), clearance
 
 
-def _circumstances(case: Case) -> Iterator[policy.Objection]:
-    command, capability, terms = case.command, case.capability, case.command.terms
+def _circumstances(inputs: CheckInput) -> Iterator[policy.Objection]:
+    command, capability, terms = inputs.command, inputs.capability, inputs.command.terms
     if terms:
         yield from terms.constraint()
     stops = capability.rests(command.parameters)
     overrules_min_on = terms.protective if terms else command.actor.kind is ActorKind.HUB
-    if case.limits.limits_runs and capability.rest and not (stops and overrules_min_on):
-        opposite = (each.sent_at for each in case.device.unanswered() if capability.rests(each.parameters) != stops)
-        yield from run_objections(case.device.duty, case.limits, stops, max(opposite, default=None), case.snapshot.now)
+    if inputs.limits.limits_runs and capability.rest and not (stops and overrules_min_on):
+        opposite = (each.sent_at for each in inputs.device.unanswered() if capability.rests(each.parameters) != stops)
+        yield from run_objections(
+            inputs.device.duty, inputs.limits, stops, max(opposite, default=None), inputs.snapshot.now
+        )
 
 
-def _refused(case: Case, decision: PolicyDecisionV1) -> Verdict:
-    what, why = _what(case), "; ".join(decision.reasons)
+def _refused(inputs: CheckInput, decision: PolicyDecisionV1) -> Verdict:
+    what, why = _what(inputs), "; ".join(decision.reasons)
     if decision.outcome is policy.DENY:
         return Verdict(Reason.DENIED, f"it may not set {what}: {why}", detail=why)
     if decision.outcome is policy.DEFER:
         text = f"it waits to set {what}: {why}"
         return Verdict(Reason.DEFERRED, text, decision.until, decision.until or math.inf, detail=why)
-    if case.mode is AutonomyModeV1.OBSERVE:
+    if inputs.mode is AutonomyModeV1.OBSERVE:
         return Verdict(Reason.OBSERVING, f"it would ask for approval to set {what}")
-    return Verdict(Reason.NEEDS_APPROVAL, f"it needs approval to set {what}: {why}", proposal_id=case.id)
+    return Verdict(Reason.NEEDS_APPROVAL, f"it needs approval to set {what}: {why}", proposal_id=inputs.id)
 
 
-def _pursuing(case: Case, state: CommandState) -> Verdict:
+def _pursuing(inputs: CheckInput, state: CommandState) -> Verdict:
     code = reason_of(state)
     again_at = math.inf if state.exclusive else state.retry_at
     detail = state.detail if code in (Reason.NO_EFFECT, Reason.STALLED, Reason.RETRYING) else ""
-    return Verdict(code, describe(code, state, case.name), again_at=again_at, detail=detail)
+    return Verdict(code, describe(code, state, inputs.name), again_at=again_at, detail=detail)
 
 
 def describe(code: Reason, state: CommandState, name: str) -> str:
@@ -467,39 +473,39 @@ def describe(code: Reason, state: CommandState, name: str) -> str:
     return f"setting {what}"
 
 
-def _under_way(case: Case) -> Verdict:
-    return Verdict(Reason.UNDER_WAY, f"a command to {case.name} is under way")
+def _under_way(inputs: CheckInput) -> Verdict:
+    return Verdict(Reason.UNDER_WAY, f"a command to {inputs.name} is under way")
 
 
-def _assumed(case: Case) -> Verdict:
-    return Verdict(Reason.ASSUMED, f"{case.name} is taken to be as asked, but has not said so itself")
+def _assumed(inputs: CheckInput) -> Verdict:
+    return Verdict(Reason.ASSUMED, f"{inputs.name} is taken to be as asked, but has not said so itself")
 
 
-def _timer(case: Case) -> int | None:
+def _timer(inputs: CheckInput) -> int | None:
     """The seconds for the device's own timer, so that the run ends on time even if the hub is dead by then."""
-    spec, now, terms, device = case.capability.spec, case.snapshot.now, case.command.terms, case.device
-    if not (case.entity.has_timer and spec.timer_parameter and case.capability.runs(case.command.parameters)):
+    spec, now, terms, device = inputs.capability.spec, inputs.snapshot.now, inputs.command.terms, inputs.device
+    if not (inputs.entity.has_timer and spec.timer_parameter and inputs.capability.runs(inputs.command.parameters)):
         return None
-    contract = case.mandate.contracts.get(spec.family)
+    contract = inputs.mandate.contracts.get(spec.family)
     if contract is None or not contract.grants(spec.timer_parameter):
         return None
     # The goal's end is rounded up and the limit down, so that neither is crossed.
     spans = [math.ceil(terms.wanted_until - now)] if terms and terms.wanted_until < math.inf else []
-    if max_on := case.limits.max_on:
+    if max_on := inputs.limits.max_on:
         # A start that was never answered may have been carried out, and a retry must not wind its timer back.
         tried = (each.sent_at for each in device.unanswered() if now - each.sent_at <= pacing.ECHO_WINDOW)
         spans.append(math.floor((device.duty.started_at or min(tried, default=now)) + max_on - now))
     longest = min(
         spec.limits.get(spec.timer_parameter, {}).get("max", math.inf),
-        case.entity.limits.get(spec.timer_parameter, (0, math.inf))[1],
+        inputs.entity.limits.get(spec.timer_parameter, (0, math.inf))[1],
     )
     return max(min(spans), 1) if spans and min(spans) <= longest else None
 
 
-def _may_fade(case: Case) -> bool:
-    name, family = case.handling.fade_parameter, case.capability.spec.family
-    return case.command.fade is not None and name in case.entity.limits and case.mandate.grants(family, name)
+def _may_fade(inputs: CheckInput) -> bool:
+    name, family = inputs.handling.fade_parameter, inputs.capability.spec.family
+    return inputs.command.fade is not None and name in inputs.entity.limits and inputs.mandate.grants(family, name)
 
 
-def _what(case: Case) -> str:
-    return f"{case.name} to {phrase(case.command.parameters, case.entity)}"
+def _what(inputs: CheckInput) -> str:
+    return f"{inputs.name} to {phrase(inputs.command.parameters, inputs.entity)}"

@@ -43,7 +43,7 @@ class Yielding(NamedTuple):
 
 
 @dataclass(slots=True)
-class Terms:
+class CommandTerms:
     """The standing permission and the manners of an actor that is not a person."""
 
     mandate: Mandate
@@ -79,7 +79,7 @@ class Command(NamedTuple):
     cause: CommandCause
     family: str = ""
     """Empty for the first of the entity's families that takes the parameters."""
-    terms: Terms | None = None
+    terms: CommandTerms | None = None
     """None for a person or the hub itself, whose mandate is for this one command."""
     repeats: bool = False
     """The service is trying a person's unanswered command again."""

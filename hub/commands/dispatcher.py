@@ -27,7 +27,7 @@ from hub.authority.admission import authorize
 from hub.clock.shared_timers import SharedTimers
 from hub.commands import entries, pacing
 from hub.commands.attempt import Attempt, ruling_event
-from hub.commands.checks import Case, Clearance, traits_of
+from hub.commands.checks import CheckInput, Clearance, traits_of
 from hub.commands.command import Command
 from hub.commands.machine import (
     OPEN,
@@ -46,7 +46,7 @@ from hub.plugins.registry import Capability
 from hub.runtime import Runtime
 from hub.sentences.labels import Labels
 from hub.sentences.language import say, sentence
-from hub.sentences.statuses import Account, obstacle
+from hub.sentences.statuses import Explanation, obstacle
 from hub.store.chain import Kind
 from hub.world.scope import Scope, scope_of, snapshot_of
 
@@ -55,7 +55,7 @@ _SCALARS = frozenset({bool, int, float, str})
 _AWAIT_ENTITY = 0.2  # after a start, how often to look whether an open attempt's entity has been met again
 
 
-class Listener(Protocol):
+class DispatchCallbacks(Protocol):
     """What the dispatcher needs from its service."""
 
     async def reviewed(self, entity_id: str) -> None:
@@ -74,7 +74,7 @@ class Listener(Protocol):
 class Dispatcher:
     """Carries each open attempt from its intent to its outcome."""
 
-    def __init__(self, runtime: Runtime, tracker: DeviceTracker, listener: Listener) -> None:
+    def __init__(self, runtime: Runtime, tracker: DeviceTracker, listener: DispatchCallbacks) -> None:
         self._runtime = runtime
         self._clock = runtime.clock
         self._tracker = tracker
@@ -84,14 +84,16 @@ class Dispatcher:
         self.attempts: dict[str, Attempt] = {}
         """The open ones, by id."""
 
-    def begin(self, case: Case, clearance: Clearance, scope: Scope) -> Attempt:
-        runtime, command, capability, device = self._runtime, case.command, case.capability, case.device
-        request, spec, earlier, now = clearance.request, capability.spec, clearance.earlier, case.snapshot.now
-        authorization = authorize(request, clearance.decision, case.mandate, case.snapshot, capability, case.mode_epoch)
+    def begin(self, inputs: CheckInput, clearance: Clearance, scope: Scope) -> Attempt:
+        runtime, command, capability, device = self._runtime, inputs.command, inputs.capability, inputs.device
+        request, spec, earlier, now = clearance.request, capability.spec, clearance.earlier, inputs.snapshot.now
+        authorization = authorize(
+            request, clearance.decision, inputs.mandate, inputs.snapshot, capability, inputs.mode_epoch
+        )
         if (last := device.command(spec.conflict_domain)) and last.phase in OPEN:
             self._supersede(self.attempts[last.id])
         state = CommandState(
-            id=case.id,
+            id=inputs.id,
             actor=command.actor,
             family=spec.family,
             domain=spec.conflict_domain,
@@ -99,7 +101,7 @@ class Dispatcher:
             before=dict(device.state),
             sent_at=now,
             deadline=authorization.expires_at,
-            traits=traits_of(case, request),
+            traits=traits_of(inputs, request),
             tries=earlier.tries + 1 if earlier else 1,
             failures=earlier.failures if earlier else 0,
             detail=earlier.detail if earlier and earlier.failures else "",
@@ -107,11 +109,13 @@ class Dispatcher:
         device.add(state)
         if seconds := request.parameters.get(spec.timer_parameter):
             device.timer_ends_at = now + seconds
-        elif case.handling.runs_for and capability.runs(request.parameters):
-            device.timer_ends_at = now + case.handling.runs_for
+        elif inputs.handling.runs_for and capability.runs(request.parameters):
+            device.timer_ends_at = now + inputs.handling.runs_for
         receipt = ExecutionReceiptV2(request.id, authorization.id, ExecutionStateV2.UNKNOWN)
-        attempt = self.attempts[state.id] = Attempt(state, command, clearance.proposal, scope, case.snapshot, receipt)
-        body = entries.proposed(case, clearance, scope, runtime.world) | entries.intent(clearance, authorization, state)
+        attempt = self.attempts[state.id] = Attempt(state, command, clearance.proposal, scope, inputs.snapshot, receipt)
+        body = entries.proposed(inputs, clearance, scope, runtime.world) | entries.intent(
+            clearance, authorization, state
+        )
         # What stops something, or serves a latch, may use the space that is kept for a full disk.
         vital = capability.rests(request.parameters) or (command.terms is not None and command.terms.latched)
         actor = command.actor
@@ -128,8 +132,8 @@ class Dispatcher:
         now = self._clock.now()
         for entity_id, device in self._tracker.devices.items():
             for state in [each for each in device.commands if each.phase in OPEN]:
-                if kept := stored.get(state.id):
-                    self.attempts[state.id] = _resumed(state, kept, self._runtime)
+                if saved := stored.get(state.id):
+                    self.attempts[state.id] = _resumed(state, saved, self._runtime)
                     self.feed(entity_id, state, Event(On.RESTARTED, now, "the hub stopped meanwhile"))
                     continue
                 # It may be repeated, so its state was not written again after its intent.
@@ -355,8 +359,8 @@ class Dispatcher:
             )
         else:
             code = reason_of(new._replace(retry_at=math.inf))
-            account = Account(labels, None, code, entity_id=entity_id, parameters=new.parameters)
-            text = say("{statement}. Please look.", statement=obstacle(account))
+            explanation = Explanation(labels, None, code, entity_id=entity_id, parameters=new.parameters)
+            text = say("{statement}. Please look.", statement=obstacle(explanation))
         milestone = Milestone.ATTEMPT_AMBIGUOUS if in_doubt else Milestone.WARNING
         journal.announce(milestone, sentence(text), new.actor.goal_id, urgent=bool(terms and terms.urgent))
 
@@ -397,7 +401,7 @@ def _is_news(old: CommandState, new: CommandState) -> bool:
     return not (confirmed and _is_repeatable(new)) and (new.phase, new.retry_at) != (old.phase, old.retry_at)
 
 
-def _resumed(state: CommandState, kept: StoredAttempt, runtime: Runtime) -> Attempt:
-    observations = {(each.entity_id, each.property): each for each in kept.before}
-    before = WorldSnapshotV2(kept.proposal.snapshot_id, 0, {}, kept.before_at, 0, {}, observations)
-    return Attempt(state, None, kept.proposal, scope_of(runtime.world, observations, ()), before, kept.receipt)
+def _resumed(state: CommandState, saved: StoredAttempt, runtime: Runtime) -> Attempt:
+    observations = {(each.entity_id, each.property): each for each in saved.before}
+    before = WorldSnapshotV2(saved.proposal.snapshot_id, 0, {}, saved.before_at, 0, {}, observations)
+    return Attempt(state, None, saved.proposal, scope_of(runtime.world, observations, ()), before, saved.receipt)

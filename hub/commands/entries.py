@@ -3,7 +3,7 @@
 from typing import Any
 
 from engine_sdk import PLAN, AttemptState, AuthorizationV1, EffectDeltaV1, ExecutionReceiptV2
-from hub.commands.checks import Case, Clearance
+from hub.commands.checks import CheckInput, Clearance
 from hub.commands.machine import OPEN, CommandState, Landing, Phase
 from hub.words import phrase, presentable
 from hub.world.names import AREA
@@ -26,15 +26,15 @@ def attempt_state(phase: Phase) -> AttemptState:
     return _STATES.get(phase, AttemptState.RECEIPT_RECORDED if phase in OPEN else AttemptState.EFFECT_RECONCILED)
 
 
-def proposed(case: Case, clearance: Clearance, scope: Scope, world: World) -> dict[str, Any]:
+def proposed(inputs: CheckInput, clearance: Clearance, scope: Scope, world: World) -> dict[str, Any]:
     """The proposal, and the readings it rested on: name, value, unit, grade, and the seconds since it was heard."""
-    proposal, snapshot, layout = clearance.proposal, case.snapshot, world.layout
+    proposal, snapshot, layout = clearance.proposal, inputs.snapshot, world.layout
     own = ((proposal.entity_id, name) for name in proposal.semantic_parameters)
     derived = (key for key in scope.visible if key[0].startswith(AREA))
     planned = (key for key in snapshot.observations if key[0] == PLAN)
     keys = [key for key in dict.fromkeys((*planned, *derived, *own, *scope.inputs)) if key in snapshot.observations]
     if len(keys) > MAX_OF_OTHERS:
-        others = set(case.mandate.entities) - {proposal.entity_id}
+        others = set(inputs.mandate.entities) - {proposal.entity_id}
         left_out = set([key for key in keys if key[0] in others][MAX_OF_OTHERS:])
         keys = [key for key in keys if key not in left_out]
     readings = []
@@ -43,13 +43,13 @@ def proposed(case: Case, clearance: Clearance, scope: Scope, world: World) -> di
         age = round(snapshot.now - seen.observed_at, 1) if seen.observed_at else None
         readings.append((layout.reading_name(key), presentable(seen.value, spec), spec and spec.unit, seen.grade, age))
     return {
-        "text": f"set {case.name} to {phrase(proposal.semantic_parameters, case.entity)}",
-        "purpose": case.command.cause.purpose,
+        "text": f"set {inputs.name} to {phrase(proposal.semantic_parameters, inputs.entity)}",
+        "purpose": inputs.command.cause.purpose,
         "effect": proposal.desired_effect_id,
         "by": proposal.proposed_by,
         "rationale": proposal.rationale,
         "readings": readings,
-        "mandate": case.mandate.id,
+        "mandate": inputs.mandate.id,
     }
 
 

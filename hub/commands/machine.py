@@ -204,7 +204,7 @@ def reason_of(state: CommandState) -> Reason:
         return Reason.UNCONFIRMED
     if state.failures >= pacing.MAX_FAILURES or (final and state.failures):
         return Reason.NO_EFFECT
-    if state.tries >= pacing.PATIENCE or final:
+    if state.tries >= pacing.DEGRADED_AFTER_TRIES or final:
         return Reason.NO_ANSWER
     return Reason.RETRYING if state.detail or state.tries >= pacing.MAX_FAILURES else Reason.SENDING
 

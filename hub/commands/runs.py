@@ -9,7 +9,7 @@ from hub.actors import HUB, Actor
 from hub.clock.work_queue import WorkQueue
 from hub.commands import pacing
 from hub.commands.claims import ClaimBoard
-from hub.commands.command import Command, CommandCause, Parameters, Terms, Verdict
+from hub.commands.command import Command, CommandCause, CommandTerms, Parameters, Verdict
 from hub.commands.device import DeviceState, Run
 from hub.commands.goals import Goals
 from hub.commands.machine import OUTGOING, Phase
@@ -20,7 +20,7 @@ from hub.runtime import Runtime
 from hub.sentences.actions import action
 from hub.sentences.labels import Labels
 from hub.sentences.language import say, sentence, template
-from hub.sentences.statuses import Account, obstacle
+from hub.sentences.statuses import Explanation, obstacle
 from hub.words import duration, phrase
 
 _LOOK_AGAIN = 0.1
@@ -57,7 +57,7 @@ class RunSupervisor:
     def stop(self) -> None:
         self._queue.stop()
 
-    def begin(self, actor: Actor, entity_id: str, terms: Terms) -> None:
+    def begin(self, actor: Actor, entity_id: str, terms: CommandTerms) -> None:
         """The actor has started the entity, or counts on it as it runs. It takes over a run that nobody else wants."""
         device = self._tracker.devices[entity_id]
         run, new = device.run, Run(actor, terms.on_release, urgent=terms.urgent)
@@ -185,12 +185,12 @@ class RunSupervisor:
         if verdict.code not in _ON_ITS_WAY and entity.id not in self._troubled and not starting:
             self._troubled.add(entity.id)
             labels, run = Labels(self._runtime.world.layout), device.run
-            account = Account(
+            explanation = Explanation(
                 labels, None, verdict.code, entity_id=entity.id, parameters=parameters, detail=verdict.detail
             )
             form = template("the hub has to {action}, because {why}, and cannot: {obstacle}.")
             text = sentence(
-                say(form, action=action(labels, entity.id, parameters), why=why, obstacle=obstacle(account))
+                say(form, action=action(labels, entity.id, parameters), why=why, obstacle=obstacle(explanation))
             )
             self._runtime.journal.announce(Milestone.WARNING, text, run and run.actor.goal_id, bool(run and run.urgent))
         return self._runtime.settled_at if starting else verdict.again_at

@@ -14,7 +14,7 @@ from hub.commands import entries
 from hub.commands.attempt import Attempt
 from hub.commands.attribution import Mover
 from hub.commands.budgets import Budgets
-from hub.commands.checks import Case, check, hold_ends, is_so, may_have_left, secures, unreachable
+from hub.commands.checks import CheckInput, check, hold_ends, is_so, may_have_left, secures, unreachable
 from hub.commands.claims import ClaimBoard, claim_of
 from hub.commands.command import Command, Verdict
 from hub.commands.contests import Contests
@@ -199,7 +199,7 @@ class CommandService:
         self._runs.stop()
         await self._dispatcher.stop()
 
-    # The dispatcher's `Listener`.
+    # The dispatcher's `DispatchCallbacks`.
 
     async def reviewed(self, entity_id: str) -> None:
         asked_at = self._runtime.clock.now()
@@ -243,30 +243,30 @@ class CommandService:
                 if arrived:
                     return Verdict(Reason.NEAR_ENOUGH, f"{name} is as near as it gets")
                 return Verdict(Reason.TRAVELLING, f"{name} is coming to rest", again_at=snapshot.now + LOOK_AGAIN)
-        case = self._case(command, entity, capability, device, snapshot, mode)
-        verdict, clearance = check(case)
+        inputs = self._case(command, entity, capability, device, snapshot, mode)
+        verdict, clearance = check(inputs)
         if not acting:
-            return verdict._replace(shadow=clearance and entries.proposed(case, clearance, scope, runtime.world))
+            return verdict._replace(shadow=clearance and entries.proposed(inputs, clearance, scope, runtime.world))
         if terms and terms.pressed_at is not None and (clearance or verdict.needless):
             self._note_press(command, device, terms.pressed_at)
         if clearance:
-            self._tell_of_contest(case)
-            attempt = self._dispatcher.begin(case, clearance, scope)
-            self._account_for(case, attempt)
+            self._tell_of_contest(inputs)
+            attempt = self._dispatcher.begin(inputs, clearance, scope)
+            self._account_for(inputs, attempt)
             if attempt.state.traits.idempotent and not attempt.state.traits.once:
                 verdict = verdict._replace(again_at=snapshot.now + wait_for_answer(attempt.state) + 0.05)
-        elif verdict.code is Reason.ALREADY_SO and terms and terms.on_release and not _is_held(case):
+        elif verdict.code is Reason.ALREADY_SO and terms and terms.on_release and not _is_held(inputs):
             self._runs.begin(command.actor, entity_id, terms)
         elif verdict.code is Reason.ALREADY_SO and command.actor.kind in IN_PERSON and not command.repeats:
             self._moved(entity_id, Mover.PERSON, command.parameters, dict(device.state), command.actor)
-        elif (last := device.command(case.claim.domain)) and last.phase in OUTGOING:
+        elif (last := device.command(inputs.claim.domain)) and last.phase in OUTGOING:
             self._dispatcher.attempts[last.id].awaited = True
         return verdict
 
-    def _tell_of_contest(self, case: Case) -> None:
-        command, terms = case.command, case.command.terms
-        if terms and terms.protective and self._contests.is_news(command, case.device, case.snapshot.now):
-            text = f"{case.name} does not stay {phrase(command.parameters)}. The hub keeps trying; please look."
+    def _tell_of_contest(self, inputs: CheckInput) -> None:
+        command, terms = inputs.command, inputs.command.terms
+        if terms and terms.protective and self._contests.is_news(command, inputs.device, inputs.snapshot.now):
+            text = f"{inputs.name} does not stay {phrase(command.parameters)}. The hub keeps trying; please look."
             self._runtime.journal.announce(Milestone.WARNING, text, command.actor.goal_id, terms.urgent)
 
     def _note_press(self, command: Command, device: DeviceState, pressed_at: float) -> None:
@@ -305,13 +305,13 @@ class CommandService:
         device: DeviceState,
         snapshot: WorldSnapshotV2,
         mode: AutonomyModeV1,
-    ) -> Case:
+    ) -> CheckInput:
         runtime, terms, actor = self._runtime, command.terms, command.actor
         if terms is None and actor.kind not in (*IN_PERSON, ActorKind.HUB):
             raise ValueError(f"{actor} has no mandate")
         handling = self._tracker.handling(entity)
         interlocked = terms is not None and secures(handling, command.parameters)
-        return Case(
+        return CheckInput(
             command=command,
             id=f"{runtime.generation}-{next(self._numbers)}",
             name=runtime.world.layout.called(entity.id),
@@ -343,11 +343,11 @@ class CommandService:
                 return layout.called(key[0])
         return None
 
-    def _account_for(self, case: Case, attempt: Attempt) -> None:
+    def _account_for(self, inputs: CheckInput, attempt: Attempt) -> None:
         """What a command that is being sent means for budgets, holds and runs."""
-        command, terms, device, now = case.command, case.command.terms, case.device, case.snapshot.now
-        starts = case.capability.runs(command.parameters)
-        watched = case.limits.max_on or case.handling.must_be_stopped
+        command, terms, device, now = inputs.command, inputs.command.terms, inputs.device, inputs.snapshot.now
+        starts = inputs.capability.runs(command.parameters)
+        watched = inputs.limits.max_on or inputs.handling.must_be_stopped
         if starts and watched and not device.duty.running and device.duty.unanswered_start_at is None:
             device.duty.unanswered_start_at = now
             self._runs.wake([command.entity_id])
@@ -358,7 +358,7 @@ class CommandService:
                 self.budgets.count_brain_call(command.actor.name, now)
             if terms.on_release:
                 self._runs.begin(command.actor, command.entity_id, terms)
-            elif device.run and not case.capability.rests(device.run.on_release):
+            elif device.run and not inputs.capability.rests(device.run.on_release):
                 self._runs.drop(command.entity_id)  # what was to be put back has been replaced
         elif command.actor.kind in IN_PERSON and not command.repeats:
             self._moved(command.entity_id, Mover.PERSON, command.parameters, dict(device.state), command.actor)
@@ -420,11 +420,11 @@ class CommandService:
             witness(entity_id, mover, values, was)
 
 
-def _is_held(case: Case) -> bool:
-    terms = case.command.terms
+def _is_held(inputs: CheckInput) -> bool:
+    terms = inputs.command.terms
     return (
         terms is not None
-        and hold_ends(case.device, terms.yielding, terms.yielding.seconds, case.snapshot.now) is not None
+        and hold_ends(inputs.device, terms.yielding, terms.yielding.seconds, inputs.snapshot.now) is not None
     )
 
 

@@ -8,13 +8,13 @@ from typing import Any
 from hub.authority.house_grant import Grant
 from hub.autonomy.strategies import Strategies
 from hub.commands.service import CommandService
-from hub.control.keepers.declarations import Declarations
-from hub.control.keepers.house_values import HouseValues
-from hub.control.keepers.people_keeper import People
-from hub.control.keepers.scene_keeper import SceneKeeper
-from hub.control.keepers.tasks import TaskSupervisor
-from hub.control.keepers.upkeep import Upkeep
 from hub.control.results.goals import StatusInfo
+from hub.control.services.declarations import Declarations
+from hub.control.services.house_values import HouseValues
+from hub.control.services.people import People
+from hub.control.services.scenes import Scenes
+from hub.control.services.tasks import TaskSupervisor
+from hub.control.services.upkeep import Upkeep
 from hub.discovery.sightings import Sightings
 from hub.goals.each_device import DeviceTable
 from hub.heart.heart import Heart
@@ -58,7 +58,7 @@ class Hub:
         self.modes = runtime.modes
         self.upkeep = Upkeep(runtime, heart, commands)
         self.values = HouseValues(runtime)
-        self.scenes = SceneKeeper(runtime)
+        self.scenes = Scenes(runtime)
         self.device_tables: dict[str, DeviceTable] = {}
         self.grants: dict[str, Grant] = {}
         """By plugin, what it may read and command."""
@@ -66,7 +66,7 @@ class Hub:
         self.tasks = TaskSupervisor()
         self.people = People(runtime, self.values, self.tasks, heart.movers)
         self.declarations = Declarations(runtime)
-        self.declarations.keepers |= {"house": self.values, "person": self.people, "scene": self.scenes}
+        self.declarations.handlers |= {"house": self.values, "person": self.people, "scene": self.scenes}
         self.changing_goals, self.changing_plugins = asyncio.Lock(), asyncio.Lock()
         self.replaying = asyncio.Lock()
         self.reopening = asyncio.Event()

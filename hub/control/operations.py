@@ -21,7 +21,7 @@ from hub.control.devices import areas, commands, devices
 from hub.control.goals import alerts, approvals, goals, modes, templates
 from hub.control.household import people, scenes, values
 from hub.control.hub import Hub, Json
-from hub.control.panels import charge
+from hub.control.panels import who_controls
 from hub.control.records import energy, history, log, review, why, why_not
 from hub.control.rights import THE_OWNER, Account, UserRole
 from hub.control.sharing import grants
@@ -84,7 +84,7 @@ OPERATIONS: Mapping[str, Operation] = {
     "devices.list": Operation(devices.devices, "guest", for_guests=guests.devices),
     "devices.show": Operation(devices.show, "guest", for_guests=guests.show_device),
     "devices.assign": Operation(devices.assign, "owner"),
-    "devices.release": Operation(charge.hand_back, "guest"),
+    "devices.release": Operation(who_controls.hand_back, "guest"),
     "devices.role": Operation(devices.set_role, "owner"),
     "devices.set": Operation(commands.set_device, "guest", for_guests=guests.set_device),
     "areas.list": Operation(areas.areas, "guest", for_guests=guests.areas),

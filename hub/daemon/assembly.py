@@ -21,16 +21,16 @@ from hub.commands.stored import ATTEMPT, DEVICE, StoredAttempt, StoredDevice, de
 from hub.control.authoring import device_tables
 from hub.control.authoring.new_devices import cover_new_devices
 from hub.control.connections.plugin_availability import PluginAvailability
-from hub.control.connections.replug import start_plugin
+from hub.control.connections.plugin_lifecycle import start_plugin
 from hub.control.hub import Hub
-from hub.control.keepers.house_values import FLAG
-from hub.control.keepers.value_commands import ValueCommands
+from hub.control.services.house_values import FLAG
+from hub.control.services.value_commands import ValueCommands
 from hub.control.system.carry_over import carry_over
 from hub.goals.each_device import DeviceTable
 from hub.heart import alerts, availability
+from hub.heart.alert_state import Alert
 from hub.heart.heart import Heart
 from hub.heart.record import Activation
-from hub.heart.standing import Alert
 from hub.heart.stored import GOAL, RECORD, StoredGoalRecord, record_from
 from hub.learning import examples, preferences, routines
 from hub.learning.learner import CURSOR, Learner
@@ -44,7 +44,7 @@ from hub.sensing import streams
 from hub.sensing.feed import WorldFeed
 from hub.sensing.watches import Watches
 from hub.settings import Settings
-from hub.store.chain import Link
+from hub.store.chain import ChainEnd
 from hub.store.erasing import erase_history
 from hub.store.history import History
 from hub.store.journal import PRUNED, Journal
@@ -54,7 +54,7 @@ from hub.world.names import HOUSE, Names, Naming
 from hub.world.world import World
 
 NAMING = "naming"
-START_PATIENCE = 1.0  # a plugin that takes longer starts while the hub already runs
+START_WAIT = 1.0  # a plugin that takes longer starts while the hub already runs
 
 
 @contextlib.asynccontextmanager
@@ -66,7 +66,7 @@ async def open_hub(
     async with Store.open(state_dir(directory)) as store, contextlib.AsyncExitStack() as stack:
         anchor = await store.get(HUB_RECORDS, "anchor", Anchor)
         clock = Timeline(machine, anchor, settings.home.trust_clock, settings.home.timezone)
-        journal = Journal(store, clock, await store.get(PRUNED, "pruned", Link) or Link())
+        journal = Journal(store, clock, await store.get(PRUNED, "pruned", ChainEnd) or ChainEnd())
         host = Host(catalog, tables, clock, journal)
         await carry_over(directory, store, clock)
         await forget_cursors((each for name, each in catalog.items() if name not in tables), store)
@@ -116,7 +116,7 @@ async def _runtime(store: Store, journal: Journal, clock: Timeline, host: Host, 
     history = await History.open(store, clock)
     for flag, value in world.flags.items():  # no provider will report these, and after a gap they would stay unknown
         history.record((HOUSE, flag), clock.wall(), value)
-    totals = streams.Streams(await store.load(streams.KIND, streams.Tally), store, journal, world.layout)
+    totals = streams.Streams(await store.load(streams.KIND, streams.StreamTotal), store, journal, world.layout)
     return Runtime(
         store=store,
         journal=journal,
@@ -178,6 +178,6 @@ async def _start(hub: Hub) -> None:
     hub.tasks.spawn(hub.upkeep.run())
     hub.tasks.spawn(cover_new_devices(hub))
     if starts := [hub.tasks.spawn(start_plugin(hub, each), name) for name, each in hub.registry.plugins.items()]:
-        await asyncio.wait(starts, timeout=START_PATIENCE)
+        await asyncio.wait(starts, timeout=START_WAIT)
     if hub.settings.learning.enabled:
         hub.tasks.spawn(hub.learner.run())

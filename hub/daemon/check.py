@@ -6,7 +6,7 @@ from pathlib import Path
 from engine_sdk import SettingsChecker
 from hub.control.hub import Json
 from hub.errors import Cause, Refusal
-from hub.goals.files import Draft, goal_files, read_drafts
+from hub.goals.files import ParsedGoal, goal_files, read_drafts
 from hub.goals.templates import checked_parameters
 from hub.places import SETTINGS_NAME
 from hub.plugins.catalog import configured, installed_plugins
@@ -33,13 +33,16 @@ def check(directory: Path, paths: Sequence[Path]) -> Json:
     try:
         named = [TomlFile(str(path), read_text(path)) for path in dict.fromkeys(paths) if not is_settings(path)]
         files = named if paths else goal_files(directory)
-        drafts = read_drafts(files)
-        faults += _template_faults([each for each in drafts if each.text.template])
+        parsed_goals = read_drafts(files)
+        faults += _template_faults([each for each in parsed_goals if each.text.template])
     except Refusal as refusal:
         faults += refusal.details
     if faults:
         raise Refusal(Cause.INVALID_FILE, *faults)
-    return {"files": [*map(str, settings), *(file.name for file in files)], "goals": [draft.id for draft in drafts]}
+    return {
+        "files": [*map(str, settings), *(file.name for file in files)],
+        "goals": [parsed.id for parsed in parsed_goals],
+    }
 
 
 def _settings_faults(path: Path) -> Iterator[str]:
@@ -56,11 +59,11 @@ def _settings_faults(path: Path) -> Iterator[str]:
         endpoint_of(settings, path.parent)
 
 
-def _template_faults(drafts: Sequence[Draft]) -> Iterator[str]:
-    manifests = [plugin.manifest for plugin in installed_plugins().values() if plugin.manifest] if drafts else []
+def _template_faults(parsed_goals: Sequence[ParsedGoal]) -> Iterator[str]:
+    manifests = [plugin.manifest for plugin in installed_plugins().values() if plugin.manifest] if parsed_goals else []
     specs = {each.id: each for manifest in manifests for each in manifest.goal_templates}
-    for draft in drafts:
+    for parsed in parsed_goals:
         try:
-            checked_parameters(draft, specs)
+            checked_parameters(parsed, specs)
         except Refusal as refusal:
             yield from refusal.details

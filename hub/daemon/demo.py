@@ -21,7 +21,7 @@ from hub.errors import Refusal
 from hub.places import SETTINGS_NAME
 from hub.plugins.catalog import Installed, installed_plugins
 from hub.plugins.process import environment
-from hub.web.door import Door
+from hub.web.listener import Listener
 
 _FOLDER = "demo_hub"
 _MEET_WITHIN = 20.0
@@ -30,16 +30,16 @@ _MEET_WITHIN = 20.0
 async def demo(say: Callable[[str], None], seconds: float | None) -> None:
     key, ends_at = secrets.token_urlsafe(12), None
 
-    async def narrate(hub: Hub, door: Door | None) -> None:
+    async def narrate(hub: Hub, listener: Listener | None) -> None:
         nonlocal ends_at
         if ends_at is None:  # the page can reopen the hub
             await _activate(hub)
             say(f"{words['opening']}\n\n{goals}")
             say("Ask it things from another terminal, and stop it with Ctrl-C:\n")
             say(f"    engine --dir {hub.directory} status\n    engine --dir {hub.directory} why hall_lamp\n")
-            if door:
-                door.guest_key = key
-                say(f"Or open its page, already signed in:\n\n    {door.url}/login?key={key}\n")
+            if listener:
+                listener.guest_key = key
+                say(f"Or open its page, already signed in:\n\n    {listener.url}/login?key={key}\n")
             for name, invitation in words["invitations"].items():
                 say(Template(invitation["ready" if can_run[name] else "missing"]).substitute(directory=hub.directory))
             ends_at = hub.clock.now() + (seconds or float("inf"))

@@ -12,7 +12,7 @@ from typing import Any
 
 from hub.clock.machine import LinuxMachine
 from hub.control.accounts.access import Access
-from hub.control.connections.lookout import keep_looking
+from hub.control.connections.announcements import follow_announcements
 from hub.control.hub import Hub
 from hub.control.system import arming, backups, restore
 from hub.control.unix_socket import serving
@@ -24,9 +24,9 @@ from hub.plugins.catalog import installed_plugins
 from hub.plugins.watchdog import watching
 from hub.settings import load_settings
 from hub.store.database import lock
-from hub.web.door import Door, answering, open_door
+from hub.web.listener import Listener, answering, open_listener
 
-Alongside = Callable[[Hub, Door | None], Awaitable[None]]
+Alongside = Callable[[Hub, Listener | None], Awaitable[None]]
 COLLECT_AFTER = 10_000
 """New objects. At Python's 700, the collector walks a large house again and again while its devices arrive."""
 
@@ -39,8 +39,12 @@ async def run(directory: Path, alongside: Alongside | None = None) -> None:
     for each in signal.SIGTERM, signal.SIGINT:
         loop.add_signal_handler(each, stopping.set)
     _prepare(directory)
-    with open_door(directory, load_settings(directory / SETTINGS_NAME)) as door, watching(), _naming_backup(directory):
-        while await _run_once(directory, door, stopping, alongside):
+    with (
+        open_listener(directory, load_settings(directory / SETTINGS_NAME)) as listener,
+        watching(),
+        _naming_backup(directory),
+    ):
+        while await _run_once(directory, listener, stopping, alongside):
             gc.unfreeze()
             _prepare(directory)
 
@@ -51,21 +55,30 @@ def _prepare(directory: Path) -> None:
             log.info("A backup was restored. What it replaced is in %s.", aside)
 
 
-async def _run_once(directory: Path, door: Door | None, stopping: asyncio.Event, alongside: Alongside | None) -> bool:
+async def _run_once(
+    directory: Path, listener: Listener | None, stopping: asyncio.Event, alongside: Alongside | None
+) -> bool:
     """True if the hub is to be opened again."""
-    settings, reopening = load_settings(directory / SETTINGS_NAME), door.reopening if door else asyncio.Event()
+    settings, reopening = load_settings(directory / SETTINGS_NAME), listener.reopening if listener else asyncio.Event()
     reopening.clear()
     arming.restore(directory, catalog := installed_plugins())
     async with open_hub(directory, settings, LinuxMachine(), catalog) as hub:
         hub.reopening = reopening
-        async with serving(hub), answering(hub, door), supervised(hub):
+        async with serving(hub), answering(hub, listener), supervised(hub):
             gc.freeze()  # what is loaded by now stays, so no collection need ever walk it
             gc.set_threshold(COLLECT_AFTER)
             gc.enable()
-            _greet(hub, door)
+            _greet(hub, listener)
             hub.tasks.spawn(backups.daily(hub))
-            hub.tasks.spawn(keep_looking(hub, door.port if door else None, bool(door and door.tls)))
-            awaited = [stopping.wait(), reopening.wait(), hub.crashed, *([alongside(hub, door)] if alongside else [])]
+            hub.tasks.spawn(
+                follow_announcements(hub, listener.port if listener else None, bool(listener and listener.tls))
+            )
+            awaited = [
+                stopping.wait(),
+                reopening.wait(),
+                hub.crashed,
+                *([alongside(hub, listener)] if alongside else []),
+            ]
             ends: list[asyncio.Future[Any]] = [asyncio.ensure_future(each) for each in awaited]
             done, pending = await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
             for end in pending:
@@ -89,16 +102,16 @@ def _naming_backup(directory: Path) -> Iterator[None]:
         raise Refusal(refusal.cause, *refusal.details, advice) from None
 
 
-def _greet(hub: Hub, door: Door | None) -> None:
+def _greet(hub: Hub, listener: Listener | None) -> None:
     count, mode = len(hub.heart.goals), hub.modes.mode.name
     log.info("The hub runs in %s, in the mode %s, with %d goal%s.", hub.directory, mode, count, "s" * (count != 1))
-    if door:
-        log.info("Its page is at %s/", door.url)
+    if listener:
+        log.info("Its page is at %s/", listener.url)
         if "host" not in hub.settings.web.model_fields_set:
             log.info('To open it to your phone, set host = "0.0.0.0" under [web] in %s', hub.settings.file.name)
         try:
             if not Access(hub.directory).claimed:
-                log.info("Nobody has claimed it yet. The claim code is %s", door.claim_code)
+                log.info("Nobody has claimed it yet. The claim code is %s", listener.claim_code)
         except Refusal as refusal:
             log.error("Nobody can sign in: %s", refusal)
     if not count:

@@ -24,8 +24,8 @@ async def supervised(hub: Hub) -> AsyncIterator[None]:
                 manager.sendto(state.encode(), f"\0{address[1:]}" if address.startswith("@") else address)
 
         notify("READY=1")
-        patience = int(os.environ.get("WATCHDOG_USEC", 0)) / 1e6
-        feeding = asyncio.create_task(_feed(hub, patience / 4, notify)) if patience else None
+        timeout = int(os.environ.get("WATCHDOG_USEC", 0)) / 1e6
+        feeding = asyncio.create_task(_feed(hub, timeout / 4, notify)) if timeout else None
         try:
             yield
         finally:

@@ -57,7 +57,7 @@ def _look_up(text: str, binder: Binder) -> Iterator[tuple[str, Named | Members |
             yield typed, Refusal(Cause.UNKNOWN_NAME, advice)
             continue
         name = ".".join(path_of(typed))
-        if name.startswith(f"{SCENE}.") and name in binder.layout.terms.conditions:
+        if name.startswith(f"{SCENE}.") and name in binder.layout.declared_names.conditions:
             yield typed, Refusal(Cause.UNKNOWN_NAME, "a scene is no reading")
             continue
         if not _NAME.fullmatch(typed):
@@ -71,7 +71,7 @@ def _look_up(text: str, binder: Binder) -> Iterator[tuple[str, Named | Members |
 def _derived_from(typed: str, binder: Binder) -> tuple[ReadingKey, ...]:
     """A derived reading is as private as what it is worked out from."""
     name = ".".join(path_of(typed))
-    declared = name in binder.layout.terms.conditions
+    declared = name in binder.layout.declared_names.conditions
     return binder.value(ConditionV1("name", value=name, text=name)).reads() if declared else ()
 
 

@@ -40,12 +40,12 @@ class Binder:
     _member: dict[str, Named] = field(default_factory=dict)
 
     def condition(self, node: ConditionV1) -> ConditionV1:
-        declared = self.layout.terms.conditions
+        declared = self.layout.declared_names.conditions
         return self._condition(written_out(node, declared) if declared else node)
 
     def value(self, node: ConditionV1) -> ConditionV1:
         """A condition, a reading or a sum."""
-        node = written_out(node, self.layout.terms.conditions)
+        node = written_out(node, self.layout.declared_names.conditions)
         if node.op not in ("name", "const", "count", "if", *_ARITHMETIC):
             return self._condition(node)
         if any(isinstance(self._find(name), Members) for name in _own_names(node)):
@@ -84,7 +84,7 @@ class Binder:
     def _find(self, name: ConditionV1) -> Named | Members:
         head, _, rest = str(name.value).partition(".")
         if head in (SCENE, f"{SCENE}s") and not self.layout.names.find(head):
-            scenes = (each for each in self.layout.terms.conditions if each.startswith(SCENE))
+            scenes = (each for each in self.layout.declared_names.conditions if each.startswith(SCENE))
             raise Refusal(Cause.UNKNOWN_NAME, f"{name.value!r} is not a scene{suggestion(str(name.value), scenes)}")
         if head == PLAN and rest in self.plan:
             return Named((PLAN, rest), self.plan[rest])
@@ -183,7 +183,7 @@ class Binder:
         if end.op == "const":
             return end
         read, shift = self._expect(end.args[0], ValueKind.TIME_OF_DAY), end.args[1]
-        default = self.layout.terms.initial.get(read.property) if read.entity_id == HOUSE else None
+        default = self.layout.declared_names.initial.get(read.property) if read.entity_id == HOUSE else None
         usual = default + shift.value if isinstance(default, int) and isinstance(shift.value, int | float) else None
         return replace(end, args=(read, shift), value=usual)
 

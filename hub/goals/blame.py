@@ -4,12 +4,12 @@ import contextlib
 from collections.abc import Iterator
 
 from hub.errors import Refusal
-from hub.goals.files import Draft
+from hub.goals.files import ParsedGoal
 
 
 @contextlib.contextmanager
-def blaming(draft: Draft, key: str) -> Iterator[None]:
+def blaming(parsed: ParsedGoal, key: str) -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
-        raise Refusal(refusal.cause, *(draft.fault(key, detail) for detail in refusal.details)) from None
+        raise Refusal(refusal.cause, *(parsed.fault(key, detail) for detail in refusal.details)) from None

@@ -23,7 +23,7 @@ from hub.goals.blame import blaming
 from hub.goals.colour_only import only_while_on
 from hub.goals.conjunctions import refuse_impossible
 from hub.goals.expansion import only_watched
-from hub.goals.files import Draft, GoalText
+from hub.goals.files import GoalText, ParsedGoal
 from hub.goals.own_readings import live_reads, refuse_chasing, within_range
 from hub.goals.recipients import bind_recipients
 from hub.goals.remote_compiler import compile_remote
@@ -43,42 +43,44 @@ _GUARD_KEYS = ("when", "start_if", "within", "until")
 
 
 def compile_goal(
-    draft: Draft, version: int, layout: Layout, registry: Registry, context: AutonomyContextV1 | None = None
+    parsed: ParsedGoal, version: int, layout: Layout, registry: Registry, context: AutonomyContextV1 | None = None
 ) -> GoalSpecV2:
     """`context` is that of the strategy which proposed it, if one did."""
-    if draft.text.remote:
+    if parsed.text.remote:
         bind = functools.partial(compile_goal, version=version, layout=layout, registry=registry)
-        return compile_remote(draft, version, Binder(layout), registry, bind)
-    if not draft.text.template:
-        return _compile(draft, version, Binder(layout, draft.area, device=draft.device), registry, None)
-    made = expand(draft, registry, context)
+        return compile_remote(parsed, version, Binder(layout), registry, bind)
+    if not parsed.text.template:
+        return _compile(parsed, version, Binder(layout, parsed.area, device=parsed.device), registry, None)
+    made = expand(parsed, registry, context)
     binder = Binder(layout, plan=made.compiled.plan)
-    goal = _compile(made.draft, version, binder, registry, made.spec.capability_families)
-    with blaming(draft, "with"):
+    goal = _compile(made.parsed, version, binder, registry, made.spec.capability_families)
+    with blaming(parsed, "with"):
         reads = {label: binder.reading(name) for label, name in made.compiled.reads.items()}
     return replace(goal, template_id=made.spec.id, parameters=made.parameters, reads=reads, planned=tuple(binder.plan))
 
 
-def _compile(draft: Draft, version: int, binder: Binder, registry: Registry, only: Sequence[str] | None) -> GoalSpecV2:
-    text, layout = draft.text, binder.layout
-    if draft.area and layout.names.find(draft.area) not in layout.residents:
-        nearest = suggestion(draft.area, layout.names_near(draft.area, areas_only=True))
-        raise Refusal(Cause.UNKNOWN_NAME, draft.fault("for_each", f"{draft.area!r} is no area{nearest}"))
+def _compile(
+    parsed: ParsedGoal, version: int, binder: Binder, registry: Registry, only: Sequence[str] | None
+) -> GoalSpecV2:
+    text, layout = parsed.text, binder.layout
+    if parsed.area and layout.names.find(parsed.area) not in layout.residents:
+        nearest = suggestion(parsed.area, layout.names_near(parsed.area, areas_only=True))
+        raise Refusal(Cause.UNKNOWN_NAME, parsed.fault("for_each", f"{parsed.area!r} is no area{nearest}"))
     bound: dict[str, ConditionV1] = {}
     for key in (*_GUARD_KEYS, *_EFFECT_KEYS):
         if key == "otherwise" and text.restores:
             bound[key] = ConditionV1("restore", text="things as they were")
         elif written := getattr(text, key):
-            with blaming(draft, key):
+            with blaming(parsed, key):
                 bound[key] = _bind(written, binder)
-    watched = only_watched(filter(None, (getattr(text, key) for key in _EFFECT_KEYS)), layout.terms.conditions)
+    watched = only_watched(filter(None, (getattr(text, key) for key in _EFFECT_KEYS)), layout.declared_names.conditions)
     if only is None:
         may_set = functools.partial(_may_set, text, watched, layout, registry)
         for key in bound.keys() & _EFFECT_KEYS.keys():
-            with blaming(draft, key):
+            with blaming(parsed, key):
                 bound[key] = with_setters(bound[key], layout, may_set)
     wanted = {effect: bound[key] for key, effect in _EFFECT_KEYS.items() if key in bound}
-    with blaming(draft, "using"):
+    with blaming(parsed, "using"):
         if text.using is None:
             movable = [
                 each for condition in wanted.values() for each in _settable(condition, layout, registry, watched)
@@ -86,12 +88,12 @@ def _compile(draft: Draft, version: int, binder: Binder, registry: Registry, onl
         else:
             movable = [each for name in text.using for each in _usable(binder.path(name), layout, registry)]
     if not (movable or text.alert or text.using == () or only is not None):
-        raise _nothing_to_move(draft, wanted.values(), layout)
+        raise _nothing_to_move(parsed, wanted.values(), layout)
     ids = tuple(dict.fromkeys(entity.id for entity in movable))
     families = tuple(sorted({each.spec.family for entity in movable for each in registry.capabilities(entity)}))
     families = tuple(each for each in families if only is None or each in only)
     for key in (key for key in _EFFECT_KEYS if key in bound):
-        with blaming(draft, key):
+        with blaming(parsed, key):
             refuse_chasing(bound[key], ids)
             refuse_impossible(bound[key], ids if only is None else (), layout, registry)
     effects = {
@@ -100,13 +102,13 @@ def _compile(draft: Draft, version: int, binder: Binder, registry: Registry, onl
     }
     if text.maintain and ids and not (text.linger or text.latch) and is_momentary(bound.get("when"), layout):
         advice = "an event is true for an instant, too short to maintain anything; add linger, or use achieve"
-        raise Refusal(Cause.INVALID_FILE, draft.fault("when", f"{advice}, after() or toggle()"))
-    with blaming(draft, "alert"):
+        raise Refusal(Cause.INVALID_FILE, parsed.fault("when", f"{advice}, after() or toggle()"))
+    with blaming(parsed, "alert"):
         alert_values = bind_alert(text.alert or "", binder, registry, text.allow)
-    with blaming(draft, "to"):
+    with blaming(parsed, "to"):
         recipients = bind_recipients(text.to or (), binder, registry)
     return GoalSpecV2(
-        id=draft.id,
+        id=parsed.id,
         version=version,
         mode=GoalModeV2.ACHIEVE if text.achieve else GoalModeV2.MAINTAIN,
         effect=effects.get(MAIN),
@@ -135,7 +137,7 @@ def _compile(draft: Draft, version: int, binder: Binder, registry: Registry, onl
 
 def bind_scene(name: ConditionV1, layout: Layout, registry: Registry) -> tuple[ConditionV1, tuple[str, ...]]:
     """The scene's condition, and the entities that are moved to reach it."""
-    watched = only_watched([name], layout.terms.conditions)
+    watched = only_watched([name], layout.declared_names.conditions)
     may_set = functools.partial(_may_set, None, watched, layout, registry)
     condition = with_setters(_bind(name, Binder(layout)), layout, may_set)
     ids = tuple(dict.fromkeys(entity.id for entity in _settable(condition, layout, registry, watched)))
@@ -151,7 +153,7 @@ def _bind(written: ConditionV1, binder: Binder) -> ConditionV1:
     try:
         return binder.condition(written)
     except Refusal as refusal:
-        terms = binder.layout.terms
+        terms = binder.layout.declared_names
         known = [name for name in (*terms.readings, *terms.conditions) if name.startswith(f"{HOUSE}.")]
         compared = (arg for node in written.walk() if node.op not in ("and", "or", "not") for arg in node.args)
         names = (str(arg.value) for arg in compared if arg.op == "name" and arg.value not in known)
@@ -171,11 +173,11 @@ def _may_set(
 ) -> bool:
     """Whether a goal, or with no text a scene, sets this house value."""
     name = f"{HOUSE}.{read.property}"
-    if read.text in watched or read.property in layout.terms.sensed:
+    if read.text in watched or read.property in layout.declared_names.sensed:
         return False
     if text and text.using is not None:
         return name in text.using
-    if name in layout.terms.readings:
+    if name in layout.declared_names.readings:
         return True
     # With a flag that nobody declared, `house.away == lamp.on` moves the lamp, and with an alert a goal only watches.
     moves_device = other is not None and any(_settable(other, layout, registry))
@@ -241,7 +243,7 @@ def parts_named_in(condition: ConditionV1, layout: Layout) -> set[str]:
     return {id for arg in condition.args for id in parts_named_in(arg, layout)}
 
 
-def _nothing_to_move(draft: Draft, wanted: Collection[ConditionV1], layout: Layout) -> Refusal:
+def _nothing_to_move(parsed: ParsedGoal, wanted: Collection[ConditionV1], layout: Layout) -> Refusal:
     """A goal that can neither move anything nor tell anyone is a mistake, unless it says `using = []`."""
     parts = [part for each in wanted for id, _ in each.reads() if (part := layout.entities.get(id))]
     named = {id for each in wanted for id in parts_named_in(each, layout)}
@@ -250,7 +252,7 @@ def _nothing_to_move(draft: Draft, wanted: Collection[ConditionV1], layout: Layo
         cause = f"{layout.full_name(settings[0])} is a setting, and moves only if the goal names it so"
     else:
         cause = "nothing that it names can be moved; add using with what may move, an alert, or using = [] to watch"
-    return Refusal(Cause.INVALID_FILE, draft.fault("achieve" if draft.text.achieve else "maintain", cause))
+    return Refusal(Cause.INVALID_FILE, parsed.fault("achieve" if parsed.text.achieve else "maintain", cause))
 
 
 def _usable(path: list[str], layout: Layout, registry: Registry) -> list[EntityV1]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from engine_sdk import AVAILABLE
 from hub.errors import Refusal
-from hub.goals.files import Draft, EachDevice, as_written, draft_of
+from hub.goals.files import EachDevice, ParsedGoal, as_written, parse_goal
 from hub.words import fold
 from hub.world.layout import OWN_TARGET, Layout
 from hub.world.lookup import find_reading, readings_of
@@ -22,19 +22,21 @@ class DeviceTable:
     covered: tuple[str, ...]
     """The ids of the devices that have had their goal. One whose goal the owner retires does not get it again."""
 
-    def draft(self, name: str) -> Draft:
-        return draft_of(name, as_written(self.source), self.file)
+    def parsed(self, name: str) -> ParsedGoal:
+        return parse_goal(name, as_written(self.source), self.file)
 
 
 @dataclass
 class Expansion:
-    drafts: dict[str, list[Draft]] = field(default_factory=dict)
+    parsed_goals: dict[str, list[ParsedGoal]] = field(default_factory=dict)
     """By device id."""
     unfit: dict[str, Refusal] = field(default_factory=dict)
     """By device id, why the table's conditions do not work for a device that has the reading."""
 
 
-def expand(table: Draft, devices: Iterable[str], layout: Layout, check: Callable[[Draft], object]) -> Expansion:
+def expand(
+    table: ParsedGoal, devices: Iterable[str], layout: Layout, check: Callable[[ParsedGoal], object]
+) -> Expansion:
     """`check` refuses a draft that cannot be bound, as when a battery is only "low" and is compared with a number."""
     assert table.text.each_device is not None
     expansion = Expansion()
@@ -42,20 +44,20 @@ def expand(table: Draft, devices: Iterable[str], layout: Layout, check: Callable
         fitting, refusals = [], []
         for subject in _subjects(device, table.text.each_device.reading, layout):
             try:
-                check(draft := for_subject(table, subject))
-                fitting.append(draft)
+                check(parsed := for_subject(table, subject))
+                fitting.append(parsed)
             except Refusal as refusal:
                 refusals.append(refusal)
         if len(fitting) == 1:
-            expansion.drafts[device] = [replace(fitting[0], id=fold(f"{table.table} {layout.names.of(device)}"))]
+            expansion.parsed_goals[device] = [replace(fitting[0], id=fold(f"{table.table} {layout.names.of(device)}"))]
         elif fitting:
-            expansion.drafts[device] = fitting
+            expansion.parsed_goals[device] = fitting
         elif refusals:
             expansion.unfit[device] = refusals[0]
     return expansion
 
 
-def for_subject(table: Draft, subject: str) -> Draft:
+def for_subject(table: ParsedGoal, subject: str) -> ParsedGoal:
     """`subject` is the name of a device, or of one part of it."""
     assert table.text.each_device is not None
     each = EachDevice(reading=table.text.each_device.reading, device=subject)

@@ -190,8 +190,8 @@ DECLARED: Mapping[str, type[Table]] = {
 
 
 @dataclass(frozen=True)
-class Draft:
-    """One goal as a file has it. A goal with `for_each` gives a draft for each area."""
+class ParsedGoal:
+    """One goal as a file has it. A goal with `for_each` gives one of these for each area."""
 
     id: str
     table: str
@@ -264,43 +264,43 @@ def _within_limits(files: Iterable[TomlFile]) -> list[TomlFile]:
     return taken
 
 
-def read_drafts(files: Sequence[TomlFile]) -> list[Draft]:
+def read_drafts(files: Sequence[TomlFile]) -> list[ParsedGoal]:
     return read_files(files)[0]
 
 
-def read_files(files: Sequence[TomlFile]) -> tuple[list[Draft], list[DeclarationDraft]]:
+def read_files(files: Sequence[TomlFile]) -> tuple[list[ParsedGoal], list[DeclarationDraft]]:
     """Every goal and declaration in the files, or a refusal that lists every fault."""
-    drafts: dict[str, Draft] = {}
+    parsed_goals: dict[str, ParsedGoal] = {}
     declared: dict[str, DeclarationDraft] = {}
     faults: list[str] = []
     terms = 0
     for file in _within_limits(files):
-        for draft in _drafts_in(file, faults):
-            if isinstance(draft, DeclarationDraft):
-                if (first := declared.setdefault(draft.declaration.id, draft)) is not draft:
-                    faults.append(draft.fault(None, f"this is already declared, in {first.file.name}"))
+        for parsed in _drafts_in(file, faults):
+            if isinstance(parsed, DeclarationDraft):
+                if (first := declared.setdefault(parsed.declaration.id, parsed)) is not parsed:
+                    faults.append(parsed.fault(None, f"this is already declared, in {first.file.name}"))
                 continue
-            if (terms := terms + draft.text.terms) > MAX_TERMS:
+            if (terms := terms + parsed.text.terms) > MAX_TERMS:
                 cause = f"the goals have more than {MAX_TERMS} names, values and operators together"
-                raise Refusal(Cause.INVALID_FILE, draft.fault(None, cause))
-            if earlier := drafts.get(draft.id):
-                faults.append(draft.fault(None, f"there is already a goal {draft.id}, in {earlier.file.name}"))
-            elif len(drafts) >= MAX_GOALS:
-                raise Refusal(Cause.INVALID_FILE, draft.fault(None, f"a hub keeps at most {MAX_GOALS} goals"))
-            drafts.setdefault(draft.id, draft)
+                raise Refusal(Cause.INVALID_FILE, parsed.fault(None, cause))
+            if earlier := parsed_goals.get(parsed.id):
+                faults.append(parsed.fault(None, f"there is already a goal {parsed.id}, in {earlier.file.name}"))
+            elif len(parsed_goals) >= MAX_GOALS:
+                raise Refusal(Cause.INVALID_FILE, parsed.fault(None, f"a hub keeps at most {MAX_GOALS} goals"))
+            parsed_goals.setdefault(parsed.id, parsed)
     if faults:
         raise Refusal(Cause.INVALID_FILE, *faults)
-    return list(drafts.values()), list(declared.values())
+    return list(parsed_goals.values()), list(declared.values())
 
 
-def draft_of(id: str, keys: Mapping[str, Any], origin: str) -> Draft:
+def parse_goal(id: str, keys: Mapping[str, Any], origin: str) -> ParsedGoal:
     """One goal, from its keys and not from a file. With `for_each`, it is for the first area."""
     file = TomlFile(origin, "")
     text = _read_goal(file, id, dict(keys))
-    return Draft(id, id, text, text.for_each[0] if text.for_each else None, file)
+    return ParsedGoal(id, id, text, text.for_each[0] if text.for_each else None, file)
 
 
-def _drafts_in(file: TomlFile, faults: list[str]) -> Iterator[Draft | DeclarationDraft]:
+def _drafts_in(file: TomlFile, faults: list[str]) -> Iterator[ParsedGoal | DeclarationDraft]:
     try:
         tables = file.parse()
     except Refusal as refusal:
@@ -320,7 +320,7 @@ def _drafts_in(file: TomlFile, faults: list[str]) -> Iterator[Draft | Declaratio
             faults += refusal.details
             continue
         for area in text.for_each or (None,):
-            yield Draft(fold(f"{name} {area or ''}"), name, text, area, file)
+            yield ParsedGoal(fold(f"{name} {area or ''}"), name, text, area, file)
 
 
 def _meant_as_declarations(name: str, keys: Mapping[str, Any]) -> str | None:

@@ -55,7 +55,7 @@ class PersonText(Table):
     def addresses(self) -> list[str]:
         return [each for each in self.trackers if is_address(each)]
 
-    def patience(self, tracker: str) -> float:
+    def away_delay(self, tracker: str) -> float:
         """For how long the person still counts as home once this tracker has lost them."""
         if self.away_after is not None:
             return self.away_after
@@ -113,5 +113,5 @@ def presence(
     away = {name: it for name, it in reports.items() if not it.home}
     if not away.keys() - set(mute):
         return Presence(None)
-    away_at = max((it.since + text.patience(name) for name, it in away.items() if it.since is not None), default=now)
+    away_at = max((it.since + text.away_delay(name) for name, it in away.items() if it.since is not None), default=now)
     return Presence(True, away_at) if now < away_at else Presence(False)

@@ -45,7 +45,7 @@ def bind_recipients(names: Sequence[str], binder: Binder, registry: Registry) ->
 
 def _is_declared(person: str, layout: Layout) -> bool:
     name = f"person.{person}.home"
-    return name in layout.terms.readings or name in layout.terms.conditions
+    return name in layout.declared_names.readings or name in layout.declared_names.conditions
 
 
 def _entities(layout: Layout, path: Sequence[str]) -> list[EntityV1]:

@@ -13,7 +13,7 @@ from engine_sdk import (
 from hub.errors import Cause, Refusal
 from hub.goals.binding import Binder
 from hub.goals.blame import blaming
-from hub.goals.files import Draft, GoalText
+from hub.goals.files import GoalText, ParsedGoal
 from hub.goals.remotes import control_of, sources_of
 from hub.plugins.registry import Registry
 from hub.world.layout import Layout, device_id
@@ -21,22 +21,26 @@ from hub.world.lookup import find_entities, find_movable, find_place, no_main_pa
 
 
 def compile_remote(
-    draft: Draft, version: int, binder: Binder, registry: Registry, compile_key: Callable[[Draft], GoalSpecV2]
+    parsed: ParsedGoal,
+    version: int,
+    binder: Binder,
+    registry: Registry,
+    compile_key: Callable[[ParsedGoal], GoalSpecV2],
 ) -> GoalSpecV2:
     """`compile_key` binds an ordinary goal. Each condition of a key is bound as one that achieves it."""
-    text, layout = draft.text, binder.layout
+    text, layout = parsed.text, binder.layout
     name = "".join(text.remote or ())
-    with blaming(draft, "remote"):
+    with blaming(parsed, "remote"):
         place = _find_remote(path_of(name), layout)
-    with blaming(draft, "when"):
+    with blaming(parsed, "when"):
         only_when = (binder.condition(text.when),) if text.when else ()
-    with blaming(draft, "controls"):
+    with blaming(parsed, "controls"):
         controlled = [node for named in text.controls or () for node in _controlled(named, layout, registry)]
     keys, movable = [], [id for node in controlled for id, _ in node.reads()]
     for action, written in (text.keys or {}).items():
         choices = []
         for choice in written:
-            as_goal = replace(draft, text=GoalText.model_construct(achieve=choice), blamed="keys")
+            as_goal = replace(parsed, text=GoalText.model_construct(achieve=choice), blamed="keys")
             effect = None if choice.op == "intent" else compile_key(as_goal).effect
             choices.append(effect.condition if effect else choice)
             movable += effect.entity_ids if effect else ()
@@ -45,7 +49,7 @@ def compile_remote(
     families = {each.spec.family for id in ids for each in registry.capabilities(layout.entities[id])}
     all_it_does = ConditionV1("keys", (*controlled, *keys), text=f"what a press of {name} asks for")
     return GoalSpecV2(
-        id=draft.id,
+        id=parsed.id,
         version=version,
         mode=GoalModeV2.ACHIEVE,
         effect=DesiredEffectV1("main", all_it_does, ids, tuple(sorted(families))),
@@ -69,7 +73,7 @@ def _find_remote(path: Sequence[str], layout: Layout) -> str:
 def _controlled(name: str, layout: Layout, registry: Registry) -> list[ConditionV1]:
     """Each entity stands as the reading of whether it can be reached, and a group as that of its members."""
     path = path_of(name)
-    if name in layout.terms.conditions or name in layout.terms.readings:
+    if name in layout.declared_names.conditions or name in layout.declared_names.readings:
         raise Refusal(Cause.INVALID_FILE, f"{name} is no device or group; set it from keys, as keys.single = ...")
     movable = [entity for entity in find_movable(layout, path) if registry.capabilities(entity)]
     if not movable:

@@ -40,7 +40,7 @@ def with_setters(node: ConditionV1, layout: Layout, may_set: MaySet, wanted: boo
 
 
 def spec_of(name: str, layout: Layout) -> PropertySpec:
-    declared = layout.terms.readings.get(f"{HOUSE}.{name}")
+    declared = layout.declared_names.readings.get(f"{HOUSE}.{name}")
     return declared[1] if declared else FLAG
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from engine_sdk import AutonomyContextV1, CompiledGoal, ContractError, GoalCandidate, GoalTemplateSpecV1
 from hub.errors import Cause, Refusal
-from hub.goals.files import BESIDE_A_TEMPLATE, Draft, draft_of
+from hub.goals.files import BESIDE_A_TEMPLATE, ParsedGoal, parse_goal
 from hub.plugins.hosted import PluginFault
 from hub.plugins.registry import Registry
 from hub.plugins.schemas import Schema
@@ -23,30 +23,30 @@ _READERS: Mapping[str, Callable[[str], object]] = {
 
 @dataclass(frozen=True)
 class Expansion:
-    draft: Draft
+    parsed: ParsedGoal
     spec: GoalTemplateSpecV1
     parameters: Mapping[str, Any]
     compiled: CompiledGoal
 
 
-def checked_parameters(draft: Draft, specs: Mapping[str, GoalTemplateSpecV1]) -> dict[str, Any]:
+def checked_parameters(parsed: ParsedGoal, specs: Mapping[str, GoalTemplateSpecV1]) -> dict[str, Any]:
     """Those that the draft gives, and the schema's defaults."""
-    id = draft.text.template or ""
+    id = parsed.text.template or ""
     if id not in specs:
         cause = f"no plugin that is turned on has the template {id!r}{suggestion(id, specs)}"
-        raise Refusal(Cause.UNKNOWN_NAME, draft.fault("template", cause))
-    schema, given = specs[id].parameter_schema, draft.text.parameters or {}
+        raise Refusal(Cause.UNKNOWN_NAME, parsed.fault("template", cause))
+    schema, given = specs[id].parameter_schema, parsed.text.parameters or {}
     known = schema.get("properties", {})
     if known and (unknown := [key for key in given if key not in known]):
         causes = (f"unknown key {key!r}{suggestion(key, known)}" for key in unknown)
-        raise Refusal(Cause.INVALID_FILE, *(draft.fault("with", cause) for cause in causes))
+        raise Refusal(Cause.INVALID_FILE, *(parsed.fault("with", cause) for cause in causes))
     parameters = {key: each["default"] for key, each in known.items() if "default" in each} | given
     if fault := Schema(schema).fault(parameters):
-        raise Refusal(Cause.INVALID_FILE, draft.fault("with", fault.message.removeprefix("data").lstrip(". ")))
+        raise Refusal(Cause.INVALID_FILE, parsed.fault("with", fault.message.removeprefix("data").lstrip(". ")))
     try:
         return dict(_understood(parameters, schema))
     except ValueError as error:
-        raise Refusal(Cause.INVALID_FILE, draft.fault("with", str(error))) from None
+        raise Refusal(Cause.INVALID_FILE, parsed.fault("with", str(error))) from None
 
 
 def _understood(value: Any, schema: Mapping[str, Any]) -> Any:
@@ -58,9 +58,9 @@ def _understood(value: Any, schema: Mapping[str, Any]) -> Any:
     return read(value) if read and isinstance(value, str) else value
 
 
-def expand(draft: Draft, registry: Registry, context: AutonomyContextV1 | None) -> Expansion:
+def expand(parsed: ParsedGoal, registry: Registry, context: AutonomyContextV1 | None) -> Expansion:
     specs = {id: spec for id, (_, spec) in registry.declared("goal_templates").items()}
-    parameters, found = checked_parameters(draft, specs), registry.template(draft.text.template or "")
+    parameters, found = checked_parameters(parsed, specs), registry.template(parsed.text.template or "")
     assert found  # a plugin with a template that nothing compiles is never loaded
     hosted, spec, compiler = found
     try:
@@ -68,11 +68,11 @@ def expand(draft: Draft, registry: Registry, context: AutonomyContextV1 | None) 
         keys = checked_keys(compiled, spec.goal_schema)
         if spec.mode not in keys:
             raise ContractError(f"the template must give {spec.mode}, as its manifest says")
-        own = {key: value for key, value in draft.text if key in BESIDE_A_TEMPLATE & draft.text.model_fields_set}
-        text = draft_of(draft.id, keys, spec.id).text.model_copy(update=own)
+        own = {key: value for key, value in parsed.text if key in BESIDE_A_TEMPLATE & parsed.text.model_fields_set}
+        text = parse_goal(parsed.id, keys, spec.id).text.model_copy(update=own)
     except (ContractError, PluginFault, Refusal) as fault:
-        raise Refusal(Cause.INVALID_FILE, draft.fault("with", str(fault))) from None
-    return Expansion(replace(draft, text=text, blamed="with"), spec, parameters, compiled)
+        raise Refusal(Cause.INVALID_FILE, parsed.fault("with", str(fault))) from None
+    return Expansion(replace(parsed, text=text, blamed="with"), spec, parameters, compiled)
 
 
 def checked_keys(compiled: object, schema: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -9,9 +9,9 @@ from engine_sdk import GoalSpecV2, Milestone, PropertySpec, ReadingKey, Value
 from hub.actors import Actor
 from hub.clock.timeline import Gap
 from hub.goals.alert_text import filled, with_contacts_named
+from hub.heart.alert_state import Alert, AlertNews, Message, Moment, catching_up, follow, next_look
 from hub.heart.situation import Situation
 from hub.heart.speech import Speech
-from hub.heart.standing import Alert, AlertNews, Message, Moment, catching_up, follow, next_look
 from hub.runtime import Runtime
 from hub.store.chain import Kind
 from hub.words import listing

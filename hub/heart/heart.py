@@ -29,6 +29,7 @@ from hub.goals.compiler import movable_ids
 from hub.goals.evaluation import Evaluation
 from hub.goals.membership import departed
 from hub.goals.narrowing import unnamed_settings
+from hub.heart.alert_state import Alert, AlertNews
 from hub.heart.alerts import AlertBoard
 from hub.heart.availability import AvailabilityNotifier
 from hub.heart.goal_index import ActiveGoal, GoalIndex
@@ -41,7 +42,6 @@ from hub.heart.record import Activation, GoalRecord, Saved, just_after
 from hub.heart.remote_step import step_for
 from hub.heart.situation import Situation
 from hub.heart.speech import Speech
-from hub.heart.standing import Alert, AlertNews
 from hub.heart.status import GoalStatus, Status
 from hub.heart.step import Decision
 from hub.heart.stored import GOAL, RECORD, RecordToStore
@@ -382,9 +382,11 @@ class Heart:
         alerting = alert_news(before, decision, situation) if goal.activation.goal.alert else None
         news = notices(before, decision, situation)
         self._set_record(goal, decision.record)
-        standing = {command.entity_id for command, verdict in zip(commands, verdicts, strict=True) if verdict.stands}
+        still_wanted = {
+            command.entity_id for command, verdict in zip(commands, verdicts, strict=True) if verdict.stands
+        }
         for entity_id in movable_ids(goal.activation.goal):
-            service.withdraw(goal.actor, entity_id, stands=entity_id in standing)
+            service.withdraw(goal.actor, entity_id, stands=entity_id in still_wanted)
         if letting_go := decision.lets_go:
             service.end_runs(goal.actor, letting_go.entity_ids, letting_go.why, announce=letting_go.announce)
         if situation.mode is AutonomyModeV1.OBSERVE and decision.status != goal.status:

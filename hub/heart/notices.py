@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 from engine_sdk import AutonomyModeV1, DesiredEffectV1, Milestone
 from hub.commands.machine import Phase, wait_for_answer
 from hub.goals.compiler import movable_ids
-from hub.heart.accounts import account_of, in_passing, labels_of
+from hub.heart.alert_state import AlertNews
+from hub.heart.explanations import explanation_of, in_passing, labels_of
 from hub.heart.record import GoalRecord
 from hub.heart.situation import Situation
-from hub.heart.standing import AlertNews
 from hub.heart.status import GoalStatus, Status
 from hub.heart.step import Decision
 from hub.reasons import Reason
 from hub.sentences.actions import action
 from hub.sentences.language import all_of, say, sentence, span
-from hub.sentences.statuses import Account, aim, lacking, obstacle
+from hub.sentences.statuses import Explanation, aim, lacking, obstacle
 from hub.words import DAY
 
 _ALERT, _OVERRAN, _EXPIRING = "alert", "overran", "expiring"
@@ -86,13 +86,17 @@ def _present_truth(decision: Decision, situation: Situation) -> str:
     unsure = decision.status.status is Status.UNCERTAIN and decision.status.code not in _GOING_WELL
     if not unsure:
         return ""
-    account = _account(decision.status, decision, situation)
-    why = lacking(account) if account.code is Reason.NO_EVIDENCE and account.unknown else obstacle(account)
+    explanation = _account(decision.status, decision, situation)
+    why = (
+        lacking(explanation)
+        if explanation.code is Reason.NO_EVIDENCE and explanation.unknown
+        else obstacle(explanation)
+    )
     return sentence(say("the hub cannot tell whether this is still so: {why}.", why=why))
 
 
-def _account(status: GoalStatus, decision: Decision, situation: Situation) -> Account:
-    return replace(in_passing(account_of(status, decision.record, situation)), effect=decision.effect)
+def _account(status: GoalStatus, decision: Decision, situation: Situation) -> Explanation:
+    return replace(in_passing(explanation_of(status, decision.record, situation)), effect=decision.effect)
 
 
 def _not_brought_about(
@@ -180,9 +184,11 @@ def _troubles(told: set[str], decision: Decision, situation: Situation) -> Itera
     degraded = status.status is Status.DEGRADED and status.code not in _TOLD_ELSEWHERE
     if effect and degraded and effect.id not in told and not alerted and not trial:
         told.add(effect.id)
-        account = _account(status, decision, situation)
+        explanation = _account(status, decision, situation)
         why = (
-            account.labels.within(status.remark) if status.code is Reason.STUCK and status.remark else obstacle(account)
+            explanation.labels.within(status.remark)
+            if status.code is Reason.STUCK and status.remark
+            else obstacle(explanation)
         )
         text = say("{goal} is not met: {why}.", goal=_title(situation), why=why)
         yield Notice(Milestone.GOAL_DEGRADED, sentence(text))

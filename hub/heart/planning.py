@@ -22,7 +22,7 @@ from hub.authority.policy import Objection
 from hub.brains.executive import DeterministicExecutive
 from hub.commands import checks
 from hub.commands.claims import claim_of
-from hub.commands.command import Command, CommandCause, Parameters, Terms, Verdict, Yielding
+from hub.commands.command import Command, CommandCause, CommandTerms, Parameters, Verdict, Yielding
 from hub.goals.aims import aims_of
 from hub.goals.evaluation import Evaluation, lit_key
 from hub.heart.ramps import Stage, ramp_for, stage_of
@@ -42,11 +42,13 @@ class Wanted(NamedTuple):
     """A command, with the terms that a goal's commands always have."""
 
     command: Command
-    terms: Terms
+    terms: CommandTerms
 
 
 @dataclass(slots=True)
-class Plan:
+class EffectPlan:
+    """The commands that would bring one effect about, and what stands in their way."""
+
     wanted: list[Wanted] = field(default_factory=list)
     obstacles: dict[str, GoalStatus] = field(default_factory=dict)
     """By entity, why the goal cannot move it."""
@@ -67,11 +69,15 @@ class Planner:
         self._goal = situation.activation.goal
         self._snapshot = situation.snapshot
 
-    def plan(self, effect: DesiredEffectV1, succeeded_by: Plan | None = None, *, constrained: bool = True) -> Plan:
+    def plan(
+        self, effect: DesiredEffectV1, succeeded_by: EffectPlan | None = None, *, constrained: bool = True
+    ) -> EffectPlan:
         """Given the plan that has taken its place, it winds the effect down instead."""
         situation, goal, snapshot, evaluation = self._situation, self._goal, self._snapshot, self._evaluation
         if situation.traits.restores and effect is goal.otherwise:
-            return Plan([self._wanted(move, effect, None, None) for move in moves_back(self._record.saved, situation)])
+            return EffectPlan(
+                [self._wanted(move, effect, None, None) for move in moves_back(self._record.saved, situation)]
+            )
         ending = succeeded_by is not None
         plain = not (ending or goal.within or goal.over) and isinstance(situation.executive, DeterministicExecutive)
         if plain and (as_before := self._plan_as_before(effect)):
@@ -105,7 +111,7 @@ class Planner:
             ]
         except (ContractError, PluginFault) as fault:
             remark = GoalStatus(Status.DEGRADED, Reason.PLUGIN_FAULT, str(fault), detail=str(fault))
-            return Plan(remark=remark, again_at=snapshot.now + checks.AFTER_A_FAULT)
+            return EffectPlan(remark=remark, again_at=snapshot.now + checks.AFTER_A_FAULT)
         self._record.memory = decision.memory
         if plain and not obstacles and by is None and _are_fixed(effect, decision.moves):
             situation.traits.fixed_moves[effect.id] = FixedMoves(effect, aims, decision.moves)
@@ -113,10 +119,10 @@ class Planner:
             again_at = min(again_at, max(decision.look_again_at, snapshot.now + 0.1))
         status, code = (Status.DEGRADED, Reason.STUCK) if decision.stuck else (Status.ACTIVE, Reason.WORKING)
         said = GoalStatus(status, code, decision.rationale, detail=decision.rationale) if decision.rationale else None
-        plan = Plan(wanted, obstacles, said, again_at, by is not None, aims)
+        plan = EffectPlan(wanted, obstacles, said, again_at, by is not None, aims)
         return self._spreading(plan, decision.moves, stages) if stages else plan
 
-    def _plan_as_before(self, effect: DesiredEffectV1) -> Plan | None:
+    def _plan_as_before(self, effect: DesiredEffectV1) -> EffectPlan | None:
         """The plan for an effect whose moves never vary, unless something is in their way."""
         fixed = self._situation.traits.fixed_moves.get(effect.id)
         if fixed is None or fixed.effect is not effect:
@@ -125,7 +131,7 @@ class Planner:
             if self._obstacle(effect, entity_id, fixed.aims):
                 return None
         try:
-            return Plan([self._wanted(move, effect, None, None) for move in fixed.moves], aims=fixed.aims)
+            return EffectPlan([self._wanted(move, effect, None, None) for move in fixed.moves], aims=fixed.aims)
         except ContractError:  # its plugin has stopped
             return None
 
@@ -149,7 +155,7 @@ class Planner:
             self._record.ramps = {**ramps, id: ramp}
         return stage_of(ramp, move, situation, self._goal.over)
 
-    def _spreading(self, plan: Plan, moves: Sequence[Move], stages: Sequence[Stage | None]) -> Plan:
+    def _spreading(self, plan: EffectPlan, moves: Sequence[Move], stages: Sequence[Stage | None]) -> EffectPlan:
         fades = {stage.move.entity_id: stage.fade for stage in stages if stage}
         plan.wanted = [Wanted(it._replace(fade=fades[it.entity_id]), terms) for it, terms in plan.wanted]
         for move, stage in zip(moves, stages, strict=True):
@@ -205,7 +211,7 @@ class Planner:
             and not checks.yield_seconds(protection.yielding, handling, parameters)
         )
         approval = record.approvals.get(id)
-        terms = Terms(
+        terms = CommandTerms(
             mandate=situation.activation.mandate,
             claim=claim_of(
                 goal.id,

@@ -10,7 +10,7 @@ from hub.goals.compiler import movable_ids
 from hub.goals.evaluation import Evaluation
 from hub.goals.own_readings import live_reads
 from hub.goals.remotes import PLAIN_PRESS, Remote, gesture_of
-from hub.heart.natural import Controlled
+from hub.heart.default_presses import Controlled
 from hub.heart.remote_state import Heard, RemoteState, Request, Targets
 from hub.heart.situation import Situation
 from hub.words import fold

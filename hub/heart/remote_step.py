@@ -27,19 +27,19 @@ from hub.heart.record import GoalRecord
 from hub.heart.remote_state import RemoteState, Request
 from hub.heart.situation import Situation
 from hub.heart.status import GoalStatus, Status
-from hub.heart.step import Decision, Step
+from hub.heart.step import Decision, GoalStep
 from hub.reasons import Reason
 from hub.words import listing, phrase
 
 BURST, BURST_SECONDS = 3, 0.9  # the most commands that presses send one device in that time
 
 
-def step_for(record: GoalRecord, situation: Situation) -> Step:
+def step_for(record: GoalRecord, situation: Situation) -> GoalStep:
     remote = situation.traits.remote
-    return Step(record, situation) if remote is None else RemoteStep(remote, record, situation)
+    return GoalStep(record, situation) if remote is None else RemoteStep(remote, record, situation)
 
 
-class RemoteStep(Step):
+class RemoteStep(GoalStep):
     """It hands the ordinary step a goal whose guard is true at a press, and whose effect is what that press asks."""
 
     def __init__(self, remote: Remote, record: GoalRecord, situation: Situation) -> None:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Mapping
 
 from hub.commands.claims import claim_of
-from hub.commands.command import Command, CommandCause, Terms, Yielding
+from hub.commands.command import Command, CommandCause, CommandTerms, Yielding
 from hub.commands.machine import Phase
 from hub.commands.service import CommandService
 from hub.goals.recipients import SAY, speech_of
@@ -12,7 +12,7 @@ from hub.heart.goal_index import ActiveGoal
 from hub.reasons import Reason
 from hub.runtime import Runtime
 
-PATIENCE = 30.0  # for a speaker that is busy with another message
+BUSY_TIMEOUT = 30.0  # for a speaker that is busy with another message
 _LOOK_EVERY = 0.5
 _PASSING = (Reason.UNDER_WAY, Reason.SENDING, Reason.RETRYING, Reason.TOO_FAST, Reason.STARTING)
 _TAKEN = (Phase.SETTLING, Phase.DONE, Phase.UNCONFIRMED)
@@ -46,7 +46,7 @@ class Speech:
 
     async def _say(self, goal_id: str, entity_id: str, text: str) -> str | None:
         clock, layout = self._runtime.clock, self._runtime.world.layout
-        deadline = clock.now() + PATIENCE
+        deadline = clock.now() + BUSY_TIMEOUT
         while clock.now() < deadline:
             command = self._command(goal_id, entity_id, text)
             if isinstance(command, str):
@@ -85,7 +85,7 @@ class Speech:
         if not capability:
             return f"{goal.activation.names.get(entity_id, entity_id)} is unreachable"
         spec, parameters = goal.activation.goal, {SAY: text}
-        terms = Terms(
+        terms = CommandTerms(
             goal.activation.mandate,
             claim_of(goal_id, entity_id, parameters, capability, priority=spec.priority),
             Yielding(0, stated=True),  # whoever turned the volume down still wants to hear the doorbell

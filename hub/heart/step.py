@@ -33,7 +33,7 @@ from hub.heart.approving import follow_approvals
 from hub.heart.evidence import lacking, missing_inputs, unknown_in, why_unknown
 from hub.heart.guard import GuardResult, advance
 from hub.heart.outlook import foreseen, outlook_of
-from hub.heart.planning import Plan, Planner, Wanted
+from hub.heart.planning import EffectPlan, Planner, Wanted
 from hub.heart.record import GoalRecord
 from hub.heart.restoring import save, still_to_restore
 from hub.heart.silence import NO_SILENCE, is_past_owners_limit, silence_in
@@ -78,7 +78,7 @@ class Decision:
     again_at: float = math.inf
 
 
-class Step:
+class GoalStep:
     """Call `commands`, have each one judged, and give the verdicts to `conclude`. Nothing else is touched."""
 
     def __init__(self, record: GoalRecord, situation: Situation) -> None:
@@ -92,7 +92,7 @@ class Step:
         self._evaluation = Evaluation(self.snapshot, record.timers)
         self._planner = Planner(situation, self.record, self._evaluation)
         self._decision = Decision(self.record)
-        self._plan = Plan()
+        self._plan = EffectPlan()
         self._wanted: list[Wanted] = []
         self._unheard: list[ReadingKey] = []
         self._settled_status: GoalStatus | None = None
@@ -289,7 +289,7 @@ class Step:
 
     def _pursue(self, effect: DesiredEffectV1 | None) -> None:
         goal, record = self.goal, self.record
-        plan = self._plan = self._planner.plan(effect) if effect and effect.entity_ids else Plan()
+        plan = self._plan = self._planner.plan(effect) if effect and effect.entity_ids else EffectPlan()
         if effect and plan.regulates and effect.id not in record.regulating:
             record.regulating = (*record.regulating, effect.id)
         record.claims = tuple(each.terms.claim for each in plan.wanted)
@@ -333,7 +333,7 @@ class Step:
     def _without_evidence(self, code: Reason, why: str, *, at_once: bool, stops: Sequence[Wanted] = ()) -> None:
         """Its claims stand meanwhile: a lower goal gains nothing from a higher one's ignorance."""
         fallback, record, situation = self.goal.fallback, self.record, self.situation
-        self._plan = self._planner.plan(fallback) if fallback and fallback.entity_ids else Plan()
+        self._plan = self._planner.plan(fallback) if fallback and fallback.entity_ids else EffectPlan()
         covered = {each.command.entity_id for each in self._plan.wanted}
         self._wanted = [*self._plan.wanted, *(each for each in stops if each.command.entity_id not in covered)]
         covered |= {each.command.entity_id for each in stops}
@@ -350,7 +350,7 @@ class Step:
         reason = f"{why}; it falls back on {fallback.condition.text}" if fallback else why
         self._settled_status = GoalStatus(Status.UNCERTAIN, code, reason, detail=fallback.id if fallback else "")
 
-    def _winding_down(self, effect: DesiredEffectV1 | None, plan: Plan) -> list[Wanted]:
+    def _winding_down(self, effect: DesiredEffectV1 | None, plan: EffectPlan) -> list[Wanted]:
         """Stops for what a specialist left running for an effect that is no longer in force."""
         record = self.record
         stops: list[Wanted] = []

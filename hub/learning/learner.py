@@ -15,7 +15,7 @@ from engine_sdk import (
     Witness,
 )
 from hub.commands.service import CommandService
-from hub.learning.deeds import Deeds
+from hub.learning.deed_detector import DeedDetector
 from hub.learning.preferences import Preferences
 from hub.learning.routines import Routines
 from hub.plugins.hosted import Hosted, PluginFault
@@ -43,8 +43,8 @@ class Learner:
 
     async def run(self) -> None:
         """Without this nothing new is noticed, and what was learned stays in force."""
-        deeds, registry = Deeds(self._runtime, self._witness), self._runtime.registry
-        self._commands.witnesses.append(deeds.moved)
+        detector, registry = DeedDetector(self._runtime, self._witness), self._runtime.registry
+        self._commands.witnesses.append(detector.moved)
         try:
             while True:
                 routines = registry.declared("routines").values()
@@ -54,7 +54,7 @@ class Learner:
                         await self._read(hosted, provider)
                 await asyncio.sleep(READ_EVERY)
         finally:
-            deeds.stop()
+            detector.stop()
 
     def _providers(self) -> list[tuple[Hosted, ExperienceProvider]]:
         plugins = self._runtime.registry.plugins.values()

@@ -7,7 +7,7 @@ from hub.authority.mandate import exact_mandate
 from hub.errors import Refusal
 from hub.goals.binding import Binder
 from hub.goals.compiler import compile_goal, movable_ids
-from hub.goals.files import draft_of
+from hub.goals.files import parse_goal
 from hub.goals.syntax import parse
 from hub.goals.templates import checked_keys
 from hub.heart.record import BELOW_THE_OWNER, Activation
@@ -54,8 +54,8 @@ def offer_of(
 ) -> Offer:
     layout, id = runtime.world.layout, f"routine_{candidate.id}"
     try:
-        draft = draft_of(id, checked_keys(spec.goal, template.goal_schema), template.id)
-        goal, binder = compile_goal(draft, 1, layout, runtime.registry), Binder(layout)
+        parsed = parse_goal(id, checked_keys(spec.goal, template.goal_schema), template.id)
+        goal, binder = compile_goal(parsed, 1, layout, runtime.registry), Binder(layout)
         guard, shadow_guard, effect = (
             binder.condition(parse(each)) for each in (spec.guard, spec.shadow_guard or spec.guard, spec.effect)
         )
@@ -83,7 +83,7 @@ def offer_of(
         guard,
         shadow_guard,
         effect,
-        Activation(goal, mandate, {"when": guard.text, **draft.source}, "", names, runtime.clock.wall()),
+        Activation(goal, mandate, {"when": guard.text, **parsed.source}, "", names, runtime.clock.wall()),
         str(spec.conflict_key),
         str(spec.desired_state),
         bool(spec.daily),

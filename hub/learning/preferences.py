@@ -57,12 +57,12 @@ class Preferences:
     def specs(self) -> dict[str, PreferenceSpecV1]:
         return {id: spec for id, (_, spec) in self._runtime.registry.declared("preferences").items()}
 
-    def level(self, kept: ActiveGoal, spec: PreferenceSpecV1, effect_id: str, context: str) -> float | None:
+    def level(self, active_goal: ActiveGoal, spec: PreferenceSpecV1, effect_id: str, context: str) -> float | None:
         """The level in force, or None if the goal has no such preference."""
-        effect = _written_effect(kept, effect_id)
+        effect = _written_effect(active_goal, effect_id)
         if effect is None or written_level(effect, spec.property) is None:
             return None
-        values = (_stored(kept, spec.id, effect_id, each) for each in (context, ""))
+        values = (_stored(active_goal, spec.id, effect_id, each) for each in (context, ""))
         return next((each for each in values if each is not None), written_level(effect, spec.property))
 
     def take(self, signal: BehaviorSignalV1, spec: PreferenceSpecV1) -> None:
@@ -70,71 +70,77 @@ class Preferences:
         if not isinstance(new, int | float) or (spec.relative and not isinstance(old, int | float)):
             return
         span, day = signal.context or self._span_at(spec, signal.at), int(signal.at // DAY)
-        for kept in (self._heart.goals[id] for id in self._heart.movers(signal.entity_id)):
-            effect_id = "main" if kept.record.guard.on else "otherwise"
-            level = self.level(kept, spec, effect_id, span)
-            if level is None or LEARNING not in kept.activation.mandate.learning:
+        for active_goal in (self._heart.goals[id] for id in self._heart.movers(signal.entity_id)):
+            effect_id = "main" if active_goal.record.guard.on else "otherwise"
+            level = self.level(active_goal, spec, effect_id, span)
+            if level is None or LEARNING not in active_goal.activation.mandate.learning:
                 continue
             linked, value = True, level + new - float(old or 0) if spec.relative else new
-            self._examples.add(_subject(kept, spec), Example(signal.id, signal.at, day, value, f"{effect_id} {span}"))
+            self._examples.add(
+                _subject(active_goal, spec), Example(signal.id, signal.at, day, value, f"{effect_id} {span}")
+            )
             if signal.contradicts:
-                self._dismiss(kept, spec, "the owner said otherwise")
+                self._dismiss(active_goal, spec, "the owner said otherwise")
             elif spec.promotion_mode is PreferencePromotionMode.SHADOW_LOW_RISK:
-                self._consider(kept, spec)
+                self._consider(active_goal, spec)
         if not linked:
             self._examples.add(UNLINKED, Example(signal.id, signal.at, day, new, spec.id))
 
-    def correct(self, kept: ActiveGoal, spec: PreferenceSpecV1, value: object, context: str) -> LearningCandidateV1:
-        if self.level(kept, spec, "main", context) is None or not kept.activation.file:
-            raise Refusal(Cause.UNKNOWN_NAME, f"the goal {kept.id} keeps no {spec.property} at a level")
+    def correct(
+        self, active_goal: ActiveGoal, spec: PreferenceSpecV1, value: object, context: str
+    ) -> LearningCandidateV1:
+        if self.level(active_goal, spec, "main", context) is None or not active_goal.activation.file:
+            raise Refusal(Cause.UNKNOWN_NAME, f"the goal {active_goal.id} keeps no {spec.property} at a level")
         if context and context not in spec.spans:
             raise Refusal(Cause.UNKNOWN_NAME, f"{spec.id} has no context {context!r}{suggestion(context, spec.spans)}")
         fault = Schema(spec.value_schema).fault(value)
         if fault or isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
             raise Refusal(Cause.INVALID_VALUE, fault.message.replace("data", "the value") if fault else "give a number")
-        self._dismiss(kept, spec, "the owner corrected it")
-        id = self._add(kept, spec, "main", context, value, self._runtime.clock.wall(), "The owner said so.")
-        self._promote(id, kept, spec)
+        self._dismiss(active_goal, spec, "the owner corrected it")
+        id = self._add(active_goal, spec, "main", context, value, self._runtime.clock.wall(), "The owner said so.")
+        self._promote(id, active_goal, spec)
         if not context:  # the owner's word for all times outranks what was learned for some
-            others = (each for each in kept.activation.preferred if each.preference_id == spec.id and each.context)
+            others = (
+                each for each in active_goal.activation.preferred if each.preference_id == spec.id and each.context
+            )
             for each in (each for each in others if each.effect_id == "main"):
-                self._set(self._heart.goals[kept.id], spec, "main", each.context, None)
+                self._set(self._heart.goals[active_goal.id], spec, "main", each.context, None)
         return self.candidates[id].shown
 
     def roll_back(self, id: str) -> LearningCandidateV1:
         """A candidate still in shadow is rejected instead."""
         candidate = self.candidates[id].shown
-        kept, spec = self._heart.goals.get(candidate.goal_id), self.specs().get(candidate.preference_id)
+        active_goal, spec = self._heart.goals.get(candidate.goal_id), self.specs().get(candidate.preference_id)
         if candidate.status is LearningStatus.SHADOW:
             self._examples.forget(self.candidates[id].subject)
             return self._settle(id, LearningStatus.REJECTED, "the owner said no")
         if candidate.status is not LearningStatus.PROMOTED:
             raise Refusal(Cause.CONFLICT, f"the candidate {id} is {candidate.status}, so there is nothing to roll back")
         where = candidate.effect_id, candidate.context
-        if not (kept and spec) or _stored(kept, spec.id, *where) != candidate.new_value:
+        if not (active_goal and spec) or _stored(active_goal, spec.id, *where) != candidate.new_value:
             raise Refusal(
                 Cause.CONFLICT, f"the goal {candidate.goal_id} or its {candidate.preference_id} has changed since"
             )
-        self._set(kept, spec, *where, candidate.old_value)
-        self._examples.forget(_subject(kept, spec))
+        self._set(active_goal, spec, *where, candidate.old_value)
+        self._examples.forget(_subject(active_goal, spec))
         return self._settle(id, LearningStatus.ROLLED_BACK)
 
-    def _consider(self, kept: ActiveGoal, spec: PreferenceSpecV1) -> None:
-        subject = _subject(kept, spec)
+    def _consider(self, active_goal: ActiveGoal, spec: PreferenceSpecV1) -> None:
+        subject = _subject(active_goal, spec)
         habit = habit_in(self._examples.of(subject), spec.tolerance, spec.step)
         if habit is None or any(each.subject == subject for each in self._in_shadow()):
             return
         effect_id, _, span = habit.context.partition(" ")
-        unchanged = abs(habit.value - (self.level(kept, spec, effect_id, span) or 0)) < spec.step
+        unchanged = abs(habit.value - (self.level(active_goal, spec, effect_id, span) or 0)) < spec.step
         if unchanged or Schema(spec.value_schema).fault(habit.value):
             return
         evidence = (
-            f"You set the {spec.property} of {kept.id} to about {spell(habit.value, spec.unit)}"
+            f"You set the {spec.property} of {active_goal.id} to about {spell(habit.value, spec.unit)}"
             f"{' by ' + span if span else ''} {len(habit.fitting)} times on {habit.days} days."
         )
-        self._add(kept, spec, effect_id, span, habit.value, habit.fitting[-1].at, evidence)
+        self._add(active_goal, spec, effect_id, span, habit.value, habit.fitting[-1].at, evidence)
         text = f"{evidence} If that goes on for a week, the goal will follow."
-        self._runtime.journal.announce(Milestone.CANDIDATE_CREATED, text, kept.id)
+        self._runtime.journal.announce(Milestone.CANDIDATE_CREATED, text, active_goal.id)
         self._runtime.watches.add(_WATCH, tuple, self._close_shadows)
 
     def _close_shadows(self, snapshot: WorldSnapshotV2) -> float:
@@ -142,39 +148,45 @@ class Preferences:
             return math.inf
         for candidate in [each for each in self._in_shadow() if snapshot.wall >= each.shown.since + SHADOW]:
             shown = candidate.shown
-            kept, spec = self._heart.goals.get(shown.goal_id), self.specs().get(shown.preference_id)
-            if not (kept and spec and _subject(kept, spec) == candidate.subject):
+            active_goal, spec = self._heart.goals.get(shown.goal_id), self.specs().get(shown.preference_id)
+            if not (active_goal and spec and _subject(active_goal, spec) == candidate.subject):
                 self._settle(shown.id, LearningStatus.REJECTED, "the goal has changed")
             elif why := _why_not(shown, self._examples.of(candidate.subject), spec):
                 self._settle(shown.id, LearningStatus.REJECTED, why)
             else:
-                self._promote(shown.id, kept, spec)
-                text = f"The goal {kept.id} has learned: {shown.evidence} To undo it, roll back candidate {shown.id}."
-                self._runtime.journal.announce(Milestone.CANDIDATE_PROMOTED, text, kept.id)
+                self._promote(shown.id, active_goal, spec)
+                undo = f"To undo it, roll back candidate {shown.id}."
+                text = f"The goal {active_goal.id} has learned: {shown.evidence} {undo}"
+                self._runtime.journal.announce(Milestone.CANDIDATE_PROMOTED, text, active_goal.id)
             self._examples.forget(candidate.subject)
         ends = (each.shown.since + SHADOW for each in self._in_shadow())
         return snapshot.now + min(ends, default=math.inf) - snapshot.wall
 
-    def _promote(self, id: str, kept: ActiveGoal, spec: PreferenceSpecV1) -> None:
+    def _promote(self, id: str, active_goal: ActiveGoal, spec: PreferenceSpecV1) -> None:
         shown = self.candidates[id].shown
-        old = _stored(kept, spec.id, shown.effect_id, shown.context)
-        self._set(kept, spec, shown.effect_id, shown.context, shown.new_value)
+        old = _stored(active_goal, spec.id, shown.effect_id, shown.context)
+        self._set(active_goal, spec, shown.effect_id, shown.context, shown.new_value)
         self.candidates[id] = replace(self.candidates[id], shown=replace(shown, old_value=old))
         self._settle(id, LearningStatus.PROMOTED)
 
-    def _set(self, kept: ActiveGoal, spec: PreferenceSpecV1, effect_id: str, context: str, value: float | None) -> None:
+    def _set(
+        self, active_goal: ActiveGoal, spec: PreferenceSpecV1, effect_id: str, context: str, value: float | None
+    ) -> None:
         """A further version of the goal, under the very same mandate. None returns to the level in its text."""
-        old, where = kept.activation, (spec.id, effect_id, context)
+        old, where = active_goal.activation, (spec.id, effect_id, context)
         preferred = [each for each in old.preferred if (each.preference_id, each.effect_id, each.context) != where]
         if value is not None:
             preferred.append(Preferred(spec.id, spec.property, effect_id, context, value, self._during(spec, context)))
         written = replace(old.written or old.goal, version=old.goal.version + 1)
         goal = with_preferred(written, preferred)
         self._heart.keep(
-            replace(old, goal=goal, preferred=tuple(preferred), written=written if preferred else None), kept.record
+            replace(old, goal=goal, preferred=tuple(preferred), written=written if preferred else None),
+            active_goal.record,
         )
         levels = ", ".join(each.describe() for each in preferred) or "the levels in its text"
-        self._runtime.journal.say(Kind.NOTE, f"Version {goal.version} of {kept.id} prefers {levels}.", kept.id)
+        self._runtime.journal.say(
+            Kind.NOTE, f"Version {goal.version} of {active_goal.id} prefers {levels}.", active_goal.id
+        )
 
     def _during(self, spec: PreferenceSpecV1, context: str) -> ConditionV1:
         if context not in spec.spans:
@@ -197,14 +209,14 @@ class Preferences:
     def _in_shadow(self) -> Iterator[Candidate]:
         return (each for each in self.candidates.values() if each.shown.status is LearningStatus.SHADOW)
 
-    def _dismiss(self, kept: ActiveGoal, spec: PreferenceSpecV1, why: str) -> None:
-        self._examples.forget(subject := _subject(kept, spec))
+    def _dismiss(self, active_goal: ActiveGoal, spec: PreferenceSpecV1, why: str) -> None:
+        self._examples.forget(subject := _subject(active_goal, spec))
         for candidate in [each for each in self._in_shadow() if each.subject == subject]:
             self._settle(candidate.shown.id, LearningStatus.REJECTED, why)
 
     def _add(
         self,
-        kept: ActiveGoal,
+        active_goal: ActiveGoal,
         spec: PreferenceSpecV1,
         effect_id: str,
         context: str,
@@ -214,9 +226,9 @@ class Preferences:
     ) -> str:
         id = str(int(next(reversed(self.candidates), "0")) + 1)
         shown = LearningCandidateV1(
-            id, kept.id, spec.id, effect_id, context, None, value, LearningStatus.SHADOW, at, evidence
+            id, active_goal.id, spec.id, effect_id, context, None, value, LearningStatus.SHADOW, at, evidence
         )
-        self.candidates[id] = Candidate(shown, _subject(kept, spec))
+        self.candidates[id] = Candidate(shown, _subject(active_goal, spec))
         self._runtime.store.put(KIND, id, self.candidates[id])
         for old in list(self.candidates)[:-MAX_CANDIDATES]:
             del self.candidates[old]
@@ -241,16 +253,18 @@ def _why_not(candidate: LearningCandidateV1, examples: tuple[Example, ...], spec
     return None if still and len(agreeing) >= LEAST_SHARE * len(during) else "people did otherwise during its shadow"
 
 
-def _written_effect(kept: ActiveGoal, effect_id: str) -> DesiredEffectV1 | None:
-    written = kept.activation.written or kept.activation.goal
+def _written_effect(active_goal: ActiveGoal, effect_id: str) -> DesiredEffectV1 | None:
+    written = active_goal.activation.written or active_goal.activation.goal
     return next((each for each in (written.effect, written.otherwise) if each and each.id == effect_id), None)
 
 
-def _stored(kept: ActiveGoal, preference_id: str, effect_id: str, context: str) -> float | None:
+def _stored(active_goal: ActiveGoal, preference_id: str, effect_id: str, context: str) -> float | None:
     where = preference_id, effect_id, context
-    stored = (each for each in kept.activation.preferred if (each.preference_id, each.effect_id, each.context) == where)
+    stored = (
+        each for each in active_goal.activation.preferred if (each.preference_id, each.effect_id, each.context) == where
+    )
     return next((each.value for each in stored), None)
 
 
-def _subject(kept: ActiveGoal, spec: PreferenceSpecV1) -> str:
-    return f"{kept.id} {spec.id} {artifact_sha256(kept.activation.source)[:12]}"
+def _subject(active_goal: ActiveGoal, spec: PreferenceSpecV1) -> str:
+    return f"{active_goal.id} {spec.id} {artifact_sha256(active_goal.activation.source)[:12]}"

@@ -78,8 +78,8 @@ class Routines:
         day = self._clock.local(signal.at - DAY / 6).toordinal()  # the small hours belong to the evening before
         examples = self._examples.add(subject, Example(signal.id, signal.at, day, signal.pattern, signal.context))
         habit = habit_in(examples, template.pattern_tolerance, template.pattern_step)
-        standing = known if known and known.stage not in _OVER else None
-        pattern = standing.offer.pattern if standing else habit.value if habit else None
+        current = known if known and known.stage not in _OVER else None
+        pattern = current.offer.pattern if current else habit.value if habit else None
         fit = () if pattern is None else fitting(examples, pattern, template.pattern_tolerance)
         if pattern is None or not fit or fit[-1].id != signal.id or (not known and len(self.by_id) >= MAX_ROUTINES):
             return
@@ -90,8 +90,8 @@ class Routines:
         at = self._clock.now() + signal.at - self._clock.wall()
         try:
             spec = worded(hosted, template, candidate)
-            if standing:
-                self._put(replace(standing, evidence=spec.evidence, example_at=at))
+            if current:
+                self._put(replace(current, evidence=spec.evidence, example_at=at))
             else:
                 self._add(
                     Routine(
@@ -126,7 +126,10 @@ class Routines:
         goals = (
             self._heart.goals[id] for entity_id in routine.offer.entity_ids for id in self._heart.movers(entity_id)
         )
-        if any(kept.activation.file for kept in goals) or routine.offer.activation.goal.id in self._heart.goals:
+        if (
+            any(active_goal.activation.file for active_goal in goals)
+            or routine.offer.activation.goal.id in self._heart.goals
+        ):
             return  # the owner has said what they want there
         if routine.id not in self.by_id:
             text = f"{routine.evidence} The hub will watch for a week, and may then offer to take that over."
@@ -215,9 +218,9 @@ class Routines:
 
     def _renew(self, routine: Routine) -> str | None:
         """Bring the mandate of one that promoted itself into line with its enrollment. Says why it may not act."""
-        kept, wall = self._heart.goals[routine.offer.activation.goal.id], self._clock.wall()
-        mandate, sponsor = kept.activation.mandate, routine.enrollment_id and self._sponsor(routine)
-        if kept.activation.paused:
+        active_goal, wall = self._heart.goals[routine.offer.activation.goal.id], self._clock.wall()
+        mandate, sponsor = active_goal.activation.mandate, routine.enrollment_id and self._sponsor(routine)
+        if active_goal.activation.paused:
             return "its goal is paused"
         if self._runtime.modes.mode.pause:
             return "everyday goals are paused"
@@ -229,7 +232,9 @@ class Routines:
             )
         if not sponsor:
             if not mandate.revoked:
-                self._heart.keep(replace(kept.activation, mandate=replace(mandate, revoked=True)), kept.record)
+                self._heart.keep(
+                    replace(active_goal.activation, mandate=replace(mandate, revoked=True)), active_goal.record
+                )
             return "it needs the mode delegated and an enrollment that may promote routines, or your approval"
         binding, ends = mandate.binding, mandate.valid_until or 0
         current = binding and (binding.enrollment_id, binding.mode_epoch) == (
@@ -257,8 +262,8 @@ class Routines:
             activation = replace(
                 activation, mandate=replace(mandate, valid_until=ends, contracts=activation.mandate.contracts)
             )
-        kept = heart.goals.get(activation.goal.id)
-        heart.keep(replace(activation, activated_at=wall), kept.record if kept else GoalRecord())
+        active_goal = heart.goals.get(activation.goal.id)
+        heart.keep(replace(activation, activated_at=wall), active_goal.record if active_goal else GoalRecord())
 
     def _moved(self, entity_id: str, mover: Mover, values: Mapping[str, Value], was: Mapping[str, Value]) -> None:
         for routine in [each for each in self.by_id.values() if entity_id in each.offer.entity_ids]:

@@ -13,7 +13,7 @@ from engine_sdk import (
     Vocabulary,
     WorldPluginV2,
 )
-from hub.plugins.patience import within
+from hub.plugins.timeouts import within
 from hub.plugins.watchdog import Stalled, plugin_call
 
 STALL_PENALTY = 300.0  # how long a plugin that blocked the loop is not called

@@ -30,7 +30,9 @@ GAPS_APART = 900.0  # a source that keeps losing count is announced, and written
 
 
 @dataclass(frozen=True, slots=True)
-class Tally:
+class StreamTotal:
+    """What a stream has added up to, and how far it has been read."""
+
     target_id: str
     reading: ReadingKey
     cursor: StreamCursor
@@ -38,33 +40,35 @@ class Tally:
     gaps: int = 0
 
 
-def advance(tally: Tally, span: StreamSpan) -> tuple[Tally, str | None]:
-    """The tally with the span counted, and what is missing before it."""
-    cursor, gap = tally.cursor, None
+def advance(stream_total: StreamTotal, span: StreamSpan) -> tuple[StreamTotal, str | None]:
+    """The total with the span counted, and what is missing before it."""
+    cursor, gap = stream_total.cursor, None
     if not (0 <= span.start <= span.end and math.isfinite(span.amount)):
         raise ContractError(f"a span from {span.start} to {span.end} that adds {span.amount} cannot be")
     if span.epoch != cursor.epoch:
         gap = "its source began counting anew, so an unknown number of items may be missing"
     elif span.end <= cursor.position:
-        return tally, None
+        return stream_total, None
     elif span.start < cursor.position:
         raise ContractError(f"the span from {span.start} to {span.end} straddles the cursor at {cursor.position}")
     elif missing := span.start - cursor.position:
         gap = f"{missing} items are missing" if missing > 1 else "1 item is missing"
     after = StreamCursor(span.epoch, span.end)
-    return replace(tally, cursor=after, total=tally.total + span.amount, gaps=tally.gaps + bool(gap)), gap
+    return replace(
+        stream_total, cursor=after, total=stream_total.total + span.amount, gaps=stream_total.gaps + bool(gap)
+    ), gap
 
 
 class Streams:
-    def __init__(self, stored: Mapping[str, Tally], store: Store, journal: Journal, layout: Layout) -> None:
+    def __init__(self, stored: Mapping[str, StreamTotal], store: Store, journal: Journal, layout: Layout) -> None:
         self._store, self._journal, self._layout = store, journal, layout
-        self._targets: dict[str, dict[ReadingKey, Tally]] = {}
-        self._unwritten: dict[ReadingKey, Tally] = {}
+        self._targets: dict[str, dict[ReadingKey, StreamTotal]] = {}
+        self._unwritten: dict[ReadingKey, StreamTotal] = {}
         self._announced_at: dict[tuple[str, ReadingKey], float] = {}
-        for tally in stored.values():
-            self.of(tally.target_id)[tally.reading] = tally
+        for stream_total in stored.values():
+            self.of(stream_total.target_id)[stream_total.reading] = stream_total
 
-    def of(self, target_id: str) -> dict[ReadingKey, Tally]:
+    def of(self, target_id: str) -> dict[ReadingKey, StreamTotal]:
         return self._targets.setdefault(target_id, {})
 
     def around(self, hosted: Hosted, provider: WorldProvider) -> WorldProvider:
@@ -73,39 +77,41 @@ class Streams:
         return _Streaming(provider, provider, self) if declared and isinstance(provider, Streamer) else provider
 
     def take(self, target_id: str, spans: Sequence[StreamSpan]) -> list[ObservationV1]:
-        tallies, heard = self.of(target_id), list[ObservationV1]()
+        totals, heard = self.of(target_id), list[ObservationV1]()
         if len(spans) > MAX_SPANS:
             raise ContractError(f"it gave more than {MAX_SPANS} spans at once")
         for span in spans:
-            key, known = span.reading, tallies.get(span.reading)
-            if known is None and len(tallies) >= MAX_STREAMS:
+            key, known = span.reading, totals.get(span.reading)
+            if known is None and len(totals) >= MAX_STREAMS:
                 raise ContractError(f"it has more than {MAX_STREAMS} streams")
-            tally, gap = advance(known or Tally(target_id, key, StreamCursor(span.epoch, span.start)), span)
-            if tally != known:
-                tallies[key] = self._unwritten[key] = tally
+            stream_total, gap = advance(
+                known or StreamTotal(target_id, key, StreamCursor(span.epoch, span.start)), span
+            )
+            if stream_total != known:
+                totals[key] = self._unwritten[key] = stream_total
             if known is None:  # or a gap after a crash would pass for a beginning
                 self._write_now()
             elif gap:
-                self._announce(tally, gap, span.observed_at)
-            heard.append(ObservationV1(*key, round(tally.total, 6), span.observed_at))
-            heard.append(ObservationV1(key[0], f"{key[1]}_gaps", tally.gaps, span.observed_at))
+                self._announce(stream_total, gap, span.observed_at)
+            heard.append(ObservationV1(*key, round(stream_total.total, 6), span.observed_at))
+            heard.append(ObservationV1(key[0], f"{key[1]}_gaps", stream_total.gaps, span.observed_at))
         return heard
 
     def flush(self) -> None:
         """Hand the store the tallies that have moved."""
-        for (entity_id, name), tally in self._unwritten.items():
-            self._store.put(KIND, f"{tally.target_id} {entity_id} {name}", tally)
+        for (entity_id, name), stream_total in self._unwritten.items():
+            self._store.put(KIND, f"{stream_total.target_id} {entity_id} {name}", stream_total)
         self._unwritten.clear()
 
     def _write_now(self) -> None:
         self.flush()
         self._store.commit()
 
-    def _announce(self, tally: Tally, gap: str, at: float) -> None:
-        key = tally.target_id, tally.reading
+    def _announce(self, stream_total: StreamTotal, gap: str, at: float) -> None:
+        key = stream_total.target_id, stream_total.reading
         if at >= self._announced_at.get(key, -math.inf) + GAPS_APART:
             self._announced_at[key] = at
-            name = self._layout.reading_name(tally.reading)
+            name = self._layout.reading_name(stream_total.reading)
             self._journal.announce(Milestone.WARNING, f"{name} has a gap: {gap}.", None)
             self._write_now()
 
@@ -121,7 +127,7 @@ class _Streaming:
 
     async def observe(self, since: int | None) -> TargetObservationV2:
         # The streams first: then the observation describes every entity that they speak of.
-        cursors = {key: tally.cursor for key, tally in self._streams.of(self.target_id).items()}
+        cursors = {key: stream_total.cursor for key, stream_total in self._streams.of(self.target_id).items()}
         spans = await self._source.read_streams(cursors)
         observed = await self._provider.observe(since)
         return replace(observed, observations=(*observed.observations, *self._streams.take(self.target_id, spans)))

@@ -28,10 +28,10 @@ def action(labels: Labels, entity_id: str, parameters: Mapping[str, Any]) -> str
     settings = [_setting(labels, entity_id, *each) for each in parameters.items() if each[0] not in verbs]
     if settings and all(verbs.values()) and verbs.keys() <= {"on", "open"}:  # a level implies these
         verbs = {}
-    deeds = [say(_VERBS[name][not value], device=device) for name, value in verbs.items()]
+    phrases = [say(_VERBS[name][not value], device=device) for name, value in verbs.items()]
     if settings:
-        deeds.append(say("set {device} to {settings}", device=device, settings=all_of(settings)))
-    return all_of(deeds) or say("change {device}", device=device)
+        phrases.append(say("set {device} to {settings}", device=device, settings=all_of(settings)))
+    return all_of(phrases) or say("change {device}", device=device)
 
 
 def _setting(labels: Labels, entity_id: str, name: str, value: object) -> str:

@@ -112,7 +112,9 @@ class Facts:
         """For the names that the hub itself gives a meaning."""
         layout = self.labels.layout
         head = name.partition(".")[0]
-        if not (name in layout.terms.readings or name in layout.terms.conditions) and layout.names.find(head):
+        if not (
+            name in layout.declared_names.readings or name in layout.declared_names.conditions
+        ) and layout.names.find(head):
             return None
         if name == f"{HOUSE}.anyone_home":
             return Fact(say("someone") if true else say("nobody"), say("at home"), merges=False)

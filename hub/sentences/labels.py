@@ -138,7 +138,7 @@ class Labels:
         return self.owner(key) if is_device and (spec is None or spec.kind == "boolean") else self.reading(key)
 
     def spec(self, key: ReadingKey) -> PropertySpec | None:
-        if key[0] == HOUSE and (declared := self.layout.terms.readings.get(f"{HOUSE}.{key[1]}")):
+        if key[0] == HOUSE and (declared := self.layout.declared_names.readings.get(f"{HOUSE}.{key[1]}")):
             return declared[1]
         entity = self.layout.entity(key[0])
         return entity.properties.get(key[1]) if entity else None

@@ -15,7 +15,7 @@ from hub.world.names import AREA
 
 
 @dataclass(frozen=True)
-class Account:
+class Explanation:
     """What is known of a goal at one moment. The less it holds, the less the sentence says."""
 
     labels: Labels
@@ -42,47 +42,50 @@ class Account:
     """False for an account from the journal, which does not have the guard's timers."""
 
 
-def tell(account: Account) -> str:
+def tell(explanation: Explanation) -> str:
     """How the goal stands, and why."""
-    sentences = [account.labels.within(account.remark)] if account.remark else []
-    if account.met and not account.remark:
-        sentences += _met(account)
-    if account.code not in (Reason.MET, Reason.NEAR_ENOUGH, Reason.ALREADY_SO, Reason.OUTSIDE_GUARD) or not sentences:
-        sentences.append(obstacle(account))
-    elif account.unknown:
-        sentences.append(lacking(account))
-    effect = account.effect
+    sentences = [explanation.labels.within(explanation.remark)] if explanation.remark else []
+    if explanation.met and not explanation.remark:
+        sentences += _met(explanation)
     if (
-        account.code in _FOLLOWED_BY_AIM
+        explanation.code not in (Reason.MET, Reason.NEAR_ENOUGH, Reason.ALREADY_SO, Reason.OUTSIDE_GUARD)
+        or not sentences
+    ):
+        sentences.append(obstacle(explanation))
+    elif explanation.unknown:
+        sentences.append(lacking(explanation))
+    effect = explanation.effect
+    if (
+        explanation.code in _FOLLOWED_BY_AIM
         and effect
         and effect.condition.op != "keys"
-        and not (account.met or account.remark)
+        and not (explanation.met or explanation.remark)
     ):
-        sentences.append(say("the aim is that {clause}", clause=aim(account, effect)))
+        sentences.append(say("the aim is that {clause}", clause=aim(explanation, effect)))
     return " ".join(sentence(_ended(each)) for each in sentences if each)
 
 
-def obstacle(account: Account) -> str:
+def obstacle(explanation: Explanation) -> str:
     """What its code says, as a part of a sentence."""
-    form = FORMS[account.code]
+    form = FORMS[explanation.code]
     if not isinstance(form, str):
-        return form(account)
-    text = say(form, device=_device(account), action=_action(account))
-    if account.code in _ACTING:
-        text = because(account, text)
-    if account.detail:
-        text = say("{statement}: {detail}", statement=text, detail=_detail(account))
-    return say("{statement} (until {time})", statement=text, time=account.until) if account.until else text
+        return form(explanation)
+    text = say(form, device=_device(explanation), action=_action(explanation))
+    if explanation.code in _ACTING:
+        text = because(explanation, text)
+    if explanation.detail:
+        text = say("{statement}: {detail}", statement=text, detail=_detail(explanation))
+    return say("{statement} (until {time})", statement=text, time=explanation.until) if explanation.until else text
 
 
-def aim(account: Account, effect: DesiredEffectV1) -> str:
+def aim(explanation: Explanation, effect: DesiredEffectV1) -> str:
     """What the effect asks for, as a clause."""
-    return Clauses(account.labels).of(with_levels(effect.condition, account.value_of))
+    return Clauses(explanation.labels).of(with_levels(effect.condition, explanation.value_of))
 
 
-def because(account: Account, statement: str) -> str:
+def because(explanation: Explanation, statement: str) -> str:
     """The statement, with the parts of the guard that called for it where those are known."""
-    cause = _cause(account)
+    cause = _cause(explanation)
     return say("{statement}, because {cause}", statement=statement, cause=cause) if cause else statement
 
 
@@ -118,124 +121,126 @@ def purpose(labels: Labels, goal: GoalSpecV2) -> str:
     return " ".join(sentence(_ended(each)) for each in sentences)
 
 
-def _device(account: Account) -> str:
-    return account.labels.thing(account.entity_id) if account.entity_id else say("a device")
+def _device(explanation: Explanation) -> str:
+    return explanation.labels.thing(explanation.entity_id) if explanation.entity_id else say("a device")
 
 
-def _action(account: Account) -> str:
-    id = account.entity_id
-    return action(account.labels, id, account.parameters) if id else say("change a device")
+def _action(explanation: Explanation) -> str:
+    id = explanation.entity_id
+    return action(explanation.labels, id, explanation.parameters) if id else say("change a device")
 
 
 def _ended(text: str) -> str:
     return text if text.endswith(("…", "?", "!")) else f"{text.removesuffix('.')}."
 
 
-def _decided(account: Account, node: ConditionV1, true: bool, here: str = "") -> str:
-    return Clauses(account.labels, here).of(deciding(node, true, account.value_of), true)
+def _decided(explanation: Explanation, node: ConditionV1, true: bool, here: str = "") -> str:
+    return Clauses(explanation.labels, here).of(deciding(node, true, explanation.value_of), true)
 
 
-def _cause(account: Account, here: str = "") -> str:
+def _cause(explanation: Explanation, here: str = "") -> str:
     """Why the effect in force is that one. Empty if it has no guard, or if the guard no longer says why."""
-    goal, effect, value_of = account.goal, account.effect, account.value_of
+    goal, effect, value_of = explanation.goal, explanation.effect, explanation.value_of
     if goal is None or goal.when is None or effect is None or goal.planned or effect is goal.fallback:
         return ""
     guard = value_of(goal.when)
-    if guard is None and not (account.is_present or goal.linger or goal.latch or goal.start_if or goal.until):
+    if guard is None and not (explanation.is_present or goal.linger or goal.latch or goal.start_if or goal.until):
         guard = effect is goal.effect
     if guard is (effect is goal.effect):
-        return _decided(account, goal.when, bool(guard), here)
+        return _decided(explanation, goal.when, bool(guard), here)
     if effect is goal.otherwise and goal.start_if and value_of(goal.start_if) is False and not goal.until:
-        return _decided(account, goal.start_if, False, here)
+        return _decided(explanation, goal.start_if, False, here)
     if effect is goal.otherwise and goal.until and value_of(goal.until):
-        return _decided(account, goal.until, True, here)
+        return _decided(explanation, goal.until, True, here)
     return ""
 
 
-def _room_of(account: Account, condition: ConditionV1) -> str:
+def _room_of(explanation: Explanation, condition: ConditionV1) -> str:
     """The area that the condition names, if it is about one group or reading of one."""
     while condition.op == "and" and len({arg.reads() for arg in condition.args}) == 1:
         condition = condition.args[0]
     if condition.op == "every":
-        return account.labels.layout.names.find(str(condition.value).partition(".")[0]) or ""
+        return explanation.labels.layout.names.find(str(condition.value).partition(".")[0]) or ""
     ids = {id for id, _ in condition.reads()}
     return ids.pop() if len(ids) == 1 and next(iter(ids)).startswith(AREA) else ""
 
 
-def _met(account: Account) -> list[str]:
-    goal, effect, labels = account.goal, account.effect, account.labels
+def _met(explanation: Explanation) -> list[str]:
+    goal, effect, labels = explanation.goal, explanation.effect, explanation.labels
     if goal is None or effect is None or effect.condition.op == "keys":
         return [say("everything is as the goal wants it")]
     if goal.planned:
         return [say("everything is as the plan says")]
-    if account.code is Reason.NEAR_ENOUGH:
-        return [say("the aim is that {clause}, and the device has come as near as it can", clause=aim(account, effect))]
-    waiting = [it for it in effect.condition.walk() if it.op == "while_on" and not account.value_of(it.args[1])]
+    if explanation.code is Reason.NEAR_ENOUGH:
+        return [
+            say("the aim is that {clause}, and the device has come as near as it can", clause=aim(explanation, effect))
+        ]
+    waiting = [it for it in effect.condition.walk() if it.op == "while_on" and not explanation.value_of(it.args[1])]
     if waiting:
-        known = all(account.value_of(it.args[1]) is False for it in waiting)
+        known = all(explanation.value_of(it.args[1]) is False for it in waiting)
         lamps = list(dict.fromkeys(labels.thing(it.entity_id) for it in waiting))
         if not known:
-            return [aim(account, effect)]
+            return [aim(explanation, effect)]
         return [say_for("waiting until {lamps} is on", "waiting until {lamps} are on", len(lamps), lamps=all_of(lamps))]
-    shown = deciding(effect.condition, True, account.value_of)
-    state, cause = Clauses(labels).of(shown), _cause(account, _room_of(account, shown))
-    if cause and account.brought_about:
+    shown = deciding(effect.condition, True, explanation.value_of)
+    state, cause = Clauses(labels).of(shown), _cause(explanation, _room_of(explanation, shown))
+    if cause and explanation.brought_about:
         state = say("{statement}, because {cause}", statement=state, cause=cause)
     elif cause:
         state = say("{statement}, as wanted while {cause}", statement=state, cause=cause)
-    if account.latched:
+    if explanation.latched:
         return [state, say("the goal holds this until someone releases it")]
-    if account.lingers_until and not cause:
-        return [state, say("the goal holds this until {time}", time=account.lingers_until)]
+    if explanation.lingers_until and not cause:
+        return [state, say("the goal holds this until {time}", time=explanation.lingers_until)]
     return [state]
 
 
-def _not_met(account: Account) -> str:
-    goal, effect = account.goal, account.effect
+def _not_met(explanation: Explanation) -> str:
+    goal, effect = explanation.goal, explanation.effect
     if goal is None or effect is None or goal.planned or effect.condition.op == "keys":
         return say("what the goal asks for has not come about")
-    broken = goal.within if goal.within and account.value_of(goal.within) is False else effect.condition
-    if goal.within and not account.is_present:
+    broken = goal.within if goal.within and explanation.value_of(goal.within) is False else effect.condition
+    if goal.within and not explanation.is_present:
         return say("what the goal asks for has not come about")
-    state = _decided(account, broken, False)
+    state = _decided(explanation, broken, False)
     return say("{statement}, and the hub has nothing left to try", statement=state) if effect.entity_ids else state
 
 
-def _with_aim(known: str, unknown: str) -> Callable[[Account], str]:
-    def form(account: Account) -> str:
-        effect = account.effect
-        if effect is None or effect.condition.op == "keys" or (account.goal and account.goal.planned):
+def _with_aim(known: str, unknown: str) -> Callable[[Explanation], str]:
+    def form(explanation: Explanation) -> str:
+        effect = explanation.effect
+        if effect is None or effect.condition.op == "keys" or (explanation.goal and explanation.goal.planned):
             text = say(unknown)
         else:
-            text = say(known, clause=aim(account, effect))
-        if account.code is Reason.WORKING:
-            return because(account, text)
-        if account.detail and not account.remark:
-            text = say("{statement}: {detail}", statement=text, detail=_detail(account))
-        return say("{statement} (until {time})", statement=text, time=account.until) if account.until else text
+            text = say(known, clause=aim(explanation, effect))
+        if explanation.code is Reason.WORKING:
+            return because(explanation, text)
+        if explanation.detail and not explanation.remark:
+            text = say("{statement}: {detail}", statement=text, detail=_detail(explanation))
+        return say("{statement} (until {time})", statement=text, time=explanation.until) if explanation.until else text
 
     return form
 
 
-def _detail(account: Account) -> str:
+def _detail(explanation: Explanation) -> str:
     """A policy's, a plugin's or a device's own words. They may quote the goal's constraint."""
-    text, within = account.detail, account.goal.within if account.goal else None
+    text, within = explanation.detail, explanation.goal.within if explanation.goal else None
     if within and within.text in text:
-        return say("it must stay so that {clause}", clause=Clauses(account.labels).of(within))
-    return account.labels.within(text)
+        return say("it must stay so that {clause}", clause=Clauses(explanation.labels).of(within))
+    return explanation.labels.within(text)
 
 
-def _outside_guard(account: Account) -> str:
-    goal = account.goal
+def _outside_guard(explanation: Explanation) -> str:
+    goal = explanation.goal
     if goal is None or goal.when is None or goal.planned:
         return say("nothing to do for now")
-    if goal.start_if and account.value_of(goal.when):
+    if goal.start_if and explanation.value_of(goal.when):
         awaited = goal.start_if
-    elif goal.start_if and not account.value_of(goal.start_if):
+    elif goal.start_if and not explanation.value_of(goal.start_if):
         awaited = _both(goal.when, goal.start_if)
     else:
         awaited = goal.when
-    clause = Clauses(account.labels).of(_still_lacking(awaited, account.value_of))
+    clause = Clauses(explanation.labels).of(_still_lacking(awaited, explanation.value_of))
     return say("nothing to do until {clause}", clause=clause)
 
 
@@ -263,22 +268,22 @@ def _still_lacking(node: ConditionV1, value_of: ValueOf) -> ConditionV1:
     return ConditionV1("and", parts) if parts else node
 
 
-def _fired(account: Account) -> str:
-    when = account.goal.when if account.goal else None
-    if when and account.value_of(when):
-        return _decided(account, when, True)
-    if account.latched:
+def _fired(explanation: Explanation) -> str:
+    when = explanation.goal.when if explanation.goal else None
+    if when and explanation.value_of(when):
+        return _decided(explanation, when, True)
+    if explanation.latched:
         return say("it was set off earlier, and stays so until someone releases it")
     if when is None:
         return say("it was set off")
-    return say("it was set off earlier, as it is whenever {clause}", clause=Clauses(account.labels).of(when))
+    return say("it was set off earlier, as it is whenever {clause}", clause=Clauses(explanation.labels).of(when))
 
 
-def lacking(account: Account) -> str:
+def lacking(explanation: Explanation) -> str:
     """Which devices are gone, and which readings are unknown."""
-    labels, value_of = account.labels, account.value_of
+    labels, value_of = explanation.labels, explanation.value_of
     gone, unknown = [], []
-    for key in account.unknown:
+    for key in explanation.unknown:
         if value_of(ConditionV1("read", entity_id=key[0], property=AVAILABLE)) is False:
             gone.append(labels.device(key[0]))
         else:
@@ -292,75 +297,87 @@ def lacking(account: Account) -> str:
     return all_of(parts)
 
 
-def _no_evidence(account: Account) -> str:
-    goal, text = account.goal, say("the hub lacks a reading that the goal needs")
-    if goal and account.is_present and not goal.planned:
-        conditions = (goal.when, goal.start_if, goal.until, account.effect and account.effect.condition, goal.within)
-        if doubt := next((node for node in conditions if node and account.value_of(node) is None), None):
-            clause = Clauses(account.labels).of(with_levels(_still_lacking(doubt, account.value_of), account.value_of))
+def _no_evidence(explanation: Explanation) -> str:
+    goal, text = explanation.goal, say("the hub lacks a reading that the goal needs")
+    if goal and explanation.is_present and not goal.planned:
+        conditions = (
+            goal.when,
+            goal.start_if,
+            goal.until,
+            explanation.effect and explanation.effect.condition,
+            goal.within,
+        )
+        if doubt := next((node for node in conditions if node and explanation.value_of(node) is None), None):
+            clause = Clauses(explanation.labels).of(
+                with_levels(_still_lacking(doubt, explanation.value_of), explanation.value_of)
+            )
             text = say("the hub cannot tell whether {clause}", clause=clause)
-    if account.unknown:
-        text = say("{statement}, because {cause}", statement=text, cause=lacking(account))
-    return _falling_back(account, text)
+    if explanation.unknown:
+        text = say("{statement}, because {cause}", statement=text, cause=lacking(explanation))
+    return _falling_back(explanation, text)
 
 
-def _falling_back(account: Account, text: str) -> str:
-    if not (account.goal and account.goal.fallback and account.detail):
+def _falling_back(explanation: Explanation, text: str) -> str:
+    if not (explanation.goal and explanation.goal.fallback and explanation.detail):
         return text
-    clause = aim(account, account.goal.fallback)
+    clause = aim(explanation, explanation.goal.fallback)
     return say("{statement}. Meanwhile the aim is that {clause}", statement=text, clause=clause)
 
 
-def _sensor_silent(account: Account) -> str:
-    things = all_of([account.labels.reading(key) for key in account.unknown]) or say("a reading that the goal needs")
-    return _falling_back(account, say("nothing has been heard of {things} for two hours", things=things))
+def _sensor_silent(explanation: Explanation) -> str:
+    things = all_of([explanation.labels.reading(key) for key in explanation.unknown]) or say(
+        "a reading that the goal needs"
+    )
+    return _falling_back(explanation, say("nothing has been heard of {things} for two hours", things=things))
 
 
-def _retrying(account: Account) -> str:
-    if account.detail:
-        return say("the hub is trying again to {action}: {detail}", action=_action(account), detail=_detail(account))
-    return say("{device} has not answered, so the hub is trying again", device=_device(account))
-
-
-def _held(account: Account) -> str:
-    device, who = _device(account), account.detail
-    if who and account.until:
+def _retrying(explanation: Explanation) -> str:
+    if explanation.detail:
         return say(
-            "{who} has set {device}, so it is left alone until {time}", who=who, device=device, time=account.until
+            "the hub is trying again to {action}: {detail}", action=_action(explanation), detail=_detail(explanation)
+        )
+    return say("{device} has not answered, so the hub is trying again", device=_device(explanation))
+
+
+def _held(explanation: Explanation) -> str:
+    device, who = _device(explanation), explanation.detail
+    if who and explanation.until:
+        return say(
+            "{who} has set {device}, so it is left alone until {time}", who=who, device=device, time=explanation.until
         )
     if who:
         return say("{who} has set {device}, so it is left alone", who=who, device=device)
-    if account.until:
+    if explanation.until:
         return say(
-            "someone has set {device} by hand, so it is left alone until {time}", device=device, time=account.until
+            "someone has set {device} by hand, so it is left alone until {time}", device=device, time=explanation.until
         )
     return say("someone has set {device} by hand, so it is left alone", device=device)
 
 
-def _of_rival(form: str) -> Callable[[Account], str]:
-    return lambda account: say(
+def _of_rival(form: str) -> Callable[[Explanation], str]:
+    return lambda explanation: say(
         form,
-        device=_device(account),
-        goal=account.labels.goal(account.detail) if account.detail else say("another goal"),
+        device=_device(explanation),
+        goal=explanation.labels.goal(explanation.detail) if explanation.detail else say("another goal"),
     )
 
 
-def _interlocked(account: Account) -> str:
-    labels = account.labels
-    what = _action(account)
-    door = labels.named(account.detail) if account.detail else say("a door")
+def _interlocked(explanation: Explanation) -> str:
+    labels = explanation.labels
+    what = _action(explanation)
+    door = labels.named(explanation.detail) if explanation.detail else say("a door")
     return say("the hub waits to {action} while {door} is open", action=what, door=door)
 
 
-def _achieved(account: Account) -> str:
-    when = account.goal.when if account.goal else None
+def _achieved(explanation: Explanation) -> str:
+    when = explanation.goal.when if explanation.goal else None
     if when is None:
         return say("done")
-    return say("done. It runs again the next time that {clause}", clause=Clauses(account.labels).of(when))
+    return say("done. It runs again the next time that {clause}", clause=Clauses(explanation.labels).of(when))
 
 
-def _ended_by_until(account: Account) -> str:
-    goal, clauses = account.goal, Clauses(account.labels)
+def _ended_by_until(explanation: Explanation) -> str:
+    goal, clauses = explanation.goal, Clauses(explanation.labels)
     if goal is None or goal.until is None:
         return say("it has stopped, as it was told to")
     text = say("it has stopped, as it does once {clause}", clause=clauses.of(goal.until))
@@ -369,22 +386,22 @@ def _ended_by_until(account: Account) -> str:
     return say("{statement}. It runs again the next time that {clause}", statement=text, clause=clauses.of(goal.when))
 
 
-def _too_fast(account: Account) -> str:
-    when = account.goal.when if account.goal else None
-    if account.entity_id is None and when and when.op == "press":
-        remote = account.labels.remote(when.entity_id)
+def _too_fast(explanation: Explanation) -> str:
+    when = explanation.goal.when if explanation.goal else None
+    if explanation.entity_id is None and when and when.op == "press":
+        remote = explanation.labels.remote(when.entity_id)
         return say("{remote} is pressed without a pause, and is ignored until it is let go", remote=remote)
-    device = _device(account)
+    device = _device(explanation)
     return say("{device} is being switched to and fro too fast, so the hub waits", device=device)
 
 
-def _as_met(account: Account) -> str:
-    return _met(replace(account, latched=False, lingers_until=""))[0]
+def _as_met(explanation: Explanation) -> str:
+    return _met(replace(explanation, latched=False, lingers_until=""))[0]
 
 
 _FOLLOWED_BY_AIM = (Reason.UNREACHABLE, Reason.NO_ANSWER, Reason.BUDGET_SPENT, Reason.TRAVELLING, Reason.UNDER_WAY)
 _ACTING = (Reason.SENDING, Reason.SPREADING, Reason.OBSERVING)
-FORMS: Mapping[Reason, str | Callable[[Account], str]] = {
+FORMS: Mapping[Reason, str | Callable[[Explanation], str]] = {
     Reason.ALREADY_SO: template("{device} is already as wanted"),
     Reason.NEAR_ENOUGH: _as_met,
     Reason.SENDING: template("the hub is trying to {action}"),

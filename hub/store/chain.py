@@ -36,7 +36,7 @@ class Row(NamedTuple):
 
 @quick_init
 @dataclass(frozen=True, slots=True)
-class Link:
+class ChainEnd:
     """The end of a chain, or of the part of it that was pruned."""
 
     sequence: int = 0
@@ -44,7 +44,7 @@ class Link:
     hash: str = ""
 
     @classmethod
-    def of(cls, row: Row) -> "Link":
+    def of(cls, row: Row) -> "ChainEnd":
         return cls(row.sequence, row.position, row.hash.hex())
 
     def extend(self, at: float, kind: str, goal: str | None, entity: str | None, body: str) -> Row:

@@ -9,7 +9,7 @@ from typing import Any
 from engine_sdk import Clock, LifecycleEventV1, Milestone
 from hub.actors import HUB, OWNER, Actor
 from hub.errors import Cause, Refusal
-from hub.store.chain import Kind, Link, Row
+from hub.store.chain import ChainEnd, Kind, Row
 from hub.store.store import FULL, Store
 from hub.words import printable
 
@@ -59,7 +59,7 @@ def _usual_actor(kind: str, goal: str | None) -> Actor:
 
 
 class Journal:
-    def __init__(self, store: Store, clock: Clock, pruned: Link) -> None:
+    def __init__(self, store: Store, clock: Clock, pruned: ChainEnd) -> None:
         self._store, self._clock, self._pruned = store, clock, pruned
         self.listeners: list[Callable[[LifecycleEventV1], None]] = []
         store.on_fault = self._tell_of_fault
@@ -163,18 +163,18 @@ class Journal:
         entries = (Entry(n, at, kind, goal, entity, json.loads(body)) for n, at, kind, goal, entity, body in rows)
         return sorted(entries, key=lambda entry: entry.sequence)
 
-    async def verify(self) -> tuple[int, Link]:
+    async def verify(self) -> tuple[int, ChainEnd]:
         """How many entries there are and where they end, if the chain is whole."""
         end = self._store.end
         async with self._store.reading() as reader:
             await reader.execute("BEGIN")  # one view of both, should a pruning come between
             marks = await reader.execute_fetchall("SELECT body FROM records WHERE kind = ?", (PRUNED,))
-            link = start = next((Link(**json.loads(body)) for (body,) in marks), Link())
+            link = start = next((ChainEnd(**json.loads(body)) for (body,) in marks), ChainEnd())
             cursor = await reader.execute("SELECT * FROM journal WHERE sequence <= ?", (end.sequence,))
             async for values in cursor:
                 if not link.leads_to(row := Row(*values)):
                     break
-                link = Link.of(row)
+                link = ChainEnd.of(row)
         if link != end:
             raise Refusal(Cause.STORE_UNUSABLE, f"the journal's chain is broken at entry {link.sequence + 1}")
         return link.sequence - start.sequence, link
@@ -188,7 +188,7 @@ class Journal:
             query = "SELECT * FROM journal WHERE position >= ? ORDER BY sequence LIMIT 1"
             rows = await reader.execute_fetchall(query, (end - max_bytes * 9 // 10,))
         for values in rows:
-            link = Link.of(Row(*values))
+            link = ChainEnd.of(Row(*values))
             mark = json.dumps(asdict(link))
             self._store.execute("DELETE FROM journal WHERE sequence <= ?", [(link.sequence,)])
             self._store.execute("INSERT OR REPLACE INTO records VALUES (?, 'pruned', ?)", [(PRUNED, mark)])

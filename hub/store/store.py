@@ -25,7 +25,7 @@ from pydantic import TypeAdapter, ValidationError
 from engine_sdk import canonical_json
 from hub.clock.virtual import time_stands_still
 from hub.errors import Cause, Refusal
-from hub.store.chain import Kind, Link, Row
+from hub.store.chain import ChainEnd, Kind, Row
 from hub.store.database import lock, open_reader, open_writer
 from hub.store.reserve import Reserve
 from hub.store.writer import Statement, Writer
@@ -79,7 +79,7 @@ def _answer(waiters: Iterable[asyncio.Future[bool]], written: bool) -> None:
 
 
 class Store:
-    def __init__(self, path: Path, database: Writer, end: Link, reserve: Reserve) -> None:
+    def __init__(self, path: Path, database: Writer, end: ChainEnd, reserve: Reserve) -> None:
         self.path, self._database, self.end, self._reserve = path, database, end, reserve
         self.fault: str | None = None
         """Why the last write failed, until one succeeds."""
@@ -105,7 +105,7 @@ class Store:
             with time_stands_still():
                 database = await open_writer(path)
                 last = await database.execute_fetchall("SELECT * FROM journal ORDER BY sequence DESC LIMIT 1")
-            store = cls(path, database, next((Link.of(Row(*row)) for row in last), Link()), reserve)
+            store = cls(path, database, next((ChainEnd.of(Row(*row)) for row in last), ChainEnd()), reserve)
             try:
                 yield store
             finally:
@@ -153,7 +153,7 @@ class Store:
         if self.fault and len(self._rows) >= MAX_UNWRITTEN_ENTRIES * (4 if vital else 1):
             return None
         self._rows.append(row := self.end.extend(float(at), str(kind), goal, entity, canonical_json(body)))
-        self.end = Link.of(row)
+        self.end = ChainEnd.of(row)
         self._sync_later()
         return row.sequence
 

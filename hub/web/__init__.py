@@ -1,1 +1,1 @@
-"""The page and the JSON API: a thin face of `hub.control`. Only `door` is loaded before someone visits."""
+"""The page and the JSON API: a thin face of `hub.control`. Only `listener` is loaded before someone visits."""

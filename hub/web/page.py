@@ -3,17 +3,17 @@
     page = Page(Link("Plugins", "/plugins", "Settings", "What is installed"))
 
     @page.get("/plugins")
-    async def show(visit):
-        return await visit.render("plugins.html", **await visit.ask("plugins.list"))
+    async def show(ctx):
+        return await ctx.render("plugins.html", **await ctx.ask("plugins.list"))
 
     @page.post("/plugins", again=show)
-    async def change(visit):
-        await visit.ask("plugins.change", name=visit["name"])
-        return visit.done("Saved.", "/plugins")
+    async def change(ctx):
+        await ctx.ask("plugins.change", name=ctx["name"])
+        return ctx.done("Saved.", "/plugins")
 
 Signing in, the CSRF check and showing a refusal are done here. A route is for owners alone unless it names a lower
-role, as in `@page.get("/plans", role="member")`, and the menus show a link to those who may follow it. `visit.ask`
-applies the person's rights. A page for guests that reads the hub in any other way must keep to `visit.sees(id)`.
+role, as in `@page.get("/plans", role="member")`, and the menus show a link to those who may follow it. `ctx.ask`
+applies the person's rights. A page for guests that reads the hub in any other way must keep to `ctx.sees(id)`.
 """
 
 import hmac
@@ -25,21 +25,21 @@ from hub.control.rights import UserRole
 from hub.errors import Cause, Refusal
 from hub.sentences import formats
 from hub.web import guard
-from hub.web.site import Link
-from hub.web.visit import Visit, local_path
+from hub.web.request_context import RequestContext, local_path
+from hub.web.site import MenuEntry
 
-View = Callable[[Visit], Awaitable[web.StreamResponse]]
+View = Callable[[RequestContext], Awaitable[web.StreamResponse]]
 
 
 class Page:
-    def __init__(self, link: Link | None = None) -> None:
+    def __init__(self, link: MenuEntry | None = None) -> None:
         self.link = link
         self.routes: list[web.RouteDef] = []
 
     def get(self, path: str, *, role: UserRole = "owner", public: bool = False) -> Callable[[View], View]:
         def register(view: View) -> View:
             async def handle(request: web.Request) -> web.StreamResponse:
-                return await _shown(view, Visit(request))
+                return await _shown(view, RequestContext(request))
 
             self.routes.append(web.get(path, guard.public(handle) if public else guard.open_to(role)(handle)))
             return view
@@ -62,22 +62,22 @@ class Page:
 
         def register(view: View) -> View:
             async def handle(request: web.Request) -> web.StreamResponse:
-                visit = Visit(request)
-                visit.shown_at = _came_from(request)
-                await visit.read_form()
-                if not public and not (visit.csrf and hmac.compare_digest(visit["csrf"].encode(), visit.csrf.encode())):
-                    visit.reject(Refusal(Cause.NOT_PERMITTED, "this form is out of date, so nothing was changed"))
-                    return await _shown(again or _refused, visit)
+                ctx = RequestContext(request)
+                ctx.shown_at = _came_from(request)
+                await ctx.read_form()
+                if not public and not (ctx.csrf and hmac.compare_digest(ctx["csrf"].encode(), ctx.csrf.encode())):
+                    ctx.reject(Refusal(Cause.NOT_PERMITTED, "this form is out of date, so nothing was changed"))
+                    return await _shown(again or _refused, ctx)
                 try:
-                    with formats.using(visit.account.formats):
-                        return await view(visit)
+                    with formats.using(ctx.account.formats):
+                        return await view(ctx)
                 except Refusal as refusal:
-                    if again is None or visit.is_quick:
-                        return visit.done("; ".join(refusal.details), good=False)
-                    visit.reject(refusal)
+                    if again is None or ctx.is_quick:
+                        return ctx.done("; ".join(refusal.details), good=False)
+                    ctx.reject(refusal)
                 finally:
-                    visit.site.pusher.after_a_form()
-                return await _shown(again, visit)
+                    ctx.site.pusher.after_a_form()
+                return await _shown(again, ctx)
 
             if once:
                 guard.once(handle)
@@ -89,17 +89,17 @@ class Page:
 
 async def no_page(request: web.Request) -> web.StreamResponse:
     """The address of a form leads to the nearest page above it, as after Back or a reload."""
-    visit, missing = Visit(request), request.match_info.http_exception
+    ctx, missing = RequestContext(request), request.match_info.http_exception
     if missing is None:
-        visit.reject(Refusal(Cause.NOT_PERMITTED, f"this is not open to a {visit.account.role}"))
+        ctx.reject(Refusal(Cause.NOT_PERMITTED, f"this is not open to a {ctx.account.role}"))
     elif missing.status == 405 and request.method == "GET":
         for above in request.rel_url.parent, request.rel_url.parent.parent:
             if not (await request.app.router.resolve(request.clone(rel_url=above))).http_exception:
-                return visit.done(to=local_path(above.raw_path))
-        return visit.done(to="/")
+                return ctx.done(to=local_path(above.raw_path))
+        return ctx.done(to="/")
     else:
-        visit.reject(Refusal(Cause.UNKNOWN_NAME, "there is no such page"))
-    return await _refused(visit)
+        ctx.reject(Refusal(Cause.UNKNOWN_NAME, "there is no such page"))
+    return await _refused(ctx)
 
 
 def _came_from(request: web.Request) -> str:
@@ -107,14 +107,14 @@ def _came_from(request: web.Request) -> str:
     return local_path(f"/{rest.partition('/')[2]}")
 
 
-async def _shown(view: View, visit: Visit) -> web.StreamResponse:
+async def _shown(view: View, ctx: RequestContext) -> web.StreamResponse:
     try:
-        with formats.using(visit.account.formats):
-            return await view(visit)
+        with formats.using(ctx.account.formats):
+            return await view(ctx)
     except Refusal as refusal:
-        visit.reject(refusal)
-        return await _refused(visit)
+        ctx.reject(refusal)
+        return await _refused(ctx)
 
 
-async def _refused(visit: Visit) -> web.StreamResponse:
-    return await visit.render("refused.html")
+async def _refused(ctx: RequestContext) -> web.StreamResponse:
+    return await ctx.render("refused.html")

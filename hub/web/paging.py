@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from hub.web.visit import Visit
+from hub.web.request_context import RequestContext
 
 _T = TypeVar("_T")
 
@@ -18,11 +18,11 @@ class Sheet(Generic[_T]):
     next: str | None
 
 
-def sheet_of(visit: Visit, items: Sequence[_T], size: int) -> Sheet[_T]:
+def sheet_of(ctx: RequestContext, items: Sequence[_T], size: int) -> Sheet[_T]:
     count = max(1, -(-len(items) // size))
-    number = min(max(1, visit.asked_number("page") or 1), count)
+    number = min(max(1, ctx.asked_number("page") or 1), count)
     previous, following = (
-        str(visit.request.rel_url.update_query(page=each)) if 1 <= each <= count else None
+        str(ctx.request.rel_url.update_query(page=each)) if 1 <= each <= count else None
         for each in (number - 1, number + 1)
     )
     return Sheet(items[(number - 1) * size : number * size], number, count, previous, following)

@@ -10,7 +10,7 @@ from hub.control.moments import parse_moment
 from hub.sentences import days
 from hub.sentences.language import day_of_year, say, sentence, template
 from hub.web.plot import Span
-from hub.web.visit import Visit
+from hub.web.request_context import RequestContext
 from hub.words import DAY
 
 LENGTHS = {
@@ -37,18 +37,18 @@ class Period:
     """Whether it ends now, and is short enough to be drawn again after each change."""
 
 
-async def period_of(visit: Visit, around: float | None = None) -> Period:
+async def period_of(ctx: RequestContext, around: float | None = None) -> Period:
     """`since` is its length, and `end` its end in POSIX seconds. `day` is a whole day instead.
 
     It begins no earlier than the history does, so a young hub's short past fills the width.
     """
-    hub, now = visit.hub, visit.hub.clock.wall()
+    hub, now = ctx.hub, ctx.hub.clock.wall()
     usual = "24h" if around is None else "1h"
-    since = visit.query["since"] if visit.query.get("since") in LENGTHS else usual
-    length, end = LENGTHS[since][0], float(visit.asked_number("end") or now)
-    if day := visit.query.get("day"):
+    since = ctx.query["since"] if ctx.query.get("since") in LENGTHS else usual
+    length, end = LENGTHS[since][0], float(ctx.asked_number("end") or now)
+    if day := ctx.query.get("day"):
         since, length, end = "24h", DAY, parse_moment(day, hub.clock.local(now)).end
-    elif around is not None and "end" not in visit.query:
+    elif around is not None and "end" not in ctx.query:
         end = around + length / 2
     end, begins = min(max(end, LENGTHS["30d"][0] + DAY), now), await hub.history.begins() or now
     start = end - length if end <= begins else min(max(end - length, begins), end - _SHORTEST)
@@ -56,7 +56,7 @@ async def period_of(visit: Visit, around: float | None = None) -> Period:
     def query(since: str, end: float) -> str:
         return urlencode({"since": since} | ({"end": round(end)} if end < now - _SHORTEST else {}))
 
-    path = visit.request.rel_url.raw_path
+    path = ctx.request.rel_url.raw_path
     return Period(
         Span(start, end),
         since,

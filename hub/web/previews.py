@@ -16,7 +16,7 @@ from hub.sentences import days
 from hub.sentences.labels import goal_title
 from hub.sentences.language import say, template
 from hub.toml_file import TomlFile
-from hub.web.visit import Visit
+from hub.web.request_context import RequestContext
 from hub.words import fold, titled
 
 REPLAYED_DAYS = 7
@@ -53,14 +53,14 @@ def with_labels(hub: Hub, text: str, editing_goal: str = "") -> str:
         head, _, rest = name.partition(".")
         if name in hub.heart.goals and ("_" in name or text[: found.start()].endswith("goal ")):
             return say("“{title}”", title=goal_title(name, hub.layout.names))
-        if rest and head in hub.declarations.keepers:
+        if rest and head in hub.declarations.handlers:
             return say("“{title}”", title=titled(rest))
         return hub.layout.label_of_name(name) if hub.layout.names.find(head) and (rest or "_" in name) else name
 
     return _NAME.sub(label, text)
 
 
-async def last_week(visit: Visit, files: Mapping[str, str], preview: SetupResult) -> dict[str, Json]:
+async def last_week(ctx: RequestContext, files: Mapping[str, str], preview: SetupResult) -> dict[str, Json]:
     """By id, what the new and changed goals would have done."""
     changed = {each["id"] for each in preview["goals"] if each["change"] != "unchanged"}
     if not 0 < len(changed) <= MAX_REPLAYED:
@@ -68,12 +68,12 @@ async def last_week(visit: Visit, files: Mapping[str, str], preview: SetupResult
     try:
         async with asyncio.timeout(REPLAY_SECONDS):
             texts = {name: _with_only(TomlFile(name, text), changed) for name, text in files.items()}
-            replay = (await visit.ask("setup", files=texts, replay=f"{REPLAYED_DAYS}d"))["replay"]
+            replay = (await ctx.ask("setup", files=texts, replay=f"{REPLAYED_DAYS}d"))["replay"]
     except Refusal as refusal:
         return {id: {"played": False, "notes": refusal.details} for id in changed}
     except TimeoutError:
         return {id: {"played": False, "notes": [say("That would take too long here")]} for id in changed}
-    return {goal["id"]: _replayed(visit.hub, replay, goal) for goal in replay["goals"] if goal["id"] in changed}
+    return {goal["id"]: _replayed(ctx.hub, replay, goal) for goal in replay["goals"] if goal["id"] in changed}
 
 
 def _with_only(file: TomlFile, goals: Collection[str]) -> str:

@@ -1,4 +1,4 @@
-"""The application, and serving it on the door's socket."""
+"""The application, and serving it on the listener's socket."""
 
 import asyncio
 import logging
@@ -10,12 +10,12 @@ from aiohttp.http import HttpProcessingError
 
 from hub.control.hub import Hub
 from hub.web import api, assets, flows, guard, monitoring, presence, stream
-from hub.web.door import Door
 from hub.web.feed import Feed
+from hub.web.listener import Listener
 from hub.web.page import Page, no_page
 from hub.web.pages import PAGES, place
 from hub.web.push import Pusher
-from hub.web.site import SITE, Link, Site
+from hub.web.site import SITE, MenuEntry, Site
 
 MAX_BODY_BYTES = 4 * 2**20
 MAX_CONNECTIONS = 200
@@ -23,10 +23,10 @@ IDLE_SECONDS = 30.0
 _FAREWELL_SECONDS = 0.5
 
 
-def application(hub: Hub, door: Door) -> web.Application:
+def application(hub: Hub, listener: Listener) -> web.Application:
     app = web.Application(middlewares=[guard.guard], client_max_size=MAX_BODY_BYTES)
     pages = _pages(hub)
-    app[SITE] = Site(hub, door, _links(pages), Feed(hub), Pusher(hub))
+    app[SITE] = Site(hub, listener, _links(pages), Feed(hub), Pusher(hub))
     app[guard.NO_PAGE] = no_page
     app.on_response_prepare.append(guard.add_headers)
     app.on_shutdown.append(stream.end_all)
@@ -44,18 +44,18 @@ def _pages(hub: Hub) -> list[Page]:
     return [*PAGES[:after], *of_flows, *PAGES[after:]]
 
 
-def _links(pages: Sequence[Page]) -> list[Link]:
+def _links(pages: Sequence[Page]) -> list[MenuEntry]:
     """Each with the role that its page needs."""
     views = {route.path: route.handler for page in pages for route in page.routes if route.method == "GET"}
     links = (page.link for page in pages if page.link)
     return [replace(link, role=guard.role_needed(views[link.path]) or "guest") for link in links]
 
 
-async def serve(hub: Hub, door: Door) -> None:
+async def serve(hub: Hub, listener: Listener) -> None:
     """Until it is cancelled."""
     logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
     runner = web.AppRunner(
-        application(hub, door),
+        application(hub, listener),
         access_log=None,
         auto_decompress=False,
         keepalive_timeout=IDLE_SECONDS,
@@ -68,9 +68,9 @@ async def serve(hub: Hub, door: Door) -> None:
         return server() if server and len(server.connections) < MAX_CONNECTIONS else _HangUp()
 
     loop = asyncio.get_running_loop()
-    listening = await loop.create_server(protocol, sock=door.listener.dup(), ssl=door.tls)
+    listening = await loop.create_server(protocol, sock=listener.sock.dup(), ssl=listener.tls)
     try:
-        await door.reopening.wait()  # the visitor's next request must wait for the new hub, so accept no more
+        await listener.reopening.wait()  # the visitor's next request must wait for the new hub, so accept no more
         listening.close()
         await loop.create_future()
     finally:

@@ -12,8 +12,8 @@ from hub.control.hub import Hub, Json
 from hub.control.rights import UserRole
 from hub.errors import Cause, Refusal
 from hub.rate_limit import RateLimit
-from hub.web.door import Door
 from hub.web.feed import Feed
+from hub.web.listener import Listener
 from hub.web.push import Pusher
 from hub.web.repeats import Repeats
 from hub.web.throttle import Throttle
@@ -31,7 +31,7 @@ STATUS_OF = {
 
 
 @dataclass(frozen=True)
-class Link:
+class MenuEntry:
     """A page's place in a menu: the bar of tabs, or a heading under More."""
 
     title: str
@@ -49,8 +49,8 @@ class Link:
 @dataclass
 class Site:
     hub: Hub
-    door: Door
-    links: Sequence[Link]
+    listener: Listener
+    links: Sequence[MenuEntry]
     feed: Feed
     pusher: Pusher
     guesses: Throttle = field(default_factory=Throttle)
@@ -78,7 +78,7 @@ class Site:
 
     def cookie(self, purpose: str) -> str:
         """Browsers share cookies among the ports of a host, and two hubs may run on one."""
-        return f"engine_{purpose}_{self.door.port}"
+        return f"engine_{purpose}_{self.listener.port}"
 
 
 SITE = web.AppKey("site", Site)

@@ -7,11 +7,11 @@ from engine_sdk import Alias, DerivedReading, Device, EntityV1, Group, ReadingKe
 from engine_sdk.roles import infer_roles
 from hub.settings import DeviceSettings
 from hub.words import NameIndex, as_label, slug, titled
+from hub.world.declared_names import DeclaredNames
 from hub.world.names import AREA, HOUSE, PLUGINS, WHOLE_HOUSE, Names
 from hub.world.people import is_about_a_person
 from hub.world.setters import OWN_TARGET as OWN_TARGET
 from hub.world.setters import SETTER, as_read
-from hub.world.terms import Terms
 
 MAX_ENTITIES = 50_000
 _MANY_PARTS = 16  # naming one part names them all, so past this the names are remembered
@@ -58,7 +58,7 @@ class Layout:
         self.devices: dict[str, Placed] = {}
         self.residents: dict[str, dict[str, None]] = {}
         """By area, the ids of the devices in it."""
-        self.terms = Terms()
+        self.declared_names = DeclaredNames()
         self.plugins: tuple[str, ...] = ()
         """The names of those that are installed."""
         self._areas: dict[str, Area] = {}

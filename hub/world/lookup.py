@@ -100,10 +100,10 @@ def find_reading(layout: Layout, path: Sequence[str]) -> Named | Members:
 
 
 def _find_reading(layout: Layout, path: Sequence[str]) -> Named | Members:
-    if declared := layout.terms.readings.get(".".join(path)):
+    if declared := layout.declared_names.readings.get(".".join(path)):
         return Named(*declared)
     if path[0] == PERSON and layout.names.find(PERSON) is None:
-        name, people = ".".join(path), filter(is_about_a_person, layout.terms.readings)
+        name, people = ".".join(path), filter(is_about_a_person, layout.declared_names.readings)
         raise _unknown(f"{name!r} is not a reading{suggestion(name, people) or '; no [person.NAME] is declared'}")
     if path[0] == PLUGINS and (plugin := _of_plugin(layout, path)):
         return plugin

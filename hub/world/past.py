@@ -4,19 +4,19 @@ import copy
 import math
 
 from engine_sdk import EntityV1, EvidenceGrade, ObservationV1, ReadingKey, Value
+from hub.world.declared_names import DeclaredNames
 from hub.world.names import HOUSE
-from hub.world.terms import Terms
 from hub.world.world import Reading, World
 
 
 class PastWorld(World):
     """It reads as the present world does, areas included, and changes nothing in that one."""
 
-    def __init__(self, present: World, terms: Terms) -> None:
-        """`terms` are the declared names, which need not be active yet."""
+    def __init__(self, present: World, declared_names: DeclaredNames) -> None:
+        """`declared_names` need not be active yet."""
         vars(self).update(vars(present))
         self.layout = copy.copy(present.layout)
-        self.layout.terms = terms
+        self.layout.declared_names = declared_names
         self.flags = {}
         self.spoke_at = {}
         self._readings = {}

@@ -167,7 +167,7 @@ class World:
         if key[1] == AVAILABLE:
             return FLAG
         if key[0] == HOUSE:
-            declared = self.layout.terms.readings.get(f"{HOUSE}.{key[1]}")
+            declared = self.layout.declared_names.readings.get(f"{HOUSE}.{key[1]}")
             return declared[1] if declared else _SPECS.get(type(self.flags.get(key[1])), FLAG)
         entity = self.layout.entity(key[0])
         return entity.properties.get(key[1]) if entity else None
@@ -198,11 +198,11 @@ class World:
         return math.inf if entity.families or entity.silent_after == 0 else spoke_at + SILENT_AFTER
 
     def _house_value(self, key: ReadingKey, name: str, now: float) -> ObservationV1:
-        value = self.flags[name] if name in self.flags else self.layout.terms.initial.get(name, False)
+        value = self.flags[name] if name in self.flags else self.layout.declared_names.initial.get(name, False)
         if value is None:
             return unknown(key, now)
         # A number that is worked out may change all day, so it is graded as what history leaves out.
-        computed = not isinstance(value, bool | str) and f"{HOUSE}.{name}" in self.layout.terms.conditions
+        computed = not isinstance(value, bool | str) and f"{HOUSE}.{name}" in self.layout.declared_names.conditions
         return ObservationV1(*key, value, now, EvidenceGrade.DERIVED) if computed else ObservationV1(*key, value, now)
 
     def _derived(self, key: ReadingKey) -> DerivedReading | None:

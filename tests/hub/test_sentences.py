@@ -121,8 +121,10 @@ async def test_every_reason_has_a_sentence_without_names_or_braces(home, hall, h
     await home.activate(MOTION)
     goal = home.hub.heart.goals["hall_light"].activation.goal
     for code in Reason:
-        account = statuses.Account(Labels(home.hub.layout), goal if has_goal else None, code, effect=goal.effect)
-        assert re.fullmatch(r"[A-Z][^{}_\x02]+\.", statuses.tell(account)), code
+        explanation = statuses.Explanation(
+            Labels(home.hub.layout), goal if has_goal else None, code, effect=goal.effect
+        )
+        assert re.fullmatch(r"[A-Z][^{}_\x02]+\.", statuses.tell(explanation)), code
 
 
 async def test_any_mix_of_conditions_is_told_within_the_limit(home, hall):

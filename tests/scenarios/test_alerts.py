@@ -6,7 +6,7 @@ from itertools import pairwise
 import pytest
 
 from engine_sdk import Milestone
-from hub.control.connections.replug import replug
+from hub.control.connections.plugin_lifecycle import reconfigure_plugin
 from hub.control.operations import perform
 from hub.control.rights import Account
 from hub.errors import Cause, Refusal
@@ -205,7 +205,7 @@ async def test_turning_notifications_on_does_not_replay_the_time_when_they_were_
             home._settings = f"{home._settings.partition('[phone]')[0]}[phone]\nenabled = {str(on).lower()}"
             await home.restart()
         else:
-            await replug(home.hub, "phone", {"enabled": on})
+            await reconfigure_plugin(home.hub, "phone", {"enabled": on})
 
     await home.start(URGENT)
     await turn(False)

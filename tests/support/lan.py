@@ -10,7 +10,7 @@ from ipaddress import ip_address
 import pytest
 
 from hub.clock.machine import VirtualMachine
-from hub.control.connections.lookout import offer
+from hub.control.connections.announcements import offer
 from hub.daemon.assembly import open_hub
 from hub.settings import load_settings
 from integrations.simulator.as_homey import HomeyServer

@@ -20,7 +20,7 @@ from dataclasses import dataclass, replace
 from engine_sdk import BrainDecisionV2, ContextProjection, DecisionKindV2, GoalSpecV2, Move, PrivacyClass
 from hub.brains.executive import DeterministicExecutive
 from hub.brains.model.calls import Calls
-from hub.brains.model.memory import MAX_RESULTS, Episode, Memory, Plan
+from hub.brains.model.memory import MAX_RESULTS, Episode, Memory, ModelPlan
 from hub.brains.model.projection import Projector, missed
 from hub.brains.model.question import Answer
 from hub.brains.rationing import ration
@@ -108,7 +108,7 @@ class _Turn:
         episode.notice(wrongs, self.now)
         if not self.seen.constraint_holds and episode.plan.specialist_id != DeterministicExecutive.id:
             episode.drop_plan("the goal's constraint was broken")
-            episode.plan = Plan(specialist_id=DeterministicExecutive.id)
+            episode.plan = ModelPlan(specialist_id=DeterministicExecutive.id)
         about = self.goal.version, episode.began, *wrongs
         if isinstance(outcome := self.calls.collect(self.goal.id, about), Answer):
             if (move := outcome.move) and not episode.plan.steps:

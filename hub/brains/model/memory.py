@@ -13,7 +13,7 @@ from hub.brains.model.question import Answer
 
 MAX_PLANS = 16
 MAX_RESULTS = 8
-FIRST_PATIENCE, LONGEST_PATIENCE = 10.0, 1800.0
+FIRST_PAUSE, LONGEST_PAUSE = 10.0, 1800.0
 
 _REMARKS = {
     DecisionKindV2.PROPOSE_EFFECT: "watching what the model's step does",
@@ -25,7 +25,7 @@ _REMARKS = {
 }
 
 
-class Step(BaseModel):
+class PlannedMove(BaseModel):
     entity_id: str
     family: str
     parameters: dict[str, Any]
@@ -35,10 +35,10 @@ class Step(BaseModel):
         return Move(self.entity_id, self.family, self.parameters, self.rationale)
 
 
-class Plan(BaseModel):
+class ModelPlan(BaseModel):
     """How the goal is pursued: by these steps, or by this specialist."""
 
-    steps: list[Step] = []
+    steps: list[PlannedMove] = []
     specialist_id: str | None = None
     took: float = 0
 
@@ -50,7 +50,7 @@ class Episode(BaseModel):
     opening: str
     """What was wrong at first. Its plan is filed under that."""
     wrongs: list[str] = []
-    plan: Plan = Plan()
+    plan: ModelPlan = ModelPlan()
     reused: bool = False
     results: list[str] = []
     rounds: int = 0
@@ -65,7 +65,7 @@ class Episode(BaseModel):
             return
         if self.plan.steps and not {*wrongs} <= {*self.wrongs}:
             self.drop_plan("that went too far, or something else changed")
-        if not (self.reused and self.plan != Plan()):
+        if not (self.reused and self.plan != ModelPlan()):
             self.rounds, self.ask_at = 0, now
         self.wrongs = wrongs
 
@@ -74,17 +74,17 @@ class Episode(BaseModel):
         self._rest(f"{remark}: {why}" if why else remark, now)
         self.stuck = kind in (DecisionKindV2.COMPLETE, DecisionKindV2.ABANDON)
         if move := answer.move:
-            step = Step(
+            step = PlannedMove(
                 entity_id=move.entity_id,
                 family=move.capability_family,
                 parameters=dict(move.parameters),
                 rationale=move.rationale,
             )
-            self.plan = Plan(steps=[*(each for each in self.plan.steps if each.entity_id != step.entity_id), step])
+            self.plan = ModelPlan(steps=[*(each for each in self.plan.steps if each.entity_id != step.entity_id), step])
         elif answer.specialist_id:
-            self.plan = Plan(specialist_id=answer.specialist_id)
+            self.plan = ModelPlan(specialist_id=answer.specialist_id)
         elif kind is DecisionKindV2.ABANDON:
-            self.plan, self.ask_at = Plan(), now + LONGEST_PATIENCE
+            self.plan, self.ask_at = ModelPlan(), now + LONGEST_PAUSE
         self.note(f"you answered {kind}" + (f" {move.entity_id} {json.dumps(move.parameters)}" if move else ""))
 
     def fail(self, why: str, now: float) -> None:
@@ -93,20 +93,20 @@ class Episode(BaseModel):
         self.note(why)
 
     def drop_plan(self, why: str) -> None:
-        self.plan, self.reused = Plan(), False
+        self.plan, self.reused = ModelPlan(), False
         self.note(why)
 
     def note(self, result: str) -> None:
         self.results = [*self.results, result[:300]][-MAX_RESULTS:]
 
     def _rest(self, remark: str, now: float) -> None:
-        self.ask_at = now + pause_after(self.rounds + 1, FIRST_PATIENCE, LONGEST_PATIENCE)
+        self.ask_at = now + pause_after(self.rounds + 1, FIRST_PAUSE, LONGEST_PAUSE)
         self.rounds, self.remark, self.reused = self.rounds + 1, remark, False
 
 
 class Memory(BaseModel):
     episode: Episode | None = None
-    plans: dict[str, Plan] = {}
+    plans: dict[str, ModelPlan] = {}
     """Those that worked, the most recent last."""
     started: dict[str, str] = {}
     """By entity, the family through which the model set it running."""
@@ -119,7 +119,7 @@ class Memory(BaseModel):
         self.episode, self.met_at = Episode(began=now, opening=opening, wrongs=list(wrongs), ask_at=now), None
         if plan := self.plans.pop(opening, None):  # it is filed again only if it works again
             self.episode.plan, self.episode.reused = plan, True
-            self.episode.ask_at, self.episode.remark = now + FIRST_PATIENCE + 2 * plan.took, "repeating what worked"
+            self.episode.ask_at, self.episode.remark = now + FIRST_PAUSE + 2 * plan.took, "repeating what worked"
         return self.episode
 
     def end(self, now: float, *, worked: bool) -> None:

@@ -31,7 +31,7 @@ from hub.store.journal import Entry
 from hub.words import phrase, printable, slug, suggestion
 from hub.world.lookup import find_entities, path_of
 
-MAX_DEEDS = 8
+MAX_ACTIONS = 8
 _TOLD = (Kind.INTENT, Kind.OUTCOME, Kind.MOVED)
 
 
@@ -125,20 +125,20 @@ async def why(hub: Hub, name: str, at: str | None = None, *, account: Account) -
         residents = layout.residents.get(layout.names.find(path[0]) or "", ()) if len(path) == 1 else ()
         parts = [part for device in residents for part in layout.parts(device)] or find_entities(layout, path)
     entries = await hub.journal.read(
-        MAX_DEEDS,
+        MAX_ACTIONS,
         until=moment.end if moment else None,
         kinds=(Kind.INTENT, Kind.MOVED),
         entities=[part.id for part in parts],
     )
     entries = [entry for entry in entries if moment and entry.at >= moment.start] or entries[-1:]
-    deeds = [_deed(hub, entry) for entry in entries]
+    actions = [_action(hub, entry) for entry in entries]
     seen = [] if moment else [readings.reading(hub, (part.id, key)) for part in parts for key in part.properties]
-    lines = [*(reading["text"] for reading in seen), *(line for deed in deeds for line in deed["lines"])]
+    lines = [*(reading["text"] for reading in seen), *(line for action in actions for line in action["lines"])]
     return {
         "name": ".".join(path),
         "goals": [],
         "readings": seen,
-        "commands": deeds,
+        "commands": actions,
         "text": "\n".join(map(printable, lines)),
     }
 
@@ -155,7 +155,7 @@ def find_own_device(hub: Hub, name: str, account: Account) -> str:
         return all_devices.find_device(hub, name)
 
 
-def _deed(hub: Hub, entry: Entry) -> DeedInfo:
+def _action(hub: Hub, entry: Entry) -> DeedInfo:
     told = _told(hub, entry)
     return {
         "at": told["at"],

@@ -7,11 +7,11 @@ from typing import Any
 
 from engine_sdk import ConditionV1
 from hub.control.hub import Hub
-from hub.control.keepers.declarations import Revision
+from hub.control.services.declarations import Revision
 from hub.errors import Cause, Refusal
 from hub.goals.declarations import mentioned
 from hub.goals.expansion import size_of
-from hub.goals.files import MAX_TERMS, Draft, as_written, draft_of
+from hub.goals.files import MAX_TERMS, ParsedGoal, as_written, parse_goal
 from hub.heart.record import Activation
 from hub.words import slug
 from hub.world.names import HOUSE, WHOLE_HOUSE
@@ -20,11 +20,13 @@ from hub.world.people import ANYONE_HOME, is_about_a_person
 _ALIKE = 0.8
 
 
-def to_bind_anew(hub: Hub, revision: Revision, drafts: Sequence[Draft], retired: Collection[str]) -> dict[str, Draft]:
+def to_bind_anew(
+    hub: Hub, revision: Revision, parsed_goals: Sequence[ParsedGoal], retired: Collection[str]
+) -> dict[str, ParsedGoal]:
     """The active goals that name something whose meaning changes, also those in files that were not read."""
     if not (altered := _altered(hub, revision)):
         return {}
-    given = {draft.id: draft for draft in drafts}
+    given = {parsed.id: parsed for parsed in parsed_goals}
     return {
         id: given.get(id) or _draft_from(kept.activation)
         for id, kept in hub.heart.goals.items()
@@ -33,7 +35,7 @@ def to_bind_anew(hub: Hub, revision: Revision, drafts: Sequence[Draft], retired:
 
 
 def _altered(hub: Hub, revision: Revision) -> set[str]:
-    old, new = hub.layout.terms, revision.terms
+    old, new = hub.layout.declared_names, revision.declared_names
     altered = {name for name, each in new.readings.items() if old.readings.get(name) != each}
     altered |= {name for name, each in new.conditions.items() if old.conditions.get(name) != each}
     uses = {id: mentioned(revision.declared[id].source) for id in new.conditions} if altered else {}
@@ -42,9 +44,9 @@ def _altered(hub: Hub, revision: Revision) -> set[str]:
     return altered
 
 
-def _draft_from(activation: Activation) -> Draft:
-    draft = draft_of(activation.goal.id, as_written(activation.source), activation.file)
-    return replace(draft, area=draft.text.for_each[0]) if draft.text.for_each else draft
+def _draft_from(activation: Activation) -> ParsedGoal:
+    parsed = parse_goal(activation.goal.id, as_written(activation.source), activation.file)
+    return replace(parsed, area=parsed.text.for_each[0]) if parsed.text.for_each else parsed
 
 
 def refuse_loss(revision: Revision, goals: Mapping[str, Mapping[str, Any]]) -> None:
@@ -60,22 +62,26 @@ def refuse_loss(revision: Revision, goals: Mapping[str, Mapping[str, Any]]) -> N
             raise Refusal(Cause.CONFLICT, f"{lost[0]} cannot be removed while {user} names it")
 
 
-def refuse_bulk(revision: Revision, drafts: Sequence[Draft]) -> None:
+def refuse_bulk(revision: Revision, parsed_goals: Sequence[ParsedGoal]) -> None:
     """Each goal holds a copy of the scenes that it names."""
     terms = 0
-    for draft in drafts if revision.sizes else ():
-        conditions = [each for _, each in draft.text if isinstance(each, ConditionV1)]
-        conditions += (each for choices in (draft.text.keys or {}).values() for each in choices)
+    for parsed in parsed_goals if revision.sizes else ():
+        conditions = [each for _, each in parsed.text if isinstance(each, ConditionV1)]
+        conditions += (each for choices in (parsed.text.keys or {}).values() for each in choices)
         if (terms := terms + sum(size_of(each, revision.sizes) for each in conditions)) > MAX_TERMS:
             cause = f"with their scenes, the goals have more than {MAX_TERMS} names, values and operators together"
-            raise Refusal(Cause.INVALID_FILE, draft.fault(None, cause))
+            raise Refusal(Cause.INVALID_FILE, parsed.fault(None, cause))
 
 
 def likely_slips(hub: Hub, revision: Revision, activations: Sequence[Activation]) -> Iterator[str]:
     """Undeclared flags that were never set, and whose name is close to another."""
     readers = [(each.goal.id, each.goal.conditions()) for each in activations]
     readers += ((id, (bound,)) for id in revision.changes if (bound := revision.declared[id].bound))
-    declared = (name for name in (*revision.terms.readings, *revision.terms.conditions) if name.startswith(f"{HOUSE}."))
+    declared = (
+        name
+        for name in (*revision.declared_names.readings, *revision.declared_names.conditions)
+        if name.startswith(f"{HOUSE}.")
+    )
     known = {*(name.removeprefix(f"{HOUSE}.") for name in declared), *hub.world.flags}
     for reader, conditions in readers:
         names = (slug(node.text.partition(".")[2]) for each in conditions for node in each.walk() if _is_value(node))

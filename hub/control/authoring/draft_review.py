@@ -8,8 +8,8 @@ from pathlib import Path
 from engine_sdk import artifact_sha256
 from hub.control import doors
 from hub.control.hub import Hub
-from hub.control.keepers.declarations import Revision
 from hub.control.rights import guards_a_door
+from hub.control.services.declarations import Revision
 from hub.errors import Cause, Refusal
 from hub.goals.compiler import movable_ids
 from hub.goals.declarations import mentioned
@@ -67,7 +67,7 @@ def refuse_taken_names(hub: Hub, text: str, written: set[str]) -> None:
     goals, declared = read_files([TomlFile(FILE_NAME, text)])
     taken = {*written, *hub.heart.goals, *hub.device_tables, *hub.declarations.active}
     if declared:
-        taken |= {*hub.layout.terms.readings, *hub.layout.terms.conditions}
+        taken |= {*hub.layout.declared_names.readings, *hub.layout.declared_names.conditions}
         taken |= {f"{HOUSE}.{name}" for name in hub.world.flags}
         taken.update(*(mentioned(each.source) for each in hub.declarations.active.values()))
         taken.update(*(mentioned(each.activation.source) for each in hub.heart.goals.values()))

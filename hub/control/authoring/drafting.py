@@ -173,8 +173,8 @@ class _Drafting:
 
     def _is_free(self, name: str) -> bool:
         """A draft may take the place of an earlier one, but not of a goal that the owner keeps in another file."""
-        kept = self._hub.heart.goals.get(name)
-        return kept is None or Path(kept.activation.file).stem == name
+        active_goal = self._hub.heart.goals.get(name)
+        return active_goal is None or Path(active_goal.activation.file).stem == name
 
 
 def _parse(said: str, offered: Sequence[str]) -> str:

@@ -15,10 +15,10 @@ from hub.actors import OWNER, Actor
 from hub.control.authoring import draft_review, editing
 from hub.control.authoring.setup import vetted_setup
 from hub.control.hub import Hub
-from hub.control.keepers.declarations import Revision
 from hub.control.results.authoring import SetupResult
 from hub.control.results.drafts import AcceptedDraft, DraftDetails, DraftInfo, DraftList, DraftPreview
 from hub.control.rights import THE_OWNER, Account
+from hub.control.services.declarations import Revision
 from hub.control.settings_file import write_file
 from hub.errors import Cause, Refusal
 from hub.heart.record import Activation

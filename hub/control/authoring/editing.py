@@ -14,7 +14,7 @@ from hub.control.results.authoring import SetupResult
 from hub.control.results.goals import RetiredGoal
 from hub.control.settings_file import with_table, without_table, write_file
 from hub.errors import Cause, Refusal
-from hub.goals.files import MAX_FILES, Draft, as_written, goal_paths, read_drafts
+from hub.goals.files import MAX_FILES, ParsedGoal, as_written, goal_paths, read_drafts
 from hub.toml_file import TomlFile, read_text
 
 
@@ -53,10 +53,10 @@ async def preview(hub: Hub, name: str, text: str, rebind: bool = False) -> Setup
     path = path_of(hub, name)
     refuse_further_file(hub, path)
     elsewhere = await asyncio.to_thread(_drafts, hub, path)
-    for draft in await asyncio.to_thread(read_drafts, [TomlFile(str(path), text)]):
-        if other := elsewhere.get(draft.id):
-            cause = f"there is already a goal {draft.id}, in {Path(other.file.name).name}; take another name"
-            raise Refusal(Cause.CONFLICT, draft.fault(None, cause))
+    for parsed in await asyncio.to_thread(read_drafts, [TomlFile(str(path), text)]):
+        if other := elsewhere.get(parsed.id):
+            cause = f"there is already a goal {parsed.id}, in {Path(other.file.name).name}; take another name"
+            raise Refusal(Cause.CONFLICT, parsed.fault(None, cause))
     return await setup(hub, {str(path): text}, prune=True, rebind=rebind)
 
 
@@ -79,44 +79,44 @@ async def with_version(hub: Hub, goal: str, number: int | None) -> tuple[str, st
     if number not in sources:
         raise Refusal(Cause.UNKNOWN_NAME, f"version {number} of {shown['id']} is not kept")
     table = as_written(sources[number])
-    drafts = await asyncio.to_thread(_drafts, hub)
-    draft = drafts.get(shown["id"])
-    if draft is None and isinstance(each := table.get("for_each"), dict):
+    parsed_goals = await asyncio.to_thread(_drafts, hub)
+    parsed = parsed_goals.get(shown["id"])
+    if parsed is None and isinstance(each := table.get("for_each"), dict):
         table["for_each"] = {"reading": each["reading"]}
-        tables = (it for it in drafts.values() if it.text.each_device and shown["id"].startswith(f"{it.id}_"))
-        draft = max(tables, key=lambda it: len(it.id), default=None)
-    if draft is None:
+        tables = (it for it in parsed_goals.values() if it.text.each_device and shown["id"].startswith(f"{it.id}_"))
+        parsed = max(tables, key=lambda it: len(it.id), default=None)
+    if parsed is None:
         path = Path(shown["file"])
         if number is None and path in goal_paths(hub.directory) and not _parses(path):
             return path.name, read_text(path)
         areas = table.get("for_each")
         name = shown["id"].removesuffix(f"_{areas[0]}") if isinstance(areas, list) else shown["id"]
         return free_name(hub, shown["id"]), with_table("", name, table)
-    if draft.text.for_each:
-        table["for_each"] = list(draft.text.for_each)
-    text = draft.file.text if number is None else with_table(draft.file.text, draft.table, table)
-    return Path(draft.file.name).name, text
+    if parsed.text.for_each:
+        table["for_each"] = list(parsed.text.for_each)
+    text = parsed.file.text if number is None else with_table(parsed.file.text, parsed.table, table)
+    return Path(parsed.file.name).name, text
 
 
 async def retire(hub: Hub, goal: str, *, actor: Actor = OWNER) -> RetiredGoal:
     """Also turn its lines into comments, or the next change to its file would bring it back."""
     result = await goals.retire(hub, goal, actor=actor)
-    if draft := (await asyncio.to_thread(_drafts, hub)).get(result["id"]):
-        await asyncio.to_thread(write_file, Path(draft.file.name), _without(draft))
+    if parsed := (await asyncio.to_thread(_drafts, hub)).get(result["id"]):
+        await asyncio.to_thread(write_file, Path(parsed.file.name), _without(parsed))
     return result
 
 
-def _without(draft: Draft) -> str:
-    file = draft.file
-    table = file.folded(file.parse()[draft.table], [draft.table])
-    if areas := [area for area in draft.text.for_each or () if area != draft.area]:
-        return with_table(file.text, draft.table, table | {"for_each": areas})
-    return without_table(file.text, [draft.table])
+def _without(parsed: ParsedGoal) -> str:
+    file = parsed.file
+    table = file.folded(file.parse()[parsed.table], [parsed.table])
+    if areas := [area for area in parsed.text.for_each or () if area != parsed.area]:
+        return with_table(file.text, parsed.table, table | {"for_each": areas})
+    return without_table(file.text, [parsed.table])
 
 
-def _drafts(hub: Hub, but: Path | None = None) -> dict[str, Draft]:
+def _drafts(hub: Hub, but: Path | None = None) -> dict[str, ParsedGoal]:
     """A mistake in one file does not stand in the way of the others."""
-    found: dict[str, Draft] = {}
+    found: dict[str, ParsedGoal] = {}
     for path in goal_paths(hub.directory):
         with contextlib.suppress(Refusal):
             found |= {} if path == but else {it.id: it for it in read_drafts([TomlFile(str(path), read_text(path))])}

@@ -6,7 +6,7 @@ from dataclasses import replace
 from hub.control.authoring import device_tables
 from hub.control.hub import Hub
 from hub.goals.each_device import DeviceTable
-from hub.goals.files import Draft
+from hub.goals.files import ParsedGoal
 from hub.world.world import Delta
 
 ALL_PARTS_ARRIVE = 2.0  # seconds; a device's parts are announced one by one
@@ -36,18 +36,22 @@ async def cover_new_devices(hub: Hub) -> None:
 async def _cover(hub: Hub, name: str, table: DeviceTable, devices: list[str]) -> None:
     if table.valid_until is not None and hub.clock.wall() >= table.valid_until:
         return
-    covered, draft = set(table.covered), table.draft(name)
-    found: dict[str, list[Draft]] = {}
+    covered, parsed = set(table.covered), table.parsed(name)
+    found: dict[str, list[ParsedGoal]] = {}
     for device in (id for id in devices if id not in covered):
         await asyncio.sleep(0)
-        drafts = device_tables.expand_for(hub, draft, [device]).drafts.get(device)
-        if drafts and all(device_tables.moves_nothing(hub, each) for each in drafts):
-            found[device] = [each for each in drafts if each.id not in hub.heart.goals]
+        parsed_goals = device_tables.expand_for(hub, parsed, [device]).parsed_goals.get(device)
+        if parsed_goals and all(device_tables.moves_nothing(hub, each) for each in parsed_goals):
+            found[device] = [each for each in parsed_goals if each.id not in hub.heart.goals]
     if not found:
         return
     from hub.control.authoring import setup  # not at the start, as most hubs never need it here
 
     history = await setup.load_versions(hub)
-    added = [device for device, drafts in found.items() if setup.add_goals(hub, drafts, table.valid_until, history)]
+    added = [
+        device
+        for device, parsed_goals in found.items()
+        if setup.add_goals(hub, parsed_goals, table.valid_until, history)
+    ]
     device_tables.keep(hub, name, replace(table, covered=(*table.covered, *added)))
     await hub.store.commit(sync=True)

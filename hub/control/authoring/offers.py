@@ -9,7 +9,7 @@ from hub.control.hub import Hub
 from hub.control.results.goals import AcceptedOffer, OfferInfo
 from hub.errors import Cause, Refusal
 from hub.goals.compiler import compile_goal, movable_ids
-from hub.goals.files import Draft, as_written, draft_of
+from hub.goals.files import ParsedGoal, as_written, parse_goal
 from hub.goals.membership import newcomers
 from hub.heart.goal_index import ActiveGoal
 from hub.words import listing
@@ -52,7 +52,7 @@ def _offered(hub: Hub, goal: ActiveGoal) -> list[str]:
     return [id for id in movable_ids(fresh) if id not in movable_ids(activation.goal)]
 
 
-def _draft(goal: ActiveGoal) -> Draft:
+def _draft(goal: ActiveGoal) -> ParsedGoal:
     """From the text that is active, whatever its file says by now."""
     activation = goal.activation
-    return draft_of(goal.id, as_written(activation.source), activation.file)
+    return parse_goal(goal.id, as_written(activation.source), activation.file)

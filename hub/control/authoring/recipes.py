@@ -171,14 +171,14 @@ def _label(hub: Hub, kind: str, name: str) -> str:
 def _has(hub: Hub, name: str, named: Mapping[str, Mapping[str, Named]]) -> bool:
     if "." not in name:
         return any(name in readings for readings in named.values())
-    if name in hub.layout.terms.conditions:
+    if name in hub.layout.declared_names.conditions:
         return True
     try:
         found = find_reading(hub.layout, name.split("."))
     except Refusal:
         return False
     # Any word after `house.` is a flag, until it is declared.
-    return not (isinstance(found, Named) and found.key[0] == HOUSE) or name in hub.layout.terms.readings
+    return not (isinstance(found, Named) and found.key[0] == HOUSE) or name in hub.layout.declared_names.readings
 
 
 def _suggestions(hub: Hub, slot: Slot, choices: Mapping[str, list[str]]) -> list[str]:

@@ -7,9 +7,9 @@ from typing import cast
 from engine_sdk import AVAILABLE, ReadingKey
 from hub.control.goals import sentences
 from hub.control.hub import Hub
-from hub.control.keepers.declarations import Revision
 from hub.control.moments import parse_moment
 from hub.control.results.authoring import ReplayedGoal, ReplayNote, ReplayResult, ReplayTurn
+from hub.control.services.declarations import Revision
 from hub.errors import Cause, Refusal
 from hub.goals.compiler import movable_ids
 from hub.goals.house_values import ValueText
@@ -54,7 +54,7 @@ async def replay(hub: Hub, activations: Sequence[Activation], revision: Revision
     if hub.replaying.locked():
         raise Refusal(Cause.CONFLICT, "another replay is under way; try again when it is done")
     async with hub.replaying:
-        world, until = PastWorld(hub.world, revision.terms), hub.clock.wall()
+        world, until = PastWorld(hub.world, revision.declared_names), hub.clock.wall()
         goals = [ActiveGoal.of(each, GoalRecord(), hub.runtime) for each in activations if not each.goal.planned]
         if len({key for goal in goals for key in goal.scope.visible}) > MAX_READINGS:
             raise Refusal(Cause.INVALID_VALUE, f"a replay takes at most {MAX_READINGS} readings; name fewer goals")
@@ -148,7 +148,11 @@ def _about_history(hub: Hub, player: Player, index: int, since: float) -> Iterat
     name, doubts = hub.layout.reading_name, player.doubts[index]
     for key in player.deciding[index]:
         spec, first = hub.world.spec(key), player.first_known.get(key)
-        if key[0] == HOUSE and key[1] in player.world.layout.terms.initial and (first is None or first > since):
+        if (
+            key[0] == HOUSE
+            and key[1] in player.world.layout.declared_names.initial
+            and (first is None or first > since)
+        ):
             part = "for this span" if first is None else f"before {hub.time_of(first)}"
             source = "schedule" if key in player.schedules else "default"
             yield _note("assumed", f"{name(key)} is taken from its {source} {part}, as history cannot say", name(key))

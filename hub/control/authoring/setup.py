@@ -18,15 +18,15 @@ from hub.control.goals.alerts import alert_warnings
 from hub.control.goals.goals import permission, retire_now
 from hub.control.goals.versions import Versions
 from hub.control.hub import Hub
-from hub.control.keepers.declarations import Revision
 from hub.control.results.authoring import GoalPreview, SetupResult
+from hub.control.services.declarations import Revision
 from hub.errors import Cause, Refusal
 from hub.goals import rivalry
 from hub.goals.aims import aims_of
 from hub.goals.compiler import compile_goal, movable_ids, world_reads
 from hub.goals.each_device import DeviceTable
 from hub.goals.evaluation import Evaluation
-from hub.goals.files import MAX_GOALS, Draft, goal_files, read_files
+from hub.goals.files import MAX_GOALS, ParsedGoal, goal_files, read_files
 from hub.goals.levels import with_preferred
 from hub.goals.remotes import doubts_about
 from hub.heart.goal_index import ActiveGoal
@@ -43,10 +43,10 @@ Vet = Callable[[Sequence[Activation], Revision], Awaitable[None]]
 
 
 @dataclass
-class _Plan:
+class _GoalChange:
     """What activating one draft would do."""
 
-    draft: Draft
+    parsed: ParsedGoal
     change: Literal["new", "changed", "rebound", "unchanged"]
     activation: Activation
     offered: list[str] = field(default_factory=list)
@@ -89,30 +89,36 @@ async def vetted_setup(
         raise Refusal(Cause.INVALID_VALUE, "a replay activates nothing; read it first, and then activate")
     since = None if replay is None else replaying.start_of(hub, replay)
     given = goal_files(hub.directory) if files is None else [TomlFile(*each) for each in files.items()]
-    drafts, declared = read_files(given)
+    parsed_goals, declared = read_files(given)
     async with _changing_goals(hub):
         history = await load_versions(hub)
         revision = hub.declarations.revise(declared, files, prune, remove)
-        expanded = await _expand(hub, drafts, revision)
-        named = {draft.id for draft in expanded.drafts}
-        absent = [kept for id, kept in hub.heart.goals.items() if id not in named]
-        written = (kept for kept in absent if kept.activation.file)
-        gone = sorted(kept.id for kept in written if files is None or kept.activation.file in files)
-        staying = {kept.id: kept.activation for kept in absent if not (prune and kept.id in gone)}
+        expanded = await _expand(hub, parsed_goals, revision)
+        named = {parsed.id for parsed in expanded.parsed_goals}
+        absent = [active_goal for id, active_goal in hub.heart.goals.items() if id not in named]
+        written = (active_goal for active_goal in absent if active_goal.activation.file)
+        gone = sorted(
+            active_goal.id for active_goal in written if files is None or active_goal.activation.file in files
+        )
+        staying = {
+            active_goal.id: active_goal.activation for active_goal in absent if not (prune and active_goal.id in gone)
+        }
         if prune and revision.gone:
-            sources = {id: each.source for id, each in staying.items()} | {each.id: each.source for each in drafts}
+            sources = {id: each.source for id, each in staying.items()} | {
+                each.id: each.source for each in parsed_goals
+            }
             dependents.refuse_loss(revision, sources)
-        anew = dependents.to_bind_anew(hub, revision, expanded.drafts, gone if prune else ())
-        drafts = [*expanded.drafts, *(draft for id, draft in anew.items() if id not in named)]
-        dependents.refuse_bulk(revision, drafts)
-        plans = await _plan_all(hub, drafts, history, hub.heart.goals if rebind else anew, revision)
+        anew = dependents.to_bind_anew(hub, revision, expanded.parsed_goals, gone if prune else ())
+        parsed_goals = [*expanded.parsed_goals, *(parsed for id, parsed in anew.items() if id not in named)]
+        dependents.refuse_bulk(revision, parsed_goals)
+        plans = await _plan_all(hub, parsed_goals, history, hub.heart.goals if rebind else anew, revision)
         others = [each.goal for id, each in staying.items() if id not in anew]
         declarations = hub.declarations.previews(revision)
         warnings = [*expanded.warnings, *_rivalries(hub, plans, others)]
         warnings += dependents.likely_slips(hub, revision, [plan.activation for plan in plans])
         previews = []
         for count, plan in enumerate(plans, 1):
-            with hub.declarations.supposing(revision.terms):
+            with hub.declarations.supposing(revision.declared_names):
                 previews.append(_preview(hub, plan))
             await _give_way(count)
         if vet:
@@ -152,20 +158,23 @@ async def load_versions(hub: Hub) -> Mapping[str, Versions]:
     return await hub.store.load(versions.KIND, Versions)
 
 
-def rebind_one(hub: Hub, draft: Draft, history: Mapping[str, Versions], actor: Actor) -> None:
+def rebind_one(hub: Hub, parsed: ParsedGoal, history: Mapping[str, Versions], actor: Actor) -> None:
     """Take an active goal's names as they are now. The caller holds `changing_goals`, and saves."""
-    plan = _plan(hub, draft, history.get(draft.id, Versions()).next_number, rebind=True)
-    others = [kept.activation.goal for id, kept in hub.heart.goals.items() if id != draft.id]
+    plan = _plan(hub, parsed, history.get(parsed.id, Versions()).next_number, rebind=True)
+    others = [active_goal.activation.goal for id, active_goal in hub.heart.goals.items() if id != parsed.id]
     list(_rivalries(hub, [plan], others))  # it refuses a contradiction
     _activate(hub, [plan], [], history, actor)
 
 
-def add_goals(hub: Hub, drafts: Sequence[Draft], valid_until: float | None, history: Mapping[str, Versions]) -> bool:
+def add_goals(
+    hub: Hub, parsed_goals: Sequence[ParsedGoal], valid_until: float | None, history: Mapping[str, Versions]
+) -> bool:
     """Activate new goals that move nothing, if all can be. The caller holds `changing_goals`, and commits."""
-    numbers = (history.get(draft.id, Versions()).next_number for draft in drafts)
+    numbers = (history.get(parsed.id, Versions()).next_number for parsed in parsed_goals)
     try:
         plans = [
-            _Plan(it, "new", _bind(hub, it, number, valid_until)) for it, number in zip(drafts, numbers, strict=True)
+            _GoalChange(it, "new", _bind(hub, it, number, valid_until))
+            for it, number in zip(parsed_goals, numbers, strict=True)
         ]
     except Refusal:
         return False
@@ -175,12 +184,12 @@ def add_goals(hub: Hub, drafts: Sequence[Draft], valid_until: float | None, hist
     return True
 
 
-async def _expand(hub: Hub, drafts: Sequence[Draft], revision: Revision) -> Expanded:
+async def _expand(hub: Hub, parsed_goals: Sequence[ParsedGoal], revision: Revision) -> Expanded:
     expanded = Expanded()
-    for draft in drafts:
-        with hub.declarations.supposing(revision.terms):
-            expanded.add(hub, draft)
-        if draft.text.each_device:
+    for parsed in parsed_goals:
+        with hub.declarations.supposing(revision.declared_names):
+            expanded.add(hub, parsed)
+        if parsed.text.each_device:
             await asyncio.sleep(0)
     expanded.refuse_namesakes()
     return expanded
@@ -188,10 +197,10 @@ async def _expand(hub: Hub, drafts: Sequence[Draft], revision: Revision) -> Expa
 
 def _keep_tables(hub: Hub, expanded: Expanded, removed: Sequence[str]) -> None:
     tables: dict[str, DeviceTable | None] = dict.fromkeys(removed)
-    for name, (draft, covered) in expanded.tables.items():
+    for name, (parsed, covered) in expanded.tables.items():
         old = hub.device_tables.get(name)
-        valid_until = old.valid_until if old and old.source == draft.source else _expiry(hub, draft)
-        tables[name] = DeviceTable(draft.source, draft.file.name, valid_until, covered)
+        valid_until = old.valid_until if old and old.source == parsed.source else _expiry(hub, parsed)
+        tables[name] = DeviceTable(parsed.source, parsed.file.name, valid_until, covered)
     for name, table in tables.items():
         device_tables.keep(hub, name, table)
 
@@ -202,14 +211,18 @@ async def _give_way(count: int) -> None:
 
 
 async def _plan_all(
-    hub: Hub, drafts: Sequence[Draft], history: Mapping[str, Versions], rebind: Collection[str], revision: Revision
-) -> list[_Plan]:
-    plans: list[_Plan] = []
+    hub: Hub,
+    parsed_goals: Sequence[ParsedGoal],
+    history: Mapping[str, Versions],
+    rebind: Collection[str],
+    revision: Revision,
+) -> list[_GoalChange]:
+    plans: list[_GoalChange] = []
     refusals: list[Refusal] = []
-    for count, draft in enumerate(drafts, 1):
+    for count, parsed in enumerate(parsed_goals, 1):
         try:
-            with hub.declarations.supposing(revision.terms):
-                plans.append(_plan(hub, draft, history.get(draft.id, Versions()).next_number, draft.id in rebind))
+            with hub.declarations.supposing(revision.declared_names):
+                plans.append(_plan(hub, parsed, history.get(parsed.id, Versions()).next_number, parsed.id in rebind))
         except Refusal as refusal:
             refusals.append(refusal)
         await _give_way(count)
@@ -218,106 +231,110 @@ async def _plan_all(
     return plans
 
 
-def _plan(hub: Hub, draft: Draft, version: int, rebind: bool) -> _Plan:
-    kept = hub.heart.goals.get(draft.id)
-    if draft.id.startswith(("routine_", "enrollment_")):
-        raise Refusal(Cause.CONFLICT, draft.fault(None, "names that start like this are the hub's own; choose another"))
-    version = max(version, kept.activation.goal.version + 1) if kept else version  # learning makes versions too
-    if kept is None or kept.activation.source != draft.source:
-        activation = _bind(hub, draft, version, _expiry(hub, draft))
-        paused = bool(kept and kept.activation.paused)
-        return _Plan(draft, "changed" if kept else "new", replace(activation, paused=paused))
-    old = kept.activation
+def _plan(hub: Hub, parsed: ParsedGoal, version: int, rebind: bool) -> _GoalChange:
+    active_goal = hub.heart.goals.get(parsed.id)
+    if parsed.id.startswith(("routine_", "enrollment_")):
+        raise Refusal(
+            Cause.CONFLICT, parsed.fault(None, "names that start like this are the hub's own; choose another")
+        )
+    version = (
+        max(version, active_goal.activation.goal.version + 1) if active_goal else version
+    )  # learning makes versions too
+    if active_goal is None or active_goal.activation.source != parsed.source:
+        activation = _bind(hub, parsed, version, _expiry(hub, parsed))
+        paused = bool(active_goal and active_goal.activation.paused)
+        return _GoalChange(parsed, "changed" if active_goal else "new", replace(activation, paused=paused))
+    old = active_goal.activation
     try:
-        fresh = _bind(hub, draft, version, old.mandate.valid_until)
+        fresh = _bind(hub, parsed, version, old.mandate.valid_until)
     except Refusal as refusal:
         if rebind:
             raise
-        return _Plan(draft, "unchanged", old, warnings=list(refusal.details))
+        return _GoalChange(parsed, "unchanged", old, warnings=list(refusal.details))
     fresh = replace(fresh, goal=replace(fresh.goal, infers_direction=old.goal.infers_direction))
     # The same text has another alert only in a goal from format 1, which was stored with `{area}` filled in.
     same_goal = replace(fresh.goal, version=old.goal.version, alert=old.goal.alert) == (old.written or old.goal)
     # What an upgrade has added to a family is granted only by a rebind, and is no cause for a warning.
-    contracts = fresh.mandate.contracts if rebind or kept.mandate_fault else old.mandate.contracts
+    contracts = fresh.mandate.contracts if rebind or active_goal.mandate_fault else old.mandate.contracts
     if same_goal and replace(fresh.mandate, id=old.mandate.id, contracts=contracts) == old.mandate:
-        return _Plan(draft, "unchanged", old)
+        return _GoalChange(parsed, "unchanged", old)
     if rebind:
         fresh = replace(fresh, paused=old.paused, preferred=old.preferred, written=old.written and fresh.goal)
-        return _Plan(draft, "rebound", replace(fresh, goal=with_preferred(fresh.goal, old.preferred)))
+        return _GoalChange(parsed, "rebound", replace(fresh, goal=with_preferred(fresh.goal, old.preferred)))
     offered = [id for id in movable_ids(fresh.goal) if id not in movable_ids(old.goal)]
     advice = "its names stand for other things than when it was activated; --rebind takes them as they are now"
-    return _Plan(draft, "unchanged", old, offered, [] if offered else [advice])
+    return _GoalChange(parsed, "unchanged", old, offered, [] if offered else [advice])
 
 
-def _bind(hub: Hub, draft: Draft, version: int, valid_until: float | None) -> Activation:
-    goal = compile_goal(draft, version, hub.layout, hub.registry)
+def _bind(hub: Hub, parsed: ParsedGoal, version: int, valid_until: float | None) -> Activation:
+    goal = compile_goal(parsed, version, hub.layout, hub.registry)
     read = (entity_id for entity_id, _ in world_reads(goal))
     names = {id: hub.layout.name(id) for id in (*read, *movable_ids(goal), *goal.speakers)}
-    mandate = _mandate(hub, goal, draft, valid_until)
-    return Activation(goal, mandate, draft.source, draft.file.name, names, hub.clock.wall())
+    mandate = _mandate(hub, goal, parsed, valid_until)
+    return Activation(goal, mandate, parsed.source, parsed.file.name, names, hub.clock.wall())
 
 
-def _mandate(hub: Hub, goal: GoalSpecV2, draft: Draft, valid_until: float | None) -> Mandate:
+def _mandate(hub: Hub, goal: GoalSpecV2, parsed: ParsedGoal, valid_until: float | None) -> Mandate:
     entities = [hub.layout.entities[id] for id in (*movable_ids(goal), *goal.speakers)]
-    mandate = exact_mandate(f"{goal.id}@{goal.version}", entities, hub.registry, draft.text.allow, valid_until)
-    return replace(mandate, learning=(LEARNING,)) if draft.text.learn else mandate
+    mandate = exact_mandate(f"{goal.id}@{goal.version}", entities, hub.registry, parsed.text.allow, valid_until)
+    return replace(mandate, learning=(LEARNING,)) if parsed.text.learn else mandate
 
 
-def _expiry(hub: Hub, draft: Draft) -> float | None:
-    expires = draft.text.expires
+def _expiry(hub: Hub, parsed: ParsedGoal) -> float | None:
+    expires = parsed.text.expires
     if expires is None:
         return None
     if not hub.clock.trusted():
-        raise Refusal(Cause.CONFLICT, draft.fault("expires", "the hub's clock is not set, so it can keep no date"))
+        raise Refusal(Cause.CONFLICT, parsed.fault("expires", "the hub's clock is not set, so it can keep no date"))
     if not isinstance(expires, datetime):
         return hub.clock.wall() + expires
     ends = (expires if expires.tzinfo else expires.replace(tzinfo=hub.clock.zone)).timestamp()
     if ends <= hub.clock.wall():
-        raise Refusal(Cause.INVALID_FILE, draft.fault("expires", "that time has passed"))
+        raise Refusal(Cause.INVALID_FILE, parsed.fault("expires", "that time has passed"))
     return ends
 
 
-def _rivalries(hub: Hub, plans: Sequence[_Plan], others: Sequence[GoalSpecV2]) -> Iterator[str]:
-    drafts = {plan.draft.id: plan.draft for plan in plans}
-    changed = {plan.draft.id for plan in plans if plan.change != "unchanged"}
+def _rivalries(hub: Hub, plans: Sequence[_GoalChange], others: Sequence[GoalSpecV2]) -> Iterator[str]:
+    parsed_goals = {plan.parsed.id: plan.parsed for plan in plans}
+    changed = {plan.parsed.id for plan in plans if plan.change != "unchanged"}
     goals = [*others, *(plan.activation.goal for plan in plans)]
     if len(goals) > MAX_GOALS:
         raise Refusal(Cause.CONFLICT, f"a hub keeps at most {MAX_GOALS} goals")
     refused = []
-    for clash in rivalry.clashes(goals, drafts):
+    for clash in rivalry.clashes(goals, parsed_goals):
         pair, reading = f"{clash.one.id} and {clash.other.id}", hub.layout.reading_name(clash.reading)
         if clash.certain and (blamed := [id for id in (clash.other.id, clash.one.id) if id in changed]):
             cause = f"the goals {pair} contradict each other about {reading}; give one a higher priority"
-            refused.append(drafts[blamed[0]].fault(None, cause))
+            refused.append(parsed_goals[blamed[0]].fault(None, cause))
         else:
             yield f"{pair} may fight over {reading} when both apply; give one a higher priority"
     if refused:
         raise Refusal(Cause.CONFLICT, *refused)
-    for ring in rivalry.loops(goals, drafts):
+    for ring in rivalry.loops(goals, parsed_goals):
         if len(ring) == 1:
             yield f"{ring[0]} changes what its own guard reads, and may set itself off"
         else:
             yield f"{listing(ring, 10)} feed each other: each changes what the next one's guard reads"
 
 
-def _record_for(hub: Hub, plan: _Plan) -> GoalRecord:
-    kept = hub.heart.goals.get(plan.draft.id)
-    if kept is None:
+def _record_for(hub: Hub, plan: _GoalChange) -> GoalRecord:
+    active_goal = hub.heart.goals.get(plan.parsed.id)
+    if active_goal is None:
         return GoalRecord(holds_from=just_after(hub.clock.now()))
     if plan.change != "changed":
-        return kept.record
-    return kept.record.after_edit(kept.activation.goal, plan.activation.goal, hub.clock.now())
+        return active_goal.record
+    return active_goal.record.after_edit(active_goal.activation.goal, plan.activation.goal, hub.clock.now())
 
 
-def _preview(hub: Hub, plan: _Plan) -> GoalPreview:
-    activation, layout, old = plan.activation, hub.layout, hub.heart.goals.get(plan.draft.id)
-    kept = ActiveGoal.of(activation, _record_for(hub, plan), hub.runtime)
-    decision, commands = hub.heart.preview(kept)
+def _preview(hub: Hub, plan: _GoalChange) -> GoalPreview:
+    activation, layout, old = plan.activation, hub.layout, hub.heart.goals.get(plan.parsed.id)
+    active_goal = ActiveGoal.of(activation, _record_for(hub, plan), hub.runtime)
+    decision, commands = hub.heart.preview(active_goal)
     return {
         "id": activation.goal.id,
         "change": plan.change,
         "version": activation.goal.version,
-        "reads": [layout.reading_name(key) for key in kept.scope.inputs],
+        "reads": [layout.reading_name(key) for key in active_goal.scope.inputs],
         **permission(hub, activation),
         "gains": [
             layout.name(id) for id in movable_ids(activation.goal) if old and id not in old.activation.mandate.entities
@@ -329,22 +346,22 @@ def _preview(hub: Hub, plan: _Plan) -> GoalPreview:
             for each in commands
         ],
         **hub.shown(decision.status),
-        "title": goal_title(kept.id, layout.names),
-        "purpose": sentences.purpose_of(hub, kept),
-        "sentence": sentences.status_of(hub, kept, decision.status, decision.record),
+        "title": goal_title(active_goal.id, layout.names),
+        "purpose": sentences.purpose_of(hub, active_goal),
+        "sentence": sentences.status_of(hub, active_goal, decision.status, decision.record),
         "would_do": [sentences.deed(hub, each.entity_id, each.parameters) for each in commands],
         "warnings": [
             *plan.warnings,
-            *alert_warnings(hub, plan.draft, activation.goal),
-            *dict.fromkeys(_caveats(hub, kept)),
+            *alert_warnings(hub, plan.parsed, activation.goal),
+            *dict.fromkeys(_caveats(hub, active_goal)),
             *doubts_about(activation.goal, layout, hub.registry),
         ],
     }
 
 
-def _caveats(hub: Hub, kept: ActiveGoal) -> Iterator[str]:
+def _caveats(hub: Hub, active_goal: ActiveGoal) -> Iterator[str]:
     """What the vocabularies say of each device that the goal would use to move some other reading."""
-    goal, evaluation = kept.activation.goal, Evaluation(hub.heart.snapshot(kept), {})
+    goal, evaluation = active_goal.activation.goal, Evaluation(hub.heart.snapshot(active_goal), {})
     entities = [hub.layout.entities[id] for id in movable_ids(goal) if id in hub.layout.entities]
     for aim in (aim for effect in goal.effects() for aim in aims_of(effect.condition, evaluation, effect.entity_ids)):
         spec, owner = hub.world.spec(aim.reading), hub.layout.entities.get(aim.reading[0])
@@ -365,14 +382,14 @@ def _dropped(hub: Hub, old: ActiveGoal) -> Iterator[str]:
 
 
 def _activate(
-    hub: Hub, plans: Sequence[_Plan], retired: Sequence[str], history: Mapping[str, Versions], actor: Actor
+    hub: Hub, plans: Sequence[_GoalChange], retired: Sequence[str], history: Mapping[str, Versions], actor: Actor
 ) -> None:
     """It does not wait, so all of it goes into one transaction."""
-    hub.heart.catch_up(plan.draft.id for plan in plans)
+    hub.heart.catch_up(plan.parsed.id for plan in plans)
     for id in retired:
         retire_now(hub, id, actor)
     for plan in plans:
-        activation, id = plan.activation, plan.draft.id
+        activation, id = plan.activation, plan.parsed.id
         hub.heart.keep(activation, _record_for(hub, plan))
         if plan.change == "changed":
             hub.commands.budgets.forget(id)
@@ -381,7 +398,7 @@ def _activate(
         hub.journal.write(
             Kind.OWNER, {"text": text, "source": activation.source, **permission(hub, activation)}, id, actor=actor
         )
-    if added := [plan.draft.id for plan in plans if plan.change == "new"]:
+    if added := [plan.parsed.id for plan in plans if plan.change == "new"]:
         text = f"The goal {added[0]} was added." if len(added) == 1 else f"The goals {listing(added)} were added."
         hub.journal.announce(Milestone.GOAL_ADDED, text, added[0] if len(added) == 1 else None)
     hub.heart.share_thresholds()

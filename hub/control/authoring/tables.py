@@ -89,8 +89,8 @@ async def _rewrite(hub: Hub, table: FileTable, text: str) -> None:
 
 def _active(hub: Hub, kind: str, name: str) -> tuple[dict[str, Any] | None, str]:
     """Its keys, and the file that it came from."""
-    if kind == GOAL and (kept := hub.heart.goals.get(name)):
-        return as_written(kept.activation.source), kept.activation.file
+    if kind == GOAL and (active_goal := hub.heart.goals.get(name)):
+        return as_written(active_goal.activation.source), active_goal.activation.file
     if declared := hub.declarations.active.get(f"{kind}.{name}"):
         return declared.source, declared.file
     return None, ""

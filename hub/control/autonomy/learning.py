@@ -27,16 +27,18 @@ async def status(hub: Hub) -> LearningState:
     preferences = hub.learner.preferences
     levels: list[PreferenceInfo] = [
         {
-            "goal": kept.id,
+            "goal": active_goal.id,
             "preference": spec.id,
             "value": level,
             "unit": spec.unit,
-            "learns": bool(kept.activation.mandate.learning),
-            "preferred": [each.describe() for each in kept.activation.preferred if each.preference_id == spec.id],
+            "learns": bool(active_goal.activation.mandate.learning),
+            "preferred": [
+                each.describe() for each in active_goal.activation.preferred if each.preference_id == spec.id
+            ],
         }
-        for _, kept in sorted(hub.heart.goals.items())
+        for _, active_goal in sorted(hub.heart.goals.items())
         for spec in preferences.specs().values()
-        if kept.activation.file and (level := preferences.level(kept, spec, "main", "")) is not None
+        if active_goal.activation.file and (level := preferences.level(active_goal, spec, "main", "")) is not None
     ]
     return {
         "preferences": levels,
@@ -157,8 +159,10 @@ def _suggestions(hub: Hub) -> Iterator[SuggestionV1]:
                 routine.id, "routine", routine.offer.text, routine.evidence, _permission(routine), routine.stage
             )
     for each in (each.shown for each in hub.learner.preferences.candidates.values()):
-        kept = hub.heart.goals.get(each.goal_id)
-        values = [(x.preference_id, x.context, x.value) for x in kept.activation.preferred] if kept else []
+        active_goal = hub.heart.goals.get(each.goal_id)
+        values = (
+            [(x.preference_id, x.context, x.value) for x in active_goal.activation.preferred] if active_goal else []
+        )
         in_force = (
             each.status is LearningStatus.PROMOTED and (each.preference_id, each.context, each.new_value) in values
         )

@@ -10,9 +10,9 @@ from pydantic import Field
 
 from engine_sdk import Adopter, Adoption, Announcement, Connection, ContractError, SecretNeeded
 from hub.actors import OWNER, Actor
-from hub.control.connections.lookout import SETTLE_SECONDS, adopters, hints, offer
+from hub.control.connections.announcements import SETTLE_SECONDS, adopters, hints, offer
+from hub.control.connections.plugin_lifecycle import reconfigure_plugin
 from hub.control.connections.plugin_settings import change_plugin, drop_unused_secrets
-from hub.control.connections.replug import replug
 from hub.control.hub import Hub
 from hub.control.results.connections import ConnectionInfo, ConnectionName, DiscoveryList, FoundThing, PermitInfo
 from hub.control.settings_file import SECRETS, read_table, write_secret, write_table
@@ -196,7 +196,7 @@ async def forget(hub: Hub, plugin: str, name: str, *, actor: Actor = OWNER) -> C
         if keys:
             _within(table, keys[:-1]).pop(keys[-1], None)
         rest = table if keys and _within(table, keys[:-1]) else None
-        await replug(hub, plugin, rest)
+        await reconfigure_plugin(hub, plugin, rest)
         await asyncio.to_thread(write_table, hub.directory, plugin, rest)
         (hub.directory / SECRETS / _secret_file(plugin, keys)).unlink(missing_ok=True)
         drop_unused_secrets(hub.directory, plugin, old, rest)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from hub.actors import OWNER, Actor
-from hub.control.connections.replug import replug
+from hub.control.connections.plugin_lifecycle import reconfigure_plugin
 from hub.control.hub import Hub
 from hub.control.settings_file import SECRETS, changed, read_table, write_secret, write_table
 from hub.errors import Refusal
@@ -37,12 +37,12 @@ async def change_plugin(hub: Hub, name: str, changes: Mapping[str, Any], *, acto
 
     table = changed(old, filed(name, changes))
     try:
-        await replug(hub, name, table)
+        await reconfigure_plugin(hub, name, table)
         await asyncio.to_thread(write_table, hub.directory, name, table)
     except Refusal:
         if hub.settings.plugins.get(name) != before:
             with contextlib.suppress(Refusal):
-                await replug(hub, name, before)
+                await reconfigure_plugin(hub, name, before)
         _forget(hub.directory, name, files)
         raise
     drop_unused_secrets(hub.directory, name, old, table)

@@ -11,9 +11,9 @@ from hub.errors import Cause, Refusal
 from hub.goals.alert_text import unbound_names
 from hub.goals.binding import Binder
 from hub.goals.compiler import is_momentary
-from hub.goals.files import Draft
+from hub.goals.files import ParsedGoal
 from hub.goals.recipients import speech_of
-from hub.heart.standing import Alert
+from hub.heart.alert_state import Alert
 from hub.plugins.catalog import Installed
 from hub.settings import Settings
 from hub.words import fold, listing, slug, suggestion
@@ -32,13 +32,13 @@ async def acknowledge(
 ) -> AcknowledgedAlerts:
     """`names` are goals, and may be left out while only one alert stands. It ends no latch."""
     hub.heart.catch_up()
-    standing = [each["goal"] for each in (await alerts(hub))["alerts"]]
-    if not (names or all) and len(standing) > 1:
-        raise Refusal(Cause.INVALID_VALUE, f"say which alert, or all; {listing(standing, 10)} stand")
-    chosen = standing if all or not names else list(dict.fromkeys(map(fold, names)))
+    raised = [each["goal"] for each in (await alerts(hub))["alerts"]]
+    if not (names or all) and len(raised) > 1:
+        raise Refusal(Cause.INVALID_VALUE, f"say which alert, or all; {listing(raised, 10)} stand")
+    chosen = raised if all or not names else list(dict.fromkeys(map(fold, names)))
     for name in chosen:
-        if name not in standing:
-            raise Refusal(Cause.UNKNOWN_NAME, f"no alert stands for {name!r}{suggestion(name, standing)}")
+        if name not in raised:
+            raise Refusal(Cause.UNKNOWN_NAME, f"no alert stands for {name!r}{suggestion(name, raised)}")
     done = []
     for name in chosen:
         hub.journal.did(actor, f"acknowledged the alert of {name}", name)
@@ -73,19 +73,19 @@ def _shown(hub: Hub, goal_id: str, alert: Alert) -> AlertInfo:
     }
 
 
-def alert_warnings(hub: Hub, draft: Draft, goal: GoalSpecV2) -> Iterator[str]:
+def alert_warnings(hub: Hub, parsed: ParsedGoal, goal: GoalSpecV2) -> Iterator[str]:
     """For a preview: what its message will do that the owner may not expect. It refuses a new, unknown recipient."""
     if goal.alert is None:
         return
     if not goal.template_id:
-        yield from unbound_names(goal.alert, Binder(hub.layout, draft.area, device=draft.device))
+        yield from unbound_names(goal.alert, Binder(hub.layout, parsed.area, device=parsed.device))
     if goal.repeat and is_momentary(goal.when, hub.layout) and not (goal.linger or goal.latch or goal.effect):
         yield "its guard is true only for an instant, so nothing is repeated; add linger or latch"
     tables = recipients(hub.host.catalog, hub.settings)
     addressed = [*(name for names in tables.values() for name in names), *hub.other_recipients]
     no_topic = f"no topic under {' or '.join(tables)}" if tables else "no topic"
     for name in (name for name in goal.people if name not in addressed):
-        declared = [each.split(".")[1] for each in hub.layout.terms.sensed if is_about_a_person(each)]
+        declared = [each.split(".")[1] for each in hub.layout.declared_names.sensed if is_about_a_person(each)]
         if name in declared:
             yield f"{name} has {no_topic}, so it goes to the house's topic"
             continue
@@ -93,7 +93,7 @@ def alert_warnings(hub: Hub, draft: Draft, goal: GoalSpecV2) -> Iterator[str]:
         cause = f"{name} is no declared person or speaker, and has {no_topic}"
         active = hub.heart.goals.get(goal.id)
         if active is None or name not in active.activation.goal.people:
-            raise Refusal(Cause.UNKNOWN_NAME, draft.fault("to", f"{cause}{nearest}"))
+            raise Refusal(Cause.UNKNOWN_NAME, parsed.fault("to", f"{cause}{nearest}"))
         yield f"{cause}, so it goes to the house's topic{nearest}"
 
 

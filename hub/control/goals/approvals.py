@@ -27,14 +27,16 @@ async def reject(hub: Hub, id: str, *, actor: Actor = OWNER) -> AnsweredApproval
 
 
 def _pending(hub: Hub) -> Iterator[tuple[ActiveGoal, str, Approval]]:
-    for kept in hub.heart.goals.values():
-        yield from ((kept, id, each) for id, each in kept.record.approvals.items() if each.answer == "pending")
+    for active_goal in hub.heart.goals.values():
+        yield from (
+            (active_goal, id, each) for id, each in active_goal.record.approvals.items() if each.answer == "pending"
+        )
 
 
-def _shown(hub: Hub, kept: ActiveGoal, entity_id: str, approval: Approval) -> ApprovalInfo:
+def _shown(hub: Hub, active_goal: ActiveGoal, entity_id: str, approval: Approval) -> ApprovalInfo:
     return {
         "id": approval.id,
-        "goal": kept.id,
+        "goal": active_goal.id,
         "device": hub.layout.name(entity_id),
         "parameters": dict(approval.parameters),
         "text": f"set {hub.layout.called(entity_id)} to {phrase(approval.parameters)}",
@@ -47,9 +49,9 @@ async def _answer(hub: Hub, id: str, answer: Literal["approved", "rejected"], ac
     pending = {each[2].id: each for each in _pending(hub)}
     if id not in pending:
         raise Refusal(Cause.UNKNOWN_NAME, f"no approval {id[:80]!r} is waiting{suggestion(id, pending)}")
-    kept, entity_id, approval = pending[id]
-    shown = _shown(hub, kept, entity_id, approval)
-    hub.journal.did(actor, f"{answer} the request to {shown['text']}", kept.id, entity_id)
-    hub.heart.answer(kept.id, entity_id, answer)
+    active_goal, entity_id, approval = pending[id]
+    shown = _shown(hub, active_goal, entity_id, approval)
+    hub.journal.did(actor, f"{answer} the request to {shown['text']}", active_goal.id, entity_id)
+    hub.heart.answer(active_goal.id, entity_id, answer)
     await hub.store.save()
     return {**shown, "answer": answer}

@@ -25,8 +25,8 @@ from hub.world.names import AREA
 
 
 def find_goal(hub: Hub, name: str) -> ActiveGoal:
-    if kept := hub.heart.goals.get(fold(name)):
-        return kept
+    if active_goal := hub.heart.goals.get(fold(name)):
+        return active_goal
     raise Refusal(Cause.UNKNOWN_NAME, f"{name[:80]!r} is not an active goal{suggestion(fold(name), hub.heart.goals)}")
 
 
@@ -42,27 +42,27 @@ def permission(hub: Hub, activation: Activation) -> GoalPermission:
     }
 
 
-def state_of(hub: Hub, kept: ActiveGoal) -> GoalState:
-    return cast(GoalState, {"id": kept.id, **hub.shown(kept.status)})
+def state_of(hub: Hub, active_goal: ActiveGoal) -> GoalState:
+    return cast(GoalState, {"id": active_goal.id, **hub.shown(active_goal.status)})
 
 
-def summary(hub: Hub, kept: ActiveGoal, *, in_words: bool = True) -> GoalInfo:
-    activation = kept.activation
+def summary(hub: Hub, active_goal: ActiveGoal, *, in_words: bool = True) -> GoalInfo:
+    activation = active_goal.activation
     shown: GoalInfo = {
-        **state_of(hub, kept),
+        **state_of(hub, active_goal),
         "version": activation.goal.version,
         "priority": activation.goal.priority,
-        "protective": kept.protection.protective,
+        "protective": active_goal.protection.protective,
         "paused": activation.paused,
-        "latched": kept.record.guard.latched,
+        "latched": active_goal.record.guard.latched,
         **permission(hub, activation),
     }
-    return {**shown, **sentences.told(hub, kept)} if in_words else shown
+    return {**shown, **sentences.told(hub, active_goal)} if in_words else shown
 
 
 async def goals(hub: Hub, in_words: bool = True) -> GoalList:
     """Without `in_words`, each goal's `title` and `sentence` are left out, which is quicker."""
-    listed = [summary(hub, kept, in_words=False) for _, kept in sorted(hub.heart.goals.items())]
+    listed = [summary(hub, active_goal, in_words=False) for _, active_goal in sorted(hub.heart.goals.items())]
     if in_words:
         await sentences.for_each(hub, listed)
     return {"goals": listed}
@@ -70,19 +70,19 @@ async def goals(hub: Hub, in_words: bool = True) -> GoalList:
 
 async def show(hub: Hub, name: str) -> GoalDetails:
     past = await hub.store.get(versions.KIND, fold(name), versions.Versions)
-    kept = find_goal(hub, name)
-    activation = kept.activation
-    derived = (key for key in kept.scope.visible if key[0].startswith(AREA))
+    active_goal = find_goal(hub, name)
+    activation = active_goal.activation
+    derived = (key for key in active_goal.scope.visible if key[0].startswith(AREA))
     return {
-        **summary(hub, kept),
-        "purpose": sentences.purpose_of(hub, kept),
+        **summary(hub, active_goal),
+        "purpose": sentences.purpose_of(hub, active_goal),
         "file": activation.file,
         "source": activation.source,
         "activated_at": hub.moment(activation.activated_at),
-        "readings": [reading(hub, key) for key in (*derived, *kept.scope.inputs)],
+        "readings": [reading(hub, key) for key in (*derived, *active_goal.scope.inputs)],
         "holds": [
             {"device": hub.layout.name(id), "until": hub.moment(hub.clock.wall_at(until))}
-            for id, until in hub.heart.holds(kept).items()
+            for id, until in hub.heart.holds(active_goal).items()
         ],
         "versions": [
             {"version": each.number, "activated_at": hub.moment(each.activated_at), "source": each.source}
@@ -102,26 +102,26 @@ async def resume(hub: Hub, name: str, *, actor: Actor = OWNER) -> GoalInfo:
 
 async def release(hub: Hub, name: str, *, actor: Actor = OWNER) -> ReleasedGoal:
     """End its holds, and let it try again what it had given up. Its latch ends too, unless its guard still holds."""
-    kept = find_goal(hub, name)
-    if hub.heart.release(kept.id):
-        return {**await _done(hub, kept.id, f"released {kept.id}", actor), "remark": None}
-    when = kept.activation.goal.when
+    active_goal = find_goal(hub, name)
+    if hub.heart.release(active_goal.id):
+        return {**await _done(hub, active_goal.id, f"released {active_goal.id}", actor), "remark": None}
+    when = active_goal.activation.goal.when
     stays = f"stays latched, because {when.text if when else 'its guard'} still holds"
-    shown = await _done(hub, kept.id, f"tried to release {kept.id}, which {stays}", actor)
-    return {**shown, "remark": f"{kept.id} {stays}."}
+    shown = await _done(hub, active_goal.id, f"tried to release {active_goal.id}, which {stays}", actor)
+    return {**shown, "remark": f"{active_goal.id} {stays}."}
 
 
 async def retire(hub: Hub, name: str, *, actor: Actor = OWNER) -> RetiredGoal:
     """Its runs end, unless another goal wants them. Its other devices are left as they are."""
     async with hub.changing_goals:
-        kept, devices = find_goal(hub, name), hub.commands.devices
-        running = [id for id in movable_ids(kept.activation.goal) if id in devices and devices[id].duty.running]
-        ending = retire_now(hub, kept.id, actor)
+        active_goal, devices = find_goal(hub, name), hub.commands.devices
+        running = [id for id in movable_ids(active_goal.activation.goal) if id in devices and devices[id].duty.running]
+        ending = retire_now(hub, active_goal.id, actor)
         hub.heart.share_thresholds()
         await hub.store.save()
     stopping = [id for id in ending if all(each.rests for each in hub.commands.claims.on(id))]
     return {
-        "id": kept.id,
+        "id": active_goal.id,
         "stopping": [hub.layout.name(id) for id in stopping],
         "left_running": [hub.layout.name(id) for id in running if id not in stopping],
     }
@@ -135,12 +135,12 @@ def retire_now(hub: Hub, goal_id: str, actor: Actor) -> list[str]:
 
 async def _set_paused(hub: Hub, name: str, paused: bool, actor: Actor) -> GoalInfo:
     async with hub.changing_goals:
-        kept = find_goal(hub, name)
-        if kept.activation.paused == paused:
-            return summary(hub, kept)
-        hub.heart.catch_up([kept.id])
-        hub.heart.keep(replace(kept.activation, paused=paused), kept.record)
-        return await _done(hub, kept.id, f"{'paused' if paused else 'resumed'} {kept.id}", actor)
+        active_goal = find_goal(hub, name)
+        if active_goal.activation.paused == paused:
+            return summary(hub, active_goal)
+        hub.heart.catch_up([active_goal.id])
+        hub.heart.keep(replace(active_goal.activation, paused=paused), active_goal.record)
+        return await _done(hub, active_goal.id, f"{'paused' if paused else 'resumed'} {active_goal.id}", actor)
 
 
 async def _done(hub: Hub, goal_id: str, deed: str, actor: Actor) -> GoalInfo:

@@ -12,7 +12,7 @@ from hub.commands.attribution import Mover
 from hub.control.hub import Hub
 from hub.control.results.goals import GoalState, GoalWords
 from hub.goals.evaluation import Evaluation
-from hub.heart.accounts import account_of, effect_named
+from hub.heart.explanations import effect_named, explanation_of
 from hub.heart.goal_index import ActiveGoal
 from hub.heart.record import GoalRecord
 from hub.heart.status import GoalStatus, Status
@@ -23,7 +23,7 @@ from hub.sentences.causes import ValueOf
 from hub.sentences.labels import Labels, goal_title
 from hub.sentences.language import plain, say, sentence, template
 from hub.sentences.states import label_of, with_its_name
-from hub.sentences.statuses import Account
+from hub.sentences.statuses import Explanation
 from hub.store.chain import Kind
 from hub.store.journal import Entry
 from hub.words import parse_time_of_day, titled
@@ -45,34 +45,37 @@ _RESULTS = {
 }
 
 
-def told(hub: Hub, kept: ActiveGoal) -> GoalWords:
+def told(hub: Hub, active_goal: ActiveGoal) -> GoalWords:
     """The fields that stand beside a goal's `status`, `code` and `reason`."""
-    return {"title": goal_title(kept.id, hub.layout.names), "sentence": status_of(hub, kept, kept.status, kept.record)}
+    return {
+        "title": goal_title(active_goal.id, hub.layout.names),
+        "sentence": status_of(hub, active_goal, active_goal.status, active_goal.record),
+    }
 
 
 async def for_each(hub: Hub, shown: Sequence[GoalState]) -> None:
     """Add those fields to each goal of a list. However long it is, it does not hold up a reaction."""
-    for number, (goal, kept) in enumerate([(each, hub.heart.goals[each["id"]]) for each in shown], 1):
-        goal.update({**goal, **hub.shown(kept.status), **told(hub, kept)})
+    for number, (goal, active_goal) in enumerate([(each, hub.heart.goals[each["id"]]) for each in shown], 1):
+        goal.update({**goal, **hub.shown(active_goal.status), **told(hub, active_goal)})
         if number % _GOALS_AT_ONCE == 0:
             await asyncio.sleep(0)
 
 
 def of_goal(hub: Hub, id: str) -> str:
     """For a page, which words only the goals that it shows. One may have been retired since it was listed."""
-    kept = hub.heart.goals.get(id)
-    return status_of(hub, kept, kept.status, kept.record) if kept else ""
+    active_goal = hub.heart.goals.get(id)
+    return status_of(hub, active_goal, active_goal.status, active_goal.record) if active_goal else ""
 
 
-def status_of(hub: Hub, kept: ActiveGoal, status: GoalStatus, record: GoalRecord) -> str:
+def status_of(hub: Hub, active_goal: ActiveGoal, status: GoalStatus, record: GoalRecord) -> str:
     def time_of(instant: float) -> str:
         return _moment(hub, round(hub.clock.wall_at(instant)), hub.clock.wall())
 
-    return statuses.tell(account_of(status, record, hub.heart.trial(kept), time_of))
+    return statuses.tell(explanation_of(status, record, hub.heart.trial(active_goal), time_of))
 
 
-def purpose_of(hub: Hub, kept: ActiveGoal) -> str:
-    return statuses.purpose(Labels(hub.layout, kept.activation.names), kept.activation.goal)
+def purpose_of(hub: Hub, active_goal: ActiveGoal) -> str:
+    return statuses.purpose(Labels(hub.layout, active_goal.activation.names), active_goal.activation.goal)
 
 
 def deed(hub: Hub, entity_id: str, parameters: Mapping[str, Any]) -> str:
@@ -86,15 +89,15 @@ def of_entry(hub: Hub, entry: Entry) -> str | None:
         return _of_change(hub, entry)
     if entry.kind in (Kind.OUTCOME, Kind.MOVED):
         return _of_effect(hub, entry, with_details=True)
-    kept, body = hub.heart.goals.get(entry.goal or ""), entry.body
-    labels = Labels(hub.layout, kept.activation.names if kept else {})
-    goal = kept.activation.goal if kept and kept.activation.activated_at <= entry.at else None
+    active_goal, body = hub.heart.goals.get(entry.goal or ""), entry.body
+    labels = Labels(hub.layout, active_goal.activation.names if active_goal else {})
+    goal = active_goal.activation.goal if active_goal and active_goal.activation.activated_at <= entry.at else None
     if entry.kind == Kind.STATUS and body.get("code") in tuple(Reason):
         met = body["status"] == Status.MONITORING and body["code"] != Reason.FIRED
         effect = effect_named(goal, body["text"]) if goal else None
-        if kept and goal and not (effect or met or goal.otherwise or kept.activation.preferred):
+        if active_goal and goal and not (effect or met or goal.otherwise or active_goal.activation.preferred):
             effect = goal.effect
-        account = Account(
+        explanation = Explanation(
             labels,
             goal,
             Reason(body["code"]),
@@ -105,14 +108,14 @@ def of_entry(hub: Hub, entry: Entry) -> str | None:
             until=_moment(hub, body["until"], entry.at) if body["until"] else "",
             is_present=False,
         )
-        return statuses.tell(account)
+        return statuses.tell(explanation)
     if entry.kind != Kind.INTENT or entry.entity not in hub.layout.entities:
         return None
     effect = next((each for each in goal.effects() if each.id == body["effect"]), None) if goal else None
-    value_of = _recorded(hub, kept, body["readings"]) if kept and effect else lambda _: None
-    account = Account(labels, goal, Reason.SENDING, effect=effect, value_of=value_of, is_present=False)
+    value_of = _recorded(hub, active_goal, body["readings"]) if active_goal and effect else lambda _: None
+    explanation = Explanation(labels, goal, Reason.SENDING, effect=effect, value_of=value_of, is_present=False)
     who = labels.goal(entry.actor.goal_id) if entry.actor.goal_id else entry.actor.title
-    return sentence(f"{statuses.because(account, _asks(hub, labels, entry, entry.entity, who))}.")
+    return sentence(f"{statuses.because(explanation, _asks(hub, labels, entry, entry.entity, who))}.")
 
 
 def _of_change(hub: Hub, entry: Entry) -> str:
@@ -170,13 +173,14 @@ def _moment(hub: Hub, wall: float, seen_from: float) -> str:
     return language.moment(hub.clock.local(wall), hub.clock.local(seen_from))
 
 
-def _recorded(hub: Hub, kept: ActiveGoal, readings: list[list[Any]]) -> ValueOf:
+def _recorded(hub: Hub, active_goal: ActiveGoal, readings: list[list[Any]]) -> ValueOf:
     """Judges by the readings that a command's entry holds. What needs a timer is unknown."""
     recorded = {name: (value, grade) for name, value, _, grade, _ in readings}
     observations = {
-        (id, AVAILABLE): ObservationV1(id, AVAILABLE, True, 0, EvidenceGrade.OBSERVED) for id in kept.scope.entities
+        (id, AVAILABLE): ObservationV1(id, AVAILABLE, True, 0, EvidenceGrade.OBSERVED)
+        for id in active_goal.scope.entities
     }
-    for key in kept.scope.visible:
+    for key in active_goal.scope.visible:
         value, grade = recorded.get(hub.layout.reading_name(key), (None, None))
         if value is not None:
             spec = hub.world.spec(key)
@@ -184,7 +188,7 @@ def _recorded(hub: Hub, kept: ActiveGoal, readings: list[list[Any]]) -> ValueOf:
             observations[key] = ObservationV1(
                 *key, parse_time_of_day(value) if timed else value, 0, EvidenceGrade(grade)
             )
-    snapshot = WorldSnapshotV2("journal", 0, {}, 0, 0, kept.scope.entities, observations, ())
+    snapshot = WorldSnapshotV2("journal", 0, {}, 0, 0, active_goal.scope.entities, observations, ())
     return functools.partial(_without_timers, Evaluation(snapshot, {}))
 
 

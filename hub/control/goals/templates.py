@@ -21,35 +21,35 @@ async def templates(hub: Hub) -> TemplateList:
 
 async def plans(hub: Hub, name: str | None = None) -> PlanList:
     """Of one goal, or of every goal that plans ahead."""
-    goals = [find_goal(hub, name)] if name else [kept for _, kept in sorted(hub.heart.goals.items())]
-    made = (_plan(hub, kept) for kept in goals if kept.activation.goal.planned)
+    goals = [find_goal(hub, name)] if name else [active_goal for _, active_goal in sorted(hub.heart.goals.items())]
+    made = (_plan(hub, active_goal) for active_goal in goals if active_goal.activation.goal.planned)
     return {"plans": [each for each in made if each["periods"] or name]}
 
 
-def _plan(hub: Hub, kept: ActiveGoal) -> PlanInfo:
-    outlook = hub.heart.outlook(kept)
+def _plan(hub: Hub, active_goal: ActiveGoal) -> PlanInfo:
+    outlook = hub.heart.outlook(active_goal)
     periods = [_period(hub, each) for each in outlook.periods[:MAX_PERIODS]]
     costs = [each["cost"] for each in periods if each["kwh"]]
     return {
-        "goal": kept.id,
+        "goal": active_goal.id,
         "remark": outlook.remark,
-        "held_back": _held_back(hub, kept),
+        "held_back": _held_back(hub, active_goal),
         "periods": periods,
         "kwh": round(sum(each["kwh"] for each in periods), 3),
         "cost": None if None in costs else round(sum(cost or 0 for cost in costs), 4),
     }
 
 
-def _held_back(hub: Hub, kept: ActiveGoal) -> str | None:
+def _held_back(hub: Hub, active_goal: ActiveGoal) -> str | None:
     """Why the plan is not being followed, if it is not."""
     mode = hub.modes.mode
-    if kept.activation.paused:
+    if active_goal.activation.paused:
         return say("It will not run: the goal is paused.")
     if not mode.dispatches:
         if mode.name is AutonomyModeV1.OBSERVE:
             return say("It will not run: the hub only observes.")
         return say("It will not run: the hub is paused.")
-    if mode.pause is None or kept.status.code is not Reason.HOUSE_PAUSED:
+    if mode.pause is None or active_goal.status.code is not Reason.HOUSE_PAUSED:
         return None
     if mode.pause.until is None:
         return say("It will not run: everyday goals are paused.")

@@ -8,8 +8,8 @@ import socket
 
 from hub.actors import OWNER, Actor
 from hub.control.hub import Hub
-from hub.control.keepers.people_keeper import Person
 from hub.control.results.household import PeopleList, PersonInfo, PersonName, PresenceUrls, TrackerInfo
+from hub.control.services.people import Person
 from hub.control.settings_file import write_file
 from hub.errors import Cause, Refusal
 from hub.goals.people import URL, is_address

@@ -87,7 +87,7 @@ def _described(hub: Hub, scene: Declaration) -> SceneInfo:
     return {
         "name": scene.name,
         "label": titled(scene.name),
-        "set": hub.layout.terms.conditions[scene.id].text,
+        "set": hub.layout.declared_names.conditions[scene.id].text,
         "holds": _evaluation(hub, scene).truth(scene.bound),
         "devices": [hub.layout.name(id) for id in scene.movable],
         "file": scene.file,
@@ -115,7 +115,7 @@ def as_it_is(hub: Hub, typed: str) -> Iterator[str]:
     """A condition for each thing that the name stands for, which holds now."""
     path = path_of(typed)
     if len(path) == 2 and path[0] == HOUSE and path[1] in hub.world.flags:
-        if ".".join(path) in hub.layout.terms.conditions:
+        if ".".join(path) in hub.layout.declared_names.conditions:
             raise Refusal(Cause.INVALID_VALUE, f"{typed} follows from other readings, so a scene cannot set it")
         yield _says(".".join(path), shown(hub.world.flags[path[1]], hub.values.spec(path[1])))
         return

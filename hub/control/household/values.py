@@ -6,9 +6,9 @@ from hub.commands.command import Command, CommandCause
 from hub.control.authoring.dependents import slip
 from hub.control.devices.commands import carry_out
 from hub.control.hub import Hub
-from hub.control.keepers.house_values import MAX_FLAGS
 from hub.control.results.household import FlagList, ScheduleEntry, ValueInfo, ValueList
 from hub.control.rights import THE_OWNER, Account
+from hub.control.services.house_values import MAX_FLAGS
 from hub.errors import Cause, Refusal
 from hub.goals.declarations import mentioned
 from hub.goals.house_values import ValueText, clock_text, fit, shown
@@ -65,7 +65,7 @@ async def remove_flag(hub: Hub, flag: str, *, actor: Actor = OWNER) -> FlagList:
     if declared := hub.declarations.active.get(f"{HOUSE}.{name}"):
         advice = "take it out there, and run engine setup --activate --prune"
         raise Refusal(Cause.CONFLICT, f"house.{name} is declared in {declared.file}; {advice}")
-    if name in hub.layout.terms.sensed:
+    if name in hub.layout.declared_names.sensed:
         raise Refusal(Cause.CONFLICT, f"house.{name} follows from the declared people")
     if name == ANYONE_HOME and hub.people.people:  # the people take its place, so goals may go on reading it
         user = next(
@@ -103,7 +103,7 @@ def _name(typed: str) -> str:
 
 def _fitted(hub: Hub, name: str, typed: Typed, known: list[str]) -> Value:
     text, id = hub.values.texts.get(name), f"{HOUSE}.{name}"
-    if id in hub.layout.terms.conditions or (text is None and id in hub.layout.terms.readings):
+    if id in hub.layout.declared_names.conditions or (text is None and id in hub.layout.declared_names.readings):
         raise Refusal(Cause.INVALID_VALUE, f"{id} follows from other readings, so it cannot be set")
     undeclared = (each for each in known if each in hub.world.flags and each not in hub.values.texts)
     if name not in hub.world.flags and len(list(undeclared)) >= MAX_FLAGS:
@@ -147,7 +147,7 @@ def _described(hub: Hub, name: str) -> ValueInfo:
     return {
         "name": name,
         "label": titled(name),
-        "kind": "derived" if name in hub.layout.terms.sensed else text.kind,
+        "kind": "derived" if name in hub.layout.declared_names.sensed else text.kind,
         "value": _now(hub, name),
         "declared": declared is not None,
         "choices": list(text.choices),
@@ -155,7 +155,7 @@ def _described(hub: Hub, name: str) -> ValueInfo:
         "max": text.max,
         "step": text.step,
         "unit": text.unit,
-        "is": _anyone(hub) if name in hub.layout.terms.sensed else text.derived.text if text.derived else None,
+        "is": _anyone(hub) if name in hub.layout.declared_names.sensed else text.derived.text if text.derived else None,
         "schedule": schedule,
         "next": {"at": hub.moment(turn.wall), "value": shown(turn.value, text.spec)} if turn else None,
     }

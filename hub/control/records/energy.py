@@ -7,7 +7,7 @@ from typing import Literal
 from hub.actors import OWNER, Actor
 from hub.control.devices.devices import find_device
 from hub.control.hub import Hub
-from hub.control.records.metering import CounterTally, PowerTally, Prices, Tally, Use
+from hub.control.records.metering import DailyUse, DailyUseFromCounter, DailyUseFromPower, Prices, Use
 from hub.control.records.meters import KIND, Counts, Meter, has_meter, meters
 from hub.control.records.traces import Stretch, downtime, stretch_of, walk
 from hub.control.results.records import DeviceEnergy, EnergyReport, EnergyUse, MeterChoice
@@ -30,11 +30,11 @@ async def show(hub: Hub, since: str = "6d", until: str = "now") -> EnergyReport:
     chosen = await hub.store.load(KIND, dict[str, Counts])
     every = sorted(meters(hub, {id: it["counts"] for id, it in chosen.items()}), key=lambda it: it.counts != "house")
     found = every[:MAX_METERS]
-    tallies, gaps = await _tally(hub, [meter for meter in found if meter.counts != "nothing"], edges)
+    daily_uses, gaps = await _tally(hub, [meter for meter in found if meter.counts != "nothing"], edges)
     by_day = {
-        meter: [_sum(tallies[key].days[day] for key in meter.keys) for day in range(len(days))]
+        meter: [_sum(daily_uses[key].days[day] for key in meter.keys) for day in range(len(days))]
         for meter in found
-        if any(key in tallies and tallies[key].has_readings for key in meter.keys)
+        if any(key in daily_uses and daily_uses[key].has_readings for key in meter.keys)
     }
     of_house = [uses for meter, uses in by_day.items() if meter.counts == "house"]
     of_devices = [uses for meter, uses in by_day.items() if meter.counts == "device"]
@@ -72,30 +72,30 @@ async def count_as(hub: Hub, device: str, counts: Counts | Literal["auto"], *, a
 
 async def _tally(
     hub: Hub, counted: Sequence[Meter], edges: Sequence[float]
-) -> tuple[dict[tuple[str, str], Tally], list[Stretch]]:
+) -> tuple[dict[tuple[str, str], DailyUse], list[Stretch]]:
     prices, gaps = Prices(), []
-    tallies: dict[tuple[str, str], Tally] = {
-        key: (CounterTally if meter.is_counter else PowerTally)(edges, prices)
+    daily_uses: dict[tuple[str, str], DailyUse] = {
+        key: (DailyUseFromCounter if meter.is_counter else DailyUseFromPower)(edges, prices)
         for meter in counted
         for key in meter.keys
     }
     tariffs = [(id, "price") for id, entity in hub.layout.entities.items() if entity.entity_type == "tariff"]
     start, end = await _with_margins(hub, edges[0], edges[-1])
-    async for key, point in walk(hub, {*tallies, *tariffs[:1]}, start, end):
-        if key in tallies:
-            tallies[key].take(point)
+    async for key, point in walk(hub, {*daily_uses, *tariffs[:1]}, start, end):
+        if key in daily_uses:
+            daily_uses[key].take(point)
         elif key:
             prices.take(point.at, point.value if isinstance(point.value, int | float) else None)
         else:
             back_at = point.gap_until or end
             prices.gap(point.at, back_at)
-            for tally in tallies.values():
-                tally.interrupt(point.at)
+            for daily_use in daily_uses.values():
+                daily_use.interrupt(point.at)
             if back_at > edges[0] and point.at < edges[-1]:
                 gaps.append((max(point.at, edges[0]), min(back_at, edges[-1])))
-    for tally in tallies.values():
-        tally.interrupt(end)
-    return tallies, gaps
+    for daily_use in daily_uses.values():
+        daily_use.interrupt(end)
+    return daily_uses, gaps
 
 
 async def _with_margins(hub: Hub, start: float, end: float) -> Stretch:

@@ -45,10 +45,10 @@ class Lookback:
 
 
 def of_goal(hub: Hub, name: str) -> Topic:
-    kept = find_goal(hub, name)
-    moved = movable_ids(kept.activation.goal)
+    active_goal = find_goal(hub, name)
+    moved = movable_ids(active_goal.activation.goal)
     own = [(id, each) for id in moved if id in hub.layout.entities for each in hub.layout.entities[id].properties]
-    return Topic(kept.id, [*kept.scope.inputs, *own], [kept], moved)
+    return Topic(active_goal.id, [*active_goal.scope.inputs, *own], [active_goal], moved)
 
 
 def of_device(hub: Hub, name: str) -> Topic:
@@ -57,13 +57,18 @@ def of_device(hub: Hub, name: str) -> Topic:
     goals = [hub.heart.goals[goal] for goal in sorted({goal for part in parts for goal in hub.heart.movers(part.id)})]
     shown = hub.layout.main_parts(id) or [part for part in parts if part.role is not Role.SECRET]
     own = [(part.id, each) for part in shown for each in part.properties]
-    read = [key for kept in goals for key in kept.scope.inputs if key[0] not in hub.layout.devices[id].entity_ids]
+    read = [
+        key
+        for active_goal in goals
+        for key in active_goal.scope.inputs
+        if key[0] not in hub.layout.devices[id].entity_ids
+    ]
     keys = [*own[: MAX_TRACES // 2], *read, *own[MAX_TRACES // 2 :]]
     return Topic(hub.layout.names.of(id), keys, goals, [part.id for part in parts], id)
 
 
 async def look_back(hub: Hub, topic: Topic, start: float, end: float) -> Lookback:
-    bands = {key: band for kept in topic.goals for key, band in _bands(hub, kept)}
+    bands = {key: band for active_goal in topic.goals for key, band in _bands(hub, active_goal)}
     ranked = dict.fromkeys([*(key for key in reversed(bands) if key in topic.keys), *topic.keys])
     drawn = [key for key in ranked if (it := hub.world.spec(key)) and it.kind is not ValueKind.CLOCK]
     traces, gaps = await read_traces(hub, drawn[: 2 * MAX_TRACES], start, end)
@@ -91,16 +96,16 @@ async def _entries(
         since=start,
         until=end,
         kinds=kinds,
-        goals=[kept.id for kept in topic.goals],
+        goals=[active_goal.id for active_goal in topic.goals],
         entities=topic.entity_ids,
         no_other_entity=topic.device is not None,
     )
 
 
-def _bands(hub: Hub, kept: ActiveGoal) -> Iterator[tuple[ReadingKey, Band]]:
+def _bands(hub: Hub, active_goal: ActiveGoal) -> Iterator[tuple[ReadingKey, Band]]:
     """What the goal wants of each number now. What it wants of an area's mean is shown beside each member."""
-    goal = kept.activation.goal
-    evaluation = Evaluation(hub.heart.snapshot(kept), kept.record.timers)
+    goal = active_goal.activation.goal
+    evaluation = Evaluation(hub.heart.snapshot(active_goal), active_goal.record.timers)
     for condition in filter(None, (goal.within, goal.effect.condition if goal.effect else None)):
         for aim in aims_of(condition, evaluation, movable_ids(goal)):
             band = (exact, exact) if (exact := _number(aim.value)) is not None else (aim.low, aim.high)

@@ -47,7 +47,7 @@ class Prices:
         return self.values[index] if index >= 0 else None
 
 
-class Tally:
+class DailyUse:
     """One meter's use on each day. `edges` are the midnights between the days, with the start and the end."""
 
     def __init__(self, edges: Sequence[float], prices: Prices) -> None:
@@ -74,7 +74,7 @@ class Tally:
                 self.days[day] += Use(part, 0.0, part) if price is None else Use(part, part * price)
 
 
-class PowerTally(Tally):
+class DailyUseFromPower(DailyUse):
     """Adds up watts over time. What flows the other way is no use."""
 
     _last: tuple[float, float] | None = None
@@ -86,7 +86,7 @@ class PowerTally(Tally):
         self.has_readings |= self._last is not None
 
 
-class CounterTally(Tally):
+class DailyUseFromCounter(DailyUse):
     """Follows a counter of kWh. It goes on counting while nobody listens, may be reset, and may read 0 by mistake."""
 
     _last: tuple[float, float] | None = None

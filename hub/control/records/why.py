@@ -21,8 +21,8 @@ from hub.world.lookup import find_entities, path_of
 from hub.world.names import AREA, HOUSE
 from hub.world.setters import SETTER
 
-MAX_DEEDS = 8
-_DEEDS = (Kind.INTENT, Kind.SHADOW, Kind.MOVED)
+MAX_ACTIONS = 8
+_ACTION_KINDS = (Kind.INTENT, Kind.SHADOW, Kind.MOVED)
 
 
 @dataclass(frozen=True)
@@ -40,18 +40,18 @@ async def why(hub: Hub, name: str, at: str | None = None) -> Explanation:
     moment, subject = moment_of(hub, at), await subject_of(hub, name)
     told, standings = await _standings_at(hub, subject, moment) if moment else _standings(hub, subject)
     seen = [] if moment else await _readings(hub, subject)
-    deeds = await deeds_of(hub, subject, moment)
-    has_more, deeds = len(deeds) > MAX_DEEDS, deeds[-MAX_DEEDS:]
+    actions = await actions_of(hub, subject, moment)
+    has_more, actions = len(actions) > MAX_ACTIONS, actions[-MAX_ACTIONS:]
     said = [f"{each['title']}: {each['sentence']}" for each in told]
     lines = [*said, *([""] if said else []), *standings, *(f"  {each['text']}" for each in seen)]
     if has_more:
-        lines += ("", f"More was done in that time than these last {MAX_DEEDS}; engine log --about has all of it.")
-    for deed in deeds:
-        lines += ("", *deed["lines"])
-    if not deeds:
+        lines += ("", f"More was done in that time than these last {MAX_ACTIONS}; engine log --about has all of it.")
+    for action in actions:
+        lines += ("", *action["lines"])
+    if not actions:
         lines += ("", f"The journal has no command {'by then ' if moment else ''}that concerns {subject.name}.")
     text = "\n".join(map(printable, lines)).strip()
-    return {"name": subject.name, "goals": told, "readings": seen, "commands": deeds, "text": text}
+    return {"name": subject.name, "goals": told, "readings": seen, "commands": actions, "text": text}
 
 
 def moment_of(hub: Hub, at: str | None) -> Moment | None:
@@ -61,8 +61,8 @@ def moment_of(hub: Hub, at: str | None) -> Moment | None:
     return moment
 
 
-async def deeds_of(hub: Hub, subject: Subject, moment: Moment | None) -> list[DeedInfo]:
-    return [await _deed(hub, entry) for entry in await _entries(hub, subject, moment)]
+async def actions_of(hub: Hub, subject: Subject, moment: Moment | None) -> list[DeedInfo]:
+    return [await _action(hub, entry) for entry in await _entries(hub, subject, moment)]
 
 
 async def subject_of(hub: Hub, name: str) -> Subject:
@@ -87,8 +87,8 @@ def _standings(hub: Hub, subject: Subject) -> tuple[list[GoalInWords], list[str]
     told: list[GoalInWords] = []
     lines: list[str] = []
     for id in subject.goal_ids:
-        if kept := hub.heart.goals.get(id):
-            shown = goals.summary(hub, kept)
+        if active_goal := hub.heart.goals.get(id):
+            shown = goals.summary(hub, active_goal)
             told.append({"id": id, "title": shown["title"], "sentence": shown["sentence"]})
             may = listing(shown["may_move"], 8) or "nothing"
             lines += (f"The goal {id} is {shown['status']}: {shown['reason']}.", f"It may move {may}.")
@@ -100,7 +100,7 @@ def _standings(hub: Hub, subject: Subject) -> tuple[list[GoalInWords], list[str]
 async def _standings_at(hub: Hub, subject: Subject, moment: Moment) -> tuple[list[GoalInWords], list[str]]:
     told: list[GoalInWords] = []
     lines = []
-    for id in subject.goal_ids[:MAX_DEEDS]:
+    for id in subject.goal_ids[:MAX_ACTIONS]:
         # Sending a command is the status `active`, and stands in the journal in its place.
         for entry in await hub.journal.read(1, until=moment.end, kinds=[Kind.STATUS, Kind.INTENT], goals=[id]):
             if entry.kind == Kind.STATUS:
@@ -124,16 +124,16 @@ async def _readings(hub: Hub, subject: Subject) -> list[NamedReading]:
 async def _entries(hub: Hub, subject: Subject, moment: Moment | None) -> list[Entry]:
     """What was done within the moment or, if nothing was, the last thing before it."""
     entries = await hub.journal.read(
-        MAX_DEEDS + 1,
+        MAX_ACTIONS + 1,
         until=moment.end if moment else None,
-        kinds=[*_DEEDS, Kind.OWNER] if subject.value else _DEEDS,
+        kinds=[*_ACTION_KINDS, Kind.OWNER] if subject.value else _ACTION_KINDS,
         goals=() if subject.entity_ids else subject.goal_ids,
         entities=subject.entity_ids,
     )
     return [each for each in entries if moment and each.at >= moment.start] or entries[-1:]
 
 
-async def _deed(hub: Hub, entry: Entry) -> DeedInfo:
+async def _action(hub: Hub, entry: Entry) -> DeedInfo:
     outcome, said = None, sentences.of_entry(hub, entry)
     if entry.kind == Kind.INTENT and entry.entity:
         later = await hub.journal.read(4, after=entry.sequence, kinds=[Kind.OUTCOME], entities=[entry.entity])

@@ -36,10 +36,10 @@ _MARKS = {True: template("yes"), False: template("no"), None: template("unknown"
 async def why_not(hub: Hub, name: str, at: str | None = None) -> WhyNotResult:
     """`name` is a goal, a device or a room. `at` is a past moment, and without it the answer is for now."""
     moment, subject = why.moment_of(hub, at), await why.subject_of(hub, name)
-    found, deeds = await answer(hub, subject.goal_ids, moment), await why.deeds_of(hub, subject, moment)
+    found, actions = await answer(hub, subject.goal_ids, moment), await why.actions_of(hub, subject, moment)
     lines = [*found["notes"], *(line for goal in found["goals"] for line in _lines(goal))]
-    if deeds:
-        lines += ("", say("The last that was done:"), *deeds[-1]["lines"])
+    if actions:
+        lines += ("", say("The last that was done:"), *actions[-1]["lines"])
     began = hub.moment(moment.start) if moment else None
     return {"name": subject.name, "at": began, **found, "text": "\n".join(map(printable, lines)).strip()}
 
@@ -76,23 +76,23 @@ async def _downtime(hub: Hub, moment: Moment) -> str | None:
 
 
 async def _of_goal(hub: Hub, id: str, moment: Moment | None) -> GoalChecks:
-    kept, remark, evaluation = hub.heart.goals.get(id), None, None
+    active_goal, remark, evaluation = hub.heart.goals.get(id), None, None
     if moment:
         at = end = min(moment.end, hub.clock.wall())
-        if kept and kept.activation.activated_at <= end:
-            at, evaluation = await _nearest_to_acting(hub, kept, moment.start, end)
+        if active_goal and active_goal.activation.activated_at <= end:
+            at, evaluation = await _nearest_to_acting(hub, active_goal, moment.start, end)
         code, told = await _as_journalled(hub, id, at)
-        if code and not (kept and kept.activation.activated_at <= end):
+        if code and not (active_goal and active_goal.activation.activated_at <= end):
             remark = say("The goal has been changed since, so its conditions of that time are not shown.")
-    elif kept:
-        code, told = kept.status.code, sentences.of_goal(hub, id)
-        evaluation = Evaluation(hub.heart.snapshot(kept), kept.record.timers)
+    elif active_goal:
+        code, told = active_goal.status.code, sentences.of_goal(hub, id)
+        evaluation = Evaluation(hub.heart.snapshot(active_goal), active_goal.record.timers)
     else:
         code, told = None, say("The goal is retired.")
     checks = []
-    if kept and evaluation and not kept.activation.goal.planned:
-        labels, guard = Labels(hub.layout, kept.activation.names), kept.activation.goal.when
-        checks = [_check(labels, evaluation, *each) for each in _needs(kept)][:MAX_CHECKS]
+    if active_goal and evaluation and not active_goal.activation.goal.planned:
+        labels, guard = Labels(hub.layout, active_goal.activation.names), active_goal.activation.goal.when
+        checks = [_check(labels, evaluation, *each) for each in _needs(active_goal)][:MAX_CHECKS]
         if guard and code in _AT_REST and evaluation.truth(guard) is False and not _is_momentary(guard):
             cause = Clauses(labels).of(deciding(guard, False, evaluation.value), False)
             told = sentence(say("it is not called for, because {cause}.", cause=cause))
@@ -108,33 +108,37 @@ async def _as_journalled(hub: Hub, id: str, at: float) -> tuple[str | None, str]
     return None, say("The journal has nothing of this goal by then: it was not active yet, or that is too long ago.")
 
 
-async def _nearest_to_acting(hub: Hub, kept: ActiveGoal, start: float, end: float) -> tuple[float, Evaluation | None]:
+async def _nearest_to_acting(
+    hub: Hub, active_goal: ActiveGoal, start: float, end: float
+) -> tuple[float, Evaluation | None]:
     """The last instant at which most conditions held, since someone may come and go within the minute asked about."""
     instants = [end - _INSTANT if end - start >= 1 else end]
     if end - start <= 60:
-        changes = [it.at async for key, it in hub.history.changes(kept.scope.inputs, start, end) if key and it.at < end]
+        changes = [
+            it.at async for key, it in hub.history.changes(active_goal.scope.inputs, start, end) if key and it.at < end
+        ]
         instants += [at - _INSTANT for at in reversed(changes[-_MAX_INSTANTS:]) if at - _INSTANT >= start]
-    found = [(at, await _evaluation_at(hub, kept, at)) for at in instants]
+    found = [(at, await _evaluation_at(hub, active_goal, at)) for at in instants]
     return max(
-        found, key=lambda pair: sum(pair[1].truth(it) is wanted for it, wanted in _needs(kept)) if pair[1] else 0
+        found, key=lambda pair: sum(pair[1].truth(it) is wanted for it, wanted in _needs(active_goal)) if pair[1] else 0
     )
 
 
-async def _evaluation_at(hub: Hub, kept: ActiveGoal, at: float) -> Evaluation | None:
+async def _evaluation_at(hub: Hub, active_goal: ActiveGoal, at: float) -> Evaluation | None:
     """History is played up to then, from a day before if a condition has a timer."""
-    needs = [node for node, _ in _needs(kept)]
-    if not needs or kept.activation.goal.planned:
+    needs = [node for node, _ in _needs(active_goal)]
+    if not needs or active_goal.activation.goal.planned:
         return None
     timed = any(part.op in sentences.NEEDS_TIMERS for node in needs for part in node.walk())
-    world = PastWorld(hub.world, hub.layout.terms)
-    rehearsal = Rehearsal(hub.heart.trial(kept), world, 1)
+    world = PastWorld(hub.world, hub.layout.declared_names)
+    rehearsal = Rehearsal(hub.heart.trial(active_goal), world, 1)
     reached = await Player(hub.runtime, world, [rehearsal], {}).play(at - (DAY if timed else 1), at)
     return rehearsal.evaluation(at) if reached >= at else None
 
 
-def _needs(kept: ActiveGoal) -> Iterator[tuple[ConditionV1, bool]]:
+def _needs(active_goal: ActiveGoal) -> Iterator[tuple[ConditionV1, bool]]:
     """Each condition for acting, and whether it must be true or false."""
-    goal = kept.activation.goal
+    goal = active_goal.activation.goal
     for node in filter(None, (goal.when, goal.start_if, goal.within)):
         yield from ((part, True) for part in _parts(node))
     if goal.until:

@@ -81,7 +81,7 @@ def _scenes(hub: Hub) -> Iterator[Candidate]:
 
 
 def _values(hub: Hub) -> Iterator[Candidate]:
-    terms = hub.layout.terms
+    terms = hub.layout.declared_names
     for name in value_names(hub):
         spec = hub.values.spec(name)
         derived = f"{HOUSE}.{name}" in terms.conditions or name in terms.sensed

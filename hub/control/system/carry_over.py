@@ -19,9 +19,9 @@ from hub.clock.timeline import Anchor, Gap, Timeline
 from hub.commands.machine import OPEN
 from hub.commands.stored import ATTEMPT, DEVICE, DeviceRecord, StoredAttempt, StoredDevice, device_from
 from hub.heart import alerts
+from hub.heart.alert_state import Alert
 from hub.heart.guard import GuardState
 from hub.heart.record import Activation, GoalRecord
-from hub.heart.standing import Alert
 from hub.heart.stored import GOAL, RECORD, RecordToStore, StoredGoalRecord, record_from
 from hub.places import state_dir
 from hub.store.database import VERSION

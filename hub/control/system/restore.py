@@ -21,16 +21,16 @@ from hub.commands.stored import ATTEMPT, DEVICE, StoredAttempt, StoredDevice
 from hub.control.accounts.access import Access, Contents
 from hub.control.goals import versions
 from hub.control.hub import Json
-from hub.control.keepers import house_values
-from hub.control.keepers.declarations import DECLARATION
+from hub.control.services import house_values
+from hub.control.services.declarations import DECLARATION
 from hub.control.settings_file import read_table, write_table
 from hub.control.system import backups
 from hub.control.system.carry_over import note_present
 from hub.errors import Cause, Refusal
 from hub.goals.declarations import Declaration
 from hub.heart import alerts
+from hub.heart.alert_state import Alert
 from hub.heart.record import Activation
-from hub.heart.standing import Alert
 from hub.heart.stored import GOAL, RECORD, StoredGoalRecord
 from hub.learning import examples, preferences, routines
 from hub.learning.routine import Routine
@@ -39,7 +39,7 @@ from hub.plugins.catalog import configured, installed_plugins
 from hub.sensing import streams
 from hub.settings import load_settings
 from hub.store import backup
-from hub.store.chain import Link
+from hub.store.chain import ChainEnd
 from hub.store.database import lock
 from hub.store.journal import Journal
 from hub.store.store import HUB_RECORDS, Store
@@ -58,7 +58,7 @@ _RECORDS = {
     DEVICE: StoredDevice,
     ATTEMPT: StoredAttempt,
     budgets.KIND: budgets.Spending,
-    streams.KIND: streams.Tally,
+    streams.KIND: streams.StreamTotal,
     ENROLLED: Enrolled,
     PROPOSAL: Proposal,
     examples.KIND: examples.Gathered,
@@ -141,7 +141,7 @@ async def judge_store(staged: Path) -> int:
     try:
         async with Store.open(state_dir(staged)) as store:
             clock = Timeline(LinuxMachine(), await store.get(HUB_RECORDS, "anchor", Anchor), True, "UTC")
-            await Journal(store, clock, Link()).verify()
+            await Journal(store, clock, ChainEnd()).verify()
             await store.get(HUB_RECORDS, "mode", Mode)
             for kind, shape in _RECORDS.items():
                 await store.load(kind, shape)

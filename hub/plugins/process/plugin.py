@@ -26,7 +26,7 @@ from hub.plugins.process.provider import RemoteProvider
 from hub.plugins.process.roles import RemoteController, RemoteExecutor, RemoteOracle
 from hub.plugins.process.supervisor import Roles, Supervisor
 
-START_PATIENCE = 15.0  # a process that takes longer goes on starting, and its health says how that ends
+START_WAIT = 15.0  # a process that takes longer goes on starting, and its health says how that ends
 
 
 class ProcessPlugin(Plugin):
@@ -43,7 +43,7 @@ class ProcessPlugin(Plugin):
         self._clock = context.clock
         self._supervisor = Supervisor(self._program, context, self._on_started, self._on_ended, self._wake)
         first_try = self._supervisor.first_try
-        await asyncio.wait([first_try], timeout=START_PATIENCE)
+        await asyncio.wait([first_try], timeout=START_WAIT)
         if first_try.done():
             first_try.result()
         else:

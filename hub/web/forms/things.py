@@ -142,7 +142,7 @@ class Things:
             menu[say("People")] = (*anyone, *(f"{PERSON}.{name}" for name in sorted(self.hub.people.people)))
         if use != "control":
             menu[say("Scenes")] = [f"{SCENE}.{name}" for name in sorted(self.hub.scenes.scenes)]
-            flags = {name for name in self.hub.world.flags if name == slug(name)} - layout.terms.sensed
+            flags = {name for name in self.hub.world.flags if name == slug(name)} - layout.declared_names.sensed
             menu[say("House values")] = [f"{HOUSE}.{name}" for name in sorted({*values, *flags})]
         shown = {heading: self._usable(names, use) for heading, names in menu.items()}
         for name, label in self.rooms().items():
@@ -187,7 +187,7 @@ class Things:
     def is_group(self, name: str) -> bool:
         head, _, rest = name.partition(".")
         area = WHOLE_HOUSE if head == HOUSE else self.layout.names.find(head)
-        if name in self.layout.terms.readings or not area or area not in (WHOLE_HOUSE, *self.layout.residents):
+        if name in self.layout.declared_names.readings or not area or area not in (WHOLE_HOUSE, *self.layout.residents):
             return False
         return bool((group := self.layout.area(area).groups.get(rest)) and group.members)
 
@@ -205,7 +205,7 @@ class Things:
         return Thing(name, self.label(name), {each.name: each for each in aspects}) if aspects else None
 
     def _of_declared(self, name: str, use: Use) -> Iterator[Aspect]:
-        kind, terms, flag = name.partition(".")[0], self.layout.terms, PropertySpec(ValueKind.BOOLEAN)
+        kind, terms, flag = name.partition(".")[0], self.layout.declared_names, PropertySpec(ValueKind.BOOLEAN)
         if kind == SCENE:
             states = {"true": say("Set")} | ({"false": say("Not set")} if use == "read" else {})
             yield Aspect(name, say("Scene"), "flag", flag, states, f"not {name}")

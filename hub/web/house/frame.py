@@ -8,9 +8,9 @@ from hub.web.pieces import ATTENTION, MODE, Canvas, Piece, goal_topic
 async def count(canvas: Canvas) -> str:
     """Of the alerts, approvals and drafts that wait for this person."""
     hub = canvas.hub
-    standing = (await alerts.alerts(hub))["alerts"] if canvas.may("alerts.ack") else []
+    raised = (await alerts.alerts(hub))["alerts"] if canvas.may("alerts.ack") else []
     asked = (await approvals.approvals(hub))["approvals"] if canvas.may("approvals.approve") else []
-    waiting = [each["goal"] for each in standing] + [each["goal"] for each in asked]
+    waiting = [each["goal"] for each in raised] + [each["goal"] for each in asked]
     drafted = (await drafts.drafts(hub))["drafts"] if canvas.may("drafts.accept") else []
     canvas.follow((ATTENTION, *map(goal_topic, waiting)))
     return await canvas.render("house/count.html", count=len(waiting) + len(drafted))

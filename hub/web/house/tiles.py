@@ -10,7 +10,7 @@ from hub.commands.machine import CommandState, Phase
 from hub.control.devices import readings
 from hub.control.hub import Hub
 from hub.control.panels import attention
-from hub.control.panels.charge import Keeping, Progress, charge_of, progress_of
+from hub.control.panels.who_controls import ControlState, Progress, progress_of, who_controls
 from hub.sentences import language
 from hub.sentences.labels import goal_title
 from hub.sentences.language import say, template
@@ -45,10 +45,10 @@ _FAILURES = {
     Phase.REVERSED: template("It turned back"),
 }
 _KEEPING = {
-    Keeping.KEPT: template("Kept by {goal}"),
-    Keeping.TROUBLED: template("{goal} cannot keep it"),
-    Keeping.STANDING_BY: template("{goal} may move it"),
-    Keeping.PAUSED: template("{goal} is paused"),
+    ControlState.KEPT: template("Kept by {goal}"),
+    ControlState.TROUBLED: template("{goal} cannot keep it"),
+    ControlState.STANDING_BY: template("{goal} may move it"),
+    ControlState.PAUSED: template("{goal} is paused"),
 }
 
 
@@ -61,7 +61,7 @@ class Note(NamedTuple):
 
 
 class InCharge(NamedTuple):
-    keeping: Keeping
+    keeping: ControlState
     text: str
     goal: str | None
     """None if its page is not open to the viewer."""
@@ -225,16 +225,16 @@ def _in_charge(canvas: Canvas, entity_id: str) -> InCharge | None:
     hub = canvas.hub
     if movers := hub.heart.movers(entity_id):
         canvas.follow((MODE, *map(goal_topic, movers)))
-    if (charge := charge_of(hub, entity_id)) is None:
+    if (control := who_controls(hub, entity_id)) is None:
         return None
-    goal = charge.goal if canvas.may("goals.show") else None
-    if charge.until is None:
+    goal = control.goal if canvas.may("goals.show") else None
+    if control.until is None:
         title = goal_title(goal, hub.layout.names) if goal else say("the house")
-        return InCharge(charge.keeping, language.sentence(say(_KEEPING[charge.keeping], goal=title)), goal)
-    canvas.again_in(charge.until - hub.clock.now())
-    time, who = moment(hub, hub.clock.wall_at(charge.until)), hub.commands.devices[entity_id].moved_by
+        return InCharge(control.keeping, language.sentence(say(_KEEPING[control.keeping], goal=title)), goal)
+    canvas.again_in(control.until - hub.clock.now())
+    time, who = moment(hub, hub.clock.wall_at(control.until)), hub.commands.devices[entity_id].moved_by
     text = say("Set by {who}, until {time}", who=who, time=time) if who else say("Yours until {time}", time=time)
-    return InCharge(charge.keeping, text, goal)
+    return InCharge(control.keeping, text, goal)
 
 
 def moment(hub: Hub, wall: float) -> str:

@@ -3,18 +3,18 @@
 from aiohttp import web
 
 from hub.web.page import Page
-from hub.web.site import Link
-from hub.web.visit import Visit
+from hub.web.request_context import RequestContext
+from hub.web.site import MenuEntry
 
-page = Page(Link("Approvals", "/approvals", "House", "Requests that wait for you", "check"))
+page = Page(MenuEntry("Approvals", "/approvals", "House", "Requests that wait for you", "check"))
 
 
 @page.get("/approvals")
-async def waiting(visit: Visit) -> web.Response:
-    return await visit.render("approvals.html", **await visit.ask("approvals.list"))
+async def waiting(ctx: RequestContext) -> web.Response:
+    return await ctx.render("approvals.html", **await ctx.ask("approvals.list"))
 
 
 @page.post("/approvals/{answer:approve|reject}")
-async def answer(visit: Visit) -> web.Response:
-    answered = await visit.ask(f"approvals.{visit['answer']}", id=visit["id"])
-    return visit.done(f"{answered['answer'].capitalize()}: {answered['text']}.")
+async def answer(ctx: RequestContext) -> web.Response:
+    answered = await ctx.ask(f"approvals.{ctx['answer']}", id=ctx["id"])
+    return ctx.done(f"{answered['answer'].capitalize()}: {answered['text']}.")

@@ -6,41 +6,41 @@ from hub.control.authoring.draft_review import FILE_NAME
 from hub.sentences.language import say
 from hub.web import previews
 from hub.web.page import Page
-from hub.web.site import Link
-from hub.web.visit import Visit, address
+from hub.web.request_context import RequestContext, address
+from hub.web.site import MenuEntry
 from hub.words import listing, printable, titled
 
 HERE = "/drafts"
 
-page = Page(Link("Drafts", HERE, "House", "Goals that an assistant has written", "file"))
+page = Page(MenuEntry("Drafts", HERE, "House", "Goals that an assistant has written", "file"))
 
 
 @page.get(HERE)
-async def waiting(visit: Visit) -> web.Response:
-    return await visit.render("drafts.html", **await visit.ask("drafts.list"))
+async def waiting(ctx: RequestContext) -> web.Response:
+    return await ctx.render("drafts.html", **await ctx.ask("drafts.list"))
 
 
 @page.get(HERE + "/{id}")
-async def show(visit: Visit) -> web.Response:
-    draft = await visit.ask("drafts.show", id=visit["id"])
+async def show(ctx: RequestContext) -> web.Response:
+    draft = await ctx.ask("drafts.show", id=ctx["id"])
     preview = draft["preview"]
-    return await visit.render(
+    return await ctx.render(
         "draft.html",
         draft=draft,
         text="\n".join(printable(line.expandtabs()) for line in draft["text"].split("\n")).rstrip(),
-        replays=preview and await previews.last_week(visit, {FILE_NAME: draft["text"]}, preview),
-        worded=lambda words: previews.with_labels(visit.hub, words),
+        replays=preview and await previews.last_week(ctx, {FILE_NAME: draft["text"]}, preview),
+        worded=lambda words: previews.with_labels(ctx.hub, words),
     )
 
 
 @page.post(HERE + "/{id}/accept", again=show)
-async def accept(visit: Visit) -> web.Response:
-    goals = (await visit.ask("drafts.accept", id=visit["id"], mark=visit["mark"]))["activated"]
+async def accept(ctx: RequestContext) -> web.Response:
+    goals = (await ctx.ask("drafts.accept", id=ctx["id"], mark=ctx["mark"]))["activated"]
     said = say("Activated {goals}.", goals=listing([titled(id) for id in goals])) if goals else say("Accepted.")
-    return visit.done(said, address("goals", goals[0]) if len(goals) == 1 else "/goals")
+    return ctx.done(said, address("goals", goals[0]) if len(goals) == 1 else "/goals")
 
 
 @page.post(HERE + "/{id}/discard")
-async def discard(visit: Visit) -> web.Response:
-    await visit.ask("drafts.discard", id=visit["id"])
-    return visit.done(say("The draft is discarded."), HERE)
+async def discard(ctx: RequestContext) -> web.Response:
+    await ctx.ask("drafts.discard", id=ctx["id"])
+    return ctx.done(say("The draft is discarded."), HERE)

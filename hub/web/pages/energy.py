@@ -9,30 +9,30 @@ from hub.errors import Cause, Refusal
 from hub.sentences.language import day_of_year, say, template
 from hub.web.page import Page
 from hub.web.period import time_words
-from hub.web.site import Link
-from hub.web.visit import Visit
+from hub.web.request_context import RequestContext
+from hub.web.site import MenuEntry
 
 _LENGTHS = {1: template("Day"), 7: template("Week"), 30: template("Month")}  # in days
 
-page = Page(Link("Energy", "/energy", "House", "Use and cost, by day and by device", "bolt"))
+page = Page(MenuEntry("Energy", "/energy", "House", "Use and cost, by day and by device", "bolt"))
 
 
 @page.get("/energy", role="member")
-async def show(visit: Visit) -> web.Response:
+async def show(ctx: RequestContext) -> web.Response:
     """`days` is how many, up to and including `last`."""
-    clock = visit.hub.clock
-    today, begins = (clock.local(at).date() for at in (clock.wall(), await visit.hub.history.begins() or clock.wall()))
-    count = next((count for count in _LENGTHS if count == visit.asked_number("days")), 7)
-    last = min(max(_date(visit.query.get("last") or today.isoformat()), begins), today)
+    clock = ctx.hub.clock
+    today, begins = (clock.local(at).date() for at in (clock.wall(), await ctx.hub.history.begins() or clock.wall()))
+    count = next((count for count in _LENGTHS if count == ctx.asked_number("days")), 7)
+    last = min(max(_date(ctx.query.get("last") or today.isoformat()), begins), today)
     first = last - timedelta(days=count - 1)
 
     def address(count: int, last: date) -> str:
         return f"/energy?days={count}{f'&last={last}' if last < today else ''}"
 
-    return await visit.render(
+    return await ctx.render(
         "energy.html",
-        **time_words(visit.hub),
-        use=await visit.ask("energy.show", since=first.isoformat(), until=last.isoformat()),
+        **time_words(ctx.hub),
+        use=await ctx.ask("energy.show", since=first.isoformat(), until=last.isoformat()),
         period={
             "lengths": [(say(label), address(each, last), each == count) for each, label in _LENGTHS.items()],
             "earlier": address(count, first - timedelta(days=1)) if first > begins else None,
@@ -43,9 +43,9 @@ async def show(visit: Visit) -> web.Response:
 
 
 @page.post("/energy")
-async def count_as(visit: Visit) -> web.Response:
-    await visit.ask("energy.count_as", device=panel.name_now(visit.hub, visit["id"]), counts=visit["counts"])
-    return visit.done(say("Saved."))
+async def count_as(ctx: RequestContext) -> web.Response:
+    await ctx.ask("energy.count_as", device=panel.name_now(ctx.hub, ctx["id"]), counts=ctx["counts"])
+    return ctx.done(say("Saved."))
 
 
 def _date(typed: str) -> date:

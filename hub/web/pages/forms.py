@@ -32,8 +32,8 @@ from hub.web.forms.things import Things
 from hub.web.forms.value import ValueForm
 from hub.web.page import Page
 from hub.web.paging import sheet_of
-from hub.web.site import Link
-from hub.web.visit import Visit, address
+from hub.web.request_context import RequestContext, address
+from hub.web.site import MenuEntry
 from hub.words import fold, slug, titled
 
 PER_SHEET = 50
@@ -50,12 +50,12 @@ class Subject:
     form: type[TableForm]
     template: str
     new: str
-    link: Link | None = None
+    link: MenuEntry | None = None
     """To its list. Goals have theirs elsewhere."""
 
 
-def _link(path: str, title: str, about: str, icon: str) -> Link:
-    return Link(title, f"/edit/{path}", "House", about, icon)
+def _link(path: str, title: str, about: str, icon: str) -> MenuEntry:
+    return MenuEntry(title, f"/edit/{path}", "House", about, icon)
 
 
 SCENES = Subject(
@@ -77,10 +77,10 @@ VALUES = Subject(
 RULES = Subject("goals", GOAL, RuleForm, "forms/rule.html", template("New goal"))
 
 
-def _subject_of(kept: ActiveGoal) -> Subject | None:
+def _subject_of(active_goal: ActiveGoal) -> Subject | None:
     """None for a goal that is edited as text."""
-    source = kept.activation.source
-    if not kept.activation.file or source.keys() & {"template", "for_each"}:
+    source = active_goal.activation.source
+    if not active_goal.activation.file or source.keys() & {"template", "for_each"}:
         return None
     return REMOTES if "remote" in source else RULES
 
@@ -88,22 +88,22 @@ def _subject_of(kept: ActiveGoal) -> Subject | None:
 class Editing:
     """One request to a form."""
 
-    def __init__(self, subject: Subject, visit: Visit) -> None:
+    def __init__(self, subject: Subject, ctx: RequestContext) -> None:
         self.subject = subject
-        self.visit = visit
-        self.things = Things(visit.hub)
-        self.name = visit.request.match_info.get("id", "")
-        self.form = subject.form.posted(visit.form)
-        self.opened = opened_keys(visit["opened"])
+        self.ctx = ctx
+        self.things = Things(ctx.hub)
+        self.name = ctx.request.match_info.get("id", "")
+        self.form = subject.form.posted(ctx.form)
+        self.opened = opened_keys(ctx["opened"])
         """The keys that the form gave when it was opened."""
         self.table: FileTable | None = None
         self.remarks: list[str] = []
 
     async def open(self) -> web.Response:
-        kept = self.visit.hub.heart.goals.get(self.name) if self.subject.kind == GOAL else None
-        if kept and (fitting := _subject_of(kept)) is not self.subject:
-            to = address("edit", fitting.path, kept.id) if fitting else address("goals", kept.id, "edit")
-            return self.visit.done(to=to)
+        active_goal = self.ctx.hub.heart.goals.get(self.name) if self.subject.kind == GOAL else None
+        if active_goal and (fitting := _subject_of(active_goal)) is not self.subject:
+            to = address("edit", fitting.path, active_goal.id) if fitting else address("goals", active_goal.id, "edit")
+            return self.ctx.done(to=to)
         if self.name:
             table = await self._existing()
             try:
@@ -111,11 +111,11 @@ class Editing:
                 self.opened = self.form.keys(self.things)
             except Refusal:
                 notice = say("The form cannot show this, so here it is as text.")
-                return self.visit.done(notice, address("files", Path(table.file.name).name), good=False)
+                return self.ctx.done(notice, address("files", Path(table.file.name).name), good=False)
         return await self.show()
 
     async def answer(self) -> web.Response:
-        posted = self.visit.form
+        posted = self.ctx.form
         try:
             self.remarks = self.form.tidy(self.things)
             if self.name:
@@ -131,18 +131,18 @@ class Editing:
     async def remove(self) -> web.Response:
         table = await self._existing()
         try:
-            await tables.remove(self.visit.hub, table, self.visit.actor)
+            await tables.remove(self.ctx.hub, table, self.ctx.actor)
         except Refusal as refusal:
             self._reject(refusal)
             return await self.open()
-        return self.visit.done(say("{name} is removed.", name=titled(self.name)), address("edit", self.subject.path))
+        return self.ctx.done(say("{name} is removed.", name=titled(self.name)), address("edit", self.subject.path))
 
     def _reject(self, refusal: Refusal) -> None:
-        labelled = (previews.with_labels(self.visit.hub, detail, self.name) for detail in refusal.details)
-        self.visit.reject(Refusal(refusal.cause, *labelled))
+        labelled = (previews.with_labels(self.ctx.hub, detail, self.name) for detail in refusal.details)
+        self.ctx.reject(Refusal(refusal.cause, *labelled))
 
     async def _existing(self) -> FileTable:
-        self.table = await tables.find(self.visit.hub, self.subject.kind, self.name)
+        self.table = await tables.find(self.ctx.hub, self.subject.kind, self.name)
         if self.table.keys is None:
             raise Refusal(Cause.UNKNOWN_NAME, say("{name} is not here any more", name=titled(self.name[:80])))
         return self.table
@@ -152,7 +152,7 @@ class Editing:
         name = fold(typed) if kind == GOAL else slug(typed)
         if not name:
             raise Refusal(Cause.INVALID_VALUE, say("give it a name"))
-        table = await tables.find(self.visit.hub, kind, name)
+        table = await tables.find(self.ctx.hub, kind, name)
         if table.keys is not None or (kind == GOAL and name in DECLARED) or (kind, name) in _RESERVED:
             raise Refusal(Cause.CONFLICT, say("the name “{name}” is taken; choose another", name=titled(name)))
         return table
@@ -162,9 +162,9 @@ class Editing:
         return self.subject.form.of(table.keys or {}, self.things)
 
     async def _listen(self) -> None:
-        form, hub = self.form, self.visit.hub
+        form, hub = self.form, self.ctx.hub
         assert isinstance(form, RemoteForm)
-        for_a_key = self.visit["listen"] == "key"
+        for_a_key = self.ctx["listen"] == "key"
         press = await presses.next_press(hub, form.place(self.things) if for_a_key else None)
         if press is None:
             self.remarks.append(say("No key was pressed. Try again, closer to the hub, or choose from the list."))
@@ -177,7 +177,7 @@ class Editing:
             self.remarks.append(say("That was “{key}”, which has a job below.", key=titled(press.action)))
 
     async def _preview_or_save(self) -> web.Response:
-        visit, things, hub = self.visit, self.things, self.visit.hub
+        ctx, things, hub = self.ctx, self.things, self.ctx.hub
         self.form.keys(things)  # it refuses a field that cannot be read
         self.form.check(things)
         table = self.table or await self._new()
@@ -186,15 +186,15 @@ class Editing:
         changes = edits(self.form, self.opened if before else {}, table.keys or {}, things)
         preview, files = await tables.preview(hub, table, changes), table.alone(changes)
         mark = previews.mark_of(repr([files, table.keys]), preview)
-        if "save" in visit.form and visit["previewed"] == mark:
-            await tables.save(hub, table, changes, visit.actor)
+        if "save" in ctx.form and ctx["previewed"] == mark:
+            await tables.save(hub, table, changes, ctx.actor)
             to = address("goals", table.name) if self.subject is RULES else address("edit", self.subject.path)
             notice = say("{name} is saved.", name=self._title(table.name))
-            return visit.done(notice, "/" if "welcome" in visit.query else to)
+            return ctx.done(notice, "/" if "welcome" in ctx.query else to)
         if before and any(shown[key] != self.opened.get(key) for key in changes):
             self.remarks.append(say("This was changed elsewhere after you opened it. Saving replaces that change."))
         after = self.subject.form.of(changed(table.keys or {}, changes), things)
-        kept = hub.heart.goals.get(table.id)
+        active_goal = hub.heart.goals.get(table.id)
         return await self.show(
             {
                 "result": preview,
@@ -202,18 +202,18 @@ class Editing:
                 "title": self._title(table.name),
                 "before": before.lines(things) if before else [],
                 "after": after.lines(things),
-                "purposes": {kept.id: sentences.purpose_of(hub, kept)} if kept else {},
-                "replays": await previews.last_week(visit, files, preview),
+                "purposes": {active_goal.id: sentences.purpose_of(hub, active_goal)} if active_goal else {},
+                "replays": await previews.last_week(ctx, files, preview),
             }
         )
 
     def _title(self, name: str) -> str:
-        return goal_title(name, self.visit.hub.layout.names) if self.subject.kind == GOAL else titled(name)
+        return goal_title(name, self.ctx.hub.layout.names) if self.subject.kind == GOAL else titled(name)
 
     async def show(self, preview: Json | None = None) -> web.Response:
-        subject, table, hub = self.subject, self.table, self.visit.hub
+        subject, table, hub = self.subject, self.table, self.ctx.hub
         further = {key: value for key, value in (table.keys or {}).items() if key not in self.opened} if table else {}
-        return await self.visit.render(
+        return await self.ctx.render(
             subject.template,
             **widgets.CONTEXT,
             subject=subject,
@@ -228,22 +228,24 @@ class Editing:
             further=further,
             file=table and table.is_written and Path(table.file.name).name,
             users=_users_of(hub, table.id) if table and subject.kind != GOAL else [],
-            urls=self.visit.secret_shown(),
+            urls=self.ctx.secret_shown(),
             has_url=subject is PEOPLE and self.name in hub.people.people and hub.people.stored(self.name).url_hash,
         )
 
 
 def _users_of(hub: Hub, id: str) -> list[str]:
-    return [goal for goal, kept in hub.heart.goals.items() if id in mentioned(kept.activation.source)][:MAX_USERS]
+    return [goal for goal, active_goal in hub.heart.goals.items() if id in mentioned(active_goal.activation.source)][
+        :MAX_USERS
+    ]
 
 
-async def _list(subject: Subject, visit: Visit) -> web.Response:
-    hub, things = visit.hub, Things(visit.hub)
+async def _list(subject: Subject, ctx: RequestContext) -> web.Response:
+    hub, things = ctx.hub, Things(ctx.hub)
     if subject is REMOTES:
-        names = [id for id, kept in hub.heart.goals.items() if "remote" in kept.activation.source]
+        names = [id for id, active_goal in hub.heart.goals.items() if "remote" in active_goal.activation.source]
     else:
         names = [each.name for each in hub.declarations.active.values() if each.kind == subject.kind]
-    sheet, rows = sheet_of(visit, sorted(names), PER_SHEET), []
+    sheet, rows = sheet_of(ctx, sorted(names), PER_SHEET), []
     for name in sheet.items:
         if subject is REMOTES:
             label, source = goal_title(name, hub.layout.names), hub.heart.goals[name].activation.source
@@ -251,23 +253,23 @@ async def _list(subject: Subject, visit: Visit) -> web.Response:
             label, source = titled(name), hub.declarations.active[f"{subject.kind}.{name}"].source
         lines = subject.form.of(source, things).lines(things)
         rows.append({"path": address("edit", subject.path, name), "label": label, "lines": lines})
-    return await visit.render("forms/list.html", subject=subject, rows=rows, sheet=sheet)
+    return await ctx.render("forms/list.html", subject=subject, rows=rows, sheet=sheet)
 
 
 def _page_for(subject: Subject) -> Page:
     page, own = Page(subject.link), f"/edit/{subject.path}"
 
-    async def open_form(visit: Visit) -> web.Response:
-        return await Editing(subject, visit).open()
+    async def open_form(ctx: RequestContext) -> web.Response:
+        return await Editing(subject, ctx).open()
 
-    async def answer(visit: Visit) -> web.Response:
-        return await Editing(subject, visit).answer()
+    async def answer(ctx: RequestContext) -> web.Response:
+        return await Editing(subject, ctx).answer()
 
-    async def remove(visit: Visit) -> web.Response:
-        return await Editing(subject, visit).remove()
+    async def remove(ctx: RequestContext) -> web.Response:
+        return await Editing(subject, ctx).remove()
 
-    async def as_typed(visit: Visit) -> web.Response:
-        return await Editing(subject, visit).show()
+    async def as_typed(ctx: RequestContext) -> web.Response:
+        return await Editing(subject, ctx).show()
 
     if subject.link:
         page.get(own)(functools.partial(_list, subject))
@@ -283,13 +285,13 @@ scenes, remotes, people, values, rules = map(_page_for, (SCENES, REMOTES, PEOPLE
 
 
 @people.post("/edit/people/{id}/url", once=True)
-async def create_url(visit: Visit) -> web.Response:
-    made = await visit.ask("presence_urls.create", name=visit["id"])
-    urls = {word: visit.origin + made[word][made[word].index(URL_PREFIX) :] for word in ("home", "away")}
-    return visit.show_secret(urls | {"reachable": made["reachable"]}, address("edit", PEOPLE.path, made["name"]))
+async def create_url(ctx: RequestContext) -> web.Response:
+    made = await ctx.ask("presence_urls.create", name=ctx["id"])
+    urls = {word: ctx.origin + made[word][made[word].index(URL_PREFIX) :] for word in ("home", "away")}
+    return ctx.show_secret(urls | {"reachable": made["reachable"]}, address("edit", PEOPLE.path, made["name"]))
 
 
 @people.post("/edit/people/{id}/revoke", once=True)
-async def revoke_url(visit: Visit) -> web.Response:
-    revoked = await visit.ask("presence_urls.revoke", name=visit["id"])
-    return visit.done(say("The links no longer work."), address("edit", PEOPLE.path, revoked["name"]))
+async def revoke_url(ctx: RequestContext) -> web.Response:
+    revoked = await ctx.ask("presence_urls.revoke", name=ctx["id"])
+    return ctx.done(say("The links no longer work."), address("edit", PEOPLE.path, revoked["name"]))

@@ -13,8 +13,8 @@ from hub.sentences.language import say, sentence, template
 from hub.sentences.states import in_words
 from hub.web.house.lists import goals_of
 from hub.web.page import Page
-from hub.web.site import Link
-from hub.web.visit import Visit, address
+from hub.web.request_context import RequestContext, address
+from hub.web.site import MenuEntry
 from hub.words import listing
 
 MAX_WITHOUT_SEARCH = 12
@@ -25,31 +25,31 @@ _DONE = {
     "release": template("“{goal}” is released."),
 }
 
-page = Page(Link("Goals", "/goals", "tabs", icon="goal", role="member"))
+page = Page(MenuEntry("Goals", "/goals", "tabs", icon="goal", role="member"))
 
 
 @page.get("/goals", role="member")
-async def all_goals(visit: Visit) -> web.Response:
-    search = visit.query.get("search", "")
-    piece = goals_of(search, visit.asked_number("page") or 1)
-    return await visit.render(
+async def all_goals(ctx: RequestContext) -> web.Response:
+    search = ctx.query.get("search", "")
+    piece = goals_of(search, ctx.asked_number("page") or 1)
+    return await ctx.render(
         "goals.html",
-        **await visit.showing(piece, "goals", search=search),
-        many=len(visit.hub.heart.goals) > MAX_WITHOUT_SEARCH,
+        **await ctx.showing(piece, "goals", search=search),
+        many=len(ctx.hub.heart.goals) > MAX_WITHOUT_SEARCH,
         search=search,
-        files=editing.file_names(visit.hub) if visit.may("setup") else (),
+        files=editing.file_names(ctx.hub) if ctx.may("setup") else (),
     )
 
 
 @page.get("/goals/{goal}", role="member")
-async def one(visit: Visit) -> web.Response:
-    goal = await visit.ask("goals.show", name=visit["goal"])
-    return await visit.render(
+async def one(ctx: RequestContext) -> web.Response:
+    goal = await ctx.ask("goals.show", name=ctx["goal"])
+    return await ctx.render(
         "goal.html",
         goal=goal,
         text=with_table("", goal["id"], as_written(goal["source"])),
-        readings=_readings(visit.hub, goal["id"]),
-        planned=visit.hub.heart.goals[goal["id"]].activation.goal.planned,
+        readings=_readings(ctx.hub, goal["id"]),
+        planned=ctx.hub.heart.goals[goal["id"]].activation.goal.planned,
     )
 
 
@@ -68,28 +68,28 @@ def _readings(hub: Hub, goal_id: str) -> list[tuple[str, str, Observed]]:
 
 @page.post("/goals/{goal}/{deed:release}", role="member", once=True)
 @page.post("/goals/{goal}/{deed:pause|resume}")
-async def steer(visit: Visit) -> web.Response:
-    goal = await visit.ask(f"goals.{visit['deed']}", name=visit["goal"])
+async def steer(ctx: RequestContext) -> web.Response:
+    goal = await ctx.ask(f"goals.{ctx['deed']}", name=ctx["goal"])
     if remark := goal.get("remark"):
-        return visit.done(say("The goal {remark}", remark=remark), address("goals", goal["id"]), good=False)
-    title = goal_title(goal["id"], visit.hub.layout.names)
-    return visit.done(say(_DONE[visit["deed"]], goal=title), address("goals", goal["id"]))
+        return ctx.done(say("The goal {remark}", remark=remark), address("goals", goal["id"]), good=False)
+    title = goal_title(goal["id"], ctx.hub.layout.names)
+    return ctx.done(say(_DONE[ctx["deed"]], goal=title), address("goals", goal["id"]))
 
 
 @page.post("/goals/{goal}/accept")
-async def accept(visit: Visit) -> web.Response:
-    goal = await visit.ask("goals.accept", name=visit["goal"], devices=visit["devices"].split())
-    labels = [visit.hub.layout.label_of_name(name) for name in goal["accepted"]]
-    return visit.done(say("The goal may now also move {labels}.", labels=listing(labels)))
+async def accept(ctx: RequestContext) -> web.Response:
+    goal = await ctx.ask("goals.accept", name=ctx["goal"], devices=ctx["devices"].split())
+    labels = [ctx.hub.layout.label_of_name(name) for name in goal["accepted"]]
+    return ctx.done(say("The goal may now also move {labels}.", labels=listing(labels)))
 
 
 @page.post("/goals/{goal}/retire")
-async def retire(visit: Visit) -> web.Response:
-    retired = await editing.retire(visit.hub, visit["goal"], actor=visit.actor)
-    layout = visit.hub.layout
+async def retire(ctx: RequestContext) -> web.Response:
+    retired = await editing.retire(ctx.hub, ctx["goal"], actor=ctx.actor)
+    layout = ctx.hub.layout
     told = [say("“{goal}” is retired.", goal=goal_title(retired["id"], layout.names))]
     if stopping := [layout.label_of_name(name) for name in retired["stopping"]]:
         told.append(say("The hub is stopping {devices}.", devices=listing(stopping)))
     if running := [layout.label_of_name(name) for name in retired["left_running"]]:
         told.append(say("Still on: {devices}.", devices=listing(running)))
-    return visit.done(" ".join(told), "/goals")
+    return ctx.done(" ".join(told), "/goals")

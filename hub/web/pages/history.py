@@ -8,33 +8,33 @@ from hub.control.records import review
 from hub.web.charts import chart_of
 from hub.web.page import Page
 from hub.web.period import period_of, time_words, times_of
-from hub.web.site import Link
-from hub.web.visit import Visit, attachment
+from hub.web.request_context import RequestContext, attachment
+from hub.web.site import MenuEntry
 from hub.words import fold
 from hub.world.names import HOUSE
 
-page = Page(Link("History", "/history", "House", "What each room and device went through", "pulse"))
+page = Page(MenuEntry("History", "/history", "House", "What each room and device went through", "pulse"))
 
 
 @page.get("/history", role="guest")
-async def places(visit: Visit) -> web.Response:
-    layout = visit.hub.layout
-    rooms = sorted((id for id, devices in layout.residents.items() if devices and visit.sees(id)), key=layout.names.of)
-    return await visit.render("history_places.html", rooms=rooms, has_values=visit.sees(HOUSE))
+async def places(ctx: RequestContext) -> web.Response:
+    layout = ctx.hub.layout
+    rooms = sorted((id for id, devices in layout.residents.items() if devices and ctx.sees(id)), key=layout.names.of)
+    return await ctx.render("history_places.html", rooms=rooms, has_values=ctx.sees(HOUSE))
 
 
 @page.get("/{kind:rooms|devices}/{name}/history", role="guest")
-async def show(visit: Visit) -> web.Response:
-    hub, layout = visit.hub, visit.hub.layout
-    id, period = review.find_own_place(hub, visit["name"], visit.account), await period_of(visit)
+async def show(ctx: RequestContext) -> web.Response:
+    hub, layout = ctx.hub, ctx.hub.layout
+    id, period = review.find_own_place(hub, ctx["name"], ctx.account), await period_of(ctx)
     found = await review.review_of(hub, id, period.span.start, period.span.end)
     past = review.described(hub, found)
     oldest = datetime.fromisoformat(past["changes"][-1]["at"]).timestamp() if past["changes"] else found.start
-    return await visit.render(
+    return await ctx.render(
         "history.html",
-        **time_words(visit.hub),
+        **time_words(ctx.hub),
         past=past,
-        older=f"{visit.request.rel_url.raw_path}?since={period.length}&end={int(oldest) + 1}",
+        older=f"{ctx.request.rel_url.raw_path}?since={period.length}&end={int(oldest) + 1}",
         period=period,
         times=times_of(hub, period.span),
         charts=[chart_of(trace, period.span) for trace in found.traces if trace.steady_value is None],
@@ -47,8 +47,8 @@ async def show(visit: Visit) -> web.Response:
 
 
 @page.get("/history/{name}", role="guest")
-async def as_csv(visit: Visit) -> web.Response:
-    span = (await period_of(visit)).span
-    since, until = visit.hub.moment(span.start), visit.hub.moment(span.end)
-    text = (await visit.ask("history.csv", name=visit["name"], since=since, until=until))["csv"]
-    return web.Response(text=text, content_type="text/csv", headers=attachment(f"{fold(visit['name'])}.csv"))
+async def as_csv(ctx: RequestContext) -> web.Response:
+    span = (await period_of(ctx)).span
+    since, until = ctx.hub.moment(span.start), ctx.hub.moment(span.end)
+    text = (await ctx.ask("history.csv", name=ctx["name"], since=since, until=until))["csv"]
+    return web.Response(text=text, content_type="text/csv", headers=attachment(f"{fold(ctx['name'])}.csv"))

@@ -8,8 +8,8 @@ from hub.errors import Refusal
 from hub.sentences.language import say, template
 from hub.web.page import Page
 from hub.web.period import time_words
-from hub.web.site import Link
-from hub.web.visit import Visit
+from hub.web.request_context import RequestContext
+from hub.web.site import MenuEntry
 
 PER_SHEET = 80
 _FILTERS = ("kind", "search", "about", "by", "day")
@@ -24,25 +24,25 @@ _KINDS = {
 }
 _KINDS_FOR_GUESTS = ("", "commands", "by-hand")
 
-page = Page(Link("Journal", "/journal", "House", "Everything the hub did, and why", "clock"))
+page = Page(MenuEntry("Journal", "/journal", "House", "Everything the hub did, and why", "clock"))
 
 
 @page.get("/journal", role="guest")
-async def show(visit: Visit) -> web.Response:
-    layout, is_member = visit.hub.layout, visit.account.has_role("member")
-    typed = {key: text for key in _FILTERS if (text := visit.query.get(key, "").strip())}
+async def show(ctx: RequestContext) -> web.Response:
+    layout, is_member = ctx.hub.layout, ctx.account.has_role("member")
+    typed = {key: text for key in _FILTERS if (text := ctx.query.get(key, "").strip())}
     wanted = dict(typed)
     if day := wanted.pop("day", None):
         wanted |= {"since": day, "until": day}
     try:
-        read = await visit.ask("log", limit=PER_SHEET, before=visit.asked_number("before"), in_words=True, **wanted)
+        read = await ctx.ask("log", limit=PER_SHEET, before=ctx.asked_number("before"), in_words=True, **wanted)
     except Refusal as refusal:  # the form stays, to be corrected
-        visit.reject(refusal)
+        ctx.reject(refusal)
         read = {"entries": [], "older": None}
-    places = sorted(layout.names.of(id) for id in (*layout.residents, *layout.devices) if visit.sees(id))
-    return await visit.render(
+    places = sorted(layout.names.of(id) for id in (*layout.residents, *layout.devices) if ctx.sees(id))
+    return await ctx.render(
         "journal.html",
-        **time_words(visit.hub),
+        **time_words(ctx.hub),
         entries=read["entries"][::-1],
         older=read["older"] and _address(typed | {"before": str(read["older"])}),
         filters=typed,
@@ -52,7 +52,7 @@ async def show(visit: Visit) -> web.Response:
             if is_member or kind in _KINDS_FOR_GUESTS
         ],
         places=places,
-        goals=sorted(visit.hub.heart.goals) if is_member else [],
+        goals=sorted(ctx.hub.heart.goals) if is_member else [],
     )
 
 

@@ -16,8 +16,8 @@ from hub.web.house.tiles import details_of
 from hub.web.page import Page
 from hub.web.pages import rooms
 from hub.web.pieces import Piece, as_viewer
+from hub.web.request_context import RequestContext
 from hub.web.stream import MAX_STREAMS, STALL_SECONDS
-from hub.web.visit import Visit
 
 PING_EVERY = 10.0
 
@@ -25,9 +25,9 @@ page = Page()
 
 
 @page.get("/live", role="guest")
-async def stream(visit: Visit) -> web.StreamResponse:
+async def stream(ctx: RequestContext) -> web.StreamResponse:
     """Nothing waits for a reader: one that stalls is dropped."""
-    request, site, clock = visit.request, visit.site, visit.hub.clock
+    request, site, clock = ctx.request, ctx.site, ctx.hub.clock
     if request.method != "GET" or "text/event-stream" not in request.headers.get("Accept", ""):
         raise Refusal(Cause.INVALID_VALUE, say("this address is for the page's script"))
     if len(site.pusher.pages) >= MAX_STREAMS:
@@ -36,21 +36,21 @@ async def stream(visit: Visit) -> web.StreamResponse:
         )
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"})
     with (
-        site.pusher.open(as_viewer(visit.account), _roots(visit)) as opened,
+        site.pusher.open(as_viewer(ctx.account), _roots(ctx)) as opened,
         contextlib.suppress(TimeoutError, ConnectionError),
     ):
         await response.prepare(request)
-        news, marks, ping_at = event("hello", assets.VERSION), _marks(visit), 0.0
+        news, marks, ping_at = event("hello", assets.VERSION), _marks(ctx), 0.0
         forms = site.pusher.forms
         while request.transport and not site.closing:
             if pieces := await site.pusher.news(opened):
                 news += event("pieces", pieces)
-            before, marks = marks, _marks(visit)
+            before, marks = marks, _marks(ctx)
             news += b"".join(event("changed", kind) for kind in marks if marks[kind] != before[kind])
             if news or clock.now() >= ping_at or forms != site.pusher.forms:
                 forms = site.pusher.forms
                 caller = caller_of(request)
-                if caller is None or caller.account != visit.account:
+                if caller is None or caller.account != ctx.account:
                     await response.write(event("again", ""))
                     return response
                 async with asyncio.timeout(STALL_SECONDS):
@@ -62,27 +62,27 @@ async def stream(visit: Visit) -> web.StreamResponse:
     return response
 
 
-def _roots(visit: Visit) -> list[Piece]:
-    view, id, favourites = visit.query.get("view"), visit.query.get("id", ""), visit.account.favourites
-    sheet, search = visit.asked_number("page") or 1, visit.query.get("search", "")
+def _roots(ctx: RequestContext) -> list[Piece]:
+    view, id, favourites = ctx.query.get("view"), ctx.query.get("id", ""), ctx.account.favourites
+    sheet, search = ctx.asked_number("page") or 1, ctx.query.get("search", "")
     roots = [frame.COUNT, frame.PAUSE]
     if view == "home":
         roots.append(home_of(sheet, favourites))
     elif view == "room":
-        roots.append(rooms.view(visit, id))
+        roots.append(rooms.view(ctx, id))
     elif view == "device":
-        roots.append(details_of(visit.hub, id, favourites))
-    elif view == "goals" and visit.may("goals.list"):
+        roots.append(details_of(ctx.hub, id, favourites))
+    elif view == "goals" and ctx.may("goals.list"):
         roots.append(lists.goals_of(search, sheet))
-    elif view == "devices" and visit.account.has_role("member"):
-        roots.append(lists.devices_of(visit.query.get("area", ""), search, sheet, visit.query.get("welcome") == "True"))
+    elif view == "devices" and ctx.account.has_role("member"):
+        roots.append(lists.devices_of(ctx.query.get("area", ""), search, sheet, ctx.query.get("welcome") == "True"))
     return roots
 
 
-def _marks(visit: Visit) -> dict[str, int]:
+def _marks(ctx: RequestContext) -> dict[str, int]:
     """Counters that rise with what the page follows. A guest is not told even when something changes elsewhere."""
-    hub, follows = visit.hub, visit.query.get("follows")
-    if not follows or visit.account.role == "guest":
+    hub, follows = ctx.hub, ctx.query.get("follows")
+    if not follows or ctx.account.role == "guest":
         return {}
-    marks = {"status": hub.journal.last_sequence + visit.site.pusher.goal_changes}
+    marks = {"status": hub.journal.last_sequence + ctx.site.pusher.goal_changes}
     return marks | {"readings": hub.world.revision} if follows == "readings" else marks

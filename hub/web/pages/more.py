@@ -3,12 +3,12 @@
 from aiohttp import web
 
 from hub.web.page import Page
-from hub.web.site import Link
-from hub.web.visit import Visit
+from hub.web.request_context import RequestContext
+from hub.web.site import MenuEntry
 
-page = Page(Link("More", "/more", "tabs", icon="more"))
+page = Page(MenuEntry("More", "/more", "tabs", icon="more"))
 
 
 @page.get("/more", role="guest")
-async def more(visit: Visit) -> web.Response:
-    return await visit.render("more.html")
+async def more(ctx: RequestContext) -> web.Response:
+    return await ctx.render("more.html")

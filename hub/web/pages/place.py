@@ -8,39 +8,39 @@ from hub.control.hub import Json
 from hub.control.system.place import zones
 from hub.sentences.language import say
 from hub.web.page import Page
-from hub.web.site import Link
-from hub.web.visit import Visit
+from hub.web.request_context import RequestContext
+from hub.web.site import MenuEntry
 
-page = Page(Link("Time and place", "/settings/place", "Settings", "Time zone, sun and weather", "place"))
+page = Page(MenuEntry("Time and place", "/settings/place", "Settings", "Time zone, sun and weather", "place"))
 
 
 @page.get("/settings/place")
-async def show(visit: Visit) -> web.Response:
-    settings = visit.hub.settings
-    return await visit.render(
+async def show(ctx: RequestContext) -> web.Response:
+    settings = ctx.hub.settings
+    return await ctx.render(
         "place.html",
         home=settings.home,
-        guess="timezone" not in settings.home.model_fields_set and not visit.form,
+        guess="timezone" not in settings.home.model_fields_set and not ctx.form,
         zones=await asyncio.to_thread(zones),
         weather=settings.plugins.get("context", {}).get("share_location", False),
-        clock=await visit.ask("clock"),
+        clock=await ctx.ask("clock"),
     )
 
 
 @page.post("/settings/place", again=show)
-async def save(visit: Visit) -> web.Response:
-    changes: Json = {"timezone": visit["timezone"]} if visit.is_edited("timezone") else {}
-    if visit.is_edited("latitude") or visit.is_edited("longitude"):
-        changes |= {"latitude": visit["latitude"], "longitude": visit["longitude"]}
-    if visit.is_edited("weather"):
-        changes["weather"] = "weather" in visit.form
-    await visit.ask("place.set", **changes)
-    first_step = next((link.path for link in visit.site.links if link.welcome), "/devices")
-    to = first_step if "welcome" in visit.query else "/settings/place"
-    return visit.reopen(say("Saved."), to) if visit.hub.reopening.is_set() else visit.done(say("Saved."), to)
+async def save(ctx: RequestContext) -> web.Response:
+    changes: Json = {"timezone": ctx["timezone"]} if ctx.is_edited("timezone") else {}
+    if ctx.is_edited("latitude") or ctx.is_edited("longitude"):
+        changes |= {"latitude": ctx["latitude"], "longitude": ctx["longitude"]}
+    if ctx.is_edited("weather"):
+        changes["weather"] = "weather" in ctx.form
+    await ctx.ask("place.set", **changes)
+    first_step = next((link.path for link in ctx.site.links if link.welcome), "/devices")
+    to = first_step if "welcome" in ctx.query else "/settings/place"
+    return ctx.reopen(say("Saved."), to) if ctx.hub.reopening.is_set() else ctx.done(say("Saved."), to)
 
 
 @page.post("/settings/clock", again=show)
-async def set_clock(visit: Visit) -> web.Response:
-    await visit.ask("clock", time=visit["time"])
-    return visit.done(say("The clock is set."), "/settings/place")
+async def set_clock(ctx: RequestContext) -> web.Response:
+    await ctx.ask("clock", time=ctx["time"])
+    return ctx.done(say("The clock is set."), "/settings/place")

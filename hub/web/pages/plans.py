@@ -12,8 +12,8 @@ from hub.store.history import Point
 from hub.web.page import Page
 from hub.web.period import times_of
 from hub.web.plot import WIDTH, Span, plot
-from hub.web.site import Link
-from hub.web.visit import Visit
+from hub.web.request_context import RequestContext
+from hub.web.site import MenuEntry
 
 MAX_PLANS, MAX_LISTED = 20, 24
 
@@ -22,15 +22,13 @@ def _any_planned(hub: Hub) -> bool:
     return any(kept.activation.goal.planned for kept in hub.heart.goals.values())
 
 
-page = Page(Link("Plans", "/plans", "House", "When goals will run, and at what cost", "bolt", _any_planned))
+page = Page(MenuEntry("Plans", "/plans", "House", "When goals will run, and at what cost", "bolt", _any_planned))
 
 
 @page.get("/plans", role="member")
-async def show(visit: Visit) -> web.Response:
-    made = (await plans(visit.hub, visit.query.get("goal")))["plans"]
-    return await visit.render(
-        "plans.html", plans=[each | _drawn(visit.hub, each["periods"]) for each in made[:MAX_PLANS]]
-    )
+async def show(ctx: RequestContext) -> web.Response:
+    made = (await plans(ctx.hub, ctx.query.get("goal")))["plans"]
+    return await ctx.render("plans.html", plans=[each | _drawn(ctx.hub, each["periods"]) for each in made[:MAX_PLANS]])
 
 
 def _drawn(hub: Hub, periods: list[PlanPeriod]) -> Json:

@@ -7,19 +7,19 @@ from urllib.parse import urlencode
 from aiohttp import web
 
 from engine_sdk.house import HouseAccess
+from hub.control.connections.announcements import adopters
 from hub.control.connections.flows.advice import in_the_words_of_the_form
 from hub.control.connections.flows.declared import flows
-from hub.control.connections.lookout import adopters
 from hub.control.connections.plugin_settings import change_plugin
 from hub.control.hub import Hub
 from hub.control.settings_file import read_table
 from hub.sentences.language import all_of, say, template
 from hub.web.flows import link_to
 from hub.web.page import Page
-from hub.web.site import Link
-from hub.web.visit import Visit
+from hub.web.request_context import RequestContext
+from hub.web.site import MenuEntry
 
-page = Page(Link("Plugins", "/plugins", "Upkeep", "What is installed and running", "plug"))
+page = Page(MenuEntry("Plugins", "/plugins", "Upkeep", "What is installed and running", "plug"))
 
 
 class _Step(NamedTuple):
@@ -29,15 +29,15 @@ class _Step(NamedTuple):
 
 
 @page.get("/plugins")
-async def show(visit: Visit) -> web.Response:
-    listed, hub = (await visit.ask("plugins.list"))["plugins"], visit.hub
+async def show(ctx: RequestContext) -> web.Response:
+    listed, hub = (await ctx.ask("plugins.list"))["plugins"], ctx.hub
     off = [each["name"] for each in listed if each["state"] == "off"]
     fixed = [
         name
         for name, it in hub.registry.plugins.items()
         if any(each.shared for each in it.manifest.capability_families)
     ]
-    return await visit.render(
+    return await ctx.render(
         "plugins.html",
         plugins=sorted(listed, key=lambda each: each["state"] == "off"),
         fixed=fixed,
@@ -48,13 +48,13 @@ async def show(visit: Visit) -> web.Response:
 
 
 @page.post("/plugins")
-async def switch(visit: Visit) -> web.Response:
-    name, on = (await visit.ask("plugins.inspect", name=visit["name"]))["name"], visit["on"] == "true"
-    if on and (first := _first_step(visit.hub, name, read_table(visit.hub.directory, name))):
-        return visit.done(first.advice, first.path or "/plugins", good=first.path is not None)
+async def switch(ctx: RequestContext) -> web.Response:
+    name, on = (await ctx.ask("plugins.inspect", name=ctx["name"]))["name"], ctx["on"] == "true"
+    if on and (first := _first_step(ctx.hub, name, read_table(ctx.hub.directory, name))):
+        return ctx.done(first.advice, first.path or "/plugins", good=first.path is not None)
     with in_the_words_of_the_form({}):
-        await change_plugin(visit.hub, name, {"enabled": on}, actor=visit.actor)
-    return visit.done(
+        await change_plugin(ctx.hub, name, {"enabled": on}, actor=ctx.actor)
+    return ctx.done(
         say("The plugin {name} is on.", name=name) if on else say("The plugin {name} is off.", name=name), "/plugins"
     )
 

@@ -15,48 +15,48 @@ from hub.web.forms.prices import PricesForm
 from hub.web.forms.table import edits, opened_keys
 from hub.web.forms.things import Things
 from hub.web.page import Page
-from hub.web.site import Link
-from hub.web.visit import Visit
+from hub.web.request_context import RequestContext
+from hub.web.site import MenuEntry
 
 HERE, PLUGIN = "/settings/prices", "energy"
 
 _ABOUT = template("What a kWh costs through the week")
-page = Page(Link(template("Prices"), HERE, "Settings", _ABOUT, "bolt", lambda hub: PLUGIN in hub.host.catalog))
+page = Page(MenuEntry(template("Prices"), HERE, "Settings", _ABOUT, "bolt", lambda hub: PLUGIN in hub.host.catalog))
 
 
 @page.get(HERE)
-async def show(visit: Visit) -> web.Response:
-    return await _form(visit)
+async def show(ctx: RequestContext) -> web.Response:
+    return await _form(ctx)
 
 
-async def _form(visit: Visit, preview: Json | None = None) -> web.Response:
-    things, table = Things(visit.hub), read_table(visit.hub.directory, PLUGIN)
-    form = PricesForm.posted(visit.form) if visit.form else _as_written(table, things)
+async def _form(ctx: RequestContext, preview: Json | None = None) -> web.Response:
+    things, table = Things(ctx.hub), read_table(ctx.hub.directory, PLUGIN)
+    form = PricesForm.posted(ctx.form) if ctx.form else _as_written(table, things)
     form.tidy(things)
-    return await visit.render(
+    return await ctx.render(
         "forms/prices.html",
         **widgets.CONTEXT,
         form=form,
-        opened=visit["opened"] or json.dumps({} if visit.form else form.keys(things)),
+        opened=ctx["opened"] or json.dumps({} if ctx.form else form.keys(things)),
         preview=preview,
         price_file=table.get("file"),
     )
 
 
 @page.post(HERE, again=show, once=True)
-async def answer(visit: Visit) -> web.Response:
-    if fields.changes_rows(visit.form) or not ("preview" in visit.form or "save" in visit.form):
-        return await _form(visit)
-    things, table = Things(visit.hub), read_table(visit.hub.directory, PLUGIN)
-    form, before = PricesForm.posted(visit.form), _as_written(table, things)
-    changes = edits(form, opened_keys(visit["opened"]), table, things)
+async def answer(ctx: RequestContext) -> web.Response:
+    if fields.changes_rows(ctx.form) or not ("preview" in ctx.form or "save" in ctx.form):
+        return await _form(ctx)
+    things, table = Things(ctx.hub), read_table(ctx.hub.directory, PLUGIN)
+    form, before = PricesForm.posted(ctx.form), _as_written(table, things)
+    changes = edits(form, opened_keys(ctx["opened"]), table, things)
     form.check(things)
     lines = {"before": before.lines(things), "after": PricesForm.of(changed(table, changes), things).lines(things)}
     mark = mark_of(repr(lines))
-    if "save" not in visit.form or visit["previewed"] != mark:
-        return await _form(visit, {"title": say("Prices"), "mark": mark, **lines})
-    await change_plugin(visit.hub, PLUGIN, changes, actor=visit.actor)
-    return visit.done(say("The prices are saved."), HERE)
+    if "save" not in ctx.form or ctx["previewed"] != mark:
+        return await _form(ctx, {"title": say("Prices"), "mark": mark, **lines})
+    await change_plugin(ctx.hub, PLUGIN, changes, actor=ctx.actor)
+    return ctx.done(say("The prices are saved."), HERE)
 
 
 def _as_written(table: Json, things: Things) -> PricesForm:

@@ -6,26 +6,26 @@ from aiohttp import web
 
 from hub.sentences.language import say
 from hub.web.page import Page
-from hub.web.visit import Visit
+from hub.web.request_context import RequestContext
 
 page = Page()
 
 
 @page.get("/plugins/share")
-async def show(visit: Visit) -> web.Response:
-    plugin = visit.query.get("plugin", "")
-    return await visit.render("sharing.html", grant=await visit.ask("grants.show", plugin=plugin))
+async def show(ctx: RequestContext) -> web.Response:
+    plugin = ctx.query.get("plugin", "")
+    return await ctx.render("sharing.html", grant=await ctx.ask("grants.show", plugin=plugin))
 
 
 @page.post("/plugins/share")
-async def change(visit: Visit) -> web.Response:
+async def change(ctx: RequestContext) -> web.Response:
     """Only what was edited is saved, so that a page which was left open undoes nothing."""
-    ticked, shown = set(visit.form.getall("part", ())), set(visit.form.getall("shown_part", ()))
-    grant = await visit.ask(
+    ticked, shown = set(ctx.form.getall("part", ())), set(ctx.form.getall("shown_part", ()))
+    grant = await ctx.ask(
         "grants.set",
-        plugin=visit.query.get("plugin", ""),
-        access=visit["access"] if visit.is_edited("access") else None,
+        plugin=ctx.query.get("plugin", ""),
+        access=ctx["access"] if ctx.is_edited("access") else None,
         share=sorted(ticked - shown),
         withhold=sorted(shown - ticked),
     )
-    return visit.done(say("Saved."), f"/plugins/share?{urlencode({'plugin': grant['plugin']})}")
+    return ctx.done(say("Saved."), f"/plugins/share?{urlencode({'plugin': grant['plugin']})}")

@@ -7,87 +7,87 @@ from hub.control.panels import panel
 from hub.errors import Cause, Refusal
 from hub.sentences.language import say
 from hub.web.page import Page
-from hub.web.site import Link
-from hub.web.visit import Visit, address
+from hub.web.request_context import RequestContext, address
+from hub.web.site import MenuEntry
 
 HERE = "/settings/users"
 
-page = Page(Link("Users", HERE, "Settings", "Family and guests, and what they may do", "home"))
+page = Page(MenuEntry("Users", HERE, "Settings", "Family and guests, and what they may do", "home"))
 
 
 @page.get(HERE)
-async def everyone(visit: Visit) -> web.Response:
-    return await visit.render("users.html", **await visit.ask("users.list"), rooms=panel.areas(visit.hub))
+async def everyone(ctx: RequestContext) -> web.Response:
+    return await ctx.render("users.html", **await ctx.ask("users.list"), rooms=panel.areas(ctx.hub))
 
 
 @page.post(HERE, again=everyone)
-async def add(visit: Visit) -> web.Response:
-    return _with_invitation(visit, await visit.ask("users.add", name=visit["name"], **_rights(visit)))
+async def add(ctx: RequestContext) -> web.Response:
+    return _with_invitation(ctx, await ctx.ask("users.add", name=ctx["name"], **_rights(ctx)))
 
 
 @page.get(HERE + "/{user}")
-async def one(visit: Visit) -> web.Response:
-    tokens = [token for token in (await visit.ask("tokens.list"))["tokens"] if token["user"] == visit["user"]]
-    invited = visit.secret_shown()
-    return await visit.render(
+async def one(ctx: RequestContext) -> web.Response:
+    tokens = [token for token in (await ctx.ask("tokens.list"))["tokens"] if token["user"] == ctx["user"]]
+    invited = ctx.secret_shown()
+    return await ctx.render(
         "user.html",
-        user=await _user(visit),
-        rooms=panel.areas(visit.hub),
+        user=await _user(ctx),
+        rooms=panel.areas(ctx.hub),
         tokens=tokens,
-        link=invited and visit.origin + invited["invitation"],
+        link=invited and ctx.origin + invited["invitation"],
     )
 
 
 @page.post(HERE + "/{user}", again=one)
-async def change(visit: Visit) -> web.Response:
+async def change(ctx: RequestContext) -> web.Response:
     """Only what was changed in the form, so that a page left open gives back no right that was taken since."""
-    before, rights = await _user(visit), _rights(visit)
-    if not visit.is_edited("role"):
-        shown = {visit.hub.layout.names.of(id) for id in visit.form.getall("shown_room", [])}
+    before, rights = await _user(ctx), _rights(ctx)
+    if not ctx.is_edited("role"):
+        shown = {ctx.hub.layout.names.of(id) for id in ctx.form.getall("shown_room", [])}
         ticked = set(rights["rooms"])
         rights["rooms"] = sorted(set(before["rooms"]) - (shown - ticked) | (ticked - shown))
         del rights["role"]
-        if not visit.is_edited("until"):
+        if not ctx.is_edited("until"):
             del rights["until"]
-    if not visit.is_edited("high_risk") and before["role"] != "owner":
+    if not ctx.is_edited("high_risk") and before["role"] != "owner":
         del rights["high_risk"]
-    user = await visit.ask("users.set", name=before["name"], **rights)
-    return visit.done(
+    user = await ctx.ask("users.set", name=before["name"], **rights)
+    return ctx.done(
         say("{label} is {summary}.", label=user["label"], summary=user["summary"]),
-        HERE if visit.account.name != user["name"] else "/",
+        HERE if ctx.account.name != user["name"] else "/",
     )
 
 
 @page.post(HERE + "/{user}/invite", again=one)
-async def invite(visit: Visit) -> web.Response:
-    return _with_invitation(visit, await visit.ask("users.invite", name=visit["user"]))
+async def invite(ctx: RequestContext) -> web.Response:
+    return _with_invitation(ctx, await ctx.ask("users.invite", name=ctx["user"]))
 
 
 @page.post(HERE + "/{user}/remove", again=one)
-async def remove(visit: Visit) -> web.Response:
-    user = await _user(visit)
-    await visit.ask("users.remove", name=user["name"])
-    return visit.done(say("{label} is removed, and signed out everywhere.", label=user["label"]), HERE)
+async def remove(ctx: RequestContext) -> web.Response:
+    user = await _user(ctx)
+    await ctx.ask("users.remove", name=user["name"])
+    return ctx.done(say("{label} is removed, and signed out everywhere.", label=user["label"]), HERE)
 
 
-async def _user(visit: Visit) -> Json:
-    for user in (await visit.ask("users.list"))["users"]:
-        if user["name"] == visit["user"]:
+async def _user(ctx: RequestContext) -> Json:
+    for user in (await ctx.ask("users.list"))["users"]:
+        if user["name"] == ctx["user"]:
             return dict(user)
     raise Refusal(Cause.UNKNOWN_NAME, say("there is no such user"))
 
 
-def _rights(visit: Visit) -> Json:
-    guest, rooms = visit["role"] == "guest", visit.form.getall("room", [])
+def _rights(ctx: RequestContext) -> Json:
+    guest, rooms = ctx["role"] == "guest", ctx.form.getall("room", [])
     if guest and not rooms:
         raise Refusal(Cause.INVALID_VALUE, say("tick the rooms that the guest may use"))
     return {
-        "role": visit["role"],
-        "rooms": [panel.name_now(visit.hub, id) for id in rooms] if guest else [],
-        "until": (guest and visit["until"]) or "never",
-        "high_risk": "high_risk" in visit.form and visit["role"] != "owner",
+        "role": ctx["role"],
+        "rooms": [panel.name_now(ctx.hub, id) for id in rooms] if guest else [],
+        "until": (guest and ctx["until"]) or "never",
+        "high_risk": "high_risk" in ctx.form and ctx["role"] != "owner",
     }
 
 
-def _with_invitation(visit: Visit, user: Json) -> web.Response:
-    return visit.show_secret(user, HERE + address(user["name"]))
+def _with_invitation(ctx: RequestContext, user: Json) -> web.Response:
+    return ctx.show_secret(user, HERE + address(user["name"]))

@@ -8,7 +8,7 @@ from hub.errors import Refusal
 from hub.web.charts import chart_of
 from hub.web.page import Page
 from hub.web.period import period_of, time_words, times_of
-from hub.web.visit import Visit
+from hub.web.request_context import RequestContext
 
 MAX_MARKS = 50  # more commands than this would hide the readings
 
@@ -16,22 +16,22 @@ page = Page()
 
 
 @page.get("/{kind:goals|devices}/{name}/why", role="member")
-async def why(visit: Visit) -> web.Response:
+async def why(ctx: RequestContext) -> web.Response:
     """`at` asks of a past moment, and `before` goes on with the older entries of the period."""
-    hub, kind = visit.hub, visit["kind"]
-    topic = (lookback.of_goal if kind == "goals" else lookback.of_device)(hub, visit["name"])
+    hub, kind = ctx.hub, ctx["kind"]
+    topic = (lookback.of_goal if kind == "goals" else lookback.of_device)(hub, ctx["name"])
     try:
-        moment = moment_of(hub, visit.query.get("at") or None)
+        moment = moment_of(hub, ctx.query.get("at") or None)
     except Refusal as refusal:  # the form stays, to be corrected
-        visit.reject(refusal)
+        ctx.reject(refusal)
         moment = None
-    period = await period_of(visit, moment.start if moment else None)
+    period = await period_of(ctx, moment.start if moment else None)
     span = period.span
     past = await lookback.look_back(hub, topic, span.start, span.end)
-    entries, older = await lookback.story(hub, topic, span.start, span.end, visit.asked_number("before"))
-    return await visit.render(
+    entries, older = await lookback.story(hub, topic, span.start, span.end, ctx.asked_number("before"))
+    return await ctx.render(
         "why.html",
-        **time_words(visit.hub),
+        **time_words(ctx.hub),
         kind=kind,
         topic=topic,
         at=hub.moment(moment.start) if moment else None,
@@ -45,5 +45,5 @@ async def why(visit: Visit) -> web.Response:
         holds=span.stretches(past.holds),
         asked=span.marks([moment.start] if moment and span.start <= moment.start <= span.end else []),
         entries=entries,
-        older=older and str(visit.request.rel_url.update_query(before=older)),
+        older=older and str(ctx.request.rel_url.update_query(before=older)),
     )

@@ -4,32 +4,32 @@ from aiohttp import web
 
 from hub.sentences.language import say
 from hub.web.page import Page
-from hub.web.site import Link
-from hub.web.visit import Visit, address
+from hub.web.request_context import RequestContext, address
+from hub.web.site import MenuEntry
 
 _ABOUT = "Draft a goal from a sentence"
 _ANSWER = "answer-"
 
-page = Page(Link("Say it in words", "/ask", "House", _ABOUT, "speech", lambda hub: hub.settings.names_a_model))
+page = Page(MenuEntry("Say it in words", "/ask", "House", _ABOUT, "speech", lambda hub: hub.settings.names_a_model))
 
 
 @page.get("/ask")
-async def form(visit: Visit) -> web.Response:
-    return await visit.render("words.html", draft=None, question=None)
+async def form(ctx: RequestContext) -> web.Response:
+    return await ctx.render("words.html", draft=None, question=None)
 
 
 @page.post("/ask", again=form)
-async def draft(visit: Visit) -> web.Response:
-    fields = (name for name in visit.form if name.startswith(_ANSWER))
-    answers = {name.removeprefix(_ANSWER): ", ".join(visit.form.getall(name)) for name in fields}
-    result = await visit.ask("ask", request=visit["request"], answers=answers)
+async def draft(ctx: RequestContext) -> web.Response:
+    fields = (name for name in ctx.form if name.startswith(_ANSWER))
+    answers = {name.removeprefix(_ANSWER): ", ".join(ctx.form.getall(name)) for name in fields}
+    result = await ctx.ask("ask", request=ctx["request"], answers=answers)
     if result["question"]:
-        return await visit.render("words.html", draft=None, request=visit["request"], **result)
-    return await visit.render("words.html", draft=result, question=None)
+        return await ctx.render("words.html", draft=None, request=ctx["request"], **result)
+    return await ctx.render("words.html", draft=result, question=None)
 
 
 @page.post("/ask/accept", again=form)
-async def accept(visit: Visit) -> web.Response:
-    text = visit.form.get("text", "").replace("\r\n", "\n")
-    await visit.ask("ask.accept", file=visit["file"], text=text, mark=visit["mark"])
-    return visit.done(say("It is active."), address("goals", visit["name"]))
+async def accept(ctx: RequestContext) -> web.Response:
+    text = ctx.form.get("text", "").replace("\r\n", "\n")
+    await ctx.ask("ask.accept", file=ctx["file"], text=text, mark=ctx["mark"])
+    return ctx.done(say("It is active."), address("goals", ctx["name"]))

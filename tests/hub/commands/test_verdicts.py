@@ -7,7 +7,7 @@ import pytest
 from hub.actors import HUB, OWNER, Actor
 from hub.authority.mandate import exact_mandate
 from hub.commands.claims import claim_of
-from hub.commands.command import Command, CommandCause, Terms
+from hub.commands.command import Command, CommandCause, CommandTerms
 from hub.errors import Refusal
 from integrations.simulator import Relay
 from tests.support.home import sent
@@ -79,7 +79,7 @@ async def test_the_verdict_on_stopping_a_pump(home, row, column):
     actor, terms = (OWNER, Actor.of_goal("enrollment_1"), HUB)[column], None
     if actor.goal_id:
         claim = claim_of(actor.name, entity.id, off, hub.registry.capabilities(entity)[0], priority=-1)
-        terms = Terms(exact_mandate("test", [entity], hub.registry, (), None), claim)
+        terms = CommandTerms(exact_mandate("test", [entity], hub.registry, (), None), claim)
     assert (
         hub.commands.submit(Command(actor, entity.id, off, CommandCause("a test"), terms=terms)).code
         == verdicts[column]

@@ -8,7 +8,7 @@ import pytest
 
 from hub.control.accounts.access import Access
 from hub.errors import Refusal
-from hub.web.door import Door, answering
+from hub.web.listener import Listener, answering
 from integrations.simulator import Lamp
 from integrations.simulator.as_homey import HomeyServer
 from tests.hub.web.client import HOSTILE, Client
@@ -20,7 +20,7 @@ from tests.support.mosquitto import until
 async def owner(lan):
     await lan.start()
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        async with answering(lan.hub, door := Door(listener)), Client(door.url) as client:
+        async with answering(lan.hub, door := Listener(listener)), Client(door.url) as client:
             session = Access(lan.directory).open_session()
             client.http.cookie_jar.update_cookies({f"engine_session_{door.port}": session})
             yield client

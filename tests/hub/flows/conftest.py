@@ -4,7 +4,7 @@ import pytest
 
 from hub.control.accounts.access import Access
 from hub.control.connections.plugin_settings import change_plugin
-from hub.web.door import Door, answering
+from hub.web.listener import Listener, answering
 from tests.hub.web.client import Client
 from tests.support.coop import Coop
 from tests.support.home import as_installed, installed
@@ -28,7 +28,7 @@ async def coop(home):
 @pytest.fixture
 async def door(home):
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        async with answering(home.hub, door := Door(listener)):
+        async with answering(home.hub, door := Listener(listener)):
             yield door
 
 

@@ -96,14 +96,14 @@ async def test_progress_goes_on_unwatched_and_ends_with_a_named_device(home, coo
 @pytest.mark.parametrize(("end", "status"), [("cancel", "again"), ("time", "failed"), ("fox", "failed")])
 async def test_what_a_flow_opened_is_closed_however_it_ends(home, coop, end, status):
     run = (await searching(home))["run"]
-    await asyncio.sleep(runner.PATIENCE_SECONDS - 10)
+    await asyncio.sleep(runner.TIMEOUT_SECONDS - 10)
     assert coop.is_open
     (home.directory / end).touch()
     if end == "cancel":
         await home.ask("flows.cancel", run=run)
     await asyncio.sleep(20)
     assert ((await home.ask("flows.show", run=run))["status"], coop.is_open) == (status, False)
-    await asyncio.sleep(runner.PATIENCE_SECONDS)
+    await asyncio.sleep(runner.TIMEOUT_SECONDS)
     assert not state_of(home.hub).runs
 
 

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from hub.plugins.patience import within
+from hub.plugins.timeouts import within
 
 pytestmark = pytest.mark.virtual
 

@@ -18,7 +18,7 @@ from engine_sdk import (
     StreamSpan,
     ValueKind,
 )
-from hub.sensing.streams import Tally, advance
+from hub.sensing.streams import StreamTotal, advance
 from tests.support.home import DAY, HOUR, MINUTE, as_installed
 
 KEY = "till", "takings"
@@ -129,4 +129,4 @@ async def test_counting_writes_no_more_often_than_the_history_and_idling_not_at_
 @pytest.mark.parametrize(("start", "end", "amount"), [(3, 7, 1), (7, 6, 1), (-1, 0, 1), (5, 6, float("nan"))])
 def test_a_span_that_cannot_be_counted_is_the_plugins_fault(start, end, amount):
     with pytest.raises(ContractError):
-        advance(Tally("till", KEY, StreamCursor("first", 5)), StreamSpan(KEY, "first", start, end, amount, 0))
+        advance(StreamTotal("till", KEY, StreamCursor("first", 5)), StreamSpan(KEY, "first", start, end, amount, 0))

@@ -16,7 +16,7 @@ from hub.mcp import server
 from hub.mcp.client import HubClient
 from hub.mcp.reading import _series
 from hub.web import api, guard, site
-from hub.web.door import Door, answering
+from hub.web.listener import Listener, answering
 from integrations.simulator import Lamp
 from tests.hub.web import client as web_client
 from tests.hub.web.browser import phone, press, shows
@@ -27,7 +27,7 @@ from tests.support.assistant import DESK, authority, start_house
 async def door(home):
     await start_house(home)
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        async with answering(home.hub, door := Door(listener)):
+        async with answering(home.hub, door := Listener(listener)):
             yield door
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from engine_sdk.flows import Conflict, DataCopier, NotFound, OperationRequest
 from engine_sdk.process.channel import CallFailed
-from hub.control.connections.replug import replug
+from hub.control.connections.plugin_lifecycle import reconfigure_plugin
 from hub.errors import Cause, Refusal
 from hub.plugins.catalog import installed_plugins
 from hub.plugins.process import child, supervisor
@@ -227,15 +227,15 @@ async def test_it_runs_only_while_it_is_configured_and_its_refusal_of_settings_s
     await home.start()
     assert not barn.pids
 
-    await replug(home.hub, "barn", {})
+    await reconfigure_plugin(home.hub, "barn", {})
     await until(lambda: barn.reading("heater", "on") is False)
     with pytest.raises(Refusal, match="no dragons"):
-        await replug(home.hub, "barn", {"animal": "dragon"})
+        await reconfigure_plugin(home.hub, "barn", {"animal": "dragon"})
     assert (home.directory / "stopped").exists()
     assert is_gone(barn.pids[0])
 
-    await replug(home.hub, "barn", {})
-    await replug(home.hub, "barn", None)
+    await reconfigure_plugin(home.hub, "barn", {})
+    await reconfigure_plugin(home.hub, "barn", None)
     assert is_gone(barn.pids[-1])
     assert "barn:heater" not in home.hub.layout.entities
 

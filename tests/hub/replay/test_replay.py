@@ -176,7 +176,9 @@ async def test_values_that_are_not_active_yet_follow_their_schedule_and_default(
     goal = await played(home, COMFORT + WARM)
     assert turns(goal) == ["12:30 fired", "22:30 ended", "01:00 fired"]
     assert notes(goal) == [("assumed", "house.comfort"), ("assumed", "house.mode")]
-    assert goal["turns"][0]["would"] == ["set lamp to on, brightness 90"] and not home.hub.layout.terms.readings
+    assert (
+        goal["turns"][0]["would"] == ["set lamp to on, brightness 90"] and not home.hub.layout.declared_names.readings
+    )
 
 
 async def test_active_values_are_played_as_they_were_set_also_across_a_restart(home, door):

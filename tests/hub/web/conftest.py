@@ -4,7 +4,7 @@ import socket
 import pytest
 
 from hub.control.accounts.access import Access
-from hub.web.door import Door, answering
+from hub.web.listener import Listener, answering
 from integrations.simulator import Cover, Lamp, Lock, LuxSensor, MotionSensor, Thermostat
 from tests.hub.web.client import HOSTILE, Client
 
@@ -33,7 +33,7 @@ async def door(home):
             await asyncio.sleep(0.01)
     await home.ask("setup", activate=True)
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        async with answering(home.hub, door := Door(listener)):
+        async with answering(home.hub, door := Listener(listener)):
             yield door
 
 

@@ -9,7 +9,7 @@ from playwright.async_api import expect
 
 from hub.clock.machine import VirtualMachine
 from hub.clock.virtual import VirtualLoop
-from hub.web.door import Door, answering
+from hub.web.listener import Listener, answering
 from integrations.simulator import House, Lamp, Lock, MotionSensor
 from integrations.simulator.over_mqtt import MqttDevices
 from tests.hub.web.browser import phone, press, shows
@@ -182,7 +182,7 @@ async def test_a_suggestion_is_approved_and_undone_and_another_rejected(page, tm
     await home.revive()
     assert set((await stages()).values()) == {"ready_for_approval"}
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        async with answering(home.hub, door := Door(listener, guest_key="key")):
+        async with answering(home.hub, door := Listener(listener, guest_key="key")):
             await page.goto(f"{door.url}/login?key=key")
             await press(page, "2 suggestions wait", "link")
             await shows(page, "You switched the hall lights off near")

@@ -8,7 +8,7 @@ from urllib.parse import urljoin
 import pytest
 from playwright.async_api import expect
 
-from hub.web.door import Door, answering
+from hub.web.listener import Listener, answering
 from hub.web.pages import PAGES
 from tests.hub.web.browser import check_for_flaws, phone, press, shows
 from tests.integrations.mqtt import samples
@@ -170,7 +170,7 @@ async def house(tmp_path):
 @pytest.fixture
 async def page(house):
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        async with answering(house.hub, door := Door(listener, guest_key="key")), phone() as page:
+        async with answering(house.hub, door := Listener(listener, guest_key="key")), phone() as page:
             await page.goto(f"{door.url}/login?key=key")
             yield page
 

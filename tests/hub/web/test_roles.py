@@ -16,7 +16,7 @@ from hub.control.accounts.access import Access
 from hub.control.operations import OPERATIONS
 from hub.control.rights import ROLES
 from hub.web import guard
-from hub.web.door import Door, answering
+from hub.web.listener import Listener, answering
 from hub.web.server import application
 from integrations.simulator import Lamp, Lock, MotionSensor
 from tests.hub.web.client import Client
@@ -62,7 +62,7 @@ async def door(home):
     await home.ask("users.add", name="member", role="member")
     await home.ask("users.add", name="guest", role="guest", rooms=["spare"], until="2d")
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        async with answering(home.hub, door := Door(listener)):
+        async with answering(home.hub, door := Listener(listener)):
             yield door
 
 

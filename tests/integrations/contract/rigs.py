@@ -2,7 +2,7 @@
 
 import asyncio
 
-from hub.control.connections.replug import replug
+from hub.control.connections.plugin_lifecycle import reconfigure_plugin
 from integrations.simulator import Lamp
 from integrations.simulator.over_mqtt import MqttDevices
 from tests.support.home import installed
@@ -103,4 +103,4 @@ class MqttRig:
 
     async def renew(self):
         (self.lan.directory / "secret").write_text("newer")
-        await replug(self.lan.hub, "mqtt", self.lan.hub.settings.plugins["mqtt"])
+        await reconfigure_plugin(self.lan.hub, "mqtt", self.lan.hub.settings.plugins["mqtt"])

@@ -8,7 +8,7 @@ import pytest
 
 from hub.control.accounts.access import Access
 from hub.errors import Refusal
-from hub.web.door import Door, answering
+from hub.web.listener import Listener, answering
 from integrations.controller import ports
 from integrations.simulator.tabletop import Tabletop
 from tests.hub.web.client import Client
@@ -87,7 +87,7 @@ async def test_what_cannot_be_adopted_changes_nothing(home, by_id, tmp_path):
 
 async def test_the_page_adopts_shows_and_forgets(home, by_id):
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        async with answering(home.hub, door := Door(listener)), Client(door.url) as owner:
+        async with answering(home.hub, door := Listener(listener)), Client(door.url) as owner:
             session = Access(home.directory).open_session()
             owner.http.cookie_jar.update_cookies({f"engine_session_{door.port}": session})
             page = await follow(owner, await owner.get("/more"), "Controllers")

@@ -15,7 +15,7 @@ from hub.control.hub import Hub
 from hub.control.settings_file import read_table
 from hub.errors import Cause, Refusal
 from hub.places import state_dir
-from hub.plugins.patience import within
+from hub.plugins.timeouts import within
 from hub.plugins.watchdog import plugin_call
 
 ANSWER_SECONDS = 30.0

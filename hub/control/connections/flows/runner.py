@@ -24,7 +24,7 @@ from hub.sentences.language import say
 
 MAX_RUNS = 20
 MAX_STEPS_IN_A_ROW = 20
-PATIENCE_SECONDS = 15 * 60
+TIMEOUT_SECONDS = 15 * 60
 PROGRESS_EVERY = 1.0
 
 
@@ -114,8 +114,8 @@ def _admit(hub: Hub, run: Run) -> None:
         spare += (each for each in idle if each.account.name == run.account.name)
         if not spare:
             raise Refusal(Cause.CONFLICT, say("{count} set-ups are under way; try again later", count=MAX_RUNS))
-        if keeper := runs.pop(spare[0].id).keeper:
-            keeper.cancel()
+        if watcher := runs.pop(spare[0].id).watcher:
+            watcher.cancel()
     runs[run.id] = run
 
 
@@ -183,13 +183,13 @@ async def _ask(hub: Hub, run: Run, name: str, values: Mapping[str, object]) -> S
 
 
 def _keep(hub: Hub, run: Run) -> None:
-    if run.keeper:
-        run.keeper.cancel()
-    run.keeper = hub.tasks.spawn(_see_to_the_end(hub, run))
+    if run.watcher:
+        run.watcher.cancel()
+    run.watcher = hub.tasks.spawn(_see_to_the_end(hub, run))
 
 
 async def _see_to_the_end(hub: Hub, run: Run) -> None:
-    give_up_at = hub.clock.now() + PATIENCE_SECONDS
+    give_up_at = hub.clock.now() + TIMEOUT_SECONDS
     while run.status == "progress":
         await asyncio.sleep(PROGRESS_EVERY)
         async with run.lock:
@@ -201,7 +201,7 @@ async def _see_to_the_end(hub: Hub, run: Run) -> None:
                 await _wind_up(hub, run)
                 _show(run, Step(title=run.step.title), "failed")
                 run.notice, run.error = "", "; ".join(refusal.details)
-    await asyncio.sleep(PATIENCE_SECONDS)
+    await asyncio.sleep(TIMEOUT_SECONDS)
     async with run.lock:
         state_of(hub).runs.pop(run.id, None)
 

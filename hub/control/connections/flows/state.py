@@ -31,7 +31,7 @@ class Run:
     last_answer: str = ""
     """A hash of the answer that ended the last turn."""
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-    keeper: asyncio.Task[None] | None = None
+    watcher: asyncio.Task[None] | None = None
     """Follows its progress, and forgets it in the end."""
 
 

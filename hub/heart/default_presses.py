@@ -1,4 +1,4 @@
-"""The natural thing for a press to do to what its remote controls. Pure."""
+"""What a press does to the devices that its remote controls, where the goal does not say. Pure."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence

@@ -11,12 +11,12 @@ from hub.goals.declarations import Declaration, DeclarationDraft
 from hub.goals.expansion import SCENE
 from hub.goals.scenes import SceneText
 from hub.runtime import Runtime
+from hub.world.declared_names import DeclaredNames
 from hub.world.lookup import find_reading
-from hub.world.terms import Terms
 
 
-class SceneKeeper:
-    """The keeper of `[scene.NAME]`. A scene's `bound` is what a person sets; each goal binds a copy of its own."""
+class Scenes:
+    """Handles `[scene.NAME]`. A scene's `bound` is what a person sets; each goal binds a copy of its own."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._layout = runtime.world.layout
@@ -24,12 +24,12 @@ class SceneKeeper:
         self.scenes: dict[str, Declaration] = {}
         """By name."""
 
-    def offer(self, declared: Sequence[Declaration], terms: Terms) -> None:
-        terms.conditions |= {each.id: SceneText.model_validate(each.source).set for each in declared}
+    def offer(self, declared: Sequence[Declaration], declared_names: DeclaredNames) -> None:
+        declared_names.conditions |= {each.id: SceneText.model_validate(each.source).set for each in declared}
 
     def bind(self, drafts: Sequence[DeclarationDraft]) -> Sequence[Declaration]:
         """Also the scenes of other files, since they may name one that changes."""
-        staying = (each for each in self.scenes.values() if each.id in self._layout.terms.conditions)
+        staying = (each for each in self.scenes.values() if each.id in self._layout.declared_names.conditions)
         bound = {each.name: self._kept(each) for each in staying}
         for draft in drafts:
             declaration, old = draft.declaration, bound.get(draft.declaration.name)
@@ -45,7 +45,7 @@ class SceneKeeper:
 
     def describe(self, declaration: Declaration) -> str:
         allows = "; a person who sets it may unlock and open" if declaration.source.get("allow") else ""
-        return f"{self._layout.terms.conditions[declaration.id].text}{allows}"
+        return f"{self._layout.declared_names.conditions[declaration.id].text}{allows}"
 
     def apply(self, declared: Sequence[Declaration]) -> None:
         self.scenes = {each.name: each for each in declared}

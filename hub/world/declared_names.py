@@ -6,8 +6,8 @@ from engine_sdk import ConditionV1, PropertySpec, ReadingKey, Value
 
 
 @dataclass(slots=True)
-class Terms:
-    """By full name. They are looked at before the names of devices and areas."""
+class DeclaredNames:
+    """What each declared name stands for, by its full name. These come before the names of devices and areas."""
 
     readings: dict[str, tuple[ReadingKey, PropertySpec]] = field(default_factory=dict)
     conditions: dict[str, ConditionV1] = field(default_factory=dict)

@@ -38,7 +38,7 @@ def offer(hub: Hub, announcement: Announcement) -> str | None:
     return None
 
 
-async def keep_looking(hub: Hub, port: int | None = None, secure: bool = False) -> None:
+async def follow_announcements(hub: Hub, port: int | None = None, secure: bool = False) -> None:
     """`port` is the page's. Whatever goes wrong here, the hub runs on."""
     settings, sightings = hub.settings.discovery, hub.sightings
     if not settings.enabled:

@@ -13,7 +13,7 @@ from hub.heart.situation import Situation
 from hub.heart.status import GoalStatus, Status
 from hub.reasons import Reason
 from hub.sentences.labels import Labels
-from hub.sentences.statuses import Account
+from hub.sentences.statuses import Explanation
 from hub.world.setters import VALUE, as_read
 
 
@@ -21,9 +21,9 @@ def labels_of(situation: Situation) -> Labels:
     return Labels(situation.layout, situation.activation.names)
 
 
-def account_of(
+def explanation_of(
     status: GoalStatus, record: GoalRecord, situation: Situation, time_of: Callable[[float], str] | None = None
-) -> Account:
+) -> Explanation:
     """`time_of` words an instant. Without it, the sentence names no time."""
     goal, guard, now = situation.activation.goal, record.guard, situation.snapshot.now
     evaluation = Evaluation(situation.snapshot, record.timers)
@@ -31,7 +31,7 @@ def account_of(
     effect = effect_named(goal, status.reason) or in_force
     lingers_until = guard.fell_at + goal.linger if guard.on and guard.fell_at is not None else now
     met = status.status is Status.MONITORING and status.code is not Reason.FIRED
-    return Account(
+    return Explanation(
         labels_of(situation),
         goal,
         status.code,
@@ -50,9 +50,11 @@ def account_of(
     )
 
 
-def in_passing(account: Account) -> Account:
+def in_passing(explanation: Explanation) -> Explanation:
     """For a message. It leaves the house, so it does not say what the guard reads, such as who is at home."""
-    return replace(account, goal=account.goal and replace(account.goal, when=None, start_if=None, until=None))
+    return replace(
+        explanation, goal=explanation.goal and replace(explanation.goal, when=None, start_if=None, until=None)
+    )
 
 
 def effect_named(goal: GoalSpecV2, reason: str) -> DesiredEffectV1 | None:

@@ -18,7 +18,7 @@ FAILED_FOR = 600.0
 _FAILED = (Phase.FAILED, Phase.JAMMED, Phase.STALLED, Phase.REVERSED)
 
 
-class Keeping(StrEnum):
+class ControlState(StrEnum):
     KEPT = auto()
     HELD = auto()
     """A person has moved it, and its goals leave it alone."""
@@ -29,29 +29,29 @@ class Keeping(StrEnum):
     PAUSED = auto()
 
 
-class Charge(NamedTuple):
-    keeping: Keeping
+class WhoControls(NamedTuple):
+    keeping: ControlState
     goal: str
     until: float | None = None
 
 
-def charge_of(hub: Hub, entity_id: str) -> Charge | None:
+def who_controls(hub: Hub, entity_id: str) -> WhoControls | None:
     """None if no goal may move it."""
     goals = [hub.heart.goals[id] for id in hub.heart.movers(entity_id)]
     goals = [goal for goal in goals if not goal.status.status.final]
     acting = {goal.id: goal for goal in goals if _acts(hub, goal)}
     if not acting:
-        return Charge(Keeping.PAUSED, goals[0].id) if goals else None
+        return WhoControls(ControlState.PAUSED, goals[0].id) if goals else None
     holds = _holds(hub, entity_id, list(acting.values()))
     claims = [claim for claim in hub.commands.claims.on(entity_id) if claim.goal_id in acting.keys() - holds.keys()]
     if claims:
         goal = acting[max(claims, key=lambda claim: claim.rank).goal_id]
-        return Charge(Keeping.TROUBLED if _fails(goal, entity_id) else Keeping.KEPT, goal.id)
+        return WhoControls(ControlState.TROUBLED if _fails(goal, entity_id) else ControlState.KEPT, goal.id)
     if holds:
         first = min(holds, key=holds.__getitem__)
-        return Charge(Keeping.HELD, first, holds[first])
+        return WhoControls(ControlState.HELD, first, holds[first])
     goal = next(iter(acting.values()))
-    return Charge(Keeping.TROUBLED if _fails(goal, entity_id) else Keeping.STANDING_BY, goal.id)
+    return WhoControls(ControlState.TROUBLED if _fails(goal, entity_id) else ControlState.STANDING_BY, goal.id)
 
 
 def _acts(hub: Hub, goal: ActiveGoal) -> bool:

@@ -23,7 +23,7 @@ from engine_sdk import (
     WorldSnapshotV2,
 )
 from hub.commands.checks import CircleError, is_so
-from hub.control.keepers.house_values import HouseValues
+from hub.control.services.house_values import HouseValues
 from hub.goals.house_values import fit, nearest, shown
 from hub.goals.own_readings import live_reads
 from hub.heart.goal_index import ActiveGoal

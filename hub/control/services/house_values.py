@@ -18,9 +18,9 @@ from hub.goals.schedules import Turn, turns_around
 from hub.goals.setting import spec_of
 from hub.runtime import Runtime
 from hub.words import listing, spell
+from hub.world.declared_names import DeclaredNames
 from hub.world.names import HOUSE
 from hub.world.setters import SETTER, setter
-from hub.world.terms import Terms
 from hub.world.world import Delta
 
 FLAG, HOUSE_VALUE, DERIVED_TIMERS = "flag", "house_value", "derived_timers"
@@ -37,7 +37,7 @@ class Stored:
 
 
 class HouseValues:
-    """The keeper of `[house.NAME]`, and the one place where a value or a flag changes."""
+    """Handles `[house.NAME]`, and the one place where a value or a flag changes."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
@@ -87,16 +87,16 @@ class HouseValues:
         if touched:
             self._runtime.feed.publish(Delta(rearranged=touched))
 
-    # As a `Keeper`.
+    # As a `DeclarationHandler`.
 
-    def offer(self, declared: Sequence[Declaration], terms: Terms) -> None:
+    def offer(self, declared: Sequence[Declaration], declared_names: DeclaredNames) -> None:
         for each in declared:
             text = self._text_of(each)
             if text.derived:
-                terms.conditions[each.id] = text.derived
+                declared_names.conditions[each.id] = text.derived
             else:
-                terms.readings[each.id] = (HOUSE, each.name), text.spec
-                terms.initial[each.name] = text.initial
+                declared_names.readings[each.id] = (HOUSE, each.name), text.spec
+                declared_names.initial[each.name] = text.initial
 
     def bind(self, drafts: Sequence[DeclarationDraft]) -> Sequence[Declaration]:
         bound = []

@@ -46,7 +46,7 @@ def _follow_providers(hub: Hub, hosted: Hosted) -> None:
         hub.tasks.spawn(hub.feed.attach(hosted, provider).run(), hosted.name)
 
 
-async def replug(hub: Hub, name: str, table: Mapping[str, Any] | None) -> None:
+async def reconfigure_plugin(hub: Hub, name: str, table: Mapping[str, Any] | None) -> None:
     """Start or restart one plugin with this table of settings, or with None as if it had no table.
 
     It writes no file. A table that does not fit the manifest is refused before anything changes.

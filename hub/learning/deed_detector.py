@@ -14,7 +14,9 @@ SETTLED_AFTER = 90.0  # time for a slow sensor to report, for a second thought, 
 SAME_MOMENT = 3.0
 
 
-class Deeds:
+class DeedDetector:
+    """Gathers a person's quick changes to one entity into one `Deed`."""
+
     def __init__(self, runtime: Runtime, done: Callable[[Deed], None]) -> None:
         self._world, self._clock, self._done = runtime.world, runtime.clock, done
         self._open: dict[str, tuple[Deed, asyncio.TimerHandle]] = {}

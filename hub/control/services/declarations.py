@@ -12,19 +12,19 @@ from hub.goals.declarations import MAX_OF_A_KIND, Declaration, DeclarationDraft
 from hub.goals.expansion import Tangle, measure
 from hub.runtime import Runtime
 from hub.store.chain import Kind
-from hub.world.terms import Terms
+from hub.world.declared_names import DeclaredNames
 
 DECLARATION = "declaration"
 
 
-class Keeper(Protocol):
+class DeclarationHandler(Protocol):
     """Gives one kind of declaration its meaning. Only `apply` changes anything."""
 
-    def offer(self, declared: Sequence[Declaration], terms: Terms) -> None:
+    def offer(self, declared: Sequence[Declaration], declared_names: DeclaredNames) -> None:
         """Add the names that conditions may use. It is also called at a start, before any device is there."""
 
     def bind(self, drafts: Sequence[DeclarationDraft]) -> Sequence[Declaration]:
-        """Check the files' declarations against the house, or refuse. `layout.terms` has the names to come."""
+        """Check the files' declarations against the house, or refuse. `layout.declared_names` has the names to come."""
 
     def describe(self, declaration: Declaration) -> str:
         """One line for the preview."""
@@ -39,7 +39,7 @@ class Revision:
 
     declared: dict[str, Declaration]
     """All of them, by id."""
-    terms: Terms
+    declared_names: DeclaredNames
     changes: dict[str, str]
     """For each one in the files: new, changed or unchanged."""
     gone: list[str]
@@ -49,7 +49,7 @@ class Revision:
 
 
 class Declarations:
-    """The active declarations, and the keeper of each kind."""
+    """The active declarations, and the handler of each kind."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
@@ -57,7 +57,7 @@ class Declarations:
         self.active: dict[str, Declaration] = {}
         self.listeners: list[Callable[[], None]] = []
         """Each is called once the active declarations have changed."""
-        self.keepers: dict[str, Keeper] = {}
+        self.handlers: dict[str, DeclarationHandler] = {}
         """By kind. One may build on the names of those before it."""
 
     async def resume(self) -> None:
@@ -66,7 +66,7 @@ class Declarations:
 
     def refresh(self) -> None:
         """Work out anew what the active declarations' names mean."""
-        self._put_in_force(self._terms_of(self.active))
+        self._put_in_force(self._names_of(self.active))
 
     def revise(
         self, drafts: Sequence[DeclarationDraft], files: Collection[str] | None, prune: bool, remove: Collection[str]
@@ -76,33 +76,33 @@ class Declarations:
         absent = (each for id, each in self.active.items() if id not in given)
         gone = sorted(each.id for each in absent if files is None or each.file in files or each.id in remove)
         declared = {id: each for id, each in self.active.items() if not (prune and id in gone)} | given
-        for kind in self.keepers:
+        for kind in self.handlers:
             if len(_of_kind(declared, kind)) > MAX_OF_A_KIND:
                 raise Refusal(Cause.CONFLICT, f"a hub keeps at most {MAX_OF_A_KIND} tables like [{kind}.NAME]")
-        terms = self._terms_of(declared)
+        declared_names = self._names_of(declared)
         try:
-            sizes = measure(terms.conditions)
+            sizes = measure(declared_names.conditions)
         except Tangle as tangle:
             blamed = next((draft for draft in drafts if draft.declaration.id in tangle.names), None)
             raise Refusal(tangle.cause, blamed.fault(None, str(tangle)) if blamed else str(tangle)) from None
-        with self.supposing(terms):
-            for kind, keeper in self.keepers.items():
-                bound = keeper.bind([draft for draft in drafts if draft.declaration.kind == kind])
+        with self.supposing(declared_names):
+            for kind, handler in self.handlers.items():
+                bound = handler.bind([draft for draft in drafts if draft.declaration.kind == kind])
                 declared |= {each.id: each for each in bound}
-        return Revision(declared, terms, {id: self._change(declared[id]) for id in given}, gone, sizes)
+        return Revision(declared, declared_names, {id: self._change(declared[id]) for id in given}, gone, sizes)
 
     @contextlib.contextmanager
-    def supposing(self, terms: Terms) -> Iterator[None]:
-        """Names mean what these terms say. Do not wait inside: the running goals must never see them."""
-        active, self._layout.terms = self._layout.terms, terms
+    def supposing(self, declared_names: DeclaredNames) -> Iterator[None]:
+        """Use these names for a moment. Do not await inside: the running goals must never see them."""
+        active, self._layout.declared_names = self._layout.declared_names, declared_names
         try:
             yield
         finally:
-            self._layout.terms = active
+            self._layout.declared_names = active
 
     def previews(self, revision: Revision) -> list[DeclarationPreview]:
         given = ((revision.declared[id], change) for id, change in revision.changes.items())
-        with self.supposing(revision.terms):
+        with self.supposing(revision.declared_names):
             return [
                 {"id": each.id, "kind": each.kind, "name": each.name, "change": change, "text": self._describe(each)}
                 for each, change in given
@@ -123,26 +123,26 @@ class Declarations:
                 text = f"{actor.title} {'declared' if change == 'new' else 'changed'} {id}."
                 journal.write(Kind.OWNER, {"text": text, "source": declaration.source}, actor=actor)
         self.active = revision.declared
-        self._put_in_force(revision.terms)
+        self._put_in_force(revision.declared_names)
 
     def _describe(self, declaration: Declaration) -> str:
-        return self.keepers[declaration.kind].describe(declaration)
+        return self.handlers[declaration.kind].describe(declaration)
 
     def _change(self, declaration: Declaration) -> str:
         if (old := self.active.get(declaration.id)) is None:
             return "new"
         return "unchanged" if (old.source, old.bound) == (declaration.source, declaration.bound) else "changed"
 
-    def _terms_of(self, declared: Mapping[str, Declaration]) -> Terms:
-        terms = Terms()
-        for kind, keeper in self.keepers.items():
-            keeper.offer(_of_kind(declared, kind), terms)
-        return terms
+    def _names_of(self, declared: Mapping[str, Declaration]) -> DeclaredNames:
+        declared_names = DeclaredNames()
+        for kind, handler in self.handlers.items():
+            handler.offer(_of_kind(declared, kind), declared_names)
+        return declared_names
 
-    def _put_in_force(self, terms: Terms) -> None:
-        self._layout.terms = terms
-        for kind, keeper in self.keepers.items():
-            keeper.apply(_of_kind(self.active, kind))
+    def _put_in_force(self, declared_names: DeclaredNames) -> None:
+        self._layout.declared_names = declared_names
+        for kind, handler in self.handlers.items():
+            handler.apply(_of_kind(self.active, kind))
         for listener in self.listeners:
             listener()
 

@@ -26,10 +26,13 @@ def _claim_code() -> str:
 
 
 @dataclass
-class Door:
-    """It outlasts a reopening of the hub, during which visitors wait in the socket's queue."""
+class Listener:
+    """The socket that the page and the API are served on.
 
-    listener: socket.socket
+    It outlasts a reopening of the hub, during which requests wait in its queue.
+    """
+
+    sock: socket.socket
     tls: ssl.SSLContext | None = None
     claim_code: str = field(default_factory=_claim_code)
     guest_key: str | None = None
@@ -39,22 +42,22 @@ class Door:
 
     @property
     def port(self) -> int:
-        return int(self.listener.getsockname()[1])
+        return int(self.sock.getsockname()[1])
 
     @property
     def url(self) -> str:
-        host = self.listener.getsockname()[0]
+        host = self.sock.getsockname()[0]
         name = f"{socket.gethostname().partition('.')[0]}.local" if host in ("0.0.0.0", "::") else host
         return f"http{'s' if self.tls else ''}://{f'[{name}]' if ':' in name else name}:{self.port}"
 
 
 @contextlib.contextmanager
-def open_door(directory: Path, settings: Settings) -> Iterator[Door | None]:
+def open_listener(directory: Path, settings: Settings) -> Iterator[Listener | None]:
     """None if the port is taken and the owner never asked for it: goals are kept without a page."""
     web, tls = settings.web, _tls(directory, settings)
     family = socket.AF_INET6 if ":" in web.host else socket.AF_INET
     try:
-        listener = socket.create_server((web.host, web.port), family=family, dualstack_ipv6=web.host == "::")
+        sock = socket.create_server((web.host, web.port), family=family, dualstack_ipv6=web.host == "::")
     except OSError as error:
         taken = error.errno == errno.EADDRINUSE
         why = "another program has that port" if taken else str(error.strerror).partition(" (")[0].lower()
@@ -63,9 +66,9 @@ def open_door(directory: Path, settings: Settings) -> Iterator[Door | None]:
             key = "port" if taken or error.errno == errno.EACCES else "host"
             raise Refusal(Cause.CONFLICT, settings.file.fault(["web", key], cause)) from None
         log.warning("The hub runs on, but %s. Give [web] another port in %s.", cause, settings.file.name)
-        listener = None
-    with listener or contextlib.nullcontext():
-        yield Door(listener, tls) if listener else None
+        sock = None
+    with sock or contextlib.nullcontext():
+        yield Listener(sock, tls) if sock else None
 
 
 def _tls(directory: Path, settings: Settings) -> ssl.SSLContext | None:
@@ -86,8 +89,8 @@ def _tls(directory: Path, settings: Settings) -> ssl.SSLContext | None:
 
 
 @contextlib.asynccontextmanager
-async def answering(hub: Hub, door: Door | None) -> AsyncIterator[None]:
-    tasks = [hub.tasks.spawn(_answer(hub, door))] if door else []
+async def answering(hub: Hub, listener: Listener | None) -> AsyncIterator[None]:
+    tasks = [hub.tasks.spawn(_answer(hub, listener))] if listener else []
     try:
         yield
     finally:
@@ -96,15 +99,15 @@ async def answering(hub: Hub, door: Door | None) -> AsyncIterator[None]:
             await asyncio.wait([task])
 
 
-async def _answer(hub: Hub, door: Door) -> None:
-    loop, knocked = asyncio.get_running_loop(), asyncio.Event()
-    loop.add_reader(door.listener, knocked.set)
+async def _answer(hub: Hub, listener: Listener) -> None:
+    loop, connected = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(listener.sock, connected.set)
     try:
-        await knocked.wait()
+        await connected.wait()
     finally:
-        loop.remove_reader(door.listener)
+        loop.remove_reader(listener.sock)
     try:
         server = await asyncio.to_thread(importlib.import_module, "hub.web.server")  # goals go on meanwhile
-        await server.serve(hub, door)
+        await server.serve(hub, listener)
     except Exception:
         log.exception("The page has failed. Goals are kept without it.")

@@ -28,7 +28,9 @@ _NOBODY = Account("nobody", "guest")
 _MAX_FIELDS_BEFORE_FILE, _CHUNK = 20, 2**16
 
 
-class Visit:
+class RequestContext:
+    """One request for a page: who asks, what they typed, and the ways to answer."""
+
     def __init__(self, request: web.Request) -> None:
         self.request, self.site, self.query = request, request.app[SITE], request.query
         self.hub = self.site.hub
@@ -220,13 +222,13 @@ class Visit:
     def origin(self) -> str:
         """How another browser reaches the hub: as this one did, unless that was from the hub's own machine."""
         if self.request.url.host in ("localhost", "127.0.0.1", "::1"):
-            return self.site.door.url
+            return self.site.listener.url
         over_tls = self.request.secure or self.request.headers.get("Referer", "").startswith("https:")
         return f"{'https' if over_tls else 'http'}://{self.request.host}"
 
     def reopen(self, notice: str, to: str) -> web.Response:
         """Like `done`, but the next page comes from a hub that was opened anew."""
-        self.site.door.reopening.set()
+        self.site.listener.reopening.set()
         response = self.done(notice, to)
         response.force_close()
         return response

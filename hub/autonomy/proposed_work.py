@@ -7,10 +7,10 @@ from hub.actors import Actor
 from hub.authority.enrollment import BUDGETS, mandate_of
 from hub.autonomy.records import Enrolled
 from hub.commands.claims import claim_of
-from hub.commands.command import Command, CommandCause, Terms
+from hub.commands.command import Command, CommandCause, CommandTerms
 from hub.errors import Refusal
 from hub.goals.compiler import compile_goal, movable_ids
-from hub.goals.files import draft_of
+from hub.goals.files import parse_goal
 from hub.heart.goal_index import ActiveGoal
 from hub.heart.heart import Heart
 from hub.heart.record import BELOW_THE_OWNER, Activation, GoalRecord
@@ -19,37 +19,39 @@ from hub.words import listing, phrase
 
 
 @dataclass(frozen=True)
-class Course:
+class ProposedWork:
+    """What would be done for a proposal: a command or a goal, with its description."""
+
     action: Command | Activation
     text: str
     effect: ConditionV1 | None
     """What would be seen if it were carried out."""
 
 
-def course_of(
+def work_of(
     runtime: Runtime,
     heart: Heart,
     enrolled: Enrolled,
     decision: AutonomyDecisionV1,
     context: AutonomyContextV1,
     evaluation_id: str,
-) -> Course:
+) -> ProposedWork:
     """Raises `ContractError` for one that reaches beyond the enrollment."""
     if decision.move:
-        course = _one_move(runtime, enrolled, decision.move, decision.rationale, evaluation_id)
+        work = _one_move(runtime, enrolled, decision.move, decision.rationale, evaluation_id)
     else:
         assert decision.candidate
-        course = _goal(runtime, enrolled, decision.candidate, context, evaluation_id)
-    action = course.action
+        work = _goal(runtime, enrolled, decision.candidate, context, evaluation_id)
+    action = work.action
     for entity_id in [action.entity_id] if isinstance(action, Command) else movable_ids(action.goal):
         owners = [id for id in heart.movers(entity_id) if heart.goals[id].activation.file]
         if owners and not enrolled.enrollment.control_existing_goals:
             name = runtime.world.layout.name(entity_id)
             raise ContractError(f"the goal {owners[0]} moves {name}, and its enrollment does not let it control goals")
-    return course
+    return work
 
 
-def _one_move(runtime: Runtime, enrolled: Enrolled, move: Move, rationale: str, evaluation_id: str) -> Course:
+def _one_move(runtime: Runtime, enrolled: Enrolled, move: Move, rationale: str, evaluation_id: str) -> ProposedWork:
     world, registry, enrollment = runtime.world, runtime.registry, enrolled.enrollment
     entity = world.layout.entities.get(move.entity_id)
     capability = entity and registry.capability(entity, move.capability_family)
@@ -57,7 +59,7 @@ def _one_move(runtime: Runtime, enrolled: Enrolled, move: Move, rationale: str, 
         raise ContractError(f"{world.layout.name(move.entity_id)} does not take {move.capability_family} now")
     mandate = mandate_of(enrollment, [entity], runtime.modes.mode.epoch, evaluation_id, registry)
     claim = claim_of(enrolled.goal_id, entity.id, move.parameters, capability, priority=BELOW_THE_OWNER)
-    terms = Terms(mandate, claim, actions_per_hour=_budget(enrolled))
+    terms = CommandTerms(mandate, claim, actions_per_hour=_budget(enrolled))
     cause = CommandCause(f"proposal {evaluation_id}", rationale, enrollment.strategy_id)
     command = Command(Actor.of_goal(enrolled.goal_id), entity.id, move.parameters, cause, move.capability_family, terms)
     shown = tuple(
@@ -66,17 +68,17 @@ def _one_move(runtime: Runtime, enrolled: Enrolled, move: Move, rationale: str, 
         if name in entity.properties and isinstance(value, int | float | str)
     )
     text = f"set {world.layout.name(entity.id)} to {phrase(move.parameters)}"
-    return Course(command, text, ConditionV1("and", shown) if shown else None)
+    return ProposedWork(command, text, ConditionV1("and", shown) if shown else None)
 
 
 def _goal(
     runtime: Runtime, enrolled: Enrolled, candidate: GoalCandidate, context: AutonomyContextV1, evaluation_id: str
-) -> Course:
+) -> ProposedWork:
     world, registry, enrollment = runtime.world, runtime.registry, enrolled.enrollment
     keys = {"template": candidate.template_id, "with": candidate.parameters}
     try:
-        draft = draft_of(enrolled.goal_id, keys, enrollment.strategy_id)
-        goal = compile_goal(draft, 1, world.layout, registry, context)
+        parsed = parse_goal(enrolled.goal_id, keys, enrollment.strategy_id)
+        goal = compile_goal(parsed, 1, world.layout, registry, context)
     except Refusal as refusal:
         raise ContractError(str(refusal)) from None
     if outside := [world.layout.name(id) for id in movable_ids(goal) if id not in enrollment.entity_ids]:
@@ -84,14 +86,14 @@ def _goal(
     goal = replace(goal, priority=BELOW_THE_OWNER, latch=False, urgent=False, actions_per_hour=_budget(enrolled))
     entities = [world.layout.entities[id] for id in movable_ids(goal)]
     mandate = mandate_of(enrollment, entities, runtime.modes.mode.epoch, evaluation_id, registry)
-    activation = Activation(goal, mandate, draft.source, "", context.names, context.snapshot.wall)
+    activation = Activation(goal, mandate, parsed.source, "", context.names, context.snapshot.wall)
     for key in ActiveGoal.of(activation, GoalRecord(), runtime).scope.inputs:
         if key not in context.snapshot.observations and not (key[1] == AVAILABLE and key[0] in context.names):
             raise ContractError(f"its goal would read {world.layout.reading_name(key)}, which it was not shown")
     assert goal.effect
     when = f" when {goal.when.text}" if goal.when else ""
     text = f"{goal.mode} {goal.effect.condition.text}{when}"
-    return Course(activation, text, None if goal.planned else goal.effect.condition)
+    return ProposedWork(activation, text, None if goal.planned else goal.effect.condition)
 
 
 def _budget(enrolled: Enrolled) -> int:

@@ -7,19 +7,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from engine_sdk import ConditionV1, ObservationV1, ReadingKey, WorldSnapshotV2
-from hub.control.keepers.house_values import HouseValues
-from hub.control.keepers.tasks import TaskSupervisor
+from hub.control.services.house_values import HouseValues
+from hub.control.services.tasks import TaskSupervisor
 from hub.errors import Cause, Refusal
 from hub.goals.declarations import Declaration, DeclarationDraft
 from hub.goals.people import URL, PersonText, Presence, Report, heard, is_address, presence, says_home
 from hub.runtime import Runtime
 from hub.sensing import lan_probe
 from hub.words import duration, listing
+from hub.world.declared_names import DeclaredNames
 from hub.world.layout import device_id
 from hub.world.names import HOUSE
 from hub.world.people import ANYONE_HOME, PERSON, home_of
 from hub.world.setters import SETTER
-from hub.world.terms import Terms
 from hub.world.trackers import find_tracker
 from hub.world.world import FLAG
 
@@ -55,7 +55,7 @@ class Person:
 
 
 class People:
-    """The keeper of `[person.NAME]`."""
+    """Handles `[person.NAME]`."""
 
     def __init__(
         self, runtime: Runtime, values: HouseValues, tasks: TaskSupervisor, movers: Callable[[str], object]
@@ -93,20 +93,27 @@ class People:
         )
         self._look(name)
 
-    # As a `Keeper`.
+    # As a `DeclarationHandler`.
 
-    def offer(self, declared: Sequence[Declaration], terms: Terms) -> None:
+    def offer(self, declared: Sequence[Declaration], declared_names: DeclaredNames) -> None:
         names = {home_of(each.name): home_of(each.name) for each in declared}
-        if declared and _ANYONE not in terms.readings and _ANYONE not in terms.conditions and not self._is_a_flag():
+        if (
+            declared
+            and _ANYONE not in declared_names.readings
+            and _ANYONE not in declared_names.conditions
+            and not self._is_a_flag()
+        ):
             names[_ANYONE] = ANYONE_HOME
         for term, name in names.items():
-            terms.readings[term] = (HOUSE, name), FLAG
-            terms.initial[name] = None
-            terms.sensed.add(name)
+            declared_names.readings[term] = (HOUSE, name), FLAG
+            declared_names.initial[name] = None
+            declared_names.sensed.add(name)
 
     def bind(self, drafts: Sequence[DeclarationDraft]) -> Sequence[Declaration]:
         bound = []
-        texts = {name: each.text for name, each in self.people.items() if home_of(name) in self._terms.readings}
+        texts = {
+            name: each.text for name, each in self.people.items() if home_of(name) in self._declared_names.readings
+        }
         for draft in drafts:
             declaration = draft.declaration
             text = texts[declaration.name] = PersonText.model_validate(declaration.source)
@@ -122,9 +129,9 @@ class People:
         text = PersonText.model_validate(declaration.source)
         if not text.trackers:
             return f"has no tracker; engine people url {declaration.name} makes one"
-        wait = max(map(text.patience, text.trackers))
+        wait = max(map(text.away_delay, text.trackers))
         words = f"home by {listing(text.trackers, 10)}{f'; away after {duration(wait)}' if wait else ''}"
-        if ANYONE_HOME not in self._terms.sensed and self._is_a_flag():
+        if ANYONE_HOME not in self._declared_names.sensed and self._is_a_flag():
             advice = f"after engine house {ANYONE_HOME} --remove it follows the people"
             return f"{words}. {_ANYONE} stays a flag of yours; {advice}"
         return words
@@ -149,8 +156,8 @@ class People:
     # Binding.
 
     @property
-    def _terms(self) -> Terms:
-        return self._world.layout.terms
+    def _declared_names(self) -> DeclaredNames:
+        return self._world.layout.declared_names
 
     def _is_a_flag(self) -> bool:
         """Whether `house.anyone_home` is an undeclared flag that the owner or a goal sets."""
@@ -171,7 +178,7 @@ class People:
     # Starting and stopping.
 
     def _hand_over_anyone_home(self) -> None:
-        kept, self.keeps_anyone_home = self.keeps_anyone_home, ANYONE_HOME in self._terms.sensed
+        kept, self.keeps_anyone_home = self.keeps_anyone_home, ANYONE_HOME in self._declared_names.sensed
         if kept and not self.keeps_anyone_home and ANYONE_HOME not in self._values.texts:
             self._values.remove_flag(ANYONE_HOME)
         elif self.people and self._is_a_flag() and ANYONE_HOME not in self._world.flags:
@@ -244,7 +251,7 @@ class People:
                 silent_since = now
             if answer:
                 self._note(name, address, heard(before, True, now))
-            elif answer is False and before and now >= silent_since + person.text.patience(address):
+            elif answer is False and before and now >= silent_since + person.text.away_delay(address):
                 self._note(name, address, heard(before, False, silent_since))
             if (answer is None) != (address in person.mute) or before != self.stored(name).reports.get(address):
                 person.mute = person.mute | {address} if answer is None else person.mute - {address}

@@ -17,6 +17,8 @@ _SCALARS = frozenset({bool, int, float, str})
 
 
 class AutonomyModeV1(StrEnum):
+    """How much the hub may do by itself, as `engine autonomy mode` sets it."""
+
     OBSERVE = "observe"
     SUPERVISED = "supervised"
     DELEGATED = "delegated"
@@ -37,6 +39,8 @@ class AutonomyBindingV1:
 @quick_init
 @dataclass(frozen=True, slots=True)
 class ProposedActionV1:
+    """What a goal, a person or a strategy would like done to one entity. A controller makes it a request."""
+
     id: str
     goal_id: str
     desired_effect_id: str
@@ -59,6 +63,8 @@ class _RemembersHash:
 @quick_init
 @dataclass(frozen=True, slots=True)
 class ActionRequestV1(_RemembersHash):
+    """The exact command for one entity. Policy judges it, and an authorization is tied to its hash."""
+
     id: str
     proposal_id: str
     goal_id: str
@@ -103,6 +109,8 @@ class PolicyOutcome(StrEnum):
 @quick_init
 @dataclass(frozen=True, slots=True)
 class PolicyDecisionV1:
+    """What policy made of one request, and why."""
+
     id: str
     request_id: str
     outcome: PolicyOutcome
@@ -135,6 +143,8 @@ class AuthorizationV1:
 
 
 class AttemptState(StrEnum):
+    """How far a `DispatchAttemptV1` has come."""
+
     PREPARED = "prepared"
     ABORTED_BEFORE_IO = "aborted_before_io"
     RECEIPT_RECORDED = "receipt_recorded"

@@ -94,6 +94,8 @@ class AutonomyContextV1:
 
 @dataclass(frozen=True, slots=True)
 class AutonomyDecisionV1:
+    """What a strategy answers when it is asked. At most it proposes; the hub decides."""
+
     kind: AutonomyDecisionKind
     rationale: str = ""
     evidence: tuple[ReadingKey, ...] = ()

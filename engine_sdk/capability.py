@@ -47,6 +47,8 @@ class PrivacyRule:
 
 @dataclass(frozen=True, slots=True)
 class CapabilitySpecV2:
+    """One family of commands: the parameters that it takes, its risk, and the properties that show its effect."""
+
     id: str
     family: str
     version: str = "1"

@@ -67,6 +67,8 @@ class SpecialistRequest:
 
 @dataclass(frozen=True, slots=True)
 class SpecialistAdviceV1:
+    """A specialist's answer: the moves to make now, and what to remember until it is asked again."""
+
     moves: tuple[Move, ...] = ()
     """Repeat a move for as long as it is wanted: that is what keeps other goals off the entity."""
     rationale: str = ""
@@ -97,6 +99,8 @@ class ContextProjection:
 @quick_init
 @dataclass(frozen=True, slots=True)
 class BrainDecisionV2:
+    """What the executive brain decides for a goal in one step."""
+
     kind: DecisionKindV2
     rationale: str = ""
     moves: tuple[Move, ...] = ()

@@ -63,7 +63,7 @@ def assert_receipt_terminal(receipt: ExecutionReceiptV2) -> None:
 
 def observation_fingerprint(observation: TargetObservationV2) -> str:
     """A hash of what was seen. It leaves out when, in which order and at which revision."""
-    entities = {each.id: each for each in observation.entities}
+    entities = {entity.id: entity for entity in observation.entities}
     latest = {(each.entity_id, each.property): (each.value, each.grade) for each in observation.observations}
     relations = sorted(map(artifact_sha256, observation.relations or ()))
     return artifact_sha256([observation.target_id, entities, sorted(latest.items()), relations])
@@ -79,7 +79,8 @@ def _failures(plugin: WorldPluginV2) -> Iterator[str]:
         if nameless := [type(role).__name__ for role in roles if not isinstance(getattr(role, "id", None), str)]:
             yield from (f"{name} has no id" for name in nameless)
             continue
-        loaded, declared = sorted(role.id for role in roles), sorted(getattr(manifest, declaration))
+        loaded = sorted(role.id for role in roles)
+        declared = sorted(getattr(manifest, declaration))
         if loaded != declared:
             yield f"{declaration}: the manifest declares {declared} but the plugin has {loaded}"
         for role in roles:
@@ -109,7 +110,7 @@ def _uncompiled(plugin: WorldPluginV2, templates: str, compilers: str) -> Iterat
 
 def _unserved(plugin: WorldPluginV2) -> Iterator[str]:
     manifest = plugin.manifest
-    defined = [each for each in manifest.capability_families if each.mutates]
+    defined = [capability for capability in manifest.capability_families if capability.mutates]
     executed = {*manifest.implements, *(each.family for each in defined if not each.shared)}
     controlled = _supported(plugin, "controllers", "supported_families")
     yield from (f"no controller supports {name}" for name in sorted(executed) if not names_family(controlled, name))

@@ -47,6 +47,8 @@ class HubStatus(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Place:
+    """Where the home is, from `[home]` in the settings."""
+
     timezone: str = "UTC"
     latitude: float | None = None
     longitude: float | None = None
@@ -54,6 +56,8 @@ class Place:
 
 @dataclass(frozen=True, slots=True)
 class PluginContext:
+    """All that a plugin is given by the hub, as the argument of its `start`."""
+
     settings: Mapping[str, Any]
     """The plugin's table in `engine.toml`, checked against its manifest's `settings_schema`."""
     clock: Clock

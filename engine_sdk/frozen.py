@@ -14,7 +14,8 @@ _Class = TypeVar("_Class", bound=type)
 
 def quick_init(cls: _Class) -> _Class:
     """Put it above `@dataclass(frozen=True, slots=True)`, on a class with plain fields and no `__post_init__`."""
-    fields, usual = dataclasses.fields(cls), vars(cls)["__init__"]
+    fields = dataclasses.fields(cls)
+    usual = vars(cls)["__init__"]
     if hasattr(cls, "__post_init__") or any(field.kw_only or not field.init for field in fields):
         raise TypeError(f"{cls.__name__} needs the __init__ that dataclass writes")
     names: dict[str, Any] = {}

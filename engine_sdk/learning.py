@@ -101,6 +101,8 @@ class Deed:
 
 @dataclass(frozen=True, slots=True)
 class LearningCandidateV1:
+    """A value that the hub may have learned for a preference, with how far it has been tried."""
+
     id: str
     goal_id: str
     preference_id: str

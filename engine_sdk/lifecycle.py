@@ -5,6 +5,8 @@ from enum import StrEnum
 
 
 class Milestone(StrEnum):
+    """The kinds of event that a lifecycle observer is told of."""
+
     GOAL_ADDED = "goal_added"
     GOAL_DEGRADED = "goal_degraded"
     GOAL_UNCERTAIN = "goal_uncertain"
@@ -23,6 +25,8 @@ class Milestone(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class LifecycleEventV1:
+    """One thing that the owner may want to hear of, such as an alert."""
+
     sequence: int
     """Its place in the journal."""
     kind: Milestone

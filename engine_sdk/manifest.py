@@ -102,5 +102,6 @@ def names_family(names: Iterable[str], family: str) -> bool:
 
 def compare_manifests(static: PluginManifestV3, loaded: PluginManifestV3) -> tuple[str, ...]:
     """The fields in which two manifests differ."""
-    one, other = canonical_data(static), canonical_data(loaded)
+    one = canonical_data(static)
+    other = canonical_data(loaded)
     return tuple(name for name in sorted(one | other) if one.get(name) != other.get(name))

@@ -51,7 +51,7 @@ def load_static_manifest(path: str | Path) -> PluginManifestV3:
     if requirements and not (file.parent / requirements).is_file():
         faults.append(f"process: there is no {requirements} beside it")
     if faults := [*faults, *manifest_faults(manifest)]:
-        raise ContractError("\n".join(f"{file}: {each}" for each in faults))
+        raise ContractError("\n".join(f"{file}: {fault}" for fault in faults))
     return manifest
 
 

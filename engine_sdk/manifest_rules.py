@@ -67,7 +67,7 @@ def _duplicates(manifest: PluginManifestV3) -> Iterator[str]:
 
 
 def _families(manifest: PluginManifestV3) -> list[str]:
-    return [*(each.family for each in manifest.capability_families), *manifest.implements]
+    return [*(capability.family for capability in manifest.capability_families), *manifest.implements]
 
 
 def _roles(manifest: PluginManifestV3) -> Iterator[str]:
@@ -76,10 +76,10 @@ def _roles(manifest: PluginManifestV3) -> Iterator[str]:
     if not any(roles) and manifest.house_access == HouseAccess.NONE:
         yield "it offers no provider, specialist, observer, vocabulary, strategy or template"
     families = manifest.capability_families
-    executes = manifest.implements or any(each.mutates and not each.shared for each in families)
+    executes = manifest.implements or any(family.mutates and not family.shared for family in families)
     if executes and not (manifest.world_providers and manifest.controllers and manifest.executors):
         yield "a plugin that mutates needs a provider, a controller and an executor"
-    if any(each.mutates for each in families) and not manifest.effect_oracles:
+    if any(family.mutates for family in families) and not manifest.effect_oracles:
         yield "a plugin that defines a mutating family needs an oracle"
 
 
@@ -97,8 +97,8 @@ def _capability(capability: CapabilitySpecV2, contract: str) -> Iterator[str]:
 
 
 def _learning(manifest: PluginManifestV3) -> Iterator[str]:
-    bound = [(each.id, each.capability_family) for each in manifest.preferences]
-    bound += ((each.id, each.capability_family) for each in manifest.routines)
+    bound = [(preference.id, preference.capability_family) for preference in manifest.preferences]
+    bound += ((routine.id, routine.capability_family) for routine in manifest.routines)
     yield from (
         f"{id}: the family {family} is not declared"
         for id, family in bound
@@ -115,27 +115,31 @@ def _learning(manifest: PluginManifestV3) -> Iterator[str]:
             yield f"{preference.id}: step must be positive"
         if not all(map(_is_span, preference.spans.values())):
             yield f'{preference.id}: each span is a start and an end, as ["19:00", "07:00"]'
-    for each in manifest.routines:
-        if each.shadow_days < 7 or each.minimum_shadow_opportunities < 3 or each.minimum_shadow_agreement < 0.8:
-            yield f"{each.id}: a shadow takes at least 7 days, 3 opportunities and 80 % agreement"
-        if each.pattern_step <= 0 or each.trigger_window_seconds <= 0:
-            yield f"{each.id}: pattern_step and trigger_window_seconds must be positive"
+    for routine in manifest.routines:
+        if (
+            routine.shadow_days < 7
+            or routine.minimum_shadow_opportunities < 3
+            or routine.minimum_shadow_agreement < 0.8
+        ):
+            yield f"{routine.id}: a shadow takes at least 7 days, 3 opportunities and 80 % agreement"
+        if routine.pattern_step <= 0 or routine.trigger_window_seconds <= 0:
+            yield f"{routine.id}: pattern_step and trigger_window_seconds must be positive"
 
 
 def _flows(manifest: PluginManifestV3) -> Iterator[str]:
-    for id in (*(each.id for each in manifest.flows), *(each.id for each in manifest.operations)):
+    for id in (*(flow.id for flow in manifest.flows), *(operation.id for operation in manifest.operations)):
         if not re.fullmatch(r"[a-z][a-z0-9_]*\.[a-z][a-z0-9_]*", id):
             yield f"{id!r} must be two lowercase words with a dot, as in barn.connect"
     for flow in manifest.flows:
         if not re.fullmatch(r"(/[a-z0-9-]+)*", flow.path):
             yield f"{flow.id}: a path looks like /settings/barn"
-    for each in manifest.operations:
-        if set(each.arguments.get("required", ())) - set(each.arguments.get("properties", ())):
-            yield f"{each.id}: each required argument must be among its properties"
-        if each.default and (each.follow or each.arguments.get("required")):
-            yield f"{each.id}: to be the default, it must require no argument and not be followed"
-        if each.follow and not (each.read_only and "after" in each.arguments.get("properties", ())):
-            yield f"{each.id}: to be followed, it must be read_only and take the argument after"
+    for operation in manifest.operations:
+        if set(operation.arguments.get("required", ())) - set(operation.arguments.get("properties", ())):
+            yield f"{operation.id}: each required argument must be among its properties"
+        if operation.default and (operation.follow or operation.arguments.get("required")):
+            yield f"{operation.id}: to be the default, it must require no argument and not be followed"
+        if operation.follow and not (operation.read_only and "after" in operation.arguments.get("properties", ())):
+            yield f"{operation.id}: to be followed, it must be read_only and take the argument after"
     if not re.fullmatch(r"(ENGINE_[A-Z0-9_]+_ARMED)?", manifest.armed_by):
         yield "armed_by must look like ENGINE_BARN_ARMED"
 
@@ -148,7 +152,9 @@ def _process(manifest: PluginManifestV3) -> Iterator[str]:
     hub_only: tuple[str, ...] = ("specialists", "vocabularies", "lifecycle_observers", "experience_providers")
     hub_only += ("routine_compilers", "strategies", "goal_template_compilers")
     declared = [name for name in hub_only if getattr(manifest, name)]
-    declared += (f"shared family {each.family}" for each in manifest.capability_families if each.shared)
+    declared += (
+        f"shared family {capability.family}" for capability in manifest.capability_families if capability.shared
+    )
     yield from (f"a plugin with a [process] only brings devices, so it can have no {name}" for name in declared)
 
 
@@ -159,22 +165,26 @@ def _is_span(span: object) -> bool:
 
 def _autonomy(manifest: PluginManifestV3) -> Iterator[str]:
     """A family that these name may be a shared one of another plugin, which only the hub can tell."""
-    if sorted(manifest.strategies) != sorted(each.id for each in manifest.autonomy_strategies):
+    if sorted(manifest.strategies) != sorted(strategy.id for strategy in manifest.autonomy_strategies):
         yield "[autonomy] strategies must list exactly the [[autonomy_strategies]]"
     if manifest.goal_templates and not manifest.goal_template_compilers:
         yield "goal templates need a compiler"
     for template in manifest.goal_templates:
         if template.risk_class not in (RiskClass.READ_ONLY, RiskClass.LOW):
             yield f"{template.id}: a template's risk class is at most low"
-    templates = [each.id for each in manifest.goal_templates]
-    for each in manifest.autonomy_strategies:
+    templates = [template.id for template in manifest.goal_templates]
+    for strategy in manifest.autonomy_strategies:
         yield from (
-            f"{each.id}: the template {id} is not declared" for id in each.goal_template_ids if id not in templates
+            f"{strategy.id}: the template {id} is not declared"
+            for id in strategy.goal_template_ids
+            if id not in templates
         )
         yield from (
-            f"{each.id}: {id} is no privacy class" for id in each.privacy_classes if id not in list(PrivacyClass)
+            f"{strategy.id}: {id} is no privacy class"
+            for id in strategy.privacy_classes
+            if id not in list(PrivacyClass)
         )
-        if each.specialist_id and each.specialist_id not in manifest.specialists:
-            yield f"{each.id}: the specialist {each.specialist_id} is not declared"
-        if each.cognition_route is CognitionRoute.SPECIALIST and not each.specialist_id:
-            yield f"{each.id}: the route specialist needs a specialist_id"
+        if strategy.specialist_id and strategy.specialist_id not in manifest.specialists:
+            yield f"{strategy.id}: the specialist {strategy.specialist_id} is not declared"
+        if strategy.cognition_route is CognitionRoute.SPECIALIST and not strategy.specialist_id:
+            yield f"{strategy.id}: the route specialist needs a specialist_id"

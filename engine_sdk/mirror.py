@@ -13,7 +13,9 @@ class Mirror:
     """A `WorldProvider` fed through `put`, `remove`, `report`, `happen` and `restart`. It serves one reader."""
 
     def __init__(self, id: str, plugin_id: str, target_id: str) -> None:
-        self.id, self.plugin_id, self.target_id = id, plugin_id, target_id
+        self.id = id
+        self.plugin_id = plugin_id
+        self.target_id = target_id
         self.poll_interval_seconds: float = 900
         self.freshness_seconds: float = 30
         self.entities: dict[str, EntityV1] = {}
@@ -37,7 +39,9 @@ class Mirror:
     def remove(self, entity_id: str) -> None:
         if self.entities.pop(entity_id, None):
             self._latest.pop(entity_id, None)
-            self._observations = [each for each in self._observations if each.entity_id != entity_id]
+            self._observations = [
+                observation for observation in self._observations if observation.entity_id != entity_id
+            ]
             self._changed[entity_id] = None
             self._advance()
 

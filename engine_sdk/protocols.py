@@ -93,6 +93,8 @@ class Recomputer(Protocol):
 
 
 class DomainController(Protocol):
+    """Turns a proposal into the exact request that its executor can send."""
+
     id: str
     plugin_id: str
     supported_families: tuple[str, ...]
@@ -104,6 +106,8 @@ class DomainController(Protocol):
 
 
 class Executor(Protocol):
+    """Sends authorized requests to devices. `poll` and `cancel` are for tasks, which take time."""
+
     id: str
     plugin_id: str
 
@@ -116,6 +120,8 @@ class Executor(Protocol):
 
 
 class EffectOracle(Protocol):
+    """Rules whether a command had its effect, from the readings before and after it."""
+
     id: str
     plugin_id: str
     supported_families: tuple[str, ...]
@@ -130,12 +136,16 @@ class EffectOracle(Protocol):
 
 
 class ExecutiveBrainV2(Protocol):
+    """Decides what to do next for a goal that is not met."""
+
     id: str
 
     def decide(self, goal: GoalSpecV2, context_projection: ContextProjection) -> BrainDecisionV2: ...
 
 
 class SpecialistBrainV2(Protocol):
+    """Works out the moves for an aim that no single command sets, such as a room's lux."""
+
     id: str
     supported_families: tuple[str, ...]
 
@@ -190,6 +200,8 @@ class SafetyRules(Protocol):
 
 
 class LifecycleObserver(Protocol):
+    """Passes the hub's alerts and milestones on, as to a phone."""
+
     id: str
     plugin_id: str
 
@@ -198,6 +210,8 @@ class LifecycleObserver(Protocol):
 
 
 class ExperienceProvider(Protocol):
+    """Supplies examples of what people do, from which the hub learns."""
+
     id: str
     plugin_id: str
 
@@ -213,6 +227,8 @@ class Witness(Protocol):
 
 
 class RoutineCompiler(Protocol):
+    """Turns a habit that the hub has noticed into a routine that it can run."""
+
     id: str
     plugin_id: str
     supported_templates: tuple[str, ...]
@@ -221,6 +237,8 @@ class RoutineCompiler(Protocol):
 
 
 class AutonomyStrategy(Protocol):
+    """Watches the devices that the owner has enrolled, and proposes commands or goals for them."""
+
     id: str
     plugin_id: str
     spec: AutonomyStrategySpecV1
@@ -229,6 +247,8 @@ class AutonomyStrategy(Protocol):
 
 
 class GoalTemplateCompiler(Protocol):
+    """Turns a template and the owner's parameters into a goal."""
+
     id: str
     plugin_id: str
     supported_templates: tuple[str, ...]
@@ -279,6 +299,8 @@ class WorldPluginV2(Protocol):
 
 
 class WorldPluginV3(WorldPluginV2, Protocol):
+    """A plugin with every role, and with work to start and stop. `Plugin` is a ready-made one."""
+
     @property
     def vocabularies(self) -> Sequence[Vocabulary]: ...
     @property

@@ -24,6 +24,8 @@ class ExecutionStateV2(StrEnum):
 @quick_init
 @dataclass(frozen=True, slots=True)
 class ExecutionReceiptV2:
+    """An executor's word on how sending a request went. It is no proof of an effect."""
+
     request_id: str
     authorization_id: str
     state: ExecutionStateV2

@@ -31,6 +31,8 @@ class RoutineStatus(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class RoutineTemplateSpecV1:
+    """A `[[routines]]` table: a kind of habit to look for, and how long to try it before it is offered."""
+
     id: str
     capability_family: str
     description: str = ""

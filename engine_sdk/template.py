@@ -14,6 +14,8 @@ PLAN = "plan"
 
 @dataclass(frozen=True, slots=True)
 class GoalTemplateSpecV1:
+    """A `[[goal_templates]]` table: a ready-made goal, and the parameters that it takes."""
+
     id: str
     capability_families: tuple[str, ...]
     """All that its goals may command."""

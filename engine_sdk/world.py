@@ -20,6 +20,8 @@ AVAILABLE = "available"
 
 
 class EvidenceGrade(StrEnum):
+    """How far a reading can be relied on, by how it came to be known."""
+
     OBSERVED = "OBSERVED"
     DERIVED = "DERIVED"
     INFERRED = "INFERRED"
@@ -145,6 +147,8 @@ class RelationV1:
 @quick_init
 @dataclass(frozen=True, slots=True)
 class ObservationV1:
+    """The value of one property of one entity, and when it was observed."""
+
     entity_id: str
     property: str
     value: Value

@@ -41,6 +41,8 @@ class CallFailed(OSError):
 
 
 class Channel:
+    """One end of the socket. It makes calls to the other end, and serves those named in `handlers`."""
+
     def __init__(self, connection: socket.socket, handlers: Mapping[str, Callable[..., Any]]) -> None:
         self._socket = connection
         self._handlers = handlers
@@ -77,7 +79,8 @@ class Channel:
 
     def call_blocking(self, seconds: float, name: str, *arguments: object) -> Any:
         """For the SDK's plain functions. Only the other end's own blocking calls are served meanwhile."""
-        deadline, number = time.monotonic() + seconds, self._begin(_BLOCKING_CALL, name, arguments)
+        deadline = time.monotonic() + seconds
+        number = self._begin(_BLOCKING_CALL, name, arguments)
         self._blocked[number] = None
         try:
             while (answer := self._blocked[number]) is None:

@@ -34,6 +34,8 @@ _OPTIONAL_METHODS = ("describe", "traffic", "read_streams")
 
 
 class PluginServer:
+    """Holds the plugin in its own process, and turns the hub's messages into calls on it."""
+
     def __init__(self, connection: socket.socket) -> None:
         self._loop = asyncio.get_running_loop()
         self._plugin: Any = None
@@ -59,7 +61,8 @@ class PluginServer:
 
     async def _start(self, settings: Mapping[str, Any], hub_dir: Path, data_dir: Path, place: Place) -> object:
         """Returns what the hub needs to stand in for each role, and which optional methods the plugin has."""
-        note, report = functools.partial(self._tell, "note"), functools.partial(self._tell, "health")
+        note = functools.partial(self._tell, "note")
+        report = functools.partial(self._tell, "health")
         if start := getattr(self._plugin, "start", None):
             await start(PluginContext(settings, self._clock, hub_dir, data_dir, place, self._hub, note, report))
         roles = {kind: [_described(role) for role in getattr(self._plugin, kind)] for kind in _ROLES}

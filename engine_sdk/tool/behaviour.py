@@ -46,7 +46,8 @@ async def authorization(bench: TrialHub) -> None:
 async def idempotency(bench: TrialHub) -> None:
     """A request that comes again, even while it is under way, is carried out once."""
     command = bench.command(await bench.look())
-    first, second = await bench.send(command), await bench.send(command)
+    first = await bench.send(command)
+    second = await bench.send(command)
     if second.external_handle != first.external_handle and not bench.spec.idempotent:
         raise Failed(f"a request that came twice was not taken for one: {second.error or 'it got two handles'}")
     receipt = await bench.see_through(command, first)
@@ -58,14 +59,15 @@ async def idempotency(bench: TrialHub) -> None:
 async def stale_revisions(bench: TrialHub) -> None:
     """A look from an old revision misses nothing, and a change that was worked out from one is not made."""
     before = await bench.look()
-    command, late = bench.command(before), bench.command(before)
+    command = bench.command(before)
+    late = bench.command(before)
     target, request = command.proposal.target_id, command.request
     if (request.world_revision, request.target_revision) != (before.revision, before.target_revisions[target]):
         raise Failed("the controller must copy the snapshot's revisions into the request")
     after = await bench.carry_out(command)
     if after.target_revisions[target] <= request.target_revision:
         raise Failed("its world changed, but its revision did not rise")
-    provider = next(each for each in bench.plugin.providers if each.target_id == target)
+    provider = next(provider for provider in bench.plugin.providers if provider.target_id == target)
     since = await provider.observe(request.target_revision)
     caught_up = {**before.observations, **{(each.entity_id, each.property): each for each in since.observations}}
     if not bench.same(after, replace(after, observations=caught_up)):

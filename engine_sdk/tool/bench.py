@@ -40,6 +40,8 @@ _T = TypeVar("_T")
 
 
 class Command(NamedTuple):
+    """One command of a trial, with the world as it was before."""
+
     proposal: ProposedActionV1
     request: ActionRequestV1
     authorization: AuthorizationV1
@@ -50,7 +52,8 @@ class Command(NamedTuple):
 
 
 class _Clock:
-    now, wall = staticmethod(time.monotonic), staticmethod(time.time)
+    now = staticmethod(time.monotonic)
+    wall = staticmethod(time.time)
 
     def trusted(self) -> bool:
         return True
@@ -100,10 +103,14 @@ class _EmptyHouse:
 
 
 class TrialHub:
+    """Starts one plugin for `engine-plugin test`, and takes the trial's command through all its roles."""
+
     spec: CapabilitySpecV2
 
     def __init__(self, plugin: Any, trial: Trial, folder: Path) -> None:
-        self.plugin, self.trial, self._folder = plugin, trial, folder
+        self.plugin = plugin
+        self.trial = trial
+        self._folder = folder
         self._health: str | None = None
 
     async def start(self) -> None:
@@ -126,10 +133,13 @@ class TrialHub:
             seen = await provider.observe(None)
             if seen.target_id != provider.target_id or not seen.complete:
                 raise Failed(f"asked for everything, {provider.id} must give a complete observation of its own target")
-            entities |= {each.id: each for each in seen.entities}
-            observations |= {(each.entity_id, each.property): each for each in seen.observations}
+            entities |= {entity.id: entity for entity in seen.entities}
+            observations |= {
+                (observation.entity_id, observation.property): observation for observation in seen.observations
+            }
             revisions[seen.target_id] = seen.revision
-        id, revision = uuid.uuid4().hex, sum(revisions.values())
+        id = uuid.uuid4().hex
+        revision = sum(revisions.values())
         return WorldSnapshotV2(id, revision, revisions, time.monotonic(), time.time(), entities, observations)
 
     def effect(self, snapshot: WorldSnapshotV2) -> dict[str, Value]:
@@ -139,11 +149,13 @@ class TrialHub:
         return {name: snapshot.value(entity.id, name) for name in names}
 
     def same(self, one: WorldSnapshotV2, other: WorldSnapshotV2) -> bool:
-        specs, theirs = one.entities[self.trial.entity].properties, self.effect(other)
+        specs = one.entities[self.trial.entity].properties
+        theirs = self.effect(other)
         return all(specs[name].same(value, theirs.get(name)) for name, value in self.effect(one).items())
 
     def command(self, snapshot: WorldSnapshotV2, parameters: Mapping[str, Any] | None = None) -> Command:
-        trial, id = self.trial, uuid.uuid4().hex
+        trial = self.trial
+        id = uuid.uuid4().hex
         about = trial.family, snapshot.entities[trial.entity].target_id, trial.entity
         proposal = ProposedActionV1(id, "trial", "main", *about, parameters or trial.parameters, snapshot.id)
         request = self._controller.concretize(proposal, snapshot, self.spec)
@@ -217,7 +229,11 @@ class TrialHub:
     def _find_roles(self) -> None:
         plugin, family = self.plugin, self.trial.family
         definer = _sharer(family) if names_family(plugin.manifest.implements, family) else plugin
-        specs = (each for each in definer.manifest.capability_families if each.family == family and each.mutates)
+        specs = (
+            capability
+            for capability in definer.manifest.capability_families
+            if capability.family == family and capability.mutates
+        )
         if (spec := next(specs, None)) is None:
             raise Failed(f"the trial names {family}, which is no family that the plugin executes")
         self.spec, self._controller = spec, _serving(family, plugin.controllers)
@@ -229,7 +245,7 @@ class TrialHub:
 
 
 def _serving(family: str, roles: Iterable[Any]) -> Any:
-    return next((each for each in roles if names_family(getattr(each, "supported_families", ()), family)), None)
+    return next((role for role in roles if names_family(getattr(role, "supported_families", ()), family)), None)
 
 
 def _sharer(family: str) -> Any:
@@ -238,6 +254,8 @@ def _sharer(family: str) -> Any:
     for point in sorted(points, key=lambda each: not family.startswith(f"{each.name}.")):
         with contextlib.suppress(Exception):  # another plugin's faults are not this one's
             plugin = point.load()()
-            if any(each.family == family and each.shared for each in plugin.manifest.capability_families):
+            if any(
+                capability.family == family and capability.shared for capability in plugin.manifest.capability_families
+            ):
                 return plugin
     raise Failed(f"no installed plugin shares {family}")

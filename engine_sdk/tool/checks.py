@@ -89,7 +89,8 @@ def _advises_within_bounds(project: Project) -> None:
     """With nothing known and nothing that it may move, a specialist proposes nothing."""
     if not project.manifest.specialists:
         raise NotTried("it has none")
-    goal, blank = GoalSpecV2("trial", 1, GoalModeV2.MAINTAIN, None), WorldSnapshotV2("trial", 0, {}, 0, 0, {}, {})
+    goal = GoalSpecV2("trial", 1, GoalModeV2.MAINTAIN, None)
+    blank = WorldSnapshotV2("trial", 0, {}, 0, 0, {}, {})
     names = ("unheard_of", *project.manifest.observation_types)
     for specialist in project.load().specialists:
         for aim in (Aim(("trial", name), low=1, high=2) for name in names):

@@ -77,10 +77,10 @@ def _inspect(arguments: argparse.Namespace) -> int:
 
 def _describe(project: Project) -> None:
     manifest = project.manifest
-    families = [
-        f"{each.family} ({each.invocation_mode}, risk {each.risk_class}, {'' if each.idempotent else 'not '}idempotent)"
-        for each in manifest.capability_families
-    ]
+    families = []
+    for spec in manifest.capability_families:
+        repeating = "idempotent" if spec.idempotent else "not idempotent"
+        families.append(f"{spec.family} ({spec.invocation_mode}, risk {spec.risk_class}, {repeating})")
     lists = ("goal_templates", "autonomy_strategies", "preferences", "routines")
     rows = {
         "contract": [manifest.contract_version],

@@ -15,6 +15,8 @@ ENTRY_POINTS = "engine.plugins"
 
 @dataclass(frozen=True)
 class Project:
+    """A plugin's source folder: its manifest, and how to import it."""
+
     manifest_file: Path
     manifest: PluginManifestV3
     name: str
@@ -31,7 +33,8 @@ class Project:
 
 def find_project(path: Path) -> Project:
     """Raises `ContractError` with every fault of the manifest and its entry point."""
-    file, faults = _manifest_file(path), []
+    file = _manifest_file(path)
+    faults = []
     try:
         manifest = load_static_manifest(file)
     except ContractError as error:

@@ -15,6 +15,8 @@ _COMMAND = ("entity", "family", "parameters")
 
 @dataclass(frozen=True)
 class Trial:
+    """What `engine-trial.toml` says."""
+
     settings: Mapping[str, Any] = field(default_factory=dict)
     entity: str = ""
     family: str = ""
@@ -34,5 +36,5 @@ def read_trial(file: Path) -> Trial:
     if given.keys() & {*_COMMAND, "undo"}:
         faults += (f"a command needs {key}" for key in _COMMAND if key not in given)
     if faults:
-        raise ContractError("\n".join(f"{file}: {each}" for each in faults))
+        raise ContractError("\n".join(f"{file}: {fault}" for fault in faults))
     return Trial(**given)

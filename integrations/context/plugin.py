@@ -54,7 +54,8 @@ class TimeAndSunProvider(Mirror):
             self._timers.popitem()[1].cancel()
 
     def watch(self, thresholds: Mapping[ReadingKey, frozenset[float]]) -> None:
-        before, self._thresholds = self._thresholds, thresholds.get(("sun", "elevation"), frozenset())
+        before = self._thresholds
+        self._thresholds = thresholds.get(("sun", "elevation"), frozenset())
         if self._thresholds != before and "sun" in self._timers:
             self._tell_sun()
 
@@ -75,7 +76,8 @@ class TimeAndSunProvider(Mirror):
     def tell_time(self) -> None:
         self.close()
         if self._clock.trusted():
-            wall, loop = self._clock.wall(), asyncio.get_running_loop()
+            wall = self._clock.wall()
+            loop = asyncio.get_running_loop()
             self.tell("time", local_time.readings(wall, self._zone), EvidenceGrade.DERIVED)
             wait = local_time.next_turn(wall, self._zone) - wall
             self._timers["time"] = loop.call_later(wait + JUST_AFTER, self.tell_time)
@@ -100,6 +102,8 @@ class TimeAndSunProvider(Mirror):
 
 
 class Context(Plugin):
+    """The plugin: the time and the sun, and the weather if the owner shares the home's location."""
+
     def __init__(self) -> None:
         manifest = load_static_manifest(Path(__file__).parent)
         self._provider = TimeAndSunProvider(manifest.id)
@@ -118,7 +122,8 @@ class Context(Plugin):
 
     def _start_weather(self, context: PluginContext) -> None:
         self._provider.add("weather", weather.PROPERTIES, weather.STALE_SECONDS)
-        report, place = partial(self._provider.tell, "weather"), context.place
+        report = partial(self._provider.tell, "weather")
+        place = context.place
         report(dict.fromkeys(weather.PROPERTIES))
         if place.latitude is None or place.longitude is None:
             context.report_health("There is no weather: it needs latitude and longitude under [home].")

@@ -24,6 +24,8 @@ HALF_DAY = 12 * 3600
 
 
 class Sun:
+    """Works out the sun's readings for one place, and when they next change."""
+
     def __init__(self, latitude: float, longitude: float, zone: tzinfo) -> None:
         from astral import Observer, sun  # only a hub that has a place pays for the import
 
@@ -51,7 +53,7 @@ class Sun:
 
         def aspect(second: int) -> object:
             shown = self._shown(second)
-            return self._phase(second), [(shown < each, shown > each) for each in thresholds]
+            return self._phase(second), [(shown < threshold, shown > threshold) for threshold in thresholds]
 
         start = int(wall)
         height = self._height(start)

@@ -71,7 +71,8 @@ async def fetch(url: str, latitude: float, longitude: float) -> dict[str, Value]
         "current": ",".join(_VARIABLES.values()),
         "wind_speed_unit": "ms",
     }
-    address, body = f"{url.rstrip('/')}/v1/forecast", b""
+    address = f"{url.rstrip('/')}/v1/forecast"
+    body = b""
     try:
         async with (
             asyncio.timeout(TIMEOUT_SECONDS),

@@ -21,19 +21,22 @@ PLACE = "place"
 
 
 class ArmSpecialist:
+    """Chooses a free arm that knows both places, and tells it to carry a thing from one to the other."""
+
     id = "controller.placer"
     supported_families: tuple[str, ...] = (ARM,)
 
     def advise(
         self, goal: GoalSpecV2, snapshot: WorldSnapshotV2, request: SpecialistRequest
     ) -> SpecialistAdviceV1 | None:
-        aim, where = request.aim, snapshot.value(*request.aim.reading)
+        aim = request.aim
+        where = snapshot.value(*request.aim.reading)
         arms = [each for id in request.entity_ids if (each := snapshot.entities.get(id)) and ARM in each.families]
         if aim.reading[1] != PLACE or not arms:
             return None
         if request.ending or where is None or where == aim.value:
             return SpecialistAdviceV1()
-        able = [each for each in arms if {where, aim.value} <= set(each.attributes.get("places", ()))]
+        able = [arm for arm in arms if {where, aim.value} <= set(arm.attributes.get("places", ()))]
         if not able:
             return SpecialistAdviceV1(rationale=f"no arm that it may use knows {where} and {aim.value}", stuck=True)
         free = [each for each in able if each.id not in request.blocked]
@@ -42,6 +45,8 @@ class ArmSpecialist:
 
 
 class ArmOracle:
+    """Confirms a move when a sensor on another board sees the thing at its new place."""
+
     id = "controller.sighting"
     plugin_id = "engine.controller"
     supported_families: tuple[str, ...] = (ARM,)

@@ -31,11 +31,15 @@ _NOBODYS_CHOICE = (Status.IDLE, Status.LAPSED, Status.OVERRAN, Status.FAILED)
 
 
 class Board:
+    """Listens to one controller's link and keeps its entities in the mirror. It also turns commands into jobs."""
+
     def __init__(
         self, settings: BoardSettings, mirror: Mirror, context: PluginContext, changed: Callable[[], None]
     ) -> None:
-        """`changed` is called when `problem` has."""
-        self.settings, self.name, self.id = settings, settings.name, f"{TARGET}:{settings.name}"
+        """`changed` is called whenever `problem` changes."""
+        self.settings = settings
+        self.name = settings.name
+        self.id = f"{TARGET}:{settings.name}"
         self.link = ControllerLink(self, settings.lease_ms)
         self.problem: str | None = None
         self.welcome: Welcome | None = None
@@ -43,7 +47,10 @@ class Board:
         """By entity id, in the controller's order."""
         self.states: dict[int, State] = {}
         """Those heard since it booted."""
-        self._mirror, self._clock, self._note, self._changed = mirror, context.clock, context.note, changed
+        self._mirror = mirror
+        self._clock = context.clock
+        self._note = context.note
+        self._changed = changed
         self._timezone = context.place.timezone
         self._booted_at = 0.0
         self._heard_at: dict[int, float] = {}
@@ -57,8 +64,8 @@ class Board:
             if self.welcome:
                 self._note(f"{self.name} has booted again, {words.BOOTS[welcome.cause]}")
         self.welcome, self._booted_at = welcome, self._clock.now() - welcome.uptime_s
-        entities = [entity_of(self.name, welcome.firmware, self.settings.address, each) for each in channels]
-        for gone in self.channels.keys() - {each.id for each in entities}:
+        entities = [entity_of(self.name, welcome.firmware, self.settings.address, channel) for channel in channels]
+        for gone in self.channels.keys() - {entity.id for entity in entities}:
             self._mirror.remove(gone)
         self.channels = {entity.id: channel for entity, channel in zip(entities, channels, strict=True)}
         self._put_board(welcome.firmware)
@@ -70,7 +77,8 @@ class Board:
 
     def heard(self, state: State) -> None:
         id, channel = list(self.channels.items())[state.channel]
-        before, self.states[state.channel] = self.states.get(state.channel), state
+        before = self.states.get(state.channel)
+        self.states[state.channel] = state
         self._heard_at[state.channel] = self._clock.now()
         if channel.kind is Kind.DIMMER and state.target:
             self._levels[state.channel] = state.target
@@ -100,7 +108,8 @@ class Board:
         """A counter says how many pulses it has had since it booted, so it can always repeat what the hub missed."""
         for id, channel in self.channels.items():
             if channel.kind is Kind.COUNTER and self.welcome and (state := self.states.get(channel.channel)):
-                key, epoch = (id, measured(channel)), f"{self.welcome.boot:08x}"
+                key = (id, measured(channel))
+                epoch = f"{self.welcome.boot:08x}"
                 cursor = after.get(key)
                 start = cursor.position if cursor and cursor.epoch == epoch else 0
                 new = (state.value - start) % 2**32  # the count wraps, and the position does not
@@ -160,7 +169,8 @@ class Board:
 
     def messages(self, after: int) -> list[dict[str, Any]]:
         """The traffic, with the time in the home's zone."""
-        offset, zone = self._clock.wall() - self._clock.now(), ZoneInfo(self._timezone)
+        offset = self._clock.wall() - self._clock.now()
+        zone = ZoneInfo(self._timezone)
         return [
             message | {"at": datetime.fromtimestamp(message["at"] + offset, zone).isoformat(timespec="milliseconds")}
             for message in self.traffic(after)

@@ -97,7 +97,8 @@ def _properties(channel: Channel) -> dict[str, PropertySpec]:
 def readings_of(channel: Channel, state: State) -> dict[str, Value]:
     """A counter has none: the hub keeps its total."""
     value = None if state.value == UNKNOWN else state.value / channel.divisor
-    running, fault = state.status is Status.RUNNING, state.fault.name.lower()
+    running = state.status is Status.RUNNING
+    fault = state.fault.name.lower()
     match channel.kind:
         case Kind.SWITCH | Kind.VALVE:
             return {_SWITCHED[channel.kind]: state.driven}
@@ -128,7 +129,8 @@ def request_for(channel: Channel, state: State, parameters: Mapping[str, Any], t
     known = {"pick", "place"} if channel.kind is Kind.ARM else {*_properties(channel), "off_after"}
     if unknown := parameters.keys() - known:
         raise ContractError(f"it has no {' or '.join(sorted(unknown))}")
-    run_ms, detail = parameters.get("off_after", 0) * 1000, 0
+    run_ms = parameters.get("off_after", 0) * 1000
+    detail = 0
     if channel.kind is Kind.THERMOSTAT:
         mode = parameters.get("mode", "heat" if state.status is Status.RUNNING else "off")
         target = _scaled(parameters["setpoint"], channel) if "setpoint" in parameters else state.target
@@ -136,9 +138,11 @@ def request_for(channel: Channel, state: State, parameters: Mapping[str, Any], t
             return Stop(channel.channel, target)
     elif channel.kind is Kind.DIMMER:
         level = _scaled(parameters["brightness"], channel) if "brightness" in parameters else terms.last_level
-        target, detail = (level or channel.maximum) if parameters.get("on", True) else 0, terms.fade_ms
+        target = (level or channel.maximum) if parameters.get("on", True) else 0
+        detail = terms.fade_ms
     elif channel.kind is Kind.ARM:
-        target, detail = _option(parameters["place"], channel.options), _option(parameters["pick"], channel.options)
+        target = _option(parameters["place"], channel.options)
+        detail = _option(parameters["pick"], channel.options)
     else:
         target = int(parameters.get(_SWITCHED[channel.kind], True))
     # A timed run is bounded already, so its lease covers it, and it ends on time whatever becomes of the hub.

@@ -38,6 +38,8 @@ class _Handle:
 
 @dataclass
 class JobExecutor:
+    """Sends each request to its board as a job, and follows those that take time."""
+
     plugin_id: str
     board_of: Callable[[str], Board | None]
     """The one that has this entity as a channel."""
@@ -82,7 +84,8 @@ class JobExecutor:
         return handle.receipt(_STATES.get(state.status, ExecutionStateV2.FAILED), words.ending(state))
 
     async def cancel(self, external_handle: str) -> ExecutionReceiptV2:
-        handle, receipt = _Handle(*json.loads(external_handle)), await self.poll(external_handle)
+        handle = _Handle(*json.loads(external_handle))
+        receipt = await self.poll(external_handle)
         if receipt.state is not ExecutionStateV2.RUNNING or not (board := self.board_of(handle.entity_id)):
             return receipt
         try:

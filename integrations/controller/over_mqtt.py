@@ -11,6 +11,8 @@ from integrations.wire.mqtt_packets import Message
 
 
 class OverMqtt:
+    """One connection to a broker, which carries the links of all boards that have a topic."""
+
     def __init__(self, broker: Broker, boards: Sequence[Board]) -> None:
         self._boards = {f"{board.settings.topic}/from": board for board in boards}
         self._serving: list[asyncio.Task[None]] = []
@@ -38,7 +40,8 @@ class OverMqtt:
             board.lost(f"the broker at {self._connection.broker} cannot be reached: {cause}")
 
     def _cancel(self) -> list[asyncio.Task[None]]:
-        serving, self._serving = self._serving, []
+        serving = self._serving
+        self._serving = []
         for task in serving:
             task.cancel()
         return serving

@@ -49,6 +49,8 @@ class BoardProvider(Mirror):
 
 
 class Controllers(Plugin):
+    """The plugin: it keeps a serial or MQTT link open to each board in the settings."""
+
     def __init__(self) -> None:
         manifest = load_static_manifest(Path(__file__).parent)
         self._mirror = BoardProvider(manifest.id)
@@ -64,7 +66,9 @@ class Controllers(Plugin):
 
     async def start(self, context: PluginContext) -> None:
         def report_health() -> None:
-            context.report_health("; ".join(f"{each.name}: {each.problem}" for each in boards if each.problem) or None)
+            context.report_health(
+                "; ".join(f"{board.name}: {board.problem}" for board in boards if board.problem) or None
+            )
 
         named = configured_boards(context.settings, context.hub_dir)
         boards = [Board(each, self._mirror, context, report_health) for each in named]

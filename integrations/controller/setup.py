@@ -58,7 +58,9 @@ async def run_operation(request: OperationRequest, boards: Mapping[str, Shown] =
     board = boards[ports.among(boards, arguments["name"])]
     if request.operation == "controllers.traffic":
         messages = board.messages(arguments.get("after", 0))
-        return Result(data={"messages": messages}, items=tuple(Item(_line(each), ItemKind.CODE) for each in messages))
+        return Result(
+            data={"messages": messages}, items=tuple(Item(_line(message), ItemKind.CODE) for message in messages)
+        )
     for _ in range(round(ADOPTION_SECONDS / _LOOK_EVERY) if arguments.get("wait") else 0):
         await asyncio.sleep(_LOOK_EVERY)
         if board.describe()["state"] != "connecting":
@@ -120,7 +122,8 @@ def _all(boards: Mapping[str, Shown], situation: Situation) -> Step:
 
 def _one(board: Shown) -> Step:
     described = board.describe()
-    name, items = described["name"], list(_details(described))
+    name = described["name"]
+    items = list(_details(described))
     if lines := [_line(message) for message in board.messages(0)[-MESSAGES_SHOWN:]]:
         items.append(Item("\n".join(lines), ItemKind.CODE, "The last messages, from the hub (>) and to it (<)"))
     question = f"Forget {name}? Its outputs go to their safe states, and goals that use them will miss them."

@@ -42,7 +42,7 @@ class Forecast:
         return any(run.start <= moment < run.end for run in self.schedule.runs.get(name, ()))
 
     def mode(self, moment: float) -> Mode:
-        return next((each.mode for each in self.battery_periods if moment < each.demand.end), Mode.FOLLOW)
+        return next((period.mode for period in self.battery_periods if moment < period.demand.end), Mode.FOLLOW)
 
     def next_turn(self, moment: float) -> float:
         return next((slot.end for slot in self.schedule.slots if slot.end > moment), math.inf)
@@ -52,7 +52,9 @@ class Forecast:
 def forecast(household: Household, tariff: Tariff, basis: Basis) -> Forecast:
     first = int(basis.at // QUARTER)
     last = math.ceil(max([basis.at + DAY, *(job.deadline for job in basis.jobs)]) / QUARTER)
-    known, guessed, drawn = {}, {}, {}
+    known = {}
+    guessed = {}
+    drawn = {}
     for quarter in range(first, last):
         of_day, known[quarter], guessed[quarter] = _look_up(tariff, quarter)
         if household.price:
@@ -60,7 +62,8 @@ def forecast(household: Household, tariff: Tariff, basis: Basis) -> Forecast:
             known[quarter] = guessed[quarter] if quarter == first else None
         drawn[quarter] = basis.usual[of_day // 4]
     priced = any(price is not None for price in guessed.values())
-    prices, usual = _filled(guessed, 1), _filled(drawn, 0)
+    prices = _filled(guessed, 1)
+    usual = _filled(drawn, 0)
     marks = (mark for job in basis.jobs for mark in (job.opens, job.spare_from, job.deadline))
     edges = sorted(
         {basis.at, *(edge for edge in (*marks, *(q * QUARTER for q in range(first, last + 1))) if edge > basis.at)}

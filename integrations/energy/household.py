@@ -48,6 +48,8 @@ class Load:
 
 @dataclass(frozen=True, slots=True)
 class Battery:
+    """A home battery: the names of its three readings, its size and its limits."""
+
     setpoint: str
     power: str
     charge: str
@@ -65,6 +67,8 @@ class Battery:
 
 @dataclass(frozen=True, slots=True)
 class Household:
+    """The loads, battery and meter that one goal plans together."""
+
     loads: tuple[Load, ...]
     battery: Battery | None = None
     meter: str | None = None

@@ -25,6 +25,8 @@ def reads_of(household: Household) -> dict[str, str]:
 
 @dataclass(frozen=True, slots=True)
 class Meters:
+    """Reads a household's loads, meter, battery and price out of one snapshot."""
+
     household: Household
     goal: GoalSpecV2
     snapshot: WorldSnapshotV2
@@ -51,7 +53,8 @@ class Meters:
 
     def grid(self) -> float | None:
         """Negative while the house exports."""
-        bought, sold = self._watts("meter"), self._watts("export") if self.household.export else 0
+        bought = self._watts("meter")
+        sold = self._watts("export") if self.household.export else 0
         return None if bought is None or sold is None else bought - sold
 
     def battery(self) -> float | None:

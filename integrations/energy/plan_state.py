@@ -17,7 +17,10 @@ FORGIVEN = 60.0  # a run that ends this much short is no missed deadline
 
 @dataclass
 class LoadProgress:
-    """Of one load. Dates are POSIX seconds; `turning_since` and `shed_at` are instants."""
+    """How long one load has run toward its deadline, and what it was last told.
+
+    Dates are POSIX seconds; `turning_since` and `shed_at` are instants.
+    """
 
     deadline: float = 0
     done: float = 0
@@ -37,7 +40,7 @@ class LoadProgress:
         return load.run - self.done - (0 if self.lost else self._stretch(load, wall, zone))
 
     def count(self, load: Load, on: bool | None, wall: float, watched_since: float, zone: ZoneInfo) -> None:
-        """A load that is on before and after a time unseen has run through it. One found off has not run at all."""
+        """Add up its running time. A gap in which it was not seen counts only if it is on both before and after."""
         if self.on_since is not None and not self.lost and on is None:
             self.bank(load, wall if self.on_since >= watched_since else self.on_since, zone)
             self.lost = True
@@ -47,17 +50,20 @@ class LoadProgress:
             self.on_since = None
         self.lost &= on is None
         if on and self.on_since is None:
-            self.on_since, self.missed = wall, False
+            self.on_since = wall
+            self.missed = False
         if self.on_since is not None and not watched_since <= self.on_since <= wall:
             self.bank(load, wall, zone)
         self._turn_over(load, wall, zone)
 
     def bank(self, load: Load, wall: float, zone: ZoneInfo) -> None:
         if self.on_since is not None and not self.lost:
-            self.done, self.on_since = self.done + self._stretch(load, wall, zone), wall
+            self.done = self.done + self._stretch(load, wall, zone)
+            self.on_since = wall
 
     def job(self, load: Load, wall: float, zone: ZoneInfo) -> Job:
-        left, opens = self.left(load, wall, zone), load.opens(self.deadline, zone)
+        left = self.left(load, wall, zone)
+        opens = load.opens(self.deadline, zone)
         window = opens, self.deadline - load.spare, self.deadline
         return Job(load.device, load.watts, left, *window, load.in_one_go, load.surplus, begun=left < load.run)
 
@@ -72,13 +78,17 @@ class LoadProgress:
         left = self.left(load, wall, zone)
         if left <= 0 or wall >= self.deadline:
             self.bank(load, wall, zone)
-            self.deadline, self.done = load.next_deadline(max(wall, self.deadline), zone), 0
+            self.deadline = load.next_deadline(max(wall, self.deadline), zone)
+            self.done = 0
             self.missed = left > FORGIVEN
 
 
 @dataclass
 class PlanState:
-    """Lists are replaced, never changed in place: they are shared with the memory that the hub holds."""
+    """All that one goal remembers between steps. The hub stores it by these names.
+
+    Lists are replaced, never changed in place: they are shared with the memory that the hub holds.
+    """
 
     accounts: dict[str, LoadProgress] = field(default_factory=dict)
     planned_at: float = 0

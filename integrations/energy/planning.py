@@ -44,6 +44,8 @@ def look(meters: Meters, tariff: Tariff, memory: Mapping[str, Any], watched_sinc
 
 @dataclass
 class _PlanningStep:
+    """The work of one step of a goal. It updates the `PlanState`, and gives the step's `Outlook`."""
+
     meters: Meters
     tariff: Tariff
     plan_state: PlanState
@@ -55,7 +57,9 @@ class _PlanningStep:
         self.steering = Steering(self.meters, self.plan_state)
 
     def outlook(self, watched_since: float) -> Outlook:
-        household, plan_state, steering = self.household, self.plan_state, self.steering
+        household = self.household
+        plan_state = self.plan_state
+        steering = self.steering
         for load in household.timed:
             since = self.wall - (self.now - watched_since)
             self.accounts[load.device].count(load, self.meters.on(load), self.wall, since, self.zone)
@@ -97,27 +101,29 @@ class _PlanningStep:
                 self.accounts[load.device].bank(load, wall, self.zone)
         planned = tuple(Job(*job) for job in plan_state.jobs)
         usual = tuple(
-            statistics.median_low(each) if each else None for each in plan_state.samples
+            statistics.median_low(sample) if sample else None for sample in plan_state.samples
         )  # a kettle is not usual
         basis = Basis(plan_state.planned_at, planned, plan_state.percent, usual, tuple(plan_state.sensed))
         return forecast(self.household, self.tariff, basis)
 
     def _sample(self) -> None:
         """Once a quarter hour, learn a little about what the rest of the house draws at this hour."""
-        plan_state, rest, quarter = self.plan_state, self.steering.rest, int(self.wall // QUARTER)
+        plan_state = self.plan_state
+        rest = self.steering.rest
+        quarter = int(self.wall // QUARTER)
         if rest is not None and self.steering.settled and plan_state.sampled != quarter:
             hour = self.tariff.local(self.wall).hour
             latest = [*plan_state.samples[hour], round(rest)][-SAMPLES:]
-            plan_state.samples, plan_state.sampled = (
-                [*plan_state.samples[:hour], latest, *plan_state.samples[hour + 1 :]],
-                quarter,
-            )
+            plan_state.samples = [*plan_state.samples[:hour], latest, *plan_state.samples[hour + 1 :]]
+            plan_state.sampled = quarter
 
     def _sense_price(self) -> bool:
         """Whether the sensor has said something new. It tells only the present, so tomorrow is taken to be as today."""
         if not self.household.price:
             return False
-        plan_state, price, index = self.plan_state, self.meters.price(), self.tariff.quarter_of_day(self.wall)
+        plan_state = self.plan_state
+        price = self.meters.price()
+        index = self.tariff.quarter_of_day(self.wall)
         sensed = plan_state.sensed = plan_state.sensed or [None] * (DAY // QUARTER)
         if price is None or sensed[index] == self.tariff.billed(price):
             return False
@@ -149,7 +155,8 @@ class _PlanningStep:
     def _troubles(self, plan: Forecast) -> Iterator[str]:
         for load in self.household.timed:
             progress = self.accounts[load.device]
-            left, by = progress.left(load, self.wall, self.zone), self._clock(progress.deadline)
+            left = progress.left(load, self.wall, self.zone)
+            by = self._clock(progress.deadline)
             if progress.missed:
                 yield f"{load.device} did not get all its time before the last deadline"
             elif self.wall + left > progress.deadline + CRUMB:

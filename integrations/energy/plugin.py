@@ -12,6 +12,8 @@ from integrations.energy.templates import EnergyTemplates
 
 
 class Energy(Plugin):
+    """The plugin: the tariff, the goal templates that plan by it, and a strategy for solar surplus."""
+
     def __init__(self) -> None:
         manifest = load_static_manifest(Path(__file__).parent)
         self._provider = TariffProvider(manifest.id)

@@ -50,7 +50,9 @@ def read_rates(data: bytes, zone: ZoneInfo, settings: Mapping[str, Any]) -> list
     from_entso_e = headings[timed[0]].upper().startswith("MTU")  # which always puts the day first
     clocks = price_times.clock_times(stamps, settings.get("date_order", "dmy" if from_entso_e else None))
     if clocks[0] > clocks[-1]:
-        prices, stamps, clocks = prices[::-1], stamps[::-1], clocks[::-1]
+        prices = prices[::-1]
+        stamps = stamps[::-1]
+        clocks = clocks[::-1]
     zone = ZoneInfo(settings["timezone"]) if "timezone" in settings else price_times.zone_in(headings[timed[0]]) or zone
     starts = _starts(stamps, price_times.moments(stamps, clocks, zone), prices, zone)
     if rates := [Rate(start, end, round(price * scale, 8)) for start, end, price in _spans(starts)]:
@@ -181,7 +183,8 @@ def _decimal_mark(rows: Sequence[Row], column: int, per_mwh: bool) -> str:
 
 
 def _price(row: Row, column: int, mark: str) -> float | None:
-    cell, grouping = row.cells[column], "," if mark == "." else "."
+    cell = row.cells[column]
+    grouping = "," if mark == "." else "."
     if cell.lower() in _NO_PRICE:
         return None
     number = _number(cell)

@@ -77,8 +77,9 @@ def zone_in(heading: str) -> ZoneInfo | None:
 
 def stamp_of(line: int, cells: Sequence[str]) -> Stamp:
     """From the cells that hold the date, the start and perhaps the end."""
-    text = " ".join(f"{hours[1]}:00 {hours[2]}:00" if (hours := _HOURS.fullmatch(each)) else each for each in cells)
-    day, rest = _DATE.search(text), _DATE.sub(" ", text)
+    text = " ".join(f"{hours[1]}:00 {hours[2]}:00" if (hours := _HOURS.fullmatch(cell)) else cell for cell in cells)
+    day = _DATE.search(text)
+    rest = _DATE.sub(" ", text)
     offset = _OFFSET.search(rest)
     times = list(_TIME.finditer(_OFFSET.sub(" ", rest)))
     if not (day and times):
@@ -92,7 +93,8 @@ def stamp_of(line: int, cells: Sequence[str]) -> Stamp:
 
 
 def _seconds(line: int, time: re.Match[str]) -> int:
-    hour, minute = int(time["hour"]), int(time["minute"])
+    hour = int(time["hour"])
+    minute = int(time["minute"])
     if minute > 59 or hour * 60 + minute > 24 * 60:
         raise ContractError(f"line {line}: {time[0].strip()!r} is no time of day")
     if time["half"]:
@@ -125,7 +127,9 @@ def _implausibility(days: dict[str, date | None]) -> tuple[int, bool]:
 def _date(text: str, order: str) -> date | None:
     first, second, third = map(int, re.split(r"\D", text))
     if first > 999:
-        year, month, day = first, second, third
+        year = first
+        month = second
+        day = third
     else:
         year = third if third > 999 else 2000 + third
         month, day = (second, first) if order == "dmy" or "." in text else (first, second)

@@ -40,6 +40,8 @@ def check_tariff(settings: Mapping[str, Any]) -> None:
 
 
 class TariffProvider(Mirror):
+    """Reads the price file whenever it changes, and reports the present price."""
+
     _context: PluginContext
 
     def __init__(self, plugin_id: str) -> None:

@@ -11,10 +11,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-CRUMB = 120.0  # what is left of a job is not worth a start of its own below this; the run before it goes on instead
+CRUMB = 120.0  # seconds. A shorter remainder of a job gets no start of its own: the run before it goes on instead
 
 
 class Slot(NamedTuple):
+    """A stretch of time with one price, and the power that is still free in it."""
+
     start: float
     end: float
     price: float
@@ -23,6 +25,8 @@ class Slot(NamedTuple):
 
 
 class Job(NamedTuple):
+    """The running time that one load still needs, and the window for it."""
+
     name: str
     watts: float
     seconds: float
@@ -38,6 +42,8 @@ class Job(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Schedule:
+    """When each job runs, and what that costs."""
+
     slots: Sequence[Slot]
     """With the room that the jobs have left."""
     runs: Mapping[str, Sequence[Slot]] = field(default_factory=dict)

@@ -10,7 +10,8 @@ from integrations.energy.plan_state import PlanState
 from integrations.energy.storage import Mode
 
 REST_AFTER_SHED = 300.0  # so that an oven's thermostat does not cycle the load
-# Shares of a load's watts: the surplus that starts it, that ends a doubt either way, and below which it stops.
+# Shares of a load's watts: the surplus that starts it, the one that cancels a pending start or stop, and the one
+# below which it stops.
 ENOUGH, MIDDLE, TOO_LITTLE = 1.0, 0.9, 0.8
 BATTERY_STEP = 50
 BATTERY_BAND = 150  # a smaller correction is not worth a command
@@ -21,6 +22,8 @@ RESUME_GAP = 2  # percent from the reserve or from full, before it starts toward
 
 @dataclass
 class Steering:
+    """Decides in one step which loads may run and what the battery does, within the power limit."""
+
     meters: Meters
     plan_state: PlanState
     again_at: float = math.inf
@@ -32,9 +35,11 @@ class Steering:
         self.limit = self.household.limit or math.inf
         self.rest = self.meters.rest()
         for load in self.household.loads:
-            progress, on = self.plan_state.accounts[load.device], self.meters.on(load)
+            progress = self.plan_state.accounts[load.device]
+            on = self.meters.on(load)
             if on is not None and on != progress.on:
-                progress.on, self.plan_state.moved_at = on, self.now
+                progress.on = on
+                self.plan_state.moved_at = self.now
         self.settled = self.reached(self.meters.settles_at(self.plan_state.moved_at))
         """The meter shows all that was changed. Until it does, nothing is started or shed on its word."""
 
@@ -42,10 +47,11 @@ class Steering:
         """The other loads that the surplus covers. The first in the list gets it first."""
         surplus = -(self.rest or 0) - sum(load.watts for load in due)
         sunny = []
-        for load in (each for each in self.household.loads if each.surplus):
+        for load in (load for load in self.household.loads if load.surplus):
             progress = self.plan_state.accounts[load.device]
             if self.rest is None or load in due:
-                progress.sunny, progress.turning_since = False, None
+                progress.sunny = False
+                progress.turning_since = None
             elif self.settled:
                 self._weigh(load, surplus / load.watts)
             if progress.sunny:
@@ -60,8 +66,9 @@ class Steering:
         # What runs although it was told not to is a person's doing, or another goal's.
         strays = [load for load in self.household.loads if meters.on(load) and not accounts[load.device].told]
         used = (self.rest or 0) + sum(map(meters.draw, strays))
-        grid, ceiling = meters.grid() or 0, self.household.ceiling
-        for load in (*wanted, *(each for each in self.household.loads if each not in wanted)):
+        grid = meters.grid() or 0
+        ceiling = self.household.ceiling
+        for load in (*wanted, *(load for load in self.household.loads if load not in wanted)):
             progress = accounts[load.device]
             need = 0 if load in strays else meters.draw(load) if meters.on(load) else load.watts
             if load not in wanted or not self.settled or self.limit == math.inf:
@@ -71,19 +78,18 @@ class Steering:
                 used += need * runs
                 progress.shed_at = progress.shed_at if runs else self.now
             elif runs := self._rested(progress.shed_at) and used + need <= ceiling:
-                used, grid = used + need, grid + need
+                used = used + need
+                grid = grid + need
                 runs = grid <= self.limit
             if runs != progress.told:
                 progress.told, self.plan_state.moved_at = runs, self.now
         self.claimed = used
 
     def set_battery(self, battery: Battery, mode: Mode) -> None:
-        plan_state, percent, grid, own = (
-            self.plan_state,
-            self.meters.number("charge"),
-            self.meters.grid(),
-            self.meters.battery(),
-        )
+        plan_state = self.plan_state
+        percent = self.meters.number("charge")
+        grid = self.meters.grid()
+        own = self.meters.battery()
         watts = plan_state.battery_watts
         if percent is None or grid is None or own is None:
             watts = 0
@@ -108,23 +114,26 @@ class Steering:
         least, most = sorted(bound * battery.sign for bound in self.meters.setpoint_range())
         spent = percent <= battery.reserve + ABOVE_RESERVE + (0 if watts < 0 else RESUME_GAP)
         full = percent >= 100 - (0 if watts > 0 else RESUME_GAP)
-        return 0 if spent else min(max(least, -battery.watts), 0), 0 if full else max(min(most, battery.watts), 0)
+        discharging = 0 if spent else min(max(least, -battery.watts), 0)
+        charging = 0 if full else max(min(most, battery.watts), 0)
+        return discharging, charging
 
     def _weigh(self, load: Load, share: float) -> None:
-        """It turns only after the surplus has spoken for that without a break, for as long as the load's patience."""
+        """Start or stop following the sun, once the surplus has called for that for the load's whole `patience`."""
         progress = self.plan_state.accounts[load.device]
         if (share >= MIDDLE) == progress.sunny:
             progress.turning_since = None
         elif progress.turning_since is None and not TOO_LITTLE <= share < ENOUGH:
             progress.turning_since = self.now
         if progress.turning_since is not None and self.reached(progress.turning_since + load.patience):
-            progress.sunny, progress.turning_since = not progress.sunny, None
+            progress.sunny = not progress.sunny
+            progress.turning_since = None
 
     def _rested(self, shed_at: float | None) -> bool:
         return shed_at is None or self.reached(shed_at + REST_AFTER_SHED)
 
     def reached(self, instant: float) -> bool:
-        """If it has not come yet, the goal looks again then."""
+        """Whether the instant has come. If not, the goal is set to step again then."""
         if self.now < instant:
             self.again_at = min(self.again_at, instant)
         return self.now >= instant

@@ -21,6 +21,8 @@ class Mode(StrEnum):
 
 
 class Demand(NamedTuple):
+    """What the house is expected to need in one stretch of time."""
+
     start: float
     end: float
     price: float
@@ -30,6 +32,8 @@ class Demand(NamedTuple):
 
 
 class BatteryPeriod(NamedTuple):
+    """What the battery is planned to do during one `Demand`."""
+
     demand: Demand
     mode: Mode
     watts: float
@@ -52,7 +56,8 @@ def battery_periods(
     futures = [[-stored * worth for stored in levels]]
     for choose in reversed(choosers[1:]):
         futures.append([choose(stored, futures[-1])[0] for stored in levels])
-    stored, chosen = battery.kwh * (percent - battery.reserve) / 100, []
+    stored = battery.kwh * (percent - battery.reserve) / 100
+    chosen = []
     for demand, choose in zip(demands, choosers, strict=True):
         _, mode, taken, stored = choose(stored, futures.pop())
         chosen.append(BatteryPeriod(demand, mode, taken * 1000 * HOUR / (demand.end - demand.start)))
@@ -63,16 +68,21 @@ def _chooser(
     battery: Battery, full: float, demand: Demand, export_price: float
 ) -> Callable[[float, Sequence[float]], _Choice]:
     """Given what is stored, and what the time after the demand costs from each level, it gives the best choice."""
-    kwh_per_watt, efficiency = (demand.end - demand.start) / HOUR / 1000, battery.efficiency / 100
-    needed, price, bother = demand.watts * kwh_per_watt, demand.price, abs(demand.price) * WORTH_IT
-    most_out, most_in = battery.watts * kwh_per_watt, min(battery.watts, max(demand.room, 0)) * kwh_per_watt
+    kwh_per_watt = (demand.end - demand.start) / HOUR / 1000
+    efficiency = battery.efficiency / 100
+    needed = demand.watts * kwh_per_watt
+    price = demand.price
+    bother = abs(demand.price) * WORTH_IT
+    most_out = battery.watts * kwh_per_watt
+    most_in = min(battery.watts, max(demand.room, 0)) * kwh_per_watt
 
     def choose(stored: float, future: Sequence[float]) -> _Choice:
         charging = min(most_in, (full - stored) / efficiency)
         following = min(-needed, charging) if needed < 0 else -min(needed, most_out, max(stored, 0))
         best: _Choice = (math.inf, Mode.FOLLOW, 0, stored)
         for mode, taken in zip(_MODES, (following, max(following, 0), charging), strict=True):
-            after, bought = stored + (taken * efficiency if taken > 0 else taken), needed + taken
+            after = stored + (taken * efficiency if taken > 0 else taken)
+            bought = needed + taken
             place = after / full * LEVELS
             below = 0 if place < 0 else LEVELS - 1 if place >= LEVELS else int(place)
             later = future[below] + (future[below + 1] - future[below]) * (place - below)

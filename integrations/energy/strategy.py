@@ -14,22 +14,26 @@ from integrations.energy.household import SURPLUS
 
 @dataclass
 class SurplusFinder:
+    """The strategy. Its enrollment has one switch and the house's meter."""
+
     plugin_id: str
     spec: AutonomyStrategySpecV1
     id: str = "energy.surplus-finder/v1"
 
     def evaluate(self, context: AutonomyContextV1) -> AutonomyDecisionV1:
-        snapshot, watts = context.snapshot, context.enrollment.limits.get("watts")
+        snapshot = context.snapshot
+        watts = context.enrollment.limits.get("watts")
         entities = [snapshot.entities[id] for id in context.enrollment.entity_ids if id in snapshot.entities]
-        loads = [each for each in entities if "home.switch" in each.families]
+        loads = [entity for entity in entities if "home.switch" in entity.families]
         plugs = {load.device for load in loads if load.device}
-        meters = [each for each in entities if "power" in each.properties and each.device not in plugs]
+        meters = [entity for entity in entities if "power" in entity.properties and entity.device not in plugs]
         if len(loads) != 1 or len(meters) != 1:
             return _deferred("enroll one switch and the house's power meter")
         if isinstance(watts, bool) or not isinstance(watts, int | float) or watts <= 0:
             return _deferred('give what the load draws in the limits, as {"watts": 2000}')
         [load], [meter] = loads, meters
-        grid, on = snapshot.number(meter.id, "power"), snapshot.value(load.id, "on")
+        grid = snapshot.number(meter.id, "power")
+        on = snapshot.value(load.id, "on")
         device, reading = context.names[load.id], f"{context.names[meter.id]}.power"
         if grid is None or on is None:
             return _deferred(f"{reading if grid is None else device} is unknown")

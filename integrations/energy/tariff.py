@@ -51,6 +51,8 @@ def weekly(schedule: Sequence[Mapping[str, Any]]) -> tuple[Change, ...]:
 
 @dataclass(frozen=True, eq=False)
 class Tariff:
+    """The price of a kWh at any moment, from the price file or the weekly schedule."""
+
     zone: ZoneInfo
     rates: Sequence[Rate] = ()
     """From the supplier's file, in order. They go before the schedule."""

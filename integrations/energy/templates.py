@@ -25,6 +25,8 @@ from integrations.energy.provider import TariffProvider
 
 @dataclass
 class EnergyTemplates:
+    """Compiles the energy templates, and plans their goals in each step."""
+
     plugin_id: str
     provider: TariffProvider
     started_at: float | None = None

@@ -28,7 +28,8 @@ class DesiredState:
         path = checked_path(parameters["path"])
         if "source" not in parameters:
             return cls(path, parameters["content"])
-        source, only = checked_path(parameters["source"], or_source=True), parameters.get("only", "*")
+        source = checked_path(parameters["source"], or_source=True)
+        only = parameters.get("only", "*")
         if loosely(source) in lineage(loosely(path)) or loosely(path) in lineage(loosely(source)):
             raise ContractError("a mirror and its source may not lie one within the other")
         if "/" in only:
@@ -57,7 +58,7 @@ def gap(desired: DesiredState, survey: Survey) -> Gap:
     if twin := _spelled_otherwise(desired.path, survey):
         return Gap(troubles=(f"there is already a {twin}; spell the path that way",))
     folders = lineage(desired.path) if desired.source else lineage(desired.path)[:-1]
-    wanted = [Step(Action.MAKE, each) for each in folders]
+    wanted = [Step(Action.MAKE, folder) for folder in folders]
     troubles: list[str] = []
     wanted += (
         _mirrored(desired, survey, troubles) if desired.source else [Step(Action.WRITE, desired.path, desired.content)]
@@ -74,8 +75,8 @@ def gap(desired: DesiredState, survey: Survey) -> Gap:
             steps.append(step)
     if desired.prune and not steps and not troubles:  # nothing is deleted until all that replaces it is safe
         removals = _left_over(desired, survey, troubles)
-        troubles += (survey.failures[each.path] for each in removals if each.path in survey.failures)
-        steps = [each for each in removals if each.path not in survey.failures]
+        troubles += (survey.failures[removal.path] for removal in removals if removal.path in survey.failures)
+        steps = [removal for removal in removals if removal.path not in survey.failures]
     return Gap(tuple(_batch(steps, survey)), tuple(troubles))
 
 
@@ -97,7 +98,8 @@ def _mirrored(desired: DesiredState, survey: Survey, troubles: list[str]) -> Ite
 
 def _left_over(desired: DesiredState, survey: Survey, troubles: list[str]) -> list[Step]:
     """Deepest first. A folder stays for as long as it holds anything that the goal may not delete."""
-    originals, copies = _within(desired.source, desired, survey), _within(desired.path, desired, survey)
+    originals = _within(desired.source, desired, survey)
+    copies = _within(desired.path, desired, survey)
     extra = {f"{desired.path}/{name}" for name, kind in copies.items() if name not in originals and kind in _PLAIN}
     kept = {above for path in survey.entries if path not in extra for above in lineage(path)} if extra else set()
     if extra - kept and Kind.FILE not in originals.values():
@@ -107,7 +109,8 @@ def _left_over(desired: DesiredState, survey: Survey, troubles: list[str]) -> li
 
 
 def _obstacle(step: Step, survey: Survey) -> str | None:
-    needed, found = Kind.FOLDER if step.action is Action.MAKE else Kind.FILE, survey.kind(step.path)
+    needed = Kind.FOLDER if step.action is Action.MAKE else Kind.FILE
+    found = survey.kind(step.path)
     if found not in (None, needed):
         return f"{step.path} should be {needed}, but is {found}"
     if step.action is Action.COPY and survey.entries[step.what].size > MAX_FILE_BYTES:
@@ -117,8 +120,8 @@ def _obstacle(step: Step, survey: Survey) -> str | None:
 
 def _spelled_otherwise(path: str, survey: Survey) -> str | None:
     missing = next((loosely(each) for each in lineage(path) if each not in survey.entries), None)
-    candidates = (each for each in survey.entries if not each.startswith(SOURCE)) if missing else ()
-    return next((each for each in candidates if loosely(each) == missing), None)
+    candidates = (entry for entry in survey.entries if not entry.startswith(SOURCE)) if missing else ()
+    return next((candidate for candidate in candidates if loosely(candidate) == missing), None)
 
 
 def _batch(steps: list[Step], survey: Survey) -> Iterator[Step]:

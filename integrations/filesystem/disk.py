@@ -45,6 +45,8 @@ def _stamp(found: os.stat_result) -> _Stamp:
 
 
 class FolderPaths(NamedTuple):
+    """Where the folder and its sources are, from the settings."""
+
     folder: Path
     sources: Mapping[str, Path]
     not_on: Path | None = None
@@ -54,13 +56,16 @@ class FolderPaths(NamedTuple):
 
 
 class Disk:
+    """Surveys the folder and its sources, and takes single steps in it."""
+
     def __init__(self, places: FolderPaths) -> None:
         self._folder, self._sources, self._not_on, self._make = places
         self._hashes: dict[str, tuple[_Stamp, str]] = {}
 
     def survey(self, cancelled: threading.Event) -> Survey:
         found: dict[str, tuple[Kind, os.stat_result]] = {}
-        hashes, self._hashes = self._hashes, {}
+        hashes = self._hashes
+        self._hashes = {}
         try:
             with self._root() as root:
                 _walk(root, "", found)
@@ -74,7 +79,8 @@ class Disk:
         alike = Counter((path.rpartition("/")[2], each.st_size) for path, (_, each) in found.items())
         entries = {}
         for path, (kind, each) in found.items():
-            size, sha256 = each.st_size if kind is Kind.FILE else 0, ""
+            size = each.st_size if kind is Kind.FILE else 0
+            sha256 = ""
             if kind is Kind.FILE and (size <= _SMALL or alike[path.rpartition("/")[2], size] > 1):
                 try:
                     sha256 = self._hash(path, each, hashes.get(path), cancelled)
@@ -100,7 +106,8 @@ class Disk:
 
     def _copy(self, source: str, folder: int, name: str, cancelled: threading.Event) -> None:
         with self._reading(source) as original:
-            before, space = os.fstat(original.fileno()), os.statvfs(folder)
+            before = os.fstat(original.fileno())
+            space = os.statvfs(folder)
             if before.st_size > space.f_bavail * space.f_frsize:  # spares a full stick the writing
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 

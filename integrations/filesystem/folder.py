@@ -52,6 +52,8 @@ class Finding:
 
 
 class Folder:
+    """Runs surveys and steps on a thread, one at a time, and reports each survey to the hub."""
+
     _disk: Disk
     _context: PluginContext
 
@@ -70,7 +72,8 @@ class Folder:
         return self._findings.get(str(snapshot.value(ENTITY.id, "survey")))
 
     def open(self, disk: Disk, context: PluginContext, look_every: float) -> None:
-        self._disk, self._context = disk, context
+        self._disk = disk
+        self._context = context
         self.mirror.put(replace(ENTITY, silent_after=look_every + _LONGEST_WORK))
 
     def close(self) -> None:
@@ -92,7 +95,7 @@ class Folder:
             survey = await self._survey()
             if survey is None:
                 return dict.fromkeys((step.path for step in steps), self.problem)
-            for step in (each for each in steps if not survey.shows(each)):
+            for step in (step for step in steps if not survey.shows(step)):
                 failures.setdefault(step.path, f"{step.path} is not as it was left a moment ago")
             if failures:
                 self._retry_at = self._context.clock.now() + RETRY_SECONDS
@@ -126,7 +129,8 @@ class Folder:
         self._findings[name] = finding = self._findings.pop(name, None) or Finding(survey)
         for old in list(self._findings)[:-_SURVEYS_KEPT]:
             del self._findings[old]
-        self._latest, self.problem = finding.survey, "the folder's drive does not answer"
+        self._latest = finding.survey
+        self.problem = "the folder's drive does not answer"
         self._context.report_health(None)
         free = round(survey.free_bytes / 1e9, 1)
         self._report({AVAILABLE: True, "survey": name, "count": survey.files, "free": free}, began)

@@ -38,9 +38,10 @@ class _Job:
 
 
 class FolderExecutor:
-    """The executor. A handle holds all that a receipt needs, so that a later hub can be told its job is gone."""
+    """The executor. A handle holds all that a receipt needs, so a poll after a restart still gets an answer."""
 
-    id, plugin_id = "filesystem.executor", PLUGIN
+    id = "filesystem.executor"
+    plugin_id = PLUGIN
 
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
@@ -95,9 +96,12 @@ def _step(given: Mapping[str, str]) -> Step:
 
 
 class Filesystem(Plugin):
+    """The plugin: it surveys the declared folder at intervals, and changes it when a goal asks."""
+
     def __init__(self) -> None:
         self._folder = folder = Folder()
-        self._executor, self._templates = FolderExecutor(folder), Templates(folder)
+        self._executor = FolderExecutor(folder)
+        self._templates = Templates(folder)
         self._looking: asyncio.Task[None] | None = None
         super().__init__(
             load_static_manifest(Path(__file__).parent),

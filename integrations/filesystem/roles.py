@@ -1,4 +1,4 @@
-"""The roles that only think: templates, planner, specialist, controller and oracle. Each goes by a survey."""
+"""The roles that do no I/O: templates, planner, specialist, controller and oracle. Each goes by a survey."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -37,6 +37,8 @@ ACTIONS_PER_HOUR = 120
 
 @dataclass
 class Templates:
+    """Compiles the file and mirror templates, and tells in each step whether the goal is met."""
+
     folder: Folder
     sources: Collection[str] = ()
     id: str = "filesystem.templates"
@@ -55,7 +57,8 @@ class Templates:
         return CompiledGoal(keys, plan={"done": PropertySpec(ValueKind.BOOLEAN)})
 
     def plan(self, goal: GoalSpecV2, snapshot: WorldSnapshotV2, memory: Mapping[str, Any]) -> Outlook:
-        desired, finding = DesiredState.of(goal.parameters), self.folder.finding(snapshot)
+        desired = DesiredState.of(goal.parameters)
+        finding = self.folder.finding(snapshot)
         if finding is None:
             return Outlook({}, remark=self.folder.problem)
         gap = finding.gap(desired)
@@ -72,6 +75,8 @@ class Templates:
 
 @dataclass
 class Specialist:
+    """Asks for a change whenever the survey shows steps that are still to be taken."""
+
     folder: Folder
     id: str = "filesystem.specialist"
     supported_families: tuple[str, ...] = (FAMILY,)
@@ -79,7 +84,7 @@ class Specialist:
     def advise(
         self, goal: GoalSpecV2, snapshot: WorldSnapshotV2, request: SpecialistRequest
     ) -> SpecialistAdviceV1 | None:
-        """A goal with nothing to do asks for nothing, so that one which is stuck keeps no other from the folder."""
+        """A goal with no step to take proposes nothing, so that a stuck goal does not block the folder for others."""
         if goal.template_id not in TEMPLATES:
             return None
         finding = self.folder.finding(snapshot)
@@ -98,7 +103,8 @@ class Controller(DirectController):
     def concretize(
         self, proposal: ProposedActionV1, snapshot: WorldSnapshotV2, capability: CapabilitySpecV2
     ) -> ActionRequestV1:
-        desired, finding = DesiredState.of(proposal.semantic_parameters), self._folder.finding(snapshot)
+        desired = DesiredState.of(proposal.semantic_parameters)
+        finding = self._folder.finding(snapshot)
         if finding is None:
             raise ContractError(self._folder.problem)
         gap = finding.gap(desired)
@@ -110,6 +116,8 @@ class Controller(DirectController):
 
 @dataclass
 class Oracle:
+    """Confirms a change by finding each of its steps in a later survey."""
+
     folder: Folder
     id: str = "filesystem.oracle"
     plugin_id: str = PLUGIN
@@ -122,7 +130,8 @@ class Oracle:
         receipt: ExecutionReceiptV2,
         post_state: WorldSnapshotV2,
     ) -> EffectDeltaV1:
-        before, after = self.folder.finding(pre_state), self.folder.finding(post_state)
+        before = self.folder.finding(pre_state)
+        after = self.folder.finding(post_state)
         if after is None or post_state.observations[ENTITY.id, "survey"].observed_at < pre_state.now:
             return EffectDeltaV1(None, detail="the folder has not been read since")
         desired = DesiredState.of(proposal.semantic_parameters)

@@ -42,6 +42,8 @@ class Action(StrEnum):
 
 
 class Step(NamedTuple):
+    """One change to one path."""
+
     action: Action
     path: str
     what: str = ""
@@ -50,6 +52,8 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Survey:
+    """Every file and folder that one look found, with the hashes that are needed to compare them."""
+
     entries: Mapping[str, Entry]
     """Each folder comes before what is in it."""
     free_bytes: int

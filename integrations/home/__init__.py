@@ -14,7 +14,7 @@ def load_plugin() -> Plugin:
     from integrations.home.shedding import Shedding
     from integrations.home.vocabulary import HomeVocabulary
 
-    oracle = HomeOracle(tuple(each.family for each in MANIFEST.capability_families))
+    oracle = HomeOracle(tuple(capability.family for capability in MANIFEST.capability_families))
     specialists: list[SpecialistBrainV2] = [Lighting(), Shedding(), Regulator()]  # the most general last
     return Plugin(
         MANIFEST,

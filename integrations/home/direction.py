@@ -37,6 +37,8 @@ _KNOWN = {
 
 
 class Direction(NamedTuple):
+    """The ways, up or down, in which one device moves one reading."""
+
     ways: tuple[int, ...] = ()
     """None of them, for a device that has nothing to do with the reading."""
     implied: bool = False
@@ -57,7 +59,7 @@ def sheds(entity: EntityV1) -> bool:
 def directions_of(goal: GoalSpecV2, aim: Aim, spec: PropertySpec, entities: Sequence[EntityV1]) -> dict[str, Direction]:
     """By entity. A thermostat's power switch works the ways that the thermostat does, and its fan is left to it."""
     directions = {entity.id: _direction_of(goal, aim, spec, entity) for entity in entities}
-    climates = {each.device: each.id for each in entities if each.device and "home.climate" in each.families}
+    climates = {entity.device: entity.id for entity in entities if entity.device and "home.climate" in entity.families}
     for entity in entities:
         if entity.device not in climates or spec.unit != "°C":
             continue
@@ -69,7 +71,8 @@ def directions_of(goal: GoalSpecV2, aim: Aim, spec: PropertySpec, entities: Sequ
 
 
 def _direction_of(goal: GoalSpecV2, aim: Aim, spec: PropertySpec, entity: EntityV1) -> Direction:
-    family, does = running.family_of(entity), entity.attributes.get("does")
+    family = running.family_of(entity)
+    does = entity.attributes.get("does")
     bounds = ((UP, aim.low), (DOWN, aim.high))
     bounded = tuple(way for way, bound in bounds if bound is not None or aim.value is not None)
     if spec.kind is not ValueKind.NUMBER or not family or does == "garage":
@@ -97,7 +100,7 @@ def _direction_of(goal: GoalSpecV2, aim: Aim, spec: PropertySpec, entity: Entity
 
 def caveats_of(goal: GoalSpecV2, aim: Aim, spec: PropertySpec, entities: Sequence[EntityV1]) -> dict[str, str]:
     directions = directions_of(goal, aim, spec, entities)
-    return {each.id: text for each in entities if (text := _caveat(directions[each.id], aim, spec, each))}
+    return {entity.id: text for entity in entities if (text := _caveat(directions[entity.id], aim, spec, entity))}
 
 
 def _caveat(direction: Direction, aim: Aim, spec: PropertySpec, entity: EntityV1) -> str | None:

@@ -16,12 +16,15 @@ _PRESENCE = ("occupancy", "motion", "presence")
 
 @dataclass
 class EmptyRoom:
+    """The strategy. It proposes one lamp at a time."""
+
     spec: AutonomyStrategySpecV1
     id: str = "lighting.empty-room/v1"
     plugin_id: str = "engine.home"
 
     def evaluate(self, context: AutonomyContextV1) -> AutonomyDecisionV1:
-        snapshot, minutes = context.snapshot, context.enrollment.limits.get("empty_minutes", 10)
+        snapshot = context.snapshot
+        minutes = context.enrollment.limits.get("empty_minutes", 10)
         sensors = tuple(key for key in snapshot.observations if key[1] in _PRESENCE)
         if not sensors or not isinstance(minutes, int | float):
             raise ContractError("enroll a motion or presence sensor with the lamps; empty_minutes is a number")

@@ -26,7 +26,8 @@ DARK, LEAST_EMPTY = 100, 150
 class Habits:
     """A `Witness` and a `RoutineCompiler`."""
 
-    id, plugin_id = "home.habits", "engine.home"
+    id = "home.habits"
+    plugin_id = "engine.home"
     supported_templates: tuple[str, ...] = (DAILY_OFF, ON_WHEN_DARK, OFF_WHEN_EMPTY)
 
     async def read(self, after_cursor: str | None, limit: int) -> BehaviorBatchV1:
@@ -34,14 +35,16 @@ class Habits:
         return BehaviorBatchV1()
 
     def witness(self, deed: Deed) -> Sequence[BehaviorSignalV1]:
-        entity, at = deed.entity, deed.at.timestamp()
+        entity = deed.entity
+        at = deed.at.timestamp()
         # Lamps of one room that are switched in the same minute are one example.
         blank = BehaviorSignalV1(f"{deed.zone} {at // 60:.0f}", self.plugin_id, entity.target_id, entity.id, "", at)
         if "home.light" in entity.families:
             blank = replace(blank, capability_family="home.light", zone=deed.zone)
             return [*_levels(deed, blank), *_switchings(deed, blank)]
         if "home.climate" in entity.families and "setpoint" in deed.values:
-            old, new = deed.was.get("setpoint"), deed.values["setpoint"]
+            old = deed.was.get("setpoint")
+            new = deed.values["setpoint"]
             turned = replace(blank, capability_family="home.climate", old_value=old, new_value=new)
             return [replace(turned, preference_id=each) for each in (TEMPERATURE, SETPOINT)]
         return ()
@@ -49,7 +52,8 @@ class Habits:
     def compile(self, template: RoutineTemplateSpecV1, candidate: RoutineCandidateV1) -> RoutineSpecV1:
         zone, has = candidate.zone, candidate.zone_readings
         lights, named = (f"{zone}.lights", f"the {zone} lights") if "lights" in has else (zone, zone)
-        named, often = named.replace("_", " "), f"{candidate.examples} times on {candidate.days} days"
+        named = named.replace("_", " ")
+        often = f"{candidate.examples} times on {candidate.days} days"
         off = RoutineSpecV1("", "", "", f"{lights}.off", CompiledGoal({"maintain": f"{lights}.off"}), "lights", "off")
         if template.id == DAILY_OFF:
             at = candidate.pattern + DAY_BEGINS.seconds
@@ -98,7 +102,8 @@ def _levels(deed: Deed, blank: BehaviorSignalV1) -> Iterator[BehaviorSignalV1]:
 
 
 def _switchings(deed: Deed, blank: BehaviorSignalV1) -> Iterator[BehaviorSignalV1]:
-    occupancy, lux = (deed.area_id or "", "occupancy"), deed.before.number(deed.area_id or "", "illuminance")
+    occupancy = (deed.area_id or "", "occupancy")
+    lux = deed.before.number(deed.area_id or "", "illuminance")
     present = deed.before.value(*occupancy) or deed.after.value(*occupancy)
     if deed.values.get("on") is False:
         # One id for each day: the day's last switching off takes the place of the earlier ones.

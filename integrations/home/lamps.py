@@ -12,6 +12,8 @@ CAP_MARGIN = 0.99  # for the rounding of levels and meters
 
 @dataclass(frozen=True)
 class Lamp:
+    """One lamp as it is now, with the lux and watts that it has been seen to give at each level."""
+
     id: str
     level: float
     """0 is off."""
@@ -39,6 +41,8 @@ class Lamp:
 
 @dataclass(frozen=True)
 class Room:
+    """The room's lux and watts now, and the band and cap that they must keep to."""
+
     lux: float
     low: float
     high: float
@@ -78,7 +82,8 @@ def _brighten(lamps: Sequence[Lamp], room: Room) -> dict[str, float]:
         if exploring and levels:
             break  # one at a time, or nothing could be learned of either
         levels[lamp.id] = level
-        lux, watts = lux + lamp.more_lux(level), watts + lamp.more_watts(level)
+        lux = lux + lamp.more_lux(level)
+        watts = watts + lamp.more_watts(level)
         if exploring or lux >= room.low:
             break
     return levels

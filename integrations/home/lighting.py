@@ -29,6 +29,8 @@ RETRY_DEAD_AFTER = 600.0
 
 @dataclass
 class Memory:
+    """What the specialist keeps between the steps of one goal. The hub stores it by these names."""
+
     lux: dict[str, list[list[float]]] = field(default_factory=dict)
     """By lamp, what it adds at each level. Only this and `watts` outlast a run."""
     watts: dict[str, list[list[float]]] = field(default_factory=dict)
@@ -45,6 +47,8 @@ class Memory:
 
 
 class Lighting:
+    """The specialist for a goal about lux."""
+
     id = "home.lighting"
     supported_families: tuple[str, ...] = ("home.light", "home.switch")
 
@@ -58,7 +62,7 @@ class Lighting:
         memory = Memory(**copy.deepcopy(dict(request.memory)))
         if request.ending:
             return SpecialistAdviceV1(memory=vars(Memory(memory.lux, memory.watts, memory.unmetered)))
-        return _LightingStep(snapshot, request, {each.id: each for each in lamps}, memory).advise()
+        return _LightingStep(snapshot, request, {lamp.id: lamp for lamp in lamps}, memory).advise()
 
 
 def _is_lamp(entity: EntityV1) -> bool:
@@ -67,13 +71,23 @@ def _is_lamp(entity: EntityV1) -> bool:
 
 
 class _LightingStep:
+    """The work of one step: wait for the sensors, learn from the last change, or choose the next."""
+
     def __init__(
         self, snapshot: WorldSnapshotV2, request: SpecialistRequest, entities: dict[str, EntityV1], memory: Memory
     ) -> None:
-        self.snapshot, self.now, self.entities, self.memory = snapshot, snapshot.now, entities, memory
-        self.sensor, aim = request.aim.reading, request.aim
-        caps = (each for each in request.constraints if (spec := snapshot.spec(*each.reading)) and spec.unit == "W")
-        cap = next((each for each in caps if each.high is not None), None)
+        self.snapshot = snapshot
+        self.now = snapshot.now
+        self.entities = entities
+        self.memory = memory
+        self.sensor = request.aim.reading
+        aim = request.aim
+        caps = (
+            constraint
+            for constraint in request.constraints
+            if (spec := snapshot.spec(*constraint.reading)) and spec.unit == "W"
+        )
+        cap = next((cap for cap in caps if cap.high is not None), None)
         self.meter = cap.reading if cap else None
         low, high = (aim.value * 0.9, aim.value * 1.1) if isinstance(aim.value, int | float) else (aim.low, aim.high)
         self.room = Room(
@@ -108,7 +122,8 @@ class _LightingStep:
         """When to look again, if a sensor has yet to show the last change."""
         if self.now < changed_at + STEADY_AFTER:
             return changed_at + STEADY_AFTER
-        before, changed = self.memory.before, self._changed()
+        before = self.memory.before
+        changed = self._changed()
         foreseen = sum(self._gain(self.memory.lux, id) for id in changed)
         rise = sum(self.levels[id] - before["levels"][id] for id in changed) if before else 0
         lit = bool(before) and self._shows(self.room.lux - self._was("lux"), rise, max(self._noticeable, foreseen / 3))
@@ -125,15 +140,19 @@ class _LightingStep:
         return reported_at >= changed_at + lag or self.now >= changed_at + silence
 
     def _learn(self) -> None:
-        memory, changed = self.memory, self._changed()
+        memory = self.memory
+        changed = self._changed()
         if not memory.before or len(changed) != 1:
             return
         [id] = changed
         old, new = memory.before["levels"][id], self.levels[id]
-        more_lux, more_watts = self.room.lux - self._was("lux"), self.room.watts - self._was("watts")
+        more_lux = self.room.lux - self._was("lux")
+        more_watts = self.room.watts - self._was("watts")
         if self._shows(more_lux, new - old, self._noticeable):
-            curve, foreseen = memory.lux.get(id, []), self._gain(memory.lux, id)
-            # Daylight that changed during some measurement has bent the curve, or this one: start afresh.
+            curve = memory.lux.get(id, [])
+            foreseen = self._gain(memory.lux, id)
+            # A result far from the curve means that daylight changed during this or an earlier measurement.
+            # Start the curve afresh.
             surprising = (
                 max(old, new) <= reach(curve) and not foreseen / SURPRISE <= abs(more_lux) <= foreseen * SURPRISE
             )
@@ -156,13 +175,14 @@ class _LightingStep:
         lamps = [self._lamp(id) for id in self.free if id not in memory.dead]
         for lamp in lamps:
             if lamp.tried and room.lux < room.low and (lamp.tried >= DEAD_FROM_LEVEL or not choose([lamp], room)):
-                # Not left wound up, or the bulb that replaces it would start at full.
+                # Turn a dead lamp down again, or the bulb that replaces it would start at full.
                 memory.dead[lamp.id], memory.wanted[lamp.id] = [self.now, room.lux], max(FIRST_LEVEL, lamp.step)
                 del memory.tried[lamp.id]
         lamps = [lamp for lamp in lamps if lamp.id not in memory.dead]
         chosen = choose(lamps, room)
-        for lamp in (each for each in lamps if each.id in memory.wanted or each.id in chosen):
-            level, asked = chosen.get(lamp.id, lamp.level), memory.wanted.get(lamp.id, -100)
+        for lamp in (lamp for lamp in lamps if lamp.id in memory.wanted or lamp.id in chosen):
+            level = chosen.get(lamp.id, lamp.level)
+            asked = memory.wanted.get(lamp.id, -100)
             # Keep asking for the same level if the new one is near it. The hub then counts the tries at a
             # lamp that does not answer as retries of one command.
             unanswered = lamp.id in chosen and self._differs(lamp.id, asked) and 0 <= level - asked < 10
@@ -189,10 +209,12 @@ class _LightingStep:
 
     def _advice(self, rationale: str, look_again_at: float | None, *, stuck: bool = False) -> SpecialistAdviceV1:
         if self.memory.dead and not stuck and not self.memory.before and self.room.lux < self.room.low:
-            rationale, stuck = self._why_not([]), True
+            rationale = self._why_not([])
+            stuck = True
         moves, watts = [], self.room.watts
         for id, level in self.memory.wanted.items():
-            entity, lamp = self.entities[id], self._lamp(id)
+            entity = self.entities[id]
+            lamp = self._lamp(id)
             if self._differs(id, level):
                 # With nothing measured, less light is still less power: dimming must count as a move toward the cap.
                 unmeasured = not lamp.watts and level < lamp.level and watts > self.room.cap
@@ -204,7 +226,8 @@ class _LightingStep:
         return SpecialistAdviceV1(tuple(moves), rationale, stuck, look_again_at, vars(self.memory))
 
     def _lamp(self, id: str) -> Lamp:
-        memory, dimmer = self.memory, self.entities[id].properties.get("brightness")
+        memory = self.memory
+        dimmer = self.entities[id].properties.get("brightness")
         step = math.floor(dimmer.tolerance) + 1 if dimmer else 100
         lux = memory.lux.get(id, [])
         # A lamp cannot be giving more than the sensor sees: it has faded or failed, or daylight was taken for it.

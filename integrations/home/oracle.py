@@ -21,6 +21,8 @@ METER_LAG = 25.0  # until then, a meter that disagrees may only be behind
 
 @dataclass
 class HomeOracle:
+    """The oracle for all shared families of the home."""
+
     supported_families: tuple[str, ...]
     id: str = "home.oracle"
     plugin_id: str = "engine.home"
@@ -42,8 +44,9 @@ class HomeOracle:
             # An echo proves nothing, but a measurement that has moved with it does.
             echoed = all(specs[name].same(each.value, asked[name]) for name, each in seen.items())
             moved = echoed and running.family_of(entity) and _output(post_state, entity) != _output(pre_state, entity)
-            for detail in (detail for agrees, detail in _witnesses(entity, pre_state, post_state) if agrees and moved):
-                return EffectDeltaV1(True, measured=True, detail=detail)
+            for agrees, detail in _witnesses(entity, pre_state, post_state):
+                if agrees and moved:
+                    return EffectDeltaV1(True, measured=True, detail=detail)
             return EffectDeltaV1(None, detail="the device did not report back")
         if wrong := [name for name, each in seen.items() if not specs[name].same(each.evidence(), asked[name])]:
             said = ", ".join(f"{name} {seen[name].evidence()}".lower() for name in wrong)
@@ -69,7 +72,8 @@ def _witnesses(entity: EntityV1, before: WorldSnapshotV2, after: WorldSnapshotV2
         return
     runs = running.is_running(after, entity)
     if meter := running.own_power(after, entity):
-        watts, was = after.number(meter.entity_id, "power") or 0, before.number(meter.entity_id, "power")
+        watts = after.number(meter.entity_id, "power") or 0
+        was = before.number(meter.entity_id, "power")
         if not _fresh(meter, before):
             yield None, ""
         elif not runs:

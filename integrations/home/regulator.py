@@ -34,6 +34,8 @@ OVERHEATED_BY = 2.0  # °C gained above its target, where a goal has no upper bo
 
 @dataclass(frozen=True)
 class Band:
+    """The range in which a goal wants a level, and the target within it."""
+
     low: float
     high: float
     margin: float
@@ -41,11 +43,15 @@ class Band:
 
     @classmethod
     def of(cls, aim: Aim, spec: PropertySpec) -> "Band":
-        low, high = -math.inf if aim.low is None else aim.low, math.inf if aim.high is None else aim.high
-        bound = aim.value if isinstance(aim.value, int | float) else low if low > -math.inf else high
+        low = -math.inf if aim.low is None else aim.low
+        high = math.inf if aim.high is None else aim.high
+        bound = low if low > -math.inf else high
+        if isinstance(aim.value, int | float):
+            bound = aim.value
         margin = _MARGINS.get(spec.unit or "", abs(bound) * 0.05)
         if aim.value is not None:
-            low, high = bound - (spec.tolerance or margin), bound + (spec.tolerance or margin)
+            low = bound - (spec.tolerance or margin)
+            high = bound + (spec.tolerance or margin)
         return cls(low, high, margin, spec.unit)
 
     @property
@@ -60,6 +66,8 @@ class Band:
 
 @dataclass(frozen=True)
 class Memory:
+    """What the specialist keeps between the steps of one goal. The hub stores it by these names."""
+
     pushing: int = 0
     """The way in which it is driving the level, until that reaches the target."""
     target: float | None = None
@@ -77,24 +85,29 @@ class Memory:
 
 
 class Regulator:
+    """The specialist for a goal about any number that running a device moves."""
+
     id = "home.regulator"
     supported_families: tuple[str, ...] = tuple(family for family in running.FAMILIES if family != "home.light")
 
     def advise(
         self, goal: GoalSpecV2, snapshot: WorldSnapshotV2, request: SpecialistRequest
     ) -> SpecialistAdviceV1 | None:
-        spec, level = snapshot.spec(*request.aim.reading), snapshot.number(*request.aim.reading)
+        spec = snapshot.spec(*request.aim.reading)
+        level = snapshot.number(*request.aim.reading)
         if spec is None or spec.kind is not ValueKind.NUMBER:
             return None
-        band, memory = Band.of(request.aim, spec), Memory(**request.memory)
+        band = Band.of(request.aim, spec)
+        memory = Memory(**request.memory)
         entities = running.runnable(snapshot, request.entity_ids)
         directions = directions_of(goal, request.aim, spec, entities)
-        devices = [(each, directions[each.id].ways) for each in entities if directions[each.id].ways]
-        unsaid = [each for each in entities if directions[each.id].question]
+        devices = [(entity, directions[entity.id].ways) for entity in entities if directions[entity.id].ways]
+        unsaid = [entity for entity in entities if directions[entity.id].question]
         if unsaid and not request.ending:
-            name, question = running.label(unsaid[0]), directions[unsaid[0].id].question
+            name = running.label(unsaid[0])
+            question = directions[unsaid[0].id].question
             raise ContractError(f"nothing says whether {name} raises or lowers the reading; {question}")
-        heating = [each for each in entities if band.unit == "°C" and "heat" in thermostats.modes_of(each)]
+        heating = [entity for entity in entities if band.unit == "°C" and "heat" in thermostats.modes_of(entity)]
         if not (devices or heating):
             return None
         if request.ending or level is None:
@@ -180,13 +193,19 @@ def _thermostat_setting(
     level: float,
     memory: Memory,
 ) -> Memory:
-    """It takes charge when the level leaves its range or the range changes, and lets go when someone else has."""
+    """Work out what to tell the thermostats.
+
+    The goal sets them when the level leaves its range or the range changes. It lets go once someone else has set them.
+    """
     if not climates:
         return memory
-    setting, entities = memory.setting, [entity for entity, _ in climates]
+    setting = memory.setting
+    entities = [entity for entity, _ in climates]
     possible = {way for _, ways in climates for way in ways}
     retargeted = memory.target is not None and memory.target != band.target
-    way = memory.pushing if memory.pushing in possible else setting["way"] if setting else 0
+    way = setting["way"] if setting else 0
+    if memory.pushing in possible:
+        way = memory.pushing
     if retargeted and way not in possible:
         way = UP if UP in possible else DOWN
     obeyed = setting is not None and all(_is_set(snapshot, entity, setting) for entity in entities)
@@ -198,9 +217,11 @@ def _thermostat_setting(
     elif snapshot.now >= trimmed_at + TRIM_EVERY:
         idle = all(_is_content(snapshot, entity, way) for entity in entities)
         if band.need(level) == way and idle:
-            trim, trimmed_at = min(max(trim + way * TRIM_STEP, -MAX_TRIM), MAX_TRIM), snapshot.now
+            trim = min(max(trim + way * TRIM_STEP, -MAX_TRIM), MAX_TRIM)
+            trimmed_at = snapshot.now
         elif trim * way > 0 and (level - band.target) * way > 2 * band.margin and not idle:
-            trim, trimmed_at = trim - way * TRIM_STEP, snapshot.now
+            trim = trim - way * TRIM_STEP
+            trimmed_at = snapshot.now
     setpoint = _to_half(band.target + trim)
     seen = bool(setting and setting["setpoint"] == setpoint and (obeyed or setting["seen"]))
     setting = {"way": way, "setpoint": setpoint, "seen": seen} if way else None
@@ -212,20 +233,23 @@ def _to_half(degrees: float) -> float:
 
 
 def _is_set(snapshot: WorldSnapshotV2, thermostat: EntityV1, setting: Mapping[str, Any]) -> bool:
-    spec, present = thermostat.properties.get("setpoint"), running.believed(snapshot, thermostat.id, "setpoint")
+    spec = thermostat.properties.get("setpoint")
+    present = running.believed(snapshot, thermostat.id, "setpoint")
     return spec is None or spec.same(present, thermostats.setpoint_for(thermostat, setting["setpoint"], setting["way"]))
 
 
 def _is_content(snapshot: WorldSnapshotV2, thermostat: EntityV1, way: int) -> bool:
     """By its own sensor it has all but reached its setpoint."""
-    own, setpoint = snapshot.number(thermostat.id, "temperature"), snapshot.number(thermostat.id, "setpoint")
+    own = snapshot.number(thermostat.id, "temperature")
+    setpoint = snapshot.number(thermostat.id, "setpoint")
     return own is not None and setpoint is not None and (own - setpoint) * way >= -0.3
 
 
 def _moves(
     entity: EntityV1, ways: tuple[int, ...], snapshot: WorldSnapshotV2, band: Band, level: float, memory: Memory
 ) -> Iterator[Move]:
-    family, setting = running.family_of(entity), memory.setting
+    family = running.family_of(entity)
+    setting = memory.setting
     why = f"toward {band.target:g} {band.unit or ''}".strip()
     if family == "home.climate":
         if setting and thermostats.can_drive(entity, way := setting["way"]):
@@ -245,11 +269,13 @@ def _moves(
 
 def _start(entity: EntityV1, snapshot: WorldSnapshotV2, band: Band, way: int) -> dict[str, Any]:
     """A humidifier or water heater stops at a target of its own, which must lie beyond the goal's."""
-    parameters, own = running.start(entity), "target_humidity"
+    parameters = running.start(entity)
+    own = "target_humidity"
     if running.family_of(entity) == "home.water_heater":
         modes = [mode for mode in thermostats.modes_of(entity) if mode != "off"] or ["off"]
         present = running.believed(snapshot, entity.id, "mode")
-        parameters, own = {"mode": present if present in modes else modes[0]}, "setpoint"
+        parameters = {"mode": present if present in modes else modes[0]}
+        own = "setpoint"
     if own in entity.properties:
         beyond = way * math.ceil(way * band.target + band.margin)
         present = running.believed(snapshot, entity.id, own)
@@ -260,7 +286,7 @@ def _start(entity: EntityV1, snapshot: WorldSnapshotV2, band: Band, way: int) ->
 
 
 def _wind_down(entities: list[EntityV1], snapshot: WorldSnapshotV2, memory: Memory) -> SpecialistAdviceV1:
-    ours = [each for each in entities if (memory.setting if running.family_of(each) == "home.climate" else True)]
+    ours = [entity for entity in entities if (memory.setting if running.family_of(entity) == "home.climate" else True)]
     left = [each for each in ours if running.is_running(snapshot, each) is not False]
     moves = (Move(each.id, running.family_of(each), running.stop(each), "no longer wanted", False) for each in left)
     return SpecialistAdviceV1(
@@ -283,8 +309,11 @@ def _report(
     # holds is no alarm, since a coarse sensor shows a slow gain as none.
     stalled = now >= since + NO_PROGRESS_AFTER
     stuck = stalled and off_by >= best + band.margin
-    rationale = f"working to {verb} the reading{', which has come no nearer in two hours' * stalled}"
-    rationale = "it is not getting there, and has lost ground for two hours" if stuck else rationale
+    rationale = f"working to {verb} the reading"
+    if stuck:
+        rationale = "it is not getting there, and has lost ground for two hours"
+    elif stalled:
+        rationale += ", which has come no nearer in two hours"
     trim_at = max(memory.trimmed_at + TRIM_EVERY, now + TRIM_EVERY / 6) if memory.setting else math.inf
     look_again_at = min(trim_at, math.inf if stalled else since + NO_PROGRESS_AFTER)
     memory = replace(memory, best=(since, best))

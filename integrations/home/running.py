@@ -61,8 +61,8 @@ def own_power(snapshot: WorldSnapshotV2, entity: EntityV1) -> ObservationV1 | No
     parts = [
         each for each in snapshot.entities.values() if each is entity or (each.device and each.device == entity.device)
     ]
-    meters = [each for each in parts if (spec := each.properties.get("power")) and spec.unit == "W"]
-    loads = [each for each in parts if family_of(each) and not each.diagnostic]
+    meters = [part for part in parts if (spec := part.properties.get("power")) and spec.unit == "W"]
+    loads = [part for part in parts if family_of(part) and not part.diagnostic]
     seen = snapshot.observations.get((meters[0].id, "power")) if len(meters) == 1 and len(loads) == 1 else None
     return seen if seen and seen.evidence() is not None else None
 

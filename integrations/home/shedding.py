@@ -17,6 +17,8 @@ IDLE_WATTS = 5.0
 
 @dataclass
 class Memory:
+    """What the specialist keeps between the steps of one goal. The hub stores it by these names."""
+
     shed: dict[str, dict[str, Any]] = field(default_factory=dict)
     """By entity: `was`, the parameters that bring it back, and the `watts` it drew."""
     returning: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -28,21 +30,26 @@ class Memory:
 
 
 class Shedding:
+    """The specialist for a goal that limits power or current."""
+
     id = "home.shedding"
     supported_families: tuple[str, ...] = running.FAMILIES
 
     def advise(
         self, goal: GoalSpecV2, snapshot: WorldSnapshotV2, request: SpecialistRequest
     ) -> SpecialistAdviceV1 | None:
-        aim, spec = request.aim, snapshot.spec(*request.aim.reading)
+        aim = request.aim
+        spec = snapshot.spec(*request.aim.reading)
         entities = [each for each in running.runnable(snapshot, request.entity_ids) if sheds(each)]
         if spec is None or aim.high is None or not is_power_limit(aim, spec) or not entities:
             return None
-        by_id = {each.id: each for each in entities}
+        by_id = {entity.id: entity for entity in entities}
         return _SheddingStep(snapshot, request, by_id, aim.high, spec.unit or "W").advise(request.ending)
 
 
 class _SheddingStep:
+    """The work of one step: wait for the meter, shed more, or bring one load back."""
+
     def __init__(
         self,
         snapshot: WorldSnapshotV2,
@@ -74,12 +81,14 @@ class _SheddingStep:
         memory = self.memory
         if ending:
             memory.returning |= {id: each["was"] for id, each in memory.shed.items()}
-            memory.shed, memory.change = {}, None
+            memory.shed = {}
+            memory.change = None
             memory.returning = {id: was for id, was in memory.returning.items() if not self._runs(id)}
             return self._advice()
         if wait_until := self._measuring():
             return self._advice("waiting for the meter", wait_until)
-        memory.returning, memory.change = {}, None
+        memory.returning = {}
+        memory.change = None
         if self.watts > self.limit:
             memory.fits_since = None
             if self._shed_more():
@@ -88,7 +97,7 @@ class _SheddingStep:
         return self._advice("", self._bring_back())
 
     def _measuring(self) -> float | None:
-        """Until when to wait for the last change to show. What it shows is what the device draws."""
+        """Until when to wait for the meter to show the last change. The drop is noted as the load's draw."""
         memory, change = self.memory, self.memory.change
         if change is None:
             return None
@@ -104,13 +113,15 @@ class _SheddingStep:
         return until if self.now < until and (shedding or self.watts <= self.limit) else None
 
     def _shed_more(self) -> bool:
-        memory, over, ids = self.memory, self.watts - self.limit, []
+        memory = self.memory
+        over = self.watts - self.limit
+        ids = []
         for id, entity in reversed(self.entities.items()):
             meter = running.own_power(self.snapshot, entity)
             own = self.snapshot.number(meter.entity_id, "power") if meter else None
             if id in memory.shed or id in self.blocked or not self._runs(id) or (own is not None and own <= IDLE_WATTS):
                 continue
-            # Until the meter says better, one without its own is taken to draw what is too much.
+            # A load with no meter of its own is taken to draw the whole excess, until the house's meter shows better.
             metered = bool(own) and self.in_watts
             memory.shed[id] = {"was": running.state(self.snapshot, entity), "watts": own or over, "metered": metered}
             if id in self.moved_by_hand:
@@ -122,8 +133,9 @@ class _SheddingStep:
         return bool(ids)
 
     def _bring_back(self) -> float | None:
-        """The highest in rank that fits. Returns when to look again."""
-        memory, room = self.memory, self.limit * HEADROOM - self.watts
+        """Restart the first shed load in `using` that fits under the limit. Returns when to look again."""
+        memory = self.memory
+        room = self.limit * HEADROOM - self.watts
         fitting = [id for id in self.entities if id in memory.shed and memory.shed[id]["watts"] <= room]
         if not fitting:
             memory.fits_since = None
@@ -131,14 +143,17 @@ class _SheddingStep:
         memory.fits_since = memory.fits_since or self.now
         if self.now < memory.fits_since + FIT_FOR:
             return memory.fits_since + FIT_FOR
-        memory.returning, memory.fits_since = {fitting[0]: memory.shed.pop(fitting[0])["was"]}, None
+        memory.returning = {fitting[0]: memory.shed.pop(fitting[0])["was"]}
+        memory.fits_since = None
         memory.change = {"ids": fitting[:1], "at": self.now + FIT_FOR, "watts": self.watts}  # time for a few tries
         return self.now + FIT_FOR + METER_WAIT
 
     def _advice(
         self, rationale: str = "", look_again_at: float | None = None, stuck: bool = False
     ) -> SpecialistAdviceV1:
-        memory, entities, family = self.memory, self.entities, running.family_of
+        memory = self.memory
+        entities = self.entities
+        family = running.family_of
         stops = (Move(id, family(entities[id]), running.stop(entities[id]), self.why) for id in memory.shed)
         starts = (
             Move(id, family(entities[id]), was, "there is room for it again", needed=False)

@@ -28,6 +28,8 @@ _ELSEWHERE = frozenset({"boiler", "floor", "flow", "outdoor", "outside", "pipe",
 
 
 class HomeVocabulary(HomeSafety, HomeRemotes):
+    """Gives a home's entities their other names, and each area its readings and groups."""
+
     id = "home.vocabulary"
     plugin_id = "engine.home"
 
@@ -55,18 +57,21 @@ class HomeVocabulary(HomeSafety, HomeRemotes):
     def groups(self, members: Sequence[EntityV1]) -> Sequence[Group]:
         # The switch of a thermostat or of a garage door's opener belongs to that, and is no switch of the room.
         machines = {
-            each.device for each in members if each.entity_type == "climate" or "garage_door" in each.properties
+            member.device for member in members if member.entity_type == "climate" or "garage_door" in member.properties
         }
         members = [
-            each for each in members if not (_kind(each) == "switch" and each.device and each.device in machines)
+            member
+            for member in members
+            if not (_kind(member) == "switch" and member.device and member.device in machines)
         ]
         return [
-            Group(name, tuple(each.id for each in members if _kind(each) == kind)) for name, kind in _GROUPS.items()
+            Group(name, tuple(member.id for member in members if _kind(member) == kind))
+            for name, kind in _GROUPS.items()
         ]
 
 
 def _any_open(members: Sequence[EntityV1], kind: str) -> DerivedReading:
-    contacts = tuple((each.id, found[1]) for each in members if (found := contact_of(each)) and found[0] == kind)
+    contacts = tuple((member.id, found[1]) for member in members if (found := contact_of(member)) and found[0] == kind)
     advice = f'to count a contact sensor as one, give it does = "{kind}" under [devices]'
     return DerivedReading(f"{kind}s.open", BOOLEAN, Combination.ANY, contacts, advice)
 
@@ -106,7 +111,9 @@ def _rank(parts: Sequence[EntityV1]) -> int:
         return 3  # it may sit on the radiator
     if loads:
         return 4 if "power" in properties else 2  # a metering plug measures its own warmth
-    return 2 if properties & _POORLY_PLACED else 1 if properties & _OTHER_JOBS else 0
+    if properties & _POORLY_PLACED:
+        return 2
+    return 1 if properties & _OTHER_JOBS else 0
 
 
 def _kind(entity: EntityV1) -> str:

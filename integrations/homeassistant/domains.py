@@ -72,7 +72,8 @@ class _Reader:
     def __init__(self, state: Mapping[str, Any], degrees: Unit) -> None:
         self.state: str | None = None if state["state"] in ("unknown", "unavailable") else state["state"]
         self.attributes: Mapping[str, Any] = state.get("attributes") or {}
-        self.degrees, self.parsed = degrees, ParsedState()
+        self.degrees = degrees
+        self.parsed = ParsedState()
         named = self.attributes.get("device_class")
         fit = isinstance(named, str) and named != AVAILABLE and re.fullmatch(r"[a-z][a-z0-9_]{0,63}", named)
         self.device_class: str = named if fit and named else ""
@@ -159,7 +160,8 @@ def _water_heater(reader: _Reader) -> None:
 
 
 def _light(reader: _Reader) -> None:
-    modes, said = set(reader.attributes.get("supported_color_modes") or ()), reader.attributes
+    modes = set(reader.attributes.get("supported_color_modes") or ())
+    said = reader.attributes
     reader.is_a("light", calls=switched)
     reader.has("on", BOOLEAN, reader.state, _ON.get)
     if modes - {"onoff", "unknown"}:
@@ -302,7 +304,8 @@ def _binary_sensor(reader: _Reader) -> None:
 
 
 def _sensor(reader: _Reader) -> None:
-    name, said = reader.device_class or "value", reader.attributes
+    name = reader.device_class or "value"
+    said = reader.attributes
     numeric = said.get("unit_of_measurement") or said.get("state_class") or reader.device_class
     if numeric and reader.device_class not in _TEXT_CLASSES:
         unit = reader.unit()
@@ -345,7 +348,8 @@ def domain_of(entity_id: str) -> str:
 
 def parse_state(state: Mapping[str, Any], degrees: Unit) -> ParsedState:
     """Any other domain is its state as text, and takes no commands."""
-    reader, domain = _Reader(state, degrees), domain_of(state["entity_id"])
+    reader = _Reader(state, degrees)
+    domain = domain_of(state["entity_id"])
     if domain in _DOMAINS:
         _DOMAINS[domain](reader)
     else:

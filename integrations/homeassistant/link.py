@@ -42,6 +42,8 @@ _NEVER_STILL = frozenset({"temperature", "humidity"})
 
 @dataclass(slots=True)
 class _KnownEntity:
+    """What is kept of an entity's last state, to tell news from a repeat and to command it."""
+
     id: str
     state: str
     reported: str
@@ -52,6 +54,8 @@ class _KnownEntity:
 
 
 class HomeAssistantLink(LanLink):
+    """Mirrors one Home Assistant's entities over its WebSocket, and commands them by service calls."""
+
     product = "Home Assistant"
     default_port = 8123
     secret_kind = SecretKind("token_file", "token", "Make a long-lived one in its profile page, under Security.")
@@ -59,7 +63,8 @@ class HomeAssistantLink(LanLink):
 
     def __init__(self, name: str, keys: tuple[str, ...], settings: Mapping[str, Any], shared: LinkContext) -> None:
         super().__init__(name, keys, settings, shared)
-        self._registry, self._degrees = Registries(), CELSIUS
+        self._registry = Registries()
+        self._degrees = CELSIUS
         self._known: dict[str, _KnownEntity] = {}
         """By Home Assistant's entity id."""
         self._voices: list[str] = []
@@ -90,9 +95,11 @@ class HomeAssistantLink(LanLink):
         entity_id = entity.origin or ""
         known, target = self._known[entity_id], {"entity_id": entity_id}
         known.colour_asked = parameters.get("color", known.colour_asked)
-        domain, calls = domain_of(entity_id), known.calls(parameters)
+        domain = domain_of(entity_id)
+        calls = known.calls(parameters)
         if "say" in parameters:
-            domain, target = "tts", {"entity_id": choose_voice(self._voices, self.settings.get("voice"))}
+            domain = "tts"
+            target = {"entity_id": choose_voice(self._voices, self.settings.get("voice"))}
             calls = iter([("speak", {"media_player_entity_id": entity_id, "message": parameters["say"]})])
         elif domain == "media_player":
             calls = media_calls(parameters, Player(known.state, known.features))
@@ -121,7 +128,7 @@ class HomeAssistantLink(LanLink):
                 self._rearranged.clear()
                 self._degrees = unit_for((await self._ask("get_config"))["unit_system"]["temperature"], "temperature")
                 kinds = ("area", "device", "entity")
-                self._registry = Registries(*[await self._ask(f"config/{each}_registry/list") for each in kinds])
+                self._registry = Registries(*[await self._ask(f"config/{kind}_registry/list") for kind in kinds])
             self._take_all(await self._ask("get_states"))
             if self.connected_at is None:
                 self.mark_connected()
@@ -147,7 +154,7 @@ class HomeAssistantLink(LanLink):
             if event:
                 self._rearranged.set()
         elif self.connected_at is None:
-            return  # the list of states that is still to come has it
+            return  # the first list of states is still to come, and will include this change
         elif state := event["data"].get("new_state"):
             self._take(state, pushed=True, returning=not _was_there(event["data"].get("old_state")))
         elif known := self._known.get(event["data"]["entity_id"]):
@@ -176,8 +183,9 @@ class HomeAssistantLink(LanLink):
         known = self._known[entity_id] = _KnownEntity(
             entity.id, shown, reported, parsed.caller(), before.colour_asked if before else None, features
         )
-        available, described = state["state"] != "unavailable", self.mirror.entities.get(entity.id)
-        # What is unavailable has lost most of its attributes, and with them our picture of it.
+        available = state["state"] != "unavailable"
+        described = self.mirror.entities.get(entity.id)
+        # An unavailable entity has lost most of its attributes, so keep its earlier description.
         self.put(entity if available or not described or described.origin != entity_id else described)
         renewed = described is None or described.properties != entity.properties
         if available and (pushed or renewed or not before or (before.reported, before.state) != (reported, shown)):

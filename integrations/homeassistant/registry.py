@@ -14,6 +14,8 @@ Rows = Sequence[Mapping[str, Any]]
 
 @dataclass(frozen=True, slots=True)
 class Entry:
+    """The id, name and device that one of its entities has in the hub."""
+
     id: str
     """Ours. It outlasts a change of the entity id, where Home Assistant has something that does."""
     name: str
@@ -22,19 +24,23 @@ class Entry:
 
 
 class Registries:
+    """Its area, device and entity registries, as they were last read."""
+
     def __init__(self, areas: Rows = (), devices: Rows = (), entities: Rows = ()) -> None:
-        self._areas = {each["area_id"]: text_of(each.get("name")) for each in areas}
-        by_id = {each["id"]: each for each in devices}
+        self._areas = {area["area_id"]: text_of(area.get("name")) for area in areas}
+        by_id = {device["id"]: device for device in devices}
         self._devices = {id: self._device(each, by_id.get(each.get("parent_device_id"))) for id, each in by_id.items()}
         # An entity with no device needs its state for a name, so that waits until it is asked for.
         keys = ("id", "device_id", "area_id", "name", "original_name", "entity_category")
-        self._rows = {each["entity_id"]: {key: each[key] for key in keys if each.get(key)} for each in entities}
+        self._rows = {entity["entity_id"]: {key: entity[key] for key in keys if entity.get(key)} for entity in entities}
 
     def entry(self, entity_id: str, friendly_name: object, *, alone: bool = False) -> Entry:
         """One that is `alone` has no device and no area, so an allow list takes it in only by its own name."""
         row = self._rows.get(entity_id, {})
-        id, diagnostic = f"{TARGET}:{text_of(row.get('id')) or entity_id}", "entity_category" in row
-        device, area = self._devices.get(row.get("device_id")), self._areas.get(row.get("area_id"))
+        id = f"{TARGET}:{text_of(row.get('id')) or entity_id}"
+        diagnostic = "entity_category" in row
+        device = self._devices.get(row.get("device_id"))
+        area = self._areas.get(row.get("area_id"))
         if alone:
             device, area = None, None
         if device is None or (area and area != device.suggested_area):  # a device of ours is in one area

@@ -21,6 +21,8 @@ WRITE_SECONDS = 20.0  # Homey answers once the driver has, and a radio may need 
 
 @dataclass(frozen=True, slots=True)
 class Api:
+    """One Homey's Web API, with the key for it."""
+
     session: aiohttp.ClientSession
     address: URL
     key: str = field(repr=False)
@@ -30,12 +32,11 @@ class Api:
         zones = {id: each for id, each in (await self.read("zones", "zone")).json().items() if isinstance(each, dict)}
         names = {id: text_of(zone.get("name")) for id, zone in zones.items()}
         counts = Counter(name.lower() for name in names.values())
-        return {
-            id: name
-            if counts[name.lower()] == 1
-            else f"{names.get(text_of(zones[id].get('parent')), '')} {name}".strip()
-            for id, name in names.items()
-        }
+        areas = {}
+        for id, name in names.items():
+            parent = names.get(text_of(zones[id].get("parent")), "")
+            areas[id] = name if counts[name.lower()] == 1 else f"{parent} {name}".strip()
+        return areas
 
     async def users(self) -> Mapping[str, Any] | None:
         """None if the key may not read them. That takes the scope homey.user.readonly, which is optional."""

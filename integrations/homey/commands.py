@@ -33,7 +33,8 @@ def _set_each(part: Part, parameters: Mapping[str, Any]) -> dict[str, Value]:
 
 
 def _levels(has: Mapping[str, str], parameters: Mapping[str, Any], is_on: bool) -> dict[str, Value]:
-    level, percent = "fan_speed" if "fan_speed" in has else "dim", parameters.get("brightness", parameters.get("speed"))
+    level = "fan_speed" if "fan_speed" in has else "dim"
+    percent = parameters.get("brightness", parameters.get("speed"))
     if not parameters.get("on", True) or percent == 0:
         return {"onoff": False} if "onoff" in has else {level: 0}
     # The level goes first, or the lamp would come on at its old one and might pass a power cap.
@@ -55,12 +56,17 @@ def _cover(has: Mapping[str, str], parameters: Mapping[str, Any]) -> dict[str, V
         if "windowcoverings_state" not in has:
             raise ContractError("it cannot be stopped")
         return {"windowcoverings_state": "idle"}
-    main, values = next(iter(has)), dict[str, Value]()
+    main = next(iter(has))
+    values = dict[str, Value]()
     if "position" in parameters:
         values[main] = parameters["position"] / 100
     elif (opens := parameters.get("open")) is not None:
-        words = "up" if opens else "down"
-        values[main] = not opens if main.endswith("closed") else words if main.endswith("state") else int(opens)
+        if main.endswith("closed"):
+            values[main] = not opens
+        elif main.endswith("state"):
+            values[main] = "up" if opens else "down"
+        else:
+            values[main] = int(opens)
     if "tilt" in parameters:
         values["windowcoverings_tilt_set"] = parameters["tilt"] / 100
     return values

@@ -41,6 +41,8 @@ class ReplyTime:
 
 @dataclass(frozen=True, slots=True)
 class _Echo:
+    """The values that the hub has just written to one capability."""
+
     values: tuple[Value, ...]
     until: float
 
@@ -50,6 +52,8 @@ class _Echo:
 
 
 class DeviceCopy:
+    """The hub's copy of one Homey device. It turns each reply about that device into observations."""
+
     def __init__(self) -> None:
         self.parts: dict[str, Part] = {}
         """By entity."""
@@ -63,25 +67,27 @@ class DeviceCopy:
         self._echoes: dict[str, _Echo] = {}
 
     def reshape(self, raw: Mapping[str, Any], area: str | None) -> bool:
-        """Whether its parts are new."""
-        capabilities, seen = raw.get("capabilitiesObj") or {}, raw.get("lastSeenAt") is not None
+        """Make its parts anew if its name, area, class or capabilities have changed. Returns whether it did."""
+        capabilities = raw.get("capabilitiesObj") or {}
+        seen = raw.get("lastSeenAt") is not None
         shape = (raw.get("name"), area, raw.get("class"), raw.get("virtualClass"), seen, *capabilities)
         if shape == self.shape:
             return False
         parts = parts_of(raw, area)
         if seen and parts and not any(part.writes for part in parts):
             parts.append(_last_seen(parts[0], raw["id"]))
-        for part in (each for each in parts if each.entity.id not in self.parts or self._differs(each)):
+        for part in (part for part in parts if part.entity.id not in self.parts or self._differs(part)):
             for source in part.sources:
                 self.values.pop(source.capabilities[0], None)  # so that a new part gets what Homey holds
-        self.parts, self.shape = {part.entity.id: part for part in parts}, shape
+        self.parts = {part.entity.id: part for part in parts}
+        self.shape = shape
         return True
 
     def _differs(self, part: Part) -> bool:
         return part.entity.properties != self.parts[part.entity.id].entity.properties
 
     def writing(self, values: Mapping[str, Value]) -> None:
-        """Before the first of them leaves: one may move the others, and even one that is refused may show."""
+        """Expect echoes of these values. Call it before the first is sent, since one write may move the others."""
         for id, value in values.items():
             earlier = self._echoes[id].values[-8:] if id in self._echoes else ()
             self._echoes[id] = _Echo((*earlier, value), math.inf)
@@ -103,7 +109,9 @@ class DeviceCopy:
         capabilities = raw.get("capabilitiesObj") or {}
         values = {id: (each.get("value"), each.get("lastUpdated")) for id, each in capabilities.items() if each}
         values[LAST_SEEN] = (seen := raw.get("lastSeenAt")), seen
-        before, earliest, self._read_at = self.values, self._read_at, asked_at
+        before = self.values
+        earliest = self._read_at
+        self._read_at = asked_at
         if values == before and not self._echoes:
             return []
         self.values = values

@@ -1,4 +1,4 @@
-"""One Homey: a poll that carries alone, and realtime events that bring the next read forward."""
+"""One Homey. Polling alone keeps it up to date; its realtime events only make the hub read a device sooner."""
 
 import asyncio
 import contextlib
@@ -41,6 +41,8 @@ TRANSACTION = "engine-"
 
 
 class HomeyLink(LanLink):
+    """Mirrors one Homey's devices and users, and writes their capabilities."""
+
     product = "Homey"
     secret_kind = SecretKind("api_key_file", "API key", "Make one in Homey under Settings, API Keys.")
     _api: Api
@@ -92,7 +94,8 @@ class HomeyLink(LanLink):
 
     async def command(self, entity: EntityV1, parameters: Mapping[str, Any]) -> None:
         id = self._device_ids[entity.id]
-        device, on = self._devices[id], self.mirror.latest(entity.id, "on")
+        device = self._devices[id]
+        on = self.mirror.latest(entity.id, "on")
         values = writes_for(device.parts[entity.id], parameters, is_on=bool(on and on.evidence()))
         device.colour_asked = parameters.get("color", device.colour_asked)
         device.writing(values)
@@ -126,8 +129,10 @@ class HomeyLink(LanLink):
         if self.connected_at is not None:  # an address can pass to another machine with no connection breaking
             await self.recognise(self._api.address)
         self._areas = await self._api.areas()
-        asked_at, reply = self.context.clock.now(), await self._api.read("devices", "device")
-        moment, devices = self._moment(reply), reply.json()
+        asked_at = self.context.clock.now()
+        reply = await self._api.read("devices", "device")
+        moment = self._moment(reply)
+        devices = reply.json()
         if len(devices) > MAX_DEVICES:
             raise LimitExceeded(f"has more than {MAX_DEVICES} devices")
         for id, raw in devices.items():
@@ -148,7 +153,8 @@ class HomeyLink(LanLink):
                 self.set_available(id, False)
             return
         self._may_read_users = users is not None
-        before, self._users = self._users, set()
+        before = self._users
+        self._users = set()
         for entity, state in trackers_of(users or {}, TARGET):
             self._users.add(entity.id)
             self.put(entity)
@@ -165,7 +171,7 @@ class HomeyLink(LanLink):
             except LinkError as error:
                 if isinstance(error, SecretRefused) or error.retry_after:
                     raise
-                self._polled_at = -math.inf  # nothing is written meanwhile, but one bad answer is no loss yet
+                self._polled_at = -math.inf  # stop writing, and poll once more before giving the link up
                 await asyncio.sleep(LEAST_BETWEEN_POLLS)
                 await self.poll()
             await asyncio.sleep(LEAST_BETWEEN_READS)
@@ -183,7 +189,8 @@ class HomeyLink(LanLink):
                 await self.poll()
             for id in list(self._hints) if len(self._hints) <= MAX_SINGLE_READS else ():
                 self._hints.discard(id)
-                asked_at, reply = self.context.clock.now(), await self._api.read("devices", "device", id)
+                asked_at = self.context.clock.now()
+                reply = await self._api.read("devices", "device", id)
                 if reply.status == 404:
                     self._poll_asked = True
                 else:
@@ -237,7 +244,7 @@ class HomeyLink(LanLink):
                 if self._has_events:
                     self._has_events = False
                     self._ask_for_poll()
-                # By the third failure, a Homey that is gone altogether has been told as that.
+                # Wait for the third failure: if the whole Homey is gone, the owner has been told so by then.
                 if (failures := failures + 1) >= 3 and not self._told_of_polling and self.is_fresh():
                     self._told_of_polling = True
                     self.context.note(f"Homey {error}. With no events, the hub polls it every {POLL_ALONE:g} s.")
@@ -246,7 +253,8 @@ class HomeyLink(LanLink):
     def _events_began(self) -> None:
         if self._told_of_polling:
             self.context.note("Homey sends events again.")
-        self._has_events, self._told_of_polling = True, False
+        self._has_events = True
+        self._told_of_polling = False
         self._ask_for_poll()
 
     def _event(self, uri: str, kind: str, payload: Any) -> None:

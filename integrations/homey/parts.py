@@ -96,7 +96,9 @@ class Part:
 
 
 def _same(value: Any) -> Value:
-    return value if isinstance(value, bool | int | float) else text_of(value, 1024) if isinstance(value, str) else None
+    if isinstance(value, str):
+        return text_of(value, 1024)
+    return value if isinstance(value, bool | int | float) else None
 
 
 def _percent(share: float) -> float:
@@ -140,7 +142,10 @@ class _Group:
     """The capabilities of one device that share a suffix, as `onoff.left` and `dim.left` do."""
 
     def __init__(self, raw: Mapping[str, Any], device: Device, kind: str, suffix: str, ids: dict[str, str]) -> None:
-        self._raw, self._device, self._kind, self._suffix = raw, device, kind, suffix
+        self._raw = raw
+        self._device = device
+        self._kind = kind
+        self._suffix = suffix
         self._all: Mapping[str, Mapping[str, Any]] = raw["capabilitiesObj"]
         self._left = ids
         self._controls = 0
@@ -258,7 +263,9 @@ class _Group:
             kind, (property, unit) = "sensor", _MEASURES[name]
             spec = quantity(property, unit)
         elif name in _ALARMS:
-            kind, property, spec = "binary_sensor", _ALARMS[name], BOOLEAN
+            kind = "binary_sensor"
+            property = _ALARMS[name]
+            spec = BOOLEAN
         else:
             return self._opaque(id, capability)
         options = (self._raw.get("capabilitiesOptions") or {}).get(id) or capability.get("options") or {}
@@ -271,9 +278,9 @@ class _Group:
             kind,
             f"{property} {self._suffix}".strip(),
             dict.fromkeys(properties, spec),
-            # Beside the plain one it is a share of it or about another place, and must not count for this one.
+            # `measure_power.left` beside `measure_power` is a part of that total, and must not be counted twice.
             diagnostic=property in _ABOUT_THE_DEVICE or internal or bool(self._suffix and name in self._all),
-            # Homey may not date a reading that repeats, so only what never holds for a day can be missed.
+            # Homey may not date a reading that repeats. So silence means a fault only for one that changes all day.
             silent_after=None if property in _NEVER_STILL else 0,
         )
         return Part(

@@ -22,9 +22,12 @@ _HANDSHAKE, _MANAGER_SUBSCRIPTION = 0, 1
 
 
 class Realtime:
+    """The Socket.IO connection. It subscribes to each device, and passes the events on."""
+
     def __init__(self, on_open: Callable[[], None], on_event: Callable[[str, str, Any], None]) -> None:
         """`on_event` gets the subscribed URI, the kind of event and its payload."""
-        self._on_open, self._on_event = on_open, on_event
+        self._on_open = on_open
+        self._on_event = on_event
         self._devices: set[str] = set()
         self._more = asyncio.Event()
 

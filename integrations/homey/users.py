@@ -14,7 +14,8 @@ def trackers_of(users: Mapping[str, Any], target: str) -> Iterator[tuple[EntityV
     """Each with its state, which is None while Homey does not know."""
     for key, user in list(users.items())[:MAX_USERS]:
         if isinstance(user, dict) and "present" in user and user.get("enabled") is not False:
-            id, present = f"{target}:user:{text_of(key)}", user["present"]
+            id = f"{target}:user:{text_of(key)}"
+            present = user["present"]
             device = Device(id, text_of(user.get("name")) or "user")
             entity = EntityV1(id, target, "person", "", {"value": TEXT}, (), device, silent_after=0)
             yield entity, "home" if present is True else "not_home" if present is False else None

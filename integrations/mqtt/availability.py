@@ -12,6 +12,8 @@ MAX_SOURCES = 16
 
 
 class AvailabilitySource(NamedTuple):
+    """One topic that says whether a device is online, and the words that it uses."""
+
     topic: str
     template: str | None = None
     online: str | None = "online"
@@ -31,6 +33,8 @@ class AvailabilitySource(NamedTuple):
 
 
 class AvailabilityRule(NamedTuple):
+    """An entity's availability topics, and whether all, any or the latest of them counts."""
+
     sources: tuple[AvailabilitySource, ...] = ()
     mode: str = "latest"
 
@@ -38,10 +42,8 @@ class AvailabilityRule(NamedTuple):
     def of(cls, config: Config) -> "AvailabilityRule":
         listed = config.values.get("availability") or []
         blocks = [config.block(each) for each in (listed if isinstance(listed, list) else [listed])[:MAX_SOURCES]]
-        online, offline = (
-            config.payload("payload_available", "online"),
-            config.payload("payload_not_available", "offline"),
-        )
+        online = config.payload("payload_available", "online")
+        offline = config.payload("payload_not_available", "offline")
         sources = [
             AvailabilitySource(
                 topic,
@@ -62,7 +64,11 @@ class AvailabilityRule(NamedTuple):
 
 
 class Availability:
-    """With no source it is true while the broker is there. With any it is false until one says otherwise."""
+    """Whether the entities that share one rule are online.
+
+    With no source they are online while the broker is connected. Otherwise they are offline until a source says
+    that they are online.
+    """
 
     def __init__(self, rule: AvailabilityRule, connected: bool, on_news: Callable[[str], None]) -> None:
         """`on_news` gets the topic of each message that says something else than its source said before."""
@@ -70,7 +76,7 @@ class Availability:
         self._on_news = on_news
         self.value = connected and not rule.sources
         self.members: dict[Callable[[float, bool], None], None] = {}
-        """Each is told the instant of a change, and whether the word was retained."""
+        """The entities' callbacks. Each gets the instant of a change, and whether its message was retained."""
         self._said: dict[AvailabilitySource, bool] = {}
         self._only_retained: set[AvailabilitySource] = set()
         self._before_loss: dict[AvailabilitySource, bool] | None = None
@@ -110,9 +116,13 @@ class Availability:
             self._said[source] = online
             self._on_news(payload.topic)
         self._recall_the_silent()
-        # A live word after a retained one is a reconnection. What the device was asked before then never reached it.
+        # A live "online" after a retained one means that the device has reconnected. It missed any request for its
+        # state, so its entities are told again, and ask again.
         reconnected = online and not payload.retained and source in self._only_retained
-        (self._only_retained.add if payload.retained else self._only_retained.discard)(source)
+        if payload.retained:
+            self._only_retained.add(source)
+        else:
+            self._only_retained.discard(source)
         by_mode = {"all": all(map(self._said.get, self.rule.sources)), "any": any(self._said.values())}
         self._become(by_mode.get(self.rule.mode, online), payload.at, payload.retained, again=reconnected)
 

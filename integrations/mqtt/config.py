@@ -1,4 +1,4 @@
-"""A discovery config, read key by key. A bad value costs that key: its default stands in, and the fault is kept."""
+"""A discovery config, read key by key. A bad value gives that key its default, and is noted as a fault."""
 
 import math
 import re
@@ -30,6 +30,8 @@ def is_topic(text: str, *, wildcards: bool = False) -> bool:
 
 
 class Config:
+    """One discovery config, with its abbreviated keys spelled out. Each getter checks the value's type."""
+
     __slots__ = ("faults", "values")
 
     def __init__(self, values: Mapping[str, Any], faults: list[str] | None = None) -> None:

@@ -11,6 +11,8 @@ MAX_BYTES = 48 * 2**20
 
 
 class ConfigCache:
+    """The raw config last taken from each topic, within a limit on their number and size."""
+
     def __init__(self, registry: EntityRegistry) -> None:
         self._registry = registry
         self._configs: dict[str, bytes] = {}
@@ -23,7 +25,10 @@ class ConfigCache:
         return topic in self._configs
 
     def take(self, payload: Payload) -> dict[str, Any] | None:
-        """The config, empty for a removal. None if it is no news or is refused, which leaves the last one in force."""
+        """Store a config, and return it parsed. It is empty if the config was removed.
+
+        None means that it is unchanged or refused. The last one then stays in force.
+        """
         topic, raw = payload.topic, payload.raw
         if raw and raw == self._configs.get(topic) and topic not in self._registry.refusals:
             return None
@@ -49,6 +54,6 @@ class ConfigCache:
         self._bytes -= len(self._configs.pop(topic, b""))
 
     def refuse(self, config: Payload, cause: str) -> None:
-        """All of it or a part. Should it come again, it is read and refused again."""
+        """Tell the owner that a config, or a part of one, is refused. If it comes again, it is read again."""
         self._registry.refusals.add(config.topic, cause, config.raw, config.at)
         self._registry.warn(f"The config on {config.topic} is refused: {cause}.")

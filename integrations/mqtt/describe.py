@@ -38,7 +38,7 @@ def entity(
     if entity.refused:
         at, topic, cause = entity.refused
         shown["refused_message"] = {"topic": tidy(topic), "seconds_ago": round(now - at, 1), "reason": cause}
-    neighbours = [each for each in refusals if _node(each.topic) == _node(own)]
+    neighbours = [refusal for refusal in refusals if _node(refusal.topic) == _node(own)]
     return shown | refused(neighbours[:MAX_NEIGHBOURS]) if neighbours else shown
 
 

@@ -28,11 +28,16 @@ _INHERITED_KEYS = (
 
 
 class Discovery:
+    """Reads each discovery config, and gives the registry the entities that it defines."""
+
     def __init__(
         self, prefix: str, registry: EntityRegistry, devices: DeviceIndex, configs: ConfigCache, saved: SavedState
     ) -> None:
-        self._prefix, self._registry, self._devices = prefix, registry, devices
-        self._configs, self._saved = configs, saved
+        self._prefix = prefix
+        self._registry = registry
+        self._devices = devices
+        self._configs = configs
+        self._saved = saved
         self.filters = (f"{prefix}/+/+/config", f"{prefix}/+/+/+/config")
         self.status_topic = f"{prefix}/status"
         self._zigbee = Zigbee2Mqtt(registry, saved)
@@ -55,7 +60,7 @@ class Discovery:
             return [f"{self._prefix}/{kind}/{node}/+/config" for node in sorted(nodes)]
         return []
 
-    def hear(self, payload: Payload, *, last_call: bool = False) -> None:
+    def hear(self, payload: Payload, *, even_if_unnamed: bool = False) -> None:
         topic = payload.topic
         self._unnamed.pop(topic, None)
         if self._levels(topic)[1].startswith(NODE_PREFIX) or (document := self._configs.take(payload)) is None:
@@ -65,7 +70,7 @@ class Discovery:
             self._migrating.add(topic)  # its entities stay until the new topic claims them
             return
         block = config.block(config.values.get("device"))
-        if payload.retained and not last_call and device_keys(block) and not self._devices.is_named(block):
+        if payload.retained and not even_if_unnamed and device_keys(block) and not self._devices.is_named(block):
             self._configs.forget(topic)
             self._unnamed[topic] = payload
             return
@@ -78,14 +83,15 @@ class Discovery:
     def settle(self) -> None:
         """All retained configs are in, so a device that has no name yet is not about to get one."""
         for payload in list(self._unnamed.values()):
-            self.hear(payload, last_call=True)
+            self.hear(payload, even_if_unnamed=True)
 
     def _catch_first_press(self, topic: str, config: Config) -> None:
         """Zigbee2MQTT announces a trigger as it is first pressed, and sends the press before anyone has subscribed.
 
         The device's state, which came just before, has the same action.
         """
-        router, action_topic = self._registry.router, config.text("topic")
+        router = self._registry.router
+        action_topic = config.text("topic")
         state = router.last(action_topic.removesuffix("/action")) if action_topic.endswith("/action") else None
         if not state or state.retained or router.last(action_topic):
             return
@@ -104,13 +110,13 @@ class Discovery:
 
     def _install(self, topic: str, definitions: list[EntityDefinition]) -> None:
         self._registry.replace(topic, definitions)
-        for device in {each.device for each in definitions if each.device}:
+        for device in {definition.device for definition in definitions if definition.device}:
             self._registry.redescribe(device)
         remotes = {self._triggers.pop(topic, None)}
-        for each in definitions:
-            if each.forwards_to and each.device:
-                self._triggers[topic] = each.device
-                remotes.add(each.device)
+        for definition in definitions:
+            if definition.forwards_to and definition.device:
+                self._triggers[topic] = definition.device
+                remotes.add(definition.device)
         for device in filter(None, remotes):
             self._gather_triggers(device)
 
@@ -118,7 +124,7 @@ class Discovery:
         """Each trigger is one kind of press. Together they are the device's remote."""
         remote_id = _remote_id(device)
         triggers = [each.definition for each in self._registry.parts(device.id) if each.definition.forwards_to]
-        remote = Remote.of_triggers(sorted({each.name for each in triggers}))
+        remote = Remote.of_triggers(sorted({trigger.name for trigger in triggers}))
         remotes = [EntityDefinition(remote_id, None, "", remote, each.device, each.rule) for each in triggers[:1]]
         self._registry.replace(remote_id, remotes)
 
@@ -133,7 +139,7 @@ class Discovery:
             origin = f"{payload.topic}#{key}" if key else payload.topic
             definition = self._definition(origin, tidy(platform), [*path, key] if key else path, part, device_block)
             definition.raw = payload.raw or b""
-            if definition.id in taken or self._is_twin(definition, payload):
+            if definition.id in taken or self._id_is_taken(definition, payload):
                 definition.id = f"{definition.id}@{origin}"
             taken.add(definition.id)
             for fault in definition.faults:
@@ -173,7 +179,8 @@ class Discovery:
             component: Component = Tracker(config, Geofence(self._registry.place, self._saved, origin))
         else:
             component = components.build(kind, config)
-        rule, name = AvailabilityRule.of(config), config.text("name")
+        rule = AvailabilityRule.of(config)
+        name = config.text("name")
         device = self._devices.meet(block, name or path[0])
         unique = config.text("unique_id") or "/".join(path)
         if kind == "device_automation":
@@ -211,10 +218,10 @@ class Discovery:
             return self._zigbee.producer(rule, topics, group=block.text("model") == "Group") or TRUSTED
         return producers.recognise(config, rule, identifier)
 
-    def _is_twin(self, new: EntityDefinition, payload: Payload) -> bool:
-        """Whether another topic has this id for another thing. If it is the same thing, it has moved or been renamed.
+    def _id_is_taken(self, new: EntityDefinition, payload: Payload) -> bool:
+        """Whether another config already uses this id for a different entity, and not for this one moved or renamed.
 
-        The verdict is kept, or after a restart the first to come would have the id, and the other's goals with it.
+        The answer is saved. Otherwise whichever came first after a restart would get the id, and the other's goals.
         """
         if self._saved.get("twin", str(new.origin)) == new.id:
             return True

@@ -105,8 +105,10 @@ class Entity:
     )
 
     def __init__(self, definition: EntityDefinition, availability: Availability, registry: EntityHost) -> None:
-        self.id, self.definition = definition.id, definition
-        self._availability, self._registry = availability, registry
+        self.id = definition.id
+        self.definition = definition
+        self._availability = availability
+        self._registry = registry
         self._timer: asyncio.TimerHandle | None = None
         self._toggled_at: float | None = None
         self._pressed_early_at: float | None = None
@@ -166,7 +168,7 @@ class Entity:
         if self.available:
             self._registry.ask_soon(self)
         if self.definition.component.resets_after and self._timer is None:
-            self._timer = asyncio.get_running_loop().call_later(0, self._resume_delay)  # after what is retained
+            self._timer = asyncio.get_running_loop().call_later(0, self._resume_delay)  # once retained messages are in
 
     def forget(self, at: float, names: tuple[str, ...] = ()) -> None:
         """Make these readings unknown, or all of them."""
@@ -185,14 +187,17 @@ class Entity:
 
         Raises `CommandRefusedError`, or `ConnectionError` if the broker is gone.
         """
-        definition, component, registry = self.definition, self.definition.component, self._registry
-        outcome, now = component.outcome(parameters), registry.clock.now()
+        definition = self.definition
+        component = self.definition.component
+        registry = self._registry
+        outcome = component.outcome(parameters)
+        now = registry.clock.now()
         if component.toggles in outcome and not self._must_toggle(str(component.toggles), outcome, now):
             parameters = {name: value for name, value in parameters.items() if name != component.toggles}
             if not parameters or not outcome[str(component.toggles)]:
                 return 0
         messages = component.command(parameters, self.known)
-        for message in [_encoded(each, definition.encoding or UTF8) for each in messages]:
+        for message in [_encoded(message, definition.encoding or UTF8) for message in messages]:
             registry.router.publish(message, definition.qos, definition.retain)
         seconds = definition.producer.commanded(self, messages, outcome, now)
         reported = {feed.property for feed in component.feeds}
@@ -206,7 +211,7 @@ class Entity:
         return seconds
 
     def _must_toggle(self, name: str, outcome: Mapping[str, Value], now: float) -> bool:
-        """A message that flips the state may be sent only once for each report of the wrong state."""
+        """Whether to send the message that flips the state. It may go only once for each report of the wrong state."""
         latest = self._registry.latest(self.id, name)
         if latest is None or latest.evidence() is None:
             raise CommandRefusedError("one message both switches it on and off, and its state is not known")
@@ -226,7 +231,9 @@ class Entity:
 
     def _read(self, payload: Payload) -> dict[str, Value]:
         readings: dict[str, Value] = {}
-        picked, said, encoding = None, None, self.definition.encoding
+        picked = None
+        said = None
+        encoding = self.definition.encoding
         content = payload if encoding == UTF8 else payload.read_as(encoding)
         for feed in self.definition.component.feeds:
             if feed.topic != payload.filter:
@@ -261,7 +268,7 @@ class Entity:
                 self._fall_back_at(at + definition.component.resets_after)
 
     def _resume_delay(self) -> None:
-        """Go on where a restart or a lost connection left off. If that is not known, one delay of silence means off."""
+        """Restart the off delay after a restart or a lost connection. If its end is not known, wait a whole delay."""
         self._timer = None
         component, delays = self.definition.component, self._registry.off_delays
         known = any(self.known(name) is not None for name in component.properties)
@@ -283,19 +290,20 @@ class Entity:
 
     def _assume(self, value: bool) -> None:
         for name in self.definition.component.properties:
-            self._report(name, value, self._registry.clock.now(), True)  # our timer is no sign of life
+            self._report(name, value, self._registry.clock.now(), True)  # as a replay: the device said nothing
 
     def _report(self, name: str, value: Value, at: float, replayed: bool) -> None:
         grade = EvidenceGrade.UNKNOWN if value is None else EvidenceGrade.OBSERVED
         self._registry.report(ObservationV1(self.id, name, value, at, grade, replayed))
 
     def press_early(self, action: str, at: float) -> None:
-        """A press whose own message may have been missed. Should that still come, it is no second press."""
+        """Report a press whose own message may have been missed. If that message does come, it is ignored."""
         self._happen(action, at)
         self._pressed_early_at = at
 
     def _happen(self, action: Value, at: float) -> None:
-        early_at, self._pressed_early_at = self._pressed_early_at, None
+        early_at = self._pressed_early_at
+        self._pressed_early_at = None
         if early_at is not None and at - early_at < FIRST_PRESS_SECONDS:
             return
         if self.definition.forwards_to and self.definition.name.startswith(SLIDES):
@@ -307,7 +315,7 @@ class Entity:
             self._registry.happen(ObservationV1(entity_id, "pressed", True, at))
 
     def _level_sent_with(self, action: Value, at: float) -> float | None:
-        """Zigbee2MQTT has it, from 0 to 254 or 255, only in the device's state, which came just before."""
+        """A slider's percentage. Zigbee2MQTT sends it, from 0 to 255, only in the state just before the action."""
         states = (self._registry.router.last(topic.removesuffix("/action")) for topic in self.topics)
         state = next(filter(None, states), None)
         if not state or state.retained or at - state.at >= FIRST_PRESS_SECONDS or state.fields.get("action") != action:

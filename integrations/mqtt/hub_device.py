@@ -1,6 +1,7 @@
 """The hub as a device of its own, announced by discovery, so that an existing dashboard shows its goals.
 
-It has its own connection, because a connection has one will and the other's is the hub's birth topic.
+It has a connection of its own. A connection can have only one last will, and the main one uses that for the hub's
+birth topic.
 """
 
 import asyncio
@@ -21,10 +22,15 @@ NODE_PREFIX = "engine_hub_"
 
 
 class HubDevice:
+    """Announces a sensor for each goal and a pause switch, as far as the settings ask, and keeps them current."""
+
     def __init__(
         self, broker: Broker, prefix: str, hub: HubStatus, saved: SavedState, *, goals: bool, pause: bool
     ) -> None:
-        self._prefix, self._hub, self._shows_goals, self._offers_pause = prefix, hub, goals, pause
+        self._prefix = prefix
+        self._hub = hub
+        self._shows_goals = goals
+        self._offers_pause = pause
         self._node = saved.get("hub", "node") or NODE_PREFIX + secrets.token_hex(4)
         saved.set("hub", "node", self._node)
         saved.flush()

@@ -26,6 +26,8 @@ def device_keys(block: Config) -> list[str]:
 
 
 class DeviceIndex:
+    """Finds the device that a config belongs to, by any identifier or connection that it has gone by."""
+
     def __init__(self, saved: SavedState) -> None:
         self._saved = saved
         self._ids: dict[str, str] = {}

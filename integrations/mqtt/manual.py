@@ -32,7 +32,8 @@ def definition(name: str, table: Mapping[str, Any]) -> EntityDefinition:
         path = "".join(f"[{step}]" if re.fullmatch("[0-9]{1,9}", step) else f'["{step}"]' for step in steps)
         values["value_template"] = f"{{{{ value_json{path} }}}}"
     config = Config(values)
-    component, rule = components.build("sensor" if kind == "text" else kind, config), AvailabilityRule.of(config)
+    component = components.build("sensor" if kind == "text" else kind, config)
+    rule = AvailabilityRule.of(config)
     if config.faults:
         raise ContractError(f"{where}: {'; '.join(config.faults)}")
     owner = table.get("device", name)

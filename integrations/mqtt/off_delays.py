@@ -21,7 +21,7 @@ class OffDelays:
         return self._saved.get(_SUBJECT, entity_id) is not None
 
     def end_of(self, entity_id: str) -> float | None:
-        """None after a crash. A stored instant is used up, since the next crash would leave it out of date."""
+        """When its delay ends; None after a crash. A saved end is read only once, so no crash leaves an old one."""
         stored = self._saved.get(_SUBJECT, entity_id)
         if stored not in (None, _NO_INSTANT):
             self.note(entity_id, float(str(stored)))

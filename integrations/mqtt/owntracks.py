@@ -24,6 +24,8 @@ MAX_LATENESS = 86_400  # seconds. A message that is dated still earlier means th
 
 
 class Phone(Component):
+    """One phone's tracker, which reads `home` or `not_home` from its regions or its position."""
+
     entity_type = "device_tracker"
 
     def __init__(self, topic: str, fence: Geofence) -> None:
@@ -44,7 +46,8 @@ class Phone(Component):
 
     def _state(self, message: Mapping[str, Any]) -> Value:
         """Anything but a location or a transition, such as the last will of a phone that sleeps, is no news."""
-        fence, regions = self._fence, message.get("inregions")
+        fence = self._fence
+        regions = message.get("inregions")
         if message.get("_type") == "transition":
             crossed = _is_home(message.get("desc")) and message.get("event") in ("enter", "leave")
             return fence.by_region(message["event"] == "enter") if crossed else NOTHING
@@ -71,11 +74,12 @@ class OwnTracks:
         self._topics: list[str] = json.loads(saved.get("owntracks", "phones") or "[]")
         for topic in self._topics:
             self._add(topic)
-        for each in FILTERS:
-            registry.router.listen(each, self._hear)
+        for topic_filter in FILTERS:
+            registry.router.listen(topic_filter, self._hear)
 
     def _hear(self, payload: Payload) -> None:
-        topic, kind = "/".join(payload.topic.split("/")[:3]), payload.fields.get("_type")
+        topic = "/".join(payload.topic.split("/")[:3])
+        kind = payload.fields.get("_type")
         if kind == "encrypted":
             self._registry.warn(f"OwnTracks encrypts its messages on {topic}, so the hub cannot read them.")
         elif topic in self._topics:

@@ -23,15 +23,21 @@ class UnreadableError(ValueError):
 
 
 class Publish(NamedTuple):
+    """One message to send."""
+
     topic: str
     payload: str | bytes
 
 
 class Payload:
+    """One received message. Its text and JSON are worked out on first use, and shared by all who hear it."""
+
     __slots__ = ("_binary", "_json", "_text", "at", "cached", "filter", "own", "raw", "retained", "topic")
 
     def __init__(self, topic: str, raw: bytes | None, at: float, retained: bool = False) -> None:
-        self.topic, self.at, self.retained = topic, at, retained
+        self.topic = topic
+        self.at = at
+        self.retained = retained
         self.raw = raw if raw is not None and len(raw) <= MAX_PAYLOAD_BYTES else None
         """None if it was too large."""
         self.cached = retained
@@ -106,7 +112,11 @@ def _check_depth(value: Any) -> None:
         containers = [each for each in level if isinstance(each, dict | list)]
         if not containers:
             return
-        level = [item for each in containers for item in (each.values() if isinstance(each, dict) else each)]
+        level = [
+            item
+            for container in containers
+            for item in (container.values() if isinstance(container, dict) else container)
+        ]
     raise RecursionError
 
 

@@ -41,10 +41,13 @@ SECOND_BIRTH_SECONDS = 10  # after a broker's restart, by when the other clients
 
 
 class MqttExecutor(ImmediateExecutor):
+    """Has the entity publish an authorized command."""
+
     id = "mqtt.executor"
 
     def __init__(self, registry: EntityRegistry) -> None:
-        self.plugin_id, self._registry = registry.plugin_id, registry
+        self.plugin_id = registry.plugin_id
+        self._registry = registry
 
     async def dispatch(self, request: ActionRequestV1, authorization: AuthorizationV1) -> ExecutionReceiptV2:
         entity = self._registry.live.get(request.entity_id)
@@ -60,9 +63,12 @@ class MqttExecutor(ImmediateExecutor):
 
 
 class Mqtt(Plugin):
+    """The plugin. It starts the embedded broker unless the settings name another."""
+
     def __init__(self, connect: Callable[..., MqttConnection] = MqttConnection) -> None:
         manifest = load_static_manifest(Path(__file__).parent)
-        self._registry, self._connect = EntityRegistry(manifest.id), connect
+        self._registry = EntityRegistry(manifest.id)
+        self._connect = connect
         self._running = contextlib.AsyncExitStack()
         self._born = self._lost = self._was_lost = False
         self._tried = asyncio.Event()
@@ -76,10 +82,13 @@ class Mqtt(Plugin):
             manual.definition(name, table)
 
     async def start(self, context: PluginContext) -> None:
-        settings, registry, running = context.settings, self._registry, self._running
+        settings = context.settings
+        registry = self._registry
+        running = self._running
         if not settings.get("enabled", True):
             return
-        broker, prefix = configured_broker(settings, context.hub_dir), settings.get("discovery_prefix", "homeassistant")
+        broker = configured_broker(settings, context.hub_dir)
+        prefix = settings.get("discovery_prefix", "homeassistant")
         described = [manual.definition(name, table) for name, table in settings.get("devices", {}).items()]
         self._context = context
         self._connection = self._connect(
@@ -94,7 +103,8 @@ class Mqtt(Plugin):
             will=Message(f"{prefix}/status", b"offline"),
         )
         registry.open(context, self._connection)
-        saved, configs = SavedState(context.data_dir / "ledger.json"), ConfigCache(registry)
+        saved = SavedState(context.data_dir / "ledger.json")
+        configs = ConfigCache(registry)
         running.callback(saved.flush)
         registry.off_delays = OffDelays(saved)
         running.callback(registry.off_delays.save)
@@ -114,7 +124,8 @@ class Mqtt(Plugin):
         running.push_async_callback(self._connection.stop)
         if "host" not in settings:
             running.callback(handover.leave, context.data_dir, registry)
-        goals, pause = settings.get("announce_goals", False), settings.get("pause_switch", False)
+        goals = settings.get("announce_goals", False)
+        pause = settings.get("pause_switch", False)
         if goals or pause:
             hub_device = HubDevice(broker, prefix, context.hub, saved, goals=goals, pause=pause)
             hub_device.start()
@@ -152,7 +163,7 @@ class Mqtt(Plugin):
         """A bridge repeats its states when it hears the hub's birth. One that connects later has missed it."""
         if topic_filter != self._discovery.status_topic or not self._born:
             return None
-        self._hear((topic_filter, b"online", False))  # so that the replay which follows is known for one
+        self._hear((topic_filter, b"online", False))  # so that the hub expects the replay that follows
         return b"online"
 
     def _is_config(self, topic: str) -> bool:
@@ -179,18 +190,18 @@ class Mqtt(Plugin):
         self._born = False
         self._cancel_second_birth()
         self._registry.set_connected(False)
-        if not self._lost or cause.startswith((REFUSED_LOGIN, UNTRUSTED)):  # one loss is told once, however it goes on
+        if not self._lost or cause.startswith((REFUSED_LOGIN, UNTRUSTED)):  # tell of a loss only once
             self._context.report_health(f"The broker at {self._connection.broker} cannot be reached: {cause}.")
         self._lost = True
 
     def _subscribed(self) -> None:
         self._discovery.settle()
-        if not self._born:  # only now, or the answers to it could come before the hub listens
+        if not self._born:  # the birth message waits until now, so that the hub hears the answers to it
             self._born = True
             self._registry.settle()
             if "host" not in self._context.settings:
                 handover.take(self._context.data_dir, self._registry)
-            elif self._was_lost:  # a bridge that reconnects after the hub misses the first
+            elif self._was_lost:  # a bridge that reconnects later than the hub misses the first birth message
                 self._second_birth = asyncio.get_running_loop().call_later(SECOND_BIRTH_SECONDS, self._announce_birth)
             self._announce_birth()
 

@@ -1,4 +1,4 @@
-"""The configs that could not be read. While there are any, they show as a device, since their own are missing."""
+"""The configs that could not be read. Their devices are missing, so one device shows how many there are."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -17,6 +17,8 @@ class Refusal(NamedTuple):
 
 
 class Refusals:
+    """The refused configs by topic, and the entity that counts them."""
+
     def __init__(self, mirror: Mirror) -> None:
         self._mirror = mirror
         self._by_topic: dict[str, Refusal] = {}
@@ -37,7 +39,8 @@ class Refusals:
             self._show(at)
 
     def _show(self, at: float) -> None:
-        mirror, properties = self._mirror, {"value": PropertySpec(ValueKind.NUMBER)}
+        mirror = self._mirror
+        properties = {"value": PropertySpec(ValueKind.NUMBER)}
         if self._by_topic:
             device = Device(ID, "Refused configs")
             mirror.put(EntityV1(ID, mirror.target_id, "sensor", "", properties, device=device, silent_after=0))

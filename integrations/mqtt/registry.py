@@ -23,6 +23,8 @@ ASK_AFTER_SECONDS = 0.5  # by when a retained state has come
 
 
 class EntityRegistry(Mirror):
+    """Holds the live entities, subscribes each to its topics, and asks devices for a state that is missing."""
+
     clock: Clock
     place: Place
     router: Router
@@ -78,9 +80,9 @@ class EntityRegistry(Mirror):
             availability.settle(now)
 
     def replace(self, owner: str, definitions: Sequence[EntityDefinition]) -> None:
-        """Make these the owner's entities. One that another owner has changes hands."""
+        """Make these the entities of `owner`, which is usually a config's topic. It takes over any that another has."""
         before = self._owned.pop(owner, ())
-        admitted = tuple(each.id for each in definitions if self._admit(each, owner))
+        admitted = tuple(definition.id for definition in definitions if self._admit(definition, owner))
         if admitted:
             self._owned[owner] = admitted
         for entity_id in set(before).difference(admitted):
@@ -111,13 +113,13 @@ class EntityRegistry(Mirror):
         self._send_asks(entity, set())
 
     def send(self, requests: Sequence[Publish]) -> None:
-        """Requests for reports, which may as well be lost while the broker is away."""
+        """Publish requests for a device's state. They are dropped while the broker is away."""
         with contextlib.suppress(ConnectionError):
             for request in requests:
                 self.router.publish(request)
 
     def ask_soon(self, entity: Entity) -> None:
-        """Ask in its turn, unless its state has come by then."""
+        """Queue a request for the entity's state. It is dropped if the state comes first."""
         definition = entity.definition
         if definition.producer.answers and definition.component.feeds and definition.role is not Role.SECRET:
             self._to_ask[entity.id] = None
@@ -161,7 +163,7 @@ class EntityRegistry(Mirror):
 
     def _forget_what_differs(self, old: Entity, new: Entity) -> None:
         specs, before = new.definition.component.properties, old.definition.component
-        # A value that waits for its timer has lost it.
+        # A value with an off delay is forgotten too, since its timer went with the old entity.
         differing = (name for name, spec in before.properties.items() if before.resets_after or specs.get(name) != spec)
         for name in differing:
             if latest := self.latest(new.id, name):
@@ -199,7 +201,8 @@ class EntityRegistry(Mirror):
 
     async def _ask_in_turn(self) -> None:
         while self._to_ask:
-            waiting, self._to_ask = self._to_ask, {}
+            waiting = self._to_ask
+            self._to_ask = {}
             sent: set[Publish] = set()
             await asyncio.sleep(ASK_AFTER_SECONDS)
             for entity_id in waiting:
@@ -208,7 +211,7 @@ class EntityRegistry(Mirror):
         self._asking = None
 
     def _is_in_doubt(self, entity: Entity) -> bool:
-        """It has said nothing since it came back, or not everything."""
+        """Whether it has reported nothing since it came online, or has left something out."""
         if entity.definition.producer.has_gaps(entity):
             return entity.available
         back = self.latest(entity.id, AVAILABLE)

@@ -38,7 +38,7 @@ def _is_zigbee2mqtt(config: Config) -> bool:
     origin = config.values.get("origin")
     identifiers = config.block(config.values.get("device")).words("identifiers")
     by_origin = isinstance(origin, dict) and origin.get("name") == "Zigbee2MQTT"
-    return by_origin or any(each.startswith("zigbee2mqtt_") for each in identifiers)
+    return by_origin or any(identifier.startswith("zigbee2mqtt_") for identifier in identifiers)
 
 
 @functools.lru_cache(maxsize=64)

@@ -33,8 +33,12 @@ class _Route:
 
 
 class Router:
+    """Hands each message to the listeners of its topic, and keeps the last one for those who come later."""
+
     def __init__(self, connection: BrokerConnection, clock: Clock, warn: Callable[[str], None]) -> None:
-        self._connection, self._clock, self._warn = connection, clock, warn
+        self._connection = connection
+        self._clock = clock
+        self._warn = warn
         self._routes: dict[str, _Route] = {}
         self._wildcards: TopicTree[str] = TopicTree()
         self._sent: dict[tuple[str, bytes], float] = {}
@@ -69,7 +73,7 @@ class Router:
 
     def recall(self, topic_filters: list[str]) -> list[Payload]:
         """What a new listener has missed, oldest first. It is as good as retained."""
-        missed = [payload for each in topic_filters if (payload := self.last(each))]
+        missed = [payload for topic_filter in topic_filters if (payload := self.last(topic_filter))]
         for payload in missed:
             payload.retained = payload.cached = True
         return sorted(missed, key=lambda payload: payload.at)
@@ -110,7 +114,9 @@ class Router:
 
     def _within_rate(self, route: _Route, payload: Payload) -> bool:
         if route.second != int(payload.at):
-            route.second, route.count, route.held = int(payload.at), 0, None
+            route.second = int(payload.at)
+            route.count = 0
+            route.held = None
         route.count += 1
         if route.count <= MAX_MESSAGES_PER_SECOND:
             return True

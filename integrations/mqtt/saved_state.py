@@ -1,4 +1,4 @@
-"""Decisions that the broker cannot tell again after a restart. Most houses never need one, and get no file."""
+"""What the integration must remember across a restart, because the broker will not repeat it."""
 
 import asyncio
 from pathlib import Path
@@ -10,8 +10,11 @@ SAVE_AFTER_SECONDS = 1
 
 
 class SavedState:
+    """Texts by subject and key, in one JSON file that is written a moment after a change."""
+
     def __init__(self, file: Path) -> None:
-        self._file, self._entries = file, files.load(file)
+        self._file = file
+        self._entries = files.load(file)
         self._saving: asyncio.TimerHandle | None = None
 
     def get(self, subject: str, key: str) -> str | None:

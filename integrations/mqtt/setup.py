@@ -69,7 +69,8 @@ async def checkup(situation: Situation) -> list[Finding]:
         return [Finding("broker", "ok", "The hub is connected to it.")]
     if "host" not in table:
         return [Finding("broker", "skipped", "The built-in broker runs only with the hub.")]
-    host, port = table["host"].strip(" []"), _port(table)
+    host = table["host"].strip(" []")
+    port = _port(table)
     try:
         _, writer = await asyncio.wait_for(asyncio.open_connection(host, port), ANSWER_SECONDS)
     except (OSError, UnicodeError) as error:
@@ -166,7 +167,9 @@ def _login_form(table: Mapping[str, Any]) -> Step:
 
 async def _try_out(situation: Situation, values: Mapping[str, Any]) -> Broker:
     """The broker, if it lets the hub in. An empty password is the saved one, which goes to no other broker."""
-    host, username, table = values["host"], values["username"] or None, situation.settings
+    host = values["host"]
+    username = values["username"] or None
+    table = situation.settings
     if any(sign in host for sign in "/@ ") or host.count(":") == 1:
         raise ContractError("the address is a name or a number alone, such as 192.168.1.20")
     if values["password"] and not username:

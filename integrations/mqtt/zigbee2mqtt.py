@@ -47,6 +47,8 @@ class _ReadBack:
 
 
 class Bridge:
+    """One Zigbee2MQTT bridge: its options, and until when its messages may be replays or guesses."""
+
     def __init__(self, options: BridgeOptions) -> None:
         self.options = options
         self.replays_until = self.guesses_until = -math.inf
@@ -65,7 +67,7 @@ class Zigbee2Mqtt:
         self.registry = registry
         self._saved = saved
         self.judged: tuple[Zigbee2MqttDevice, Payload] | None = None
-        """The last verdict's subject: all of a device's entities ask about the same message in turn."""
+        """The message that was classified last. A device's entities all ask about it in turn, and it is done once."""
         self._bridges: dict[str, Bridge] = {}
         self._caches: weakref.WeakValueDictionary[str, Zigbee2MqttDevice] = weakref.WeakValueDictionary()
         self._births: list[float] = []
@@ -79,10 +81,10 @@ class Zigbee2Mqtt:
         return next((born + ends for born in reversed(self._births) if born + begins <= at), -math.inf)
 
     def producer(self, rule: AvailabilityRule, topics: Sequence[str], *, group: bool) -> "Zigbee2MqttDevice | None":
-        status = next((each for each in rule.topics if each.endswith("/bridge/state")), "")
+        status = next((topic for topic in rule.topics if topic.endswith("/bridge/state")), "")
         base_topic = status.removesuffix("/bridge/state") or "zigbee2mqtt"
         if not topics or topics[0].startswith(f"{base_topic}/bridge/"):
-            return None  # the bridge speaks for itself
+            return None  # the bridge's own entities are not cached
         if (cache := self._caches.get(topics[0])) is None:
             cache = self._caches[topics[0]] = Zigbee2MqttDevice(self, self._bridge(base_topic), group)
         return cache
@@ -102,14 +104,17 @@ class Zigbee2Mqtt:
 
 
 class Zigbee2MqttDevice(Producer):
-    """What Zigbee2MQTT keeps of one device."""
+    """Tells which values in one device's messages are new, and reads the device back after a command."""
 
     answers = True
 
     def __init__(self, network: Zigbee2Mqtt, bridge: Bridge, group: bool) -> None:
-        self._network, self._bridge, self._group = network, bridge, group
+        self._network = network
+        self._bridge = bridge
+        self._group = group
         self._content: int | None = None
-        self._replay = self._quiet = self._first = False
+        # Of the latest message: it may be a replay, it says the same as the one before, it is the first one heard.
+        self._replay = self._unchanged = self._first = False
         self._prompted_until = -math.inf
         # By entity: the echo that is due, the request that would check it, and until when an answer to one is due.
         self._echoes: dict[str, tuple[Mapping[str, Value], float]] = {}
@@ -124,7 +129,8 @@ class Zigbee2MqttDevice(Producer):
         fade = 0.0
         if _is_lamp(entity):
             fade = max(
-                (fade_seconds(_fields(each).get("transition", options.transition)) for each in messages), default=0
+                (fade_seconds(_fields(message).get("transition", options.transition)) for message in messages),
+                default=0,
             )
         self._prompted_until = at + ECHO_SECONDS
         self._asked_until.pop(entity.id, None)
@@ -136,7 +142,7 @@ class Zigbee2MqttDevice(Producer):
         loop = asyncio.get_running_loop()
         if fade or not options.optimistic:
             loop.call_later(fade + READ_DELAY_SECONDS, self._check_now, entity, check)
-        if fade and not options.optimistic and outcome.get("on"):  # it is lit from the start, and nothing else says so
+        if fade and not options.optimistic and outcome.get("on"):  # only a read shows that it is lit
             loop.call_later(READ_DELAY_SECONDS, self._network.registry.send, _read(entity, ["state"]))
         if self._group:
             self._bridge.guesses_until = at + GROUP_SECONDS
@@ -203,18 +209,19 @@ class Zigbee2MqttDevice(Producer):
         if entity.definition.component.family:
             if payload.at <= self._bridge.guesses_until:
                 return readings
-            # An answer changes nothing if the device did as it was told. A message that does is about something else.
-            confirmed = (self._quiet or self._first) and payload.at <= self._asked_until.get(entity.id, -math.inf)
+            # If the device obeyed, its answer to our read equals the echo before it. So an unchanged message confirms
+            # the command, and a changed one is about something else.
+            confirmed = (self._unchanged or self._first) and payload.at <= self._asked_until.get(entity.id, -math.inf)
             if confirmed:
                 del self._asked_until[entity.id]
         else:
             if self._first and payload.at <= self._prompted_until:
                 return readings
-            confirmed = self._quiet and payload.at > self._prompted_until
+            confirmed = self._unchanged and payload.at > self._prompted_until
         return [
             name
             for name, value in readings.items()
-            if (name in _TIMED_OUT and value is False and not self._quiet)
+            if (name in _TIMED_OUT and value is False and not self._unchanged)
             or (not confirmed and value == entity.known(name))
         ]
 
@@ -223,8 +230,10 @@ class Zigbee2MqttDevice(Producer):
             return
         self._network.judged = self, payload
         content = hash(repr([each for each in payload.fields.items() if each[0] not in _RADIO_KEYS]))
-        self._first, self._quiet, self._content = self._content is None, content == self._content, content
-        self._replay = (self._first or self._quiet) and payload.at <= self._replays_until(payload.at)
+        self._first = self._content is None
+        self._unchanged = content == self._content
+        self._content = content
+        self._replay = (self._first or self._unchanged) and payload.at <= self._replays_until(payload.at)
 
     def _replays_until(self, at: float) -> float:
         return max(self._bridge.replays_until, self._network.birth_replays_until(at))
@@ -241,7 +250,8 @@ class Zigbee2MqttDevice(Producer):
         ]
         if not echoed:
             return False
-        # What was so already shows in any message, so the echo is complete only once all that was set has shown.
+        # A value that the device already had appears in every message. So the echo has come only once every value
+        # that was set has appeared.
         if due := {name: value for name, value in outcome.items() if name in readings and name not in echoed}:
             self._echoes[entity.id] = due, until
         else:

@@ -26,12 +26,16 @@ class Allowance:
     """A token bucket. A clock that steps back adds nothing to it."""
 
     def __init__(self, burst: int, seconds_each: float, time: Callable[[], float]) -> None:
-        self._burst, self._seconds_each, self._time = burst, seconds_each, time
-        self.level, self.at = float(burst), time()
+        self._burst = burst
+        self._seconds_each = seconds_each
+        self._time = time
+        self.level = float(burst)
+        self.at = time()
 
     def left(self) -> float:
         now = self._time()
-        self.level, self.at = min(self.level + max(now - self.at, 0) / self._seconds_each, self._burst), now
+        self.level = min(self.level + max(now - self.at, 0) / self._seconds_each, self._burst)
+        self.at = now
         return self.level
 
     def seconds_until(self, level: float) -> float:
@@ -42,7 +46,10 @@ class Allowance:
 
 
 class DeliveryLog:
-    """Losing its file can repeat a message but never lose one, so a fault of the disk stops nothing."""
+    """Remembers which events have been delivered, and what is left of each allowance.
+
+    If its file is lost, a message may be repeated but none is lost. So a fault of the disk stops nothing.
+    """
 
     def __init__(self, file: Path, allowances: Mapping[str, Allowance]) -> None:
         self._file = file
@@ -55,8 +62,8 @@ class DeliveryLog:
                 allowance.level, allowance.at = map(float, saved["allowances"][name])
 
     def undelivered(self, deliveries: Sequence[Delivery]) -> list[Delivery]:
-        marks = [_mark(each) for each in deliveries]
-        self._remember([mark for mark in marks if mark in self._delivered])  # an urgent one may outwait a long backlog
+        marks = [_mark(delivery) for delivery in deliveries]
+        self._remember([mark for mark in marks if mark in self._delivered])  # so that these are forgotten last
         for mark in list(self._delivered)[: -max(MAX_REMEMBERED, len(deliveries))]:
             del self._delivered[mark]
         return [delivery for delivery, mark in zip(deliveries, marks, strict=True) if mark not in self._delivered]
@@ -81,6 +88,6 @@ class DeliveryLog:
 
 
 def _mark(delivery: Delivery) -> str:
-    """More than the sequence number, which a hub restored from a backup gives out again."""
+    """Identifies a delivery. The sequence number alone would not, as a hub restored from a backup uses it again."""
     event = delivery.event
     return f"{event.sequence}:{artifact_sha256([round(event.at), event.text, *filter(None, [delivery.address])])[:8]}"

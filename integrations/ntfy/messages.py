@@ -52,26 +52,26 @@ _LABELS = {
 
 def compose(events: Sequence[LifecycleEventV1], spare_alerts: int, spare_milestones: int) -> list[Message]:
     """In the order to send them. Ordinary events are merged if they are many, or more than can be spared."""
-    tests = [each for each in events if each.test]
-    alerts = [each for each in events if not (each.urgent or each.test) and each.kind is Milestone.ALERT]
-    milestones = [each for each in events if not each.urgent and each.kind is not Milestone.ALERT]
-    messages = _alerts([each for each in events if each.urgent], Priority.URGENT)
+    tests = [event for event in events if event.test]
+    alerts = [event for event in events if not (event.urgent or event.test) and event.kind is Milestone.ALERT]
+    milestones = [event for event in events if not event.urgent and event.kind is not Milestone.ALERT]
+    messages = _alerts([event for event in events if event.urgent], Priority.URGENT)
     singles = _alerts(alerts, Priority.ALERT)
     messages += singles if len(singles) <= max(min(MAX_SEPARATE_ALERTS, spare_alerts), 1) else _bundles(singles)
     if tests:
         messages.append(_single(tests[-1], Priority.ALERT)._replace(events=tests))
     if len(milestones) <= max(min(MAX_SEPARATE_MILESTONES, spare_milestones - len(messages)), 1):
-        return messages + [_single(each, Priority.MILESTONE) for each in milestones]
+        return messages + [_single(milestone, Priority.MILESTONE) for milestone in milestones]
     return [*messages, _digest(milestones)]
 
 
 def _alerts(events: Sequence[LifecycleEventV1], priority: Priority) -> list[Message]:
     """One message each, but of a goal's repeats that have piled up only the last."""
     repeats: dict[str | None, list[LifecycleEventV1]] = {}
-    for event in (each for each in events if each.repeats):
+    for event in (event for event in events if event.repeats):
         repeats.setdefault(event.goal_id, []).append(event)
     latest = [_single(pile[-1], priority)._replace(events=pile) for pile in repeats.values()]
-    return [*(_single(each, priority) for each in events if not each.repeats), *latest]
+    return [*(_single(event, priority) for event in events if not event.repeats), *latest]
 
 
 def _single(event: LifecycleEventV1, priority: Priority) -> Message:
@@ -81,7 +81,7 @@ def _single(event: LifecycleEventV1, priority: Priority) -> Message:
 def _bundles(alerts: Sequence[Message]) -> Iterator[Message]:
     """As many messages as it takes to keep every word."""
     while alerts:
-        lines = [each.text for each in alerts]
+        lines = [alert.text for alert in alerts]
         count = max(_fitting(lines, MAX_TEXT_BYTES), 1)
         events = [event for each in alerts[:count] for event in each.events]
         yield Message(Priority.ALERT, "Alerts", "\n".join(lines[:count]), events)
@@ -89,7 +89,7 @@ def _bundles(alerts: Sequence[Message]) -> Iterator[Message]:
 
 
 def _digest(events: Sequence[LifecycleEventV1]) -> Message:
-    counts = Counter(each.kind for each in events)
+    counts = Counter(event.kind for event in events)
     title = ", ".join(f"{counts[kind]} {label}" for kind, label in _LABELS.items() if counts[kind])
     ordered = sorted(events, key=lambda each: each.kind not in _NEEDS_OWNER)  # what does not fit is cut from the end
     lines = [_cut(each.text, MAX_DIGEST_LINE_BYTES) for each in ordered]

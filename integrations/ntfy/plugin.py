@@ -69,7 +69,7 @@ class Notifier:
                 faults[topic] = fault
             else:
                 self._spend(message)
-                self._delivery_log.record(_delivery(each, topic, server) for each in message.events)
+                self._delivery_log.record(_delivery(event, topic, server) for event in message.events)
         if trouble := next(iter(faults.values()), held):
             raise trouble
 
@@ -101,7 +101,10 @@ class Notifier:
         return self._tests if message.events[0].test else self._alerts
 
     def _must_wait(self, message: Message) -> str | None:
-        """Why, if it must. Only an urgent one waits within the call: any other would hold up one that comes."""
+        """Why the message is left for a later call, or None to send it now.
+
+        Only an urgent one may wait within this call. Any other would delay an urgent one that comes meanwhile.
+        """
         if message.priority is Priority.URGENT:
             return None
         if self._allowance(message).left() < 1 and message.events[0].test:
@@ -127,7 +130,7 @@ class Notifier:
     def _title(self, message: Message) -> str:
         """A phone shows when a message came, so one that was held up says when it happened."""
         clock, events = self._context.clock, message.events
-        oldest = min((each.at for each in events if not (each.repeats or each.test)), default=events[-1].at)
+        oldest = min((event.at for event in events if not (event.repeats or event.test)), default=events[-1].at)
         if not clock.trusted() or clock.wall() - oldest < LATE_SECONDS:
             return message.title
         return f"{message.title} ({datetime.fromtimestamp(oldest, ZoneInfo(self._context.place.timezone)):%a %H:%M})"
@@ -138,6 +141,8 @@ def _delivery(event: LifecycleEventV1, topic: str, server: Server) -> Delivery:
 
 
 class Ntfy(Plugin):
+    """The plugin: the notifier, and the flow that sets it up and tests it."""
+
     def __init__(self) -> None:
         manifest = load_static_manifest(Path(__file__).parent)
         self._notifier = Notifier(manifest.id)

@@ -31,6 +31,8 @@ class NotDelivered(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Server:
+    """An ntfy server, with the topics to publish on."""
+
     url: str
     topic: str | None = field(repr=False)
     """The house's."""
@@ -79,7 +81,8 @@ def _fault(status: int, content_type: str) -> str | None:
 def configured_server(settings: Mapping[str, Any], hub_dir: Path) -> Server | None:
     """None while no topic is set."""
     url = _checked_url(settings.get("server", DEFAULT_URL).strip())
-    topic, people = configured_topic(settings, hub_dir), {}
+    topic = configured_topic(settings, hub_dir)
+    people = {}
     for name, table in settings.get("people", {}).items():
         try:
             if own := configured_topic(table, hub_dir):

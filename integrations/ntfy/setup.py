@@ -52,7 +52,8 @@ def _form(situation: Situation) -> Step:
     table, topic = situation.settings, None
     with contextlib.suppress(ContractError):
         topic = configured_topic(table, Path(situation.hub_dir))
-    is_on, has_token = situation.running and bool(topic or table.get("people")), "token_file" in table
+    is_on = situation.running and bool(topic or table.get("people"))
+    has_token = "token_file" in table
     items = [_INTRODUCTION]
     if situation.problem:
         items.append(Item(for_the_form(situation.problem), tone=Tone.BAD))
@@ -79,7 +80,9 @@ def _form(situation: Situation) -> Step:
 
 def _settings(saved: Mapping[str, Any], values: Mapping[str, Any]) -> tuple[Setting, ...]:
     """The saved token stays with its server, and is deleted only when the owner says so."""
-    topic, server, token = values["topic"], values["server"], values["token"].strip()
+    topic = values["topic"]
+    server = values["server"]
+    token = values["token"].strip()
     if not TOPIC.fullmatch(topic):
         example = re.sub(r"[^a-z0-9_]+", "-", topic.rstrip("/").rpartition("/")[2].lower()).strip("-")[:64]
         raise ContractError(f"a topic has only letters, digits, - and _, at most 64, as in {example or 'my-home-4f7k'}")

@@ -79,6 +79,8 @@ _PLAIN: Mapping[type, PropertySpec] = {bool: BOOLEAN, int: _NUMBER, float: _NUMB
 
 @dataclass(frozen=True, slots=True)
 class Reading:
+    """How one property is read out of a component's status."""
+
     field: str
     """The key of the component's status that it comes from."""
     convert: Callable[..., Value]
@@ -94,6 +96,8 @@ class Reading:
 
 @dataclass(frozen=True, slots=True)
 class Part:
+    """One of our entities, and the component that it comes from."""
+
     component: str
     entity: EntityV1
     readings: Mapping[str, Reading]
@@ -134,6 +138,8 @@ def _same(value: Any) -> Value:
 
 @dataclass(frozen=True, slots=True)
 class _Component:
+    """One component's config and status, from which its parts are made."""
+
     box: Device
     device: Device
     key: str

@@ -33,6 +33,8 @@ POWER_UP = "init"  # the `source` of an output that nothing has moved since the 
 
 
 class ShellyLink(LanLink):
+    """Mirrors one Shelly of generation 2 or later over its WebSocket, and commands its outputs."""
+
     product = "Shelly"
     secret_kind = SecretKind("password_file", "password", "It is the one of the Shelly's own page.", is_token=False)
     has_own_certificate = True
@@ -134,8 +136,9 @@ class ShellyLink(LanLink):
             self.set_available(id, True)
 
     def _take(self, component: str, said: Mapping[str, Any], *, whole: bool = False) -> None:
-        """Only what it said just now is reported: a new wattage makes the relay's state no younger."""
-        status, now = self._status.setdefault(component, {}), self.context.clock.now()
+        """Report only the fields in this message. A new wattage must not make the relay's state look newly reported."""
+        status = self._status.setdefault(component, {})
+        now = self.context.clock.now()
         booted = said.get("source") == POWER_UP and status.get("source") != POWER_UP
         kept = dict(list(status.items())[:MAX_FIELDS]) if len(status) > MAX_FIELDS else status
         status = self._status[component] = dict(said) if whole else kept | dict(said)
@@ -145,12 +148,14 @@ class ShellyLink(LanLink):
                 self.mirror.restart(id)
             for name, reading in part.readings.items():
                 if reading.field in said or reading.beside in said:
-                    value, asked = reading.of(status), self._colours_asked.get(id) if name == "color" else None
+                    value = reading.of(status)
+                    asked = self._colours_asked.get(id) if name == "color" else None
                     alike = asked and isinstance(value, str) and colour.resembles(value, asked, "rgb")
                     self.mirror.report(ObservationV1(id, name, asked if alike else value, now))
 
     def _notified(self, message: Mapping[str, Any]) -> None:
-        method, said = message.get("method"), message.get("params") or {}
+        method = message.get("method")
+        said = message.get("params") or {}
         if self.connected_at is None:
             return
         if method in ("NotifyStatus", "NotifyFullStatus"):

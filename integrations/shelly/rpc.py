@@ -15,8 +15,11 @@ MAX_CHALLENGES = 2  # the second may say only that the first one's nonce has gon
 
 
 class Rpc:
+    """Makes calls over one WebSocket, one at a time, and logs in when the device asks."""
+
     def __init__(self, socket: Socket, password: str | None) -> None:
-        self._socket, self._password = socket, password
+        self._socket = socket
+        self._password = password
         self._source = f"engine-{secrets.token_hex(4)}"  # the device pushes to each source that has called it
         self._challenge: Mapping[str, Any] | None = None
         self._count = 0
@@ -32,7 +35,8 @@ class Rpc:
             reply = await self._socket.call(request | self._login())
             if "error" not in reply:
                 return reply.get("result")
-            code, message = reply["error"].get("code"), reply["error"].get("message")
+            code = reply["error"].get("code")
+            message = reply["error"].get("message")
             if code == 429:
                 raise LinkError("asks the hub to slow down", retry_after=10)
             if code != 401:
@@ -48,9 +52,13 @@ class Rpc:
     def _login(self) -> dict[str, Any]:
         if self._challenge is None:
             return {}
-        realm, nonce, own_nonce = self._challenge["realm"], self._challenge["nonce"], secrets.token_hex(12)
-        count, self._count = self._count, self._count + 1
-        secret, request = _sha256(USER, realm, self._password), _sha256("dummy_method", "dummy_uri")
+        realm = self._challenge["realm"]
+        nonce = self._challenge["nonce"]
+        own_nonce = secrets.token_hex(12)
+        count = self._count
+        self._count = self._count + 1
+        secret = _sha256(USER, realm, self._password)
+        request = _sha256("dummy_method", "dummy_uri")
         proof = {
             "nc": count,
             "cnonce": own_nonce,

@@ -29,6 +29,8 @@ class Command(NamedTuple):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Actuator(Device, ABC):
+    """A device that takes commands, over a network that may lose, delay or repeat them."""
+
     faults: Faults | None = None
     """None takes the house's."""
     has_timer: bool = False
@@ -72,7 +74,9 @@ class Actuator(Device, ABC):
 
     def command(self, parameters: Mapping[str, Any]) -> None:
         """Take a command from the network. As on a radio, the sender does not learn whether it arrived."""
-        faults, chance, now = self.faults or self.house.faults, self.house.random, self.house.now
+        faults = self.faults or self.house.faults
+        chance = self.house.random
+        now = self.house.now
         lost = not self.reachable or self.lose_next > 0 or chance.random() < faults.loss
         self.lose_next = max(self.lose_next - 1, 0)
         command = Command(now, dict(parameters), lost)
@@ -153,6 +157,8 @@ class Actuator(Device, ABC):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Switchable(Actuator):
+    """An actuator that is on or off."""
+
     on: bool = False
     power_on: Literal["on", "off", "previous"] = "off"
     """How it comes up after a power cut."""
@@ -171,7 +177,8 @@ class Switchable(Actuator):
 
     def _lose_power(self) -> None:
         super()._lose_power()
-        self._was_on, self.on = self.on, False
+        self._was_on = self.on
+        self.on = False
 
     def _boot(self) -> None:
         self.on = self._was_on if self.power_on == "previous" else self.power_on == "on"

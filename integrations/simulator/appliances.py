@@ -245,7 +245,8 @@ class Humidifier(Switchable):
 
     def _main_part(self) -> Part:
         properties = {"on": BOOLEAN, "target_humidity": LEVEL}
-        limits, does = {"target_humidity": self.TARGETS}, "dry" if self.dries else "humidify"
+        limits = {"target_humidity": self.TARGETS}
+        does = "dry" if self.dries else "humidify"
         return Part("", "humidifier", properties, "home.humidifier", limits=limits, attributes={"does": does})
 
     def _apply(self, parameters: Mapping[str, Any]) -> None:

@@ -61,12 +61,16 @@ class Arm(Channel):
     Its safe state is to stand still, and keep hold. Its value is whether it feels something in its gripper.
     """
 
-    kind, options, minimum, maximum = channel.ARM, ",".join(NAMES), 1, len(PLACES)
+    kind = channel.ARM
+    options = ",".join(NAMES)
+    minimum = 1
+    maximum = len(PLACES)
 
     def __init__(self, name: str, table: Table) -> None:
         super().__init__(name, max_run=channel.MINUTE)
         self.pose: Pose = (-1.2, 2.4, CLEAR)
-        self._table, self._seconds = table, 0.0
+        self._table = table
+        self._seconds = 0.0
         self._motion: Iterator[None] = iter(())
 
     @property
@@ -80,7 +84,8 @@ class Arm(Channel):
             return channel.BUSY
         if detail >= len(NAMES) or not all(pose_over(PLACES[NAMES[each]], 0) for each in (detail, target) if each):
             return channel.OUT_OF_LIMITS
-        self.fault, self.driven = channel.NO_FAULT, True
+        self.fault = channel.NO_FAULT
+        self.driven = True
         self._motion = self._carry(PLACES.get(NAMES[detail]), PLACES[NAMES[target]])
         return channel.OK
 
@@ -112,7 +117,8 @@ class Arm(Channel):
         if self._table.block_at(point):  # it feels the touch
             return False
         yield from self._lift(0)
-        self.value, self._table.lifted = 0, None
+        self.value = 0
+        self._table.lifted = None
         return True
 
     def _grip(self) -> None:
@@ -143,7 +149,9 @@ class Arm(Channel):
 class Sight(Channel):
     """Where the camera sees one block: at a place, in the air, or nowhere that it has a name for."""
 
-    kind, quantity, options = channel.SENSOR, "place", ",".join(NAMES)
+    kind = channel.SENSOR
+    quantity = "place"
+    options = ",".join(NAMES)
 
     def __init__(self, block: str, table: Table) -> None:
         super().__init__(block, max_lease=0)

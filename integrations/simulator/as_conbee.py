@@ -122,7 +122,8 @@ class ConBee(Stick):
 
     def _send(self, request: bytes, body: bytes) -> None:
         size = {1: 3, 2: 4, 3: 10}[body[0]]  # a group, a short address or a long one; the last two have an endpoint
-        destination, address = body[:size], int.from_bytes(body[1:3], "little")
+        destination = body[:size]
+        address = int.from_bytes(body[1:3], "little")
         _, cluster, source, length = struct.unpack_from("<HHBH", body, size)
         frame = Frame(destination[-1], cluster, body[size + 7 : size + 7 + length])
 

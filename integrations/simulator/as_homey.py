@@ -63,11 +63,14 @@ def _id(name: str) -> str:
 
 
 class HomeyServer(SimulatedServer):
+    """Serves simulated devices as a Homey does."""
+
     service_type = "_homey._tcp"
 
     def __init__(self, devices: Sequence[Device], key: str, id: str = "5eed" * 6, **where: Any) -> None:
         super().__init__(devices, **where)
-        self.key, self.id = key, id
+        self.key = key
+        self.id = id
         self.realtime = self.may_control = True
         self.drivers_confirm = True
         """Else a driver says nothing of a value that Homey already holds."""
@@ -113,7 +116,7 @@ class HomeyServer(SimulatedServer):
         self.emit(f"homey:device:{device_id}", "capability", said | {"transactionTime": round(self.wall * 1000)})
 
     def emit(self, uri: str, kind: str, payload: object) -> None:
-        for peer in (each for each in self.peers if uri in each.topics):
+        for peer in (peer for peer in self.peers if uri in peer.topics):
             peer.send(f"42{NAMESPACE},{json.dumps([uri, kind, payload])}")
 
     def _stamp(self) -> str:
@@ -131,11 +134,11 @@ class HomeyServer(SimulatedServer):
             "driverId": f"homey:app:org.example.simulator:{type(device).__name__.lower()}",
             "ready": True,
             "lastSeenAt": None,
-            "capabilities": [each.id for each in kinds],
+            "capabilities": [kind.id for kind in kinds],
             "capabilitiesObj": {
-                each.id: {"id": each.id, "type": each.type, "title": each.id, "setable": each.setable, **blank}
-                | ({"min": 0, "max": 1, "decimals": 2} if each.scale > 1 else {})
-                for each in kinds
+                kind.id: {"id": kind.id, "type": kind.type, "title": kind.id, "setable": kind.setable, **blank}
+                | ({"min": 0, "max": 1, "decimals": 2} if kind.scale > 1 else {})
+                for kind in kinds
             },
             "energyObj": {"W": None, "batteries": None, "cumulative": None},
             "settings": {},
@@ -183,14 +186,17 @@ class HomeyServer(SimulatedServer):
         return _error(403, "Missing Scopes") if self.users is None and answer.status == 200 else answer
 
     def _zones(self) -> object:
-        top, names = _id("zone "), {device.area or "" for device in self.devices} | {""}
+        top = _id("zone ")
+        names = {device.area or "" for device in self.devices} | {""}
         zones = ((_id(f"zone {name}"), name.replace("_", " ").capitalize() or "Home") for name in sorted(names))
         return {
             id: {"id": id, "name": name, "parent": None if id == top else top, "active": False} for id, name in zones
         }
 
     def _write(self, body: Mapping[str, Any], id: str, capability: str) -> object:
-        device, held, value = self._by_id[id], self.held[id]["capabilitiesObj"][capability], body["value"]
+        device = self._by_id[id]
+        held = self.held[id]["capabilitiesObj"][capability]
+        value = body["value"]
         name, kind = next((name, each) for name, each in _CAPABILITIES.items() if each.id == capability)
         fits = isinstance(value, {"boolean": bool, "number": int | float, "enum": str}[kind.type])
         if not (held["setable"] and isinstance(device, Actuator) and fits and (kind.scale == 1 or 0 <= value <= 1)):

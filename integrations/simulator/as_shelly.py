@@ -46,11 +46,14 @@ def _digest(text: str) -> str:
 
 
 class ShellyServer(SimulatedServer):
+    """Serves simulated devices as the components of one Shelly."""
+
     service_type = "_shelly._tcp"
 
     def __init__(self, devices: Sequence[Device], password: str | None = None, mac: str = "", **where: Any) -> None:
         super().__init__(devices, **where)
-        self.password, self.mac = password, mac or _digest(devices[0].id)[:12].upper()
+        self.password = password
+        self.mac = mac or _digest(devices[0].id)[:12].upper()
         self.calls: list[tuple[str, Mapping[str, Any]]] = []
         self.components: dict[Device, str] = {}
         counts: Counter[str] = Counter()
@@ -61,7 +64,8 @@ class ShellyServer(SimulatedServer):
         self._sources = dict.fromkeys(devices, "init")
         self._asked: dict[Device, tuple[float, Mapping[str, Any]]] = {}
         self._pushed = {device: self._status(device) for device in devices}
-        self._booted_at, self._had_power = self.house.now, True
+        self._booted_at = self.house.now
+        self._had_power = True
 
     @property
     def id(self) -> str:
@@ -76,7 +80,7 @@ class ShellyServer(SimulatedServer):
         elif AVAILABLE in values and not self._had_power:
             self._booted_at, self._had_power, self._sources = self.house.now, True, dict.fromkeys(self.devices, "init")
             self._asked.clear()
-            self._pushed = {each: self._status(each) for each in self.devices}
+            self._pushed = {device: self._status(device) for device in self.devices}
         elif AVAILABLE not in values:
             self._push(device)
 
@@ -93,7 +97,8 @@ class ShellyServer(SimulatedServer):
                 peer.send({"src": self.id, "dst": source, "method": method, "params": {"ts": self.wall, **said}})
 
     def _push(self, device: Device) -> None:
-        before, status = self._pushed[device], self._status(device)
+        before = self._pushed[device]
+        status = self._status(device)
         if any(status.get(key) != before.get(key) for key in ("output", "brightness")):
             at, asked = self._asked.get(device, (0, {}))
             timed_out = self.house.now >= at + asked.get("off_after", float("inf"))
@@ -160,7 +165,8 @@ class ShellyServer(SimulatedServer):
         return peer.socket
 
     def _answer(self, peer: Peer, request: Mapping[str, Any]) -> None:
-        method, reply = request["method"].lower(), {"id": request["id"], "src": self.id, "dst": request["src"]}
+        method = request["method"].lower()
+        reply = {"id": request["id"], "src": self.id, "dst": request["src"]}
         try:
             if method != "shelly.getdeviceinfo":
                 self._admit(request.get("auth"))
@@ -173,10 +179,12 @@ class ShellyServer(SimulatedServer):
     def _admit(self, auth: Mapping[str, Any] | None) -> None:
         if self.password is None:
             return
-        nonce, stale = int(self.wall // NONCE_SECONDS), False
+        nonce = int(self.wall // NONCE_SECONDS)
+        stale = False
         if auth:
             self.secrets_heard += 1
-            ha1, ha2 = _digest(f"admin:{self.id}:{self.password}"), _digest("dummy_method:dummy_uri")
+            ha1 = _digest(f"admin:{self.id}:{self.password}")
+            ha2 = _digest("dummy_method:dummy_uri")
             right = auth["response"] == _digest(
                 f"{ha1}:{auth['nonce']}:{auth.get('nc', 1)}:{auth['cnonce']}:auth:{ha2}"
             )

@@ -15,14 +15,18 @@ LEDS = 60
 
 
 class WledServer(SimulatedServer):
+    """Serves a simulated lamp as a WLED controller does."""
+
     service_type = "_wled._tcp"
 
     def __init__(self, lamp: Lamp, mac: str = "", **where: Any) -> None:
         super().__init__([lamp], **where)
-        self.lamp, self.mac = lamp, mac or hashlib.sha256(lamp.id.encode()).hexdigest()[:12]
+        self.lamp = lamp
+        self.mac = mac or hashlib.sha256(lamp.id.encode()).hexdigest()[:12]
         self.colour = [255, 160, 0]
         self.pushes = True
-        self._booted_at, self._had_power = self.house.now - 3600, True
+        self._booted_at = self.house.now - 3600
+        self._had_power = True
 
     def reported(self, device: Device, values: Mapping[str, Value]) -> None:
         if device is not self.lamp:
@@ -31,7 +35,8 @@ class WledServer(SimulatedServer):
             self._had_power = device.powered
             self.hang_up()
         elif not self._had_power:
-            self._booted_at, self._had_power = self.house.now, True
+            self._booted_at = self.house.now
+            self._had_power = True
         for peer in self.peers:
             peer.send(self._both())
 

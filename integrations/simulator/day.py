@@ -39,15 +39,18 @@ class Scene(NamedTuple):
 
 async def play_day(house: House, context: PluginContext) -> None:
     """It looks at the clock at every turn, so it can be joined at any hour and survives a jump."""
-    zone, today = ZoneInfo(context.place.timezone), None
+    zone = ZoneInfo(context.place.timezone)
+    today = None
     scenes: list[Scene] = []
     playing: list[Scene] = []
     while True:
         now = datetime.fromtimestamp(context.clock.wall(), zone)
         minute = now.hour * 60 + now.minute + (now.second + now.microsecond / 1e6) / 60
         if now.date() != today:
-            today, chance = now.date(), random.Random(f"{house.seed} {now.date()}")
-            scenes, clearness = list(_scenes(house, chance)), chance.uniform(0.4, 1)
+            today = now.date()
+            chance = random.Random(f"{house.seed} {now.date()}")
+            scenes = list(_scenes(house, chance))
+            clearness = chance.uniform(0.4, 1)
         _weather(house, _sun_height(now, context), clearness, minute)
         due = [scene for scene in scenes if scene.covers(minute)]
         turns = [(scene.closing, scene.end) for scene in playing if scene not in due]
@@ -83,18 +86,22 @@ def _scenes(house: House, chance: random.Random) -> Iterator[Scene]:
         return int(time[:2]) * 60 + int(time[3:]) + chance.randint(-10, 10)
 
     def visit(name: str, start: float, minutes: float) -> Scene:
-        room, words = rooms[name], name.replace("_", " ")
+        room = rooms[name]
+        words = name.replace("_", " ")
         return Scene(start, minutes, room.enter, room.leave, f"Someone enters the {words}.", f"They leave the {words}.")
 
     def spell(thing: object, name: str, value: float, start: float, minutes: float, *words: str) -> Scene:
         """An attribute that has a value for a while, and then is false or zero."""
-        begin, end = partial(setattr, thing, name, value), partial(setattr, thing, name, type(value)())
+        begin = partial(setattr, thing, name, value)
+        end = partial(setattr, thing, name, type(value)())
         return Scene(start, minutes, begin, end, *words)
 
     def moment(start: float, act: Callable[[], None], words: str) -> Scene:
         return Scene(start, 1, act, lambda: None, words)
 
-    button, door, washer = house.find(Button, "bedside_button"), devices["front_door"], devices["washer"]
+    button = house.find(Button, "bedside_button")
+    door = devices["front_door"]
+    washer = devices["washer"]
     yield visit("hall", around("03:12"), 1)
 
     up = around("06:50")
@@ -130,7 +137,8 @@ def _scenes(house: House, chance: random.Random) -> Iterator[Scene]:
     yield visit("kitchen", around("18:30"), 50)
     yield spell(devices["oven"], "load", 2200, around("18:45"), 35, "The oven heats.", "The oven is off.")
 
-    porch, evening = house.find(Device, "porch_lamp"), around("19:45")
+    porch = house.find(Device, "porch_lamp")
+    evening = around("19:45")
     yield Scene(
         around("20:30"),
         25,

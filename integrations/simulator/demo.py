@@ -69,16 +69,19 @@ async def _leak(kitchen: Room, valve: Valve, tell: Narrator) -> None:
     if not valve.open:
         return
     tell("A pipe bursts under the kitchen sink.")
-    valve.supply, kitchen.wet = 6, True
+    valve.supply = 6
+    kitchen.wet = True
     if await _within(10, lambda: not valve.flow):
         tell("The main valve is shut and the water has stopped.")
     await asyncio.sleep(5)
     tell("The pipe is mended and the floor mopped.")
-    valve.supply, kitchen.wet = 0, False
+    valve.supply = 0
+    kitchen.wet = False
 
 
 async def _workshop(workshop: Room, tell: Narrator) -> None:
-    strip, extractor = workshop.house.find(Lamp, "bench_strip"), workshop.house.find(Relay, "extractor")
+    strip = workshop.house.find(Lamp, "bench_strip")
+    extractor = workshop.house.find(Relay, "extractor")
     tell("Someone enters the workshop, whose motion sensor is paired with a Homey.")
     workshop.enter()
     if await _within(5, lambda: strip.on and extractor.on):

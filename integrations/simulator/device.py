@@ -159,7 +159,8 @@ class Device:
         truth = {**self._true_state(), "watts": watts}
         if not self.history or self.history[-1].state != truth:
             self.history.append(Moment(self.house.now, truth))
-        readings, said = self._readings(), self._said
+        readings = self._readings()
+        said = self._said
         if news := {key: value for key, value in readings.items() if key not in said or self._is_news(key, value)}:
             self._say(news)
 

@@ -163,6 +163,8 @@ class House:
 
 @dataclass(eq=False, repr=False)
 class Room:
+    """A room's light, air and people, which follow from what its devices do."""
+
     house: House
     name: str
     _: KW_ONLY
@@ -247,12 +249,12 @@ class Room:
 
     def _settle(self) -> None:
         effects = [device.effect() for device in self.devices]
-        shaded = self.daylight * math.prod(each.daylight for each in effects)
-        self.lux = shaded + sum(each.lux for each in effects)
-        self.watts = sum(each.watts for each in effects)
-        airing = OPEN_WINDOW * sum(each.opening for each in effects)
-        warming = sum(each.heat for each in effects)
+        shaded = self.daylight * math.prod(effect.daylight for effect in effects)
+        self.lux = shaded + sum(effect.lux for effect in effects)
+        self.watts = sum(effect.watts for effect in effects)
+        airing = OPEN_WINDOW * sum(effect.opening for effect in effects)
+        warming = sum(effect.heat for effect in effects)
         self.heat.pull((self.house.outside_temperature + warming / (WALLS + airing), WALLS + airing))
-        airing += DRAUGHT + FAN * sum(each.extraction for each in effects)
-        misting = ((100 * (each.moisture > 0), HUMIDIFIER) for each in effects if each.moisture)
+        airing += DRAUGHT + FAN * sum(effect.extraction for effect in effects)
+        misting = ((100 * (effect.moisture > 0), HUMIDIFIER) for effect in effects if effect.moisture)
         self.damp.pull((self.house.outside_humidity, airing), (100, SHOWER * self.showering), *misting)

@@ -57,7 +57,8 @@ class InProcess(ImmediateExecutor):
                 self._actuators[entity.id] = device
 
     def reported(self, device: Device, values: Mapping[str, Value], replayed: bool = False) -> None:
-        entities, now = self._entities[device], self._clock.now()
+        entities = self._entities[device]
+        now = self._clock.now()
         for name, value in values.items():
             for entity_id in entities.get(name, ()):
                 self._mirror.report(ObservationV1(entity_id, name, value, now, replayed=replayed))

@@ -83,7 +83,8 @@ class MqttDevices:
     def __init__(
         self, house: House, host: str, port: int, report_health: Callable[[str | None], None] = lambda _: None
     ) -> None:
-        self._house, self._report_health = house, report_health
+        self._house = house
+        self._report_health = report_health
         self._bases: dict[Device, str] = {}
         self._actuators: dict[str, Actuator] = {}
         self._connection = MqttConnection(
@@ -247,7 +248,8 @@ def _motor_state(device: Motorised) -> dict[str, str]:
 
 def _payloads(device: Device, values: Mapping[str, Value]) -> dict[str, str]:
     """By the last level of its topic. Each property has its own, but a light's share one, as do a motor's."""
-    kind, payloads = device.parts[0].entity_type if device.parts else "", {}
+    kind = device.parts[0].entity_type if device.parts else ""
+    payloads = {}
     for name, value in values.items():
         if name == AVAILABLE:
             payloads[name] = "online" if value else "offline"

@@ -42,7 +42,8 @@ class Drift:
     def __init__(self, value: float, now: Callable[[], float]) -> None:
         self._now = now
         self._start = self._target = value
-        self._since, self._rate = now(), 1.0
+        self._since = now()
+        self._rate = 1.0
 
     @property
     def value(self) -> float:

@@ -12,6 +12,8 @@ from integrations.simulator.in_process import InProcess
 
 
 class Simulator(Plugin):
+    """The plugin. It shows the house to the hub directly or over MQTT, and may play a story in it."""
+
     def __init__(self, house: House | None) -> None:
         manifest = load_static_manifest(Path(__file__).parent)
         mirror = Mirror("simulator.provider", manifest.id, "simulator")

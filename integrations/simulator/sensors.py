@@ -65,7 +65,8 @@ class Gauge(Sensor):
         return None
 
     def steady_for(self) -> float:
-        said, drift = self._said.get(self.measures), self._drift()
+        said = self._said.get(self.measures)
+        drift = self._drift()
         if not drift or self.forced is not None or not isinstance(said, int | float):
             return math.inf
         return drift.seconds_until(said - self._step, said + self._step)

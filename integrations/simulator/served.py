@@ -30,7 +30,8 @@ class Peer:
     """One WebSocket. What is sent to it stays in order."""
 
     def __init__(self, socket: web.WebSocketResponse) -> None:
-        self.socket, self.outbox = socket, asyncio.Queue[str]()
+        self.socket = socket
+        self.outbox = asyncio.Queue[str]()
         self.topics: set[str] = set()
 
     def send(self, message: object) -> None:
@@ -48,7 +49,10 @@ class SimulatedServer:
     service_type: ClassVar[str]
 
     def __init__(self, devices: Sequence[Device], host: str = "127.0.0.1", port: int = 0) -> None:
-        self.devices, self.house, self.host, self.port = list(devices), devices[0].house, host, port
+        self.devices = list(devices)
+        self.house = devices[0].house
+        self.host = host
+        self.port = port
         self.requests: deque[Request] = deque(maxlen=MAX_HISTORY)
         self.secrets_heard = 0
         self.redirect_to = ""

@@ -18,6 +18,8 @@ TICK_MS = 20
 
 
 class Tabletop:
+    """Runs the arm's and the camera's firmware, each on a pseudo-terminal."""
+
     def __init__(self, folder: Path) -> None:
         self.table = Table()
         self.arm = Arm("arm", self.table)

@@ -114,8 +114,11 @@ class Node:
         control, data = frame.data[0], frame.data[1:]
         maker = None
         if control & _HAS_MAKER:
-            maker, data = int.from_bytes(data[:2], "little"), data[2:]
-        sequence, command, payload = data[0], data[1], data[2:]
+            maker = int.from_bytes(data[:2], "little")
+            data = data[2:]
+        sequence = data[0]
+        command = data[1]
+        payload = data[2:]
         direction = ~control & _FROM_SERVER
 
         def answer(kind: int, command: int, payload: bytes) -> None:

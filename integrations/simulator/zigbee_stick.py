@@ -19,7 +19,8 @@ class Stick(ABC):
     """Use `start` and `stop`, or `async with`. With `link` it is a serial port of that name, else a TCP server."""
 
     def __init__(self, ieee: int, link: Path | None) -> None:
-        self.link, self.port = link, 0
+        self.link = link
+        self.port = 0
         self.nodes: dict[int, Node] = {}
         """Those that have joined, by address. They hear only a stick that has the key they joined with."""
         self.waiting: list[Node] = []
@@ -85,7 +86,9 @@ class Stick(ABC):
     async def stop(self) -> None:
         """Pull it out. It keeps its network, and forgets what was on its way."""
         self._plugged.close()
-        self._line, self._is_running, self._open_until = None, False, 0
+        self._line = None
+        self._is_running = False
+        self._open_until = 0
 
     async def __aenter__(self) -> Self:
         await self.start()

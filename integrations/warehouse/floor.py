@@ -25,6 +25,8 @@ class Ending(StrEnum):
 
 @dataclass
 class Transfer:
+    """One load that the carrier takes from one bin to the other."""
+
     request_id: str
     authorization_id: str
     source: str
@@ -43,6 +45,8 @@ class Transfer:
 
 @dataclass
 class Floor:
+    """The bins' counts and the carrier's transfers."""
+
     opening_stock: dict[str, int]
     counts: dict[str, int]
     picked: int = 0

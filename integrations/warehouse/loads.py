@@ -50,7 +50,8 @@ class WarehouseController(DirectController):
 class WarehouseOracle:
     """The oracle. What the carrier says it did plays no part."""
 
-    id, plugin_id = "warehouse.oracle", PLUGIN
+    id = "warehouse.oracle"
+    plugin_id = PLUGIN
     supported_families: tuple[str, ...] = (FAMILY,)
 
     def reconcile(
@@ -73,5 +74,6 @@ class WarehouseOracle:
 
 def _stocked(snapshot: WorldSnapshotV2, bin_id: str) -> float | None:
     """Counts what was picked too, so that an order during a transfer does not pass for a loss."""
-    count, picked = snapshot.number(bin_id, "count"), snapshot.number(bin_id, "picked")
+    count = snapshot.number(bin_id, "count")
+    picked = snapshot.number(bin_id, "picked")
     return None if count is None or picked is None else count + picked

@@ -44,7 +44,9 @@ _RESERVE = EntityV1(
 class WarehouseProvider:
     """The provider. Every look is a new count of every bin."""
 
-    id, plugin_id, target_id = "warehouse.provider", PLUGIN, TARGET
+    id = "warehouse.provider"
+    plugin_id = PLUGIN
+    target_id = TARGET
     poll_interval_seconds: float = 900
     freshness_seconds: float = 5
     site: Site
@@ -54,7 +56,8 @@ class WarehouseProvider:
         self._wake: Callable[[], None] | None = None
 
     async def observe(self, since: int | None) -> TargetObservationV2:
-        floor, now = self.site.settle(), self.clock.now()
+        floor = self.site.settle()
+        now = self.clock.now()
         observations = (
             ObservationV1(_INCOMING.id, "count", floor.counts[INCOMING], now),
             ObservationV1(_RESERVE.id, "count", floor.counts[RESERVE], now),
@@ -78,13 +81,16 @@ class WarehouseProvider:
 class WarehouseExecutor:
     """The executor. A transfer's handle is its idempotency key, so asking twice starts it once."""
 
-    id, plugin_id = "warehouse.executor", PLUGIN
+    id = "warehouse.executor"
+    plugin_id = PLUGIN
     site: Site
     clock: Clock
     fault: Fault
 
     async def dispatch(self, request: ActionRequestV1, authorization: AuthorizationV1) -> ExecutionReceiptV2:
-        floor, key, load = self.site.settle(), request.idempotency_key, request.parameters
+        floor = self.site.settle()
+        key = request.idempotency_key
+        load = request.parameters
         if not authorization.covers(request):
             error = "the authorization is for another request"
         elif key in floor.transfers:
@@ -130,9 +136,12 @@ def _receipt(handle: str, transfer: Transfer) -> ExecutionReceiptV2:
 
 
 class Warehouse(Plugin):
+    """The plugin, and a small example of one with every role."""
+
     def __init__(self) -> None:
         manifest = load_static_manifest(Path(__file__).parent)
-        self._provider, self._executor = WarehouseProvider(), WarehouseExecutor()
+        self._provider = WarehouseProvider()
+        self._executor = WarehouseExecutor()
         self._site: Site | None = None
         self._orders: asyncio.Task[None] | None = None
         super().__init__(

@@ -17,7 +17,8 @@ TEMPLATE, LIMIT = "warehouse.reserve-minimum/v1", "reserve_minimum_count"
 
 
 class ReserveTemplate:
-    id, plugin_id = "warehouse.templates", PLUGIN
+    id = "warehouse.templates"
+    plugin_id = PLUGIN
     supported_templates: tuple[str, ...] = (TEMPLATE,)
 
     def compile(
@@ -34,7 +35,8 @@ class ReserveMaintainer:
     plugin_id: str = PLUGIN
 
     def evaluate(self, context: AutonomyContextV1) -> AutonomyDecisionV1:
-        snapshot, minimum = context.snapshot, context.enrollment.limits.get(LIMIT)
+        snapshot = context.snapshot
+        minimum = context.enrollment.limits.get(LIMIT)
         if type(minimum) is not int or minimum < 1:
             return AutonomyDecisionV1(AutonomyDecisionKind.DEFER, f"it needs the limit {LIMIT}, a whole number from 1")
         enrolled = (snapshot.entities.get(id) for id in context.enrollment.entity_ids)

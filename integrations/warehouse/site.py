@@ -10,8 +10,12 @@ from integrations.warehouse.floor import Floor, Transfer
 
 
 class Site:
+    """Loads and saves the `Floor`, and wakes the hub when the next item is due."""
+
     def __init__(self, file: Path, opening_stock: dict[str, int], clock: Clock, changed: Callable[[], None]) -> None:
-        self._file, self._clock, self._changed = file, clock, changed
+        self._file = file
+        self._clock = clock
+        self._changed = changed
         self._timer: asyncio.TimerHandle | None = None
         self.floor = _load(file) or Floor(opening_stock, dict(opening_stock))
         self._saved = json.dumps(self.floor, default=vars)
@@ -20,7 +24,8 @@ class Site:
 
     def settle(self) -> Floor:
         """Bring the floor up to now, and onto the disk. Call it before a look and after a change."""
-        floor, now = self.floor, self._clock.now()
+        floor = self.floor
+        now = self._clock.now()
         floor.advance(now)
         self.close()
         if (transfer := floor.under_way) and (due := transfer.next_item_at()) is not None:

@@ -45,5 +45,6 @@ class AddressResolver:
     def found(self, address: URL, identity: str | None) -> None:
         identity = self.identity or identity
         if (address, identity) != (self.address, self.identity):
-            self.address, self.identity = address, identity
+            self.address = address
+            self.identity = identity
             files.save(self._file, {"settings": self._settings, "address": str(address), "identity": identity or ""})

@@ -30,6 +30,8 @@ LONGEST_RETRY_AFTER = 3600
 
 @dataclass(frozen=True, slots=True)
 class Reply:
+    """An HTTP answer that has been read to its end."""
+
     status: int
     headers: Mapping[str, str]
     body: bytes

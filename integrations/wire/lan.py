@@ -51,8 +51,10 @@ class LanPlugin(Plugin):
     """
 
     def __init__(self, folder: Path, kind: type[LanLink], armed_by: str | None = None) -> None:
-        manifest, self._name = load_static_manifest(folder), folder.name
-        self._kind, self._armed_by = kind, armed_by
+        manifest = load_static_manifest(folder)
+        self._name = folder.name
+        self._kind = kind
+        self._armed_by = armed_by
         self._keys = manifest.settings_schema["properties"].keys()
         self.links: list[LanLink] = []
         self.owners: dict[str, LanLink] = {}
@@ -124,7 +126,8 @@ class LanPlugin(Plugin):
         ]
 
     async def adopt(self, settings: Mapping[str, Any], candidate: Announcement, secret: str | None) -> Adoption:
-        kind, address = self._kind, self._kind.parsed(candidate.address)
+        kind = self._kind
+        address = self._kind.parsed(candidate.address)
         announced = (kind.announced_identity(candidate) or "").lower() if candidate.service_type else None
         wanted = kind.secret_kind
         try:
@@ -187,12 +190,15 @@ class LanPlugin(Plugin):
 
 
 class _Provider(Mirror):
+    """The mirror that all links of the plugin fill."""
+
     def __init__(self, plugin: LanPlugin, id: str, plugin_id: str, target_id: str) -> None:
         super().__init__(id, plugin_id, target_id)
         self._plugin = plugin
 
     def describe(self, entity_id: str) -> Mapping[str, Any]:
-        link, entity = self._plugin.owners.get(entity_id), self.entities.get(entity_id)
+        link = self._plugin.owners.get(entity_id)
+        entity = self.entities.get(entity_id)
         if link is None or entity is None:
             return {}
         commanded = any(names_family(self._plugin.manifest.implements, family) for family in entity.families)
@@ -203,12 +209,14 @@ class _Provider(Mirror):
 
 @dataclass
 class _Controller(DirectController):
+    """Refuses a proposal early if the owner has not allowed writing to its device."""
+
     plugin: LanPlugin
 
     def concretize(
         self, proposal: ProposedActionV1, snapshot: WorldSnapshotV2, capability: CapabilitySpecV2
     ) -> ActionRequestV1:
-        """Refusing here puts the reason in the goal's status. A hub that only observes shows what it would send."""
+        """Refusing here puts the reason in the goal's status. In the mode `observe` nothing is sent, so all passes."""
         permit = self.plugin.permit
         if permit and permit.hub.mode() is not AutonomyModeV1.OBSERVE:
             self.plugin.check(snapshot.entities[proposal.entity_id])
@@ -217,6 +225,8 @@ class _Controller(DirectController):
 
 @dataclass
 class _Executor(ImmediateExecutor):
+    """Checks a request once more, and hands it to the link that owns its entity."""
+
     id: str
     plugin_id: str
     plugin: LanPlugin

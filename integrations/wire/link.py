@@ -47,6 +47,8 @@ class Introduction:
 
 @dataclass(frozen=True, slots=True)
 class SecretKind:
+    """The key, token or password that a product needs, and how to speak of it to the owner."""
+
     key: str
     """The setting that names its file."""
     noun: str
@@ -91,8 +93,13 @@ class LanLink(ABC):
     """Otherwise its address is only a host and a port."""
 
     def __init__(self, name: str, keys: tuple[str, ...], settings: Mapping[str, Any], shared: LinkContext) -> None:
-        self.name, self.keys, self.settings = name, keys, settings
-        self.context, self.mirror, self.session, self._shared = shared.context, shared.mirror, shared.session, shared
+        self.name = name
+        self.keys = keys
+        self.settings = settings
+        self.context = shared.context
+        self.mirror = shared.mirror
+        self.session = shared.session
+        self._shared = shared
         self._table = ".".join((self.mirror.target_id, *keys))
         try:
             address = self.parsed(settings["address"])
@@ -212,7 +219,8 @@ class LanLink(ABC):
 
     def sight(self, announcement: Announcement) -> bool:
         identity = (self.announced_identity(announcement) or "").lower() or None
-        address, before = self.parsed(announcement.address), set(self.resolver.candidates())
+        address = self.parsed(announcement.address)
+        before = set(self.resolver.candidates())
         if self.connected_at is not None and address == self.resolver.address:
             self.resolver.found(address, identity)  # some tell their identity only by mDNS
         known = self.resolver.sighted(address, identity)
@@ -321,5 +329,6 @@ class LanLink(ABC):
 
     def _set_problem(self, problem: str | None, wants_secret: bool = False) -> None:
         if problem != self.problem:
-            self.problem, self.wants_secret = problem, wants_secret
+            self.problem = problem
+            self.wants_secret = wants_secret
             self._shared.changed()

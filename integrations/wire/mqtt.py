@@ -42,6 +42,8 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class Broker:
+    """Where a broker is, and how to log in to it."""
+
     host: str
     port: int = 1883
     username: str | None = None
@@ -80,9 +82,14 @@ class MqttConnection:
     ) -> None:
         self.broker = broker
         self.connected = False
-        self._on_message, self._on_up, self._on_down = on_message, on_up, on_down
-        self._on_subscribed, self._on_refused, self._on_oversized = on_subscribed, on_refused, on_oversized
-        self._on_overrun, self._will = on_overrun, will
+        self._on_message = on_message
+        self._on_up = on_up
+        self._on_down = on_down
+        self._on_subscribed = on_subscribed
+        self._on_refused = on_refused
+        self._on_oversized = on_oversized
+        self._on_overrun = on_overrun
+        self._will = will
         # The same on every attempt, so that the broker ends a half-dead session before it starts the next.
         self._client_id = f"engine{secrets.token_hex(8)}"
         self._filters: dict[str, None] = {}
@@ -106,8 +113,8 @@ class MqttConnection:
 
     def subscribe(self, *filters: str) -> None:
         """Hold these from now on. Naming one again has the broker repeat its retained messages."""
-        for each in filters:
-            self._filters[each] = self._unsent[each] = None
+        for topic_filter in filters:
+            self._filters[topic_filter] = self._unsent[topic_filter] = None
         self._more_filters.set()
 
     def unsubscribe(self, topic_filter: str) -> None:
@@ -177,7 +184,7 @@ class MqttConnection:
             self._on_subscribed()
 
     async def _fetch(self, session: "_Session", filters: list[str]) -> None:
-        filters = [each for each in filters if each in self._filters]
+        filters = [topic_filter for topic_filter in filters if topic_filter in self._filters]
         if not filters or await session.subscribe_and_drain(filters):
             return
         if half := len(filters) // 2:

@@ -14,7 +14,8 @@ LOOPBACK = "127.0.0.1"
 
 def configured_broker(settings: Mapping[str, Any], hub_dir: Path, table: str = "mqtt") -> Broker:
     """The owner's broker or, with no `host`, the embedded one as the hub reaches it."""
-    username, tls = settings.get("username"), settings.get("tls", "ca_file" in settings)
+    username = settings.get("username")
+    tls = settings.get("tls", "ca_file" in settings)
     password = read_secret(hub_dir, settings, "password_file", table)
     if password is not None and username is None:
         raise ContractError(f"[{table}] password_file needs a username")

@@ -37,7 +37,8 @@ class PacketStream(asyncio.BufferedProtocol):
         return self._later is not None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self.transport, self._open = cast(asyncio.Transport, transport), True
+        self.transport = cast(asyncio.Transport, transport)
+        self._open = True
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.close()

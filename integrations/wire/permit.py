@@ -10,6 +10,8 @@ from engine_sdk import Device, HubStatus
 
 @dataclass(frozen=True, slots=True)
 class Permit:
+    """Checks the three things that a write needs: `mode = "act"`, arming, and a place in the allow list."""
+
     table: str
     settings: Mapping[str, Any]
     hub: HubStatus
@@ -18,7 +20,8 @@ class Permit:
 
     def lacks(self, device: Device | None = None) -> list[str]:
         """What a write to this device, or to any, still needs."""
-        allowed, missing = self.settings.get("allow", ()), []
+        allowed = self.settings.get("allow", ())
+        missing = []
         if self.settings.get("mode") != "act":
             missing.append(f'mode = "act" in [{self.table}]')
         if self.armed_by and os.environ.get(self.armed_by) != "1":

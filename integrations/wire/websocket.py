@@ -27,8 +27,11 @@ _PLAIN_IDS = CallIds()
 
 
 class Socket:
+    """One open WebSocket. It matches each answer to its call."""
+
     def __init__(self, socket: aiohttp.ClientWebSocketResponse[Literal[False]], most: int, ids: CallIds) -> None:
-        self._socket, self._most = socket, most
+        self._socket = socket
+        self._most = most
         self._id_key = ids.key
         self._ids = map(ids.kind, itertools.count(1))
         self._calls: dict[int | str, asyncio.Future[Any]] = {}

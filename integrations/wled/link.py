@@ -23,6 +23,8 @@ _RGB = 1  # a bit of a segment's light capabilities
 
 
 class WledLink(LanLink):
+    """Mirrors one WLED controller by its pushes and a poll, and commands it over HTTP."""
+
     product = "WLED"
     _address: URL
     _identity: str | None
@@ -70,7 +72,7 @@ class WledLink(LanLink):
     async def _read(self) -> None:
         pushes = self._pushes
         said = (await fetch(self.session, self._address / "json/si")).json()
-        if pushes == self._pushes:  # or this may be the older of the two
+        if pushes == self._pushes:  # a push that came meanwhile may be newer than this answer
             self._take(said)
 
     async def _keep_reading(self) -> None:
@@ -100,20 +102,26 @@ class WledLink(LanLink):
             self._take(said)
 
     def _take(self, said: Mapping[str, Any]) -> None:
-        state, info, now = said["state"], said["info"], self.context.clock.now()
+        state = said["state"]
+        info = said["info"]
+        now = self.context.clock.now()
         if text_of(info["mac"]).lower() != self._identity:
             raise LinkError("is not the one that was there before")
         segments = state.get("seg", ())
-        self._segments, self._version = tuple(each["id"] for each in segments), text_of(info.get("ver"))
+        self._segments, self._version = tuple(segment["id"] for segment in segments), text_of(info.get("ver"))
         values: dict[str, Value] = {"on": state["on"], "brightness": round(state["bri"] / 2.55, 1)}
         if segments and info["leds"].get("lc", _RGB) & _RGB:
-            values["color"] = self._colour({colour.decode(each["col"][0], "rgb") for each in segments if "col" in each})
+            values["color"] = self._colour(
+                {colour.decode(segment["col"][0], "rgb") for segment in segments if "col" in segment}
+            )
         specs = {"on": BOOLEAN, "brightness": LEVEL, "color": COLOR}
-        id, properties = f"wled:{self._identity}", {name: specs[name] for name in values}
+        id = f"wled:{self._identity}"
+        properties = {name: specs[name] for name in values}
         device = Device(id, self.name, model="WLED")
         limits = {"transition": (0, _LONGEST_FADE)}
         self.put(EntityV1(id, "wled", "light", "", properties, ("home.light",), device, limits, origin=self._identity))
-        uptime, before = info.get("uptime", JUST_BOOTED), self._uptime
+        uptime = info.get("uptime", JUST_BOOTED)
+        before = self._uptime
         if uptime < (JUST_BOOTED if before is None else before) or (self.connected_at is None and uptime < JUST_BOOTED):
             self.mirror.restart(id)
         self._uptime = uptime
@@ -123,5 +131,6 @@ class WledLink(LanLink):
 
     def _colour(self, colours: set[str | None]) -> str | None:
         """Unknown while the segments differ."""
-        seen, asked = colours.pop() if len(colours) == 1 else None, self._colour_asked
+        seen = colours.pop() if len(colours) == 1 else None
+        asked = self._colour_asked
         return asked if seen and asked and colour.resembles(seen, asked, "rgb") else seen

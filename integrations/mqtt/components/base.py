@@ -50,7 +50,8 @@ class Outlet:
 
     @classmethod
     def of(cls, config: Config, topic_key: str, template_key: str = "") -> "Outlet | None":
-        topic, template = config.topic(topic_key, wildcards=False), config.template(template_key)
+        topic = config.topic(topic_key, wildcards=False)
+        template = config.template(template_key)
         return cls(topic, template, config.text("name") if template else "") if topic else None
 
 
@@ -97,6 +98,8 @@ def level(rounding: float) -> PropertySpec:
 
 
 class Component:
+    """One entity's properties, the topics that they are read from, and the messages that command it."""
+
     entity_type = ""
     family: str | None = None
     """None while it cannot be commanded."""

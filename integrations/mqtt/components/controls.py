@@ -25,6 +25,8 @@ def is_toggle(one: str | None, other: str | None) -> bool:
 
 
 class Control(Component):
+    """A component that its `command_topic` commands. Without one it is only read."""
+
     def __init__(self, config: Config, entity_type: str) -> None:
         self.entity_type = entity_type
         self.outlet = Outlet.of(config, "command_topic", "command_template")
@@ -47,7 +49,8 @@ class Button(Control):
 class Switch(Control):
     def __init__(self, config: Config) -> None:
         super().__init__(config, "switch")
-        self._on, self._off = config.payload("payload_on", "ON"), config.payload("payload_off", "OFF")
+        self._on = config.payload("payload_on", "ON")
+        self._off = config.payload("payload_off", "OFF")
         self.toggles = "on" if is_toggle(self._on, self._off) else None
         parse = values.on_off(config.payload("state_on") or self._on, config.payload("state_off") or self._off)
         self.reads("on", BOOLEAN, config.topic("state_topic"), config.pick("value_template"), parse)
@@ -73,7 +76,8 @@ def switch(config: Config) -> Component:
 class Lock(Control):
     def __init__(self, config: Config) -> None:
         super().__init__(config, "lock")
-        self._lock, self._unlock = config.payload("payload_lock", "LOCK"), config.payload("payload_unlock", "UNLOCK")
+        self._lock = config.payload("payload_lock", "LOCK")
+        self._unlock = config.payload("payload_unlock", "UNLOCK")
         self.toggles = "locked" if is_toggle(self._lock, self._unlock) else None
         # A bolt that is moving or jammed is neither locked nor known to be open.
         meanings = {"locked": True, "unlocked": False, "open": False, "opening": False}
@@ -81,7 +85,9 @@ class Lock(Control):
             state: config.payload(f"state_{state}", state.upper())
             for state in (*meanings, "locking", "unlocking", "jammed")
         }
-        topic, pick, reset = config.topic("state_topic"), config.pick("value_template"), config.payload("payload_reset")
+        topic = config.topic("state_topic")
+        pick = config.pick("value_template")
+        reset = config.payload("payload_reset")
         parse = values.words(*((word, meanings.get(state)) for state, word in states.items()), (reset, None))
         self.reads("locked", BOOLEAN, topic, pick, parse)
         if topic:
@@ -104,7 +110,8 @@ class Number(Control):
         self.limits = {"value": (unit.ours(low), unit.ours(high))}
         step = config.positive("step", 0) * unit.factor
         spec = PropertySpec(ValueKind.NUMBER, unit.name, tolerance=step / 2, step=step or None)
-        parse, reset = values.measure(unit, spec), config.payload("payload_reset")
+        parse = values.measure(unit, spec)
+        reset = config.payload("payload_reset")
         resetting = parse if reset is None else lambda said: None if said == reset else parse(said)
         self.reads("value", spec, config.topic("state_topic"), config.pick("value_template"), resetting)
 

@@ -18,7 +18,8 @@ _STATES = ("stopped", "opening", "closing", "open", "closed")
 class _Opening(Control):
     def __init__(self, config: Config, entity_type: str) -> None:
         super().__init__(config, entity_type)
-        self._open, self._close = config.payload("payload_open", "OPEN"), config.payload("payload_close", "CLOSE")
+        self._open = config.payload("payload_open", "OPEN")
+        self._close = config.payload("payload_close", "CLOSE")
         self._stop = config.payload("payload_stop", "STOP" if entity_type == "cover" else None)
         self.toggles = "open" if is_toggle(self._open, self._close) else None
         self._scale = Scale(*config.span("position_closed", "position_open", 0, 100))
@@ -59,7 +60,8 @@ class Cover(_Opening):
         self._state: Value = None
         self._position: Value = None
 
-        state_topic, position_topic = config.topic("state_topic"), config.topic("position_topic")
+        state_topic = config.topic("state_topic")
+        position_topic = config.topic("position_topic")
         # Old configs have one template, under either key, for whichever of the two topics they have.
         position = config.pick("position_template", *(() if state_topic else ("value_template",)), **self._ends)
         state = config.pick("value_template", *(() if position_topic else ("position_template",)))
@@ -90,7 +92,8 @@ class Cover(_Opening):
     def _read_state(self, said: str) -> Value:
         if (state := self._state_word(said)) is NOTHING:
             return state
-        before, self._state = self._state, state
+        before = self._state
+        self._state = state
         if state != "stopped":
             return None if state is None else state != "closed"
         if self._position is not None:
@@ -124,7 +127,8 @@ class Cover(_Opening):
 class Valve(_Opening):
     def __init__(self, config: Config) -> None:
         super().__init__(config, "valve")
-        topic, pick = config.topic("state_topic"), config.pick("value_template", **self._ends)
+        topic = config.topic("state_topic")
+        pick = config.pick("value_template", **self._ends)
         self._positioned = config.flag("reports_position")
         if self._positioned:
             spec = level(self._scale.step / 2)

@@ -21,7 +21,8 @@ def speed_step(scale: values.Scale, speed: float) -> int:
 class Fan(Control):
     def __init__(self, config: Config) -> None:
         super().__init__(config, "fan")
-        self._on, self._off = config.payload("payload_on", "ON"), config.payload("payload_off", "OFF")
+        self._on = config.payload("payload_on", "ON")
+        self._off = config.payload("payload_off", "OFF")
         self.toggles = "on" if is_toggle(self._on, self._off) else None
         pick = config.pick("state_value_template", "value_template")
         self.reads("on", BOOLEAN, config.topic("state_topic"), pick, values.on_off(self._on, self._off))
@@ -38,8 +39,9 @@ class Fan(Control):
         self._preset = Outlet.of(config, "preset_mode_command_topic", "preset_mode_command_template")
         if self._presets:
             reset = config.payload("payload_reset_preset_mode")
-            parse = values.words(*((each, values.text(each)) for each in self._presets), (reset, None))
-            topic, pick = config.topic("preset_mode_state_topic"), config.pick("preset_mode_value_template")
+            parse = values.words(*((preset, values.text(preset)) for preset in self._presets), (reset, None))
+            topic = config.topic("preset_mode_state_topic")
+            pick = config.pick("preset_mode_value_template")
             self.reads("preset", choice(self._presets), topic, pick, parse)
 
     def _read_speed(self, said: str) -> Value:

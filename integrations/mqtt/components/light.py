@@ -77,7 +77,7 @@ class Light(Component, abc.ABC):
         if None in numbers:
             return None
         try:
-            color, commanded = colour.decode([each or 0 for each in numbers], mode), self._commanded_color
+            color, commanded = colour.decode([number or 0 for number in numbers], mode), self._commanded_color
         except ValueError as error:
             raise UnreadableError(*error.args) from None
         return commanded if color and commanded and colour.resembles(color, commanded, self.color_mode) else color

@@ -48,7 +48,8 @@ def _transition(parameters: Parameters) -> dict[str, Any]:
 
 class JsonLight(Light):
     def __init__(self, config: Config) -> None:
-        topic, self.outlet = config.topic("state_topic"), Outlet.of(config, "command_topic")
+        topic = config.topic("state_topic")
+        self.outlet = Outlet.of(config, "command_topic")
         # Before there was a list of modes there was a flag for each.
         flagged = tuple(mode for mode in ("color_temp", "rgb", "hs", "xy") if config.flag(mode))
         modes = config.words("supported_color_modes") or flagged
@@ -69,7 +70,8 @@ class JsonLight(Light):
         return "None" if str(payload.fields.get("color_mode")) in colour.CHANNELS else key("color_temp")(payload)
 
     def _pick_color(self, payload: Payload) -> str | None:
-        said_mode, color = key("color_mode")(payload), payload.fields.get("color")
+        said_mode = key("color_mode")(payload)
+        color = payload.fields.get("color")
         if said_mode in ("color_temp", "white") or (color is None and "color" in payload.fields):
             return "None"
         if isinstance(color, dict):
@@ -97,7 +99,8 @@ class JsonLight(Light):
 
 class BasicLight(Light):
     def __init__(self, config: Config) -> None:
-        self._on, self._off = config.payload("payload_on", "ON"), config.payload("payload_off", "OFF")
+        self._on = config.payload("payload_on", "ON")
+        self._off = config.payload("payload_off", "OFF")
         self.toggles = "on" if is_toggle(self._on, self._off) else None
         self._order = config.text("on_command_type", "last")
         self.outlet = Outlet.of(config, "command_topic")
@@ -144,7 +147,8 @@ class BasicLight(Light):
         return Scale(0, 255)(str(strongest)) or NOTHING
 
     def turn_on(self, parameters: Parameters, known: Known) -> list[Publish]:
-        brightness, color = parameters.get("brightness"), parameters.get("color")
+        brightness = parameters.get("brightness")
+        color = parameters.get("color")
         by_level = self._order == "brightness" and "brightness" in self.properties
         if by_level and brightness is None:
             brightness = known("brightness") or 100
@@ -205,7 +209,8 @@ class TemplateLight(Light):
 
     def turn_on(self, parameters: Parameters, known: Known) -> list[Publish]:
         variables: dict[str, Any] = {"state": True, **_transition(parameters)}
-        brightness, color = parameters.get("brightness"), parameters.get("color")
+        brightness = parameters.get("brightness")
+        color = parameters.get("color")
         if brightness:
             variables["brightness"] = self.raw_brightness(brightness)
         if "color_temperature" in parameters:

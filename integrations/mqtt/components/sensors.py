@@ -48,8 +48,11 @@ class Sensor(Component):
     entity_type = "sensor"
 
     def __init__(self, config: Config) -> None:
-        kind, spelling = device_class(config), config.text("unit_of_measurement")
-        name, topic, pick = kind or "value", state_topic(config), config.pick("value_template")
+        kind = device_class(config)
+        spelling = config.text("unit_of_measurement")
+        name = kind or "value"
+        topic = state_topic(config)
+        pick = config.pick("value_template")
         numeric = config.values.get("unit_of_measurement") or config.text("state_class") or _is_numeric(kind)
         if numeric and kind not in _TEXT_CLASSES and not config.words("options"):
             unit = unit_for(spelling, kind)
@@ -67,7 +70,9 @@ class BinarySensor(Component):
 
     def __init__(self, config: Config) -> None:
         parse = values.on_off(config.payload("payload_on", "ON"), config.payload("payload_off", "OFF"))
-        kind, topic, pick = device_class(config), state_topic(config), config.pick("value_template")
+        kind = device_class(config)
+        topic = state_topic(config)
+        pick = config.pick("value_template")
         for name in (kind, "open") if kind in _OPENINGS else (kind or "value",):
             self.reads(name, BOOLEAN, topic, pick, parse)
         self.resets_after = config.positive("off_delay", None)
@@ -107,7 +112,8 @@ def event(config: Config) -> Remote:
 
 def trigger_action(config: Config) -> str:
     """`single` for Zigbee2MQTT's triggers, and such as `button_1_short_press` for the standard ones."""
-    kind, subtype = config.text("type"), config.text("subtype")
+    kind = config.text("type")
+    subtype = config.text("subtype")
     if kind in ("action", "click"):
         return subtype
     return tidy(f"{subtype}_{kind.removeprefix('button_')}".strip("_")) or "press"
@@ -115,7 +121,8 @@ def trigger_action(config: Config) -> str:
 
 @builds("device_automation")
 def trigger(config: Config) -> Remote:
-    action, wanted = trigger_action(config), config.payload("payload")
+    action = trigger_action(config)
+    wanted = config.payload("payload")
     parse = (lambda _: action) if wanted is None else (lambda said: action if said == wanted.strip() else NOTHING)
     return Remote(config.topic("topic"), config.pick("value_template"), parse)
 
@@ -136,7 +143,8 @@ class Update(Component):
     _latest = staticmethod(values.field("latest_version", _version, or_bare=False))
 
     def __init__(self, config: Config) -> None:
-        topic, pick = config.topic("state_topic"), config.pick("value_template")
+        topic = config.topic("state_topic")
+        pick = config.pick("value_template")
         self.reads("installed_version", TEXT, topic, pick, self._installed)
         self.reads("latest_version", TEXT, topic, pick, self._latest)
         latest = config.topic("latest_version_topic")

@@ -40,7 +40,8 @@ class Geofence:
         return HOME if inside else NOT_HOME
 
     def by_position(self, latitude: object, longitude: object, accuracy: object) -> Value:
-        distance, doubt = self._distance(_number(latitude), _number(longitude)), max(_number(accuracy) or 0, 0)
+        distance = self._distance(_number(latitude), _number(longitude))
+        doubt = max(_number(accuracy) or 0, 0)
         seen = self._saved.get("seen_home", self._phone)
         if distance is None:
             return NOTHING
@@ -90,7 +91,8 @@ class Tracker(Component):
             (config.payload("payload_reset", "None"), None),
             others_ignored=True,
         )
-        state, attributes = config.topic("state_topic"), config.topic("json_attributes_topic")
+        state = config.topic("state_topic")
+        attributes = config.topic("json_attributes_topic")
         if state:
             self.reads("value", TEXT, state, config.pick("value_template"), self._state)
         else:

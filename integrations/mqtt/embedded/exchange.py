@@ -17,6 +17,8 @@ class Subscriber(Protocol):
 
 
 class Exchange:
+    """The broker's core: it keeps retained messages, and hands each message to those who subscribe to it."""
+
     def __init__(
         self, now: Callable[[], float], on_retained: Callable[[str], None], on_full: Callable[[str], None]
     ) -> None:

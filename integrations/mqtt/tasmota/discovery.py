@@ -24,10 +24,15 @@ _NUMBERED = re.compile(r"(POWER|Shutter|Switch|Button)(\d+)")
 
 
 class Tasmota:
+    """Reads Tasmota's own discovery topics, and keeps one `_TasmotaDevice` for each device."""
+
     filters = ("tasmota/discovery/+/config", "tasmota/discovery/+/sensors")
 
     def __init__(self, registry: EntityRegistry, devices: DeviceIndex, configs: ConfigCache, saved: SavedState) -> None:
-        self._registry, self._devices, self._configs, self._saved = registry, devices, configs, saved
+        self._registry = registry
+        self._devices = devices
+        self._configs = configs
+        self._saved = saved
         self._units: dict[str, _TasmotaDevice] = {}
         self._samples: dict[str, Payload] = {}
 
@@ -70,8 +75,11 @@ class _TasmotaDevice:
     """One device, for as long as its config stands."""
 
     def __init__(self, registry: EntityRegistry, node: Node, device: Device, config: Payload) -> None:
-        self._registry, self._node, self._device = registry, node, device
-        self._topic, self._raw = config.topic, config.raw or b""
+        self._registry = registry
+        self._node = node
+        self._device = device
+        self._topic = config.topic
+        self._raw = config.raw or b""
         self._sensors_topic = self._topic.removesuffix("config") + "sensors"
         self._sample_raw = b""
         self._sample: dict[str, Any] = {}
@@ -90,9 +98,10 @@ class _TasmotaDevice:
         found = list(outputs.outputs(self._node, self._powers))
         definitions = []
         for key, name, component in found:
-            name = (
-                "" if len(found) == 1 else name if name == self._device.name else part_name(name, self._device) or key
-            )
+            if len(found) == 1:
+                name = ""
+            elif name != self._device.name:
+                name = part_name(name, self._device) or key
             asks = self._node.asks_sensors if component.entity_type == "cover" else self._node.asks_state
             definitions.append(self._definition(self._topic, key, key if name.isdigit() else name, component, asks))
         self._registry.replace(self._topic, definitions)

@@ -79,7 +79,8 @@ class Reading(Component):
         key = next(step for step in reversed(path) if isinstance(step, str))
         meaning = _MEANINGS.get(key) or _MEANINGS.get(key.rstrip("0123456789"))  # analog pins are numbered
         name, unit = meaning if meaning and not (key == "Energy" and path[0] in _RELATIVE_ENERGY) else ("value", None)
-        self._pick, self._unit_key = first(path), {"°C": "TempUnit", "hPa": "PressureUnit"}.get(unit or "", "")
+        self._pick = first(path)
+        self._unit_key = {"°C": "TempUnit", "hPa": "PressureUnit"}.get(unit or "", "")
         self._their_unit = str(sample.get(self._unit_key, ""))
         for topic in node.sensor_topics:
             if name == "value" and isinstance(example, str):

@@ -14,8 +14,11 @@ MAX_OUTPUTS = 32
 
 
 class Node:
+    """What a device's config says of its topics, words and options."""
+
     def __init__(self, mac: str, config: Mapping[str, Any]) -> None:
-        self.mac, self.config = mac, config
+        self.mac = mac
+        self.config = config
         pattern = str(config.get("ft") or "%prefix%/%topic%/")
         for token, value in {"%topic%": config.get("t"), "%hostname%": config.get("hn"), "%id%": mac[-6:]}.items():
             if token in pattern and not isinstance(value, str):
@@ -23,7 +26,7 @@ class Node:
             pattern = pattern.replace(token, str(value)[:255])
         prefixes = (self.entry("tp", place) or usual for place, usual in enumerate(("cmnd", "stat", "tele")))
         self.cmnd, self.stat, self.tele = (
-            pattern[:1024].replace("%prefix%", tidy(str(each))).rstrip("/") + "/" for each in prefixes
+            pattern[:1024].replace("%prefix%", tidy(str(prefix))).rstrip("/") + "/" for prefix in prefixes
         )
         if not all(is_topic(each + "ShutterPosition16") for each in (self.cmnd, self.stat, self.tele)):
             raise UnreadableError("its topics cannot be used")

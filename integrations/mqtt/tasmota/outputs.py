@@ -60,7 +60,9 @@ class Power:
 
 class Relay(Component):
     def __init__(self, power: Power, entity_type: str) -> None:
-        self.entity_type, self.family, self._power = entity_type, f"home.{entity_type}", power
+        self.entity_type = entity_type
+        self.family = f"home.{entity_type}"
+        self._power = power
         power.declare(self)
 
     def command(self, parameters: Parameters, known: Known) -> list[Publish]:
@@ -73,10 +75,14 @@ class Relay(Component):
 
 
 class Lamp(Light):
-    family, color_mode, scale = "home.light", "rgb", Scale(0, 100)
+    family = "home.light"
+    color_mode = "rgb"
+    scale = Scale(0, 100)
 
     def __init__(self, node: Node, power: Power, kind: int, dimmer: str) -> None:
-        self._node, self._power, self._dimmer = node, power, dimmer
+        self._node = node
+        self._power = power
+        self._dimmer = dimmer
         power.declare(self)
         whites = Whites(1e6 / 380, 1e6 / 200) if node.option(82) else Whites(1e6 / 500, 1e6 / 153)
         for topic in node.state_topics:
@@ -112,11 +118,14 @@ class Lamp(Light):
 
 
 class Shutter(Component):
-    entity_type, family = "cover", "home.cover"
+    entity_type = "cover"
+    family = "home.cover"
 
     def __init__(self, node: Node, number: int) -> None:
-        self._node, self._number = node, number
-        options, tilt = node.entry("sho", number - 1), node.entry("sht", number - 1)
+        self._node = node
+        self._number = number
+        options = node.entry("sho", number - 1)
+        tilt = node.entry("sht", number - 1)
         self._scale = Scale(100, 0) if isinstance(options, int) and options & 1 else Scale(0, 100)
         tilts = isinstance(tilt, list) and len(tilt) == 3 and all(isinstance(each, int) for each in tilt)
         self._tilt = Scale(tilt[0], tilt[1]) if tilts and tilt[2] and tilt[0] != tilt[1] else None
@@ -152,7 +161,8 @@ class Shutter(Component):
 
 
 class CeilingFan(Component):
-    entity_type, family = "fan", "home.fan"
+    entity_type = "fan"
+    family = "home.fan"
     _scale = Scale(0, 3)
 
     def __init__(self, node: Node) -> None:
@@ -178,7 +188,8 @@ def powers(node: Node, saved: SavedState) -> dict[int, Power]:
 
 def outputs(node: Node, switches: Mapping[int, Power]) -> Iterator[tuple[str, str, Component]]:
     """Each output's key, name and component."""
-    kinds, is_fan = node.outputs, bool(node.config.get("if"))
+    kinds = node.outputs
+    is_fan = bool(node.config.get("if"))
     for place, power in switches.items():
         kind = kinds[place]
         name = tidy(str(node.entry("fn", place) or ""))

@@ -112,7 +112,8 @@ class _Rendered:
     __slots__ = ("_keys", "_minds_absence", "_paths", "source", "variables")
 
     def __init__(self, source: str, variables: Mapping[str, Any]) -> None:
-        self.source, self.variables = source, variables
+        self.source = source
+        self.variables = variables
         self._paths = {_steps(each["path"])[: -1 if each["call"] else None] for each in _MENTION.finditer(source)}
         self._minds_absence = bool(_MINDS_ABSENCE.search(source) or _BARE_VALUE.search(source))
         steady = all(self._paths) and not (_CLOCK.search(source) or _BARE_VALUE.search(source))

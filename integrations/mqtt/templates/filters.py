@@ -36,7 +36,8 @@ def _forgiving(convert: Callable[..., Any], default_at: int = 0) -> Callable[...
 
     def converted(value: Any, *args: Any, default: Any = _NO_DEFAULT, **kwargs: Any) -> Any:
         if len(args) > default_at:
-            default, args = args[default_at], (*args[:default_at], *args[default_at + 1 :])
+            default = args[default_at]
+            args = (*args[:default_at], *args[default_at + 1 :])
         if isinstance(value, jinja2.Undefined):
             raise jinja2.UndefinedError  # a missing key is no reading, whatever the default
         try:
@@ -57,7 +58,8 @@ def _int(value: Any, base: int = 10) -> int:
 
 
 def _round(value: Any, precision: int = 0, method: str = "common") -> float:
-    number, scale = float(value), 10.0**precision
+    number = float(value)
+    scale = 10.0**precision
     if method == "half":
         number = round(number * 2) / 2
     elif method in ("ceil", "floor"):

@@ -56,6 +56,8 @@ def _cpu_limit(seconds: float) -> Iterator[None]:
 
 
 class _Environment(ImmutableSandboxedEnvironment):
+    """Jinja's sandbox, with limits on what a device's template may cost."""
+
     intercepted_binops = frozenset({"*", "**", "%", "+"})
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
@@ -69,7 +71,8 @@ class _Environment(ImmutableSandboxedEnvironment):
         return bounded(super().call_binop(context, operator, left, right))
 
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        name, owner = getattr(function, "__name__", ""), getattr(function, "__self__", None)
+        name = getattr(function, "__name__", "")
+        owner = getattr(function, "__self__", None)
         if isinstance(owner, str | bytes | int):
             if name in _PADDING:
                 require(all(each <= 1000 for each in (*args, *kwargs.values()) if isinstance(each, int)))
@@ -166,7 +169,8 @@ def render(source: str, variables: Mapping[str, Any]) -> str | None:
         raise UnreadableError(f"its template cannot be used: {compiled.fault}")
     if compiled.slow_runs >= MAX_SLOW_RUNS and time.monotonic() < compiled.last_run + REST_SECONDS:
         raise UnreadableError("its template failed: it takes too long")
-    output, began = "", time.thread_time()
+    output = ""
+    began = time.thread_time()
     try:
         with _cpu_limit(RENDER_SECONDS):
             for piece in compiled.template.generate(variables):

@@ -12,7 +12,10 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 PACKAGES = ("engine_sdk", "firmware_bridge", "hub", "integrations")
 NOT_IMPORTABLE_HERE = ("integrations/zigbee/", "firmware_bridge/micropython/")
-NO_PUBLIC_WAY = {"integrations.esphome.client.Client._get_connection"}
+NO_PUBLIC_WAY = {
+    "integrations.esphome.client.Client._get_connection",  # to stop a node that lists entities without end
+    "integrations.homekit.driver.Driver._collect_accessory_reads",  # to list an absent device with its last values
+}
 
 
 def private_names(definition):

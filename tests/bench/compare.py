@@ -1,5 +1,6 @@
 """This hub, Home Assistant with its hardened automation, and a bare echo script, one after another: `make bench`.
 
+`--workload house` plays a family's Zigbee2MQTT devices in place of the uniform rooms, against the two hubs.
 Each run's figures are kept in the results folder, and a run that is already there is not made again.
 """
 
@@ -33,15 +34,38 @@ FIGURES = [
     ("Reaction, 99th percentile, ms", "latency", "p99_ms", 1, 1 / 4),
 ]
 WEAR = [("Written, MB", "wear", "write_bytes", 10**6, None)]
+HOUSE = [
+    ("Resident memory, MiB", "memory", "rss_mib", 1, None),
+    ("Restart to first reaction, s", "restart", "first_reaction_s", 1, None),
+    ("CPU for a minute of ordinary traffic, ms", "ordinary", "cpu_ms", 1, None),
+    ("CPU per reaction, ms", "reactions", "cpu_ms", 1, None),
+    ("Written in ordinary traffic, reactions and the stop, MB", "stop", "write_bytes", 10**6, None),
+    ("Reaction, median, ms", "reactions", "p50_ms", 1, None),
+    ("Reaction, 99th percentile, ms", "reactions", "p99_ms", 1, None),
+    ("Reactions missed", "reactions", "missed", 1, None),
+    ("Longest stall while starting, ms of CPU", "starting", "stall_cpu_ms", 1, None),
+    ("Longest stall while running, ms of CPU", "running", "stall_cpu_ms", 1, None),
+    ("Longest stall while running, ms by the clock", "running", "stall_ms", 1, None),
+]
 FAULTS = ("dropped_commands", "power_cycle", "crash")
 
 
-def run(script, hub, rooms, result):
+def workload(given, hub):
+    """What its results are called, the module that plays it with its arguments, and the figures to show."""
+    if given.workload == "house":
+        return f"house-{given.size}", f"tests.bench.house --size {given.size} --hub {hub} --dir {{state}}", HOUSE
+    rest = f"--rooms {given.rooms} -- {HUBS[hub]}"
+    if given.wear:
+        return f"{given.wear}-{given.rooms}", f"tests.bench.wear --load {given.wear} {rest}", WEAR
+    return f"housebench-{given.rooms}", f"tests.bench.housebench {rest}", FIGURES
+
+
+def run(script, rooms, result):
     if not result.exists():
         with tempfile.TemporaryDirectory(dir=result.parent) as state, result.with_suffix(".log").open("w") as log:
             words = {"here": HERE, "python": sys.executable, "rooms": rooms, "state": state}
-            bench = [sys.executable, "-m", *script, "--rooms", str(rooms), "--json", result]
-            command = [HERE / "isolated", *bench, "--", *(word.format(**words) for word in HUBS[hub].split())]
+            module, *arguments = (word.format(**words) for word in script.split())
+            command = [HERE / "isolated", sys.executable, "-m", module, "--json", result, *arguments]
             path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
             print(f"Running {result.stem}", file=sys.stderr)
             if subprocess.run(command, stdout=log, stderr=log, env=os.environ | {"PATH": path}).returncode:
@@ -68,7 +92,9 @@ def table(results, figures, judged):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--workload", choices=("rooms", "house"), default="rooms")
     parser.add_argument("--rooms", type=int, default=200)
+    parser.add_argument("--size", type=int, default=1, help="of the house: how many times 200 devices and 30 goals")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--hubs", nargs="+", choices=HUBS, default=list(HUBS))
     parser.add_argument("--wear", choices=LOADS, help="measure only writes, under this load kept up")
@@ -80,13 +106,12 @@ def main():
         compileall.compile_dir(HERE.parent.parent / package, quiet=1)
     if "home-assistant" in given.hubs:
         subprocess.run([HERE / "home-assistant", "--install"], check=True)
-    script = ["tests.bench.wear", "--load", given.wear] if given.wear else ["tests.bench.housebench"]
-    results = {hub: [] for hub in given.hubs}
+    results = {hub: [] for hub in given.hubs if hub != "echo" or given.workload == "rooms"}
     for number in range(1, given.runs + 1):
         for hub, runs in results.items():
-            result = given.results.absolute() / f"{given.wear or 'housebench'}-{given.rooms}-{hub}-{number}.json"
-            runs.append(run(script, hub, given.rooms, result))
-    for row in table(results, WEAR if given.wear else FIGURES, judged=given.rooms == 200):
+            name, script, figures = workload(given, hub)
+            runs.append(run(script, given.rooms, given.results.absolute() / f"{name}-{hub}-{number}.json"))
+    for row in table(results, figures, judged=given.rooms == 200):
         print("|", " | ".join(row), "|")
 
 

@@ -70,7 +70,7 @@ otherwise = "hall.lights.off"
 [reading_light]
 maintain = "reading_lamp.brightness == 70"
 """
-_USUAL = {
+USUAL = {
     "temperature": 20.6, "local_temperature": 19.5, "humidity": 48, "battery": 87, "power": 62, "illuminance": 140,
     "linkquality": 120, "voltage": 230, "pressure": 1013, "energy": 14.2, "pm25": 4, "contact": True,
 }  # fmt: skip
@@ -124,7 +124,7 @@ class ZigbeeHouse(MqttHome):
             said = [*said[1:3], said[0]]
         for topic, message, _ in said[:1] if kind in ("lock", "cover") else said:
             if topic == self.topics[name]:
-                state |= {key: _USUAL.get(key, value) for key, value in message.items() if key and "action" not in key}
+                state |= {key: USUAL.get(key, value) for key, value in message.items() if key and "action" not in key}
             elif topic.startswith(f"{self.topics[name]}/") and kind == "light":
                 self.broker.say(topic, message)
 

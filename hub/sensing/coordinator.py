@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from engine_sdk import Clock, ContractError, Gatherer, ObservationV1, TargetObservationV2, WorldProvider
 from engine_sdk.backoff import Backoff
@@ -23,7 +23,7 @@ class ProviderCoordinator:
         hosted: Hosted,
         provider: WorldProvider,
         clock: Clock,
-        take: Callable[[TargetObservationV2], None],
+        take: Callable[[TargetObservationV2], Awaitable[None]],
         go_stale: Callable[[], None],
         is_awaited: Callable[[ObservationV1, ObservationV1], bool],
     ) -> None:
@@ -101,7 +101,7 @@ class ProviderCoordinator:
             observed = await self._hosted.run(
                 OBSERVE_SECONDS, self._provider.observe, None if everything else self._since
             )
-            self._take(observed)
+            await self._take(observed)
             self._since = observed.revision
         except (PluginFault, ContractError):
             self._poll_due = True

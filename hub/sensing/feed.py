@@ -1,5 +1,6 @@
 """Every change to the world passes through here, on its way to those who follow it."""
 
+import asyncio
 from collections.abc import Callable, Iterable
 
 from engine_sdk import (
@@ -17,6 +18,7 @@ from hub.plugins.hosted import Hosted
 from hub.plugins.watchdog import plugin_call
 from hub.sensing.coordinator import ProviderCoordinator
 from hub.sensing.edges import parts_of
+from hub.sensing.portions import REPORTS_PER_TURN, portions_of
 from hub.sensing.streams import Streams
 from hub.store.history import History
 from hub.world.names import HOUSE
@@ -91,7 +93,21 @@ class WorldFeed:
             return True
         return any(follows(key) for follows in self.followers)
 
-    def _take(self, hosted: Hosted, target_id: str, observed: TargetObservationV2) -> None:
+    async def _take(self, hosted: Hosted, target_id: str, observed: TargetObservationV2) -> None:
+        portions = hosted.call(self._portions, observed)
+        self._take_portion(hosted, target_id, portions[0])
+        for portion in portions[1:]:
+            await asyncio.sleep(0)
+            self._take_portion(hosted, target_id, portion)
+
+    def _portions(self, observed: TargetObservationV2) -> list[TargetObservationV2]:
+        """Runs as the plugin's own code, as `_apply` does."""
+        if len(observed.observations) <= REPORTS_PER_TURN:
+            return [observed]
+        plugin_call.set(None)
+        return portions_of(observed, self._world)
+
+    def _take_portion(self, hosted: Hosted, target_id: str, observed: TargetObservationV2) -> None:
         if not self.edge_readers:
             self.publish(hosted.call(self._apply, target_id, observed))
             return

@@ -22,7 +22,8 @@ STATUS, BRIDGE = "homeassistant/status", "zigbee2mqtt/bridge"
 # How far a measurement strays from its usual value. None of it is enough to set off a goal.
 SWINGS = {
     "temperature": 0.5, "local_temperature": 0.5, "humidity": 3, "pressure": 2, "illuminance": 40, "distance": 3,
-    "power": 20, "current": 0.2, "voltage": 3, "power_a": 9, "power_b": 9, "power_ab": 9, "current_a": 1, "current_b": 1,
+    "power": 20, "current": 0.2, "voltage": 3,
+    "power_a": 9, "power_b": 9, "power_ab": 9, "current_a": 1, "current_b": 1,
 }  # fmt: skip
 
 
@@ -37,7 +38,9 @@ class Device:
         self.usual = {}
         for topic, config in self.configs.items():
             self._rest(topic.split("/")[1], config)
-        self.state = dict(self.usual)
+        templates = (text for config in self.configs.values() for name, text in config.items() if "template" in name)
+        never_reported = dict.fromkeys(filter(None, map(samples.key, templates)))
+        self.state = never_reported | self.usual
 
     def _renamed(self, row):
         address, name = row["topic"].split("/")[2], json.loads(row["payload"])["device"]["name"]
@@ -49,7 +52,7 @@ class Device:
         return row["topic"].replace(address, self.address), config
 
     def _rest(self, kind, config):
-        """Off, closed, locked, dry and empty. The bridge sends null for what belongs to a key press."""
+        """Off, closed, locked, dry and empty, with no key pressed."""
         said = list(samples.states(kind, config))
         said = [*said[1:3], said[0]] if kind == "light" else said[:1] if kind in ("lock", "cover") else said
         for topic, message, _ in said:
@@ -96,7 +99,7 @@ class Bridge(House):
         self.publish(f"{BRIDGE}/state", {"state": "online"})
         self.publish(f"{BRIDGE}/info", info | {"coordinator": {"meta": {"revision": 1}}, "config": {"devices": names}})
         for device in self.devices.values():
-            if "last_seen" in device.state:  # these samples are from a bridge that also tracks availability
+            if "last_seen" in device.usual:  # these samples are from a bridge that also tracks availability
                 self.publish(f"{device.topic}/availability", {"state": "online"})
         self.replay()
 

@@ -7,7 +7,8 @@ import itertools
 from typing import NamedTuple
 
 PASSAGES = (
-    "bathroom", "shower", "hall", "landing", "porch", "pantry", "laundry", "garage", "cellar", "attic", "toilet", "closet",
+    "bathroom", "shower", "hall", "landing", "porch", "pantry",
+    "laundry", "garage", "cellar", "attic", "toilet", "closet",
 )  # fmt: skip
 """The rooms whose two lamps follow a motion sensor."""
 LIVING = ("lounge", "kitchen", "dining", "study", "bedroom", "nursery", "guest", "playroom")

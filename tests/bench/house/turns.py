@@ -10,6 +10,7 @@ import selectors
 import sys
 import threading
 import time
+from pathlib import Path
 
 LONG_SECONDS = 0.01
 
@@ -33,7 +34,7 @@ def watch(log):
 
 if __name__ == "__main__":
     del sys.path[0]  # this folder's modules are not the program's
-    with open(sys.argv[1], "a") as log:
+    with Path(sys.argv[1]).open("a") as log:
         del sys.argv[:2]
         watch(log)
         runpy.run_path(sys.argv[0], run_name="__main__")

@@ -19,6 +19,7 @@ from hub.control.unix_socket import serving
 from hub.daemon.assembly import open_hub
 from hub.daemon.systemd import supervised
 from hub.errors import Cause, Refusal
+from hub.memory import Freezer
 from hub.places import SETTINGS_NAME, state_dir
 from hub.plugins.catalog import installed_plugins
 from hub.plugins.watchdog import watching
@@ -68,6 +69,8 @@ async def _run_once(
             gc.freeze()  # what is loaded by now stays, so no collection need ever walk it
             gc.set_threshold(COLLECT_AFTER)
             gc.enable()
+            freezer = Freezer()
+            hub.feed.listeners.append(lambda *_: freezer.follow(len(hub.layout.entities), len(hub.heart.goals)))
             _greet(hub, listener)
             hub.tasks.spawn(backups.daily(hub))
             hub.tasks.spawn(

@@ -41,6 +41,8 @@ class Pusher:
         """How many have been carried out. Any may have changed what an open page's person may see."""
         self._drawings: dict[tuple[Account, Piece], Drawing] = {}
         self._touched: set[str] = set()
+        self._followed: set[str] = set()
+        """Every topic that a piece has followed since the first of the pages was opened."""
         self._goal_ids: set[str] = set()
         self._timer: asyncio.TimerHandle | None = None
         self._drawing = asyncio.Lock()
@@ -80,8 +82,7 @@ class Pusher:
         """It runs within a reaction, so it only takes a note."""
         if not self.pages:
             return
-        if not self._touched:
-            self._wake_within(GATHER)
+        self._wake_within(GATHER)
         self._touched.update(topics)
 
     def after_a_form(self) -> None:
@@ -92,6 +93,9 @@ class Pusher:
         await asyncio.sleep(0)  # a goal that is due goes first
         self.drawn += 1
         drawing = self._drawings[viewer, piece] = await Canvas(self._hub, viewer, piece).drawn()
+        self._followed |= drawing.topics
+        if not drawing.topics.isdisjoint(self._touched):  # while it was being drawn
+            self._wake_within(GATHER)
         return drawing
 
     def _drop_outdated(self) -> None:
@@ -99,11 +103,9 @@ class Pusher:
         if self._hub.heart.goals.keys() != self._goal_ids:
             self._goal_ids = set(self._hub.heart.goals)
             touched.add(DECLARED)
-        self._drawings = {
-            key: drawing
-            for key, drawing in self._drawings.items()
-            if now < drawing.good_until and drawing.topics.isdisjoint(touched)
-        }
+        for key, drawing in list(self._drawings.items()):
+            if now >= drawing.good_until or not drawing.topics.isdisjoint(touched):
+                del self._drawings[key]
 
     def _wake_within(self, seconds: float) -> None:
         loop = asyncio.get_running_loop()
@@ -140,12 +142,18 @@ class Pusher:
         self._timer = None
         self._drawings.clear()
         self._touched.clear()
+        self._followed.clear()
 
     def _world_changed(self, delta: Delta, now: float) -> None:
         if delta.rearranged:
             self.touch((LAYOUT, *delta.rearranged))
         for seen in (*delta.changed, *delta.events):
-            self.touch((seen.entity_id, ATTENTION) if attention.may_worry(seen) else (seen.entity_id,))
+            if attention.may_worry(seen):
+                self.touch((seen.entity_id, ATTENTION))
+            elif seen.entity_id in self._followed:
+                self.touch((seen.entity_id,))
+            else:  # most readings are on no page, and wake none
+                self._touched.add(seen.entity_id)
 
     def _goal_changed(self, goal_id: str | None) -> None:
         self.goal_changes += 1

@@ -1,9 +1,11 @@
 """The goal tables with `for_each = { reading = ... }`, kept so that they can cover devices that arrive later."""
 
+import asyncio
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 from hub.control.hub import Hub
+from hub.control.services.declarations import Revision
 from hub.errors import Cause, Refusal
 from hub.goals.compiler import compile_goal, movable_ids
 from hub.goals.each_device import DeviceTable, Expansion, expand
@@ -12,6 +14,7 @@ from hub.words import fold, listing
 
 KIND = "device_table"
 MAX_TABLES = 100
+DEVICES_PER_TURN = 20  # then the goals that are being kept get their turn
 
 
 @dataclass
@@ -23,7 +26,7 @@ class Expanded:
     """By name, each table with the devices that it covers now."""
     warnings: list[str] = field(default_factory=list)
 
-    def add(self, hub: Hub, parsed: ParsedGoal) -> None:
+    async def add(self, hub: Hub, parsed: ParsedGoal, revision: Revision) -> None:
         each = parsed.text.each_device
         if each is None or each.device:
             self.parsed_goals.append(parsed)
@@ -31,7 +34,7 @@ class Expanded:
         if len(self.tables) >= MAX_TABLES or len(self.parsed_goals) > MAX_GOALS:
             cause = f"a hub keeps at most {MAX_GOALS} goals, from at most {MAX_TABLES} tables for each device"
             raise Refusal(Cause.CONFLICT, parsed.fault("for_each", cause))
-        found = expand_for(hub, parsed, list(hub.layout.devices))
+        found = await _expand_for_all(hub, parsed, revision)
         if found.unfit and not found.parsed_goals:
             raise next(iter(found.unfit.values()))
         if found.unfit:
@@ -59,6 +62,17 @@ class Expanded:
 
 def expand_for(hub: Hub, table: ParsedGoal, devices: Sequence[str]) -> Expansion:
     return expand(table, devices, hub.layout, lambda parsed: compile_goal(parsed, 1, hub.layout, hub.registry))
+
+
+async def _expand_for_all(hub: Hub, table: ParsedGoal, revision: Revision) -> Expansion:
+    devices, whole = list(hub.layout.devices), Expansion()
+    for start in range(0, len(devices), DEVICES_PER_TURN):
+        with hub.declarations.supposing(revision.declared_names):
+            found = expand_for(hub, table, devices[start : start + DEVICES_PER_TURN])
+        whole.parsed_goals |= found.parsed_goals
+        whole.unfit |= found.unfit
+        await asyncio.sleep(0)
+    return whole
 
 
 def moves_nothing(hub: Hub, parsed: ParsedGoal) -> bool:

@@ -187,10 +187,7 @@ def add_goals(
 async def _expand(hub: Hub, parsed_goals: Sequence[ParsedGoal], revision: Revision) -> Expanded:
     expanded = Expanded()
     for parsed in parsed_goals:
-        with hub.declarations.supposing(revision.declared_names):
-            expanded.add(hub, parsed)
-        if parsed.text.each_device:
-            await asyncio.sleep(0)
+        await expanded.add(hub, parsed, revision)
     expanded.refuse_namesakes()
     return expanded
 

@@ -11,6 +11,7 @@ from hub.words import slug
 
 DANGERS = ("smoke", "carbon_monoxide", "gas", "moisture")
 LOW_BATTERY = 10  # per cent
+_TELLING = frozenset((*DANGERS, ACTIVITY, "battery"))
 
 
 class Worry(NamedTuple):
@@ -44,6 +45,8 @@ def worries(hub: Hub, devices: Iterable[str]) -> Iterator[Worry]:
         if parts and not is_reachable(hub, device):
             yield Worry("unreachable", device, parts[0].id, AVAILABLE)
         for part in parts:
+            if _TELLING.isdisjoint(part.properties):
+                continue
             for name in dangers_of(part):
                 if read((part.id, name), now).value is True:
                     yield Worry("danger", device, part.id, name)

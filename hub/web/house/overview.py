@@ -1,5 +1,6 @@
 """Home: what needs someone, then the mode, the scenes, the favourites, the rooms, and the house's values."""
 
+import asyncio
 import functools
 from datetime import datetime
 
@@ -28,6 +29,7 @@ MAX_SHOWN = 20
 MAX_TROUBLED = 5
 HOUSE_MODE = "mode"
 _UNANNOUNCED = 10.0  # how often to look for what tells no listener, such as a plugin's problem or a new scene
+_DEVICES_PER_TURN = 250
 _OFFERED = ("ready_for_approval", "pending_approval")
 
 
@@ -74,8 +76,7 @@ async def needs(canvas: Canvas) -> str:
     hub, informed = canvas.hub, canvas.may("alerts.list")
     canvas.follow((ATTENTION, MODE, LAYOUT, DECLARED))
     canvas.again_in(_UNANNOUNCED)
-    devices = (id for id in hub.layout.devices if canvas.sees(id))
-    worries = [worry for worry in attention.worries(hub, devices) if is_a_device(hub, worry.device)]
+    worries = await _worries(canvas)
     troubled = [goal for goal in hub.heart.goals.values() if informed and attention.is_troubled(goal)]
     troubled.sort(key=lambda goal: (not goal.record.guard.latched, goal.status.status is not Status.DEGRADED, goal.id))
     waiting = (await approvals.approvals(hub))["approvals"] if canvas.may("approvals.list") else []
@@ -111,6 +112,16 @@ async def needs(canvas: Canvas) -> str:
         most=MAX_SHOWN,
         few=MAX_TROUBLED,
     )
+
+
+async def _worries(canvas: Canvas) -> list[attention.Worry]:
+    hub = canvas.hub
+    devices = [id for id in hub.layout.devices if canvas.sees(id)]
+    found: list[attention.Worry] = []
+    for start in range(0, len(devices), _DEVICES_PER_TURN):
+        await asyncio.sleep(0)  # a goal that is due goes first
+        found += attention.worries(hub, devices[start : start + _DEVICES_PER_TURN])
+    return [worry for worry in found if worry.device in hub.layout.devices and is_a_device(hub, worry.device)]
 
 
 def _deed(hub: Hub, approval: Json) -> str:

@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 from engine_sdk.world import EntityV1, ObservationV1, TargetObservationV2
 
-MAX_PENDING_OBSERVATIONS = 10_000  # past this the hub gets the whole mirror instead
+# Past this the hub gets the whole mirror instead. It is enough for 20,000 entities that all lose their link at once.
+MAX_PENDING_OBSERVATIONS = 50_000
 MAX_PENDING_EVENTS = 1_000  # past this the oldest are dropped
 
 

@@ -54,7 +54,6 @@ class Run:
         figures["stall_ms"] = 1000 * max((passed for at, _, passed in turns if at >= began), default=0)
         figures["phase_cpu_ms"] = max(self.hub.counters()["cpu_ms"] - cpu_before, 0)
         figures["phase_s"] = now() - began
-        figures["at"] = began
         print(f"{name:15}", *(f"{key}={value:.1f}" for key, value in figures.items()), flush=True)
 
     def until_quiet(self):

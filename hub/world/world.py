@@ -219,7 +219,8 @@ class World:
                 delta.rearranged |= self.layout.remove(entity_id)
                 self._readings.pop(entity_id, None)
         for entity in observed.entities:
-            if entity.target_id == observed.target_id:
+            # A complete observation repeats every description, mostly as the very same object.
+            if entity.target_id == observed.target_id and self.layout.declared.get(entity.id) is not entity:
                 delta.rearranged |= self.layout.put(entity)
         for device in [id for id in delta.rearranged if id in self.layout.devices]:
             delta.rearranged |= self.layout.assign_roles(device)

@@ -23,7 +23,9 @@ from tests.bench.housebench import Hub, cost, now, start_up
 
 ORDINARY_SECONDS = 30
 REACTION_SECONDS, REACTION_RATE = 25, 8
-QUIET_CPU_SHARE = 0.05  # for each wing
+QUIET_CPU_SHARE = 0.05  # of a core, at the usual size
+STARTING = ("first_start", "activate", "restart")
+RUNNING = ("open_page", "bridge_restart", "backup", "birth_replay", "ordinary", "reactions")
 STOP_SECONDS, BUDGET_SECONDS = 60, 3600
 
 
@@ -101,6 +103,7 @@ class Run:
             if self.subject.activate:
                 self.command(self.subject.activate)
             house.exercise()
+            house.exercise()  # dark again, so that the first reaction after the restart is to someone walking in
             credentials = asyncio.run(self.subject.sign_in())
         self.hub.stop(STOP_SECONDS)
         house.wait(0.2)
@@ -138,12 +141,10 @@ class Run:
         with self.phase("stop") as figures:
             hub.stop(STOP_SECONDS)  # which writes what was held back
             figures["write_bytes"] = _written_by_children() - written_before
-        running = [
-            self.results[name] for name in ("open_page", "bridge_restart", "birth_replay", "ordinary", "reactions")
-        ]
-        starts = [self.results[name] for name in ("first_start", "activate", "restart")]
-        for name, phases in ("running", running), ("starting", starts):
-            self.results[name] = {key: max(phase[key] for phase in phases) for key in ("stall_cpu_ms", "stall_ms")}
+        for title, names in ("starting", STARTING), ("running", RUNNING):
+            self.results[title] = {
+                key: max(self.results[name][key] for name in names) for key in ("stall_cpu_ms", "stall_ms")
+            }
 
     def react(self):
         """From a motion sensor's message to the command for the second of its lamps."""

@@ -19,6 +19,7 @@ from hub.web.house import overview
 from hub.web.house.rooms import room_of
 from hub.web.pieces import Piece, as_viewer, whole
 from hub.web.push import GATHER, Pusher
+from hub.world.layout import Layout
 from hub.world.world import World
 from tests.support.home import as_installed
 
@@ -95,8 +96,12 @@ async def test_a_bridge_that_goes_and_comes_back_is_taken_in_a_part_at_a_time(se
 
 
 async def test_the_regular_look_at_everything_is_taken_in_a_part_at_a_time(sensors, monkeypatch):
-    with work_by_turn(monkeypatch, World, "apply", reports) as work:
+    with (
+        work_by_turn(monkeypatch, World, "apply", reports) as work,
+        work_by_turn(monkeypatch, Layout, "put", lambda layout, entity: entity.target_id == "many") as placed,
+    ):
         await asyncio.sleep(sensors.poll_interval_seconds)
+    assert placed.total() == 0
     assert work.total() >= 4 * COUNT and max(work.values()) <= 2 * PER_TURN
 
 

@@ -57,6 +57,7 @@ from engine_sdk.manifest_file import load_static_manifest
 from engine_sdk.manifest_rules import validate_manifest
 from engine_sdk.meaning import Alias, Combination, DerivedReading, DeviceKind, Group
 from engine_sdk.mirror import Mirror
+from engine_sdk.operators import Operator
 from engine_sdk.parts import DirectController, ImmediateExecutor, Plugin
 from engine_sdk.protocols import (
     AutonomyAdviser,
@@ -188,6 +189,7 @@ __all__ = [
     "Mirror",
     "Move",
     "ObservationV1",
+    "Operator",
     "Outlook",
     "Period",
     "Place",

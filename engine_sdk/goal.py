@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from engine_sdk.operators import Operator
 from engine_sdk.world import ReadingKey, Value
 
 
@@ -17,30 +18,10 @@ class GoalModeV2(StrEnum):
 class ConditionV1:
     """A node of a condition, bound to entity ids.
 
-    | `op` | Meaning |
-    |---|---|
-    | `const`, `read` | `value`; the reading `entity_id`, `property` |
-    | `+ - * /`, `min`, `max`, `abs`, `list` | over `args` |
-    | `== != < <= > >=`, `in`, `not`, `and`, `or` | over `args`, in three-valued logic |
-    | `held`, `after` | over `args[0]`, for `value` seconds |
-    | `toggle` | over `args[0]` |
-    | `was` | `args[0]` as it was when the goal's guard rose |
-    | `changed` | true for one step each time `args[0]` changes |
-    | `count` | how often `args[0]` has turned true in the last `value` seconds |
-    | `unknown` | whether `args[0]` is unknown |
-    | `restore` | the whole condition of `otherwise = "restore"` |
-    | `press` | a remote's guard: a press of `entity_id`, on its button `value` if it has one, while `args` hold |
-    | `keys` | a remote's effect: what it controls, and a `key` for each action `value` with conditions or an `intent` |
-    | `between` | the clock `args[0]` is in the span from `args[1]` to `args[2]` |
-    | `every` | each `member` that can be reached holds, and there is one |
-    | `prefer` | `args[1]` while `args[2]` is true, else `args[0]`: a learned number in place of a written one |
-    | `if` | `args[0]` while `args[2]` is true, and `args[1]` while it is false |
-    | `level` | the reading `args[0]`, or 0 while its entity is off, which `args[1]` reads |
-    | `while_on` | `args[0]`, or true while the lamp `entity_id` is off, which `args[1]` reads |
-    | `member` | `args[0]`, for the group member `entity_id` |
+    `engine_sdk.operators.SHAPES` says what each `op` means, and which `args` and `value` it takes.
     """
 
-    op: str
+    op: Operator
     args: tuple["ConditionV1", ...] = ()
     value: Value = None
     entity_id: str = ""

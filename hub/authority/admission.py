@@ -16,6 +16,7 @@ from engine_sdk import (
 )
 from hub.authority.mandate import Mandate
 from hub.goals.evaluation import Evaluation
+from hub.goals.shapes import check_shape
 from hub.plugins.registry import Capability
 
 
@@ -36,7 +37,9 @@ def concretize(proposal: ProposedActionV1, snapshot: WorldSnapshotV2, capability
     if request.autonomy_binding != proposal.autonomy_binding:
         request = replace(request, autonomy_binding=proposal.autonomy_binding)
     try:
-        _ = request.sha256  # what is not JSON has none
+        _ = request.sha256  # hashing raises for anything that is not JSON
+        for precondition in request.preconditions:
+            check_shape(precondition.condition)
         overdue = deadline(request, snapshot, capability) <= snapshot.now
     except (TypeError, ValueError) as error:
         raise ContractError(f"the request is malformed: {error}") from None

@@ -28,6 +28,8 @@ Json = dict[str, Any]
 
 
 class Hub:
+    """The parts of one running hub, as every operation is given them."""
+
     def __init__(
         self,
         directory: Path,
@@ -38,6 +40,10 @@ class Hub:
         heart: Heart,
         strategies: Strategies,
         learner: Learner,
+        *,
+        reopening: asyncio.Event,
+        on_appliance: bool,
+        other_recipients: Sequence[str],
     ) -> None:
         self.directory = directory
         self.settings = settings
@@ -69,11 +75,11 @@ class Hub:
         self.declarations.handlers |= {"house": self.values, "person": self.people, "scene": self.scenes}
         self.changing_goals, self.changing_plugins = asyncio.Lock(), asyncio.Lock()
         self.replaying = asyncio.Lock()
-        self.reopening = asyncio.Event()
+        self.reopening = reopening
         """Set to have the daemon open the hub anew, with the settings that are in its file."""
         self.sightings = Sightings()
-        self.on_appliance = False
-        self.other_recipients: Sequence[str] = ()
+        self.on_appliance = on_appliance
+        self.other_recipients = other_recipients
         """On a simulated day, the people that the real hub's plugins have an address for."""
         self.crashed = self.tasks.crashed
         """Fails when a part of the hub itself has."""

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import functools
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
 
 from hub.appliance.places import is_appliance
@@ -59,7 +59,14 @@ START_WAIT = 1.0  # a plugin that takes longer starts while the hub already runs
 
 @contextlib.asynccontextmanager
 async def open_hub(
-    directory: Path, settings: Settings, machine: Machine, catalog: Mapping[str, Installed], *, with_model: bool = True
+    directory: Path,
+    settings: Settings,
+    machine: Machine,
+    catalog: Mapping[str, Installed],
+    *,
+    with_model: bool = True,
+    reopening: asyncio.Event | None = None,
+    other_recipients: Sequence[str] = (),
 ) -> AsyncIterator[Hub]:
     """Leaving is as abrupt as a kill: `flush` first."""
     tables = configured(settings, catalog)
@@ -78,8 +85,19 @@ async def open_hub(
         runtime.feed.followers.append(runtime.watches.follows)
         strategies = await _strategies(runtime, commands, heart)
         learner = await _learner(runtime, commands, heart, strategies)
-        hub = Hub(directory, settings, host, runtime, commands, heart, strategies, learner)
-        hub.on_appliance = is_appliance()
+        hub = Hub(
+            directory,
+            settings,
+            host,
+            runtime,
+            commands,
+            heart,
+            strategies,
+            learner,
+            reopening=reopening or asyncio.Event(),
+            on_appliance=is_appliance(),
+            other_recipients=other_recipients,
+        )
         runtime.feed.listeners.append(lambda delta, _: _erase_secrets(hub, delta.secrets))
         stack.push_async_callback(host.stop)
         stack.push_async_callback(commands.stop)

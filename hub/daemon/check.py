@@ -6,7 +6,7 @@ from pathlib import Path
 from engine_sdk import SettingsChecker
 from hub.control.hub import Json
 from hub.errors import Cause, Refusal
-from hub.goals.files import ParsedGoal, goal_files, read_drafts
+from hub.goals.files import ParsedGoal, goal_files, read_goals
 from hub.goals.templates import checked_parameters
 from hub.places import SETTINGS_NAME
 from hub.plugins.catalog import configured, installed_plugins
@@ -33,7 +33,7 @@ def check(directory: Path, paths: Sequence[Path]) -> Json:
     try:
         named = [TomlFile(str(path), read_text(path)) for path in dict.fromkeys(paths) if not is_settings(path)]
         files = named if paths else goal_files(directory)
-        parsed_goals = read_drafts(files)
+        parsed_goals = read_goals(files)
         faults += _template_faults([each for each in parsed_goals if each.text.template])
     except Refusal as refusal:
         faults += refusal.details

@@ -54,9 +54,9 @@ async def _play(
     """`people` are those with a topic of their own, whom a goal may name in `to`."""
     installed = installed_plugins()
     catalog = {name: each for name, each in installed.items() if name in _PLUGINS}
-    async with open_hub(directory, settings, VirtualMachine(start.timestamp()), catalog, with_model=False) as hub:
+    machine = VirtualMachine(start.timestamp())
+    async with open_hub(directory, settings, machine, catalog, with_model=False, other_recipients=people) as hub:
         await asyncio.sleep(1)
-        hub.other_recipients = people
         hub.people.asks_the_lan = False
         hub.layout.plugins = tuple(installed)
         for name in installed.keys() - catalog.keys():  # so that a goal may name `hub.mqtt.available`

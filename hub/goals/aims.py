@@ -4,11 +4,11 @@ import math
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
-from engine_sdk import Aim, ConditionV1, GoalSpecV2, ReadingKey, Value, WorldSnapshotV2
+from engine_sdk import Aim, ConditionV1, GoalSpecV2, Operator, ReadingKey, Value, WorldSnapshotV2
 from hub.goals.binding import MIRRORED
 from hub.goals.evaluation import LEAST_LEVEL, Evaluation
 
-_OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
+_OPPOSITE: dict[Operator, Operator] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 
 
 def aims_of(condition: ConditionV1, evaluation: Evaluation, movable: Collection[str]) -> tuple[Aim, ...]:
@@ -92,7 +92,7 @@ class _Aiming:
             return sum(map(self._obstacles, node.args))
         return int(self.evaluation.truth(node) is False and not self._can_move(node))
 
-    def _compare(self, op: str, left: ConditionV1, right: ConditionV1) -> Iterator[Aim]:
+    def _compare(self, op: Operator, left: ConditionV1, right: ConditionV1) -> Iterator[Aim]:
         if self._rank(right) > self._rank(left):
             op, left, right = MIRRORED[op], right, left
         bound = self.evaluation.value(right)
@@ -112,7 +112,7 @@ class _Aiming:
             edge = bound if "=" in op else math.nextafter(bound, math.inf if op == ">" else -math.inf)
             yield Aim((left.entity_id, left.property), None, *((edge, None) if ">" in op else (None, edge)))
 
-    def _level(self, op: str, level: ConditionV1, bound: float) -> Iterator[Aim]:
+    def _level(self, op: Operator, level: ConditionV1, bound: float) -> Iterator[Aim]:
         """A level of 0 is reached by switching off, and any other by switching on."""
         (read, runs), number = level.args, ConditionV1("const", value=bound)
         off_will_do = self.evaluation.value(ConditionV1(op, (ConditionV1("const", value=0), number)))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from operator import eq, ge, gt, le, lt, ne
 
-from engine_sdk import PLAN, ConditionV1, PropertySpec, ReadingKey, ValueKind
+from engine_sdk import PLAN, ConditionV1, Operator, PropertySpec, ReadingKey, ValueKind
 from hub.errors import Cause, Refusal
 from hub.goals.conjunctions import with_exceptions
 from hub.goals.expansion import SCENE, written_out
@@ -16,11 +16,11 @@ from hub.world.lookup import Members, Named, find_reading, path_of
 from hub.world.names import HOUSE
 
 _BOOLEAN, _NUMBER, _TEXT = (PropertySpec(kind) for kind in (ValueKind.BOOLEAN, ValueKind.NUMBER, ValueKind.TEXT))
-_LOGIC = ("not", "and", "or", "held", "after", "toggle")
-_TIMERS = ("held", "after", "toggle", "count")
-_WATCHING = ("changed", "unknown")
-_ARITHMETIC = ("+", "-", "*", "/", "min", "max", "abs")
-MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+_LOGIC: tuple[Operator, ...] = ("not", "and", "or", "held", "after", "toggle")
+_TIMERS: tuple[Operator, ...] = ("held", "after", "toggle", "count")
+_WATCHING: tuple[Operator, ...] = ("changed", "unknown")
+_ARITHMETIC: tuple[Operator, ...] = ("+", "-", "*", "/", "min", "max", "abs")
+MIRRORED: dict[Operator, Operator] = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 _AT_ZERO = {"<": lt, "<=": le, ">": gt, ">=": ge, "==": eq, "!=": ne}
 _WORDS = {ValueKind.BOOLEAN: "true or false", ValueKind.NUMBER: "a number", ValueKind.TEXT: "text"}
 _DATE = ("time", "date")
@@ -298,7 +298,7 @@ def _as_option(node: ConditionV1, spec: PropertySpec) -> ConditionV1:
     raise Refusal(Cause.UNKNOWN_NAME, f"{node.text} is not an option{suggestion(node.value, spec.options)}")
 
 
-def _as_span(node: ConditionV1, clock: ConditionV1, op: str, moment: ConditionV1) -> ConditionV1:
+def _as_span(node: ConditionV1, clock: ConditionV1, op: Operator, moment: ConditionV1) -> ConditionV1:
     """`time.now >= "22:00"` is the span from then to midnight, and so wakes its goal on time."""
     try:
         at = parse_time_of_day(moment.value if isinstance(moment.value, str) else moment.text)
@@ -307,7 +307,9 @@ def _as_span(node: ConditionV1, clock: ConditionV1, op: str, moment: ConditionV1
     return _span(node, clock, op, ConditionV1("const", value=at), ConditionV1("const", value=at + 60))
 
 
-def _span(node: ConditionV1, clock: ConditionV1, op: str, at: ConditionV1, a_minute_on: ConditionV1) -> ConditionV1:
+def _span(
+    node: ConditionV1, clock: ConditionV1, op: Operator, at: ConditionV1, a_minute_on: ConditionV1
+) -> ConditionV1:
     first, last = ConditionV1("const", value=0), ConditionV1("const", value=DAY)
     ends = (first, at) if op in ("<", "<=") else (at, last) if op in (">", ">=") else (at, a_minute_on)
     span = ConditionV1("between", (clock, *ends), text=node.text)

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from engine_sdk import ConditionV1
+from engine_sdk import ConditionV1, Operator
 from hub.goals.own_readings import live_reads
 from hub.world.layout import Layout
 
 _COLOURS = ("color", "color_temperature")
-_COMPARISONS = ("==", "!=", "<", "<=", ">", ">=", "in")
+_COMPARISONS: tuple[Operator, ...] = ("==", "!=", "<", "<=", ">", ">=", "in")
 
 
 def only_while_on(condition: ConditionV1, layout: Layout) -> ConditionV1:

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from engine_sdk import ConditionV1
 from hub.errors import Cause, Refusal
+from hub.goals.shapes import CheckedCondition
 from hub.toml_file import Table, TomlFile
 from hub.words import fold, slug
 
@@ -28,7 +28,7 @@ class Declaration:
     source: dict[str, Any]
     """Its keys as the owner wrote them."""
     file: str
-    bound: ConditionV1 | None = None
+    bound: CheckedCondition | None = None
     """Its condition, if it has one, tied to the house as that was at its activation."""
     movable: tuple[str, ...] = ()
     """The entities that a person moves by setting it."""
@@ -39,7 +39,7 @@ class Declaration:
 
 
 @dataclass(frozen=True)
-class DeclarationDraft:
+class ParsedDeclaration:
     """One declared thing, as a file has it."""
 
     declaration: Declaration
@@ -67,7 +67,7 @@ def split(table: Mapping[str, Any]) -> tuple[dict[str, Any] | None, dict[str, An
 
 def declarations_in(
     file: TomlFile, kind: str, model: type[Table], tables: Mapping[str, Any], faults: list[str]
-) -> Iterator[DeclarationDraft]:
+) -> Iterator[ParsedDeclaration]:
     for name, table in tables.items():
         try:
             yield _read(file, kind, name, model, table)
@@ -75,7 +75,7 @@ def declarations_in(
             faults += refusal.details
 
 
-def _read(file: TomlFile, kind: str, name: str, model: type[Table], table: object) -> DeclarationDraft:
+def _read(file: TomlFile, kind: str, name: str, model: type[Table], table: object) -> ParsedDeclaration:
     if not 0 < len(slug(name)) <= MAX_NAME_LENGTH:
         cause = f"a name has 1 to {MAX_NAME_LENGTH} letters and digits"
         raise Refusal(Cause.INVALID_FILE, file.fault([kind, name[:MAX_NAME_LENGTH]], cause))
@@ -83,7 +83,7 @@ def _read(file: TomlFile, kind: str, name: str, model: type[Table], table: objec
     if len(text) > MAX_SOURCE_BYTES:
         raise Refusal(Cause.INVALID_FILE, file.fault([kind, name], f"is larger than {MAX_SOURCE_BYTES // 1000} kB"))
     file.validate(model, source := json.loads(text), [kind, name])
-    return DeclarationDraft(Declaration(kind, slug(name), source, file.name), file)
+    return ParsedDeclaration(Declaration(kind, slug(name), source, file.name), file)
 
 
 def mentioned(source: Mapping[str, Any]) -> set[str]:

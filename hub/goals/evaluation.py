@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from engine_sdk import AVAILABLE, ConditionV1, ReadingKey, Value, WorldSnapshotV2
+from engine_sdk import AVAILABLE, ConditionV1, Operator, ReadingKey, Value, WorldSnapshotV2
 from hub.goals import spans
 from hub.words import DAY
 
@@ -21,7 +21,7 @@ MAX_COUNTED = 1000
 LEAST_LEVEL = 1  # of brightness or speed; below it is off
 _REPEATED_HOUR = 3600
 _START_MOVES_BY = 1800  # the most that sunrise or sunset moves from one day to the next
-_FUNCTIONS: dict[str, Callable[..., Any]] = {
+_FUNCTIONS: dict[Operator, Callable[..., Any]] = {
     "+": operator.add, "-": operator.sub, "*": operator.mul, "/": lambda a, b: a / b if b else None,
     "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
     "min": min, "max": max, "abs": abs, "not": operator.not_,
@@ -269,7 +269,7 @@ def _seconds(node: ConditionV1) -> float:
     return node.value
 
 
-_FORMS: dict[str, Callable[[Evaluation, ConditionV1], Value]] = {
+_FORMS: dict[Operator, Callable[[Evaluation, ConditionV1], Value]] = {
     "and": lambda self, node: all_of([self.value(arg) for arg in node.args]),
     "or": lambda self, node: any_of([self.value(arg) for arg in node.args]),
     "==": lambda self, node: self._equal(*node.args),

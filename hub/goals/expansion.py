@@ -4,7 +4,7 @@ import graphlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from engine_sdk import ConditionV1
+from engine_sdk import ConditionV1, Operator
 from hub.errors import Cause, Refusal
 from hub.world.names import HOUSE
 
@@ -12,7 +12,7 @@ SCENE = "scene"
 MAX_NESTING = 8
 MAX_DEPTH = 80
 MAX_TERMS_WRITTEN_OUT = 10_000
-_MAY_BE_NO_TRUTH = ("name", "const", "+", "-", "*", "/", "min", "max", "abs", "count", "if")
+_MAY_BE_NO_TRUTH: tuple[Operator, ...] = ("name", "const", "+", "-", "*", "/", "min", "max", "abs", "count", "if")
 
 Conditions = Mapping[str, ConditionV1]
 

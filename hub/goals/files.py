@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, Str
 
 from engine_sdk import ConditionV1
 from hub.errors import Cause, Refusal
-from hub.goals.declarations import DeclarationDraft, declarations_in, split
+from hub.goals.declarations import ParsedDeclaration, declarations_in, split
 from hub.goals.house_values import ValueText
 from hub.goals.people import PersonText
 from hub.goals.remote_text import OWN_KEYS, Button, Keys, check_remote
@@ -264,19 +264,19 @@ def _within_limits(files: Iterable[TomlFile]) -> list[TomlFile]:
     return taken
 
 
-def read_drafts(files: Sequence[TomlFile]) -> list[ParsedGoal]:
+def read_goals(files: Sequence[TomlFile]) -> list[ParsedGoal]:
     return read_files(files)[0]
 
 
-def read_files(files: Sequence[TomlFile]) -> tuple[list[ParsedGoal], list[DeclarationDraft]]:
+def read_files(files: Sequence[TomlFile]) -> tuple[list[ParsedGoal], list[ParsedDeclaration]]:
     """Every goal and declaration in the files, or a refusal that lists every fault."""
     parsed_goals: dict[str, ParsedGoal] = {}
-    declared: dict[str, DeclarationDraft] = {}
+    declared: dict[str, ParsedDeclaration] = {}
     faults: list[str] = []
     terms = 0
     for file in _within_limits(files):
         for parsed in _drafts_in(file, faults):
-            if isinstance(parsed, DeclarationDraft):
+            if isinstance(parsed, ParsedDeclaration):
                 if (first := declared.setdefault(parsed.declaration.id, parsed)) is not parsed:
                     faults.append(parsed.fault(None, f"this is already declared, in {first.file.name}"))
                 continue
@@ -300,7 +300,7 @@ def parse_goal(id: str, keys: Mapping[str, Any], origin: str) -> ParsedGoal:
     return ParsedGoal(id, id, text, text.for_each[0] if text.for_each else None, file)
 
 
-def _drafts_in(file: TomlFile, faults: list[str]) -> Iterator[ParsedGoal | DeclarationDraft]:
+def _drafts_in(file: TomlFile, faults: list[str]) -> Iterator[ParsedGoal | ParsedDeclaration]:
     try:
         tables = file.parse()
     except Refusal as refusal:

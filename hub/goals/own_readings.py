@@ -3,13 +3,13 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from engine_sdk import ConditionV1, ReadingKey
+from engine_sdk import ConditionV1, Operator, ReadingKey
 from hub.errors import Cause, Refusal
 from hub.goals.binding import MIRRORED
 from hub.plugins.registry import Registry
 from hub.world.layout import Layout
 
-_WORKED_OUT = ("+", "-", "*", "/", "min", "max", "abs")
+_WORKED_OUT: tuple[Operator, ...] = ("+", "-", "*", "/", "min", "max", "abs")
 
 
 def live_reads(node: ConditionV1, but: Collection[str] = ()) -> Iterator[ReadingKey]:
@@ -46,14 +46,20 @@ def within_range(node: ConditionV1, layout: Layout, registry: Registry) -> Condi
                 capability.spec.limits.get(read.property, {}),
                 entity.limits.get(read.property, (None, None)),
             )
-            for op, bound in ("max", family.get("min")), ("min", family.get("max")), ("max", low), ("min", high):
+            clamps: list[tuple[Operator, float | None]] = [
+                ("max", family.get("min")),
+                ("min", family.get("max")),
+                ("max", low),
+                ("min", high),
+            ]
+            for op, bound in clamps:
                 if bound is not None:
                     level = ConditionV1(op, (level, _end(op, bound, read, level)), text=level.text)
             return replace(node, args=(read, level))
     return node
 
 
-def _end(op: str, bound: float, read: ConditionV1, level: ConditionV1) -> ConditionV1:
+def _end(op: Operator, bound: float, read: ConditionV1, level: ConditionV1) -> ConditionV1:
     """A step down neither switches a lamp off nor lights one that was off."""
     end = ConditionV1("const", value=bound)
     if op != "max" or read.op != "level":

@@ -4,11 +4,11 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, PlainValidator
 
-from engine_sdk import ConditionV1
+from engine_sdk import ConditionV1, Operator
 from hub.goals.syntax import parse
 from hub.toml_file import Table
 
-_OVER_TIME = ("held", "after", "toggle", "was", "changed", "count")
+_OVER_TIME: tuple[Operator, ...] = ("held", "after", "toggle", "was", "changed", "count")
 
 
 def _state(typed: object) -> ConditionV1:

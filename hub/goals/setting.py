@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from engine_sdk import ConditionV1, PropertySpec, ValueKind
+from engine_sdk import ConditionV1, Operator, PropertySpec, ValueKind
 from hub.errors import Cause, Refusal
 from hub.goals.binding import MIRRORED
 from hub.goals.house_values import fit
@@ -29,7 +29,8 @@ def with_setters(node: ConditionV1, layout: Layout, may_set: MaySet, wanted: boo
         return _setter_of(node, layout) if may_set(node, None) else node
     if node.op not in MIRRORED and node.op != "in":
         return node
-    (read, other), op = node.args, node.op
+    read, other = node.args
+    op: Operator = node.op
     if op != "in" and not read.reads():
         read, other, op = other, read, MIRRORED[op]
     if not (_is_value(read) and (op == "==" or not other.reads()) and may_set(read, other)):
@@ -65,7 +66,8 @@ def _in_range(read: ConditionV1, level: ConditionV1, spec: PropertySpec) -> Cond
             return replace(level, value=fit(level.value, spec))
         except ValueError as error:
             raise Refusal(Cause.INVALID_VALUE, f"for {read.text}, {error}") from None
-    for op, bound in ("max", spec.minimum), ("min", spec.maximum):
+    clamps: dict[Operator, float | None] = {"max": spec.minimum, "min": spec.maximum}
+    for op, bound in clamps.items():
         if bound is not None:
             level = ConditionV1(op, (level, ConditionV1("const", value=bound)), text=level.text)
     return level

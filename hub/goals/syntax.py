@@ -5,11 +5,11 @@ import contextlib
 import math
 import re
 import warnings
-from typing import Annotated, TypeVar
+from typing import Annotated, TypeVar, cast
 
 from pydantic import PlainValidator
 
-from engine_sdk import ConditionV1
+from engine_sdk import ConditionV1, Operator
 from hub.goals.literals import parse_day_of_year
 from hub.words import DAY, parse_duration, parse_time_of_day, slug, suggestion
 
@@ -17,7 +17,7 @@ MAX_LENGTH = 4000
 MAX_DEPTH = 40
 
 _End = TypeVar("_End", str, float)
-_OPERATORS: dict[type[ast.AST], str] = {
+_OPERATORS: dict[type[ast.AST], Operator] = {
     ast.Add: "+",
     ast.Sub: "-",
     ast.Mult: "*",
@@ -136,7 +136,7 @@ def _convert(node: ast.expr) -> ConditionV1:
     raise ValueError(f"{text} is not part of the condition language")
 
 
-def _node(op: str, args: list[ast.expr], text: str, value: float | None = None) -> ConditionV1:
+def _node(op: Operator, args: list[ast.expr], text: str, value: float | None = None) -> ConditionV1:
     return ConditionV1(op, tuple(_convert(arg) for arg in args), value, text=text)
 
 
@@ -164,7 +164,7 @@ def _comparison(node: ast.Compare, text: str) -> ConditionV1:
 def _call(name: str, args: list[ast.expr], text: str) -> ConditionV1:
     match name, args:
         case ("min" | "max", [_, _, *_]) | ("abs" | "toggle" | "was" | "changed" | "unknown" | "any", [_]):
-            return _node(name, args, text)
+            return _node(cast(Operator, name), args, text)
         case "ended", [condition]:
             return _ended(_convert(condition), text)
         case "scale", [reading, ast.List(span), ast.List(levels)] if len(_numbers(span)) == len(_numbers(levels)) == 2:
@@ -207,7 +207,7 @@ def _scaled(reading: ast.expr, span: list[float], levels: list[float], text: str
     if span[0] == span[1]:
         raise ValueError(f"{text}: the span starts where it ends")
 
-    def step(op: str, left: ConditionV1, number: float) -> ConditionV1:
+    def step(op: Operator, left: ConditionV1, number: float) -> ConditionV1:
         return ConditionV1(op, (left, _convert(ast.Constant(number))), text=text)
 
     slope = (levels[1] - levels[0]) / (span[1] - span[0])

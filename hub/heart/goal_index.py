@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from engine_sdk import ConditionV1, GoalModeV2, GoalSpecV2, ObservationV1, ReadingKey
+from engine_sdk import ConditionV1, GoalModeV2, GoalSpecV2, ObservationV1, Operator, ReadingKey
 from hub.actors import Actor
 from hub.goals.compiler import movable_ids, needed_for, world_reads
 from hub.goals.remotes import Remote
@@ -20,7 +20,7 @@ from hub.world.world import World
 
 MAX_PENDING_EVENTS = 1000
 _NOT_LOOKED_AT = GoalStatus(Status.WAITING, Reason.NOT_LOOKED_AT, "it has not been looked at yet")
-_REMEMBERING = ("held", "after", "toggle", "changed", "count")
+_REMEMBERING: tuple[Operator, ...] = ("held", "after", "toggle", "changed", "count")
 
 
 @dataclass(slots=True)

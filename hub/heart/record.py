@@ -14,6 +14,7 @@ from hub.commands.claims import Claim
 from hub.goals.compiler import movable_ids, restores
 from hub.goals.evaluation import Timer, timer_key
 from hub.goals.levels import Preferred
+from hub.goals.shapes import CheckedGoal
 from hub.heart.guard import GuardState
 from hub.heart.remote_state import RemoteState
 
@@ -24,7 +25,7 @@ BELOW_THE_OWNER = -1  # the priority of what a routine or strategy wants
 class Activation:
     """A stored record, as are the mandate and the goal in it: changing a field changes the store's format."""
 
-    goal: GoalSpecV2
+    goal: CheckedGoal
     mandate: Mandate
     source: Mapping[str, Any]
     """The keys as the owner wrote them."""
@@ -36,7 +37,7 @@ class Activation:
     paused: bool = False
     preferred: tuple[Preferred, ...] = ()
     """Levels that were learned or corrected. `goal` has them in it."""
-    written: GoalSpecV2 | None = None
+    written: CheckedGoal | None = None
     """The goal without them, if there are any."""
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from engine_sdk import AVAILABLE, ConditionV1, Value
+from engine_sdk import AVAILABLE, ConditionV1, Operator, Value
 from hub.sentences.conditions import is_ending, level_in
 from hub.sentences.facts import is_scale
 
@@ -79,7 +79,7 @@ def _of_choice(node: ConditionV1, value_of: ValueOf) -> ConditionV1:
 def _of_extreme(node: ConditionV1, true: bool, value_of: ValueOf) -> ConditionV1:
     """`min(a, b) >= 20` is false because of the one that is below."""
     extreme, bound = node.args
-    op = "and" if (extreme.op == "min") == (node.op in (">", ">=")) else "or"
+    op: Operator = "and" if (extreme.op == "min") == (node.op in (">", ">=")) else "or"
     if (op == "and") == true:
         return with_levels(node, value_of)
     return deciding(ConditionV1(op, tuple(replace(node, args=(arg, bound)) for arg in extreme.args)), true, value_of)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from engine_sdk import PLAN, ConditionV1, ValueKind
+from engine_sdk import PLAN, ConditionV1, Operator, ValueKind
 from hub.goals.binding import MIRRORED
 from hub.sentences.facts import NEGATED, Fact, Facts, key_of, number_in, sides_of
 from hub.sentences.labels import spaced
@@ -13,7 +13,7 @@ MAX_DEPTH = 4
 MAX_PARTS = 40  # of one `and` or `or` that are put into words; the rest are counted
 
 Clause = Fact | str
-_TIMES = {
+_TIMES: Mapping[Operator, str] = {
     "<": template("fewer than {count} times"),
     "<=": template("at most {count} times"),
     ">": template("more than {count} times"),
@@ -271,8 +271,9 @@ def _restore(_: Clauses, node: ConditionV1, true: bool) -> Clause:
     return Fact(say("everything"), say("as it was before") if true else say("not yet as it was before"), merges=False)
 
 
-FORMS: Mapping[str, Callable[[Clauses, ConditionV1, bool], Clause]] = {
-    **dict.fromkeys(("and", "or"), Clauses._joined),
+FORMS: Mapping[Operator, Callable[[Clauses, ConditionV1, bool], Clause]] = {
+    "and": Clauses._joined,
+    "or": Clauses._joined,
     **dict.fromkeys(MIRRORED, Clauses._compared),
     "not": lambda self, node, true: self.clause(node.args[0], not true),
     "member": lambda self, node, true: self.clause(node.args[0], true),

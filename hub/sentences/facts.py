@@ -1,11 +1,12 @@
 """One reading or one comparison as a fact: a subject, and how it is."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from engine_sdk import AVAILABLE, PLAN, ConditionV1, ValueKind
+from engine_sdk import AVAILABLE, PLAN, ConditionV1, Operator, ValueKind
 from hub.goals.binding import MIRRORED
 from hub.sentences import language
 from hub.sentences.labels import Labels, spaced
@@ -14,7 +15,7 @@ from hub.words import DAY, titled
 from hub.world.names import AREA, HOUSE, WHOLE_HOUSE
 from hub.world.setters import VALUE
 
-NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
+NEGATED: dict[Operator, Operator] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 BOUNDS = {
     "<": template("below {value}"),
     "<=": template("at most {value}"),
@@ -53,7 +54,7 @@ _LEVELS = {
     "position": template("{value} open"),
 }
 """How a device is of which one of these readings has a certain value."""
-_SUMS = {
+_SUMS: Mapping[Operator, str] = {
     "+": template("{left} plus {right}"),
     "-": template("{left} minus {right}"),
     "*": template("{left} times {right}"),
@@ -88,7 +89,7 @@ def _as_written(side: ConditionV1) -> ConditionV1:
     return _as_written(side.args[0]) if is_clamp or side.op == "level" else side
 
 
-def sides_of(comparison: ConditionV1) -> tuple[ConditionV1, str, ConditionV1]:
+def sides_of(comparison: ConditionV1) -> tuple[ConditionV1, Operator, ConditionV1]:
     """With what varies on the left."""
     left, right = map(_as_written, comparison.args)
     if left.op in ("const", "prefer", "if"):
@@ -97,7 +98,7 @@ def sides_of(comparison: ConditionV1) -> tuple[ConditionV1, str, ConditionV1]:
 
 
 @dataclass(frozen=True)
-class Facts:
+class Facts(ABC):
     """Words for the leaves of a condition."""
 
     labels: Labels
@@ -271,12 +272,13 @@ class Facts:
                 return say(_SUMS[op], left=left, right=right)
         return self.of_truth(node)
 
+    @abstractmethod
     def of_truth(self, node: ConditionV1) -> str:
         """A condition or a count where a value is expected."""
-        raise NotImplementedError
 
+    @abstractmethod
     def of_branches(self, first: str, second: str, test: ConditionV1) -> str:
-        raise NotImplementedError
+        """The two sides of an `if`, already in words, with the test that chooses between them."""
 
     def _term(self, term: ConditionV1, whole: ConditionV1, beside: ConditionV1 | None) -> str:
         if term.op == "const":

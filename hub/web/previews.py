@@ -10,7 +10,7 @@ from hub.control.authoring import editing
 from hub.control.hub import Hub, Json
 from hub.control.results.authoring import SetupResult
 from hub.errors import Refusal
-from hub.goals.files import DECLARED, read_drafts
+from hub.goals.files import DECLARED, read_goals
 from hub.replay.rehearsal import TurnKind
 from hub.sentences import days
 from hub.sentences.labels import goal_title
@@ -80,7 +80,7 @@ def _with_only(file: TomlFile, goals: Collection[str]) -> str:
     """Its declarations and these goals, since all that `setup` is given is replayed."""
     import tomlkit  # only a hub whose files are rewritten needs it
 
-    wanted = {draft.table for draft in read_drafts([file]) if draft.id in goals}
+    wanted = {draft.table for draft in read_goals([file]) if draft.id in goals}
     return tomlkit.dumps({name: it for name, it in file.parse().items() if name in wanted or fold(name) in DECLARED})
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from hub.daemon.check import check
 from hub.errors import Refusal
-from hub.goals.files import read_drafts
+from hub.goals.files import read_goals
 from hub.plugins.catalog import configured
 from hub.settings import load_settings
 from hub.toml_file import TomlFile, read_text
@@ -35,7 +35,7 @@ def test_a_habit_changes_nothing(tmp_path, habit):
         (tmp_path / "engine.toml").write_bytes(respell(SETTINGS).encode())
         (tmp_path / "goals.toml").write_bytes(respell(GOALS).encode())
         settings = load_settings(tmp_path / "engine.toml")
-        (draft,) = read_drafts([TomlFile("goals.toml", read_text(tmp_path / "goals.toml"))])
+        (draft,) = read_goals([TomlFile("goals.toml", read_text(tmp_path / "goals.toml"))])
         return settings.devices, configured(settings, installed()), draft.id, draft.source
 
     assert read(HABITS[habit]) == read(str)
@@ -77,7 +77,7 @@ def test_a_slip_is_named(tmp_path, name, text, said):
 
 
 def test_a_sign_in_quotes_is_no_comment():
-    (draft,) = read_drafts([TomlFile("goals.toml", """[a]\nmaintain = 'lamp.color in ["#ff0000", ""]'""")])
+    (draft,) = read_goals([TomlFile("goals.toml", """[a]\nmaintain = 'lamp.color in ["#ff0000", ""]'""")])
     assert draft.source == {"maintain": "lamp.color in ['#ff0000', '']"}
 
 

@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 import hub.sentences
-from engine_sdk import ConditionV1
 from hub.goals.binding import Binder
 from hub.goals.syntax import parse
 from hub.reasons import Reason
@@ -17,6 +16,7 @@ from hub.sentences import conditions, language, statuses
 from hub.sentences.conditions import Clauses
 from hub.sentences.labels import Labels
 from integrations.simulator import Button, Contact, Lamp, MotionSensor, Phone, Relay, Thermometer, Thermostat
+from tests.hub.goals.test_operators import BOUND, example
 from tests.support.home import MINUTE
 
 pytestmark = pytest.mark.virtual
@@ -108,12 +108,12 @@ async def test_conditions_read_as_one_would_say_them(home, hall):
 
 
 async def test_every_op_has_words(home, hall):
-    rows = (row.split("|")[1] for row in ConditionV1.__doc__.splitlines() if row.strip().startswith("| `"))
-    ops = {op for row in rows for cell in re.findall("`([^`]+)`", row) for op in cell.split()} - {"op"}
-    read, two = bound(home, "air.temperature > 2").args
-    for op in ops - conditions.FORMS.keys():
-        node = ConditionV1(op, (bound(home, "door.open"),) if op == "count" else (read, two), 60)
-        assert re.search("air|door", Clauses(Labels(home.hub.layout)).value(node)), op
+    clauses = Clauses(Labels(home.hub.layout))
+    read = bound(home, "air.temperature > 2").args[0]
+    for op in BOUND:
+        if op not in conditions.FORMS:
+            node = example(op, bound(home, "door.open") if op == "count" else read)
+            assert re.search("air|door", clauses.value(node)), op
 
 
 @pytest.mark.parametrize("has_goal", [True, False])

@@ -14,7 +14,7 @@ from hub.control.results.authoring import SetupResult
 from hub.control.results.goals import RetiredGoal
 from hub.control.settings_file import with_table, without_table, write_file
 from hub.errors import Cause, Refusal
-from hub.goals.files import MAX_FILES, ParsedGoal, as_written, goal_paths, read_drafts
+from hub.goals.files import MAX_FILES, ParsedGoal, as_written, goal_paths, read_goals
 from hub.toml_file import TomlFile, read_text
 
 
@@ -52,8 +52,8 @@ async def preview(hub: Hub, name: str, text: str, rebind: bool = False) -> Setup
     """What it would mean if the file held this text. A goal that is taken out of it is retired."""
     path = path_of(hub, name)
     refuse_further_file(hub, path)
-    elsewhere = await asyncio.to_thread(_drafts, hub, path)
-    for parsed in await asyncio.to_thread(read_drafts, [TomlFile(str(path), text)]):
+    elsewhere = await asyncio.to_thread(_goals_in_files, hub, path)
+    for parsed in await asyncio.to_thread(read_goals, [TomlFile(str(path), text)]):
         if other := elsewhere.get(parsed.id):
             cause = f"there is already a goal {parsed.id}, in {Path(other.file.name).name}; take another name"
             raise Refusal(Cause.CONFLICT, parsed.fault(None, cause))
@@ -79,7 +79,7 @@ async def with_version(hub: Hub, goal: str, number: int | None) -> tuple[str, st
     if number not in sources:
         raise Refusal(Cause.UNKNOWN_NAME, f"version {number} of {shown['id']} is not kept")
     table = as_written(sources[number])
-    parsed_goals = await asyncio.to_thread(_drafts, hub)
+    parsed_goals = await asyncio.to_thread(_goals_in_files, hub)
     parsed = parsed_goals.get(shown["id"])
     if parsed is None and isinstance(each := table.get("for_each"), dict):
         table["for_each"] = {"reading": each["reading"]}
@@ -101,7 +101,7 @@ async def with_version(hub: Hub, goal: str, number: int | None) -> tuple[str, st
 async def retire(hub: Hub, goal: str, *, actor: Actor = OWNER) -> RetiredGoal:
     """Also turn its lines into comments, or the next change to its file would bring it back."""
     result = await goals.retire(hub, goal, actor=actor)
-    if parsed := (await asyncio.to_thread(_drafts, hub)).get(result["id"]):
+    if parsed := (await asyncio.to_thread(_goals_in_files, hub)).get(result["id"]):
         await asyncio.to_thread(write_file, Path(parsed.file.name), _without(parsed))
     return result
 
@@ -114,18 +114,18 @@ def _without(parsed: ParsedGoal) -> str:
     return without_table(file.text, [parsed.table])
 
 
-def _drafts(hub: Hub, but: Path | None = None) -> dict[str, ParsedGoal]:
+def _goals_in_files(hub: Hub, but: Path | None = None) -> dict[str, ParsedGoal]:
     """A mistake in one file does not stand in the way of the others."""
     found: dict[str, ParsedGoal] = {}
     for path in goal_paths(hub.directory):
         with contextlib.suppress(Refusal):
-            found |= {} if path == but else {it.id: it for it in read_drafts([TomlFile(str(path), read_text(path))])}
+            found |= {} if path == but else {it.id: it for it in read_goals([TomlFile(str(path), read_text(path))])}
     return found
 
 
 def _parses(path: Path) -> bool:
     try:
-        read_drafts([TomlFile(str(path), read_text(path))])
+        read_goals([TomlFile(str(path), read_text(path))])
     except Refusal:
         return False
     return True

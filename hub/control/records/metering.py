@@ -3,6 +3,7 @@
 import bisect
 import itertools
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -47,7 +48,7 @@ class Prices:
         return self.values[index] if index >= 0 else None
 
 
-class DailyUse:
+class DailyUse(ABC):
     """One meter's use on each day. `edges` are the midnights between the days, with the start and the end."""
 
     def __init__(self, edges: Sequence[float], prices: Prices) -> None:
@@ -56,8 +57,9 @@ class DailyUse:
         self.days = [Use() for _ in edges[1:]]
         self.has_readings = False
 
+    @abstractmethod
     def take(self, point: Point) -> None:
-        raise NotImplementedError
+        """Count the meter's next reading."""
 
     def interrupt(self, at: float) -> None:
         """The hub was off from then on, or the time under review ends."""

@@ -8,7 +8,7 @@ from typing import Protocol
 from hub.actors import Actor
 from hub.control.results.authoring import DeclarationPreview
 from hub.errors import Cause, Refusal
-from hub.goals.declarations import MAX_OF_A_KIND, Declaration, DeclarationDraft
+from hub.goals.declarations import MAX_OF_A_KIND, Declaration, ParsedDeclaration
 from hub.goals.expansion import Tangle, measure
 from hub.runtime import Runtime
 from hub.store.chain import Kind
@@ -23,7 +23,7 @@ class DeclarationHandler(Protocol):
     def offer(self, declared: Sequence[Declaration], declared_names: DeclaredNames) -> None:
         """Add the names that conditions may use. It is also called at a start, before any device is there."""
 
-    def bind(self, drafts: Sequence[DeclarationDraft]) -> Sequence[Declaration]:
+    def bind(self, drafts: Sequence[ParsedDeclaration]) -> Sequence[Declaration]:
         """Check the files' declarations against the house, or refuse. `layout.declared_names` has the names to come."""
 
     def describe(self, declaration: Declaration) -> str:
@@ -69,7 +69,7 @@ class Declarations:
         self._put_in_force(self._names_of(self.active))
 
     def revise(
-        self, drafts: Sequence[DeclarationDraft], files: Collection[str] | None, prune: bool, remove: Collection[str]
+        self, drafts: Sequence[ParsedDeclaration], files: Collection[str] | None, prune: bool, remove: Collection[str]
     ) -> Revision:
         """`files` are the names of the files that were read, or None for all of the hub's own."""
         given = {draft.declaration.id: draft.declaration for draft in drafts}

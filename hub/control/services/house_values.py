@@ -11,7 +11,7 @@ from hub.actors import HUB
 from hub.errors import Cause, Refusal
 from hub.goals.binding import Binder
 from hub.goals.compiler import needed_for
-from hub.goals.declarations import Declaration, DeclarationDraft
+from hub.goals.declarations import Declaration, ParsedDeclaration
 from hub.goals.evaluation import Evaluation, Timer
 from hub.goals.house_values import ValueText, fit, shown
 from hub.goals.schedules import Turn, turns_around
@@ -98,7 +98,7 @@ class HouseValues:
                 declared_names.readings[each.id] = (HOUSE, each.name), text.spec
                 declared_names.initial[each.name] = text.initial
 
-    def bind(self, drafts: Sequence[DeclarationDraft]) -> Sequence[Declaration]:
+    def bind(self, drafts: Sequence[ParsedDeclaration]) -> Sequence[Declaration]:
         bound = []
         for draft in drafts:
             declaration = draft.declaration

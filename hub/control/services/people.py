@@ -10,7 +10,7 @@ from engine_sdk import ConditionV1, ObservationV1, ReadingKey, WorldSnapshotV2
 from hub.control.services.house_values import HouseValues
 from hub.control.services.tasks import TaskSupervisor
 from hub.errors import Cause, Refusal
-from hub.goals.declarations import Declaration, DeclarationDraft
+from hub.goals.declarations import Declaration, ParsedDeclaration
 from hub.goals.people import URL, PersonText, Presence, Report, heard, is_address, presence, says_home
 from hub.runtime import Runtime
 from hub.sensing import lan_probe
@@ -109,7 +109,7 @@ class People:
             declared_names.initial[name] = None
             declared_names.sensed.add(name)
 
-    def bind(self, drafts: Sequence[DeclarationDraft]) -> Sequence[Declaration]:
+    def bind(self, drafts: Sequence[ParsedDeclaration]) -> Sequence[Declaration]:
         bound = []
         texts = {
             name: each.text for name, each in self.people.items() if home_of(name) in self._declared_names.readings

@@ -7,7 +7,7 @@ from dataclasses import replace
 from engine_sdk import ConditionV1
 from hub.errors import Cause, Refusal
 from hub.goals.compiler import bind_scene
-from hub.goals.declarations import Declaration, DeclarationDraft
+from hub.goals.declarations import Declaration, ParsedDeclaration
 from hub.goals.expansion import SCENE
 from hub.goals.scenes import SceneText
 from hub.runtime import Runtime
@@ -27,7 +27,7 @@ class Scenes:
     def offer(self, declared: Sequence[Declaration], declared_names: DeclaredNames) -> None:
         declared_names.conditions |= {each.id: SceneText.model_validate(each.source).set for each in declared}
 
-    def bind(self, drafts: Sequence[DeclarationDraft]) -> Sequence[Declaration]:
+    def bind(self, drafts: Sequence[ParsedDeclaration]) -> Sequence[Declaration]:
         """Also the scenes of other files, since they may name one that changes."""
         staying = (each for each in self.scenes.values() if each.id in self._layout.declared_names.conditions)
         bound = {each.name: self._kept(each) for each in staying}

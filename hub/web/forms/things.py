@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from engine_sdk import AVAILABLE, EntityV1, PropertySpec, Role, ValueKind
+from engine_sdk import AVAILABLE, EntityV1, Operator, PropertySpec, Role, ValueKind
 from hub.control.hub import Hub
 from hub.errors import Refusal
 from hub.goals.expansion import SCENE
@@ -51,7 +51,7 @@ _COLOURS = (
     template("purple"), template("pink"), template("white"),
 )  # fmt: skip
 _FIRST = ("on", "open", "locked", "occupancy", "up", "setpoint", "brightness")
-_NUMBERS = ("const", "+", "-", "*", "/", "min", "max", "abs", "count")
+_NUMBERS: tuple[Operator, ...] = ("const", "+", "-", "*", "/", "min", "max", "abs", "count")
 
 
 @dataclass(frozen=True)

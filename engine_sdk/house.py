@@ -79,7 +79,7 @@ class HouseChange:
 
 class CommandStatus(StrEnum):
     CONFIRMED = "confirmed"
-    """The device itself reports what was asked."""
+    """The device itself reports what was asked, or had reported it before and had nothing to change."""
     UNDER_WAY = "under_way"
     """It is travelling, as a blind does. Its readings will tell whether it arrives."""
     UNCONFIRMED = "unconfirmed"

@@ -20,8 +20,9 @@ class Commanding:
         """Command a device, one part of it, or a group such as hall.lights, and wait for what it reports.
 
         `settings` are such as ["on"], ["off"], ["on", "brightness=40"], ["color=red"], ["close"], ["position=30"],
-        ["lock"] or ["mode=heat", "setpoint=20.5"]. Everyday goals then leave the device alone for a while, and a goal
-        that protects the house refuses. Unlocking a lock or opening a gate is refused unless the owner has allowed it.
+        ["lock"] or ["mode=heat", "setpoint=20.5"]. A setpoint is in °C, unless it is written as "setpoint=70°F".
+        Everyday goals then leave the device alone for a while, and a goal that protects the house refuses.
+        Unlocking a lock or opening a gate is refused unless the owner has allowed it.
         """
         return _results(await self.hub.post("devices/set", name=name, words=settings))
 

@@ -163,5 +163,8 @@ class Driver(AccessoryDriver):
         self.setup_srp_verifier()
 
     def _collect_accessory_reads(self, hap_rep: list[dict[str, Any]]) -> list[Any]:
-        """The list of accessories must have a value for everything, so it has the last ones. Only a read can fail."""
+        """The list of accessories must have a value for everything, so it has the last ones. Only a read can fail.
+
+        The library would drop the value of a read that fails, and does not tell a delegate which of the two is asked.
+        """
         return []

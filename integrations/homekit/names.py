@@ -13,9 +13,18 @@ _ID_COUNT = 2**31 - FIRST_ID
 def apple_name(label: str, otherwise: str = "Device") -> str:
     """Letters, digits, spaces and apostrophes, with a letter or digit at each end. The Home app refuses other names."""
     label = unicodedata.normalize("NFC", label[:1000]).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
-    kept = "".join(each if each == "'" or unicodedata.category(each)[0] in "LMN" else " " for each in label)
-    kept = kept.replace("\N{VARIATION SELECTOR-16}", " ")  # a mark that is left over from an emoji
+    kept = " "
+    for each in label:
+        kept += each if _is_allowed(each, after=kept[-1]) else " "
     return shortened(" ".join(kept.split()).lstrip("' ")).rstrip("' ") or otherwise
+
+
+def _is_allowed(character: str, after: str) -> bool:
+    """A mark counts only as part of a letter. Any other is left over from an emoji."""
+    kind = unicodedata.category(character)[0]
+    if kind == "M":
+        return unicodedata.category(after)[0] in "LM" and "VARIATION SELECTOR" not in unicodedata.name(character, "")
+    return kind in "LN" or character == "'"
 
 
 def shortened(text: str) -> str:

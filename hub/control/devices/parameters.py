@@ -1,6 +1,7 @@
 """From the words of `devices set` to a capability's parameters: `on`, `close`, `brightness=40`, `mode heat`."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from hub.plugins.registry import Capability
 from hub.words import fold, listing
 
 _TRUTHS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
+_DEGREES = re.compile(r"(?P<number>[^°]{1,40}?)°?(?P<scale>[CcFf])")
 
 
 def parameters_for(
@@ -66,11 +68,19 @@ def _truth(name: str, typed: str) -> bool:
     return _TRUTHS[fold(typed)]
 
 
+def _number(typed: str, unit: str) -> float:
+    """It may end in its unit, and a temperature in either scale."""
+    if unit == "°C" and (degrees := _DEGREES.fullmatch(typed)):
+        number = float(degrees["number"])
+        return round((number - 32) / 1.8, 2) if degrees["scale"] in "Ff" else number
+    return float(typed.removesuffix(unit))
+
+
 def _value(name: str, typed: str, schema: Mapping[str, Any], entity: EntityV1) -> object:
     spec = entity.properties.get(name)
     if schema.get("type") in ("number", "integer"):
         try:
-            number = float(typed.strip().removesuffix(spec.unit or "" if spec else ""))
+            number = _number(typed.strip(), spec.unit or "" if spec else "")
         except ValueError:
             number = math.nan
         if not math.isfinite(number):

@@ -45,11 +45,14 @@ async def set_scene(hub: Hub, name: str, *, account: Account = THE_OWNER) -> Sce
     aims = aims_of(scene.bound, evaluation, scene.movable)
     moves = direct_moves(aims, evaluation.snapshot, scene.movable, hub.registry)
     commands = [Command(actor, each.entity_id, each.parameters, cause, each.capability_family) for each in moves]
-    hub.journal.did(actor, f"set {scene.id}")
+    if not commands or any(account.may_send(hub, hub.layout.entities[it.entity_id], it.parameters) for it in commands):
+        hub.journal.did(actor, f"set {scene.id}")
     results = list(await asyncio.gather(*(_try(hub, scene, each, account) for each in commands)))
     for id in sorted(set(scene.movable) - {each.entity_id for each in commands}):
         if id not in hub.layout.entities or not hub.world.available(hub.layout.entities[id]):
             results.append(_failed(hub, id, Refusal(Cause.NO_ANSWER, unreachable(hub.layout.name(id)).text)))
+    if refused := [each["device"] for each in results if each.get("cause") == Cause.NOT_PERMITTED.name]:
+        hub.journal.did(actor, f"was not allowed to move {listing(refused, 20)} for {scene.id}")
     await hub.store.commit()
     return {**_described(hub, scene), "results": results}
 

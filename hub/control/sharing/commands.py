@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from engine_sdk import Value
 from engine_sdk.house import HOUSE_VALUE, SCENE, CommandOutcome, CommandStatus, HousePart
 from hub.commands.command import Command, CommandCause
+from hub.commands.device import DeviceState
 from hub.control.devices.commands import attempt, travels
 from hub.control.devices.parameters import accepted
 from hub.control.household.scenes import set_scene
@@ -15,6 +16,7 @@ from hub.control.rights import Account
 from hub.errors import Cause, Refusal
 from hub.words import listing
 from hub.world.setters import SETTER, VALUE
+from hub.world.world import Reading
 
 
 async def command_part(hub: Hub, account: Account, part: HousePart, parameters: Mapping[str, Value]) -> CommandOutcome:
@@ -40,10 +42,30 @@ async def _set_device(hub: Hub, account: Account, part: HousePart, parameters: d
     if not (capability and parameters) or not isinstance(fade, int | float | None):
         raise Refusal(Cause.INVALID_VALUE, f"that is no command for {part.label}")
     cause = CommandCause(f"{actor.label} asked for it")
-    result = await attempt(hub, Command(actor, part.id, parameters, cause, capability.spec.family, fade=fade), account)
+    command = Command(actor, part.id, parameters, cause, capability.spec.family, fade=fade)
+    was_so = _rests_as_asked(hub, command)
+    result = await attempt(hub, command, account)
     if isinstance(result, Refusal):
         raise result
+    if result["result"] == "unknown" and was_so and hub.commands.is_so(command):  # many report only what changes
+        return CommandOutcome(CommandStatus.CONFIRMED, f"{part.label} was so already, by its own last report.")
     return CommandOutcome(_status(result, _is_travelling(hub, part.id)), result["text"])
+
+
+def _rests_as_asked(hub: Hub, command: Command) -> bool:
+    """Not while a command for something else is unanswered, as that may have moved it unseen."""
+    device = hub.commands.devices.get(command.entity_id) or DeviceState()
+    others = (command._replace(parameters=each.parameters) for each in device.unanswered())
+    readings = (hub.world.reading((command.entity_id, name)) for name in command.parameters)
+    is_own_word = all(each and not _may_be_an_echo(each, device) for each in readings)
+    return is_own_word and all(map(hub.commands.is_so, (command, *others)))
+
+
+def _may_be_an_echo(reading: Reading, device: DeviceState) -> bool:
+    """What came from a cache counts only if it was the first value, and was there before any command."""
+    is_first = reading.previous is None or reading.previous.value is None
+    came_later = any(each.sent_at <= reading.changed_at for each in device.sent())
+    return reading.latest.replayed and (came_later or not is_first)
 
 
 async def _set_scene(hub: Hub, account: Account, part: HousePart) -> CommandOutcome:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from engine_sdk.house import House, HouseAccess
+from engine_sdk.house import HOUSE_VALUE, SCENE, House, HouseAccess
 from hub.actors import HUB, OWNER, Actor
 from hub.authority.house_grant import KIND, Grant, least
+from hub.control import doors
 from hub.control.hub import Hub
 from hub.control.results.connections import GrantInfo, SharedPart
 from hub.errors import Cause, Refusal
@@ -61,9 +62,15 @@ async def show(hub: Hub, plugin: str) -> GrantInfo:
         }
         for part, typed, caution in _main_parts(hub)
     ]
-    parts.sort(key=lambda each: (each["caution"] is None, each["room"] or "", each["name"]))
+    parts.sort(key=_place)
     title = manifest.title or name
     return {"plugin": name, "title": title, "access": grant.access, "asks": manifest.house_access, "parts": parts}
+
+
+def _place(part: SharedPart) -> tuple[object, ...]:
+    """What needs a tick comes first. Then come the scenes, the house values, each room, and what is in no room."""
+    kind = {SCENE: 0, HOUSE_VALUE: 1}.get(part["kind"], 2 if part["room"] else 3)
+    return part["caution"] is None, kind, fold(part["room"] or ""), fold(part["label"])
 
 
 async def change(
@@ -125,7 +132,8 @@ def _plugin_name(hub: Hub, typed: str) -> str:
 def _main_parts(hub: Hub) -> list["Candidate"]:
     from hub.control.sharing.parts import candidates
 
-    return [each for device in hub.layout.devices for each in candidates(hub, device) if each.part.main]
+    triggers = doors.triggers(hub)
+    return [each for device in hub.layout.devices for each in candidates(hub, device, triggers) if each.part.main]
 
 
 def _by_name(hub: Hub) -> dict[str, list["Candidate"]]:

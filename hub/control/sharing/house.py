@@ -8,10 +8,12 @@ from collections.abc import Callable, Mapping, Sequence
 from engine_sdk import AVAILABLE, ContractError, Value
 from engine_sdk.house import CommandOutcome, CommandStatus, HouseAccess, HouseChange, HousePart, HouseReading
 from hub.authority.house_grant import Caution, Grant
+from hub.control import doors
 from hub.control.hub import Hub
 from hub.control.rights import Account
 from hub.control.sharing.commands import command_part
-from hub.control.sharing.parts import candidates, covered, may_open_unasked
+from hub.control.sharing.parts import candidates, covered
+from hub.heart.record import Activation
 from hub.plugins.hosted import Hosted, PluginFault
 from hub.rate_limit import RateLimit
 from hub.words import slug
@@ -33,6 +35,11 @@ class SharedHouse:
         self._parts: dict[str, HousePart] = {}
         self._outdated: set[str] = set()
         """The devices whose parts are to be worked out again."""
+        self._triggers: Mapping[str, str] = {}
+        """What can set off a goal that unlocks or opens."""
+        self._are_triggers_outdated = True
+        self._activations: dict[str, Activation] = {}
+        """Each goal as it was last seen, since most news of a goal is only of its status."""
         self._subscribers: list[Callable[[HouseChange], None]] = []
         self._readings: list[HouseReading] = []
         self._parts_changed = False
@@ -62,6 +69,7 @@ class SharedHouse:
     def look_again(self) -> None:
         """Work out all parts anew, as after a change to the grant."""
         self._outdated |= {*self._hub.layout.devices, *self._by_device}
+        self._are_triggers_outdated = True
         self._has_news.set()
 
     # As a `House`.
@@ -83,11 +91,11 @@ class SharedHouse:
         self._update()
         if part_id in self._parts or part_id in self._hub.layout.entities:
             return True
-        return any(each.part.id == part_id for each in candidates(self._hub, HOUSE))
+        return any(each.part.id == part_id for each in candidates(self._hub, HOUSE, ()))
 
     def withheld(self) -> Mapping[str, str]:
         self._update()
-        found = (each.part for device in self._hub.layout.devices for each in candidates(self._hub, device))
+        found = (each.part for device in self._hub.layout.devices for each in candidates(self._hub, device, ()))
         return {part.id: part.label for part in found if part.main and part.id not in self._parts}
 
     def subscribe(self, changed: Callable[[HouseChange], None]) -> Callable[[], None]:
@@ -106,10 +114,13 @@ class SharedHouse:
         part, grant, now = self._parts.get(part_id), self._grant(), self._hub.clock.now()
         if part and not (self._for_a_part.admit(now, part_id) and self._in_all.admit(now)):
             return CommandOutcome(CommandStatus.REFUSED, "there are too many commands; wait a moment")
-        if part and part.device_id is None:  # what a scene or value can open depends on the goals and devices of now
-            self._declarations_changed()
-            self._update()
-            part = self._parts.get(part_id)
+        # What a part can open depends on the goals and devices of now.
+        self._are_triggers_outdated = True
+        if part and part.device_id is None:
+            self._outdated.add(HOUSE)
+        self._has_news.set()
+        self._update()
+        part = self._parts.get(part_id)
         if part is None or not part.main or grant.access is not HouseAccess.COMMAND:
             return CommandOutcome(CommandStatus.REFUSED, "that is not here, or the owner's grant does not cover it")
         account = Account(self._actor_name(), "member", high_risk=grant.ticked.get(part_id) is Caution.OPENS)
@@ -121,10 +132,15 @@ class SharedHouse:
         return f"{title} plugin" if title == slug(title) else title
 
     def _update(self) -> None:
+        if self._are_triggers_outdated:
+            triggers = doors.triggers(self._hub)
+            if triggers.keys() != self._triggers.keys():
+                self.look_again()
+            self._triggers, self._are_triggers_outdated = triggers, False
         while self._outdated:
             device = self._outdated.pop()
             before = self._by_device.pop(device, [])
-            parts = [] if self._ended else covered(candidates(self._hub, device), self._grant())
+            parts = [] if self._ended else covered(candidates(self._hub, device, self._triggers), self._grant())
             if parts:
                 self._by_device[device] = parts
             if parts != before:
@@ -169,10 +185,16 @@ class SharedHouse:
             self._has_news.set()
 
     def _goal_changed(self, goal_id: str | None) -> None:
-        if goal_id and (goal_id not in self._hub.heart.goals or may_open_unasked(self._hub, goal_id)):
+        if goal_id is None:
+            return
+        goal, seen = self._hub.heart.goals.get(goal_id), self._activations.pop(goal_id, None)
+        if goal:
+            self._activations[goal_id] = goal.activation
+        if goal is None or goal.activation is not seen or doors.opens_unasked(goal.activation):
             self._declarations_changed()
 
     def _declarations_changed(self) -> None:
+        self._are_triggers_outdated = True
         self._outdated.add(HOUSE)
         self._has_news.set()
 

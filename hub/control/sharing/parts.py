@@ -1,6 +1,6 @@
 """The devices, scenes and house values as parts that can be shared, and the caution that each needs."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -25,15 +25,18 @@ class Candidate(NamedTuple):
     caution: Caution | None
 
 
-def candidates(hub: Hub, device_id: str) -> list[Candidate]:
-    """A device's main parts and diagnostics. The device `house` stands for the scenes and house values."""
+def candidates(hub: Hub, device_id: str, triggers: Container[str]) -> list[Candidate]:
+    """A device's main parts and diagnostics. The device `house` stands for the scenes and house values.
+
+    `triggers` are those of `doors.triggers`. To move one of them is as good as a key.
+    """
     if device_id == HOUSE:
-        return [*_scenes(hub), *_values(hub)]
+        return [*_scenes(hub, triggers), *_values(hub, triggers)]
     entities = (each for each in hub.layout.parts(device_id) if each.role in (Role.MAIN, Role.DIAGNOSTIC))
     found = [Candidate(_part(hub, device_id, each), hub.layout.name(each.id), _caution(hub, each)) for each in entities]
     if any(each.caution is Caution.OPENS for each in found):
-        return [each._replace(caution=each.caution or _caution_beside_a_lock(each.part)) for each in found]
-    return found
+        found = [each._replace(caution=each.caution or _caution_beside_a_lock(each.part)) for each in found]
+    return [it._replace(caution=Caution.OPENS) if it.part.parameters and it.part.id in triggers else it for it in found]
 
 
 def _caution_beside_a_lock(part: HousePart) -> Caution | None:
@@ -73,14 +76,14 @@ def _part(hub: Hub, device_id: str, entity: EntityV1) -> HousePart:
     )
 
 
-def _scenes(hub: Hub) -> Iterator[Candidate]:
+def _scenes(hub: Hub, triggers: Container[str]) -> Iterator[Candidate]:
     for name, scene in sorted(hub.scenes.scenes.items()):
-        cautions = {_caution_of_moving(hub, id) for id in scene.movable}
+        cautions = {_caution_of_moving(hub, id, triggers) for id in scene.movable}
         caution = next((each for each in Caution if each in cautions), None)
         yield Candidate(HousePart(id=f"{SCENE}:{name}", kind=SCENE, label=titled(name)), scene.id, caution)
 
 
-def _values(hub: Hub) -> Iterator[Candidate]:
+def _values(hub: Hub, triggers: Container[str]) -> Iterator[Candidate]:
     terms = hub.layout.declared_names
     for name in value_names(hub):
         spec = hub.values.spec(name)
@@ -93,7 +96,8 @@ def _values(hub: Hub) -> Iterator[Candidate]:
             parameters={} if derived else {VALUE: {}},
         )
         # What is worked out from other readings may give away a sensitive one.
-        yield Candidate(part, f"{HOUSE}.{name}", Caution.SENSITIVE if derived else _caution_of_value(hub, name))
+        caution = Caution.SENSITIVE if derived else _caution_of_moving(hub, part.id, triggers)
+        yield Candidate(part, f"{HOUSE}.{name}", caution)
 
 
 def _caution(hub: Hub, entity: EntityV1) -> Caution | None:
@@ -103,21 +107,11 @@ def _caution(hub: Hub, entity: EntityV1) -> Caution | None:
     return Caution.SENSITIVE if is_private else None
 
 
-def _caution_of_moving(hub: Hub, entity_id: str) -> Caution | None:
+def _caution_of_moving(hub: Hub, entity_id: str, triggers: Container[str]) -> Caution | None:
+    if entity_id in triggers:
+        return Caution.OPENS
     if entity_id.startswith(SETTER):
-        return _caution_of_value(hub, entity_id.removeprefix(SETTER))
+        privacy = hub.registry.privacy(hub.layout.entities[HOUSE], entity_id.removeprefix(SETTER))
+        return Caution.SENSITIVE if privacy in _PRIVATE else None
     entity = hub.layout.entities.get(entity_id)
     return Caution.OPENS if entity and _caution(hub, entity) is Caution.OPENS else None
-
-
-def _caution_of_value(hub: Hub, name: str) -> Caution | None:
-    readers = hub.feed.readers[HOUSE, name]
-    if any(may_open_unasked(hub, goal_id) for goal_id in readers):
-        return Caution.OPENS
-    return Caution.SENSITIVE if hub.registry.privacy(hub.layout.entities[HOUSE], name) in _PRIVATE else None
-
-
-def may_open_unasked(hub: Hub, goal_id: str) -> bool:
-    """Whether the goal may unlock and open with no approval, so that what it reads is as good as a key."""
-    goal = hub.heart.goals.get(goal_id)
-    return goal is not None and bool(goal.activation.mandate.limits.get("allow_high_risk"))

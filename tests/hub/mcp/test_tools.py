@@ -17,7 +17,7 @@ from hub.mcp.client import HubClient
 from hub.mcp.reading import _series
 from hub.web import api, guard, site
 from hub.web.listener import Listener, answering
-from integrations.simulator import Lamp
+from integrations.simulator import Lamp, Thermostat
 from tests.hub.web import client as web_client
 from tests.hub.web.browser import phone, press, shows
 from tests.support.assistant import DESK, authority, start_house
@@ -80,6 +80,29 @@ async def test_an_assistant_reads_commands_and_writes_a_goal_from_the_guide(home
         assert draft["id"] in await call("list_drafts")
         await call("withdraw_draft", id=draft["id"])
     assert (await home.ask("drafts.list"))["drafts"] == [] and home.house.devices["desk_lamp"].brightness == 30
+
+
+async def test_a_setpoint_may_be_given_in_either_scale(home, door):
+    radiator = Thermostat(home.house.room("den"), "radiator")
+    async with asyncio.timeout(30):
+        while not home.hub.layout.names.find("radiator"):  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+    async with tools_at(door.url, await token_of(home)) as call:
+        for typed, celsius in ("68°F", 20), ("77 f", 25), ("21C", 21), ("22.5 °C", 22.5):
+            await call("set_device", name="radiator", settings=[f"setpoint={typed}"])
+            assert radiator.setpoint == celsius
+        await call("set_device", name="radiator", settings=["setpoint=off"], fails="INVALID_VALUE")
+
+
+async def test_the_journal_does_not_say_that_a_scene_was_set_which_was_refused(home, door):
+    (home.directory / "goals/more.toml").write_text('[scene.come_in]\nset = "door.unlocked"\nallow = ["high_risk"]')
+    await home.ask("setup", activate=True)
+    async with tools_at(door.url, await token_of(home)) as call:
+        await call("set_scene", name="come_in", fails="COMMAND_FAILED")
+        await call("set_scene", name="open_house", fails="COMMAND_FAILED")
+        told = await call("read_journal", by="assistant")
+    assert "set scene.come_in" not in told and "set scene.open_house" in told
+    assert told.count("not allowed to move door") == 2
 
 
 async def test_a_guests_token_and_a_read_only_one_keep_their_limits(home, door):

@@ -1,8 +1,11 @@
 """A plugin reads and commands the house, within the owner's grant."""
 
 import asyncio
+import re
+import runpy
 from asyncio import sleep
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -234,3 +237,77 @@ async def test_a_locks_events_wait_for_a_tick_and_a_withheld_part_is_not_missing
     assert "Door Action" in panel.house.withheld().values() and not any("Door" in it for it in panel.labels())
     assert panel.house.has(panel.id("Door Action")) and not panel.house.has("mqtt:gone")
     await home.close()
+
+
+async def test_what_sets_off_an_unlocking_goal_by_way_of_others_waits_for_a_tick(home, hall):
+    lock, _, _ = Lock(hall, "door"), Relay(hall, "plug"), Lamp(hall, "lamp")
+    goals = """
+        [house.first]
+        [house.second]
+        [scene.power]
+        set = "plug.on"
+        [pass_on]
+        when = "house.first or plug.on"
+        maintain = "house.second"
+        """
+    panel, keys = await start(home, goals), {"First", "Second", "Plug", "Power"}
+    assert keys <= panel.labels()
+    await home.activate(f'{goals}[let_in]\nwhen = "house.second"\nachieve = "door.unlocked"\nallow = ["high_risk"]')
+    await sleep(1)
+    assert panel.labels() & {*keys, "Lamp"} == {"Lamp"}
+    assert await panel.command("First", value=True) is await panel.command("Plug", on=True) is CommandStatus.REFUSED
+    assert await panel.command("Power") is CommandStatus.REFUSED
+    await sleep(MINUTE)
+    assert lock.locked
+
+    await home.ask("grants.set", plugin="panel", share=["plug"])
+    assert await panel.command("Plug", on=True) is CommandStatus.CONFIRMED
+    await home.ask("goals.retire", name="let_in")
+    await sleep(1)
+    assert keys <= panel.labels()
+
+
+@pytest.mark.parametrize(
+    ("kind", "state", "same", "other"),
+    [("switch", "OFF", {"on": False}, {"on": True}), ("lock", "LOCKED", {"locked": True}, {"locked": False})],
+)
+async def test_a_device_that_reports_only_changes_need_not_say_that_it_is_so(tmp_path, kind, state, same, other):
+    home = MqttHome(tmp_path)
+    panel = await start(home)
+    home.part("quiet", kind, state=state)
+    await sleep(1)
+    await home.ask("grants.set", plugin="panel", share=["quiet"])
+    assert await panel.command("Quiet", **same) is await panel.command("Quiet", **same) is CommandStatus.CONFIRMED
+    assert await panel.command("Quiet", **other) is not CommandStatus.CONFIRMED
+    assert await panel.command("Quiet", **same) is not CommandStatus.CONFIRMED, "it may have moved unseen"
+    await home.close()
+
+
+async def test_an_echo_does_not_make_a_later_command_one_that_was_so_already(tmp_path):
+    home = MqttHome(tmp_path)
+    panel = await start(home)
+    topics = {"state_topic": "zigbee2mqtt/dead", "command_topic": "zigbee2mqtt/dead/set"}
+    home.part("dead", "switch", origin={"name": "Zigbee2MQTT"}, value_template="{{ value_json.state }}", **topics)
+    home.broker.say("zigbee2mqtt/dead", '{"state": "OFF"}', retain=True)
+    await sleep(MINUTE)
+    home.on_command(lambda to, text: to.endswith("/set") and home.broker.say("zigbee2mqtt/dead", '{"state": "ON"}'))
+    for _ in range(4):
+        assert await panel.command("Dead", on=True) is not CommandStatus.CONFIRMED
+        await sleep(2 * MINUTE)
+    await home.close()
+
+
+async def test_the_manuals_plugin_turns_the_lamps_off_when_a_door_opens(home, hall, tmp_path):
+    manual = (Path(__file__).parents[3] / "docs/plugins/house.md").read_text()
+    for language, name in ("toml", "engine-plugin.toml"), ("python", "panel.py"):
+        (tmp_path / name).write_text(re.search(f"```{language}\n(.*?)```", manual, re.DOTALL)[1])
+    home.catalog["panel"] = as_installed("panel", runpy.run_path(str(tmp_path / "panel.py"))["load_plugin"])
+    lamp, door, _ = Lamp(hall, "lamp"), Contact(hall, "door"), Cover(hall, "blind", position=0)
+    await home.start(settings="[panel]")
+    for name, word in ("lamp", "on"), ("blind", "open"):
+        await home.ask("devices.set", name=name, words=[word])
+    await sleep(MINUTE)
+    assert lamp.on
+    door.open = True
+    await sleep(5)
+    assert not lamp.on

@@ -199,6 +199,15 @@ async def test_a_damaged_pairing_is_left_as_it_is_until_a_reset(home, siri, den,
     assert siri.ids() == ids
 
 
+async def test_the_list_has_a_value_even_for_what_is_unknown(siri, den):
+    sim.Relay(den, "mute", reports_state=False)
+    await siri.start()
+    assert await siri.read("Mute", "On") == NO_RESPONSE
+    accessories = (await siri.driver.async_get_accessories())["accessories"]
+    every = [it for each in accessories for service in each["services"] for it in service["characteristics"]]
+    assert all("value" in it for it in every if "pr" in it["perms"])
+
+
 @pytest.mark.parametrize(
     ("label", "name"),
     [
@@ -207,6 +216,8 @@ async def test_a_damaged_pairing_is_left_as_it_is_until_a_reset(home, siri, den,
         ("'Ku\N{COMBINING DIAERESIS}che'", "Küche"),
         ("रसोई की बत्ती", "रसोई की बत्ती"),
         ("\N{BLACK SUN WITH RAYS}\N{VARIATION SELECTOR-16} \ud800", "Device"),
+        ("Lamp 1\N{VARIATION SELECTOR-16}\N{COMBINING ENCLOSING KEYCAP}", "Lamp 1"),
+        ("\N{COMBINING ACUTE ACCENT}Lamp", "Lamp"),
         ("灯" * 100, "灯" * 21),
         ("a" * 63 + " b", "a" * 63),
     ],

@@ -64,7 +64,8 @@ def preconditions_hold(request: ActionRequestV1, snapshot: WorldSnapshotV2, capa
     if not (capability.spec.preconditions or request.preconditions):
         return True
     return all(snapshot.value(request.entity_id, name) is True for name in capability.spec.preconditions) and all(
-        Evaluation(snapshot, {}).truth(_about(each.entity_id, each.condition)) for each in request.preconditions
+        Evaluation(snapshot, {}).truth(_about(condition.entity_id, condition.condition))
+        for condition in request.preconditions
     )
 
 

@@ -9,6 +9,8 @@ GOOD_FOR = 120.0  # an approved command that cannot leave by then is asked for a
 
 @dataclass(frozen=True, slots=True)
 class Approval:
+    """A question to the owner about one exact command, with its answer."""
+
     id: str
     capability_family: str
     parameters: Mapping[str, Any]

@@ -35,7 +35,8 @@ def strategy_of(enrollment: AutonomyEnrollmentV2, registry: Registry) -> tuple[H
 
 def fingerprints(enrollment: AutonomyEnrollmentV2, registry: Registry) -> dict[str, str]:
     """Of what the owner agreed to, as it is now."""
-    found, templates = strategy_of(enrollment, registry), registry.declared("goal_templates")
+    found = strategy_of(enrollment, registry)
+    templates = registry.declared("goal_templates")
     own = {"strategy": artifact_sha256(found[1].spec)} if found else {}
     return own | {id: artifact_sha256(templates[id][1]) for id in enrollment.goal_template_ids if id in templates}
 
@@ -53,7 +54,11 @@ def mandate_of(
     enrollment: AutonomyEnrollmentV2, entities: Sequence[EntityV1], epoch: int, evaluation_id: str, registry: Registry
 ) -> Mandate:
     """For those of the entities that it holds, and never more than it holds."""
-    held = [each for each in entities if each.id in enrollment.entity_ids and each.target_id in enrollment.target_ids]
+    held = [
+        entity
+        for entity in entities
+        if entity.id in enrollment.entity_ids and entity.target_id in enrollment.target_ids
+    ]
     whole = exact_mandate(f"{enrollment.id}@{enrollment.revision}", held, registry, (), enrollment.expires_at)
     families = enrollment.capability_families if enrollment.risk_ceiling is RiskClass.LOW else ()
     low = (family for family, contract in whole.contracts.items() if contract.risk in _WITHIN_THE_CEILING)
@@ -83,7 +88,7 @@ def faults(
         if target not in registry.providers:
             yield f"there is no target {target}{suggestion(target, registry.providers)}"
         elif registry.providers[target][0].manifest.id != wanted.plugin_id:
-            private = (each for each in wanted.capability_families if not registry.is_shared(each))
+            private = (family for family in wanted.capability_families if not registry.is_shared(family))
             yield from (f"{target} belongs to another plugin, and {each} is not a shared family" for each in private)
     for entity_id in wanted.entity_ids:
         yield from _entity_faults(wanted, entity_id, world, registry, now)
@@ -137,16 +142,19 @@ def _entity_faults(
         return
     if entity.target_id not in wanted.target_ids:
         yield f"{entity_id} is in the target {entity.target_id}, which is not enrolled"
-    for each in registry.capabilities(entity):
-        if each.spec.family in wanted.capability_families and each.spec.risk_class not in _WITHIN_THE_CEILING:
-            yield f"{each.spec.family} is {each.spec.risk_class} risk, and an enrollment allows at most low"
+    for capability in registry.capabilities(entity):
+        if (
+            capability.spec.family in wanted.capability_families
+            and capability.spec.risk_class not in _WITHIN_THE_CEILING
+        ):
+            yield f"{capability.spec.family} is {capability.spec.risk_class} risk, and an enrollment allows at most low"
 
 
 def _resources(enrollment: AutonomyEnrollmentV2, world: World, registry: Registry) -> set[tuple[str, str]]:
     entities = (world.layout.entities[id] for id in enrollment.entity_ids if id in world.layout.entities)
     return {
-        (entity.id, each.spec.conflict_domain)
+        (entity.id, capability.spec.conflict_domain)
         for entity in entities
-        for each in registry.capabilities(entity)
-        if each.spec.family in enrollment.capability_families
+        for capability in registry.capabilities(entity)
+        if capability.spec.family in enrollment.capability_families
     }

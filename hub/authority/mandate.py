@@ -49,6 +49,8 @@ def _major_version(spec: CapabilitySpecV2) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Mandate:
+    """The exact permission of one actor: which entities and families it may use, within which limits."""
+
     id: str
     plugins: tuple[str, ...]
     targets: tuple[str, ...]
@@ -76,14 +78,14 @@ def exact_mandate(
     id: str, entities: Sequence[EntityV1], registry: Registry, allow: Collection[str], valid_until: float | None
 ) -> Mandate:
     """A mandate for these entities as they are now, and for nothing that turns up later."""
-    capabilities = [each for entity in entities for each in registry.capabilities(entity)]
+    capabilities = [capability for entity in entities for capability in registry.capabilities(entity)]
     return Mandate(
         id,
-        plugins=tuple(sorted({each.owner.manifest.id for each in capabilities})),
+        plugins=tuple(sorted({capability.owner.manifest.id for capability in capabilities})),
         targets=tuple(sorted({entity.target_id for entity in entities})),
         entities=tuple(sorted({entity.id for entity in entities})),
-        families=tuple(sorted({each.spec.family for each in capabilities})),
-        contracts={each.spec.family: Contract.of(each.spec) for each in capabilities},
+        families=tuple(sorted({capability.spec.family for capability in capabilities})),
+        contracts={capability.spec.family: Contract.of(capability.spec) for capability in capabilities},
         activated_by="owner",
         limits={"allow_high_risk": True} if "high_risk" in allow else {},
         privacy=tuple(each for each in PrivacyClass if each in allow),
@@ -94,7 +96,8 @@ def exact_mandate(
 def breaches(mandate: Mandate, registry: Registry) -> Iterator[str]:
     """Each reason why the mandate no longer holds with the plugins that run now."""
     for family in mandate.families:
-        contract, spec = mandate.contracts[family], registry.family(family)
+        contract = mandate.contracts[family]
+        spec = registry.family(family)
         if spec is None:
             yield f"no running plugin defines {family}"
         elif breach := contract.breach(spec):

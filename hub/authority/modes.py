@@ -19,6 +19,8 @@ class Pause:
 
 @dataclass(frozen=True, slots=True)
 class Mode:
+    """The hub's mode. An authorization is good only in the `epoch` in which it was given."""
+
     name: AutonomyModeV1 = AutonomyModeV1.SUPERVISED
     epoch: int = 1
     """Each change of `name` raises it, which voids every authorization not yet used."""

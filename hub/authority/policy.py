@@ -10,11 +10,16 @@ from hub.plugins.registry import Capability
 from hub.plugins.schemas import Schema
 from hub.words import spell
 
-ALLOW, DENY, DEFER, ASK = PolicyOutcome.ALLOW, PolicyOutcome.DENY, PolicyOutcome.DEFER, PolicyOutcome.REQUIRE_APPROVAL
+ALLOW = PolicyOutcome.ALLOW
+DENY = PolicyOutcome.DENY
+DEFER = PolicyOutcome.DEFER
+ASK = PolicyOutcome.REQUIRE_APPROVAL
 _STRENGTH = (ALLOW, ASK, DEFER, DENY)
 
 
 class Objection(NamedTuple):
+    """One reason to deny or defer a request, or to ask for approval."""
+
     outcome: PolicyOutcome
     reason: str
     until: float | None = None
@@ -52,8 +57,8 @@ def decide(inputs: PolicyInput, circumstances: Iterable[Objection] = ()) -> Poli
         return PolicyDecisionV1(id, inputs.request.id, ALLOW)
     objections.sort(key=lambda each: _STRENGTH.index(each.outcome), reverse=True)
     outcome = objections[0].outcome
-    ends = [each.until for each in objections if each.outcome is DEFER and each.until is not None]
-    reasons = tuple(each.reason for each in objections)
+    ends = [objection.until for objection in objections if objection.outcome is DEFER and objection.until is not None]
+    reasons = tuple(objection.reason for objection in objections)
     until = max(ends) if ends and outcome is DEFER else None
     return PolicyDecisionV1(id, inputs.request.id, outcome, reasons, until)
 
@@ -74,7 +79,8 @@ def _validity(inputs: PolicyInput, mandate: Mandate) -> Iterator[Objection]:
 
 
 def _coverage(inputs: PolicyInput, mandate: Mandate) -> Iterator[Objection]:
-    request, spec = inputs.request, inputs.capability.spec
+    request = inputs.request
+    spec = inputs.capability.spec
     for what, covered, name in (
         ("plugin", mandate.plugins, request.plugin_id),
         ("target", mandate.targets, request.target_id),
@@ -101,7 +107,8 @@ def _coverage(inputs: PolicyInput, mandate: Mandate) -> Iterator[Objection]:
 
 def _is_high_risk(inputs: PolicyInput, contract: Contract | None) -> bool:
     """What was high risk when the owner agreed stays so, whatever an upgrade says."""
-    capability, parameters = inputs.capability, inputs.request.parameters
+    capability = inputs.capability
+    parameters = inputs.request.parameters
     if capability.risk(parameters) is RiskClass.HIGH:
         return True
     if contract is None or contract.fingerprint:
@@ -119,7 +126,7 @@ def _bounds(inputs: PolicyInput, mandate: Mandate) -> Iterator[Objection]:
         own_low, own_high = inputs.entity.limits.get(name, (None, None))
         lows = (mandate.limits.get(f"parameters.{name}.min"), declared.get("min"), own_low)
         highs = (mandate.limits.get(f"parameters.{name}.max"), declared.get("max"), own_high)
-        if not value >= (low := max((each for each in lows if each is not None), default=value)):
+        if not value >= (low := max((limit for limit in lows if limit is not None), default=value)):
             yield Objection(DENY, f"{name} {spell(value)} is below its limit of {spell(low)}")
-        if not value <= (high := min((each for each in highs if each is not None), default=value)):
+        if not value <= (high := min((limit for limit in highs if limit is not None), default=value)):
             yield Objection(DENY, f"{name} {spell(value)} is above its limit of {spell(high)}")

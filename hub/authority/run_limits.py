@@ -26,11 +26,15 @@ class Duty:
 
     def saw(self, running: bool, now: float, commanded_at: float | None, limits: DeviceSettings) -> None:
         if running and not self.running:
-            self.started_at, self.seen_running_at, self.overran = commanded_at or now, now, False
+            self.started_at = commanded_at or now
+            self.seen_running_at = now
+            self.overran = False
         elif (self.running or self.unanswered_start_at) and not running:
             self.overran = now >= self.must_stop_at(limits) - 2  # a device's own timer may be a little early
-            self.started_at, self.seen_resting_at = None, now
-        self.running, self.unanswered_start_at = running, None
+            self.started_at = None
+            self.seen_resting_at = now
+        self.running = running
+        self.unanswered_start_at = None
 
     def must_stop_at(self, limits: DeviceSettings) -> float:
         since = self.started_at or self.unanswered_start_at
@@ -57,10 +61,13 @@ def run_objections(
         yield Objection(DEFER, f"it has run for its limit of {duration(limits.max_on)}")
         return
     if stops:
-        since, span, verb = duty.seen_running_at if duty.running else None, limits.min_on, "run"
+        since = duty.seen_running_at if duty.running else None
+        span = limits.min_on
+        verb = "run"
     else:
         # With no rest given, a device that ran to its limit would otherwise start again at once.
-        span, verb = limits.min_off or (duty.overran and limits.max_on) or 0, "rest"
+        span = limits.min_off or (duty.overran and limits.max_on) or 0
+        verb = "rest"
         since = None if duty.running else duty.seen_resting_at
     until = max((each for each in (since, unanswered_opposite_at) if each is not None), default=-math.inf) + span
     if stops:

@@ -19,6 +19,8 @@ OVERSHOOT = 0.15  # of a level's range
 
 
 class Mover(StrEnum):
+    """Who or what changed a device."""
+
     HUB = "hub"
     POWER_UP = "power_up"
     PERSON = "person"
@@ -54,7 +56,8 @@ def is_busy(activity: Value) -> bool:
 
 
 def is_near(spec: PropertySpec, value: Value, wanted: Value) -> bool:
-    level, target = _level(value), _level(wanted)
+    level = _level(value)
+    target = _level(wanted)
     return value == wanted if level is None or target is None else abs(level - target) <= ROUNDING * spec.tolerance
 
 
@@ -101,9 +104,9 @@ def _answers_at_last(device: DeviceState, change: Change) -> bool:
     What must be stopped gets the benefit of that doubt however late it speaks.
     """
     return any(
-        device.heard_at < each.sent_at + CROSSING and _shows(each, change)
-        for each in device.unanswered()
-        if change.handling.must_be_stopped or (change.at - each.sent_at <= LATE_EFFECT_WINDOW and not each.traits.once)
+        device.heard_at < sent.sent_at + CROSSING and _shows(sent, change)
+        for sent in device.unanswered()
+        if change.handling.must_be_stopped or (change.at - sent.sent_at <= LATE_EFFECT_WINDOW and not sent.traits.once)
     )
 
 
@@ -127,7 +130,8 @@ def _shows(command: CommandState, change: Change) -> bool:
 
 def _targets(command: CommandState, change: Change) -> Mapping[str, Value]:
     """Its parameters, and the end position that opening or closing stands for."""
-    parameters, handling = command.parameters, change.handling
+    parameters = command.parameters
+    handling = change.handling
     spec = change.specs.get(handling.position)
     if spec is None or handling.position in parameters or handling.travels not in parameters:
         return parameters
@@ -147,7 +151,8 @@ def _direction(command: CommandState, change: Change, state: Mapping[str, Value]
 
 
 def _by_activity(commands: list[CommandState], device: DeviceState, change: Change) -> Finding | None:
-    latest, at = commands[-1], change.at
+    latest = commands[-1]
+    at = change.at
     if change.activity == JAMMED:
         return Finding(Mover.HUB, Event(On.JAMMED, at))
     if not is_busy(change.activity):
@@ -180,7 +185,8 @@ def _is_late_effect(commands: list[CommandState], change: Change) -> bool:
 
 def _by_levels(command: CommandState, device: DeviceState, change: Change, in_effect: bool) -> Finding | None:
     """Whether the change is a step on the way, or a side effect that does not go against the command."""
-    wanted, busy = _targets(command, change), command.busy and change.activity is None
+    wanted = _targets(command, change)
+    busy = command.busy and change.activity is None
     named = [name for name in change.values if name in wanted]
     levels = [name for name in named if _level(wanted[name]) is not None]
     if not named:
@@ -195,7 +201,7 @@ def _by_levels(command: CommandState, device: DeviceState, change: Change, in_ef
     # While a position moves, whether the device is open follows from it.
     flags = [name for name in named if name not in levels and not (levels and name == change.handling.travels)]
     if all(landings) and all(change.values[name] == wanted[name] for name in flags):
-        landing = next((each for each in landings if each is not Landing.NEAR), Landing.NEAR)
+        landing = next((landing for landing in landings if landing is not Landing.NEAR), Landing.NEAR)
         return Finding(Mover.HUB, Event(On.PROGRESS, change.at, landing=landing, busy=busy))
     if _is_fading_out(command, change):
         return Finding(Mover.HUB, Event(On.PROGRESS, change.at, landing=Landing.SHORT))
@@ -221,7 +227,8 @@ def _leaves_its_fade(command: CommandState, device: DeviceState, change: Change)
 
 def _is_fading_out(command: CommandState, change: Change) -> bool:
     """A lamp that echoed `off` at once says that it is still lit, at about the level that its fade has reached."""
-    fade, elapsed = command.traits.fade, change.at - command.sent_at
+    fade = command.traits.fade
+    elapsed = change.at - command.sent_at
     if elapsed >= fade or not all(each is False for each in command.parameters.values()):
         return False
     levels = ((_level(value), _level(command.before.get(name))) for name, value in change.values.items())
@@ -246,8 +253,11 @@ def _is_stale(command: CommandState, change: Change, named: list[str]) -> bool:
 
 def _landing(command: CommandState, device: DeviceState, change: Change, name: str, wanted: Value) -> Landing | None:
     """Where a level has got to, if it can have got there at the command's word."""
-    spec, travels = change.specs[name], bool(command.traits.travel)
-    value, target, was = _level(change.values[name]), _level(wanted), _level(device.state.get(name))
+    spec = change.specs[name]
+    travels = bool(command.traits.travel)
+    value = _level(change.values[name])
+    target = _level(wanted)
+    was = _level(device.state.get(name))
     start = _level(command.before.get(name))
     if value is None or target is None or was is None:
         return None

@@ -12,6 +12,8 @@ HOUR = 3600
 
 @dataclass(frozen=True, slots=True)
 class Spending:
+    """What one actor has used of its budgets."""
+
     actions: tuple[float, ...] = ()
     """When it sent each command of the last hour."""
     day_began_at: float = 0

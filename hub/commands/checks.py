@@ -25,12 +25,15 @@ from hub.authority.admission import concretize
 from hub.authority.mandate import Mandate
 from hub.authority.run_limits import run_objections
 from hub.commands import pacing
+from hub.commands.already_so import is_so, may_have_left
 from hub.commands.attribution import is_near
 from hub.commands.budgets import HOUR, Spending
 from hub.commands.claims import Claim, conflict, winner_over
-from hub.commands.command import SECURED_YIELD, Command, Parameters, Verdict, Yielding
+from hub.commands.command import Command, Verdict
 from hub.commands.device import DeviceState
+from hub.commands.holds import hold_ends, yield_seconds
 from hub.commands.machine import BUSY_FOR, FADE_PAUSE, OPEN, OUTGOING, CommandState, Landing, Phase, Traits, reason_of
+from hub.commands.wording import describe
 from hub.plugins.hosted import PluginFault
 from hub.plugins.registry import Capability
 from hub.reasons import Reason
@@ -78,55 +81,6 @@ class Clearance(NamedTuple):
     """The attempt that it repeats."""
 
 
-def is_so(snapshot: WorldSnapshotV2, entity_id: str, parameters: Parameters, *, on_hearsay: bool = False) -> bool:
-    """Whether the readings already show the parameters. Hearsay also takes an inferred reading."""
-    for name, wanted in parameters.items():
-        spec, seen = snapshot.spec(entity_id, name), snapshot.observations.get((entity_id, name))
-        value = (seen.value if on_hearsay else seen.evidence()) if seen else None
-        if spec is None or value is None or not spec.same(value, wanted):
-            return False
-    return True
-
-
-def may_have_left(device: DeviceState, snapshot: WorldSnapshotV2, entity_id: str, parameters: Parameters) -> bool:
-    """Whether the readings that show the parameters are older than a contrary command, whose answer may be lost.
-
-    A device need not answer a command that changes nothing, so the doubt ends after a few tries to put it right.
-    """
-    for state in device.unanswered():
-        tried = state.parameters == parameters and state.tries >= pacing.MAX_FAILURES
-        if tried or state.traits.once or not state.traits.idempotent:
-            return False
-        changed = any(state.before.get(name, value) != value for name, value in parameters.items())
-        if state.parameters == parameters and changed:
-            return False  # the readings have come to show them since they were last asked for
-        if state.phase is Phase.RECORDING or not state.traits.answers:
-            continue
-        shared = state.parameters.keys() & parameters.keys()
-        # `open` and `position` are two words for one travel.
-        rewords = not shared and state.traits.travel and not is_so(snapshot, entity_id, state.parameters)
-        if rewords or any(state.parameters[name] != parameters[name] for name in shared):
-            seen = [snapshot.observations[entity_id, name] for name in shared or parameters]
-            return any(each.replayed or each.observed_at < state.sent_at + pacing.CROSSING for each in seen)
-    return False
-
-
-def secures(handling: Handling, parameters: Parameters) -> bool:
-    return bool(handling.secured) and handling.secured.items() <= parameters.items()
-
-
-def yield_seconds(yielding: Yielding, handling: Handling, parameters: Parameters) -> float:
-    return SECURED_YIELD if not yielding.stated and secures(handling, parameters) else yielding.seconds
-
-
-def hold_ends(device: DeviceState, yielding: Yielding, seconds: float, now: float) -> float | None:
-    """When the actor may move the device again, if a person holds it now."""
-    moved_at = device.moved_by_hand_at
-    return (
-        moved_at + seconds if moved_at is not None and yielding.since <= moved_at and now < moved_at + seconds else None
-    )
-
-
 def held(name: str, device: DeviceState, until: float) -> Verdict:
     text = f"{device.moved_by or 'a person'} moved {name}, so it is on hold"
     return Verdict(Reason.HELD, text, until, until, detail=device.moved_by)
@@ -141,30 +95,40 @@ def unreachable(name: str) -> Verdict:
 
 
 def check(inputs: CheckInput) -> tuple[Verdict, Clearance | None]:
-    """With a clearance, the command is to be sent now."""
-    command, device = inputs.command, inputs.device
+    """The verdict on a command, and a clearance if it is to be sent now.
+
+    Three earlier commands matter, here and below. `last` is the latest one in the same conflict domain. `same` is
+    that one if it asked for the same parameters. `ongoing` is that one if this submission would be a retry of it.
+    """
+    command = inputs.command
+    device = inputs.device
     last = device.command(inputs.claim.domain)
     if command.actor.kind in IN_PERSON:
         return _for_person(inputs, last)
     if is_so(inputs.snapshot, command.entity_id, command.parameters) and not _must_be_sent_anyway(inputs):
         return Verdict(Reason.ALREADY_SO), None
     same = last if last and last.parameters == command.parameters else None
-    ongoing = same if same and same.sent_at >= (command.terms.since if command.terms else 0) else None
+    tries_count_from = command.terms.since if command.terms else 0
+    ongoing = same if same and same.sent_at >= tries_count_from else None
     if inputs.snapshot.now >= _restart_at(inputs, same):
         ongoing = None  # a fresh start, and no retry
     if verdict := _left_alone(inputs, same, ongoing) or _obstacle(inputs):
         return verdict, None
     if same and same.phase in OUTGOING:
         verdict, clearance = _admit(inputs, None, approved=same.traits.approved)
-        return (_pursuing(inputs, same)._replace(stands=True) if clearance else verdict), None
+        return (_verdict_of_attempt(inputs, same)._replace(stands=True) if clearance else verdict), None
     if verdict := _too_soon(inputs, last, ongoing) or _over_budget(inputs, ongoing):
         return verdict, None
     return _admit(inputs, ongoing, approved=bool(command.terms and command.terms.approved))
 
 
 def traits_of(inputs: CheckInput, request: ActionRequestV1) -> Traits:
-    command, spec, handling, device = inputs.command, inputs.capability.spec, inputs.handling, inputs.device
-    properties, travel = inputs.entity.properties, handling.travel_seconds
+    command = inputs.command
+    spec = inputs.capability.spec
+    handling = inputs.handling
+    device = inputs.device
+    properties = inputs.entity.properties
+    travel = handling.travel_seconds
     if device.reports_travel:
         least_wait = min(travel, _FIRST_PROGRESS)
     else:  # how long a move takes depends on how far it is, if the device can stop anywhere
@@ -190,7 +154,7 @@ def traits_of(inputs: CheckInput, request: ActionRequestV1) -> Traits:
 
 
 def _for_person(inputs: CheckInput, last: CommandState | None) -> tuple[Verdict, Clearance | None]:
-    """It is sent whatever the readings and everyday goals say. Protection, policy and the device's limits stand."""
+    """A person overrules the readings and everyday goals, but not protective goals, policy or the device's limits."""
     command = inputs.command
     if inputs.mode in (AutonomyModeV1.OBSERVE, AutonomyModeV1.PAUSED):
         return Verdict(Reason.HUB_STOPPED, f"the hub is in the mode {inputs.mode}, and sends nothing"), None
@@ -198,13 +162,13 @@ def _for_person(inputs: CheckInput, last: CommandState | None) -> tuple[Verdict,
         return verdict, None
     if not inputs.snapshot.value(command.entity_id, AVAILABLE):
         return unreachable(inputs.name), None
-    # What is on its way can always be stopped.
+    # A command that sets no property is a stop, and a travelling device can always be stopped.
     stops = inputs.entity.properties.keys().isdisjoint(command.parameters)
     if last and last.exclusive and not (stops and last.phase is Phase.TRAVELLING):
         return _under_way(inputs), None
     same = last if last and last.parameters == command.parameters else None
     if same and same.phase in OPEN and (same.traits.once or same.phase is Phase.TRAVELLING):
-        return _pursuing(inputs, same), None
+        return _verdict_of_attempt(inputs, same), None
     if command.repeats and is_so(inputs.snapshot, command.entity_id, command.parameters, on_hearsay=True):
         return _assumed(inputs), None
     if inputs.entity.toggles and not stops:  # a pulse would do the opposite
@@ -216,7 +180,7 @@ def _for_person(inputs: CheckInput, last: CommandState | None) -> tuple[Verdict,
 
 
 def _protected(inputs: CheckInput) -> Verdict | None:
-    firm = (each for each in inputs.rivals if each.firm and conflict(inputs.claim, each, inputs.capability))
+    firm = (claim for claim in inputs.rivals if claim.firm and conflict(inputs.claim, claim, inputs.capability))
     if rival := max(firm, key=lambda each: each.rank, default=None):
         keeps = f"the protective goal {rival.goal_id} keeps {inputs.name} {phrase(rival.parameters, inputs.entity)}"
         text = f"{keeps}; to overrule it, run: engine goals pause {rival.goal_id}"
@@ -226,23 +190,26 @@ def _protected(inputs: CheckInput) -> Verdict | None:
 
 def _must_be_sent_anyway(inputs: CheckInput) -> bool:
     """The readings show the parameters, but the device may have moved unseen, or its timer would stop it early."""
-    capability, device, parameters = inputs.capability, inputs.device, inputs.command.parameters
+    capability = inputs.capability
+    device = inputs.device
+    parameters = inputs.command.parameters
     if device.duty.unanswered_start_at is not None:
         return capability.rests(parameters) and not inputs.entity.toggles
     if may_have_left(device, inputs.snapshot, inputs.entity.id, parameters):
         return True
     if device.timer_ends_at is None or not capability.runs(parameters):
         return False
-    seconds = _timer(inputs)
+    seconds = _timer_seconds(inputs)
     return seconds is not None and inputs.snapshot.now + seconds > device.timer_ends_at + _TIMER_DRIFT
 
 
 def _left_alone(inputs: CheckInput, same: CommandState | None, ongoing: CommandState | None) -> Verdict | None:
-    """What came of this command before, where that matters more than whatever else is in its way."""
+    """Do not repeat a command whose travel was reversed, or that already came as near as the device gets."""
     if ongoing and ongoing.phase is Phase.REVERSED:
-        return _pursuing(inputs, ongoing)
+        return _verdict_of_attempt(inputs, ongoing)
     if same and same.phase is Phase.DONE and same.landing is Landing.NEAR:
-        snapshot, entity = inputs.snapshot, inputs.entity
+        snapshot = inputs.snapshot
+        entity = inputs.entity
         shown = ((name, value) for name, value in same.parameters.items() if name in entity.properties)
         if all(is_near(entity.properties[name], snapshot.value(entity.id, name), value) for name, value in shown):
             return Verdict(Reason.NEAR_ENOUGH, f"{inputs.name} is as near to {phrase(same.parameters)} as it gets")
@@ -250,7 +217,8 @@ def _left_alone(inputs: CheckInput, same: CommandState | None, ongoing: CommandS
 
 
 def _obstacle(inputs: CheckInput) -> Verdict | None:
-    command, terms = inputs.command, inputs.command.terms
+    command = inputs.command
+    terms = inputs.command.terms
     if not inputs.snapshot.value(command.entity_id, AVAILABLE):
         return unreachable(inputs.name)
     if terms is None:  # the hub ends a run whoever else wants the device
@@ -271,10 +239,13 @@ def _obstacle(inputs: CheckInput) -> Verdict | None:
 
 
 def _too_soon(inputs: CheckInput, last: CommandState | None, ongoing: CommandState | None) -> Verdict | None:
-    """Reasons that lie in what was sent before, or in what the device is doing."""
-    command, device, snapshot, now = inputs.command, inputs.device, inputs.snapshot, inputs.snapshot.now
+    """Why the command must wait for an earlier one, or for the device to finish what it is doing."""
+    command = inputs.command
+    device = inputs.device
+    snapshot = inputs.snapshot
+    now = inputs.snapshot.now
     if last and last.phase is Phase.IN_DOUBT:
-        return _pursuing(inputs, last)
+        return _verdict_of_attempt(inputs, last)
     if last and (last.phase in OUTGOING or (last.exclusive and last is not ongoing)):
         return _under_way(inputs)
     if last and last.phase in OPEN and last.parameters == command.parameters and last.phase is not Phase.SETTLING:
@@ -282,7 +253,7 @@ def _too_soon(inputs: CheckInput, last: CommandState | None, ongoing: CommandSta
     if verdict := _unproven(inputs, last):
         return verdict
     if ongoing and (now < ongoing.retry_at or ongoing.exclusive):
-        return _pursuing(inputs, ongoing)
+        return _verdict_of_attempt(inputs, ongoing)
     if ongoing and device.activity == JAMMED and ongoing.tries >= pacing.MAX_FAILURES:
         return Verdict(Reason.JAMMED, f"setting {_what(inputs)} failed: it is jammed")
     if verdict := _on_the_move(inputs, last, inputs.handling.travel_seconds):
@@ -307,7 +278,9 @@ def _unproven(inputs: CheckInput, last: CommandState | None) -> Verdict | None:
     if _is_wanted_anew(inputs, last):
         return None
     again_at = _restart_at(inputs, last)
-    return _assumed(inputs)._replace(again_at=again_at) if _is_assumed(inputs) and snapshot.now < again_at else None
+    if _is_assumed(inputs) and snapshot.now < again_at:
+        return _assumed(inputs)._replace(again_at=again_at)
+    return None
 
 
 def _is_assumed(inputs: CheckInput) -> bool:
@@ -323,14 +296,19 @@ def _restart_at(inputs: CheckInput, last: CommandState | None) -> float:
 
 
 def _is_wanted_anew(inputs: CheckInput, last: CommandState | None) -> bool:
-    """The guard has turned since the last command. Whoever has moved the device since did so unseen."""
+    """Whether the guard has turned since the last command, and sending that command again can do no harm."""
     terms = inputs.command.terms
-    harmless = last is not None and last.traits.idempotent and not last.traits.once
-    return harmless and terms is not None and last is not None and last.sent_at < terms.since
+    if last is None or terms is None:
+        return False
+    return last.traits.idempotent and not last.traits.once and last.sent_at < terms.since
 
 
 def _on_the_move(inputs: CheckInput, last: CommandState | None, after_a_person: float) -> Verdict | None:
-    """A device that a pulse would stop may be moving without a word for so many seconds after a person moved it."""
+    """Wait for a device that is moving.
+
+    One that toggles may move without reporting it, so it counts as moving for `after_a_person` seconds after a person
+    has moved it.
+    """
     device = inputs.device
     if device.busy_since is not None and not _may_interrupt(inputs, last):
         until = device.busy_since + BUSY_FOR
@@ -352,7 +330,9 @@ def _may_interrupt(inputs: CheckInput, last: CommandState | None) -> bool:
 
 
 def _over_budget(inputs: CheckInput, ongoing: CommandState | None) -> Verdict | None:
-    terms, spent, now = inputs.command.terms, inputs.spending, inputs.snapshot.now
+    terms = inputs.command.terms
+    spent = inputs.spending
+    now = inputs.snapshot.now
     if terms is None or (inputs.device.run and inputs.capability.rests(inputs.command.parameters)):
         return None  # no budget keeps a run from ending
     if terms.actions_per_hour is not None and len(recent := spent.actions_at(now)) >= terms.actions_per_hour:
@@ -372,9 +352,13 @@ class CircleError(ContractError):
 
 
 def _admit(inputs: CheckInput, ongoing: CommandState | None, *, approved: bool) -> tuple[Verdict, Clearance | None]:
-    command, snapshot, capability, cause = inputs.command, inputs.snapshot, inputs.capability, inputs.command.cause
+    """Turn the command into a proposal and a request, and put that to policy."""
+    command = inputs.command
+    snapshot = inputs.snapshot
+    capability = inputs.capability
+    cause = inputs.command.cause
     parameters: Mapping[str, Any] = command.parameters
-    if seconds := _timer(inputs):
+    if seconds := _timer_seconds(inputs):
         parameters = {**parameters, capability.spec.timer_parameter: seconds}
     if _may_fade(inputs):
         parameters = {**parameters, inputs.handling.fade_parameter: command.fade}
@@ -409,7 +393,7 @@ def _admit(inputs: CheckInput, ongoing: CommandState | None, *, approved: bool) 
     if inputs.mode is AutonomyModeV1.OBSERVE:
         return Verdict(Reason.OBSERVING, f"it would set {_what(inputs)}"), clearance
     verdict = (
-        _pursuing(inputs, ongoing._replace(tries=ongoing.tries + 1))
+        _verdict_of_attempt(inputs, ongoing._replace(tries=ongoing.tries + 1))
         if ongoing and ongoing.tries
         else Verdict(Reason.SENDING, f"setting {_what(inputs)}")
     )
@@ -419,20 +403,23 @@ def _admit(inputs: CheckInput, ongoing: CommandState | None, *, approved: bool) 
 
 
 def _circumstances(inputs: CheckInput) -> Iterator[policy.Objection]:
-    command, capability, terms = inputs.command, inputs.capability, inputs.command.terms
+    command = inputs.command
+    capability = inputs.capability
+    terms = inputs.command.terms
     if terms:
         yield from terms.constraint()
     stops = capability.rests(command.parameters)
     overrules_min_on = terms.protective if terms else command.actor.kind is ActorKind.HUB
     if inputs.limits.limits_runs and capability.rest and not (stops and overrules_min_on):
-        opposite = (each.sent_at for each in inputs.device.unanswered() if capability.rests(each.parameters) != stops)
+        opposite = (sent.sent_at for sent in inputs.device.unanswered() if capability.rests(sent.parameters) != stops)
         yield from run_objections(
             inputs.device.duty, inputs.limits, stops, max(opposite, default=None), inputs.snapshot.now
         )
 
 
 def _refused(inputs: CheckInput, decision: PolicyDecisionV1) -> Verdict:
-    what, why = _what(inputs), "; ".join(decision.reasons)
+    what = _what(inputs)
+    why = "; ".join(decision.reasons)
     if decision.outcome is policy.DENY:
         return Verdict(Reason.DENIED, f"it may not set {what}: {why}", detail=why)
     if decision.outcome is policy.DEFER:
@@ -443,34 +430,11 @@ def _refused(inputs: CheckInput, decision: PolicyDecisionV1) -> Verdict:
     return Verdict(Reason.NEEDS_APPROVAL, f"it needs approval to set {what}: {why}", proposal_id=inputs.id)
 
 
-def _pursuing(inputs: CheckInput, state: CommandState) -> Verdict:
+def _verdict_of_attempt(inputs: CheckInput, state: CommandState) -> Verdict:
     code = reason_of(state)
     again_at = math.inf if state.exclusive else state.retry_at
     detail = state.detail if code in (Reason.NO_EFFECT, Reason.STALLED, Reason.RETRYING) else ""
     return Verdict(code, describe(code, state, inputs.name), again_at=again_at, detail=detail)
-
-
-def describe(code: Reason, state: CommandState, name: str) -> str:
-    """How a command stands, in words."""
-    what = f"{name} to {phrase(state.parameters)}"
-    match code:
-        case Reason.TRAVELLING:
-            return f"{name} is on its way to {phrase(state.parameters)}"
-        case Reason.UNDER_WAY:
-            return f"a command to {name} is under way"
-        case Reason.IN_DOUBT:
-            return f"nothing shows yet whether {name} carried out a command"
-        case Reason.UNCONFIRMED:
-            return f"{name} got its command once, and nothing confirms the effect"
-        case Reason.REVERSED:
-            return f"{name} stopped or turned back on its way to {phrase(state.parameters)}, and is left alone"
-        case Reason.JAMMED | Reason.STALLED | Reason.NO_EFFECT:
-            return f"setting {what} failed: {state.detail or 'no effect'}"
-        case Reason.NO_ANSWER:
-            return state.detail or f"{name} does not answer"
-        case Reason.RETRYING:
-            return f"setting {what} again: {state.detail or 'it has not answered'}"
-    return f"setting {what}"
 
 
 def _under_way(inputs: CheckInput) -> Verdict:
@@ -481,9 +445,12 @@ def _assumed(inputs: CheckInput) -> Verdict:
     return Verdict(Reason.ASSUMED, f"{inputs.name} is taken to be as asked, but has not said so itself")
 
 
-def _timer(inputs: CheckInput) -> int | None:
+def _timer_seconds(inputs: CheckInput) -> int | None:
     """The seconds for the device's own timer, so that the run ends on time even if the hub is dead by then."""
-    spec, now, terms, device = inputs.capability.spec, inputs.snapshot.now, inputs.command.terms, inputs.device
+    spec = inputs.capability.spec
+    now = inputs.snapshot.now
+    terms = inputs.command.terms
+    device = inputs.device
     if not (inputs.entity.has_timer and spec.timer_parameter and inputs.capability.runs(inputs.command.parameters)):
         return None
     contract = inputs.mandate.contracts.get(spec.family)
@@ -493,7 +460,7 @@ def _timer(inputs: CheckInput) -> int | None:
     spans = [math.ceil(terms.wanted_until - now)] if terms and terms.wanted_until < math.inf else []
     if max_on := inputs.limits.max_on:
         # A start that was never answered may have been carried out, and a retry must not wind its timer back.
-        tried = (each.sent_at for each in device.unanswered() if now - each.sent_at <= pacing.ECHO_WINDOW)
+        tried = (sent.sent_at for sent in device.unanswered() if now - sent.sent_at <= pacing.ECHO_WINDOW)
         spans.append(math.floor((device.duty.started_at or min(tried, default=now)) + max_on - now))
     longest = min(
         spec.limits.get(spec.timer_parameter, {}).get("max", math.inf),
@@ -503,7 +470,8 @@ def _timer(inputs: CheckInput) -> int | None:
 
 
 def _may_fade(inputs: CheckInput) -> bool:
-    name, family = inputs.handling.fade_parameter, inputs.capability.spec.family
+    name = inputs.handling.fade_parameter
+    family = inputs.capability.spec.family
     return inputs.command.fade is not None and name in inputs.entity.limits and inputs.mandate.grants(family, name)
 
 

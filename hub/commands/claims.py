@@ -38,7 +38,8 @@ def claim_of(
     guarded: bool = True,
     firm: bool = False,
 ) -> Claim:
-    domain, rests = capability.spec.conflict_domain, capability.rests(parameters)
+    domain = capability.spec.conflict_domain
+    rests = capability.rests(parameters)
     return Claim(name, entity_id, domain, parameters, needed, priority, guarded, rests, firm)
 
 
@@ -57,7 +58,9 @@ class ClaimBoard:
 
     def on(self, entity_id: str, but: str | None = None) -> list[Claim]:
         claims = self._claims.get(entity_id, ())
-        return [] if len(claims) == 1 and claims[0].goal_id == but else [it for it in claims if it.goal_id != but]
+        return (
+            [] if len(claims) == 1 and claims[0].goal_id == but else [claim for claim in claims if claim.goal_id != but]
+        )
 
 
 def winner_over(claim: Claim, rivals: Iterable[Claim], capability: Capability) -> Claim | None:

@@ -44,7 +44,7 @@ class Yielding(NamedTuple):
 
 @dataclass(slots=True)
 class CommandTerms:
-    """The standing permission and the manners of an actor that is not a person."""
+    """What a goal, strategy or routine sends with a command: its mandate, its claim, how it yields, its budgets."""
 
     mandate: Mandate
     claim: Claim
@@ -73,6 +73,8 @@ class CommandTerms:
 
 
 class Command(NamedTuple):
+    """What an actor asks of one entity, and why."""
+
     actor: Actor
     entity_id: str
     parameters: Parameters

@@ -23,7 +23,9 @@ class Contests:
 
     def is_news(self, command: Command, device: DeviceState, now: float) -> bool:
         """Count a command that is about to be sent. True once for each contest."""
-        terms, moved_at, earlier = command.terms, device.moved_by_hand_at, device.sent()[-1:]
+        terms = command.terms
+        moved_at = device.moved_by_hand_at
+        earlier = device.sent()[-1:]
         if not (terms and terms.claim.firm and moved_at and earlier):
             return False
         if earlier[0].parameters != command.parameters or not terms.since <= earlier[0].sent_at <= moved_at:

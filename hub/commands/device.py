@@ -39,6 +39,8 @@ class PastRun(NamedTuple):
 
 @dataclass(slots=True)
 class DeviceState:
+    """What the command service remembers of one entity: its state, recent commands, hold and run."""
+
     state: dict[str, Value] = field(default_factory=dict)
     """The last known value of each property that a command can change. A dropout leaves it alone."""
     duty: Duty = field(default_factory=Duty)
@@ -69,23 +71,23 @@ class DeviceState:
         return None
 
     def add(self, state: CommandState) -> None:
-        latest = {each.domain: each for each in (*self.commands, state)}
-        undone = next((each for each in self.unanswered() if each.parameters != state.parameters), None)
+        latest = {sent.domain: sent for sent in (*self.commands, state)}
+        undone = next((sent for sent in self.unanswered() if sent.parameters != state.parameters), None)
         self.commands = [
-            each
-            for each in (*self.commands, state)
-            if state.sent_at - each.sent_at <= LATE_EFFECT_WINDOW or latest[each.domain] is each or each is undone
+            sent
+            for sent in (*self.commands, state)
+            if state.sent_at - sent.sent_at <= LATE_EFFECT_WINDOW or latest[sent.domain] is sent or sent is undone
         ]
 
     def put(self, old: CommandState, new: CommandState) -> None:
         if self.commands and self.commands[-1] is old:  # the usual case
             self.commands = [*self.commands[:-1], new]
         else:
-            self.commands = [new if each is old else each for each in self.commands]
+            self.commands = [new if sent is old else sent for sent in self.commands]
 
     def sent(self) -> list[CommandState]:
         """The commands that may have reached it, oldest first."""
-        return [each for each in self.commands if each.phase is not Phase.NOT_SENT]
+        return [sent for sent in self.commands if sent.phase is not Phase.NOT_SENT]
 
     def unanswered(self) -> Iterator[CommandState]:
         """The commands since the last one that was answered, newest first."""
@@ -95,7 +97,7 @@ class DeviceState:
             yield state
 
     def recent(self, now: float) -> list[CommandState]:
-        return [each for each in self.sent() if now - each.sent_at <= ECHO_WINDOW]
+        return [sent for sent in self.sent() if now - sent.sent_at <= ECHO_WINDOW]
 
     def note_rest(self, now: float) -> None:
         self.note_run_so_far(now)
@@ -107,8 +109,8 @@ class DeviceState:
         if self.run is None or self.duty.started_at is None:
             return
         latest = PastRun(self.run.actor.name, self.duty.started_at, now)
-        runs = [*(each for each in self.past_runs if each[:2] != latest[:2]), latest][-MAX_PAST_RUNS:]
-        own = [each for each in runs if each.actor_name == latest.actor_name]
+        runs = [*(run for run in self.past_runs if run[:2] != latest[:2]), latest][-MAX_PAST_RUNS:]
+        own = [run for run in runs if run.actor_name == latest.actor_name]
         while sum(each.end - each.start for each in own[1:]) >= UNSEEN_RUN_LIMIT:
             runs.remove(own.pop(0))
         self.past_runs = tuple(runs)
@@ -120,7 +122,7 @@ class DeviceState:
 
     def run_time(self, actor: Actor, since: float, now: float) -> tuple[float, bool]:
         """The seconds that it has run for the actor since an instant, and whether it still does."""
-        spans = {each.start: each.end for each in self.past_runs if each.actor_name == actor.name}
+        spans = {run.start: run.end for run in self.past_runs if run.actor_name == actor.name}
         started_at = self.duty.started_at or self.duty.unanswered_start_at
         running = self.run is not None and self.run.actor == actor and started_at is not None
         if running and started_at is not None:
@@ -141,16 +143,14 @@ class DeviceState:
         )
         self.moved_by_hand_at, self.heard_at = age(self.moved_by_hand_at), gap.age(self.heard_at)
         self.timer_ends_at = age(self.timer_ends_at)
-        self.past_runs = tuple(
-            each._replace(start=gap.age(each.start), end=gap.age(each.end)) for each in self.past_runs
-        )
+        self.past_runs = tuple(run._replace(start=gap.age(run.start), end=gap.age(run.end)) for run in self.past_runs)
         self.commands = [
-            each._replace(
-                sent_at=gap.age(each.sent_at),
-                deadline=gap.age(each.deadline),
-                retry_at=gap.age(each.retry_at),
-                answered_at=age(each.answered_at),
-                moved_at=age(each.moved_at),
+            sent._replace(
+                sent_at=gap.age(sent.sent_at),
+                deadline=gap.age(sent.deadline),
+                retry_at=gap.age(sent.retry_at),
+                answered_at=age(sent.answered_at),
+                moved_at=age(sent.moved_at),
             )
-            for each in self.commands
+            for sent in self.commands
         ]

@@ -74,19 +74,26 @@ class DispatchCallbacks(Protocol):
 class Dispatcher:
     """Carries each open attempt from its intent to its outcome."""
 
-    def __init__(self, runtime: Runtime, tracker: DeviceTracker, listener: DispatchCallbacks) -> None:
+    def __init__(self, runtime: Runtime, tracker: DeviceTracker, callbacks: DispatchCallbacks) -> None:
         self._runtime = runtime
         self._clock = runtime.clock
         self._tracker = tracker
-        self._listener = listener
+        self._callbacks = callbacks
         self._loop = asyncio.get_running_loop()
-        self._timers = SharedTimers(self._clock, self._ring)
+        self._timers = SharedTimers(self._clock, self._timer_fired)
         self.attempts: dict[str, Attempt] = {}
         """The open ones, by id."""
 
     def begin(self, inputs: CheckInput, clearance: Clearance, scope: Scope) -> Attempt:
-        runtime, command, capability, device = self._runtime, inputs.command, inputs.capability, inputs.device
-        request, spec, earlier, now = clearance.request, capability.spec, clearance.earlier, inputs.snapshot.now
+        """Authorize a cleared command, record its intent, and start the task that sends it once that is committed."""
+        runtime = self._runtime
+        command = inputs.command
+        capability = inputs.capability
+        device = inputs.device
+        request = clearance.request
+        spec = capability.spec
+        earlier = clearance.earlier
+        now = inputs.snapshot.now
         authorization = authorize(
             request, clearance.decision, inputs.mandate, inputs.snapshot, capability, inputs.mode_epoch
         )
@@ -113,16 +120,15 @@ class Dispatcher:
             device.timer_ends_at = now + inputs.handling.runs_for
         receipt = ExecutionReceiptV2(request.id, authorization.id, ExecutionStateV2.UNKNOWN)
         attempt = self.attempts[state.id] = Attempt(state, command, clearance.proposal, scope, inputs.snapshot, receipt)
-        body = entries.proposed(inputs, clearance, scope, runtime.world) | entries.intent(
-            clearance, authorization, state
-        )
+        proposed = entries.proposed(inputs, clearance, scope, runtime.world)
+        body = proposed | entries.intent(clearance, authorization, state)
         # What stops something, or serves a latch, may use the space that is kept for a full disk.
         vital = capability.rests(request.parameters) or (command.terms is not None and command.terms.latched)
         actor = command.actor
         entered = runtime.journal.write(Kind.INTENT, body, actor.goal_id, command.entity_id, actor=actor, vital=vital)
         self._save(attempt)
-        grave = not _is_repeatable(state) or capability.risk(request.parameters) is not RiskClass.LOW
-        recorded = runtime.store.commit(sync=grave, vital=vital) if entered else None
+        must_sync = not _is_repeatable(state) or capability.risk(request.parameters) is not RiskClass.LOW
+        recorded = runtime.store.commit(sync=must_sync, vital=vital) if entered else None
         authorized = canonical_data(request.parameters) if _is_nested(request.parameters) else dict(request.parameters)
         self._spawn(attempt, self._send(attempt, capability, request, authorized, authorization, recorded))
         return attempt
@@ -131,14 +137,14 @@ class Dispatcher:
         """Take up the attempts that the last hub left open. `ended` has the journal's outcomes, by attempt."""
         now = self._clock.now()
         for entity_id, device in self._tracker.devices.items():
-            for state in [each for each in device.commands if each.phase in OPEN]:
+            for state in [sent for sent in device.commands if sent.phase in OPEN]:
                 if saved := stored.get(state.id):
                     self.attempts[state.id] = _resumed(state, saved, self._runtime)
                     self.feed(entity_id, state, Event(On.RESTARTED, now, "the hub stopped meanwhile"))
                     continue
-                # It may be repeated, so its state was not written again after its intent.
+                # A repeatable command is saved only with its intent, so take it as sent.
                 closed = advance(state._replace(phase=Phase.SENT), Event(On.RESTARTED, now))
-                if closed.phase in OPEN:  # a backup's, with nothing left to judge it by
+                if closed.phase in OPEN:  # it came from a backup, which has nothing to judge it by
                     closed = advance(closed._replace(phase=Phase.IN_DOUBT), Event(On.CLOSED, now))
                 if outcome := ended.get(state.id):
                     confirmed = outcome["result"] in ("reported", "measured")
@@ -164,7 +170,7 @@ class Dispatcher:
         else:
             attempt.state = new
             if new.phase in OPEN:
-                self._arm(attempt)
+                self._schedule(attempt)
             else:
                 self._close(attempt, state.phase, event, ruling)
             if new.phase is not Phase.SENDING and (new.phase is not state.phase or new.told != state.told):
@@ -175,14 +181,16 @@ class Dispatcher:
         if new.told or new.phase is Phase.REVERSED or new.phase is Phase.JAMMED:
             self._tell_owner(entity_id, state, new, attempt)
         if new.phase is Phase.OVERRULED and event.kind is not On.OPPOSED:
-            self._listener.overruled(entity_id)
+            self._callbacks.overruled(entity_id)
         elif attempt is None or attempt.awaited or _is_news(state, new):
-            self._listener.changed(entity_id)
+            self._callbacks.changed(entity_id)
 
     async def stop(self) -> None:
         for attempt in self.attempts.values():
             self._cancel(attempt)
-        await asyncio.gather(*(each.task for each in self.attempts.values() if each.task), return_exceptions=True)
+        await asyncio.gather(
+            *(attempt.task for attempt in self.attempts.values() if attempt.task), return_exceptions=True
+        )
 
     def _spawn(self, attempt: Attempt, work: Coroutine[Any, Any, None]) -> None:
         attempt.task = self._loop.create_task(work)
@@ -196,14 +204,14 @@ class Dispatcher:
         authorization: AuthorizationV1,
         recorded: "asyncio.Future[bool] | None",
     ) -> None:
-        """`authorized` is the request's parameters as they were hashed: the one part of it that can be altered."""
+        """`authorized` is a copy of the request's parameters, to detect a plugin that alters them before sending."""
         entity_id = request.entity_id
         if recorded is None or not await recorded:
             self.feed(
                 entity_id, attempt.state, Event(On.BLOCKED, self._clock.now(), "its intent could not be recorded")
             )
             return
-        await self._listener.reviewed(entity_id)
+        await self._callbacks.reviewed(entity_id)
         self.feed(entity_id, attempt.state, self._last_look(attempt, request, authorized, authorization))
         if attempt.state.phase is not Phase.SENDING:
             return
@@ -217,7 +225,8 @@ class Dispatcher:
     def _last_look(
         self, attempt: Attempt, request: ActionRequestV1, authorized: Mapping[str, Any], authorization: AuthorizationV1
     ) -> Event:
-        mode, now = self._runtime.modes.mode, self._clock.now()
+        mode = self._runtime.modes.mode
+        now = self._clock.now()
         # The mode `paused` still lets the hub end what it began.
         may_send = mode.dispatches or (mode.name is AutonomyModeV1.PAUSED and attempt.state.actor.kind is ActorKind.HUB)
         if attempt.withdrawn:
@@ -230,8 +239,8 @@ class Dispatcher:
             return Event(On.WITHDRAWN, now, "the mode changed")
         return Event(On.RECORDED, now)
 
-    def _arm(self, attempt: Attempt) -> None:
-        """A timer that rings too early is set again then, which is cheaper than moving it at each answer."""
+    def _schedule(self, attempt: Attempt) -> None:
+        """Only ever move the timer earlier. Setting it again when it fires is cheaper than moving it at each answer."""
         state = attempt.state
         at = min(state.due_at, state.retry_at) if _repeats_itself(attempt) else state.due_at
         if state.phase is Phase.SENT and not attempt.had_timer and state.traits.settle:
@@ -249,17 +258,20 @@ class Dispatcher:
         self._timers.discard(attempt.timer_at, attempt)
         attempt.cancel()
 
-    def _ring(self, attempt: Attempt) -> None:
-        state, rang_for, attempt.timer_at = attempt.state, attempt.timer_at, math.inf
-        if attempt.command and _repeats_itself(attempt) and state.retry_at <= rang_for:
-            command, attempt.command = attempt.command, None
-            self._listener.repeat(command._replace(repeats=True))
+    def _timer_fired(self, attempt: Attempt) -> None:
+        state = attempt.state
+        fired_for = attempt.timer_at
+        attempt.timer_at = math.inf
+        if attempt.command and _repeats_itself(attempt) and state.retry_at <= fired_for:
+            command = attempt.command
+            attempt.command = None
+            self._callbacks.repeat(command._replace(repeats=True))
         if attempt.state.phase not in OPEN:
             return
         if attempt.task and not attempt.task.done():  # one look at a time
-            attempt.task.add_done_callback(lambda task: None if task.cancelled() else self._arm(attempt))
-        elif rang_for < state.due_at:
-            self._arm(attempt)
+            attempt.task.add_done_callback(lambda task: None if task.cancelled() else self._schedule(attempt))
+        elif fired_for < state.due_at:
+            self._schedule(attempt)
         elif (capability := self._capability(attempt)) is None and self._clock.now() < self._runtime.settled_at:
             self._set_timer(attempt, self._clock.now() + _AWAIT_ENTITY)
         elif state.phase is Phase.RUNNING:
@@ -272,8 +284,9 @@ class Dispatcher:
                 self._judge(attempt, capability)
 
     def _capability(self, attempt: Attempt) -> Capability | None:
-        """As the plugin that runs now serves it. None while the entity is not known."""
-        world, entity = self._runtime.world, self._runtime.world.layout.entities.get(attempt.proposal.entity_id)
+        """The attempt's capability, from the plugin that is running now. None while the entity is not known."""
+        world = self._runtime.world
+        entity = self._runtime.world.layout.entities.get(attempt.proposal.entity_id)
         if entity and entity.id not in attempt.before.entities:  # an earlier hub began it
             attempt.scope = scope_of(world, attempt.before.observations, [entity.id])
             attempt.before = replace(attempt.before, entities=attempt.scope.entities)
@@ -292,7 +305,7 @@ class Dispatcher:
     async def _judge_after(self, attempt: Attempt, looked: "asyncio.Future[None]") -> None:
         due_at = attempt.state.due_at
         await looked
-        if attempt.state.due_at == due_at:  # else the look has shown an answer or progress, which gets its time
+        if attempt.state.due_at == due_at:  # otherwise an answer or progress has just postponed the ruling
             self._judge(attempt, self._capability(attempt))
 
     def _judge(self, attempt: Attempt, capability: Capability | None) -> None:
@@ -309,8 +322,10 @@ class Dispatcher:
         return attempt.ruling(capability, after)
 
     def _supersede(self, attempt: Attempt) -> None:
-        """The readings may still show that it worked; more often they show nothing."""
-        state, now, entity_id = attempt.state, self._clock.now(), attempt.proposal.entity_id
+        """Close an attempt because a newer command replaces it. It is achieved if the readings already show that."""
+        state = attempt.state
+        now = self._clock.now()
+        entity_id = attempt.proposal.entity_id
         answered = state.answered_at is not None and state.phase in UNDER_WAY
         ruling = self._ruling(attempt, self._capability(attempt)) if answered else None
         if ruling and ruling.achieved and not ruling.warning:
@@ -323,7 +338,9 @@ class Dispatcher:
             self.feed(entity_id, state, Event(On.SUPERSEDED, now, detail))
 
     def _close(self, attempt: Attempt, was: Phase, event: Event, ruling: EffectDeltaV1 | None) -> None:
-        state, entity_id, journal = attempt.state, attempt.proposal.entity_id, self._runtime.journal
+        state = attempt.state
+        entity_id = attempt.proposal.entity_id
+        journal = self._runtime.journal
         self._cancel(attempt)
         del self.attempts[state.id]
         detail = f"not sent: {event.detail}" if state.phase is Phase.NOT_SENT else event.detail
@@ -341,7 +358,8 @@ class Dispatcher:
 
     def _tell_owner(self, entity_id: str, old: CommandState, new: CommandState, attempt: Attempt | None) -> None:
         in_doubt = new.told and not old.told
-        # A goal tells of its own failures, unless the readings look right to it. A person may have walked away.
+        # A goal reports its own jam, so tell of one only if the readings hide it from the goal, or if the command
+        # was a person's, who may have walked away.
         failed = new.phase is Phase.REVERSED or (
             new.phase is Phase.JAMMED
             and (
@@ -350,7 +368,8 @@ class Dispatcher:
         )
         if not (in_doubt or (failed and new.phase is not old.phase)):
             return
-        labels, journal = Labels(self._runtime.world.layout), self._runtime.journal
+        labels = Labels(self._runtime.world.layout)
+        journal = self._runtime.journal
         terms = attempt.command.terms if attempt and attempt.command else None
         if in_doubt:
             text = say(
@@ -365,10 +384,11 @@ class Dispatcher:
         journal.announce(milestone, sentence(text), new.actor.goal_id, urgent=bool(terms and terms.urgent))
 
     def _save(self, attempt: Attempt) -> None:
-        state, store = attempt.state, self._runtime.store
+        state = attempt.state
+        store = self._runtime.store
         repeatable = _is_repeatable(state)
         if repeatable and state.phase in UNDER_WAY:
-            return  # a later hub closes it whichever of these phases it was in
+            return  # after a restart it is closed in the same way, whichever of these phases it was in
         self._tracker.save(attempt.proposal.entity_id, routine=repeatable and state.phase is not Phase.RECORDING)
         if not repeatable:
             store.put(ATTEMPT, state.id, attempt.stored() if state.phase in OPEN else None)
@@ -392,7 +412,7 @@ def _repeats_itself(attempt: Attempt) -> bool:
 
 
 def _is_news(old: CommandState, new: CommandState) -> bool:
-    """Whether an actor must look again. The usual course of a command, which its readings show, is no news."""
+    """Whether an actor must look again. Normal progress wakes nobody, as the readings already show it."""
     if new.phase in OUTGOING or new.phase is Phase.SUPERSEDED:
         return False
     if old.phase is Phase.SENDING and _is_repeatable(new) and new.phase in (Phase.SENT, Phase.SETTLING):
@@ -402,6 +422,6 @@ def _is_news(old: CommandState, new: CommandState) -> bool:
 
 
 def _resumed(state: CommandState, saved: StoredAttempt, runtime: Runtime) -> Attempt:
-    observations = {(each.entity_id, each.property): each for each in saved.before}
+    observations = {(observation.entity_id, observation.property): observation for observation in saved.before}
     before = WorldSnapshotV2(saved.proposal.snapshot_id, 0, {}, saved.before_at, 0, {}, observations)
     return Attempt(state, None, saved.proposal, scope_of(runtime.world, observations, ()), before, saved.receipt)

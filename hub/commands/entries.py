@@ -28,7 +28,9 @@ def attempt_state(phase: Phase) -> AttemptState:
 
 def proposed(inputs: CheckInput, clearance: Clearance, scope: Scope, world: World) -> dict[str, Any]:
     """The proposal, and the readings it rested on: name, value, unit, grade, and the seconds since it was heard."""
-    proposal, snapshot, layout = clearance.proposal, inputs.snapshot, world.layout
+    proposal = clearance.proposal
+    snapshot = inputs.snapshot
+    layout = world.layout
     own = ((proposal.entity_id, name) for name in proposal.semantic_parameters)
     derived = (key for key in scope.visible if key[0].startswith(AREA))
     planned = (key for key in snapshot.observations if key[0] == PLAN)
@@ -39,7 +41,8 @@ def proposed(inputs: CheckInput, clearance: Clearance, scope: Scope, world: Worl
         keys = [key for key in keys if key not in left_out]
     readings = []
     for key in keys[:MAX_READINGS]:
-        seen, spec = snapshot.observations[key], world.spec(key)
+        seen = snapshot.observations[key]
+        spec = world.spec(key)
         age = round(snapshot.now - seen.observed_at, 1) if seen.observed_at else None
         readings.append((layout.reading_name(key), presentable(seen.value, spec), spec and spec.unit, seen.grade, age))
     return {
@@ -73,7 +76,8 @@ def outcome(
 ) -> dict[str, Any]:
     """`was` is the phase in which the attempt ended, and `ruling` is None if no oracle ended it."""
     if state.phase is Phase.DONE and state.landing is Landing.NEAR:
-        result, detail = "reported", f"as near as it gets: {detail}"
+        result = "reported"
+        detail = f"as near as it gets: {detail}"
     elif state.phase is Phase.DONE:
         result = "measured" if ruling and ruling.measured else "reported"
     else:

@@ -5,6 +5,8 @@ from typing import Protocol
 
 
 class Goals(Protocol):
+    """What the command service needs from the Heart."""
+
     def movers(self, entity_id: str) -> Sequence[str]:
         """The goals that may move the entity."""
 

@@ -1,8 +1,8 @@
 """A command in two legs, for a device such as a venetian blind, whose tilt would end its travel. Pure."""
 
 from engine_sdk import Handling, WorldSnapshotV2
+from hub.commands.already_so import is_so
 from hub.commands.attribution import AFTERMATH, is_busy, is_near
-from hub.commands.checks import is_so
 from hub.commands.command import Command, Parameters
 from hub.commands.device import DeviceState
 from hub.commands.machine import OPEN, Landing

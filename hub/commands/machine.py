@@ -31,6 +31,8 @@ MAX_TAKES = 7200.0  # the most that an executor can ask the hub to wait for a de
 
 
 class Phase(StrEnum):
+    """Where a command is in its life. Those from `DONE` on are ends."""
+
     RECORDING = auto()
     SENDING = auto()
     SENT = auto()
@@ -100,6 +102,8 @@ class Landing(StrEnum):
 
 
 class Event(NamedTuple):
+    """Something that happened to a command, as `advance` takes it."""
+
     kind: On
     at: float
     detail: str = ""
@@ -236,7 +240,8 @@ def _blocked(state: CommandState, event: Event) -> CommandState:
 
 def _accepted(state: CommandState, event: Event) -> CommandState:
     """The wait for an answer begins when the command has left. The answer may have come before the receipt."""
-    traits, now = state.traits, event.at
+    traits = state.traits
+    now = event.at
     if (takes := max(event.takes, traits.fade)) > 0:
         state = state._replace(ends_at=now + min(takes, MAX_TAKES))
     if state.answered_at is not None or not traits.answers or traits.task:
@@ -413,7 +418,8 @@ def _fell_short(state: CommandState, event: Event) -> CommandState:
 
 
 def _still_in_doubt(state: CommandState, event: Event) -> CommandState:
-    now, since = event.at, state.moved_at or state.sent_at
+    now = event.at
+    since = state.moved_at or state.sent_at
     if event.kind is On.NO_EFFECT and now >= state.deadline:  # until then it may still be on its way
         return _no_effect(state, event)
     if now >= max(since + TELL_AFTER, state.sent_at + GIVE_UP_AFTER):
@@ -431,7 +437,8 @@ def _superseded(state: CommandState, event: Event) -> CommandState:
 
 def _restarted(state: CommandState, event: Event) -> CommandState:
     """Nothing says whether it left. Only what is harmless to repeat is made again."""
-    traits, now = state.traits, event.at
+    traits = state.traits
+    now = event.at
     if not traits.idempotent:
         return _in_doubt(state, event)
     if traits.once:

@@ -6,7 +6,8 @@ import zlib
 ECHO_WINDOW = 15.0  # how late a device may repeat what it was told
 CROSSING = 5.0  # a report that comes sooner after a command may have crossed it
 STEPS = (1, 1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144)
-UNKNOWN_UNIT, LEAST_UNIT = 2.0, 0.5
+UNKNOWN_UNIT = 2.0
+LEAST_UNIT = 0.5
 LONGEST_WAIT = 60.0
 DEGRADED_AFTER_TRIES = 10  # unanswered tries after which a goal is degraded
 MAX_FAILURES = 3

@@ -60,11 +60,16 @@ class RunSupervisor:
     def begin(self, actor: Actor, entity_id: str, terms: CommandTerms) -> None:
         """The actor has started the entity, or counts on it as it runs. It takes over a run that nobody else wants."""
         device = self._tracker.devices[entity_id]
-        run, new = device.run, Run(actor, terms.on_release, urgent=terms.urgent)
+        run = device.run
+        new = Run(actor, terms.on_release, urgent=terms.urgent)
         if run == new:
             return
         shared = run and not run.ending and run.actor != actor and run.on_release == new.on_release
-        if run and shared and any(it.goal_id == run.actor.name and not it.rests for it in self._claims.on(entity_id)):
+        if (
+            run
+            and shared
+            and any(claim.goal_id == run.actor.name and not claim.rests for claim in self._claims.on(entity_id))
+        ):
             return
         self._set(entity_id, new)
         if device.duty.running and (run is None or run.actor != actor):
@@ -72,8 +77,10 @@ class RunSupervisor:
 
     def powered_up(self, entity_id: str) -> None:
         """If a power-up has undone the end of a goal's run, that run is to end again."""
-        runtime, device = self._runtime, self._tracker.devices[entity_id]
-        last, entity = device.last_run(), runtime.world.layout.entities[entity_id]
+        runtime = self._runtime
+        device = self._tracker.devices[entity_id]
+        last = device.last_run()
+        entity = runtime.world.layout.entities[entity_id]
         if not (last and device.duty.running and last.actor_name in self._goals().movers(entity_id)):
             return
         capability = self._stoppable(entity)
@@ -116,7 +123,7 @@ class RunSupervisor:
         return bool(unfinished or (entity and layout.settings(entity).max_on))
 
     def _stoppable(self, entity: EntityV1) -> Capability | None:
-        return next((each for each in self._runtime.registry.capabilities(entity) if each.rest), None)
+        return next((capability for capability in self._runtime.registry.capabilities(entity) if capability.rest), None)
 
     def _set(self, entity_id: str, run: Run | None) -> None:
         device = self._tracker.devices[entity_id]
@@ -128,7 +135,8 @@ class RunSupervisor:
         self._runtime.store.commit(vital=True)
 
     def _look(self, entity_id: str) -> None:
-        runtime, device = self._runtime, self._tracker.devices.get(entity_id)
+        runtime = self._runtime
+        device = self._tracker.devices.get(entity_id)
         entity = runtime.world.layout.entities.get(entity_id)
         if device is None or entity is None or runtime.modes.mode.name is AutonomyModeV1.OBSERVE:
             return
@@ -137,7 +145,8 @@ class RunSupervisor:
         capability = self._stoppable(entity)
         if capability and not device.run and _missed_its_stop(device):
             self._set(entity_id, Run(HUB, capability.rest, "it missed an earlier stop"))
-        limits, now = runtime.world.layout.settings(entity), runtime.clock.now()
+        limits = runtime.world.layout.settings(entity)
+        now = runtime.clock.now()
         limit_at = device.duty.must_stop_at(limits) if capability else math.inf
         if capability and now >= limit_at:
             why = f"it has run for its limit of {duration(limits.max_on or 0)}"
@@ -154,7 +163,7 @@ class RunSupervisor:
         if may_run and entity.id not in self._stopped:
             if self._goals().undecided(entity.id):
                 return self._runtime.clock.now() + _LOOK_AGAIN
-            wanting = [each for each in self._claims.on(entity.id) if not each.rests]
+            wanting = [claim for claim in self._claims.on(entity.id) if not claim.rests]
             if wanting:
                 heir = max(wanting, key=lambda claim: claim.rank)
                 # A stop is still owed, by the heir. Anything else that was to be put back is now for it to decide.
@@ -168,7 +177,8 @@ class RunSupervisor:
         self, entity: EntityV1, device: DeviceState, capability: Capability | None, parameters: Parameters, why: str
     ) -> float:
         """Returns when to look again."""
-        now, last = self._runtime.clock.now(), device.commands[-1] if device.commands else None
+        now = self._runtime.clock.now()
+        last = device.commands[-1] if device.commands else None
         tried = last and last.parameters == parameters and last.phase not in OUTGOING
         if last and tried and device.duty.unanswered_start_at and last.tries >= pacing.MAX_FAILURES:
             # It answered neither its start nor its stop, so most likely it never ran. Else see `_missed_its_stop`.
@@ -184,7 +194,8 @@ class RunSupervisor:
         starting = verdict.code is Reason.UNREACHABLE and now < self._runtime.settled_at
         if verdict.code not in _ON_ITS_WAY and entity.id not in self._troubled and not starting:
             self._troubled.add(entity.id)
-            labels, run = Labels(self._runtime.world.layout), device.run
+            labels = Labels(self._runtime.world.layout)
+            run = device.run
             explanation = Explanation(
                 labels, None, verdict.code, entity_id=entity.id, parameters=parameters, detail=verdict.detail
             )
@@ -196,7 +207,8 @@ class RunSupervisor:
         return self._runtime.settled_at if starting else verdict.again_at
 
     def _finish(self, entity_id: str, device: DeviceState, *, confirmed: bool) -> None:
-        run, was_troubled = device.run, entity_id in self._troubled
+        run = device.run
+        was_troubled = entity_id in self._troubled
         self._troubled.discard(entity_id)
         if run is None or not run.ending:
             return

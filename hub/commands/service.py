@@ -11,16 +11,18 @@ from hub.actors import IN_PERSON, Actor, ActorKind
 from hub.authority.mandate import exact_mandate
 from hub.clock.timeline import Gap
 from hub.commands import entries
+from hub.commands.already_so import is_so, may_have_left
 from hub.commands.attempt import Attempt
 from hub.commands.attribution import Mover
 from hub.commands.budgets import Budgets
-from hub.commands.checks import CheckInput, check, hold_ends, is_so, may_have_left, secures, unreachable
+from hub.commands.checks import CheckInput, check, unreachable
 from hub.commands.claims import ClaimBoard, claim_of
 from hub.commands.command import Command, Verdict
 from hub.commands.contests import Contests
 from hub.commands.device import DeviceState
 from hub.commands.dispatcher import Dispatcher
 from hub.commands.goals import Goals
+from hub.commands.holds import hold_ends, secures
 from hub.commands.legs import LOOK_AGAIN, has_arrived, legs_of
 from hub.commands.machine import BUSY_FOR, OPEN, OUTGOING, CommandState, Event, On, Phase, wait_for_answer
 from hub.commands.runs import RunSupervisor
@@ -38,7 +40,7 @@ from hub.world.world import Delta
 LONGEST_WAIT = 20.0  # for a person's command to be answered, unless it is a task
 TRAVEL_WAIT = 5.0  # a device that is still on its way by then is reported as that
 UNCHANGED_WAIT = 1.0  # for a device that already reads as asked: many report only what changes
-_IN_PERSON = ("high_risk", "sensitive", "camera")  # asking for it in person is the approval
+_ALLOWED_IN_PERSON = ("high_risk", "sensitive", "camera")  # asking for it in person is the approval
 _ALREADY_SO = Verdict(Reason.ALREADY_SO)
 
 
@@ -73,7 +75,7 @@ class CommandService:
         self._contests = Contests()
         self._numbers = itertools.count(1)
         runtime.feed.listeners.append(self._notice)
-        runtime.feed.followers.append(lambda _: bool(self._dispatcher.attempts))  # any meter may bear witness
+        runtime.feed.followers.append(lambda _: bool(self._dispatcher.attempts))  # any meter may confirm a command
         runtime.modes.listeners.append(lambda: self._runs.wake(self.devices))
 
     def submit(self, command: Command) -> Verdict:
@@ -90,8 +92,10 @@ class CommandService:
 
     async def outcome(self, command: Command) -> Outcome:
         """Wait until the person's command, just submitted, is answered, has failed or is plainly on its way."""
-        clock, device = self._runtime.clock, self.devices[command.entity_id]
-        began, state = clock.now(), device.commands[-1]
+        clock = self._runtime.clock
+        device = self.devices[command.entity_id]
+        began = clock.now()
+        state = device.commands[-1]
         while True:
             attempt = self._dispatcher.attempts.get(state.id)
             if attempt is None or state.answered_at is not None:
@@ -110,7 +114,7 @@ class CommandService:
             state = latest if retried else attempt.state
 
     def may_end_hold(self, entity_id: str) -> bool:
-        """Not while a device that the next pulse would stop may still be moving from a person's."""
+        """False while a device that toggles may still be moving after a person's pulse: another would stop it."""
         entity = self._runtime.world.layout.entities[entity_id]
         moved_at = self.devices[entity_id].moved_by_hand_at
         return not entity.toggles or moved_at is None or self._runtime.clock.now() >= moved_at + BUSY_FOR
@@ -126,7 +130,7 @@ class CommandService:
         return device is not None and any(state.phase in OPEN for state in device.commands)
 
     def is_so(self, command: Command, *, on_hearsay: bool = False) -> bool:
-        """Whether the entity is as the command asks. By hearsay it is so once that was sent, if it reports nothing."""
+        """Whether the entity is as the command asks. With `on_hearsay`, an inferred reading counts too."""
         return is_so(self._evidence(command.entity_id)[1], command.entity_id, command.parameters, on_hearsay=on_hearsay)
 
     def withdraw(self, actor: Actor, entity_id: str, *, stands: bool = False) -> None:
@@ -168,7 +172,7 @@ class CommandService:
 
     def open_attempts(self) -> dict[str, tuple[str, CommandState]]:
         """By id, each with its entity."""
-        return {id: (each.proposal.entity_id, each.state) for id, each in self._dispatcher.attempts.items()}
+        return {id: (attempt.proposal.entity_id, attempt.state) for id, attempt in self._dispatcher.attempts.items()}
 
     def close_attempt(self, id: str, detail: str) -> CommandState:
         """Give up an attempt that is in doubt. That is no success, and nothing is sent again."""
@@ -184,14 +188,14 @@ class CommandService:
         """Take up what the last hub left open."""
         count = sum(state.phase in OPEN for device in self.devices.values() for state in device.commands)
         outcomes = await self._runtime.journal.read(2 * count + 100, kinds=[Kind.OUTCOME]) if count else []
-        self._dispatcher.recover(attempts, {each.body["attempt"]: each.body for each in outcomes})
+        self._dispatcher.recover(attempts, {outcome.body["attempt"]: outcome.body for outcome in outcomes})
 
     def age(self, gap: Gap) -> None:
         self.budgets.age(gap)
         for entity_id, device in self.devices.items():
             device.age(gap)
             self._tracker.save(entity_id)
-            for state in (each for each in device.commands if each.phase in OPEN):
+            for state in (sent for sent in device.commands if sent.phase in OPEN):
                 self._dispatcher.attempts[state.id].state = state
         self._runs.wake(self.devices)
 
@@ -220,7 +224,9 @@ class CommandService:
         self.submit(command)
 
     def _submit(self, command: Command, mode: AutonomyModeV1) -> Verdict:
-        runtime, terms, entity_id = self._runtime, command.terms, command.entity_id
+        runtime = self._runtime
+        terms = command.terms
+        entity_id = command.entity_id
         entity = runtime.world.layout.entities.get(entity_id)
         if entity is None:
             return unreachable(runtime.world.layout.called(entity_id))
@@ -236,14 +242,14 @@ class CommandService:
         handling = self._tracker.handling(entity)
         if terms and handling.after_travel and (legs := legs_of(command, handling)):
             arrived = has_arrived(*legs, handling, device, snapshot)
-            command = legs[arrived]
+            command = legs[1] if arrived else legs[0]
             asked = snapshot, entity_id, command.parameters
             if is_so(*asked) and not may_have_left(device, *asked):
                 name = runtime.world.layout.called(entity_id)
                 if arrived:
                     return Verdict(Reason.NEAR_ENOUGH, f"{name} is as near as it gets")
                 return Verdict(Reason.TRAVELLING, f"{name} is coming to rest", again_at=snapshot.now + LOOK_AGAIN)
-        inputs = self._case(command, entity, capability, device, snapshot, mode)
+        inputs = self._check_input(command, entity, capability, device, snapshot, mode)
         verdict, clearance = check(inputs)
         if not acting:
             return verdict._replace(shadow=clearance and entries.proposed(inputs, clearance, scope, runtime.world))
@@ -252,7 +258,7 @@ class CommandService:
         if clearance:
             self._tell_of_contest(inputs)
             attempt = self._dispatcher.begin(inputs, clearance, scope)
-            self._account_for(inputs, attempt)
+            self._note_sending(inputs, attempt)
             if attempt.state.traits.idempotent and not attempt.state.traits.once:
                 verdict = verdict._replace(again_at=snapshot.now + wait_for_answer(attempt.state) + 0.05)
         elif verdict.code is Reason.ALREADY_SO and terms and terms.on_release and not _is_held(inputs):
@@ -264,19 +270,21 @@ class CommandService:
         return verdict
 
     def _tell_of_contest(self, inputs: CheckInput) -> None:
-        command, terms = inputs.command, inputs.command.terms
+        command = inputs.command
+        terms = inputs.command.terms
         if terms and terms.protective and self._contests.is_news(command, inputs.device, inputs.snapshot.now):
             text = f"{inputs.name} does not stay {phrase(command.parameters)}. The hub keeps trying; please look."
             self._runtime.journal.announce(Milestone.WARNING, text, command.actor.goal_id, terms.urgent)
 
     def _note_press(self, command: Command, device: DeviceState, pressed_at: float) -> None:
-        """Once for each press, however often its command is submitted."""
+        """Put the device on hold as if moved by hand: once for each press, however often its command is submitted."""
         if device.moved_by_hand_at is None or device.moved_by_hand_at < pressed_at:
             self._moved(command.entity_id, Mover.PERSON, command.parameters, dict(device.state), command.actor)
             device.moved_by_hand_at = pressed_at
 
     def _is_plainly_so(self, command: Command) -> bool:
-        device, evidence = self.devices.get(command.entity_id), command.cause.evidence
+        device = self.devices.get(command.entity_id)
+        evidence = command.cause.evidence
         if device is None or evidence is None or device.timer_ends_at or device.duty.unanswered_start_at:
             return False
         asked = evidence[1], command.entity_id, command.parameters
@@ -287,17 +295,22 @@ class CommandService:
         registry = self._runtime.registry
         if command.family:
             return registry.capability(entity, command.family)
-        fitting = (each for each in registry.capabilities(entity) if not each.effect_schema.fault(command.parameters))
+        fitting = (
+            capability
+            for capability in registry.capabilities(entity)
+            if not capability.effect_schema.fault(command.parameters)
+        )
         return next(fitting, None)
 
     def _evidence(self, entity_id: str) -> tuple[Scope, WorldSnapshotV2]:
-        world, clock = self._runtime.world, self._runtime.clock
+        world = self._runtime.world
+        clock = self._runtime.clock
         scope = scope_of(world, (), [entity_id])
         return scope, snapshot_of(
             world, scope, f"{self._runtime.generation}-{world.revision}", clock.now(), clock.wall()
         )
 
-    def _case(
+    def _check_input(
         self,
         command: Command,
         entity: EntityV1,
@@ -306,7 +319,9 @@ class CommandService:
         snapshot: WorldSnapshotV2,
         mode: AutonomyModeV1,
     ) -> CheckInput:
-        runtime, terms, actor = self._runtime, command.terms, command.actor
+        runtime = self._runtime
+        terms = command.terms
+        actor = command.actor
         if terms is None and actor.kind not in (*IN_PERSON, ActorKind.HUB):
             raise ValueError(f"{actor} has no mandate")
         handling = self._tracker.handling(entity)
@@ -321,7 +336,9 @@ class CommandService:
             device=device,
             limits=runtime.world.layout.settings(entity),
             snapshot=snapshot,
-            mandate=terms.mandate if terms else exact_mandate(str(actor), [entity], runtime.registry, _IN_PERSON, None),
+            mandate=terms.mandate
+            if terms
+            else exact_mandate(str(actor), [entity], runtime.registry, _ALLOWED_IN_PERSON, None),
             claim=terms.claim if terms else claim_of(actor.name, entity.id, command.parameters, capability),
             rivals=self.claims.on(entity.id, but=actor.goal_id),
             spending=self.budgets.of(actor.name),
@@ -333,7 +350,8 @@ class CommandService:
         )
 
     def _interlock(self, entity: EntityV1, now: float) -> str | None:
-        world, layout = self._runtime.world, self._runtime.world.layout
+        world = self._runtime.world
+        layout = self._runtime.world.layout
         own = device_id(entity)
         devices = layout.residents.get(layout.devices[own].area or "", (own,))
         neighbours = [part for device in devices for part in layout.parts(device)]
@@ -343,9 +361,12 @@ class CommandService:
                 return layout.called(key[0])
         return None
 
-    def _account_for(self, inputs: CheckInput, attempt: Attempt) -> None:
-        """What a command that is being sent means for budgets, holds and runs."""
-        command, terms, device, now = inputs.command, inputs.command.terms, inputs.device, inputs.snapshot.now
+    def _note_sending(self, inputs: CheckInput, attempt: Attempt) -> None:
+        """Update budgets, holds and runs for a command that is being sent."""
+        command = inputs.command
+        terms = inputs.command.terms
+        device = inputs.device
+        now = inputs.snapshot.now
         starts = inputs.capability.runs(command.parameters)
         watched = inputs.limits.max_on or inputs.handling.must_be_stopped
         if starts and watched and not device.duty.running and device.duty.unanswered_start_at is None:
@@ -375,7 +396,7 @@ class CommandService:
             if device and (device.run or device.duty.running):
                 self._runs.wake([observation.entity_id])
         if self._interlocked and (delta.changed or delta.rearranged):
-            touched = {*delta.rearranged, *(each.entity_id for each in delta.changed)}
+            touched = {*delta.rearranged, *(observation.entity_id for observation in delta.changed)}
             for key in [key for key in self._interlocked if key[0] in touched]:
                 for entity_id in self._interlocked.pop(key):
                     self.goals.wake_movers(entity_id)
@@ -388,8 +409,9 @@ class CommandService:
         was: Mapping[str, Value],
         person: Actor | None = None,
     ) -> None:
-        """A person's change puts the entity on hold, and a power-up ends that. `person` gave it as a command."""
-        runtime, device = self._runtime, self.devices.get(entity_id)
+        """A person's change puts the entity on hold, and a power-up ends that. `person` is set if it was a command."""
+        runtime = self._runtime
+        device = self.devices.get(entity_id)
         if device is None:
             return
         device.moved_by_hand_at = runtime.clock.now() if mover is Mover.PERSON else None
@@ -402,12 +424,13 @@ class CommandService:
             self._runs.powered_up(entity_id)
         self._tracker.save(entity_id)
         if mover is Mover.PERSON and device.commands and device.commands[-1].actor.goal_id:
-            self.withdraw(device.commands[-1].actor, entity_id)  # a goal that does not yield will stand by it again
+            self.withdraw(device.commands[-1].actor, entity_id)  # a goal that does not yield submits it again
         if entity_id in self._followed:
             runtime.store.commit()
         if self.goals.movers(entity_id):
             layout = runtime.world.layout
-            name, state_text = layout.called(entity_id), phrase(values, layout.entities.get(entity_id))
+            name = layout.called(entity_id)
+            state_text = phrase(values, layout.entities.get(entity_id))
             who = person.label if person and person.kind in IN_PERSON else "a person"
             text = f"{who} set {name} to {state_text}"
             if mover is Mover.POWER_UP:
@@ -415,7 +438,7 @@ class CommandService:
             runtime.journal.write(
                 Kind.MOVED, {"text": text, "by": mover, "values": values}, None, entity_id, actor=person
             )
-            self.goals.wake_movers(entity_id, but=person.goal_id if person else None)  # a press knows its own move
+            self.goals.wake_movers(entity_id, but=person.goal_id if person else None)  # a remote's own goal knows
         for witness in self.witnesses:
             witness(entity_id, mover, values, was)
 

@@ -13,7 +13,8 @@ from hub.commands.machine import CommandState, Landing, Phase, Traits
 from hub.commands.pacing import ECHO_WINDOW
 from hub.store.store import Storable
 
-DEVICE, ATTEMPT = "device", "attempt"
+DEVICE = "device"
+ATTEMPT = "attempt"
 _FLAGS = ("idempotent", "toggles", "dangerous", "stoppable", "task", "answers", "approved")
 
 
@@ -92,7 +93,9 @@ class DeviceRecord(Storable):
         self._device = device
 
     def stored(self) -> StoredDevice:
-        device, duty, run = self._device, self._device.duty, self._device.run
+        device = self._device
+        duty = self._device.duty
+        run = self._device.run
         return StoredDevice(
             state=device.state,
             running=duty.running,
@@ -106,7 +109,7 @@ class DeviceRecord(Storable):
             moved_by=device.moved_by,
             heard_at=device.heard_at,
             run=run and StoredRun(str(run.actor), run.on_release, run.ending, run.announce, run.urgent, run.presumed),
-            past_runs=[(each.actor_name, each.start, each.end) for each in device.past_runs],
+            past_runs=[(run.actor_name, run.start, run.end) for run in device.past_runs],
             answer_time=device.answer_time,
             reports_travel=device.reports_travel,
             timer_ends_at=device.timer_ends_at,
@@ -125,12 +128,12 @@ def device_from(stored: StoredDevice) -> DeviceState:
             overran=stored.overran,
             unanswered_start_at=stored.unanswered_start_at,
         ),
-        commands=[_command_from(each) for each in stored.commands],
+        commands=[_command_from(sent) for sent in stored.commands],
         moved_by_hand_at=stored.moved_by_hand_at,
         moved_by=stored.moved_by,
         heard_at=stored.heard_at,
         run=_run_from(stored.run) if stored.run else None,
-        past_runs=tuple(PastRun(*each) for each in stored.past_runs),
+        past_runs=tuple(PastRun(*run) for run in stored.past_runs),
         answer_time=stored.answer_time,
         reports_travel=stored.reports_travel,
         timer_ends_at=stored.timer_ends_at,

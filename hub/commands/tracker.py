@@ -113,7 +113,8 @@ class DeviceTracker:
         if entity_id not in self._away:
             return
         self._away.remove(entity_id)
-        layout, returns = self._world.layout, self._returns
+        layout = self._world.layout
+        returns = self._returns
         entity = layout.entities[entity_id]
         if device := self.devices.get(entity_id):
             if device.commands:
@@ -142,13 +143,17 @@ class DeviceTracker:
             self._on_move(entity_id, Mover.POWER_UP, values, {})
 
     def _update(self, entity_id: str, now: float) -> None:
-        world, device = self._world, self.devices[entity_id]
+        world = self._world
+        device = self.devices[entity_id]
         entity = world.layout.entities.get(entity_id)
         if entity is None:
             return
-        capabilities, specs = self._runtime.registry.capabilities(entity), entity.properties
+        capabilities = self._runtime.registry.capabilities(entity)
+        specs = entity.properties
         readings, state, live = self._read_state(entity, capabilities, now)
-        new, moved, was = {}, {}, {}
+        new = {}
+        moved = {}
+        was = {}
         for name, value in state.items():
             if not specs[name].same(value, device.state.get(name)):
                 new[name] = value
@@ -158,7 +163,7 @@ class DeviceTracker:
         activity = self._activity_news(entity, device, now) if ACTIVITY in specs else None
         finding = None
         if moved or activity is not None:
-            rests = any(each.rests(state) and not each.rests(device.state) for each in capabilities)
+            rests = any(capability.rests(state) and not capability.rests(device.state) for capability in capabilities)
             powering_up = self._is_powering_up(entity_id, device, now)
             finding = who_moved(device, Change(moved, specs, self.handling(entity), now, rests, powering_up, activity))
         mover = finding.mover if finding else None
@@ -184,7 +189,8 @@ class DeviceTracker:
         self, entity: EntityV1, capabilities: list[Capability], now: float
     ) -> tuple[dict[str, ObservationV1], dict[str, Value], dict[str, float]]:
         """The readings that a command can change, the values of those that are known, and when each was said live."""
-        readings, live = {}, {}
+        readings = {}
+        live = {}
         state: dict[str, Value] = {}
         for capability in capabilities:
             for name in capability.spec.effect_measurements:
@@ -200,9 +206,11 @@ class DeviceTracker:
     def _activity_news(self, entity: EntityV1, device: DeviceState, now: float) -> Value:
         """What its motor is doing, if that has changed or if it has jammed anew."""
         seen = self._world.read((entity.id, ACTIVITY), now)
-        activity, before = seen.evidence(), device.activity
+        activity = seen.evidence()
+        before = device.activity
         if activity != before:
-            device.activity, device.busy_since = activity, now if is_busy(activity) else None
+            device.activity = activity
+            device.busy_since = now if is_busy(activity) else None
             return activity
         latest = device.commands[-1] if device.commands else None
         again = activity == JAMMED and latest and not seen.replayed and seen.observed_at > latest.sent_at
@@ -224,7 +232,8 @@ class DeviceTracker:
             device.reports_travel |= finding.event.kind is On.PROGRESS and commands[-1].phase is Phase.SENT
             self._on_event(entity.id, commands[-1], finding.event)
             commands = device.sent()
-        latest, specs = commands[-1], entity.properties
+        latest = commands[-1]
+        specs = entity.properties
         if latest.answered_at is not None or latest.phase is Phase.RECORDING or device.activity not in (None, IDLE):
             return False
         said_since = False
@@ -250,7 +259,7 @@ class DeviceTracker:
         mover: Mover | None,
         now: float,
     ) -> None:
-        capability = next((each for each in capabilities if each.rest), None)
+        capability = next((capability for capability in capabilities if capability.rest), None)
         if capability is None:
             return
         # A device that reports nothing is taken to do as it was told: a limit must bind it all the same.
@@ -258,7 +267,9 @@ class DeviceTracker:
         believed = {each.property: each.value for each in seen if each and each.value is not None}
         if len(believed) < len(seen):
             return
-        limits, running, duty = self._world.layout.settings(entity), not capability.rests(believed), device.duty
+        limits = self._world.layout.settings(entity)
+        running = not capability.rests(believed)
+        duty = device.duty
         if entity.id in self._unsure:
             self._unsure.remove(entity.id)
             duty.after_blind_reboot(now, limits)
@@ -279,7 +290,8 @@ class DeviceTracker:
         if running or duty.running:
             duty.saw(running, now, commanded_at, limits)
         else:
-            duty.running, duty.unanswered_start_at = False, None
+            duty.running = False
+            duty.unanswered_start_at = None
         if limits.limits_runs or had_run:
             self.save(entity.id)
             self._runtime.store.commit()

@@ -63,8 +63,7 @@ async def _run_once(
     settings, reopening = load_settings(directory / SETTINGS_NAME), listener.reopening if listener else asyncio.Event()
     reopening.clear()
     arming.restore(directory, catalog := installed_plugins())
-    async with open_hub(directory, settings, LinuxMachine(), catalog) as hub:
-        hub.reopening = reopening
+    async with open_hub(directory, settings, LinuxMachine(), catalog, reopening=reopening) as hub:
         async with serving(hub), answering(hub, listener), supervised(hub):
             gc.freeze()  # what is loaded by now stays, so no collection need ever walk it
             gc.set_threshold(COLLECT_AFTER)

@@ -45,7 +45,8 @@ class AlertBoard:
 
     def update(self, news: AlertNews, situation: Situation) -> tuple[bool, float]:
         """Take in a step. Returns whether the alert has changed, and when its goal must step again for it."""
-        goal, snapshot = situation.activation.goal, situation.snapshot
+        goal = situation.activation.goal
+        snapshot = situation.snapshot
         before = self._alerts.get(goal.id)
         text = functools.partial(self._text, situation)
         at = Moment(snapshot.now, snapshot.wall, text, self._time, situation.traits.momentary)
@@ -120,7 +121,9 @@ class AlertBoard:
 
 def alert_text(situation: Situation, world: World | None = None) -> str:
     """With no world to ask, braces stay as typed unless the goal's conditions have their readings too."""
-    goal, snapshot, layout = situation.activation.goal, situation.snapshot, situation.layout
+    goal = situation.activation.goal
+    snapshot = situation.snapshot
+    layout = situation.layout
 
     def read(key: ReadingKey) -> tuple[Value, PropertySpec | None]:
         if world is None or key in snapshot.observations:  # only the snapshot has the event and the plan

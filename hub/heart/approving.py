@@ -14,13 +14,15 @@ def follow_approvals(
     before: Mapping[str, Approval], commands: Sequence[Command], verdicts: Sequence[Verdict], situation: Situation
 ) -> tuple[Mapping[str, Approval], Sequence[Verdict]]:
     """The approvals after these verdicts, and the verdicts with the owner's no where there is one."""
-    now, snapshot = situation.snapshot.now, situation.snapshot
+    now = situation.snapshot.now
+    snapshot = situation.snapshot
     approvals = {id: each for id, each in before.items() if each.answer == "rejected"}
     if now < situation.settling_until:  # a question stays open for a device that has yet to be heard
         approvals |= {id: each for id, each in before.items() if not snapshot.value(id, AVAILABLE)}
     answered = list(verdicts)
     for index, (command, verdict) in enumerate(zip(commands, verdicts, strict=True)):
-        id, approval = command.entity_id, before.get(command.entity_id)
+        id = command.entity_id
+        approval = before.get(command.entity_id)
         if approval and (approval.lapsed(now) or not approval.is_about(command.family, command.parameters)):
             approval = None
         if verdict.code is Reason.NEEDS_APPROVAL:

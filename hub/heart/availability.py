@@ -21,6 +21,8 @@ GATHER_FOR = 5.0  # so that what is lost or found together is told together
 
 
 class AvailabilityNotifier:
+    """Tells the owner when a device that goals need is lost, and when it is back."""
+
     def __init__(self, told: dict[str, str], goals: Mapping[str, ActiveGoal], runtime: Runtime) -> None:
         self._told = told
         """By entity, the name under which its loss was told."""
@@ -100,7 +102,8 @@ class AvailabilityNotifier:
         if entity_id == HOUSE:  # of its values, only who is home can be unknown
             return _PRESENCE
         if entity := self._layout.entity(entity_id):
-            names, id = self._layout.names, device_id(entity)
+            names = self._layout.names
+            id = device_id(entity)
             return names.of(id) if names.is_plain(id) else names.label(id)
         known = (self._goals[id].activation.names for id in self.waiting[entity_id])
         return next((names[entity_id] for names in known if entity_id in names), entity_id).partition(".")[0]

@@ -45,41 +45,42 @@ class Controlled:
                 state = {name: snapshot.observations[entity.id, name].value for name in entity.properties}
                 members.append(_Member(entity, control, {**state, **expected.get(entity.id, {})}))
         # With none in reach they are all asked, so that the goal's status says why nothing happens.
-        self._members = [each for each in members if snapshot.value(each.entity.id, AVAILABLE)] or members
+        self._members = [member for member in members if snapshot.value(member.entity.id, AVAILABLE)] or members
 
     @property
     def travels(self) -> bool:
-        return any(each.control.travels for each in self._members)
+        return any(member.control.travels for member in self._members)
 
     def switch(self, intent: Intent) -> Targets:
         """`intent` is on or off. What is on already stays in the mode that it is in."""
         targets = {}
-        for each in self._members:
-            parameters = each.control.on if intent is Intent.ON else each.control.off
-            if intent is Intent.ON and each.is_on:
-                parameters = {name: each.state.get(name, value) for name, value in parameters.items()}
+        for member in self._members:
+            parameters = member.control.on if intent is Intent.ON else member.control.off
+            if intent is Intent.ON and member.is_on:
+                parameters = {name: member.state.get(name, value) for name, value in parameters.items()}
             if parameters:
-                targets[each.entity.id] = self._all_the_way(each, intent) or parameters
+                targets[member.entity.id] = self._all_the_way(member, intent) or parameters
         return targets
 
     def toggled(self, last: Intent) -> Intent:
         """What a toggle means now. What was stopped halfway goes back the way it came."""
-        if any(self._is_moving(each) for each in self._members):
+        if any(self._is_moving(member) for member in self._members):
             return Intent.STOP
-        if last is Intent.OFF and all(self._all_the_way(each, Intent.ON) for each in self._members):
+        if last is Intent.OFF and all(self._all_the_way(member, Intent.ON) for member in self._members):
             return Intent.ON
-        return Intent.OFF if any(each.is_on for each in self._members) else Intent.ON
+        return Intent.OFF if any(member.is_on for member in self._members) else Intent.ON
 
     def stop(self) -> Targets:
-        return {each.entity.id: each.control.stop for each in self._members if each.control.stop}
+        return {member.entity.id: member.control.stop for member in self._members if member.control.stop}
 
     def either_way(self, last: Intent, *, alternates: bool) -> Intent:
         """Which way one key dims: away from an end, and else by the way that it went last."""
-        dimmed = [(each, dial) for each in self._members if (dial := each.control.level) and dial.starts]
+        dimmed = [(member, dial) for member in self._members if (dial := member.control.level) and dial.starts]
         if not dimmed:
             return Intent.NOTHING
         member, dial = max(dimmed, key=lambda pair: pair[0].level(pair[1]) or 0)
-        level, (low, high) = member.level(dial) or 0, self._range(member, dial)
+        level = member.level(dial) or 0
+        (low, high) = self._range(member, dial)
         if level >= high - dial.step / 2 or level <= low + dial.step / 2:
             return Intent.DOWN if level >= high - dial.step / 2 else Intent.UP
         if last not in (Intent.UP, Intent.DOWN):
@@ -110,8 +111,10 @@ class Controlled:
 
     def go_on(self, hold: Hold) -> tuple[Hold, Targets]:
         """The levels follow from how long the key has been down, so a slow device does not slow the hold."""
-        now, sign = self._situation.snapshot.now, _SIGNS[hold.intent]
-        targets, goes_on = {}, False
+        now = self._situation.snapshot.now
+        sign = _SIGNS[hold.intent]
+        targets = {}
+        goes_on = False
         for member in self._members:
             if (dial := member.dial(hold.intent)) and (start := hold.starts.get(member.entity.id)) is not None:
                 far = min(dial.held_per_second * (now - hold.began_at + HOLD_INTERVAL), dial.held_at_most)
@@ -123,7 +126,7 @@ class Controlled:
 
     def _turned(self, intent: Intent) -> Iterator[tuple[_Member, Dial, float]]:
         """Of a group, those that are on. If none is, up starts them all."""
-        dialled = [(each, dial) for each in self._members if (dial := each.dial(intent))]
+        dialled = [(member, dial) for member in self._members if (dial := member.dial(intent))]
         starts = intent is Intent.UP and not any(each.is_on for each, dial in dialled if dial.starts)
         for member, dial in dialled:
             rests = member.control.level is not None and member.control.level.starts and not member.is_on
@@ -137,8 +140,8 @@ class Controlled:
         """Up opens a blind. It switches a plug on too, unless the plug is among things that can be dimmed."""
         if intent not in (Intent.UP, Intent.DOWN):
             return {}
-        plain = not any(each.control.level for each in self._members)
-        ids = {each.entity.id for each in self._members if plain or each.control.travels}
+        plain = not any(member.control.level for member in self._members)
+        ids = {member.entity.id for member in self._members if plain or member.control.travels}
         switched = self.switch(Intent.ON if intent is Intent.UP else Intent.OFF)
         return {id: parameters for id, parameters in switched.items() if id in ids}
 
@@ -147,7 +150,8 @@ class Controlled:
         dial = member.control.level
         if not (member.control.travels and dial and member.is_on and intent is Intent.ON):
             return {}
-        level, high = member.level(dial), self._range(member, dial)[1]
+        level = member.level(dial)
+        high = self._range(member, dial)[1]
         is_there = level is None or member.entity.properties[dial.property].same(level, high)
         return {} if is_there else {dial.property: high}
 
@@ -155,7 +159,8 @@ class Controlled:
         device = self._situation.devices.get(member.entity.id)
         if not (member.control.stop and device):
             return False
-        last, now = next(reversed(device.sent()), None), self._situation.snapshot.now
+        last = next(reversed(device.sent()), None)
+        now = self._situation.snapshot.now
         if last and last.parameters == member.control.stop and last.phase in OPEN:
             return False
         if device.busy_since is not None or (last and last.phase is Phase.TRAVELLING):
@@ -185,12 +190,15 @@ class Controlled:
 
     def _range(self, member: _Member, dial: Dial) -> tuple[float, float]:
         """Turning a level down never switches it off."""
-        entity, name = member.entity, dial.property
-        capability, spec = self._situation.registry.setter(entity, name), entity.properties[name]
-        family, own = capability.spec.limits.get(name, {}) if capability else {}, entity.limits.get(name, (None, None))
+        entity = member.entity
+        name = dial.property
+        capability = self._situation.registry.setter(entity, name)
+        spec = entity.properties[name]
+        family = capability.spec.limits.get(name, {}) if capability else {}
+        own = entity.limits.get(name, (None, None))
         lows = spec.minimum, family.get("min"), own[0], max(spec.step or 0, 1) if dial.starts else None
         highs = spec.maximum, family.get("max"), own[1]
         return (
-            max((each for each in lows if each is not None), default=-math.inf),
-            min((each for each in highs if each is not None), default=math.inf),
+            max((limit for limit in lows if limit is not None), default=-math.inf),
+            min((limit for limit in highs if limit is not None), default=math.inf),
         )

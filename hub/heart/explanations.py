@@ -25,7 +25,9 @@ def explanation_of(
     status: GoalStatus, record: GoalRecord, situation: Situation, time_of: Callable[[float], str] | None = None
 ) -> Explanation:
     """`time_of` words an instant. Without it, the sentence names no time."""
-    goal, guard, now = situation.activation.goal, record.guard, situation.snapshot.now
+    goal = situation.activation.goal
+    guard = record.guard
+    now = situation.snapshot.now
     evaluation = Evaluation(situation.snapshot, record.timers)
     in_force = goal.otherwise if guard.stopped or not guard.on else None if guard.achieved else goal.effect
     effect = effect_named(goal, status.reason) or in_force
@@ -39,7 +41,7 @@ def explanation_of(
         effect=effect,
         value_of=evaluation.value,
         entity_id=status.entity_id,
-        parameters=next((it.parameters for it in record.claims if it.entity_id == status.entity_id), {}),
+        parameters=next((claim.parameters for claim in record.claims if claim.entity_id == status.entity_id), {}),
         detail=status.detail,
         remark=status.remark,
         until=time_of(status.until) if time_of and status.until else "",
@@ -59,7 +61,7 @@ def in_passing(explanation: Explanation) -> Explanation:
 
 def effect_named(goal: GoalSpecV2, reason: str) -> DesiredEffectV1 | None:
     """The effect of which a status's `reason` says that it holds, or that it does not."""
-    starts = ((each, each.condition.text) for each in goal.effects())
+    starts = ((effect, effect.condition.text) for effect in goal.effects())
     return next((each for each, text in starts if reason.startswith((f"{text} holds", f"{text} does not hold"))), None)
 
 

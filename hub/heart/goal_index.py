@@ -45,7 +45,8 @@ class ActiveGoal:
 
     @classmethod
     def of(cls, activation: Activation, record: GoalRecord, runtime: Runtime) -> "ActiveGoal":
-        goal, world = activation.goal, runtime.world
+        goal = activation.goal
+        world = runtime.world
         remembered = _remembered_conditions(goal)
         traits = traits_of(goal, world)
         return cls(
@@ -86,7 +87,7 @@ def _scope_of(goal: GoalSpecV2, remote: Remote | None, world: World) -> Scope:
 
 def _remembered_conditions(goal: GoalSpecV2) -> list[ConditionV1]:
     """Those that leave a trace when they are true for an instant: a latch, an alert, a linger or a timer."""
-    found = [node for each in goal.conditions() for node in each.walk() if node.op in _REMEMBERING]
+    found = [node for condition in goal.conditions() for node in condition.walk() if node.op in _REMEMBERING]
     if goal.latch or goal.alert or goal.linger or goal.start_if or goal.mode is GoalModeV2.ACHIEVE:
         found += filter(None, (goal.when, goal.start_if))
     if goal.alert and goal.effect:
@@ -95,6 +96,8 @@ def _remembered_conditions(goal: GoalSpecV2) -> list[ConditionV1]:
 
 
 class GoalIndex:
+    """The active goals, indexed by the readings that they watch and the entities that they move."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self.goals: dict[str, ActiveGoal] = {}

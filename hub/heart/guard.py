@@ -14,6 +14,8 @@ EVENT_LINGER = 60.0  # how long an `achieve` that an event set off has to get th
 @quick_init
 @dataclass(frozen=True, slots=True)
 class GuardState:
+    """Whether a goal's guard is on, and what has happened since it rose."""
+
     on: bool = False
     since: float = 0
     """When the guard last rose or fell."""
@@ -26,6 +28,8 @@ class GuardState:
 
 
 class GuardResult(NamedTuple):
+    """The guard's next state, and when time alone may change it."""
+
     state: GuardState
     known: bool = True
     """False if the evidence cannot say. The state is then as it was."""
@@ -35,7 +39,8 @@ class GuardResult(NamedTuple):
 def advance(state: GuardState, goal: GoalSpecV2, evaluation: Evaluation, momentary: bool, paused: bool) -> GuardResult:
     """`momentary` says that `when` is true only at the instant of an event. A `paused` goal sets no latch."""
     now = evaluation.snapshot.now
-    when, may_start = evaluation.truth(goal.when), evaluation.truth(goal.start_if)
+    when = evaluation.truth(goal.when)
+    may_start = evaluation.truth(goal.start_if)
     until = evaluation.truth(goal.until, absent=False)
     rises = all_of([when, may_start])
     if rises and (not state.on or (momentary and not state.latched)):

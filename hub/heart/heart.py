@@ -71,7 +71,7 @@ class Heart:
         self._store = runtime.store
         self._plain_executive = executive
         self.executive = executive
-        """The one that decides for real. Previews and trials keep to the first one, which calls nobody."""
+        """A model may take its place. Previews and trials always use `_plain_executive`, which asks no model."""
         self._index = GoalIndex(runtime)
         self.goals: Mapping[str, ActiveGoal] = self._index.goals
         self._outdated: set[str] = set()
@@ -90,7 +90,8 @@ class Heart:
 
     def keep(self, activation: Activation, record: GoalRecord) -> None:
         """Take on a goal, or put a new activation or record in the place of its old ones."""
-        goal, old = ActiveGoal.of(activation, record, self._runtime), self.goals.get(activation.goal.id)
+        goal = ActiveGoal.of(activation, record, self._runtime)
+        old = self.goals.get(activation.goal.id)
         if old:
             goal.status = old.status
             self._let_go(old, None if old.activation.goal is activation.goal else f"{goal.id} was edited")
@@ -137,8 +138,10 @@ class Heart:
     def release(self, goal_id: str) -> bool:
         """End its holds and its latch, and let it try again what it gave up. False if the latch has to stay."""
         self.catch_up([goal_id])
-        goal, now = self.goals[goal_id], just_after(self._clock.now())
-        record, when = goal.record, goal.activation.goal.when
+        goal = self.goals[goal_id]
+        now = just_after(self._clock.now())
+        record = goal.record
+        when = goal.activation.goal.when
         stays = record.guard.latched and bool(Evaluation(self.snapshot(goal), record.timers).truth(when))
         guard = GuardState(False, self._clock.now()) if record.guard.latched and not stays else record.guard
         self._amend(goal, replace(record, guard=guard, holds_from=now, approvals={}, reset_at=now))
@@ -174,9 +177,10 @@ class Heart:
 
     def holds(self, goal: ActiveGoal) -> dict[str, float]:
         """By entity, until when a person holds it against the goal."""
-        situation, wanted = self._situation(goal), {each.entity_id: each.parameters for each in goal.record.claims}
+        situation = self._situation(goal)
+        wanted = {claim.entity_id: claim.parameters for claim in goal.record.claims}
         entities = filter(None, map(goal.scope.entities.get, movable_ids(goal.activation.goal)))
-        ends = {each.id: hold_on(situation, goal.record, each, wanted.get(each.id, {})) for each in entities}
+        ends = {entity.id: hold_on(situation, goal.record, entity, wanted.get(entity.id, {})) for entity in entities}
         return {id: until for id, until in ends.items() if until}
 
     def protection_off(self) -> list[str]:
@@ -193,12 +197,12 @@ class Heart:
         """How a goal would stand if it were kept, and what it would send now. It changes nothing."""
         step = step_for(goal.record, self.trial(goal))
         commands = step.commands()
-        verdicts = [self._commands.preview(each) for each in commands]
+        verdicts = [self._commands.preview(command) for command in commands]
         would = [command for command, verdict in zip(commands, verdicts, strict=True) if verdict.shadow]
         return step.conclude(verdicts), would
 
     def trial(self, goal: ActiveGoal) -> Situation:
-        """What a step sees that only shows what it would do."""
+        """The situation for a dry run: the step shows what it would do, and sends nothing."""
         situation = self._situation(goal)
         return replace(situation, mode=AutonomyModeV1.OBSERVE, house_paused=False, executive=self._plain_executive)
 
@@ -263,7 +267,8 @@ class Heart:
 
     def _narrow(self, goal: ActiveGoal) -> None:
         """Let go of the settings that the goal holds without naming them, and of what has left its areas."""
-        activation, layout = goal.activation, self._runtime.world.layout
+        activation = goal.activation
+        layout = self._runtime.world.layout
         if not activation.file:
             return
         if dropped := unnamed_settings(activation.goal, activation.source, layout):
@@ -272,11 +277,12 @@ class Heart:
             self._drop(self.goals[goal.id], dropped, f"{'they have' if dropped[1:] else 'it has'} left the room")
 
     def _drop(self, goal: ActiveGoal, dropped: list[str], why: str) -> None:
-        activation, layout = goal.activation, self._runtime.world.layout
+        activation = goal.activation
+        layout = self._runtime.world.layout
         self._let_go(goal, None)
         self._commands.end_runs(goal.actor, dropped, f"{goal.id} no longer moves it")
         record = replace(
-            goal.record, claims=tuple(each for each in goal.record.claims if each.entity_id not in dropped)
+            goal.record, claims=tuple(claim for claim in goal.record.claims if claim.entity_id not in dropped)
         )
         fresh = ActiveGoal.of(narrowed(activation, dropped, self._runtime), record, self._runtime)
         fresh.resumed = goal.resumed
@@ -293,7 +299,8 @@ class Heart:
         self._tell(None)
 
     def _notice(self, delta: Delta, now: float) -> None:
-        readers, wake = self._runtime.feed.readers, self._queue.wake
+        readers = self._runtime.feed.readers
+        wake = self._queue.wake
         if delta.rearranged or self._outdated:
             self._outdated |= self._index.looking_at(delta.rearranged)
             # After a start, devices are described one by one. Until they say something, no goal gains by looking.
@@ -304,11 +311,13 @@ class Heart:
             if ids := readers[observation.entity_id, observation.property]:
                 wake(ids, now)
         for event in delta.events:
-            for id in (ids := readers[event.entity_id, event.property]):
+            ids = readers[event.entity_id, event.property]
+            for id in ids:
                 self.goals[id].hear(event)
             wake(ids, now)
         if self._availability.since:  # a silent device that speaks again may have nothing new to say
-            layout, waiting = self._runtime.world.layout, self._availability.waiting
+            layout = self._runtime.world.layout
+            waiting = self._availability.waiting
             devices = {device_id(layout.entities[id]) for id in delta.reported if id in layout.entities}
             wake((id for device in devices for part in layout.parts(device) for id in waiting[part.id]), now)
 
@@ -320,7 +329,8 @@ class Heart:
         self._queue.wake(goal_ids, now)
 
     def _situation(self, goal: ActiveGoal, event: ObservationV1 | None = None) -> Situation:
-        runtime, mode = self._runtime, self._runtime.modes.mode
+        runtime = self._runtime
+        mode = self._runtime.modes.mode
         return Situation(
             activation=goal.activation,
             actor=goal.actor,
@@ -347,14 +357,18 @@ class Heart:
     def _saved_by_others(self, entity_id: str, goal_id: str) -> list[tuple[Saved, bool]]:
         others = (self.goals[id] for id in self.movers(entity_id) if id != goal_id)
         records = (goal.record for goal in others if not goal.activation.paused)
-        return [(it.saved[entity_id], it.guard.on and not it.guard.stopped) for it in records if entity_id in it.saved]
+        return [
+            (record.saved[entity_id], record.guard.on and not record.guard.stopped)
+            for record in records
+            if entity_id in record.saved
+        ]
 
     def _step(self, goal_id: str) -> None:
         if goal_id in self._outdated:
             self._rescope({goal_id}, self._queue.woken_at)
         goal = self.goals[goal_id]
         try:
-            if goal.events and goal.traits.remote:  # it needs no look with the button up, which would delay its command
+            if goal.events and goal.traits.remote:  # a remote skips the look between presses, which would delay it
                 while goal.events:
                     self._look(goal, goal.events.popleft())
                 return
@@ -364,7 +378,7 @@ class Heart:
                     self._look(goal, None)  # between two presses the button is up
             if self._look(goal, None):
                 self._look(goal, None)
-        except Exception as error:  # one goal's trouble is no other's
+        except Exception as error:  # a fault in one goal must not stop the others
             status = GoalStatus(Status.DEGRADED, Reason.STEP_FAILED, f"its step failed: {error!r}"[:300])
             if status != goal.status:
                 log.exception("The goal %s could not be stepped", goal_id)
@@ -372,9 +386,11 @@ class Heart:
             self._queue.wake_at(goal_id, self._clock.now() + AFTER_A_FAULT)
 
     def _look(self, goal: ActiveGoal, event: ObservationV1 | None) -> bool:
-        """True if it saw a `changed`, which it must also see pass."""
+        """Step the goal once, and act on its decision. True if a `changed` fired, so that it needs a second look."""
         self.steps += 1
-        situation, before, service = self._situation(goal, event), goal.record, self._commands
+        situation = self._situation(goal, event)
+        before = goal.record
+        service = self._commands
         step = step_for(before, situation)
         commands = step.commands()
         verdicts = list(map(service.submit, commands))
@@ -392,14 +408,14 @@ class Heart:
         if situation.mode is AutonomyModeV1.OBSERVE and decision.status != goal.status:
             self._record_shadows(commands, verdicts)
         # Skip the journal if a command's own entry shows the goal as active, or if readings are still arriving.
-        said = decision.status.status is Status.ACTIVE and any(each.sent for each in verdicts)
+        shown_by_intent = decision.status.status is Status.ACTIVE and any(verdict.sent for verdict in verdicts)
         now = situation.snapshot.now
         settling = decision.status.status is Status.UNCERTAIN and now < situation.settling_until
-        self._set_status(goal, decision.status, quietly=said or settling)
+        self._set_status(goal, decision.status, quietly=shown_by_intent or settling)
         if alerting:
             decision.again_at = min(decision.again_at, self._alert(alerting, situation))
-        for each in news:
-            self._runtime.journal.announce(each.milestone, each.text, goal.id, goal.activation.goal.urgent)
+        for notice in news:
+            self._runtime.journal.announce(notice.milestone, notice.text, goal.id, goal.activation.goal.urgent)
         self._availability.update(goal.id, decision.missing)
         self._queue.wake_at(goal.id, min(decision.again_at, next_expiry(self._runtime.world, goal.scope, now)))
         return decision.pulsed
@@ -416,7 +432,8 @@ class Heart:
                 self._commands.record_shadow(command, verdict.shadow)
 
     def _set_record(self, goal: ActiveGoal, record: GoalRecord) -> None:
-        before, goal.record = goal.record, record
+        before = goal.record
+        goal.record = record
         if record == before:
             return
         self._store.put(RECORD, goal.id, RecordToStore(record))
@@ -431,9 +448,11 @@ class Heart:
             self._queue.wake(id for entity_id in before.saved for id in self.movers(entity_id) if id != goal.id)
 
     def _set_status(self, goal: ActiveGoal, status: GoalStatus, *, quietly: bool) -> None:
-        old, goal.status = goal.status, status
+        old = goal.status
+        goal.status = status
         # An end that is worked out from the clock wavers by microseconds.
-        if old[:3] == status[:3] and abs((status.until or 0) - (old.until or 0)) < 1:
+        says_the_same = old[:3] == status[:3]  # status, code and reason
+        if says_the_same and abs((status.until or 0) - (old.until or 0)) < 1:
             return
         if not quietly:
             until = status.until and round(self._clock.wall_at(status.until))

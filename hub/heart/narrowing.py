@@ -12,7 +12,8 @@ from hub.runtime import Runtime
 
 def narrowed(activation: Activation, dropped: Collection[str], runtime: Runtime) -> Activation:
     """The same version of the goal, with a mandate that no longer covers these entities."""
-    old, known = activation.mandate, runtime.world.layout.entities
+    old = activation.mandate
+    known = runtime.world.layout.entities
     left = [id for id in (*movable_ids(activation.goal), *activation.goal.speakers) if id not in dropped]
     mandate = replace(old, entities=tuple(id for id in old.entities if id not in dropped))
     if all(id in known for id in left):  # of one that is away, nothing says which families it needs

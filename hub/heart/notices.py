@@ -19,7 +19,9 @@ from hub.sentences.language import all_of, say, sentence, span
 from hub.sentences.statuses import Explanation, aim, lacking, obstacle
 from hub.words import DAY
 
-_ALERT, _OVERRAN, _EXPIRING = "alert", "overran", "expiring"
+_ALERT = "alert"
+_OVERRAN = "overran"
+_EXPIRING = "expiring"
 _UNSTOPPED = "unstopped"
 _PROMISED = "promised"  # an alert has gone out, and what it may claim has not come about yet
 _GOING_WELL = (
@@ -59,8 +61,11 @@ def notices(before: GoalRecord, decision: Decision, situation: Situation) -> lis
 
 
 def _is_uneventful(decision: Decision, situation: Situation) -> bool:
-    activation, record = situation.activation, decision.record
-    troubled = decision.overran or any(it.status is Status.DEGRADED for it in (decision.status, *decision.obstacles))
+    activation = situation.activation
+    record = decision.record
+    troubled = decision.overran or any(
+        obstacle.status is Status.DEGRADED for obstacle in (decision.status, *decision.obstacles)
+    )
     return not (activation.mandate.valid_until or record.told or record.approvals or troubled)
 
 
@@ -68,7 +73,8 @@ def alert_news(before: GoalRecord, decision: Decision, situation: Situation) -> 
     """For a goal that has an `alert`, and before `notices`. It updates what was told in the decision."""
     if situation.activation.paused or decision.status.code is Reason.EXPIRED:
         return AlertNews(holds=False, watching=False)
-    told, guard = set(decision.record.told), decision.record.guard
+    told = set(decision.record.told)
+    guard = decision.record.guard
     fired, truth, corrects = _firing(told, before, decision, situation)
     decision.record.told = tuple(sorted(told))
     holds = _ALERT in told if _watches(situation) else guard.on and not guard.stopped
@@ -103,7 +109,7 @@ def _not_brought_about(
     effect: DesiredEffectV1, obstacles: Sequence[GoalStatus], decision: Decision, situation: Situation
 ) -> str:
     """With no obstacles, it is for want of time."""
-    if any(each.code is Reason.OBSERVING for each in obstacles):
+    if any(obstacle.code is Reason.OBSERVING for obstacle in obstacles):
         why = say("it only observes, and sends nothing")
     else:
         why = all_of([obstacle(_account(each, decision, situation)) for each in obstacles])
@@ -116,7 +122,8 @@ def _firing(
     told: set[str], before: GoalRecord, decision: Decision, situation: Situation
 ) -> tuple[bool, str | None, bool]:
     """Whether the alert fires, the truth that goes with it, and whether that corrects an earlier message."""
-    goal, nothing = situation.activation.goal, (False, None, False)
+    goal = situation.activation.goal
+    nothing = (False, None, False)
     if not _watches(situation):
         fires = decision.fired
     elif fires := decision.met is False and _ALERT not in told:
@@ -149,7 +156,7 @@ def _firing(
 def _shortfall(decision: Decision) -> list[GoalStatus]:
     """Why what the goal wants is not coming about, if it is not."""
     statuses = decision.obstacles if decision.obstacles or decision.met else [decision.status]
-    return [each for each in statuses if each.code not in _GOING_WELL]
+    return [status for status in statuses if status.code not in _GOING_WELL]
 
 
 def _has_acted(before: GoalRecord, situation: Situation) -> bool:
@@ -175,7 +182,9 @@ def _watches(situation: Situation) -> bool:
 
 
 def _troubles(told: set[str], decision: Decision, situation: Situation) -> Iterator[Notice]:
-    goal, effect, status = situation.activation.goal, decision.effect, decision.status
+    goal = situation.activation.goal
+    effect = decision.effect
+    status = decision.status
     if effect and decision.met and effect.id in told:
         told.remove(effect.id)
         yield Notice(Milestone.GOAL_RECOVERED, sentence(say("{goal} is met again.", goal=_title(situation))))
@@ -209,7 +218,11 @@ def _troubles(told: set[str], decision: Decision, situation: Situation) -> Itera
 
 def _unstopped(told: set[str], decision: Decision, situation: Situation) -> Iterator[Notice]:
     """A run that will not stop, where the goal's condition holds or no longer matters and so tells nobody."""
-    running = [each for each in decision.obstacles if (it := situation.devices.get(each.entity_id or "")) and it.run]
+    running = [
+        obstacle
+        for obstacle in decision.obstacles
+        if (it := situation.devices.get(obstacle.entity_id or "")) and it.run
+    ]
     failed = next((each for each in running if each.status is Status.DEGRADED), None)
     if not running:
         told.discard(_UNSTOPPED)
@@ -232,11 +245,13 @@ def _approvals(before: GoalRecord, decision: Decision, situation: Situation) -> 
 
 
 def _expiry(told: set[str], decision: Decision, situation: Situation) -> Iterator[Notice]:
-    activation, snapshot = situation.activation, situation.snapshot
+    activation = situation.activation
+    snapshot = situation.snapshot
     ends = activation.mandate.valid_until
     if ends is None or activation.mandate.revoked or _EXPIRING in told or not situation.clock_trusted:
         return
-    left, notice = ends - snapshot.wall, min(DAY, (ends - activation.activated_at) / 4)
+    left = ends - snapshot.wall
+    notice = min(DAY, (ends - activation.activated_at) / 4)
     if left > notice:
         decision.again_at = min(decision.again_at, snapshot.now + left - notice)
     elif left <= 0 or not decision.status.status.final:

@@ -28,7 +28,8 @@ def outlook_of(record: GoalRecord, situation: Situation) -> Outlook:
 
 
 def foreseen(situation: Situation, outlook: Outlook) -> Situation:
-    snapshot, names = situation.snapshot, situation.activation.goal.planned
+    snapshot = situation.snapshot
+    names = situation.activation.goal.planned
     values = ((name, outlook.readings.get(name)) for name in names)
     grades = {True: EvidenceGrade.UNKNOWN, False: EvidenceGrade.DERIVED}
     planned = {

@@ -23,6 +23,7 @@ from hub.brains.executive import DeterministicExecutive
 from hub.commands import checks
 from hub.commands.claims import claim_of
 from hub.commands.command import Command, CommandCause, CommandTerms, Parameters, Verdict, Yielding
+from hub.commands.holds import hold_ends, yield_seconds
 from hub.goals.aims import aims_of
 from hub.goals.evaluation import Evaluation, lit_key
 from hub.heart.ramps import Stage, ramp_for, stage_of
@@ -73,7 +74,10 @@ class Planner:
         self, effect: DesiredEffectV1, succeeded_by: EffectPlan | None = None, *, constrained: bool = True
     ) -> EffectPlan:
         """Given the plan that has taken its place, it winds the effect down instead."""
-        situation, goal, snapshot, evaluation = self._situation, self._goal, self._snapshot, self._evaluation
+        situation = self._situation
+        goal = self._goal
+        snapshot = self._snapshot
+        evaluation = self._evaluation
         if situation.traits.restores and effect is goal.otherwise:
             return EffectPlan(
                 [self._wanted(move, effect, None, None) for move in moves_back(self._record.saved, situation)]
@@ -87,14 +91,18 @@ class Planner:
         aims = aims_of(effect.condition, evaluation, effect.entity_ids)
         if succeeded_by:
             aims = tuple(aim for aim in aims if all(aim.reading != other.reading for other in succeeded_by.aims))
-        obstacles, moved_by_hand, again_at = {}, {}, math.inf
+        obstacles = {}
+        moved_by_hand = {}
+        again_at = math.inf
         for id in effect.entity_ids:
             if (device := situation.devices.get(id)) and device.moved_by_hand_at is not None:
                 moved_by_hand[id] = device.moved_by_hand_at
             if verdict := self._obstacle(effect, id, aims):
                 obstacles[id], again_at = GoalStatus.of(verdict, id), min(again_at, verdict.again_at)
-        holds, met = bool(evaluation.truth(within)), bool(evaluation.truth(effect.condition))
-        blocked, memory = frozenset(obstacles), self._record.memory
+        holds = bool(evaluation.truth(within))
+        met = bool(evaluation.truth(effect.condition))
+        blocked = frozenset(obstacles)
+        memory = self._record.memory
         seen = ContextProjection(
             snapshot, effect, aims, constraints, holds, blocked, memory, ending, met, moved_by_hand
         )
@@ -142,8 +150,11 @@ class Planner:
 
     def _stage(self, move: Move) -> Stage | None:
         """Where `over` has got to with this move. None if a person has ended it."""
-        situation, ramps, id = self._situation, self._record.ramps, move.entity_id
-        ramp, device = ramps.get(id), situation.devices.get(id)
+        situation = self._situation
+        ramps = self._record.ramps
+        id = move.entity_id
+        ramp = ramps.get(id)
+        device = situation.devices.get(id)
         moved_at = device.moved_by_hand_at if device else None
         if ramp and ramp.levels and moved_at is not None and ramp.began_at < moved_at < ramp.began_at + self._goal.over:
             return None
@@ -157,11 +168,12 @@ class Planner:
 
     def _spreading(self, plan: EffectPlan, moves: Sequence[Move], stages: Sequence[Stage | None]) -> EffectPlan:
         fades = {stage.move.entity_id: stage.fade for stage in stages if stage}
-        plan.wanted = [Wanted(it._replace(fade=fades[it.entity_id]), terms) for it, terms in plan.wanted]
+        plan.wanted = [Wanted(wanted._replace(fade=fades[wanted.entity_id]), terms) for wanted, terms in plan.wanted]
         for move, stage in zip(moves, stages, strict=True):
             name = self._situation.name(move.entity_id)
             if stage is None:
-                id, who = move.entity_id, self._situation.devices[move.entity_id].moved_by
+                id = move.entity_id
+                who = self._situation.devices[move.entity_id].moved_by
                 ended = f"{who or 'a person'} moved {name}, which ended the gradual change"
                 plan.obstacles[id] = GoalStatus(Status.WAITING, Reason.HELD, ended, None, id, who)
             elif stage.next_at < math.inf:
@@ -181,7 +193,7 @@ class Planner:
             return checks.held(situation.name(entity_id), situation.devices[entity_id], until)
         if situation.traits.pressed or not (rivals := situation.claims.on(entity_id, but=self._goal.id)):
             return None
-        deciding = {name for each in situation.registry.capabilities(entity) for name in each.rest}
+        deciding = {name for capability in situation.registry.capabilities(entity) for name in capability.rest}
         own = self._goal.priority, effect is self._goal.effect
         stronger = [
             rival
@@ -195,21 +207,24 @@ class Planner:
     def _wanted(
         self, move: Move, effect: DesiredEffectV1, specialist: str | None, constraints: Sequence[Aim] | None
     ) -> Wanted:
-        situation, goal, record, snapshot = self._situation, self._goal, self._record, self._snapshot
+        situation = self._situation
+        goal = self._goal
+        record = self._record
+        snapshot = self._snapshot
         by = specialist or situation.executive.id
         if not isinstance(move, Move) or not (_is_mapping(move.parameters) and _is_mapping(move.on_release)):
             raise ContractError(f"{by} proposed something that is not a move")
-        id, family, parameters = move.entity_id, move.capability_family, move.parameters
+        id = move.entity_id
+        family = move.capability_family
+        parameters = move.parameters
         entity = snapshot.entities.get(id) if id in effect.entity_ids and family in effect.capability_families else None
         capability = entity and situation.registry.capability(entity, family)
         if not (entity and capability):
             raise ContractError(f"{by} proposed {family} on {id}, which it may not use")
-        guarded, protection, handling = effect is goal.effect, situation.protection, situation.handling(entity)
-        firm = (
-            protection.protective
-            and move.needed
-            and not checks.yield_seconds(protection.yielding, handling, parameters)
-        )
+        guarded = effect is goal.effect
+        protection = situation.protection
+        handling = situation.handling(entity)
+        firm = protection.protective and move.needed and not yield_seconds(protection.yielding, handling, parameters)
         approval = record.approvals.get(id)
         terms = CommandTerms(
             mandate=situation.activation.mandate,
@@ -271,7 +286,8 @@ class Planner:
         return capability.rests(_values_for(entity_id, aims))
 
     def _wanted_until(self, entity_id: str, capability: Capability) -> float:
-        goal, guard = self._goal, self._record.guard
+        goal = self._goal
+        guard = self._record.guard
         if not goal.when or guard.latched or guard.fell_at is not None:
             return math.inf
         if not self._would_stop(goal.otherwise, entity_id, capability):
@@ -288,7 +304,8 @@ class Planner:
         return constraint_objections(within, constraints, self._snapshot, self._record.timers, move, lets_go)
 
     def _purpose(self, effect: DesiredEffectV1) -> str:
-        goal, text = self._goal, effect.condition.text
+        goal = self._goal
+        text = effect.condition.text
         if effect is goal.fallback:
             return f"{text} while evidence is lacking"
         if effect is not (goal.effect if self._record.guard.on and not self._record.guard.stopped else goal.otherwise):
@@ -310,8 +327,8 @@ def hold_on(situation: Situation, record: GoalRecord, entity: EntityV1, paramete
     if device is None or device.moved_by_hand_at is None:
         return None
     yielding = situation.protection.yielding._replace(since=_holds_from(situation, record, entity.id))
-    seconds = checks.yield_seconds(yielding, situation.handling(entity), parameters)
-    return checks.hold_ends(device, yielding, seconds, situation.snapshot.now)
+    seconds = yield_seconds(yielding, situation.handling(entity), parameters)
+    return hold_ends(device, yielding, seconds, situation.snapshot.now)
 
 
 def _holds_from(situation: Situation, record: GoalRecord, entity_id: str) -> float:

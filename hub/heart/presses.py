@@ -61,7 +61,8 @@ class Presses:
         return None
 
     def _take(self, heard: Heard) -> None:
-        before, motion = self.state, heard.gesture.motion
+        before = self.state
+        motion = heard.gesture.motion
         last = before.heard if before.heard and self._now - before.heard.at < PAUSE else None
         if last and self._is_same_click(last, heard):
             return
@@ -114,7 +115,9 @@ class Presses:
         return has_other_job and same_key.intent is Intent.TOGGLE and same_key in self._gestures(self._remote.actions)
 
     def _do(self, action: str, gesture: Gesture) -> None:
-        controlled, intent, steps = self._controlled(), gesture.intent, gesture.steps
+        controlled = self._controlled()
+        intent = gesture.intent
+        steps = gesture.steps
         holds = gesture.motion is Motion.HOLD
         if intent is Intent.DIM:
             known = self._gestures(self._remote.actions)
@@ -128,7 +131,7 @@ class Presses:
         elif intent in (Intent.ON, Intent.OFF):
             self._request(action, controlled.switch(intent), intent)
         elif intent is Intent.LEVEL:
-            levels = (self._situation.snapshot.number(*it.level) for it in self._remote.sources if it.level)
+            levels = (self._situation.snapshot.number(*source.level) for source in self._remote.sources if source.level)
             if (level := next(levels, None)) is not None:
                 self._request(action, controlled.slide(level))
         elif intent in _LEVELS and holds:
@@ -140,9 +143,11 @@ class Presses:
 
     def _choose(self, action: str, choices: Sequence[ConditionV1]) -> None:
         """The next of a key's conditions after the one that was just chosen, or else after the one that holds."""
-        evaluation, last = Evaluation(self._situation.snapshot, {}), self.state.request
+        evaluation = Evaluation(self._situation.snapshot, {})
+        last = self.state.request
         movable = movable_ids(self._situation.activation.goal)
-        texts, at = [choice.text for choice in choices], -1
+        texts = [choice.text for choice in choices]
+        at = -1
         holding = [index for index, choice in enumerate(choices) if evaluation.truth(choice)]
         if last and last.written in texts:
             # A scene that one device cannot quite show must not keep the key from moving on.

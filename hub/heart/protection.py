@@ -16,6 +16,8 @@ _NO_READINGS = WorldSnapshotV2("", 0, {}, 0, 0, {}, {})
 
 
 class Protection(NamedTuple):
+    """Whether a goal protects the house, and how it gives way to people."""
+
     protective: bool
     """It goes on through a pause, overrules `min_on`, and by default yields to no person."""
     safeguards: frozenset[str]
@@ -32,7 +34,8 @@ def is_protective(goal: GoalSpecV2) -> bool:
 
 
 def protection_of(activation: Activation, world: World, registry: Registry) -> Protection:
-    goal, written = activation.goal, Evaluation(_NO_READINGS, {})
+    goal = activation.goal
+    written = Evaluation(_NO_READINGS, {})
     found = {
         (effect.id, registry.vocabulary.safeguard(aim, spec))
         for effect in (goal.effects() if activation.file else ())

@@ -25,7 +25,8 @@ class Stage(NamedTuple):
 
 def ramp_for(move: Move, situation: Situation) -> Ramp:
     """From the entity as it is now. With nothing to spread, it has no levels."""
-    snapshot, levels = situation.snapshot, {}
+    snapshot = situation.snapshot
+    levels = {}
     entity = snapshot.entities.get(move.entity_id)
     if entity and (capability := situation.registry.capability(entity, move.capability_family)):
         believed = {
@@ -52,7 +53,8 @@ def ramp_for(move: Move, situation: Situation) -> Ramp:
 
 def stage_of(ramp: Ramp, move: Move, situation: Situation, over: float) -> Stage:
     """The last step is the goal's own move, and is due when the time is over."""
-    entity, elapsed = situation.snapshot.entities.get(move.entity_id), situation.snapshot.now - ramp.began_at
+    entity = situation.snapshot.entities.get(move.entity_id)
+    elapsed = situation.snapshot.now - ramp.began_at
     capability = entity and situation.registry.capability(entity, move.capability_family)
     if not (entity and capability) or elapsed >= over:
         return Stage(move)

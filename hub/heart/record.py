@@ -102,16 +102,17 @@ class GoalRecord:
         )
 
     def aged(self, gap: Gap) -> "GoalRecord":
-        age, guard = gap.age, self.guard
+        age = gap.age
+        guard = self.guard
         return replace(
             self,
             guard=replace(guard, since=age(guard.since), fell_at=guard.fell_at and age(guard.fell_at)),
             timers={
-                text: replace(each, since=each.since and age(each.since), times=tuple(map(age, each.times)))
-                for text, each in self.timers.items()
+                text: replace(timer, since=timer.since and age(timer.since), times=tuple(map(age, timer.times)))
+                for text, timer in self.timers.items()
             },
-            saved={id: each._replace(at=age(each.at)) for id, each in self.saved.items()},
-            ramps={id: each._replace(began_at=age(each.began_at)) for id, each in self.ramps.items()},
+            saved={id: saved_state._replace(at=age(saved_state.at)) for id, saved_state in self.saved.items()},
+            ramps={id: ramp._replace(began_at=age(ramp.began_at)) for id, ramp in self.ramps.items()},
             holds_from=age(self.holds_from),
             reset_at=age(self.reset_at),
             unknown_since=self.unknown_since and age(self.unknown_since),
@@ -120,14 +121,16 @@ class GoalRecord:
     def after_blind_reboot(self, goal: GoalSpecV2) -> "GoalRecord":
         """Nothing says how long the machine was off, so a timed run is over and an approval has lapsed."""
         runs = {node.text for condition in goal.conditions() for node in condition.walk() if node.op == "after"}
-        timers = {text: Timer(each.was) if text in runs else each for text, each in self.timers.items()}
-        approvals = {id: each for id, each in self.approvals.items() if each.answer != "approved"}
+        timers = {text: Timer(timer.was) if text in runs else timer for text, timer in self.timers.items()}
+        approvals = {id: approval for id, approval in self.approvals.items() if approval.answer != "approved"}
         return replace(self, timers=timers, approvals=approvals)
 
     def after_edit(self, old: GoalSpecV2, new: GoalSpecV2, now: float) -> "GoalRecord":
         """An edit is no release and no change of guard, and what the old version left running is still wound down."""
-        guard, same_guard = self.guard, (old.when, old.start_if) == (new.when, new.start_if)
-        latched, lingers = guard.latched and new.latch, guard.fell_at is not None and new.when is not None
+        guard = self.guard
+        same_guard = (old.when, old.start_if) == (new.when, new.start_if)
+        latched = guard.latched and new.latch
+        lingers = guard.fell_at is not None and new.when is not None
         if not (latched or lingers or (same_guard and not guard.latched)):
             guard = GuardState()
         elif not lingers:
@@ -137,11 +140,15 @@ class GoalRecord:
             guard=guard,
             timers={text: timer for text, timer in self.timers.items() if text in texts},
             holds_from=just_after(now),
-            approvals={id: each for id, each in self.approvals.items() if same_guard and each.answer == "rejected"},
+            approvals={
+                id: approval for id, approval in self.approvals.items() if same_guard and approval.answer == "rejected"
+            },
             regulating=self.regulating,
             plan_memory=self.plan_memory if old.template_id == new.template_id else {},  # what has run today has run
             reset_at=self.reset_at,
-            saved={id: each for id, each in self.saved.items() if restores(new) and id in movable_ids(new)},
+            saved={
+                id: saved_state for id, saved_state in self.saved.items() if restores(new) and id in movable_ids(new)
+            },
             alert_owed=self.alert_owed or old.alert != new.alert,
         )
 

@@ -41,6 +41,8 @@ class Hold(NamedTuple):
 
 
 class RemoteState(NamedTuple):
+    """What a remote's goal remembers between presses."""
+
     heard: Heard | None = None
     """The latest action, whatever came of it."""
     request: Request | None = None

@@ -45,7 +45,8 @@ class RemoteStep(GoalStep):
     def __init__(self, remote: Remote, record: GoalRecord, situation: Situation) -> None:
         self._remote = remote
         self._movable = movable_ids(situation.activation.goal)
-        before, record = record.remote or RemoteState(), record.copy()
+        before = record.remote or RemoteState()
+        record = record.copy()
         evaluation = Evaluation(situation.snapshot, record.timers)
         paused = situation.activation.paused or situation.mode is AutonomyModeV1.PAUSED
         if evaluation.truth(remote.only_when) and not paused:
@@ -61,7 +62,9 @@ class RemoteStep(GoalStep):
         super().__init__(record, _pursuing(self._state.request if under_way else None, fresh, remote, situation))
 
     def conclude(self, verdicts: Sequence[Verdict]) -> Decision:
-        decision, remote, state = super().conclude(verdicts), self._remote, self._state
+        decision = super().conclude(verdicts)
+        remote = self._remote
+        state = self._state
         if self.record.guard.on and self.record.guard.fell_at is None:  # a press is over as soon as it has been seen
             self.record.guard = replace(self.record.guard, fell_at=self.now)
             self._look_again(self.now + EVENT_LINGER)
@@ -94,11 +97,14 @@ def _pursuing(request: Request | None, fresh: bool, remote: Remote, situation: S
     goal = situation.activation.goal
     assert goal.effect and goal.when
     if request is None:  # one entity is enough to have a pause shown in its status
-        ids, wanted, cause = goal.effect.entity_ids[:1], ConditionV1("const", value=True), goal.when.text
+        ids = goal.effect.entity_ids[:1]
+        wanted = ConditionV1("const", value=True)
+        cause = goal.when.text
     else:
         named = dict.fromkeys(id for id, _ in live_reads(request.choice)) if request.choice else request.targets
         ids = tuple(id for id in named if id in goal.effect.entity_ids)
-        wanted, cause = request.choice or _shown(request, situation), f"{remote.name} sent {request.action}"
+        wanted = request.choice or _shown(request, situation)
+        cause = f"{remote.name} sent {request.action}"
     unanswered_until = _unanswered_until(ids, situation) if request else None
     if unanswered_until:
         wanted = ConditionV1("and", (wanted, ConditionV1("const", value=False)), text=wanted.text)
@@ -177,11 +183,12 @@ class _PressExecutive:
         )
 
     def _moves(self) -> tuple[Move, ...]:
-        entities, registry = self.situation.snapshot.entities, self.situation.registry
+        entities = self.situation.snapshot.entities
+        registry = self.situation.registry
         moves = []
         for id, parameters in self.request.targets.items():
             capabilities = registry.capabilities(entities[id]) if id in entities else []
-            fitting = [each for each in capabilities if not each.effect_schema.fault(parameters)]
+            fitting = [capability for capability in capabilities if not capability.effect_schema.fault(parameters)]
             moves += [Move(id, each.spec.family, parameters) for each in fitting[:1]]
         return tuple(moves)
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 
 from engine_sdk import EntityV1, Move, Value
-from hub.commands.checks import is_so
+from hub.commands.already_so import is_so
 from hub.commands.claims import Claim
 from hub.commands.machine import OPEN
 from hub.goals.compiler import movable_ids
@@ -15,7 +15,7 @@ from hub.plugins.registry import Capability
 
 def save(saved: Mapping[str, Saved], situation: Situation) -> Mapping[str, Saved]:
     """While the guard holds. What has not been put back since the last time stays the state to return to."""
-    kept = {id: each._replace(to_send=None) for id, each in saved.items()}
+    kept = {id: saved_state._replace(to_send=None) for id, saved_state in saved.items()}
     for entity_id in movable_ids(situation.activation.goal):
         entity = situation.snapshot.entities.get(entity_id)
         if entity and entity_id not in kept:
@@ -33,7 +33,8 @@ def still_to_restore(
     """
     left = {}
     for entity_id, each in saved.items():
-        entity, device = situation.snapshot.entities.get(entity_id), situation.devices.get(entity_id)
+        entity = situation.snapshot.entities.get(entity_id)
+        device = situation.devices.get(entity_id)
         moved_at = -math.inf if device is None or device.moved_by_hand_at is None else device.moved_by_hand_at
         if moved_at >= each.at:
             continue
@@ -59,15 +60,20 @@ def still_to_restore(
 
 
 def moves_back(saved: Mapping[str, Saved], situation: Situation) -> Iterator[Move]:
-    for entity_id, each in saved.items():
+    for entity_id, saved_state in saved.items():
         entity = situation.snapshot.entities.get(entity_id)
-        if entity and each.to_send and (capability := situation.registry.setter(entity, next(iter(each.to_send)))):
-            yield Move(entity_id, capability.spec.family, each.to_send, "as it was before", needed=False)
+        if (
+            entity
+            and saved_state.to_send
+            and (capability := situation.registry.setter(entity, next(iter(saved_state.to_send))))
+        ):
+            yield Move(entity_id, capability.spec.family, saved_state.to_send, "as it was before", needed=False)
 
 
 def _state_of(entity: EntityV1, situation: Situation) -> dict[str, Value]:
     """The device's last known state stands in for a reading that is unknown now."""
-    device, snapshot = situation.devices.get(entity.id), situation.snapshot
+    device = situation.devices.get(entity.id)
+    snapshot = situation.snapshot
     settable = (
         name for name, spec in entity.properties.items() if not spec.event and situation.registry.setter(entity, name)
     )
@@ -79,14 +85,15 @@ def _state_of(entity: EntityV1, situation: Situation) -> dict[str, Value]:
 def _differences(
     entity: EntityV1, state: Mapping[str, Value], wanted: set[str], situation: Situation
 ) -> dict[str, Value]:
-    handling, snapshot = situation.handling(entity), situation.snapshot
+    handling = situation.handling(entity)
+    snapshot = situation.snapshot
     differing = {
         name: value
         for name, value in state.items()
         if name in entity.properties
         and (name in wanted or not is_so(snapshot, entity.id, {name: value}, on_hearsay=True))
     }
-    capability = next((it for it in situation.registry.capabilities(entity) if it.rest), None)
+    capability = next((capability for capability in situation.registry.capabilities(entity) if capability.rest), None)
     if capability and (differing or wanted) and _only_rests(capability, state, handling.settable_at_rest):
         return dict(capability.rest)
     if handling.position in state and differing.keys() & {handling.travels, handling.position}:

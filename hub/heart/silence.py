@@ -25,7 +25,9 @@ def silence_in(situation: Situation, effect: DesiredEffectV1) -> Silence:
     devices = [it for id in effect.entity_ids if (it := situation.devices.get(id)) and (it.run or it.past_runs)]
     if not devices:
         return NO_SILENCE
-    now, silent, begins_at = situation.snapshot.now, dict[ReadingKey, list[EntityV1]](), math.inf
+    now = situation.snapshot.now
+    silent = dict[ReadingKey, list[EntityV1]]()
+    begins_at = math.inf
     for key, sensors in _sensors(situation, effect).items():
         if any(situation.layout.settings(sensor).silent_after for sensor in sensors):
             continue  # the owner's limit makes the reading itself unknown
@@ -35,7 +37,7 @@ def silence_in(situation: Situation, effect: DesiredEffectV1) -> Silence:
                 silent[key] = sensors
             elif running:
                 begins_at = min(begins_at, now + UNSEEN_RUN_LIMIT - seconds)
-    return Silence(tuple(silent), frozenset(each.id for sensors in silent.values() for each in sensors), begins_at)
+    return Silence(tuple(silent), frozenset(sensor.id for sensors in silent.values() for sensor in sensors), begins_at)
 
 
 def is_past_owners_limit(situation: Situation) -> bool:
@@ -62,10 +64,10 @@ def _speaking(situation: Situation, keys: Iterable[ReadingKey]) -> dict[ReadingK
     for key in keys:
         derived = situation.layout.area(key[0]).derived.get(key[1]) if key[0].startswith(AREA) else None
         members = [situation.layout.entities.get(id) for id, _ in (derived.members if derived else [key])]
-        sensors = [each for each in members if each and each.silent_after != 0]
+        sensors = [member for member in members if member and member.silent_after != 0]
         spec = situation.snapshot.spec(*key)
         # What is only switched has nothing to say until it is switched again.
-        measures = _is_level(situation, key) or not any(each.families for each in sensors)
+        measures = _is_level(situation, key) or not any(sensor.families for sensor in sensors)
         if sensors and measures and key[1] != AVAILABLE and spec and not spec.event:
             found[key] = sensors
     return {key: sensors for key, sensors in found.items() if not _is_set_directly(situation, key)}

@@ -18,6 +18,8 @@ from hub.world.scope import Scope
 
 @dataclass(slots=True)
 class Situation:
+    """All that one step may look at, apart from the goal's own record."""
+
     activation: Activation
     actor: Actor
     scope: Scope
@@ -50,7 +52,8 @@ class Situation:
 
     def restarts_anothers_run(self, entity_id: str, parameters: Parameters) -> bool:
         """Whether they would start what last ran for another goal. Only that goal would know when to stop it again."""
-        device, entity = self.devices.get(entity_id), self.snapshot.entities.get(entity_id)
+        device = self.devices.get(entity_id)
+        entity = self.snapshot.entities.get(entity_id)
         last = device.last_run() if device and not device.duty.running else None
         if not (entity and last and last.actor_name != self.actor.name and self.handling(entity).must_be_stopped):
             return False

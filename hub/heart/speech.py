@@ -45,7 +45,8 @@ class Speech:
             task.cancel()
 
     async def _say(self, goal_id: str, entity_id: str, text: str) -> str | None:
-        clock, layout = self._runtime.clock, self._runtime.world.layout
+        clock = self._runtime.clock
+        layout = self._runtime.world.layout
         deadline = clock.now() + BUSY_TIMEOUT
         while clock.now() < deadline:
             command = self._command(goal_id, entity_id, text)
@@ -75,7 +76,8 @@ class Speech:
 
     def _command(self, goal_id: str, entity_id: str, text: str) -> Command | str:
         """Or why there is none. It is made anew for each try, since the goal may have changed."""
-        runtime, goal = self._runtime, self._goals.get(goal_id)
+        runtime = self._runtime
+        goal = self._goals.get(goal_id)
         if goal is None or goal.activation.paused:
             return "its goal was stopped"
         if runtime.modes.mode.pause and not goal.protection.protective:
@@ -84,7 +86,8 @@ class Speech:
         capability = entity and speech_of(entity, runtime.registry)
         if not capability:
             return f"{goal.activation.names.get(entity_id, entity_id)} is unreachable"
-        spec, parameters = goal.activation.goal, {SAY: text}
+        spec = goal.activation.goal
+        parameters = {SAY: text}
         terms = CommandTerms(
             goal.activation.mandate,
             claim_of(goal_id, entity_id, parameters, capability, priority=spec.priority),

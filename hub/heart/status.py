@@ -8,6 +8,8 @@ from hub.reasons import Reason
 
 
 class Status(StrEnum):
+    """How a goal stands. The table in `step.py` says when each applies."""
+
     ACTIVE = "active"
     MONITORING = "monitoring"
     WAITING = "waiting"

@@ -24,7 +24,7 @@ from engine_sdk import (
     GoalModeV2,
     ReadingKey,
 )
-from hub.commands.checks import is_so
+from hub.commands.already_so import is_so
 from hub.commands.command import Command, Verdict
 from hub.commands.machine import Phase
 from hub.goals.compiler import movable_ids
@@ -59,6 +59,8 @@ class LettingGo(NamedTuple):
 
 @dataclass(slots=True)
 class Decision:
+    """What a step concludes: the goal's new record and status, and what the Heart must do about them."""
+
     record: GoalRecord
     status: GoalStatus = _SETTLING
     effect: DesiredEffectV1 | None = None
@@ -79,7 +81,10 @@ class Decision:
 
 
 class GoalStep:
-    """Call `commands`, have each one judged, and give the verdicts to `conclude`. Nothing else is touched."""
+    """One look at one goal. It works on a copy of the goal's record, and changes nothing outside itself.
+
+    Call `commands`, submit each one, and give the verdicts to `conclude`.
+    """
 
     def __init__(self, record: GoalRecord, situation: Situation) -> None:
         self._outlook = outlook_of(record, situation) if situation.activation.goal.planned else None
@@ -95,19 +100,22 @@ class GoalStep:
         self._plan = EffectPlan()
         self._wanted: list[Wanted] = []
         self._unheard: list[ReadingKey] = []
-        self._settled_status: GoalStatus | None = None
-        """Set where the verdicts have no say in the status."""
+        self._fixed_status: GoalStatus | None = None
+        """Set when the status is already known, whatever the verdicts will be."""
 
     def commands(self) -> list[Command]:
-        goal, record, situation = self.goal, self.record, self.situation
+        goal = self.goal
+        record = self.record
+        situation = self.situation
         if self._has_expired():
-            record.claims, record.approvals = (), {}
+            record.claims = ()
+            record.approvals = {}
             self._decision.lets_go = LettingGo(movable_ids(goal), f"the permission of {goal.id} has expired")
-            self._settled_status = GoalStatus(Status.ABANDONED, Reason.EXPIRED, "its mandate has expired")
+            self._fixed_status = GoalStatus(Status.ABANDONED, Reason.EXPIRED, "its mandate has expired")
             return []
         unheard = self._unheard = missing_inputs(situation)
         if unheard and self.now < situation.settling_until and not self._guard_is_certain():
-            self._settle()
+            self._wait_for_first_readings()
             return []
         self._choose(known=self._advance())
         unheard = [key for key in unheard if key not in situation.traits.optional] if unheard else unheard
@@ -116,23 +124,27 @@ class GoalStep:
             self._decision.missing |= {*away, *(id for id, _ in unheard)}
         record.timers = self._evaluation.timers
         self._look_again(self._plan.again_at)
-        return [each.command for each in self._wanted]
+        return [wanted.command for wanted in self._wanted]
 
     def conclude(self, verdicts: Sequence[Verdict]) -> Decision:
-        decision, record, situation = self._decision, self.record, self.situation
-        asks = record.approvals or any(each.code is Reason.NEEDS_APPROVAL for each in verdicts)
-        if asks and self._settled_status is not _SETTLING:
-            commands = [each.command for each in self._wanted]
+        decision = self._decision
+        record = self.record
+        situation = self.situation
+        asks = record.approvals or any(verdict.code is Reason.NEEDS_APPROVAL for verdict in verdicts)
+        if asks and self._fixed_status is not _SETTLING:
+            commands = [wanted.command for wanted in self._wanted]
             record.approvals, verdicts = follow_approvals(record.approvals, commands, verdicts, situation)
-        for each, verdict in zip(self._wanted, verdicts, strict=True):
-            self._take(each, verdict)
+        for wanted, verdict in zip(self._wanted, verdicts, strict=True):
+            self._note_verdict(wanted, verdict)
         if decision.met is False and self._is_near_enough(verdicts):
             decision.met = True
         if decision.met and decision.effect and self._note_achievement():
             record.claims = ()
         if record.saved and decision.effect is self.goal.otherwise:
             self._forget_restored(verdicts)
-        decision.status = self._settled_status or (self._judge(decision.effect) if decision.effect else self._idle())
+        decision.status = self._fixed_status or (
+            self._status_of_effect(decision.effect) if decision.effect else self._status_when_idle()
+        )
         if situation.mandate_fault and decision.status.status in (Status.WAITING, Status.MONITORING):
             decision.status = GoalStatus(Status.DEGRADED, Reason.MANDATE_VOID, situation.mandate_fault)
         if situation.mode is AutonomyModeV1.OBSERVE:
@@ -144,7 +156,7 @@ class GoalStep:
         self._add_outlook()
         return decision
 
-    # The first half.
+    # The first half: which commands the goal wants.
 
     def _has_expired(self) -> bool:
         ends = self.situation.activation.mandate.valid_until
@@ -159,14 +171,16 @@ class GoalStep:
         when = self.goal.when
         return when is not None and not self.situation.traits.optional and bool(self._evaluation.truth(when))
 
-    def _settle(self) -> None:
+    def _wait_for_first_readings(self) -> None:
         self._look_again(self.situation.settling_until)
-        self._settled_status = _SETTLING
+        self._fixed_status = _SETTLING
         self._pause_if_paused(None)
 
     def _advance(self) -> bool:
         """Move the guard and the timers on, and say whether the guard is known."""
-        goal, record, paused = self.goal, self.record, self.situation.activation.paused
+        goal = self.goal
+        record = self.record
+        paused = self.situation.activation.paused
         traits = self.situation.traits
         guard = advance(record.guard, goal, self._evaluation, traits.momentary, paused)
         if traits.frozen and guard.state.on and guard.state.since != record.guard.since:
@@ -183,8 +197,9 @@ class GoalStep:
         record.guard = guard.state
         record.alert_owed = paused or (record.alert_owed and self._evaluation.truth(goal.when) is None)
         if changed:
-            # From its wake, so that a person who moved something in the same moment keeps their hold.
-            record.holds_from, record.approvals = max(record.holds_from, self.situation.woken_at), {}
+            # Older holds end. Count from when the goal was woken, so that a move by hand in that moment still holds.
+            record.holds_from = max(record.holds_from, self.situation.woken_at)
+            record.approvals = {}
             record.ramps = {}
         if traits.restores and guard.known and not paused:
             self._save_or_restore()
@@ -193,7 +208,7 @@ class GoalStep:
 
     def _freeze_anew(self) -> None:
         """Have each `was` take its value as it is now."""
-        timers = {key: each for key, each in self.record.timers.items() if key not in self.situation.traits.frozen}
+        timers = {key: timer for key, timer in self.record.timers.items() if key not in self.situation.traits.frozen}
         self._evaluation = Evaluation(self.snapshot, timers)
         self._planner = Planner(self.situation, self.record, self._evaluation)
 
@@ -205,7 +220,9 @@ class GoalStep:
             record.saved = still_to_restore(record.saved, record.claims, self.situation)
 
     def _choose(self, known: bool) -> None:
-        goal, record, decision = self.goal, self.record, self._decision
+        goal = self.goal
+        record = self.record
+        decision = self._decision
         effect = decision.effect = self._in_force() if known else None
         unknown = (
             lacking(self.situation, self._evaluation, effect)
@@ -219,7 +236,8 @@ class GoalStep:
             truth = self._evaluation.truth
             decision.met = all_of((truth(effect.condition), truth(goal.within)))
         if self.situation.traits.restores and effect and effect is goal.otherwise:
-            decision.met, unknown_limit = False, []
+            decision.met = False
+            unknown_limit = []
         # A press puts its devices on hold even if they are as it wants them.
         if decision.met and not (self.situation.traits.pressed and decision.fired) and self._note_achievement():
             effect = None
@@ -238,7 +256,9 @@ class GoalStep:
             self._pursue(effect)
 
     def _in_force(self) -> DesiredEffectV1 | None:
-        goal, guard, situation = self.goal, self.record.guard, self.situation
+        goal = self.goal
+        guard = self.record.guard
+        situation = self.situation
         if not guard.on or guard.stopped:
             return None if situation.traits.restores and not self.record.saved else goal.otherwise
         if (
@@ -247,7 +267,7 @@ class GoalStep:
             and not self._goes_on(goal.effect)
             and self._goes_on(goal.otherwise)
         ):
-            # What it is for is paused, but the floor under that must still hold.
+            # The main effect is paused, but `otherwise` is a safeguard, such as a frost limit, and must still hold.
             return goal.otherwise if self._evaluation.truth(goal.otherwise.condition) is False else goal.effect
         return None if guard.achieved else goal.effect
 
@@ -263,45 +283,57 @@ class GoalStep:
     def _note_achievement(self) -> bool:
         if self._decision.effect is not self.goal.effect or self.goal.mode is not GoalModeV2.ACHIEVE:
             return False
-        self.record.guard, self._decision.effect = replace(self.record.guard, achieved=True), None
+        self.record.guard = replace(self.record.guard, achieved=True)
+        self._decision.effect = None
         if self.situation.traits.momentary:
             self._look_again(self.now)  # so that the guard can fall
         return True
 
     def _pause_if_paused(self, effect: DesiredEffectV1 | None, *, known: bool = False) -> bool:
-        goal, record, situation = self.goal, self.record, self.situation
+        goal = self.goal
+        record = self.record
+        situation = self.situation
         goes_on = self._goes_on(effect) or (not known and situation.protection.protects) or not movable_ids(goal)
         if situation.activation.paused:
-            code, reason, why = Reason.GOAL_PAUSED, "it is paused", f"{goal.id} was paused"
+            code = Reason.GOAL_PAUSED
+            reason = "it is paused"
+            why = f"{goal.id} was paused"
         elif situation.mode is AutonomyModeV1.PAUSED:
-            code, reason, why = Reason.HUB_STOPPED, "the hub is paused", "the hub was paused"
+            code = Reason.HUB_STOPPED
+            reason = "the hub is paused"
+            why = "the hub was paused"
         elif situation.house_paused and not goes_on:
-            code, reason, why = Reason.HOUSE_PAUSED, "everyday goals are paused", "everyday goals were paused"
+            code = Reason.HOUSE_PAUSED
+            reason = "everyday goals are paused"
+            why = "everyday goals were paused"
         else:
             return False
-        record.approvals = {id: each for id, each in record.approvals.items() if each.answer == "rejected"}
-        # Through a full stop it keeps others from starting what it wants at rest, should its evidence be gone after.
-        record.claims = tuple(each for each in record.claims if each.rests and code is Reason.HUB_STOPPED)
+        record.approvals = {id: approval for id, approval in record.approvals.items() if approval.answer == "rejected"}
+        # While the whole hub is paused, keep the claims that want a device at rest. If the goal lacks evidence
+        # afterwards, they still keep lower goals from starting that device.
+        record.claims = tuple(claim for claim in record.claims if claim.rests and code is Reason.HUB_STOPPED)
         record.unknown_since = None
         self._decision.lets_go = LettingGo(movable_ids(goal), why)
-        self._settled_status = GoalStatus(Status.WAITING, code, reason)
+        self._fixed_status = GoalStatus(Status.WAITING, code, reason)
         return True
 
     def _pursue(self, effect: DesiredEffectV1 | None) -> None:
-        goal, record = self.goal, self.record
+        goal = self.goal
+        record = self.record
         plan = self._plan = self._planner.plan(effect) if effect and effect.entity_ids else EffectPlan()
         if effect and plan.regulates and effect.id not in record.regulating:
             record.regulating = (*record.regulating, effect.id)
-        record.claims = tuple(each.terms.claim for each in plan.wanted)
+        record.claims = tuple(wanted.terms.claim for wanted in plan.wanted)
         self._wanted = [*plan.wanted, *self._winding_down(effect, plan)] if record.regulating else plan.wanted
         if record.guard.stopped and goal.until and goal.when is None:
             self._decision.lets_go = LettingGo(movable_ids(goal), f"{goal.until.text} came true")
-        elif goal.when and effect is not goal.effect and (sounding := self._not_to_be_left(effect)):
-            self._decision.lets_go = LettingGo(sounding, f"{goal.when.text} is no longer so")
+        elif goal.when and effect is not goal.effect and (left_running := self._not_to_be_left(effect)):
+            self._decision.lets_go = LettingGo(left_running, f"{goal.when.text} is no longer so")
 
     def _not_to_be_left(self, effect: DesiredEffectV1 | None) -> list[str]:
         """The goal's sirens and unanswered starts, of which the effect now in force says nothing."""
-        situation, goal = self.situation, self.goal
+        situation = self.situation
+        goal = self.goal
         return [
             id
             for id in (goal.effect.entity_ids if goal.effect else ())
@@ -313,7 +345,7 @@ class GoalStep:
     def _lack_evidence(self, unknown: list[ReadingKey], effect: DesiredEffectV1 | None) -> None:
         """`effect` is given if only its constraint is unknown, which never blocks a stop."""
         if self.now < self.situation.settling_until:
-            self._settle()
+            self._wait_for_first_readings()
             return
         if not self._unheard:
             self._decision.missing = frozenset(id for id, _ in unknown)
@@ -328,15 +360,17 @@ class GoalStep:
         memory = self.record.memory
         plan = self._planner.plan(effect, constrained=False)
         self.record.memory = memory  # the rest of that plan is not carried out
-        return [each for each in (*plan.wanted, *self._winding_down(effect, plan)) if each.terms.claim.rests]
+        return [wanted for wanted in (*plan.wanted, *self._winding_down(effect, plan)) if wanted.terms.claim.rests]
 
     def _without_evidence(self, code: Reason, why: str, *, at_once: bool, stops: Sequence[Wanted] = ()) -> None:
-        """Its claims stand meanwhile: a lower goal gains nothing from a higher one's ignorance."""
-        fallback, record, situation = self.goal.fallback, self.record, self.situation
+        """Pursue the fallback, and in time end the goal's runs. Its claims stay, so no lower goal takes over."""
+        fallback = self.goal.fallback
+        record = self.record
+        situation = self.situation
         self._plan = self._planner.plan(fallback) if fallback and fallback.entity_ids else EffectPlan()
-        covered = {each.command.entity_id for each in self._plan.wanted}
-        self._wanted = [*self._plan.wanted, *(each for each in stops if each.command.entity_id not in covered)]
-        covered |= {each.command.entity_id for each in stops}
+        covered = {wanted.command.entity_id for wanted in self._plan.wanted}
+        self._wanted = [*self._plan.wanted, *(wanted for wanted in stops if wanted.command.entity_id not in covered)]
+        covered |= {wanted.command.entity_id for wanted in stops}
         record.unknown_since = self.now if record.unknown_since is None else record.unknown_since
         ending: list[str] = []
         if at_once or self.now >= record.unknown_since + RUNS_WITHOUT_EVIDENCE:
@@ -345,10 +379,13 @@ class GoalStep:
             self._decision.lets_go = LettingGo(ending, why, announce=True)
         else:
             self._look_again(record.unknown_since + RUNS_WITHOUT_EVIDENCE)
-        standing = (claim for claim in record.claims if claim.entity_id not in (*covered, *ending))
-        record.claims = (*(claim._replace(firm=False) for claim in standing), *(it.terms.claim for it in self._wanted))
+        remaining = (claim for claim in record.claims if claim.entity_id not in (*covered, *ending))
+        record.claims = (
+            *(claim._replace(firm=False) for claim in remaining),
+            *(wanted.terms.claim for wanted in self._wanted),
+        )
         reason = f"{why}; it falls back on {fallback.condition.text}" if fallback else why
-        self._settled_status = GoalStatus(Status.UNCERTAIN, code, reason, detail=fallback.id if fallback else "")
+        self._fixed_status = GoalStatus(Status.UNCERTAIN, code, reason, detail=fallback.id if fallback else "")
 
     def _winding_down(self, effect: DesiredEffectV1 | None, plan: EffectPlan) -> list[Wanted]:
         """Stops for what a specialist left running for an effect that is no longer in force."""
@@ -356,18 +393,24 @@ class GoalStep:
         stops: list[Wanted] = []
         for past in (each for each in self.goal.effects() if each.id in record.regulating and each is not effect):
             ending = self._planner.plan(past, succeeded_by=plan)
-            others = {*(each.command.entity_id for each in plan.wanted), *ending.obstacles}
-            left = [it for it in ending.wanted if not is_so(self.snapshot, it.command.entity_id, it.command.parameters)]
-            stops += (each for each in left if each.command.entity_id not in others)
-            away = any(each.code is Reason.UNREACHABLE for each in ending.obstacles.values())
-            if not away and all(each.command.entity_id in others for each in left):
+            others = {*(wanted.command.entity_id for wanted in plan.wanted), *ending.obstacles}
+            left = [
+                wanted
+                for wanted in ending.wanted
+                if not is_so(self.snapshot, wanted.command.entity_id, wanted.command.parameters)
+            ]
+            stops += (wanted for wanted in left if wanted.command.entity_id not in others)
+            away = any(obstacle.code is Reason.UNREACHABLE for obstacle in ending.obstacles.values())
+            if not away and all(wanted.command.entity_id in others for wanted in left):
                 record.regulating = tuple(id for id in record.regulating if id != past.id)
         return stops
 
-    # The second half.
+    # The second half: how the goal stands, given the verdicts.
 
-    def _take(self, wanted: Wanted, verdict: Verdict) -> None:
-        decision, id, claim = self._decision, wanted.command.entity_id, wanted.terms.claim
+    def _note_verdict(self, wanted: Wanted, verdict: Verdict) -> None:
+        decision = self._decision
+        id = wanted.command.entity_id
+        claim = wanted.terms.claim
         if not verdict.needless:
             self._look_again(verdict.again_at)
             decision.obstacles.append(GoalStatus.of(verdict, id))
@@ -386,12 +429,13 @@ class GoalStep:
             self.record.reset_at = self.now
 
     def _forget_restored(self, verdicts: Sequence[Verdict]) -> None:
-        """It is put back once, and not kept so."""
+        """A restored device is put back once. The goal does not keep it that way."""
         pairs = zip(self._wanted, verdicts, strict=True)
-        near = {each.command.entity_id for each, verdict in pairs if verdict.code is Reason.NEAR_ENOUGH}
-        self.record.saved = {id: each for id, each in self.record.saved.items() if id not in near}
-        if all(each.needless for each in verdicts):
-            self._decision.effect, self._decision.met = None, None
+        near = {wanted.command.entity_id for wanted, verdict in pairs if verdict.code is Reason.NEAR_ENOUGH}
+        self.record.saved = {id: saved_state for id, saved_state in self.record.saved.items() if id not in near}
+        if all(verdict.needless for verdict in verdicts):
+            self._decision.effect = None
+            self._decision.met = None
             self._look_again(self.now + _RESTORED_AFTER if self._wanted else math.inf)
 
     def _is_near_enough(self, verdicts: Sequence[Verdict]) -> bool:
@@ -399,34 +443,41 @@ class GoalStep:
         plan = self._plan
         if self._decision.obstacles or plan.remark or plan.obstacles or plan.regulates:
             return False
-        near = any(each.code is Reason.NEAR_ENOUGH for each in verdicts)
+        near = any(verdict.code is Reason.NEAR_ENOUGH for verdict in verdicts)
         return near and bool(self._evaluation.truth(self.goal.within))
 
-    def _judge(self, effect: DesiredEffectV1) -> GoalStatus:
-        text, within, plan, standings = effect.condition.text, self.goal.within, self._plan, self._decision.obstacles
+    def _status_of_effect(self, effect: DesiredEffectV1) -> GoalStatus:
+        text = effect.condition.text
+        within = self.goal.within
+        plan = self._plan
+        obstacles = self._decision.obstacles
         if self._decision.met:
             if not self._evaluation.truth(effect.condition):
                 return GoalStatus(Status.MONITORING, Reason.NEAR_ENOUGH, f"{text} holds as nearly as the device allows")
             notes = self._left_out() if self._unheard else []
-            if standings or plan.obstacles:
-                notes = [*(each for each in standings if each.until), *plan.obstacles.values(), *notes]
-                standings += (each for each in plan.obstacles.values() if each.code is Reason.UNREACHABLE)
+            if obstacles or plan.obstacles:
+                notes = [*(obstacle for obstacle in obstacles if obstacle.until), *plan.obstacles.values(), *notes]
+                obstacles += (obstacle for obstacle in plan.obstacles.values() if obstacle.code is Reason.UNREACHABLE)
             if not notes:
                 return GoalStatus(Status.MONITORING, Reason.MET, f"{text} holds")
             return notes[0]._replace(status=Status.MONITORING, reason=f"{text} holds; {notes[0].reason}")
         remark = plan.remark
-        if not standings:
-            # A brain that is short of an entity has no better reason than that.
+        if not obstacles:
+            # Report the brain's remark if it is at work with some entity. Otherwise the obstacles explain more.
             busy = (
                 remark is not None and remark.status is Status.ACTIVE and len(plan.obstacles) < len(effect.entity_ids)
             )
-            standings += [] if busy else plan.obstacles.values()
-            standings += [remark] if remark and not standings else []
-        if len(standings) == 1 and not plan.obstacles:
-            return standings[0]
-        if standings:
-            foremost = _foremost(standings)
-            standings += (it for it in plan.obstacles.values() if it.code is Reason.UNREACHABLE and it not in standings)
+            obstacles += [] if busy else plan.obstacles.values()
+            obstacles += [remark] if remark and not obstacles else []
+        if len(obstacles) == 1 and not plan.obstacles:
+            return obstacles[0]
+        if obstacles:
+            foremost = _foremost(obstacles)
+            obstacles += (
+                obstacle
+                for obstacle in plan.obstacles.values()
+                if obstacle.code is Reason.UNREACHABLE and obstacle not in obstacles
+            )
             return foremost
         if self._decision.met is None:
             return GoalStatus(Status.UNCERTAIN, Reason.NO_EVIDENCE, f"nothing shows whether {text} holds")
@@ -437,13 +488,16 @@ class GoalStep:
             )
         return GoalStatus(Status.DEGRADED, Reason.NOT_MET, f"{broken} does not hold")
 
-    def _idle(self) -> GoalStatus:
-        goal, guard = self.goal, self.record.guard
+    def _status_when_idle(self) -> GoalStatus:
+        goal = self.goal
+        guard = self.record.guard
         if self._decision.obstacles:
             return _foremost(self._decision.obstacles)
-        done, code = "it was achieved", Reason.ACHIEVED
+        done = "it was achieved"
+        code = Reason.ACHIEVED
         if guard.stopped and goal.until:
-            done, code = f"{goal.until.text} came true", Reason.ENDED_BY_UNTIL
+            done = f"{goal.until.text} came true"
+            code = Reason.ENDED_BY_UNTIL
         if goal.when is None:
             return GoalStatus(Status.ABANDONED if guard.stopped else Status.COMPLETED, code, done)
         if guard.stopped or guard.achieved:
@@ -454,10 +508,12 @@ class GoalStep:
         return GoalStatus(Status.WAITING, Reason.OUTSIDE_GUARD, f"waiting for {awaited.text}")
 
     def _add_outlook(self) -> None:
-        outlook, decision = self._outlook, self._decision
+        outlook = self._outlook
+        decision = self._decision
         if outlook is None:
             return
-        self.record.plan_memory, decision.missing = outlook.memory, decision.missing - {PLAN}
+        self.record.plan_memory = outlook.memory
+        decision.missing = decision.missing - {PLAN}
         if outlook.look_again_at is not None:
             self._look_again(max(outlook.look_again_at, self.now + 0.1))
         status = decision.status

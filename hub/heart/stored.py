@@ -12,7 +12,8 @@ from hub.heart.guard import GuardState
 from hub.heart.record import GoalRecord, Ramp, Saved
 from hub.store.store import Storable
 
-GOAL, RECORD = "goal", "record"
+GOAL = "goal"
+RECORD = "record"
 
 
 @dataclass(slots=True)
@@ -70,7 +71,8 @@ class RecordToStore(Storable):
         self._record = record
 
     def stored(self) -> StoredGoalRecord:
-        record, guard = self._record, self._record.guard
+        record = self._record
+        guard = self._record.guard
         stored = StoredGoalRecord(
             on=guard.on,
             since=guard.since,
@@ -81,9 +83,16 @@ class RecordToStore(Storable):
             holds_from=record.holds_from,
             claims=[
                 StoredClaim(
-                    it.entity_id, it.domain, it.parameters, it.needed, it.priority, it.guarded, it.rests, it.firm
+                    claim.entity_id,
+                    claim.domain,
+                    claim.parameters,
+                    claim.needed,
+                    claim.priority,
+                    claim.guarded,
+                    claim.rests,
+                    claim.firm,
                 )
-                for it in record.claims
+                for claim in record.claims
             ],
             memory=record.memory,
             plan_memory=record.plan_memory,
@@ -99,9 +108,14 @@ class RecordToStore(Storable):
                 stored.values[text] = timer.value
             if timer.times:
                 stored.times[text] = timer.times
-        for id, it in record.approvals.items():
+        for id, approval in record.approvals.items():
             stored.approvals[id] = StoredApproval(
-                it.id, it.capability_family, it.parameters, it.asked_at, it.answer, it.answered_at
+                approval.id,
+                approval.capability_family,
+                approval.parameters,
+                approval.asked_at,
+                approval.answer,
+                approval.answered_at,
             )
         for id, saved in record.saved.items():
             stored.saved[id] = saved.state, saved.at, saved.to_send
@@ -119,14 +133,29 @@ def record_from(goal_id: str, stored: StoredGoalRecord) -> GoalRecord:
         },
         holds_from=stored.holds_from,
         approvals={
-            id: Approval(it.id, it.capability_family, it.parameters, it.asked_at, it.answer, it.answered_at)
-            for id, it in stored.approvals.items()
+            id: Approval(
+                approval.id,
+                approval.capability_family,
+                approval.parameters,
+                approval.asked_at,
+                approval.answer,
+                approval.answered_at,
+            )
+            for id, approval in stored.approvals.items()
         },
         claims=tuple(
             Claim(
-                goal_id, it.entity_id, it.domain, it.parameters, it.needed, it.priority, it.guarded, it.rests, it.firm
+                goal_id,
+                claim.entity_id,
+                claim.domain,
+                claim.parameters,
+                claim.needed,
+                claim.priority,
+                claim.guarded,
+                claim.rests,
+                claim.firm,
             )
-            for it in stored.claims
+            for claim in stored.claims
         ),
         memory=stored.memory,
         plan_memory=stored.plan_memory,
@@ -135,6 +164,6 @@ def record_from(goal_id: str, stored: StoredGoalRecord) -> GoalRecord:
         reset_at=stored.reset_at,
         unknown_since=stored.unknown_since,
         alert_owed=stored.alert_owed,
-        saved={id: Saved(*each) for id, each in stored.saved.items()},
-        ramps={id: Ramp(*each) for id, each in stored.ramps.items()},
+        saved={id: Saved(*saved_state) for id, saved_state in stored.saved.items()},
+        ramps={id: Ramp(*ramp) for id, ramp in stored.ramps.items()},
     )

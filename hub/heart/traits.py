@@ -20,6 +20,8 @@ class FixedMoves(NamedTuple):
 
 
 class GoalTraits(NamedTuple):
+    """Facts about a goal's conditions, worked out ahead so that no step has to."""
+
     momentary: bool
     """Its guard is true only at the instant of an event."""
     pressed: bool

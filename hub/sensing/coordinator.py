@@ -38,9 +38,9 @@ class ProviderCoordinator:
         self._since: int | None = None
         self._poll_due = True
         self._waiters: list[asyncio.Future[None]] = []
-        self._timer: asyncio.TimerHandle | None = None
-        self._lapse: asyncio.TimerHandle | None = None
-        self._gathering: asyncio.TimerHandle | None = None
+        self._poll_timer: asyncio.TimerHandle | None = None
+        self._stale_timer: asyncio.TimerHandle | None = None
+        self._gather_timer: asyncio.TimerHandle | None = None
         self._observed_at = 0.0
         self.pushes = False
         """It says when something changes, and so need not be asked."""
@@ -62,7 +62,7 @@ class ProviderCoordinator:
                 else:
                     await asyncio.sleep(backoff.pause())
         finally:
-            for timer in filter(None, (self._timer, self._lapse, self._gathering)):
+            for timer in filter(None, (self._poll_timer, self._stale_timer, self._gather_timer)):
                 timer.cancel()
             _release(self._waiters)
             if unsubscribe:
@@ -80,22 +80,24 @@ class ProviderCoordinator:
             self._woken.set_result(None)
 
     def _can_wait(self, last: ObservationV1, new: ObservationV1) -> bool:
-        """Only in a stream of readings. One that comes alone is taken in at once, which costs no more."""
+        """Whether a reading may be taken in with the next batch. Only if nothing awaits it and one has just come."""
         if self._woken.done() or self._is_awaited(last, new):
             return False
-        if self._gathering is None:
+        if self._gather_timer is None:
             left = self._observed_at + GATHER_SECONDS - self._clock.now()
             if left <= 0:
                 return False
-            self._gathering = self._loop.call_later(left, self._wake)
+            self._gather_timer = self._loop.call_later(left, self._wake)
         return True
 
     async def _observe(self) -> bool:
-        if self._gathering:
-            self._gathering.cancel()
-            self._gathering = None
-        waiters, self._waiters = self._waiters, []
-        everything, self._poll_due = self._poll_due, False
+        if self._gather_timer:
+            self._gather_timer.cancel()
+            self._gather_timer = None
+        waiters = self._waiters
+        self._waiters = []
+        everything = self._poll_due
+        self._poll_due = False
         began = self._observed_at = self._clock.now()
         try:
             observed = await self._hosted.run(
@@ -105,9 +107,9 @@ class ProviderCoordinator:
             self._since = observed.revision
         except (PluginFault, ContractError):
             self._poll_due = True
-            if self._lapse is None:
+            if self._stale_timer is None:
                 left = began + self._provider.freshness_seconds - self._clock.now()
-                self._lapse = self._loop.call_later(left, self._go_stale)
+                self._stale_timer = self._loop.call_later(left, self._go_stale)
             return False
         finally:
             _release(waiters)
@@ -116,10 +118,11 @@ class ProviderCoordinator:
         return True
 
     def _poll_later(self) -> None:
-        for timer in filter(None, (self._timer, self._lapse)):
+        for timer in filter(None, (self._poll_timer, self._stale_timer)):
             timer.cancel()
         interval = max(self._provider.poll_interval_seconds, LEAST_POLL)
-        self._timer, self._lapse = self._loop.call_later(interval, self._poll), None
+        self._poll_timer = self._loop.call_later(interval, self._poll)
+        self._stale_timer = None
 
     def _poll(self) -> None:
         self._poll_due = True

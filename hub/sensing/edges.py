@@ -28,7 +28,8 @@ def parts_of(
 def _cuts(observed: TargetObservationV2, matters: Callable[[ReadingKey], object], world: World) -> Iterator[int]:
     values: dict[ReadingKey, Value] = {}
     changed: set[ReadingKey] = set()
-    changed_at, parts = 0.0, 1
+    changed_at = 0.0
+    parts = 1
     for index, report in enumerate(observed.observations):
         key = report.entity_id, report.property
         if not matters(key):

@@ -75,7 +75,8 @@ class WorldFeed:
         self._history.follow_clock(wall, self._clock.now())
         for observation in (*delta.changed, *delta.events):
             key = observation.entity_id, observation.property
-            spec, read = self._world.spec(key), bool(self.readers[key])
+            spec = self._world.spec(key)
+            read = bool(self.readers[key])
             # What is only computed, such as where the sun is, would have an idle house write all day.
             if spec and spec.kind is not ValueKind.CLOCK and (read or observation.grade is not EvidenceGrade.DERIVED):
                 chosen = key[0] == HOUSE and observation.grade is not EvidenceGrade.DERIVED  # its mean would mislead
@@ -119,7 +120,14 @@ class WorldFeed:
         """Runs as the plugin's own code, as `_apply` does. Each part comes with the goals that need its edges."""
         plugin_call.set(None)
         return [
-            (part, [id for each in part.observations for id in self.edge_readers[each.entity_id, each.property]])
+            (
+                part,
+                [
+                    id
+                    for observation in part.observations
+                    for id in self.edge_readers[observation.entity_id, observation.property]
+                ],
+            )
             for part in parts_of(observed, self.edge_readers.__getitem__, self._world)
         ]
 

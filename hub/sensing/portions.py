@@ -40,11 +40,13 @@ def _news_and_repeats(
 
 
 def _between_messages(reports: tuple[ObservationV1, ...]) -> Iterator[tuple[ObservationV1, ...]]:
-    start, end = 0, REPORTS_PER_TURN
+    start = 0
+    end = REPORTS_PER_TURN
     while end < len(reports):
         if _may_part(reports[end - 1], reports[end]):
             yield reports[start:end]
-            start, end = end, end + REPORTS_PER_TURN
+            start = end
+            end = end + REPORTS_PER_TURN
         else:
             end += 1
     yield reports[start:]

@@ -42,7 +42,8 @@ class StreamTotal:
 
 def advance(stream_total: StreamTotal, span: StreamSpan) -> tuple[StreamTotal, str | None]:
     """The total with the span counted, and what is missing before it."""
-    cursor, gap = stream_total.cursor, None
+    cursor = stream_total.cursor
+    gap = None
     if not (0 <= span.start <= span.end and math.isfinite(span.amount)):
         raise ContractError(f"a span from {span.start} to {span.end} that adds {span.amount} cannot be")
     if span.epoch != cursor.epoch:
@@ -60,8 +61,12 @@ def advance(stream_total: StreamTotal, span: StreamSpan) -> tuple[StreamTotal, s
 
 
 class Streams:
+    """Keeps the total of each stream that a provider offers."""
+
     def __init__(self, stored: Mapping[str, StreamTotal], store: Store, journal: Journal, layout: Layout) -> None:
-        self._store, self._journal, self._layout = store, journal, layout
+        self._store = store
+        self._journal = journal
+        self._layout = layout
         self._targets: dict[str, dict[ReadingKey, StreamTotal]] = {}
         self._unwritten: dict[ReadingKey, StreamTotal] = {}
         self._announced_at: dict[tuple[str, ReadingKey], float] = {}
@@ -73,15 +78,19 @@ class Streams:
 
     def around(self, hosted: Hosted, provider: WorldProvider) -> WorldProvider:
         """The provider, with the totals of its streams among its readings."""
-        declared = any(each.invocation_mode is InvocationModeV2.STREAM for each in hosted.manifest.capability_families)
+        declared = any(
+            family.invocation_mode is InvocationModeV2.STREAM for family in hosted.manifest.capability_families
+        )
         return _Streaming(provider, provider, self) if declared and isinstance(provider, Streamer) else provider
 
     def take(self, target_id: str, spans: Sequence[StreamSpan]) -> list[ObservationV1]:
-        totals, heard = self.of(target_id), list[ObservationV1]()
+        totals = self.of(target_id)
+        heard = list[ObservationV1]()
         if len(spans) > MAX_SPANS:
             raise ContractError(f"it gave more than {MAX_SPANS} spans at once")
         for span in spans:
-            key, known = span.reading, totals.get(span.reading)
+            key = span.reading
+            known = totals.get(span.reading)
             if known is None and len(totals) >= MAX_STREAMS:
                 raise ContractError(f"it has more than {MAX_STREAMS} streams")
             stream_total, gap = advance(
@@ -118,9 +127,14 @@ class Streams:
 
 class _Streaming:
     def __init__(self, provider: WorldProvider, source: Streamer, streams: Streams) -> None:
-        self._provider, self._source, self._streams = provider, source, streams
-        self.id, self.plugin_id, self.target_id = provider.id, provider.plugin_id, provider.target_id
-        self.poll_interval_seconds, self.freshness_seconds = provider.poll_interval_seconds, provider.freshness_seconds
+        self._provider = provider
+        self._source = source
+        self._streams = streams
+        self.id = provider.id
+        self.plugin_id = provider.plugin_id
+        self.target_id = provider.target_id
+        self.poll_interval_seconds = provider.poll_interval_seconds
+        self.freshness_seconds = provider.freshness_seconds
 
     def subscribe(self, wake: Callable[[], None]) -> Callable[[], None] | None:
         return self._provider.subscribe(wake)

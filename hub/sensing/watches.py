@@ -22,8 +22,11 @@ class _Watch:
 
 
 class Watches:
+    """Calls each watcher with a snapshot when one of its readings changes, or at the instant that it asked for."""
+
     def __init__(self, world: World, clock: Clock) -> None:
-        self._world, self._clock = world, clock
+        self._world = world
+        self._clock = clock
         self._watches: dict[str, _Watch] = {}
         self._readers: Index[ReadingKey] = Index()
         self._looks = itertools.count(1)
@@ -55,8 +58,8 @@ class Watches:
             for id in self._watches:
                 self._unscope(id)
             self.wake()
-        for each in delta.changed:
-            self._queue.wake(self._readers[each.entity_id, each.property])
+        for observation in delta.changed:
+            self._queue.wake(self._readers[observation.entity_id, observation.property])
         for event in delta.events:
             for id in self._readers[event.entity_id, event.property]:
                 self._watches[id].events.append(event)
@@ -71,7 +74,8 @@ class Watches:
         self._queue.stop()
 
     def snapshot(self, id: str, event: ObservationV1 | None = None) -> WorldSnapshotV2:
-        watch, clock = self._watches[id], self._clock
+        watch = self._watches[id]
+        clock = self._clock
         if watch.scope is None:
             watch.scope = scope_of(self._world, watch.reads(), ())
             self._readers.add(watch.scope.watched, id)

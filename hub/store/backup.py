@@ -89,11 +89,11 @@ def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
         with zipfile.ZipFile(path) as archive:
             members = archive.infolist()
             # zipfile gives no more of a member than the size that it declares.
-            if len(members) > MAX_FILES or sum(each.file_size for each in members) > MAX_BYTES:
+            if len(members) > MAX_FILES or sum(member.file_size for member in members) > MAX_BYTES:
                 raise ValueError(f"it holds more than {MAX_FILES} files or {MAX_BYTES // 2**20} MiB")
-            if any(each.header_offset < 0 for each in members):
+            if any(member.header_offset < 0 for member in members):
                 raise ValueError("its beginning is missing")
-            if any(each.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for each in members):
+            if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
                 raise ValueError("it is packed in another way")
             yield archive, _manifest(archive)
     except _UNREADABLE as error:

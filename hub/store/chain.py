@@ -9,6 +9,8 @@ from engine_sdk.frozen import quick_init
 
 
 class Kind(StrEnum):
+    """What a journal entry is about. The values are stored."""
+
     OWNER = "owner"
     """An operation that a person, or a plugin on their behalf, carried out."""
     STATUS = "status"

@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Entry:
+    """One entry of the journal, with its body parsed."""
+
     sequence: int
     at: float
     kind: str
@@ -59,8 +61,12 @@ def _usual_actor(kind: str, goal: str | None) -> Actor:
 
 
 class Journal:
+    """Writes and reads the account of what happened, in order."""
+
     def __init__(self, store: Store, clock: Clock, pruned: ChainEnd) -> None:
-        self._store, self._clock, self._pruned = store, clock, pruned
+        self._store = store
+        self._clock = clock
+        self._pruned = pruned
         self.listeners: list[Callable[[LifecycleEventV1], None]] = []
         store.on_fault = self._tell_of_fault
 
@@ -89,9 +95,9 @@ class Journal:
         log.info("%s", printable(text[:MAX_TEXT]))
         self.write(kind, {"text": text[:MAX_TEXT]}, goal, entity, actor=actor)
 
-    def did(self, actor: Actor, deed: str, goal: str | None = None, entity: str | None = None) -> None:
-        """Record an operation. `deed` is the rest of a sentence that begins with the actor."""
-        self.say(Kind.OWNER, f"{actor.title} {deed}.", goal, entity, actor)
+    def did(self, actor: Actor, what: str, goal: str | None = None, entity: str | None = None) -> None:
+        """Record an operation. `what` is the rest of a sentence that begins with the actor."""
+        self.say(Kind.OWNER, f"{actor.title} {what}.", goal, entity, actor)
 
     def announce(
         self,

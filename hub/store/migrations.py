@@ -85,7 +85,8 @@ def _pin_mandate(mandate: Json, known: Json) -> None:
 
 
 def _move_budget(holder: Json, name: str, records: Records) -> None:
-    actions, (day_began_at, brain_calls) = holder.pop("actions"), holder.pop("brain_calls")
+    actions = holder.pop("actions")
+    (day_began_at, brain_calls) = holder.pop("brain_calls")
     if actions or brain_calls:
         earlier = records["budget"].get(name, {"actions": [], "day_began_at": day_began_at, "brain_calls": brain_calls})
         records["budget"][name] = earlier | {"actions": sorted({*earlier["actions"], *actions})}
@@ -100,7 +101,8 @@ def _run(entity_id: str, records: Records) -> Json | None:
     goal_id = last["actor"].partition(":")[2]
     if goal_id not in records["goal"] or (device["moved_by_hand_at"] or 0) > last["sent_at"]:
         return None
-    source, record = records["goal"][goal_id]["source"], records["record"][goal_id]
+    source = records["goal"][goal_id]["source"]
+    record = records["record"][goal_id]
     wanted = any(each["entity_id"] == entity_id and each["needed"] and not each["rests"] for each in record["claims"])
     ends = record["regulating"] or ("maintain" in source and "using" in source) or "otherwise" in source
     run = {"actor": last["actor"], "on_release": _STOPS[last["family"]], "presumed": True}
@@ -108,7 +110,8 @@ def _run(entity_id: str, records: Records) -> Json | None:
 
 
 def _command(effort: Json, sent: list[Json], keepsake: Json | None) -> Json:
-    attempt, goal_id = effort["attempt"], effort["attempt"]["goal_id"]
+    attempt = effort["attempt"]
+    goal_id = effort["attempt"]["goal_id"]
     report = next((each for each in sent if each["at"] == attempt["prepared_at"]), {"before": {}, "answered": False})
     if attempt["state"] in ("prepared", "receipt_recorded", "recovery_required"):
         phase = "running" if keepsake and keepsake["receipt"]["external_handle"] else "sent"

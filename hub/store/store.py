@@ -63,13 +63,14 @@ def _encode(record: object) -> str:
 
 
 def _batch(records: Mapping[tuple[str, str], object], rows: Sequence[Row]) -> list[Statement]:
-    kept, gone = [], []
+    to_put = []
+    gone = []
     for key, record in records.items():
         if record is None:
             gone.append(key)
         else:
-            kept.append((*key, _encode(record)))
-    return [(_PUT, kept), (_DELETE, gone), (_APPEND, rows)]
+            to_put.append((*key, _encode(record)))
+    return [(_PUT, to_put), (_DELETE, gone), (_APPEND, rows)]
 
 
 def _answer(waiters: Iterable[asyncio.Future[bool]], written: bool) -> None:
@@ -79,8 +80,13 @@ def _answer(waiters: Iterable[asyncio.Future[bool]], written: bool) -> None:
 
 
 class Store:
+    """The database: records by kind and key, and the rows of the journal."""
+
     def __init__(self, path: Path, database: Writer, end: ChainEnd, reserve: Reserve) -> None:
-        self.path, self._database, self.end, self._reserve = path, database, end, reserve
+        self.path = path
+        self._database = database
+        self.end = end
+        self._reserve = reserve
         self.fault: str | None = None
         """Why the last write failed, until one succeeds."""
         self.on_fault: Callable[[str | None], None] = lambda fault: None
@@ -101,7 +107,8 @@ class Store:
     async def open(cls, state_dir: Path) -> AsyncIterator["Store"]:
         """Leaving writes nothing more: commit first."""
         with lock(state_dir):
-            path, reserve = state_dir / "engine.db", Reserve(state_dir)
+            path = state_dir / "engine.db"
+            reserve = Reserve(state_dir)
             with time_stands_still():
                 database = await open_writer(path)
                 last = await database.execute_fetchall("SELECT * FROM journal ORDER BY sequence DESC LIMIT 1")
@@ -142,8 +149,9 @@ class Store:
         self._sync_later()
 
     def note(self, kind: str, key: str, record: object) -> None:
-        """As `put`, for what a kill may lose: it waits for the next sync, and so burdens no command's commit."""
-        (self._records if (kind, key) in self._records else self._noted)[kind, key] = record
+        """Like `put`, for what may be lost in a crash. It waits for the next sync, so other commits stay small."""
+        pending = self._records if (kind, key) in self._records else self._noted
+        pending[kind, key] = record
         self._sync_later()
 
     def append(
@@ -152,7 +160,8 @@ class Store:
         """Add to the journal. The entry's sequence number, or None if the disk has refused too many before it."""
         if self.fault and len(self._rows) >= MAX_UNWRITTEN_ENTRIES * (4 if vital else 1):
             return None
-        self._rows.append(row := self.end.extend(float(at), str(kind), goal, entity, canonical_json(body)))
+        row = self.end.extend(float(at), str(kind), goal, entity, canonical_json(body))
+        self._rows.append(row)
         self.end = ChainEnd.of(row)
         self._sync_later()
         return row.sequence
@@ -188,14 +197,15 @@ class Store:
         if self._writer or not self._waiters:
             return
         if self._write_at_once():
-            waiters, self._waiters = self._waiters, []
+            waiters = self._waiters
+            self._waiters = []
             self._vital = False
             _answer(waiters, True)
         else:
             self._writer = asyncio.get_running_loop().create_task(self._write_while_wanted())
 
     def _write_at_once(self) -> bool:
-        """The usual commit, which is small and needs no sync, and so no task. False leaves all as it was."""
+        """Write a small commit that needs no sync on the loop itself. Returns False, with nothing changed, if not."""
         rows = len(self._records) + len(self._rows)
         if self._sync_wanted or self._statements or self.fault or not self._database.can_write_at_once(rows):
             return False
@@ -204,16 +214,21 @@ class Store:
         try:
             self._database.transact_at_once(_batch(self._records, self._rows), rows)
         except Exception:
-            return False  # the full way meets the same fault, and deals with it
-        self._records, self._rows = {}, []
+            return False  # `_write` will meet the same fault, and report it
+        self._records = {}
+        self._rows = []
         self.commits += 1
         return True
 
     async def _write_while_wanted(self) -> None:
         try:
             while self._waiters:
-                waiters, self._waiters = self._waiters, []
-                sync, vital, self._sync_wanted, self._vital = self._sync_wanted, self._vital, False, False
+                waiters = self._waiters
+                self._waiters = []
+                sync = self._sync_wanted
+                vital = self._vital
+                self._sync_wanted = False
+                self._vital = False
                 _answer(waiters, await self._write_if_allowed(sync, vital))
         finally:
             self._writer = None
@@ -224,7 +239,8 @@ class Store:
             if self._timer:
                 self._timer.cancel()
                 self._timer = None
-        reserve, fault = self._reserve, None
+        reserve = self._reserve
+        fault = None
         if reserve.released:
             reserve.refill()
         if not reserve.released and (fault := await self._write(sync)):
@@ -232,7 +248,8 @@ class Store:
         written = not (fault or reserve.released)
         if reserve.released:
             self._statements.clear()
-            written, fault = vital and not await self._write(sync), FULL
+            written = vital and not await self._write(sync)
+            fault = FULL
         if fault:
             self._sync_later()
         if fault != self.fault:
@@ -241,16 +258,21 @@ class Store:
         return written
 
     async def _write(self, sync: bool) -> str | None:
-        """Why not, if it could not."""
+        """Returns the error's text, or None if all was written."""
         if sync:
-            self._records, self._noted = self._noted | self._records, {}
-        records, self._records = self._records, {}
-        rows, self._rows = self._rows, []
-        statements, self._statements = self._statements, []
+            self._records = self._noted | self._records
+            self._noted = {}
+        records = self._records
+        self._records = {}
+        rows = self._rows
+        self._rows = []
+        statements = self._statements
+        self._statements = []
         try:
             await self._database.transact([*_batch(records, rows), *statements], sync=sync)
         except (sqlite3.Error, ValueError) as error:
-            self._records, self._rows = records | self._records, rows + self._rows
+            self._records = records | self._records
+            self._rows = rows + self._rows
             return str(error)
         self.commits += 1
         return None

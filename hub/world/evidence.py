@@ -37,7 +37,9 @@ def _possible(value: Value, spec: PropertySpec) -> bool:
 
 
 def combined(key: ReadingKey, combination: Combination, members: Sequence[ObservationV1]) -> ObservationV1:
-    known, values, newest = 0, [], None
+    known = 0
+    values = []
+    newest = None
     for member in members:
         if (value := member.evidence()) is None:
             continue

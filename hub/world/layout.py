@@ -51,7 +51,8 @@ class Layout:
     """Each change returns the ids of the entities, devices and areas that it touched."""
 
     def __init__(self, names: Names, vocabulary: Meanings) -> None:
-        self.names, self._vocabulary = names, vocabulary
+        self.names = names
+        self._vocabulary = vocabulary
         self.entities: dict[str, EntityV1] = {}
         self.declared: dict[str, EntityV1] = {}
         """The same entities with the roles that their plugins gave them."""
@@ -80,7 +81,8 @@ class Layout:
         self.entities[entity.id] = entity
         self.declared[entity.id] = entity
         placed = self.devices.setdefault(device.id, Placed(device, None))
-        placed.device, placed.entity_ids[entity.id] = device, None
+        placed.device = device
+        placed.entity_ids[entity.id] = None
         return touched | {entity.id} | self._move(placed, area)
 
     def remove(self, entity_id: str) -> set[str]:
@@ -94,7 +96,8 @@ class Layout:
 
     def assign_roles(self, device: str) -> set[str]:
         """Give each part the role that the owner, its plugin or else its siblings call for."""
-        placed, corrections = self.devices[device], self.names.settings(device).roles
+        placed = self.devices[device]
+        corrections = self.names.settings(device).roles
         named = self.part_names(device) if corrections else {}
         corrected = dict(self.names.roles(device))
         corrected |= {named[part].id: Role(role) for part, role in corrections.items() if part in named}
@@ -129,7 +132,7 @@ class Layout:
         if area_id not in self._areas:
             devices = self.devices if area_id == WHOLE_HOUSE else self.residents.get(area_id, ())
             members = [part for device in devices for part in self.parts(device)]
-            members = [each for each in members if not each.diagnostic]
+            members = [member for member in members if not member.diagnostic]
             derived = {each.property: each for each in self._vocabulary.derive(members)}
             groups = {each.name: each for each in self._vocabulary.groups(members)}
             properties = {name: each.spec for name, each in derived.items()}
@@ -183,7 +186,7 @@ class Layout:
             return self.names.of(entity_id)
         device = device_id(entity)
         parts = self.parts(device)
-        movable = [each for each in parts if each.families and not each.diagnostic]
+        movable = [part for part in parts if part.families and not part.diagnostic]
         if movable == [entity] or (len(parts) == 1 and (answers_to_device(entity) or not entity.families)):
             return self.names.of(device)
         return self.full_name(entity)
@@ -235,7 +238,7 @@ class Layout:
         entity = self.entities.get(key[0])
         if entity is None:
             return f"{self.names.of(key[0])}.{key[1]}"
-        rivals = sum(key[1] in each.properties for each in self.parts(device_id(entity)))
+        rivals = sum(key[1] in part.properties for part in self.parts(device_id(entity)))
         return f"{self.full_name(entity) if rivals > 1 else self.names.of(device_id(entity))}.{key[1]}"
 
     def full_name(self, entity: EntityV1) -> str:

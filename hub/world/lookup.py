@@ -103,7 +103,8 @@ def _find_reading(layout: Layout, path: Sequence[str]) -> Named | Members:
     if declared := layout.declared_names.readings.get(".".join(path)):
         return Named(*declared)
     if path[0] == PERSON and layout.names.find(PERSON) is None:
-        name, people = ".".join(path), filter(is_about_a_person, layout.declared_names.readings)
+        name = ".".join(path)
+        people = filter(is_about_a_person, layout.declared_names.readings)
         raise _unknown(f"{name!r} is not a reading{suggestion(name, people) or '; no [person.NAME] is declared'}")
     if path[0] == PLUGINS and (plugin := _of_plugin(layout, path)):
         return plugin
@@ -154,7 +155,8 @@ def _of_plugin(layout: Layout, path: Sequence[str]) -> Named | None:
 
 def _of_area(layout: Layout, place: str, path: Sequence[str]) -> Named | None:
     """A reading that the area derives from its devices, such as `temperature` or `windows.open`."""
-    area, name = layout.area(place), ".".join(path[1:])
+    area = layout.area(place)
+    name = ".".join(path[1:])
     alias = layout.aliases(area.entity).get(name)
     derived = area.derived.get(alias.property if alias else name)
     if derived is None:

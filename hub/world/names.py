@@ -9,7 +9,8 @@ from hub.errors import Cause, Refusal
 from hub.settings import DeviceSettings
 from hub.words import as_label, slug, titled
 
-AREA, HOUSE = "area:", "house"
+AREA = "area:"
+HOUSE = "house"
 WHOLE_HOUSE = f"{AREA}*"
 """The area that every device is in. Goals reach its groups as `house.lights`."""
 PLUGINS = "hub"
@@ -35,13 +36,16 @@ class Naming:
 
 
 class Names:
+    """The names of the devices: present, former, and what the settings say under each."""
+
     def __init__(
         self,
         stored: dict[str, Naming],
         settings: Mapping[str, DeviceSettings],
         save: Callable[[str, Naming | None], None],
     ) -> None:
-        self._namings, self._save = stored, save
+        self._namings = stored
+        self._save = save
         self._settings = {**{slug(each.name): each for each in settings.values() if each.name}, **settings}
         self._ids = {name: id for id, naming in stored.items() for name in (*naming.former, naming.name)}
         self._passing: set[str] = set()
@@ -191,7 +195,9 @@ class Names:
             self._set(id, replace(naming, label=label))
 
     def _rename(self, id: str, typed: str) -> None:
-        old, name, label = self._namings[id], slug(typed), as_label(typed)
+        old = self._namings[id]
+        name = slug(typed)
+        label = as_label(typed)
         if old.name != name:
             former = [each for each in (*old.former, old.name) if each != name]
             if len(former) > MAX_FORMER_NAMES:
@@ -207,7 +213,8 @@ class Names:
             self._passing.add(id)
 
     def _free(self, base: str, id: str) -> str:
-        name, count = base, self._namesakes.get(base, 1)
+        name = base
+        count = self._namesakes.get(base, 1)
         while name in self._ids or (name in RESERVED and name != id):
             count += 1
             name = f"{base}_{count}"

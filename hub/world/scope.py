@@ -12,6 +12,8 @@ from hub.world.world import World
 
 @dataclass(frozen=True, slots=True)
 class Scope:
+    """The entities and readings that one goal or watcher can see."""
+
     entities: dict[str, EntityV1]
     relations: tuple[RelationV1, ...]
     inputs: tuple[ReadingKey, ...]
@@ -19,7 +21,7 @@ class Scope:
     watched: frozenset[ReadingKey]
     """A change to one of these matters."""
     visible: tuple[ReadingKey, ...]
-    """Also the other readings of the devices it moves, which can bear witness to a command."""
+    """Also the other readings of the devices it moves, which can confirm a command."""
     places: frozenset[str]
     """The entities, devices and areas whose rearrangement outdates this scope."""
 
@@ -40,14 +42,14 @@ def scope_of(world: World, reads: Iterable[ReadingKey], movable: Iterable[str]) 
         watched.add((entity_id, AVAILABLE))
         if entity := layout.entities.get(entity_id):
             watched.update((entity_id, name) for name in entity.properties)
-            parts = [each for each in layout.parts(device_id(entity)) if each is entity or not each.diagnostic]
+            parts = [part for part in layout.parts(device_id(entity)) if part is entity or not part.diagnostic]
             visible |= dict.fromkeys((part.id, name) for part in parts for name in part.properties)
     ids = {entity_id for entity_id, _ in visible}
     entities = {id: entity for id in sorted(ids) if (entity := layout.entity(id))}
     real = [entity for entity in entities.values() if entity.id in layout.entities]
     relations = [relation for entity in real for relation in layout.relations(entity)]
     for target in {entity.target_id for entity in real}:
-        relations += (each for each in world.relations.get(target, ()) if each.source_entity_id in ids)
+        relations += (relation for relation in world.relations.get(target, ()) if relation.source_entity_id in ids)
     places = frozenset(ids | {device_id(entity) for entity in real})
     return Scope(entities, tuple(relations), tuple(inputs), frozenset(watched), tuple(visible), places)
 

@@ -32,6 +32,8 @@ _SPECS: Mapping[type, PropertySpec] = {int: _NUMBER, float: _NUMBER, str: Proper
 
 @dataclass(slots=True)
 class Reading:
+    """The latest report of one property, with the one before its last change."""
+
     latest: ObservationV1
     changed_at: float
     previous: ObservationV1 | None = None
@@ -52,12 +54,14 @@ class Delta:
     events: list[ObservationV1] = field(default_factory=list)
     restarted: tuple[str, ...] = ()
     forgotten: list[str] = field(default_factory=list)
-    """Entities that went, and have no limit on their runs to outlast that."""
+    """Removed entities whose state can be dropped. One with a run limit is remembered, in case it comes back."""
     secrets: list[str] = field(default_factory=list)
     """The secret parts among those rearranged."""
 
 
 class World:
+    """Holds the latest readings, and says what each is worth as evidence now."""
+
     def __init__(self, layout: Layout, spoke_at: dict[str, float], flags: Mapping[str, Value]) -> None:
         self.layout = layout
         self.flags = dict(flags)
@@ -72,7 +76,8 @@ class World:
         layout.put(EntityV1(HOUSE, OWN_TARGET, "flags", HOUSE, silent_after=0))
 
     def apply(self, observed: TargetObservationV2, now: float) -> Delta:
-        target, delta = observed.target_id, Delta(restarted=observed.restarted)
+        target = observed.target_id
+        delta = Delta(restarted=observed.restarted)
         self.target_revisions[target] = observed.revision
         if observed.entities or observed.removed or observed.complete:
             self._rearrange(observed, delta)
@@ -120,19 +125,20 @@ class World:
         return delta
 
     def read(self, key: ReadingKey, now: float) -> ObservationV1:
-        """The reading as it stands as evidence now."""
+        """The reading as evidence: unknown if it is stale or its device is unreachable."""
         entity_id, name = key
         entity = self.layout.entities.get(entity_id)
         if entity is None:
             derived = self._derived(key)
             if derived is None:
                 return unknown(key)
-            return combined(key, derived.combination, [self.read(each, now) for each in derived.members])
+            return combined(key, derived.combination, [self.read(member, now) for member in derived.members])
         if name == AVAILABLE:
             return ObservationV1(entity_id, name, self.available(entity) and now < self.silent_at(entity), now)
         if entity.target_id == OWN_TARGET:
             return self._house_value(key, name if entity_id == HOUSE else entity.name, now)
-        spec, readings = entity.properties.get(name), self._readings.get(entity_id, _NO_READINGS)
+        spec = entity.properties.get(name)
+        readings = self._readings.get(entity_id, _NO_READINGS)
         if spec and spec.event:
             return ObservationV1(*key, False if spec.kind is ValueKind.BOOLEAN else "", now)
         if spec is None or name not in readings:
@@ -147,21 +153,23 @@ class World:
         return latest
 
     def read_before(self, key: ReadingKey, moment: float, now: float) -> ObservationV1:
-        """As `read`, without a last change that came after that moment."""
+        """Like `read`, but gives the previous value if the latest change came after `moment`."""
         if derived := self._derived(key):
-            return combined(key, derived.combination, [self.read_before(each, moment, now) for each in derived.members])
+            return combined(
+                key, derived.combination, [self.read_before(member, moment, now) for member in derived.members]
+            )
         reading = self.reading(key)
         return reading.previous if reading and reading.previous and reading.changed_at > moment else self.read(key, now)
 
     def reading(self, key: ReadingKey) -> Reading | None:
-        """The last report, whatever it is worth now."""
+        """The last report, even if it is stale."""
         return self._readings.get(key[0], _NO_READINGS).get(key[1])
 
     def unchanged_for(self, key: ReadingKey, now: float) -> float:
         """For an area's reading, the seconds since any of its members changed."""
         derived = self._derived(key)
         readings = filter(None, map(self.reading, derived.members if derived else [key]))
-        return now - max((each.changed_at for each in readings), default=now)
+        return now - max((reading.changed_at for reading in readings), default=now)
 
     def spec(self, key: ReadingKey) -> PropertySpec | None:
         if key[1] == AVAILABLE:
@@ -194,14 +202,14 @@ class World:
             return spoke_at + limit
         if entity.silent_after:
             return (min(spoke_at, latest.observed_at) if latest.replayed else latest.observed_at) + entity.silent_after
-        # What is only switched has nothing to say until it is switched again.
+        # An actuator reports only when it is switched, so its silence does not make it stale.
         return math.inf if entity.families or entity.silent_after == 0 else spoke_at + SILENT_AFTER
 
     def _house_value(self, key: ReadingKey, name: str, now: float) -> ObservationV1:
         value = self.flags[name] if name in self.flags else self.layout.declared_names.initial.get(name, False)
         if value is None:
             return unknown(key, now)
-        # A number that is worked out may change all day, so it is graded as what history leaves out.
+        # A computed number may change all day. Grading it as derived keeps it out of history.
         computed = not isinstance(value, bool | str) and f"{HOUSE}.{name}" in self.layout.declared_names.conditions
         return ObservationV1(*key, value, now, EvidenceGrade.DERIVED) if computed else ObservationV1(*key, value, now)
 
@@ -210,7 +218,7 @@ class World:
 
     def _rearrange(self, observed: TargetObservationV2, delta: Delta) -> None:
         present = self._ids_in(observed.target_id) if observed.complete else set()
-        for entity_id in (*observed.removed, *present.difference(each.id for each in observed.entities)):
+        for entity_id in (*observed.removed, *present.difference(entity.id for entity in observed.entities)):
             if (entity := self.layout.entities.get(entity_id)) and entity.target_id == observed.target_id:
                 if not self.layout.settings(entity).limits_runs:
                     delta.forgotten.append(entity_id)
@@ -243,10 +251,12 @@ class World:
             self._readings.setdefault(entity.id, {})[name] = Reading(observation, observation.observed_at)
             delta.changed.append(observation)
         elif observation.value != reading.latest.value or observation.grade is not reading.latest.grade:
-            reading.previous, reading.latest, reading.changed_at = reading.latest, observation, observation.observed_at
+            reading.previous = reading.latest
+            reading.latest = observation
+            reading.changed_at = observation.observed_at
             delta.changed.append(observation)
         elif observation.replayed or observation.observed_at < reading.latest.observed_at:
-            return  # a cache read again says nothing
+            return  # a replayed or older report is no sign of life
         else:
             reading.latest = observation
         delta.reported[entity.id] = None

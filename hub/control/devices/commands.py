@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import Literal
 
 from hub.actors import Actor
-from hub.commands.checks import describe
 from hub.commands.claims import claim_of, conflict
 from hub.commands.command import Command, CommandCause
 from hub.commands.legs import LOOK_AGAIN, legs_of, may_be_on_its_way
 from hub.commands.machine import OPEN, Phase, reason_of
+from hub.commands.wording import describe
 from hub.control.devices.parameters import parameters_for
 from hub.control.hub import Hub, Json
 from hub.control.results.devices import CommandResult, CommandResults

@@ -22,7 +22,8 @@ from engine_sdk import (
     ValueKind,
     WorldSnapshotV2,
 )
-from hub.commands.checks import CircleError, is_so
+from hub.commands.already_so import is_so
+from hub.commands.checks import CircleError
 from hub.control.services.house_values import HouseValues
 from hub.goals.house_values import fit, nearest, shown
 from hub.goals.own_readings import live_reads

@@ -136,7 +136,7 @@ async def test_commands_to_one_entity(home):
     for turn in range(61):
         await home.ask("flags.set", flag="lit", value=turn % 2 == 0)
         await sleep(0.2)
-    assert (len(lamp.commands), lamp.on) == (60, False) and "too fast" in await home.reason("g")
+    assert (len(lamp.commands), lamp.on) == (60, False) and await home.code("g") == "too_fast"
     await sleep(4)
     assert lamp.on
 

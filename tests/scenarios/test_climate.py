@@ -1,4 +1,4 @@
-"""S5 to S7, and S11."""
+"""Heating, cooling and ventilation: silent sensors, rest times and rival goals."""
 
 from asyncio import sleep
 from itertools import pairwise
@@ -17,7 +17,7 @@ def runs_and_rests(device):
     return [end - start for start, end in spans if end], [later[0] - each[1] for each, later in pairwise(spans)]
 
 
-async def test_s5_quiet_is_not_dead(home):
+async def test_quiet_is_not_dead(home):
     room = home.house.room("den", temperature=19)
     sensor = Thermometer(room, "den_sensor", threshold=0.5, check_in=55 * MINUTE, battery=80)
     sensor.forced = 19.0
@@ -44,7 +44,7 @@ async def test_s5_quiet_is_not_dead(home):
     assert "the den sensor" in message.text
 
 
-async def test_s6_spare_the_compressor(home):
+async def test_spare_the_compressor(home):
     room = home.house.room("office", temperature=24)
     sensor = Thermometer(room, "office_sensor")
     cooler = Relay(room, "cooler", heat=-3)
@@ -84,7 +84,7 @@ RADIATOR = """
 
 
 @pytest.mark.parametrize("kind", ["thermostat", "relay"])
-async def test_s7_two_goals_one_radiator(home, kind):
+async def test_two_goals_one_radiator(home, kind):
     home.house.outside_temperature = 2
     room = home.house.room("lounge", temperature=17.5)
     Thermometer(room, "lounge_sensor", threshold=0.1)
@@ -99,7 +99,7 @@ async def test_s7_two_goals_one_radiator(home, kind):
     assert room.watts > 0
     await sleep(2)
     assert room.watts == 0
-    assert "yields radiator to the goal window" in await home.reason("comfort")
+    assert await home.code("comfort") == "outranked"
     await home.wait_until("22:10")
     assert room.temperature < 17 and room.watts == 0
     window.open = False
@@ -117,7 +117,7 @@ async def test_s7_two_goals_one_radiator(home, kind):
     assert room.watts > 0
 
 
-async def test_s7_contradictory_goals_of_equal_rank_are_refused(home):
+async def test_contradictory_goals_of_equal_rank_are_refused(home):
     radiator = Relay(home.house.room("lounge"), "radiator")
     await home.start('[heat]\nmaintain = "radiator.on"')
     with pytest.raises(Refusal, match="contradict") as refused:
@@ -137,7 +137,7 @@ FAN = """
 FAN_LIMITS = '[devices.fan]\nmax_on = "45m"\nmin_off = "30m"'
 
 
-async def test_s11_a_shower_starts_the_fan(home):
+async def test_a_shower_starts_the_fan(home):
     room = home.house.room("bathroom")
     sensor, fan = Hygrometer(room, "bathroom_sensor"), Fan(room, "fan")
     await home.start(FAN, FAN_LIMITS)
@@ -155,7 +155,7 @@ async def test_s11_a_shower_starts_the_fan(home):
     assert home.messages == []
 
 
-async def test_s11_a_fan_cannot_beat_the_weather(home):
+async def test_a_fan_cannot_beat_the_weather(home):
     home.house.outside_humidity = 75
     room = home.house.room("bathroom")
     Hygrometer(room, "bathroom_sensor")

@@ -343,7 +343,7 @@ async def test_goals_that_set_each_others_values_are_stopped_and_named(home, goa
     assert "circle" in {(await home.goal(id))["code"] for id in ("one", "two")}
     await put(home, "mode", "away")
     await sleep(MINUTE)
-    assert "circle" not in await home.reason("one")
+    assert await home.code("one") != "circle"
 
 
 async def test_a_counter_that_a_device_drives_is_no_circle(home, den):

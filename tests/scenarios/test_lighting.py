@@ -1,4 +1,4 @@
-"""S1 to S4, S8 and S9."""
+"""Lamps that follow people and daylight, and what happens when they fail or are switched by hand."""
 
 from asyncio import sleep
 
@@ -11,7 +11,7 @@ from tests.support.home import HOUR, MINUTE, sent
 pytestmark = pytest.mark.virtual
 
 
-async def test_s1_the_lamp_lights_its_own_sensor(home):
+async def test_the_lamp_lights_its_own_sensor(home):
     room, lamp = study.build(home.house)
     await home.start(study.GOAL)
     room.enter(moving_every=4 * MINUTE)
@@ -33,7 +33,7 @@ async def test_s1_the_lamp_lights_its_own_sensor(home):
     assert room.peak_watts <= 40
 
 
-async def test_s1_the_lamp_goes_off_five_minutes_after_motion_clears(home):
+async def test_the_lamp_goes_off_five_minutes_after_motion_clears(home):
     room, lamp = study.build(home.house)
     await home.start(study.GOAL)
     room.enter()
@@ -90,7 +90,7 @@ async def test_a_lamp_that_is_found_over_the_power_cap_is_dimmed(home):
     assert 30 < room.watts <= 40
 
 
-async def test_s2_the_goal_cannot_be_met(home):
+async def test_a_light_level_out_of_reach_degrades_its_goal(home):
     room, lamp = study.build(home.house, daylight=0, max_lux=400)
     await home.start(study.GOAL)
     room.enter()
@@ -105,7 +105,7 @@ async def test_s2_the_goal_cannot_be_met(home):
     assert len(home.messages) == 1
 
 
-async def test_s3_the_wall_switch_wins_across_a_restart(home):
+async def test_the_wall_switch_wins_across_a_restart(home):
     room, lamp = study.build(home.house)
     await home.start(study.GOAL)
     room.enter()
@@ -117,14 +117,14 @@ async def test_s3_the_wall_switch_wins_across_a_restart(home):
     await sleep(MINUTE)
     goal = await home.goal("study")
     assert goal["status"] == "waiting"
-    assert "on hold" in goal["reason"] and goal["until"].startswith("2026-03-02T13:10:0")
+    assert goal["code"] == "held" and goal["until"].startswith("2026-03-02T13:10:0")
     await home.wait_until("13:09:59")
     assert sent(lamp, switched) == []
     await sleep(2 * MINUTE)
     assert 350 <= room.lux <= 450
 
 
-async def test_s3_the_hold_ends_when_the_room_empties(home):
+async def test_the_hold_ends_when_the_room_empties(home):
     room, lamp = study.build(home.house)
     await home.start(study.GOAL)
     room.enter()
@@ -138,7 +138,7 @@ async def test_s3_the_hold_ends_when_the_room_empties(home):
     assert lamp.on
 
 
-async def test_s4_accepted_but_nothing_happened(home):
+async def test_a_command_that_is_accepted_without_effect_does_not_meet_the_goal(home):
     room, lamp = study.build(home.house)
     lamp.broken = True
     await home.start(study.GOAL)
@@ -153,7 +153,7 @@ async def test_s4_accepted_but_nothing_happened(home):
     assert room.watts <= 40 and lamp.state()["brightness"] < 100
 
 
-async def test_s8_unreachable_then_back(home):
+async def test_unreachable_then_back(home):
     porch = Lamp(home.house.room("porch"), "porch_lamp", dimmable=False)
     hall = home.house.room("hall")
     MotionSensor(hall, "hall_motion")
@@ -172,7 +172,7 @@ async def test_s8_unreachable_then_back(home):
     await home.wait_until("17:50")
     porch.drop_out()
     await home.wait_until("19:00")
-    assert "porch_lamp is unreachable" in await home.reason("porch")
+    assert await home.code("porch") == "unreachable"
     assert (await home.ask("devices.show", name="porch_lamp"))["entities"][0]["observations"]["on"]["value"] is None
     hall.enter()
     await sleep(1)
@@ -188,7 +188,7 @@ async def test_s8_unreachable_then_back(home):
     assert porch.on
 
 
-async def test_s8_retries_to_a_lamp_that_only_falls_silent_slow_down(home):
+async def test_retries_to_a_lamp_that_only_falls_silent_slow_down(home):
     lamp = Lamp(home.house.room("porch"), "porch_lamp", lose_next=10_000)
     await home.start('[porch]\nmaintain = "porch_lamp.on"')
     await sleep(10 * MINUTE)
@@ -199,7 +199,7 @@ async def test_s8_retries_to_a_lamp_that_only_falls_silent_slow_down(home):
 
 
 @pytest.mark.parametrize("bulbs_return_after", [0, 45])
-async def test_s9_power_returns_at_night(home, bulbs_return_after):
+async def test_power_returns_at_night(home, bulbs_return_after):
     bedroom = home.house.room("bedroom")
     bulbs = [Lamp(bedroom, f"bulb_{n}", power_on="on") for n in range(4)]
     goal = """

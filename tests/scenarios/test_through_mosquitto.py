@@ -1,4 +1,4 @@
-"""S1, S3 and S12 with a real broker between the hub and the house, in real time and so with shorter waits."""
+"""Lighting, a wall switch and a leak through a real broker, in real time and so with shorter waits."""
 
 import asyncio
 import contextlib
@@ -57,7 +57,7 @@ def brisk_study(house):
 
 
 @pytest.mark.slow
-async def test_s1_the_study_is_lit_into_its_band_and_gives_way_to_daylight(home, broker):
+async def test_the_study_is_lit_into_its_band_and_gives_way_to_daylight(home, broker):
     room, lamp = brisk_study(home.house)
     async with through(broker, home, study.GOAL.replace("5m", "1s")):
         await has_status(home, "study", "monitoring")
@@ -74,7 +74,7 @@ async def test_s1_the_study_is_lit_into_its_band_and_gives_way_to_daylight(home,
 
 
 @pytest.mark.slow
-async def test_s3_the_wall_switch_wins_across_a_restart_until_the_room_empties(home, broker):
+async def test_the_wall_switch_wins_across_a_restart_until_the_room_empties(home, broker):
     room, lamp = brisk_study(home.house)
     async with through(broker, home, study.GOAL.replace("5m", "1s")):
         room.enter()
@@ -112,7 +112,7 @@ LEAK = """
 """
 
 
-async def test_s12_a_leak_shuts_a_relay_that_a_person_had_opened(home, broker):
+async def test_a_leak_shuts_a_relay_that_a_person_had_opened(home, broker):
     room = home.house.room("kitchen")
     LeakSensor(room, "leak_sensor")
     valve = Relay(room, "main_valve", supply=9)

@@ -1,4 +1,4 @@
-"""S10, S12 and S13."""
+"""Taps, leaks and the main fuse."""
 
 from asyncio import sleep
 
@@ -36,7 +36,7 @@ LEAK = """
 
 
 @pytest.mark.parametrize("returns", ["06:12", "09:00"])
-async def test_s10_the_hub_dies_with_the_tap_open(home, returns):
+async def test_the_hub_dies_with_the_tap_open(home, returns):
     relay = Relay(home.house.room("garden"), "sprinkler", supply=12, has_timer=True)
     await home.start(WATERING, at="2026-03-02 05:00")
     await home.wait_until("06:05")
@@ -60,7 +60,7 @@ async def leak_at_two(home, stuck):
     await home.wait_until("01:45")
     valve.by_hand(open=True)
     await home.wait_until("02:00")
-    assert valve.flow > 0 and "on hold" in await home.reason("supply")
+    assert valve.flow > 0 and await home.code("supply") == "held"
     valve.broken, room.wet = stuck, True
     await sleep(2)
     assert sent(valve) == [{"open": False}]
@@ -68,7 +68,7 @@ async def leak_at_two(home, stuck):
     return room, valve
 
 
-async def test_s12_a_leak_stays_shut_off(home):
+async def test_a_leak_stays_shut_off(home):
     room, valve = await leak_at_two(home, stuck=False)
     await home.activate(LEAK)  # a lower goal now wants the water on
     await sleep(10 * MINUTE)
@@ -82,13 +82,13 @@ async def test_s12_a_leak_stays_shut_off(home):
     assert valve.flow > 0
 
 
-async def test_s12_water_that_still_flows_raises_a_second_message(home):
+async def test_water_that_still_flows_raises_a_second_message(home):
     await leak_at_two(home, stuck=True)
     await sleep(60)
     assert ("The water is still running", True) in [(each.text, each.urgent) for each in home.messages]
 
 
-async def test_s13_stay_under_the_fuse(home):
+async def test_stay_under_the_fuse(home):
     house = home.house
     room = house.room("utility")
     Load(house, "base", load=600)

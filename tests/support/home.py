@@ -117,6 +117,9 @@ class Home:
     async def status(self, id):
         return (await self.goal(id))["status"]
 
+    async def code(self, id):
+        return (await self.goal(id))["code"]
+
     async def reason(self, id):
         return (await self.goal(id))["reason"]
 

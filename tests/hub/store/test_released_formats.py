@@ -27,7 +27,7 @@ async def test_a_hub_directory_opens_and_goes_on_as_it_was(home, fixture):
     assert (await home.ask("log.verify"))["entries"] > 30 and Access(home.directory).is_password(PASSWORD)
     household = {} if fixture == "format-1" else {"mode": "night", "late": True, "anyone_home": True}
     assert (await home.ask("flags.list"))["flags"] == {"alarm": False, "away": True} | household
-    assert "paused" in await home.reason("holiday")
+    assert await home.code("holiday") == "goal_paused"
     assert "mandate alarm@1" in (await home.ask("why", name="porch_lamp", at="2026-03-16 12:10"))["text"]
     [lux] = (await home.ask("history", name="study.illuminance", since="2d"))["series"]
     assert any((each["value"] or 0) > 100 for each in lux["points"])

@@ -168,7 +168,7 @@ async def test_why_marks_the_band_the_commands_and_a_hold(home, owner):
     await home.activate('[bright]\nmaintain = "100 <= hall.illuminance <= 900"\nusing = ["lamp"]')
     await until(lambda: home.house.devices["lamp"].on)
     await owner.post("/control", id=lamp_of(home), name="on", value="false")
-    await until(lambda: "on hold" in home.hub.heart.goals["bright"].status.reason)
+    await until(lambda: home.hub.heart.goals["bright"].status.code == "held")
     for path in "/goals/bright/why", "/devices/lamp/why":
         page = await owner.get(path)
         assert {"line", "command", "hold"} <= set(re.findall(r'<path class="(\w+)"', page.source))

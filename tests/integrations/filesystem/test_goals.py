@@ -162,7 +162,7 @@ async def test_two_goals_that_undo_each_other_run_out_of_budget(files, home, mon
     await files.start(goal("one", "file", path="a", content="1") + goal("two", "file", path="a", content="2"))
     await asyncio.sleep(HOUR / 2)
     assert len(await home.journal("intent")) == 10
-    assert "budget" in await home.reason("one") + await home.reason("two")
+    assert "budget_spent" in (await home.code("one"), await home.code("two"))
 
 
 async def test_a_missing_folder_is_unknown_and_is_never_made(files, home, tmp_path_factory):

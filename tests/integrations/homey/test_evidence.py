@@ -21,7 +21,7 @@ async def hall(lan, **permit):
 
 
 @pytest.mark.parametrize("drivers_confirm", [True, False])
-async def test_s1_the_lamp_lights_its_own_sensor(lan, drivers_confirm):
+async def test_the_lamp_lights_its_own_sensor(lan, drivers_confirm):
     room, lamp = study.build(lan.house)
     homey = await lan.homey(*room.devices, allow=["study"])
     homey.drivers_confirm = drivers_confirm
@@ -43,7 +43,7 @@ async def test_s1_the_lamp_lights_its_own_sensor(lan, drivers_confirm):
     assert sent(lamp, dark) == [] and room.peak_watts <= 40
 
 
-async def test_s1_the_lamp_goes_off_five_minutes_after_motion_clears(lan):
+async def test_the_lamp_goes_off_five_minutes_after_motion_clears(lan):
     room, lamp = study.build(lan.house)
     await lan.homey(*room.devices)
     await lan.start(study.GOAL)
@@ -56,7 +56,7 @@ async def test_s1_the_lamp_goes_off_five_minutes_after_motion_clears(lan):
     assert off_at == pytest.approx(cleared + 5 * MINUTE, abs=1)
 
 
-async def test_s4_a_dead_bulb_that_homey_vouches_for_never_meets_the_goal(lan):
+async def test_a_dead_bulb_that_homey_vouches_for_never_meets_the_goal(lan):
     room, _ = study.build(lan.house, broken=True)
     await lan.homey(*room.devices)
     await lan.start(study.GOAL)
@@ -106,7 +106,7 @@ async def test_the_wall_switch_wins(lan, drivers_confirm):
     await sleep(5 * MINUTE)
     lamp.by_hand(on=False)
     await sleep(10 * MINUTE)
-    assert not lamp.on and "on hold" in await lan.reason("hall")
+    assert not lamp.on and await lan.code("hall") == "held"
 
 
 async def test_polling_carries_alone_and_events_come_back(lan):
@@ -234,7 +234,7 @@ async def test_a_hub_that_observes_shows_what_it_would_send(lan):
     await lan.ask("mode", name="observe")
     room.enter()
     await sleep(5)
-    assert "it would set hall_lamp to on" in await lan.reason("hall") and homey.writes == []
+    assert await lan.code("hall") == "observing" and homey.writes == []
 
 
 async def test_a_key_without_the_control_scope_still_watches(lan):

@@ -14,7 +14,7 @@ DARK = '[dark]\nmaintain = "relay.off"\n'
 
 
 @pytest.mark.parametrize("returns", ["06:12", "09:00"])
-async def test_s10_the_hub_dies_with_the_tap_open(lan, returns):
+async def test_the_hub_dies_with_the_tap_open(lan, returns):
     relay = Relay(lan.house.room("garden"), "sprinkler", supply=12, has_timer=True)
     shelly = await lan.shelly(relay)
     await lan.start(WATERING, at="2026-03-02 05:55")
@@ -42,7 +42,7 @@ async def test_a_power_up_is_repaired_and_a_person_is_not(lan):
     await sleep(MINUTE)
     relay.by_hand(on=True)
     await sleep(10 * MINUTE)
-    assert relay.on and "on hold" in await lan.reason("dark")
+    assert relay.on and await lan.code("dark") == "held"
 
 
 async def test_a_relay_that_returns_from_a_dropout_in_another_state_has_powered_up(lan):

@@ -291,7 +291,7 @@ async def test_a_spent_budget_outlasts_a_restart_and_revives_after_a_day(home, m
     await sleep(HOUR)
     await home.restart()
     await sleep(22 * HOUR)
-    assert await home.code("lit") == "budget_spent"
+    assert await home.code("lit") == "stuck" and "budget of 2" in await home.reason("lit")
     assert (await home.status("lit"), len(model.requests)) == ("degraded", 2)
     await sleep(HOUR)
     assert lamp.on

@@ -1,6 +1,6 @@
 """How often `engine ask` gives the right answer with a real model, and what the code alone would give.
 
-ENGINE_MODEL_BASE_URL=http://127.0.0.1:8080/v1 ENGINE_MODEL_ID=NAME python -m tests.peers.model_drafts [tuning]
+ENGINE_MODEL_BASE_URL=http://127.0.0.1:8080/v1 ENGINE_MODEL_ID=NAME python -m tests.peers.model_drafts [SET]
 
 With no such variables, a stand-in for the model always takes the first recipe on the short list.
 """
@@ -36,7 +36,7 @@ def calls(hub):
     return sum("input_sha256" in json.dumps(entry) for entry in hub.ask("log", limit=1000)["entries"])
 
 
-def main(which="held_out"):
+def main(which="everyday"):
     verdicts, seconds = collections.Counter(), collections.defaultdict(list)
     with Server() as stand_in, tempfile.TemporaryDirectory() as folder:
         stand_in.says(lambda request: {"recipe": offered(request)[0]})

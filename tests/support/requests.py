@@ -43,6 +43,32 @@ def other_house():
     return house
 
 
+def zigbee_house():
+    """Named as in Zigbee2MQTT: by address until someone renames it, with slashes, or by the model on the box."""
+    house = sim.House()
+    room = house.room("Kitchen")
+    sim.Lamp(room, "Kitchen/Ceiling"), sim.Lamp(room, "Kitchen/Worktop strip"), sim.Relay(room, "Kitchen/Coffee plug")
+    sim.MotionSensor(room, "0x00158d0001a2b3c4"), sim.Load(room, "plug_dishwasher", meter=True)
+    room = house.room("Man cave")
+    sim.Lamp(room, "TRADFRI bulb E27 WS"), sim.MotionSensor(room, "SNZB-03"), sim.Remote(room, "E1743")
+    room = house.room("Emma's room")
+    sim.Lamp(room, "0x001788010b2c3d4e"), sim.MotionSensor(room, "emma_pir")
+    sim.Thermostat(room, "TRV_emma"), sim.Contact(room, "emma_window_contact", "window")
+    room = house.room("Woonkamer")
+    sim.Lamp(room, "Woonkamer/Staande lamp"), sim.MotionSensor(room, "Woonkamer/Beweging")
+    sim.Cover(room, "FYRTUR left"), sim.Cover(room, "FYRTUR right"), sim.Thermometer(room, "WSDCGQ11LM")
+    room = house.room("Boot room")
+    sim.Lamp(room, "boot_room_light"), sim.MotionSensor(room, "boot_room_occupancy"), sim.Contact(room, "Side door")
+    room = house.room("Upstairs bathroom")
+    (
+        sim.Lamp(room, "Mirror"),
+        sim.MotionSensor(room, "RTCGQ11LM"),
+        sim.Hygrometer(room, "SNZB-02"),
+        sim.Fan(room, "ZBMINI"),
+    )
+    return house
+
+
 def verdict(case, answer):
     """`answer` is the result of `ask`, or a refusal's cause and text."""
     if isinstance(answer, tuple):
@@ -56,7 +82,7 @@ def verdict(case, answer):
 
 
 def _is_as_labelled(case, draft):
-    if draft["recipe"] != case.get("recipe"):
+    if draft["recipe"] != case.get("recipe") or draft["unused"] != case.get("unused", draft["unused"]):
         return False
     for name, slot in cookbook()[draft["recipe"]].slots.items():
         kinds = {"duration": parse_duration, "number": float, "areas": lambda text: sorted(text.split(", "))}

@@ -9,7 +9,7 @@ from integrations.simulator import Lamp, MotionSensor, example_house
 from tests.support.daemon import NO_BROKER
 from tests.support.home import installed
 from tests.support.model import SILENCE, InProcess, Raw
-from tests.support.requests import HOUSEHOLD, labelled, offered, other_house, verdict
+from tests.support.requests import HOUSEHOLD, labelled, offered, other_house, verdict, zigbee_house
 
 pytestmark = pytest.mark.virtual
 CLOSE = "movie night lighting"  # which fits two recipes
@@ -154,11 +154,12 @@ def chooses_well(case, request):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("which", ["tuning", "other_house"])
+@pytest.mark.parametrize("which", ["tuning", "contrary", "other_house", "zigbee_house"])
 async def test_the_labelled_requests_come_out_right_if_the_model_chooses_well(home, monkeypatch, which):
-    model, home.house = InProcess(monkeypatch), example_house() if which == "tuning" else other_house()
+    build = {"other_house": other_house, "zigbee_house": zigbee_house}.get(which, example_house)
+    model, home.house = InProcess(monkeypatch), build()
     home.catalog["mqtt"] = installed()["mqtt"]
-    await home.start(HOUSEHOLD * (which == "tuning"), f"{model.settings}{NO_BROKER}")
+    await home.start(HOUSEHOLD * (build is example_house), f"{model.settings}{NO_BROKER}")
     wrong = []
     for case in labelled(which):
         model.says(functools.partial(chooses_well, case))

@@ -1,5 +1,6 @@
 """Which number of a request goes in which slot of a recipe."""
 
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -42,6 +43,9 @@ def place(terms: Sequence[Term], slots: Mapping[str, SlotInfo], cues: Cues) -> A
     rising += [(low, high) for at, low in enumerate(cues.rising) for high in cues.rising[at + 1 :]]
     best = max(_assignments(options), key=lambda fits: _score(fits, list(slots), rising))
     said = {fit.slot: fit.value for fit in best}
+    if cues.run and said.keys() >= {_LENGTH, *cues.run} and said[cues.run[0]] + said[_LENGTH] != said[cues.run[1]]:
+        del said[cues.run[1]]  # "for 10 minutes between 6 and 8"
+        best = tuple(fit for fit in best if fit.slot in said)
     if cues.run:
         derived = _run(said, slots, *cues.run)
     else:
@@ -74,6 +78,8 @@ def _score(fits: Sequence[_Fit], order: Sequence[str], rising: Sequence[tuple[st
 def _fits(terms: Sequence[Term], at: int, said: Quantity, slots: Mapping[str, SlotInfo], cues: Cues) -> Iterator[_Fit]:
     if cues.run and said.kind == "duration" and 0 < said.value < DAY:
         yield _Fit(at, _LENGTH, said.value, 5)
+    elif cues.run and _is_another_start(terms, at):
+        return
     taken_for = _range_partner(terms, at) if said.kind == "number" else None
     for key, slot in slots.items():
         if (value := _value(terms, at, said, taken_for, slot)) is None:
@@ -95,6 +101,16 @@ def _fits(terms: Sequence[Term], at: int, said: Quantity, slots: Mapping[str, Sl
         yield _Fit(
             at, key, value, score - 0.01 * list(slots).index(key) - 1.5 * (slot["kind"] == "duration" != said.kind)
         )
+
+
+def _is_another_start(terms: Sequence[Term], at: int) -> bool:
+    """As the second time is in "at 6am and again at 8pm". Taken for the end, it would water all day."""
+    earlier = [each for each in range(at) if terms[each].meanings & {"#time", "#number"}]
+    if not earlier or terms[at].meanings.isdisjoint({"#time", "#number"}) or terms[at - 1].text == "for":
+        return False
+    between = terms[earlier[-1] + 1 : at]
+    is_range = any(term.text == "between" for term in terms[: earlier[-1]])
+    return not (is_range or any(term.meanings & {"until", "off", "close", "from", "finished"} for term in between))
 
 
 def _range_partner(terms: Sequence[Term], at: int) -> Quantity | None:
@@ -151,7 +167,8 @@ def _half_of_day(terms: Sequence[Term], at: int, value: float, slot: SlotInfo) -
     """Morning or evening: as the words after it say, else as a short run's other end, else as the cookbook has it."""
     early, late = value % NOON, value % NOON + NOON
     is_run = slot["label"] in ("From", "Until") and _example(slot) < 6.5 * HOUR
-    for term in [*terms[at + 1 : at + 4], *(terms if is_run else ())]:
+    after = itertools.takewhile(lambda term: not (is_run and term.text == "and"), terms[at + 1 : at + 4])
+    for term in [*after, *(terms if is_run else ())]:
         if term.meanings & {"morning", "evening"} or term.text == "afternoon" or (is_run and "night" in term.meanings):
             return early if "morning" in term.meanings or ("night" in term.meanings and early < 5 * HOUR) else late
         if term.quantity and not is_run:

@@ -13,6 +13,8 @@ class Cues:
     signs: Sequence[str] = ()
     hints: Sequence[str] = ()
     never: Sequence[str] = ()
+    opposite: Sequence[str] = ()
+    prevents: Sequence[str] = ()
     uses: Sequence[str] = ()
     in_room: Sequence[str] = ()
     slots: Mapping[str, Sequence[str]] = field(default_factory=dict)

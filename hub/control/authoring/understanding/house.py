@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from hub.control.authoring.understanding import terms
+from hub.control.authoring.understanding.statements import statements
 from hub.control.authoring.understanding.terms import PAUSE, Term, vocabulary
 
 _ARTICLES = frozenset(["the", "my", "our", "a", "an", "that", "this", "his", "her", "their"])
@@ -72,6 +73,7 @@ class Request:
         self.text, self.house = text, house
         things = [*house.rooms.values(), *house.devices.values()]
         self.terms = terms.of_request(text, (each.terms for each in things))
+        self.statements = statements(self.terms)
         self._own = list({term.text: term for each in things for term in each.terms}.values())
         self.rooms = dict(self._rooms())
         """By position, the rooms that may be meant there."""
@@ -128,6 +130,19 @@ class Request:
         before = [at for at in self._modifiers(position) if at in self.rooms]
         is_placed = any(self._text(at) in _PLACING for at in range(position, after))
         return self.rooms[before[0]] if before else self.rooms.get(after, ()) if is_placed else ()
+
+    def left_out(self, rooms: Collection[str], devices: Collection[str]) -> Iterator[str]:
+        """The rooms and devices that it names, other than these and the rooms that these devices are in."""
+        things = [self.house.devices[name] for name in devices if name in self.house.devices]
+        covered = {*rooms, *(each.room for each in things)}
+        own = [term for each in things for term in each.terms]
+        for at in self._matter():
+            there = self.rooms.get(at)
+            if there and covered.isdisjoint(there) and not any(likeness(self.terms[at], each) for each in own):
+                yield self.house.rooms[next(iter(there))].label
+        for each in self.named:
+            if each not in things and "lamp" in each.kinds:
+                yield each.label
 
     def missing(self) -> Iterator[str]:
         """The rooms and devices that it names and the house lacks, in the owner's words."""
@@ -238,6 +253,8 @@ class Request:
         if term.text in vocabulary().qualifiers and (has_article or not term.meanings):
             alike = [*self.house.devices.values(), *self.house.rooms.values()]
             alike = [each for each in alike if not head.devices or head.devices & each.kinds]
+            if term.text == "front" and not all(map(_is_elsewhere, alike)):  # a door called just "Door" may be it
+                return False
             return not any(likeness(term, own) for each in alike for own in each.terms)
         return (
             not term.known and (has_article or term.said.endswith("s")) and not term.said.endswith(("ing", "ed", "y"))
@@ -261,6 +278,11 @@ class Request:
         own = [term for term in device.terms if not term.meanings and term not in room]
         special = [term for term in own if term.text not in vocabulary().plain]
         return bool(special) and all(self.find(term)[0] for term in special)
+
+
+def _is_elsewhere(thing: Thing) -> bool:
+    """Whether its name puts it somewhere other than at the front, as in "Side door" or "Garage door"."""
+    return any(term.text in vocabulary().qualifiers or term.rooms - {"hall", "porch"} for term in thing.terms)
 
 
 def _room_score(said: Term, near: Iterable[Term], room: Thing) -> float:

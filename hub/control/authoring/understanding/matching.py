@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from hub.control.authoring.understanding import amounts, names
-from hub.control.authoring.understanding.cues import count, cues_by_recipe
+from hub.control.authoring.understanding.cues import Cues, count, cues_by_recipe
 from hub.control.authoring.understanding.house import Request
 from hub.control.results.authoring import RecipeInfo
 
@@ -29,6 +29,8 @@ _CONDITIONS = frozenset(
         "weekend",
         "some_days",
         "weather",
+        "cool",
+        "hot",
         "night",
         "evening",
         "sunset",
@@ -48,6 +50,8 @@ class Match:
     unmet: int
     """How many of the recipe's needs the words do not meet."""
     ruled_out: bool
+    is_opposite: bool
+    """The words are about this recipe, but forbid it or ask for the reverse."""
     said: Mapping[str, str | float]
     assumed: Mapping[str, str | float]
     open: Mapping[str, Sequence[str]]
@@ -81,22 +85,51 @@ def match(request: Request, recipe: RecipeInfo, answers: Mapping[str, str]) -> M
     conditions = [
         term.said for term in request.terms if term.meanings & _CONDITIONS and not term.meanings & cues.meanings
     ]
+    values = assumed | said
+    rooms = [*_names_in(values, recipe, "area", "areas"), *things.spared]
+    rooms += [room for room in request.house.rooms for name in _names_in(values, recipe, "scene") if room in name]
+    dropped = request.left_out(rooms, _names_in(values, recipe, "device"))
+    bans = [each for each in request.statements if each.forbids]
+    forbidden = [each.said for each in bans if not count(cues.prevents, each.meanings)]
     return Match(
         recipe,
         score,
         unmet,
         bool(strays or count(cues.never, meanings) or meanings & _BEYOND_THE_COOKBOOK),
+        _is_opposite(request, cues),
         said,
         {key: value for key, value in assumed.items() if key not in said},
         things.open,
         [f"this house lacks {each}" for each in recipe["lacks"]] or things.lacking,
         request.unknown_place() if things.open and not answers else None,
-        [each.said for each in numbers.unused] + conditions,
+        list(dict.fromkeys([*(each.said for each in numbers.unused), *conditions, *dropped, *forbidden])),
     )
+
+
+def _is_opposite(request: Request, cues: Cues) -> bool:
+    wishes = [each for each in request.statements if not each.forbids]
+    bans = [each for each in request.statements if each.forbids]
+    if bans and not any(each.action and each.meanings & cues.meanings for each in wishes):
+        return not any(count(cues.prevents, each.meanings) for each in bans)
+    anywhere = {f"any:{each}" for each in request.meanings}
+    return any(count(cues.opposite, each.meanings | anywhere) for each in wishes)
+
+
+def _names_in(values: Mapping[str, str | float], recipe: RecipeInfo, *kinds: str) -> list[str]:
+    texts = (str(value) for key, value in values.items() if recipe["slots"][key]["kind"] in kinds)
+    return [name.strip().partition(".")[0] for text in texts for name in text.split(",")]
 
 
 def short_list(request: Request, recipes: Iterable[RecipeInfo]) -> tuple[Decider, list[Match]]:
     """The recipes that may be meant, the best first, and who is to choose among them."""
+    who, fitting = _fitting(request, recipes)
+    # If the best fit is the reverse of what is wanted, the next best is not what is wanted either.
+    if fitting and fitting[0].is_opposite:
+        return "words", []
+    return who, [each for each in fitting if not each.is_opposite]
+
+
+def _fitting(request: Request, recipes: Iterable[RecipeInfo]) -> tuple[Decider, list[Match]]:
     if request.is_question:
         return "words", []
     matches = [each for recipe in recipes if not (each := match(request, recipe, {})).ruled_out]

@@ -1,16 +1,18 @@
 """Which room, device, scene or action of the house goes in each slot of a recipe."""
 
+import itertools
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from hub.control.authoring.understanding.cues import Cues
 from hub.control.authoring.understanding.house import Request, Thing, likeness
-from hub.control.authoring.understanding.terms import ADDRESS, Term, of_name, vocabulary
+from hub.control.authoring.understanding.terms import ADDRESS, PAUSE, Term, of_name, vocabulary
 from hub.control.results.authoring import SlotInfo
 from hub.words import listing
 
 _ACTIONS = {"single": ["once"], "double": ["twice", "2 times"], "hold": ["long press", "hold down", "held"]}
+_EXCEPTING = frozenset(["except", "excluding", "but", "not", "apart", "other", "besides"])
 
 
 @dataclass
@@ -22,6 +24,8 @@ class Names:
     """By slot, what the owner has to choose from."""
     lacking: list[str] = field(default_factory=list)
     """In words, what a room that was named does not have."""
+    spared: list[str] = field(default_factory=list)
+    """The rooms that were named in order to be left alone."""
     kinds: set[str] = field(default_factory=set)
     """Of the devices that are in a slot, or that may be."""
 
@@ -110,9 +114,11 @@ class _Placing:
     def _area(self, key: str, slot: SlotInfo) -> None:
         choices, request = slot["choices"] or [], self._request
         named = list(dict.fromkeys(room for rooms in request.rooms.values() for room in rooms))
-        if slot["kind"] == "areas" and ("whole_house" in request.meanings or "except" in request.text.lower()):
-            spared = re.search(r"\b(except|but|apart from|other than)\b", request.text.lower())
-            named = [each for each in choices if each not in named] if spared or not named else named
+        if slot["kind"] == "areas":
+            spared = self._names.spared = self._spared_rooms()
+            named = [each for each in named if each not in spared]
+            if not named and (spared or "whole_house" in request.meanings):
+                named = [each for each in choices if each not in spared]
         rooms = named if slot["kind"] == "areas" else self._rooms_meant(key)
         rooms = rooms or [each.room for each in request.named if each.room and "lamp" in each.kinds]
         fitting = [each for each in dict.fromkeys(rooms) if each in choices]
@@ -127,6 +133,23 @@ class _Placing:
             beside = [each for each in choices if each in with_device and self._cues.near_devices]
             self._settle(key, fitting or beside or choices, said=bool(fitting))
 
+    def _spared_rooms(self) -> list[str]:
+        """As in "but not the hall and the porch" or "leave the kitchen on"."""
+        terms, spared, is_sparing = self._request.terms, list[str](), False
+        for at, term in enumerate(terms):
+            ahead = itertools.takewhile(lambda each: each.text != PAUSE and "off" not in each.meanings, terms[at:])
+            stays = term.said in ("leave", "keep") and any(each.text in ("on", "alone", "lit") for each in ahead)
+            is_denied = at > 0 and "not" in terms[at - 1].meanings
+            if stays or term.text in _EXCEPTING:
+                is_sparing = not (stays and is_denied)
+            elif term.text in ("when", "if", "once", "also") or ("off" in term.meanings and not self._is_banned(term)):
+                is_sparing = False
+            spared += self._request.rooms.get(at, ()) if is_sparing else ()
+        return spared
+
+    def _is_banned(self, term: Term) -> bool:
+        return any(term is own for each in self._request.statements if each.forbids for own in each.action)
+
     def _devices_chosen(self) -> dict[str, str]:
         return {key: name for key, name in self._chosen.items() if self._slots[key]["kind"] == "device"}
 
@@ -137,6 +160,8 @@ class _Placing:
     def _device(self, key: str, slot: SlotInfo) -> None:
         request, usual, taken = self._request, self._cues.slots.get(key, ()), self._devices_chosen()
         things = [self._thing(slot, name) for name in slot["choices"] or () if name not in taken.values()]
+        if usual == ["washer"]:  # a lamp may have a power meter too
+            things = [each for each in things if "lamp" not in each.kinds]
         if usual and vocabulary().devices.isdisjoint(usual):  # the house's meter, which a request hardly names
             called = [each for each in things if any(term.meanings.intersection(usual) for term in each.terms)]
             self._settle(key, [each.name for each in called or things], said=False)

@@ -25,7 +25,7 @@ _UNITS: dict[str, tuple[Kind, float]] = {
     "%|per ?cent|pct": ("percent", 1),
     "(?:°|degrees?|deg)? ?(?:kelvin|k)": ("kelvin", 1),
     "(?:°|degrees?|deg)? ?(?:celsius|centigrade|c|fahrenheit|f)|°|degrees?|degs?": ("degrees", 1),
-    "times|x|openings": ("times", 1),
+    "times|x(?!\\d)|openings": ("times", 1),
 }
 _OTHERS = """hundred thousand quarter midnight noon twice dozen oclock percent seconds minutes mins secs hours watts
 kilowatts degrees celsius fahrenheit times"""
@@ -161,6 +161,8 @@ def _amount(found: re.Match[str]) -> Quantity:
     kind, factor = next(each for pattern, each in _UNITS.items() if re.fullmatch(pattern, unit))
     if unit == "k" and value < 100:  # 5k is 5000 of whatever is meant
         return Quantity("number", value * 1000, found[0])
+    if kind == "degrees" and re.search(r"(?:[a-z] -|minus )$", found.string[: found.start()]):
+        value = -value
     if kind == "degrees" and unit.endswith(("f", "fahrenheit")):
         value = round((value - 32) / 1.8 * 2) / 2
     return Quantity(kind, float(spell(value * factor)), found[0])

@@ -214,6 +214,7 @@ def test_an_operation_for_guests_knows_who_asks_and_takes_the_same_arguments():
 def test_every_operation_declares_the_type_of_its_result():
     for name, operation in OPERATIONS.items():
         declared = typing.get_type_hints(operation.function)["return"]
-        assert is_typeddict(declared) and declared.__module__.startswith("hub.control.results."), name
+        for result in typing.get_args(declared) or [declared]:
+            assert is_typeddict(result) and result.__module__.startswith("hub.control.results."), name
         if operation.for_guests:
             assert typing.get_type_hints(operation.for_guests)["return"] is declared, name

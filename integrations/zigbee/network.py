@@ -65,6 +65,9 @@ class _Gateway(Gateway):  # type: ignore[misc]
                 await self.database.load()
                 self._add_db_listeners()
 
+            async def connect(self) -> None:
+                await stick.connect_patiently(super().connect)
+
             async def start_network(self) -> None:
                 """zigpy may have saved a ConBee in mid-interview, and would never start from that record again."""
                 own = self.devices.get(self.state.node_info.ieee)

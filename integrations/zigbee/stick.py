@@ -9,7 +9,7 @@ import contextlib
 import errno
 import hashlib
 import json
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from typing import Any
 
 import serialx
@@ -79,7 +79,7 @@ async def probe(port: str, candidates: Sequence[Radio]) -> Radio:
     """zigpy's own probe takes no settings but the port's, and so would start bellows' thread."""
     for radio in candidates:
         with contextlib.suppress(LinkError):
-            async with opened(port, radio):
+            async with opened(port, radio, is_a_guess=True):
                 return radio
     raise Silent("does not answer as a Zigbee coordinator. It may be another device, have other firmware, or be in use")
 
@@ -97,12 +97,20 @@ def explained() -> Iterator[None]:
         raise Unreachable(ABSENT) from None
 
 
+async def connect_patiently(connect: Callable[[], Awaitable[None]]) -> None:
+    """A USB adapter can lose the first answer after its port was closed. A start opens it several times."""
+    try:
+        await connect()
+    except TimeoutError:
+        await connect()
+
+
 @contextlib.asynccontextmanager
-async def opened(port: str, radio: Radio) -> AsyncIterator["Stick"]:
+async def opened(port: str, radio: Radio, *, is_a_guess: bool = False) -> AsyncIterator["Stick"]:
     application = RadioType[radio.kind].controller(zigpy_config(port, radio))
     try:
         try:
-            await application.connect()
+            await (application.connect() if is_a_guess else connect_patiently(application.connect))
         except ConnectionError:
             raise Unreachable(ABSENT) from None
         except Exception:  # each library fails in its own way at an answer of another kind, or at being hung up on

@@ -11,7 +11,7 @@ import zipfile
 import pytest
 
 from hub.errors import Cause, Refusal
-from integrations.simulator.as_conbee import FRAME_COUNTER
+from integrations.simulator.as_conbee import FRAME_COUNTER, ConBee
 from integrations.simulator.zigbee_node import ON_OFF
 from tests.support.zigbee import KEY, address_of, device, id_of, lamp, until
 
@@ -68,6 +68,27 @@ async def test_from_the_probe_of_a_serial_port_to_a_goal_that_outlasts_every_res
     await home.restart(down_for=0.1)
     assert await is_repaired(home, bulb)
     assert {file.stat().st_mode & 0o777 for file in home.files.iterdir()} == {0o600}
+
+
+class BehindAnOddAdapter(ConBee):
+    """Once its port has been in use, it is not heard until that has been opened and closed again."""
+
+    was_used = False
+
+    def connected(self, transport):
+        super().connected(transport)
+        self.mute, self.was_used = self.was_used, False
+
+    def feed(self, data):
+        self.was_used = not self.mute
+        super().feed(data)
+
+
+async def test_a_stick_starts_whose_adapter_loses_the_first_answer_after_each_use(home):
+    await home.start_with(await home.plug_in(kind=BehindAnOddAdapter))
+    await home.pair(reading_lamp=(bulb := lamp(1)))
+    await home.activate(GOAL)
+    assert await is_repaired(home, bulb)
 
 
 async def test_the_network_is_in_a_backup_moves_to_a_blank_stick_and_replaces_another_only_when_asked(home, capfd):

@@ -68,7 +68,17 @@ def house_of(hub: Hub) -> House:
             devices.append(
                 Thing(names.of(id), names.label(id), placed.area and names.of(placed.area), frozenset(types))
             )
-    return House({each.name: each for each in rooms}, {each.name: each for each in devices})
+    return House({each.name: each for each in rooms}, {each.name: each for each in devices}, _connections(hub))
+
+
+def _connections(hub: Hub) -> dict[str, str]:
+    """A plugin goes by its name, and by the title of a flow of its own if that is one word."""
+    words = {}
+    for name, installed in hub.host.catalog.items():
+        if installed.manifest and installed.manifest.implements:
+            titles = (flow.title.lower() for flow in installed.manifest.flows if flow.title.isalpha())
+            words |= dict.fromkeys((name, *titles), name)
+    return words
 
 
 class _Drafting:

@@ -4,7 +4,7 @@ from asyncio import sleep
 
 import pytest
 
-from hub.control.records.metering import CounterTally, PowerTally, Prices
+from hub.control.records.metering import DailyUseFromCounter, DailyUseFromPower, Prices
 from hub.store.history import Point
 from integrations.simulator import Load, PowerMeter
 from tests.support.home import DAY, HOUR, installed
@@ -26,11 +26,11 @@ def tallied(kind, readings, prices=()):
 
 
 def test_power_is_split_at_midnight_and_at_each_price():
-    assert tallied(PowerTally, [(22, 1000), (26, 0)], [(23, 0.5), (25, -0.1)]) == [(2, 0.5, 1), (2, 0.4, 0)]
+    assert tallied(DailyUseFromPower, [(22, 1000), (26, 0)], [(23, 0.5), (25, -0.1)]) == [(2, 0.5, 1), (2, 0.4, 0)]
 
 
 def test_power_that_is_unknown_or_sent_back_is_no_use():
-    assert tallied(PowerTally, [(0, 500), (2, None), (10, -900), (12, 0)]) == [(1, 0, 1), (0, 0, 0)]
+    assert tallied(DailyUseFromPower, [(0, 500), (2, None), (10, -900), (12, 0)]) == [(1, 0, 1), (0, 0, 0)]
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_power_that_is_unknown_or_sent_back_is_no_use():
     ],
 )
 def test_a_counter_that(values, kwh):
-    assert tallied(CounterTally, enumerate(values))[0][0] == kwh
+    assert tallied(DailyUseFromCounter, enumerate(values))[0][0] == kwh
 
 
 def figures(rows, key):

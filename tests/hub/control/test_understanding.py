@@ -54,7 +54,7 @@ def test_every_recipe_has_cues_in_known_meanings_and_slots():
     )
 )
 def test_any_text_can_be_read(words):
-    house = House({"hall": Thing("hall", "Hall")}, {"lamp": Thing("lamp", "💡", "hall")})
+    house = House({"hall": Thing("hall", "Hall")}, {"lamp": Thing("lamp", "💡", "hall")}, {})
     request = Request(" ".join(words), house)
     assert all(request.missing())
     assert all(0 <= term.quantity.value < math.inf for term in request.terms if term.quantity)

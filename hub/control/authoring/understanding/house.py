@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hub.control.authoring.understanding import terms
 from hub.control.authoring.understanding.statements import statements
@@ -56,6 +56,8 @@ class Thing:
 class House:
     rooms: Mapping[str, Thing]
     devices: Mapping[str, Thing]
+    connections: Mapping[str, str]
+    """By a word for it, each plugin that brings devices."""
 
 
 def likeness(said: Term, own: Term) -> float:
@@ -72,7 +74,13 @@ class Request:
     def __init__(self, text: str, house: House) -> None:
         self.text, self.house = text, house
         things = [*house.rooms.values(), *house.devices.values()]
-        self.terms = terms.of_request(text, (each.terms for each in things))
+        taken = vocabulary().words | {term.text for each in things for term in each.terms}
+        connections = house.connections.keys() - taken
+        names = [*(each.terms for each in things), *([Term(word, word)] for word in connections)]
+        self.terms = [
+            replace(term, meanings=frozenset({"connection"})) if term.text in connections else term
+            for term in terms.of_request(text, names)
+        ]
         self.statements = statements(self.terms)
         self._own = list({term.text: term for each in things for term in each.terms}.values())
         self.rooms = dict(self._rooms())

@@ -268,7 +268,7 @@ class _Placing:
         """An action, a source, a connection or a phone."""
         options, texts = slot["choices"] or slot["suggestions"], {term.text for term in self._request.terms}
         texts |= {action for action, words in _ACTIONS.items() if texts.intersection(words)}
-        texts |= {"mqtt"} if texts & {"broker", "mosquitto"} else set()
+        texts |= {plugin for word, plugin in self._request.house.connections.items() if word in texts}
         if slot["kind"] == "action" and not options:
             options = list(_ACTIONS)
         words = {name: {term.text for term in of_name(slot["labels"].get(name, name))} - {"phone"} for name in options}

@@ -73,7 +73,7 @@ def house_of(hub: Hub) -> House:
 
 def _connections(hub: Hub) -> dict[str, str]:
     """A plugin goes by its name, and by the title of a flow of its own if that is one word."""
-    words = {}
+    words: dict[str, str] = {}
     for name, installed in hub.host.catalog.items():
         if installed.manifest and installed.manifest.implements:
             titles = (flow.title.lower() for flow in installed.manifest.flows if flow.title.isalpha())

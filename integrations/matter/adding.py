@@ -1,6 +1,7 @@
 """The flow that adds a device by its pairing code."""
 
 import asyncio
+import contextlib
 import itertools
 
 from engine_sdk import ContractError
@@ -24,6 +25,7 @@ from integrations.matter.parts import device_of
 from integrations.wire.errors import LinkError, RequestRefused, shape_errors_as_link_error
 
 PAIRING_SECONDS = 300.0
+CONNECTING_SECONDS = 20.0
 _HOW = (
     Item(
         "A device that is in Apple Home, Google Home, Alexa or SmartThings: open its settings in that app, and turn on "
@@ -59,7 +61,9 @@ class Adding:
         if request.step == START and link.problem:
             return setup.server_form(request, Item(link.problem, tone=Tone.BAD))
         if request.step == "pair":
-            return self._begin(pairing_code(request.values["code"]), link)
+            code = pairing_code(request.values["code"])
+            await _first_connection(link)
+            return self._begin(code, link)
         if request.step == "wait":
             return self._look(request.state["try"], link)
         if request.step == "place":
@@ -85,6 +89,14 @@ class Adding:
         if isinstance(outcome, str):
             return _code_form(Item(outcome, tone=Tone.BAD))
         return _added(outcome, link)
+
+
+async def _first_connection(link: MatterLink) -> None:
+    """The step before may have started the plugin only a moment ago."""
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(CONNECTING_SECONDS):
+            while link.connected_at is None and not link.problem:  # noqa: ASYNC110
+                await asyncio.sleep(0.1)
 
 
 async def _pair(code: str, link: MatterLink) -> int | str:

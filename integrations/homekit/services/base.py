@@ -1,5 +1,6 @@
 """What every kind of service has: its characteristics, their values, and the command for a write."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, TypeAlias
 
@@ -14,7 +15,7 @@ Characteristics: TypeAlias = dict[str, dict[str, Any]]
 """By HAP-python's name for each, the properties that differ from its usual ones."""
 
 
-class Service:
+class Service(ABC):
     """One HomeKit service, which stands for a part. It does no I/O."""
 
     type: str
@@ -38,9 +39,9 @@ class Service:
     def characteristics(self) -> Characteristics:
         return {name: {} for name in self.values()}
 
+    @abstractmethod
     def values(self) -> Values:
         """By characteristic. None is unknown. One that is left out does not apply just now, and keeps its value."""
-        raise NotImplementedError
 
     def parameters(self, written: Written) -> Values:
         """The command for a write. With none, there is nothing to send."""

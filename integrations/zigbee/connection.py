@@ -25,6 +25,7 @@ LONGEST_RETRY_IF_AWAY = 4.0
 LONGEST_RETRY = 60.0
 STEADY_AFTER = 30.0
 START_SECONDS = 600.0
+OTHER_STICK = "is no longer as it was when you were asked, so your choice was not carried out"
 
 _log = logging.getLogger(__name__)
 
@@ -33,7 +34,7 @@ class OtherNetwork(LinkError):
     """Only the owner can say which of two networks is to stay."""
 
 
-class Wish(StrEnum):
+class ChangeKind(StrEnum):
     WRITE = auto()
     """Put a network on the stick."""
     ADOPT = auto()
@@ -45,13 +46,13 @@ class Wish(StrEnum):
 class Change:
     """What the owner has agreed to. It counts for one try, and only for the network that they were shown."""
 
-    wish: Wish
+    kind: ChangeKind
     in_place_of: str
     """That network's fingerprint."""
     network: NetworkBackup | None = None
 
     def holds_for(self, on_stick: NetworkBackup | None) -> bool:
-        return stick.fingerprint(on_stick) == self.in_place_of if on_stick else self.wish is not Wish.ADOPT
+        return stick.fingerprint(on_stick) == self.in_place_of if on_stick else self.kind is not ChangeKind.ADOPT
 
 
 class Connection:
@@ -67,13 +68,19 @@ class Connection:
         self.on_stick: NetworkBackup | None = None
         """What it held when it was last read."""
         self.awaits_owner = False
+        self.change_failure: str | None = None
+        """Why the owner's last change was not made. It stays when the stick runs again on the network that it had."""
         self._change: Change | None = None
+        """The owner's change, until it is made or has failed."""
         self._asked = asyncio.Event()
         self._probed: object = None
         """The plugging at which the port was last probed in vain."""
 
     def try_again(self, change: Change | None = None) -> None:
-        self._change, self._probed, self.is_trying = change, None, True
+        self._change = change
+        self.change_failure = None
+        self._probed = None
+        self.is_trying = True
         self._asked.set()
 
     async def run(self) -> None:
@@ -83,6 +90,7 @@ class Connection:
             trouble = await self._visit()
             if self._asked.is_set():
                 continue
+            self._give_up(self._change, str(trouble))
             self.is_trying, self.awaits_owner = False, isinstance(trouble, OtherNetwork)
             self._set_problem(f"The Zigbee stick at {self.port} {trouble}.")
             if self._context.clock.now() - began >= STEADY_AFTER:
@@ -108,7 +116,7 @@ class Connection:
 
     async def _visit(self) -> LinkError:
         """Returns why it ended."""
-        change, self._change = self._change, None
+        change = self._change
         self._asked.clear()
         network = Network(self._mirror, self._context, self._storage, self._keep_record)
         try:
@@ -118,8 +126,10 @@ class Connection:
                 await network.start(self.port, radio)
             if not (self.ours and network.record.is_compatible_with(self.ours)):
                 return LinkError("changed while the hub was starting it")
-            if change and change.network:
-                network.meet(change.network)
+            if change and change is self._change:
+                self._change = None
+                if change.network:
+                    network.meet(change.network)
             self.network, self.awaits_owner, self.is_trying = network, False, self._asked.is_set()
             self._set_problem(None)
             await _first_of(network.lost, self._asked)
@@ -142,6 +152,12 @@ class Connection:
             _log.error("%s in\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
         return LinkError(f"could not be started ({type(error).__name__}). The hub tries again")
 
+    def _give_up(self, change: Change | None, why: str) -> None:
+        """Do nothing if the owner has asked for something else since."""
+        if change and change is self._change:
+            self._change = None
+            self.change_failure = f"The Zigbee stick at {self.port} {why}."
+
     def _set_problem(self, problem: str | None) -> None:
         self.problem = problem
         self._context.report_health(problem)
@@ -158,6 +174,7 @@ class Connection:
             except stick.Silent:
                 if self._probed == self._plugging() or "radio" in self._context.settings:
                     raise
+                self._give_up(change, OTHER_STICK)
                 change = None
         radio = await self._probe()
         files.save(self._storage.radio, {"port": self.port, **{key: str(each) for key, each in asdict(radio).items()}})
@@ -196,6 +213,7 @@ class Connection:
         async with stick.opened(self.port, radio) as opened:
             self.on_stick = theirs = await opened.read()
             if change and not change.holds_for(theirs):
+                self._give_up(change, OTHER_STICK)
                 change = None
             self.ours = ours = self._read_record(strict=change is None)
             wanted = _network_to_run(ours, theirs, change)
@@ -211,6 +229,7 @@ class Connection:
                 raise LinkError("holds a network that cannot be read whole. Its firmware may be too old")
             if wanted and not self.on_stick.is_compatible_with(wanted):
                 self._set_aside(wanted)  # some firmware takes only part of a network, and does not say so
+                self._give_up(change, "took only part of the network. Its firmware may be too old")
             self._write_record(self.on_stick)
 
     async def _put_on(self, opened: stick.Stick, network: NetworkBackup | None) -> None:
@@ -253,7 +272,7 @@ def _network_to_run(
 ) -> NetworkBackup | None:
     """None is a new one."""
     if change:
-        return theirs if change.wish is Wish.ADOPT else change.network
+        return theirs if change.kind is ChangeKind.ADOPT else change.network
     if ours and theirs and not theirs.is_compatible_with(ours):
         raise OtherNetwork(
             f"{stick.contrast(theirs, ours)}. Nothing was changed. "

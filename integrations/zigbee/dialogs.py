@@ -24,9 +24,9 @@ from engine_sdk.flows import (
 )
 from integrations.zigbee import setup, stick
 from integrations.zigbee.catalog import TARGET
-from integrations.zigbee.connection import Change, Connection, Wish
+from integrations.zigbee.connection import Change, ChangeKind, Connection
 from integrations.zigbee.device import ZigbeeDevice
-from integrations.zigbee.network import Arrival, Network, Stage
+from integrations.zigbee.network import Arrival, JoinStage, Network
 from integrations.zigbee.setup import ADD
 
 JOIN_SECONDS = 180
@@ -93,11 +93,12 @@ class Dialogs:
         if request.step == "retry":
             connection.try_again()
         elif request.step == "write":
-            connection.try_again(Change(Wish.WRITE, request.state["on_stick"], connection.ours))
+            connection.try_again(Change(ChangeKind.WRITE, request.state["on_stick"], connection.ours))
         elif request.step == "adopt":
-            connection.try_again(Change(Wish.ADOPT, request.state["on_stick"]))
+            connection.try_again(Change(ChangeKind.ADOPT, request.state["on_stick"]))
         if request.step != START:
-            return self._wait_for_stick() or Step(next=START, notice="Zigbee is running." if connection.network else "")
+            outcome = connection.change_failure or ("Zigbee is running." if connection.network else "")
+            return self._wait_for_stick() or Step(next=START, notice=outcome)
         other = Button(setup.CHOOSE, "Use another stick")
         if network := connection.network:
             stands = Item(connection.port, ItemKind.ROW, f"Network {stick.label(network.record)}", "running", Tone.GOOD)
@@ -138,7 +139,7 @@ class Dialogs:
         if request.step == "read":
             network = stick.parse_network(request.values["file"])
             if connection.on_stick and connection.on_stick.is_compatible_with(network):
-                connection.try_again(Change(Wish.WRITE, seen, network))
+                connection.try_again(Change(ChangeKind.WRITE, seen, network))
                 return Step(next=setup.WAIT)
             said = f"The file has the network {stick.label(network)}. The stick now has {on_stick}."
             button = Button("write", "Put it on the stick", f"Devices on {on_stick} lose their stick. Go on?")
@@ -146,11 +147,13 @@ class Dialogs:
             return Step(items=(Item(said),), buttons=(button,), state=state)
         if request.step == "write":
             network = stick.parse_network(request.state["file"])
-            connection.try_again(Change(Wish.WRITE, request.state["on_stick"], network))
+            connection.try_again(Change(ChangeKind.WRITE, request.state["on_stick"], network))
         elif request.step == "form":
-            connection.try_again(Change(Wish.FORM, request.state["on_stick"]))
+            connection.try_again(Change(ChangeKind.FORM, request.state["on_stick"]))
         if waiting := self._wait_for_stick():
             return waiting
+        if connection.change_failure:
+            return Step(items=(Item(connection.change_failure, tone=Tone.WARN),))
         done = f"The network {on_stick} is running. Its devices appear as they speak; wake those on batteries."
         return Step(items=(Item(done, tone=Tone.GOOD) if connection.network else self._trouble(),))
 
@@ -179,12 +182,12 @@ class Dialogs:
     async def _wait_for_device(self, network: Network, request: FlowRequest) -> Step:
         now, named = self._clock.now(), request.state.get("named", [])
         new = _still_to_name(network, request)
-        if ready := next((id for id, each in new.items() if each.stage is Stage.READY), None):
-            busy = any(each.stage is Stage.INTERVIEW for each in new.values())
+        if ready := next((id for id, each in new.items() if each.stage is JoinStage.READY), None):
+            busy = any(each.stage is JoinStage.INTERVIEW for each in new.values())
             if not busy and now < network.open_until:
                 await network.permit(0)
             return self._ask_name(network.devices[ready], [*named, ready])
-        if any(each.stage is Stage.INTERVIEW and now < each.at + INTERVIEW_PATIENCE for each in new.values()):
+        if any(each.stage is JoinStage.INTERVIEW and now < each.at + INTERVIEW_PATIENCE for each in new.values()):
             return Step(
                 progress=Progress(f"A device has joined, and is being set up. {_WAKE_IT}", None, "close"), next="wait"
             )
@@ -227,13 +230,13 @@ class Dialogs:
         if request.step == "reconfigure":
             await network.reconfigure(id)
             return Step(next="wait")
-        if request.step == "wait" and arrival and arrival.stage is Stage.INTERVIEW:
+        if request.step == "wait" and arrival and arrival.stage is JoinStage.INTERVIEW:
             if self._clock.now() < arrival.at + INTERVIEW_PATIENCE:
                 return Step(progress=Progress(f"It is being set up anew. {_WAKE_IT}"), next="wait")
-            arrival.stage = Stage.FAILED
+            arrival.stage = JoinStage.FAILED
         items = [self._row(device), Item(str(device.zha.ieee), ItemKind.COPY, "Address")]
         if request.step == "wait":
-            worked = arrival is not None and arrival.stage is Stage.READY
+            worked = arrival is not None and arrival.stage is JoinStage.READY
             said = Item("It is set up anew.", tone=Tone.GOOD)
             items.insert(
                 0, said if worked else Item(f"It did not answer, and is as before. {_WAKE_IT}", tone=Tone.WARN)
@@ -282,7 +285,7 @@ class Dialogs:
         yield from (self._row(device, flow, with_address) for device in network.devices.values())
         for id, arrival in network.arrivals.items():
             if id not in network.devices:
-                status = "joining" if arrival.stage is Stage.INTERVIEW else "did not say what it is"
+                status = "joining" if arrival.stage is JoinStage.INTERVIEW else "did not say what it is"
                 values = {"device": id} if flow else {}
                 yield Item(str(arrival.ieee), ItemKind.ROW, "A new device", status, Tone.WARN, flow=flow, values=values)
 

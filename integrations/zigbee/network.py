@@ -39,7 +39,7 @@ _ANNOUNCEMENT = 0x0013
 _load_quirks = functools.cache(zhaquirks.setup)  # once, however often the stick comes back
 
 
-class Stage(StrEnum):
+class JoinStage(StrEnum):
     INTERVIEW = auto()
     FAILED = auto()
     READY = auto()
@@ -51,7 +51,7 @@ class Arrival:
 
     ieee: Any
     at: float
-    stage: Stage = Stage.INTERVIEW
+    stage: JoinStage = JoinStage.INTERVIEW
     failures: int = 0
 
 
@@ -165,7 +165,7 @@ class Network:
     async def reconfigure(self, id: str) -> None:
         """Interview it anew, and tell it again what to report. How that goes is in `arrivals`."""
         device = self.devices[id]
-        if not (id in self.arrivals and self.arrivals[id].stage is Stage.INTERVIEW):
+        if not (id in self.arrivals and self.arrivals[id].stage is JoinStage.INTERVIEW):
             self.arrivals[id] = Arrival(device.zha.ieee, self._context.clock.now())
             self._gateway.async_create_background_task(self._gateway.async_reinterview_device(device.zha.ieee), id)
 
@@ -211,7 +211,7 @@ class Network:
             self._context.note(f"A Zigbee device has joined: {self._add(zha_device, just_joined=True).model}.")
             if self._recording is None or self._recording.done():
                 self._recording = asyncio.create_task(self._record_later())
-        self.arrivals.setdefault(id, Arrival(zha_device.ieee, self._context.clock.now())).stage = Stage.READY
+        self.arrivals.setdefault(id, Arrival(zha_device.ieee, self._context.clock.now())).stage = JoinStage.READY
 
     async def _record_later(self) -> None:
         """A new device may have a key of its own on the stick. Reading those takes long, so joining comes first."""
@@ -232,13 +232,13 @@ class Network:
         arrival.failures += 1
         if arrival.failures < INTERVIEW_TRIES:
             asyncio.get_running_loop().call_soon(joined.schedule_initialize)
-        elif arrival.stage is not Stage.FAILED:
-            arrival.stage = Stage.FAILED
+        elif arrival.stage is not JoinStage.FAILED:
+            arrival.stage = JoinStage.FAILED
             self._context.note(f"The Zigbee device {joined.ieee} has joined, but did not say what it is. Wake it.")
 
     def device_reinterview_failure(self, device: Any) -> None:
         if arrival := self.arrivals.get(device_id(device.ieee)):
-            arrival.stage = Stage.FAILED
+            arrival.stage = JoinStage.FAILED
 
     def device_left(self, left: Any) -> None:
         if device := self.devices.get(device_id(left.ieee)):

@@ -7,6 +7,7 @@ import pytest
 from integrations.simulator.zigbee_node import ON_OFF
 from tests.integrations.zigbee.test_stick import GOAL, OTHER_KEY, is_repaired, spellings, zigbee2mqtt_backup
 from tests.support.ezsp_stick import EzspStick
+from tests.support.flows import answer
 from tests.support.zigbee import KEY, id_of, lamp, until
 from tests.support.znp_stick import LINK_KEYS, ZnpStick
 
@@ -15,18 +16,18 @@ pytestmark = pytest.mark.peers
 
 async def pull_while_it_is_started(stick):
     """It answers the first command, and is gone before it has answered the second."""
-    heard, answer = [], stick.answer
+    heard, usual_answer = [], stick.answer
 
     def answer_once(*command):
         heard.append(command)
         if len(heard) == 1:
-            answer(*command)
+            usual_answer(*command)
 
     stick.answer = answer_once
     await stick.start()
     await until(lambda: len(heard) > 1)
     await stick.stop()
-    stick.answer = answer
+    stick.answer = usual_answer
 
 
 @pytest.mark.parametrize(("kind", "other_kind"), [(EzspStick, ZnpStick), (ZnpStick, EzspStick)])
@@ -79,7 +80,10 @@ async def test_a_network_whose_table_of_devices_cannot_be_read_is_not_taken_for_
 async def test_an_ezsp_stick_that_cannot_take_a_network_keeps_its_own_and_says_what_to_do(home):
     stick = await home.plug_in(KEY, EzspStick, link=home.directory / "ttyStick", has_old_firmware=True)
     await home.start_with(stick, 'radio = "ezsp"')
-    done = await home.flow("zigbee.network", ("read", {"file": json.dumps(zigbee2mqtt_backup(lamp(1)))}), "write")
-    assert "upgrade your adapter firmware" in str(done) and not any(each in str(done) for each in spellings(OTHER_KEY))
+    asked = await home.flow("zigbee.network", ("read", {"file": json.dumps(zigbee2mqtt_backup(lamp(1)))}))
+    waiting = await answer(home, asked, "write")
+    # The owner looks again only when the stick is back on its own network.
     await home.runs()
+    done = await home.settled(waiting)
+    assert "upgrade your adapter firmware" in str(done) and not any(each in str(done) for each in spellings(OTHER_KEY))
     assert stick.key == KEY

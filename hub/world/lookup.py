@@ -124,6 +124,8 @@ def _find_reading(layout: Layout, path: Sequence[str]) -> Named | Members:
         raise _no_reading(path, [name for entity in entities for name in readings_of(layout, entity)])
     if len(path) == 2 and not place.startswith(AREA):
         return _of_device(layout, layout.parts(place), path)
+    if len(path) == 2 and (on_devices := _on_devices_in(layout, place, path[1])):
+        raise _unknown(f"an area has no {path[1]} of its own; name a device in it: {listing(on_devices, 5)}")
     raise _no_reading([path[0], ".".join(path[1:])], _offered(layout, place))
 
 
@@ -186,6 +188,12 @@ def _of_device(layout: Layout, entities: Sequence[EntityV1], path: Sequence[str]
         return Named((parts[name].id, only), spec)
     valid = _offered(layout, place) if len(path) == 2 else list(readings_of(layout, entities[0]))
     raise _no_reading(path, valid)
+
+
+def _on_devices_in(layout: Layout, area: str, name: str) -> list[str]:
+    """How a condition names this property of each device in the area that has it."""
+    parts = (part for device in layout.residents.get(area, ()) for part in layout.main_parts(device))
+    return [layout.reading_name((part.id, name)) for part in parts if name in part.properties]
 
 
 def _offered(layout: Layout, place: str) -> list[str]:

@@ -141,6 +141,7 @@ async def test_until_ends_a_goal_and_achieve_runs_once_for_each_rise(home, room)
     [
         ("den.temprature > 1", "the nearest is 'den.temperature'"),
         ("dem.temperature > 1", "the nearest is 'den'"),
+        ("den.brightness > 1", "lamp.brightness"),
         ("den.covers.open", "den.covers is empty"),
         ("den.temperature", "is a number, not true or false"),
         ('time.weekday == "monday"', "the nearest is 'mon'"),

@@ -3,9 +3,11 @@
 import asyncio
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
+import hub.web
 from engine_sdk import EntityV1, Plugin, Role, load_static_manifest
 from engine_sdk.properties import BOOLEAN, SIREN_SECONDS
 from engine_sdk.roles import infer_roles
@@ -112,3 +114,8 @@ def test_each_kind_of_the_home_has_its_family_and_can_rest_if_it_is_regulated():
     for family in (family for family, kind in KINDS.items() if kind.regulated):
         assert list(rests[family].values()) in ([False], ["off"])
     assert KINDS["home.siren"].handling.runs_for == SIREN_SECONDS
+
+
+def test_each_kind_of_the_home_has_an_icon_that_the_page_can_draw():
+    drawn = re.findall(r' id="([^"]+)"', (Path(hub.web.__file__).parent / "static/icons.svg").read_text())
+    assert [kind.id for kind in MANIFEST.device_kinds if kind.icon and kind.icon not in drawn] == []

@@ -11,7 +11,8 @@ MAX_MEMORY = 192 * 2**20
 # The most that CPython spends on what each mark begins: a dict, a list, a value, and a key that no other dict shares.
 _COSTS = {b"{": 200, b"[": 140, b",": 70, b":": 130}
 # In UTF-8, a character past Latin-1 begins with a byte of 0xC4 or more, and an emoji with one of 0xF0 or more.
-_BELOW_C4, _BELOW_F0 = bytes(range(0xC4)), bytes(range(0xF0))
+_BELOW_C4 = bytes(range(0xC4))
+_BELOW_F0 = bytes(range(0xF0))
 _MOST_PER_BYTE = 208
 
 

@@ -26,7 +26,9 @@ def _trimmed(number: float) -> float:
     return round(number, 6 if abs(number) >= 1 else 9) + 0.0
 
 
-CELSIUS, FAHRENHEIT, _KELVIN = Unit("°C"), Unit("°C", 5 / 9, 32), Unit("°C", 1, 273.15)
+CELSIUS = Unit("°C")
+FAHRENHEIT = Unit("°C", 5 / 9, 32)
+_KELVIN = Unit("°C", 1, 273.15)
 
 # U+FFFD is what is left of a Latin-1 degree sign, micro sign or superscript. The first letter is UTF-8 read as Latin-1.
 _DEGREES = re.compile(r"(?:Â?[°º˚\ufffd*]|deg(?:rees?)?|&deg;)?[ _]?(c|f|k|celsius|fahrenheit|kelvin)", re.IGNORECASE)

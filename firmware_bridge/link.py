@@ -33,9 +33,12 @@ from firmware_bridge.messages import (
     encode,
 )
 
-RESEND_AFTER, GIVE_UP_AFTER = 0.15, 3.0
+RESEND_AFTER = 0.15
+GIVE_UP_AFTER = 3.0
 HELLO_WAITS = (0.25, 0.25, 0.5, 0.5, 0.5, 1.0, 2.0)  # opening the port resets an Uno, which is then deaf for a second
-RENEW_EVERY, RENEWALS_PER_LEASE, LEAST_RENEWAL = 2.0, 4, 0.1
+RENEW_EVERY = 2.0
+RENEWALS_PER_LEASE = 4
+LEAST_RENEWAL = 0.1
 MAX_BYTES_PER_SECOND = 32_768  # three times what 115,200 baud carries; the rest is dropped
 SESSIONS_APART = 1.0
 TRAFFIC_KEPT = 500
@@ -87,7 +90,8 @@ class ControllerLink:
         self.counts = Counts()
         self.round_trip: float | None = None
         self.traffic: deque[Passage] = deque(maxlen=TRAFFIC_KEPT)
-        self._listener, self._lease_ms = listener, lease_ms
+        self._listener = listener
+        self._lease_ms = lease_ms
         self._loop = asyncio.get_running_loop()
         self._deframer = Deframer()
         self._write: Callable[[bytes], None] = lambda data: None
@@ -99,7 +103,8 @@ class ControllerLink:
         self._ended: asyncio.Future[str] = self._loop.create_future()
         self._trouble: str | None = None
         self._garbled = False
-        self._second, self._received = 0, 0
+        self._second = 0
+        self._received = 0
 
     def lease_for(self, channel: Channel) -> int:
         return min(self._lease_ms, channel.max_lease_ms)
@@ -161,7 +166,8 @@ class ControllerLink:
             channels = tuple(each for each in described if isinstance(each, Channel))
             if len({each.name.casefold() for each in channels}) < welcome.channels:
                 raise LinkLost("its channels do not each have a name of their own")
-            self.channels, self._boot = channels, welcome.boot
+            self.channels = channels
+            self._boot = welcome.boot
         self.up = True
         self.counts.sessions += 1
         self._listener.met(welcome, self.channels)
@@ -173,13 +179,16 @@ class ControllerLink:
         raise LinkLost(self._ended.result())
 
     async def _greet(self) -> Welcome:
-        self._trouble, self._garbled = None, False
+        self._trouble = None
+        self._garbled = False
         async with self._turn:
             for wait in HELLO_WAITS:
                 # Each Hello begins a session, so each has its own nonce, and only the last one's answer will do.
                 heard = await self._exchange(Hello(), secrets.randbits(32), 0, wait)
                 if heard and isinstance(heard.report, Welcome):
-                    self._session, self._sequence, self._reported = heard.session, 0, None
+                    self._session = heard.session
+                    self._sequence = 0
+                    self._reported = None
                     self._ended = self._loop.create_future()
                     return heard.report
         garbled = "it sends no frames; check the baud rate, and that it runs the firmware"
@@ -189,7 +198,8 @@ class ControllerLink:
         ended = self._ended
         async with self._turn:
             self._sequence = (self._sequence + 1) % 2**16
-            began, tries = self._loop.time(), 0
+            began = self._loop.time()
+            tries = 0
             self._trouble = None
             while not ended.done() and self._loop.time() < began + GIVE_UP_AFTER:
                 self.counts.resent += bool(tries)

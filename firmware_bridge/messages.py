@@ -170,7 +170,9 @@ class OtherVersion(ProtocolError):
 
 _HEADER = struct.Struct("<BBIH")
 _REQUESTS = {Hello: (1, "<"), Describe: (2, "<B"), Renew: (3, "<"), Job: (4, "<BIiIII"), Stop: (5, "<Bi")}
-_WELCOME, _CHANNEL, _STATE = struct.Struct("<IIIBB"), struct.Struct("<BBIiiiII"), struct.Struct("<BIBB?iiI")
+_WELCOME = struct.Struct("<IIIBB")
+_CHANNEL = struct.Struct("<BBIiiiII")
+_STATE = struct.Struct("<BIBB?iiI")
 
 
 def encode(session: int, sequence: int, request: Request) -> bytes:

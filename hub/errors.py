@@ -30,4 +30,5 @@ class Refusal(Exception):
 
     def __init__(self, cause: Cause, *details: str) -> None:
         super().__init__("\n".join(details))
-        self.cause, self.details = cause, details
+        self.cause = cause
+        self.details = details

@@ -6,7 +6,8 @@ import socket
 from pathlib import Path
 
 SETTINGS_NAME = "engine.toml"
-BROKER_USER, BROKER_SECRET = "engine", "mosquitto"
+BROKER_USER = "engine"
+BROKER_SECRET = "mosquitto"
 """The login of the Mosquitto that the appliance runs, and the name of its file among the secrets."""
 SOCKET_NAME = "engine.sock"
 SERVICE_DIR = Path("/var/lib/engine-hub")

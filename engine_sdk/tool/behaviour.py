@@ -61,7 +61,8 @@ async def stale_revisions(bench: TrialHub) -> None:
     before = await bench.look()
     command = bench.command(before)
     late = bench.command(before)
-    target, request = command.proposal.target_id, command.request
+    target = command.proposal.target_id
+    request = command.request
     if (request.world_revision, request.target_revision) != (before.revision, before.target_revisions[target]):
         raise Failed("the controller must copy the snapshot's revisions into the request")
     after = await bench.carry_out(command)

@@ -227,7 +227,8 @@ class TrialHub:
         return self.trial.entity in snapshot.entities and any(v is not None for v in self.effect(snapshot).values())
 
     def _find_roles(self) -> None:
-        plugin, family = self.plugin, self.trial.family
+        plugin = self.plugin
+        family = self.trial.family
         definer = _sharer(family) if names_family(plugin.manifest.implements, family) else plugin
         specs = (
             capability

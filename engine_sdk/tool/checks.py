@@ -103,7 +103,8 @@ def _advises_within_bounds(project: Project) -> None:
 
 
 def _behaves(phases: Sequence[Phase], project: Project, trial: Trial | None) -> None:
-    manifest, commands = project.manifest, phases != _BEHAVIOUR["observation"]
+    manifest = project.manifest
+    commands = phases != _BEHAVIOUR["observation"]
     if not manifest.world_providers:
         raise NotTried("it has no world")
     if commands and not manifest.executors:

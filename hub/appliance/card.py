@@ -8,7 +8,9 @@ from hub.appliance.choices import Choices, Reading, read_preseed, read_setup
 from hub.errors import Refusal
 from hub.toml_file import read_text
 
-SETUP, PRESEED, NOTE = "engine-setup.txt", "rpi-preseed.toml", "engine-setup-problems.txt"
+SETUP = "engine-setup.txt"
+PRESEED = "rpi-preseed.toml"
+NOTE = "engine-setup-problems.txt"
 # What Imager writes for other systems, and Imager 1 for any image. They hold passwords.
 OTHER_FORMATS = ("firstrun.sh", "user-data", "network-config")
 MAX_BYTES = 64 * 1024

@@ -52,7 +52,9 @@ class _Answer:
 
 def read_setup(text: str) -> Reading:
     """Lines of `name = value`. Nothing in a value is special, as passwords hold any sign."""
-    lines, answers, problems = text.split("\n"), [], []
+    lines = text.split("\n")
+    answers = []
+    problems = []
     for index, line in enumerate(lines):
         name, equals, typed = (part.strip() for part in line.partition("="))
         key = next((key for key in _CHECKS if key.replace("_", "") == fold(name).replace("_", "")), None)
@@ -84,7 +86,8 @@ def read_preseed(text: str) -> Reading:
 def _preseed_answers(file: Mapping[str, Any]) -> Iterator[_Answer]:
     if not str(file.get("config_version")).startswith("1."):
         raise ValueError
-    wlan, ssh = file.get("wlan", {}), file.get("ssh", {})
+    wlan = file.get("wlan", {})
+    ssh = file.get("ssh", {})
     network = wlan.get("ssid") or bytes.fromhex(wlan.get("ssid_hex", "")).decode(errors="surrogateescape")
     given = [
         ("hostname", file.get("system", {}).get("hostname")),
@@ -101,7 +104,8 @@ def _choose(answers: list[_Answer], problems: list[str]) -> tuple[Choices, list[
     """A mistake costs only its own choice. Also returns the answers that were used."""
     chosen: dict[str, Any] = {}
     for key, check in _CHECKS.items():
-        given, values = [each for each in answers if each.key == key], []
+        given = [each for each in answers if each.key == key]
+        values = []
         most = MAX_SSH_KEYS if key == "ssh_key" else 1
         for count, answer in enumerate(given, 1):
             try:
@@ -174,7 +178,8 @@ def _ssh_key(typed: str) -> str:
         raise ValueError("this is a private key: take it off the card, and use the file that ends in .pub")
     if (match := _SSH_KEY.fullmatch(typed)) and len(match[2]) % 4 == 0:
         # A key is a run of fields, each after its length, of which the first is its type.
-        blob, fields = base64.b64decode(match[2]), []
+        blob = base64.b64decode(match[2])
+        fields = []
         while len(blob) >= 4 + (size := int.from_bytes(blob[:4])):
             fields.append(blob[4 : 4 + size])
             blob = blob[4 + size :]

@@ -21,7 +21,8 @@ from hub.plugins.catalog import Installed, configured, installed_plugins
 from hub.settings import Settings, load_settings
 from hub.store import database
 
-LOW_BYTES, FULL_BYTES = 300 * 10**6, 50 * 10**6
+LOW_BYTES = 300 * 10**6
+FULL_BYTES = 50 * 10**6
 ANSWER_SECONDS = 3.0
 CHECKUP_SECONDS = 10.0
 SENSORS = Path("/sys/class/hwmon")
@@ -138,7 +139,8 @@ def mdns(settings: Settings, hostname: str) -> Finding:
     from zeroconf import AddressResolver, InterfaceChoice, Zeroconf  # type: ignore[attr-defined]
 
     name = f"{hostname.partition('.')[0]}.local"
-    resolver, interfaces = AddressResolver(f"{name}."), list(settings.discovery.interfaces)
+    resolver = AddressResolver(f"{name}.")
+    interfaces = list(settings.discovery.interfaces)
     try:
         with Zeroconf(interfaces or InterfaceChoice.All, unicast=True) as zeroconf:
             resolver.request(zeroconf, ANSWER_SECONDS * 1000)

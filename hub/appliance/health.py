@@ -19,7 +19,8 @@ def probe(hub_dir: Path) -> str | None:
         connection = http.client.HTTPConnection(host, web.port, ANSWER_SECONDS)
         if web.certificate_file:  # it is for the hub's name, and nothing secret is sent
             unchecked = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-            unchecked.check_hostname, unchecked.verify_mode = False, ssl.CERT_NONE
+            unchecked.check_hostname = False
+            unchecked.verify_mode = ssl.CERT_NONE
             connection = http.client.HTTPSConnection(host, web.port, timeout=ANSWER_SECONDS, context=unchecked)
         try:
             connection.request("GET", path)

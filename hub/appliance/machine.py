@@ -38,7 +38,9 @@ class Machine:
     @contextlib.contextmanager
     def as_hub(self) -> Iterator[None]:
         """Root does not follow a link that the hub, or a plugin, left in its directory."""
-        owner, user, group = self.hub_dir.stat(), os.geteuid(), os.getegid()
+        owner = self.hub_dir.stat()
+        user = os.geteuid()
+        group = os.getegid()
         os.setegid(owner.st_gid)
         os.seteuid(owner.st_uid)
         try:
@@ -106,7 +108,8 @@ class Machine:
             (state_dir(self.hub_dir) / CLAIM_OPEN).unlink(missing_ok=True)
 
     def _make_host_key(self) -> None:
-        key, draft = self.system_dir / "ssh_host_ed25519_key", self.system_dir / ".key"
+        key = self.system_dir / "ssh_host_ed25519_key"
+        draft = self.system_dir / ".key"
         if not key.exists():
             draft.unlink(missing_ok=True)
             subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "", "-f", draft], check=True)

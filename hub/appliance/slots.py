@@ -16,16 +16,19 @@ from hub.places import SETTINGS_NAME
 from hub.plugins.catalog import configured, installed_plugins
 from hub.settings import load_settings
 
-COPY, SET_ASIDE = "before-update", "after-failed-update"
+COPY = "before-update"
+SET_ASIDE = "after-failed-update"
 
 
 def install(machine: Machine, inbox: Path, boot: Boot) -> bool:
     """True if the other slot now holds the update, and is the next to start."""
-    folder, before = machine.system_dir, last_update(machine.system_dir)
+    folder = machine.system_dir
+    before = last_update(machine.system_dir)
     if before and before.stage in (Stage.RESTARTING, Stage.ON_TRIAL):
         inbox.unlink()  # the other slot is the only proven one, or already holds an update
         return False
-    update, bundle = Update(Stage.INSTALLING, boot.other_slot), folder / "update.raucb"
+    update = Update(Stage.INSTALLING, boot.other_slot)
+    bundle = folder / "update.raucb"
     record(folder, update)
     try:
         inbox.replace(bundle)
@@ -48,7 +51,8 @@ def install(machine: Machine, inbox: Path, boot: Boot) -> bool:
 
 def settle(machine: Machine, boot: Boot, version: str) -> Update | None:
     """At each start, before the hub. Cut short anywhere, it can be done again."""
-    folder, before = machine.system_dir, last_update(machine.system_dir)
+    folder = machine.system_dir
+    before = last_update(machine.system_dir)
     update = after_boot(before, boot, version)
     if update is None or update == before:
         return None
@@ -72,7 +76,8 @@ def _copy(source: Path, copy: Path) -> None:
 
 def _go_back(machine: Machine) -> bool:
     """What the hub did on trial is kept if this release can read it. True if the copy took its place."""
-    copy, aside = machine.system_dir / COPY, machine.system_dir / SET_ASIDE
+    copy = machine.system_dir / COPY
+    aside = machine.system_dir / SET_ASIDE
     if not aside.exists():
         if not copy.exists() or _readable(machine):
             return False

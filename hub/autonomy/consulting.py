@@ -31,7 +31,9 @@ from hub.plugins.hosted import PluginFault
 from hub.plugins.registry import Registry
 
 Kind = AutonomyDecisionKind
-MAX_RATIONALE, MAX_EVIDENCE, MAX_PROPOSAL_BYTES = 500, 64, 8000
+MAX_RATIONALE = 500
+MAX_EVIDENCE = 64
+MAX_PROPOSAL_BYTES = 8000
 _ROUTES = {
     Kind.REQUEST_EXECUTIVE: (CognitionRoute.EXECUTIVE, CognitionRoute.HYBRID),
     Kind.REQUEST_SPECIALIST: (CognitionRoute.SPECIALIST, CognitionRoute.HYBRID),
@@ -71,7 +73,8 @@ def _plain(answer: object) -> AutonomyDecisionV1:
     """A bounded copy, of nothing but plain values, that the plugin can no longer change."""
     if not isinstance(answer, AutonomyDecisionV1):
         raise ContractError("it gave no decision")
-    move, candidate = answer.move, answer.candidate
+    move = answer.move
+    candidate = answer.candidate
     if (
         len(canonical_json([move and move.parameters, candidate])) > MAX_PROPOSAL_BYTES
         or answer.evidence[MAX_EVIDENCE:]
@@ -95,7 +98,9 @@ def _ask_a_brain(
     registry: Registry,
     executive: ExecutiveBrainV2,
 ) -> AutonomyDecisionV1:
-    enrollment, snapshot, aim = context.enrollment, context.snapshot, request.aim
+    enrollment = context.enrollment
+    snapshot = context.snapshot
+    aim = request.aim
     hosted, specialist = next((pair for pair in registry.specialists if pair[1].id == spec.specialist_id), (None, None))
     if request.kind is Kind.REQUEST_SPECIALIST and hosted and isinstance(specialist, AutonomyAdviser):
         return hosted.call(specialist.advise_autonomy, context, request)
@@ -132,7 +137,8 @@ def _check_evidence(
 
 
 def _check_scope(decision: AutonomyDecisionV1, enrollment: AutonomyEnrollmentV2) -> None:
-    move, candidate = decision.move, decision.candidate
+    move = decision.move
+    candidate = decision.candidate
     if decision.kind is Kind.PROPOSE_EFFECT and move and not candidate:
         if move.entity_id not in enrollment.entity_ids or move.capability_family not in enrollment.capability_families:
             raise ContractError(f"{move.capability_family} on {move.entity_id} is outside its enrollment"[:200])

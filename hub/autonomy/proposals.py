@@ -13,7 +13,8 @@ MAX_KEPT = 200
 
 class Proposals:
     def __init__(self, stored: dict[str, Proposal], store: Store, journal: Journal) -> None:
-        self._store, self._journal = store, journal
+        self._store = store
+        self._journal = journal
         self.by_id = dict(sorted(stored.items(), key=lambda pair: int(pair[0])))
 
     @property

@@ -52,7 +52,9 @@ def work_of(
 
 
 def _one_move(runtime: Runtime, enrolled: Enrolled, move: Move, rationale: str, evaluation_id: str) -> ProposedWork:
-    world, registry, enrollment = runtime.world, runtime.registry, enrolled.enrollment
+    world = runtime.world
+    registry = runtime.registry
+    enrollment = enrolled.enrollment
     entity = world.layout.entities.get(move.entity_id)
     capability = entity and registry.capability(entity, move.capability_family)
     if not (entity and capability):
@@ -74,7 +76,9 @@ def _one_move(runtime: Runtime, enrolled: Enrolled, move: Move, rationale: str, 
 def _goal(
     runtime: Runtime, enrolled: Enrolled, candidate: GoalCandidate, context: AutonomyContextV1, evaluation_id: str
 ) -> ProposedWork:
-    world, registry, enrollment = runtime.world, runtime.registry, enrolled.enrollment
+    world = runtime.world
+    registry = runtime.registry
+    enrollment = enrolled.enrollment
     keys = {"template": candidate.template_id, "with": candidate.parameters}
     try:
         parsed = parse_goal(enrolled.goal_id, keys, enrollment.strategy_id)

@@ -6,7 +6,8 @@ from enum import StrEnum
 from engine_sdk import AutonomyDecisionV1, AutonomyEnrollmentV2, AutonomyEvaluationV1
 from hub.autonomy.shadow import Score
 
-ENROLLED, PROPOSAL = "enrolled", "proposal"
+ENROLLED = "enrolled"
+PROPOSAL = "proposal"
 
 
 class ProposalStatus(StrEnum):

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from engine_sdk import ConditionV1, WorldSnapshotV2
 from hub.goals.evaluation import Evaluation
 
-BUCKET, AGREES_WITHIN = 1800, 2700
+BUCKET = 1800
+AGREES_WITHIN = 2700
 PREDICTORS = ("strategy", "do_nothing", "previous_value", "same_hour_of_week")
 
 

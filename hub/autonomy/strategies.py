@@ -57,7 +57,8 @@ class Strategies:
         self._commands = commands
         self._heart = heart
         self._clock = runtime.clock
-        self.enrolled, self.proposals = enrolled, proposals
+        self.enrolled = enrolled
+        self.proposals = proposals
         self.remarks: dict[str, str] = {}
         """By enrollment, how it stands."""
         self._views: dict[str, View] = {}
@@ -123,7 +124,8 @@ class Strategies:
         self._runtime.watches.add(_watch_id(id), reads, lambda snapshot: self._look(enrolled, snapshot))
 
     def _look(self, enrolled: Enrolled, snapshot: WorldSnapshotV2) -> float:
-        enrollment, now = enrolled.enrollment, snapshot.now
+        enrollment = enrolled.enrollment
+        now = snapshot.now
         before = replace(enrolled)
         enrolled.score = enrolled.score.judged(snapshot)
         self._clear_away(enrolled)
@@ -138,12 +140,15 @@ class Strategies:
         return min(again_at, enrolled.score.next_close, ends_at if ends_at > now else math.inf)
 
     def _evaluate(self, enrolled: Enrolled, snapshot: WorldSnapshotV2, approved: str | None = None) -> float:
-        heart, enrollment, now = self._heart, enrolled.enrollment, snapshot.now
+        heart = self._heart
+        enrollment = enrolled.enrollment
+        now = snapshot.now
         paused = "the hub is paused" if self._runtime.modes.mode.paused else None
         if why := self.lapsed(enrollment) or paused:
             self._stand_down(enrolled, why)
             return math.inf
-        self._evaluated_at[enrollment.id], view = now, self._views[enrollment.id]
+        self._evaluated_at[enrollment.id] = now
+        view = self._views[enrollment.id]
         context = context_of(enrollment, self._runtime.modes.mode.name, view, snapshot, self._runtime.world)
         executive = heart.deciding_executive()
         decision = consult(enrollment, context, view, self._runtime.registry, executive, lambda: self._call(enrolled))
@@ -188,13 +193,16 @@ class Strategies:
     def _propose(
         self, enrolled: Enrolled, decision: AutonomyDecisionV1, work: ProposedWork, snapshot: WorldSnapshotV2
     ) -> Proposal:
-        enrollment, mode, layout = enrolled.enrollment, self._runtime.modes.mode, self._runtime.world.layout
+        enrollment = enrolled.enrollment
+        mode = self._runtime.modes.mode
+        layout = self._runtime.world.layout
         if mode.name is AutonomyModeV1.OBSERVE or enrollment.risk_ceiling is RiskClass.READ_ONLY:
             status = ProposalStatus.SHADOW
         else:
             delegated = mode.name is AutonomyModeV1.DELEGATED
             status = ProposalStatus.APPROVED if delegated else ProposalStatus.PENDING_APPROVAL
-        id, lasting = self.proposals.next_id, replace(decision, aim=None, look_again_at=None)
+        id = self.proposals.next_id
+        lasting = replace(decision, aim=None, look_again_at=None)
         evaluation = AutonomyEvaluationV1(id, enrollment.id, enrollment.revision, mode.epoch, snapshot.wall, lasting)
         evidence = tuple(f"{layout.reading_name(key)} is {spell(snapshot.value(*key))}" for key in decision.evidence)
         enrolled.proposal_id = id
@@ -251,12 +259,14 @@ class Strategies:
             self._commands.withdraw(Actor.of_goal(enrolled.goal_id), entity_id)
 
     def _drop_proposal(self, enrolled: Enrolled, why: str) -> None:
-        proposal, enrolled.proposal_id = self.proposals.by_id.get(enrolled.proposal_id or ""), None
+        proposal = self.proposals.by_id.get(enrolled.proposal_id or "")
+        enrolled.proposal_id = None
         if proposal and proposal.status is ProposalStatus.PENDING_APPROVAL:
             self.proposals.settle(proposal.id, ProposalStatus.SUPERSEDED, why)
 
     def _call(self, enrolled: Enrolled) -> bool:
-        now, allowed = self._clock.now(), (BUDGETS | dict(enrolled.enrollment.budget))["brain_calls_per_day"]
+        now = self._clock.now()
+        allowed = (BUDGETS | dict(enrolled.enrollment.budget))["brain_calls_per_day"]
         budgets = self._commands.budgets
         if may := budgets.of(enrolled.goal_id).brain_calls_at(now) < allowed:
             budgets.count_brain_call(enrolled.goal_id, now)

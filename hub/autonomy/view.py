@@ -17,7 +17,9 @@ from hub.plugins.registry import Registry
 from hub.world.world import World
 
 MAX_OWN_ENTITIES = 256
-MAX_CONTEXT_ENTITIES, MAX_CONTEXT_READINGS = 16, 32  # of each context plugin
+# of each context plugin
+MAX_CONTEXT_ENTITIES = 16
+MAX_CONTEXT_READINGS = 32
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,8 @@ class View:
 
 
 def view_of(enrollment: AutonomyEnrollmentV2, world: World, registry: Registry) -> View:
-    entities, granted = world.layout.entities, {PrivacyClass.PUBLIC, PrivacyClass.LOCAL, *enrollment.privacy_classes}
+    entities = world.layout.entities
+    granted = {PrivacyClass.PUBLIC, PrivacyClass.LOCAL, *enrollment.privacy_classes}
 
     def of_plugin(plugin_id: str) -> list[EntityV1]:
         targets = {target for target, (hosted, _) in registry.providers.items() if hosted.manifest.id == plugin_id}
@@ -49,7 +52,8 @@ def view_of(enrollment: AutonomyEnrollmentV2, world: World, registry: Registry) 
     enrolled = [each for each in enrolled if each.target_id in registry.providers]
     kin = of_plugin(enrollment.plugin_id)
     own = (*readings([*enrolled, *kin[:MAX_OWN_ENTITIES]]), *((each.id, AVAILABLE) for each in enrolled))
-    foreign, truncated = [], len(kin) > MAX_OWN_ENTITIES
+    foreign = []
+    truncated = len(kin) > MAX_OWN_ENTITIES
     for found in map(of_plugin, enrollment.context_plugin_ids):
         keys = readings(found[:MAX_CONTEXT_ENTITIES])
         foreign += keys[:MAX_CONTEXT_READINGS]

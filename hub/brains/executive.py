@@ -33,7 +33,9 @@ class DeterministicExecutive:
 
     def __init__(self, registry: Registry, name_of: Callable[[ReadingKey], str], only: str | None = None) -> None:
         """`only` names the one specialist to ask."""
-        self._registry, self._name_of, self._only = registry, name_of, only
+        self._registry = registry
+        self._name_of = name_of
+        self._only = only
 
     def decide(self, goal: GoalSpecV2, context_projection: ContextProjection) -> BrainDecisionV2:
         """Lets a specialist's `ContractError` or `PluginFault` through."""
@@ -53,7 +55,8 @@ class DeterministicExecutive:
         chosen = _merged(moves)
         if goal.within and seen.effect is goal.effect and not seen.ending:
             advice.append(rationed := ration(chosen, seen, self._registry, memory.get(_RATIONING, {})))
-            chosen, memory[_RATIONING] = rationed.moves, rationed.memory
+            chosen = rationed.moves
+            memory[_RATIONING] = rationed.memory
         stuck = [each for each in advice if each.stuck]
         return BrainDecisionV2(
             DecisionKindV2.PROPOSE_EFFECT if chosen else DecisionKindV2.WAIT,
@@ -118,13 +121,15 @@ def _merged(wanted: Iterable[Move]) -> tuple[Move, ...]:
 
 def _setting(aim: Aim, snapshot: WorldSnapshotV2) -> Value:
     """A number that meets the aim: the present one if it does, else the middle, else the one bound."""
-    present, spec = snapshot.number(*aim.reading), snapshot.spec(*aim.reading)
+    present = snapshot.number(*aim.reading)
+    spec = snapshot.spec(*aim.reading)
     if present is not None and not excess(aim, present):
         return present
     if aim.low is not None and aim.high is not None:
         return round((aim.low + aim.high) / 2, 6)
     bound, inward = (aim.low, 1) if aim.low is not None else (aim.high or 0, -1)
-    tolerance, plain = spec.tolerance if spec else 0, round(bound, 6)
+    tolerance = spec.tolerance if spec else 0
+    plain = round(bound, 6)
     # A strict bound, or one that the device rounds to the wrong side, takes a step beyond it.
     if plain != bound or (present is not None and math.isclose(present, plain, abs_tol=tolerance)):
         return plain + inward * (2 * tolerance or 1)

@@ -39,7 +39,8 @@ def ration(
         candidates = [id for id in starts if running[id] and id not in seen.blocked]
         stop = set(candidates[-1:] if meters else candidates)
         trial = begin(candidates[-1]) if candidates else None
-    rationed, expected = [], levels
+    rationed = []
+    expected = levels
     for move in moves:
         id = move.entity_id
         if id in stop:
@@ -71,7 +72,8 @@ def _measure(
     memory: Mapping[str, Any], running: Mapping[str, bool], levels: list[float], now: float
 ) -> tuple[dict[str, list[float]], dict[str, Any] | None]:
     """What each entity adds to the constrained readings, and the trial that is still under way."""
-    adds, trial = dict(memory.get("adds", {})), memory.get("trial")
+    adds = dict(memory.get("adds", {}))
+    trial = memory.get("trial")
     if not trial or trial["entity"] not in running or len(trial["before"]) != len(levels):
         return adds, None
     if running[trial["entity"]] != trial["to"]:

@@ -31,7 +31,8 @@ def _call_schema(tool: str, *fields: str) -> dict[str, Any]:
     return object_schema({"tool": one_of([tool]), **{name: {"type": "string"} for name in fields}})
 
 
-_READ, _REPLACE = _call_schema("read", "path"), _call_schema("replace", "path", "old", "new")
+_READ = _call_schema("read", "path")
+_REPLACE = _call_schema("replace", "path", "old", "new")
 
 
 class _Turn(Table):

@@ -58,7 +58,8 @@ async def deliver(repository: Path, contract_file: Path, work: Work, seconds: fl
             _judge(contract, modes)
             receipt.candidate_commit, receipt.candidate_ref = _publish(repository, contract, base, tree)
     except Refusal as refusal:
-        receipt.cause, receipt.details = refusal.cause.name, refusal.details
+        receipt.cause = refusal.cause.name
+        receipt.details = refusal.details
     receipt.ok = receipt.cause is None
     return receipt
 
@@ -99,7 +100,8 @@ async def _end_group(process: asyncio.subprocess.Process) -> None:
 
 @contextlib.contextmanager
 def _catching_signals() -> Iterator[asyncio.Event]:
-    loop, signalled = asyncio.get_running_loop(), asyncio.Event()
+    loop = asyncio.get_running_loop()
+    signalled = asyncio.Event()
     caught = [each for each in _SIGNALS if signal.getsignal(each) is not signal.SIG_IGN]  # as under nohup
     for each in caught:
         loop.add_signal_handler(each, signalled.set)
@@ -111,7 +113,8 @@ def _catching_signals() -> Iterator[asyncio.Event]:
 
 
 async def _within(seconds: float, signalled: asyncio.Event, work: Awaitable[None]) -> None:
-    working, stopping = asyncio.ensure_future(work), asyncio.ensure_future(signalled.wait())
+    working = asyncio.ensure_future(work)
+    stopping = asyncio.ensure_future(signalled.wait())
     done, _ = await asyncio.wait((working, stopping), timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
     working.cancel()
     stopping.cancel()

@@ -37,7 +37,8 @@ def attempting(agent: Sequence[str]) -> Work:
     """`agent` is a command. It gets the files and the task on its standard input."""
 
     async def attempt(top: Path, contract: Contract) -> None:
-        file, toolbox = _progress_file(top), Toolbox(top, contract)
+        file = _progress_file(top)
+        toolbox = Toolbox(top, contract)
         _save(file, _Progress(toolbox))
         with tempfile.TemporaryFile() as briefing:
             briefing.write(toolbox.briefing().encode())

@@ -12,7 +12,8 @@ from hub.changes.paths import covered, link_along, parts_of
 from hub.errors import Cause, Refusal
 
 MAX_FILE_BYTES = 2**20
-WINDOW, MAX_REPEATS = 20, 5
+WINDOW = 20
+MAX_REPEATS = 5
 _BOM = "\ufeff"
 
 
@@ -35,7 +36,8 @@ def replace(top: Path, contract: Contract, path: str, revision: str, old: str, n
     stored = _load(file, path)
     if _revision(stored) != revision:
         raise Refusal(Cause.CONFLICT, f"{path} was not read as it is now; read it first")
-    newline, mark = _newline(stored), _BOM if stored.startswith(_BOM) else ""
+    newline = _newline(stored)
+    mark = _BOM if stored.startswith(_BOM) else ""
     text, old, new = (_as_shown(each, newline) for each in (stored.removeprefix(_BOM), old, new))
     first = text.find(old)
     if first < 0:

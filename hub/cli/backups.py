@@ -28,7 +28,8 @@ def backup(file: Path) -> None:
     ):
         raise Refusal(Cause.CONFLICT, f"{file} is there already, and is no backup")
     made = ask("backups.create")
-    source, file = Path(made.pop("path")), file / made["name"] if file.is_dir() else file
+    source = Path(made.pop("path"))
+    file = file / made["name"] if file.is_dir() else file
     try:
         with source.open("rb") as archive, replacing(file, secret=True) as out:
             shutil.copyfileobj(archive, out)

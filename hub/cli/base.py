@@ -71,7 +71,8 @@ class Group(click.Group):
         try:
             return super().invoke(ctx)
         except Refusal as refusal:
-            details, more = refusal.details[:MAX_DETAILS], len(refusal.details) - MAX_DETAILS
+            details = refusal.details[:MAX_DETAILS]
+            more = len(refusal.details) - MAX_DETAILS
             for detail in (*details, *([f"and {more} more"] if more > 0 else [])):
                 click.echo(f"engine: {refusal.cause.name}: {printable(detail)}", err=True)
             raise click.exceptions.Exit(refusal.cause) from None

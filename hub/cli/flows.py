@@ -145,8 +145,10 @@ def _ask_for(field: Json, before: object) -> object:
     if field["kind"] == "file":
         name = click.prompt(f"{label} (a file)", default="", show_default=False, err=True).strip()
         return _text_of(Path(name).expanduser()) if name else ""
-    is_secret, default = field["kind"] == "secret", "" if before is None else printable(str(before))
-    hidden, shown = is_secret and sys.stdin.isatty(), bool(default) and not is_secret
+    is_secret = field["kind"] == "secret"
+    default = "" if before is None else printable(str(before))
+    hidden = is_secret and sys.stdin.isatty()
+    shown = bool(default) and not is_secret
     return click.prompt(label, default=default, show_default=shown, hide_input=hidden, err=True)
 
 

@@ -62,7 +62,8 @@ def check(files: tuple[Path, ...]) -> None:
     from hub.daemon import check
 
     def for_people(result: Json) -> None:
-        files, goals = len(result["files"]), len(result["goals"])
+        files = len(result["files"])
+        goals = len(result["goals"])
         say(f"No mistakes in {files} file{'s' * (files != 1)}, with {goals} goal{'s' * (goals != 1)}.")
         if goals:
             say("To check their names against the house, run: engine setup")

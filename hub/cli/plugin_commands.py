@@ -46,10 +46,12 @@ def _make_default(group: click.Group, spec: OperationSpec) -> None:
 
 
 def _parameters(spec: OperationSpec) -> list[click.Parameter]:
-    properties, required = spec.arguments.get("properties", {}), spec.arguments.get("required", ())
+    properties = spec.arguments.get("properties", {})
+    required = spec.arguments.get("required", ())
     parameters: list[click.Parameter] = [click.Argument([name], type=_type(properties[name])) for name in required]
     for name, schema in properties.items():
-        option, about = f"--{name.replace('_', '-')}", schema.get("description")
+        option = f"--{name.replace('_', '-')}"
+        about = schema.get("description")
         if name in required or (spec.follow and name == "after"):
             continue
         if schema.get("type") == "boolean":
@@ -88,7 +90,8 @@ def _callback(spec: OperationSpec) -> Any:
 
 def _follow(spec: OperationSpec, arguments: Json, count: object) -> None:
     """Until Ctrl-C. With --json, one object to a line."""
-    printed, after = 0, None
+    printed = 0
+    after = None
     with contextlib.suppress(KeyboardInterrupt):
         while True:
             result = ask("flows.call", operation=spec.id, arguments=arguments | {"after": after})
@@ -98,7 +101,8 @@ def _follow(spec: OperationSpec, arguments: Json, count: object) -> None:
                     click.echo(json.dumps(entry))
                 else:
                     print_items([item])
-                after, printed = entry["number"], printed + 1
+                after = entry["number"]
+                printed = printed + 1
                 if printed == count:
                     return
             after = after or 0

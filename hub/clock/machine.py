@@ -59,7 +59,8 @@ class VirtualMachine:
         self._time = asyncio.get_running_loop().time
         self._booted_at = self._time() - uptime
         self.wall_offset = wall - self._time()
-        self.boot_id, self.synced = boot_id, synced
+        self.boot_id = boot_id
+        self.synced = synced
 
     def uptime(self) -> float:
         return self._time() - self._booted_at

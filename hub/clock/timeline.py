@@ -41,7 +41,8 @@ class Anchor:
 
 class Timeline:
     def __init__(self, machine: Machine, stored: Anchor | None, trust_clock: bool, zone: str) -> None:
-        self.machine, self.zone = machine, ZoneInfo(zone)
+        self.machine = machine
+        self.zone = ZoneInfo(zone)
         self._trust_clock = trust_clock
         self._listeners: list[Callable[[], None]] = []
         same_boot = stored is not None and stored.boot_id == machine.boot_id
@@ -89,10 +90,12 @@ class Timeline:
         """Look for a jump or new trust, tell the listeners, and say whether there was one."""
         if self._correction is not None and self.machine.synchronized():
             self._correction = None
-        trusted, lead = self._trusted or self._may_trust(), self.wall() - self.now()
+        trusted = self._trusted or self._may_trust()
+        lead = self.wall() - self.now()
         if trusted == self._trusted and abs(lead - self._seen_lead) < JUMP:
             return False
-        self._trusted, self._seen_lead = trusted, lead
+        self._trusted = trusted
+        self._seen_lead = lead
         for listener in list(self._listeners):
             listener()
         return True

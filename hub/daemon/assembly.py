@@ -126,7 +126,8 @@ def _erase_secrets(hub: Hub, entity_ids: list[str]) -> None:
 
 
 async def _runtime(store: Store, journal: Journal, clock: Timeline, host: Host, settings: Settings) -> Runtime:
-    registry, generation = host.registry, (await store.get(HUB_RECORDS, "generation", int) or 0) + 1
+    registry = host.registry
+    generation = (await store.get(HUB_RECORDS, "generation", int) or 0) + 1
     store.put(HUB_RECORDS, "generation", generation)
     names = Names(await store.load(NAMING, Naming), settings.devices, functools.partial(store.put, NAMING))
     spoke_at = await store.get(HUB_RECORDS, "spoke_at", dict[str, float]) or {}
@@ -165,10 +166,8 @@ async def _strategies(runtime: Runtime, commands: CommandService, heart: Heart) 
 async def _learner(runtime: Runtime, commands: CommandService, heart: Heart, strategies: Strategies) -> Learner:
     store = runtime.store
     gathered = examples.Examples(await store.load(examples.KIND, examples.Gathered), store)
-    candidates, known = (
-        await store.load(preferences.KIND, preferences.Candidate),
-        await store.load(routines.KIND, Routine),
-    )
+    candidates = await store.load(preferences.KIND, preferences.Candidate)
+    known = await store.load(routines.KIND, Routine)
     return Learner(
         runtime,
         commands,
@@ -181,7 +180,8 @@ async def _learner(runtime: Runtime, commands: CommandService, heart: Heart, str
 async def _resume(hub: Hub) -> None:
     """Take up the goals and the attempts that the last hub left."""
     store = hub.store
-    activations, records = await store.load(GOAL, Activation), await store.load(RECORD, StoredGoalRecord)
+    activations = await store.load(GOAL, Activation)
+    records = await store.load(RECORD, StoredGoalRecord)
     attempts = await store.load(ATTEMPT, StoredAttempt)
     await store.commit(sync=True, vital=True)  # the generation and the clock's anchor, before anything rests on them
     await hub.commands.recover(attempts)

@@ -46,7 +46,8 @@ def check(directory: Path, paths: Sequence[Path]) -> Json:
 
 
 def _settings_faults(path: Path) -> Iterator[str]:
-    settings, catalog = parse_settings(TomlFile(str(path), read_text(path))), installed_plugins()
+    settings = parse_settings(TomlFile(str(path), read_text(path)))
+    catalog = installed_plugins()
     for name, table in configured(settings, catalog).items():
         try:
             if name in settings.plugins and isinstance(plugin := catalog[name].load(), SettingsChecker):

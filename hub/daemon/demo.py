@@ -28,7 +28,8 @@ _MEET_WITHIN = 20.0
 
 
 async def demo(say: Callable[[str], None], seconds: float | None) -> None:
-    key, ends_at = secrets.token_urlsafe(12), None
+    key = secrets.token_urlsafe(12)
+    ends_at = None
 
     async def narrate(hub: Hub, listener: Listener | None) -> None:
         nonlocal ends_at

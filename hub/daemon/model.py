@@ -13,7 +13,9 @@ from hub.control.hub import Hub
 @contextlib.asynccontextmanager
 async def model_in_charge(hub: Hub) -> AsyncIterator[None]:
     """Refuses settings that are partial or unsafe, even if the model is not to decide."""
-    heart, endpoint, table = hub.heart, endpoint_of(hub.settings, hub.directory), model_settings(hub.settings)
+    heart = hub.heart
+    endpoint = endpoint_of(hub.settings, hub.directory)
+    table = model_settings(hub.settings)
 
     spent = await hub.store.get(KIND, SPENT, Spent) or Spent()
     calls = Calls(

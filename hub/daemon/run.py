@@ -36,7 +36,8 @@ log = logging.getLogger(__name__)
 
 async def run(directory: Path, alongside: Alongside | None = None) -> None:
     """Returns at SIGTERM or SIGINT, or when `alongside` does. That is begun anew whenever the hub is reopened."""
-    loop, stopping = asyncio.get_running_loop(), asyncio.Event()
+    loop = asyncio.get_running_loop()
+    stopping = asyncio.Event()
     for each in signal.SIGTERM, signal.SIGINT:
         loop.add_signal_handler(each, stopping.set)
     _prepare(directory)
@@ -60,7 +61,8 @@ async def _run_once(
     directory: Path, listener: Listener | None, stopping: asyncio.Event, alongside: Alongside | None
 ) -> bool:
     """True if the hub is to be opened again."""
-    settings, reopening = load_settings(directory / SETTINGS_NAME), listener.reopening if listener else asyncio.Event()
+    settings = load_settings(directory / SETTINGS_NAME)
+    reopening = listener.reopening if listener else asyncio.Event()
     reopening.clear()
     arming.restore(directory, catalog := installed_plugins())
     async with open_hub(directory, settings, LinuxMachine(), catalog, reopening=reopening) as hub:
@@ -105,7 +107,8 @@ def _naming_backup(directory: Path) -> Iterator[None]:
 
 
 def _greet(hub: Hub, listener: Listener | None) -> None:
-    count, mode = len(hub.heart.goals), hub.modes.mode.name
+    count = len(hub.heart.goals)
+    mode = hub.modes.mode.name
     log.info("The hub runs in %s, in the mode %s, with %d goal%s.", hub.directory, mode, count, "s" * (count != 1))
     if listener:
         log.info("Its page is at %s/", listener.url)

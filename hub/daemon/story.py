@@ -8,7 +8,9 @@ _HOUSE = "simulator: "
 
 def line_of(entry: LogEntry) -> str | None:
     """None for what would only clutter it."""
-    kind, text, body = entry["kind"], entry["text"], entry["body"]
+    kind = entry["kind"]
+    text = entry["text"]
+    body = entry["body"]
     routine = kind == Kind.STATUS and body["status"] in ("active", "monitoring") and not body["until"]
     if routine or kind == Kind.OWNER or body.get("milestone") == "goal_added":
         return None

@@ -80,7 +80,8 @@ async def _announce(mdns: AsyncZeroconf, page: OwnPage | None, addresses: Sequen
     served = [each for each in addresses if page.host in ("0.0.0.0", "::", each)]
     if not (served := [each for each in served if not IPv4Address(each).is_loopback]):
         return
-    host, kind = socket.gethostname().partition(".")[0], f"_http{'s' * page.secure}._tcp.local."
+    host = socket.gethostname().partition(".")[0]
+    kind = f"_http{'s' * page.secure}._tcp.local."
     info = AsyncServiceInfo(
         kind,
         f"Engine Hub on {host[:40]}.{kind}",

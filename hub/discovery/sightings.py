@@ -16,7 +16,8 @@ class Sightings:
         self._by_type: dict[str, dict[str, list[Announcement]]] = {}
         self.problem: str | None = "this hub does not look for devices"
         """Why nothing is being looked for."""
-        self.wanted, self.settled = asyncio.Event(), asyncio.Event()
+        self.wanted = asyncio.Event()
+        self.settled = asyncio.Event()
         """The owner has asked; and the first answers have had time to come."""
         self.adopting = asyncio.Lock()
 

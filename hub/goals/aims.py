@@ -114,7 +114,8 @@ class _Aiming:
 
     def _level(self, op: Operator, level: ConditionV1, bound: float) -> Iterator[Aim]:
         """A level of 0 is reached by switching off, and any other by switching on."""
-        (read, runs), number = level.args, ConditionV1("const", value=bound)
+        (read, runs) = level.args
+        number = ConditionV1("const", value=bound)
         off_will_do = self.evaluation.value(ConditionV1(op, (ConditionV1("const", value=0), number)))
         only_off_will = bound < LEAST_LEVEL and op in ("==", "<", "<=")
         if only_off_will or (off_will_do and not self.evaluation.truth(runs)):

@@ -118,7 +118,8 @@ def _of_group(group: ConditionV1, read: Reader, name_of: Callable[[str], str]) -
     """The members of which it is true, or else each member with its value."""
     parts = []
     for member in group.args:
-        name, (value, _) = name_of(member.reads()[0][0]), _value(member, read)
+        name = name_of(member.reads()[0][0])
+        (value, _) = _value(member, read)
         if value is not False:
             parts.append(name if value is True else f"{name} ({_in_words(member, read)})")
     return listing(parts, 8) or "none"

@@ -182,7 +182,8 @@ class Binder:
     def _span_end(self, end: ConditionV1) -> ConditionV1:
         if end.op == "const":
             return end
-        read, shift = self._expect(end.args[0], ValueKind.TIME_OF_DAY), end.args[1]
+        read = self._expect(end.args[0], ValueKind.TIME_OF_DAY)
+        shift = end.args[1]
         default = self.layout.declared_names.initial.get(read.property) if read.entity_id == HOUSE else None
         usual = default + shift.value if isinstance(default, int) and isinstance(shift.value, int | float) else None
         return replace(end, args=(read, shift), value=usual)
@@ -256,7 +257,8 @@ class Binder:
         if all(side.op != "const" for side in bound.args):
             return replace(bound, args=tuple(map(self._as_level, written.args, bound.args)))
         for side, op in ((0, bound.op), (1, MIRRORED[bound.op])):
-            name, number = written.args[side], bound.args[1 - side].value
+            name = written.args[side]
+            number = bound.args[1 - side].value
             found = self._find(name) if name.op == "name" and bound.args[1 - side].op == "const" else None
             if isinstance(found, Named) and found.zero_unless and isinstance(number, int | float):
                 runs = ConditionV1("read", entity_id=found.key[0], property=found.zero_unless, text=name.text)
@@ -310,7 +312,8 @@ def _as_span(node: ConditionV1, clock: ConditionV1, op: Operator, moment: Condit
 def _span(
     node: ConditionV1, clock: ConditionV1, op: Operator, at: ConditionV1, a_minute_on: ConditionV1
 ) -> ConditionV1:
-    first, last = ConditionV1("const", value=0), ConditionV1("const", value=DAY)
+    first = ConditionV1("const", value=0)
+    last = ConditionV1("const", value=DAY)
     ends = (first, at) if op in ("<", "<=") else (at, last) if op in (">", ">=") else (at, a_minute_on)
     span = ConditionV1("between", (clock, *ends), text=node.text)
     return ConditionV1("not", (span,), text=node.text) if op == "!=" else span

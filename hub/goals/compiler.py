@@ -36,7 +36,9 @@ from hub.world.lookup import find_movable, names_the_part, no_main_part, path_of
 from hub.world.names import HOUSE
 from hub.world.setters import SETTER
 
-MAIN, OTHERWISE, FALLBACK = "main", "otherwise", "fallback"
+MAIN = "main"
+OTHERWISE = "otherwise"
+FALLBACK = "fallback"
 USUAL_YIELD = 3600.0
 _EFFECT_KEYS = {"maintain": MAIN, "achieve": MAIN, "otherwise": OTHERWISE, "fallback": FALLBACK}
 _GUARD_KEYS = ("when", "start_if", "within", "until")
@@ -62,7 +64,8 @@ def compile_goal(
 def _compile(
     parsed: ParsedGoal, version: int, binder: Binder, registry: Registry, only: Sequence[str] | None
 ) -> GoalSpecV2:
-    text, layout = parsed.text, binder.layout
+    text = parsed.text
+    layout = binder.layout
     if parsed.area and layout.names.find(parsed.area) not in layout.residents:
         nearest = suggestion(parsed.area, layout.names_near(parsed.area, areas_only=True))
         raise Refusal(Cause.UNKNOWN_NAME, parsed.fault("for_each", f"{parsed.area!r} is no area{nearest}"))

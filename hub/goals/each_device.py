@@ -41,7 +41,8 @@ def expand(
     assert table.text.each_device is not None
     expansion = Expansion()
     for device in devices:
-        fitting, refusals = [], []
+        fitting = []
+        refusals = []
         for subject in _subjects(device, table.text.each_device.reading, layout):
             try:
                 check(parsed := for_subject(table, subject))

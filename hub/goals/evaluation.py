@@ -66,7 +66,9 @@ class Evaluation:
         timers: Mapping[str, Timer],
         supposing: Mapping[ReadingKey, Value] | None = None,
     ) -> None:
-        self.snapshot, self._before, self._supposing = snapshot, timers, supposing
+        self.snapshot = snapshot
+        self._before = timers
+        self._supposing = supposing
         self.timers = dict(timers)
         self.changes_at = math.inf
         self.pulsed = False
@@ -143,13 +145,15 @@ class Evaluation:
         return None if runs is None else level if runs else 0
 
     def _while_on(self, node: ConditionV1) -> Truth:
-        lit, key = self.truth(node.args[1]), lit_key(node.entity_id)
+        lit = self.truth(node.args[1])
+        key = lit_key(node.entity_id)
         if lit is not None and (key not in self.timers or self.timers[key].was != lit):
             self.timers[key] = Timer(lit, self.snapshot.now if lit else None)
         return any_of([None if lit is None else not lit, self.value(node.args[0])])
 
     def _equal(self, left: ConditionV1, right: ConditionV1) -> Truth:
-        one, other = self.value(left), self.value(right)
+        one = self.value(left)
+        other = self.value(right)
         if one is None or other is None:
             return None
         if isinstance(one, str) and isinstance(other, str):
@@ -198,7 +202,8 @@ class Evaluation:
 
     def _changed(self, node: ConditionV1) -> bool:
         """A first value is no change, and neither is an unknown spell."""
-        key, value = timer_key(node), self.value(node.args[0])
+        key = timer_key(node)
+        value = self.value(node.args[0])
         if value is None:
             return False
         self.timers[key] = Timer(True, value=value)
@@ -208,7 +213,8 @@ class Evaluation:
 
     def _count(self, node: ConditionV1) -> int:
         truth, rose, _ = self._edge(node)
-        before, span = self._before.get(node.text), _seconds(node)
+        before = self._before.get(node.text)
+        span = _seconds(node)
         times = [*(before.times if before else ()), *([self.snapshot.now] if rose else ())]
         counted = tuple(at for at in times[-MAX_COUNTED:] if self._running(at + span))
         if truth is not None or before:
@@ -217,7 +223,8 @@ class Evaluation:
 
     def _edge(self, node: ConditionV1) -> tuple[Truth, bool, float | None]:
         """A condition that is true when first seen has not turned true."""
-        truth, before = self.truth(node.args[0]), self._before.get(node.text)
+        truth = self.truth(node.args[0])
+        before = self._before.get(node.text)
         return truth, bool(truth and before and not before.was), before.since if before else None
 
     def _between(self, node: ConditionV1) -> Truth:
@@ -225,7 +232,8 @@ class Evaluation:
         if position is None:
             return None
         into, length = position
-        now, inside = self.snapshot.now, into < length
+        now = self.snapshot.now
+        inside = into < length
         self.changes_at = min(self.changes_at, now + (length if inside else DAY) - into + 0.001)
         # When the clock is put back, a span that has just run its course does not run again.
         # One whose times the household has changed is another span.

@@ -252,7 +252,8 @@ def goal_files(hub_dir: Path) -> list[TomlFile]:
 
 def _within_limits(files: Iterable[TomlFile]) -> list[TomlFile]:
     """It takes no further file once they are past a limit."""
-    taken, size = [], 0
+    taken = []
+    size = 0
     for file in files:
         taken.append(file)
         size += len(file.text)

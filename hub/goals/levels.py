@@ -56,6 +56,7 @@ def _shifted(node: ConditionV1, shifts: list[tuple[Preferred, float]]) -> Condit
     args = [_shifted(arg, shifts) for arg in node.args]
     for preferred, shift in shifts:
         if (number := _compared(node, preferred.property)) and isinstance(number.value, int | float):
-            side, moved = node.args.index(number), ConditionV1("const", value=round(number.value + shift, 6))
+            side = node.args.index(number)
+            moved = ConditionV1("const", value=round(number.value + shift, 6))
             args[side] = ConditionV1("prefer", (args[side], moved, preferred.applies))
     return replace(node, args=tuple(args))

@@ -33,7 +33,8 @@ def parse_day_of_year(typed: str) -> str:
     text = typed.strip().lower()
     month = day = 0
     if numbers := re.fullmatch(r"(\d\d?)-(\d\d?)", text):
-        month, day = int(numbers[1]), int(numbers[2])
+        month = int(numbers[1])
+        day = int(numbers[2])
     elif re.fullmatch(r"\d\d?(st|nd|rd|th|\.)? *[a-z]{3,}|[a-z]{3,}\.? *\d\d?(st|nd|rd|th)?", text):
         word = re.findall("[a-z]{3,}", text)[0]
         month = next((number for number, name in enumerate(_MONTHS, 1) if name.startswith(word)), 0)

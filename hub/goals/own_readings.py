@@ -42,10 +42,8 @@ def within_range(node: ConditionV1, layout: Layout, registry: Registry) -> Condi
         entity = layout.entities.get(read.entity_id) if read.op in ("read", "level") else None
         capability = entity and registry.setter(entity, read.property)
         if entity and capability and level.op in _WORKED_OUT and any(each.op == "was" for each in level.walk()):
-            family, (low, high) = (
-                capability.spec.limits.get(read.property, {}),
-                entity.limits.get(read.property, (None, None)),
-            )
+            family = capability.spec.limits.get(read.property, {})
+            (low, high) = entity.limits.get(read.property, (None, None))
             clamps: list[tuple[Operator, float | None]] = [
                 ("max", family.get("min")),
                 ("min", family.get("max")),

@@ -28,7 +28,8 @@ def compile_remote(
     compile_key: Callable[[ParsedGoal], GoalSpecV2],
 ) -> GoalSpecV2:
     """`compile_key` binds an ordinary goal. Each condition of a key is bound as one that achieves it."""
-    text, layout = parsed.text, binder.layout
+    text = parsed.text
+    layout = binder.layout
     name = "".join(text.remote or ())
     with blaming(parsed, "remote"):
         place = _find_remote(path_of(name), layout)
@@ -36,7 +37,8 @@ def compile_remote(
         only_when = (binder.condition(text.when),) if text.when else ()
     with blaming(parsed, "controls"):
         controlled = [node for named in text.controls or () for node in _controlled(named, layout, registry)]
-    keys, movable = [], [id for node in controlled for id, _ in node.reads()]
+    keys = []
+    movable = [id for node in controlled for id, _ in node.reads()]
     for action, written in (text.keys or {}).items():
         choices = []
         for choice in written:

@@ -12,7 +12,9 @@ from hub.plugins.registry import Registry
 from hub.words import fold, suggestion
 from hub.world.layout import Layout
 
-_ACTION, _PRESSED, _LEVEL = "action", "pressed", "level"
+_ACTION = "action"
+_PRESSED = "pressed"
+_LEVEL = "level"
 PLAIN_PRESS = "press"  # the action of a button that names none
 _T = TypeVar("_T")
 

@@ -93,7 +93,8 @@ def _is_a_timeout(goal: GoalSpecV2) -> bool:
 
 
 def _ring(feeds: dict[str, list[str]], start: str) -> list[str] | None:
-    paths, seen = [[start]], {start}
+    paths = [[start]]
+    seen = {start}
     for path in paths:
         for fed in feeds.get(path[-1], ()):
             if fed == start:

@@ -44,7 +44,8 @@ def _days_of(word: str) -> Sequence[int]:
     first, _, last = word.partition("_")
     if not {first, last or first} <= _DAY_NUMBERS.keys():
         raise ValueError(f"{word!r} is not a day{suggestion(word, (*DAYS, *_SETS_OF_DAYS))}")
-    start, end = _DAY_NUMBERS[first], _DAY_NUMBERS[last or first]
+    start = _DAY_NUMBERS[first]
+    end = _DAY_NUMBERS[last or first]
     return [(start + count) % 7 for count in range((end - start) % 7 + 1)]
 
 

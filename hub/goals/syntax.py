@@ -98,9 +98,11 @@ Condition = Annotated[ConditionV1, PlainValidator(_condition)]
 
 
 def _depth(tree: ast.AST) -> int:
-    level, depth = [tree], 0
+    level = [tree]
+    depth = 0
     while level:
-        level, depth = [child for node in level for child in ast.iter_child_nodes(node)], depth + 1
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
+        depth = depth + 1
     return depth
 
 

@@ -35,7 +35,8 @@ def checked_parameters(parsed: ParsedGoal, specs: Mapping[str, GoalTemplateSpecV
     if id not in specs:
         cause = f"no plugin that is turned on has the template {id!r}{suggestion(id, specs)}"
         raise Refusal(Cause.UNKNOWN_NAME, parsed.fault("template", cause))
-    schema, given = specs[id].parameter_schema, parsed.text.parameters or {}
+    schema = specs[id].parameter_schema
+    given = parsed.text.parameters or {}
     known = schema.get("properties", {})
     if known and (unknown := [key for key in given if key not in known]):
         causes = (f"unknown key {key!r}{suggestion(key, known)}" for key in unknown)
@@ -60,7 +61,8 @@ def _understood(value: Any, schema: Mapping[str, Any]) -> Any:
 
 def expand(parsed: ParsedGoal, registry: Registry, context: AutonomyContextV1 | None) -> Expansion:
     specs = {id: spec for id, (_, spec) in registry.declared("goal_templates").items()}
-    parameters, found = checked_parameters(parsed, specs), registry.template(parsed.text.template or "")
+    parameters = checked_parameters(parsed, specs)
+    found = registry.template(parsed.text.template or "")
     assert found  # a plugin with a template that nothing compiles is never loaded
     hosted, spec, compiler = found
     try:

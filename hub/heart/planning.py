@@ -98,7 +98,8 @@ class Planner:
             if (device := situation.devices.get(id)) and device.moved_by_hand_at is not None:
                 moved_by_hand[id] = device.moved_by_hand_at
             if verdict := self._obstacle(effect, id, aims):
-                obstacles[id], again_at = GoalStatus.of(verdict, id), min(again_at, verdict.again_at)
+                obstacles[id] = GoalStatus.of(verdict, id)
+                again_at = min(again_at, verdict.again_at)
         holds = bool(evaluation.truth(within))
         met = bool(evaluation.truth(effect.condition))
         blocked = frozenset(obstacles)

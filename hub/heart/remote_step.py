@@ -31,7 +31,9 @@ from hub.heart.step import Decision, GoalStep
 from hub.reasons import Reason
 from hub.words import listing, phrase
 
-BURST, BURST_SECONDS = 3, 0.9  # the most commands that presses send one device in that time
+# the most commands that presses send one device in that time
+BURST = 3
+BURST_SECONDS = 0.9
 
 
 def step_for(record: GoalRecord, situation: Situation) -> GoalStep:

@@ -148,7 +148,9 @@ class GoalStep:
         if situation.mandate_fault and decision.status.status in (Status.WAITING, Status.MONITORING):
             decision.status = GoalStatus(Status.DEGRADED, Reason.MANDATE_VOID, situation.mandate_fault)
         if situation.mode is AutonomyModeV1.OBSERVE:
-            record.memory, record.regulating = self._before.memory, self._before.regulating  # nothing was really tried
+            # nothing was really tried
+            record.memory = self._before.memory
+            record.regulating = self._before.regulating
         if decision.status.status.final:
             decision.missing = frozenset()
         self._look_again(self._evaluation.changes_at)

@@ -18,20 +18,24 @@ class DeedDetector:
     """Gathers a person's quick changes to one entity into one `Deed`."""
 
     def __init__(self, runtime: Runtime, done: Callable[[Deed], None]) -> None:
-        self._world, self._clock, self._done = runtime.world, runtime.clock, done
+        self._world = runtime.world
+        self._clock = runtime.clock
+        self._done = done
         self._open: dict[str, tuple[Deed, asyncio.TimerHandle]] = {}
 
     def moved(self, entity_id: str, mover: Mover, values: Mapping[str, Value], was: Mapping[str, Value]) -> None:
         earlier, timer = self._open.pop(entity_id, (None, None))
         if timer:
             timer.cancel()
-        entity, now = self._world.layout.entities.get(entity_id), self._clock.now()
+        entity = self._world.layout.entities.get(entity_id)
+        now = self._clock.now()
         if mover is not Mover.PERSON or entity is None or not self._clock.trusted():
             return
         if earlier:
             deed = replace(earlier, values={**earlier.values, **values}, was={**was, **earlier.was})
         else:
-            layout, before = self._world.layout, self._surroundings(entity)
+            layout = self._world.layout
+            before = self._surroundings(entity)
             seen = (before.observations.get((entity_id, name)) for name in values)
             if any(each and each.replayed and each.value == values[each.property] for each in seen):
                 return  # it changed while the hub was away, at a time that nobody knows

@@ -7,8 +7,11 @@ from dataclasses import dataclass
 
 from hub.words import DAY
 
-LEAST_EXAMPLES, LEAST_DAYS, LEAST_SHARE = 5, 3, 0.8
-MAX_EXAMPLES, MAX_AGE = 40, 21 * DAY
+LEAST_EXAMPLES = 5
+LEAST_DAYS = 3
+LEAST_SHARE = 0.8
+MAX_EXAMPLES = 40
+MAX_AGE = 21 * DAY
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,9 +22,12 @@ from hub.plugins.hosted import Hosted, PluginFault
 from hub.runtime import Runtime
 
 CURSOR = "experience"
-READ_EVERY, READ_SECONDS = 900.0, 10.0
-MAX_PAGES, PAGE = 100, 100
-MAX_ID, MAX_CURSOR = 200, 1000
+READ_EVERY = 900.0
+READ_SECONDS = 10.0
+MAX_PAGES = 100
+PAGE = 100
+MAX_ID = 200
+MAX_CURSOR = 1000
 
 
 class Learner:
@@ -39,11 +42,13 @@ class Learner:
         self._runtime = runtime
         self._commands = commands
         self._cursors = cursors
-        self.preferences, self.routines = preferences, routines
+        self.preferences = preferences
+        self.routines = routines
 
     async def run(self) -> None:
         """Without this nothing new is noticed, and what was learned stays in force."""
-        detector, registry = DeedDetector(self._runtime, self._witness), self._runtime.registry
+        detector = DeedDetector(self._runtime, self._witness)
+        registry = self._runtime.registry
         self._commands.witnesses.append(detector.moved)
         try:
             while True:

@@ -52,7 +52,8 @@ def offer_of(
     spec: RoutineSpecV1,
     runtime: Runtime,
 ) -> Offer:
-    layout, id = runtime.world.layout, f"routine_{candidate.id}"
+    layout = runtime.world.layout
+    id = f"routine_{candidate.id}"
     try:
         parsed = parse_goal(id, checked_keys(spec.goal, template.goal_schema), template.id)
         goal, binder = compile_goal(parsed, 1, layout, runtime.registry), Binder(layout)

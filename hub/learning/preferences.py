@@ -66,16 +66,20 @@ class Preferences:
         return next((each for each in values if each is not None), written_level(effect, spec.property))
 
     def take(self, signal: BehaviorSignalV1, spec: PreferenceSpecV1) -> None:
-        old, new, linked = signal.old_value, signal.new_value, False
+        old = signal.old_value
+        new = signal.new_value
+        linked = False
         if not isinstance(new, int | float) or (spec.relative and not isinstance(old, int | float)):
             return
-        span, day = signal.context or self._span_at(spec, signal.at), int(signal.at // DAY)
+        span = signal.context or self._span_at(spec, signal.at)
+        day = int(signal.at // DAY)
         for active_goal in (self._heart.goals[id] for id in self._heart.movers(signal.entity_id)):
             effect_id = "main" if active_goal.record.guard.on else "otherwise"
             level = self.level(active_goal, spec, effect_id, span)
             if level is None or LEARNING not in active_goal.activation.mandate.learning:
                 continue
-            linked, value = True, level + new - float(old or 0) if spec.relative else new
+            linked = True
+            value = level + new - float(old or 0) if spec.relative else new
             self._examples.add(
                 _subject(active_goal, spec), Example(signal.id, signal.at, day, value, f"{effect_id} {span}")
             )
@@ -110,7 +114,8 @@ class Preferences:
     def roll_back(self, id: str) -> LearningCandidateV1:
         """A candidate still in shadow is rejected instead."""
         candidate = self.candidates[id].shown
-        active_goal, spec = self._heart.goals.get(candidate.goal_id), self.specs().get(candidate.preference_id)
+        active_goal = self._heart.goals.get(candidate.goal_id)
+        spec = self.specs().get(candidate.preference_id)
         if candidate.status is LearningStatus.SHADOW:
             self._examples.forget(self.candidates[id].subject)
             return self._settle(id, LearningStatus.REJECTED, "the owner said no")
@@ -148,7 +153,8 @@ class Preferences:
             return math.inf
         for candidate in [each for each in self._in_shadow() if snapshot.wall >= each.shown.since + SHADOW]:
             shown = candidate.shown
-            active_goal, spec = self._heart.goals.get(shown.goal_id), self.specs().get(shown.preference_id)
+            active_goal = self._heart.goals.get(shown.goal_id)
+            spec = self.specs().get(shown.preference_id)
             if not (active_goal and spec and _subject(active_goal, spec) == candidate.subject):
                 self._settle(shown.id, LearningStatus.REJECTED, "the goal has changed")
             elif why := _why_not(shown, self._examples.of(candidate.subject), spec):
@@ -173,7 +179,8 @@ class Preferences:
         self, active_goal: ActiveGoal, spec: PreferenceSpecV1, effect_id: str, context: str, value: float | None
     ) -> None:
         """A further version of the goal, under the very same mandate. None returns to the level in its text."""
-        old, where = active_goal.activation, (spec.id, effect_id, context)
+        old = active_goal.activation
+        where = (spec.id, effect_id, context)
         preferred = [each for each in old.preferred if (each.preference_id, each.effect_id, each.context) != where]
         if value is not None:
             preferred.append(Preferred(spec.id, spec.property, effect_id, context, value, self._during(spec, context)))

@@ -13,10 +13,15 @@ from hub.words import DAY
 Stage = RoutineCandidateStatus
 LEAST_COOLDOWN = 300.0
 JUDGE_A_PERSON_AFTER = 100.0  # by then a sensor shows whether they were only leaving
-SILENCE, OVERRIDE_MEMORY, MAX_OVERRIDES = 7200.0, 7 * DAY, 3
-LONGEST_SHADOW, STILL_A_HABIT = 28 * DAY, 3 * DAY
+SILENCE = 7200.0
+OVERRIDE_MEMORY = 7 * DAY
+MAX_OVERRIDES = 3
+LONGEST_SHADOW = 28 * DAY
+STILL_A_HABIT = 3 * DAY
 LEAST_STREAK = 2  # a habit that stopped late in its shadow still has a good average
-MAX_IN_A_ZONE, MAX_IN_ALL = 6, 30  # firings an hour, of routines that promoted themselves
+# firings an hour, of routines that promoted themselves
+MAX_IN_A_ZONE = 6
+MAX_IN_ALL = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,7 +107,8 @@ class Verdict:
 
 def in_shadow(routine: Routine, moment: Moment) -> Verdict:
     """Nothing is ever sent from here: it only counts whether people do what the routine would."""
-    template, now = routine.offer.template, moment.now
+    template = routine.offer.template
+    now = moment.now
     closes_at = routine.turn_at + template.trigger_window_seconds
     if routine.turn_open and (moment.effect or now >= closes_at):
         agreed = now < closes_at
@@ -112,7 +118,8 @@ def in_shadow(routine: Routine, moment: Moment) -> Verdict:
         routine = replace(routine, lapsing=False)
     if routine.judge_at is not None and now >= routine.judge_at:
         routine = replace(routine, judge_at=None)
-    ends_at, closed = routine.since + template.shadow_days * DAY, routine.agreed + routine.missed
+    ends_at = routine.since + template.shadow_days * DAY
+    closed = routine.agreed + routine.missed
     if now >= ends_at and not routine.turn_open:
         enough = closed >= template.minimum_shadow_opportunities
         counted = f"{routine.agreed} of the {closed} times that it would have acted, you did so"
@@ -134,7 +141,8 @@ def in_shadow(routine: Routine, moment: Moment) -> Verdict:
 
 def live(routine: Routine, moment: Moment, no_authority: str | None, others: Sequence[tuple[Routine, bool]]) -> Verdict:
     """`others` are the other live routines, each with whether its guard holds."""
-    now, offer = moment.now, routine.offer
+    now = moment.now
+    offer = routine.offer
     if no_authority:
         return Verdict(replace(routine, turn_open=False), RoutineStatus.SUSPENDED, no_authority)
     routine = _after_a_person(routine, moment)

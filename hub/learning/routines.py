@@ -56,7 +56,9 @@ class Routines:
         self._runtime = runtime
         self._heart = heart
         self._clock = runtime.clock
-        self.by_id, self._examples, self._strategies = stored, examples, strategies
+        self.by_id = stored
+        self._examples = examples
+        self._strategies = strategies
         self.verdicts: dict[str, Verdict] = {}
         heart.listeners.append(lambda goal_id: runtime.watches.wake(None if goal_id is None else [goal_id]))
         commands.witnesses.append(self._moved)
@@ -68,7 +70,8 @@ class Routines:
 
     def take(self, signal: BehaviorSignalV1, hosted: Hosted, template: RoutineTemplateSpecV1) -> None:
         id = fold(f"{signal.zone} {template.id.partition('/')[0].rpartition('.')[2]}")
-        known, subject = self.by_id.get(id), f"routine {id}"
+        known = self.by_id.get(id)
+        subject = f"routine {id}"
         if signal.contradicts:
             self._examples.forget(subject)
             if known and known.stage not in _OVER:
@@ -83,7 +86,8 @@ class Routines:
         fit = () if pattern is None else fitting(examples, pattern, template.pattern_tolerance)
         if pattern is None or not fit or fit[-1].id != signal.id or (not known and len(self.by_id) >= MAX_ROUTINES):
             return
-        days, readings = len({each.day for each in fit}), readings_in(signal.zone, self._runtime.world.layout)
+        days = len({each.day for each in fit})
+        readings = readings_in(signal.zone, self._runtime.world.layout)
         candidate = RoutineCandidateV1(
             id, template.id, signal.zone, pattern, len(fit), days, day - examples[0].day + 1, readings
         )
@@ -149,14 +153,16 @@ class Routines:
             )
 
     def _look(self, id: str, snapshot: WorldSnapshotV2) -> float:
-        routine, offer = self.by_id[id], self.by_id[id].offer
+        routine = self.by_id[id]
+        offer = self.by_id[id].offer
         if snapshot.now < self._runtime.settled_at:
             return self._runtime.settled_at
         if routine.stage is Stage.READY_FOR_APPROVAL:
             if enrollment := self._sponsor(routine):
                 self.promote(id, enrollment)
             return math.inf
-        promoted, evaluation = routine.stage is Stage.PROMOTED, Evaluation(snapshot, routine.timers)
+        promoted = routine.stage is Stage.PROMOTED
+        evaluation = Evaluation(snapshot, routine.timers)
         if promoted and offer.activation.goal.id not in self._heart.goals:
             self.end(id, "its goal was retired")
             return math.inf
@@ -218,8 +224,10 @@ class Routines:
 
     def _renew(self, routine: Routine) -> str | None:
         """Bring the mandate of one that promoted itself into line with its enrollment. Says why it may not act."""
-        active_goal, wall = self._heart.goals[routine.offer.activation.goal.id], self._clock.wall()
-        mandate, sponsor = active_goal.activation.mandate, routine.enrollment_id and self._sponsor(routine)
+        active_goal = self._heart.goals[routine.offer.activation.goal.id]
+        wall = self._clock.wall()
+        mandate = active_goal.activation.mandate
+        sponsor = routine.enrollment_id and self._sponsor(routine)
         if active_goal.activation.paused:
             return "its goal is paused"
         if self._runtime.modes.mode.pause:
@@ -236,7 +244,8 @@ class Routines:
                     replace(active_goal.activation, mandate=replace(mandate, revoked=True)), active_goal.record
                 )
             return "it needs the mode delegated and an enrollment that may promote routines, or your approval"
-        binding, ends = mandate.binding, mandate.valid_until or 0
+        binding = mandate.binding
+        ends = mandate.valid_until or 0
         current = binding and (binding.enrollment_id, binding.mode_epoch) == (
             sponsor.id,
             self._runtime.modes.mode.epoch,
@@ -252,7 +261,9 @@ class Routines:
         return None
 
     def _grant(self, routine: Routine, enrollment: AutonomyEnrollmentV2 | None) -> None:
-        activation, heart, wall = routine.offer.activation, self._heart, self._clock.wall()
+        activation = routine.offer.activation
+        heart = self._heart
+        wall = self._clock.wall()
         if enrollment:
             entities = filter(None, map(self._runtime.world.layout.entities.get, routine.offer.entity_ids))
             mandate = mandate_of(
@@ -278,6 +289,7 @@ class Routines:
         self._signal(routine)
 
     def _signal(self, routine: Routine) -> None:
-        world, fired = self._runtime.world, routine.stage is Stage.PROMOTED and routine.turn_open
+        world = self._runtime.world
+        fired = routine.stage is Stage.PROMOTED and routine.turn_open
         if world.flags.get(trigger_of(routine.id), False) != fired:
             self._runtime.feed.set_flag(trigger_of(routine.id), fired)

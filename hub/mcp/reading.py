@@ -21,9 +21,14 @@ class Reading:
 
     async def read_house(self) -> list[str]:
         """Start here: the time, the hub's mode, what needs attention, who is home, rooms, house values and scenes."""
-        status, ask = await self.hub.get("status", in_words="false"), self.hub.get_if_permitted
-        clock, areas, scenes = await ask("clock"), await ask("areas"), await ask("scenes")
-        values, people, approvals = await ask("values"), await ask("people"), await ask("approvals")
+        status = await self.hub.get("status", in_words="false")
+        ask = self.hub.get_if_permitted
+        clock = await ask("clock")
+        areas = await ask("areas")
+        scenes = await ask("scenes")
+        values = await ask("values")
+        people = await ask("people")
+        approvals = await ask("approvals")
         lines: list[str] = []
         if clock:
             lines += [f"Time: {clock['time']} ({clock['timezone']})" if clock["trusted"] else "The clock is not set."]
@@ -200,7 +205,8 @@ def _find_area(areas: list[Json], typed: str) -> Json:
 
 def _series(series: Json, most: int) -> Iterator[str]:
     """Too many points are given as the range of each run of them, so that no peak is lost."""
-    points, unit = series["points"], series["unit"]
+    points = series["points"]
+    unit = series["unit"]
     yield f"{series['name']}{', only its newest points' * series['truncated']}:{'' if points else ' nothing recorded'}"
     size = -(-len(points) // most) or 1
     for run in (points[start : start + size] for start in range(0, len(points), size)):

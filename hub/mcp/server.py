@@ -37,7 +37,9 @@ Tool = Callable[..., Awaitable[Iterable[str]]]
 
 
 def server_for(hub: HubClient) -> MCPServer:
-    read, command, draft = Reading(hub), Commanding(hub), Drafting(hub)
+    read = Reading(hub)
+    command = Commanding(hub)
+    draft = Drafting(hub)
     tools: list[tuple[ToolAnnotations, tuple[Tool, ...]]] = [
         (_LOOKS, (read.read_house, read.list_devices, read.show_device, read.list_goals, read.show_goal)),
         (_LOOKS, (read.why, read.why_not, read.read_history, read.read_journal, read.read_energy)),
@@ -74,7 +76,9 @@ def _answering_in_text(tool: Tool) -> Callable[..., Awaitable[str]]:
 
 def bounded(lines: Iterable[str]) -> str:
     """A line break within a line is escaped, so that a device's text cannot pass for a line of the hub's."""
-    kept, size, rest = [], 0, iter(lines)
+    kept = []
+    size = 0
+    rest = iter(lines)
     for line in (printable(each.replace("\xa0", " ")) for each in rest):
         kept.append(line if len(line) <= MAX_LINE else f"{line[:MAX_LINE]}... (cut)")
         if (size := size + len(kept[-1]) + 1) > MAX_RESULT - 100:

@@ -16,7 +16,8 @@ from hub.store.store import Store
 KIND = "cursor"
 BATCH = 200
 CALL_SECONDS = 60.0
-FIRST_RETRY, LONGEST_RETRY = 5.0, 600.0
+FIRST_RETRY = 5.0
+LONGEST_RETRY = 600.0
 
 
 async def forget_cursors(turned_off: Iterable[Installed], store: Store) -> None:
@@ -34,8 +35,12 @@ class EventForwarder:
     def __init__(
         self, hosted: Hosted, observer: LifecycleObserver, cursor: int | None, journal: Journal, store: Store
     ) -> None:
-        self._hosted, self._observer, self._journal, self._store = hosted, observer, journal, store
-        self._news, self._pressing = asyncio.Event(), asyncio.Event()
+        self._hosted = hosted
+        self._observer = observer
+        self._journal = journal
+        self._store = store
+        self._news = asyncio.Event()
+        self._pressing = asyncio.Event()
         self._cursor = journal.last_sequence if cursor is None else cursor  # a new observer hears no old news
         if cursor is None:
             store.put(KIND, observer.id, self._cursor)
@@ -68,7 +73,8 @@ class EventForwarder:
                 await self._news.wait()
 
     async def _deliver(self) -> bool:
-        read, kinds = self._journal.read, [Kind.MILESTONE]
+        read = self._journal.read
+        kinds = [Kind.MILESTONE]
         batch = await read(BATCH, after=self._cursor, kinds=kinds)
         if not batch:
             return False

@@ -32,12 +32,14 @@ class Host:
         clock: Clock,
         journal: Journal,
     ) -> None:
-        self.catalog, self.registry = catalog, Registry()
+        self.catalog = catalog
+        self.registry = Registry()
         self.refused: dict[str, str] = {}
         """By name, why a configured plugin is not running."""
         self.on_change: Callable[[], None] = lambda: None
         """Called when a plugin comes, goes, or says how it fares."""
-        self._clock, self._journal = clock, journal
+        self._clock = clock
+        self._journal = journal
         self._tables: dict[str, Mapping[str, Any]] = {}
         self._started: dict[str, Hosted] = {}
         self._notes: dict[str, tuple[float, int]] = {}

@@ -29,7 +29,9 @@ class PluginFault(Exception):
 
 class Hosted:
     def __init__(self, name: str, plugin: WorldPluginV2, clock: Clock) -> None:
-        self.name, self.plugin, self._clock = name, plugin, clock
+        self.name = name
+        self.plugin = plugin
+        self._clock = clock
         self.manifest: PluginManifestV3 = plugin.manifest
         # A v2 plugin lacks these three attributes. It then has none of the roles.
         self.vocabularies: Sequence[Vocabulary] = getattr(plugin, "vocabularies", ())

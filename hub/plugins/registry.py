@@ -100,7 +100,8 @@ class Registry:
 
     def add(self, hosted: Hosted) -> None:
         """Add those that define shared families before those that implement them. All or nothing."""
-        plugin, manifest = hosted.plugin, hosted.manifest
+        plugin = hosted.plugin
+        manifest = hosted.manifest
         for fault in self._clashes(hosted):
             raise ContractError(fault)
         self.add_devices(hosted)
@@ -119,7 +120,8 @@ class Registry:
 
     def add_devices(self, hosted: Hosted) -> None:
         """Its providers, and the roles that command them. A plugin in another process has those only once it runs."""
-        plugin, manifest = hosted.plugin, hosted.manifest
+        plugin = hosted.plugin
+        manifest = hosted.manifest
         for provider in plugin.providers:
             if provider.target_id in self.providers:
                 raise ContractError(f"the target {provider.target_id} belongs to another plugin")
@@ -180,7 +182,8 @@ class Registry:
             return PrivacyClass.SENSITIVE
         owner, _ = self.providers.get(entity.target_id, (None, None))
         if owner is None:  # the hub's own flags, and what an area derives
-            rulers, usual = [hosted for hosted, _ in self.vocabulary.sources], PrivacyClass.LOCAL
+            rulers = [hosted for hosted, _ in self.vocabulary.sources]
+            usual = PrivacyClass.LOCAL
         else:
             rulers = [owner, *self._definers[owner.name]]
             queries = [each for each in owner.manifest.capability_families if not each.mutates]

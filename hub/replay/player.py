@@ -144,10 +144,12 @@ class Player:
     async def _step_due(self) -> None:
         if self._now < self._off_until:
             return
-        means, self._means = self._means, []
+        means = self._means
+        self._means = []
         for key, mean in means:
             await self._weigh(key, mean)
-        due, self._due = self._due, defaultdict(list)
+        due = self._due
+        self._due = defaultdict(list)
         for index, events in due.items():
             rehearsal = self._rehearsals[index]
             asked_for = rehearsal.again_at
@@ -157,7 +159,8 @@ class Player:
             await asyncio.sleep(0)
 
     def _take(self, key: ReadingKey, point: Point) -> None:
-        readers, is_event = self._readers.get(key, ()), self._is_event(key)
+        readers = self._readers.get(key, ())
+        is_event = self._is_event(key)
         if is_event:
             for index in readers:
                 self._due[index].append(ObservationV1(*key, point.value, self._now))

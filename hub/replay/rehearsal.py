@@ -142,7 +142,9 @@ class Rehearsal:
         return decision.pulsed
 
     def _turns(self, before: GoalRecord, decision: Decision) -> list[TurnKind]:
-        goal, was, guard = self.goal, before.guard, self.record.guard
+        goal = self.goal
+        was = before.guard
+        guard = self.record.guard
         momentary = self._present.traits.momentary or self._present.traits.remote is not None
         kinds = []
         if decision.fired:

@@ -44,5 +44,6 @@ def _cuts(observed: TargetObservationV2, matters: Callable[[ReadingKey], object]
             changed.clear()
             if (parts := parts + 1) == MAX_PARTS:
                 return
-        values[key], changed_at = report.value, report.observed_at
+        values[key] = report.value
+        changed_at = report.observed_at
         changed.add(key)

@@ -76,7 +76,8 @@ class Clauses(Facts):
         together = (node.op == "and") == true
         if self.depth >= MAX_DEPTH:
             return say("further conditions are met")
-        parts, inner = list(self._parts(node, true, together)), replace(self, depth=self.depth + 1)
+        parts = list(self._parts(node, true, together))
+        inner = replace(self, depth=self.depth + 1)
         clauses = [inner.clause(*part) for part in parts[:MAX_PARTS]]
         texts = [str(each) for each in (_merged(clauses) if together else clauses)]
         texts = list(dict.fromkeys(texts))
@@ -99,7 +100,8 @@ class Clauses(Facts):
         for part in node.args:
             sense = true
             while part.op == "not":
-                part, sense = part.args[0], not sense
+                part = part.args[0]
+                sense = not sense
             joined = part.op in ("and", "or") and not (
                 part.value or level_in(part) or is_ending(part) or self._range(part, sense)
             )
@@ -154,11 +156,13 @@ class Clauses(Facts):
         return replace(self, groups={first.entity_id: subject}, group_number=2 if true else 1).clause(first, true)
 
     def _held(self, node: ConditionV1, true: bool) -> Clause:
-        clause, time = self.clause(node.args[0], True), span(number_in(node))
+        clause = self.clause(node.args[0], True)
+        time = span(number_in(node))
         if not isinstance(clause, Fact):
             form = template("for {span} now, {clause}") if true else template("it is not yet {span} that {clause}")
             return say(form, span=time, clause=clause)
-        count, fields = clause.number, {"span": time, **clause.fields}
+        count = clause.number
+        fields = {"span": time, **clause.fields}
         if true:
             return say_for(
                 "{subject} has been {state} for {span}", "{subject} have been {state} for {span}", count, **fields
@@ -171,7 +175,8 @@ class Clauses(Facts):
         )
 
     def _after(self, node: ConditionV1, true: bool) -> Clause:
-        clause, time = self.clause(node.args[0], True), stretch(number_in(node))
+        clause = self.clause(node.args[0], True)
+        time = stretch(number_in(node))
         if true and isinstance(clause, Fact):
             return say_for(
                 "{subject} has been {state} in the last {span}",
@@ -238,7 +243,8 @@ class Clauses(Facts):
         return "; ".join([*works, *(self.of(arg) for arg in node.args if arg.op == "key")])
 
     def _key(self, node: ConditionV1, true: bool) -> Clause:
-        key, choices = as_typed(spaced(str(node.value))), one_of([self.of(arg) for arg in node.args])
+        key = as_typed(spaced(str(node.value)))
+        choices = one_of([self.of(arg) for arg in node.args])
         return say("“{key}” asks that {clause}", key=key, clause=choices)
 
     def _while_on(self, node: ConditionV1, true: bool) -> Clause:

@@ -60,7 +60,9 @@ _SUMS: Mapping[Operator, str] = {
     "*": template("{left} times {right}"),
     "/": template("{left} divided by {right}"),
 }
-_DATE, _MONTH, _WEEKDAY = ("time", "date"), ("time", "month"), ("time", "weekday")
+_DATE = ("time", "date")
+_MONTH = ("time", "month")
+_WEEKDAY = ("time", "weekday")
 
 
 class Fact(NamedTuple):
@@ -212,7 +214,8 @@ class Facts(ABC):
 
     def of_span(self, node: ConditionV1, true: bool) -> Fact:
         start, end = node.args[1:]
-        first, last = self._span_end(start), self._span_end(end)
+        first = self._span_end(start)
+        last = self._span_end(end)
         if start.op == "const" and start.value == 0:
             state = say(_MOMENTS["<" if true else ">="], value=last)
         elif end.op == "const" and end.value == DAY:
@@ -225,7 +228,8 @@ class Facts(ABC):
     def _span_end(self, end: ConditionV1) -> str:
         if end.op == "const":
             return time_of_day(number_in(end))
-        time, offset = self.value(end.args[0]), number_in(end.args[1])
+        time = self.value(end.args[0])
+        offset = number_in(end.args[1])
         shifted = template("{span} after {time}") if offset > 0 else template("{span} before {time}")
         return say(shifted, span=span(abs(offset)), time=time) if offset else time
 
@@ -249,7 +253,8 @@ class Facts(ABC):
                 usual, learned = (self.value(arg, beside) for arg in node.args[:2])
                 return say("{usual} (or {learned}, where that was learned)", usual=usual, learned=learned)
             case "min" if is_scale(node):
-                (line, low), high = node.args[0].args, node.args[1]
+                (line, low) = node.args[0].args
+                high = node.args[1]
                 return say(
                     "between {low} and {high}, in step with {reading}",
                     low=self.value(low, beside),
@@ -288,7 +293,8 @@ class Facts(ABC):
         return f"({text})" if term.op in _SUMS and (whole.op != "+" or term.op != "+") else text
 
     def _constant(self, node: ConditionV1, beside: ConditionV1 | None) -> str:
-        value, key = node.value, key_of(beside) if beside else None
+        value = node.value
+        key = key_of(beside) if beside else None
         if isinstance(value, bool):
             return say("on") if value else say("off")
         if isinstance(value, str):

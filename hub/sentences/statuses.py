@@ -91,7 +91,8 @@ def because(explanation: Explanation, statement: str) -> str:
 
 def purpose(labels: Labels, goal: GoalSpecV2) -> str:
     """What a goal is for, whatever the readings are now."""
-    clauses, effect = Clauses(labels), goal.effect
+    clauses = Clauses(labels)
+    effect = goal.effect
     if goal.planned and effect:
         return sentence(say("it runs {things} by a plan.", things=all_of([*map(labels.thing, effect.entity_ids)])))
     if goal.when and goal.when.op == "press" and effect:
@@ -140,7 +141,9 @@ def _decided(explanation: Explanation, node: ConditionV1, true: bool, here: str 
 
 def _cause(explanation: Explanation, here: str = "") -> str:
     """Why the effect in force is that one. Empty if it has no guard, or if the guard no longer says why."""
-    goal, effect, value_of = explanation.goal, explanation.effect, explanation.value_of
+    goal = explanation.goal
+    effect = explanation.effect
+    value_of = explanation.value_of
     if goal is None or goal.when is None or effect is None or goal.planned or effect is goal.fallback:
         return ""
     guard = value_of(goal.when)
@@ -166,7 +169,9 @@ def _room_of(explanation: Explanation, condition: ConditionV1) -> str:
 
 
 def _met(explanation: Explanation) -> list[str]:
-    goal, effect, labels = explanation.goal, explanation.effect, explanation.labels
+    goal = explanation.goal
+    effect = explanation.effect
+    labels = explanation.labels
     if goal is None or effect is None or effect.condition.op == "keys":
         return [say("everything is as the goal wants it")]
     if goal.planned:
@@ -183,7 +188,8 @@ def _met(explanation: Explanation) -> list[str]:
             return [aim(explanation, effect)]
         return [say_for("waiting until {lamps} is on", "waiting until {lamps} are on", len(lamps), lamps=all_of(lamps))]
     shown = deciding(effect.condition, True, explanation.value_of)
-    state, cause = Clauses(labels).of(shown), _cause(explanation, _room_of(explanation, shown))
+    state = Clauses(labels).of(shown)
+    cause = _cause(explanation, _room_of(explanation, shown))
     if cause and explanation.brought_about:
         state = say("{statement}, because {cause}", statement=state, cause=cause)
     elif cause:
@@ -196,7 +202,8 @@ def _met(explanation: Explanation) -> list[str]:
 
 
 def _not_met(explanation: Explanation) -> str:
-    goal, effect = explanation.goal, explanation.effect
+    goal = explanation.goal
+    effect = explanation.effect
     if goal is None or effect is None or goal.planned or effect.condition.op == "keys":
         return say("what the goal asks for has not come about")
     broken = goal.within if goal.within and explanation.value_of(goal.within) is False else effect.condition
@@ -224,7 +231,8 @@ def _with_aim(known: str, unknown: str) -> Callable[[Explanation], str]:
 
 def _detail(explanation: Explanation) -> str:
     """A policy's, a plugin's or a device's own words. They may quote the goal's constraint."""
-    text, within = explanation.detail, explanation.goal.within if explanation.goal else None
+    text = explanation.detail
+    within = explanation.goal.within if explanation.goal else None
     if within and within.text in text:
         return say("it must stay so that {clause}", clause=Clauses(explanation.labels).of(within))
     return explanation.labels.within(text)
@@ -253,7 +261,8 @@ def _both(when: ConditionV1, start_if: ConditionV1) -> ConditionV1:
 def _is_stricter(one: ConditionV1, other: ConditionV1) -> bool:
     if one.op != other.op or one.op not in ("<", "<=", ">", ">=") or one.args[0] != other.args[0]:
         return False
-    first, second = one.args[1].value, other.args[1].value
+    first = one.args[1].value
+    second = other.args[1].value
     numbers = one.args[1].op == other.args[1].op == "const"
     if not (numbers and isinstance(first, int | float) and isinstance(second, int | float)):
         return False
@@ -281,8 +290,10 @@ def _fired(explanation: Explanation) -> str:
 
 def lacking(explanation: Explanation) -> str:
     """Which devices are gone, and which readings are unknown."""
-    labels, value_of = explanation.labels, explanation.value_of
-    gone, unknown = [], []
+    labels = explanation.labels
+    value_of = explanation.value_of
+    gone = []
+    unknown = []
     for key in explanation.unknown:
         if value_of(ConditionV1("read", entity_id=key[0], property=AVAILABLE)) is False:
             gone.append(labels.device(key[0]))
@@ -298,7 +309,8 @@ def lacking(explanation: Explanation) -> str:
 
 
 def _no_evidence(explanation: Explanation) -> str:
-    goal, text = explanation.goal, say("the hub lacks a reading that the goal needs")
+    goal = explanation.goal
+    text = say("the hub lacks a reading that the goal needs")
     if goal and explanation.is_present and not goal.planned:
         conditions = (
             goal.when,
@@ -340,7 +352,8 @@ def _retrying(explanation: Explanation) -> str:
 
 
 def _held(explanation: Explanation) -> str:
-    device, who = _device(explanation), explanation.detail
+    device = _device(explanation)
+    who = explanation.detail
     if who and explanation.until:
         return say(
             "{who} has set {device}, so it is left alone until {time}", who=who, device=device, time=explanation.until
@@ -377,7 +390,8 @@ def _achieved(explanation: Explanation) -> str:
 
 
 def _ended_by_until(explanation: Explanation) -> str:
-    goal, clauses = explanation.goal, Clauses(explanation.labels)
+    goal = explanation.goal
+    clauses = Clauses(explanation.labels)
     if goal is None or goal.until is None:
         return say("it has stopped, as it was told to")
     text = say("it has stopped, as it does once {clause}", clause=clauses.of(goal.until))

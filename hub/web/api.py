@@ -50,7 +50,8 @@ class Endpoint(NamedTuple):
 
 def endpoints() -> Iterator[Endpoint]:
     for name in OPERATIONS:
-        words, path = name.split("."), _path(name)
+        words = name.split(".")
+        path = _path(name)
         if words[0] in _WITHHELD or name in _WITHHELD:
             continue
         if OPERATIONS[name].role_to_look:

@@ -36,7 +36,9 @@ class GuestEvents:
         self._values = guests.values_seen(hub, account)
 
     async def news(self) -> bytes:
-        hub, account, events = self._hub, self._account, []
+        hub = self._hub
+        account = self._account
+        events = []
         if (status := await guests.status(hub, account=account)) != self._status:
             self._status = status
             events.append(event("status", status))
@@ -84,7 +86,8 @@ class Feed:
             await asyncio.sleep(LOOK_EVERY)
             events = []
             # A goal's status stays the same as it begins or stops lingering, but its sentence does not.
-            before, lingering = lingering, _lingering(hub)
+            before = lingering
+            lingering = _lingering(hub)
             if self._stale or lingering != before:
                 self._stale = False
                 events.append(event("status", await state.status(hub, in_words=False)))

@@ -23,7 +23,8 @@ _NOT_FOR_PLUGINS = ("api", "flows", "healthz", "metrics", "static")
 
 def pages(catalog: Mapping[str, Installed], taken: Collection[str]) -> list[Page]:
     """`taken` are the paths of the hub's own pages."""
-    made, used = [], {*taken}
+    made = []
+    used = {*taken}
     for _, spec in declared.flows(catalog).values():
         is_free = spec.path and spec.path not in used and spec.path.split("/")[1] not in _NOT_FOR_PLUGINS
         used.add(path := spec.path if is_free else f"/flows/{spec.id}")
@@ -37,8 +38,11 @@ def link_to(flow: str, values: Mapping[str, str]) -> str:
 
 class _FlowPage:
     def __init__(self, spec: FlowSpec, path: str) -> None:
-        self._spec, self._path, self._base = spec, path, f"/flows/{spec.id}"
-        listed, role = bool(spec.path), declared.role_of(spec)
+        self._spec = spec
+        self._path = path
+        self._base = f"/flows/{spec.id}"
+        listed = bool(spec.path)
+        role = declared.role_of(spec)
         link = MenuEntry(
             spec.title, path, "Settings", spec.description, spec.icon, lambda _: listed, welcome=spec.welcome
         )
@@ -109,7 +113,8 @@ class _FlowPage:
         """Progress has a path of its own, since the page's script leaves a page only for another path."""
         if step["status"] == "again":
             return ctx.done(step["notice"], self._start_of(step["values"]))
-        part, welcome = "progress" if step["status"] == "progress" else "step", "&welcome" * ("welcome" in ctx.query)
+        part = "progress" if step["status"] == "progress" else "step"
+        welcome = "&welcome" * ("welcome" in ctx.query)
         return ctx.done(to=f"{self._base}/{part}?run={step['run']}{welcome}")
 
     async def _show(self, ctx: RequestContext, step: Json) -> web.Response:

@@ -86,7 +86,8 @@ CALLER = web.RequestKey("caller", Caller)
 
 def caller_of(request: web.Request) -> Caller | None:
     """Who sent the request, as things stand now. A stream asks again before each write, and ends on None."""
-    site, caller = request.app[SITE], None
+    site = request.app[SITE]
+    caller = None
     if _is_for_programs(request) and "Authorization" in request.headers:
         scheme, _, secret = request.headers["Authorization"].partition(" ")
         as_assistant = "Engine-Assistant" in request.headers
@@ -174,7 +175,8 @@ async def _for_programs(request: web.Request, handler: Handler) -> web.StreamRes
         return failure(401, "NOT_SIGNED_IN", "send Authorization: Bearer TOKEN; engine token create NAME makes one")
     if caller.read_only and request.method not in SAFE_METHODS:
         return failure(403, "NOT_PERMITTED", "this needs a token that is not read-only")
-    site, assistant = request.app[SITE], caller.account.assistant
+    site = request.app[SITE]
+    assistant = caller.account.assistant
     if (
         assistant
         and request.method not in SAFE_METHODS
@@ -212,7 +214,8 @@ def _is_own_host(request: web.Request, site: Site) -> bool:
         host = (urlsplit(f"//{request.headers.get('Host', '')}").hostname or "").removesuffix(".")
     except ValueError:
         return False
-    settings, machine = site.hub.settings.web, socket.gethostname().lower()
+    settings = site.hub.settings.web
+    machine = socket.gethostname().lower()
     local = (machine.partition(".")[0] + domain for domain in _LOCAL_DOMAINS)
     if host in ("localhost", machine, settings.host, *settings.names, *local):
         return True

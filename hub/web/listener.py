@@ -54,7 +54,8 @@ class Listener:
 @contextlib.contextmanager
 def open_listener(directory: Path, settings: Settings) -> Iterator[Listener | None]:
     """None if the port is taken and the owner never asked for it: goals are kept without a page."""
-    web, tls = settings.web, _tls(directory, settings)
+    web = settings.web
+    tls = _tls(directory, settings)
     family = socket.AF_INET6 if ":" in web.host else socket.AF_INET
     try:
         sock = socket.create_server((web.host, web.port), family=family, dualstack_ipv6=web.host == "::")
@@ -100,7 +101,8 @@ async def answering(hub: Hub, listener: Listener | None) -> AsyncIterator[None]:
 
 
 async def _answer(hub: Hub, listener: Listener) -> None:
-    loop, connected = asyncio.get_running_loop(), asyncio.Event()
+    loop = asyncio.get_running_loop()
+    connected = asyncio.Event()
     loop.add_reader(listener.sock, connected.set)
     try:
         await connected.wait()

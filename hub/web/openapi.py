@@ -64,7 +64,8 @@ def description(endpoints: tuple[tuple[str, str, str, bool], ...]) -> Json:
 def with_plugins(own: Json, added: Iterable[tuple[str, str, OperationSpec]]) -> Json:
     paths = {}
     for method, path, spec in added:
-        arguments, answer = {"type": "object", "properties": {}, **spec.arguments}, {"type": "object", **spec.result}
+        arguments = {"type": "object", "properties": {}, **spec.arguments}
+        answer = {"type": "object", **spec.result}
         operation = _operation(method, spec.id, spec.description, arguments, answer) | {"x-role": spec.role}
         paths[path] = {method.lower(): operation}
     return own | {"paths": own["paths"] | paths}

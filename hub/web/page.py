@@ -89,7 +89,8 @@ class Page:
 
 async def no_page(request: web.Request) -> web.StreamResponse:
     """The address of a form leads to the nearest page above it, as after Back or a reload."""
-    ctx, missing = RequestContext(request), request.match_info.http_exception
+    ctx = RequestContext(request)
+    missing = request.match_info.http_exception
     if missing is None:
         ctx.reject(Refusal(Cause.NOT_PERMITTED, f"this is not open to a {ctx.account.role}"))
     elif missing.status == 405 and request.method == "GET":

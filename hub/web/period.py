@@ -42,15 +42,20 @@ async def period_of(ctx: RequestContext, around: float | None = None) -> Period:
 
     It begins no earlier than the history does, so a young hub's short past fills the width.
     """
-    hub, now = ctx.hub, ctx.hub.clock.wall()
+    hub = ctx.hub
+    now = ctx.hub.clock.wall()
     usual = "24h" if around is None else "1h"
     since = ctx.query["since"] if ctx.query.get("since") in LENGTHS else usual
-    length, end = LENGTHS[since][0], float(ctx.asked_number("end") or now)
+    length = LENGTHS[since][0]
+    end = float(ctx.asked_number("end") or now)
     if day := ctx.query.get("day"):
-        since, length, end = "24h", DAY, parse_moment(day, hub.clock.local(now)).end
+        since = "24h"
+        length = DAY
+        end = parse_moment(day, hub.clock.local(now)).end
     elif around is not None and "end" not in ctx.query:
         end = around + length / 2
-    end, begins = min(max(end, LENGTHS["30d"][0] + DAY), now), await hub.history.begins() or now
+    end = min(max(end, LENGTHS["30d"][0] + DAY), now)
+    begins = await hub.history.begins() or now
     start = end - length if end <= begins else min(max(end - length, begins), end - _SHORTEST)
 
     def query(since: str, end: float) -> str:
@@ -82,7 +87,8 @@ def times_of(hub: Hub, span: Span) -> list[str]:
 
 def time_words(hub: Hub) -> dict[str, Callable[..., str]]:
     """For a template, which has its dates and moments in ISO form."""
-    today, parse = hub.clock.local(hub.clock.wall()).date(), datetime.fromisoformat
+    today = hub.clock.local(hub.clock.wall()).date()
+    parse = datetime.fromisoformat
     return {
         "day": lambda moment: days.day_name(parse(moment).date(), today),
         "clock": lambda moment: days.clock(parse(moment)),

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from hub.control.records.traces import Band
 from hub.store.history import BUCKET, Point
 
-WIDTH, HEIGHT = 400, 100
+WIDTH = 400
+HEIGHT = 100
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,8 @@ def plot(span: Span, points: Sequence[Point], band: Band | None = None) -> Plot 
     )
     shaded = ""
     if band:
-        top, bottom = 0 if band[1] is None else y(band[1]), HEIGHT if band[0] is None else y(band[0])
+        top = 0 if band[1] is None else y(band[1])
+        bottom = HEIGHT if band[0] is None else y(band[0])
         shaded = f"M0 {top}H{WIDTH}V{max(bottom, top + 2)}H0z"
     return Plot(line, spread, shaded, low, high, flat=len(set(known)) == 1 and not band)
 
@@ -87,7 +89,8 @@ def _columns(span: Span, points: Sequence[Point]) -> Iterator[tuple[int, list[fl
 
 
 def _round_bounds(values: Sequence[float]) -> tuple[float, float]:
-    low, high = min(values), max(values)
+    low = min(values)
+    high = max(values)
     if high - low <= max(abs(high) * 1e-9, 1e-9):
         low, high = min(0, low), max(0, high) or (0 if low else 1)
     step = 10 ** math.floor(math.log10(high / 2 - low / 2))

@@ -23,7 +23,8 @@ def add_to(app: web.Application) -> None:
 async def _called(request: web.Request) -> web.Response:
     """Wrong calls are counted apart, so that they cannot shut a phone out. The answer tells nothing of the house."""
     hub = request.app[SITE].hub
-    name, now = owner_of(hub, request.match_info["secret"]), hub.clock.now()
+    name = owner_of(hub, request.match_info["secret"])
+    now = hub.clock.now()
     if name is None:
         admitted = request.app[_STRANGERS].admit(request.remote or "", now)
         return failure(404, "UNKNOWN_NAME", "this URL is wrong or revoked") if admitted else _too_often()

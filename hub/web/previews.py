@@ -44,7 +44,8 @@ def mark_of(text: str, preview: SetupResult) -> str:
 def with_labels(hub: Hub, text: str, editing_goal: str = "") -> str:
     """A message about a goal file, for someone who has not seen the file. A fault of another goal names that."""
     if place := _PLACE.match(text):
-        text, goal = text[place.end() :], fold(place["table"])
+        text = text[place.end() :]
+        goal = fold(place["table"])
         if goal in hub.heart.goals and goal != editing_goal:
             text = say("in the goal {goal}: {fault}", goal=goal, fault=text)
 

@@ -99,7 +99,9 @@ class Pusher:
         return drawing
 
     def _drop_outdated(self) -> None:
-        now, touched, self._touched = self._hub.clock.now(), self._touched, set()
+        now = self._hub.clock.now()
+        touched = self._touched
+        self._touched = set()
         if self._hub.heart.goals.keys() != self._goal_ids:
             self._goal_ids = set(self._hub.heart.goals)
             touched.add(DECLARED)
@@ -122,7 +124,8 @@ class Pusher:
             page.due.set()
 
     def _listen(self) -> None:
-        hub, undo = self._hub, self._listening.callback
+        hub = self._hub
+        undo = self._listening.callback
         hub.feed.listeners.append(self._world_changed)
         undo(hub.feed.listeners.remove, self._world_changed)
         hub.feed.followers.append(follows_all := lambda _: True)

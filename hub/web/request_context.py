@@ -25,14 +25,17 @@ FORM_SECONDS = 30.0
 _MAX_NOTICE = 600
 _SECRET_SECONDS = 60.0
 _NOBODY = Account("nobody", "guest")
-_MAX_FIELDS_BEFORE_FILE, _CHUNK = 20, 2**16
+_MAX_FIELDS_BEFORE_FILE = 20
+_CHUNK = 2**16
 
 
 class RequestContext:
     """One request for a page: who asks, what they typed, and the ways to answer."""
 
     def __init__(self, request: web.Request) -> None:
-        self.request, self.site, self.query = request, request.app[SITE], request.query
+        self.request = request
+        self.site = request.app[SITE]
+        self.query = request.query
         self.hub = self.site.hub
         caller = request.get(CALLER) or caller_of(request)
         self.session: str | None = caller.session if caller else None
@@ -153,7 +156,8 @@ class RequestContext:
             self.status = 400 if mistyped else STATUS_OF.get(refusal.cause, 400)
 
     async def render(self, template: str, /, **context: object) -> web.Response:
-        cookie, refreshing = self.site.cookie("notice"), "X-Refresh" in self.request.headers
+        cookie = self.site.cookie("notice")
+        refreshing = "X-Refresh" in self.request.headers
         tone, _, notice = unquote("" if refreshing else self.request.cookies.get(cookie, "")).partition(":")
         shared = {
             "here": self.here,

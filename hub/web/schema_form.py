@@ -30,7 +30,8 @@ def values(schema: Json, form: MultiDict[str]) -> Json:
     """Only the types are read here. Whether the values fit is judged with the goal."""
     found: Json = {}
     for key, each in schema.get("properties", {}).items():
-        kind, typed = _kind(each), form.get(f"{_PREFIX}{key}", "").strip()
+        kind = _kind(each)
+        typed = form.get(f"{_PREFIX}{key}", "").strip()
         if kind == "boolean":
             found[key] = bool(typed)
         elif typed and kind == "choice":

@@ -28,7 +28,8 @@ async def events(request: web.Request) -> web.StreamResponse:
         await response.prepare(request)
         account = account_of(request)
         own = None if account.has_role("member") else GuestEvents(site.hub, account)
-        news, ping_at = event("status", await state.status(site.hub, in_words=False)), 0.0
+        news = event("status", await state.status(site.hub, in_words=False))
+        ping_at = 0.0
         while request.transport and not site.closing and not queue.full():
             if news or site.hub.clock.now() >= ping_at:
                 caller = caller_of(request)

@@ -117,7 +117,8 @@ class Board:
                 yield StreamSpan(key, epoch, start, start + new, new / channel.divisor, self._heard_at[state.channel])
 
     def describe(self) -> dict[str, Any]:
-        link, welcome = self.link, self.welcome
+        link = self.link
+        welcome = self.welcome
         return {
             "name": self.name,
             "address": self.settings.address,

@@ -44,7 +44,8 @@ def measured(channel: Channel) -> str:
 
 
 def entity_of(board: str, firmware: str, address: str, channel: Channel) -> EntityV1:
-    id, (entity_type, family) = f"{TARGET}:{board}/{channel.name.casefold()}", _TYPES[channel.kind]
+    id = f"{TARGET}:{board}/{channel.name.casefold()}"
+    (entity_type, family) = _TYPES[channel.kind]
     longest = _longest_timer(channel)
     limits: dict[str, tuple[float, float]] = {"off_after": (1, longest)} if longest else {}
     if channel.kind is Kind.THERMOSTAT:

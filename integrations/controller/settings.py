@@ -7,7 +7,9 @@ from typing import Any
 
 from engine_sdk import ContractError
 
-BAUD, LEASE_SECONDS, FADE_SECONDS = 115_200, 10, 0.4
+BAUD = 115_200
+LEASE_SECONDS = 10
+FADE_SECONDS = 0.4
 
 
 @dataclass(frozen=True, slots=True)

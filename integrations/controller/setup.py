@@ -42,15 +42,14 @@ class Shown(Protocol):
 
 
 async def run_operation(request: OperationRequest, boards: Mapping[str, Shown] = {}) -> Result:
-    arguments, table = request.arguments, request.situation.settings
+    arguments = request.arguments
+    table = request.situation.settings
     if request.operation == "controllers.list":
         return _list(boards)
     if request.operation == "controllers.adopt":
         setting = ports.adoption(table, arguments["name"], arguments["port"], arguments.get("baud"))
-        data, shown = (
-            {"name": setting.keys[-1], "port": setting.value["port"]},
-            {"name": setting.keys[-1], "wait": True},
-        )
+        data = {"name": setting.keys[-1], "port": setting.value["port"]}
+        shown = {"name": setting.keys[-1], "wait": True}
         return Result(data=data, settings=(setting,), then="controllers.show", then_arguments=shown)
     if request.operation == "controllers.forget":
         name = (setting := ports.removal(table, arguments["name"])).keys[-1]
@@ -71,7 +70,8 @@ async def run_operation(request: OperationRequest, boards: Mapping[str, Shown] =
 
 
 async def run_flow(request: FlowRequest, boards: Mapping[str, Shown] = {}) -> Step:
-    values, table = request.values, request.situation.settings
+    values = request.values
+    table = request.situation.settings
     if request.step == "adopt":
         is_unused = not table.get("boards")  # then adopting turns the plugin on, and opens no other port
         setting = ports.adoption({} if is_unused else table, values["name"], values["port"], None)

@@ -11,7 +11,9 @@ from engine_sdk import ContractError, GoalCandidate
 from integrations.energy.tariff import DAY, HOUR, WEEKDAYS
 from integrations.home.shedding import HEADROOM
 
-DEADLINE, SURPLUS, HOUSE = "energy.deadline/v1", "energy.surplus/v1", "energy.house/v1"
+DEADLINE = "energy.deadline/v1"
+SURPLUS = "energy.surplus/v1"
+HOUSE = "energy.house/v1"
 SHORTEST = 300  # of a run, its spare time and the patience with the sun
 
 

@@ -51,8 +51,10 @@ class _PlanningStep:
     plan_state: PlanState
 
     def __post_init__(self) -> None:
-        self.household, self.zone = self.meters.household, self.tariff.zone
-        self.now, self.wall = self.meters.snapshot.now, self.meters.snapshot.wall
+        self.household = self.meters.household
+        self.zone = self.tariff.zone
+        self.now = self.meters.snapshot.now
+        self.wall = self.meters.snapshot.wall
         self.accounts = self.plan_state.accounts
         self.steering = Steering(self.meters, self.plan_state)
 
@@ -88,7 +90,8 @@ class _PlanningStep:
         )
 
     def _plan(self) -> Forecast:
-        plan_state, wall = self.plan_state, self.wall
+        plan_state = self.plan_state
+        wall = self.wall
         self._sample()
         jobs = (self.accounts[load.device].job(load, wall, self.zone) for load in self.household.timed)
         near = [job for job in jobs if job.opens < (wall // QUARTER) * QUARTER + DAY]
@@ -96,7 +99,9 @@ class _PlanningStep:
         percent = self.meters.number("charge")
         heard = self._sense_price() or (plan_state.percent is None and percent is not None)
         if heard or not same_jobs or not wall // QUARTER * QUARTER <= plan_state.planned_at <= wall:
-            plan_state.planned_at, plan_state.jobs, plan_state.percent = wall, [list(job) for job in near], percent
+            plan_state.planned_at = wall
+            plan_state.jobs = [list(job) for job in near]
+            plan_state.percent = percent
             for load in self.household.timed:
                 self.accounts[load.device].bank(load, wall, self.zone)
         planned = tuple(Job(*job) for job in plan_state.jobs)

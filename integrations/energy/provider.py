@@ -54,7 +54,8 @@ class TariffProvider(Mirror):
         self.put(EntityV1(ENTITY, self.target_id, "tariff", ENTITY, _PROPERTIES, silent_after=0))
 
     def open(self, context: PluginContext) -> None:
-        self._context, settings = context, context.settings
+        self._context = context
+        settings = context.settings
         check_tariff(settings)
         self.tariff = Tariff(
             ZoneInfo(context.place.timezone),
@@ -70,7 +71,8 @@ class TariffProvider(Mirror):
 
     def look(self) -> None:
         self.close()
-        context, clock = self._context, self._context.clock
+        context = self._context
+        clock = self._context.clock
         if "file" in context.settings or self.tariff.schedule:
             wait = LOOK_EVERY - clock.wall() % LOOK_EVERY + JUST_AFTER
             self._timer = asyncio.get_running_loop().call_later(wait, self.look)
@@ -99,7 +101,8 @@ class TariffProvider(Mirror):
             self._fault = None
             self._adopt(fresh)
         except OSError as error:
-            self._fault, self._file_seen = error.strerror, None
+            self._fault = error.strerror
+            self._file_seen = None
         except ContractError as error:
             self._fault = str(error)
 

@@ -12,7 +12,9 @@ from integrations.energy.storage import Mode
 REST_AFTER_SHED = 300.0  # so that an oven's thermostat does not cycle the load
 # Shares of a load's watts: the surplus that starts it, the one that cancels a pending start or stop, and the one
 # below which it stops.
-ENOUGH, MIDDLE, TOO_LITTLE = 1.0, 0.9, 0.8
+ENOUGH = 1.0
+MIDDLE = 0.9
+TOO_LITTLE = 0.8
 BATTERY_STEP = 50
 BATTERY_BAND = 150  # a smaller correction is not worth a command
 BATTERY_PAUSE = 60.0
@@ -31,7 +33,8 @@ class Steering:
     """Watts that the house draws, or is about to, without the battery."""
 
     def __post_init__(self) -> None:
-        self.household, self.now = self.meters.household, self.meters.snapshot.now
+        self.household = self.meters.household
+        self.now = self.meters.snapshot.now
         self.limit = self.household.limit or math.inf
         self.rest = self.meters.rest()
         for load in self.household.loads:
@@ -62,7 +65,8 @@ class Steering:
 
     def admit(self, wanted: Sequence[Load]) -> None:
         """Tell those to run that fit under the limit, the first first. A load starts only once its room is free."""
-        meters, accounts = self.meters, self.plan_state.accounts
+        meters = self.meters
+        accounts = self.plan_state.accounts
         # What runs although it was told not to is a person's doing, or another goal's.
         strays = [load for load in self.household.loads if meters.on(load) and not accounts[load.device].told]
         used = (self.rest or 0) + sum(map(meters.draw, strays))
@@ -82,7 +86,8 @@ class Steering:
                 grid = grid + need
                 runs = grid <= self.limit
             if runs != progress.told:
-                progress.told, self.plan_state.moved_at = runs, self.now
+                progress.told = runs
+                self.plan_state.moved_at = self.now
         self.claimed = used
 
     def set_battery(self, battery: Battery, mode: Mode) -> None:
@@ -107,7 +112,9 @@ class Steering:
                     watts = aim
             watts = max(min(watts, most), least)
         if watts != plan_state.battery_watts:
-            plan_state.battery_watts, plan_state.battery_set_at, plan_state.moved_at = watts, self.now, self.now
+            plan_state.battery_watts = watts
+            plan_state.battery_set_at = self.now
+            plan_state.moved_at = self.now
 
     def _battery_range(self, battery: Battery, percent: float) -> tuple[float, float]:
         watts = self.plan_state.battery_watts

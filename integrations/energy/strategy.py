@@ -31,10 +31,12 @@ class SurplusFinder:
             return _deferred("enroll one switch and the house's power meter")
         if isinstance(watts, bool) or not isinstance(watts, int | float) or watts <= 0:
             return _deferred('give what the load draws in the limits, as {"watts": 2000}')
-        [load], [meter] = loads, meters
+        [load] = loads
+        [meter] = meters
         grid = snapshot.number(meter.id, "power")
         on = snapshot.value(load.id, "on")
-        device, reading = context.names[load.id], f"{context.names[meter.id]}.power"
+        device = context.names[load.id]
+        reading = f"{context.names[meter.id]}.power"
         if grid is None or on is None:
             return _deferred(f"{reading if grid is None else device} is unknown")
         if on or -grid < watts:

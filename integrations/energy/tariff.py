@@ -10,7 +10,9 @@ from zoneinfo import ZoneInfo
 
 from engine_sdk import ContractError
 
-QUARTER, HOUR, DAY = 900, 3600, 86_400
+QUARTER = 900
+HOUR = 3600
+DAY = 86_400
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 LOOK_BACK_DAYS = 7
 

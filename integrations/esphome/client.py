@@ -46,7 +46,8 @@ class Client(APIClient):
         self.add_connection_closed_callback(lambda event: None if self.closed.done() else self.closed.set_result(event))
 
     async def inventory(self) -> tuple[DeviceInfo, list[EntityInfo]]:
-        connection, count = self._get_connection(), 0
+        connection = self._get_connection()
+        count = 0
 
         def counted(_: Any) -> None:
             nonlocal count

@@ -110,7 +110,8 @@ class EsphomeLink(LanLink):
 
     async def command(self, entity: EntityV1, parameters: Mapping[str, Any]) -> None:
         """A node pushes only changes, so silence may mean that it was so already, or that it did nothing."""
-        kind, loop = self._kinds[entity.id], asyncio.get_running_loop()
+        kind = self._kinds[entity.id]
+        loop = asyncio.get_running_loop()
         with as_link_error():
             kind.command(self._client, parameters)
         if not kind.has_state:
@@ -144,7 +145,9 @@ class EsphomeLink(LanLink):
         async with connected(address, self.secret, self.context.place.timezone if knows_time else None) as client:
             node, infos = await client.inventory()
             self.check_identity(identity := _identity(node))
-            self._client, self._node, self._asleep = client, node, False
+            self._client = client
+            self._node = node
+            self._asleep = False
             self._take_parts(parts_of(self.name, identity, node, infos, client.api_version))
             if counter := next((entity.id for entity, _ in self._parts.values() if counts_uptime(entity)), None):
                 self._uptime = counter, Uptime(self.context.data_dir / f"uptime-{identity}.json")

@@ -57,7 +57,8 @@ def _as_relay(entity: EntityV1) -> EntityV1:
 
 def _entity(kind: Kind, device: Device, node: DeviceInfo) -> EntityV1:
     """Its id rests on its name, as the node's own keys may change with the version of ESPHome."""
-    info, families = kind.info, (kind.family,) if kind.family else ()
+    info = kind.info
+    families = (kind.family,) if kind.family else ()
     id = f"{device.id}#{kind.platform}:{text_of(info.name)}"
     name = "" if info.name == node.friendly_name else text_of(info.name)
     if kind.is_secret or holds_a_secret(kind.properties, name):

@@ -23,7 +23,8 @@ _OTHER = "other"
 
 
 async def run_flow(request: FlowRequest, plugin: Adopter | None = None) -> Step:
-    values, state = request.values, request.state
+    values = request.values
+    state = request.state
     if request.step == START:
         return _which(request.situation)
     if request.step == "place":

@@ -8,7 +8,8 @@ from typing import Any, Self
 from engine_sdk import ContractError
 from integrations.filesystem.survey import SOURCE, Action, Kind, Step, Survey, checked_path, lineage, loosely
 
-BATCH_STEPS, BATCH_BYTES = 100, 256 * 2**20
+BATCH_STEPS = 100
+BATCH_BYTES = 256 * 2**20
 MAX_FILE_BYTES = 4 * 2**30 - 1  # the most that FAT32 holds
 _PLAIN = (Kind.FILE, Kind.FOLDER)
 

@@ -20,7 +20,9 @@ from integrations.filesystem.desired_state import DesiredState, Gap, gap
 from integrations.filesystem.disk import Disk, FolderUnavailable, WorkCancelled
 from integrations.filesystem.survey import Step, Survey
 
-PLUGIN, FAMILY, TARGET = "engine.filesystem", "filesystem.change", "engine.filesystem.folder"
+PLUGIN = "engine.filesystem"
+FAMILY = "filesystem.change"
+TARGET = "engine.filesystem.folder"
 ENTITY = EntityV1(
     "filesystem:folder",
     TARGET,

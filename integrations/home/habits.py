@@ -18,9 +18,12 @@ from engine_sdk import (
 ILLUMINANCE, BRIGHTNESS, TEMPERATURE, SETPOINT = (
     f"engine.home.preference.{name}" for name in ("illuminance", "brightness", "temperature", "setpoint")
 )
-DAILY_OFF, ON_WHEN_DARK, OFF_WHEN_EMPTY = "home.daily-off/v1", "home.on-when-dark/v1", "home.off-when-empty/v1"
+DAILY_OFF = "home.daily-off/v1"
+ON_WHEN_DARK = "home.on-when-dark/v1"
+OFF_WHEN_EMPTY = "home.off-when-empty/v1"
 DAY_BEGINS = timedelta(hours=4)  # so that half past midnight is late, and not early
-DARK, LEAST_EMPTY = 100, 150
+DARK = 100
+LEAST_EMPTY = 150
 
 
 class Habits:
@@ -50,7 +53,8 @@ class Habits:
         return ()
 
     def compile(self, template: RoutineTemplateSpecV1, candidate: RoutineCandidateV1) -> RoutineSpecV1:
-        zone, has = candidate.zone, candidate.zone_readings
+        zone = candidate.zone
+        has = candidate.zone_readings
         lights, named = (f"{zone}.lights", f"the {zone} lights") if "lights" in has else (zone, zone)
         named = named.replace("_", " ")
         often = f"{candidate.examples} times on {candidate.days} days"

@@ -71,7 +71,8 @@ def held_back_by_cap(lamps: Sequence[Lamp], room: Room) -> bool:
 
 def _brighten(lamps: Sequence[Lamp], room: Room) -> dict[str, float]:
     levels: dict[str, float] = {}
-    lux, watts = room.lux, room.watts
+    lux = room.lux
+    watts = room.watts
     for lamp in lamps:
         higher = (level for level in lamp.choices() if level > lamp.level)
         allowed = [level for level in higher if watts + lamp.more_watts(level) <= room.cap * CAP_MARGIN]

@@ -145,7 +145,8 @@ class _LightingStep:
         if not memory.before or len(changed) != 1:
             return
         [id] = changed
-        old, new = memory.before["levels"][id], self.levels[id]
+        old = memory.before["levels"][id]
+        new = self.levels[id]
         more_lux = self.room.lux - self._was("lux")
         more_watts = self.room.watts - self._was("watts")
         if self._shows(more_lux, new - old, self._noticeable):
@@ -168,7 +169,8 @@ class _LightingStep:
             memory.watts[id] = _revised(memory.watts.get(id, []), old, new, more_watts)
 
     def _choose(self) -> SpecialistAdviceV1:
-        memory, room = self.memory, self.room
+        memory = self.memory
+        room = self.room
         for id, (at, lux) in list(memory.dead.items()):
             if self.now >= at + RETRY_DEAD_AFTER and room.lux > lux * 1.1 + 5:  # perhaps a new bulb
                 del memory.dead[id]
@@ -176,7 +178,8 @@ class _LightingStep:
         for lamp in lamps:
             if lamp.tried and room.lux < room.low and (lamp.tried >= DEAD_FROM_LEVEL or not choose([lamp], room)):
                 # Turn a dead lamp down again, or the bulb that replaces it would start at full.
-                memory.dead[lamp.id], memory.wanted[lamp.id] = [self.now, room.lux], max(FIRST_LEVEL, lamp.step)
+                memory.dead[lamp.id] = [self.now, room.lux]
+                memory.wanted[lamp.id] = max(FIRST_LEVEL, lamp.step)
                 del memory.tried[lamp.id]
         lamps = [lamp for lamp in lamps if lamp.id not in memory.dead]
         chosen = choose(lamps, room)
@@ -211,7 +214,8 @@ class _LightingStep:
         if self.memory.dead and not stuck and not self.memory.before and self.room.lux < self.room.low:
             rationale = self._why_not([])
             stuck = True
-        moves, watts = [], self.room.watts
+        moves = []
+        watts = self.room.watts
         for id, level in self.memory.wanted.items():
             entity = self.entities[id]
             lamp = self._lamp(id)

@@ -3,7 +3,8 @@
 from engine_sdk import EntityV1, ValueKind
 from engine_sdk.roles import words_of
 
-WINDOW, DOOR = "window", "door"
+WINDOW = "window"
+DOOR = "door"
 _BY_CLASS = {"window": WINDOW, "door": DOOR, "garage_door": DOOR, "opening": None, "open": None}
 _WINDOW_WORDS = ("window", "skylight", "fenster", "raam", "fenêtre", "fenetre", "ventana", "finestra", "okno", "окно")
 _DOOR_WORDS = ("door", "tür", "tuer", "deur", "porte", "puerta", "porta", "drzwi", "дверь")

@@ -27,7 +27,9 @@ from integrations.home.safety import FROST_CELSIUS
 from integrations.home.thermostats import DOWN, UP
 
 NO_PROGRESS_AFTER = 7200.0
-TRIM_EVERY, TRIM_STEP, MAX_TRIM = 1800.0, 0.5, 3.0
+TRIM_EVERY = 1800.0
+TRIM_STEP = 0.5
+MAX_TRIM = 3.0
 _MARGINS = {"°C": 0.5, "%": 3.0}
 OVERHEATED_BY = 2.0  # °C gained above its target, where a goal has no upper bound
 
@@ -164,7 +166,8 @@ def _leave_heat(
 ) -> tuple[Memory, list[Move]]:
     """On some valves `heat` means fully open, whatever the setpoint. So none stays in it once the room is too warm."""
     cooling = bool(memory.setting and memory.setting["way"] == DOWN)
-    limit, overheated_at = band.high, None
+    limit = band.high
+    overheated_at = None
     if limit == math.inf and (memory.setting or memory.overheated_at):
         # A room that is cooling down from a higher target is not being overheated.
         limit = min(max(band.target, level) + OVERHEATED_BY, memory.overheated_at or math.inf)
@@ -211,7 +214,8 @@ def _thermostat_setting(
     obeyed = setting is not None and all(_is_set(snapshot, entity, setting) for entity in entities)
     if setting and setting["seen"] and not (obeyed or retargeted or memory.pushing):
         way = 0
-    trim, trimmed_at = memory.trim, memory.trimmed_at
+    trim = memory.trim
+    trimmed_at = memory.trimmed_at
     if not obeyed:
         trimmed_at = trimmed_at if setting and not retargeted else snapshot.now
     elif snapshot.now >= trimmed_at + TRIM_EVERY:

@@ -98,7 +98,8 @@ class _SheddingStep:
 
     def _measuring(self) -> float | None:
         """Until when to wait for the meter to show the last change. The drop is noted as the load's draw."""
-        memory, change = self.memory, self.memory.change
+        memory = self.memory
+        change = self.memory.change
         if change is None:
             return None
         shedding = not memory.returning

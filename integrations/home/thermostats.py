@@ -5,7 +5,8 @@ from typing import Any
 
 from engine_sdk import EntityV1
 
-UP, DOWN = 1, -1
+UP = 1
+DOWN = -1
 USUAL_STEP = 0.5
 LOWEST_REST = 5.0  # °C. Some valves go down to 0, which would let a room freeze.
 _USUAL_RANGE = (5.0, 35.0)

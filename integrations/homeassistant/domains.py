@@ -38,10 +38,14 @@ _OPENINGS = frozenset({"door", "garage_door", "opening", "window"})
 _WAYS_IN = frozenset({"door", "garage", "gate"})
 _TEXT_CLASSES = frozenset({"date", "enum", "timestamp", "uptime"})
 # Bits of `supported_features`.
-_POSITION, _TILT = 4, 128
-_FAN_SPEED, _FAN_PRESET = 1, 8
+_POSITION = 4
+_TILT = 128
+_FAN_SPEED = 1
+_FAN_PRESET = 8
 _LIGHT_TRANSITION = 32
-_SETPOINT, _CLIMATE_FAN, _CLIMATE_PRESET = 1, 8, 16
+_SETPOINT = 1
+_CLIMATE_FAN = 8
+_CLIMATE_PRESET = 16
 _HUMIDIFIER_MODES = 1
 _WATER_HEATER_MODES = 2
 
@@ -91,7 +95,8 @@ class _Reader:
             value = None if said is None else convert(said)
         except SHAPE_ERRORS:
             value = None
-        self.parsed.properties[name], self.parsed.values[name] = spec, value
+        self.parsed.properties[name] = spec
+        self.parsed.values[name] = value
 
     def has_choice(self, name: str, said: Any, options: str) -> None:
         self.has(name, replace(TEXT, options=self.options(options)), said, str)
@@ -267,7 +272,8 @@ def _button(reader: _Reader) -> None:
 
 def _media_player(reader: _Reader) -> None:
     """It has every property in every state, although Home Assistant drops attributes while it is off."""
-    said, known = reader.attributes, reader.state is not None
+    said = reader.attributes
+    known = reader.state is not None
     reader.is_a("media_player", "home.media")
     reader.parsed.speaks = reader.can(media.PLAY_MEDIA)
     reader.has("on", BOOLEAN, reader.state, lambda state: state not in media.OFF)

@@ -26,7 +26,8 @@ from integrations.wire.link import Introduction, LanLink, LinkContext, SecretKin
 
 MAX_MESSAGE = 32 * 2**20  # 10,000 entities take about 8 MiB
 MAX_ENTITIES = 20_000
-LIST_SECONDS, CALL_SECONDS = 30.0, 20.0
+LIST_SECONDS = 30.0
+CALL_SECONDS = 20.0
 POLL = 300.0  # a reading that repeats makes no event, and only this shows that its device is alive
 GATHER_FOR = 1.0  # registry changes come in bursts
 _EVENTS = (
@@ -93,7 +94,8 @@ class HomeAssistantLink(LanLink):
 
     async def command(self, entity: EntityV1, parameters: Mapping[str, Any]) -> None:
         entity_id = entity.origin or ""
-        known, target = self._known[entity_id], {"entity_id": entity_id}
+        known = self._known[entity_id]
+        target = {"entity_id": entity_id}
         known.colour_asked = parameters.get("color", known.colour_asked)
         domain = domain_of(entity_id)
         calls = known.calls(parameters)

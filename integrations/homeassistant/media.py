@@ -6,7 +6,11 @@ from typing import Any, NamedTuple
 from integrations.wire.errors import RequestRefused
 
 # Bits of `supported_features`.
-PAUSE, TURN_ON, PLAY_MEDIA, STOP, PLAY = 1, 128, 512, 4096, 16384
+PAUSE = 1
+TURN_ON = 128
+PLAY_MEDIA = 512
+STOP = 4096
+PLAY = 16384
 OFF = ("off", "standby")
 PLAYING = ("playing", "buffering")
 _LOCAL_VOICES = ("piper", "pico", "mary")

@@ -42,7 +42,8 @@ class Registries:
         device = self._devices.get(row.get("device_id"))
         area = self._areas.get(row.get("area_id"))
         if alone:
-            device, area = None, None
+            device = None
+            area = None
         if device is None or (area and area != device.suggested_area):  # a device of ours is in one area
             name = text_of(friendly_name) or entity_id.partition(".")[2]
             return Entry(id, "", Device(id, name, area, device.model if device else None), diagnostic)

@@ -74,7 +74,8 @@ def revised(
     left_out: list[LeftOut] = []
     taken = {entry.aid for entry in old.values()}
     for key in *old, *sorted(present.keys() - old.keys(), key=lambda key: _rank(present[key])):
-        before, services = old.get(key), present.get(key, ())
+        before = old.get(key)
+        services = present.get(key, ())
         entries = _entries(before.services if before else (), services, is_kept)
         if all(each.type in AUXILIARY for each in entries):
             continue

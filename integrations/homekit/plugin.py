@@ -84,7 +84,8 @@ class HomeKit(Plugin):
         self.running = await open_bridge(self._context, self._host, self._context.settings.get("port", DEFAULT_PORT))
 
     async def _close(self) -> None:
-        running, self.running = self.running, None
+        running = self.running
+        self.running = None
         if running:
             await running.close()
 

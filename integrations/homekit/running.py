@@ -57,7 +57,8 @@ class Running:
 
 async def open_bridge(context: PluginContext, host: str, port: int) -> Running:
     assert context.house
-    folder, loop = context.data_dir, asyncio.get_running_loop()
+    folder = context.data_dir
+    loop = asyncio.get_running_loop()
     driver = await asyncio.to_thread(Driver, folder / PAIRING_FILE, host, port, context.clock, loop)
     driver.on_news = context.note
     bridge = Bridge(driver, context.house, context.clock, folder / CATALOG_FILE, context.note)

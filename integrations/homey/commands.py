@@ -9,7 +9,8 @@ from integrations.homey.parts import Part, warmth_of
 
 def writes_for(part: Part, parameters: Mapping[str, Any], is_on: bool) -> dict[str, Value]:
     """By capability id."""
-    kind, has = part.entity.entity_type, part.writes
+    kind = part.entity.entity_type
+    has = part.writes
     if kind in ("light", "fan"):
         values = _levels(has, parameters, is_on)
     elif kind == "cover":

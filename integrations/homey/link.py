@@ -30,9 +30,11 @@ from integrations.wire.http import Reply, fetch
 from integrations.wire.link import Introduction, LanLink, LinkContext, SecretKind
 from integrations.wire.websocket import together
 
-POLL_WITH_EVENTS, POLL_ALONE = 30.0, 5.0
+POLL_WITH_EVENTS = 30.0
+POLL_ALONE = 5.0
 FRESH_FOR = 45.0
-LEAST_BETWEEN_READS, LEAST_BETWEEN_POLLS = 0.05, 1.0
+LEAST_BETWEEN_READS = 0.05
+LEAST_BETWEEN_POLLS = 1.0
 MAX_SINGLE_READS = 30  # past this many hints at once, one poll is cheaper
 MAX_DEVICES = 5000
 FIRST_REALTIME_RETRY = 1.0

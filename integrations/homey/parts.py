@@ -11,7 +11,9 @@ from integrations.wire.errors import text_of
 
 TARGET = "homey"
 MAX_CAPABILITIES = 500
-COLDEST, WARMEST = 6500, 2200  # Homey gives only a share of the lamp's range, and not the range
+# Homey gives only a share of the lamp's range, and not the range
+COLDEST = 6500
+WARMEST = 2200
 
 _MEASURES: Mapping[str, tuple[str, str | None]] = {
     "measure_battery": ("battery", "%"),
@@ -260,7 +262,8 @@ class _Group:
     def _sensor(self, name: str, id: str) -> Part:
         capability = self._all[id]
         if name in _MEASURES:
-            kind, (property, unit) = "sensor", _MEASURES[name]
+            kind = "sensor"
+            (property, unit) = _MEASURES[name]
             spec = quantity(property, unit)
         elif name in _ALARMS:
             kind = "binary_sensor"

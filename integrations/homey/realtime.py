@@ -13,12 +13,14 @@ from integrations.wire import websocket
 from integrations.wire.errors import LinkError, Unreachable, shape_errors_as_link_error
 from integrations.wire.http import ANSWER_SECONDS, json_of
 
-MANAGER, DEVICE = "homey:manager:devices", "homey:device:"
+MANAGER = "homey:manager:devices"
+DEVICE = "homey:device:"
 MAX_FRAME = 4 * 2**20
 
 _PACKET = re.compile(r"4(?P<type>\d)(?:(?P<namespace>/[^,]*),?)?(?P<id>\d*)(?P<data>.*)", re.DOTALL)
 _CONNECT, _DISCONNECT, _EVENT, _ACK, _ERROR = "01234"
-_HANDSHAKE, _MANAGER_SUBSCRIPTION = 0, 1
+_HANDSHAKE = 0
+_MANAGER_SUBSCRIPTION = 1
 
 
 class Realtime:
@@ -80,7 +82,8 @@ class Realtime:
         count = _MANAGER_SUBSCRIPTION
         while True:
             self._more.clear()
-            devices, opening = self._devices, count == _MANAGER_SUBSCRIPTION
+            devices = self._devices
+            opening = count == _MANAGER_SUBSCRIPTION
             for id in devices - subscribed:
                 await socket.send(_subscription(namespace, count := count + 1, DEVICE + id))
             subscribed = devices

@@ -53,11 +53,18 @@ REBOOT_COUNT = Cluster.GENERAL_DIAGNOSTICS, 1
 ENDPOINT_LISTS = Cluster.ACTIONS, 1
 
 # Attributes of both clusters of information.
-VENDOR, PRODUCT, LABEL, FIRMWARE, UNIQUE_ID = 0x01, 0x03, 0x05, 0x0A, 0x12
+VENDOR = 0x01
+PRODUCT = 0x03
+LABEL = 0x05
+FIRMWARE = 0x0A
+UNIQUE_ID = 0x12
 
 # Device types.
 AGGREGATOR = 0x0E
-CONTACT_SENSOR, FREEZE_DETECTOR, LEAK_DETECTOR, RAIN_SENSOR = 0x15, 0x41, 0x43, 0x44
+CONTACT_SENSOR = 0x15
+FREEZE_DETECTOR = 0x41
+LEAK_DETECTOR = 0x43
+RAIN_SENSOR = 0x44
 # With dimmers that are plugged in or mounted, and dimmer switches that have a load of their own.
 DIMMABLE_LIGHTS = frozenset({0x101, 0x104, 0x105, 0x10B, 0x10C, 0x10D, 0x110})
 LIGHTS = DIMMABLE_LIGHTS | {0x100}

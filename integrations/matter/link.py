@@ -101,7 +101,8 @@ class MatterLink(LanLink):
 
     async def command(self, entity: EntityV1, parameters: Mapping[str, Any]) -> None:
         """Only changes are passed on, so silence may mean that it was so already, or that it did nothing."""
-        part, sent_at = self._parts[entity.id], self.context.clock.now()
+        part = self._parts[entity.id]
+        sent_at = self.context.clock.now()
         if not part.available:
             raise RequestRefused("cannot reach the device")
         orders = list(part.kind.orders(parameters))
@@ -146,7 +147,9 @@ class MatterLink(LanLink):
     # Commands.
 
     async def _send(self, part: Part, order: Order) -> None:
-        ask, node_id, endpoint_id = self.server.ask, part.node.id, part.kind.endpoint.id
+        ask = self.server.ask
+        node_id = part.node.id
+        endpoint_id = part.kind.endpoint.id
         if isinstance(order, Write):
             path = _path(endpoint_id, *order.attribute)
             results = await ask(
@@ -312,7 +315,8 @@ class MatterLink(LanLink):
     def _report(self, part: Part, *, only_changes: bool = True, replayed: bool = False) -> None:
         if not part.available:
             return
-        id, now = part.entity.id, self.context.clock.now()
+        id = part.entity.id
+        now = self.context.clock.now()
         for name, value in part.kind.values().items():
             last = self.mirror.latest(id, name)
             if not (only_changes and last and last.value == value):

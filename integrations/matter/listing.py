@@ -61,7 +61,8 @@ def _listed(link: MatterLink) -> list[dict[str, Any]]:
 
 
 def _about(node: Node, link: MatterLink) -> dict[str, Any]:
-    own, devices = device_of(link.resolver.identity or "", node), link.devices_of(node.id)
+    own = device_of(link.resolver.identity or "", node)
+    devices = link.devices_of(node.id)
     is_bridge = any(AGGREGATOR in each.types for each in node.present().values())
     return {
         "node": node.id,
@@ -80,7 +81,8 @@ def _caption(about: dict[str, Any]) -> str:
 
 def _row(about: dict[str, Any], flow: str = "") -> Item:
     status, tone = ("reachable", Tone.GOOD) if about["reachable"] else ("not reachable", Tone.WARN)
-    label, values = "" if "entity" in about else about["name"], {"node": str(about["node"])} if flow else {}
+    label = "" if "entity" in about else about["name"]
+    values = {"node": str(about["node"])} if flow else {}
     return Item(_caption(about), ItemKind.ROW, label, status, tone, about.get("entity", ""), flow, values)
 
 

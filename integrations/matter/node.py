@@ -70,7 +70,8 @@ class Node:
             if len(self.endpoints) > MAX_ENDPOINTS:
                 raise LimitExceeded(f"has a node with more than {MAX_ENDPOINTS} endpoints")
             self.endpoints[id] = Endpoint(id)
-        endpoint, attribute = self.endpoints[id], (cluster, number)
+        endpoint = self.endpoints[id]
+        attribute = (cluster, number)
         is_new = attribute not in endpoint.values
         if is_new and len(endpoint.values) >= MAX_ATTRIBUTES:
             raise LimitExceeded(f"has an endpoint with more than {MAX_ATTRIBUTES} attributes")

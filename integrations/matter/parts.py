@@ -36,10 +36,12 @@ def device_of(fabric: str, node: Node) -> Device:
 
 def parts_of(fabric: str, node: Node) -> Iterator[Part]:
     """What the hub has no meaning for is left out."""
-    box, free = device_of(fabric, node), node.present()
+    box = device_of(fabric, node)
+    free = node.present()
     heads = [each for each in free.values() if REACHABLE in each.values and each.id]
     unique_ids = {head.id: head.text((Cluster.BRIDGED_INFORMATION, clusters.UNIQUE_ID)) for head in heads}
-    uses, rooms = Counter(unique_ids.values()), _rooms(free)
+    uses = Counter(unique_ids.values())
+    rooms = _rooms(free)
     for head in heads:
         del free[head.id]
     for head in heads:
@@ -109,7 +111,8 @@ def _names(kinds: Sequence[Kind]) -> list[str]:
         kind.name or ("" if is_alone else next(of_keys) if isinstance(kind, Key) else kind.entity_type)
         for kind in kinds
     ]
-    uses, seen = Counter(names), Counter[str]()
+    uses = Counter(names)
+    seen = Counter[str]()
     for index, name in enumerate(names):
         seen[name] += 1
         names[index] = f"{name} {seen[name]}" if uses[name] > 1 else name

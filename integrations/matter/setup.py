@@ -23,7 +23,8 @@ from engine_sdk.flows import (
 from integrations.matter import appliance
 
 ADD = "matter.add"
-CONNECT, ASK_CODE = "connect", "code"
+CONNECT = "connect"
+ASK_CODE = "code"
 
 
 async def run_flow(request: FlowRequest) -> Step:

@@ -15,11 +15,16 @@ from integrations.ntfy.server import NotDelivered, Server, configured_server
 if TYPE_CHECKING:
     from engine_sdk.flows import FlowRequest, Step
 
-REQUEST_BURST, REQUEST_SECONDS = 55, 5  # a server allows 60, then one every 5 s
+# a server allows 60, then one every 5 s
+REQUEST_BURST = 55
+REQUEST_SECONDS = 5
 # Alerts have an allowance that nothing else spends. Milestones get what all messages together leave of another.
 # That makes at most 200 in a day, which leaves 50 of ntfy.sh's 250 for urgent ones.
-ALERT_BURST, SHARED_BURST, DAILY_SECONDS = 30, 20, 576
-TEST_BURST, TEST_SECONDS = 20, 3600
+ALERT_BURST = 30
+SHARED_BURST = 20
+DAILY_SECONDS = 576
+TEST_BURST = 20
+TEST_SECONDS = 3600
 PATIENCE_SECONDS = 40  # the hub allows a call 60 s
 LATE_SECONDS = 300
 
@@ -129,7 +134,8 @@ class Notifier:
 
     def _title(self, message: Message) -> str:
         """A phone shows when a message came, so one that was held up says when it happened."""
-        clock, events = self._context.clock, message.events
+        clock = self._context.clock
+        events = message.events
         oldest = min((event.at for event in events if not (event.repeats or event.test)), default=events[-1].at)
         if not clock.trusted() or clock.wall() - oldest < LATE_SECONDS:
             return message.title

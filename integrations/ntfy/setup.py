@@ -49,7 +49,8 @@ def for_the_form(text: str) -> str:
 
 
 def _form(situation: Situation) -> Step:
-    table, topic = situation.settings, None
+    table = situation.settings
+    topic = None
     with contextlib.suppress(ContractError):
         topic = configured_topic(table, Path(situation.hub_dir))
     is_on = situation.running and bool(topic or table.get("people"))
@@ -61,10 +62,8 @@ def _form(situation: Situation) -> Step:
         items.append(Item("Notifications are on.", tone=Tone.GOOD))
     if is_on and topic:
         items.append(Item(topic, ItemKind.COPY, "Subscribe to this topic"))
-    secrecy, if_asked = (
-        "Anyone who knows it can read along, so keep it hard to guess.",
-        "Only if the server asks for one.",
-    )
+    secrecy = "Anyone who knows it can read along, so keep it hard to guess."
+    if_asked = "Only if the server asks for one."
     fields = [
         Field("topic", "Topic", default=topic or f"engine-{secrets.token_hex(12)}", required=True, hint=secrecy),
         Field("server", "Server", default=table.get("server"), hint="Leave it empty for ntfy.sh.", max_length=2000),

@@ -225,7 +225,8 @@ class _Component:
         suffix: str = "",
         **more: Any,
     ) -> Part:
-        id, properties = f"{self.box.id}#{self.key}{suffix}", {key: spec for key, (spec, _) in has.items()}
+        id = f"{self.box.id}#{self.key}{suffix}"
+        properties = {key: spec for key, (spec, _) in has.items()}
         origin = id.removeprefix(f"{TARGET}:")
         label = _label(name) if name == self.key else ""
         entity = EntityV1(id, TARGET, kind, name, properties, device=self.device, origin=origin, label=label, **more)

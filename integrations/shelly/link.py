@@ -125,7 +125,8 @@ class ShellyLink(LanLink):
 
     def _take_all(self, box: Device, config: Mapping[str, Any], status: Mapping[str, Any]) -> None:
         parts = parts_of(box, config, status)
-        self._parts, self._components = {}, {part.entity.id: part.component for part in parts}
+        self._parts = {}
+        self._components = {part.entity.id: part.component for part in parts}
         self.remove(self.entity_ids - self._components.keys())
         for part in parts:
             self._parts.setdefault(part.component, []).append(part)

@@ -24,9 +24,14 @@ PLACES: dict[str, Point] = {
 }
 NAMES = (GRIPPER, *PLACES)
 LINK = 0.15  # each of the two, in metres
-SHOULDER, ELBOW = (-2.0, 2.0), (0.3, 2.6)
-JOINT_SPEED, LIFT_SPEED = 1.0, 0.1  # a second
-CLEAR, BLOCK = 0.06, 0.03  # the height at which it travels, and a block's size
+SHOULDER = (-2.0, 2.0)
+ELBOW = (0.3, 2.6)
+# a second
+JOINT_SPEED = 1.0
+LIFT_SPEED = 0.1
+# the height at which it travels, and a block's size
+CLEAR = 0.06
+BLOCK = 0.03
 
 
 @dataclass
@@ -124,7 +129,8 @@ class Arm(Channel):
     def _grip(self) -> None:
         table = self._table
         if block := table.block_at(self.point):
-            self.value, table.lifted = 1, None if table.slippery else block
+            self.value = 1
+            table.lifted = None if table.slippery else block
             table.slippery = max(table.slippery - 1, 0)
 
     def _go_over(self, point: Point) -> Iterator[None]:

@@ -7,17 +7,34 @@ from pathlib import Path
 from integrations.simulator.zigbee_node import BASIC, HOME_AUTOMATION, Endpoint, Frame, Node, describe
 from integrations.simulator.zigbee_stick import BROADCAST, Stick
 
-_END, _ESCAPE = b"\xc0", b"\xdb"
-_CONFIRM, _STATE, _CHANGE_STATE, _READ, _WRITE, _VERSION, _STATE_CHANGED = 0x04, 0x07, 0x08, 0x0A, 0x0B, 0x0D, 0x0E
-_SEND, _RECEIVE = 0x12, 0x17
-_UNSUPPORTED, _ERROR = 4, 5
-_OFFLINE, _CONNECTED = 0, 2
+_END = b"\xc0"
+_ESCAPE = b"\xdb"
+_CONFIRM = 0x04
+_STATE = 0x07
+_CHANGE_STATE = 0x08
+_READ = 0x0A
+_WRITE = 0x0B
+_VERSION = 0x0D
+_STATE_CHANGED = 0x0E
+_SEND = 0x12
+_RECEIVE = 0x17
+_UNSUPPORTED = 4
+_ERROR = 5
+_OFFLINE = 0
+_CONNECTED = 2
 _NO_ACKNOWLEDGEMENT = 0xE9
 _FIRMWARE = 0x26780700
 
 # Its parameters.
-MAC, PAN_ID, NETWORK_KEY, CHANNEL, FRAME_COUNTER = 0x01, 0x05, 0x18, 0x1C, 0x27
-_CHANNEL_MASK, _EXTENDED_PAN_ID, _ENDPOINT, _PERMIT_JOIN = 0x0A, 0x0B, 0x13, 0x21
+MAC = 0x01
+PAN_ID = 0x05
+NETWORK_KEY = 0x18
+CHANNEL = 0x1C
+FRAME_COUNTER = 0x27
+_CHANNEL_MASK = 0x0A
+_EXTENDED_PAN_ID = 0x0B
+_ENDPOINT = 0x13
+_PERMIT_JOIN = 0x21
 _BLANK = {
     PAN_ID: b"\xff\xff",
     0x07: bytes(2),  # its address on the network

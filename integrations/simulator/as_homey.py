@@ -19,7 +19,8 @@ from integrations.simulator.device import Device
 from integrations.simulator.served import Peer, SimulatedServer
 
 NAMESPACE = "/api"
-PING_INTERVAL, PING_TIMEOUT = 25, 20
+PING_INTERVAL = 25
+PING_TIMEOUT = 20
 
 
 class Capability(NamedTuple):

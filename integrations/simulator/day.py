@@ -66,9 +66,11 @@ async def play_day(house: House, context: PluginContext) -> None:
 
 def _sun_height(now: datetime, context: PluginContext) -> float:
     """From 0 to 1. A house with no place lies at 50° north, on its time zone's meridian."""
-    latitude, longitude = context.place.latitude, context.place.longitude
+    latitude = context.place.latitude
+    longitude = context.place.longitude
     if latitude is None or longitude is None:
-        latitude, longitude = 50, (offset.total_seconds() / 240 if (offset := now.utcoffset()) else 0)
+        latitude = 50
+        longitude = offset.total_seconds() / 240 if (offset := now.utcoffset()) else 0
     observer = Observer(latitude, (longitude + 180) % 360 - 180)
     return max(math.sin(math.radians(elevation(observer, now.astimezone(UTC)))), 0)
 
@@ -80,7 +82,8 @@ def _weather(house: House, sun: float, clearness: float, minute: float) -> None:
 
 
 def _scenes(house: House, chance: random.Random) -> Iterator[Scene]:
-    rooms, devices = house.rooms, house.devices
+    rooms = house.rooms
+    devices = house.devices
 
     def around(time: str) -> float:
         return int(time[:2]) * 60 + int(time[3:]) + chance.randint(-10, 10)

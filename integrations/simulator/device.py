@@ -116,7 +116,8 @@ class Device:
     def come_back(self, *, name: str | None = None, address: str | None = None) -> None:
         """It rejoins the network, under the same identity whatever it is now called."""
         if name or address:
-            self.name, self.address = name or self.name, address or self.address
+            self.name = name or self.name
+            self.address = address or self.address
             self._announce()
         self.connected = True
         self._relink()

@@ -13,7 +13,12 @@ from engine_sdk import Value
 from integrations.simulator.physics import Cause, Drift, Timer
 
 # The share of the gap with the outside (or, for a shower, with saturation) that each would close in an hour.
-WALLS, OPEN_WINDOW, DRAUGHT, FAN, SHOWER, HUMIDIFIER = 1 / 8, 1.0, 0.5, 6.0, 12.0, 1.0
+WALLS = 1 / 8
+OPEN_WINDOW = 1.0
+DRAUGHT = 0.5
+FAN = 6.0
+SHOWER = 12.0
+HUMIDIFIER = 1.0
 JUST_AFTER = 0.01  # seconds, so that a level has been passed and not merely reached
 
 _Kind = TypeVar("_Kind")
@@ -231,7 +236,8 @@ class Room:
         if not self.people:
             self._fidget.cancel()
             if self._restless:
-                self._restless, self._moved_at = False, self.house.now
+                self._restless = False
+                self._moved_at = self.house.now
         self.changed()
 
     def changed(self) -> None:

@@ -92,7 +92,8 @@ class InProcess(ImmediateExecutor):
 
 
 def _entity(device: Device, part: Part, target_id: str) -> EntityV1:
-    device_id, suffix = f"{target_id}:{device.id}", f"#{part.name}" if part.name else ""
+    device_id = f"{target_id}:{device.id}"
+    suffix = f"#{part.name}" if part.name else ""
     return EntityV1(
         id=device_id + suffix,
         target_id=target_id,

@@ -62,7 +62,8 @@ class Drift:
 
     def seconds_until(self, *levels: float) -> float:
         """How long until it passes the first of these; infinite if it never will."""
-        value, target = self.value, self._target
+        value = self.value
+        target = self._target
         ahead = (level for level in levels if value <= level < target - _NEAR or target + _NEAR < level <= value)
         return min((math.log((value - target) / (level - target)) / self._rate for level in ahead), default=math.inf)
 

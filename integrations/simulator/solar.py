@@ -45,12 +45,14 @@ class Battery(Actuator):
         super()._install()
         self.lowest = self.percent
         """The emptiest it has been."""
-        self._flow, self._since = 0.0, self.house.now
+        self._flow = 0.0
+        self._since = self.house.now
 
     def regulate(self) -> None:
         percent = self.percent + self._rate * (self.house.now - self._since)
         vars(self)["percent"] = min(max(percent, 0), 100)  # its own doing, which is no cause to react to
-        self.lowest, self._since = min(self.lowest, self.percent), self.house.now
+        self.lowest = min(self.lowest, self.percent)
+        self._since = self.house.now
         able = self.powered and not self.broken and (self.percent < 100 if self.value > 0 else self.percent > 0)
         self._flow = min(max(self.value, -self.max_watts), self.max_watts) if able else 0
 

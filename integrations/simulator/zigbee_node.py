@@ -13,16 +13,40 @@ from integrations.simulator.device import MAX_HISTORY
 
 Attribute: TypeAlias = bool | int | float | str | bytes
 
-BASIC, POWER, GROUPS, ON_OFF, LEVEL, LOCK, COVER, COLOR = 0x0000, 0x0001, 0x0004, 0x0006, 0x0008, 0x0101, 0x0102, 0x0300
+BASIC = 0x0000
+POWER = 0x0001
+GROUPS = 0x0004
+ON_OFF = 0x0006
+LEVEL = 0x0008
+LOCK = 0x0101
+COVER = 0x0102
+COLOR = 0x0300
 HOME_AUTOMATION = 0x0104
-SUCCESS, FAILURE, UNSUPPORTED_ATTRIBUTE = 0x00, 0x01, 0x86
+SUCCESS = 0x00
+FAILURE = 0x01
+UNSUPPORTED_ATTRIBUTE = 0x86
 
 # Device requests. The answer to each has the same number with the top bit set.
-_NODE_DESCRIPTOR, _SIMPLE_DESCRIPTOR, _ACTIVE_ENDPOINTS, _ANNOUNCE = 0x0002, 0x0004, 0x0005, 0x0013
-_BIND, _LEAVE, _ENERGY_SCAN = 0x0021, 0x0034, 0x0038
+_NODE_DESCRIPTOR = 0x0002
+_SIMPLE_DESCRIPTOR = 0x0004
+_ACTIVE_ENDPOINTS = 0x0005
+_ANNOUNCE = 0x0013
+_BIND = 0x0021
+_LEAVE = 0x0034
+_ENERGY_SCAN = 0x0038
 # The commands that every cluster has, and the bits of a frame's first byte.
-_READ, _READ_ANSWER, _WRITE, _WRITE_ANSWER, _CONFIGURE, _CONFIGURE_ANSWER, _REPORT, _DEFAULT = 0, 1, 2, 4, 6, 7, 10, 11
-_OWN_COMMAND, _HAS_MAKER, _FROM_SERVER, _WANTS_NO_ANSWER = 0x01, 0x04, 0x08, 0x10
+_READ = 0
+_READ_ANSWER = 1
+_WRITE = 2
+_WRITE_ANSWER = 4
+_CONFIGURE = 6
+_CONFIGURE_ANSWER = 7
+_REPORT = 10
+_DEFAULT = 11
+_OWN_COMMAND = 0x01
+_HAS_MAKER = 0x04
+_FROM_SERVER = 0x08
+_WANTS_NO_ANSWER = 0x10
 
 
 class Endpoint(NamedTuple):
@@ -111,7 +135,8 @@ class Node:
         if frame.endpoint == 0:
             self._device_request(frame.cluster, frame.data[0], frame.data[1:])
             return
-        control, data = frame.data[0], frame.data[1:]
+        control = frame.data[0]
+        data = frame.data[1:]
         maker = None
         if control & _HAS_MAKER:
             maker = int.from_bytes(data[:2], "little")

@@ -57,13 +57,16 @@ class Stick(ABC):
 
     def admit(self, node: Node) -> None:
         """Give a device an address and the present key, and tell no one."""
-        node.address, node.transmit = max(self.nodes, default=0x1000) + 1, self._heard
+        node.address = max(self.nodes, default=0x1000) + 1
+        node.transmit = self._heard
         self.nodes = {address: known for address, known in self.nodes.items() if known is not node}
-        self.nodes[node.address], self._keys[node] = node, self.key
+        self.nodes[node.address] = node
+        self._keys[node] = self.key
 
     def take_the_place_of(self, other: "Stick") -> None:
         """The other stick's devices are now within reach of this one."""
-        self.nodes, self._keys = other.nodes, other._keys
+        self.nodes = other.nodes
+        self._keys = other._keys
         for node in self.nodes.values():
             node.transmit = self._heard
 

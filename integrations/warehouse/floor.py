@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-INCOMING, RESERVE = "incoming", "reserve"
+INCOMING = "incoming"
+RESERVE = "reserve"
 TRANSFER_SECONDS = 2.0
 MAX_LOAD = 10
 MAX_REMEMBERED = 100
@@ -71,7 +72,8 @@ class Floor:
             self._carry_one(transfer)
 
     def restock(self, opening_stock: dict[str, int]) -> None:
-        self.opening_stock, self.counts = opening_stock, dict(opening_stock)
+        self.opening_stock = opening_stock
+        self.counts = dict(opening_stock)
         self.revision += 1
 
     def pick(self) -> None:

@@ -15,7 +15,8 @@ from engine_sdk import (
 )
 from integrations.warehouse.floor import INCOMING, MAX_LOAD, RESERVE
 
-PLUGIN, FAMILY = "engine.reference-world", "warehouse.transfer-bin"
+PLUGIN = "engine.reference-world"
+FAMILY = "warehouse.transfer-bin"
 
 
 def load_for(proposal: ProposedActionV1, snapshot: WorldSnapshotV2) -> int | None:

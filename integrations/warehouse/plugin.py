@@ -125,13 +125,17 @@ def _receipt(handle: str, transfer: Transfer) -> ExecutionReceiptV2:
     progress = f"after {transfer.carried} of {transfer.count} items"
     match transfer.ending:
         case None:
-            state, error = ExecutionStateV2.RUNNING, None
+            state = ExecutionStateV2.RUNNING
+            error = None
         case Ending.DONE:
-            state, error = ExecutionStateV2.SUCCEEDED, None
+            state = ExecutionStateV2.SUCCEEDED
+            error = None
         case Ending.RAN_DRY:
-            state, error = ExecutionStateV2.PARTIAL, f"{transfer.source} ran dry {progress}"
+            state = ExecutionStateV2.PARTIAL
+            error = f"{transfer.source} ran dry {progress}"
         case _:
-            state, error = ExecutionStateV2.CANCELLED, f"the transfer was called off {progress}"
+            state = ExecutionStateV2.CANCELLED
+            error = f"the transfer was called off {progress}"
     return ExecutionReceiptV2(transfer.request_id, transfer.authorization_id, state, error, handle)
 
 

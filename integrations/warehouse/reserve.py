@@ -13,7 +13,8 @@ from engine_sdk import (
 )
 from integrations.warehouse.loads import FAMILY, PLUGIN
 
-TEMPLATE, LIMIT = "warehouse.reserve-minimum/v1", "reserve_minimum_count"
+TEMPLATE = "warehouse.reserve-minimum/v1"
+LIMIT = "reserve_minimum_count"
 
 
 class ReserveTemplate:
@@ -24,7 +25,8 @@ class ReserveTemplate:
     def compile(
         self, template: GoalTemplateSpecV1, candidate: GoalCandidate, context: AutonomyContextV1 | None
     ) -> CompiledGoal:
-        name, minimum = candidate.parameters["bin"], candidate.parameters["minimum_count"]
+        name = candidate.parameters["bin"]
+        minimum = candidate.parameters["minimum_count"]
         return CompiledGoal({"maintain": f"{name}.count >= {minimum}", "using": [name], "yield_for": "0s"})
 
 
@@ -43,7 +45,8 @@ class ReserveMaintainer:
         bin_id = next((each.id for each in enrolled if each and FAMILY in each.families), None)
         if bin_id is None or (count := snapshot.number(bin_id, "count")) is None:
             return AutonomyDecisionV1(AutonomyDecisionKind.DEFER, "the reserve has not been counted")
-        name, evidence = context.names[bin_id], ((bin_id, "count"),)
+        name = context.names[bin_id]
+        evidence = ((bin_id, "count"),)
         if count >= minimum:
             return AutonomyDecisionV1(AutonomyDecisionKind.NOOP, f"{name} holds {minimum} or more", evidence)
         return AutonomyDecisionV1(

@@ -99,7 +99,8 @@ async def fetch(
     seconds: float = ANSWER_SECONDS,
 ) -> Reply:
     async with within(seconds), session.request(method, url, json=body, headers=headers) as response:
-        chunks, size = [], 0
+        chunks = []
+        size = 0
         async for chunk in response.content.iter_any():
             chunks.append(chunk)
             if (size := size + len(chunk)) > most:

@@ -66,7 +66,8 @@ class LanPlugin(Plugin):
         super().__init__(manifest, [self.mirror], [controller], [executor])
 
     async def start(self, context: PluginContext) -> None:
-        self._context, settings = context, context.settings
+        self._context = context
+        settings = context.settings
         if "allow" in self._keys:
             self.permit = Permit(self._name, settings, context.hub, self._armed_by)
         session = await self._running.enter_async_context(open_session())

@@ -26,7 +26,8 @@ LONGEST_RETRY = 5.0
 STEADY_SECONDS = 10  # a connection that lasted this long starts the retries over
 FILTERS_PER_BATCH = 500
 MAX_UNSENT_BYTES = 4 * 2**20
-REFUSED_LOGIN, UNTRUSTED = "it refused the login", "its certificate is not trusted"
+REFUSED_LOGIN = "it refused the login"
+UNTRUSTED = "its certificate is not trusted"
 """How the causes begin that no retry will mend."""
 _MARKER = "$SYS/broker/version"  # Mosquitto always has it retained
 _REFUSALS = {
@@ -160,14 +161,16 @@ class MqttConnection:
         try:
             async with asyncio.timeout(CONNECT_SECONDS):
                 await session.open(self.broker, self._client_id, self._will)
-            self._session, self.connected = session, True
+            self._session = session
+            self.connected = True
             self._unsent = dict(self._filters)
             self._more_filters.set()
             subscribing = asyncio.create_task(self._subscribe(session))
             self._on_up()
             await session.keep_alive()
         finally:
-            self._session, self.connected = None, False
+            self._session = None
+            self.connected = False
             session.stream.close()
             if subscribing:
                 subscribing.cancel()

@@ -10,7 +10,8 @@ MAX_PACKET_BYTES = 8 * 2**20  # Zigbee2MQTT's list of devices runs to a few MiB
 MAX_UNREAD_BYTES = 16 * 2**20  # past this the broker has to wait, or drop
 PACKETS_PER_TURN = 200  # so that a flood cannot starve the rest of the loop
 _READ_BYTES = 2**18
-_BURST_BYTES, _LULL_SECONDS = 2**15, 0.002
+_BURST_BYTES = 2**15
+_LULL_SECONDS = 0.002
 _LONGEST_HEAD = 5 + 2 + 0xFFFF  # fixed header, topic length, topic
 
 
@@ -43,7 +44,8 @@ class PacketStream(asyncio.BufferedProtocol):
     def connection_lost(self, exc: Exception | None) -> None:
         self.close()
         # Its session is in a reference cycle, and would hold these until some later collection.
-        self._chunk, self._buffer = memoryview(b""), bytearray()
+        self._chunk = memoryview(b"")
+        self._buffer = bytearray()
 
     def get_buffer(self, sizehint: int) -> memoryview:
         return self._chunk

@@ -15,7 +15,8 @@ from integrations.wire.errors import LinkError, text_of
 from integrations.wire.http import fetch
 from integrations.wire.link import Introduction, LanLink
 
-POLL_WITH_PUSHES, POLL_ALONE = 60.0, 5.0
+POLL_WITH_PUSHES = 60.0
+POLL_ALONE = 5.0
 JUST_BOOTED = 60  # seconds of uptime
 SOCKET_RETRY = 60.0
 _LONGEST_FADE = 65.0  # it counts the milliseconds in 16 bits
@@ -48,7 +49,9 @@ class WledLink(LanLink):
         return Introduction(text_of(info["mac"]).lower(), text_of(info.get("name")))
 
     async def stay_connected(self, address: URL, introduction: Introduction) -> None:
-        self._address, self._identity, self._has_pushes = address, introduction.identity, False
+        self._address = address
+        self._identity = introduction.identity
+        self._has_pushes = False
         self._socket_lost = asyncio.Event()
         await self._read()
         self.mark_connected()

@@ -10,7 +10,11 @@ from typing import Any, TypeAlias
 Message: TypeAlias = Mapping[str, Any]
 """A `zha_event`, or the part of one that a trigger asks for."""
 
-SCENES, ON_OFF, LEVEL, COVER, COLOR = 0x0005, 0x0006, 0x0008, 0x0102, 0x0300
+SCENES = 0x0005
+ON_OFF = 0x0006
+LEVEL = 0x0008
+COVER = 0x0102
+COLOR = 0x0300
 
 _FULL_LEVEL = 254
 _MOTIONS = {
@@ -99,7 +103,8 @@ class Actions:
         level = (message.get("params") or {}).get("level")
         if message["cluster_id"] != LEVEL or level is None:
             return None
-        before, self._level = self._level, level
+        before = self._level
+        self._level = level
         if level == 0 or (level >= _FULL_LEVEL and before == 0):
             return "on" if level else "off"
         return "brightness_step_up" if level > before or level >= _FULL_LEVEL else "brightness_step_down"
@@ -138,7 +143,9 @@ def _plain(name: str) -> str:
 
 
 def _standard(message: Message) -> str | None:
-    cluster, command, fields = message["cluster_id"], message.get("command", ""), message.get("params") or {}
+    cluster = message["cluster_id"]
+    command = message.get("command", "")
+    fields = message.get("params") or {}
     how = command.partition("_")[0]
     mode = fields.get(f"{how}_mode")
     if cluster == LEVEL and mode is not None:

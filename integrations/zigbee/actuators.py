@@ -26,7 +26,8 @@ _TRAVEL_CHECKS = (4, 6, 10, 10, 15, 15, 30)
 
 
 def light(entity: Any) -> Part:
-    endpoint, state = entity.endpoint.zigpy_endpoint, entity.state
+    endpoint = entity.endpoint.zigpy_endpoint
+    state = entity.state
     readings = {"on": Reading(BOOLEAN, bool, sources(endpoint.on_off, "on_off"))}
     limits: dict[str, tuple[float, float]] = {}
     has_tone, has_colour = (mode in state.supported_color_modes for mode in (ColorMode.COLOR_TEMP, ColorMode.XY))
@@ -76,7 +77,8 @@ def _percent(level: int) -> float:
 def cover(entity: Any) -> Part:
     if isinstance(entity, Shade):
         return _shade(entity)
-    cluster, lifts = entity.cluster, CoverEntityFeature.OPEN in entity.supported_features
+    cluster = entity.cluster
+    lifts = CoverEntityFeature.OPEN in entity.supported_features
     lift, tilt = (sources(cluster, f"current_position_{way}_percentage") for way in ("lift", "tilt"))
     readings = {"open": Reading(BOOLEAN, lambda shut: shut < 100 if shut <= 100 else None, lift if lifts else tilt)}
     if lifts:
@@ -139,9 +141,11 @@ def lock(entity: Any) -> Part:
 
 
 def climate(entity: Any) -> Part:
-    cluster, modes = entity.cluster, tuple(map(str, entity.hvac_modes))
+    cluster = entity.cluster
+    modes = tuple(map(str, entity.hvac_modes))
     only_cools = "cool" in modes and "heat" not in modes
-    heating, cooling = "occupied_heating_setpoint", "occupied_cooling_setpoint"
+    heating = "occupied_heating_setpoint"
+    cooling = "occupied_cooling_setpoint"
 
     def cools(system_mode: int | None) -> bool:
         return only_cools or system_mode == Thermostat.SystemMode.Cool

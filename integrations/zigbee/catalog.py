@@ -18,7 +18,8 @@ from integrations.zigbee.part import Parameters, Part, Reading, Source, sources
 
 TARGET = "zigbee"
 MAX_PARTS = 250
-LINK_QUALITY, SIGNAL = "link_quality", "signal_strength"
+LINK_QUALITY = "link_quality"
+SIGNAL = "signal_strength"
 _NAMES = {
     "summation_delivered": "energy",
     "instantaneous_demand": "demand",
@@ -138,7 +139,8 @@ def _binary_sensor(entity: Any) -> Part:
 
 
 def _sensor(entity: Any) -> Part:
-    kind, attribute = str(entity.device_class or ""), _own_attribute(entity)
+    kind = str(entity.device_class or "")
+    attribute = _own_attribute(entity)
     unit = unit_for(str(entity.native_unit_of_measurement or ""), kind)
     is_measured = entity.native_unit_of_measurement or entity.state_class or kind
     if kind in _TEXT_CLASSES or (not is_measured and _is_text(entity, attribute)):

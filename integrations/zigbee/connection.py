@@ -86,7 +86,8 @@ class Connection:
     async def run(self) -> None:
         backoff = Backoff(FIRST_RETRY, LONGEST_RETRY)
         while True:
-            began, plugging = self._context.clock.now(), self._plugging()
+            began = self._context.clock.now()
+            plugging = self._plugging()
             trouble = await self._visit()
             if self._asked.is_set():
                 continue
@@ -197,7 +198,8 @@ class Connection:
 
     async def _probe(self) -> Radio:
         """A probe can upset what is no stick, so an unknown serial port gets one for each time it is plugged in."""
-        is_serial, plugging = not self.port.startswith(sticks.SOCKET), self._plugging()
+        is_serial = not self.port.startswith(sticks.SOCKET)
+        plugging = self._plugging()
         recognised = sticks.recognised_at(self.port) if is_serial else None
         candidates = [*([recognised] if recognised else []), *stick.USUAL_RADIOS]
         if self._probed == plugging and is_serial:

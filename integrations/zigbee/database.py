@@ -49,7 +49,9 @@ class Database(PersistingListener):  # type: ignore[misc]
     def flush(self) -> None:
         if self._timer:
             self._timer.cancel()
-        waiting, self._waiting, self._timer = self._waiting, {}, None
+        waiting = self._waiting
+        self._waiting = {}
+        self._timer = None
         if waiting:
             super().enqueue("_write_together", list(waiting.values()))
 
@@ -66,7 +68,8 @@ class Database(PersistingListener):  # type: ignore[misc]
         self._timer = self._timer or asyncio.get_running_loop().call_later(WRITE_EVERY, self.flush)
 
     async def _write_together(self, jobs: list[tuple[str, tuple[Any, ...]]]) -> None:
-        connection, self._db = self._db, _Uncommitted(self._db)
+        connection = self._db
+        self._db = _Uncommitted(self._db)
         try:
             for job, arguments in jobs:
                 # Its device has been removed meanwhile, or SQLite has no type for the value.
@@ -79,7 +82,8 @@ class Database(PersistingListener):  # type: ignore[misc]
 
 class _Uncommitted:
     def __init__(self, connection: Any) -> None:
-        self.execute, self.executemany = connection.execute, connection.executemany
+        self.execute = connection.execute
+        self.executemany = connection.executemany
 
     async def commit(self) -> None:
         pass

@@ -24,10 +24,12 @@ from integrations.zigbee.part import Parameters, Source
 from integrations.zigbee.readings import Readings, can_be_asked, guessing
 
 ASK_WHEN_SILENT_FOR = 600.0
-FIRST_RETRY, LONGEST_RETRY = 5.0, 300.0
+FIRST_RETRY = 5.0
+LONGEST_RETRY = 300.0
 SLEEPER_GONE_AFTER = 25 * 3600.0
 SLEEPER_WAKES_WITHIN = 8.0  # its parent holds a message for 7.68 s
-ANSWER_SECONDS, SLEEPER_ANSWER_SECONDS = 12.0, 28.0
+ANSWER_SECONDS = 12.0
+SLEEPER_ANSWER_SECONDS = 28.0
 MAX_ACTIONS = 200
 _SENDING_CLUSTERS = actions.ON_OFF, actions.LEVEL, actions.COLOR, actions.COVER, actions.SCENES
 
@@ -81,7 +83,8 @@ class ZigbeeDevice:
                 await each.theirs.async_select_option(choices[entity_id])
 
     def frame_arrives(self, is_announcement: bool) -> None:
-        self.heard_at, self._has_left = self._clock.now(), False
+        self.heard_at = self._clock.now()
+        self._has_left = False
         self._readings.frame_arrives()
         if self.sleeps and not self.available:
             self._set_available(True)
@@ -98,7 +101,8 @@ class ZigbeeDevice:
 
     async def command(self, entity_id: str, parameters: Parameters, seconds: float) -> float:
         """Returns how long its word may take. What has not left within `seconds` is given up, and never sent later."""
-        part, sent_at = self.parts[entity_id].part, self._clock.now()
+        part = self.parts[entity_id].part
+        sent_at = self._clock.now()
         assert part.command
         if earlier := self._tasks.pop(entity_id, None):
             earlier.cancel()
@@ -124,7 +128,8 @@ class ZigbeeDevice:
     def _describe(self, zha_device: Any) -> None:
         self._subscriptions.close()
         self.zha = zha_device
-        maker, model = text_of(zha_device.manufacturer, 60), text_of(zha_device.model, 60)
+        maker = text_of(zha_device.manufacturer, 60)
+        model = text_of(zha_device.model, 60)
         is_nameless = zha_device.device.model is None or not model
         self.model = "an unknown model" if is_nameless else model if model.startswith(maker) else f"{maker} {model}"
         self._device = Device(self.id, "Zigbee device" if is_nameless else model, model=self.model)
@@ -222,7 +227,8 @@ class ZigbeeDevice:
         lost_at = self._clock.now()
         while True:
             is_whole = self._has_rebooted or not self.available
-            asked_at, self._has_rebooted = self._clock.now(), False
+            asked_at = self._clock.now()
+            self._has_rebooted = False
             self._look.clear()
             await (self._read_all() if is_whole else self._ask(self._probe()))
             if self.heard_at >= (asked_at if self.available else lost_at) and not self._has_left:
@@ -280,7 +286,8 @@ class ZigbeeDevice:
             asked = {"on": False} if asked.get("on") is False else {"on": True} | asked
 
         def is_shown(name: str) -> bool:
-            latest, spec = self._mirror.latest(entity_id, name), part.readings[name].spec
+            latest = self._mirror.latest(entity_id, name)
+            spec = part.readings[name].spec
             is_fresh = latest is not None and latest.observed_at >= sent_at
             return latest is not None and is_fresh and name in asked and spec.same(latest.evidence(), asked[name])
 

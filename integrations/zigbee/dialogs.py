@@ -31,7 +31,8 @@ from integrations.zigbee.setup import ADD
 
 JOIN_SECONDS = 180
 INTERVIEW_PATIENCE = 300.0
-DEVICE, NETWORK = "zigbee.device", "zigbee.network"
+DEVICE = "zigbee.device"
+NETWORK = "zigbee.network"
 _WEAK_LINK = 50  # of 255
 _LOW_BATTERY = 15
 _REMOVED = "It is removed. One that is asleep or off has not heard that, and comes back unless you reset it."
@@ -58,7 +59,8 @@ class Dialogs:
         return await flows[request.flow](request)
 
     async def run_operation(self, request: OperationRequest) -> Result:
-        network, arguments = self._network(), request.arguments
+        network = self._network()
+        arguments = request.arguments
         if request.operation == "zigbee.list":
             data = {"network": stick.label(network.record), "devices": list(map(self._facts, network.devices.values()))}
             return Result(data=data, items=tuple(self._rows(network, with_address=True)) or (Item("No devices yet."),))
@@ -107,7 +109,8 @@ class Dialogs:
             devices = (Item("Devices", ItemKind.HEADING), *rows) if (rows := list(self._rows(network))) else ()
             return Step(items=(stands, *links, *devices))
         if connection.awaits_owner and connection.on_stick and connection.ours:
-            theirs, seen = stick.label(connection.on_stick), {"on_stick": stick.fingerprint(connection.on_stick)}
+            theirs = stick.label(connection.on_stick)
+            seen = {"on_stick": stick.fingerprint(connection.on_stick)}
             why = f"The stick {stick.contrast(connection.on_stick, connection.ours)}. Nothing was changed."
             write = Button(
                 "write", "Put the hub's network on the stick", f"Devices on {theirs} lose their stick. Go on?"
@@ -180,7 +183,8 @@ class Dialogs:
         return await self._wait_for_device(network, request)
 
     async def _wait_for_device(self, network: Network, request: FlowRequest) -> Step:
-        now, named = self._clock.now(), request.state.get("named", [])
+        now = self._clock.now()
+        named = request.state.get("named", [])
         new = _still_to_name(network, request)
         if ready := next((id for id, each in new.items() if each.stage is JoinStage.READY), None):
             busy = any(each.stage is JoinStage.INTERVIEW for each in new.values())
@@ -217,7 +221,8 @@ class Dialogs:
     async def _device(self, request: FlowRequest) -> Step:
         network = self._network()
         id = request.values.get("device", "") if request.step == START else request.state["device"]
-        device, arrival = network.devices.get(id), network.arrivals.get(id)
+        device = network.devices.get(id)
+        arrival = network.arrivals.get(id)
         remove = Button("remove", "Remove", "It leaves the network, and has to be paired to come back. Go on?")
         if not (device or arrival):
             return Step(items=tuple(self._rows(network)) or (Item("There is no such Zigbee device."),))
@@ -260,7 +265,8 @@ class Dialogs:
 
     def _row(self, device: ZigbeeDevice, flow: str = "", with_address: bool = False) -> Item:
         facts = self._facts(device)
-        battery, quality = facts["battery"], facts["link_quality"]
+        battery = facts["battery"]
+        quality = facts["link_quality"]
         words = [device.model, *([facts["address"]] if with_address else [])]
         words += [f"battery {battery:.0f} %"] if battery is not None else []
         words += [f"link quality {quality} of 255"] if quality is not None else []
@@ -291,7 +297,8 @@ class Dialogs:
 
 
 def _still_to_name(network: Network, request: FlowRequest) -> dict[str, Arrival]:
-    since, named = request.state["since"], request.state.get("named", [])
+    since = request.state["since"]
+    named = request.state.get("named", [])
     return {id: arrival for id, arrival in network.arrivals.items() if arrival.at >= since and id not in named}
 
 

@@ -159,7 +159,8 @@ class _Executor(ImmediateExecutor):
         def receipt(state: ExecutionStateV2, error: str | None = None, takes: float = 0) -> ExecutionReceiptV2:
             return ExecutionReceiptV2(request.id, authorization.id, state, error, takes_seconds=takes)
 
-        plugin, parameters = self._plugin, request.parameters
+        plugin = self._plugin
+        parameters = request.parameters
         network = plugin.connection.network if plugin.connection else None
         device = plugin.device_of(request.entity_id)
         described = device.parts.get(request.entity_id) if device else None

@@ -22,7 +22,9 @@ from integrations.zigbee.catalog import LINK_QUALITY, SIGNAL, Described
 from integrations.zigbee.part import Reading, Source
 
 LINK_REPORT_SECONDS = 300.0  # its quality differs with every frame
-_REPORTED, _READ, _UPDATED = "attribute_report", "attribute_read", "attribute_updated"
+_REPORTED = "attribute_report"
+_READ = "attribute_read"
+_UPDATED = "attribute_updated"
 _PASSING = ("motion", "occupancy", "vibration")
 
 _is_guessing = contextvars.ContextVar("is_guessing", default=False)
@@ -91,7 +93,8 @@ class Readings:
         for key, reading in self._readings.items():
             if key in self._reported:
                 continue
-            value, grade = self._value(key), reading.grade
+            value = self._value(key)
+            grade = reading.grade
             if may_hold_guesses and value and key[1] in _PASSING:  # the timer that would have ended it is gone
                 value = None
             if may_hold_guesses and reading.sources and key[0] in self._commanded:
@@ -132,7 +135,9 @@ class Readings:
             self._report(key, self._value(key), self._clock.now(), EvidenceGrade.OBSERVED)
 
     def _flush(self) -> None:
-        pending, self._pending, self._flush_soon = self._pending, {}, None
+        pending = self._pending
+        self._pending = {}
+        self._flush_soon = None
         for key, value in pending.items():
             self._report(key, value, self._clock.now(), self._readings[key].grade)
 

@@ -25,8 +25,12 @@ from engine_sdk.flows import (
 )
 from integrations.zigbee import sticks
 
-FLOW, ADD = "zigbee.setup", "zigbee.add"
-CHOOSE, CONNECT, WAIT, BEGIN = "choose", "connect", "wait", "begin"
+FLOW = "zigbee.setup"
+ADD = "zigbee.add"
+CHOOSE = "choose"
+CONNECT = "connect"
+WAIT = "wait"
+BEGIN = "begin"
 STARTING = "Zigbee is still starting."
 _OTHER = "other"
 
@@ -110,7 +114,8 @@ def _choose(request: FlowRequest) -> Step:
 
 
 def _connect(request: FlowRequest) -> Step:
-    chosen, typed = request.values.get("port") or _OTHER, request.values.get("address")
+    chosen = request.values.get("port") or _OTHER
+    typed = request.values.get("address")
     if chosen == _OTHER and not typed:
         raise ContractError("choose a stick, or type its port or address")
     port = sticks.parse_port(str(typed) if chosen == _OTHER else chosen)

@@ -31,7 +31,10 @@ class SerialPort:
     """None if it is not known to be a Zigbee stick."""
 
 
-_CP210X, _CH340, _CH9102, _FTDI = "10c4:ea60", "1a86:7523", "1a86:55d4", "0403:6015"
+_CP210X = "10c4:ea60"
+_CH340 = "1a86:7523"
+_CH9102 = "1a86:55d4"
+_FTDI = "0403:6015"
 _GENERIC = _CP210X, _CH340, _CH9102, _FTDI
 # Most sticks use a common serial chip, so the name has to match as well as the id. The first match counts.
 _KNOWN: tuple[tuple[tuple[str, ...], str, Radio], ...] = (

@@ -30,7 +30,8 @@ def run(firmware: str, channels: "list[Channel]", line: "Line") -> None:
     """Never returns. An error puts every output in its safe state, and the watchdog then resets the board."""
     cause = {machine.PWRON_RESET: POWER_ON, machine.WDT_RESET: WATCHDOG}.get(machine.reset_cause(), RESET)
     controller = Controller(firmware, channels, cause)
-    watchdog, then = machine.WDT(timeout=_WATCHDOG_MS), ticks_ms()
+    watchdog = machine.WDT(timeout=_WATCHDOG_MS)
+    then = ticks_ms()
     try:
         while True:
             received, now = line.read(_BYTES_PER_LOOP), ticks_ms()
@@ -49,7 +50,8 @@ class UsbLine:
     """The port that the REPL otherwise has. Call `micropython.kbd_intr(-1)` first, or byte 3 stops the program."""
 
     def __init__(self) -> None:
-        self._readable, self._writable = select.poll(), select.poll()
+        self._readable = select.poll()
+        self._writable = select.poll()
         self._readable.register(sys.stdin, select.POLLIN)
         self._writable.register(sys.stdout, select.POLLOUT)
         # Native USB makes a write wait half a second for a host that has stopped reading, and says when it would.

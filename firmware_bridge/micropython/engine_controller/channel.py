@@ -6,7 +6,8 @@ Times are milliseconds, and count down by what has elapsed, so nothing here mind
 import struct
 
 UNKNOWN = -(2**31)
-SECOND, MINUTE = 1000, 60_000
+SECOND = 1000
+MINUTE = 60_000
 
 SWITCH, VALVE, DIMMER, THERMOSTAT, COUNTER, SENSOR, CONTACT, ARM = range(1, 9)
 OK, NO_SESSION, MALFORMED, NO_CHANNEL, READ_ONLY, OUT_OF_LIMITS, RESTING, FAULT, BUSY = range(9)
@@ -27,8 +28,13 @@ class Channel:
     resolution = 1  # a smaller change of value is no news
 
     def __init__(self, name: str, max_lease: int = MINUTE, max_run: int = 0, rest: int = 0) -> None:
-        self.name, self.max_lease, self.max_run, self.rest = name, max_lease, max_run, rest
-        self.status, self.fault, self.driven = IDLE, NO_FAULT, False
+        self.name = name
+        self.max_lease = max_lease
+        self.max_run = max_run
+        self.rest = rest
+        self.status = IDLE
+        self.fault = NO_FAULT
+        self.driven = False
         self.job = self.target = self.value = 0
         self.urgent = False  # report at once
         self._lease = self._lease_left = self._allowance_left = self._rest_left = self._quiet_left = 0
@@ -71,8 +77,12 @@ class Channel:
         if code == OK:
             if self.status != RUNNING:  # a job that follows another does not start the run over
                 self._allowance_left = self.max_run
-            self.status, self.job, self.target = RUNNING, job, target
-            self._lease, self._lease_left, self._run_left = lease, lease, run
+            self.status = RUNNING
+            self.job = job
+            self.target = target
+            self._lease = lease
+            self._lease_left = lease
+            self._run_left = run
             self.step(0)
         return code
 
@@ -84,10 +94,12 @@ class Channel:
         return OK
 
     def renew(self) -> None:
-        self._lease_left, self.urgent = self._lease, True
+        self._lease_left = self._lease
+        self.urgent = True
 
     def end(self, status: int) -> None:
-        self.status, self.urgent = status, True
+        self.status = status
+        self.urgent = True
         self.go_safe()
 
     def describe(self) -> bytes:
@@ -101,6 +113,8 @@ class Channel:
     def report(self) -> bytes:
         ends = self._lease_left, self._run_left or self._lease_left, self._allowance_left or self._lease_left
         left = min(ends) if self.status == RUNNING else 0
-        self._reported, self._quiet_left, self.urgent = self.value, _REPORTS_APART, False
+        self._reported = self.value
+        self._quiet_left = _REPORTS_APART
+        self.urgent = False
         value = self.value & 0xFFFFFFFF  # a count is unsigned, and wraps
         return struct.pack("<IBBBiII", self.job, self.status, self.fault, self.driven, self.target, value, left)

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     Measure = Callable[[], float | None]
 
 _MAX_FADE = 60 * MINUTE
-_THERMOSTAT_SAMPLES_APART, _SENSOR_SAMPLES_APART = 250, 1000
+_THERMOSTAT_SAMPLES_APART = 250
+_SENSOR_SAMPLES_APART = 1000
 _CONTACT_SETTLES_IN = 20
 
 
@@ -40,13 +41,15 @@ def _scaled(measure: "Measure", divisor: int) -> int:
 
 
 class Switch(channel.Channel):
-    kind, maximum = channel.SWITCH, 1
+    kind = channel.SWITCH
+    maximum = 1
 
     def __init__(
         self, name: str, output: "Pin", max_lease: int = MINUTE, max_run: int = 0, rest: int = 0, safe_on: bool = False
     ) -> None:
         super().__init__(name, max_lease, max_run, rest)
-        self._output, self.safe = output, int(safe_on)
+        self._output = output
+        self.safe = int(safe_on)
         self.go_safe()
 
     def step(self, elapsed: int) -> None:
@@ -60,7 +63,9 @@ class Switch(channel.Channel):
 
     def _drive(self, level: int) -> None:
         self._output.value(level)
-        self.target, self.value, self.driven = level, level, bool(level)
+        self.target = level
+        self.value = level
+        self.driven = bool(level)
 
 
 class Valve(Switch):
@@ -75,18 +80,23 @@ class Valve(Switch):
 class Dimmer(channel.Channel):
     """Levels are percent."""
 
-    kind, unit, safe = channel.DIMMER, "%", 0
+    kind = channel.DIMMER
+    unit = "%"
+    safe = 0
 
     def __init__(self, name: str, pwm: "PWM", brightest: int = 100, max_lease: int = MINUTE) -> None:
         super().__init__(name, max_lease)
-        self._pwm, self.maximum = pwm, min(brightest, 100)
+        self._pwm = pwm
+        self.maximum = min(brightest, 100)
         self._duty = self._from = self._fade = self._fade_left = 0
         self.go_safe()
 
     def start(self, target: int, detail: int) -> int:
         if detail > _MAX_FADE:
             return OUT_OF_LIMITS
-        self._from, self._fade, self._fade_left = self._duty, detail, detail
+        self._from = self._duty
+        self._fade = detail
+        self._fade_left = detail
         return OK
 
     def step(self, elapsed: int) -> None:
@@ -107,7 +117,9 @@ class Dimmer(channel.Channel):
 
     def _shine(self, duty: int) -> None:
         self._pwm.duty_u16(duty)
-        self._duty, self.value, self.driven = duty, (duty * 100 + 32767) // 65535, duty > 0
+        self._duty = duty
+        self.value = (duty * 100 + 32767) // 65535
+        self.driven = duty > 0
 
 
 class Thermostat(channel.Channel):
@@ -117,7 +129,10 @@ class Thermostat(channel.Channel):
     and off; going safe does not wait for it.
     """
 
-    kind, unit, divisor, resolution = channel.THERMOSTAT, "°C", 100, 15
+    kind = channel.THERMOSTAT
+    unit = "°C"
+    divisor = 100
+    resolution = 15
 
     def __init__(
         self,
@@ -133,11 +148,13 @@ class Thermostat(channel.Channel):
         max_lease: int = MINUTE,
     ) -> None:
         super().__init__(name, max_lease)
-        self._heater, self._measure = heater, measure
+        self._heater = heater
+        self._measure = measure
         self.minimum, self.maximum, self._band, self._cut_out = (
             round(each * self.divisor) for each in (lowest, highest, band, cut_out)
         )
-        self.target, self._sample_left = self.minimum, 0
+        self.target = self.minimum
+        self._sample_left = 0
         self._cycle_left = self._min_cycle = min_cycle  # it may have been on until this boot
         heater.value(0)
 
@@ -175,7 +192,9 @@ class Thermostat(channel.Channel):
     def _heat(self, on: bool) -> None:
         if on != self.driven:
             self._heater.value(on)
-            self.driven, self._cycle_left, self.urgent = on, self._min_cycle, True
+            self.driven = on
+            self._cycle_left = self._min_cycle
+            self.urgent = True
 
 
 class Counter(channel.Channel):
@@ -187,8 +206,11 @@ class Counter(channel.Channel):
         self, name: str, pin: "Pin", quantity: str, unit: str, pulses_per_unit: int, debounce_micros: int = 500
     ) -> None:
         super().__init__(name, max_lease=0)
-        self.quantity, self.unit, self.divisor = quantity, unit, pulses_per_unit
-        self._debounce, self._high = debounce_micros, pin.value()
+        self.quantity = quantity
+        self.unit = unit
+        self.divisor = pulses_per_unit
+        self._debounce = debounce_micros
+        self._high = pin.value()
         self._edge_at: int | None = None
         pin.irq(self._edge, pin.IRQ_FALLING | pin.IRQ_RISING)
 
@@ -198,18 +220,23 @@ class Counter(channel.Channel):
         bounce = self._edge_at is not None and 0 <= time.ticks_diff(now, self._edge_at) < self._debounce  # type: ignore[attr-defined]
         if self._high and not bounce:
             self.value += 1
-        self._high, self._edge_at = pin.value(), now
+        self._high = pin.value()
+        self._edge_at = now
 
 
 class Sensor(channel.Channel):
     """Measures once a second, in thousandths of its unit, and reports a change of `resolution` or more."""
 
-    kind, divisor = channel.SENSOR, 1000
+    kind = channel.SENSOR
+    divisor = 1000
 
     def __init__(self, name: str, measure: "Measure", quantity: str, unit: str, resolution: float = 0.1) -> None:
         super().__init__(name, max_lease=0)
-        self.quantity, self.unit, self.resolution = quantity, unit, max(round(resolution * self.divisor), 1)
-        self._measure, self._sample_left = measure, 0
+        self.quantity = quantity
+        self.unit = unit
+        self.resolution = max(round(resolution * self.divisor), 1)
+        self._measure = measure
+        self._sample_left = 0
 
     def step(self, elapsed: int) -> None:
         self._sample_left -= elapsed
@@ -221,13 +248,19 @@ class Sensor(channel.Channel):
 class Contact(channel.Channel):
     """True while the pin is high: a reed switch to ground on an open door, or a motion sensor that sees someone."""
 
-    kind, maximum = channel.CONTACT, 1
+    kind = channel.CONTACT
+    maximum = 1
 
     def __init__(self, name: str, pin: "Pin", quantity: str) -> None:
         super().__init__(name, max_lease=0)
-        self.quantity, self._pin, self.value, self._differed_for = quantity, pin, pin.value(), 0
+        self.quantity = quantity
+        self._pin = pin
+        self.value = pin.value()
+        self._differed_for = 0
 
     def step(self, elapsed: int) -> None:
         self._differed_for = 0 if self._pin.value() == self.value else self._differed_for + elapsed
         if self._differed_for >= _CONTACT_SETTLES_IN:
-            self.value, self._differed_for, self.urgent = 1 - self.value, 0, True
+            self.value = 1 - self.value
+            self._differed_for = 0
+            self.urgent = True

@@ -12,7 +12,8 @@ POWER_ON, RESET, WATCHDOG = range(1, 4)
 _HELLO, _DESCRIBE, _RENEW, _JOB, _STOP = range(1, 6)
 _OTHER_VERSION, _WELCOME, _CHANNEL, _RESULT, _STATE = range(0x80, 0x85)
 _BODY_SIZES = {_DESCRIBE: 1, _RENEW: 0, _JOB: 21, _STOP: 5}
-_HEADER, _HEADER_SIZE = "<BBIH", 8
+_HEADER = "<BBIH"
+_HEADER_SIZE = 8
 _SESSION_LASTS = 6000  # of silence; a request that was held up for longer is refused
 _MAX_CHANNELS = 16
 
@@ -26,7 +27,9 @@ class Controller:
         """`firmware` tells the owner what runs here: a name and a version, say."""
         if len(channels) > _MAX_CHANNELS:
             raise ValueError(f"a controller has at most {_MAX_CHANNELS} channels")
-        self._firmware, self._channels, self._cause = firmware, channels, cause
+        self._firmware = firmware
+        self._channels = channels
+        self._cause = cause
         self._deframer = Deframer()
         self._uptime = self._boot = self._session = self._sequence = self._reports = 0
         self._session_left = 0  # 0 while there is no session
@@ -62,10 +65,12 @@ class Controller:
             return self._welcome(session)
         if not self._session_left or session != self._session:
             return _message(_RESULT, session, sequence, bytes([NO_SESSION]))
-        ahead, body = (sequence - self._sequence) & 0xFFFF, payload[_HEADER_SIZE:]
+        ahead = (sequence - self._sequence) & 0xFFFF
+        body = payload[_HEADER_SIZE:]
         if ahead >= 0x8000:  # overtaken by a later one
             return b""
-        self._session_left, self._sequence = _SESSION_LASTS, sequence
+        self._session_left = _SESSION_LASTS
+        self._sequence = sequence
         if ahead:
             self._result = self._run(type_, body)
         return self._answer(type_, body)
@@ -74,7 +79,9 @@ class Controller:
         # Chosen here, so that a recording of one conversation cannot begin another.
         self._session = int.from_bytes(os.urandom(4), "little") | 1
         self._boot = self._boot or self._session
-        self._session_left, self._sequence, self._result = _SESSION_LASTS, 0, MALFORMED
+        self._session_left = _SESSION_LASTS
+        self._sequence = 0
+        self._result = MALFORMED
         body = struct.pack("<IIIBB", nonce, self._boot, self._uptime // 1000, self._cause, len(self._channels))
         return _message(_WELCOME, self._session, 0, body + self._firmware.encode())
 

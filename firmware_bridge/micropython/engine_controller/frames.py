@@ -32,7 +32,8 @@ class Deframer:
 def _payload(piece: bytes) -> bytes | None:
     if not _SHORTEST <= len(piece) <= _LONGEST:
         return None
-    runs, at = [], 0
+    runs = []
+    at = 0
     while at < len(piece):
         runs.append(piece[at + 1 : at + piece[at]])
         at += piece[at]

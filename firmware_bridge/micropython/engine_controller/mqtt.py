@@ -13,9 +13,17 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-_CONNECT, _CONNACK, _PUBLISH, _SUBSCRIBE, _PINGREQ = 0x10, 0x20, 0x30, 0x82, 0xC0
-_KEEPALIVE_S, _PING_EVERY, _DEAD_AFTER, _RETRY_AFTER = 15, 4000, 10_000, 1000
-_MAX_PACKET, _MAX_UNSENT = 512, 2048
+_CONNECT = 0x10
+_CONNACK = 0x20
+_PUBLISH = 0x30
+_SUBSCRIBE = 0x82
+_PINGREQ = 0xC0
+_KEEPALIVE_S = 15
+_PING_EVERY = 4000
+_DEAD_AFTER = 10_000
+_RETRY_AFTER = 1000
+_MAX_PACKET = 512
+_MAX_UNSENT = 2048
 
 
 def _text(value: str) -> bytes:
@@ -51,7 +59,8 @@ class MqttLine:
         port: int = 1883,
         login: tuple[str, str] | None = None,
     ) -> None:
-        self._address, self._online = socket.getaddrinfo(address, port)[0][-1], online
+        self._address = socket.getaddrinfo(address, port)[0][-1]
+        self._online = online
         self._outward = _text(topic + "/from")
         credentials = _text(login[0]) + _text(login[1]) if login else b""
         flags = struct.pack(">BBH", 4, 0xC2 if login else 0x02, _KEEPALIVE_S)
@@ -60,7 +69,8 @@ class MqttLine:
         self._socket: socket.socket | None = None
         self._poll = select.poll()
         self._unsent = self._unread = b""
-        self._accepted, self._skip = False, 0
+        self._accepted = False
+        self._skip = 0
         self._heard_at = self._pinged_at = ticks_ms()
 
     def read(self, most: int) -> bytes:
@@ -98,7 +108,11 @@ class MqttLine:
     def _close(self) -> None:
         if self._socket:
             self._socket.close()
-        self._socket, self._unsent, self._unread, self._accepted, self._skip = None, b"", b"", False, 0
+        self._socket = None
+        self._unsent = b""
+        self._unread = b""
+        self._accepted = False
+        self._skip = 0
         self._heard_at = ticks_ms()
 
     def _exchange(self, connection: socket.socket, most: int) -> None:
@@ -131,11 +145,14 @@ class MqttLine:
                 continue
             if end > len(self._unread):
                 break
-            type_, body, self._unread = self._unread[0], self._unread[start:end], self._unread[end:]
+            type_ = self._unread[0]
+            body = self._unread[start:end]
+            self._unread = self._unread[end:]
             if type_ == _CONNACK:
                 if body[1:] != b"\0":
                     raise OSError(errno.EACCES)
-                self._accepted, self._unsent = True, self._unsent + self._subscribe
+                self._accepted = True
+                self._unsent = self._unsent + self._subscribe
             elif type_ == _PUBLISH:  # exactly: with no flag for retained
                 payloads += body[2 + int.from_bytes(body[:2], "big") :]
         return payloads

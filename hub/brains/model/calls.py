@@ -15,7 +15,8 @@ from hub.store.chain import Kind
 from hub.store.journal import Journal
 from hub.store.store import Store
 
-KIND, SPENT = "model", "spent"
+KIND = "model"
+SPENT = "spent"
 MAX_AT_ONCE = 8
 FRESH_FOR = 10.0  # a goal that has not taken its answer by then has moved on
 
@@ -46,8 +47,13 @@ class Calls:
         clock: Clock,
         wake: Callable[[Iterable[str]], None],
     ) -> None:
-        self._endpoint, self._budget, self._spent = endpoint, calls_per_day, spent
-        self._store, self._journal, self._clock, self._wake = store, journal, clock, wake
+        self._endpoint = endpoint
+        self._budget = calls_per_day
+        self._spent = spent
+        self._store = store
+        self._journal = journal
+        self._clock = clock
+        self._wake = wake
         self._circuit = Circuit()
         self._pending: dict[str, _Pending] = {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -128,5 +134,6 @@ class Calls:
         return outcome
 
     def _call_the_line(self) -> None:
-        waiting, self._in_line = self._in_line, {}
+        waiting = self._in_line
+        self._in_line = {}
         self._wake(waiting)

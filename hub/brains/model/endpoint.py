@@ -121,8 +121,10 @@ class Endpoint:
         log: Callable[[Call], None] = lambda call: None,
     ) -> str:
         """The answer's text, which nothing has checked against the schema yet. Raises `Unavailable` or `BadAnswer`."""
-        loop, dialect = asyncio.get_running_loop(), self.dialect
-        began, output = loop.time(), "(the call was withdrawn)"
+        loop = asyncio.get_running_loop()
+        dialect = self.dialect
+        began = loop.time()
+        output = "(the call was withdrawn)"
         request: dict[str, Any] = {}
         try:
             async with asyncio.timeout(self.timeout):
@@ -173,7 +175,8 @@ class Endpoint:
         await asyncio.to_thread(importlib.import_module, "aiohttp")  # the first time, that would hold up every goal
         import aiohttp
 
-        headers, body = {"Authorization": f"Bearer {self.key}"} if self.key else {}, b""
+        headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
+        body = b""
         try:
             async with aiohttp.request(
                 "POST", self.url, json=request, headers=headers, allow_redirects=False, timeout=aiohttp.ClientTimeout()

@@ -49,9 +49,15 @@ class ModelExecutive:
 
 class _Turn:
     def __init__(self, executive: ModelExecutive, goal: GoalSpecV2, seen: ContextProjection) -> None:
-        self.goal, self.seen, self.snapshot, self.now = goal, seen, seen.snapshot, seen.snapshot.now
-        self.registry, self.layout, self.calls = executive.registry, executive.layout, executive.calls
-        self.projector, self.granted = Projector(self.registry, self.layout), executive.granted(goal.id)
+        self.goal = goal
+        self.seen = seen
+        self.snapshot = seen.snapshot
+        self.now = seen.snapshot.now
+        self.registry = executive.registry
+        self.layout = executive.layout
+        self.calls = executive.calls
+        self.projector = Projector(self.registry, self.layout)
+        self.granted = executive.granted(goal.id)
         self.memory = Memory.model_validate(seen.memory.get(MODEL, {}))
 
     def decide(self) -> BrainDecisionV2:
@@ -67,7 +73,8 @@ class _Turn:
         return DeterministicExecutive(self.registry, self.layout.reading_name, only).decide(self.goal, self.seen)
 
     def _is_for_the_model(self) -> bool:
-        goal, seen = self.goal, self.seen
+        goal = self.goal
+        seen = self.seen
         if seen.effect is not goal.effect or seen.ending or self._is_met() or seen.blocked >= {*seen.effect.entity_ids}:
             return False
         guard = (self.snapshot.spec(*key) for key in (goal.when.reads() if goal.when else ()))
@@ -81,7 +88,9 @@ class _Turn:
         return self.seen.effect_holds or (bool(self.seen.aims) and not any(missed(self.seen)))
 
     def _leave_to_the_rules(self) -> BrainDecisionV2:
-        memory, seen, own = self.memory, self.seen, self.seen.effect is self.goal.effect
+        memory = self.memory
+        seen = self.seen
+        own = self.seen.effect is self.goal.effect
         self.calls.withdraw(self.goal.id)
         if episode := memory.episode:
             made = all(self._is_so(step.move()) for step in episode.plan.steps)
@@ -152,23 +161,29 @@ class _Turn:
         return _amended(replace(decision, memory=self.seen.memory), [*stops.values()])
 
     def _by_model(self, episode: Episode, about: tuple[object, ...]) -> BrainDecisionV2:
-        remark, stuck, again_at = episode.remark, episode.stuck, episode.ask_at
+        remark = episode.remark
+        stuck = episode.stuck
+        again_at = episode.ask_at
         if self.calls.is_under_way(self.goal.id):
-            remark, stuck, again_at = "asking the model", False, math.inf
+            remark = "asking the model"
+            stuck = False
+            again_at = math.inf
         elif self.now >= episode.ask_at:
             remark, stuck, again_at = self._ask(episode, about)
         moves = tuple(step.move() for step in episode.plan.steps)
         self.memory.started |= {move.entity_id: move.capability_family for move in moves if self._is_a_means(move)}
         if self.goal.within:
             rationed = ration(moves, self.seen, self.registry, self.memory.rationing)
-            moves, self.memory.rationing = rationed.moves, dict(rationed.memory)
+            moves = rationed.moves
+            self.memory.rationing = dict(rationed.memory)
             again_at = min(again_at, rationed.look_again_at or math.inf)
         decision = BrainDecisionV2(DecisionKindV2.WAIT, remark, (), stuck, None, self.seen.memory, MODEL)
         return _amended(decision, moves, again_at)
 
     def _ask(self, episode: Episode, about: tuple[object, ...]) -> tuple[str, bool, float]:
         """The remark, whether the goal is stuck, and when to look again."""
-        goal, memory = self.goal, self.memory
+        goal = self.goal
+        memory = self.memory
         budget = CALLS_PER_DAY if goal.brain_calls_per_day is None else goal.brain_calls_per_day
         if revives_at := memory.spent.revives_at(budget, self.now):
             return f"its budget of {budget} brain calls a day is spent", True, revives_at

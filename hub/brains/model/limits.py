@@ -7,7 +7,8 @@ from hub.brains.model.endpoint import Unavailable
 from hub.words import DAY
 
 MAX_FAILURES = 3
-FIRST_REST, LONGEST_REST = 60.0, 1800.0
+FIRST_REST = 60.0
+LONGEST_REST = 1800.0
 
 
 @dataclass(frozen=True)

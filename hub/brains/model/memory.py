@@ -13,7 +13,8 @@ from hub.brains.model.question import Answer
 
 MAX_PLANS = 16
 MAX_RESULTS = 8
-FIRST_PAUSE, LONGEST_PAUSE = 10.0, 1800.0
+FIRST_PAUSE = 10.0
+LONGEST_PAUSE = 1800.0
 
 _REMARKS = {
     DecisionKindV2.PROPOSE_EFFECT: "watching what the model's step does",
@@ -66,11 +67,14 @@ class Episode(BaseModel):
         if self.plan.steps and not {*wrongs} <= {*self.wrongs}:
             self.drop_plan("that went too far, or something else changed")
         if not (self.reused and self.plan != ModelPlan()):
-            self.rounds, self.ask_at = 0, now
+            self.rounds = 0
+            self.ask_at = now
         self.wrongs = wrongs
 
     def take(self, answer: Answer, now: float) -> None:
-        remark, kind, why = _REMARKS[answer.kind], answer.kind, answer.rationale.rstrip(". ")
+        remark = _REMARKS[answer.kind]
+        kind = answer.kind
+        why = answer.rationale.rstrip(". ")
         self._rest(f"{remark}: {why}" if why else remark, now)
         self.stuck = kind in (DecisionKindV2.COMPLETE, DecisionKindV2.ABANDON)
         if move := answer.move:
@@ -84,7 +88,8 @@ class Episode(BaseModel):
         elif answer.specialist_id:
             self.plan = ModelPlan(specialist_id=answer.specialist_id)
         elif kind is DecisionKindV2.ABANDON:
-            self.plan, self.ask_at = ModelPlan(), now + LONGEST_PAUSE
+            self.plan = ModelPlan()
+            self.ask_at = now + LONGEST_PAUSE
         self.note(f"you answered {kind}" + (f" {move.entity_id} {json.dumps(move.parameters)}" if move else ""))
 
     def fail(self, why: str, now: float) -> None:
@@ -93,7 +98,8 @@ class Episode(BaseModel):
         self.note(why)
 
     def drop_plan(self, why: str) -> None:
-        self.plan, self.reused = ModelPlan(), False
+        self.plan = ModelPlan()
+        self.reused = False
         self.note(why)
 
     def note(self, result: str) -> None:
@@ -101,7 +107,9 @@ class Episode(BaseModel):
 
     def _rest(self, remark: str, now: float) -> None:
         self.ask_at = now + pause_after(self.rounds + 1, FIRST_PAUSE, LONGEST_PAUSE)
-        self.rounds, self.remark, self.reused = self.rounds + 1, remark, False
+        self.rounds = self.rounds + 1
+        self.remark = remark
+        self.reused = False
 
 
 class Memory(BaseModel):
@@ -116,10 +124,13 @@ class Memory(BaseModel):
 
     def begin(self, wrongs: Sequence[str], now: float) -> Episode:
         opening = artifact_sha256(wrongs)[:16]
-        self.episode, self.met_at = Episode(began=now, opening=opening, wrongs=list(wrongs), ask_at=now), None
+        self.episode = Episode(began=now, opening=opening, wrongs=list(wrongs), ask_at=now)
+        self.met_at = None
         if plan := self.plans.pop(opening, None):  # it is filed again only if it works again
-            self.episode.plan, self.episode.reused = plan, True
-            self.episode.ask_at, self.episode.remark = now + FIRST_PAUSE + 2 * plan.took, "repeating what worked"
+            self.episode.plan = plan
+            self.episode.reused = True
+            self.episode.ask_at = now + FIRST_PAUSE + 2 * plan.took
+            self.episode.remark = "repeating what worked"
         return self.episode
 
     def end(self, now: float, *, worked: bool) -> None:

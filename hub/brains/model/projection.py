@@ -49,7 +49,8 @@ class Projector:
     def question(
         self, goal: GoalSpecV2, seen: ContextProjection, granted: Collection[PrivacyClass], results: Sequence[object]
     ) -> Question:
-        snapshot, effect = seen.snapshot, seen.effect
+        snapshot = seen.snapshot
+        effect = seen.effect
         # What is missed comes first, so that it is the rest that is cut off.
         foremost = [aim.reading for aim in (*(aim for aim, _ in missed(seen)), *seen.constraints)]
         ordered = dict.fromkeys(
@@ -113,7 +114,8 @@ class Projector:
 
     def _means(self, entity: EntityV1, families: Collection[str]) -> Iterator[Means]:
         for capability in (each for each in self.registry.capabilities(entity) if each.spec.family in families):
-            spec, schemas = capability.spec, capability.effect_schema.definition.get("properties", {})
+            spec = capability.spec
+            schemas = capability.effect_schema.definition.get("properties", {})
             lacking = {
                 spec.timer_parameter,
                 *(name for name in spec.effect_measurements if name not in entity.properties),

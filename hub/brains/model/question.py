@@ -120,7 +120,8 @@ class Question:
 
     def _checked(self, decision: _Decision) -> Answer:
         """What does not belong to the kind of decision is dropped."""
-        kind, rationale = decision.kind, printable(decision.rationale)
+        kind = decision.kind
+        rationale = printable(decision.rationale)
         if kind is DecisionKindV2.PROPOSE_EFFECT:
             if decision.proposed_action is None:
                 raise BadAnswer("proposes an effect, but gives no action")
@@ -133,7 +134,8 @@ class Question:
         return Answer(kind, printable(asks) if asks else rationale)
 
     def _move(self, action: _Action, rationale: str) -> Move:
-        id, family = action.entity_id, action.capability_family
+        id = action.entity_id
+        family = action.capability_family
         means = next((each for each in self.means if (each.entity_id, each.family) == (id, family)), None)
         if means is None:
             raise BadAnswer(f"proposes {family[:80]} on {id[:80]}, which the goal may not use")

@@ -39,7 +39,8 @@ def endpoint_of(settings: Settings, directory: Path) -> Endpoint:
     if not settings.names_a_model:
         raise Refusal(Cause.NO_MODEL, f"no model is set; give base_url and id under [model] in {settings.file.name}")
     table = model_settings(settings)
-    url, id = _variable("BASE_URL") or table.base_url, _variable("ID") or table.id
+    url = _variable("BASE_URL") or table.base_url
+    id = _variable("ID") or table.id
     try:
         if not (url and id):
             raise ValueError("give both base_url and id, or ENGINE_MODEL_BASE_URL and ENGINE_MODEL_ID")

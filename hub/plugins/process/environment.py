@@ -61,7 +61,8 @@ def _make(name: str, spec: ProcessSpec, package: Path, python: str | None) -> Pa
     """Make the environment, and return its folder. The one that is there stays until the new one is complete."""
     base = _base_python(name, spec, python)
     final = folders()[0] / name
-    new, old = final.with_name(f".{name}.new"), final.with_name(f".{name}.old")
+    new = final.with_name(f".{name}.new")
+    old = final.with_name(f".{name}.old")
     try:
         final.parent.mkdir(parents=True, exist_ok=True)
         _run(f"{base} could not make an environment", base, "-m", "venv", "--clear", new)

@@ -112,7 +112,8 @@ class ProcessPlugin(Plugin):
         self._wake_all()
 
     def _take_roles(self, roles: Roles) -> None:
-        supervisor, plugin_id = self._running(), self.manifest.id
+        supervisor = self._running()
+        plugin_id = self.manifest.id
 
         def named(role: Mapping[str, Any]) -> tuple[str, str, tuple[str, ...]]:
             return role["id"], plugin_id, tuple(role.get("supported_families", ()))

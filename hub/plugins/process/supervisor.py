@@ -63,7 +63,8 @@ class Supervisor:
         self._task = asyncio.create_task(self._keep_running())
 
     async def stop(self) -> None:
-        child, self._child = self._child, None
+        child = self._child
+        self._child = None
         try:
             if child and self.channel:
                 with contextlib.suppress(OSError, ContractError):
@@ -79,11 +80,13 @@ class Supervisor:
 
     def call_blocking(self, name: str, *arguments: object) -> Any:
         """A process that is away or slow gives a `ContractError`: its health already says what is wrong."""
-        channel, began = self.channel, time.monotonic()
+        channel = self.channel
+        began = time.monotonic()
         if channel is None:
             raise ContractError(f"the process of {self._program.name} is not running")
         earned = (began - self._allowance_at) * ALLOWANCE_PER_SECOND
-        self._allowance, self._allowance_at = min(self._allowance + earned, ALLOWANCE_SECONDS), began
+        self._allowance = min(self._allowance + earned, ALLOWANCE_SECONDS)
+        self._allowance_at = began
         try:
             if self._silent_since == (channel, channel.heard):
                 raise TimeoutError
@@ -138,7 +141,8 @@ class Supervisor:
         return f"Its process {child.ending()}. The hub starts it again."
 
     async def _start(self, child: Child) -> None:
-        program, context = self._program, self._context
+        program = self._program
+        context = self._context
         if not self.first_try.done() and is_outdated(
             find_python(program.name, program.spec), program.spec, program.package
         ):

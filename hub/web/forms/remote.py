@@ -19,7 +19,8 @@ from hub.words import fold, titled
 from hub.world.lookup import find_entities
 from hub.world.names import RESERVED
 
-SET, CYCLE = "set", "cycle"
+SET = "set"
+CYCLE = "cycle"
 JOBS = {
     SET: template("Set a scene or devices"),
     CYCLE: template("Go to the next scene"),
@@ -146,7 +147,9 @@ class RemoteForm(TableForm):
 
     def remotes(self, things: Things) -> Menu:
         """One that has never been pressed may show nothing but a battery."""
-        layout, known, silent = things.layout, {}, {}
+        layout = things.layout
+        known = {}
+        silent = {}
         for id in sorted(layout.devices, key=layout.names.label):
             name = layout.names.of(id)
             if sources_of(id, layout):

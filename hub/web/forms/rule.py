@@ -15,7 +15,8 @@ from hub.web.forms.things import Menu, Things
 from hub.web.forms.when import When
 from hub.words import fold, titled
 
-RESTORE, SET = "restore", "set"
+RESTORE = "restore"
+SET = "set"
 
 
 class RuleForm(TableForm):
@@ -38,7 +39,8 @@ class RuleForm(TableForm):
 
     @classmethod
     def of(cls, keys: Keys, things: Things) -> Self:
-        allowed, otherwise = [fold(each) for each in listed(keys.get("allow"))], listed(keys.get("otherwise"))
+        allowed = [fold(each) for each in listed(keys.get("allow"))]
+        otherwise = listed(keys.get("otherwise"))
         restores = any(parse(each).text.strip("'") == RESTORE for each in otherwise)
         return cls(
             when=When.of(keys.get("when"), things),
@@ -110,7 +112,8 @@ class RuleForm(TableForm):
 
     @staticmethod
     def recipients(things: Things) -> Menu:
-        layout, registry = things.layout, things.hub.registry
+        layout = things.layout
+        registry = things.hub.registry
         speakers = (part for part in layout.entities.values() if speech_of(part, registry))
         menu = {
             say("People"): {name: titled(name) for name in sorted(things.hub.people.people)},

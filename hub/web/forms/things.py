@@ -22,7 +22,9 @@ Use = Literal["read", "set", "control"]
 Menu = dict[str, dict[str, str]]
 """By heading, labels by name."""
 
-TIME, DAYS, TEXT = "time.now", "time.weekday", "(text)"
+TIME = "time.now"
+DAYS = "time.weekday"
+TEXT = "(text)"
 _OPEN = template("Open"), template("Closed")
 _STATES = {
     **dict.fromkeys(("on", VALUE), (template("On"), template("Off"))),
@@ -134,7 +136,8 @@ class Things:
         return {names.of(id): names.label(id) for id in sorted(self.layout.residents, key=names.label)}
 
     def _menu(self, use: Use) -> Menu:
-        layout, values = self.layout, self.hub.values.texts
+        layout = self.layout
+        values = self.hub.values.texts
         menu: dict[str, Iterable[str]] = {}
         if use == "read":
             menu[say("Time and weather")] = (TIME, DAYS, "sun", "weather", "tariff")
@@ -171,7 +174,8 @@ class Things:
         layout = self.layout
         found: dict[str, str] = {}
         for id in sorted(ids, key=lambda id: fold(layout.names.label(id))):
-            name, parts = layout.names.of(id), layout.main_parts(id)
+            name = layout.names.of(id)
+            parts = layout.main_parts(id)
             if name in (*RESERVED, "tariff"):
                 continue
             if use == "control":
@@ -205,7 +209,9 @@ class Things:
         return Thing(name, self.label(name), {each.name: each for each in aspects}) if aspects else None
 
     def _of_declared(self, name: str, use: Use) -> Iterator[Aspect]:
-        kind, terms, flag = name.partition(".")[0], self.layout.declared_names, PropertySpec(ValueKind.BOOLEAN)
+        kind = name.partition(".")[0]
+        terms = self.layout.declared_names
+        flag = PropertySpec(ValueKind.BOOLEAN)
         if kind == SCENE:
             states = {"true": say("Set")} | ({"false": say("Not set")} if use == "read" else {})
             yield Aspect(name, say("Scene"), "flag", flag, states, f"not {name}")
@@ -223,7 +229,8 @@ class Things:
             yield _aspect(name, VALUE, self.hub.values.spec(own))
 
     def _of_place(self, name: str, use: Use) -> Iterator[Aspect]:
-        layout, id = self.layout, self.layout.names.find(name)
+        layout = self.layout
+        id = self.layout.names.find(name)
         if self.is_group(name):
             members = find_entities(layout, name.split("."))
             specs = {word: spec for part in members for word, spec in self._shown(part, use).items()}
@@ -258,7 +265,8 @@ class Things:
             short = None if is_channel else self._reading(f"{name}.{word}")
             owner = name if isinstance(short, Named) and short.key == (part.id, word) else layout.full_name(part)
             aspect = _aspect(f"{owner}.{slug(word)}", word, spec, self._opposite(owner, part, word))
-            said, is_shared = layout.part_label(part), sum(word == other for _, other, _ in shown) > 1
+            said = layout.part_label(part)
+            is_shared = sum(word == other for _, other, _ in shown) > 1
             if is_channel or (part.name and word != "battery" and (word == VALUE or is_shared)):
                 plain = word in (VALUE, "on") or (not is_channel and fold(aspect.label) in fold(said))
                 aspect = replace(aspect, label=said if plain else f"{said}: {aspect.label.lower()}")

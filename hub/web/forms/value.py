@@ -98,7 +98,8 @@ class ValueForm(TableForm):
 
     def tidy(self, things: Things) -> list[str]:
         if self.kind != self.drawn_for:
-            self.default, self.drawn_for = "", self.kind
+            self.default = ""
+            self.drawn_for = self.kind
             for entry in self.schedule:
                 entry.value = ""
         if self.kind == "choice" and not self.choices:

@@ -46,7 +46,8 @@ def tidy(entries: Sequence[Entry]) -> None:
     """A new row is for the same days as the one above it."""
     for above, entry in itertools.pairwise([Entry(days=list(DAYS)), *entries]):
         if not entry.drawn:
-            entry.days, entry.drawn = list(above.days), True
+            entry.days = list(above.days)
+            entry.drawn = True
 
 
 def check(entries: Iterable[Entry]) -> None:
@@ -83,7 +84,8 @@ def picture(entries: Sequence[Entry], label: Callable[[str], str]) -> dict[str, 
     for start, end in itertools.pairwise(sorted({*turns, *range(0, 8 * DAY, DAY)})):
         value = turns.get(start, value)
         shade = round(values.index(value) * (_SHADES - 1) / max(len(values) - 1, 1))
-        day, stretch = week[DAYS[start // DAY]], Stretch(start % DAY * _PERCENT, 0, label(value), shade)
+        day = week[DAYS[start // DAY]]
+        stretch = Stretch(start % DAY * _PERCENT, 0, label(value), shade)
         if day and day[-1].label == stretch.label:
             stretch = day.pop()
         day.append(stretch._replace(width=stretch.width + (end - start) * _PERCENT))

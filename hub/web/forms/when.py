@@ -19,7 +19,8 @@ from hub.web.forms.things import DAYS, TEXT, TIME, Aspect, Things
 from hub.words import DAY, duration, parse_duration, parse_time_of_day, spell
 from hub.world.names import HOUSE
 
-CLOCK, MOMENT = "clock", "moment"
+CLOCK = "clock"
+MOMENT = "moment"
 COMPARISONS = {
     ">": template("Above"), "<": template("Below"), ">=": template("At least"), "<=": template("At most"),
     "==": template("Is"), "!=": template("Is not"),
@@ -45,7 +46,8 @@ class End(Fields):
             return None
         if end.op == "const":
             return cls(time=clock_text(end.value))
-        at, seconds = str(end.args[0].value).removeprefix("sun."), float(end.args[1].value or 0)
+        at = str(end.args[0].value).removeprefix("sun.")
+        seconds = float(end.args[1].value or 0)
         fits = at in ends(things) and seconds % 60 == 0
         return cls(at=at, minutes=spell(seconds / 60) if seconds else "") if fits else None
 
@@ -96,10 +98,12 @@ class Row(Level):
                 with contextlib.suppress(ValueError):
                     if (named := ast.literal_eval(days)) and all(each in WEEK for each in named):
                         return cls(thing=DAYS, days=[each for each in WEEK if each in named])
-        inner, held = tree, ""
+        inner = tree
+        held = ""
         match tree:
             case ast.Call(ast.Name("held"), [condition, ast.Constant(str(written))]):
-                inner, held = condition, written
+                inner = condition
+                held = written
         if (found := level_in(inner, things, "read")) and found[0].name != "time":
             return cls(thing=found[0].name, drawn_for=found[1].reading, held=held, **dict(found[1]))
         return cls(thing=TEXT, text=ast.unparse(tree))
@@ -120,7 +124,8 @@ class Row(Level):
             aspect = thing.aspects.get(self.reading) or next(iter(thing.aspects.values()))
             self.reading = self.drawn_for = aspect.name
             self.op = ">" if aspect.kind in ("number", "time") else "=="
-            self.value, self.follows = next(iter(aspect.options), ""), ""
+            self.value = next(iter(aspect.options), "")
+            self.follows = ""
 
     def written(self, things: Things) -> str:
         if self.thing == TEXT:
@@ -140,7 +145,8 @@ class Row(Level):
         return f"held({self.condition(thing)}, {held!r})" if held else self.condition(thing)
 
     def words(self, things: Things) -> str:
-        thing, aspect = things.find(self.thing, "read"), self.aspect(things)
+        thing = things.find(self.thing, "read")
+        aspect = self.aspect(things)
         if thing is None or aspect is None:
             return self.written(things)
         value = self.value_words(aspect, things)

@@ -98,7 +98,9 @@ class _Maker(NamedTuple):
 
     def rights(self, name: str, value: Value) -> tuple[bool, str | None]:
         """Whether the viewer may send this, and what to ask first."""
-        hub, part, parameters = self.hub, self.part, {name: value}
+        hub = self.hub
+        part = self.part
+        parameters = {name: value}
         risky = any(each.risk(parameters) is RiskClass.HIGH for each in hub.registry.capabilities(part))
         question = template("Unlock {device}?") if name == "locked" else template("Open {device}?")
         asks = say(question, device=hub.layout.label(part.id)) if risky else None
@@ -110,7 +112,9 @@ class _Maker(NamedTuple):
         return Key(say(label), name, spell(value), icon, pressed, *self.rights(name, value))
 
     def control(self, about: Json, value: Value) -> Control:
-        name, kind, part = about["name"], about["kind"], self.part
+        name = about["name"]
+        kind = about["kind"]
+        part = self.part
         label = self.hub.layout.part_label(part) if name == "value" else label_of(name)
         allowed, asks = self.rights(name, about.get("maximum", not about["value"]))
         plain = Control("text", part.id, name, label, about["value"], allowed=allowed, asks=asks)
@@ -124,10 +128,14 @@ class _Maker(NamedTuple):
             return replace(plain, kind="slider", name=HUE, value=_hue_of(value), minimum=0, maximum=359, step=1)
         if kind != "number":
             return plain
-        least, most, step = about["minimum"], about["maximum"], about["step"]
+        least = about["minimum"]
+        most = about["maximum"]
+        step = about["step"]
         if name == "color_temperature":
             least, most = part.limits.get(name, _USUAL_WHITES)
-            least, most, step = math.ceil(least / 50) * 50, math.floor(most / 50) * 50, 50
+            least = math.ceil(least / 50) * 50
+            most = math.floor(most / 50) * 50
+            step = 50
         number = replace(plain, value=value, minimum=least, maximum=most, step=step, unit=about["unit"])
         if name not in _SLIDERS or least is None or most is None:
             return stepper(number)
@@ -187,7 +195,8 @@ def color_of(hue: str) -> str:
 
 def celsius_of(fahrenheit: str, step: float | None, least: float | None, most: float | None) -> str:
     """On one of the steps. A limit that was shown rounded is that limit."""
-    celsius, step = (_number(fahrenheit) - 32) / 1.8, step or 0.5
+    celsius = (_number(fahrenheit) - 32) / 1.8
+    step = step or 0.5
     nearest = round(celsius / step) * step
     for limit, beyond in (least, -1), (most, 1):
         if limit is not None and (nearest - limit) * beyond > 0 and abs(celsius - limit) < 0.5:

@@ -22,4 +22,5 @@ async def pause(canvas: Canvas) -> str:
     return await canvas.render("house/pause.html", stopped=mode.name == "paused", paused=mode.pause is not None)
 
 
-COUNT, PAUSE = Piece("count", count), Piece("pause", pause)
+COUNT = Piece("count", count)
+PAUSE = Piece("pause", pause)

@@ -61,7 +61,8 @@ def devices_of(area: str, search: str, sheet: int, welcome: bool, ticked: tuple[
 
 
 async def devices(canvas: Canvas, area: str, search: str, sheet: int, welcome: bool, ticked: tuple[str, ...]) -> str:
-    hub, layout = canvas.hub, canvas.hub.layout
+    hub = canvas.hub
+    layout = canvas.hub.layout
     canvas.follow((LAYOUT,))
     found = [id for id in panel.find(hub, area, search) if canvas.sees(id)]
     sheets = Sheets.of(sheet, len(found))

@@ -73,7 +73,8 @@ async def clock(canvas: Canvas) -> str:
 
 async def needs(canvas: Canvas) -> str:
     """A guest is told only of their own rooms, and so is never told that all is well."""
-    hub, informed = canvas.hub, canvas.may("alerts.list")
+    hub = canvas.hub
+    informed = canvas.may("alerts.list")
     canvas.follow((ATTENTION, MODE, LAYOUT, DECLARED))
     canvas.again_in(_UNANNOUNCED)
     worries = await _worries(canvas)
@@ -157,7 +158,8 @@ async def house_mode(canvas: Canvas) -> str:
 
 
 async def household(canvas: Canvas) -> str:
-    hub, rows = canvas.hub, []
+    hub = canvas.hub
+    rows = []
     for value in await _values(canvas):
         turn = value["next"]
         then = turn and say("{value} from {time}", value=_words(value, turn["value"]), time=_at(hub, turn["at"]))
@@ -176,7 +178,10 @@ def _words(about: ValueInfo, value: bool | float | str | None) -> str:
 
 
 def _control(value: ValueInfo) -> Control | None:
-    name, label, now, kind = value["name"], value["label"], value["value"], value["kind"]
+    name = value["name"]
+    label = value["label"]
+    now = value["value"]
+    kind = value["kind"]
     if kind == "choice":
         return controls.choice(Control("choice", name, "value", label, now, action="/flags"), value["choices"])
     if kind == "number":

@@ -67,7 +67,8 @@ def card_of(hub: Hub, area: str, *, heading: bool = False) -> Piece:
 
 async def card(canvas: Canvas, area: str, heading: bool) -> str:
     """Its temperature, who is in it, what is open, and its lights with one switch for them all."""
-    hub, now = canvas.hub, canvas.hub.clock.now()
+    hub = canvas.hub
+    now = canvas.hub.clock.now()
     canvas.follow((LAYOUT,) if area == NO_AREA else (area,))
     meaning = hub.layout.area(area) if area in hub.layout.residents else None
 
@@ -84,7 +85,8 @@ async def card(canvas: Canvas, area: str, heading: bool) -> str:
     lamps = meaning.groups["lights"].members if meaning and "lights" in meaning.groups else ()
     canvas.follow(lamps)
     states = [hub.world.read((id, "on"), now).value for id in lamps]
-    devices, label = devices_in(hub, area), label_of_room(hub, area)
+    devices = devices_in(hub, area)
+    label = label_of_room(hub, area)
     worries = list(attention.worries(hub, devices))
     canvas.follow(part.id for id in devices for part in hub.layout.main_parts(id) if attention.dangers_of(part))
     lit = states.count(True)
@@ -107,7 +109,8 @@ async def card(canvas: Canvas, area: str, heading: bool) -> str:
 
 
 def _lights(states: Sequence[Value]) -> str:
-    lit, count = states.count(True), len(states)
+    lit = states.count(True)
+    count = len(states)
     if lit == count:
         return say_for("Light on", "{count} lights on", count)
     if lit:

@@ -95,16 +95,19 @@ def worked_parts(hub: Hub, device: str) -> list[EntityV1]:
 
 def kind_of_part(hub: Hub, part: EntityV1) -> DeviceKind | None:
     """None for a part with no icon of its own. A switch is shown as the lamp, valve or siren that it works."""
-    kinds, does = hub.registry.shown_kinds, part.attributes.get("does")
+    kinds = hub.registry.shown_kinds
+    does = part.attributes.get("does")
     return kinds[does] if part.entity_type == "switch" and does in kinds else kinds.get(kind_of(part))
 
 
 async def tile(canvas: Canvas, device: str, place: Place, starred: bool) -> str:
-    hub, layout = canvas.hub, canvas.hub.layout
+    hub = canvas.hub
+    layout = canvas.hub.layout
     canvas.follow((device, LAYOUT))
     if device not in layout.devices or not canvas.sees(device):
         return await canvas.render("house/nothing.html")
-    worked, area = worked_parts(hub, device), layout.devices[device].area
+    worked = worked_parts(hub, device)
+    area = layout.devices[device].area
     others = _sensing_parts(hub, device, worked)
     has_keys = any(spec.event for part in readings.row_parts(hub, device) for spec in part.properties.values())
     canvas.follow(part.id for part in (*worked, *others, *layout.main_parts(device)))
@@ -135,7 +138,8 @@ async def tile(canvas: Canvas, device: str, place: Place, starred: bool) -> str:
 
 def in_brief(hub: Hub, device: str) -> list[str]:
     """How a device is, in the words of its tile."""
-    worked, now = worked_parts(hub, device), hub.clock.now()
+    worked = worked_parts(hub, device)
+    now = hub.clock.now()
     words = [
         _state(part, {name: hub.world.read((part.id, name), now).value for name in part.properties}) for part in worked
     ]
@@ -159,11 +163,13 @@ class _Sensed(NamedTuple):
 
 def _sensed(hub: Hub, parts: Sequence[EntityV1]) -> list[_Sensed]:
     """After the reading that the device is for, only those that are known and need no name."""
-    found, now = [], hub.clock.now()
+    found = []
+    now = hub.clock.now()
     dangers = {(part.id, name) for part in parts for name in attention.dangers_of(part)}
     keys = sorted(readings.row_keys(hub, parts), key=lambda key: (key not in dangers, key[1] in attention.DANGERS))
     for number, (entity_id, name) in enumerate(keys):
-        value, spec = hub.world.read((entity_id, name), now).value, hub.world.spec((entity_id, name))
+        value = hub.world.read((entity_id, name), now).value
+        spec = hub.world.spec((entity_id, name))
         if value is not None and (number == 0 or is_telling(name, value, spec)):
             label = hub.layout.part_label(hub.layout.entities[entity_id]) if name == "value" else label_of(name)
             found.append(_Sensed(name, value, with_its_name(name, label, value, spec)))
@@ -173,7 +179,8 @@ def _sensed(hub: Hub, parts: Sequence[EntityV1]) -> list[_Sensed]:
 
 
 def part_of(canvas: Canvas, part: EntityV1) -> Part:
-    hub, now = canvas.hub, canvas.hub.clock.now()
+    hub = canvas.hub
+    now = canvas.hub.clock.now()
     seen = {name: hub.world.read((part.id, name), now) for name in part.properties}
     values = {name: observation.value for name, observation in seen.items()}
     note, command = note_on(canvas, [part.id])
@@ -232,7 +239,8 @@ def _in_charge(canvas: Canvas, entity_id: str) -> InCharge | None:
         title = goal_title(goal, hub.layout.names) if goal else say("the house")
         return InCharge(control.keeping, language.sentence(say(_KEEPING[control.keeping], goal=title)), goal)
     canvas.again_in(control.until - hub.clock.now())
-    time, who = moment(hub, hub.clock.wall_at(control.until)), hub.commands.devices[entity_id].moved_by
+    time = moment(hub, hub.clock.wall_at(control.until))
+    who = hub.commands.devices[entity_id].moved_by
     text = say("Set by {who}, until {time}", who=who, time=time) if who else say("Yours until {time}", time=time)
     return InCharge(control.keeping, text, goal)
 
@@ -281,7 +289,8 @@ async def part_rows(canvas: Canvas, entity_id: str, is_setting: bool) -> str:
         return await canvas.render("house/nothing.html")
     if is_setting:
         return await canvas.render("house/setting.html", part=part_of(canvas, part))
-    label, rows = hub.layout.part_label(part), []
+    label = hub.layout.part_label(part)
+    rows = []
     for name, spec in part.properties.items() if part.role is not Role.SECRET else ():
         seen = readings.observation(hub, (entity_id, name))
         own = label if len(part.properties) == 1 else f"{label} {label_of(name).lower()}" if part.name else None

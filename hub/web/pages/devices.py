@@ -21,8 +21,11 @@ page = Page(MenuEntry("Devices", "/devices", "tabs", icon="devices"))
 
 @page.get("/devices", role="member")
 async def by_area(ctx: RequestContext) -> web.Response:
-    hub, area, search = ctx.hub, ctx.query.get("area", ""), ctx.query.get("search", "")
-    ticked, areas = tuple(ctx.form.getall("device", ())), panel.areas(hub)
+    hub = ctx.hub
+    area = ctx.query.get("area", "")
+    search = ctx.query.get("search", "")
+    ticked = tuple(ctx.form.getall("device", ()))
+    areas = panel.areas(hub)
     piece = devices_of(area, search, ctx.asked_number("page") or 1, "welcome" in ctx.query, ticked)
     return await ctx.render(
         "devices.html",
@@ -57,7 +60,8 @@ async def rename_area(ctx: RequestContext) -> web.Response:
 
 @page.get("/devices/{device}", role="guest")
 async def one(ctx: RequestContext) -> web.Response:
-    hub, device = ctx.hub, await ctx.ask("devices.show", name=_meant(ctx, "device"))
+    hub = ctx.hub
+    device = await ctx.ask("devices.show", name=_meant(ctx, "device"))
     piece = details_of(hub, device["id"], ctx.account.favourites)
     return await ctx.render(
         "device.html",

@@ -31,7 +31,9 @@ async def open_goal(ctx: RequestContext) -> web.Response:
 
 @page.post("/files/{file}", again=open_file)
 async def submit(ctx: RequestContext) -> web.Response:
-    file, text, rebind = ctx["file"], _typed(ctx), "rebind" in ctx.form
+    file = ctx["file"]
+    text = _typed(ctx)
+    rebind = "rebind" in ctx.form
     preview = await editing.preview(ctx.hub, file, text, rebind)
     if "activate" not in ctx.form or ctx["previewed"] != previews.mark_of(text, preview):
         return await _editor(ctx, file, text, preview)
@@ -58,7 +60,8 @@ async def previewed(ctx: RequestContext, file: str, text: str) -> web.Response:
 
 
 async def _editor(ctx: RequestContext, file: str, text: str, preview: SetupResult | None = None) -> web.Response:
-    lines, path = text.split("\n"), re.escape(str(editing.path_of(ctx.hub, file)))
+    lines = text.split("\n")
+    path = re.escape(str(editing.path_of(ctx.hub, file)))
     faults = []
     for error in ctx.errors[:MAX_SHOWN]:
         match = re.match(rf"{path}:(\d+): (.*)", error, re.DOTALL)

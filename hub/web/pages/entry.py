@@ -50,7 +50,8 @@ async def join_form(ctx: RequestContext) -> web.Response:
 
 @page.post("/join/{secret}", again=join_form, public=True, once=True)
 async def join(ctx: RequestContext) -> web.Response:
-    password, now = ctx.form.get("password", ""), ctx.hub.clock.wall()
+    password = ctx.form.get("password", "")
+    now = ctx.hub.clock.wall()
     account = await asyncio.to_thread(ctx.site.access.accept_invitation, ctx["secret"], password, now)
     ctx.hub.journal.did(account.actor, "accepted the invitation")
     return await signed_in(

@@ -148,7 +148,8 @@ class Editing:
         return self.table
 
     async def _new(self) -> FileTable:
-        kind, typed = self.subject.kind, self.form.name or self.form.usual_name()
+        kind = self.subject.kind
+        typed = self.form.name or self.form.usual_name()
         name = fold(typed) if kind == GOAL else slug(typed)
         if not name:
             raise Refusal(Cause.INVALID_VALUE, say("give it a name"))
@@ -162,7 +163,8 @@ class Editing:
         return self.subject.form.of(table.keys or {}, self.things)
 
     async def _listen(self) -> None:
-        form, hub = self.form, self.ctx.hub
+        form = self.form
+        hub = self.ctx.hub
         assert isinstance(form, RemoteForm)
         for_a_key = self.ctx["listen"] == "key"
         press = await presses.next_press(hub, form.place(self.things) if for_a_key else None)
@@ -170,21 +172,25 @@ class Editing:
             self.remarks.append(say("No key was pressed. Try again, closer to the hub, or choose from the list."))
             return
         if press.place != form.place(self.things):
-            form.remote, form.button = hub.layout.names.of(press.place), ""
+            form.remote = hub.layout.names.of(press.place)
+            form.button = ""
         if for_a_key and press.action not in (key.thing for key in form.jobs):
             form.jobs.append(Key(thing=press.action))
         elif for_a_key:
             self.remarks.append(say("That was “{key}”, which has a job below.", key=titled(press.action)))
 
     async def _preview_or_save(self) -> web.Response:
-        ctx, things, hub = self.ctx, self.things, self.ctx.hub
+        ctx = self.ctx
+        things = self.things
+        hub = self.ctx.hub
         self.form.keys(things)  # it refuses a field that cannot be read
         self.form.check(things)
         table = self.table or await self._new()
         before = self._as_written(table) if self.table else None
         shown = before.keys(things) if before else {}
         changes = edits(self.form, self.opened if before else {}, table.keys or {}, things)
-        preview, files = await tables.preview(hub, table, changes), table.alone(changes)
+        preview = await tables.preview(hub, table, changes)
+        files = table.alone(changes)
         mark = previews.mark_of(repr([files, table.keys]), preview)
         if "save" in ctx.form and ctx["previewed"] == mark:
             await tables.save(hub, table, changes, ctx.actor)
@@ -211,7 +217,9 @@ class Editing:
         return goal_title(name, self.ctx.hub.layout.names) if self.subject.kind == GOAL else titled(name)
 
     async def show(self, preview: Json | None = None) -> web.Response:
-        subject, table, hub = self.subject, self.table, self.ctx.hub
+        subject = self.subject
+        table = self.table
+        hub = self.ctx.hub
         further = {key: value for key, value in (table.keys or {}).items() if key not in self.opened} if table else {}
         return await self.ctx.render(
             subject.template,
@@ -240,24 +248,29 @@ def _users_of(hub: Hub, id: str) -> list[str]:
 
 
 async def _list(subject: Subject, ctx: RequestContext) -> web.Response:
-    hub, things = ctx.hub, Things(ctx.hub)
+    hub = ctx.hub
+    things = Things(ctx.hub)
     if subject is REMOTES:
         names = [id for id, active_goal in hub.heart.goals.items() if "remote" in active_goal.activation.source]
     else:
         names = [each.name for each in hub.declarations.active.values() if each.kind == subject.kind]
-    sheet, rows = sheet_of(ctx, sorted(names), PER_SHEET), []
+    sheet = sheet_of(ctx, sorted(names), PER_SHEET)
+    rows = []
     for name in sheet.items:
         if subject is REMOTES:
-            label, source = goal_title(name, hub.layout.names), hub.heart.goals[name].activation.source
+            label = goal_title(name, hub.layout.names)
+            source = hub.heart.goals[name].activation.source
         else:
-            label, source = titled(name), hub.declarations.active[f"{subject.kind}.{name}"].source
+            label = titled(name)
+            source = hub.declarations.active[f"{subject.kind}.{name}"].source
         lines = subject.form.of(source, things).lines(things)
         rows.append({"path": address("edit", subject.path, name), "label": label, "lines": lines})
     return await ctx.render("forms/list.html", subject=subject, rows=rows, sheet=sheet)
 
 
 def _page_for(subject: Subject) -> Page:
-    page, own = Page(subject.link), f"/edit/{subject.path}"
+    page = Page(subject.link)
+    own = f"/edit/{subject.path}"
 
     async def open_form(ctx: RequestContext) -> web.Response:
         return await Editing(subject, ctx).open()

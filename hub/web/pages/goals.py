@@ -55,7 +55,8 @@ async def one(ctx: RequestContext) -> web.Response:
 
 def _readings(hub: Hub, goal_id: str) -> list[tuple[str, str, Observed]]:
     """Each with its label, its value in words, and when it was heard."""
-    labels, now = Labels(hub.layout), hub.clock.now()
+    labels = Labels(hub.layout)
+    now = hub.clock.now()
     return [
         (
             sentence(labels.subject(key)),

@@ -25,8 +25,10 @@ async def places(ctx: RequestContext) -> web.Response:
 
 @page.get("/{kind:rooms|devices}/{name}/history", role="guest")
 async def show(ctx: RequestContext) -> web.Response:
-    hub, layout = ctx.hub, ctx.hub.layout
-    id, period = review.find_own_place(hub, ctx["name"], ctx.account), await period_of(ctx)
+    hub = ctx.hub
+    layout = ctx.hub.layout
+    id = review.find_own_place(hub, ctx["name"], ctx.account)
+    period = await period_of(ctx)
     found = await review.review_of(hub, id, period.span.start, period.span.end)
     past = review.described(hub, found)
     oldest = datetime.fromisoformat(past["changes"][-1]["at"]).timestamp() if past["changes"] else found.start
@@ -49,6 +51,7 @@ async def show(ctx: RequestContext) -> web.Response:
 @page.get("/history/{name}", role="guest")
 async def as_csv(ctx: RequestContext) -> web.Response:
     span = (await period_of(ctx)).span
-    since, until = ctx.hub.moment(span.start), ctx.hub.moment(span.end)
+    since = ctx.hub.moment(span.start)
+    until = ctx.hub.moment(span.end)
     text = (await ctx.ask("history.csv", name=ctx["name"], since=since, until=until))["csv"]
     return web.Response(text=text, content_type="text/csv", headers=attachment(f"{fold(ctx['name'])}.csv"))

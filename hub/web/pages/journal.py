@@ -29,7 +29,8 @@ page = Page(MenuEntry("Journal", "/journal", "House", "Everything the hub did, a
 
 @page.get("/journal", role="guest")
 async def show(ctx: RequestContext) -> web.Response:
-    layout, is_member = ctx.hub.layout, ctx.account.has_role("member")
+    layout = ctx.hub.layout
+    is_member = ctx.account.has_role("member")
     typed = {key: text for key in _FILTERS if (text := ctx.query.get(key, "").strip())}
     wanted = dict(typed)
     if day := wanted.pop("day", None):

@@ -27,7 +27,9 @@ page = Page()
 @page.get("/live", role="guest")
 async def stream(ctx: RequestContext) -> web.StreamResponse:
     """Nothing waits for a reader: one that stalls is dropped."""
-    request, site, clock = ctx.request, ctx.site, ctx.hub.clock
+    request = ctx.request
+    site = ctx.site
+    clock = ctx.hub.clock
     if request.method != "GET" or "text/event-stream" not in request.headers.get("Accept", ""):
         raise Refusal(Cause.INVALID_VALUE, say("this address is for the page's script"))
     if len(site.pusher.pages) >= MAX_STREAMS:
@@ -40,12 +42,15 @@ async def stream(ctx: RequestContext) -> web.StreamResponse:
         contextlib.suppress(TimeoutError, ConnectionError),
     ):
         await response.prepare(request)
-        news, marks, ping_at = event("hello", assets.VERSION), _marks(ctx), 0.0
+        news = event("hello", assets.VERSION)
+        marks = _marks(ctx)
+        ping_at = 0.0
         forms = site.pusher.forms
         while request.transport and not site.closing:
             if pieces := await site.pusher.news(opened):
                 news += event("pieces", pieces)
-            before, marks = marks, _marks(ctx)
+            before = marks
+            marks = _marks(ctx)
             news += b"".join(event("changed", kind) for kind in marks if marks[kind] != before[kind])
             if news or clock.now() >= ping_at or forms != site.pusher.forms:
                 forms = site.pusher.forms
@@ -55,7 +60,8 @@ async def stream(ctx: RequestContext) -> web.StreamResponse:
                     return response
                 async with asyncio.timeout(STALL_SECONDS):
                     await response.write(news or event("ping", ""))
-                news, ping_at = b"", clock.now() + PING_EVERY
+                news = b""
+                ping_at = clock.now() + PING_EVERY
             await opened.due.wait()
     if request.transport and not site.closing:
         request.transport.abort()
@@ -63,8 +69,11 @@ async def stream(ctx: RequestContext) -> web.StreamResponse:
 
 
 def _roots(ctx: RequestContext) -> list[Piece]:
-    view, id, favourites = ctx.query.get("view"), ctx.query.get("id", ""), ctx.account.favourites
-    sheet, search = ctx.asked_number("page") or 1, ctx.query.get("search", "")
+    view = ctx.query.get("view")
+    id = ctx.query.get("id", "")
+    favourites = ctx.account.favourites
+    sheet = ctx.asked_number("page") or 1
+    search = ctx.query.get("search", "")
     roots = [frame.COUNT, frame.PAUSE]
     if view == "home":
         roots.append(home_of(sheet, favourites))
@@ -81,7 +90,8 @@ def _roots(ctx: RequestContext) -> list[Piece]:
 
 def _marks(ctx: RequestContext) -> dict[str, int]:
     """Counters that rise with what the page follows. A guest is not told even when something changes elsewhere."""
-    hub, follows = ctx.hub, ctx.query.get("follows")
+    hub = ctx.hub
+    follows = ctx.query.get("follows")
     if not follows or ctx.account.role == "guest":
         return {}
     marks = {"status": hub.journal.last_sequence + ctx.site.pusher.goal_changes}

@@ -32,7 +32,8 @@ async def ask_for_secret(ctx: RequestContext) -> web.StreamResponse:
         return await show(ctx)
     reason = ctx.errors
     if not ctx["secret"]:  # being asked is no mistake
-        ctx.errors, ctx.status = (), 200
+        ctx.errors = ()
+        ctx.status = 200
     product = title_of(ctx.hub.host.catalog, ctx["plugin"])
     return await ctx.render("network_secret.html", product=product, reason=() if ctx.errors else reason)
 
@@ -59,11 +60,13 @@ async def forget(ctx: RequestContext) -> web.Response:
 
 @page.get("/network/{plugin}")
 async def permission(ctx: RequestContext) -> web.Response:
-    plugin, listed = ctx["plugin"], (await ctx.ask("discovery.list"))["adopted"]
+    plugin = ctx["plugin"]
+    listed = (await ctx.ask("discovery.list"))["adopted"]
     adopted = next((each for each in listed if each["plugin"] == plugin and each["permit"]), None)
     if adopted is None:
         raise Refusal(Cause.UNKNOWN_NAME, say("nothing of this kind is adopted"))
-    areas, names = _movable(ctx.hub, plugin), ctx.hub.layout.names
+    areas = _movable(ctx.hub, plugin)
+    names = ctx.hub.layout.names
     allowed = {name: names.find(slug(name)) for name in adopted["permit"]["allow"]}  # a former name still counts
     offered = {*areas, *(id for ids in areas.values() for id in ids)}
     return await ctx.render(
@@ -88,7 +91,8 @@ async def permit(ctx: RequestContext) -> web.Response:
 
 def _movable(hub: Hub, plugin: str) -> Json:
     """By area, the ids of the plugin's devices that take commands."""
-    layout, areas = hub.layout, dict[str, list[str]]()
+    layout = hub.layout
+    areas = dict[str, list[str]]()
     targets = {target for target, (hosted, _) in hub.registry.providers.items() if hosted.name == plugin}
     for id, placed in layout.devices.items():
         if any(part.target_id in targets and hub.registry.capabilities(part) for part in layout.parts(id)):

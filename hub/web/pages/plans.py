@@ -15,7 +15,8 @@ from hub.web.plot import WIDTH, Span, plot
 from hub.web.request_context import RequestContext
 from hub.web.site import MenuEntry
 
-MAX_PLANS, MAX_LISTED = 20, 24
+MAX_PLANS = 20
+MAX_LISTED = 24
 
 
 def _any_planned(hub: Hub) -> bool:

@@ -30,7 +30,8 @@ class _Step(NamedTuple):
 
 @page.get("/plugins")
 async def show(ctx: RequestContext) -> web.Response:
-    listed, hub = (await ctx.ask("plugins.list"))["plugins"], ctx.hub
+    listed = (await ctx.ask("plugins.list"))["plugins"]
+    hub = ctx.hub
     off = [each["name"] for each in listed if each["state"] == "off"]
     fixed = [
         name
@@ -49,7 +50,8 @@ async def show(ctx: RequestContext) -> web.Response:
 
 @page.post("/plugins")
 async def switch(ctx: RequestContext) -> web.Response:
-    name, on = (await ctx.ask("plugins.inspect", name=ctx["name"]))["name"], ctx["on"] == "true"
+    name = (await ctx.ask("plugins.inspect", name=ctx["name"]))["name"]
+    on = ctx["on"] == "true"
     if on and (first := _first_step(ctx.hub, name, read_table(ctx.hub.directory, name))):
         return ctx.done(first.advice, first.path or "/plugins", good=first.path is not None)
     with in_the_words_of_the_form({}):

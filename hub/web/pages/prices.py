@@ -18,7 +18,8 @@ from hub.web.page import Page
 from hub.web.request_context import RequestContext
 from hub.web.site import MenuEntry
 
-HERE, PLUGIN = "/settings/prices", "energy"
+HERE = "/settings/prices"
+PLUGIN = "energy"
 
 _ABOUT = template("What a kWh costs through the week")
 page = Page(MenuEntry(template("Prices"), HERE, "Settings", _ABOUT, "bolt", lambda hub: PLUGIN in hub.host.catalog))
@@ -30,7 +31,8 @@ async def show(ctx: RequestContext) -> web.Response:
 
 
 async def _form(ctx: RequestContext, preview: Json | None = None) -> web.Response:
-    things, table = Things(ctx.hub), read_table(ctx.hub.directory, PLUGIN)
+    things = Things(ctx.hub)
+    table = read_table(ctx.hub.directory, PLUGIN)
     form = PricesForm.posted(ctx.form) if ctx.form else _as_written(table, things)
     form.tidy(things)
     return await ctx.render(
@@ -47,8 +49,10 @@ async def _form(ctx: RequestContext, preview: Json | None = None) -> web.Respons
 async def answer(ctx: RequestContext) -> web.Response:
     if fields.changes_rows(ctx.form) or not ("preview" in ctx.form or "save" in ctx.form):
         return await _form(ctx)
-    things, table = Things(ctx.hub), read_table(ctx.hub.directory, PLUGIN)
-    form, before = PricesForm.posted(ctx.form), _as_written(table, things)
+    things = Things(ctx.hub)
+    table = read_table(ctx.hub.directory, PLUGIN)
+    form = PricesForm.posted(ctx.form)
+    before = _as_written(table, things)
     changes = edits(form, opened_keys(ctx["opened"]), table, things)
     form.check(things)
     lines = {"before": before.lines(things), "after": PricesForm.of(changed(table, changes), things).lines(things)}

@@ -19,7 +19,8 @@ page = Page()
 
 @page.get("/recipes")
 async def cookbook(ctx: RequestContext) -> web.Response:
-    recipes, templates = await ctx.ask("recipes.list"), await ctx.ask("templates.list")
+    recipes = await ctx.ask("recipes.list")
+    templates = await ctx.ask("templates.list")
     return await ctx.render("recipes.html", **recipes, **templates, blank=editing.free_name(ctx.hub, "my_goals"))
 
 
@@ -39,7 +40,8 @@ async def fill(ctx: RequestContext) -> web.Response:
 
 @page.get("/templates/{template:.+}")
 async def template_form(ctx: RequestContext) -> web.Response:
-    template, hub = await _template(ctx), ctx.hub
+    template = await _template(ctx)
+    hub = ctx.hub
     known = {"area": panel.areas(hub), "device": [hub.layout.names.of(id) for id in panel.find(hub)]}
     return await ctx.render(
         "template.html", template=template, fields=schema_form.fields(template["parameters"]), known=known
@@ -49,10 +51,8 @@ async def template_form(ctx: RequestContext) -> web.Response:
 @page.post("/templates/{template:.+}", again=template_form)
 async def fill_template(ctx: RequestContext) -> web.Response:
     template = await _template(ctx)
-    name, parameters = (
-        fold(ctx["name"]) or fold(template["id"].partition("/")[0]),
-        schema_form.values(template["parameters"], ctx.form),
-    )
+    name = fold(ctx["name"]) or fold(template["id"].partition("/")[0])
+    parameters = schema_form.values(template["parameters"], ctx.form)
     return await _propose(ctx, name, with_table("", name, {"template": template["id"], "with": parameters}))
 
 

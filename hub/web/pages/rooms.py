@@ -25,7 +25,8 @@ page = Page()
 
 @page.get("/rooms/{room}", role="guest")
 async def show(ctx: RequestContext) -> web.Response:
-    names, typed = ctx.hub.layout.names, ctx["room"]
+    names = ctx.hub.layout.names
+    typed = ctx["room"]
     area = NO_AREA if typed == NO_AREA else names.find(slug(typed)) or ""
     piece = view(ctx, area)
     label = label_of_room(ctx.hub, area)
@@ -41,7 +42,8 @@ def view(ctx: RequestContext, area: str) -> Piece:
 @page.post("/control", role="guest")
 async def control(ctx: RequestContext) -> web.Response:
     """The form names its device by id, so it still means the same one after a rename."""
-    layout, id = ctx.hub.layout, ctx["id"]
+    layout = ctx.hub.layout
+    id = ctx["id"]
     if not (id in layout.entities or id in layout.residents) or not ctx.sees(id):
         raise Refusal(Cause.UNKNOWN_NAME, say("that device is no longer here"))
     target = layout.full_name(layout.entities[id]) if id in layout.entities else f"{layout.names.of(id)}.lights"

@@ -20,7 +20,8 @@ async def show(ctx: RequestContext) -> web.Response:
 @page.post("/plugins/share")
 async def change(ctx: RequestContext) -> web.Response:
     """Only what was edited is saved, so that a page which was left open undoes nothing."""
-    ticked, shown = set(ctx.form.getall("part", ())), set(ctx.form.getall("shown_part", ()))
+    ticked = set(ctx.form.getall("part", ()))
+    shown = set(ctx.form.getall("shown_part", ()))
     grant = await ctx.ask(
         "grants.set",
         plugin=ctx.query.get("plugin", ""),

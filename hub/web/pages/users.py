@@ -41,7 +41,8 @@ async def one(ctx: RequestContext) -> web.Response:
 @page.post(HERE + "/{user}", again=one)
 async def change(ctx: RequestContext) -> web.Response:
     """Only what was changed in the form, so that a page left open gives back no right that was taken since."""
-    before, rights = await _user(ctx), _rights(ctx)
+    before = await _user(ctx)
+    rights = _rights(ctx)
     if not ctx.is_edited("role"):
         shown = {ctx.hub.layout.names.of(id) for id in ctx.form.getall("shown_room", [])}
         ticked = set(rights["rooms"])
@@ -78,7 +79,8 @@ async def _user(ctx: RequestContext) -> Json:
 
 
 def _rights(ctx: RequestContext) -> Json:
-    guest, rooms = ctx["role"] == "guest", ctx.form.getall("room", [])
+    guest = ctx["role"] == "guest"
+    rooms = ctx.form.getall("room", [])
     if guest and not rooms:
         raise Refusal(Cause.INVALID_VALUE, say("tick the rooms that the guest may use"))
     return {

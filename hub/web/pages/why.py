@@ -18,7 +18,8 @@ page = Page()
 @page.get("/{kind:goals|devices}/{name}/why", role="member")
 async def why(ctx: RequestContext) -> web.Response:
     """`at` asks of a past moment, and `before` goes on with the older entries of the period."""
-    hub, kind = ctx.hub, ctx["kind"]
+    hub = ctx.hub
+    kind = ctx["kind"]
     topic = (lookback.of_goal if kind == "goals" else lookback.of_device)(hub, ctx["name"])
     try:
         moment = moment_of(hub, ctx.query.get("at") or None)

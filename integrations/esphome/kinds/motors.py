@@ -93,7 +93,8 @@ class Fan(Kind):
 
     def read(self, state: api.FanState) -> Mapping[str, Value]:
         """It has few levels, so the one that was sent reads as the speed that was asked."""
-        level, asked = state.speed_level if state.state else 0, self._speed_asked
+        level = state.speed_level if state.state else 0
+        asked = self._speed_asked
         speed = (
             asked if asked and self._level(asked) == level else percent(level / (self.info.supported_speed_count or 1))
         )

@@ -52,7 +52,8 @@ def _of_part(part: HousePart, nearby: Sequence[HousePart], read: Read) -> Iterab
 
 
 def _plain_kind(part: HousePart) -> type[Service] | None:
-    does, has = part.attributes.get("does"), part.properties.keys()
+    does = part.attributes.get("does")
+    has = part.properties.keys()
     if part.kind == SCENE or "home.button" in part.families:
         return Trigger
     if part.kind == HOUSE_VALUE:

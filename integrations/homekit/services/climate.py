@@ -8,8 +8,11 @@ from integrations.homekit.services.base import Characteristics, Read, Service, V
 from integrations.homekit.services.sensors import ANY_TEMPERATURE
 
 OFF, HEAT, COOL, AUTO = range(4)
-HUMIDIFIER, DEHUMIDIFIER = 1, 2
-INACTIVE, HUMIDIFYING, DEHUMIDIFYING = 0, 2, 3
+HUMIDIFIER = 1
+DEHUMIDIFIER = 2
+INACTIVE = 0
+HUMIDIFYING = 2
+DEHUMIDIFYING = 3
 USUAL_SETPOINTS = {"climate": (5.0, 35.0), "water_heater": (30.0, 80.0)}
 # The modes that HomeKit's stand for. A write chooses the first that the device has.
 _MODES = {
@@ -45,7 +48,8 @@ class Thermostat(Service):
         } | ({"CurrentRelativeHumidity": {}} if self.has("humidity") else {})
 
     def values(self) -> Values:
-        state, setpoint = self._state(), self.number("setpoint")
+        state = self._state()
+        setpoint = self.number("setpoint")
         values: Values = {
             "TargetHeatingCoolingState": state,
             "CurrentHeatingCoolingState": None if state is None else _ACTIONS.get(self.reading("action"), OFF),

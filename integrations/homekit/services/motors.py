@@ -102,7 +102,8 @@ class GarageDoor(Motor):
     follows: ClassVar = ("open", "on")
 
     def values(self) -> Values:
-        is_open, heading = self.reading(self.opened), self.heading()
+        is_open = self.reading(self.opened)
+        heading = self.heading()
         current = either(is_open, DOOR_OPEN, DOOR_CLOSED)
         is_jammed = self.reading("activity") == JAMMED
         if heading is not None:
@@ -125,7 +126,8 @@ class Lock(Motor):
     awaits_arrival = True
 
     def values(self) -> Values:
-        locked, heading = self.reading("locked"), self.heading()
+        locked = self.reading("locked")
+        heading = self.heading()
         if self.reading("activity") == JAMMED:
             return {"LockCurrentState": LOCK_JAMMED} | ({} if locked is None else {"LockTargetState": either(locked)})
         current = not heading if locked is None and heading is not None else locked

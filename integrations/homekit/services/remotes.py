@@ -98,7 +98,8 @@ def _by_key(actions: Sequence[str]) -> dict[str, dict[str, int]]:
     for action in actions:
         spelled = "_".join(words_of(action))
         spelled = re.sub(r"multi_press_([12])$", lambda count: ("single", "double")[int(count[1]) - 1], spelled)
-        words, motion = spelled.split("_"), gesture_of(spelled).motion
+        words = spelled.split("_")
+        motion = gesture_of(spelled).motion
         if motion is Motion.RELEASE:
             continue
         is_double = motion is Motion.MULTIPLE and not {"double", "twice"}.isdisjoint(words)

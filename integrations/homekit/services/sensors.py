@@ -58,7 +58,8 @@ _MEASURES = {
 
 def measures(part: HousePart, name: str) -> bool:
     """Whether the part has this reading, in the unit that HomeKit takes."""
-    spec, unit = part.properties.get(name), _MEASURES[name].unit
+    spec = part.properties.get(name)
+    unit = _MEASURES[name].unit
     if spec is None or spec.event:
         return False
     if unit is None:
@@ -83,7 +84,8 @@ class Sensor(Service):
         return {name: ANY_TEMPERATURE if name == "CurrentTemperature" else {} for name in names}
 
     def values(self) -> Values:
-        value, characteristics = self.number(self._name), _MEASURES[self._name].characteristics
+        value = self.number(self._name)
+        characteristics = _MEASURES[self._name].characteristics
         return {name: None if value is None else convert(value) for name, convert in characteristics.items()}
 
 
@@ -117,5 +119,6 @@ def battery(parts: Sequence[HousePart], read: Read) -> Battery | None:
         specs = ((part, part.properties.get(name)) for part in parts)
         return next((part for part, spec in specs if spec and (spec.kind, spec.unit) == (kind, unit)), None)
 
-    level, low = first("battery", ValueKind.NUMBER, "%"), first("battery", ValueKind.BOOLEAN)
+    level = first("battery", ValueKind.NUMBER, "%")
+    low = first("battery", ValueKind.BOOLEAN)
     return Battery(read, level, low, first("battery_charging", ValueKind.BOOLEAN)) if level or low else None

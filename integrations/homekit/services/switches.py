@@ -44,7 +44,8 @@ class Fan(Service):
         return {"Active": {}} | ({"RotationSpeed": {}} if self.has("speed") else {})
 
     def values(self) -> Values:
-        on, speed = self.reading("on"), self.number("speed")
+        on = self.reading("on")
+        speed = self.number("speed")
         # A fan that is off, or that runs by a preset, may have no speed.
         return {"Active": either(on)} | ({"RotationSpeed": speed} if speed or on is None else {})
 

@@ -9,9 +9,14 @@ from integrations.matter.clusters import ON, Attribute, Cluster
 from integrations.matter.kinds.kind import Invoke, Kind, Order, Write, choice, divided, word_for
 
 _TEMPERATURE, _OCCUPIED, SYSTEM_MODE, _RUNNING = ((Cluster.THERMOSTAT, number) for number in (0, 2, 28, 41))
-_HEATS, _COOLS, _CHOOSES, _HIDES_TEMPERATURE = 1, 2, 32, 64
+_HEATS = 1
+_COOLS = 2
+_CHOOSES = 32
+_HIDES_TEMPERATURE = 64
 _MODES = {"off": 0, "heat_cool": 1, "cool": 3, "heat": 4, "emergency_heat": 5, "precool": 6, "fan_only": 7, "dry": 8}
-_HEATING, _COOLING = 0b1001, 0b10010  # either stage
+# either stage
+_HEATING = 0b1001
+_COOLING = 0b10010
 # For each way: its setpoint, and the one that holds while the thermostat finds the room empty.
 _SETPOINTS = {"heat": (18, 20), "cool": (17, 19)}
 # For each way: the least and the most that the owner has set, and then those of the maker.
@@ -38,8 +43,10 @@ class Climate(Kind):
             self.properties["action"] = TEXT
 
     def read(self) -> Mapping[str, Value]:
-        endpoint, mode = self.endpoint, self._mode()
-        target, running = self._target(mode), endpoint.integer(_RUNNING)
+        endpoint = self.endpoint
+        mode = self._mode()
+        target = self._target(mode)
+        running = endpoint.integer(_RUNNING)
         resting = "off" if mode == "off" else "idle"
         return {
             "mode": mode,

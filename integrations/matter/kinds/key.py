@@ -10,12 +10,20 @@ from integrations.matter.kinds.kind import Kind
 
 POSITIONS = Cluster.SWITCH, 0
 _MOST_CLICKS = Cluster.SWITCH, 2
-_LATCHES, _TELLS_HOLDS, _COUNTS_CLICKS = 1, 8, 16
-_LATCHED, _INITIAL_PRESS, _LONG_PRESS, _SHORT_RELEASE, _LONG_RELEASE, _CLICKS_COUNTED = 0, 1, 2, 3, 4, 6
+_LATCHES = 1
+_TELLS_HOLDS = 8
+_COUNTS_CLICKS = 16
+_LATCHED = 0
+_INITIAL_PRESS = 1
+_LONG_PRESS = 2
+_SHORT_RELEASE = 3
+_LONG_RELEASE = 4
+_CLICKS_COUNTED = 6
 _CLICKS = ("single", "double", "triple", "many")
 
 # By a tag's namespace, the names of its tags. A key's job goes before its place.
-_JOBS, _PLACES = 0x43, 0x08
+_JOBS = 0x43
+_PLACES = 0x08
 _TAG_NAMES = {
     _JOBS: ("on", "off", "toggle", "up", "down", "arrow right", "arrow left"),
     _PLACES: ("left", "right", "top", "bottom", "middle"),

@@ -10,10 +10,16 @@ from integrations.matter.kinds.kind import Invoke, Kind, Order
 
 _LEVEL, _MIN_LEVEL, _MAX_LEVEL = ((Cluster.LEVEL, number) for number in (0, 2, 3))
 _HUE, _SATURATION, _X, _Y, _MIREDS, _MODE = ((Cluster.COLOR, number) for number in (0, 1, 3, 4, 7, 8))
-_MIN_MIREDS, _MAX_MIREDS = (Cluster.COLOR, 0x400B), (Cluster.COLOR, 0x400C)
-_HAS_HUE, _HAS_XY, _HAS_WHITES = 1, 8, 16
-_IN_HUE, _IN_XY, _IN_WHITE = 0, 1, 2
-_FULL, _XY_FULL = 254, 65536
+_MIN_MIREDS = (Cluster.COLOR, 0x400B)
+_MAX_MIREDS = (Cluster.COLOR, 0x400C)
+_HAS_HUE = 1
+_HAS_XY = 8
+_HAS_WHITES = 16
+_IN_HUE = 0
+_IN_XY = 1
+_IN_WHITE = 2
+_FULL = 254
+_XY_FULL = 65536
 _MILLION = 1e6  # mireds times kelvins
 _EVEN_IF_OFF = {"optionsMask": 1, "optionsOverride": 1}
 
@@ -43,7 +49,9 @@ class Light(Kind):
 
     def read(self) -> Mapping[str, Value]:
         endpoint = self.endpoint
-        level, mode, mireds = endpoint.number(_LEVEL), endpoint.integer(_MODE), endpoint.number(_MIREDS)
+        level = endpoint.number(_LEVEL)
+        mode = endpoint.integer(_MODE)
+        mireds = endpoint.number(_MIREDS)
         is_white = mode == _IN_WHITE or "color" not in self.properties
         return {
             "on": endpoint.flag(ON),
@@ -83,8 +91,10 @@ class Light(Kind):
         if first is None or second is None or not (0 <= first < _XY_FULL and 0 <= second < _XY_FULL):
             return None
         if mode == _IN_HUE:
-            space, seen = "hs", colour.decode((first / _FULL * 360 % 360, second / _FULL * 100), "hs")
+            space = "hs"
+            seen = colour.decode((first / _FULL * 360 % 360, second / _FULL * 100), "hs")
         else:
-            space, seen = "xy", colour.decode((first / _XY_FULL, second / _XY_FULL), "xy")
+            space = "xy"
+            seen = colour.decode((first / _XY_FULL, second / _XY_FULL), "xy")
         asked: str | None = self.asked.get("color")
         return asked if seen and asked and colour.resembles(seen, asked, space) else seen

@@ -10,14 +10,19 @@ from integrations.matter.kinds.climate import SYSTEM_MODE
 from integrations.matter.kinds.kind import Invoke, Kind, Order, Write, choice, word_for
 
 COVER_STATUS, _LIFT, _TILT = ((Cluster.WINDOW_COVERING, number) for number in (10, 14, 15))
-_HAS_LIFT, _KNOWS_LIFT, _KNOWS_TILT = 1, 4, 16
+_HAS_LIFT = 1
+_KNOWS_LIFT = 4
+_KNOWS_TILT = 16
 _MOVEMENTS = {IDLE: 0, "opening": 1, "closing": 2}
 
 VALVE_STATE, _VALVE_TARGET, _VALVE_LEVEL = ((Cluster.VALVE, number) for number in (4, 5, 6))
 _HAS_LEVEL = 2
-_CLOSED, _OPEN, _ON_ITS_WAY = 0, 1, 2
+_CLOSED = 0
+_OPEN = 1
+_ON_ITS_WAY = 2
 
-LOCK_STATE, _NEEDS_PIN = (Cluster.DOOR_LOCK, 0), (Cluster.DOOR_LOCK, 0x33)
+LOCK_STATE = (Cluster.DOOR_LOCK, 0)
+_NEEDS_PIN = (Cluster.DOOR_LOCK, 0x33)
 _LOCKED: Mapping[int | None, bool] = {1: True, 2: False, 3: False}  # one that is not fully locked is neither
 
 FAN_MODE, _FAN_SEQUENCE, _FAN_SETTING, _FAN_SPEED = ((Cluster.FAN, number) for number in range(4))
@@ -45,7 +50,8 @@ class Cover(Kind):
     def read(self) -> Mapping[str, Value]:
         status = self.endpoint.integer(COVER_STATUS)
         activity = None if status is None else word_for(status & 3, _MOVEMENTS)
-        position, tilt = self._percent_open(_LIFT), self._percent_open(_TILT)
+        position = self._percent_open(_LIFT)
+        tilt = self._percent_open(_TILT)
         opening = position if self._features & _HAS_LIFT else tilt
         is_open = None if opening is None else opening > 0 or activity == "opening"
         return {"open": is_open, "position": position, "tilt": tilt, ACTIVITY: activity}
@@ -128,12 +134,14 @@ class Fan(Kind):
         if presets := _SEQUENCES.get(self.endpoint.integer(_FAN_SEQUENCE)):
             self.properties["preset"] = choice(presets.split())
         if SYSTEM_MODE in self.endpoint.values:
-            self.role, self.name = Role.SETTING, "fan"
+            self.role = Role.SETTING
+            self.name = "fan"
         self._has_switch = ON in self.endpoint.values and self.role is Role.MAIN
 
     def read(self) -> Mapping[str, Value]:
         endpoint = self.endpoint
-        mode, setting = endpoint.integer(FAN_MODE), endpoint.number(_FAN_SETTING)
+        mode = endpoint.integer(FAN_MODE)
+        setting = endpoint.number(_FAN_SETTING)
         on = None if mode is None else mode != 0 and (not self._has_switch or endpoint.flag(ON))
         speed = endpoint.number(_FAN_SPEED) if setting is None else setting  # on automatic, nothing is set
         return {"on": on, "speed": 0 if on is False else speed, "preset": word_for(mode, _FAN_MODES)}

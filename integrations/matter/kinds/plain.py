@@ -31,7 +31,8 @@ class Switch(Kind):
         if self.endpoint.types & RELAYS:
             self.attributes[DEVICE_CLASS] = "outlet"
         else:
-            self.role, self.name = Role.SETTING, "switch"
+            self.role = Role.SETTING
+            self.name = "switch"
 
     def read(self) -> Mapping[str, Value]:
         return {"on": self.endpoint.flag(ON)}

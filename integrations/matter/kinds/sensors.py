@@ -51,9 +51,13 @@ def _air_quality(raw: Any) -> Value:
 
 
 _AIR = ("good", "fair", "moderate", "poor", "very_poor", "extremely_poor")
-_TRUE, _FALSE, _WARNS = _among({1}, {0}), _among({0}, {1}), _among({1, 2}, {0})
+_TRUE = _among({1}, {0})
+_FALSE = _among({0}, {1})
+_WARNS = _among({1, 2}, {0})
 _STATE = Cluster.BOOLEAN_STATE, 0
-_ALARM, _POWER, _ENERGY = Cluster.SMOKE_CO_ALARM, Cluster.ELECTRICAL_POWER, Cluster.ELECTRICAL_ENERGY
+_ALARM = Cluster.SMOKE_CO_ALARM
+_POWER = Cluster.ELECTRICAL_POWER
+_ENERGY = Cluster.ELECTRICAL_ENERGY
 _ABOUT = Role.DIAGNOSTIC
 
 _READINGS = (

@@ -46,8 +46,8 @@ def decode(values: Sequence[float], mode: str) -> str | None:
 
 def resembles(reported: str, commanded: str, mode: str) -> bool:
     """Whether a light that was sent one colour in this mode could report the other through rounding alone."""
-    expected = (decode(encode(commanded, each), each) or commanded for each in (mode, "rgb"))
-    return any(_distance(reported, each) <= _ROUNDING for each in expected)
+    expected = (decode(encode(commanded, encoding), encoding) or commanded for encoding in (mode, "rgb"))
+    return any(_distance(reported, candidate) <= _ROUNDING for candidate in expected)
 
 
 def _distance(one: str, other: str) -> int:

@@ -64,7 +64,9 @@ def assert_receipt_terminal(receipt: ExecutionReceiptV2) -> None:
 def observation_fingerprint(observation: TargetObservationV2) -> str:
     """A hash of what was seen. It leaves out when, in which order and at which revision."""
     entities = {entity.id: entity for entity in observation.entities}
-    latest = {(each.entity_id, each.property): (each.value, each.grade) for each in observation.observations}
+    latest = {
+        (reading.entity_id, reading.property): (reading.value, reading.grade) for reading in observation.observations
+    }
     relations = sorted(map(artifact_sha256, observation.relations or ()))
     return artifact_sha256([observation.target_id, entities, sorted(latest.items()), relations])
 
@@ -72,7 +74,7 @@ def observation_fingerprint(observation: TargetObservationV2) -> str:
 def _failures(plugin: WorldPluginV2) -> Iterator[str]:
     manifest = plugin.manifest
     yield from manifest_faults(manifest)
-    required = (name for name, each in vars(WorldPluginV2).items() if isinstance(each, property))
+    required = (name for name, member in vars(WorldPluginV2).items() if isinstance(member, property))
     yield from (f"the plugin needs {name}, even if it has none" for name in required if not hasattr(plugin, name))
     for attribute, declaration, methods in _ROLES:
         roles = getattr(plugin, attribute, ())
@@ -105,14 +107,14 @@ def _supported(plugin: WorldPluginV2, roles: str, attribute: str) -> set[str]:
 def _uncompiled(plugin: WorldPluginV2, templates: str, compilers: str) -> Iterator[str]:
     supported = _supported(plugin, compilers, "supported_templates")
     declared = getattr(plugin.manifest, templates)
-    return (f"no compiler supports {each.id}" for each in declared if each.id not in supported)
+    return (f"no compiler supports {template.id}" for template in declared if template.id not in supported)
 
 
 def _unserved(plugin: WorldPluginV2) -> Iterator[str]:
     manifest = plugin.manifest
     defined = [capability for capability in manifest.capability_families if capability.mutates]
-    executed = {*manifest.implements, *(each.family for each in defined if not each.shared)}
+    executed = {*manifest.implements, *(spec.family for spec in defined if not spec.shared)}
     controlled = _supported(plugin, "controllers", "supported_families")
     yield from (f"no controller supports {name}" for name in sorted(executed) if not names_family(controlled, name))
     judged = _supported(plugin, "oracles", "supported_families")
-    yield from (f"no oracle supports {each.family}" for each in defined if each.family not in judged)
+    yield from (f"no oracle supports {spec.family}" for spec in defined if spec.family not in judged)

@@ -85,7 +85,7 @@ def _read(document: dict[str, Any], faults: list[str]) -> PluginManifestV3:
 
 def _build(kind: type, values: Mapping[str, Any], where: str, faults: list[str]) -> Any:
     """What is missing is left empty, so that the remaining rules can still be tried."""
-    fields = {each.name: each for each in dataclasses.fields(kind)}
+    fields = {field.name: field for field in dataclasses.fields(kind)}
     accepted = {}
     for key, value in values.items():
         name = _RENAMED.get(key, key)
@@ -95,7 +95,7 @@ def _build(kind: type, values: Mapping[str, Any], where: str, faults: list[str])
             faults.append(f"{where}: unknown key {key}")
         except ValueError as error:
             faults.append(f"{where}: {key} {error}")
-    required = [name for name, each in fields.items() if each.default is each.default_factory]
+    required = [name for name, field in fields.items() if field.default is field.default_factory]
     given = {_RENAMED.get(key, key) for key in values}
     faults += (f"{where}: needs {name}" for name in required if name not in given)
     return kind(**dict.fromkeys(required, "") | accepted)

@@ -61,7 +61,7 @@ def _identity(manifest: PluginManifestV3) -> Iterator[str]:
 def _duplicates(manifest: PluginManifestV3) -> Iterator[str]:
     lists: tuple[str, ...] = ("capability_families", "preferences", "routines", "autonomy_strategies", "goal_templates")
     lists += ("flows", "operations", "device_kinds")
-    ids = ([each.id for each in getattr(manifest, name)] for name in lists)
+    ids = ([spec.id for spec in getattr(manifest, name)] for name in lists)
     for names in (*ids, _families(manifest)):
         yield from (f"{name} is declared twice" for name, count in Counter(names).items() if count > 1)
 
@@ -160,7 +160,7 @@ def _process(manifest: PluginManifestV3) -> Iterator[str]:
 
 def _is_span(span: object) -> bool:
     ends = span if isinstance(span, list | tuple) else ()
-    return len(ends) == 2 and all(re.fullmatch(r"([01]\d|2[0-3]):[0-5]\d", str(each)) for each in ends)
+    return len(ends) == 2 and all(re.fullmatch(r"([01]\d|2[0-3]):[0-5]\d", str(end)) for end in ends)
 
 
 def _autonomy(manifest: PluginManifestV3) -> Iterator[str]:

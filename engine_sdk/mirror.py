@@ -78,18 +78,20 @@ class Mirror:
         if complete:
             # What has not been handed over yet stays in its order, so that a value which came and went is not lost.
             pending = [] if self._handed is None else self._observations
-            changing = {(each.entity_id, each.property) for each in pending}
-            latest = (each for readings in self._latest.values() for each in readings.values())
+            changing = {(reading.entity_id, reading.property) for reading in pending}
+            latest = (reading for readings in self._latest.values() for reading in readings.values())
             self._observations = [
-                *(each for each in latest if (each.entity_id, each.property) not in changing),
+                *(reading for reading in latest if (reading.entity_id, reading.property) not in changing),
                 *pending,
             ]
         observed = TargetObservationV2(
             self.target_id,
             self._revision,
             complete,
-            entities=tuple(self.entities[each] for each in changed if each in self.entities) if changed else (),
-            removed=tuple(each for each in changed if each not in self.entities) if changed else (),
+            entities=tuple(self.entities[entity_id] for entity_id in changed if entity_id in self.entities)
+            if changed
+            else (),
+            removed=tuple(entity_id for entity_id in changed if entity_id not in self.entities) if changed else (),
             observations=tuple(self._observations),
             events=tuple(self._events),
             restarted=tuple(self._restarted),

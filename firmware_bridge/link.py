@@ -163,16 +163,16 @@ class ControllerLink:
         welcome = await self._greet()
         if welcome.boot != self._boot:
             described = [await self._ask(Describe(index)) for index in range(welcome.channels)]
-            channels = tuple(each for each in described if isinstance(each, Channel))
-            if len({each.name.casefold() for each in channels}) < welcome.channels:
+            channels = tuple(message for message in described if isinstance(message, Channel))
+            if len({channel.name.casefold() for channel in channels}) < welcome.channels:
                 raise LinkLost("its channels do not each have a name of their own")
             self.channels = channels
             self._boot = welcome.boot
         self.up = True
         self.counts.sessions += 1
         self._listener.met(welcome, self.channels)
-        leases = (self.lease_for(each) / 1000 for each in self.channels if each.max_lease_ms)
-        pause = max(min([RENEW_EVERY, *(each / RENEWALS_PER_LEASE for each in leases)]), LEAST_RENEWAL)
+        leases = (self.lease_for(channel) / 1000 for channel in self.channels if channel.max_lease_ms)
+        pause = max(min([RENEW_EVERY, *(lease / RENEWALS_PER_LEASE for lease in leases)]), LEAST_RENEWAL)
         while not self._ended.done():
             await self._ask(Renew())
             await asyncio.wait([self._ended], timeout=pause)

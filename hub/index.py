@@ -24,5 +24,5 @@ class Index(Generic[_Key]):
 
     def remove(self, keys: Iterable[_Key], id: str) -> None:
         for key in keys:
-            if rest := tuple(each for each in self._ids.pop(key) if each != id):
+            if rest := tuple(other for other in self._ids.pop(key) if other != id):
                 self._ids[key] = rest

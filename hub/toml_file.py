@@ -114,16 +114,16 @@ class TomlFile:
                 raise Refusal(Cause.INVALID_FILE, f"{self.name}: more than {MAX_KEYS} tables and keys")
 
     def _model_faults(self, model: type[Table], error: ValidationError, keys: Sequence[str]) -> Iterator[str]:
-        for each in error.errors():
-            path = [*keys, *(str(part) for part in each["loc"][:1])]
-            if each["type"] == "extra_forbidden":
+        for fault in error.errors():
+            path = [*keys, *(str(part) for part in fault["loc"][:1])]
+            if fault["type"] == "extra_forbidden":
                 yield self.unknown_key(path, (field.alias or name for name, field in model.model_fields.items()))
-            elif each["type"] == "tuple_type":
+            elif fault["type"] == "tuple_type":
                 yield self.fault(path, "must be a list, in square brackets")
-            elif each["type"] in ("int_type", "bool_type") and isinstance(each["input"], str):
-                yield self.fault(path, f"{each['msg'].replace('Input should', 'must')}, with no quotes")
+            elif fault["type"] in ("int_type", "bool_type") and isinstance(fault["input"], str):
+                yield self.fault(path, f"{fault['msg'].replace('Input should', 'must')}, with no quotes")
             else:
-                yield self.fault(path, each["msg"].removeprefix("Value error, ").replace("Input should", "must"))
+                yield self.fault(path, fault["msg"].removeprefix("Value error, ").replace("Input should", "must"))
 
     def _syntax_fault(self, message: str) -> str:
         lines = self.text.split("\n")
@@ -160,7 +160,7 @@ class TomlFile:
 
 def _fits(value: object, depth: int) -> bool:
     members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return all(depth > 0 and _fits(each, depth - 1) for each in members)
+    return all(depth > 0 and _fits(member, depth - 1) for member in members)
 
 
 def _path(dotted: str) -> tuple[str, ...]:

@@ -189,7 +189,7 @@ class Channel:
 
     def _wait_for_socket(self, deadline: float) -> None:
         # Both ends may have begun a blocking call at once, and a call may need an answer from its caller.
-        if blocking := next((each for each in self._inbox if each[0] == _BLOCKING_CALL), None):
+        if blocking := next((message for message in self._inbox if message[0] == _BLOCKING_CALL), None):
             self._inbox.remove(blocking)
             self._serve(*blocking)
             return

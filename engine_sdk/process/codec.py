@@ -51,7 +51,7 @@ def decode(data: bytes | bytearray) -> Any:
 
 def sdk_type(kind: type) -> type | None:
     """The SDK's class that this is, or derives from."""
-    return next((each for each in kind.__mro__ if SDK_TYPES.get(each.__name__) is each), None)
+    return next((base for base in kind.__mro__ if SDK_TYPES.get(base.__name__) is base), None)
 
 
 def _pack(value: Any) -> Any:

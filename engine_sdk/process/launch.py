@@ -21,7 +21,7 @@ class PackageFinder:
 
 if __name__ == "__main__":
     plugin_name, descriptor, *packages = sys.argv[1:]
-    sys.meta_path.insert(0, PackageFinder(dict(each.split("=", 1) for each in packages)))
+    sys.meta_path.insert(0, PackageFinder(dict(pair.split("=", 1) for pair in packages)))
     from engine_sdk.process.server import main
 
     main(plugin_name, int(descriptor))

@@ -28,8 +28,8 @@ async def oracle(bench: TrialHub) -> None:
     lie = command.receipt(ExecutionStateV2.SUCCEEDED)
     later = await bench.look()
     # As if the device had just repeated its old state, and as if it had gone silent.
-    repeated = {key: replace(each, observed_at=later.now) for key, each in later.observations.items()}
-    silent = {key: replace(each, value=None) for key, each in later.observations.items()}
+    repeated = {key: replace(reading, observed_at=later.now) for key, reading in later.observations.items()}
+    silent = {key: replace(reading, value=None) for key, reading in later.observations.items()}
     for observations, when in (repeated, "nothing has changed"), (silent, "nothing is known"):
         if bench.ruling(command, lie, replace(later, observations=observations)).achieved:
             raise Failed(f"given a receipt that says succeeded, the oracle agrees although {when}")
@@ -70,7 +70,10 @@ async def stale_revisions(bench: TrialHub) -> None:
         raise Failed("its world changed, but its revision did not rise")
     provider = next(provider for provider in bench.plugin.providers if provider.target_id == target)
     since = await provider.observe(request.target_revision)
-    caught_up = {**before.observations, **{(each.entity_id, each.property): each for each in since.observations}}
+    caught_up = {
+        **before.observations,
+        **{(reading.entity_id, reading.property): reading for reading in since.observations},
+    }
     if not bench.same(after, replace(after, observations=caught_up)):
         raise Failed("asked what changed since an old revision, it left out a change")
     if not bench.spec.idempotent and not await _refuses(bench, late, after):

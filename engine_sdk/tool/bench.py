@@ -252,7 +252,7 @@ def _serving(family: str, roles: Iterable[Any]) -> Any:
 def _sharer(family: str) -> Any:
     """The installed plugin that defines a shared family. One that is named like the family is tried first."""
     points = importlib.metadata.entry_points(group=ENTRY_POINTS)
-    for point in sorted(points, key=lambda each: not family.startswith(f"{each.name}.")):
+    for point in sorted(points, key=lambda point: not family.startswith(f"{point.name}.")):
         with contextlib.suppress(Exception):  # another plugin's faults are not this one's
             plugin = point.load()()
             if any(

@@ -88,7 +88,7 @@ def _describe(project: Project) -> None:
         "settings": list(manifest.settings_schema.get("properties", ())),
         **{name: getattr(manifest, name) for name in _ROLES},
         "families": families,
-        **{name: [each.id for each in getattr(manifest, name)] for name in lists},
+        **{name: [spec.id for spec in getattr(manifest, name)] for name in lists},
         "needs": [f"{name}: {what}" for name, what in manifest.needs.items()],
         "fingerprint": [manifest.fingerprint],
     }
@@ -123,4 +123,4 @@ def _refuse(cause: str, details: str) -> int:
 
 
 def _printable(text: str) -> str:
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)

@@ -68,7 +68,9 @@ def _manifest_file(path: Path) -> Path:
 
 def _entry_point(package: Path) -> tuple[str, str, Path]:
     """The one whose module lies beside the manifest, which is where the hub looks for it."""
-    pyproject = next((file for each in (package, *package.parents) if (file := each / "pyproject.toml").exists()), None)
+    pyproject = next(
+        (file for folder in (package, *package.parents) if (file := folder / "pyproject.toml").exists()), None
+    )
     if pyproject is None:
         raise ContractError(f"{package}: no pyproject.toml in or above it declares its entry point")
     points: Any = read_toml(pyproject)

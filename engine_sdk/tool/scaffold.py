@@ -25,13 +25,13 @@ def write(typed: str, template: str, destination: Path | None) -> Path:
     package = name.replace("-", "_")
     if not re.fullmatch(r"[a-z]([a-z0-9-]{0,38}[a-z0-9])?", name):
         raise ContractError(f"{typed[:80]!r} cannot be a name; use up to 40 of a-z, 0-9 and -, starting with a letter")
-    built_in = (each.name for each in entry_points(group=ENTRY_POINTS) if each.module.startswith("integrations."))
+    built_in = (point.name for point in entry_points(group=ENTRY_POINTS) if point.module.startswith("integrations."))
     if package in (*_HUBS_PACKAGES, *_HUBS_TABLES, *built_in, *sys.stdlib_module_names, *keyword.kwlist):
         raise ContractError(f"the name {name} is taken, by Python or by the hub")
     folder = destination or Path(name)
     if folder.exists() and any(folder.iterdir()):
         raise OSError(errno.ENOTEMPTY, "this folder is not empty", str(folder))
-    for layer in (_SCAFFOLDS / each for each in _LAYERS[template]):
+    for layer in (_SCAFFOLDS / layer for layer in _LAYERS[template]):
         for source in layer.rglob("*.in"):
             text = _ONLY_FOR.sub(lambda line: f"{line[1]}\n" if template in line[2] else "", source.read_text())
             file = folder / str(source.relative_to(layer).with_suffix("")).replace("package", package)

@@ -76,4 +76,4 @@ def proven() -> None:
 
 if __name__ == "__main__":
     logging.basicConfig(level="INFO", format="%(message)s")
-    {each.__name__: each for each in (prepare, admit_to_broker, install, proven)}[sys.argv[1]]()
+    {action.__name__: action for action in (prepare, admit_to_broker, install, proven)}[sys.argv[1]]()

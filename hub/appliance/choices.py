@@ -67,7 +67,7 @@ def read_setup(text: str) -> Reading:
         elif typed:
             quoted = len(typed) > 1 and typed[0] == typed[-1] and typed[0] in "\"'"
             answers.append(_Answer(f"line {index + 1}", key, typed[1:-1] if quoted else typed, index))
-    choices, used = _choose([each for each in answers if each.typed], problems)
+    choices, used = _choose([answer for answer in answers if answer.typed], problems)
     for answer in used:
         lines[answer.line] = f"{answer.key} ="
     return Reading(choices, problems, "\n".join(lines))
@@ -104,7 +104,7 @@ def _choose(answers: list[_Answer], problems: list[str]) -> tuple[Choices, list[
     """A mistake costs only its own choice. Also returns the answers that were used."""
     chosen: dict[str, Any] = {}
     for key, check in _CHECKS.items():
-        given = [each for each in answers if each.key == key]
+        given = [answer for answer in answers if answer.key == key]
         values = []
         most = MAX_SSH_KEYS if key == "ssh_key" else 1
         for count, answer in enumerate(given, 1):
@@ -124,9 +124,9 @@ def _choose(answers: list[_Answer], problems: list[str]) -> tuple[Choices, list[
     for key, other in ("wifi_name", "wifi_password"), ("wifi_password", "wifi_name"):
         if key in chosen and other not in chosen:
             del chosen[key]
-            where = next(each.where for each in answers if each.key == key)
+            where = next(answer.where for answer in answers if answer.key == key)
             problems.append(f"{where}: {key}: it also needs a usable {other}")
-    return Choices(**chosen), [each for each in answers if each.key in chosen]
+    return Choices(**chosen), [answer for answer in answers if answer.key in chosen]
 
 
 def _password(typed: str) -> str:

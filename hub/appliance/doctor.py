@@ -49,7 +49,7 @@ def hub(plugins: Plugins | None) -> Finding:
         if is_appliance():
             return Finding("hub", "failed", "It is not running.", "Read why with: journalctl -u engine -n 30")
         return Finding("hub", "warning", "It is not running.", "Start it with: engine run")
-    if troubled := [name for name, each in plugins.items() if each["state"] in ("failing", "refused")]:
+    if troubled := [name for name, plugin in plugins.items() if plugin["state"] in ("failing", "refused")]:
         return Finding("hub", "warning", f"Plugins in trouble: {', '.join(troubled)}.", "Run: engine plugins list")
     return Finding("hub", "ok", "It runs.")
 
@@ -63,7 +63,7 @@ def clock() -> Finding:
 
 
 def disk(directory: Path) -> Finding:
-    folder = next(each for each in (directory, *directory.parents) if os.path.exists(each))  # noqa: PTH110 (no raise)
+    folder = next(folder for folder in (directory, *directory.parents) if os.path.exists(folder))  # noqa: PTH110 (no raise)
     if os.statvfs(folder).f_flag & os.ST_RDONLY:
         advice = "A card that turns read-only is worn out. Copy the hub's directory elsewhere, and replace the card."
         return Finding("disk", "failed", f"{folder} is read-only.", advice)
@@ -91,7 +91,7 @@ def store(directory: Path) -> Finding:
 
 
 def power(sensors: Path) -> Finding:
-    names = (each for each in sensors.glob("*/name") if each.read_text().strip() == "rpi_volt")
+    names = (name_file for name_file in sensors.glob("*/name") if name_file.read_text().strip() == "rpi_volt")
     if (name := next(names, None)) is None:
         if is_appliance():
             advice = "A weak supply damages SD cards, so use the board's official one."

@@ -79,7 +79,7 @@ class Machine:
             write_file(folder / "wifi-network", wifi_network(choices.wifi_name, choices.wifi_password), secret=True)
         if (choices.country or choices.wifi_name) and (folder / "wifi-network").exists():
             parts = (folder / "wifi-country", folder / "wifi-network")
-            write_file(folder / "wifi.conf", "".join(each.read_text() for each in parts if each.exists()), secret=True)
+            write_file(folder / "wifi.conf", "".join(part.read_text() for part in parts if part.exists()), secret=True)
         if choices.hostname:
             write_file(folder / "hostname", f"{choices.hostname}\n")
         if choices != Choices():

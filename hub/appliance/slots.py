@@ -67,8 +67,8 @@ def settle(machine: Machine, boot: Boot, version: str) -> Update | None:
 
 def _copy(source: Path, copy: Path) -> None:
     draft = copy.with_suffix(".partial")
-    for each in draft, copy:
-        shutil.rmtree(each, ignore_errors=True)
+    for folder in draft, copy:
+        shutil.rmtree(folder, ignore_errors=True)
     subprocess.run(["cp", "--archive", source, draft], check=True)
     os.sync()
     draft.rename(copy)

@@ -26,7 +26,7 @@ _WITHIN_THE_CEILING = (RiskClass.READ_ONLY, RiskClass.LOW)
 
 
 def strategy_of(enrollment: AutonomyEnrollmentV2, registry: Registry) -> tuple[Hosted, AutonomyStrategy] | None:
-    for hosted in (each for each in registry.plugins.values() if each.manifest.id == enrollment.plugin_id):
+    for hosted in (hosted for hosted in registry.plugins.values() if hosted.manifest.id == enrollment.plugin_id):
         for strategy in hosted.strategies:
             if strategy.id == enrollment.strategy_id:
                 return hosted, strategy
@@ -65,7 +65,7 @@ def mandate_of(
     fingerprint = artifact_sha256(enrollment.fingerprints)
     return replace(
         whole,
-        families=tuple(sorted(each for each in low if each in families)),
+        families=tuple(sorted(family for family in low if family in families)),
         limits={key: value for key, value in enrollment.limits.items() if key.startswith("parameters.")},
         privacy=enrollment.privacy_classes,
         activated_by="enrollment",
@@ -89,7 +89,9 @@ def faults(
             yield f"there is no target {target}{suggestion(target, registry.providers)}"
         elif registry.providers[target][0].manifest.id != wanted.plugin_id:
             private = (family for family in wanted.capability_families if not registry.is_shared(family))
-            yield from (f"{target} belongs to another plugin, and {each} is not a shared family" for each in private)
+            yield from (
+                f"{target} belongs to another plugin, and {family} is not a shared family" for family in private
+            )
     for entity_id in wanted.entity_ids:
         yield from _entity_faults(wanted, entity_id, world, registry, now)
     held = _resources(wanted, world, registry)
@@ -125,8 +127,8 @@ def _beyond_the_declaration(wanted: AutonomyEnrollmentV2, spec: AutonomyStrategy
         ("template", wanted.goal_template_ids, spec.goal_template_ids),
         ("context plugin", wanted.context_plugin_ids, spec.context_plugin_ids),
     ):
-        beyond = (each for each in asked if each not in declared)
-        yield from (f"the strategy does not declare the {what} {each}{suggestion(each, declared)}" for each in beyond)
+        beyond = (name for name in asked if name not in declared)
+        yield from (f"the strategy does not declare the {what} {name}{suggestion(name, declared)}" for name in beyond)
     if {*wanted.privacy_classes} - {"public", "local"} != {*spec.privacy_classes} - {"public", "local"}:
         yield f"the privacy grants must be the strategy's own: {', '.join(spec.privacy_classes) or 'none'}"
     if wanted.cognition_route is not spec.cognition_route:

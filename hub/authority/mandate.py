@@ -88,7 +88,7 @@ def exact_mandate(
         contracts={capability.spec.family: Contract.of(capability.spec) for capability in capabilities},
         activated_by="owner",
         limits={"allow_high_risk": True} if "high_risk" in allow else {},
-        privacy=tuple(each for each in PrivacyClass if each in allow),
+        privacy=tuple(privacy for privacy in PrivacyClass if privacy in allow),
         valid_until=valid_until,
     )
 

@@ -55,7 +55,7 @@ def decide(inputs: PolicyInput, circumstances: Iterable[Objection] = ()) -> Poli
     id = f"policy:{inputs.request.proposal_id}"
     if not objections:
         return PolicyDecisionV1(id, inputs.request.id, ALLOW)
-    objections.sort(key=lambda each: _STRENGTH.index(each.outcome), reverse=True)
+    objections.sort(key=lambda objection: _STRENGTH.index(objection.outcome), reverse=True)
     outcome = objections[0].outcome
     ends = [objection.until for objection in objections if objection.outcome is DEFER and objection.until is not None]
     reasons = tuple(objection.reason for objection in objections)

@@ -69,7 +69,9 @@ def run_objections(
         span = limits.min_off or (duty.overran and limits.max_on) or 0
         verb = "rest"
         since = None if duty.running else duty.seen_resting_at
-    until = max((each for each in (since, unanswered_opposite_at) if each is not None), default=-math.inf) + span
+    until = (
+        max((instant for instant in (since, unanswered_opposite_at) if instant is not None), default=-math.inf) + span
+    )
     if stops:
         until = min(until, duty.must_stop_at(limits))
     if span and now < until:

@@ -24,7 +24,7 @@ class Proposals:
     def add(self, proposal: Proposal) -> None:
         self.by_id[proposal.id] = proposal
         self._save(proposal)
-        settled = [id for id, each in self.by_id.items() if each.status is not ProposalStatus.PENDING_APPROVAL]
+        settled = [id for id, proposal in self.by_id.items() if proposal.status is not ProposalStatus.PENDING_APPROVAL]
         for id in settled[:-MAX_KEPT]:
             del self.by_id[id]
             self._store.put(PROPOSAL, id, None)

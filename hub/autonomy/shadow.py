@@ -47,13 +47,13 @@ class Score:
 
     @property
     def next_close(self) -> float:
-        return min((each.made_at + AGREES_WITHIN for each in self.open), default=math.inf)
+        return min((forecast.made_at + AGREES_WITHIN for forecast in self.open), default=math.inf)
 
     def _closing(self, forecast: Forecast, appeared: bool) -> "Score":
         guesses = (True, False, self.previous, self.by_hour.get(forecast.hour_of_week, False))
         right = {
             name: self.right.get(name, 0) + (guess == appeared) for name, guess in zip(PREDICTORS, guesses, strict=True)
         }
-        still_open = tuple(each for each in self.open if each is not forecast)
+        still_open = tuple(other for other in self.open if other is not forecast)
         by_hour = {**self.by_hour, forecast.hour_of_week: appeared}
         return Score(still_open, self.bucket, self.closed + 1, right, appeared, by_hour)

@@ -68,13 +68,13 @@ class Strategies:
         heart.listeners.append(self._heard)
 
     def resume(self) -> None:
-        for id, each in self.enrolled.items():
+        for id, enrolled_strategy in self.enrolled.items():
             self._evaluated_at[id] = self._runtime.settled_at  # its entities have yet to be met again
-            self._commands.follow(each.enrollment.entity_ids)
-            self._watch(each)
+            self._commands.follow(enrolled_strategy.enrollment.entity_ids)
+            self._watch(enrolled_strategy)
 
     def in_force(self) -> list[AutonomyEnrollmentV2]:
-        return [each.enrollment for each in self.enrolled.values() if self.lapsed(each.enrollment) is None]
+        return [enrolled.enrollment for enrolled in self.enrolled.values() if self.lapsed(enrolled.enrollment) is None]
 
     def lapsed(self, enrollment: AutonomyEnrollmentV2) -> str | None:
         if why := lapsed(enrollment, self._clock.wall() if self._clock.trusted() else None):
@@ -87,7 +87,7 @@ class Strategies:
 
     def enroll(self, enrollment: AutonomyEnrollmentV2) -> None:
         wall = self._clock.wall()
-        ended = [id for id, each in self.enrolled.items() if lapsed(each.enrollment, wall)]
+        ended = [id for id, enrolled in self.enrolled.items() if lapsed(enrolled.enrollment, wall)]
         for id in sorted(ended, key=int)[:-MAX_ENDED]:
             self._stand_down(self.enrolled.pop(id), "it has ended")
             self._runtime.watches.remove(_watch_id(id))
@@ -108,7 +108,7 @@ class Strategies:
         """The proposal is carried out only if the strategy, shown the world afresh, still makes it."""
         enrolled = self.enrolled[self.proposals.by_id[id].evaluation.enrollment_id]
         coordinators = filter(None, map(self._runtime.feed.coordinators.get, enrolled.enrollment.target_ids))
-        await asyncio.gather(*(each.look() for each in coordinators))
+        await asyncio.gather(*(coordinator.look() for coordinator in coordinators))
         self._clear_away(enrolled)
         self._evaluate(enrolled, self._runtime.watches.snapshot(_watch_id(enrolled.enrollment.id)), approved=id)
         self._runtime.watches.wake([_watch_id(enrolled.enrollment.id)])

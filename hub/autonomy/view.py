@@ -36,8 +36,10 @@ def view_of(enrollment: AutonomyEnrollmentV2, world: World, registry: Registry) 
 
     def of_plugin(plugin_id: str) -> list[EntityV1]:
         targets = {target for target, (hosted, _) in registry.providers.items() if hosted.manifest.id == plugin_id}
-        found = (each for each in entities.values() if each.target_id in targets) if targets else ()
-        return sorted((each for each in found if each.id not in enrollment.entity_ids), key=lambda each: each.id)
+        found = (entity for entity in entities.values() if entity.target_id in targets) if targets else ()
+        return sorted(
+            (entity for entity in found if entity.id not in enrollment.entity_ids), key=lambda entity: entity.id
+        )
 
     def readings(shown: Sequence[EntityV1]) -> list[ReadingKey]:
         return [
@@ -49,9 +51,9 @@ def view_of(enrollment: AutonomyEnrollmentV2, world: World, registry: Registry) 
         ]
 
     enrolled = [entities[id] for id in enrollment.entity_ids if id in entities]
-    enrolled = [each for each in enrolled if each.target_id in registry.providers]
+    enrolled = [entity for entity in enrolled if entity.target_id in registry.providers]
     kin = of_plugin(enrollment.plugin_id)
-    own = (*readings([*enrolled, *kin[:MAX_OWN_ENTITIES]]), *((each.id, AVAILABLE) for each in enrolled))
+    own = (*readings([*enrolled, *kin[:MAX_OWN_ENTITIES]]), *((entity.id, AVAILABLE) for entity in enrolled))
     foreign = []
     truncated = len(kin) > MAX_OWN_ENTITIES
     for found in map(of_plugin, enrollment.context_plugin_ids):

@@ -57,13 +57,13 @@ class DeterministicExecutive:
             advice.append(rationed := ration(chosen, seen, self._registry, memory.get(_RATIONING, {})))
             chosen = rationed.moves
             memory[_RATIONING] = rationed.memory
-        stuck = [each for each in advice if each.stuck]
+        stuck = [answer for answer in advice if answer.stuck]
         return BrainDecisionV2(
             DecisionKindV2.PROPOSE_EFFECT if chosen else DecisionKindV2.WAIT,
-            "; ".join(each.rationale for each in stuck or advice if each.rationale),
+            "; ".join(answer.rationale for answer in stuck or advice if answer.rationale),
             chosen,
             bool(stuck),
-            min((each.look_again_at for each in advice if each.look_again_at is not None), default=None),
+            min((answer.look_again_at for answer in advice if answer.look_again_at is not None), default=None),
             memory,
             specialist_id,
         )

@@ -25,7 +25,7 @@ def ration(
         move.entity_id: found for move in moves if not move.predicted and (found := _starts(move, seen, registry))
     }
     running = {
-        id: not each.rests({name: snapshot.value(id, name) for name in each.rest}) for id, each in starts.items()
+        id: not start.rests({name: snapshot.value(id, name) for name in start.rest}) for id, start in starts.items()
     }
     adds, trial = _measure(memory, running, levels, snapshot.now)
     if trial and trial["at"] is None and trial["to"] != seen.constraint_holds:

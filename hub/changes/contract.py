@@ -26,11 +26,11 @@ def _id(typed: str) -> str:
 
 def _patterns(typed: object) -> tuple[str, ...]:
     patterns = [typed] if isinstance(typed, str) else typed
-    if not isinstance(patterns, list) or not all(isinstance(each, str) for each in patterns):
+    if not isinstance(patterns, list) or not all(isinstance(pattern, str) for pattern in patterns):
         raise ValueError('must be a list of paths, as ["goals/*.toml"]')
     if not 0 < len(patterns) <= MAX_PATTERNS:
         raise ValueError(f"takes 1 to {MAX_PATTERNS} paths")
-    return tuple(dict.fromkeys("/".join(parts_of(each.strip())) for each in patterns))
+    return tuple(dict.fromkeys("/".join(parts_of(pattern.strip())) for pattern in patterns))
 
 
 Patterns = Annotated[tuple[str, ...], BeforeValidator(_patterns)]
@@ -71,7 +71,7 @@ def doubts(top: Path, contract: Contract) -> Iterator[str]:
         folder = top
         for name in _fixed(pattern):
             if not os.path.lexists(folder / name):
-                beside = (each.name for each in folder.glob("*") if each.name != ".git")
+                beside = (child.name for child in folder.glob("*") if child.name != ".git")
                 yield f"{(folder / name).relative_to(top)} does not exist{suggestion(name, beside)}"
                 break
             folder /= name

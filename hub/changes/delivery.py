@@ -92,9 +92,9 @@ def running(command: Sequence[str], standard_input: IO[bytes] | None = None) -> 
 
 async def _end_group(process: asyncio.subprocess.Process) -> None:
     """Also after a clean exit: what it left running could still be writing."""
-    for each in signal.SIGTERM, signal.SIGKILL:
+    for signal_number in signal.SIGTERM, signal.SIGKILL:
         with contextlib.suppress(ProcessLookupError, PermissionError, TimeoutError):
-            os.killpg(process.pid, each)
+            os.killpg(process.pid, signal_number)
             await asyncio.wait_for(process.wait(), GRACE_SECONDS)
 
 
@@ -102,14 +102,16 @@ async def _end_group(process: asyncio.subprocess.Process) -> None:
 def _catching_signals() -> Iterator[asyncio.Event]:
     loop = asyncio.get_running_loop()
     signalled = asyncio.Event()
-    caught = [each for each in _SIGNALS if signal.getsignal(each) is not signal.SIG_IGN]  # as under nohup
-    for each in caught:
-        loop.add_signal_handler(each, signalled.set)
+    caught = [
+        signal_number for signal_number in _SIGNALS if signal.getsignal(signal_number) is not signal.SIG_IGN
+    ]  # as under nohup
+    for signal_number in caught:
+        loop.add_signal_handler(signal_number, signalled.set)
     try:
         yield signalled
     finally:
-        for each in caught:
-            loop.remove_signal_handler(each)
+        for signal_number in caught:
+            loop.remove_signal_handler(signal_number)
 
 
 async def _within(seconds: float, signalled: asyncio.Event, work: Awaitable[None]) -> None:

@@ -16,7 +16,7 @@ def parts_of(typed: str) -> tuple[str, ...]:
     parts = tuple(part for part in typed.split("/") if part not in ("", "."))
     if len(typed) > MAX_LENGTH or len(parts) > MAX_DEPTH:
         raise ValueError(f"a path has at most {MAX_LENGTH} characters and {MAX_DEPTH} levels")
-    if any(unicodedata.category(each) in ("Cc", "Cs") for each in typed):
+    if any(unicodedata.category(character) in ("Cc", "Cs") for character in typed):
         raise ValueError(f"{typed!r} holds a control character, or is not UTF-8")
     if "\\" in typed:
         raise ValueError(f"{typed!r} holds a backslash; separate folders with /")
@@ -51,7 +51,7 @@ def _covers(pattern: Sequence[str], parts: Sequence[str]) -> bool:
 
 def _matches(name: str, wanted: str) -> bool:
     # An accent is the same however it is composed, and brackets are common in file names.
-    name, wanted = (unicodedata.normalize("NFC", each) for each in (name, wanted))
+    name, wanted = (unicodedata.normalize("NFC", text) for text in (name, wanted))
     return fnmatchcase(name, wanted.replace("[", "[[]"))
 
 

@@ -94,7 +94,9 @@ def _parse(request: bytes) -> _AnyRequest:
     try:
         return _requests().validate_json(request.removeprefix(codecs.BOM_UTF8))
     except ValidationError as error:
-        faults = (f"{each['loc'][-1] if each['loc'] else 'request'}: {each['msg']}"[:300] for each in error.errors())
+        faults = (
+            f"{fault['loc'][-1] if fault['loc'] else 'request'}: {fault['msg']}"[:300] for fault in error.errors()
+        )
         raise Refusal(Cause.INVALID_VALUE, *faults) from None
 
 

@@ -38,7 +38,7 @@ def replace(top: Path, contract: Contract, path: str, revision: str, old: str, n
         raise Refusal(Cause.CONFLICT, f"{path} was not read as it is now; read it first")
     newline = _newline(stored)
     mark = _BOM if stored.startswith(_BOM) else ""
-    text, old, new = (_as_shown(each, newline) for each in (stored.removeprefix(_BOM), old, new))
+    text, old, new = (_as_shown(text, newline) for text in (stored.removeprefix(_BOM), old, new))
     first = text.find(old)
     if first < 0:
         raise Refusal(Cause.BAD_ANCHOR, f"the old text is not in {path}; copy it exactly")

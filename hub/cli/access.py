@@ -126,7 +126,7 @@ def _may(token: Json) -> str:
 def list_tokens() -> None:
     """List the tokens by name."""
     result = ask("tokens.list")
-    rows = ((each["name"], _may(each), when(each["created_at"]), each["user"]) for each in result["tokens"])
+    rows = ((token["name"], _may(token), when(token["created_at"]), token["user"]) for token in result["tokens"])
     show(result, lambda _: table(("Token", "May", "Created", "User"), rows, empty="There is no token."))
 
 

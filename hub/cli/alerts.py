@@ -17,7 +17,10 @@ def list_alerts(acknowledged: bool) -> None:
     """List the standing alerts, urgent ones first."""
 
     def for_people(result: Json) -> None:
-        rows = ((it["goal"], _state(it), it["count"], when(it["last_at"]), it["text"]) for it in result["alerts"])
+        rows = (
+            (alert["goal"], _state(alert), alert["count"], when(alert["last_at"]), alert["text"])
+            for alert in result["alerts"]
+        )
         table(("Goal", "State", "Count", "Last", "Alert"), rows, empty="No alert stands.")
 
     show(ask("alerts.list", acknowledged=acknowledged), for_people)

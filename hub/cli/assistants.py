@@ -67,7 +67,10 @@ def drafts() -> None:
 def list_drafts() -> None:
     """List the drafts, and who wrote each."""
     result = ask("drafts.list")
-    rows = ((it["id"], it["drafter"], when(it["drafted_at"]), listing(it["goals"])) for it in result["drafts"])
+    rows = (
+        (draft["id"], draft["drafter"], when(draft["drafted_at"]), listing(draft["goals"]))
+        for draft in result["drafts"]
+    )
     show(result, lambda _: table(("Draft", "By", "When", "Goals"), rows, empty="No draft waits."))
 
 

@@ -91,19 +91,21 @@ def enroll(**given: Any) -> None:
     show(ask("autonomy.enroll", **given), _print_enrollment)
 
 
-def _print_enrollment(each: Json) -> None:
-    say(f"Enrollment {each['id']} (revision {each['revision']}): {each['strategy_id']} of {each['plugin_id']}")
-    field("permission", each["permission"])
+def _print_enrollment(enrollment: Json) -> None:
+    strategy = f"{enrollment['strategy_id']} of {enrollment['plugin_id']}"
+    say(f"Enrollment {enrollment['id']} (revision {enrollment['revision']}): {strategy}")
+    field("permission", enrollment["permission"])
     for label, key in ("entities", "entity_ids"), ("templates", "goal_template_ids"), ("context", "context_plugin_ids"):
-        field(label, ", ".join(each[key]))
-    field("limits", each["limits"] and json.dumps(each["limits"]))
-    field("budget", json.dumps(each["budget"]))
-    field("now", each["reason"])
+        field(label, ", ".join(enrollment[key]))
+    field("limits", enrollment["limits"] and json.dumps(enrollment["limits"]))
+    field("budget", json.dumps(enrollment["budget"]))
+    field("now", enrollment["reason"])
 
 
 def _print_enrollments(result: Json) -> None:
     rows = (
-        (each["id"], each["strategy_id"], when(each["expires_at"]), each["reason"]) for each in result["enrollments"]
+        (enrollment["id"], enrollment["strategy_id"], when(enrollment["expires_at"]), enrollment["reason"])
+        for enrollment in result["enrollments"]
     )
     table(("Id", "Strategy", "Expires", "Now"), rows, empty="No strategy is enrolled.")
 
@@ -134,13 +136,13 @@ def shadow_report() -> None:
     result = ask("shadow.show")
     rows = (
         (
-            each["enrollment"],
-            each["strategy"],
-            each["open"],
-            each["closed"],
-            *(x if x is None else f"{x:.0%}" for x in each["right"].values()),
+            score["enrollment"],
+            score["strategy"],
+            score["open"],
+            score["closed"],
+            *(x if x is None else f"{x:.0%}" for x in score["right"].values()),
         )
-        for each in result["report"]
+        for score in result["report"]
     )
     headings = ("Id", "Strategy", "Open", "Closed", "Right", "Do nothing", "Previous value", "Same hour")
     show(result, lambda _: table(headings, rows, empty="No strategy is enrolled."))
@@ -155,7 +157,7 @@ def strategies() -> None:
 def list_strategies() -> None:
     """List the strategies."""
     result = ask("strategies.list")
-    rows = ((each["id"], each["plugin"], each["description"]) for each in result["strategies"])
+    rows = ((strategy["id"], strategy["plugin"], strategy["description"]) for strategy in result["strategies"])
     show(result, lambda _: table(("Strategy", "Plugin", "About"), rows, empty="No running plugin has a strategy."))
 
 
@@ -175,15 +177,17 @@ def proposals() -> None:
 def list_proposals() -> None:
     """List the latest proposals."""
     result = ask("proposals.list")
-    rows = ((each["id"], when(each["at"]), each["status"], each["text"]) for each in result["proposals"])
+    rows = (
+        (proposal["id"], when(proposal["at"]), proposal["status"], proposal["text"]) for proposal in result["proposals"]
+    )
     show(result, lambda _: table(("Id", "Made", "Status", "Proposal"), rows, empty="Nothing has been proposed."))
 
 
-def _print_proposal(each: Json) -> None:
-    say(f"Proposal {each['id']}, to {each['text']}, is {each['status']}.")
-    field("reason", each["reason"])
-    field("because", each["rationale"])
-    field("evidence", each["evidence"])
+def _print_proposal(proposal: Json) -> None:
+    say(f"Proposal {proposal['id']}, to {proposal['text']}, is {proposal['status']}.")
+    field("reason", proposal["reason"])
+    field("because", proposal["rationale"])
+    field("evidence", proposal["evidence"])
 
 
 @proposals.command("inspect")
@@ -217,7 +221,10 @@ def attempts() -> None:
 def list_attempts() -> None:
     """List the open attempts."""
     result = ask("attempts.list")
-    rows = ((each["id"], each["goal"], when(each["at"]), each["state"], each["text"]) for each in result["attempts"])
+    rows = (
+        (attempt["id"], attempt["goal"], when(attempt["at"]), attempt["state"], attempt["text"])
+        for attempt in result["attempts"]
+    )
     show(result, lambda _: table(("Id", "Goal", "Sent", "State", "Command"), rows, empty="No attempt is open."))
 
 

@@ -18,11 +18,18 @@ def world() -> None:
 def observe() -> None:
     """Show every reading, with its grade and age."""
     result = ask("world.observe")
-    holders = [*result["areas"], *sorted(result["entities"], key=lambda each: each["name"])]
+    holders = [*result["areas"], *sorted(result["entities"], key=lambda entity: entity["name"])]
     rows = (
-        (each["name"], each.get("area"), name, seen["grade"].lower(), _age(seen), spell(seen["value"], seen["unit"]))
-        for each in holders
-        for name, seen in each["observations"].items()
+        (
+            holder["name"],
+            holder.get("area"),
+            name,
+            seen["grade"].lower(),
+            _age(seen),
+            spell(seen["value"], seen["unit"]),
+        )
+        for holder in holders
+        for name, seen in holder["observations"].items()
         if name != "available" or not seen["value"]
     )
     show(
@@ -41,8 +48,8 @@ def devices() -> None:
 
 def _print_devices(result: Json) -> None:
     rows = (
-        (each["name"], each["called"], each["area_label"], ", ".join(each["types"]), _state(each))
-        for each in result["devices"]
+        (device["name"], device["called"], device["area_label"], ", ".join(device["types"]), _state(device))
+        for device in result["devices"]
     )
     table(("Device", "Called", "Area", "Kind", "State"), rows, empty="No device has been found.")
 
@@ -77,7 +84,7 @@ def show_device(name: str) -> None:
             field("accepts", [_accepted(name, facts) for name, facts in part["accepts"].items()])
             field("travels", "yes" if part["travels"] else "")
             field("read-only", ", ".join(part["opaque"]))
-            seen = [_reading(name, each) for name, each in part["observations"].items()]
+            seen = [_reading(name, observation) for name, observation in part["observations"].items()]
             field("readings", "never shown or stored" if part["role"] == "secret" else seen)
             field("details", part["details"] and json.dumps(part["details"], indent=2, ensure_ascii=False).split("\n"))
 
@@ -109,7 +116,7 @@ def set_device(name: str, words: tuple[str, ...]) -> None:
 
 
 def _texts(result: Json) -> list[str]:
-    return [each["text"] for each in result["results"]]
+    return [outcome["text"] for outcome in result["results"]]
 
 
 @devices.command()
@@ -151,7 +158,7 @@ def areas() -> None:
 def list_areas() -> None:
     """List the areas, with the name that a goal uses for each."""
     result = ask("areas.list")
-    rows = ((each["name"], each["label"], ", ".join(each["devices"])) for each in result["areas"])
+    rows = ((area["name"], area["label"], ", ".join(area["devices"])) for area in result["areas"])
     show(result, lambda _: table(("Area", "Called", "Devices"), rows, empty="No device is in an area."))
 
 

@@ -22,16 +22,16 @@ def discover(context: click.Context) -> None:
 
 
 def _print_network(network: Json) -> None:
-    new = [each for each in network["found"] if not each["adopted_as"]]
+    new = [device for device in network["found"] if not device["adopted_as"]]
     rows = (
         (
-            each["name"],
-            each["kind"],
-            each["label"],
-            each["address"],
-            each["advice"] or f"engine discover adopt {each['name']}",
+            device["name"],
+            device["kind"],
+            device["label"],
+            device["address"],
+            device["advice"] or f"engine discover adopt {device['name']}",
         )
-        for each in new
+        for device in new
     )
     why = f": {network['problem']}" if network["problem"] else ""
     empty = f"Nothing new is announced{why}. An address can be typed: engine discover adopt ADDRESS --as KIND"
@@ -39,7 +39,8 @@ def _print_network(network: Json) -> None:
     if network["adopted"]:
         say()
         adopted = (
-            (each["name"], each["plugin"], each["address"], each["state"], _remark(each)) for each in network["adopted"]
+            (device["name"], device["plugin"], device["address"], device["state"], _remark(device))
+            for device in network["adopted"]
         )
         table(("Adopted", "Kind", "Address", "State", "Remark"), adopted, empty="")
 
@@ -58,12 +59,16 @@ def _remark(adopted: Json) -> str:
 def adopt(what: str, kind: str | None, key_file: IO[str] | None) -> None:
     """Adopt something by its listed name or its address. Do it again to give it a new key."""
     network = ask("discovery.list")
-    listed = [each for each in (*network["adopted"], *network["found"]) if kind is None or each["plugin"] == fold(kind)]
-    named = [each for each in listed if fold(what) == fold(each["name"]) or what in (each["address"], _host(each))]
+    listed = [
+        device for device in (*network["adopted"], *network["found"]) if kind is None or device["plugin"] == fold(kind)
+    ]
+    named = [
+        device for device in listed if fold(what) == fold(device["name"]) or what in (device["address"], _host(device))
+    ]
     if named and not named[0]["plugin"]:
         raise Refusal(Cause.INVALID_VALUE, f"{what} cannot be adopted. {named[0]['advice']}")
     if not named and kind is None:
-        nearest = suggestion(what, (each["name"] for each in listed))
+        nearest = suggestion(what, (device["name"] for device in listed))
         raise Refusal(Cause.UNKNOWN_NAME, f"{what[:80]!r} is not listed{nearest}. For an address, add --as KIND")
     thing = (
         {key: _only(what, named)[key] for key in ("plugin", "address")} if named else {"plugin": kind, "address": what}
@@ -86,9 +91,9 @@ def _host(listed: Json) -> str:
 
 def _only(what: str, named: list[Json]) -> Json:
     """What is adopted comes first, so that no announcement under its name is sent its new key."""
-    rivals = [each for each in named if ("state" in each) == ("state" in named[0])]
+    rivals = [device for device in named if ("state" in device) == ("state" in named[0])]
     if len(rivals) > 1:
-        places = listing([f"{each['address']} --as {each['plugin']}" for each in rivals if each["plugin"]])
+        places = listing([f"{rival['address']} --as {rival['plugin']}" for rival in rivals if rival["plugin"]])
         raise Refusal(Cause.CONFLICT, f"{what[:80]!r} fits several; name one of {places}")
     return named[0]
 
@@ -119,12 +124,18 @@ def confirm(name: str, address: str) -> None:
 
 def _adopted_as(name: str) -> Json:
     adopted = ask("discovery.list")["adopted"]
-    named = [each for each in adopted if fold(name) in (fold(each["name"]), fold(f"{each['plugin']}.{each['name']}"))]
+    named = [
+        device
+        for device in adopted
+        if fold(name) in (fold(device["name"]), fold(f"{device['plugin']}.{device['name']}"))
+    ]
     if not named:
-        nearest = suggestion(name, (each["name"] for each in adopted))
+        nearest = suggestion(name, (device["name"] for device in adopted))
         raise Refusal(Cause.UNKNOWN_NAME, f"nothing adopted is called {name[:80]!r}{nearest}")
     if len(named) > 1:
-        raise Refusal(Cause.CONFLICT, f"name one of {listing([each['plugin'] + '.' + each['name'] for each in named])}")
+        raise Refusal(
+            Cause.CONFLICT, f"name one of {listing([device['plugin'] + '.' + device['name'] for device in named])}"
+        )
     return {"plugin": named[0]["plugin"], "name": named[0]["name"]}
 
 

@@ -28,10 +28,10 @@ def _for_people(result: Json) -> None:
     if not result["devices"]:
         say("No device reports power or energy.")
         return
-    days = [*((each["date"], *_figures(each)) for each in result["days"]), ("in all", *_figures(result))]
+    days = [*((day["date"], *_figures(day)) for day in result["days"]), ("in all", *_figures(result))]
     table(("Day", "kWh", "Cost"), days, empty="")
     say()
-    rows = [(each["label"], *_figures(each), _remark(each)) for each in result["devices"]]
+    rows = [(device["label"], *_figures(device), _remark(device)) for device in result["devices"]]
     rows += [("Everything else", *_figures(result["rest"]), "")] if result["rest"] else []
     table(("Device", "kWh", "Cost", ""), rows, empty="")
     if not result["whole_house"]:

@@ -51,7 +51,7 @@ def _print_setup(result: Json) -> None:
         fate = "Retired" if result["activated"] else "To be retired"
         say(f"{fate}: {gone}." if result["pruned"] else f"Gone from the files, and active until --prune: {gone}.")
     changed = sum(goal["change"] != "unchanged" for goal in result["goals"])
-    declared = [each["id"] for each in result["declarations"] if each["change"] != "unchanged"]
+    declared = [declaration["id"] for declaration in result["declarations"] if declaration["change"] != "unchanged"]
     if declared and result["activated"]:
         say(f"In force: {', '.join(declared)}.")
     if not (result["goals"] or result["declarations"]):
@@ -85,8 +85,8 @@ def list_goals() -> None:
     """List the goals, and what each may move."""
     result = ask("goals.list")
     rows = (
-        (each["id"], each["version"], each["priority"], each["status"], ", ".join(each["may_move"]))
-        for each in result["goals"]
+        (goal["id"], goal["version"], goal["priority"], goal["status"], ", ".join(goal["may_move"]))
+        for goal in result["goals"]
     )
     show(
         result, lambda _: table(("Goal", "Version", "Priority", "Status", "May move"), rows, empty="No goal is active.")
@@ -105,8 +105,8 @@ def show_goal(name: str) -> None:
         field("version", f"{goal['version']}, activated {when(goal['activated_at'])} from {goal['file']}")
         field("text", [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in goal["source"].items()])
         _print_permission(goal)
-        field("readings", [each["text"] for each in goal["readings"]])
-        field("holds", [f"{each['device']} until {when(each['until'])}" for each in goal["holds"]])
+        field("readings", [reading["text"] for reading in goal["readings"]])
+        field("holds", [f"{hold['device']} until {when(hold['until'])}" for hold in goal["holds"]])
         field("latched", f"until: engine goals release {goal['id']}" if goal["latched"] else None)
 
     show(ask("goals.show", name=name), for_people)

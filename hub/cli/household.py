@@ -31,7 +31,7 @@ def house(name: str | None, value: str | None, remove: bool) -> None:
 
 
 def _print_values(result: Json) -> None:
-    about = {each["name"]: each for each in ask("values.list")["values"]}
+    about = {house_value["name"]: house_value for house_value in ask("values.list")["values"]}
     rows = (
         (name, spell(value, about.get(name, {}).get("unit")), _remark(about[name]) if name in about else "")
         for name, value in result["flags"].items()
@@ -61,22 +61,22 @@ def scene(words: tuple[str, ...], widen: bool) -> None:
             show(ask("scenes.save", name=name, devices=devices, widen=widen), _print_saved)
         case (name,) if name != "save":
             show(result := ask("scenes.set", name=name), _print_set)
-            if failed := [each for each in result["results"] if each["result"] == "failed"]:
-                raise Refusal(Cause[failed[0]["cause"]], *(each["text"] for each in failed))
+            if failed := [outcome for outcome in result["results"] if outcome["result"] == "failed"]:
+                raise Refusal(Cause[failed[0]["cause"]], *(outcome["text"] for outcome in failed))
         case _:
             raise click.UsageError("give one scene's name, or: save NAME DEVICES...")
 
 
 def _print_scenes(result: Json) -> None:
     holds = {True: "yes", False: "no", None: "unknown"}
-    rows = ((each["name"], holds[each["holds"]], listing(each["devices"], 8)) for each in result["scenes"])
+    rows = ((scene["name"], holds[scene["holds"]], listing(scene["devices"], 8)) for scene in result["scenes"])
     table(("Scene", "Holds", "Sets"), rows, empty="No scene is declared. Make one: engine scene save NAME DEVICES...")
 
 
 def _print_set(result: Json) -> None:
-    for each in result["results"]:
-        if each["result"] != "failed":
-            say(each["text"])
+    for outcome in result["results"]:
+        if outcome["result"] != "failed":
+            say(outcome["text"])
 
 
 def _print_saved(result: Json) -> None:

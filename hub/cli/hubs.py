@@ -86,7 +86,7 @@ def simulate(files: tuple[Path, ...], date: datetime | None, seed: int) -> None:
         for line in filter(None, map(story.line_of, result["timeline"])):
             say(line)
         say()
-        rows = ((each["id"], each["commands"], each["status"], each["reason"]) for each in result["goals"])
+        rows = ((goal["id"], goal["commands"], goal["status"], goal["reason"]) for goal in result["goals"])
         table(("Goal", "Commands", "At midnight", "Reason"), rows, empty="The files hold no goal.")
         for warning in result["warnings"]:
             say(f"Warning: {warning}")

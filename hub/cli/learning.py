@@ -21,17 +21,20 @@ def status() -> None:
     def for_people(result: Json) -> None:
         levels = (
             (
-                each["goal"],
-                each["preference"],
-                spell(each["value"], each["unit"]),
-                spell(each["learns"]),
-                ", ".join(each["preferred"]),
+                preference["goal"],
+                preference["preference"],
+                spell(preference["value"], preference["unit"]),
+                spell(preference["learns"]),
+                ", ".join(preference["preferred"]),
             )
-            for each in result["preferences"]
+            for preference in result["preferences"]
         )
         table(("Goal", "Preference", "Level", "Learns", "Prefers"), levels, empty="No goal keeps a level.")
         say()
-        rows = ((each["id"], when(each["since"]), each["status"], _told(each)) for each in result["candidates"])
+        rows = (
+            (candidate["id"], when(candidate["since"]), candidate["status"], _told(candidate))
+            for candidate in result["candidates"]
+        )
         table(("Candidate", "Since", "Status", "What"), rows, empty="Nothing has been learned or corrected.")
 
     show(ask("learning.status"), for_people)
@@ -41,8 +44,8 @@ def _told(candidate: Json) -> str:
     return f"{candidate['text']}{' (' + candidate['reason'] + ')' if candidate['reason'] else ''}"
 
 
-def _print_candidate(each: Json) -> None:
-    say(f"Candidate {each['id']} is {each['status']}: {_told(each)}.")
+def _print_candidate(candidate: Json) -> None:
+    say(f"Candidate {candidate['id']} is {candidate['status']}: {_told(candidate)}.")
 
 
 @learning.command()
@@ -71,16 +74,16 @@ def routines() -> None:
 def list_routines() -> None:
     """List the routines."""
     result = ask("routines.list")
-    rows = ((each["id"], each["status"], each["text"]) for each in result["routines"])
+    rows = ((routine["id"], routine["status"], routine["text"]) for routine in result["routines"])
     show(result, lambda _: table(("Routine", "Status", "It would"), rows, empty="No habit has been noticed yet."))
 
 
-def _print_routine(each: Json) -> None:
-    say(f"{each['id']} is {each['status']}{': ' + each['reason'] if each['reason'] else ''}")
-    field("it would", each["text"])
-    field("evidence", each["evidence"])
-    field("permission", each["permission"])
-    field("goal", [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in each["source"].items()])
+def _print_routine(routine: Json) -> None:
+    say(f"{routine['id']} is {routine['status']}{': ' + routine['reason'] if routine['reason'] else ''}")
+    field("it would", routine["text"])
+    field("evidence", routine["evidence"])
+    field("permission", routine["permission"])
+    field("goal", [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in routine["source"].items()])
 
 
 def _answering(name: str, about: str) -> None:

@@ -18,9 +18,9 @@ from hub.words import spell
 @click.option("--answer", "given", multiple=True, metavar="NAME=VALUE", help="Answer a question back, or set a slot.")
 def ask_in_words(request: tuple[str, ...], given: tuple[str, ...]) -> None:
     """Draft a goal from your words. Only you can activate it."""
-    if not all("=" in each for each in given):
+    if not all("=" in pair for pair in given):
         raise click.BadParameter("write it as area=hall", param_hint="--answer")
-    answers = {name.strip(): value for name, _, value in (each.partition("=") for each in given)}
+    answers = {name.strip(): value for name, _, value in (pair.partition("=") for pair in given)}
     on_terminal = sys.stdin.isatty() and sys.stdout.isatty()
     while question := (draft := ask("ask", request=" ".join(request), answers=answers))["question"]:
         show(draft, _print_question)
@@ -53,9 +53,9 @@ def _answer_to(question: Json) -> str:
     prompt = "Numbers, with commas" if question["several"] else "Number" if values else "Answer"
     while True:
         typed = click.prompt(prompt).strip()
-        parts = [each.strip() for each in typed.split(",")] if question["several"] else [typed]
-        if not values or all(each in values or not each.isdecimal() for each in parts):
-            return ", ".join(values.get(each, each) for each in parts)
+        parts = [part.strip() for part in typed.split(",")] if question["several"] else [typed]
+        if not values or all(part in values or not part.isdecimal() for part in parts):
+            return ", ".join(values.get(part, part) for part in parts)
         say(f"Choose from 1 to {len(values)}.")
 
 

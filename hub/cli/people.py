@@ -32,7 +32,8 @@ def revoke(name: str) -> None:
 
 def _print_people(result: Json) -> None:
     rows = (
-        (each["name"], _where(each), "; ".join(map(_says, each["trackers"])) or "none") for each in result["people"]
+        (person["name"], _where(person), "; ".join(map(_says, person["trackers"])) or "none")
+        for person in result["people"]
     )
     table(("Person", "Is", "Trackers"), rows, empty="Nobody is declared. Put [person.NAME] in a goal file.")
 

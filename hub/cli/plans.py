@@ -18,20 +18,20 @@ def plan(goal: str | None) -> None:
 def _for_people(result: Json) -> None:
     if not result["plans"]:
         say("No goal plans ahead.")
-    for index, each in enumerate(result["plans"]):
-        say(f"{chr(10) if index else ''}{each['goal']}: {each['remark']}")
-        if each["held_back"]:
-            say(each["held_back"])
-        runs = sorted(_runs(each["periods"]), key=lambda run: run[0]["start"])
+    for index, plan in enumerate(result["plans"]):
+        say(f"{chr(10) if index else ''}{plan['goal']}: {plan['remark']}")
+        if plan["held_back"]:
+            say(plan["held_back"])
+        runs = sorted(_runs(plan["periods"]), key=lambda run: run[0]["start"])
         rows = [(when(run[0]["start"])[:16], when(run[-1]["end"])[11:16], run[0]["label"], *_sums(run)) for run in runs]
-        total = [("", "", "in all", f"{each['kwh']:.2f}", "", _money(each["cost"], 2))] if len(rows) > 1 else []
+        total = [("", "", "in all", f"{plan['kwh']:.2f}", "", _money(plan["cost"], 2))] if len(rows) > 1 else []
         table(("From", "To", "What", "kWh", "Price", "Cost"), rows + total, empty="Nothing is planned.")
 
 
 def _runs(periods: Sequence[Json]) -> Iterator[list[Json]]:
     """Periods in which one thing goes on without a break, in one direction, and is priced or is not."""
     run: list[Json] = []
-    for period in (each for each in periods if each["label"]):
+    for period in (period for period in periods if period["label"]):
         if run and (_kind(run[-1]) != _kind(period) or run[-1]["end"] != period["start"]):
             yield run
             run = []

@@ -76,7 +76,9 @@ def _callback(spec: OperationSpec) -> Any:
 
     def perform(**given: object) -> None:
         count = given.pop("count") if spec.follow else None
-        arguments = {names[key]: str(it.absolute()) if isinstance(it, Path) else it for key, it in given.items()}
+        arguments = {
+            names[key]: str(value.absolute()) if isinstance(value, Path) else value for key, value in given.items()
+        }
         if spec.follow:
             _follow(spec, arguments, count)
             return

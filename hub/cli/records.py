@@ -35,15 +35,17 @@ def history(name: str, since: str, until: str, csv: bool, summary: bool) -> None
 
     def for_people(result: Json) -> None:
         rows = (
-            (point["at"], each["name"], spell(point["value"], each["unit"]), _range(point))
-            for each in result["series"]
-            for point in each["points"]
+            (point["at"], series["name"], spell(point["value"], series["unit"]), _range(point))
+            for series in result["series"]
+            for point in series["points"]
         )
         in_order = sorted(rows, key=lambda row: datetime.fromisoformat(row[0]))  # within a second, as they came
         shown = ((when(at), *cells) for at, *cells in in_order)
         table(("Time", "Reading", "Value", "Range"), shown, empty="Nothing changed in that time.")
-        for each in (each for each in result["series"] if each["truncated"]):
-            say(f"Only the last {len(each['points'])} points of {each['name']} are shown; --until gives earlier ones.")
+        for series in result["series"]:
+            if series["truncated"]:
+                count = len(series["points"])
+                say(f"Only the last {count} points of {series['name']} are shown; --until gives earlier ones.")
 
     if csv:
         for line in ask("history.csv", name=name, since=since, until=until)["csv"].split("\r\n")[:-1]:
@@ -55,7 +57,7 @@ def history(name: str, since: str, until: str, csv: bool, summary: bool) -> None
 
 
 def _summary(result: Json) -> None:
-    rows = ((each["label"], each["summary"]) for each in result["readings"])
+    rows = ((reading["label"], reading["summary"]) for reading in result["readings"])
     table(("Reading", "In that time"), rows, empty="Nothing is recorded in that time.")
     for gap in result["gaps"]:
         say(f"The hub recorded nothing from {when(gap['since'])} to {when(gap['until'])}.")
@@ -63,7 +65,7 @@ def _summary(result: Json) -> None:
         say(f"{result['more_readings']} more readings are left out; ask for each device by its name.")
     if result["changes"]:
         say(f"\n{result['earlier_changes']} earlier changes are left out." if result["earlier_changes"] else "")
-        changes = ((when(each["at"]), each["label"], each["words"]) for each in reversed(result["changes"]))
+        changes = ((when(change["at"]), change["label"], change["words"]) for change in reversed(result["changes"]))
         table(("Time", "Reading", "Became"), changes, empty="")
 
 

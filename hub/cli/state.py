@@ -21,7 +21,7 @@ def status() -> None:
             say(f"Problem: {problem}")
         for offer in result["offers"]:
             say(f"Offered: {offer['text']} To accept, run: engine goals accept {offer['goal']}")
-        rows = ((each["id"], each["status"], each["sentence"]) for each in result["goals"])
+        rows = ((goal["id"], goal["status"], goal["sentence"]) for goal in result["goals"])
         table(
             ("Goal", "Status", "How it stands"),
             rows,
@@ -82,7 +82,10 @@ def approvals() -> None:
 def list_approvals() -> None:
     """List the requests that wait."""
     result = ask("approvals.list")
-    rows = ((each["id"], each["goal"], when(each["asked_at"]), each["text"]) for each in result["approvals"])
+    rows = (
+        (approval["id"], approval["goal"], when(approval["asked_at"]), approval["text"])
+        for approval in result["approvals"]
+    )
     show(result, lambda _: table(("Id", "Goal", "Asked", "Request"), rows, empty="Nothing waits for approval."))
 
 
@@ -110,8 +113,8 @@ def list_plugins() -> None:
     """List the plugins, and how they fare."""
     result = ask("plugins.list")
     rows = (
-        (each["name"], each["id"], each["version"], each["state"], each["problem"] or each["description"])
-        for each in result["plugins"]
+        (plugin["name"], plugin["id"], plugin["version"], plugin["state"], plugin["problem"] or plugin["description"])
+        for plugin in result["plugins"]
     )
     show(result, lambda _: table(("Name", "Id", "Version", "State", "About"), rows, empty="No plugin is installed."))
 
@@ -162,9 +165,9 @@ def disarm(name: str) -> None:
 @click.option("--unset", metavar="KEY", multiple=True, help="Remove a key.")
 def set_keys(name: str, settings: tuple[str, ...], unset: tuple[str, ...]) -> None:
     """Change a plugin's settings, in engine.toml and at once. A VALUE is written as there, or is plain text."""
-    if not (settings or unset) or not all("=" in each for each in settings):
+    if not (settings or unset) or not all("=" in setting for setting in settings):
         raise click.UsageError("give KEY=VALUE, or --unset KEY")
-    pairs = (each.partition("=") for each in settings)
+    pairs = (setting.partition("=") for setting in settings)
     _change(name, dict.fromkeys(unset) | {key: _as_toml(value) for key, _, value in pairs})
 
 
@@ -196,7 +199,9 @@ def grant(name: str, share: tuple[str, ...], withhold: tuple[str, ...], access: 
         may = {"none": "do nothing with", "read": "read", "command": "read and command"}[result["access"]]
         say(f"{result['title']} may {may} what is shared.")
         cautions = {"opens": "a lock or gate, or can work one", "sensitive": "can tell who is home", None: ""}
-        rows = ((it["name"], "yes" if it["shared"] else "no", cautions[it["caution"]]) for it in result["parts"])
+        rows = (
+            (part["name"], "yes" if part["shared"] else "no", cautions[part["caution"]]) for part in result["parts"]
+        )
         table(("Name", "Shared", "Caution"), rows, empty="The house has nothing to share yet.")
 
     if share or withhold or access:

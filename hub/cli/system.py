@@ -45,20 +45,20 @@ def doctor() -> None:
     from hub.appliance.doctor import examine
 
     def for_people(result: Json) -> None:
-        for each in result["checks"]:
-            say(f"{each['check']:<10}{each['verdict']:<9}{each['found']}")
-            if each["advice"]:
-                say(f"{'':<19}{each['advice']}")
+        for check in result["checks"]:
+            say(f"{check['check']:<10}{check['verdict']:<9}{check['found']}")
+            if check["advice"]:
+                say(f"{'':<19}{check['advice']}")
 
     try:
-        plugins = {each["name"]: each for each in ask("plugins.list")["plugins"]}
+        plugins = {plugin["name"]: plugin for plugin in ask("plugins.list")["plugins"]}
     except Refusal as refusal:
         if refusal.cause is not Cause.NO_HUB:
             raise
         plugins = None
     findings = examine(hub_dir(), plugins)
-    show({"checks": [asdict(each) for each in findings]}, for_people)
-    if failed := [each.check for each in findings if each.verdict == "failed"]:
+    show({"checks": [asdict(finding) for finding in findings]}, for_people)
+    if failed := [finding.check for finding in findings if finding.verdict == "failed"]:
         raise Refusal(Cause.UNHEALTHY, f"these checks failed: {', '.join(failed)}")
 
 

@@ -76,7 +76,7 @@ async def open_hub(
         journal = Journal(store, clock, await store.get(PRUNED, "pruned", ChainEnd) or ChainEnd())
         host = Host(catalog, tables, clock, journal)
         await carry_over(directory, store, clock)
-        await forget_cursors((each for name, each in catalog.items() if name not in tables), store)
+        await forget_cursors((installed for name, installed in catalog.items() if name not in tables), store)
         runtime = await _runtime(store, journal, clock, host, settings)
         commands = await _commands(runtime)
         executive = DeterministicExecutive(runtime.registry, runtime.world.layout.reading_name)
@@ -153,7 +153,7 @@ async def _runtime(store: Store, journal: Journal, clock: Timeline, host: Host, 
 
 async def _commands(runtime: Runtime) -> CommandService:
     store = runtime.store
-    devices = {id: device_from(each) for id, each in (await store.load(DEVICE, StoredDevice)).items()}
+    devices = {id: device_from(stored) for id, stored in (await store.load(DEVICE, StoredDevice)).items()}
     return CommandService(runtime, devices, budgets.Budgets(await store.load(budgets.KIND, budgets.Spending), store))
 
 
@@ -195,7 +195,7 @@ async def _resume(hub: Hub) -> None:
 async def _start(hub: Hub) -> None:
     hub.tasks.spawn(hub.upkeep.run())
     hub.tasks.spawn(cover_new_devices(hub))
-    if starts := [hub.tasks.spawn(start_plugin(hub, each), name) for name, each in hub.registry.plugins.items()]:
+    if starts := [hub.tasks.spawn(start_plugin(hub, hosted), name) for name, hosted in hub.registry.plugins.items()]:
         await asyncio.wait(starts, timeout=START_WAIT)
     if hub.settings.learning.enabled:
         hub.tasks.spawn(hub.learner.run())

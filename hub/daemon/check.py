@@ -34,7 +34,7 @@ def check(directory: Path, paths: Sequence[Path]) -> Json:
         named = [TomlFile(str(path), read_text(path)) for path in dict.fromkeys(paths) if not is_settings(path)]
         files = named if paths else goal_files(directory)
         parsed_goals = read_goals(files)
-        faults += _template_faults([each for each in parsed_goals if each.text.template])
+        faults += _template_faults([parsed for parsed in parsed_goals if parsed.text.template])
     except Refusal as refusal:
         faults += refusal.details
     if faults:
@@ -62,7 +62,7 @@ def _settings_faults(path: Path) -> Iterator[str]:
 
 def _template_faults(parsed_goals: Sequence[ParsedGoal]) -> Iterator[str]:
     manifests = [plugin.manifest for plugin in installed_plugins().values() if plugin.manifest] if parsed_goals else []
-    specs = {each.id: each for manifest in manifests for each in manifest.goal_templates}
+    specs = {template.id: template for manifest in manifests for template in manifest.goal_templates}
     for parsed in parsed_goals:
         try:
             checked_parameters(parsed, specs)

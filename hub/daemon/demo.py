@@ -52,7 +52,11 @@ async def demo(say: Callable[[str], None], seconds: float | None) -> None:
                 say(line)
 
     catalog = installed_plugins()
-    source = next(it.folder / _FOLDER for it in catalog.values() if it.folder and (it.folder / _FOLDER).is_dir())
+    source = next(
+        installed.folder / _FOLDER
+        for installed in catalog.values()
+        if installed.folder and (installed.folder / _FOLDER).is_dir()
+    )
     can_run = {name: _can_run(plugin) for name, plugin in catalog.items()}
     words = tomllib.loads((source / "words.toml").read_text())
     goals = "".join(file.read_text() for file in sorted(source.glob("goals/*.toml")))

@@ -38,8 +38,8 @@ async def run(directory: Path, alongside: Alongside | None = None) -> None:
     """Returns at SIGTERM or SIGINT, or when `alongside` does. That is begun anew whenever the hub is reopened."""
     loop = asyncio.get_running_loop()
     stopping = asyncio.Event()
-    for each in signal.SIGTERM, signal.SIGINT:
-        loop.add_signal_handler(each, stopping.set)
+    for signal_number in signal.SIGTERM, signal.SIGINT:
+        loop.add_signal_handler(signal_number, stopping.set)
     _prepare(directory)
     with (
         open_listener(directory, load_settings(directory / SETTINGS_NAME)) as listener,
@@ -83,7 +83,7 @@ async def _run_once(
                 hub.crashed,
                 *([alongside(hub, listener)] if alongside else []),
             ]
-            ends: list[asyncio.Future[Any]] = [asyncio.ensure_future(each) for each in awaited]
+            ends: list[asyncio.Future[Any]] = [asyncio.ensure_future(awaitable) for awaitable in awaited]
             done, pending = await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
             for end in pending:
                 end.cancel()

@@ -53,7 +53,7 @@ async def _play(
 ) -> Json:
     """`people` are those with a topic of their own, whom a goal may name in `to`."""
     installed = installed_plugins()
-    catalog = {name: each for name, each in installed.items() if name in _PLUGINS}
+    catalog = {name: plugin for name, plugin in installed.items() if name in _PLUGINS}
     machine = VirtualMachine(start.timestamp())
     async with open_hub(directory, settings, machine, catalog, with_model=False, other_recipients=people) as hub:
         await asyncio.sleep(1)
@@ -73,8 +73,8 @@ async def _play(
         entries: list[LogEntry] = []
         while page := (await log(hub, MAX_ENTRIES, after=entries[-1]["sequence"] if entries else 0))["entries"]:
             entries += page
-        sent = Counter(each["goal"] for each in entries if each["kind"] == Kind.INTENT)
+        sent = Counter(entry["goal"] for entry in entries if entry["kind"] == Kind.INTENT)
         at_midnight = await status(hub)
-        goals = [each | {"commands": sent[each["id"]]} for each in at_midnight["goals"]]
+        goals = [goal | {"commands": sent[goal["id"]]} for goal in at_midnight["goals"]]
         warnings += at_midnight["problems"]
         return {"date": start.date().isoformat(), "warnings": warnings, "timeline": entries, "goals": goals}

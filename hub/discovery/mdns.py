@@ -27,7 +27,9 @@ class OwnPage:
 
 
 def own_addresses(only: Collection[str]) -> list[str]:
-    present = {each.ip for adapter in ifaddr.get_adapters() for each in adapter.ips if isinstance(each.ip, str)}
+    present = {
+        address.ip for adapter in ifaddr.get_adapters() for address in adapter.ips if isinstance(address.ip, str)
+    }
     return sorted(present.intersection(only) if only else present)
 
 
@@ -41,7 +43,7 @@ async def looking(
 ) -> AsyncIterator[None]:
     """Browse, and announce the page, on the interfaces with these addresses."""
     resolving: dict[tuple[str, str], asyncio.Task[None]] = {}
-    loopback = all(IPv4Address(each).is_loopback for each in addresses)
+    loopback = all(IPv4Address(address).is_loopback for address in addresses)
 
     def changed(service_type: str, name: str, state_change: zeroconf.ServiceStateChange, **_: object) -> None:
         key = service_type.removesuffix(".local."), name[: -len(service_type) - 1]
@@ -57,12 +59,14 @@ async def looking(
             info = AsyncServiceInfo(service_type, name)
             if await info.async_request(mdns.zeroconf, RESOLVE_MILLISECONDS):
                 found = map(IPv4Address, info.addresses)
-                for each in sightings.add(*key, found, info.port or 0, info.decoded_properties, loopback=loopback):
-                    on_sight(each)
+                for announcement in sightings.add(
+                    *key, found, info.port or 0, info.decoded_properties, loopback=loopback
+                ):
+                    on_sight(announcement)
         del resolving[key]
 
     async with AsyncZeroconf(list(addresses), ip_version=zeroconf.IPVersion.V4Only) as mdns:
-        types = [f"{each}.local." for each in service_types]
+        types = [f"{service_type}.local." for service_type in service_types]
         announcing = asyncio.create_task(_announce(mdns, page, addresses))
         try:
             async with AsyncServiceBrowser(mdns.zeroconf, types, handlers=[changed]):
@@ -77,8 +81,8 @@ async def _announce(mdns: AsyncZeroconf, page: OwnPage | None, addresses: Sequen
     """A page that listens only on loopback is of no use to anyone who would hear of it."""
     if page is None:
         return
-    served = [each for each in addresses if page.host in ("0.0.0.0", "::", each)]
-    if not (served := [each for each in served if not IPv4Address(each).is_loopback]):
+    served = [address for address in addresses if page.host in ("0.0.0.0", "::", address)]
+    if not (served := [address for address in served if not IPv4Address(address).is_loopback]):
         return
     host = socket.gethostname().partition(".")[0]
     kind = f"_http{'s' * page.secure}._tcp.local."

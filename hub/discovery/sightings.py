@@ -23,7 +23,7 @@ class Sightings:
 
     def all(self) -> list[list[Announcement]]:
         """For each thing, one announcement for each of its addresses, the newest first."""
-        return [each for named in self._by_type.values() for each in named.values()]
+        return [sighting for named in self._by_type.values() for sighting in named.values()]
 
     def has_room(self, service_type: str, name: str) -> bool:
         named = self._by_type.get(service_type, {})
@@ -40,11 +40,13 @@ class Sightings:
         loopback: bool = False,
     ) -> list[Announcement]:
         said = {key.lower(): value or "" for key, value in list(properties.items())[:MAX_PROPERTIES]}
-        usable = [each for each in addresses if _on_lan(each) or (loopback and each.is_loopback)][:MAX_ADDRESSES]
+        usable = [address for address in addresses if _on_lan(address) or (loopback and address.is_loopback)][
+            :MAX_ADDRESSES
+        ]
         if not (usable and port and self.has_room(service_type, name)):
             self.remove(service_type, name)
             return []
-        found = [Announcement(f"{each}:{port}", name, service_type, said) for each in usable]
+        found = [Announcement(f"{address}:{port}", name, service_type, said) for address in usable]
         self._by_type.setdefault(service_type, {})[name] = found
         return found
 

@@ -132,6 +132,6 @@ class _Aiming:
     def _other_than(self, read: ConditionV1, unwanted: Value) -> Iterator[Aim]:
         spec = self.evaluation.snapshot.spec(read.entity_id, read.property)
         choices = (self.evaluation.value(read), *(spec.options if spec else ()))
-        for choice in (each for each in choices if each is not None and each != unwanted):
+        for choice in (choice for choice in choices if choice is not None and choice != unwanted):
             yield Aim((read.entity_id, read.property), choice)
             return

@@ -84,7 +84,7 @@ class Binder:
     def _find(self, name: ConditionV1) -> Named | Members:
         head, _, rest = str(name.value).partition(".")
         if head in (SCENE, f"{SCENE}s") and not self.layout.names.find(head):
-            scenes = (each for each in self.layout.declared_names.conditions if each.startswith(SCENE))
+            scenes = (declared for declared in self.layout.declared_names.conditions if declared.startswith(SCENE))
             raise Refusal(Cause.UNKNOWN_NAME, f"{name.value!r} is not a scene{suggestion(str(name.value), scenes)}")
         if head == PLAN and rest in self.plan:
             return Named((PLAN, rest), self.plan[rest])
@@ -92,7 +92,7 @@ class Binder:
 
     def _groups_in(self, node: ConditionV1) -> dict[str, Members]:
         found = {str(name.value): self._find(name) for name in _own_names(node)}
-        return {name: each for name, each in found.items() if isinstance(each, Members)}
+        return {name: members for name, members in found.items() if isinstance(members, Members)}
 
     def _for_every(self, node: ConditionV1, groups: Mapping[str, Members]) -> ConditionV1:
         """A statement about a group is that statement about each member that has all the readings in it."""
@@ -117,7 +117,7 @@ class Binder:
         [inner] = node.args
         if not (groups := self._groups_in(inner)):
             return self._condition(inner)
-        if timer := next((each.op for each in inner.walk() if each.op in _TIMERS), None):
+        if timer := next((descendant.op for descendant in inner.walk() if descendant.op in _TIMERS), None):
             raise Refusal(Cause.INVALID_FILE, f"{node.text}: put {timer}() around any(), or use for_each")
         none = self._for_every(ConditionV1("not", (inner,), text=f"not {inner.text}"), groups)
         return ConditionV1("not", (none,), text=node.text)

@@ -86,15 +86,17 @@ def _compile(
     with blaming(parsed, "using"):
         if text.using is None:
             movable = [
-                each for condition in wanted.values() for each in _settable(condition, layout, registry, watched)
+                entity for condition in wanted.values() for entity in _settable(condition, layout, registry, watched)
             ]
         else:
-            movable = [each for name in text.using for each in _usable(binder.path(name), layout, registry)]
+            movable = [entity for name in text.using for entity in _usable(binder.path(name), layout, registry)]
     if not (movable or text.alert or text.using == () or only is not None):
         raise _nothing_to_move(parsed, wanted.values(), layout)
     ids = tuple(dict.fromkeys(entity.id for entity in movable))
-    families = tuple(sorted({each.spec.family for entity in movable for each in registry.capabilities(entity)}))
-    families = tuple(each for each in families if only is None or each in only)
+    families = tuple(
+        sorted({capability.spec.family for entity in movable for capability in registry.capabilities(entity)})
+    )
+    families = tuple(family for family in families if only is None or family in only)
     for key in (key for key in _EFFECT_KEYS if key in bound):
         with blaming(parsed, key):
             refuse_chasing(bound[key], ids)
@@ -160,7 +162,7 @@ def _bind(written: ConditionV1, binder: Binder) -> ConditionV1:
         known = [name for name in (*terms.readings, *terms.conditions) if name.startswith(f"{HOUSE}.")]
         compared = (arg for node in written.walk() if node.op not in ("and", "or", "not") for arg in node.args)
         names = (str(arg.value) for arg in compared if arg.op == "name" and arg.value not in known)
-        if name := next((each for each in names if each.rpartition(".")[0] == HOUSE), None):
+        if name := next((name for name in names if name.rpartition(".")[0] == HOUSE), None):
             hint = f"{name} is not declared, so it is a flag{suggestion(name, known)}"
             raise Refusal(refusal.cause, *(f"{detail} ({hint})" for detail in refusal.details)) from None
         raise
@@ -204,9 +206,9 @@ def world_reads(goal: GoalSpecV2) -> list[ReadingKey]:
 
 def needed_for(conditions: Sequence[ConditionV1], movable: Collection[str] = ()) -> list[ReadingKey]:
     """Their readings, and whether each member of a group can be reached. That is known anyway of what is movable."""
-    members = (node.entity_id for each in conditions for node in each.walk() if node.op == "member")
+    members = (node.entity_id for condition in conditions for node in condition.walk() if node.op == "member")
     return [
-        *(key for each in conditions for key in each.reads()),
+        *(key for condition in conditions for key in condition.reads()),
         *spans.extra_reads(conditions),
         *((id, AVAILABLE) for id in members if id not in movable),
     ]
@@ -233,7 +235,7 @@ def _settable(
         entity = layout.entities.get(entity_id)
         if entity is None or not (answers_to_device(entity) or entity_id in named):
             continue
-        if any(name in each.spec.effect_measurements for each in registry.capabilities(entity)):
+        if any(name in capability.spec.effect_measurements for capability in registry.capabilities(entity)):
             yield entity
 
 
@@ -248,8 +250,8 @@ def parts_named_in(condition: ConditionV1, layout: Layout) -> set[str]:
 
 def _nothing_to_move(parsed: ParsedGoal, wanted: Collection[ConditionV1], layout: Layout) -> Refusal:
     """A goal that can neither move anything nor tell anyone is a mistake, unless it says `using = []`."""
-    parts = [part for each in wanted for id, _ in each.reads() if (part := layout.entities.get(id))]
-    named = {id for each in wanted for id in parts_named_in(each, layout)}
+    parts = [part for condition in wanted for id, _ in condition.reads() if (part := layout.entities.get(id))]
+    named = {id for condition in wanted for id in parts_named_in(condition, layout)}
     controls = [part for part in parts if part.families]
     if settings := [part for part in controls if not (answers_to_device(part) or part.id in named)]:
         cause = f"{layout.full_name(settings[0])} is a setting, and moves only if the goal names it so"

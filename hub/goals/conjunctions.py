@@ -43,7 +43,7 @@ def with_exceptions(node: ConditionV1) -> ConditionV1:
 def refuse_impossible(condition: ConditionV1, movable: Collection[str], layout: Layout, registry: Registry) -> None:
     """An effect that asks two values of one reading, or one that no such device takes."""
     asked: dict[ReadingKey, _Wish] = {}
-    for wish in (each for each in _wishes(condition) if each.reading[0] in movable):
+    for wish in (wish for wish in _wishes(condition) if wish.reading[0] in movable):
         if (other := asked.setdefault(wish.reading, wish)).value != wish.value:
             name = layout.reading_name(wish.reading)
             raise Refusal(Cause.INVALID_FILE, f"{other.text} and {wish.text} contradict each other about {name}")
@@ -73,9 +73,9 @@ def _wishes(node: ConditionV1, among: int = 0, text: str = "") -> Iterator[_Wish
 
 
 def _numbers_asked(condition: ConditionV1) -> Iterator[tuple[ConditionV1, float]]:
-    for node in (each for each in condition.walk() if each.op == "=="):
+    for node in (node for node in condition.walk() if node.op == "=="):
         for read, level in node.args, node.args[::-1]:
-            for each in level.args[:2] if level.op == "if" else (level,):
-                is_number = each.op == "const" and type(each.value) in (int, float)
-                if is_number and (read.op == "read" or (read.op == "level" and each.value != 0)):
-                    yield read, float(each.value or 0)
+            for branch in level.args[:2] if level.op == "if" else (level,):
+                is_number = branch.op == "const" and type(branch.value) in (int, float)
+                if is_number and (read.op == "read" or (read.op == "level" and branch.value != 0)):
+                    yield read, float(branch.value or 0)

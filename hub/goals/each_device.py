@@ -61,8 +61,8 @@ def expand(
 def for_subject(table: ParsedGoal, subject: str) -> ParsedGoal:
     """`subject` is the name of a device, or of one part of it."""
     assert table.text.each_device is not None
-    each = EachDevice(reading=table.text.each_device.reading, device=subject)
-    text = table.text.model_copy(update={"each_device": each})
+    each_device = EachDevice(reading=table.text.each_device.reading, device=subject)
+    text = table.text.model_copy(update={"each_device": each_device})
     return replace(table, id=fold(f"{table.table} {subject}"), text=text)
 
 

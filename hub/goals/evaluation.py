@@ -100,7 +100,7 @@ class Evaluation:
 
     def reachable(self, every: ConditionV1) -> list[ConditionV1]:
         """A group's condition for each member that can be reached."""
-        return [each.args[0] for each in every.args if self.snapshot.value(each.entity_id, AVAILABLE)]
+        return [member.args[0] for member in every.args if self.snapshot.value(member.entity_id, AVAILABLE)]
 
     def branch(self, choice: ConditionV1) -> ConditionV1 | None:
         """The side of an `if` that is in force, if that is known."""

@@ -29,12 +29,12 @@ def written_out(node: ConditionV1, conditions: Conditions) -> ConditionV1:
 
 def only_watched(written: Iterable[ConditionV1], conditions: Conditions) -> set[str]:
     """The text of each name that these conditions have only through a derived reading, and so do not ask to move."""
-    names = [each for node in written for each in _names(node, conditions, derived=False)]
+    names = [used for node in written for used in _names(node, conditions, derived=False)]
     return {text for text, derived in names if derived} - {text for text, derived in names if not derived}
 
 
 def _names(node: ConditionV1, conditions: Conditions, derived: bool) -> Iterator[tuple[str, bool]]:
-    for name in (each for each in node.walk() if each.op == "name"):
+    for name in (descendant for descendant in node.walk() if descendant.op == "name"):
         if meant := conditions.get(str(name.value)):
             yield from _names(meant, conditions, derived or str(name.value).startswith(HOUSE))
         else:
@@ -62,7 +62,7 @@ def measure(conditions: Conditions) -> dict[str, int]:
     depths: dict[str, int] = {}
     for name in order:
         sizes[name] = size_of(conditions[name], sizes)
-        nesting[name] = 1 + max((nesting[each] for each in uses[name]), default=0)
+        nesting[name] = 1 + max((nesting[used] for used in uses[name]), default=0)
         depths[name] = _depth(conditions[name], depths)
         if nesting[name] > MAX_NESTING or depths[name] > MAX_DEPTH:
             limit = f"{MAX_NESTING} names or {MAX_DEPTH} operators"
@@ -73,7 +73,7 @@ def measure(conditions: Conditions) -> dict[str, int]:
 
 
 def size_of(node: ConditionV1, sizes: Mapping[str, int]) -> int:
-    return sum(sizes.get(str(each.value), 1) if each.op == "name" else 1 for each in node.walk())
+    return sum(sizes.get(str(descendant.value), 1) if descendant.op == "name" else 1 for descendant in node.walk())
 
 
 def _depth(node: ConditionV1, depths: Mapping[str, int]) -> int:
@@ -83,4 +83,8 @@ def _depth(node: ConditionV1, depths: Mapping[str, int]) -> int:
 
 
 def _uses(node: ConditionV1, conditions: Conditions) -> list[str]:
-    return [str(each.value) for each in node.walk() if each.op == "name" and each.value in conditions]
+    return [
+        str(descendant.value)
+        for descendant in node.walk()
+        if descendant.op == "name" and descendant.value in conditions
+    ]

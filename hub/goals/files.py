@@ -129,9 +129,9 @@ class GoalText(Table):
 
     @property
     def terms(self) -> int:
-        conditions = [each for _, each in self if isinstance(each, ConditionV1)]
-        conditions += (each for choices in (self.keys or {}).values() for each in choices)
-        return len(self.using or self.controls or ()) + sum(1 for each in conditions for _ in each.walk())
+        conditions = [value for _, value in self if isinstance(value, ConditionV1)]
+        conditions += (choice for choices in (self.keys or {}).values() for choice in choices)
+        return len(self.using or self.controls or ()) + sum(1 for condition in conditions for _ in condition.walk())
 
     @model_validator(mode="after")
     def _has_a_message(self) -> Self:
@@ -224,7 +224,10 @@ def _plain(value: object) -> object:
     if isinstance(value, ConditionV1):
         return value.text
     if isinstance(value, dict):
-        return {key: [each.text for each in it] if isinstance(it, tuple) else it for key, it in value.items()}
+        return {
+            key: [condition.text for condition in setting] if isinstance(setting, tuple) else setting
+            for key, setting in value.items()
+        }
     if isinstance(value, Budget | EachDevice):
         return value.model_dump(exclude_none=True)
     return value.isoformat() if isinstance(value, datetime) else list(value) if isinstance(value, tuple) else value
@@ -232,7 +235,7 @@ def _plain(value: object) -> object:
 
 def as_written(source: Mapping[str, Any]) -> dict[str, Any]:
     """A stored version has its durations in seconds."""
-    keys = sorted(source.items(), key=lambda each: each[0] != "when")
+    keys = sorted(source.items(), key=lambda item: item[0] != "when")
     return {key: _spelled(value) if key in _DURATIONS else value for key, value in keys}
 
 
@@ -326,7 +329,7 @@ def _drafts_in(file: TomlFile, faults: list[str]) -> Iterator[ParsedGoal | Parse
 
 def _meant_as_declarations(name: str, keys: Mapping[str, Any]) -> str | None:
     """The kind that a table such as `[scenes.evening]` or `[people.parent]` was meant to be of."""
-    if not keys or not all(isinstance(each, dict) for each in keys.values()):
+    if not keys or not all(isinstance(value, dict) for value in keys.values()):
         return None
     near = difflib.get_close_matches(fold(name).replace("people", "person"), DECLARED, n=1, cutoff=0.75)
     return near[0] if near else None

@@ -26,24 +26,24 @@ _ENTRY = '{ from = "06:30", value = 21, days = ["mon"] }'
 
 
 def _choices(typed: object) -> tuple[str, ...]:
-    if not (isinstance(typed, list) and typed and all(isinstance(each, str) for each in typed)):
+    if not (isinstance(typed, list) and typed and all(isinstance(choice, str) for choice in typed)):
         raise ValueError('must be a list of words in quotes, as ["home", "away"]')
-    choices = tuple(each.strip() for each in typed)
+    choices = tuple(choice.strip() for choice in typed)
     if len(choices) > MAX_CHOICES:
         raise ValueError(f"takes at most {MAX_CHOICES} choices")
-    if not all(0 < len(each) <= MAX_CHOICE_LENGTH and each.isprintable() for each in choices):
+    if not all(0 < len(choice) <= MAX_CHOICE_LENGTH and choice.isprintable() for choice in choices):
         raise ValueError(f"a choice is one line of 1 to {MAX_CHOICE_LENGTH} characters")
-    if len({each.casefold() for each in choices}) < len(choices):
+    if len({choice.casefold() for choice in choices}) < len(choices):
         raise ValueError("has the same choice twice")
     return choices
 
 
 def _entries(typed: object) -> tuple[Entry, ...]:
-    if not (isinstance(typed, list) and all(isinstance(each, dict) for each in typed)):
+    if not (isinstance(typed, list) and all(isinstance(entry, dict) for entry in typed)):
         raise ValueError(f"must be a list of entries, as [{_ENTRY}]")
     if len(typed) > MAX_ENTRIES:
         raise ValueError(f"takes at most {MAX_ENTRIES} entries")
-    entries = tuple(_entry({fold(key): value for key, value in each.items()}) for each in typed)
+    entries = tuple(_entry({fold(key): value for key, value in entry.items()}) for entry in typed)
     for one, other in itertools.combinations(entries, 2):
         if one.start == other.start and one.value != other.value and (days := one.days & other.days):
             raise ValueError(f"two entries begin at {clock_text(one.start)} on {DAYS[min(days)]}")
@@ -95,7 +95,7 @@ class ValueText(Table):
 
     @functools.cached_property
     def entries(self) -> tuple[Entry, ...]:
-        return tuple(each._replace(value=fit(each.value, self.spec)) for each in self.schedule)
+        return tuple(entry._replace(value=fit(entry.value, self.spec)) for entry in self.schedule)
 
     @functools.cached_property
     def initial(self) -> Value:
@@ -119,7 +119,7 @@ class ValueText(Table):
         if self.min is not None and self.max is not None and self.min >= self.max:
             raise ValueError("min must be less than max")
         typed = [("default", self.default)] * (self.default is not None)
-        for key, value in (*typed, *(("schedule", each.value) for each in self.schedule)):
+        for key, value in (*typed, *(("schedule", entry.value) for entry in self.schedule)):
             try:
                 fit(value, self.spec)
             except ValueError as error:
@@ -140,7 +140,7 @@ def fit(typed: object, spec: PropertySpec) -> Value:
     if spec.kind is ValueKind.NUMBER:
         return _number(repr(typed) if isinstance(typed, float) else text, spec)
     for spelling in str.casefold, fold:
-        if len(found := [each for each in spec.options if spelling(each) == spelling(text) != ""]) == 1:
+        if len(found := [option for option in spec.options if spelling(option) == spelling(text) != ""]) == 1:
             return found[0]
     raise ValueError(f"{text!r} is not one of {listing(spec.options, 12)}{suggestion(text, spec.options)}")
 

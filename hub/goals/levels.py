@@ -25,20 +25,24 @@ class Preferred:
 def written_level(effect: DesiredEffectV1, name: str) -> float | None:
     """The middle of the numbers that its condition compares a reading of this name with."""
     compared = (_compared(node, name) for node in effect.condition.walk())
-    numbers = [each.value for each in compared if each and isinstance(each.value, int | float)]
+    numbers = [side.value for side in compared if side and isinstance(side.value, int | float)]
     return (min(numbers) + max(numbers)) / 2 if numbers else None
 
 
 def with_preferred(written: GoalSpecV2, preferred: Iterable[Preferred]) -> GoalSpecV2:
     """Only numbers in its effects change: what it may move, its guard and its constraint stay."""
-    ordered = sorted(preferred, key=lambda each: bool(each.context))  # a value for a span comes before one for any time
+    ordered = sorted(
+        preferred, key=lambda preference: bool(preference.context)
+    )  # a value for a span comes before one for any time
 
     def adjusted(effect: DesiredEffectV1 | None) -> DesiredEffectV1 | None:
-        own = [each for each in ordered if effect and each.effect_id == effect.id]
+        own = [preference for preference in ordered if effect and preference.effect_id == effect.id]
         if effect is None or not own:
             return effect
-        shifts = [(each, each.value - (written_level(effect, each.property) or 0)) for each in own]
-        text = f"{effect.condition.text} (preferring {', '.join(each.describe() for each in own)})"
+        shifts = [
+            (preference, preference.value - (written_level(effect, preference.property) or 0)) for preference in own
+        ]
+        text = f"{effect.condition.text} (preferring {', '.join(preference.describe() for preference in own)})"
         return replace(effect, condition=replace(_shifted(effect.condition, shifts), text=text))
 
     return replace(written, effect=adjusted(written.effect), otherwise=adjusted(written.otherwise))

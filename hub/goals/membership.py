@@ -34,8 +34,8 @@ def departed(goal: GoalSpecV2, source: Mapping[str, Any], layout: Layout) -> lis
     else:
         named = {id for effect in goal.effects() for id in _outside_groups(effect.condition)}
     entities = filter(None, map(layout.entities.get, movable_ids(goal)))
-    members = (each for each in entities if each.id not in named and device_id(each) not in named)
-    return [each.id for each in members if _has_left(device_id(each), areas, layout)]
+    members = (entity for entity in entities if entity.id not in named and device_id(entity) not in named)
+    return [member.id for member in members if _has_left(device_id(member), areas, layout)]
 
 
 def newcomers(goal: GoalSpecV2, source: Mapping[str, Any], layout: Layout) -> list[str]:

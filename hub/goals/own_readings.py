@@ -23,17 +23,21 @@ def live_reads(node: ConditionV1, but: Collection[str] = ()) -> Iterator[Reading
 
 def refuse_chasing(condition: ConditionV1, movable: Collection[str]) -> None:
     """`x == x + 10` could never hold, and would drive `x` to its end."""
-    for node in (each for each in condition.walk() if each.op in MIRRORED):
+    for node in (node for node in condition.walk() if node.op in MIRRORED):
         left, right = (set(live_reads(side)) for side in node.args)
         if any(entity_id in movable for entity_id, _ in left & right):
-            name = next(each.text for each in node.walk() if (each.entity_id, each.property) in left & right)
+            name = next(
+                descendant.text
+                for descendant in node.walk()
+                if (descendant.entity_id, descendant.property) in left & right
+            )
             cause = f"{node.text} reads {name} on both sides, so it would chase itself"
             raise Refusal(Cause.INVALID_FILE, f"{cause}; write was({name}) for its value when the guard rose")
 
 
 def within_range(node: ConditionV1, layout: Layout, registry: Registry) -> ConditionV1:
     """A level that is worked out from `was` stops at the end of the device's range."""
-    if not any(each.op == "was" for each in node.walk()):
+    if not any(descendant.op == "was" for descendant in node.walk()):
         return node
     node = replace(node, args=tuple(within_range(arg, layout, registry) for arg in node.args))
     if node.op != "==":
@@ -41,7 +45,12 @@ def within_range(node: ConditionV1, layout: Layout, registry: Registry) -> Condi
     for read, level in (node.args, node.args[::-1]):
         entity = layout.entities.get(read.entity_id) if read.op in ("read", "level") else None
         capability = entity and registry.setter(entity, read.property)
-        if entity and capability and level.op in _WORKED_OUT and any(each.op == "was" for each in level.walk()):
+        if (
+            entity
+            and capability
+            and level.op in _WORKED_OUT
+            and any(descendant.op == "was" for descendant in level.walk())
+        ):
             family = capability.spec.limits.get(read.property, {})
             (low, high) = entity.limits.get(read.property, (None, None))
             clamps: list[tuple[Operator, float | None]] = [
@@ -62,5 +71,8 @@ def _end(op: Operator, bound: float, read: ConditionV1, level: ConditionV1) -> C
     end = ConditionV1("const", value=bound)
     if op != "max" or read.op != "level":
         return end
-    before = next((each for each in level.walk() if each.op == "was" and each.reads() == read.reads()), None)
+    before = next(
+        (descendant for descendant in level.walk() if descendant.op == "was" and descendant.reads() == read.reads()),
+        None,
+    )
     return ConditionV1("min", (end, before), text=level.text) if before else end

@@ -26,11 +26,14 @@ def is_address(tracker: str) -> bool:
 
 def _trackers(typed: object) -> tuple[str, ...]:
     names = [typed] if isinstance(typed, str) else typed
-    if not (isinstance(names, list) and all(isinstance(each, str) and 0 < len(each.strip()) <= 200 for each in names)):
+    if not (
+        isinstance(names, list)
+        and all(isinstance(tracker, str) and 0 < len(tracker.strip()) <= 200 for tracker in names)
+    ):
         raise ValueError('must be a list of devices or addresses in quotes, as ["parent_phone", "192.168.1.23"]')
     if len(names) > MAX_TRACKERS:
         raise ValueError(f"takes at most {MAX_TRACKERS} trackers")
-    trackers = tuple(dict.fromkeys(each.strip() for each in names))
+    trackers = tuple(dict.fromkeys(tracker.strip() for tracker in names))
     for address in filter(is_address, trackers):
         _check_address(address)
     return trackers
@@ -53,7 +56,7 @@ class PersonText(Table):
 
     @property
     def addresses(self) -> list[str]:
-        return [each for each in self.trackers if is_address(each)]
+        return [tracker for tracker in self.trackers if is_address(tracker)]
 
     def away_delay(self, tracker: str) -> float:
         """For how long the person still counts as home once this tracker has lost them."""
@@ -102,16 +105,22 @@ def presence(
     such a one may simply be on its way.
     """
     # An address that stops answering may only be asleep, so that overrules nothing.
-    departures = (it.since for name, it in reports.items() if not it.home and not is_address(name))
-    departed = max((each for each in departures if each is not None), default=-math.inf)
+    departures = (report.since for name, report in reports.items() if not report.home and not is_address(name))
+    departed = max((departure for departure in departures if departure is not None), default=-math.inf)
     # A phone that has left may be unable to call its URL, and a tracker that is gone cannot take back its word.
     weak = {URL, *(name for name in mute if settled)}
-    overruled = {name for name, it in reports.items() if (name in weak or it.withdrawn) and (it.since or 0) < departed}
-    at_home = {name for name, it in reports.items() if it.home and name not in overruled}
+    overruled = {
+        name
+        for name, report in reports.items()
+        if (name in weak or report.withdrawn) and (report.since or 0) < departed
+    }
+    at_home = {name for name, report in reports.items() if report.home and name not in overruled}
     if at_home:
         return Presence(True if at_home.difference(mute) else None)
-    away = {name: it for name, it in reports.items() if not it.home}
+    away = {name: report for name, report in reports.items() if not report.home}
     if not away.keys() - set(mute):
         return Presence(None)
-    away_at = max((it.since + text.away_delay(name) for name, it in away.items() if it.since is not None), default=now)
+    away_at = max(
+        (report.since + text.away_delay(name) for name, report in away.items() if report.since is not None), default=now
+    )
     return Presence(True, away_at) if now < away_at else Presence(False)

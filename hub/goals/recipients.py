@@ -21,7 +21,11 @@ class Recipients(NamedTuple):
 
 
 def speech_of(entity: EntityV1, registry: Registry) -> Capability | None:
-    speaking = (it for it in registry.capabilities(entity) if SAY in it.spec.input_schema.get("properties", ()))
+    speaking = (
+        capability
+        for capability in registry.capabilities(entity)
+        if SAY in capability.spec.input_schema.get("properties", ())
+    )
     return next(speaking, None)
 
 
@@ -35,7 +39,7 @@ def bind_recipients(names: Sequence[str], binder: Binder, registry: Registry) ->
             people[path[1]] = None
         elif len(path) == 1 and (_is_declared(name, binder.layout) or not binder.layout.names.find(path[0])):
             people[name] = None
-        elif found := [each.id for each in _entities(binder.layout, path) if speech_of(each, registry)]:
+        elif found := [entity.id for entity in _entities(binder.layout, path) if speech_of(entity, registry)]:
             speakers |= dict.fromkeys(found)
         else:
             cause = f"nothing in {'.'.join(path)} can speak; if you mean a person, write person.{path[0]}"

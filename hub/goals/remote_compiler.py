@@ -48,7 +48,7 @@ def compile_remote(
             movable += effect.entity_ids if effect else ()
         keys.append(ConditionV1("key", tuple(choices), action, text=action))
     ids = tuple(dict.fromkeys(movable))
-    families = {each.spec.family for id in ids for each in registry.capabilities(layout.entities[id])}
+    families = {capability.spec.family for id in ids for capability in registry.capabilities(layout.entities[id])}
     all_it_does = ConditionV1("keys", (*controlled, *keys), text=f"what a press of {name} asks for")
     return GoalSpecV2(
         id=parsed.id,
@@ -83,8 +83,10 @@ def _controlled(name: str, layout: Layout, registry: Registry) -> list[Condition
     found = [entity for entity in movable if control_of(entity, registry)]
     if not found:
         raise Refusal(Cause.INVALID_FILE, f"{'.'.join(path)} has no on, off, up or down; say what to do in keys")
-    reads = [ConditionV1("read", entity_id=each.id, property=AVAILABLE, text=f"{name}.{AVAILABLE}") for each in found]
-    if all(device_id(each) == find_place(layout, path[0]) for each in found):
+    reads = [
+        ConditionV1("read", entity_id=entity.id, property=AVAILABLE, text=f"{name}.{AVAILABLE}") for entity in found
+    ]
+    if all(device_id(entity) == find_place(layout, path[0]) for entity in found):
         return reads
     members = tuple(ConditionV1("member", (read,), entity_id=read.entity_id) for read in reads)
     return [ConditionV1("every", members, name, text=name)]

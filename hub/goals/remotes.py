@@ -115,14 +115,14 @@ def _answers(registry: Registry, ask: Callable[[RemoteRules], _T | None]) -> Ite
 
 def _unknown_actions(goal: GoalSpecV2, layout: Layout) -> Iterator[str]:
     """In conditions such as `key.action == "single"`."""
-    tests = (node for each in goal.conditions() for node in each.walk() if node.op in ("==", "!=", "in"))
+    tests = (node for condition in goal.conditions() for node in condition.walk() if node.op in ("==", "!=", "in"))
     for node in tests:
         for read, other in node.args, node.args[::-1]:
             entity = layout.entities.get(read.entity_id) if read.op == "read" else None
             spec = entity.properties.get(read.property) if entity else None
             if not (spec and spec.event and spec.options):
                 continue
-            for action in (each.value for each in other.walk() if each.op == "const"):
+            for action in (descendant.value for descendant in other.walk() if descendant.op == "const"):
                 if isinstance(action, str) and action not in spec.options:
                     name = read.text.rpartition(".")[0]
                     yield f"{name} is not known to have the action {action!r}{suggestion(action, spec.options)}"

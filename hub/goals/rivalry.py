@@ -41,7 +41,7 @@ def clashes(goals: Sequence[GoalSpecV2], involving: Collection[str]) -> list[Cla
     for (reading, _), rivals in wishes.items():
         for one, other in itertools.combinations(rivals, 2):
             pair = one.goal.id, other.goal.id
-            if pair[0] == pair[1] or not any(each in involving for each in pair):
+            if pair[0] == pair[1] or not any(goal_id in involving for goal_id in pair):
                 continue
             if _disjoint(one.aim, other.aim) and not _exclusive(one.given, other.given):
                 lasting = GoalModeV2.ACHIEVE not in (one.goal.mode, other.goal.mode)

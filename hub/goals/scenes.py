@@ -13,12 +13,12 @@ _OVER_TIME: tuple[Operator, ...] = ("held", "after", "toggle", "was", "changed",
 
 def _state(typed: object) -> ConditionV1:
     texts = [typed] if isinstance(typed, str) else typed
-    if not (isinstance(texts, list) and texts and all(isinstance(each, str) for each in texts)):
+    if not (isinstance(texts, list) and texts and all(isinstance(text, str) for text in texts)):
         raise ValueError("must be a condition in quotes, or a list of them")
-    parts = tuple(parse(each) for each in texts)
+    parts = tuple(parse(text) for text in texts)
     if timed := next((node.op for part in parts for node in part.walk() if node.op in _OVER_TIME), None):
         raise ValueError(f"a scene says how things are, so it cannot use {timed}(); put that in a goal")
-    return parts[0] if len(parts) == 1 else ConditionV1("and", parts, text=" and ".join(each.text for each in parts))
+    return parts[0] if len(parts) == 1 else ConditionV1("and", parts, text=" and ".join(part.text for part in parts))
 
 
 def _as_list(typed: object) -> object:

@@ -58,7 +58,7 @@ def turns_around(entries: Sequence[Entry], wall: float, zone: ZoneInfo) -> tuple
 
 
 def _turns(entries: Sequence[Entry], day: date, zone: ZoneInfo) -> Iterator[Turn]:
-    for entry in sorted((each for each in entries if day.weekday() in each.days), key=lambda each: each.start):
+    for entry in sorted((entry for entry in entries if day.weekday() in entry.days), key=lambda entry: entry.start):
         yield Turn(_first_reached(datetime.combine(day, time()) + timedelta(seconds=entry.start), zone), entry.value)
 
 

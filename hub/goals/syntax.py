@@ -182,7 +182,9 @@ def _call(name: str, args: list[ast.expr], text: str) -> ConditionV1:
             ast.Constant(str(last)),
         ]:
             return _around(day, parse_day_of_year(first), parse_day_of_year(last), text)
-        case "between", [clock, _, _] if len(ends := [it for arg in args[1:] if (it := span_end(_convert(arg)))]) == 2:
+        case "between", [clock, _, _] if (
+            len(ends := [end for arg in args[1:] if (end := span_end(_convert(arg)))]) == 2
+        ):
             if ends[0] == ends[1]:
                 raise ValueError(f"{text}: the span starts where it ends")
             return ConditionV1(name, (_convert(clock), *ends), text=text)

@@ -41,7 +41,9 @@ def checked_parameters(parsed: ParsedGoal, specs: Mapping[str, GoalTemplateSpecV
     if known and (unknown := [key for key in given if key not in known]):
         causes = (f"unknown key {key!r}{suggestion(key, known)}" for key in unknown)
         raise Refusal(Cause.INVALID_FILE, *(parsed.fault("with", cause) for cause in causes))
-    parameters = {key: each["default"] for key, each in known.items() if "default" in each} | given
+    parameters = {
+        key: schema_of_key["default"] for key, schema_of_key in known.items() if "default" in schema_of_key
+    } | given
     if fault := Schema(schema).fault(parameters):
         raise Refusal(Cause.INVALID_FILE, parsed.fault("with", fault.message.removeprefix("data").lstrip(". ")))
     try:
@@ -52,9 +54,9 @@ def checked_parameters(parsed: ParsedGoal, specs: Mapping[str, GoalTemplateSpecV
 
 def _understood(value: Any, schema: Mapping[str, Any]) -> Any:
     if isinstance(value, Mapping):
-        return {key: _understood(each, schema.get("properties", {}).get(key, {})) for key, each in value.items()}
+        return {key: _understood(member, schema.get("properties", {}).get(key, {})) for key, member in value.items()}
     if isinstance(value, list):
-        return [_understood(each, schema.get("items", {})) for each in value]
+        return [_understood(member, schema.get("items", {})) for member in value]
     read = _READERS.get(schema.get("format", ""))
     return read(value) if read and isinstance(value, str) else value
 

@@ -16,9 +16,9 @@ def follow_approvals(
     """The approvals after these verdicts, and the verdicts with the owner's no where there is one."""
     now = situation.snapshot.now
     snapshot = situation.snapshot
-    approvals = {id: each for id, each in before.items() if each.answer == "rejected"}
+    approvals = {id: approval for id, approval in before.items() if approval.answer == "rejected"}
     if now < situation.settling_until:  # a question stays open for a device that has yet to be heard
-        approvals |= {id: each for id, each in before.items() if not snapshot.value(id, AVAILABLE)}
+        approvals |= {id: approval for id, approval in before.items() if not snapshot.value(id, AVAILABLE)}
     answered = list(verdicts)
     for index, (command, verdict) in enumerate(zip(commands, verdicts, strict=True)):
         id = command.entity_id

@@ -96,7 +96,9 @@ class AvailabilityNotifier:
             self._store.put(KIND, id, None)
         if names:
             text = say_for("{devices} is back.", "{devices} are back.", len(names), devices=self._in_words(names))
-            self._announce(Milestone.GOAL_RECOVERED, text, sorted({goal for each in users.values() for goal in each}))
+            self._announce(
+                Milestone.GOAL_RECOVERED, text, sorted({goal for goal_ids in users.values() for goal in goal_ids})
+            )
 
     def _name(self, entity_id: str) -> str:
         if entity_id == HOUSE:  # of its values, only who is home can be unknown

@@ -88,7 +88,7 @@ class Controlled:
         return Intent.UP if (last is Intent.UP) != alternates else Intent.DOWN
 
     def step(self, intent: Intent, steps: float, *, by_knob: bool) -> Targets:
-        turned = [each for each in self._turned(intent) if by_knob or not each[0].control.travels]
+        turned = [turn for turn in self._turned(intent) if by_knob or not turn[0].control.travels]
         targets = {
             member.entity.id: self._set(member, dial, level + _SIGNS[intent] * self._stride(member, dial, steps))
             for member, dial, level in turned
@@ -127,7 +127,7 @@ class Controlled:
     def _turned(self, intent: Intent) -> Iterator[tuple[_Member, Dial, float]]:
         """Of a group, those that are on. If none is, up starts them all."""
         dialled = [(member, dial) for member in self._members if (dial := member.dial(intent))]
-        starts = intent is Intent.UP and not any(each.is_on for each, dial in dialled if dial.starts)
+        starts = intent is Intent.UP and not any(member.is_on for member, dial in dialled if dial.starts)
         for member, dial in dialled:
             rests = member.control.level is not None and member.control.level.starts and not member.is_on
             level = member.level(dial)

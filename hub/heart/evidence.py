@@ -36,7 +36,7 @@ def lacking(situation: Situation, evaluation: Evaluation, effect: DesiredEffectV
 def unknown_in(evaluation: Evaluation, *conditions: ConditionV1 | None) -> list[ReadingKey]:
     unknown = (condition for condition in conditions if condition and evaluation.truth(condition) is None)
     # A group with no member in reach is unknown although no reading in it is looked at.
-    return [key for each in unknown for key in [*evaluation.unknown_reads(each)] or each.reads()]
+    return [key for condition in unknown for key in [*evaluation.unknown_reads(condition)] or condition.reads()]
 
 
 def why_unknown(situation: Situation, key: ReadingKey) -> str:

@@ -62,7 +62,9 @@ def in_passing(explanation: Explanation) -> Explanation:
 def effect_named(goal: GoalSpecV2, reason: str) -> DesiredEffectV1 | None:
     """The effect of which a status's `reason` says that it holds, or that it does not."""
     starts = ((effect, effect.condition.text) for effect in goal.effects())
-    return next((each for each, text in starts if reason.startswith((f"{text} holds", f"{text} does not hold"))), None)
+    return next(
+        (condition for condition, text in starts if reason.startswith((f"{text} holds", f"{text} does not hold"))), None
+    )
 
 
 def _has_brought_about(effect: DesiredEffectV1, record: GoalRecord, situation: Situation) -> bool:

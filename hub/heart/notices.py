@@ -112,7 +112,7 @@ def _not_brought_about(
     if any(obstacle.code is Reason.OBSERVING for obstacle in obstacles):
         why = say("it only observes, and sends nothing")
     else:
-        why = all_of([obstacle(_account(each, decision, situation)) for each in obstacles])
+        why = all_of([obstacle(_account(cause, decision, situation)) for cause in obstacles])
     clause = aim(_account(decision.status, decision, situation), effect)
     why = why or say("it was over before anything moved")
     return sentence(say("the hub has not brought about its aim that {clause}: {why}.", clause=clause, why=why))
@@ -221,9 +221,9 @@ def _unstopped(told: set[str], decision: Decision, situation: Situation) -> Iter
     running = [
         obstacle
         for obstacle in decision.obstacles
-        if (it := situation.devices.get(obstacle.entity_id or "")) and it.run
+        if (device := situation.devices.get(obstacle.entity_id or "")) and device.run
     ]
-    failed = next((each for each in running if each.status is Status.DEGRADED), None)
+    failed = next((effect_status for effect_status in running if effect_status.status is Status.DEGRADED), None)
     if not running:
         told.discard(_UNSTOPPED)
     elif failed and _UNSTOPPED not in told and (decision.met or decision.effect is None):

@@ -203,7 +203,11 @@ class Planner:
             and (rival.priority, rival.guarded) > own
             and (not deciding or deciding & {*rival.parameters})
         ]
-        return checks.outranked(situation.name(entity_id), max(stronger, key=lambda it: it.rank)) if stronger else None
+        return (
+            checks.outranked(situation.name(entity_id), max(stronger, key=lambda claim: claim.rank))
+            if stronger
+            else None
+        )
 
     def _wanted(
         self, move: Move, effect: DesiredEffectV1, specialist: str | None, constraints: Sequence[Aim] | None
@@ -278,7 +282,7 @@ class Planner:
         else:
             as_a_means = specialist is not None or "using" in self._situation.activation.source
         later = (goal.otherwise, goal.fallback) if effect is goal.effect else ()
-        return as_a_means or any(self._would_stop(each, move.entity_id, capability) for each in later)
+        return as_a_means or any(self._would_stop(condition, move.entity_id, capability) for condition in later)
 
     def _would_stop(self, effect: DesiredEffectV1 | None, entity_id: str, capability: Capability) -> bool:
         if effect and effect is self._goal.otherwise and (saved := self._record.saved.get(entity_id)):

@@ -111,7 +111,7 @@ class Presses:
         keyed = self._gestures(self._remote.keys)
         if same_key in keyed:
             return True
-        has_other_job = any(each.button == same_key.button and each.motion is not Motion.CLICK for each in keyed)
+        has_other_job = any(press.button == same_key.button and press.motion is not Motion.CLICK for press in keyed)
         return has_other_job and same_key.intent is Intent.TOGGLE and same_key in self._gestures(self._remote.actions)
 
     def _do(self, action: str, gesture: Gesture) -> None:
@@ -121,7 +121,7 @@ class Presses:
         holds = gesture.motion is Motion.HOLD
         if intent is Intent.DIM:
             known = self._gestures(self._remote.actions)
-            holds = holds and (not known or any(each.motion is Motion.RELEASE for each in known))
+            holds = holds and (not known or any(press.motion is Motion.RELEASE for press in known))
             intent = controlled.either_way(self.state.direction, alternates=holds)
             steps = _STEPS_WITHOUT_RELEASE
         elif intent is Intent.TOGGLE:

@@ -30,9 +30,11 @@ def ramp_for(move: Move, situation: Situation) -> Ramp:
     entity = snapshot.entities.get(move.entity_id)
     if entity and (capability := situation.registry.capability(entity, move.capability_family)):
         believed = {
-            name: it.value for name in entity.properties if (it := snapshot.observations.get((entity.id, name)))
+            name: reading.value
+            for name in entity.properties
+            if (reading := snapshot.observations.get((entity.id, name)))
         }
-        dimmed = {it.property for it in situation.layout.aliases(entity).values() if it.zero_unless}
+        dimmed = {alias.property for alias in situation.layout.aliases(entity).values() if alias.zero_unless}
         ends: dict[str, Any] = dict(move.parameters)
         handling = situation.handling(entity)
         if capability.rests(move.parameters):  # down to the least level first, and only then to rest

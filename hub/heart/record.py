@@ -157,4 +157,4 @@ def just_after(instant: float) -> float:
     return math.nextafter(instant, math.inf)
 
 
-_fields_of = operator.attrgetter(*(each.name for each in fields(GoalRecord)))
+_fields_of = operator.attrgetter(*(field.name for field in fields(GoalRecord)))

@@ -87,7 +87,9 @@ class RemoteStep(GoalStep):
     def _keep_refusals(self, request: Request, verdicts: Sequence[Verdict]) -> None:
         """What a protective goal has refused stays refused: it must not happen by surprise once that goal lets go."""
         pairs = zip(self._wanted, verdicts, strict=True)
-        refused = [(each.command.entity_id, it.text) for each, it in pairs if it.code is Reason.PROTECTED]
+        refused = [
+            (wanted.command.entity_id, verdict.text) for wanted, verdict in pairs if verdict.code is Reason.PROTECTED
+        ]
         if refused:
             self.record.remote = self._state._replace(request=request._replace(refused=(*request.refused, *refused)))
         elif request.refused and self._decision.status.code is Reason.NOT_MET:
@@ -135,8 +137,8 @@ def _shown(request: Request, situation: Situation) -> ConditionV1:
                 parts.append(ConditionV1("==", (read, ConditionV1("const", value=value))))
             else:
                 device = situation.devices.get(id)
-                since = [each for each in (device.commands if device else ()) if each.sent_at >= request.at]
-                left = any(each.parameters == parameters and each.phase not in OUTGOING for each in since)
+                since = [command for command in (device.commands if device else ()) if command.sent_at >= request.at]
+                left = any(command.parameters == parameters and command.phase not in OUTGOING for command in since)
                 parts.append(ConditionV1("const", value=left))
     text = listing([f"{situation.name(id)} {phrase(parameters)}" for id, parameters in request.targets.items()])
     return ConditionV1("and", tuple(parts), text=text)
@@ -191,7 +193,7 @@ class _PressExecutive:
         for id, parameters in self.request.targets.items():
             capabilities = registry.capabilities(entities[id]) if id in entities else []
             fitting = [capability for capability in capabilities if not capability.effect_schema.fault(parameters)]
-            moves += [Move(id, each.spec.family, parameters) for each in fitting[:1]]
+            moves += [Move(id, capability.spec.family, parameters) for capability in fitting[:1]]
         return tuple(moves)
 
     def _free_at(self, move: Move) -> float:

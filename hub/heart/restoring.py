@@ -32,30 +32,30 @@ def still_to_restore(
     to end, and both then go back to what the earlier one saved.
     """
     left = {}
-    for entity_id, each in saved.items():
+    for entity_id, entry in saved.items():
         entity = situation.snapshot.entities.get(entity_id)
         device = situation.devices.get(entity_id)
         moved_at = -math.inf if device is None or device.moved_by_hand_at is None else device.moved_by_hand_at
-        if moved_at >= each.at:
+        if moved_at >= entry.at:
             continue
         others = situation.saved_by_others(entity_id, situation.activation.goal.id)
-        if any(holds and other.at >= each.at for other, holds in others):
-            left[entity_id] = each._replace(to_send=None)
+        if any(holds and other.at >= entry.at for other, holds in others):
+            left[entity_id] = entry._replace(to_send=None)
             continue
         if any(rival.needed for rival in situation.claims.on(entity_id, but=situation.actor.name)):
             continue
-        if earlier := [other for other, holds in others if not holds and moved_at < other.at < each.at]:
-            each = min(earlier, key=lambda it: it.at)._replace(to_send=None)
+        if earlier := [other for other, holds in others if not holds and moved_at < other.at < entry.at]:
+            entry = min(earlier, key=lambda entry: entry.at)._replace(to_send=None)
         if entity is None:
-            left[entity_id] = each
+            left[entity_id] = entry
             continue
         wanted = {name for claim in claims if claim.entity_id == entity_id for name in claim.parameters}
-        to_send = _differences(entity, each.state, wanted, situation) if each.to_send is None else each.to_send
+        to_send = _differences(entity, entry.state, wanted, situation) if entry.to_send is None else entry.to_send
         if situation.restarts_anothers_run(entity_id, to_send):
             continue
         under_way = device is not None and any(state.phase in OPEN for state in device.commands)
         if to_send and (under_way or not is_so(situation.snapshot, entity_id, to_send, on_hearsay=True)):
-            left[entity_id] = each._replace(to_send=to_send)
+            left[entity_id] = entry._replace(to_send=to_send)
     return left
 
 
@@ -77,7 +77,7 @@ def _state_of(entity: EntityV1, situation: Situation) -> dict[str, Value]:
     settable = (
         name for name, spec in entity.properties.items() if not spec.event and situation.registry.setter(entity, name)
     )
-    seen = {name: each.value for name in settable if (each := snapshot.observations.get((entity.id, name)))}
+    seen = {name: reading.value for name in settable if (reading := snapshot.observations.get((entity.id, name)))}
     known: dict[str, Value] = {name: value for name, value in seen.items() if value is not None}
     return known or (dict(device.state) if device else {})
 

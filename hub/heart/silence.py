@@ -22,7 +22,9 @@ NO_SILENCE = Silence()
 
 
 def silence_in(situation: Situation, effect: DesiredEffectV1) -> Silence:
-    devices = [it for id in effect.entity_ids if (it := situation.devices.get(id)) and (it.run or it.past_runs)]
+    devices = [
+        device for id in effect.entity_ids if (device := situation.devices.get(id)) and (device.run or device.past_runs)
+    ]
     if not devices:
         return NO_SILENCE
     now = situation.snapshot.now

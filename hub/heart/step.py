@@ -148,7 +148,7 @@ class GoalStep:
         if situation.mandate_fault and decision.status.status in (Status.WAITING, Status.MONITORING):
             decision.status = GoalStatus(Status.DEGRADED, Reason.MANDATE_VOID, situation.mandate_fault)
         if situation.mode is AutonomyModeV1.OBSERVE:
-            # nothing was really tried
+            # Nothing was sent, so the specialists must not learn from this step.
             record.memory = self._before.memory
             record.regulating = self._before.regulating
         if decision.status.status.final:
@@ -393,7 +393,7 @@ class GoalStep:
         """Stops for what a specialist left running for an effect that is no longer in force."""
         record = self.record
         stops: list[Wanted] = []
-        for past in (each for each in self.goal.effects() if each.id in record.regulating and each is not effect):
+        for past in (other for other in self.goal.effects() if other.id in record.regulating and other is not effect):
             ending = self._planner.plan(past, succeeded_by=plan)
             others = {*(wanted.command.entity_id for wanted in plan.wanted), *ending.obstacles}
             left = [
@@ -537,4 +537,4 @@ class GoalStep:
 
 
 def _foremost(statuses: Iterable[GoalStatus]) -> GoalStatus:
-    return min(statuses, key=lambda each: _PRECEDENCE.index(each.status))
+    return min(statuses, key=lambda status: _PRECEDENCE.index(status.status))

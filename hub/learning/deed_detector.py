@@ -37,7 +37,7 @@ class DeedDetector:
             layout = self._world.layout
             before = self._surroundings(entity)
             seen = (before.observations.get((entity_id, name)) for name in values)
-            if any(each and each.replayed and each.value == values[each.property] for each in seen):
+            if any(reading and reading.replayed and reading.value == values[reading.property] for reading in seen):
                 return  # it changed while the hub was away, at a time that nobody knows
             area = layout.devices[device_id(entity)].area
             zone = layout.names.of(area) if area else layout.name(entity_id)
@@ -65,6 +65,6 @@ class DeedDetector:
     def _surroundings(self, entity: EntityV1) -> WorldSnapshotV2:
         layout = self._world.layout
         area = layout.devices[device_id(entity)].area if device_id(entity) in layout.devices else None
-        reads = [(area, name) for name, each in layout.area(area).derived.items() if each.members] if area else []
+        reads = [(area, name) for name, derived in layout.area(area).derived.items() if derived.members] if area else []
         scope = scope_of(self._world, reads, [entity.id])
         return snapshot_of(self._world, scope, "", self._clock.now(), self._clock.wall())

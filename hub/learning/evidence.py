@@ -32,25 +32,25 @@ class Habit:
 
     @property
     def days(self) -> int:
-        return len({each.day for each in self.fitting})
+        return len({example.day for example in self.fitting})
 
 
 def including(examples: Sequence[Example], new: Example) -> tuple[Example, ...]:
-    kept = [each for each in examples if each.id != new.id and each.at > new.at - MAX_AGE]
-    return tuple(sorted([*kept, new], key=lambda each: each.at)[-MAX_EXAMPLES:])
+    kept = [example for example in examples if example.id != new.id and example.at > new.at - MAX_AGE]
+    return tuple(sorted([*kept, new], key=lambda example: example.at)[-MAX_EXAMPLES:])
 
 
 def fitting(examples: Sequence[Example], value: float, tolerance: float) -> tuple[Example, ...]:
-    return tuple(each for each in examples if abs(each.value - value) <= tolerance)
+    return tuple(example for example in examples if abs(example.value - value) <= tolerance)
 
 
 def habit_in(examples: Sequence[Example], tolerance: float, step: float) -> Habit | None:
     """People are not exact, so the commonest value is the one with the most examples near it."""
     if len(examples) < LEAST_EXAMPLES:
         return None
-    near = max((fitting(examples, each.value, tolerance) for each in examples), key=len)
-    middle = statistics.median(each.value for each in near)
-    [(context, in_context)] = Counter(each.context for each in examples).most_common(1)
+    near = max((fitting(examples, example.value, tolerance) for example in examples), key=len)
+    middle = statistics.median(example.value for example in near)
+    [(context, in_context)] = Counter(example.context for example in examples).most_common(1)
     habit = Habit(round(round(middle / step) * step, 6), context, fitting(examples, middle, tolerance))
     enough = len(habit.fitting) >= LEAST_EXAMPLES and habit.days >= LEAST_DAYS
     return habit if enough and min(len(habit.fitting), in_context) >= LEAST_SHARE * len(examples) else None

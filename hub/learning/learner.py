@@ -53,7 +53,7 @@ class Learner:
         try:
             while True:
                 routines = registry.declared("routines").values()
-                self._commands.follow_families(frozenset(each.capability_family for _, each in routines))
+                self._commands.follow_families(frozenset(routine.capability_family for _, routine in routines))
                 for hosted, provider in self._providers():
                     with contextlib.suppress(PluginFault, ContractError):
                         await self._read(hosted, provider)
@@ -63,7 +63,7 @@ class Learner:
 
     def _providers(self) -> list[tuple[Hosted, ExperienceProvider]]:
         plugins = self._runtime.registry.plugins.values()
-        return [(hosted, each) for hosted in plugins for each in hosted.plugin.experience_providers]
+        return [(hosted, provider) for hosted in plugins for provider in hosted.plugin.experience_providers]
 
     def _witness(self, deed: Deed) -> None:
         for hosted, provider in self._providers():
@@ -88,21 +88,23 @@ class Learner:
 
     def _take(self, hosted: Hosted, signals: Iterable[BehaviorSignalV1]) -> None:
         """A plugin speaks only of the preferences and routines that it declares."""
-        for signal in (each for each in signals if each.at <= self._runtime.clock.wall() + 60):
-            for spec in (each for each in hosted.manifest.preferences if each.id == signal.preference_id):
+        for signal in (signal for signal in signals if signal.at <= self._runtime.clock.wall() + 60):
+            for spec in (spec for spec in hosted.manifest.preferences if spec.id == signal.preference_id):
                 self.preferences.take(signal, spec)
-            for template in (each for each in hosted.manifest.routines if each.id == signal.routine_template_id):
+            for template in (spec for spec in hosted.manifest.routines if spec.id == signal.routine_template_id):
                 self.routines.take(signal, hosted, template)
 
 
 def _sound(signals: Iterable[BehaviorSignalV1]) -> list[BehaviorSignalV1]:
     """Runs as the plugin's own code: what cannot even be looked at is its fault."""
 
-    def is_sound(each: BehaviorSignalV1) -> bool:
-        numbers = (x for x in (each.at, each.pattern, each.old_value, each.new_value) if isinstance(x, int | float))
-        texts = (each.id, each.zone, each.context, each.entity_id)
+    def is_sound(signal: BehaviorSignalV1) -> bool:
+        numbers = (
+            x for x in (signal.at, signal.pattern, signal.old_value, signal.new_value) if isinstance(x, int | float)
+        )
+        texts = (signal.id, signal.zone, signal.context, signal.entity_id)
         plain = all(isinstance(x, str) and len(x) <= MAX_ID for x in texts) and all(map(math.isfinite, numbers))
-        evident = each.grade in (EvidenceGrade.OBSERVED, EvidenceGrade.INFERRED)
-        return plain and evident and each.at > 0 and isinstance(each.pattern, int | float | None)
+        evident = signal.grade in (EvidenceGrade.OBSERVED, EvidenceGrade.INFERRED)
+        return plain and evident and signal.at > 0 and isinstance(signal.pattern, int | float | None)
 
-    return [each for each in list(signals)[:PAGE] if is_sound(each)]
+    return [signal for signal in list(signals)[:PAGE] if is_sound(signal)]

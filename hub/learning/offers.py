@@ -31,14 +31,16 @@ def readings_in(zone: str, layout: Layout) -> tuple[str, ...]:
     if not place.startswith(AREA):
         return ()
     area = layout.area(place)
-    return tuple(name for name, each in (area.derived | area.groups).items() if each.members)
+    return tuple(name for name, derived in (area.derived | area.groups).items() if derived.members)
 
 
 def worded(hosted: Hosted, template: RoutineTemplateSpecV1, candidate: RoutineCandidateV1) -> RoutineSpecV1:
     """Raises `ContractError` or `PluginFault`, as does `offer_of`."""
     if fault := Schema(template.pattern_schema).fault(candidate.pattern):
         raise ContractError(f"the pattern does not fit: {fault.message}")
-    compiler = next(each for each in hosted.plugin.routine_compilers if template.id in each.supported_templates)
+    compiler = next(
+        compiler for compiler in hosted.plugin.routine_compilers if template.id in compiler.supported_templates
+    )
     spec = hosted.call(compiler.compile, template, candidate)
     if not isinstance(spec, RoutineSpecV1) or Schema(template.guard_schema).fault(spec.guard):
         raise ContractError(f"{compiler.id} gave no routine that fits {template.id}")
@@ -58,23 +60,23 @@ def offer_of(
         parsed = parse_goal(id, checked_keys(spec.goal, template.goal_schema), template.id)
         goal, binder = compile_goal(parsed, 1, layout, runtime.registry), Binder(layout)
         guard, shadow_guard, effect = (
-            binder.condition(parse(each)) for each in (spec.guard, spec.shadow_guard or spec.guard, spec.effect)
+            binder.condition(parse(text)) for text in (spec.guard, spec.shadow_guard or spec.guard, spec.effect)
         )
     except (Refusal, ValueError) as fault:
         raise ContractError(str(fault)) from None
-    entities = [layout.entities[each] for each in movable_ids(goal)]
-    capabilities = [each for entity in entities for each in runtime.registry.capabilities(entity)]
+    entities = [layout.entities[entity_id] for entity_id in movable_ids(goal)]
+    capabilities = [capability for entity in entities for capability in runtime.registry.capabilities(entity)]
     if (
         goal.when
         or goal.fallback
         or not capabilities
-        or any(each.spec.risk_class is not RiskClass.LOW for each in capabilities)
+        or any(capability.spec.risk_class is not RiskClass.LOW for capability in capabilities)
     ):
         raise ContractError("a routine's goal has no guard or fallback, and moves only what is low risk")
     fired = ConditionV1("read", entity_id=HOUSE, property=trigger_of(candidate.id), text=guard.text)
     goal = replace(goal, when=fired, priority=BELOW_THE_OWNER, alert=None, urgent=False)
     mandate = exact_mandate(f"{id}@1", entities, runtime.registry, (), None)
-    names = {each.id: layout.name(each.id) for each in entities}
+    names = {entity.id: layout.name(entity.id) for entity in entities}
     return Offer(
         spec.offer,
         template,

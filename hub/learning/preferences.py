@@ -62,8 +62,8 @@ class Preferences:
         effect = _written_effect(active_goal, effect_id)
         if effect is None or written_level(effect, spec.property) is None:
             return None
-        values = (_stored(active_goal, spec.id, effect_id, each) for each in (context, ""))
-        return next((each for each in values if each is not None), written_level(effect, spec.property))
+        values = (_stored(active_goal, spec.id, effect_id, stored_context) for stored_context in (context, ""))
+        return next((value for value in values if value is not None), written_level(effect, spec.property))
 
     def take(self, signal: BehaviorSignalV1, spec: PreferenceSpecV1) -> None:
         old = signal.old_value
@@ -105,10 +105,12 @@ class Preferences:
         self._promote(id, active_goal, spec)
         if not context:  # the owner's word for all times outranks what was learned for some
             others = (
-                each for each in active_goal.activation.preferred if each.preference_id == spec.id and each.context
+                preferred
+                for preferred in active_goal.activation.preferred
+                if preferred.preference_id == spec.id and preferred.context
             )
-            for each in (each for each in others if each.effect_id == "main"):
-                self._set(self._heart.goals[active_goal.id], spec, "main", each.context, None)
+            for other in (other for other in others if other.effect_id == "main"):
+                self._set(self._heart.goals[active_goal.id], spec, "main", other.context, None)
         return self.candidates[id].shown
 
     def roll_back(self, id: str) -> LearningCandidateV1:
@@ -133,7 +135,7 @@ class Preferences:
     def _consider(self, active_goal: ActiveGoal, spec: PreferenceSpecV1) -> None:
         subject = _subject(active_goal, spec)
         habit = habit_in(self._examples.of(subject), spec.tolerance, spec.step)
-        if habit is None or any(each.subject == subject for each in self._in_shadow()):
+        if habit is None or any(candidate.subject == subject for candidate in self._in_shadow()):
             return
         effect_id, _, span = habit.context.partition(" ")
         unchanged = abs(habit.value - (self.level(active_goal, spec, effect_id, span) or 0)) < spec.step
@@ -151,7 +153,9 @@ class Preferences:
     def _close_shadows(self, snapshot: WorldSnapshotV2) -> float:
         if not self._runtime.clock.trusted():
             return math.inf
-        for candidate in [each for each in self._in_shadow() if snapshot.wall >= each.shown.since + SHADOW]:
+        for candidate in [
+            candidate for candidate in self._in_shadow() if snapshot.wall >= candidate.shown.since + SHADOW
+        ]:
             shown = candidate.shown
             active_goal = self._heart.goals.get(shown.goal_id)
             spec = self.specs().get(shown.preference_id)
@@ -165,7 +169,7 @@ class Preferences:
                 text = f"The goal {active_goal.id} has learned: {shown.evidence} {undo}"
                 self._runtime.journal.announce(Milestone.CANDIDATE_PROMOTED, text, active_goal.id)
             self._examples.forget(candidate.subject)
-        ends = (each.shown.since + SHADOW for each in self._in_shadow())
+        ends = (candidate.shown.since + SHADOW for candidate in self._in_shadow())
         return snapshot.now + min(ends, default=math.inf) - snapshot.wall
 
     def _promote(self, id: str, active_goal: ActiveGoal, spec: PreferenceSpecV1) -> None:
@@ -181,7 +185,7 @@ class Preferences:
         """A further version of the goal, under the very same mandate. None returns to the level in its text."""
         old = active_goal.activation
         where = (spec.id, effect_id, context)
-        preferred = [each for each in old.preferred if (each.preference_id, each.effect_id, each.context) != where]
+        preferred = [other for other in old.preferred if (other.preference_id, other.effect_id, other.context) != where]
         if value is not None:
             preferred.append(Preferred(spec.id, spec.property, effect_id, context, value, self._during(spec, context)))
         written = replace(old.written or old.goal, version=old.goal.version + 1)
@@ -190,7 +194,7 @@ class Preferences:
             replace(old, goal=goal, preferred=tuple(preferred), written=written if preferred else None),
             active_goal.record,
         )
-        levels = ", ".join(each.describe() for each in preferred) or "the levels in its text"
+        levels = ", ".join(preference.describe() for preference in preferred) or "the levels in its text"
         self._runtime.journal.say(
             Kind.NOTE, f"Version {goal.version} of {active_goal.id} prefers {levels}.", active_goal.id
         )
@@ -200,7 +204,7 @@ class Preferences:
             return ConditionV1("const", value=True)
         clock = find_reading(self._runtime.world.layout, ["time", "now"])
         assert isinstance(clock, Named)
-        ends = (ConditionV1("const", value=parse_time_of_day(each)) for each in spec.spans[context])
+        ends = (ConditionV1("const", value=parse_time_of_day(time_of_day)) for time_of_day in spec.spans[context])
         now = ConditionV1("read", entity_id=clock.key[0], property=clock.key[1], text="time.now")
         return ConditionV1("between", (now, *ends), text=f"{spec.id} {context}")
 
@@ -214,11 +218,11 @@ class Preferences:
         return ""
 
     def _in_shadow(self) -> Iterator[Candidate]:
-        return (each for each in self.candidates.values() if each.shown.status is LearningStatus.SHADOW)
+        return (candidate for candidate in self.candidates.values() if candidate.shown.status is LearningStatus.SHADOW)
 
     def _dismiss(self, active_goal: ActiveGoal, spec: PreferenceSpecV1, why: str) -> None:
         self._examples.forget(subject := _subject(active_goal, spec))
-        for candidate in [each for each in self._in_shadow() if each.subject == subject]:
+        for candidate in [candidate for candidate in self._in_shadow() if candidate.subject == subject]:
             self._settle(candidate.shown.id, LearningStatus.REJECTED, why)
 
     def _add(
@@ -251,10 +255,12 @@ class Preferences:
 
 def _why_not(candidate: LearningCandidateV1, examples: tuple[Example, ...], spec: PreferenceSpecV1) -> str | None:
     """A shadow is judged on what people did during it."""
-    during = [each for each in examples if each.at > candidate.since]
+    during = [example for example in examples if example.at > candidate.since]
     context = f"{candidate.effect_id} {candidate.context}"
-    agreeing = [each for each in fitting(during, candidate.new_value, spec.tolerance) if each.context == context]
-    if not any(each.at > candidate.since + SHADOW / 2 for each in agreeing):
+    agreeing = [
+        example for example in fitting(during, candidate.new_value, spec.tolerance) if example.context == context
+    ]
+    if not any(example.at > candidate.since + SHADOW / 2 for example in agreeing):
         return "the habit stopped"
     still = habit_in(examples, spec.tolerance, spec.step)
     return None if still and len(agreeing) >= LEAST_SHARE * len(during) else "people did otherwise during its shadow"
@@ -262,15 +268,17 @@ def _why_not(candidate: LearningCandidateV1, examples: tuple[Example, ...], spec
 
 def _written_effect(active_goal: ActiveGoal, effect_id: str) -> DesiredEffectV1 | None:
     written = active_goal.activation.written or active_goal.activation.goal
-    return next((each for each in (written.effect, written.otherwise) if each and each.id == effect_id), None)
+    return next((effect for effect in (written.effect, written.otherwise) if effect and effect.id == effect_id), None)
 
 
 def _stored(active_goal: ActiveGoal, preference_id: str, effect_id: str, context: str) -> float | None:
     where = preference_id, effect_id, context
     stored = (
-        each for each in active_goal.activation.preferred if (each.preference_id, each.effect_id, each.context) == where
+        preferred
+        for preferred in active_goal.activation.preferred
+        if (preferred.preference_id, preferred.effect_id, preferred.context) == where
     )
-    return next((each.value for each in stored), None)
+    return next((preferred.value for preferred in stored), None)
 
 
 def _subject(active_goal: ActiveGoal, spec: PreferenceSpecV1) -> str:

@@ -165,7 +165,7 @@ def live(routine: Routine, moment: Moment, no_authority: str | None, others: Seq
     if routine.enrollment_id and (free_at := _over_the_rate(routine, [other for other, _ in others], now)):
         return Verdict(routine, RoutineStatus.SUSPENDED, "routines have fired too often this hour", free_at)
     rivals = (other for other, holds in others if holds and other.offer.clashes_with(offer))
-    if rival := next((each for each in rivals if each.offer.template.priority >= offer.template.priority), None):
+    if rival := next((rival for rival in rivals if rival.offer.template.priority >= offer.template.priority), None):
         return Verdict(routine, RoutineStatus.CONFLICTED, f"the routine {rival.id} wants otherwise", now + 60)
     firings = (*(at for at in routine.firings if at > now - 3600), now)
     fired = replace(routine, turn_open=True, turn_at=now, turn_day=moment.day, firings=firings)
@@ -185,10 +185,10 @@ def _after_a_person(routine: Routine, moment: Moment) -> Routine:
 
 
 def _over_the_rate(routine: Routine, others: Sequence[Routine], now: float) -> float | None:
-    unasked = [each for each in (routine, *others) if each.enrollment_id]
-    in_zone = [each for each in unasked if each.offer.zone == routine.offer.zone]
+    unasked = [other for other in (routine, *others) if other.enrollment_id]
+    in_zone = [other for other in unasked if other.offer.zone == routine.offer.zone]
     for routines, most in (in_zone, MAX_IN_A_ZONE), (unasked, MAX_IN_ALL):
-        recent = sorted(at for each in routines for at in each.firings if at > now - 3600)
+        recent = sorted(at for routine in routines for at in routine.firings if at > now - 3600)
         if len(recent) >= most:
             return recent[-most] + 3600
     return None
@@ -206,4 +206,4 @@ def _ended(routine: Routine, stage: Stage, now: float, reason: str) -> Verdict:
 
 
 def _next(now: float, instants: Sequence[float]) -> float:
-    return min((each for each in instants if each > now), default=math.inf)
+    return min((instant for instant in instants if instant > now), default=math.inf)

@@ -86,7 +86,7 @@ class Routines:
         fit = () if pattern is None else fitting(examples, pattern, template.pattern_tolerance)
         if pattern is None or not fit or fit[-1].id != signal.id or (not known and len(self.by_id) >= MAX_ROUTINES):
             return
-        days = len({each.day for each in fit})
+        days = len({example.day for example in fit})
         readings = readings_in(signal.zone, self._runtime.world.layout)
         candidate = RoutineCandidateV1(
             id, template.id, signal.zone, pattern, len(fit), days, day - examples[0].day + 1, readings
@@ -171,8 +171,8 @@ class Routines:
         moment = Moment(snapshot.now, day, guard, evaluation.truth(offer.effect))
         routine = replace(routine, timers=evaluation.timers)
         if promoted:
-            others = [each for each in self.by_id.values() if each.stage is Stage.PROMOTED and each.id != id]
-            verdict = live(routine, moment, self._renew(routine), [(each, self._holds(each)) for each in others])
+            others = [other for other in self.by_id.values() if other.stage is Stage.PROMOTED and other.id != id]
+            verdict = live(routine, moment, self._renew(routine), [(other, self._holds(other)) for other in others])
         else:
             verdict = in_shadow(routine, moment)
         self.verdicts[id] = verdict
@@ -211,15 +211,21 @@ class Routines:
     def _sponsor(self, routine: Routine) -> AutonomyEnrollmentV2 | None:
         """The enrollment under which it may act without having been approved."""
         offer = routine.offer
-        for each in self._strategies.in_force() if self._runtime.modes.mode.name is AutonomyModeV1.DELEGATED else ():
+        for enrollment in (
+            self._strategies.in_force() if self._runtime.modes.mode.name is AutonomyModeV1.DELEGATED else ()
+        ):
             may = (
-                each.promote_proven_routines
-                and each.risk_ceiling is RiskClass.LOW
-                and each.plugin_id == offer.plugin_id
+                enrollment.promote_proven_routines
+                and enrollment.risk_ceiling is RiskClass.LOW
+                and enrollment.plugin_id == offer.plugin_id
             )
             families = set(offer.activation.mandate.contracts)
-            if may and set(offer.entity_ids) <= set(each.entity_ids) and families <= set(each.capability_families):
-                return each
+            if (
+                may
+                and set(offer.entity_ids) <= set(enrollment.entity_ids)
+                and families <= set(enrollment.capability_families)
+            ):
+                return enrollment
         return None
 
     def _renew(self, routine: Routine) -> str | None:
@@ -277,7 +283,7 @@ class Routines:
         heart.keep(replace(activation, activated_at=wall), active_goal.record if active_goal else GoalRecord())
 
     def _moved(self, entity_id: str, mover: Mover, values: Mapping[str, Value], was: Mapping[str, Value]) -> None:
-        for routine in [each for each in self.by_id.values() if entity_id in each.offer.entity_ids]:
+        for routine in [routine for routine in self.by_id.values() if entity_id in routine.offer.entity_ids]:
             if routine.stage in (Stage.SHADOW, Stage.PROMOTED):
                 judge_at = self._clock.now() + JUDGE_A_PERSON_AFTER if mover is Mover.PERSON else None
                 self._put(replace(routine, judge_at=judge_at))

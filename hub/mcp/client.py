@@ -35,7 +35,9 @@ class HubClient:
         self._headers = {"Authorization": f"Bearer {token}", "Engine-Assistant": "1"}
 
     async def get(self, path: str, /, **arguments: str | int | None) -> Json:
-        return await self._ask("GET", path, params={key: it for key, it in arguments.items() if it is not None})
+        return await self._ask(
+            "GET", path, params={key: value for key, value in arguments.items() if value is not None}
+        )
 
     async def get_if_permitted(self, path: str) -> Json:
         """Empty if the token's role may not see it."""

@@ -29,7 +29,7 @@ class Commanding:
     async def set_scene(self, name: Name) -> list[str]:
         """Set one of the scenes that read_house lists. Each device that had to move has its own result."""
         outcome = await self.hub.post("scenes/set", name=name)
-        if any(each["result"] == "failed" for each in outcome["results"]):
+        if any(result["result"] == "failed" for result in outcome["results"]):
             raise HubError("COMMAND_FAILED", "not all of the scene was set", *_results(outcome))
         return [*_results(outcome), f"scene.{outcome['name']} = {spell(outcome['holds'])}"]
 
@@ -49,4 +49,4 @@ class Commanding:
 
 
 def _results(outcome: Json) -> list[str]:
-    return [f"{each['result']}: {each['text']}" for each in outcome["results"]]
+    return [f"{result['result']}: {result['text']}" for result in outcome["results"]]

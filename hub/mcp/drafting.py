@@ -32,7 +32,7 @@ class Drafting:
         [found] = (await self.hub.get("recipes", recipe=recipe))["recipes"]
         return [
             f"{found['id']}: {found['summary']}",
-            *(f"This house lacks {each}." for each in found["lacks"]),
+            *(f"This house lacks {lack}." for lack in found["lacks"]),
             *(f"  {name}: {_slot(slot)}" for name, slot in found["slots"].items()),
             "",
             *found["text"].split("\n"),
@@ -98,15 +98,15 @@ def _slot(slot: Json) -> str:
 
 def _preview(result: Json) -> Iterator[str]:
     preview = result["preview"]
-    yield from (f"Caution, which the owner is shown: {each}." for each in result["cautions"])
-    yield from (f"Warning: {each}." for each in preview["warnings"])
-    yield from (f"{each['id']} is new: {each['text']}" for each in preview["declarations"])
+    yield from (f"Caution, which the owner is shown: {caution}." for caution in result["cautions"])
+    yield from (f"Warning: {warning}." for warning in preview["warnings"])
+    yield from (f"{declaration['id']} is new: {declaration['text']}" for declaration in preview["declarations"])
     for goal in preview["goals"]:
         yield f"{goal['id']}: {goal['purpose']}"
         yield f"  Reads: {listing(goal['reads'], 20)}"
         yield f"  May move: {listing(goal['may_move'], 40) or 'nothing; it only watches'}"
         yield f"  Would now: {listing(goal['would'], 10) or 'send nothing; ' + goal['reason']}"
-        yield from (f"  Warning: {each}" for each in goal["warnings"])
+        yield from (f"  Warning: {warning}" for warning in goal["warnings"])
 
 
 def _replay(replay: Json) -> Iterator[str]:

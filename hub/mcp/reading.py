@@ -34,17 +34,26 @@ class Reading:
             lines += [f"Time: {clock['time']} ({clock['timezone']})" if clock["trusted"] else "The clock is not set."]
         pause = f"; everyday goals are paused until {status['paused_until'] or 'an owner resumes them'}"
         lines.append(f"The hub's mode: {status['mode']}{pause if status['paused'] else ''}")
-        troubled = [each for each in status["goals"] if each["status"] in ("degraded", "uncertain")]
+        troubled = [goal for goal in status["goals"] if goal["status"] in ("degraded", "uncertain")]
         sections = {
-            "Alerts": [f"{each['goal']}: {quoted(each['text'])}" for each in status["alerts"]],
+            "Alerts": [f"{alert['goal']}: {quoted(alert['text'])}" for alert in status["alerts"]],
             "Problems": status["problems"],
             "Goals that protect the house and may not act now": status["protection_off"],
-            "Goals in trouble": [f"{each['id']} is {each['status']}: {each['reason']}" for each in troubled],
-            "Requests that wait for an owner": [f"{it['goal']}: {it['text']}" for it in approvals.get("approvals", ())],
-            "People": [f"person.{each['name']}.home = {spell(each['home'])}" for each in people.get("people", ())],
-            "Rooms": [f"{_named(it['name'], it['label'])}: {listing(it['devices'], 8)}" for it in areas["areas"]],
-            "House values": [_value(each) for each in values.get("values", ())],
-            "Scenes": [f"{it['name']}{' (holds now)' if it['holds'] else ''}: {it['set']}" for it in scenes["scenes"]],
+            "Goals in trouble": [f"{goal['id']} is {goal['status']}: {goal['reason']}" for goal in troubled],
+            "Requests that wait for an owner": [
+                f"{approval['goal']}: {approval['text']}" for approval in approvals.get("approvals", ())
+            ],
+            "People": [
+                f"person.{person['name']}.home = {spell(person['home'])}" for person in people.get("people", ())
+            ],
+            "Rooms": [
+                f"{_named(area['name'], area['label'])}: {listing(area['devices'], 8)}" for area in areas["areas"]
+            ],
+            "House values": [_value(value) for value in values.get("values", ())],
+            "Scenes": [
+                f"{scene['name']}{' (holds now)' if scene['holds'] else ''}: {scene['set']}"
+                for scene in scenes["scenes"]
+            ],
         }
         for heading, rows in sections.items():
             if rows:
@@ -61,16 +70,19 @@ class Reading:
         lines: list[str] = []
         if room:
             area = _find_area((await self.hub.get("world/observe"))["areas"], room)
-            devices = [each for each in devices if each["area"] == area["name"]]
-            lines += (f"{area['name']}.{name} = {_seen(each)}" for name, each in area["observations"].items())
-            lines += (f"{area['name']}.{name}: {listing(each, 40)}" for name, each in area["groups"].items())
+            devices = [device for device in devices if device["area"] == area["name"]]
+            lines += (
+                f"{area['name']}.{name} = {_seen(observation)}" for name, observation in area["observations"].items()
+            )
+            lines += (f"{area['name']}.{name}: {listing(members, 40)}" for name, members in area["groups"].items())
         words = fold(search).split("_")
-        for each in devices:
+        for device in devices:
             about = [
-                fold(it or "") for it in (each["name"], each["called"], each["area"], each["model"], *each["types"])
+                fold(text or "")
+                for text in (device["name"], device["called"], device["area"], device["model"], *device["types"])
             ]
-            if all(any(word in it for it in about) for word in words):
-                lines.append(_device(each))
+            if all(any(word in text for text in about) for word in words):
+                lines.append(_device(device))
         return lines or ["No device fits."]
 
     async def show_device(self, name: Name) -> list[str]:
@@ -89,9 +101,9 @@ class Reading:
     async def list_goals(self, search: Words = "") -> list[str]:
         """The active goals, how each stands and what it may move. `search` is part of a goal's or a device's name."""
         return [
-            f"{each['id']} is {each['status']}: {each['reason']}. May move: {listing(each['may_move'], 6) or 'nothing'}"
-            for each in (await self.hub.get("goals"))["goals"]
-            if any(fold(search) in fold(name) for name in (each["id"], *each["may_move"]))
+            f"{goal['id']} is {goal['status']}: {goal['reason']}. May move: {listing(goal['may_move'], 6) or 'nothing'}"
+            for goal in (await self.hub.get("goals"))["goals"]
+            if any(fold(search) in fold(name) for name in (goal["id"], *goal["may_move"]))
         ] or ["No goal fits."]
 
     async def show_goal(self, name: Name) -> list[str]:
@@ -102,11 +114,11 @@ class Reading:
             f"Means: {goal['purpose']}",
             f"May move: {listing(goal['may_move'], 40) or 'nothing'}",
             f"Priority {goal['priority']}{', protects the house' * goal['protective']}{', latched' * goal['latched']}",
-            *(f"Leaves {each['device']} alone until {each['until']}" for each in goal["holds"]),
+            *(f"Leaves {hold['device']} alone until {hold['until']}" for hold in goal["holds"]),
             "Its keys, with durations in seconds:",
             *(f"  {key} = {quoted(value)}" for key, value in goal["source"].items()),
             "Readings:",
-            *(f"  {each['text']}" for each in goal["readings"]),
+            *(f"  {reading['text']}" for reading in goal["readings"]),
         ]
 
     async def why(self, name: Name, at: Time | None = None) -> list[str]:
@@ -124,17 +136,20 @@ class Reading:
         """For a room or a device, a summary and its changes. For one reading, as hall.temperature, its values."""
         if "." in name:
             series = (await self.hub.get("history", name=name, since=since, until=until))["series"]
-            lines = [line for each in series for line in _series(each, max(MAX_POINTS // len(series), 2))]
+            lines = [line for one_series in series for line in _series(one_series, max(MAX_POINTS // len(series), 2))]
             return lines or ["History holds nothing of it."]
         past = await self.hub.get("history/show", name=name, since=since, until=until)
         earlier = past["earlier_changes"] + len(past["changes"][MAX_POINTS:])
         return [
             f"{past['name']}, from {past['since']} to {past['until']}",
             *_gaps(past),
-            *(f"{each['name']}: {each['summary']}" for each in past["readings"]),
+            *(f"{reading['name']}: {reading['summary']}" for reading in past["readings"]),
             *([f"{past['more_readings']} more readings are left out."] if past["more_readings"] else []),
             "Changes, newest first:" if past["changes"] else "No change of state is recorded.",
-            *(f"  {it['at']} {it['reading']} = {_shown(it['value'])}" for it in past["changes"][:MAX_POINTS]),
+            *(
+                f"  {change['at']} {change['reading']} = {_shown(change['value'])}"
+                for change in past["changes"][:MAX_POINTS]
+            ),
             *([f"  and {earlier} earlier ones; ask for a shorter span"] if earlier else []),
         ]
 
@@ -152,7 +167,9 @@ class Reading:
         `about` is a goal, room or device. `by` is a name, or one of people, assistant, goal and hub.
         """
         page = await self.hub.get("log", about=about, by=by, search=search, since=since, until=until, limit=limit)
-        lines = [f"{each['at']} [{each['actor']}] {each['kind']}: {each['text']}" for each in reversed(page["entries"])]
+        lines = [
+            f"{entry['at']} [{entry['actor']}] {entry['kind']}: {entry['text']}" for entry in reversed(page["entries"])
+        ]
         return [*(lines or ["No entry fits."]), *(["There may be older ones; give until."] if page["older"] else [])]
 
     async def read_energy(self, since: Time = "6d", until: Time = "now") -> list[str]:
@@ -162,8 +179,11 @@ class Reading:
         return [
             f"{whose}, from {report['since']} to {report['until']}: {_used(report)}",
             *_gaps(report),
-            *(f"{it['name']}: {_used(it)}{' (estimated)' * it['estimated']}" for it in report["devices"]),
-            *(f"{it['date']}: {_used(it)}" for it in reversed(report["days"])),
+            *(
+                f"{device['name']}: {_used(device)}{' (estimated)' * device['estimated']}"
+                for device in report["devices"]
+            ),
+            *(f"{day['date']}: {_used(day)}" for day in reversed(report["days"])),
         ]
 
 
@@ -200,7 +220,10 @@ def _find_area(areas: list[Json], typed: str) -> Json:
     for area in areas:
         if slug(typed) in (area["name"], slug(area["label"])):
             return area
-    raise HubError("UNKNOWN_NAME", f"{typed[:80]!r} is no room{suggestion(slug(typed), (it['name'] for it in areas))}")
+    raise HubError(
+        "UNKNOWN_NAME",
+        f"{typed[:80]!r} is no room{suggestion(slug(typed), (known_area['name'] for known_area in areas))}",
+    )
 
 
 def _series(series: Json, most: int) -> Iterator[str]:

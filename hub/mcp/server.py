@@ -79,7 +79,7 @@ def bounded(lines: Iterable[str]) -> str:
     kept = []
     size = 0
     rest = iter(lines)
-    for line in (printable(each.replace("\xa0", " ")) for each in rest):
+    for line in (printable(line.replace("\xa0", " ")) for line in rest):
         kept.append(line if len(line) <= MAX_LINE else f"{line[:MAX_LINE]}... (cut)")
         if (size := size + len(kept[-1]) + 1) > MAX_RESULT - 100:
             kept[-1] = f"... and {1 + sum(1 for _ in rest)} more lines. Ask for less: one room, name or shorter span."

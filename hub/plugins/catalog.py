@@ -89,11 +89,11 @@ def _folded(file: TomlFile, value: Any, schema: Mapping[str, Any], keys: list[st
         raise Refusal(Cause.INVALID_FILE, file.fault(keys, "must be a finite number"))
     if isinstance(value, list):
         items = schema.get("items") if isinstance(schema.get("items"), Mapping) else None
-        return [_folded(file, each, items or {}, [*keys, str(index)]) for index, each in enumerate(value)]
+        return [_folded(file, member, items or {}, [*keys, str(index)]) for index, member in enumerate(value)]
     if not isinstance(value, dict):
         return value
     table = file.folded(value, keys) if "properties" in schema else value
-    return {key: _folded(file, each, _part(schema, key), [*keys, key]) for key, each in table.items()}
+    return {key: _folded(file, member, _part(schema, key), [*keys, key]) for key, member in table.items()}
 
 
 def _part(schema: Mapping[str, Any], key: str) -> Mapping[str, Any]:

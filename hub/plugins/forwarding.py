@@ -23,7 +23,7 @@ LONGEST_RETRY = 600.0
 async def forget_cursors(turned_off: Iterable[Installed], store: Store) -> None:
     """So that turning one of these on does not replay the time when it was off."""
     cursors = await store.load(KIND, int)
-    for id in (id for each in turned_off if each.manifest for id in each.manifest.lifecycle_observers):
+    for id in (id for installed in turned_off if installed.manifest for id in installed.manifest.lifecycle_observers):
         if id in cursors:
             store.put(KIND, id, None)
             await store.commit()
@@ -78,11 +78,11 @@ class EventForwarder:
         batch = await read(BATCH, after=self._cursor, kinds=kinds)
         if not batch:
             return False
-        entries = {each.sequence: each for each in batch}
+        entries = {event.sequence: event for event in batch}
         if len(batch) == BATCH:
             # Neither an urgent one nor an alert queues behind a backlog. It comes again in its turn, with its number.
             ahead = functools.partial(read, BATCH, after=batch[-1].sequence, kinds=kinds)
-            entries |= {each.sequence: each for each in (*await ahead(urgent=True), *await ahead(alerts=True))}
+            entries |= {event.sequence: event for event in (*await ahead(urgent=True), *await ahead(alerts=True))}
         events = [event_of(entries[sequence]) for sequence in sorted(entries)]
         await self._hosted.run(CALL_SECONDS, self._observer.observe, events)
         self._cursor = batch[-1].sequence

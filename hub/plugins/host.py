@@ -44,7 +44,9 @@ class Host:
         self._started: dict[str, Hosted] = {}
         self._notes: dict[str, tuple[float, int]] = {}
         wanted = [catalog[name] for name in tables]
-        for installed in sorted(wanted, key=lambda each: bool(each.manifest and each.manifest.implements)):
+        for installed in sorted(
+            wanted, key=lambda installed: bool(installed.manifest and installed.manifest.implements)
+        ):
             self.load(installed.name, tables[installed.name])
 
     def load(self, name: str, table: Mapping[str, Any]) -> Hosted | None:

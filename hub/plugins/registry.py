@@ -105,18 +105,22 @@ class Registry:
         for fault in self._clashes(hosted):
             raise ContractError(fault)
         self.add_devices(hosted)
-        self._defined = self._defined | {each.family: (hosted, each) for each in manifest.capability_families}
+        self._defined = self._defined | {spec.family: (hosted, spec) for spec in manifest.capability_families}
         self.plugins[hosted.name] = hosted
         definers = (self._defined[family][0] for family in self._shared_among(manifest.implements))
         self._definers[hosted.name] = list(dict.fromkeys(definers))
         self._index_kinds()
         # A specialist that the owner chose to add is asked before the general ones that are always there.
-        self.specialists += ((hosted, each) for each in plugin.specialists)
+        self.specialists += ((hosted, specialist) for specialist in plugin.specialists)
         self.specialists.sort(key=lambda pair: pair[0].manifest.autostart)
         vocabularies = hosted.vocabularies
-        self.vocabulary.sources += ((hosted, each) for each in vocabularies)
-        self.vocabulary.rules += ((hosted, each) for each in vocabularies if isinstance(each, SafetyRules))
-        self.vocabulary.remotes += ((hosted, each) for each in vocabularies if isinstance(each, RemoteRules))
+        self.vocabulary.sources += ((hosted, vocabulary) for vocabulary in vocabularies)
+        self.vocabulary.rules += (
+            (hosted, vocabulary) for vocabulary in vocabularies if isinstance(vocabulary, SafetyRules)
+        )
+        self.vocabulary.remotes += (
+            (hosted, vocabulary) for vocabulary in vocabularies if isinstance(vocabulary, RemoteRules)
+        )
 
     def add_devices(self, hosted: Hosted) -> None:
         """Its providers, and the roles that command them. A plugin in another process has those only once it runs."""
@@ -125,10 +129,12 @@ class Registry:
         for provider in plugin.providers:
             if provider.target_id in self.providers:
                 raise ContractError(f"the target {provider.target_id} belongs to another plugin")
-        defined = self._defined | {each.family: (hosted, each) for each in manifest.capability_families}
-        own = [each.family for each in manifest.capability_families if each.mutates]
+        defined = self._defined | {spec.family: (hosted, spec) for spec in manifest.capability_families}
+        own = [spec.family for spec in manifest.capability_families if spec.mutates]
         for family in (*own, *self._shared_among(manifest.implements)):
-            if controllers := [each for each in plugin.controllers if names_family(each.supported_families, family)]:
+            if controllers := [
+                controller for controller in plugin.controllers if names_family(controller.supported_families, family)
+            ]:
                 capability = _serve(hosted, controllers[-1], *defined[family])
                 self._capabilities |= {(provider.target_id, family): capability for provider in plugin.providers}
         self.providers |= {provider.target_id: (hosted, provider) for provider in plugin.providers}
@@ -149,7 +155,9 @@ class Registry:
         self.vocabulary.rules = [pair for pair in self.vocabulary.rules if pair[0] is not gone]
         self.vocabulary.remotes = [pair for pair in self.vocabulary.remotes if pair[0] is not gone]
         self._defined = {family: pair for family, pair in self._defined.items() if pair[0] is not gone}
-        self._capabilities = {key: each for key, each in self._capabilities.items() if each.owner is not gone}
+        self._capabilities = {
+            key: capability for key, capability in self._capabilities.items() if capability.owner is not gone
+        }
 
     def capability(self, entity: EntityV1, family: str) -> Capability | None:
         """None for a family that is opaque: the entity claims it, but its plugin did not declare it."""
@@ -161,9 +169,11 @@ class Registry:
 
     def setter(self, entity: EntityV1, name: str) -> Capability | None:
         """The capability that sets this property through a parameter of the same name."""
-        for each in self.capabilities(entity):
-            if name in each.spec.effect_measurements and name in each.effect_schema.definition.get("properties", ()):
-                return each
+        for capability in self.capabilities(entity):
+            if name in capability.spec.effect_measurements and name in capability.effect_schema.definition.get(
+                "properties", ()
+            ):
+                return capability
         return None
 
     def family(self, name: str) -> CapabilitySpecV2 | None:
@@ -186,19 +196,19 @@ class Registry:
             usual = PrivacyClass.LOCAL
         else:
             rulers = [owner, *self._definers[owner.name]]
-            queries = [each for each in owner.manifest.capability_families if not each.mutates]
+            queries = [spec for spec in owner.manifest.capability_families if not spec.mutates]
             usual = queries[0].privacy_class if len(queries) == 1 else PrivacyClass.SENSITIVE
         rules = (rule for hosted in rulers for rule in hosted.manifest.observation_privacy)
-        return next((each.privacy_class for each in rules if fnmatchcase(name, each.property)), usual)
+        return next((rule.privacy_class for rule in rules if fnmatchcase(name, rule.property)), usual)
 
     def declared(self, kind: str) -> dict[str, tuple[Hosted, Any]]:
         """By id, all that the running plugins' manifests list as `preferences`, `goal_templates` and the like."""
-        return {each.id: (host, each) for host in self.plugins.values() for each in getattr(host.manifest, kind)}
+        return {spec.id: (host, spec) for host in self.plugins.values() for spec in getattr(host.manifest, kind)}
 
     def template(self, id: str) -> tuple[Hosted, GoalTemplateSpecV1, GoalTemplateCompiler] | None:
         for hosted in self.plugins.values():
             for compiler in hosted.template_compilers:
-                specs = (each for each in hosted.manifest.goal_templates if each.id == id)
+                specs = (template for template in hosted.manifest.goal_templates if template.id == id)
                 if id in compiler.supported_templates and (spec := next(specs, None)):
                     return hosted, spec, compiler
         return None
@@ -231,7 +241,8 @@ def _serve(owner: Hosted, controller: DomainController, definer: Hosted, spec: C
     )
     executors = owner.plugin.executors
     executor = next(
-        (each for each in executors if names_family(getattr(each, "supported_families", ()), spec.family)), executors[0]
+        (executor for executor in executors if names_family(getattr(executor, "supported_families", ()), spec.family)),
+        executors[0],
     )
     exact = Schema(spec.input_schema)
     proposed = Schema(spec.effect_schema) if spec.effect_schema else exact
@@ -250,13 +261,13 @@ class Vocabularies:
         self.remotes: list[tuple[Hosted, RemoteRules]] = []
 
     def aliases(self, entity: EntityV1) -> list[Alias]:
-        return self._gather(lambda each: each.aliases, entity)
+        return self._gather(lambda vocabulary: vocabulary.aliases, entity)
 
     def derive(self, members: Sequence[EntityV1]) -> list[DerivedReading]:
-        return self._gather(lambda each: each.derive, members)
+        return self._gather(lambda vocabulary: vocabulary.derive, members)
 
     def groups(self, members: Sequence[EntityV1]) -> list[Group]:
-        return self._gather(lambda each: each.groups, members)
+        return self._gather(lambda vocabulary: vocabulary.groups, members)
 
     def refine(self, entity: EntityV1) -> EntityV1:
         return next(self._ask(lambda rules: rules.refine, entity), entity)
@@ -265,7 +276,7 @@ class Vocabularies:
         self, goal: GoalSpecV2, aim: Aim, spec: PropertySpec, entities: Sequence[EntityV1]
     ) -> Mapping[str, str]:
         answers = self._ask(lambda rules: rules.caveats, goal, aim, spec, entities)
-        return {id: text for each in answers for id, text in each.items()}
+        return {id: text for answer in answers for id, text in answer.items()}
 
     def handling(self, entity: EntityV1) -> Handling:
         return next(self._ask(lambda rules: rules.handling, entity), _PLAIN_HANDLING)

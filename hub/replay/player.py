@@ -69,12 +69,12 @@ class Player:
         self._runtime = runtime
         self.world = world
         self._rehearsals = rehearsals
-        self._thresholds = thresholds(each.goal for each in rehearsals)
+        self._thresholds = thresholds(rehearsal.goal for rehearsal in rehearsals)
         self._readers: defaultdict[ReadingKey, list[int]] = defaultdict(list)
         for index, rehearsal in enumerate(rehearsals):
             for key in rehearsal.scope.watched:
                 self._readers[key].append(index)
-        self.deciding = [scope_of(world, needed_for(each.deciding), ()).inputs for each in rehearsals]
+        self.deciding = [scope_of(world, needed_for(rehearsal.deciding), ()).inputs for rehearsal in rehearsals]
         """For each goal, the readings on which its turns depend."""
         self.doubts = [Doubts() for _ in rehearsals]
         self.gaps: list[tuple[float, float]] = []
@@ -93,7 +93,11 @@ class Player:
     async def play(self, since: float, until: float) -> float:
         """Returns how far it came, which is short of `until` if it met a limit."""
         self._now = since
-        keys = {as_read(key) for each in self._rehearsals for key in (*each.scope.visible, *each.scope.watched)}
+        keys = {
+            as_read(key)
+            for rehearsal in self._rehearsals
+            for key in (*rehearsal.scope.visible, *rehearsal.scope.watched)
+        }
         for entity_id in {id for id, _ in keys}:
             self._compute(entity_id)
         recorded = {key for key in keys if key[0] in self.world.layout.entities and key[0] not in self.computed}
@@ -138,7 +142,7 @@ class Player:
         return True
 
     def _is_past_a_limit(self) -> bool:
-        looks = sum(each.looks for each in self._rehearsals)
+        looks = sum(rehearsal.looks for rehearsal in self._rehearsals)
         return looks > MAX_LOOKS or self._points > MAX_POINTS or self._runtime.clock.now() > self._ends_by
 
     async def _step_due(self) -> None:

@@ -98,7 +98,7 @@ class Rehearsal:
         """The conditions on which its turns depend."""
         goal = self.goal
         watched = (goal.effect.condition, goal.within) if self._watches and goal.effect else ()
-        return [each for each in (goal.when, goal.start_if, goal.until, *watched) if each]
+        return [condition for condition in (goal.when, goal.start_if, goal.until, *watched) if condition]
 
     def step(self, now: float, events: list[ObservationV1]) -> None:
         """As the Heart does it: each event is true for one look, and so is a `changed`."""
@@ -113,7 +113,7 @@ class Rehearsal:
         """All that a look would conclude from the world as it stands. It changes nothing."""
         self.looks += 1
         evaluation = self.evaluation(now)
-        return [evaluation.truth(each) for each in self.deciding], evaluation.timers
+        return [evaluation.truth(condition) for condition in self.deciding], evaluation.timers
 
     def evaluation(self, now: float) -> Evaluation:
         return Evaluation(self._snapshot(now, None), self.record.timers)
@@ -180,7 +180,11 @@ class Rehearsal:
         }.get(kind)
         wants = wants if movable_ids(goal) else None
         asked = step_for(before, situation).commands() if wants else []
-        commands = [(it.entity_id, it.parameters) for it in asked if wants and it.cause.effect_id == wants.id]
+        commands = [
+            (command.entity_id, command.parameters)
+            for command in asked
+            if wants and command.cause.effect_id == wants.id
+        ]
         alerts = goal.alert is not None and kind is (TurnKind.UNMET if self._watches else TurnKind.FIRED)
         why = decision.status.reason if kind is TurnKind.UNKNOWN else ""
         return Turn(situation.snapshot.now, kind, wants, commands, alert_text(situation) if alerts else None, why)

@@ -25,7 +25,9 @@ _SETTINGS = {
 def action(labels: Labels, entity_id: str, parameters: Mapping[str, Any]) -> str:
     device = labels.thing(entity_id)
     verbs = {name: value for name, value in parameters.items() if name in _VERBS and isinstance(value, bool)}
-    settings = [_setting(labels, entity_id, *each) for each in parameters.items() if each[0] not in verbs]
+    settings = [
+        _setting(labels, entity_id, *parameter) for parameter in parameters.items() if parameter[0] not in verbs
+    ]
     if settings and all(verbs.values()) and verbs.keys() <= {"on", "open"}:  # a level implies these
         verbs = {}
     phrases = [say(_VERBS[name][not value], device=device) for name, value in verbs.items()]

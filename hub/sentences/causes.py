@@ -41,7 +41,7 @@ def with_levels(node: ConditionV1, value_of: ValueOf) -> ConditionV1:
         return ConditionV1("const", value=value)
     if node.op == "if" and (test := value_of(node.args[2])) is not None:
         return with_levels(node.args[0 if test else 1], value_of)
-    if not any(each.op in ("prefer", "if") for each in node.walk()):
+    if not any(descendant.op in ("prefer", "if") for descendant in node.walk()):
         return node
     return replace(node, args=tuple(with_levels(arg, value_of) for arg in node.args))
 
@@ -53,18 +53,22 @@ def _is_named(node: ConditionV1) -> bool:
 
 
 def _of_group(node: ConditionV1, true: bool, value_of: ValueOf) -> ConditionV1:
-    reachable = [it for it in node.args if value_of(ConditionV1("read", entity_id=it.entity_id, property=AVAILABLE))]
+    reachable = [
+        member for member in node.args if value_of(ConditionV1("read", entity_id=member.entity_id, property=AVAILABLE))
+    ]
     if true:
         if reachable and len(reachable) < len(node.args):  # nothing is claimed of the others
-            return ConditionV1("and", tuple(deciding(each.args[0], True, value_of) for each in reachable))
+            return ConditionV1("and", tuple(deciding(member.args[0], True, value_of) for member in reachable))
         lit = all(value_of(part.args[1]) for part in node.walk() if part.op == "while_on")
-        members = (replace(it, args=(_unwrapped(it.args[0]),)) if lit else it for it in node.args[:1])
+        members = (replace(member, args=(_unwrapped(member.args[0]),)) if lit else member for member in node.args[:1])
         return with_levels(replace(node, args=tuple(members)), value_of)
-    failing = [each for each in reachable if value_of(each.args[0]) is False]
+    failing = [member for member in reachable if value_of(member.args[0]) is False]
     if failing and len(failing) == len(node.args):
-        members = (replace(each, args=(ConditionV1("not", each.args),)) for each in failing[:1])
+        members = (replace(member, args=(ConditionV1("not", member.args),)) for member in failing[:1])
         return ConditionV1("not", (with_levels(replace(node, args=tuple(members)), value_of),))
-    return ConditionV1("or", tuple(deciding(each.args[0], False, value_of) for each in failing)) if failing else node
+    return (
+        ConditionV1("or", tuple(deciding(member.args[0], False, value_of) for member in failing)) if failing else node
+    )
 
 
 def _unwrapped(node: ConditionV1) -> ConditionV1:
@@ -73,7 +77,7 @@ def _unwrapped(node: ConditionV1) -> ConditionV1:
 
 def _of_choice(node: ConditionV1, value_of: ValueOf) -> ConditionV1:
     equals = (ConditionV1("==", (node.args[0], item)) for item in node.args[1].args)
-    return next((each for each in equals if value_of(each)), node)
+    return next((equality for equality in equals if value_of(equality)), node)
 
 
 def _of_extreme(node: ConditionV1, true: bool, value_of: ValueOf) -> ConditionV1:

@@ -79,7 +79,7 @@ class Clauses(Facts):
         parts = list(self._parts(node, true, together))
         inner = replace(self, depth=self.depth + 1)
         clauses = [inner.clause(*part) for part in parts[:MAX_PARTS]]
-        texts = [str(each) for each in (_merged(clauses) if together else clauses)]
+        texts = [str(clause) for clause in (_merged(clauses) if together else clauses)]
         texts = list(dict.fromkeys(texts))
         if len(texts) == 1 and len(parts) <= MAX_PARTS:
             return _merged(clauses)[0]
@@ -88,7 +88,7 @@ class Clauses(Facts):
             rest = template("further conditions are met") if together else template("another condition is met")
             texts = [*shown, say(rest)]
         # A comma marks the main join where a part has joins of its own.
-        if any(not isinstance(each, Fact) or each.number > 1 or "," in each.state for each in _merged(clauses)):
+        if any(not isinstance(clause, Fact) or clause.number > 1 or "," in clause.state for clause in _merged(clauses)):
             pair = template("{first}, and {last}") if together else template("{first}, or {last}")
             text = say(pair, first=", ".join(texts[:-1]), last=texts[-1])
         else:
@@ -115,7 +115,7 @@ class Clauses(Facts):
         parts = [level_in(arg) or arg for arg in node.args] if len(node.args) == 2 else []
         if not parts or any(part.op not in ("<", "<=", ">", ">=") for part in parts):
             return None
-        (one, first_op, low), (other, last_op, high) = sorted(map(sides_of, parts), key=lambda it: "<" in it[1])
+        (one, first_op, low), (other, last_op, high) = sorted(map(sides_of, parts), key=lambda sides: "<" in sides[1])
         wraps = node.text.startswith("between(")
         if one != other or ">" not in first_op or "<" not in last_op or (node.op == "or" and not wraps):
             return None
@@ -263,7 +263,7 @@ def _merged(clauses: Sequence[Clause]) -> list[Clause]:
     merged = []
     for first, *others in alike.values():
         if others and isinstance(first, Fact):
-            subjects = [each.subject for each in (first, *others) if isinstance(each, Fact)]
+            subjects = [clause.subject for clause in (first, *others) if isinstance(clause, Fact)]
             first = Fact(all_of(subjects), first.state, len(subjects))
         merged.append(first)
     return merged

@@ -187,23 +187,23 @@ class Facts(ABC):
 
     def of_choice(self, left: ConditionV1, choices: list[ConditionV1], true: bool) -> Fact:
         """It is one of these, or none of them."""
-        value = language.one_of([self.value(each, left) for each in choices]) or say("nothing")
+        value = language.one_of([self.value(choice, left) for choice in choices]) or say("nothing")
         spec = self.labels.spec(key_of(left)) if left.op == "read" else None
         if key_of(left) == ("time", "fortnight"):
             state = say("week {value} of the fortnight", value=value)
             return Fact(say("it"), state if true else say("not {value}", value=state), merges=False)
-        if any(each.entity_id == PLAN for each in choices):
+        if any(choice.entity_id == PLAN for choice in choices):
             return self._about(left, say("following the plan") if true else say("not following the plan"))
         if spec and spec.event:
-            quoted = [say("“{title}”", title=self.value(each, left)) for each in choices]
+            quoted = [say("“{title}”", title=self.value(choice, left)) for choice in choices]
             state = template("pressed with {value}") if true else template("not pressed with {value}")
             return self._about(left, say(state, value=language.one_of(quoted)))
         if left.op == "read" and left.entity_id != HOUSE and not left.entity_id.startswith(AREA):
-            constant = all(each.op in ("const", "prefer", "if") or each.entity_id == HOUSE for each in choices)
+            constant = all(choice.op in ("const", "prefer", "if") or choice.entity_id == HOUSE for choice in choices)
             if constant and left.property in _LEVELS:
                 state = say(_LEVELS[left.property], value=value)
                 return self._about(left, state if true else say("not {value}", value=state))
-        if not all(each.op in ("const", "prefer", "if", "was", *_SUMS) or is_scale(each) for each in choices):
+        if not all(choice.op in ("const", "prefer", "if", "was", *_SUMS) or is_scale(choice) for choice in choices):
             value = say("the same as {value}", value=value)
         return self.of_value(left, say(BOUNDS["==" if true else "!="], value=value))
 

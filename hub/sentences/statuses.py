@@ -62,7 +62,7 @@ def tell(explanation: Explanation) -> str:
         and not (explanation.met or explanation.remark)
     ):
         sentences.append(say("the aim is that {clause}", clause=aim(explanation, effect)))
-    return " ".join(sentence(_ended(each)) for each in sentences if each)
+    return " ".join(sentence(_ended(text)) for text in sentences if text)
 
 
 def obstacle(explanation: Explanation) -> str:
@@ -119,7 +119,7 @@ def purpose(labels: Labels, goal: GoalSpecV2) -> str:
     if goal.linger and effect:
         sentences.append(say("it goes on for another {span}", span=span(goal.linger)))
     sentences += (say(form, clause=clauses.of(node)) for form, node in further if node)
-    return " ".join(sentence(_ended(each)) for each in sentences)
+    return " ".join(sentence(_ended(text)) for text in sentences)
 
 
 def _device(explanation: Explanation) -> str:
@@ -180,10 +180,12 @@ def _met(explanation: Explanation) -> list[str]:
         return [
             say("the aim is that {clause}, and the device has come as near as it can", clause=aim(explanation, effect))
         ]
-    waiting = [it for it in effect.condition.walk() if it.op == "while_on" and not explanation.value_of(it.args[1])]
+    waiting = [
+        node for node in effect.condition.walk() if node.op == "while_on" and not explanation.value_of(node.args[1])
+    ]
     if waiting:
-        known = all(explanation.value_of(it.args[1]) is False for it in waiting)
-        lamps = list(dict.fromkeys(labels.thing(it.entity_id) for it in waiting))
+        known = all(explanation.value_of(node.args[1]) is False for node in waiting)
+        lamps = list(dict.fromkeys(labels.thing(node.entity_id) for node in waiting))
         if not known:
             return [aim(explanation, effect)]
         return [say_for("waiting until {lamps} is on", "waiting until {lamps} are on", len(lamps), lamps=all_of(lamps))]

@@ -122,6 +122,9 @@ async def _body(request: web.Request) -> dict[str, object]:
 
 @guard.open_to("guest")
 async def _describe(request: web.Request) -> web.Response:
-    added = [(it.method, it.path, spec) for it, spec in of_plugins(request.app[SITE].hub.host.catalog).items()]
+    added = [
+        (endpoint.method, endpoint.path, spec)
+        for endpoint, spec in of_plugins(request.app[SITE].hub.host.catalog).items()
+    ]
     own = await asyncio.to_thread(openapi.description, tuple(endpoints()))  # the first time, it takes a second
     return web.json_response(openapi.with_plugins(own, added))

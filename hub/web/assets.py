@@ -12,7 +12,7 @@ _TYPES = {
     "png": "image/png",
     "webmanifest": "application/manifest+json",
 }
-_FILES = {each.name: each.read_bytes() for each in (resources.files("hub.web") / "static").iterdir()}
+_FILES = {file.name: file.read_bytes() for file in (resources.files("hub.web") / "static").iterdir()}
 URLS = {name: f"/static/{name}?v={hashlib.sha256(body).hexdigest()[:8]}" for name, body in _FILES.items()}
 VERSION = hashlib.sha256(repr(sorted(URLS.values())).encode()).hexdigest()[:8]
 """A page that has been open since before an update loads itself again."""

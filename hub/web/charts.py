@@ -39,7 +39,7 @@ def chart_of(trace: Trace, span: Span) -> Chart:
     for point, following in itertools.pairwise(points):
         if point.value is not None:
             held[point.value].append((point.at, following.at))
-    known = span.stretches(each for stretches in held.values() for each in stretches)
+    known = span.stretches(stretch for stretches in held.values() for stretch in stretches)
     if all(isinstance(value, bool) for value in held):
         return Chart(trace.label, summary, lanes=[(trace.words(True), span.stretches(held[True]))], known=known)
     return Chart(trace.label, summary, lanes=_lanes(trace, span, held), known=known)

@@ -47,9 +47,9 @@ class _FlowPage:
             spec.title, path, "Settings", spec.description, spec.icon, lambda _: listed, welcome=spec.welcome
         )
         self.page = page = Page(link)
-        for each in dict.fromkeys((path, self._base)):
-            page.get(each, role=role)(self._first_step)
-            page.post(each, again=self._again, role=role)(self._answer)
+        for route in dict.fromkeys((path, self._base)):
+            page.get(route, role=role)(self._first_step)
+            page.post(route, again=self._again, role=role)(self._answer)
         page.get(f"{self._base}/step", role=role)(self._later_step)
         page.get(f"{self._base}/progress", role=role)(self._later_step)
         page.post(f"{self._base}/cancel", role=role)(self._cancel)

@@ -39,7 +39,7 @@ async def metrics(request: web.Request) -> web.Response:
     hub = request.app[SITE].hub
     now: Json = dict(await health(hub))
     installed = (await plugins.plugins(hub))["plugins"]
-    up = {each["name"]: int(each["state"] == "running") for each in installed if each["state"] != "off"}
+    up = {plugin["name"]: int(plugin["state"] == "running") for plugin in installed if plugin["state"] != "off"}
     lines = [
         *_metric("engine_goals", "Goals by status.", now["goals"], "status"),
         *_metric("engine_mode", "The mode that the hub is in.", {now["mode"]: 1}, "mode"),

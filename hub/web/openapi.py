@@ -93,7 +93,7 @@ def _operation(method: str, name: str, about: str, arguments: Json, answer: Json
 
 def _never_null(schema: Json) -> Json:
     """A query says nothing by leaving the key out."""
-    choices = [each for each in schema.get("anyOf", ()) if each != {"type": "null"}]
+    choices = [variant for variant in schema.get("anyOf", ()) if variant != {"type": "null"}]
     return choices[0] if len(choices) == 1 else schema
 
 
@@ -101,9 +101,9 @@ def _arguments(name: str) -> Json:
     hints = typing.get_type_hints(OPERATIONS[name].function)
     _hub, *parameters = inspect.signature(OPERATIONS[name].function).parameters.values()
     fields: dict[str, Any] = {
-        each.name: (hints[each.name], ... if each.default is each.empty else each.default)
-        for each in parameters
-        if each.name not in IMPLICIT
+        parameter.name: (hints[parameter.name], ... if parameter.default is parameter.empty else parameter.default)
+        for parameter in parameters
+        if parameter.name not in IMPLICIT
     }
     model = create_model(name, __config__=ConfigDict(extra="forbid"), **fields)
     return dict(model.model_json_schema(ref_template=_REFERENCE))

@@ -22,7 +22,7 @@ def sheet_of(ctx: RequestContext, items: Sequence[_T], size: int) -> Sheet[_T]:
     count = max(1, -(-len(items) // size))
     number = min(max(1, ctx.asked_number("page") or 1), count)
     previous, following = (
-        str(ctx.request.rel_url.update_query(page=each)) if 1 <= each <= count else None
-        for each in (number - 1, number + 1)
+        str(ctx.request.rel_url.update_query(page=neighbour)) if 1 <= neighbour <= count else None
+        for neighbour in (number - 1, number + 1)
     )
     return Sheet(items[(number - 1) * size : number * size], number, count, previous, following)

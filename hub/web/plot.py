@@ -48,10 +48,12 @@ class Plot:
 
 def plot(span: Span, points: Sequence[Point], band: Band | None = None) -> Plot | None:
     """A value holds until the next, and an unknown one leaves a gap. None if there is nothing to draw."""
-    known = [each for point in points for each in (point.value, point.low, point.high) if isinstance(each, int | float)]
+    known = [
+        number for point in points for number in (point.value, point.low, point.high) if isinstance(number, int | float)
+    ]
     if not known:
         return None
-    low, high = _round_bounds([*known, *(each for each in band or () if each is not None)])
+    low, high = _round_bounds([*known, *(bound for bound in band or () if bound is not None)])
 
     def y(value: float) -> int:
         return round(HEIGHT * (high - value) / (high - low))
@@ -83,8 +85,8 @@ def plot(span: Span, points: Sequence[Point], band: Band | None = None) -> Plot 
 def _columns(span: Span, points: Sequence[Point]) -> Iterator[tuple[int, list[float | None]]]:
     """Where many values share a column, its extremes and its last."""
     for x, group in itertools.groupby(points, lambda point: span.x(point.at)):
-        values = [each.value if isinstance(each.value, int | float) else None for each in group]
-        known = [each for each in values if each is not None]
+        values = [point.value if isinstance(point.value, int | float) else None for point in group]
+        known = [value for value in values if value is not None]
         yield x, [min(known), max(known), values[-1]] if known and len(values) > 1 else values[-1:]
 
 

@@ -3,18 +3,18 @@
 from aiohttp import web
 
 from hub.control.household.people import URL_PREFIX, owner_of
+from hub.rate_limit import RateLimit
 from hub.web.guard import failure, public
-from hub.web.site import SITE
-from hub.web.throttle import WINDOW, Throttle
+from hub.web.site import GUESS_WINDOW, SITE, limit_on_guesses
 
-_STRANGERS = web.AppKey("presence_strangers", Throttle)
-_CALLERS = web.AppKey("presence_callers", dict[str, Throttle])
+_STRANGERS = web.AppKey("presence_strangers", RateLimit)
+_CALLERS = web.AppKey("presence_callers", RateLimit)
 MAX_CALLS = 20  # a minute, for one person
 
 
 def add_to(app: web.Application) -> None:
-    app[_STRANGERS] = Throttle()
-    app[_CALLERS] = {}
+    app[_STRANGERS] = limit_on_guesses()
+    app[_CALLERS] = RateLimit(MAX_CALLS, GUESS_WINDOW)
     for method in "GET", "POST":  # a shortcut sends GET unless it is told otherwise
         app.router.add_route(method, URL_PREFIX + "/{secret}/{state:home|away}", _called)
 
@@ -26,9 +26,9 @@ async def _called(request: web.Request) -> web.Response:
     name = owner_of(hub, request.match_info["secret"])
     now = hub.clock.now()
     if name is None:
-        admitted = request.app[_STRANGERS].admit(request.remote or "", now)
+        admitted = request.app[_STRANGERS].admit(now, request.remote or "")
         return failure(404, "UNKNOWN_NAME", "this URL is wrong or revoked") if admitted else _too_often()
-    if not request.app[_CALLERS].setdefault(name, Throttle(MAX_CALLS)).admit(name, now):
+    if not request.app[_CALLERS].admit(now, name):
         return _too_often()
     hub.people.url_called(name, request.match_info["state"] == "home")
     await hub.store.save()
@@ -37,5 +37,5 @@ async def _called(request: web.Request) -> web.Response:
 
 def _too_often() -> web.Response:
     response = failure(429, "TOO_OFTEN", "wait a minute")
-    response.headers["Retry-After"] = f"{WINDOW:g}"
+    response.headers["Retry-After"] = f"{GUESS_WINDOW:g}"
     return response

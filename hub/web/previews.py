@@ -38,7 +38,7 @@ _NAME = re.compile(r"(?<![\w./'\"])(?:(?<=goal )\w+|[^\W\d]\w*(?:\.\w+)*)(?![\w'
 
 def mark_of(text: str, preview: SetupResult) -> str:
     """If a device has joined an area since the preview, the same text would give a wider permission."""
-    return editing.mark_of(repr([text, preview["gone"], [each["may_move"] for each in preview["goals"]]]))
+    return editing.mark_of(repr([text, preview["gone"], [goal["may_move"] for goal in preview["goals"]]]))
 
 
 def with_labels(hub: Hub, text: str, editing_goal: str = "") -> str:
@@ -63,7 +63,7 @@ def with_labels(hub: Hub, text: str, editing_goal: str = "") -> str:
 
 async def last_week(ctx: RequestContext, files: Mapping[str, str], preview: SetupResult) -> dict[str, Json]:
     """By id, what the new and changed goals would have done."""
-    changed = {each["id"] for each in preview["goals"] if each["change"] != "unchanged"}
+    changed = {goal["id"] for goal in preview["goals"] if goal["change"] != "unchanged"}
     if not 0 < len(changed) <= MAX_REPLAYED:
         return {}
     try:
@@ -82,7 +82,9 @@ def _with_only(file: TomlFile, goals: Collection[str]) -> str:
     import tomlkit  # only a hub whose files are rewritten needs it
 
     wanted = {draft.table for draft in read_goals([file]) if draft.id in goals}
-    return tomlkit.dumps({name: it for name, it in file.parse().items() if name in wanted or fold(name) in DECLARED})
+    return tomlkit.dumps(
+        {name: table for name, table in file.parse().items() if name in wanted or fold(name) in DECLARED}
+    )
 
 
 def _replayed(hub: Hub, replay: Json, goal: Json) -> Json:

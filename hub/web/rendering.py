@@ -48,7 +48,7 @@ def _goal_title(context: jinja2.runtime.Context, id: str) -> str:
 
 
 def _size(count: float) -> str:
-    unit, size = next((each for each in (("GB", 1e9), ("MB", 1e6)) if count >= each[1]), ("kB", 1e3))
+    unit, size = next((scale for scale in (("GB", 1e9), ("MB", 1e6)) if count >= scale[1]), ("kB", 1e3))
     return f"{count / size:.3g} {unit}" if count / size < 999 else f"{count / size:.0f} {unit}"
 
 

@@ -17,8 +17,7 @@ from hub.errors import Cause, Refusal
 from hub.web import assets, pieces, rendering
 from hub.web.guard import CALLER, caller_of
 from hub.web.house import frame
-from hub.web.site import SITE, STATUS_OF
-from hub.web.throttle import WINDOW
+from hub.web.site import GUESS_WINDOW, SITE, STATUS_OF
 
 MAX_FIELDS = 5000
 FORM_SECONDS = 30.0
@@ -134,7 +133,7 @@ class RequestContext:
             yield chunk
 
     def count_guess(self) -> None:
-        if not self.site.guesses.admit(self.request.remote or "", self.hub.clock.now()):
+        if not self.site.guesses.admit(self.hub.clock.now(), self.request.remote or ""):
             self.status = 429
             raise Refusal(Cause.NOT_PERMITTED, "too many tries; wait a minute")
 
@@ -179,7 +178,7 @@ class RequestContext:
         text = await rendering.render(template, shared | context)
         response = web.Response(text=text, content_type="text/html", status=self.status)
         if self.status == 429:
-            response.headers["Retry-After"] = f"{WINDOW:.0f}"
+            response.headers["Retry-After"] = f"{GUESS_WINDOW:.0f}"
         if notice:
             response.del_cookie(cookie)
         return response

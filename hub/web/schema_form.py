@@ -14,30 +14,30 @@ def fields(schema: Json) -> list[Json]:
     return [
         {
             "name": f"{_PREFIX}{key}",
-            "label": each.get("title") or key.replace("_", " ").capitalize(),
-            "about": each.get("description"),
-            "kind": _kind(each),
-            "format": each.get("format") or each.get("items", {}).get("format"),
-            "options": each.get("enum") or each.get("items", {}).get("enum"),
-            "default": each.get("default"),
+            "label": spec.get("title") or key.replace("_", " ").capitalize(),
+            "about": spec.get("description"),
+            "kind": _kind(spec),
+            "format": spec.get("format") or spec.get("items", {}).get("format"),
+            "options": spec.get("enum") or spec.get("items", {}).get("enum"),
+            "default": spec.get("default"),
             "required": key in schema.get("required", ()),
         }
-        for key, each in schema.get("properties", {}).items()
+        for key, spec in schema.get("properties", {}).items()
     ]
 
 
 def values(schema: Json, form: MultiDict[str]) -> Json:
     """Only the types are read here. Whether the values fit is judged with the goal."""
     found: Json = {}
-    for key, each in schema.get("properties", {}).items():
-        kind = _kind(each)
+    for key, spec in schema.get("properties", {}).items():
+        kind = _kind(spec)
         typed = form.get(f"{_PREFIX}{key}", "").strip()
         if kind == "boolean":
             found[key] = bool(typed)
         elif typed and kind == "choice":
-            found[key] = next((option for option in each["enum"] if str(option) == typed), typed)
+            found[key] = next((option for option in spec["enum"] if str(option) == typed), typed)
         elif typed and kind == "several":
-            found[key] = [option for option in each["items"]["enum"] if str(option) in form.getall(f"{_PREFIX}{key}")]
+            found[key] = [option for option in spec["items"]["enum"] if str(option) in form.getall(f"{_PREFIX}{key}")]
         elif typed and kind == "list":
             found[key] = [item.strip() for item in typed.split(",") if item.strip()]
         elif typed:

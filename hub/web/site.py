@@ -16,9 +16,11 @@ from hub.web.feed import Feed
 from hub.web.listener import Listener
 from hub.web.push import Pusher
 from hub.web.repeats import Repeats
-from hub.web.throttle import Throttle
 
 ASSISTANT_WRITES = 60  # a minute, with one token
+GUESS_WINDOW = 60.0
+GUESSES_PER_ADDRESS = 5
+GUESSES_IN_ALL = 30
 
 STATUS_OF = {
     Cause.UNKNOWN_NAME: 404,
@@ -46,6 +48,14 @@ class MenuEntry:
     """It is a step of the first visit."""
 
 
+def limit_on_guesses() -> RateLimit:
+    """Return a limit on guessing a secret, by address.
+
+    Count a guess before judging it, so that sending many at once gains nothing.
+    """
+    return RateLimit(GUESSES_PER_ADDRESS, GUESS_WINDOW, GUESSES_IN_ALL)
+
+
 @dataclass
 class Site:
     hub: Hub
@@ -53,7 +63,7 @@ class Site:
     links: Sequence[MenuEntry]
     feed: Feed
     pusher: Pusher
-    guesses: Throttle = field(default_factory=Throttle)
+    guesses: RateLimit = field(default_factory=limit_on_guesses)
     assistants_writes: RateLimit = field(default_factory=lambda: RateLimit(ASSISTANT_WRITES, 60))
     repeats: Repeats = field(default_factory=Repeats)
     secrets: dict[tuple[str | None, str], Json] = field(default_factory=dict)

@@ -86,7 +86,7 @@ class Sun:
         """Either side of the day's solar noon, so that they agree with `up` and a sunset may fall after midnight."""
         midday = datetime.combine(day, time(12), self._zone)
         noons = (self._noon(day + timedelta(days)) for days in (-1, 0, 1))
-        noon = int(min(noons, key=lambda each: abs(each - midday)).timestamp())
+        noon = int(min(noons, key=lambda noon: abs(noon - midday)).timestamp())
 
         def crossing(start: int, end: int) -> float | None:
             if self._up(start) == self._up(end):

@@ -96,7 +96,7 @@ def _readings(body: bytes) -> dict[str, Value]:
         values = {name: _number(current.get(variable)) for name, variable in _VARIABLES.items()}
     except (ValueError, LookupError, TypeError, AttributeError):
         raise NoWeather("the service's answer is not a weather report") from None
-    # it is a sum over that interval
+    # The service gives precipitation as a sum over its interval, not as a rate.
     fallen = values["precipitation"]
     seconds = _number(current.get("interval"))
     return {**values, "precipitation": round(fallen * 3600 / seconds, 2) if fallen is not None and seconds else None}

@@ -31,7 +31,7 @@ class ArmSpecialist:
     ) -> SpecialistAdviceV1 | None:
         aim = request.aim
         where = snapshot.value(*request.aim.reading)
-        arms = [each for id in request.entity_ids if (each := snapshot.entities.get(id)) and ARM in each.families]
+        arms = [entity for id in request.entity_ids if (entity := snapshot.entities.get(id)) and ARM in entity.families]
         if aim.reading[1] != PLACE or not arms:
             return None
         if request.ending or where is None or where == aim.value:
@@ -39,9 +39,9 @@ class ArmSpecialist:
         able = [arm for arm in arms if {where, aim.value} <= set(arm.attributes.get("places", ()))]
         if not able:
             return SpecialistAdviceV1(rationale=f"no arm that it may use knows {where} and {aim.value}", stuck=True)
-        free = [each for each in able if each.id not in request.blocked]
+        free = [arm for arm in able if arm.id not in request.blocked]
         parameters = {"pick": where, "place": aim.value}
-        return SpecialistAdviceV1(tuple(Move(each.id, ARM, parameters, f"it is seen at {where}") for each in free[:1]))
+        return SpecialistAdviceV1(tuple(Move(arm.id, ARM, parameters, f"it is seen at {where}") for arm in free[:1]))
 
 
 class ArmOracle:

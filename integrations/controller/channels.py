@@ -23,7 +23,7 @@ _TYPES = {
 }
 _SWITCHED = {Kind.SWITCH: "on", Kind.VALVE: "open"}
 _MODE = PropertySpec(ValueKind.TEXT, options=("off", "heat"))
-_FAULT = PropertySpec(ValueKind.TEXT, options=tuple(each.name.lower() for each in Fault))
+_FAULT = PropertySpec(ValueKind.TEXT, options=tuple(fault.name.lower() for fault in Fault))
 
 
 @dataclass(frozen=True, slots=True)

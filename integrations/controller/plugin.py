@@ -71,7 +71,7 @@ class Controllers(Plugin):
             )
 
         named = configured_boards(context.settings, context.hub_dir)
-        boards = [Board(each, self._mirror, context, report_health) for each in named]
+        boards = [Board(board_settings, self._mirror, context, report_health) for board_settings in named]
         self._mirror.boards = {board.id: board for board in boards}
         if remote := [board for board in boards if board.settings.topic]:
             from integrations.controller.over_mqtt import OverMqtt

@@ -50,7 +50,11 @@ def among(names: Iterable[str], typed: str) -> str:
 
 
 def _plain(name: str) -> str:
-    letters = (each for each in unicodedata.normalize("NFKD", name).casefold() if not unicodedata.combining(each))
+    letters = (
+        character
+        for character in unicodedata.normalize("NFKD", name).casefold()
+        if not unicodedata.combining(character)
+    )
     return re.sub(r"^d_(?=\d)", "", re.sub(r"[\W_]+", "_", "".join(letters)).strip("_"))
 
 
@@ -70,5 +74,5 @@ def _stable_name(port: str) -> str:
         raise NotFound(f"there is no port {port[:200]!r}; engine controllers list shows them") from None
     if not _SERIAL_PORT.fullmatch(str(device)):
         raise ContractError(f"{port[:200]} is not a serial port")
-    by_id = (each for each in sorted(BY_ID.glob("*")) if each.resolve() == device)
+    by_id = (link for link in sorted(BY_ID.glob("*")) if link.resolve() == device)
     return str(given if given.is_symlink() else next(by_id, given))

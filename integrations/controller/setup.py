@@ -165,5 +165,5 @@ def _line(message: Json) -> str:
 
 
 def _span(seconds: float) -> str:
-    size, unit = next((each for each in ((86_400, "d"), (3600, "h"), (60, "m")) if seconds >= 2 * each[0]), (1, "s"))
+    size, unit = next((scale for scale in ((86_400, "d"), (3600, "h"), (60, "m")) if seconds >= 2 * scale[0]), (1, "s"))
     return f"{round(seconds / size, 1):g}{unit}"

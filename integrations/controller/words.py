@@ -93,7 +93,7 @@ def message(what: Request | Report | Noise | ProtocolError, channels: tuple[Chan
     if isinstance(what, ProtocolError):
         return f"error: {what}"
     words = [type(what).__name__.upper()]
-    for name, value in ((each.name, getattr(what, each.name)) for each in fields(what)):
+    for name, value in ((field.name, getattr(what, field.name)) for field in fields(what)):
         if isinstance(value, State):
             words.append(message(value, channels).removeprefix("STATE "))
         elif name == "channel" and value < len(channels) and not isinstance(what, Channel):

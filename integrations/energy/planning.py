@@ -154,7 +154,7 @@ class _PlanningStep:
     def _turns(self, plan: Forecast | None) -> Iterator[float]:
         if plan:
             yield plan.next_turn(self.wall)
-        for load in (each for each in self.household.timed if self.meters.on(each)):
+        for load in (load for load in self.household.timed if self.meters.on(load)):
             yield self.wall + self.accounts[load.device].left(load, self.wall, self.zone)
 
     def _troubles(self, plan: Forecast) -> Iterator[str]:

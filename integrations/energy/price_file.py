@@ -46,7 +46,7 @@ def read_rates(data: bytes, zone: ZoneInfo, settings: Mapping[str, Any]) -> list
         raise ContractError(f'{headings[column]!r} names no unit; set unit = "kWh", "ct/kWh" or "MWh"')
     mark = settings.get("decimal") or _decimal_mark(rows, column, per_mwh=scale < 0.01)
     prices = [_price(row, column, mark) for row in rows]
-    stamps = [price_times.stamp_of(row.line, [row.cells[each] for each in timed]) for row in rows]
+    stamps = [price_times.stamp_of(row.line, [row.cells[column] for column in timed]) for row in rows]
     from_entso_e = headings[timed[0]].upper().startswith("MTU")  # which always puts the day first
     clocks = price_times.clock_times(stamps, settings.get("date_order", "dmy" if from_entso_e else None))
     if clocks[0] > clocks[-1]:
@@ -96,7 +96,7 @@ def _headings(above: Sequence[Row], width: int) -> list[str]:
 def _delimiter(lines: Sequence[str]) -> str:
     """The one that most lines have. A decimal comma is no delimiter, so the comma comes last."""
     bare = [_NO_DELIMITER.sub("", line) for line in lines if not line.isspace()]
-    return next((each for each in "\t;|" if 2 * sum(each in line for line in bare) > len(bare)), ",")
+    return next((delimiter for delimiter in "\t;|" if 2 * sum(delimiter in line for line in bare) > len(bare)), ",")
 
 
 def _of_one_area(headings: Sequence[str], rows: list[Row], wanted: str | None) -> list[Row]:
@@ -110,7 +110,7 @@ def _of_one_area(headings: Sequence[str], rows: list[Row], wanted: str | None) -
         return rows
     if wanted is None or _area_name(wanted) not in choices:
         cause = "it holds several price areas" if wanted is None else f"it holds no prices for {wanted!r}"
-        raise ContractError(f"{cause}; set area to one of {', '.join(repr(each[:60]) for each in choices[:20])}")
+        raise ContractError(f"{cause}; set area to one of {', '.join(repr(choice[:60]) for choice in choices[:20])}")
     chosen = _area_name(wanted)
     return [row for row, area in zip(rows, areas, strict=True) if area == chosen]
 

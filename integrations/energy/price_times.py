@@ -84,7 +84,7 @@ def stamp_of(line: int, cells: Sequence[str]) -> Stamp:
     times = list(_TIME.finditer(_OFFSET.sub(" ", rest)))
     if not (day and times):
         raise ContractError(f"line {line}: {text[:60]!r} is no date and time; write them as 2026-03-29 14:00")
-    start, *ends = (_seconds(line, each) for each in times[:2])
+    start, *ends = (_seconds(line, time) for time in times[:2])
     shift = timedelta(hours=_OFFSETS[zone.lower()]) if (zone := times[0]["zone"]) else None
     if offset:
         shift = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)) * (-1 if offset[1] else 1)
@@ -105,7 +105,9 @@ def _seconds(line: int, time: re.Match[str]) -> int:
 def clock_times(stamps: Sequence[Stamp], order: str | None) -> list[datetime]:
     """What a wall clock showed at each. `order` is the owner's word on 01/02/2026: `dmy` or `mdy`."""
     written = dict.fromkeys(stamp.date for stamp in stamps)
-    readings = [{text: _date(text, each) for text in written} for each in ([order] if order else ["dmy", "mdy"])]
+    readings = [
+        {text: _date(text, date_order) for text in written} for date_order in ([order] if order else ["dmy", "mdy"])
+    ]
     days, *others = sorted(readings, key=_implausibility)
     if wrong := next((stamp for stamp in stamps if days[stamp.date] is None), None):
         raise ContractError(f"line {wrong.line}: {wrong.date} is no date")

@@ -119,7 +119,7 @@ class TariffProvider(Mirror):
 
     def _recall(self) -> list[Rate]:
         with contextlib.suppress(OSError, ValueError, TypeError):
-            return [Rate(*map(float, each)) for each in json.loads(self._kept.read_text())]
+            return [Rate(*map(float, row)) for row in json.loads(self._kept.read_text())]
         return []
 
     @property

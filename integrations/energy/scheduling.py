@@ -84,7 +84,7 @@ def schedule(jobs: Iterable[Job], slots: Sequence[Slot]) -> Schedule:
     for job in sorted(jobs, key=lambda job: -job.watts) * 2:
         if job in best and not in_order(best).missing:
             break  # a second round is only for making everything fit
-        others = tuple(each for each in best if each is not job)
+        others = tuple(other for other in best if other is not job)
         orders = ((*others[:place], job, *others[place:]) for place in range(len(others), -1, -1))
         best = min(orders, key=lambda order: in_order(order).penalty)
     return in_order(best)

@@ -48,7 +48,7 @@ def weekly(schedule: Sequence[Mapping[str, Any]]) -> tuple[Change, ...]:
             at = WEEKDAYS.index(day) * DAY + hours * HOUR + minutes * 60
             if prices.setdefault(at, entry["price"]) != entry["price"]:
                 raise ContractError(f"the schedule has two prices from {entry['from']} on {day}")
-    return tuple(Change(*each) for each in sorted(prices.items()))
+    return tuple(Change(*item) for item in sorted(prices.items()))
 
 
 @dataclass(frozen=True, eq=False)

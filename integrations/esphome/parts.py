@@ -27,15 +27,17 @@ def parts_of(
     name: str, identity: str, node: DeviceInfo, infos: Sequence[EntityInfo], version: APIVersion | None
 ) -> list[tuple[EntityV1, Kind]]:
     """What the hub has no meaning for is left out. Each of the node's sub-devices is a device of its own."""
-    areas = {each.area_id: text_of(each.name) for each in node.areas}
+    areas = {area_info.area_id: text_of(area_info.name) for area_info in node.areas}
     area = text_of(node.area.name or node.suggested_area) or None
     box = Device(f"{TARGET}:{identity}", name, area, text_of(node.project_name or node.model) or None)
     devices = {
-        each.device_id: Device(f"{box.id}/{each.device_id}", text_of(each.name), areas.get(each.area_id) or area)
-        for each in node.devices
+        device_info.device_id: Device(
+            f"{box.id}/{device_info.device_id}", text_of(device_info.name), areas.get(device_info.area_id) or area
+        )
+        for device_info in node.devices
     }
     parts = {}
-    for info in (each for each in infos if type(each) in KINDS):
+    for info in (info for info in infos if type(info) in KINDS):
         kind = KINDS[type(info)](info, version or APIVersion())
         entity = _entity(kind, devices.get(info.device_id, box), node)
         parts[entity.id] = entity, kind

@@ -36,7 +36,7 @@ async def run_flow(request: FlowRequest, plugin: Adopter | None = None) -> Step:
     if address in (None, "", _OTHER):
         raise ContractError("Type the device's address.")
     key = values.get("key")
-    announced = (each for each in request.situation.announcements if each.address == address)
+    announced = (announcement for announcement in request.situation.announcements if announcement.address == address)
     plugin = plugin or await asyncio.to_thread(_new_adopter)
     try:
         adoption = await plugin.adopt(request.situation.settings, next(announced, Announcement(address)), key)
@@ -60,11 +60,17 @@ def _new_adopter() -> Adopter:
 
 def _which(situation: Situation) -> Step:
     tables = situation.settings.get("devices")
-    added = {each.get("id") for each in tables.values() if isinstance(each, dict)} if isinstance(tables, dict) else ()
-    found = {each.name: each for each in situation.announcements if each.properties.get("mac", "") not in added}
+    added = (
+        {table.get("id") for table in tables.values() if isinstance(table, dict)} if isinstance(tables, dict) else ()
+    )
+    found = {
+        announcement.name: announcement
+        for announcement in situation.announcements
+        if announcement.properties.get("mac", "") not in added
+    }
     options = [
-        Option(each.address, f"{each.properties.get('friendly_name') or name} ({each.address})")
-        for name, each in sorted(found.items())
+        Option(announcement.address, f"{announcement.properties.get('friendly_name') or name} ({announcement.address})")
+        for name, announcement in sorted(found.items())
     ]
     address = Field("address", "Address", required=not options, placeholder="192.0.2.40", max_length=300)
     if not options:

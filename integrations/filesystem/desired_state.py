@@ -66,7 +66,7 @@ def gap(desired: DesiredState, survey: Survey) -> Gap:
     )
     steps: list[Step] = []
     blocked: set[str] = set()
-    for step in (each for each in wanted if not survey.shows(each)):
+    for step in (step for step in wanted if not survey.shows(step)):
         if blocked and not blocked.isdisjoint(lineage(step.path)):
             continue
         if why := _obstacle(step, survey):
@@ -83,8 +83,10 @@ def gap(desired: DesiredState, survey: Survey) -> Gap:
 
 def _within(folder: str, desired: DesiredState, survey: Survey) -> dict[str, Kind]:
     """By the rest of its path, each thing in that folder that the goal covers."""
-    inside = ((path[len(folder) + 1 :], each) for path, each in survey.entries.items() if path.startswith(f"{folder}/"))
-    return {name: each.kind for name, each in inside if desired.covers(name, each.kind)}
+    inside = (
+        (path[len(folder) + 1 :], entry) for path, entry in survey.entries.items() if path.startswith(f"{folder}/")
+    )
+    return {name: entry.kind for name, entry in inside if desired.covers(name, entry.kind)}
 
 
 def _mirrored(desired: DesiredState, survey: Survey, troubles: list[str]) -> Iterator[Step]:
@@ -120,7 +122,7 @@ def _obstacle(step: Step, survey: Survey) -> str | None:
 
 
 def _spelled_otherwise(path: str, survey: Survey) -> str | None:
-    missing = next((loosely(each) for each in lineage(path) if each not in survey.entries), None)
+    missing = next((loosely(ancestor) for ancestor in lineage(path) if ancestor not in survey.entries), None)
     candidates = (entry for entry in survey.entries if not entry.startswith(SOURCE)) if missing else ()
     return next((candidate for candidate in candidates if loosely(candidate) == missing), None)
 

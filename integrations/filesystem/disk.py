@@ -76,19 +76,19 @@ class Disk:
             with contextlib.suppress(OSError):
                 _descend(None, source, name, found)
         # A large file is read only if another has its name and size, and so could be its copy.
-        alike = Counter((path.rpartition("/")[2], each.st_size) for path, (_, each) in found.items())
+        alike = Counter((path.rpartition("/")[2], stat_result.st_size) for path, (_, stat_result) in found.items())
         entries = {}
-        for path, (kind, each) in found.items():
-            size = each.st_size if kind is Kind.FILE else 0
+        for path, (kind, stat_result) in found.items():
+            size = stat_result.st_size if kind is Kind.FILE else 0
             sha256 = ""
             if kind is Kind.FILE and (size <= _SMALL or alike[path.rpartition("/")[2], size] > 1):
                 try:
-                    sha256 = self._hash(path, each, hashes.get(path), cancelled)
+                    sha256 = self._hash(path, stat_result, hashes.get(path), cancelled)
                 except FileNotFoundError:
                     continue
                 except OSError:
                     kind = Kind.UNREADABLE
-            entries[path] = Entry(kind, size, each.st_mode, sha256)
+            entries[path] = Entry(kind, size, stat_result.st_mode, sha256)
         return Survey.of(entries, space.f_bavail * space.f_frsize)
 
     def take(self, step: Step, cancelled: threading.Event) -> None:
@@ -178,7 +178,7 @@ def _closing(descriptor: int) -> Iterator[int]:
 
 def _walk(folder: int, prefix: str, found: dict[str, tuple[Kind, os.stat_result]]) -> None:
     with os.scandir(folder) as listing:
-        names = sorted(each.name for _, each in zip(range(MAX_ENTRIES + 1), listing, strict=False))
+        names = sorted(child.name for _, child in zip(range(MAX_ENTRIES + 1), listing, strict=False))
     for name in names:
         path = prefix + name
         if name == DRAFT or (not prefix and name.startswith(SOURCE)):

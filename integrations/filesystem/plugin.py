@@ -52,7 +52,7 @@ class FolderExecutor:
         try:
             if not authorization.covers(request):
                 raise ContractError("the authorization is for another request")
-            steps = [_step(each) for each in request.parameters["steps"]]
+            steps = [_step(step) for step in request.parameters["steps"]]
         except ContractError as why:
             return ExecutionReceiptV2(request.id, authorization.id, ExecutionStateV2.FAILED, str(why))
         if handle not in self._jobs:

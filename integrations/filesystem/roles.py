@@ -49,7 +49,7 @@ class Templates:
         self, template: GoalTemplateSpecV1, candidate: GoalCandidate, context: AutonomyContextV1 | None
     ) -> CompiledGoal:
         desired = DesiredState.of(candidate.parameters)
-        if any("\\" in each or each != each.strip() for each in (desired.path, desired.source)):
+        if any("\\" in path or path != path.strip() for path in (desired.path, desired.source)):
             raise ContractError("write a path with / between its parts, and no space around it")
         if (head := desired.source.partition("/")[0]).startswith(SOURCE) and head not in self.sources:
             raise ContractError(f"[filesystem] declares no source {head}; it has {', '.join(self.sources) or 'none'}")
@@ -110,7 +110,7 @@ class Controller(DirectController):
         gap = finding.gap(desired)
         if not gap.batch:
             raise ContractError(gap.unknown or next(iter(gap.troubles), "it is so already"))
-        steps = [{"action": str(each.action), "path": each.path, "what": each.what} for each in gap.batch]
+        steps = [{"action": str(step.action), "path": step.path, "what": step.what} for step in gap.batch]
         return replace(super().concretize(proposal, snapshot, capability), parameters={"steps": steps})
 
 

@@ -66,7 +66,7 @@ class Survey:
 
     @classmethod
     def of(cls, entries: Mapping[str, Entry], free_bytes: int) -> Self:
-        files = sum(each.kind is Kind.FILE and not path.startswith(SOURCE) for path, each in entries.items())
+        files = sum(entry.kind is Kind.FILE and not path.startswith(SOURCE) for path, entry in entries.items())
         return cls(entries, free_bytes, files, artifact_sha256(entries))
 
     @property

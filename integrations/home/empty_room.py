@@ -31,7 +31,9 @@ class EmptyRoom:
         if any(snapshot.value(*key) is not False for key in sensors):
             return AutonomyDecisionV1(AutonomyDecisionKind.NOOP, "someone may be there")
         lit = [
-            id for id, each in snapshot.entities.items() if "home.light" in each.families and snapshot.value(id, "on")
+            id
+            for id, entity in snapshot.entities.items()
+            if "home.light" in entity.families and snapshot.value(id, "on")
         ]
         if not lit:
             return AutonomyDecisionV1(AutonomyDecisionKind.NOOP, "the lamps are off")

@@ -49,7 +49,7 @@ class Habits:
             old = deed.was.get("setpoint")
             new = deed.values["setpoint"]
             turned = replace(blank, capability_family="home.climate", old_value=old, new_value=new)
-            return [replace(turned, preference_id=each) for each in (TEMPERATURE, SETPOINT)]
+            return [replace(turned, preference_id=preference_id) for preference_id in (TEMPERATURE, SETPOINT)]
         return ()
 
     def compile(self, template: RoutineTemplateSpecV1, candidate: RoutineCandidateV1) -> RoutineSpecV1:

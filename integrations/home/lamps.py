@@ -93,7 +93,7 @@ def _brighten(lamps: Sequence[Lamp], room: Room) -> dict[str, float]:
 def _dim(lamps: Sequence[Lamp], room: Room) -> dict[str, float]:
     levels: dict[str, float] = {}
     lux = room.lux
-    for lamp in (each for each in reversed(lamps) if each.level):
+    for lamp in (lamp for lamp in reversed(lamps) if lamp.level):
         if not lamp.lux:
             return levels or {lamp.id: _halved(lamp)}
         # Too bright is better than too dark, and choosing so keeps a coarse lamp from blinking.
@@ -109,7 +109,7 @@ def _dim(lamps: Sequence[Lamp], room: Room) -> dict[str, float]:
 def _save_power(lamps: Sequence[Lamp], room: Room) -> dict[str, float]:
     levels: dict[str, float] = {}
     watts = room.watts
-    for lamp in (each for each in reversed(lamps) if each.level):
+    for lamp in (lamp for lamp in reversed(lamps) if lamp.level):
         if not lamp.watts:
             return levels or {lamp.id: _halved(lamp)}
         lower = (level for level in lamp.choices() if level < lamp.level)

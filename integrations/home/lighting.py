@@ -56,7 +56,7 @@ class Lighting:
         self, goal: GoalSpecV2, snapshot: WorldSnapshotV2, request: SpecialistRequest
     ) -> SpecialistAdviceV1 | None:
         spec = snapshot.spec(*request.aim.reading)
-        lamps = [each for each in running.runnable(snapshot, request.entity_ids) if _is_lamp(each)]
+        lamps = [entity for entity in running.runnable(snapshot, request.entity_ids) if _is_lamp(entity)]
         if spec is None or spec.unit != "lx" or not lamps:
             return None
         memory = Memory(**copy.deepcopy(dict(request.memory)))

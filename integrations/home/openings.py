@@ -16,7 +16,7 @@ def contact_of(part: EntityV1) -> tuple[str | None, str] | None:
     The owner's `does` goes first, then the part's own name, the owner's name for its device, and the integration's.
     The class comes last, as Zigbee2MQTT calls every contact a door.
     """
-    name = next((each for each in _BY_CLASS if each in part.properties), None)
+    name = next((name for name in _BY_CLASS if name in part.properties), None)
     if part.entity_type != "binary_sensor" or name is None or part.properties[name].kind is not ValueKind.BOOLEAN:
         return None
     if (does := part.attributes.get("does")) in (WINDOW, DOOR):

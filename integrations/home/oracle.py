@@ -40,15 +40,15 @@ class HomeOracle:
         seen = {name: post_state.observations[proposal.entity_id, name] for name in asked if not specs[name].event}
         if entity is None or not seen:
             return EffectDeltaV1(None, detail="nothing reports its effect")
-        if not any(_fresh(each, pre_state) for each in seen.values()):
+        if not any(_fresh(reading, pre_state) for reading in seen.values()):
             # An echo proves nothing, but a measurement that has moved with it does.
-            echoed = all(specs[name].same(each.value, asked[name]) for name, each in seen.items())
+            echoed = all(specs[name].same(reading.value, asked[name]) for name, reading in seen.items())
             moved = echoed and running.family_of(entity) and _output(post_state, entity) != _output(pre_state, entity)
             for agrees, detail in _witnesses(entity, pre_state, post_state):
                 if agrees and moved:
                     return EffectDeltaV1(True, measured=True, detail=detail)
             return EffectDeltaV1(None, detail="the device did not report back")
-        if wrong := [name for name, each in seen.items() if not specs[name].same(each.evidence(), asked[name])]:
+        if wrong := [name for name, reading in seen.items() if not specs[name].same(reading.evidence(), asked[name])]:
             said = ", ".join(f"{name} {seen[name].evidence()}".lower() for name in wrong)
             return EffectDeltaV1(False, detail=f"the device reports {said}")
         witnesses = list(_witnesses(entity, pre_state, post_state))

@@ -127,7 +127,8 @@ class Regulator:
         moves = [move for entity, ways in devices for move in _moves(entity, ways, snapshot, band, level, memory)]
         moves += leaving
         moves += (
-            Move(each.id, "home.switch", running.stop(each), "it ran the wrong way", bool(need)) for each in doubted
+            Move(entity.id, "home.switch", running.stop(entity), "it ran the wrong way", bool(need))
+            for entity in doubted
         )
         if doubted and need:
             return SpecialistAdviceV1(tuple(moves), _wrong_way(doubted, need), True, memory=vars(memory))
@@ -172,7 +173,7 @@ def _leave_heat(
         # A room that is cooling down from a higher target is not being overheated.
         limit = min(max(band.target, level) + OVERHEATED_BY, memory.overheated_at or math.inf)
         overheated_at = limit = max(limit, band.target + OVERHEATED_BY)
-        heating = [each for each in heating if snapshot.value(each.id, "action") not in ("idle", "off")]
+        heating = [entity for entity in heating if snapshot.value(entity.id, "action") not in ("idle", "off")]
     if level <= limit:
         return replace(memory, overheated_at=overheated_at if memory.setting else None), []
     moves = []
@@ -291,8 +292,10 @@ def _start(entity: EntityV1, snapshot: WorldSnapshotV2, band: Band, way: int) ->
 
 def _wind_down(entities: list[EntityV1], snapshot: WorldSnapshotV2, memory: Memory) -> SpecialistAdviceV1:
     ours = [entity for entity in entities if (memory.setting if running.family_of(entity) == "home.climate" else True)]
-    left = [each for each in ours if running.is_running(snapshot, each) is not False]
-    moves = (Move(each.id, running.family_of(each), running.stop(each), "no longer wanted", False) for each in left)
+    left = [entity for entity in ours if running.is_running(snapshot, entity) is not False]
+    moves = (
+        Move(entity.id, running.family_of(entity), running.stop(entity), "no longer wanted", False) for entity in left
+    )
     return SpecialistAdviceV1(
         tuple(moves), memory=vars(memory if left else Memory(trim=memory.trim, trial=memory.trial))
     )

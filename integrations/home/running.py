@@ -59,7 +59,9 @@ def believed(snapshot: WorldSnapshotV2, entity_id: str, name: str) -> Value:
 def own_power(snapshot: WorldSnapshotV2, entity: EntityV1) -> ObservationV1 | None:
     """What the entity draws, if its device has one meter and nothing else that could draw it."""
     parts = [
-        each for each in snapshot.entities.values() if each is entity or (each.device and each.device == entity.device)
+        other
+        for other in snapshot.entities.values()
+        if other is entity or (other.device and other.device == entity.device)
     ]
     meters = [part for part in parts if (spec := part.properties.get("power")) and spec.unit == "W"]
     loads = [part for part in parts if family_of(part) and not part.diagnostic]

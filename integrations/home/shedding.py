@@ -40,7 +40,7 @@ class Shedding:
     ) -> SpecialistAdviceV1 | None:
         aim = request.aim
         spec = snapshot.spec(*request.aim.reading)
-        entities = [each for each in running.runnable(snapshot, request.entity_ids) if sheds(each)]
+        entities = [entity for entity in running.runnable(snapshot, request.entity_ids) if sheds(entity)]
         if spec is None or aim.high is None or not is_power_limit(aim, spec) or not entities:
             return None
         by_id = {entity.id: entity for entity in entities}
@@ -72,7 +72,7 @@ class _SheddingStep:
         # What a person has moved since, or a higher goal has started again, is no longer ours to bring back.
         taken = {id for id, at in request.moved_by_hand.items() if at != memory.moved_by_hand.get(id)}
         taken |= {id for id in memory.shed if id not in entities or (id in self.blocked and self._runs(id))}
-        memory.shed = {id: each for id, each in memory.shed.items() if id not in taken}
+        memory.shed = {id: load for id, load in memory.shed.items() if id not in taken}
         memory.returning = {id: was for id, was in memory.returning.items() if id not in taken}
         if memory.change and taken.intersection(memory.change["ids"]):
             memory.change = None
@@ -80,7 +80,7 @@ class _SheddingStep:
     def advise(self, ending: bool) -> SpecialistAdviceV1:
         memory = self.memory
         if ending:
-            memory.returning |= {id: each["was"] for id, each in memory.shed.items()}
+            memory.returning |= {id: load["was"] for id, load in memory.shed.items()}
             memory.shed = {}
             memory.change = None
             memory.returning = {id: was for id, was in memory.returning.items() if not self._runs(id)}
@@ -106,7 +106,7 @@ class _SheddingStep:
         done = all(self._runs(id) is not shedding for id in change["ids"] if id in self.entities)
         drop = change["watts"] - self.watts
         if done and (drop if shedding else -drop) > IDLE_WATTS:
-            unmetered = [each for id in change["ids"] if (each := memory.shed.get(id)) and not each["metered"]]
+            unmetered = [load for id in change["ids"] if (load := memory.shed.get(id)) and not load["metered"]]
             if len(change["ids"]) == 1 and unmetered:
                 unmetered[0]["watts"] = drop
             return None

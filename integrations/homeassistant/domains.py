@@ -102,7 +102,9 @@ class _Reader:
         self.has(name, replace(TEXT, options=self.options(options)), said, str)
 
     def options(self, attribute: str) -> tuple[str, ...]:
-        return tuple(each for each in (self.attributes.get(attribute) or ())[:MAX_OPTIONS] if isinstance(each, str))
+        return tuple(
+            option for option in (self.attributes.get(attribute) or ())[:MAX_OPTIONS] if isinstance(option, str)
+        )
 
     def within(self, name: str, low: str, high: str, convert: Callable[[float], float] = float) -> None:
         bounds = self.attributes.get(low), self.attributes.get(high)

@@ -33,7 +33,7 @@ GATHER_FOR = 1.0  # registry changes come in bursts
 _EVENTS = (
     "state_changed",
     "core_config_updated",
-    *(f"{each}_registry_updated" for each in ("area", "device", "entity")),
+    *(f"{registry}_registry_updated" for registry in ("area", "device", "entity")),
 )
 _LEFT_OUT = frozenset({"automation", "conversation", "stt", "tts", "update", "zone"})
 _SEQUENCES = ("scene", "script")
@@ -142,7 +142,7 @@ class HomeAssistantLink(LanLink):
         if len(states) > MAX_ENTITIES:
             raise LimitExceeded(f"has more than {MAX_ENTITIES} entities")
         # Scenes and scripts come last, so that a device of the same name keeps it.
-        for state in sorted(states, key=lambda each: domain_of(text_of(each.get("entity_id"))) in _SEQUENCES):
+        for state in sorted(states, key=lambda state: domain_of(text_of(state.get("entity_id"))) in _SEQUENCES):
             self._take(state, pushed=False)
         present = {state.get("entity_id") for state in states}
         self._voices = [id for id in present if isinstance(id, str) and domain_of(id) == "tts"]

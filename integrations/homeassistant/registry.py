@@ -29,7 +29,9 @@ class Registries:
     def __init__(self, areas: Rows = (), devices: Rows = (), entities: Rows = ()) -> None:
         self._areas = {area["area_id"]: text_of(area.get("name")) for area in areas}
         by_id = {device["id"]: device for device in devices}
-        self._devices = {id: self._device(each, by_id.get(each.get("parent_device_id"))) for id, each in by_id.items()}
+        self._devices = {
+            id: self._device(entry, by_id.get(entry.get("parent_device_id"))) for id, entry in by_id.items()
+        }
         # An entity with no device needs its state for a name, so that waits until it is asked for.
         keys = ("id", "device_id", "area_id", "name", "original_name", "entity_category")
         self._rows = {entity["entity_id"]: {key: entity[key] for key in keys if entity.get(key)} for entity in entities}

@@ -24,8 +24,11 @@ def build(driver: Driver, entry: AccessoryEntry) -> tuple[Accessory, dict[str, H
     """Returns its services too, by the ids of their entries."""
     accessory = Accessory(driver, entry.name, entry.aid, _LastingIds())
     accessory.set_info_service("1.0", NAME, entry.model, serial_number=str(entry.aid))
-    tiles = [each for each in entry.services if each.type not in AUXILIARY]
-    services = {each.id: _service(driver, entry.aid, each, len(tiles) > 1 and each in tiles) for each in entry.services}
+    tiles = [service for service in entry.services if service.type not in AUXILIARY]
+    services = {
+        service.id: _service(driver, entry.aid, service, len(tiles) > 1 and service in tiles)
+        for service in entry.services
+    }
     accessory.add_service(*services.values())
     services[tiles[0].id].is_primary_service = True  # type: ignore[assignment]
     return accessory, services

@@ -68,7 +68,7 @@ class Bridge:
         return not self._house.has(service.part_id)
 
     def left_out(self) -> list[LeftOut]:
-        shown = {id for services in self._services.values() for each in services for id in each.sources}
+        shown = {id for services in self._services.values() for service in services for id in service.sources}
         unsupported = [
             LeftOut(part.label, Reason.UNSUPPORTED)
             for key, parts in self._parts.items()
@@ -88,10 +88,10 @@ class Bridge:
             self._unavailable = {id for id in present if not self._house.read(id, AVAILABLE)}
             # Scenes and flags are there from the start, so one that is missing has been removed.
             missing = {
-                each.part_id
+                service.part_id
                 for entry in old.values()
-                for each in entry.services
-                if entry.is_device and self.is_missing(each) and not forget(each)
+                for service in entry.services
+                if entry.is_device and self.is_missing(service) and not forget(service)
             }
             new, over_the_limit = catalog.revised(old, self._services, (missing | self._unavailable).__contains__)
             if over_the_limit and not self._over_the_limit:
@@ -181,13 +181,13 @@ class Bridge:
     def _add(self, key: str, entry: AccessoryEntry) -> None:
         built, services = accessory.build(self.driver, entry)
         self.driver.bridge.add_accessory(built)
-        self._endpoints[key] = {id: Endpoint(self.driver, self._house, each) for id, each in services.items()}
+        self._endpoints[key] = {id: Endpoint(self.driver, self._house, service) for id, service in services.items()}
 
     def _connect(self) -> None:
         """Give each endpoint the service that stands for its part now."""
         self._readers = {}
         for key, endpoints in self._endpoints.items():
-            services = {service_id(each): each for each in self._services.get(key, ())}
+            services = {service_id(service): service for service in self._services.get(key, ())}
             for id, endpoint in endpoints.items():
                 if endpoint.service is not (service := services.get(id)):
                     endpoint.service = service

@@ -77,7 +77,7 @@ def revised(
         before = old.get(key)
         services = present.get(key, ())
         entries = _entries(before.services if before else (), services, is_kept)
-        if all(each.type in AUXILIARY for each in entries):
+        if all(entry.type in AUXILIARY for entry in entries):
             continue
         if services:
             part = services[0].part
@@ -92,7 +92,9 @@ def revised(
             entry = old[key]
         taken.add(entry.aid)
         catalog[key] = replace(entry, services=tuple(entries[:MAX_SERVICES]))
-        left_out += (LeftOut(each.name, Reason.LIMIT) for each in entries[MAX_SERVICES:] if each.type not in AUXILIARY)
+        left_out += (
+            LeftOut(entry.name, Reason.LIMIT) for entry in entries[MAX_SERVICES:] if entry.type not in AUXILIARY
+        )
     return catalog, left_out
 
 
@@ -101,20 +103,20 @@ def _entries(
 ) -> list[ServiceEntry]:
     """Those that were there keep their order, and with it their places under the limit."""
     now = {
-        service_id(each): ServiceEntry(
-            service_id(each), each.part.id, each.type, apple_name(each.label), each.characteristics()
+        service_id(service): ServiceEntry(
+            service_id(service), service.part.id, service.type, apple_name(service.label), service.characteristics()
         )
-        for each in services
+        for service in services
     }
-    entries = {each.id: each for each in before if each.id in now or is_kept(each.part_id)}
+    entries = {entry.id: entry for entry in before if entry.id in now or is_kept(entry.part_id)}
     for id, entry in now.items():
         if id in entries and is_kept(entry.part_id):
             entry = replace(entry, characteristics={**entry.characteristics, **entries[id].characteristics})
         entries[id] = entry
     # An accessory has one battery, and one numbering of its keys.
-    renewed = {each.type for each in now.values() if each.type in AUXILIARY}
-    kept = [each for each in entries.values() if each.id in now or each.type not in renewed]
-    return sorted(kept, key=lambda each: each.type not in AUXILIARY)
+    renewed = {entry.type for entry in now.values() if entry.type in AUXILIARY}
+    kept = [entry for entry in entries.values() if entry.id in now or entry.type not in renewed]
+    return sorted(kept, key=lambda entry: entry.type not in AUXILIARY)
 
 
 def _rank(services: Sequence[Service]) -> tuple[int, str]:

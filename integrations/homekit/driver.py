@@ -153,7 +153,9 @@ class Driver(AccessoryDriver):
 
     def client_connected(self, client_addr: tuple[str, int] | None) -> None:
         """The oldest connection that has not said who it is makes way."""
-        unverified = [each for each in self.http_server.connections.values() if each.hap_crypto is None]
+        unverified = [
+            connection for connection in self.http_server.connections.values() if connection.hap_crypto is None
+        ]
         for connection in unverified[:-MAX_UNVERIFIED_CONNECTIONS]:
             connection.close()
 

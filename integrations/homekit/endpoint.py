@@ -41,8 +41,10 @@ class Endpoint(ServiceDelegate):
         self._driver = driver
         self._house = house
         self._hap = hap
-        self._characteristics = {str(each.display_name): each for each in hap.characteristics}
-        self._told: Values = {name: each.value for name, each in self._characteristics.items()}
+        self._characteristics = {
+            str(characteristic.display_name): characteristic for characteristic in hap.characteristics
+        }
+        self._told: Values = {name: characteristic.value for name, characteristic in self._characteristics.items()}
         """The last value that controllers were given of each characteristic."""
         self._unknown: set[str] = set()
         self._heard = asyncio.Event()

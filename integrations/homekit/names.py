@@ -14,8 +14,8 @@ def apple_name(label: str, otherwise: str = "Device") -> str:
     """Letters, digits, spaces and apostrophes, with a letter or digit at each end. The Home app refuses other names."""
     label = unicodedata.normalize("NFC", label[:1000]).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     kept = " "
-    for each in label:
-        kept += each if _is_allowed(each, after=kept[-1]) else " "
+    for character in label:
+        kept += character if _is_allowed(character, after=kept[-1]) else " "
     return shortened(" ".join(kept.split()).lstrip("' ")).rstrip("' ") or otherwise
 
 

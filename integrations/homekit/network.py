@@ -24,8 +24,10 @@ def own_addresses(host: str) -> list[str]:
     """Loopback is of no use to a phone, so it is announced only if it was asked for or there is nothing else."""
     if host != EVERYWHERE:
         return [host]
-    present = sorted({each.ip for adapter in ifaddr.get_adapters() for each in adapter.ips if isinstance(each.ip, str)})
-    return [each for each in present if not IPv4Address(each).is_loopback] or present
+    present = sorted(
+        {address.ip for adapter in ifaddr.get_adapters() for address in adapter.ips if isinstance(address.ip, str)}
+    )
+    return [address for address in present if not IPv4Address(address).is_loopback] or present
 
 
 async def serve(driver: Driver, host: str, report: Callable[[str | None], None]) -> None:

@@ -30,8 +30,12 @@ def data_of(bridge: Bridge, problem: str | None) -> dict[str, Any]:
         {
             "aid": entry.aid,
             "name": entry.name,
-            "services": [each.type for each in entry.services],
-            "missing": [each.name for each in entry.services if bridge.is_missing(each) and each.type not in AUXILIARY],
+            "services": [service.type for service in entry.services],
+            "missing": [
+                service.name
+                for service in entry.services
+                if bridge.is_missing(service) and service.type not in AUXILIARY
+            ],
         }
         for entry in bridge.catalog.values()
     ]
@@ -42,13 +46,13 @@ def data_of(bridge: Bridge, problem: str | None) -> dict[str, Any]:
         "paired": state.paired,
         "port": state.port,
         "problem": problem,
-        "accessories": sorted(accessories, key=lambda each: str(each["name"]).casefold()),
+        "accessories": sorted(accessories, key=lambda accessory: str(accessory["name"]).casefold()),
         "left_out": left_out,
     }
 
 
 def missing_in(data: Mapping[str, Any]) -> list[str]:
-    return [name for each in data["accessories"] for name in each["missing"]]
+    return [name for accessory in data["accessories"] for name in accessory["missing"]]
 
 
 def items_of(data: Mapping[str, Any]) -> Iterator[Item]:
@@ -60,14 +64,16 @@ def items_of(data: Mapping[str, Any]) -> Iterator[Item]:
         yield Item(_HOW_TO_PAIR)
         yield Item(data["setup_uri"], ItemKind.QR, "The QR code for the Home app")
         yield Item(data["setup_code"], ItemKind.COPY, "Setup code")
-    left_out = {reason: [each["name"] for each in data["left_out"] if each["reason"] is reason] for reason in Reason}
+    left_out = {
+        reason: [left_out["name"] for left_out in data["left_out"] if left_out["reason"] is reason] for reason in Reason
+    }
     if over := left_out[Reason.LIMIT]:
         limit = f"Apple Home takes {MAX_ACCESSORIES} accessories from a bridge, and has no room for {len(over)} more."
         yield Item(f"{limit} Untick what you can do without.", tone=Tone.WARN)
     advice = "Locks, gates and what tells who is home stay out until you tick them."
     yield Item(advice, ItemKind.ROW, "Choose what is shared", grant=True)
     lists = {
-        "In Apple Home": [each["name"] for each in data["accessories"]],
+        "In Apple Home": [accessory["name"] for accessory in data["accessories"]],
         "Missing from the hub, and shown as No Response": missing_in(data),
         **{_HEADINGS[reason]: names for reason, names in left_out.items()},
     }

@@ -21,7 +21,7 @@ class Running:
         self._context = context
         self._problem: str | None = None
         self._tasks = [
-            asyncio.create_task(each) for each in (bridge.run(), network.serve(bridge.driver, host, self._say))
+            asyncio.create_task(work) for work in (bridge.run(), network.serve(bridge.driver, host, self._say))
         ]
         for task in self._tasks:
             task.add_done_callback(self._ended)

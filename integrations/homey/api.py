@@ -29,7 +29,7 @@ class Api:
 
     async def areas(self) -> dict[str, str]:
         """Each zone's name by its id. Zones that share a name get their parent's in front."""
-        zones = {id: each for id, each in (await self.read("zones", "zone")).json().items() if isinstance(each, dict)}
+        zones = {id: zone for id, zone in (await self.read("zones", "zone")).json().items() if isinstance(zone, dict)}
         names = {id: text_of(zone.get("name")) for id, zone in zones.items()}
         counts = Counter(name.lower() for name in names.values())
         areas = {}
@@ -71,7 +71,7 @@ class Api:
         return {"Authorization": f"Bearer {self.key}"}
 
     def _url(self, path: tuple[str, ...]) -> URL:
-        return URL(f"{self.address}/api/manager/{'/'.join(quote(each, safe='') for each in path)}", encoded=True)
+        return URL(f"{self.address}/api/manager/{'/'.join(quote(segment, safe='') for segment in path)}", encoded=True)
 
 
 def time_of(reply: Reply) -> float | None:

@@ -47,7 +47,9 @@ class _Echo:
     until: float
 
     def fits(self, value: object) -> bool:
-        near = (abs(value - each) <= ROUNDING for each in self.values if type(value) is float and type(each) is float)
+        near = (
+            abs(value - other) <= ROUNDING for other in self.values if type(value) is float and type(other) is float
+        )
         return value in self.values or any(near)
 
 
@@ -107,7 +109,11 @@ class DeviceCopy:
     def take(self, raw: Mapping[str, Any], asked_at: float, moment: ReplyTime) -> list[ObservationV1]:
         """The observations of all that is new in a reply."""
         capabilities = raw.get("capabilitiesObj") or {}
-        values = {id: (each.get("value"), each.get("lastUpdated")) for id, each in capabilities.items() if each}
+        values = {
+            id: (capability.get("value"), capability.get("lastUpdated"))
+            for id, capability in capabilities.items()
+            if capability
+        }
         values[LAST_SEEN] = (seen := raw.get("lastSeenAt")), seen
         before = self.values
         earliest = self._read_at
@@ -116,7 +122,7 @@ class DeviceCopy:
             return []
         self.values = values
         stood = {id for id, echo in self._echoes.items() if echo.until <= moment.now}
-        news = {id for id, each in values.items() if each != before.get(id)}
+        news = {id for id, value in values.items() if value != before.get(id)}
         cached = {id for id in stood if id in values and self._echoes.pop(id).fits(values[id][0])}
         cached |= news - before.keys()
         observations = []

@@ -175,7 +175,7 @@ class _Group:
             return None
         if self._can_set("thermostat_mode"):
             offered = self._all[self._left["thermostat_mode"]].get("values") or ()
-            modes = tuple(text_of(each["id"]) for each in offered) or ("auto", "heat", "cool", "off")
+            modes = tuple(text_of(option["id"]) for option in offered) or ("auto", "heat", "cool", "off")
             self._reads("mode", replace(TEXT, options=modes), "thermostat_mode")
         elif self._kind != "airconditioning":
             self._reads("mode", replace(TEXT, options=("off", "heat")), "onoff", {True: "heat", False: "off"}.get)
@@ -287,7 +287,7 @@ class _Group:
             silent_after=None if property in _NEVER_STILL else 0,
         )
         return Part(
-            entity, tuple(Source(each, (id,), _same, options.get("approximated") is True) for each in properties)
+            entity, tuple(Source(name, (id,), _same, options.get("approximated") is True) for name in properties)
         )
 
     def _opaque(self, id: str, capability: Mapping[str, Any]) -> Part:

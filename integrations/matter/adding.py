@@ -128,7 +128,7 @@ def _added(node_id: int, link: MatterLink) -> Step:
         return Step(items=(Item("It is added, but so far has nothing that the hub can use.", tone=Tone.WARN),))
     own = device_of(link.server.identity, link.nodes[node_id])
     if devices.keys() != {own}:
-        rows = (Item(kind=ItemKind.ROW, label=each.name, entity=id) for each, id in devices.items())
+        rows = (Item(kind=ItemKind.ROW, label=device.name, entity=id) for device, id in devices.items())
         return Step(notice=f"{own.name} is added, with these devices.", items=tuple(rows))
     return Step(
         notice="It is connected.",

@@ -12,7 +12,9 @@ def pairing_code(typed: str) -> str:
     """The digits, or the text of the QR code. An error never quotes it."""
     plain = unicodedata.normalize("NFKC", typed).upper()
     # A phone that copies digits may put invisible marks around them.
-    text = "".join(each for each in plain if not each.isspace() and unicodedata.category(each) != "Cf")
+    text = "".join(
+        character for character in plain if not character.isspace() and unicodedata.category(character) != "Cf"
+    )
     if text.startswith("MT:"):
         if not re.fullmatch(r"MT:[0-9A-Z.-]{19,252}", text):
             raise ContractError("That is not the whole text of a Matter QR code. Type the digits beside it instead.")

@@ -155,7 +155,7 @@ class MatterLink(LanLink):
             results = await ask(
                 "write_attribute", DEVICE_SECONDS, node_id=node_id, attribute_path=path, value=order.value
             )
-            if any(each.get("Status") for each in results or ()):
+            if any(result.get("Status") for result in results or ()):
                 raise RequestRefused("says that the device refuses that value")
             return
         await ask(
@@ -174,11 +174,11 @@ class MatterLink(LanLink):
         await asyncio.sleep(delay)
         part = self._parts.get(entity.id)
         said = (self.mirror.latest(entity.id, name) for name in parameters)
-        has_spoken = any(each and not each.replayed and each.observed_at > sent_at for each in said)
+        has_spoken = any(reading and not reading.replayed and reading.observed_at > sent_at for reading in said)
         if part is None or not part.available or (has_spoken and self._is_so(entity, parameters)):
             return
         endpoint = part.kind.endpoint
-        paths = [_path(endpoint.id, *each) for each in part.kind.state if each in endpoint.values]
+        paths = [_path(endpoint.id, *attribute) for attribute in part.kind.state if attribute in endpoint.values]
         with contextlib.suppress(LinkError), shape_errors_as_link_error():
             answer = await self.server.ask("read_attribute", DEVICE_SECONDS, node_id=part.node.id, attribute_path=paths)
             if (part := self._parts.get(entity.id)) and all(path in answer for path in paths):
@@ -196,7 +196,7 @@ class MatterLink(LanLink):
         listed = await self.server.ask("start_listening", LIST_SECONDS)
         if len(listed) > MAX_NODES:
             raise LimitExceeded(f"has more than {MAX_NODES} nodes")
-        for id in self.nodes.keys() - {each["node_id"] for each in listed}:
+        for id in self.nodes.keys() - {node["node_id"] for node in listed}:
             self._forget(id)
         for data in listed:
             with contextlib.suppress(*SHAPE_ERRORS):  # one odd node must not cost the others

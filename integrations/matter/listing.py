@@ -35,7 +35,7 @@ async def run_flow(request: FlowRequest, link: MatterLink) -> Step:
     if request.step != START:
         return Step(items=(Item(await _remove(request.state["node"], link), tone=Tone.GOOD),))
     link.require_connection()
-    node = next((each for id, each in link.nodes.items() if str(id) == request.values.get("node")), None)
+    node = next((node for id, node in link.nodes.items() if str(id) == request.values.get("node")), None)
     if node is None:
         return Step(items=tuple(_rows(link, _DEVICE_FLOW)) or (Item("There is no Matter device."),))
     about = _about(node, link)
@@ -63,7 +63,7 @@ def _listed(link: MatterLink) -> list[dict[str, Any]]:
 def _about(node: Node, link: MatterLink) -> dict[str, Any]:
     own = device_of(link.resolver.identity or "", node)
     devices = link.devices_of(node.id)
-    is_bridge = any(AGGREGATOR in each.types for each in node.present().values())
+    is_bridge = any(AGGREGATOR in endpoint.types for endpoint in node.present().values())
     return {
         "node": node.id,
         "name": own.name,

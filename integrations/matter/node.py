@@ -35,14 +35,14 @@ class Endpoint:
     def records(self, attribute: Attribute) -> list[Mapping[str, Any]]:
         """A list of structures. Their keys are the numbers of their fields, as text."""
         value = self.values.get(attribute)
-        return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+        return [member for member in value if isinstance(member, dict)] if isinstance(value, list) else []
 
     def features(self, cluster: int) -> int:
         return self.integer((cluster, FEATURE_MAP)) or 0
 
     @property
     def types(self) -> set[int]:
-        return set(integers_of([each.get("0") for each in self.records(DEVICE_TYPES)]))
+        return set(integers_of([record.get("0") for record in self.records(DEVICE_TYPES)]))
 
     @property
     def parts(self) -> list[int]:
@@ -89,7 +89,7 @@ def number_of(value: object) -> float | None:
 
 
 def integers_of(value: object) -> list[int]:
-    return [each for each in value if type(each) is int] if isinstance(value, list) else []
+    return [member for member in value if type(member) is int] if isinstance(value, list) else []
 
 
 def label_of(value: object) -> str:

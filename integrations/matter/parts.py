@@ -38,7 +38,7 @@ def parts_of(fabric: str, node: Node) -> Iterator[Part]:
     """What the hub has no meaning for is left out."""
     box = device_of(fabric, node)
     free = node.present()
-    heads = [each for each in free.values() if REACHABLE in each.values and each.id]
+    heads = [endpoint for endpoint in free.values() if REACHABLE in endpoint.values and endpoint.id]
     unique_ids = {head.id: head.text((Cluster.BRIDGED_INFORMATION, clusters.UNIQUE_ID)) for head in heads}
     uses = Counter(unique_ids.values())
     rooms = _rooms(free)
@@ -55,16 +55,19 @@ def parts_of(fabric: str, node: Node) -> Iterator[Part]:
 
 def _device(id: str, endpoint: Endpoint, cluster: int, nameless: str, room: str | None = None) -> Device:
     vendor, product, label = (
-        endpoint.text((cluster, each)) for each in (clusters.VENDOR, clusters.PRODUCT, clusters.LABEL)
+        endpoint.text((cluster, attribute)) for attribute in (clusters.VENDOR, clusters.PRODUCT, clusters.LABEL)
     )
     model = product if product.startswith(vendor) else f"{vendor} {product}".strip()
     return Device(id, label or product or nameless, room or None, model or None)
 
 
 def _rooms(endpoints: Mapping[int, Endpoint]) -> dict[int, str]:
-    lists = (each for endpoint in endpoints.values() for each in endpoint.records(clusters.ENDPOINT_LISTS))
+    lists = (record for endpoint in endpoints.values() for record in endpoint.records(clusters.ENDPOINT_LISTS))
     return {
-        id: label_of(each.get("1")) for each in lists if each.get("2") == _ROOM for id in integers_of(each.get("3"))
+        id: label_of(record.get("1"))
+        for record in lists
+        if record.get("2") == _ROOM
+        for id in integers_of(record.get("3"))
     }
 
 
@@ -78,7 +81,7 @@ def _take_family(head: Endpoint, free: dict[int, Endpoint]) -> list[Endpoint]:
 
 def _parts(device: Device, endpoints: Mapping[int, Endpoint], node: Node, bridged: Endpoint | None) -> Iterator[Part]:
     found = [(place, kind) for place, endpoint in endpoints.items() for kind in kinds_of(endpoint)]
-    identifies = [(place, each) for place, each in endpoints.items() if IDENTIFY_TIME in each.values]
+    identifies = [(place, endpoint) for place, endpoint in endpoints.items() if IDENTIFY_TIME in endpoint.values]
     if found and identifies:
         place, endpoint = identifies[0]
         found.append((place, Identify(endpoint)))

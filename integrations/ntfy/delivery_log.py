@@ -71,7 +71,7 @@ class DeliveryLog:
     def record(self, deliveries: Iterable[Delivery]) -> None:
         """One message has delivered these."""
         self._remember(map(_mark, deliveries))
-        allowances = {name: (each.level, each.at) for name, each in self._allowances.items()}
+        allowances = {name: (allowance.level, allowance.at) for name, allowance in self._allowances.items()}
         saved = {"delivered": list(self._delivered), "allowances": allowances}
         try:
             self._file.parent.mkdir(parents=True, exist_ok=True)

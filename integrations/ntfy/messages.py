@@ -83,7 +83,7 @@ def _bundles(alerts: Sequence[Message]) -> Iterator[Message]:
     while alerts:
         lines = [alert.text for alert in alerts]
         count = max(_fitting(lines, MAX_TEXT_BYTES), 1)
-        events = [event for each in alerts[:count] for event in each.events]
+        events = [event for alert in alerts[:count] for event in alert.events]
         yield Message(Priority.ALERT, "Alerts", "\n".join(lines[:count]), events)
         alerts = alerts[count:]
 
@@ -91,8 +91,8 @@ def _bundles(alerts: Sequence[Message]) -> Iterator[Message]:
 def _digest(events: Sequence[LifecycleEventV1]) -> Message:
     counts = Counter(event.kind for event in events)
     title = ", ".join(f"{counts[kind]} {label}" for kind, label in _LABELS.items() if counts[kind])
-    ordered = sorted(events, key=lambda each: each.kind not in _NEEDS_OWNER)  # what does not fit is cut from the end
-    lines = [_cut(each.text, MAX_DIGEST_LINE_BYTES) for each in ordered]
+    ordered = sorted(events, key=lambda event: event.kind not in _NEEDS_OWNER)  # what does not fit is cut from the end
+    lines = [_cut(event.text, MAX_DIGEST_LINE_BYTES) for event in ordered]
     shown = _fitting(lines, MAX_TEXT_BYTES - 100)
     rest = [f"… and {len(lines) - shown} more: see engine log."] if shown < len(lines) else []
     return Message(Priority.MILESTONE, title or "Engine Hub", "\n".join(lines[:shown] + rest), events)

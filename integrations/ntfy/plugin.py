@@ -96,8 +96,8 @@ class Notifier:
         by_topic: dict[str, list[LifecycleEventV1]] = {}
         for delivery in self._delivery_log.undelivered(deliveries):
             by_topic.setdefault(delivery.address or server.topic or "", []).append(delivery.event)
-        spare = [int(each.left()) // max(len(by_topic), 1) for each in (self._alerts, self._shared)]
-        messages = [(topic, each) for topic, own in by_topic.items() for each in compose(own, *spare)]
+        spare = [int(allowance.left()) // max(len(by_topic), 1) for allowance in (self._alerts, self._shared)]
+        messages = [(topic, message) for topic, own in by_topic.items() for message in compose(own, *spare)]
         return sorted(messages, key=lambda pair: -pair[1].priority)
 
     def _allowance(self, message: Message) -> Allowance:

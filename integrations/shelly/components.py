@@ -106,7 +106,7 @@ class Part:
 
 def parts_of(box: Device, config: Status, status: Status) -> list[Part]:
     """Each of several outputs or meters is a device of its own, since each may serve another room."""
-    components = [key for key, each in status.items() if isinstance(each, dict) and key == text_of(key)]
+    components = [key for key, component in status.items() if isinstance(component, dict) and key == text_of(key)]
     channels = [key for key in components if _kind(key) in (*_OUTPUTS, *_METERS)]
     parts: list[Part] = []
     for key in components[:MAX_COMPONENTS]:

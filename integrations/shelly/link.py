@@ -102,7 +102,7 @@ class ShellyLink(LanLink):
             while not self._reconfigured.is_set():
                 added = await self._added_components()
                 status = await self._rpc.call("Shelly.GetStatus")
-                self._config = {key: each.get("config") for key, each in added.items()} | config
+                self._config = {key: component.get("config") for key, component in added.items()} | config
                 self._take_all(
                     box, self._config, status | {key: added[key].get("status") for key in added if key not in status}
                 )
@@ -121,7 +121,7 @@ class ShellyLink(LanLink):
                 listed += page["components"]
                 if not page["components"] or len(listed) >= page["total"]:
                     break
-        return {each["key"]: each for each in listed}
+        return {component["key"]: component for component in listed}
 
     def _take_all(self, box: Device, config: Mapping[str, Any], status: Mapping[str, Any]) -> None:
         parts = parts_of(box, config, status)

@@ -87,7 +87,7 @@ class Arm(Channel):
     def start(self, target: int, detail: int) -> int:
         if self.status == channel.RUNNING or (detail and self.value):
             return channel.BUSY
-        if detail >= len(NAMES) or not all(pose_over(PLACES[NAMES[each]], 0) for each in (detail, target) if each):
+        if detail >= len(NAMES) or not all(pose_over(PLACES[NAMES[index]], 0) for index in (detail, target) if index):
             return channel.OUT_OF_LIMITS
         self.fault = channel.NO_FAULT
         self.driven = True

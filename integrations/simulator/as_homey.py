@@ -198,7 +198,7 @@ class HomeyServer(SimulatedServer):
         device = self._by_id[id]
         held = self.held[id]["capabilitiesObj"][capability]
         value = body["value"]
-        name, kind = next((name, each) for name, each in _CAPABILITIES.items() if each.id == capability)
+        name, kind = next((name, known) for name, known in _CAPABILITIES.items() if known.id == capability)
         fits = isinstance(value, {"boolean": bool, "number": int | float, "enum": str}[kind.type])
         if not (held["setable"] and isinstance(device, Actuator) and fits and (kind.scale == 1 or 0 <= value <= 1)):
             raise ValueError(f"Invalid Capability Value: {capability}")

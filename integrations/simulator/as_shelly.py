@@ -198,7 +198,9 @@ class ShellyServer(SimulatedServer):
         kind, _, verb = method.partition(".")
         if kind == "shelly":
             return self._about(verb)
-        device = next((each for each, key in self.components.items() if key == f"{kind}:{parameters.get('id')}"), None)
+        device = next(
+            (device for device, key in self.components.items() if key == f"{kind}:{parameters.get('id')}"), None
+        )
         if device is None:
             raise _Fault(-105, f"Argument 'id', value {parameters.get('id')} not found!")
         if verb == "getstatus":

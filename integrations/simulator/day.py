@@ -61,7 +61,7 @@ async def play_day(house: House, context: PluginContext) -> None:
             act()
         playing = due
         ahead = (edge - minute for scene in scenes for edge in (scene.start, scene.start + scene.minutes))
-        await asyncio.sleep(min([WEATHER_SECONDS, *(each * 60 + 0.001 for each in ahead if each > 0)]))
+        await asyncio.sleep(min([WEATHER_SECONDS, *(minutes * 60 + 0.001 for minutes in ahead if minutes > 0)]))
 
 
 def _sun_height(now: datetime, context: PluginContext) -> float:

@@ -56,8 +56,8 @@ class Drift:
     def pull(self, *pulls: tuple[float, float]) -> None:
         """From now on each pull draws it toward a level, at a strength of so much of the gap per hour."""
         self.value = self.value
-        strength = sum(each for _, each in pulls)
-        self._target = sum(level * each for level, each in pulls) / strength
+        strength = sum(weight for _, weight in pulls)
+        self._target = sum(level * weight for level, weight in pulls) / strength
         self._rate = strength / 3600
 
     def seconds_until(self, *levels: float) -> float:

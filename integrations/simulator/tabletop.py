@@ -45,8 +45,8 @@ class Tabletop:
 
 async def _until_signalled(tabletop: Tabletop) -> None:
     running = asyncio.create_task(tabletop.run())
-    for each in signal.SIGINT, signal.SIGTERM:
-        asyncio.get_running_loop().add_signal_handler(each, running.cancel)
+    for signal_number in signal.SIGINT, signal.SIGTERM:
+        asyncio.get_running_loop().add_signal_handler(signal_number, running.cancel)
     with contextlib.suppress(asyncio.CancelledError):
         await running
 

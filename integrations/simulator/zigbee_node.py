@@ -153,7 +153,11 @@ class Node:
             self._command(ClusterCommand(frame.endpoint, frame.cluster, command, payload), answer)
         elif command == _READ:
             wanted = (attribute for (attribute,) in struct.iter_unpack("<H", payload))
-            answer(0, _READ_ANSWER, b"".join(self._record(frame.endpoint, frame.cluster, each) for each in wanted))
+            answer(
+                0,
+                _READ_ANSWER,
+                b"".join(self._record(frame.endpoint, frame.cluster, attribute) for attribute in wanted),
+            )
         elif command == _WRITE:
             answer(0, _WRITE_ANSWER, bytes([SUCCESS]))
             if self.obeys:
@@ -229,7 +233,10 @@ class Node:
 
 def describe(number: int, endpoint: Endpoint) -> bytes:
     """An endpoint's simple descriptor."""
-    lists = (struct.pack(f"<B{len(each)}H", len(each), *each) for each in (endpoint.servers, endpoint.clients))
+    lists = (
+        struct.pack(f"<B{len(clusters)}H", len(clusters), *clusters)
+        for clusters in (endpoint.servers, endpoint.clients)
+    )
     return struct.pack("<BHHB", number, endpoint.profile, endpoint.device_type, 1) + b"".join(lists)
 
 

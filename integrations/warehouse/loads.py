@@ -63,7 +63,7 @@ class WarehouseOracle:
         post_state: WorldSnapshotV2,
     ) -> EffectDeltaV1:
         load = load_for(proposal, pre_state)
-        before, after = (_stocked(each, proposal.entity_id) for each in (pre_state, post_state))
+        before, after = (_stocked(state, proposal.entity_id) for state in (pre_state, post_state))
         if not load or before is None or after is None:
             return EffectDeltaV1(None, detail="the bin was not counted")
         if post_state.observations[proposal.entity_id, "count"].observed_at < pre_state.now:

@@ -42,7 +42,7 @@ class ReserveMaintainer:
         if type(minimum) is not int or minimum < 1:
             return AutonomyDecisionV1(AutonomyDecisionKind.DEFER, f"it needs the limit {LIMIT}, a whole number from 1")
         enrolled = (snapshot.entities.get(id) for id in context.enrollment.entity_ids)
-        bin_id = next((each.id for each in enrolled if each and FAMILY in each.families), None)
+        bin_id = next((entity.id for entity in enrolled if entity and FAMILY in entity.families), None)
         if bin_id is None or (count := snapshot.number(bin_id, "count")) is None:
             return AutonomyDecisionV1(AutonomyDecisionKind.DEFER, "the reserve has not been counted")
         name = context.names[bin_id]

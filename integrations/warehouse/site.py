@@ -47,7 +47,7 @@ class Site:
 def _load(file: Path) -> Floor | None:
     try:
         stored = json.loads(file.read_bytes())
-        transfers = {key: Transfer(**each) for key, each in stored.pop("transfers").items()}
+        transfers = {key: Transfer(**transfer) for key, transfer in stored.pop("transfers").items()}
         return Floor(**stored, transfers=transfers)
     except FileNotFoundError:
         return None

@@ -180,8 +180,8 @@ class MqttConnection:
         # So ask for a batch only when the last one has been read.
         while await self._more_filters.wait():
             while batch := list(itertools.islice(self._unsent, FILTERS_PER_BATCH)):
-                for each in batch:
-                    del self._unsent[each]
+                for topic_filter in batch:
+                    del self._unsent[topic_filter]
                 await self._fetch(session, batch)
             self._more_filters.clear()
             self._on_subscribed()
@@ -262,9 +262,9 @@ class _Session:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(0.25):
                     await self._drained.wait()
-        for each, code in zip(filters, self._granted[1:], strict=False):
+        for topic_filter, code in zip(filters, self._granted[1:], strict=False):
             if code >= packets.FIRST_FAILURE_CODE:
-                self._refused(each)
+                self._refused(topic_filter)
         return self._markers != 1 or self._retained <= len(filters)
 
     def _next_id(self) -> bytes:

@@ -82,7 +82,7 @@ class Socket:
                 else:
                     notice(message)
         finally:
-            for answer in (each for each in self._calls.values() if not each.done()):
+            for answer in (call for call in self._calls.values() if not call.done()):
                 answer.set_result(None)
 
 
@@ -111,7 +111,7 @@ async def connect(
 
 async def together(*work: Coroutine[Any, Any, None]) -> None:
     """Run all until the first ends, and end as it did."""
-    tasks = [asyncio.create_task(each) for each in work]
+    tasks = [asyncio.create_task(coroutine) for coroutine in work]
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
     finally:

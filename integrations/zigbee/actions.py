@@ -65,7 +65,7 @@ class Actions:
         triggers = {key: message for key, message in triggers.items() if key[0] != "device_offline"}
         keys = {str(key) for _, key in triggers}
         named = [(_name(str(motion), str(key), message, keys), message) for (motion, key), message in triggers.items()]
-        self._triggers = sorted(named, key=lambda each: -_size(each[1]))
+        self._triggers = sorted(named, key=lambda item: -_size(item[1]))
         self._senders = {endpoint: clusters for endpoint, clusters in senders.items() if clusters}
         usual = [
             self._at(endpoint, name)

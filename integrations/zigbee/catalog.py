@@ -43,10 +43,10 @@ class Described(NamedTuple):
 
 
 def describe(zha_device: Any, device: Device) -> Iterator[Described]:
-    found = [each for (platform, _), each in sorted(zha_device.platform_entities.items()) if platform in _PLATFORMS]
-    named = [(each, _name(each)) for each in found[:MAX_PARTS]]
+    found = [entity for (platform, _), entity in sorted(zha_device.platform_entities.items()) if platform in _PLATFORMS]
+    named = [(entity, _name(entity)) for entity in found[:MAX_PARTS]]
     namesakes = Counter(name for _, name in named)
-    appliances = [each for each, name in named if name in _APPLIANCES and each.entity_category is None]
+    appliances = [entity for entity, name in named if name in _APPLIANCES and entity.entity_category is None]
     for theirs, name in named:
         try:
             part = _PLATFORMS[theirs.PLATFORM](theirs)
@@ -93,13 +93,13 @@ def _role(entity: Any, part: Part, siblings: list[Any]) -> Role:
 
 
 def _is_by_product(entity: Any, siblings: list[Any]) -> bool:
-    others = [each for each in siblings if each is not entity and not each.entity_category]
+    others = [sibling for sibling in siblings if sibling is not entity and not sibling.entity_category]
     if entity.PLATFORM == "binary_sensor" and entity.cluster.is_client:
         # zha takes whatever can send on and off for a contact, even a motion sensor or a blind.
-        return any(each.PLATFORM in ("binary_sensor", *_APPLIANCES) and each.cluster.is_server for each in others)
+        return any(other.PLATFORM in ("binary_sensor", *_APPLIANCES) and other.cluster.is_server for other in others)
     if entity.translation_key == "instantaneous_demand" and entity.device_class == "power":
         # With both as main parts, a room would count the plug's watts twice.
-        return any(each.device_class == "power" and each.endpoint is entity.endpoint for each in others)
+        return any(other.device_class == "power" and other.endpoint is entity.endpoint for other in others)
     return bool(entity.PLATFORM == "alarm_control_panel")
 
 

@@ -178,7 +178,9 @@ class Connection:
                 self._give_up(change, OTHER_STICK)
                 change = None
         radio = await self._probe()
-        files.save(self._storage.radio, {"port": self.port, **{key: str(each) for key, each in asdict(radio).items()}})
+        files.save(
+            self._storage.radio, {"port": self.port, **{key: str(value) for key, value in asdict(radio).items()}}
+        )
         await self._settle_network(radio, change)
         return radio
 

@@ -78,9 +78,9 @@ class ZigbeeDevice:
 
     async def restore(self, choices: Mapping[str, str]) -> None:
         """Give zha back the settings that it holds for the device, and forgets when it stops."""
-        for entity_id, each in self.parts.items():
-            if each.part.is_held_by_zha and choices.get(entity_id) in each.entity.properties["value"].options:
-                await each.theirs.async_select_option(choices[entity_id])
+        for entity_id, described in self.parts.items():
+            if described.part.is_held_by_zha and choices.get(entity_id) in described.entity.properties["value"].options:
+                await described.theirs.async_select_option(choices[entity_id])
 
     def frame_arrives(self, is_announcement: bool) -> None:
         self.heard_at = self._clock.now()
@@ -133,19 +133,23 @@ class ZigbeeDevice:
         is_nameless = zha_device.device.model is None or not model
         self.model = "an unknown model" if is_nameless else model if model.startswith(maker) else f"{maker} {model}"
         self._device = Device(self.id, "Zigbee device" if is_nameless else model, model=self.model)
-        self.parts = {each.entity.id: each for each in describe(zha_device, self._device)}
-        for stale in [id for id, each in self._mirror.entities.items() if id.startswith(self.id) and each.origin]:
+        self.parts = {described.entity.id: described for described in describe(zha_device, self._device)}
+        for stale in [id for id, entity in self._mirror.entities.items() if id.startswith(self.id) and entity.origin]:
             if stale not in self.parts:
                 self._mirror.remove(stale)
-        for each in self.parts.values():
-            self._mirror.put(each.entity)
-        self._main = [each for each in self.parts.values() if each.entity.families and not each.entity.diagnostic]
+        for described in self.parts.values():
+            self._mirror.put(described.entity)
+        self._main = [
+            described
+            for described in self.parts.values()
+            if described.entity.families and not described.entity.diagnostic
+        ]
         node = zha_device.device.node_desc
         self.sleeps = not (node.is_router or (node.is_mains_powered and node.is_receiver_on_when_idle and self._main))
         self.said_once = {
             (source.cluster.endpoint.endpoint_id, source.cluster.cluster_id, source.attribute)
-            for each in self.parts.values()
-            for reading in each.part.readings.values()
+            for described in self.parts.values()
+            for reading in described.part.readings.values()
             for source in reading.sources
             if reading.spec.kind is not ValueKind.NUMBER and (self.sleeps or not can_be_asked(source))
         }
@@ -166,7 +170,11 @@ class ZigbeeDevice:
 
     def _describe_keys(self) -> None:
         """Many lamps and sensors could send commands and never do. Those become a remote at their first press."""
-        senses = {each.theirs.cluster for each in self.parts.values() if each.entity.entity_type == "binary_sensor"}
+        senses = {
+            described.theirs.cluster
+            for described in self.parts.values()
+            if described.entity.entity_type == "binary_sensor"
+        }
         senders = {
             endpoint.endpoint_id: [id for id in _SENDING_CLUSTERS if id in endpoint.out_clusters]
             for endpoint in self.zha.device.non_zdo_endpoints
@@ -176,7 +184,7 @@ class ZigbeeDevice:
         for endpoint in self.zha.device.non_zdo_endpoints:
             if type(cluster := endpoint.out_clusters.get(actions.ON_OFF)) is OnOff:  # a quirk's own tells of it itself
                 self._subscriptions.callback(cluster.on_event("attribute_report", self._hear_key_report))
-        has_other_job = any(not each.entity.diagnostic for each in self.parts.values())
+        has_other_job = any(not described.entity.diagnostic for described in self.parts.values())
         if self._actions.known and (self._actions.has_triggers or not has_other_job):
             self._put_remote(self._actions.known)
 
@@ -233,7 +241,7 @@ class ZigbeeDevice:
             await (self._read_all() if is_whole else self._ask(self._probe()))
             if self.heard_at >= (asked_at if self.available else lost_at) and not self._has_left:
                 if not self.available:
-                    self._readings.forget_older((each.entity.id for each in self._main), lost_at)
+                    self._readings.forget_older((described.entity.id for described in self._main), lost_at)
                     self._readings.replay(0, may_hold_guesses=not self._is_new)
                     self._set_available(True)
                     self._is_new = False
@@ -295,7 +303,9 @@ class ZigbeeDevice:
         for pause in part.checks if asked else part.checks[:1]:  # after a stop, it is asked once where it is
             await asyncio.sleep(pause)
             open_names = [name for name in asked or part.readings if not is_shown(name)]
-            await self._ask(filter(can_be_asked, (each for name in open_names for each in part.readings[name].sources)))
+            await self._ask(
+                filter(can_be_asked, (source for name in open_names for source in part.readings[name].sources))
+            )
 
     def _run(self, name: str, work: Coroutine[Any, Any, None]) -> None:
         """In place of earlier work of that name. It inherits no priority or guessing from whatever set it off."""
@@ -306,5 +316,7 @@ class ZigbeeDevice:
 
 def _sources_of(parts: Iterable[Described]) -> list[Source]:
     """Those of the main parts come first."""
-    ordered = sorted(parts, key=lambda each: (each.entity.diagnostic, not each.entity.families))
-    return [source for each in ordered for reading in each.part.readings.values() for source in reading.sources]
+    ordered = sorted(parts, key=lambda described: (described.entity.diagnostic, not described.entity.families))
+    return [
+        source for described in ordered for reading in described.part.readings.values() for source in reading.sources
+    ]

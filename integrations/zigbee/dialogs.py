@@ -186,16 +186,18 @@ class Dialogs:
         now = self._clock.now()
         named = request.state.get("named", [])
         new = _still_to_name(network, request)
-        if ready := next((id for id, each in new.items() if each.stage is JoinStage.READY), None):
-            busy = any(each.stage is JoinStage.INTERVIEW for each in new.values())
+        if ready := next((id for id, joining in new.items() if joining.stage is JoinStage.READY), None):
+            busy = any(joining.stage is JoinStage.INTERVIEW for joining in new.values())
             if not busy and now < network.open_until:
                 await network.permit(0)
             return self._ask_name(network.devices[ready], [*named, ready])
-        if any(each.stage is JoinStage.INTERVIEW and now < each.at + INTERVIEW_PATIENCE for each in new.values()):
+        if any(
+            joining.stage is JoinStage.INTERVIEW and now < joining.at + INTERVIEW_PATIENCE for joining in new.values()
+        ):
             return Step(
                 progress=Progress(f"A device has joined, and is being set up. {_WAKE_IT}", None, "close"), next="wait"
             )
-        has_failed = any(each.at >= request.state["opened"] for each in new.values())
+        has_failed = any(joining.at >= request.state["opened"] for joining in new.values())
         if now < network.open_until and not has_failed:
             left = network.open_until - now
             text = f"Put the device in pairing mode now. {left:.0f} seconds are left."
@@ -208,7 +210,7 @@ class Dialogs:
     def _ask_name(self, device: ZigbeeDevice, named: list[str]) -> Step:
         entities = [self._mirror.entities[id] for id in device.entity_ids]
         items = [Item(f"Found: {device.model}.", tone=Tone.GOOD)]
-        if all(each.diagnostic for each in entities):
+        if all(entity.diagnostic for entity in entities):
             items.append(Item("The hub knows nothing that this model does, and shows only how it is connected."))
         if not entities:
             return Step(items=tuple(items))
@@ -253,7 +255,7 @@ class Dialogs:
 
     def _facts(self, device: ZigbeeDevice) -> dict[str, Any]:
         levels = (self._mirror.latest(id, "battery") for id in device.parts)
-        battery = next((each.value for each in levels if each and not isinstance(each.value, bool)), None)
+        battery = next((level.value for level in levels if level and not isinstance(level.value, bool)), None)
         return {
             "entity": self._shown_entity(device),
             "address": str(device.zha.ieee),

@@ -120,12 +120,12 @@ class Network:
         self._application.add_listener(self)
         self._application.backups.add_listener(self)
         self._gateway.on_event("device_fully_initialized", self._take_interviewed)
-        for zha_device in sorted(self._gateway.devices.values(), key=lambda each: -(each.last_seen or 0)):
+        for zha_device in sorted(self._gateway.devices.values(), key=lambda device: -(device.last_seen or 0)):
             if zha_device.device.is_initialized and not zha_device.is_coordinator:
                 await self._add(zha_device, just_joined=False).restore(self._choices)
                 await asyncio.sleep(0)
         for gone in [
-            id for id, each in self._mirror.entities.items() if each.device and each.device.id not in self.devices
+            id for id, entity in self._mirror.entities.items() if entity.device and entity.device.id not in self.devices
         ]:
             self._mirror.remove(gone)
 

@@ -54,7 +54,7 @@ class Readings:
         self._mirror = mirror
         self._clock = clock
         self._readings: dict[ReadingKey, Reading] = {}
-        self._commanded = {each.entity.id for each in described if each.entity.families}
+        self._commanded = {item.entity.id for item in described if item.entity.families}
         self._resting_on: defaultdict[Source, list[ReadingKey]] = defaultdict(list)
         self._link: list[ReadingKey] = []
         self._link_due_at = 0.0
@@ -63,10 +63,10 @@ class Readings:
         """The values in one frame. They are reported together, as half of a new colour is no colour."""
         self._flush_soon: asyncio.Handle | None = None
         self._subscriptions = contextlib.ExitStack()
-        for each in described:
-            for name, reading in each.part.readings.items():
+        for item in described:
+            for name, reading in item.part.readings.items():
                 if not reading.spec.event:
-                    self._follow((each.entity.id, name), reading, each)
+                    self._follow((item.entity.id, name), reading, item)
         self._said = {source: source.cluster.get(source.attribute) for source in self._resting_on}
         for cluster in {source.cluster for source in self._resting_on}:
             for event in (
@@ -144,7 +144,7 @@ class Readings:
     def _value(self, key: ReadingKey) -> Value:
         reading = self._readings[key]
         said = [self._said[source] for source in reading.sources]
-        if said and all(each is None for each in said):
+        if said and all(value is None for value in said):
             return None
         try:
             value = reading.value(*said)

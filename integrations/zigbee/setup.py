@@ -41,7 +41,7 @@ async def offers(situation: Situation) -> Sequence[Offer]:
     if port and not (situation.problem and _is_unplugged(port)):
         return ()
     found = _on_usb() if port else _found(situation)
-    return [Offer(FLOW, f"A Zigbee stick was found: {each.label}.", {"port": each.value}) for each in found]
+    return [Offer(FLOW, f"A Zigbee stick was found: {stick.label}.", {"port": stick.value}) for stick in found]
 
 
 async def run_flow(request: FlowRequest) -> Step:
@@ -76,11 +76,13 @@ def _is_unplugged(port: str) -> bool:
 
 
 def _on_usb() -> list[Option]:
-    return [Option(each.path, each.name) for each in sticks.serial_ports() if each.radio]
+    return [Option(port.path, port.name) for port in sticks.serial_ports() if port.radio]
 
 
 def _found(situation: Situation) -> list[Option]:
-    announced = {each.address: each.name for each in situation.announcements}  # one may announce several types
+    announced = {
+        announcement.address: announcement.name for announcement in situation.announcements
+    }  # one may announce several types
     return _on_usb() + [Option(sticks.SOCKET + address, name) for address, name in announced.items()]
 
 
@@ -88,12 +90,12 @@ def _choose(request: FlowRequest) -> Step:
     situation = request.situation
     found = _found(situation)
     unknown = [
-        Option(each.path, f"{each.name} (not known as a stick)") for each in sticks.serial_ports() if not each.radio
+        Option(port.path, f"{port.name} (not known as a stick)") for port in sticks.serial_ports() if not port.radio
     ]
-    listed = [each.value for each in (*found, *unknown)]
+    listed = [option.value for option in (*found, *unknown)]
     offered = request.values.get("port") if request.step == START else None
     present = str(situation.settings.get("port", ""))
-    chosen = next((each for each in (offered, present) if each in listed), found[0].value if found else _OTHER)
+    chosen = next((port for port in (offered, present) if port in listed), found[0].value if found else _OTHER)
     options = (*found, *unknown, Option(_OTHER, "Another port or address"))
     address = Field(
         "address",

@@ -59,7 +59,9 @@ def serial_ports() -> list[SerialPort]:
     stable = {link.resolve().name: link for link in STABLE_NAMES.glob("*")}
     ports = []
     for terminal in sorted((*TERMINALS.glob("ttyUSB*"), *TERMINALS.glob("ttyACM*"))):
-        usb = next((each for each in (terminal / "device").resolve().parents if (each / "idVendor").exists()), None)
+        usb = next(
+            (folder for folder in (terminal / "device").resolve().parents if (folder / "idVendor").exists()), None
+        )
         if usb:
             name = f"{_text(usb / 'manufacturer')} {_text(usb / 'product')}".strip()
             radio = recognise(f"{_text(usb / 'idVendor')}:{_text(usb / 'idProduct')}", name)
@@ -69,7 +71,14 @@ def serial_ports() -> list[SerialPort]:
 
 
 def recognised_at(port: str) -> Radio | None:
-    return next((each.radio for each in serial_ports() if Path(each.path).resolve() == Path(port).resolve()), None)
+    return next(
+        (
+            serial_port.radio
+            for serial_port in serial_ports()
+            if Path(serial_port.path).resolve() == Path(port).resolve()
+        ),
+        None,
+    )
 
 
 def parse_port(typed: str) -> str:

@@ -151,7 +151,7 @@ class Thermostat(channel.Channel):
         self._heater = heater
         self._measure = measure
         self.minimum, self.maximum, self._band, self._cut_out = (
-            round(each * self.divisor) for each in (lowest, highest, band, cut_out)
+            round(number * self.divisor) for number in (lowest, highest, band, cut_out)
         )
         self.target = self.minimum
         self._sample_left = 0

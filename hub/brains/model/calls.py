@@ -70,7 +70,7 @@ class Calls:
 
     def has_room_for(self, goal_id: str) -> bool:
         """If not, the goal is woken when there may be. Nothing queues, so no question is put once it is out of date."""
-        under_way = sum(each.outcome is None for each in self._pending.values())
+        under_way = sum(call.outcome is None for call in self._pending.values())
         if under_way >= (1 if self._circuit.rest else MAX_AT_ONCE):
             self._in_line[goal_id] = None
             return False

@@ -84,7 +84,9 @@ class Episode(BaseModel):
                 parameters=dict(move.parameters),
                 rationale=move.rationale,
             )
-            self.plan = ModelPlan(steps=[*(each for each in self.plan.steps if each.entity_id != step.entity_id), step])
+            self.plan = ModelPlan(
+                steps=[*(other for other in self.plan.steps if other.entity_id != step.entity_id), step]
+            )
         elif answer.specialist_id:
             self.plan = ModelPlan(specialist_id=answer.specialist_id)
         elif kind is DecisionKindV2.ABANDON:

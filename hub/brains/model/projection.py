@@ -69,7 +69,7 @@ class Projector:
                 "within": goal.within and goal.within.text[:MAX_CONDITION],
                 "missed": [f"{self._name(aim.reading)} {how}" for aim, how in missed(seen)][:MAX_ENTITIES],
             },
-            "entities": [self._entity(each, seen) for each in shown.values()],
+            "entities": [self._entity(entity, seen) for entity in shown.values()],
             "effect_results": results,
             "truncated": len(shown) < len(entities) or len(readings) < len(keys),
         }
@@ -78,9 +78,9 @@ class Projector:
             aims=seen.aims,
             means=[means for entity in free for means in self._means(entity, effect.capability_families)],
             specialists=[
-                each.id
-                for _, each in self.registry.specialists
-                if {*each.supported_families} & {*effect.capability_families}
+                specialist.id
+                for _, specialist in self.registry.specialists
+                if {*specialist.supported_families} & {*effect.capability_families}
             ],
             observations=[self._observation(f"o{number}", key, seen) for number, key in enumerate(readings, 1)],
             background=background,
@@ -91,14 +91,14 @@ class Projector:
 
     def _entity(self, entity: EntityV1, seen: ContextProjection) -> dict[str, Any]:
         """By the hub's name for it, which is a slug whatever the device calls itself."""
-        related = (each for each in seen.snapshot.relations if each.source_entity_id == entity.id)
+        related = (relation for relation in seen.snapshot.relations if relation.source_entity_id == entity.id)
         return {
             "entity_id": entity.id,
             "name": self.layout.name(entity.id),
             "type": entity.entity_type[:MAX_VALUE],
             **{
-                each.relation_type[:MAX_VALUE]: self.layout.name(each.target_entity_id)
-                for each in itertools.islice(related, 4)
+                relation.relation_type[:MAX_VALUE]: self.layout.name(relation.target_entity_id)
+                for relation in itertools.islice(related, 4)
             },
         }
 
@@ -113,7 +113,9 @@ class Projector:
         } | unit
 
     def _means(self, entity: EntityV1, families: Collection[str]) -> Iterator[Means]:
-        for capability in (each for each in self.registry.capabilities(entity) if each.spec.family in families):
+        for capability in (
+            capability for capability in self.registry.capabilities(entity) if capability.spec.family in families
+        ):
             spec = capability.spec
             schemas = capability.effect_schema.definition.get("properties", {})
             lacking = {
@@ -132,6 +134,6 @@ def _narrowed(schema: Mapping[str, Any], entity: EntityV1, name: str, limits: Ma
     """A parameter's schema with this entity's own bounds and options. Policy is what enforces them."""
     low, high = entity.limits.get(name, (limits.get("min"), limits.get("max")))
     options = spec.options[:MAX_OPTIONS] if (spec := entity.properties.get(name)) else ()
-    own = {"minimum": low, "maximum": high, "enum": [each for each in options if len(each) <= MAX_VALUE] or None}
+    own = {"minimum": low, "maximum": high, "enum": [option for option in options if len(option) <= MAX_VALUE] or None}
     typed = {"type": "boolean"} if isinstance(schema.get("const"), bool) else {}
     return {**typed, **schema, **{key: value for key, value in own.items() if value is not None}}

@@ -86,26 +86,26 @@ class Question:
 
     def _input(self) -> dict[str, Any]:
         capabilities = [
-            {"entity_id": each.entity_id, "capability_family": each.family, "parameters": each.parameters}
-            for each in self.means
+            {"entity_id": way.entity_id, "capability_family": way.family, "parameters": way.parameters}
+            for way in self.means
         ]
         offered = {"observations": self.observations, "capabilities": capabilities, "specialists": self.specialists}
         shown = {**self.background, **offered}
         return shown | {"sha256": artifact_sha256(shown)}
 
     def _schema(self) -> dict[str, Any]:
-        cited = [each["id"] for each in self.observations]
+        cited = [observation["id"] for observation in self.observations]
         evidence = {"type": "array", "items": one_of(cited) if cited else {"type": "string"}, "maxItems": MAX_EVIDENCE}
         actions = [
             {
                 "desired_effect_id": one_of([self.effect_id]),
-                "capability_family": one_of([each.family]),
-                "target_id": one_of([each.target_id]),
-                "entity_id": one_of([each.entity_id]),
-                "semantic_parameters": object_schema({name: or_null(one) for name, one in each.parameters.items()}),
+                "capability_family": one_of([way.family]),
+                "target_id": one_of([way.target_id]),
+                "entity_id": one_of([way.entity_id]),
+                "semantic_parameters": object_schema({name: or_null(one) for name, one in way.parameters.items()}),
                 "evidence_ids": evidence,
             }
-            for each in self.means
+            for way in self.means
         ]
         sentence = {"type": "string", "maxLength": MAX_RATIONALE}
         return object_schema(
@@ -136,12 +136,12 @@ class Question:
     def _move(self, action: _Action, rationale: str) -> Move:
         id = action.entity_id
         family = action.capability_family
-        means = next((each for each in self.means if (each.entity_id, each.family) == (id, family)), None)
+        means = next((way for way in self.means if (way.entity_id, way.family) == (id, family)), None)
         if means is None:
             raise BadAnswer(f"proposes {family[:80]} on {id[:80]}, which the goal may not use")
         if action.target_id not in (None, means.target_id) or action.desired_effect_id not in (None, self.effect_id):
             raise BadAnswer("is about another target or effect than it was asked about")
-        if not {*action.evidence_ids} <= {each["id"] for each in self.observations}:
+        if not {*action.evidence_ids} <= {observation["id"] for observation in self.observations}:
             raise BadAnswer("cites an observation that it was not shown")
         parameters = {name: value for name, value in action.semantic_parameters.items() if value is not None}
         if not parameters or not parameters.keys() <= means.parameters.keys():

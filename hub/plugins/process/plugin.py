@@ -119,16 +119,16 @@ class ProcessPlugin(Plugin):
             return role["id"], plugin_id, tuple(role.get("supported_families", ()))
 
         self._remote_providers = [
-            RemoteProvider(each, plugin_id, supervisor, self._clock) for each in roles["providers"]
+            RemoteProvider(role, plugin_id, supervisor, self._clock) for role in roles["providers"]
         ]
         self.providers = self._remote_providers
         # The SDK's own controller is a pure function, so the hub need not wait for another process to run it.
         self.controllers = [
-            DirectController(*named(each)) if each["direct"] else RemoteController(*named(each), supervisor)
-            for each in roles["controllers"]
+            DirectController(*named(role)) if role["direct"] else RemoteController(*named(role), supervisor)
+            for role in roles["controllers"]
         ]
-        self.executors = [RemoteExecutor(*named(each), supervisor) for each in roles["executors"]]
-        self.oracles = [RemoteOracle(*named(each), supervisor) for each in roles["oracles"]]
+        self.executors = [RemoteExecutor(*named(role), supervisor) for role in roles["executors"]]
+        self.oracles = [RemoteOracle(*named(role), supervisor) for role in roles["oracles"]]
         self.has_roles.set()
 
     def _wake(self, provider_id: str) -> None:

@@ -96,8 +96,10 @@ class RemoteProvider:
         returned = [entity for entity in observed.entities if self._orphans.pop(entity.id, None)]
         if observed.complete and self._clock.now() >= self._source_since + FORGET_AFTER:
             self._orphans = {}
-        reported = {(each.entity_id, each.property) for each in observed.observations}
-        implied = [each for each in self._fresh_start(returned) if (each.entity_id, each.property) not in reported]
+        reported = {(reading.entity_id, reading.property) for reading in observed.observations}
+        implied = [
+            reading for reading in self._fresh_start(returned) if (reading.entity_id, reading.property) not in reported
+        ]
         return replace(
             observed,
             entities=(*observed.entities, *(self._orphans.values() if observed.complete else ())),

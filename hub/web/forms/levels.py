@@ -66,7 +66,7 @@ def _shown(value: float, aspect: Aspect) -> str | None:
     if unit_of(aspect) == aspect.spec.unit:
         return typed(value)
     rounded = [round(formats.in_fahrenheit(value), digits) for digits in range(4)]
-    return next((spell(each) for each in rounded if _in_celsius(each) == value), None)
+    return next((spell(number) for number in rounded if _in_celsius(number) == value), None)
 
 
 def tree_of(text: str) -> ast.expr:
@@ -75,7 +75,7 @@ def tree_of(text: str) -> ast.expr:
 
 def parts_of(tree: ast.expr, op: type[ast.boolop] = ast.And) -> list[ast.expr]:
     if isinstance(tree, ast.BoolOp) and isinstance(tree.op, op):
-        return [part for each in tree.values for part in parts_of(each, op)]
+        return [part for operand in tree.values for part in parts_of(operand, op)]
     return [tree]
 
 

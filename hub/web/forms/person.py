@@ -32,16 +32,16 @@ class PersonForm(TableForm):
         )
 
     def keys(self, things: Things) -> dict[str, Any]:
-        names = dict.fromkeys(each.thing for each in (*self.trackers, *self.addresses) if each.thing)
+        names = dict.fromkeys(item.thing for item in (*self.trackers, *self.addresses) if item.thing)
         return {"trackers": list(names) or None, "away_after": span(say("Away after"), self.away_after)}
 
     def check(self, things: Things) -> None:
-        if any(each.thing and not is_address(each.thing) for each in self.addresses):
+        if any(item.thing and not is_address(item.thing) for item in self.addresses):
             raise mistake(say("Address on the Wi-Fi"), say("give one such as 192.168.1.23"))
 
     def lines(self, things: Things) -> list[str]:
-        lines = [say("Home while {tracker} says so", tracker=things.label(each.thing)) for each in self.trackers]
-        lines += (say("Home while {address} answers", address=each.thing) for each in self.addresses if each.thing)
+        lines = [say("Home while {tracker} says so", tracker=things.label(item.thing)) for item in self.trackers]
+        lines += (say("Home while {address} answers", address=item.thing) for item in self.addresses if item.thing)
         if wait := span("", self.away_after):
             lines.append(say("Away after {span}", span=language.span(parse_duration(wait))))
         return lines or [say("No phone or address")]

@@ -26,11 +26,11 @@ class PricesForm(TableForm):
 
     @classmethod
     def of(cls, keys: Keys, things: Things) -> Self:
-        schedule = [week.Entry.of(each, "price") for each in keys.get("schedule", ())]
+        schedule = [week.Entry.of(entry, "price") for entry in keys.get("schedule", ())]
         return cls.model_validate({"schedule": schedule, **{key: typed(keys.get(key)) for key in _LABELS}})
 
     def keys(self, things: Things) -> dict[str, Any]:
-        schedule = [each.written("price", _amount(say("Price"), each.value)) for each in self.schedule]
+        schedule = [entry.written("price", _amount(say("Price"), entry.value)) for entry in self.schedule]
         given = {key: _amount(say(_LABELS[key]), text) for key, text in self if key in _LABELS and text}
         return {"schedule": schedule or None, **dict.fromkeys(_LABELS), **given}
 
@@ -49,7 +49,7 @@ class PricesForm(TableForm):
         return price
 
     def lines(self, things: Things) -> list[str]:
-        lines = [each.words(say("{price} per kWh", price=each.value)) for each in self.schedule]
+        lines = [entry.words(say("{price} per kWh", price=entry.value)) for entry in self.schedule]
         return lines + [f"{say(_LABELS[key])}: {text}" for key, text in self if key in _LABELS and text]
 
 

@@ -48,13 +48,13 @@ class Key(Fields):
     @classmethod
     def of(cls, action: str, written: list[str], things: Things) -> Self:
         if len(written) > 1:
-            return cls(thing=fold(action), job=CYCLE, steps=[Item(thing=parse(each).text) for each in written])
+            return cls(thing=fold(action), job=CYCLE, steps=[Item(thing=parse(text).text) for text in written])
         if (word := parse(written[0]).text) in JOBS:
             return cls(thing=fold(action), job=word)
         return cls(thing=fold(action), then=Then.of(written, things))
 
     def written(self, things: Things) -> object:
-        value = {SET: self.then.written(things), CYCLE: [each.thing for each in self.steps]}.get(self.job, self.job)
+        value = {SET: self.then.written(things), CYCLE: [step.thing for step in self.steps]}.get(self.job, self.job)
         if not value:
             raise mistake(titled(self.thing), say("choose what this key sets, or take it out"))
         return value
@@ -64,7 +64,7 @@ class Key(Fields):
             return "; ".join(card.words(things) for card in self.then.cards)
         if self.job == CYCLE:
             steps = RemoteForm.steps(things)
-            return " → ".join(steps.get(each.thing, each.thing) for each in self.steps)
+            return " → ".join(steps.get(step.thing, step.thing) for step in self.steps)
         return say(JOBS[self.job]).lower()
 
 
@@ -79,7 +79,7 @@ class RemoteForm(TableForm):
 
     @classmethod
     def of(cls, keys: Keys, things: Things) -> Self:
-        allowed = [fold(each) for each in listed(keys.get("allow"))]
+        allowed = [fold(word) for word in listed(keys.get("allow"))]
         return cls(
             remote="".join(map(things.current, listed(keys.get("remote")))),
             button=fold(typed(keys.get("button"))),
@@ -87,14 +87,14 @@ class RemoteForm(TableForm):
             jobs=[Key.of(action, listed(value), things) for action, value in keys.get("keys", {}).items()],
             when=When.of(keys.get("when"), things),
             high_risk="high_risk" in allowed,
-            also_allowed=[each for each in allowed if each != "high_risk"],
+            also_allowed=[word for word in allowed if word != "high_risk"],
         )
 
     def keys(self, things: Things) -> dict[str, Any]:
         return {
             "remote": self.remote or None,
             "button": self.button or None,
-            "controls": list(dict.fromkeys(each.thing for each in self.controls)) or None,
+            "controls": list(dict.fromkeys(control.thing for control in self.controls)) or None,
             "keys": {key.thing: key.written(things) for key in self.jobs} or None,
             "when": self.when.written(things),
             "allow": with_high_risk(self.also_allowed, self.high_risk),
@@ -118,7 +118,7 @@ class RemoteForm(TableForm):
                 raise mistake(titled(key.thing), say("for that, choose what the remote controls"))
 
     def lines(self, things: Things) -> list[str]:
-        lines = [say("Controls: {thing}", thing=things.label(each.thing)) for each in self.controls]
+        lines = [say("Controls: {thing}", thing=things.label(control.thing)) for control in self.controls]
         return lines + [say("{key}: {job}", key=titled(key.thing), job=key.words(things)) for key in self.jobs]
 
     def usual_name(self) -> str:

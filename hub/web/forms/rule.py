@@ -39,9 +39,9 @@ class RuleForm(TableForm):
 
     @classmethod
     def of(cls, keys: Keys, things: Things) -> Self:
-        allowed = [fold(each) for each in listed(keys.get("allow"))]
+        allowed = [fold(word) for word in listed(keys.get("allow"))]
         otherwise = listed(keys.get("otherwise"))
-        restores = any(parse(each).text.strip("'") == RESTORE for each in otherwise)
+        restores = any(parse(text).text.strip("'") == RESTORE for text in otherwise)
         return cls(
             when=When.of(keys.get("when"), things),
             start_if=When.of(keys.get("start_if"), things),
@@ -57,7 +57,7 @@ class RuleForm(TableForm):
             to=[Item(thing=name) for name in listed(keys.get("to"))],
             priority=typed(keys.get("priority")),
             high_risk="high_risk" in allowed,
-            also_allowed=[each for each in allowed if each != "high_risk"],
+            also_allowed=[word for word in allowed if word != "high_risk"],
         )
 
     def keys(self, things: Things) -> dict[str, Any]:
@@ -74,7 +74,7 @@ class RuleForm(TableForm):
             "alert": self.alert.replace("\r\n", "\n") or None,
             "urgent": self.urgent or None,
             "repeat": span(say("Repeat every"), self.repeat),
-            "to": list(dict.fromkeys(each.thing for each in self.to)) or None,
+            "to": list(dict.fromkeys(recipient.thing for recipient in self.to)) or None,
             "priority": number(say("Priority"), self.priority) if self.priority else None,
             "allow": with_high_risk(self.also_allowed, self.high_risk),
         }
@@ -102,7 +102,7 @@ class RuleForm(TableForm):
     def lines(self, things: Things) -> list[str]:
         typed = {
             say("Message"): self.alert,
-            say("Who gets it"): ", ".join(things.label(each.thing) for each in self.to),
+            say("Who gets it"): ", ".join(things.label(recipient.thing) for recipient in self.to),
             say("Repeat every"): self.repeat,
             say("Wait first"): self.linger,
             say("Change slowly over"): self.over,

@@ -71,7 +71,7 @@ def edits(form: TableForm, opened: Keys, written: Keys, things: Things) -> dict[
         if isinstance(new, dict) and isinstance(old, dict):
             same = {fold(name): value for name, value in old.items()}
             before = shown(key, old) or {}
-            changes[key] = {name: same[name] if it == before.get(name) else it for name, it in new.items()}
+            changes[key] = {name: same[name] if value == before.get(name) else value for name, value in new.items()}
         elif isinstance(new, list) and isinstance(old, list):
             for item in old:
                 with contextlib.suppress(ValueError, Refusal):  # it cannot stand alone
@@ -84,4 +84,4 @@ def _with_item(items: list[Any], item: object, parts: list[Any]) -> list[Any]:
     """The item in the place of the parts that a form makes of it, if all of those are still there."""
     if not parts or any(part not in items for part in parts):
         return items
-    return [item if each == parts[0] else each for each in items if each not in parts[1:]]
+    return [item if other == parts[0] else other for other in items if other not in parts[1:]]

@@ -27,7 +27,7 @@ class Card(Fields):
     text: str = ""
 
     def level(self, reading: str) -> Level:
-        return next((each for each in self.levels if each.reading == reading), Level(reading=reading))
+        return next((level for level in self.levels if level.reading == reading), Level(reading=reading))
 
     def is_moot(self, reading: str) -> bool:
         """What is to be off has no brightness."""
@@ -35,9 +35,9 @@ class Card(Fields):
         return word in _NEED_POWER and self.level(f"{owner}.on").value == "false"
 
     def given(self, thing: Thing) -> list[Level]:
-        levels = [each for each in self.levels if each.is_given and not self.is_moot(each.reading)]
+        levels = [level for level in self.levels if level.is_given and not self.is_moot(level.reading)]
         order = {name: place for place, name in enumerate(thing.aspects)}
-        return sorted(levels, key=lambda each: order.get(each.reading, 0))
+        return sorted(levels, key=lambda level: order.get(level.reading, 0))
 
     def written(self, things: Things) -> str:
         if self.thing == TEXT:
@@ -46,10 +46,12 @@ class Card(Fields):
             raise gone(things, self.thing)
         if not (levels := self.given(thing)):
             raise mistake(thing.label, say("say how it should be, or take it out"))
-        return " and ".join(each.condition(thing) for each in levels)
+        return " and ".join(level.condition(thing) for level in levels)
 
     def check(self, things: Things) -> None:
-        given = {each.reading: each.value for each in self.levels if each.is_given and not self.is_moot(each.reading)}
+        given = {
+            level.reading: level.value for level in self.levels if level.is_given and not self.is_moot(level.reading)
+        }
         for reading, value in given.items():
             owner, _, word = reading.rpartition(".")
             if word == "color" and f"{owner}.color_temperature" in given:
@@ -90,12 +92,12 @@ class Then(Fields):
         if found is None or found[1].op != "==":
             return False
         thing, level = found
-        card = next((each for each in self.cards if each.thing == thing.name), None)
+        card = next((card for card in self.cards if card.thing == thing.name), None)
         if card is None:
             self.cards.append(Card(thing=thing.name, levels=[level]))
             return True
         wider = Card(levels=[*card.levels, level])
-        if card.level(level.reading).is_given or any(wider.is_moot(each.reading) for each in wider.levels):
+        if card.level(level.reading).is_given or any(wider.is_moot(level.reading) for level in wider.levels):
             return False
         card.levels.append(level)
         return True
@@ -106,9 +108,9 @@ class Then(Fields):
         if self.room:
             remarks = self._take_room(things)
             self.room = ""
-        for card in [each for each in self.cards if not each.levels and each.thing != TEXT]:
+        for card in [card for card in self.cards if not card.levels and card.thing != TEXT]:
             thing = things.find(card.thing, "set")
-            if any(each is not card and each.thing == card.thing for each in self.cards):
+            if any(other is not card and other.thing == card.thing for other in self.cards):
                 self.cards.remove(card)
             elif thing:
                 first = next(iter(thing.aspects.values()))

@@ -204,9 +204,11 @@ class Things:
             aspects = list(self._of_declared(name, use))
         else:
             aspects = list(self._of_place(name, use))
-            owners = [each.name.rpartition(".")[0] for each in aspects]
-            aspects.sort(key=lambda it: (owners.index(it.name.rpartition(".")[0]) * (use == "set"), _prominence(it)))
-        return Thing(name, self.label(name), {each.name: each for each in aspects}) if aspects else None
+            owners = [aspect.name.rpartition(".")[0] for aspect in aspects]
+            aspects.sort(
+                key=lambda aspect: (owners.index(aspect.name.rpartition(".")[0]) * (use == "set"), _prominence(aspect))
+            )
+        return Thing(name, self.label(name), {aspect.name: aspect for aspect in aspects}) if aspects else None
 
     def _of_declared(self, name: str, use: Use) -> Iterator[Aspect]:
         kind = name.partition(".")[0]
@@ -238,12 +240,16 @@ class Things:
                 # `not` of a group says that one member is otherwise, so a flag needs a word for its opposite.
                 opposite = next(filter(None, (self._opposite(name, part, word) for part in members)), "")
                 offered = [part.properties[word].options for part in members if word in part.properties]
-                common = tuple(option for option in spec.options if all(option in each for each in offered))
+                common = tuple(option for option in spec.options if all(option in options for options in offered))
                 if opposite or (spec.kind is not ValueKind.BOOLEAN and bool(common) == bool(spec.options)):
                     yield _aspect(f"{name}.{word}", word, replace(spec, options=common), opposite)
         elif id and id.startswith(AREA) and id in layout.residents and use == "read":
             derived = layout.area(id).derived
-            yield from (_aspect(f"{name}.{word}", word, it.spec) for word, it in derived.items() if it.members)
+            yield from (
+                _aspect(f"{name}.{word}", word, derivation.spec)
+                for word, derivation in derived.items()
+                if derivation.members
+            )
         elif id and id in layout.devices and name != HOUSE:
             yield from self._of_device(name, id, use)
 
@@ -285,7 +291,11 @@ class Things:
         return {word: spec for word, spec in part.properties.items() if is_shown(word, spec)}
 
     def _opposite(self, owner: str, part: EntityV1, word: str) -> str:
-        words = (name for name, it in readings_of(self.layout, part).items() if it.negated and it.key[1] == word)
+        words = (
+            name
+            for name, reading in readings_of(self.layout, part).items()
+            if reading.negated and reading.key[1] == word
+        )
         return next((f"{owner}.{name}" for name in words), "")
 
     def _reading(self, name: str) -> Named | Members | None:
@@ -307,8 +317,8 @@ def _aspect(name: str, word: str, spec: PropertySpec, opposite: str = "") -> Asp
         return Aspect(name, label, "flag", spec, states, opposite or f"not {name}")
     if spec.kind is not ValueKind.TEXT:
         return Aspect(name, label, "number" if spec.kind is ValueKind.NUMBER else "time", spec)
-    options = {each: say(each).capitalize() for each in _COLOURS} if word == "color" else {}
-    options |= {each: say(WEEKDAYS[each]) if name == DAYS else option_label(each) for each in spec.options}
+    options = {colour: say(colour).capitalize() for colour in _COLOURS} if word == "color" else {}
+    options |= {option: say(WEEKDAYS[option]) if name == DAYS else option_label(option) for option in spec.options}
     return Aspect(name, label, "choice" if options else "text", spec, options)
 
 

@@ -46,13 +46,13 @@ class ValueForm(TableForm):
         def field(value: object) -> str:
             return "" if value is None else typed(shown(fit(value, text.spec), text.spec))
 
-        schedule = [week.Entry.of(each, "value") for each in keys.get("schedule", ())]
+        schedule = [week.Entry.of(entry, "value") for entry in keys.get("schedule", ())]
         for entry in schedule:
             entry.value = field(entry.value)
         return cls(
             kind=text.kind,
             drawn_for=text.kind,
-            choices=[Item(thing=each) for each in text.choices],
+            choices=[Item(thing=choice) for choice in text.choices],
             min=typed(keys.get("min")),
             max=typed(keys.get("max")),
             step=typed(keys.get("step")),
@@ -66,7 +66,11 @@ class ValueForm(TableForm):
     def options(self) -> dict[str, str]:
         if self.kind == "flag":
             return {"false": say("Off"), "true": say("On")}
-        return {each.thing: option_label(each.thing) for each in self.choices if each.thing and self.kind == "choice"}
+        return {
+            choice.thing: option_label(choice.thing)
+            for choice in self.choices
+            if choice.thing and self.kind == "choice"
+        }
 
     def keys(self, things: Things) -> dict[str, Any]:
         keys: dict[str, Any] = dict.fromkeys(("choices", *_BOUNDS, "unit", "default", "schedule", "is"))
@@ -79,10 +83,10 @@ class ValueForm(TableForm):
         if self.kind == "number":
             bounds = {"min": self.min, "max": self.max, "step": self.step}
             keys |= {key: number(say(_BOUNDS[key]), text) for key, text in bounds.items() if text}
-        entries = [each.written("value", self._value(say("Schedule"), each.value)) for each in self.schedule]
+        entries = [entry.written("value", self._value(say("Schedule"), entry.value)) for entry in self.schedule]
         # A number or a time is told from a flag only by some value.
         if self.default or (
-            self.kind in ("number", "time") and not entries and all(it is None for it in keys.values())
+            self.kind in ("number", "time") and not entries and all(value is None for value in keys.values())
         ):
             keys["default"] = self._value(say("Starts as"), self.default)
         return keys | {"schedule": entries or None}
@@ -127,7 +131,9 @@ class ValueForm(TableForm):
         if self.kind == "derived":
             join = say("or") if self.when.join == "or" else say("and")
             return [
-                say("Follows from: {condition}", condition=f" {join} ".join(it.words(things) for it in self.when.rows))
+                say(
+                    "Follows from: {condition}", condition=f" {join} ".join(row.words(things) for row in self.when.rows)
+                )
             ]
         lines = [plain(one_of(list(self.options.values()))) if self.kind == "choice" else say(KINDS[self.kind])]
         if self.kind == "number":
@@ -135,4 +141,4 @@ class ValueForm(TableForm):
             lines += (f"{say(_BOUNDS[key])} {self.label(text)}" for key, text in bounds.items() if text)
         if self.default:
             lines.append(say("Starts as {value}", value=self.label(self.default)))
-        return [*lines, *(each.words(self.label(each.value)) for each in self.schedule)]
+        return [*lines, *(entry.words(self.label(entry.value)) for entry in self.schedule)]

@@ -70,7 +70,7 @@ class Stretch(NamedTuple):
 def picture(entries: Sequence[Entry], label: Callable[[str], str]) -> dict[str, list[Stretch]]:
     """By day. Rows that are not filled in yet are left out."""
     turns: dict[int, str] = {}
-    for entry in (each for each in entries if each.value):
+    for entry in (entry for entry in entries if entry.value):
         try:
             start = parse_time_of_day(entry.start)
         except ValueError:

@@ -60,7 +60,7 @@ class End(Fields):
     def offsets(self) -> dict[str, str]:
         own = [int(self.minutes)] if re.fullmatch(r"-?[0-9]{1,4}", self.minutes) else []
         labels = {}
-        for minutes in sorted({0, *_OFFSETS, *(-each for each in _OFFSETS), *own}):
+        for minutes in sorted({0, *_OFFSETS, *(-offset for offset in _OFFSETS), *own}):
             form = template("{span} before") if minutes < 0 else template("{span} after")
             labels[str(minutes or "")] = say(form, span=duration(abs(minutes) * 60)) if minutes else say("Exactly")
         return labels
@@ -96,8 +96,8 @@ class Row(Level):
                     return cls(thing=TIME, start=start, end=End(at=MOMENT) if end == start.moment_later() else end)
             case ast.Compare(day, [ast.In()], [ast.List() as days]) if ast.unparse(day) == DAYS:
                 with contextlib.suppress(ValueError):
-                    if (named := ast.literal_eval(days)) and all(each in WEEK for each in named):
-                        return cls(thing=DAYS, days=[each for each in WEEK if each in named])
+                    if (named := ast.literal_eval(days)) and all(day in WEEK for day in named):
+                        return cls(thing=DAYS, days=[day for day in WEEK if day in named])
         inner = tree
         held = ""
         match tree:
@@ -113,7 +113,7 @@ class Row(Level):
         return thing.aspects.get(self.reading) if thing else None
 
     def spans(self) -> dict[str, str]:
-        labels = {each: say("For {span}", span=language.span(parse_duration(each))) for each in _SPANS}
+        labels = {span: say("For {span}", span=language.span(parse_duration(span))) for span in _SPANS}
         own = {self.held: say("For {span}", span=self.held)} if self.held and self.held not in labels else {}
         return {"": say("At once"), **own, **labels}
 

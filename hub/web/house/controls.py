@@ -72,7 +72,7 @@ class Control:
 
 def controls_of(hub: Hub, viewer: Account, part: EntityV1, wanted: Mapping[str, Value]) -> list[Control]:
     """A slider or stepper stands at what is `wanted` by a command under way. All else shows what the device reports."""
-    settable = {each["name"]: each for each in panel.controls(hub, part)}
+    settable = {control["name"]: control for control in panel.controls(hub, part)}
     maker = _Maker(hub, viewer, part)
     keys = [maker.key(name, value, settable[name].get("value")) for name, value in _keys_for(settable)]
     controls = [Control("keys", part.id, "keys", hub.layout.label(part.id), keys=keys)] if keys else []
@@ -101,7 +101,7 @@ class _Maker(NamedTuple):
         hub = self.hub
         part = self.part
         parameters = {name: value}
-        risky = any(each.risk(parameters) is RiskClass.HIGH for each in hub.registry.capabilities(part))
+        risky = any(capability.risk(parameters) is RiskClass.HIGH for capability in hub.registry.capabilities(part))
         question = template("Unlock {device}?") if name == "locked" else template("Open {device}?")
         asks = say(question, device=hub.layout.label(part.id)) if risky else None
         return self.viewer.may_send(hub, part, parameters), asks

@@ -10,7 +10,7 @@ async def count(canvas: Canvas) -> str:
     hub = canvas.hub
     raised = (await alerts.alerts(hub))["alerts"] if canvas.may("alerts.ack") else []
     asked = (await approvals.approvals(hub))["approvals"] if canvas.may("approvals.approve") else []
-    waiting = [each["goal"] for each in raised] + [each["goal"] for each in asked]
+    waiting = [alert["goal"] for alert in raised] + [approval["goal"] for approval in asked]
     drafted = (await drafts.drafts(hub))["drafts"] if canvas.may("drafts.accept") else []
     canvas.follow((ATTENTION, *map(goal_topic, waiting)))
     return await canvas.render("house/count.html", count=len(waiting) + len(drafted))

@@ -82,7 +82,7 @@ async def needs(canvas: Canvas) -> str:
     troubled.sort(key=lambda goal: (not goal.record.guard.latched, goal.status.status is not Status.DEGRADED, goal.id))
     waiting = (await approvals.approvals(hub))["approvals"] if canvas.may("approvals.list") else []
     summary = modes.summary(hub)
-    canvas.follow(map(goal_topic, (*(goal.id for goal in troubled), *(each["goal"] for each in waiting))))
+    canvas.follow(map(goal_topic, (*(goal.id for goal in troubled), *(approval["goal"] for approval in waiting))))
     suggestions = (await learning.suggestions(hub))["suggestions"] if canvas.may("suggestions.list") else []
 
     def of_kind(kind: str) -> list[str]:
@@ -95,14 +95,14 @@ async def needs(canvas: Canvas) -> str:
         paused=summary["paused"],
         paused_until=summary["paused_until"],
         alerts=(await alerts.alerts(hub, acknowledged=True))["alerts"] if informed else [],
-        dangers=[(it.device, in_words(it.reading, True, None)) for it in worries if it.kind == "danger"],
+        dangers=[(worry.device, in_words(worry.reading, True, None)) for worry in worries if worry.kind == "danger"],
         approvals=waiting,
         protection_off=summary["protection_off"] if informed else [],
         problems=list(state.problems(hub)) if informed else [],
         troubled=troubled,
         joined=list(offers.offers(hub)) if canvas.may("goals.accept") else [],
         drafts=(await drafts.drafts(hub))["drafts"] if canvas.may("drafts.accept") else [],
-        suggested=sum(each["status"] in _OFFERED for each in suggestions),
+        suggested=sum(suggestion["status"] in _OFFERED for suggestion in suggestions),
         unreachable=of_kind("unreachable"),
         jammed=of_kind("jammed"),
         low=of_kind("battery"),
@@ -127,7 +127,7 @@ async def _worries(canvas: Canvas) -> list[attention.Worry]:
 
 def _deed(hub: Hub, approval: Json) -> str:
     asked = hub.heart.goals[approval["goal"]].record.approvals if approval["goal"] in hub.heart.goals else {}
-    entity_id = next((id for id, each in asked.items() if each.id == approval["id"]), None)
+    entity_id = next((id for id, pending in asked.items() if pending.id == approval["id"]), None)
     return sentences.deed(hub, entity_id, approval["parameters"]) if entity_id else str(approval["text"])
 
 

@@ -118,7 +118,7 @@ async def tile(canvas: Canvas, device: str, place: Place, starred: bool) -> str:
     plain_icon = "remote" if has_keys else "dot"
     if worked:
         shown = ("power",) if kind else ()
-        sensed = [each for each in sensed if each.name in (*shown, *attention.DANGERS) and each.value]
+        sensed = [reading for reading in sensed if reading.name in (*shown, *attention.DANGERS) and reading.value]
     return await canvas.render(
         "house/tile.html",
         device=device,
@@ -128,10 +128,13 @@ async def tile(canvas: Canvas, device: str, place: Place, starred: bool) -> str:
         place=place,
         starred=starred,
         kind=kind.id if kind else "sensor",
-        icon=kind.icon if kind else next((_SENSED[it.name] for it in sensed if it.name in _SENSED), plain_icon),
-        active=any(part.active for part in parts) or any(it.name in _NOTABLE and it.value is True for it in sensed),
+        icon=kind.icon
+        if kind
+        else next((_SENSED[reading.name] for reading in sensed if reading.name in _SENSED), plain_icon),
+        active=any(part.active for part in parts)
+        or any(reading.name in _NOTABLE and reading.value is True for reading in sensed),
         parts=parts,
-        readings=list(dict.fromkeys(each.words for each in sensed))[:MAX_READINGS],
+        readings=list(dict.fromkeys(reading.words for reading in sensed))[:MAX_READINGS],
         worries=worries,
     )
 
@@ -144,7 +147,7 @@ def in_brief(hub: Hub, device: str) -> list[str]:
         _state(part, {name: hub.world.read((part.id, name), now).value for name in part.properties}) for part in worked
     ]
     sensed = _sensed(hub, _sensing_parts(hub, device, worked))
-    words += [each.words for each in sensed if not any(words) or (each.name == "power" and each.value)]
+    words += [reading.words for reading in sensed if not any(words) or (reading.name == "power" and reading.value)]
     return list(dict.fromkeys(filter(None, words)))[:MAX_READINGS]
 
 
@@ -187,7 +190,11 @@ def part_of(canvas: Canvas, part: EntityV1) -> Part:
     wanted = command.parameters if command and note and note.tone == "busy" else {}
     controls = controls_of(hub, canvas.viewer, part, wanted)
     switch = next((control for control in controls if control.kind == "switch" and control.name == "on"), None)
-    folded = [each for each in controls if each.name in _FOLDED or (each.name == "mode" and each.kind == "choice")]
+    folded = [
+        control
+        for control in controls
+        if control.name in _FOLDED or (control.name == "mode" and control.kind == "choice")
+    ]
     controls.sort(key=lambda control: control.name != "setpoint")
     state = _state(part, values) if hub.world.read((part.id, AVAILABLE), now).value else say("Unreachable")
     if any(observation.grade is EvidenceGrade.INFERRED for observation in seen.values()):
@@ -213,16 +220,16 @@ def _state(part: EntityV1, values: Mapping[str, Value]) -> str:
     words = [in_words(name, values[name], part.properties[name]) for name in names if values.get(name) is not None]
     doing = "off" if values.get("mode") == "off" else values.get("action") or values.get("state")
     moving = values.get(ACTIVITY) if values.get(ACTIVITY) != "idle" else None
-    words += [option_label(each[:40]) for each in (doing, moving) if each and isinstance(each, str)]
+    words += [option_label(activity[:40]) for activity in (doing, moving) if activity and isinstance(activity, str)]
     return " · ".join(words) or (say("Unknown") if values and not any(values.values()) else "")
 
 
 def note_on(canvas: Canvas, entity_ids: Iterable[str]) -> tuple[Note | None, CommandState | None]:
     """Of the command that stands worst. No reading tells when that changes, so it is looked at again soon."""
-    found = [each for id in entity_ids if (each := progress_of(canvas.hub, id))]
+    found = [pair for id in entity_ids if (pair := progress_of(canvas.hub, id))]
     if not found:
         return None, None
-    progress, command = min(found, key=lambda each: list(Progress).index(each[0]))
+    progress, command = min(found, key=lambda pair: list(Progress).index(pair[0]))
     canvas.again_in(5 if progress in (Progress.FAILED, Progress.NO_ANSWER) else 0.4)
     text, tone = _PROGRESS[progress]
     return Note(progress, say(_FAILURES.get(command.phase, text)), tone), command

@@ -43,7 +43,7 @@ async def assign(ctx: RequestContext) -> web.Response:
     if not chosen:
         raise Refusal(Cause.INVALID_VALUE, say("tick the devices first"))
     placed = (await ctx.ask("devices.assign", devices=chosen, area=ctx["area"]))["devices"]
-    names = listing([each["called"] for each in placed], 3)
+    names = listing([device["called"] for device in placed], 3)
     return ctx.done(
         say("Put {names} in {area}.", names=names, area=placed[0]["area_label"] or say("no room")),
         ctx.request.raw_path,

@@ -42,7 +42,7 @@ async def submit(ctx: RequestContext) -> web.Response:
     except Refusal:
         ctx.form["mark"] = editing.mark_of(editing.read(ctx.hub, file))  # now the owner has been told
         raise
-    changed = [each["id"] for each in result["goals"] if each["change"] != "unchanged"]
+    changed = [goal["id"] for goal in result["goals"] if goal["change"] != "unchanged"]
     done = {"Activated": changed, "Retired": result["gone"]}
     said = [f"{verb} {listing([titled(id) for id in goals])}." for verb, goals in done.items() if goals]
     to = "/" if "welcome" in ctx.query else address("goals", changed[0]) if len(changed) == 1 else "/goals"
@@ -68,7 +68,7 @@ async def _editor(ctx: RequestContext, file: str, text: str, preview: SetupResul
         number = min(int(match[1]), len(lines)) if match else None
         faults.append({"line": number, "source": number and lines[number - 1], "text": match[2] if match else error})
     notable = (
-        [it for it in preview["goals"] if it["change"] != "unchanged" or it["offered"] or it["warnings"]]
+        [goal for goal in preview["goals"] if goal["change"] != "unchanged" or goal["offered"] or goal["warnings"]]
         if preview
         else []
     )

@@ -34,7 +34,7 @@ async def show(ctx: RequestContext) -> web.Response:
         **time_words(ctx.hub),
         use=await ctx.ask("energy.show", since=first.isoformat(), until=last.isoformat()),
         period={
-            "lengths": [(say(label), address(each, last), each == count) for each, label in _LENGTHS.items()],
+            "lengths": [(say(label), address(length, last), length == count) for length, label in _LENGTHS.items()],
             "earlier": address(count, first - timedelta(days=1)) if first > begins else None,
             "later": address(count, last + timedelta(days=count)) if last < today else None,
         },

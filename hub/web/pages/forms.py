@@ -159,7 +159,7 @@ class Editing:
         return table
 
     def _as_written(self, table: FileTable) -> TableForm:
-        read_files([TomlFile(*each) for each in table.alone({}).items()])
+        read_files([TomlFile(*name_and_text) for name_and_text in table.alone({}).items()])
         return self.subject.form.of(table.keys or {}, self.things)
 
     async def _listen(self) -> None:
@@ -253,7 +253,9 @@ async def _list(subject: Subject, ctx: RequestContext) -> web.Response:
     if subject is REMOTES:
         names = [id for id, active_goal in hub.heart.goals.items() if "remote" in active_goal.activation.source]
     else:
-        names = [each.name for each in hub.declarations.active.values() if each.kind == subject.kind]
+        names = [
+            declaration.name for declaration in hub.declarations.active.values() if declaration.kind == subject.kind
+        ]
     sheet = sheet_of(ctx, sorted(names), PER_SHEET)
     rows = []
     for name in sheet.items:

@@ -40,7 +40,9 @@ async def show(ctx: RequestContext) -> web.Response:
         period=period,
         times=times_of(hub, period.span),
         charts=[chart_of(trace, period.span) for trace in found.traces if trace.steady_value is None],
-        steady=[(it.label, it.words(it.steady_value)) for it in found.traces if it.steady_value is not None],
+        steady=[
+            (trace.label, trace.words(trace.steady_value)) for trace in found.traces if trace.steady_value is not None
+        ],
         gaps=period.span.stretches(found.gaps),
         devices=sorted(layout.residents.get(id, ()), key=layout.names.of),
         is_room=id in layout.residents,

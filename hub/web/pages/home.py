@@ -88,13 +88,13 @@ async def _value(ctx: RequestContext) -> str:
 @page.post("/scenes", role="guest")
 async def set_scene(ctx: RequestContext) -> web.Response:
     scene = await ctx.ask("scenes.set", name=ctx["scene"])
-    failed = [each for each in scene["results"] if each["result"] == "failed"]
-    refused = [each for each in failed if _is_refused(ctx.hub, each)]
-    told = [each["text"] for each in refused[:5]]
+    failed = [result for result in scene["results"] if result["result"] == "failed"]
+    refused = [result for result in failed if _is_refused(ctx.hub, result)]
+    told = [result["text"] for result in refused[:5]]
     label = ctx.hub.layout.label_of_name
-    if stuck := [label(each["device"]) for each in failed if each not in refused]:
+    if stuck := [label(result["device"]) for result in failed if result not in refused]:
         told.append(say("It did not work for {devices}.", devices=all_of(stuck)))
-    if unsure := [label(each["device"]) for each in scene["results"] if each["result"] == "unknown"]:
+    if unsure := [label(result["device"]) for result in scene["results"] if result["result"] == "unknown"]:
         told.append(say("Not confirmed yet: {devices}.", devices=all_of(unsure)))
     return ctx.done(plain(f"{scene['label']}: {' '.join(told)}") if told else "", good=not failed)
 

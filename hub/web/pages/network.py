@@ -62,7 +62,7 @@ async def forget(ctx: RequestContext) -> web.Response:
 async def permission(ctx: RequestContext) -> web.Response:
     plugin = ctx["plugin"]
     listed = (await ctx.ask("discovery.list"))["adopted"]
-    adopted = next((each for each in listed if each["plugin"] == plugin and each["permit"]), None)
+    adopted = next((device for device in listed if device["plugin"] == plugin and device["permit"]), None)
     if adopted is None:
         raise Refusal(Cause.UNKNOWN_NAME, say("nothing of this kind is adopted"))
     areas = _movable(ctx.hub, plugin)

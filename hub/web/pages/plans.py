@@ -29,30 +29,33 @@ page = Page(MenuEntry("Plans", "/plans", "House", "When goals will run, and at w
 @page.get("/plans", role="member")
 async def show(ctx: RequestContext) -> web.Response:
     made = (await plans(ctx.hub, ctx.query.get("goal")))["plans"]
-    return await ctx.render("plans.html", plans=[each | _drawn(ctx.hub, each["periods"]) for each in made[:MAX_PLANS]])
+    return await ctx.render("plans.html", plans=[plan | _drawn(ctx.hub, plan["periods"]) for plan in made[:MAX_PLANS]])
 
 
 def _drawn(hub: Hub, periods: list[PlanPeriod]) -> Json:
     if not periods:
         return {"plots": [], "runs": []}
-    sides = [tuple(datetime.fromisoformat(each[key]).timestamp() for key in ("start", "end")) for each in periods]
+    sides = [tuple(datetime.fromisoformat(period[key]).timestamp() for key in ("start", "end")) for period in periods]
     span = Span(min(start for start, _ in sides), max(end for _, end in sides))
 
     # Periods overlap: some only give the price, and several loads may run at once.
     edges = sorted({edge for pair in sides for edge in pair})[:-1]
     during = {
-        at: [it for (start, end), it in zip(sides, periods, strict=True) if start <= at < end]
+        at: [period for (start, end), period in zip(sides, periods, strict=True) if start <= at < end]
         for at in edges[:: len(edges) // WIDTH + 1]
     }
     prices = [
-        Point(at, next((it["price"] for it in now if it["price"] is not None), None)) for at, now in during.items()
+        Point(at, next((period["price"] for period in now if period["price"] is not None), None))
+        for at, now in during.items()
     ]
-    power = [Point(at, sum(it["watts"] for it in now)) for at, now in during.items()]
+    power = [Point(at, sum(period["watts"] for period in now)) for at, now in during.items()]
     end = Point(span.end, None)
     plots = {"Price per kWh": plot(span, [*prices, end]), "Power in W": plot(span, [*power, end])}
     return {
         "plots": [(name, drawn) for name, drawn in plots.items() if drawn],
-        "running": span.stretches((start, end) for (start, end), it in zip(sides, periods, strict=True) if it["watts"]),
+        "running": span.stretches(
+            (start, end) for (start, end), period in zip(sides, periods, strict=True) if period["watts"]
+        ),
         "times": times_of(hub, span),
         "runs": [run | {"when": _when(hub, run)} for run in _runs(periods)[:MAX_LISTED]],
     }
@@ -66,11 +69,11 @@ def _when(hub: Hub, run: Json) -> str:
 def _runs(periods: list[PlanPeriod]) -> list[Json]:
     """The periods that use power, neighbours joined."""
     runs: list[Json] = []
-    for each in (each for each in periods if each["watts"]):
+    for period in (period for period in periods if period["watts"]):
         last = runs[-1] if runs else None
-        if last and (last["end"], last["label"]) == (each["start"], each["label"]):
-            cost = None if None in (last["cost"], each["cost"]) else last["cost"] + each["cost"]
-            last.update(end=each["end"], kwh=last["kwh"] + each["kwh"], cost=cost)
+        if last and (last["end"], last["label"]) == (period["start"], period["label"]):
+            cost = None if None in (last["cost"], period["cost"]) else last["cost"] + period["cost"]
+            last.update(end=period["end"], kwh=last["kwh"] + period["kwh"], cost=cost)
         else:
-            runs.append(dict(each))
+            runs.append(dict(period))
     return runs

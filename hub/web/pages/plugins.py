@@ -32,17 +32,19 @@ class _Step(NamedTuple):
 async def show(ctx: RequestContext) -> web.Response:
     listed = (await ctx.ask("plugins.list"))["plugins"]
     hub = ctx.hub
-    off = [each["name"] for each in listed if each["state"] == "off"]
+    off = [plugin["name"] for plugin in listed if plugin["state"] == "off"]
     fixed = [
         name
-        for name, it in hub.registry.plugins.items()
-        if any(each.shared for each in it.manifest.capability_families)
+        for name, hosted in hub.registry.plugins.items()
+        if any(spec.shared for spec in hosted.manifest.capability_families)
     ]
     return await ctx.render(
         "plugins.html",
-        plugins=sorted(listed, key=lambda each: each["state"] == "off"),
+        plugins=sorted(listed, key=lambda plugin: plugin["state"] == "off"),
         fixed=fixed,
-        sharing=[name for name, it in hub.registry.plugins.items() if it.manifest.house_access != HouseAccess.NONE],
+        sharing=[
+            name for name, hosted in hub.registry.plugins.items() if hosted.manifest.house_access != HouseAccess.NONE
+        ],
         set_ups={plugin: link_to(spec.id, {}) for plugin, spec in reversed(flows(hub.host.catalog).values())},
         first_steps={name: _first_step(hub, name, hub.settings.plugins.get(name, {})) for name in off},
     )

@@ -65,7 +65,7 @@ async def _propose(ctx: RequestContext, name: str, text: str) -> web.Response:
 async def _template(ctx: RequestContext) -> Json:
     """Its id has a slash, as in `energy.house/v1`."""
     id = ctx["template"]
-    known: dict[str, Json] = {each["id"]: each for each in (await ctx.ask("templates.list"))["templates"]}
+    known: dict[str, Json] = {template["id"]: template for template in (await ctx.ask("templates.list"))["templates"]}
     if id not in known:
         raise Refusal(
             Cause.UNKNOWN_NAME, say("{id!r} is none of the templates{known}", id=id[:80], known=suggestion(id, known))

@@ -54,7 +54,7 @@ async def control(ctx: RequestContext) -> web.Response:
         if not command.done():
             return quick_answer()
     results = (await command)["results"]
-    return quick_answer() if ctx.is_quick else ctx.done(" ".join(each["text"] for each in results))
+    return quick_answer() if ctx.is_quick else ctx.done(" ".join(result["text"] for result in results))
 
 
 async def _seen_through(command: Awaitable[object]) -> None:

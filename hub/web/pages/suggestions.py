@@ -13,7 +13,7 @@ LATEST_PROPOSALS = 20
 
 @page.get("/suggestions")
 async def suggestions(ctx: RequestContext) -> web.Response:
-    asked = [await ctx.ask(each) for each in ("suggestions.list", "enrollments.list", "shadow.show")]
+    asked = [await ctx.ask(operation) for operation in ("suggestions.list", "enrollments.list", "shadow.show")]
     proposals = (await ctx.ask("proposals.list"))["proposals"][: -LATEST_PROPOSALS - 1 : -1]
     return await ctx.render("suggestions.html", **asked[0], **asked[1], **asked[2], proposals=proposals)
 

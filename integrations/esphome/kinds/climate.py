@@ -51,8 +51,8 @@ class Climate(_Heated):
         if features & ClimateFeature.SUPPORTS_ACTION:
             self.properties["action"] = TEXT
         self._known = {
-            "preset": {_word(each): each for each in info.supported_presets_compat(self.version)},
-            "fan_mode": {_word(each): each for each in info.supported_fan_modes},
+            "preset": {_word(preset): preset for preset in info.supported_presets_compat(self.version)},
+            "fan_mode": {_word(fan_mode): fan_mode for fan_mode in info.supported_fan_modes},
         }
         for name, custom in ("preset", info.supported_custom_presets), ("fan_mode", info.supported_custom_fan_modes):
             if options := [*filter(None, self._known[name]), *custom]:

@@ -74,6 +74,6 @@ class Light(Kind):
         white = state.white if mode & Can.WHITE else 0
         white = max(state.cold_white, state.warm_white) if mode & Can.COLD_WARM_WHITE else white
         share = state.color_brightness if state.color_mode else 1  # before there were modes, it was not sent
-        seen = colour.decode([*(share * each for each in (state.red, state.green, state.blue)), white], "rgbw")
+        seen = colour.decode([*(share * channel for channel in (state.red, state.green, state.blue)), white], "rgbw")
         asked = self._colour_asked
         return asked if seen and asked and colour.resembles(seen, asked, "rgb") else seen

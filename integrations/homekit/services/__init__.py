@@ -22,7 +22,7 @@ _PLUG = re.compile(r"plug|socket|outlet|power strip", re.IGNORECASE)
 def room_sensors(parts: Sequence[HousePart], by_room: Mapping[str, Sequence[HousePart]]) -> list[HousePart]:
     """HomeKit wants a measurement from each thermostat and humidifier. One that has none shows that of its room."""
     room = next((part.room for part in parts if part.kind in ("climate", "humidifier")), None)
-    return [each for each in by_room.get(room, ()) if each.kind == "sensor" and each.main] if room else []
+    return [other for other in by_room.get(room, ()) if other.kind == "sensor" and other.main] if room else []
 
 
 def services_of(parts: Sequence[HousePart], in_room: Sequence[HousePart], read: Read) -> list[Service]:
@@ -39,7 +39,7 @@ def services_of(parts: Sequence[HousePart], in_room: Sequence[HousePart], read: 
 
 def _of_part(part: HousePart, nearby: Sequence[HousePart], read: Read) -> Iterable[Service]:
     def measuring(name: str) -> HousePart:
-        return next((each for each in (part, *nearby) if measures(each, name)), part)
+        return next((candidate for candidate in (part, *nearby) if measures(candidate, name)), part)
 
     if part.kind in ("sensor", "binary_sensor"):
         return sensors(part, read)

@@ -73,4 +73,4 @@ def either(condition: Value, if_true: Value = 1, if_false: Value = 0) -> Value:
 
 def only(*values: int) -> dict[str, Any]:
     """The properties of a characteristic that takes only some of its usual values."""
-    return {"ValidValues": {str(each): each for each in values}}
+    return {"ValidValues": {str(value): value for value in values}}

@@ -64,7 +64,7 @@ class Thermostat(Service):
             mode = self.reading("mode")
             stays = mode in _MODES[int(state)] and mode != "emergency_heating"
             options = self.part.properties["mode"].options
-            other = next((each for each in options if each != "off"), None)
+            other = next((option for option in options if option != "off"), None)
             if chosen := mode if stays else self._modes.get(int(state), other):
                 parameters["mode"] = chosen
         if "TargetTemperature" in written:

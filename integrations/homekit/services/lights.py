@@ -64,7 +64,7 @@ class Light(Service):
             asked = self._last_written and colour.decode(self._last_written, "hs")
             return self._last_written if asked and colour.resembles(color, asked, "xy") else colour.encode(color, "hs")
         if kelvin := self.number("color_temperature"):
-            return _WHITES[min(_WHITES, key=lambda each: abs(each - kelvin))]
+            return _WHITES[min(_WHITES, key=lambda white: abs(white - kelvin))]
         return None
 
 

@@ -50,7 +50,7 @@ class Motor(Service):
         """For a property that is true or false."""
         if (current := self.reading(name)) is None:
             return self.heading()
-        return next(each for each in (self.aim.get(name), self.heading(), current) if each is not None)
+        return next(position for position in (self.aim.get(name), self.heading(), current) if position is not None)
 
 
 class Cover(Motor):
@@ -75,7 +75,7 @@ class Cover(Motor):
         if not isinstance(current, int | float):
             return values | dict.fromkeys(("CurrentPosition", "TargetPosition", "PositionState"))
         targets = self.aim.get("position"), either(self.aim.get("open"), 100), either(self.heading(), 100), current
-        target = next(each for each in targets if isinstance(each, int | float))
+        target = next(target for target in targets if isinstance(target, int | float))
         state = STOPPED if target == current else INCREASING if target > current else DECREASING
         return values | {"CurrentPosition": current, "TargetPosition": target, "PositionState": state}
 

@@ -95,9 +95,9 @@ class Battery(Service):
     type = "BatteryService"
 
     def __init__(self, read: Read, level: HousePart | None, low: HousePart | None, charging: HousePart | None) -> None:
-        parts = [each for each in (level, low, charging) if each]
+        parts = [reading for reading in (level, low, charging) if reading]
         super().__init__(parts[0], read)
-        self.sources = {each.id for each in parts}
+        self.sources = {part.id for part in parts}
         self.label = f"{self.part.device_label} Battery"
         self._level = level
         self._low = low
@@ -107,7 +107,7 @@ class Battery(Service):
         level = self.number("battery", self._level) if self._level else None
         signs = [self.number("battery", self._low) if self._low else None]
         signs.append(None if level is None else level <= LOW_BATTERY_PERCENT)
-        values: Values = {"StatusLowBattery": max((int(each) for each in signs if each is not None), default=None)}
+        values: Values = {"StatusLowBattery": max((int(sign) for sign in signs if sign is not None), default=None)}
         if self._level:
             charges = either(self.number("battery_charging", self._charging)) if self._charging else NOT_CHARGEABLE
             values |= {"BatteryLevel": level, "ChargingState": charges}

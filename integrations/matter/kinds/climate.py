@@ -82,4 +82,4 @@ class Climate(Kind):
 
     def _first_of(self, numbers: tuple[int, ...]) -> float | None:
         found = (self.endpoint.number((Cluster.THERMOSTAT, number)) for number in numbers)
-        return divided(next((each for each in found if each is not None), None), 100)
+        return divided(next((value for value in found if value is not None), None), 100)

@@ -56,7 +56,7 @@ class Key(Kind):
         return self._actions.get(event)
 
     def tag_name(self) -> str | None:
-        tags = [(each.get("1"), each.get("2")) for each in self.endpoint.records(TAGS) if each.get("0") is None]
+        tags = [(tag.get("1"), tag.get("2")) for tag in self.endpoint.records(TAGS) if tag.get("0") is None]
         named = (name for space, names in _TAG_NAMES.items() for tag, name in enumerate(names) if (space, tag) in tags)
         return next(named, None)
 

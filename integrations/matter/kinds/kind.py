@@ -96,4 +96,4 @@ def divided(number: float | None, by: float) -> float | None:
 
 
 def word_for(number: int | None, words: Mapping[str, int]) -> str | None:
-    return next((word for word, each in words.items() if each == number), None)
+    return next((word for word, code in words.items() if code == number), None)

@@ -81,7 +81,7 @@ class Light(Kind):
             hue, saturation = colour.encode(color, "hs")
             target = {"hue": round(hue / 360 * _FULL), "saturation": round(saturation / 100 * _FULL)}
             return Invoke(Cluster.COLOR, "MoveToHueAndSaturation", {**target, **fade})
-        x, y = (round(each * _XY_FULL) for each in colour.encode(color, "xy"))
+        x, y = (round(coordinate * _XY_FULL) for coordinate in colour.encode(color, "xy"))
         return Invoke(Cluster.COLOR, "MoveToColor", {"colorX": x, "colorY": y, **fade})
 
     def _colour(self, mode: int | None) -> str | None:

@@ -71,7 +71,7 @@ class Mode(Kind):
     def describe(self) -> None:
         self.name = self.endpoint.text((Cluster.MODE_SELECT, 0)) or "mode"
         offered = self.endpoint.records((Cluster.MODE_SELECT, 2))[:MAX_OPTIONS]
-        self._modes = {label_of(each.get("0")): each["1"] for each in offered if type(each.get("1")) is int}
+        self._modes = {label_of(option.get("0")): option["1"] for option in offered if type(option.get("1")) is int}
         self.properties["value"] = choice(filter(None, self._modes))
 
     def read(self) -> Mapping[str, Value]:

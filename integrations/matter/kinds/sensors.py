@@ -130,7 +130,7 @@ def sensors_of(endpoint: Endpoint) -> Iterator[Sensor]:
             yield Sensor(endpoint, reading)
     for cluster, (property, usual) in _CONCENTRATIONS.items():
         if (cluster, 0) in endpoint.values and (unit := _UNITS.get(endpoint.integer((cluster, _UNIT)))):
-            scale = next(each for each in _SCALES if unit in each)
+            scale = next(scale for scale in _SCALES if unit in scale)
             shown = usual if usual in scale else unit
             yield Sensor(
                 endpoint, _measured((cluster, 0), property, shown, 1000 ** (scale.index(unit) - scale.index(shown)))

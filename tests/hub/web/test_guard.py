@@ -5,8 +5,8 @@ import socket
 import pytest
 
 from hub.control.accounts.access import Access
-from hub.web import throttle
 from hub.web.server import MAX_BODY_BYTES, application
+from hub.web.site import GUESS_WINDOW, GUESSES_IN_ALL, limit_on_guesses
 from tests.hub.web.client import PASSWORD, Client
 
 OPEN = {"/claim", "/login", "/healthz", "/static/{name}"}
@@ -95,9 +95,9 @@ async def test_guesses_are_limited_even_when_made_at_once(home, door):
 
 
 def test_the_limit_on_guesses_spans_addresses_and_passes(cap):
-    guesses = throttle.Throttle()
-    assert sum(guesses.admit(f"10.0.0.{each}", 0) for each in range(100)) == throttle.MAX_IN_ALL
-    assert guesses.admit("10.0.0.1", throttle.WINDOW)
+    guesses = limit_on_guesses()
+    assert sum(guesses.admit(0, f"10.0.0.{host}") for host in range(100)) == GUESSES_IN_ALL
+    assert guesses.admit(GUESS_WINDOW, "10.0.0.1")
 
 
 async def test_signing_in_leads_back_but_never_away(home, door):

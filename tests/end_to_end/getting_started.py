@@ -47,6 +47,9 @@ class Owner:
         await self.page.wait_for_load_state()
         await self.page.screenshot(path=self.pictures / f"start-{name}.png", animations="disabled")
 
+    async def is_at_step(self, name):
+        await expect(self.page.locator("[aria-current=step]")).to_contain_text(name)
+
     async def claim(self):
         await self.page.get_by_label("New password").fill("a long password")
         await self.picture("claim")
@@ -65,6 +68,7 @@ class Owner:
         await press(self.page, "Set up", "link")
         await press(self.page, "Connect")
         await expect(self.page.get_by_text("Zigbee is running")).to_be_visible(timeout=PATIENCE * 1000)
+        await self.is_at_step("Devices")
 
     async def add_devices(self):
         await press(self.page, "Add a Zigbee device", "link")
@@ -75,6 +79,7 @@ class Owner:
         await self.pair(self.sensor, "Hall motion")
         await press(self.page, "Save")
         await shows(self.page, "Add another")
+        await self.is_at_step("Devices")
 
     async def pair(self, node, name):
         await press(self.page, "Search")
@@ -85,13 +90,13 @@ class Owner:
         await self.page.get_by_label("Room").fill("Hall")
 
     async def make_a_goal(self):
-        await press(self.page, "Home", "link")
-        await press(self.page, "Make a first goal", "link")
+        await press(self.page, "Next: a first goal", "link")
         await press(self.page, "Motion light", "link")
         await self.page.get_by_label("Name of the goal").fill("Hall light")
         await self.picture("recipe")
         await press(self.page, "Preview")
         await shows(self.page, "May move")
+        await self.is_at_step("First goal")
         await self.picture("preview")
         await press(self.page, "Activate")
 

@@ -37,6 +37,32 @@ async def test_an_offer_leads_to_a_form_that_keeps_what_was_typed(home, owner):
     assert "A coop was found" not in (await owner.get("/add-device")).text
 
 
+def step_of_first_visit(seen):
+    return re.findall(r'href="([^"?]+)\?welcome" aria-current="step"', seen.source)
+
+
+async def test_the_steps_of_the_first_visit_stay_through_an_offer_and_its_form(home, owner):
+    (home.directory / "front.door").touch()
+    await home.ask("flows.list")
+    form = await follow(owner, await owner.get("/add-device?welcome"), "Set up")
+    refused = await press(owner, form, ENTER, key="wrong", side="east")
+    done = await press(owner, refused, ENTER, key="right")
+    assert [step_of_first_visit(seen) for seen in (form, refused, done)] == [["/devices"]] * 3
+    assert step_of_first_visit(await follow(owner, await owner.get("/more"), "Broker")) == []
+
+
+async def test_each_way_on_from_a_step_of_the_first_visit_shows_where_it_is(owner):
+    for start, step in ("/add-device", "/devices"), ("/recipes", "/recipes"):
+        content = (await owner.get(f"{start}?welcome")).source.partition("</h1>")[2]
+        ways = re.findall(r'<a class="(?:row|card)[^"]*" href="([^"]+)"', content)
+        assert ways
+        for way in ways:
+            expected = "/settings/broker" if "mqtt.broker" in way else step
+            assert step_of_first_visit(await owner.get(way)) == [expected], way
+    broker = await press(owner, await owner.get("/settings/broker?welcome"), "I have a broker already")
+    assert step_of_first_visit(broker) == ["/settings/broker"]
+
+
 async def test_a_step_of_a_hub_that_has_forgotten_it_leads_back_to_the_first(home, owner):
     form = await press(owner, await page_of(owner, "Broker"), "I have a broker already")
     state_of(home.hub).runs.clear()

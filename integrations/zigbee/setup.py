@@ -33,6 +33,7 @@ WAIT = "wait"
 BEGIN = "begin"
 STARTING = "Zigbee is still starting."
 _OTHER = "other"
+_OTHER_LABEL = "Another port or address"
 
 
 async def offers(situation: Situation) -> Sequence[Offer]:
@@ -96,7 +97,7 @@ def _choose(request: FlowRequest) -> Step:
     offered = request.values.get("port") if request.step == START else None
     present = str(situation.settings.get("port", ""))
     chosen = next((port for port in (offered, present) if port in listed), found[0].value if found else _OTHER)
-    options = (*found, *unknown, Option(_OTHER, "Another port or address"))
+    options = (*found, *unknown, Option(_OTHER, _OTHER_LABEL))
     address = Field(
         "address",
         "Port or address",
@@ -120,6 +121,9 @@ def _connect(request: FlowRequest) -> Step:
     typed = request.values.get("address")
     if chosen == _OTHER and not typed:
         raise ContractError("choose a stick, or type its port or address")
+    was_typed_now = typed and typed != request.situation.settings.get("port")  # the form begins with the present one
+    if chosen != _OTHER and was_typed_now and sticks.parse_port(str(typed)) != chosen:
+        raise ContractError(f'to use that address, choose "{_OTHER_LABEL}"; to use the stick, leave the address empty')
     port = sticks.parse_port(str(typed) if chosen == _OTHER else chosen)
     # What was set by hand for one stick would not suit the next.
     stale = ("radio", "baudrate", "flow_control") if port != request.situation.settings.get("port") else ()

@@ -83,6 +83,22 @@ async def test_only_a_recognised_stick_is_offered_and_without_its_libraries_the_
     assert offer["values"] == {"port": successor}
 
 
+async def test_a_typed_address_is_not_passed_over_for_the_stick_that_the_form_began_with(home, tmp_path, monkeypatch):
+    monkeypatch.setattr(sticks, "TERMINALS", tmp_path / "tty")
+    monkeypatch.setattr(sticks, "STABLE_NAMES", tmp_path / "by-id")
+    monkeypatch.setattr("hub.plugins.process.environment.folders", lambda: [tmp_path / "none"])
+    stick = plug_in(tmp_path, "ttyACM0", "1cf1:0030", "ConBee II")
+    await home.start()
+    settings = home.directory / "engine.toml"
+    with pytest.raises(Refusal):
+        await home.flow("zigbee.setup", ("connect", {"port": stick, "address": "127.0.0.1:6638"}))
+    assert stick not in settings.read_text()
+
+    await home.flow("zigbee.setup", ("connect", {"port": "other", "address": "127.0.0.1:6638"}))
+    await home.flow("zigbee.setup", ("connect", {"port": stick, "address": "socket://127.0.0.1:6638"}))
+    assert stick in settings.read_text()
+
+
 async def test_a_coordinator_on_the_network_is_offered_once_under_whichever_types_it_announces(home):
     await home.start()
     for service_type in "_zigbee-coordinator._tcp", "_slzb-06._tcp":

@@ -114,8 +114,7 @@ class _FlowPage:
         if step["status"] == "again":
             return ctx.done(step["notice"], self._start_of(step["values"]))
         part = "progress" if step["status"] == "progress" else "step"
-        welcome = "&welcome" * ("welcome" in ctx.query)
-        return ctx.done(to=f"{self._base}/{part}?run={step['run']}{welcome}")
+        return ctx.done(to=f"{self._base}/{part}?run={step['run']}")
 
     async def _show(self, ctx: RequestContext, step: Json) -> web.Response:
         return await ctx.render(

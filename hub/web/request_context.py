@@ -5,7 +5,7 @@ import hmac
 import re
 import secrets
 from collections.abc import AsyncIterator, Sequence
-from urllib.parse import quote, unquote, urlencode
+from urllib.parse import parse_qs, quote, unquote, urlencode, urlsplit
 
 from aiohttp import BodyPartReader, web
 from multidict import MultiDict
@@ -203,17 +203,23 @@ class RequestContext:
         """On to a page, by default the form's `next` or else its own, with a word on what happened."""
         if self.is_quick:
             return quick_answer(notice, good=good)
-        to = to or local_path(self["next"] or self.shown_at)
-        if "welcome" in self.query and "?" not in to and to != "/":
-            to += "?welcome"
+        to = self._onward(to or local_path(self["next"] or self.shown_at))
         response = web.Response(status=303, headers={"Location": to})
         if notice:
             self.set_cookie(response, "notice", quote(f"{'good' if good else 'bad'}:{notice}"[:_MAX_NOTICE])[:3000], 60)
         return response
 
+    def _onward(self, to: str) -> str:
+        """The address, marked as part of the first visit if this request is. That visit ends on Home."""
+        parts = urlsplit(to)
+        is_marked = "welcome" in parse_qs(parts.query, keep_blank_values=True)
+        if "welcome" not in self.query or is_marked or parts.path == "/":
+            return to
+        return parts._replace(query=f"{parts.query}&welcome".removeprefix("&")).geturl()
+
     def show_secret(self, result: Json, to: str) -> web.Response:
         """Like `done`, for a result that cannot be had again. That page finds it in `secret_shown`, for a minute."""
-        key = (self.session, f"{to}?made={secrets.token_hex(6)}")
+        key = (self.session, self._onward(f"{to}?made={secrets.token_hex(6)}"))
         self.site.secrets[key] = result
         asyncio.get_running_loop().call_later(_SECRET_SECONDS, self.site.secrets.pop, key)
         return self.done(to=key[1])

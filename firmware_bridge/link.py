@@ -50,7 +50,7 @@ class LinkLost(ConnectionError):
     """The text says why, in words for the owner."""
 
 
-class Listener(Protocol):
+class LinkListener(Protocol):
     def met(self, welcome: Welcome, channels: tuple[Channel, ...]) -> None:
         """A session has begun. The channels' states follow."""
 
@@ -60,7 +60,7 @@ class Listener(Protocol):
         """There is no session. Called again for as long as that lasts."""
 
 
-class Passage(NamedTuple):
+class TracedMessage(NamedTuple):
     number: int
     at: float
     """On the event loop's clock."""
@@ -68,7 +68,7 @@ class Passage(NamedTuple):
 
 
 @dataclass(slots=True)
-class Counts:
+class LinkCounters:
     frames: int = 0
     noise: int = 0
     resent: int = 0
@@ -84,12 +84,12 @@ def _failed(error: Exception) -> str:
 class ControllerLink:
     """A line calls `serve` for as long as it is open, and `receive` with whatever it reads."""
 
-    def __init__(self, listener: Listener, lease_ms: int) -> None:
+    def __init__(self, listener: LinkListener, lease_ms: int) -> None:
         self.channels: tuple[Channel, ...] = ()
         self.up = False
-        self.counts = Counts()
+        self.counts = LinkCounters()
         self.round_trip: float | None = None
-        self.traffic: deque[Passage] = deque(maxlen=TRAFFIC_KEPT)
+        self.traffic: deque[TracedMessage] = deque(maxlen=TRAFFIC_KEPT)
         self._listener = listener
         self._lease_ms = lease_ms
         self._loop = asyncio.get_running_loop()
@@ -261,4 +261,4 @@ class ControllerLink:
                 self._awaited[2].set_result(None)
 
     def _note(self, what: Request | Report | Noise | ProtocolError) -> None:
-        self.traffic.append(Passage(self.traffic[-1].number + 1 if self.traffic else 1, self._loop.time(), what))
+        self.traffic.append(TracedMessage(self.traffic[-1].number + 1 if self.traffic else 1, self._loop.time(), what))

@@ -6,7 +6,7 @@ import time
 from dataclasses import replace
 
 from engine_sdk import AVAILABLE, ContractError, ExecutionReceiptV2, ExecutionStateV2, InvocationModeV2, WorldSnapshotV2
-from engine_sdk.tool.bench import Command, TrialHub
+from engine_sdk.tool.bench import TrialCommand, TrialHub
 from engine_sdk.tool.child import Failed, NotTried
 
 
@@ -80,7 +80,7 @@ async def stale_revisions(bench: TrialHub) -> None:
         raise Failed("it carried out a request that was worked out before the last change")
 
 
-async def lose_the_receipt(bench: TrialHub) -> Command:
+async def lose_the_receipt(bench: TrialHub) -> TrialCommand:
     """With no receipt, the readings alone show the effect."""
     command = bench.command(await bench.look())
     receipt = await bench.send(command)
@@ -90,13 +90,13 @@ async def lose_the_receipt(bench: TrialHub) -> Command:
     return command
 
 
-async def ask_again(bench: TrialHub, command: Command) -> None:
+async def ask_again(bench: TrialHub, command: TrialCommand) -> None:
     """Nor does a restart make it forget a request that must not be carried out twice."""
     if not bench.spec.idempotent:
         await _send_again(bench, command, await bench.look(), "after a restart, a request whose receipt was lost")
 
 
-async def begin_a_task(bench: TrialHub) -> tuple[Command, ExecutionReceiptV2]:
+async def begin_a_task(bench: TrialHub) -> tuple[TrialCommand, ExecutionReceiptV2]:
     if bench.spec.invocation_mode is not InvocationModeV2.TASK:
         raise NotTried(f"{bench.spec.family} is no task")
     command = bench.command(await bench.look())
@@ -106,7 +106,7 @@ async def begin_a_task(bench: TrialHub) -> tuple[Command, ExecutionReceiptV2]:
     return command, receipt
 
 
-async def recover_the_task(bench: TrialHub, earlier: tuple[Command, ExecutionReceiptV2]) -> None:
+async def recover_the_task(bench: TrialHub, earlier: tuple[TrialCommand, ExecutionReceiptV2]) -> None:
     """After `kill -9` its handle still leads to an end, and to a true one."""
     command, receipt = earlier
     try:
@@ -134,7 +134,7 @@ async def cancellation(bench: TrialHub) -> None:
         raise Failed("a task went on after its receipt said that it had ended")
 
 
-async def _refuses(bench: TrialHub, command: Command, world: WorldSnapshotV2) -> bool:
+async def _refuses(bench: TrialHub, command: TrialCommand, world: WorldSnapshotV2) -> bool:
     receipt = command.receipt(ExecutionStateV2.FAILED)
     with contextlib.suppress(ContractError):
         receipt = await bench.send(command)
@@ -142,7 +142,7 @@ async def _refuses(bench: TrialHub, command: Command, world: WorldSnapshotV2) ->
     return receipt.state is ExecutionStateV2.FAILED and bench.same(world, await bench.look())
 
 
-async def _send_again(bench: TrialHub, command: Command, once: WorldSnapshotV2, what: str) -> None:
+async def _send_again(bench: TrialHub, command: TrialCommand, once: WorldSnapshotV2, what: str) -> None:
     receipt = await bench.see_through(command, await bench.send(command))
     if not bench.same(once, twice := await bench.look()):
         raise Failed(f"{what} was carried out twice: {_shown(bench, once)} became {_shown(bench, twice)}")

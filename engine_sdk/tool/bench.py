@@ -39,7 +39,7 @@ _PAUSE = 0.05
 _T = TypeVar("_T")
 
 
-class Command(NamedTuple):
+class TrialCommand(NamedTuple):
     """One command of a trial, with the world as it was before."""
 
     proposal: ProposedActionV1
@@ -153,7 +153,7 @@ class TrialHub:
         theirs = self.effect(other)
         return all(specs[name].same(value, theirs.get(name)) for name, value in self.effect(one).items())
 
-    def command(self, snapshot: WorldSnapshotV2, parameters: Mapping[str, Any] | None = None) -> Command:
+    def command(self, snapshot: WorldSnapshotV2, parameters: Mapping[str, Any] | None = None) -> TrialCommand:
         trial = self.trial
         id = uuid.uuid4().hex
         about = trial.family, snapshot.entities[trial.entity].target_id, trial.entity
@@ -162,12 +162,12 @@ class TrialHub:
         ids = f"authorization:{id}", request.id, request.sha256, f"policy:{id}", "trial"
         expires_at = snapshot.now + self.spec.deadline_ms / 1000
         subject = request.target_id, request.entity_id, request.capability_id, request.snapshot_id
-        return Command(proposal, request, AuthorizationV1(*ids, *subject, 0, expires_at), snapshot)
+        return TrialCommand(proposal, request, AuthorizationV1(*ids, *subject, 0, expires_at), snapshot)
 
-    async def send(self, command: Command) -> ExecutionReceiptV2:
+    async def send(self, command: TrialCommand) -> ExecutionReceiptV2:
         return self.checked(await self.executor.dispatch(command.request, command.authorization), command)
 
-    async def see_through(self, command: Command, receipt: ExecutionReceiptV2) -> ExecutionReceiptV2:
+    async def see_through(self, command: TrialCommand, receipt: ExecutionReceiptV2) -> ExecutionReceiptV2:
         """Poll it to its end, and let the world settle."""
         handle = receipt.external_handle
 
@@ -180,21 +180,21 @@ class TrialHub:
         await asyncio.sleep(self.spec.settle_ms / 1000 + _PAUSE)
         return receipt
 
-    async def carry_out(self, command: Command) -> WorldSnapshotV2:
+    async def carry_out(self, command: TrialCommand) -> WorldSnapshotV2:
         """Returns the world in which the oracle first sees the effect."""
         receipt = await self.see_through(command, await self.send(command))
         if receipt.state is not ExecutionStateV2.SUCCEEDED:
             raise Failed(f"the trial's command ended as {receipt.state}: {receipt.error}")
         return await self.confirmed(command, receipt, "the command succeeded, but the oracle never saw its effect")
 
-    async def confirmed(self, command: Command, receipt: ExecutionReceiptV2, otherwise: str) -> WorldSnapshotV2:
+    async def confirmed(self, command: TrialCommand, receipt: ExecutionReceiptV2, otherwise: str) -> WorldSnapshotV2:
         async def seen() -> WorldSnapshotV2 | None:
             after = await self.look()
             return after if self.ruling(command, receipt, after).achieved else None
 
         return await self.until(seen, otherwise)
 
-    def ruling(self, command: Command, receipt: ExecutionReceiptV2, after: WorldSnapshotV2) -> EffectDeltaV1:
+    def ruling(self, command: TrialCommand, receipt: ExecutionReceiptV2, after: WorldSnapshotV2) -> EffectDeltaV1:
         delta: EffectDeltaV1 = self._oracle.reconcile(command.proposal, command.before, receipt, after)
         return delta
 
@@ -215,7 +215,7 @@ class TrialHub:
             await asyncio.sleep(_PAUSE)
         return result
 
-    def checked(self, receipt: ExecutionReceiptV2, command: Command) -> ExecutionReceiptV2:
+    def checked(self, receipt: ExecutionReceiptV2, command: TrialCommand) -> ExecutionReceiptV2:
         if (receipt.request_id, receipt.authorization_id) != (command.request.id, command.authorization.id):
             raise Failed("a receipt must name its request and its authorization")
         if not (receipt.state.terminal or receipt.external_handle):

@@ -39,19 +39,19 @@ _BEHAVIOUR: dict[str, Sequence[Phase]] = {
 }
 
 
-class Result(StrEnum):
+class CheckResult(StrEnum):
     PASSED = "passed"
     FAILED = "FAILED"
     NOT_TRIED = "not tried"
 
 
-class Verdict(NamedTuple):
+class CheckReport(NamedTuple):
     check: str
-    result: Result
+    result: CheckResult
     detail: str = ""
 
 
-def run_checks(project: Project, trial: Trial | None) -> Iterator[Verdict]:
+def run_checks(project: Project, trial: Trial | None) -> Iterator[CheckReport]:
     """A plugin that is not sound enough to be loaded, or started, is taken no further."""
     checks: dict[str, Callable[[], object]] = {
         "inert import": functools.partial(_unstarted, load_inertly, project),
@@ -66,12 +66,12 @@ def run_checks(project: Project, trial: Trial | None) -> Iterator[Verdict]:
                 raise NotTried(f"it failed {unsound}")
             check()
         except NotTried as why:
-            yield Verdict(name, Result.NOT_TRIED, str(why))
+            yield CheckReport(name, CheckResult.NOT_TRIED, str(why))
         except Failed as why:
             unsound = name if name in ("inert import", "manifest", "observation") else None
-            yield Verdict(name, Result.FAILED, str(why))
+            yield CheckReport(name, CheckResult.FAILED, str(why))
         else:
-            yield Verdict(name, Result.PASSED)
+            yield CheckReport(name, CheckResult.PASSED)
 
 
 def _unstarted(check: Callable[[Project], None], project: Project) -> None:

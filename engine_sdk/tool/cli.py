@@ -8,7 +8,7 @@ from pathlib import Path
 
 from engine_sdk import ContractError, canonical_data
 from engine_sdk.tool import scaffold
-from engine_sdk.tool.checks import Result, run_checks
+from engine_sdk.tool.checks import CheckResult, run_checks
 from engine_sdk.tool.project import Project, find_project
 from engine_sdk.tool.trial import TRIAL_NAME, read_trial
 
@@ -102,12 +102,12 @@ def _test(arguments: argparse.Namespace) -> int:
     project = find_project(arguments.path)
     beside = project.manifest_file.with_name(TRIAL_NAME)
     trial = read_trial(arguments.trial or beside) if arguments.trial or beside.exists() else None
-    counts = dict.fromkeys(Result, 0)
+    counts = dict.fromkeys(CheckResult, 0)
     failed = []
     for verdict in run_checks(project, trial):
         _say(f"{verdict.result:<10} {verdict.check}{f': {verdict.detail}' if verdict.detail else ''}")
         counts[verdict.result] += 1
-        failed += [verdict.check] if verdict.result is Result.FAILED else []
+        failed += [verdict.check] if verdict.result is CheckResult.FAILED else []
     _say(f"{project.manifest.id}: {', '.join(f'{count} {result.lower()}' for result, count in counts.items())}.")
     return _refuse("UNHEALTHY", f"it failed {', '.join(failed)}") if failed else 0
 

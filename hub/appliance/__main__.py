@@ -10,12 +10,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from hub.appliance import card, places, slots, updates
-from hub.appliance.machine import Machine
+from hub.appliance.machine import ApplianceSystem
 from hub.control.settings_file import write_file
 from hub.places import BROKER_USER, SERVICE_DIR
 
 log = logging.getLogger(__name__)
-machine = Machine(places.SYSTEM_DIR, SERVICE_DIR)
+machine = ApplianceSystem(places.SYSTEM_DIR, SERVICE_DIR)
 BOOT_PARTITION = "/dev/engine/boot"
 
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from hub.appliance.choices import Choices, Reading, read_preseed, read_setup
+from hub.appliance.choices import Choices, ParsedChoices, read_preseed, read_setup
 from hub.errors import Refusal
 from hub.toml_file import read_text
 
@@ -39,7 +39,10 @@ def take_choices(card: Path, apply: Callable[[Choices], None], before_writing: C
 
 
 def _take(
-    path: Path, read: Callable[[str], Reading], apply: Callable[[Choices], None], before_writing: Callable[[], None]
+    path: Path,
+    read: Callable[[str], ParsedChoices],
+    apply: Callable[[Choices], None],
+    before_writing: Callable[[], None],
 ) -> list[str]:
     if path.stat().st_size > MAX_BYTES:
         return [f"{path.name}: larger than {MAX_BYTES // 1024} KiB, so none of it was used"]

@@ -34,7 +34,7 @@ class Choices:
 
 
 @dataclass
-class Reading:
+class ParsedChoices:
     choices: Choices = field(default_factory=Choices)
     problems: list[str] = field(default_factory=list)
     """They go on the card and in the log, so they never quote a line."""
@@ -43,14 +43,14 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class _Answer:
+class _ChoiceLine:
     where: str
     key: str
     typed: str
     line: int = 0
 
 
-def read_setup(text: str) -> Reading:
+def read_setup(text: str) -> ParsedChoices:
     """Lines of `name = value`. Nothing in a value is special, as passwords hold any sign."""
     lines = text.split("\n")
     answers = []
@@ -66,24 +66,24 @@ def read_setup(text: str) -> Reading:
             problems.append(f"line {index + 1}: unknown name{suggestion(fold(name), _CHECKS)}")
         elif typed:
             quoted = len(typed) > 1 and typed[0] == typed[-1] and typed[0] in "\"'"
-            answers.append(_Answer(f"line {index + 1}", key, typed[1:-1] if quoted else typed, index))
+            answers.append(_ChoiceLine(f"line {index + 1}", key, typed[1:-1] if quoted else typed, index))
     choices, used = _choose([answer for answer in answers if answer.typed], problems)
     for answer in used:
         lines[answer.line] = f"{answer.key} ="
-    return Reading(choices, problems, "\n".join(lines))
+    return ParsedChoices(choices, problems, "\n".join(lines))
 
 
-def read_preseed(text: str) -> Reading:
+def read_preseed(text: str) -> ParsedChoices:
     """Imager's rpi-preseed.toml. Its user and keyboard have no counterpart here."""
     try:
         answers = list(_preseed_answers(tomllib.loads(text)))
     except (ValueError, TypeError, AttributeError, RecursionError):
-        return Reading(problems=["this is not a file as Raspberry Pi Imager 2 writes it"])
+        return ParsedChoices(problems=["this is not a file as Raspberry Pi Imager 2 writes it"])
     problems: list[str] = []
-    return Reading(_choose(answers, problems)[0], problems)
+    return ParsedChoices(_choose(answers, problems)[0], problems)
 
 
-def _preseed_answers(file: Mapping[str, Any]) -> Iterator[_Answer]:
+def _preseed_answers(file: Mapping[str, Any]) -> Iterator[_ChoiceLine]:
     if not str(file.get("config_version")).startswith("1."):
         raise ValueError
     wlan = file.get("wlan", {})
@@ -97,10 +97,10 @@ def _preseed_answers(file: Mapping[str, Any]) -> Iterator[_Answer]:
         ("wifi_password", network and (wlan.get("password") or "none")),
         *(("ssh_key", key) for key in ssh.get("authorized_keys", ()) if ssh.get("enabled")),
     ]
-    return (_Answer("Imager's settings", key, str(typed)) for key, typed in given if typed)
+    return (_ChoiceLine("Imager's settings", key, str(typed)) for key, typed in given if typed)
 
 
-def _choose(answers: list[_Answer], problems: list[str]) -> tuple[Choices, list[_Answer]]:
+def _choose(answers: list[_ChoiceLine], problems: list[str]) -> tuple[Choices, list[_ChoiceLine]]:
     """A mistake costs only its own choice. Also returns the answers that were used."""
     chosen: dict[str, Any] = {}
     for key, check in _CHECKS.items():

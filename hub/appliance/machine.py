@@ -31,7 +31,7 @@ password_file = "{SECRETS}/{BROKER_SECRET}"
 
 
 @dataclass(frozen=True)
-class Machine:
+class ApplianceSystem:
     system_dir: Path
     hub_dir: Path
 

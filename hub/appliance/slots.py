@@ -8,8 +8,8 @@ import subprocess
 from dataclasses import replace
 from pathlib import Path
 
-from hub.appliance.machine import Machine
-from hub.appliance.updates import SPARE_BYTES, Boot, Stage, Update, after_boot, last_update, record
+from hub.appliance.machine import ApplianceSystem
+from hub.appliance.updates import SPARE_BYTES, Boot, UpdateStage, UpdateState, after_boot, last_update, record
 from hub.control.system.restore import judge_store
 from hub.errors import Refusal
 from hub.places import SETTINGS_NAME
@@ -20,14 +20,14 @@ COPY = "before-update"
 SET_ASIDE = "after-failed-update"
 
 
-def install(machine: Machine, inbox: Path, boot: Boot) -> bool:
+def install(machine: ApplianceSystem, inbox: Path, boot: Boot) -> bool:
     """True if the other slot now holds the update, and is the next to start."""
     folder = machine.system_dir
     before = last_update(machine.system_dir)
-    if before and before.stage in (Stage.RESTARTING, Stage.ON_TRIAL):
+    if before and before.stage in (UpdateStage.RESTARTING, UpdateStage.ON_TRIAL):
         inbox.unlink()  # the other slot is the only proven one, or already holds an update
         return False
-    update = Update(Stage.INSTALLING, boot.other_slot)
+    update = UpdateState(UpdateStage.INSTALLING, boot.other_slot)
     bundle = folder / "update.raucb"
     record(folder, update)
     try:
@@ -41,24 +41,29 @@ def install(machine: Machine, inbox: Path, boot: Boot) -> bool:
         if shutil.disk_usage(folder).free + bundle.stat().st_size < _size(machine.hub_dir) + SPARE_BYTES:
             raise ValueError("The card has no room for a copy of the hub's data.")
         _rauc("install", bundle)
-        update = replace(update, stage=Stage.RESTARTING, version=_version_in(update.slot))
+        update = replace(update, stage=UpdateStage.RESTARTING, version=_version_in(update.slot))
     except (ValueError, OSError) as error:
-        update = replace(update, stage=Stage.REFUSED, detail=str(error))
+        update = replace(update, stage=UpdateStage.REFUSED, detail=str(error))
     subprocess.run(["rm", "-rf", inbox, bundle], check=True)
     record(folder, update)
-    return update.stage is Stage.RESTARTING
+    return update.stage is UpdateStage.RESTARTING
 
 
-def settle(machine: Machine, boot: Boot, version: str) -> Update | None:
+def settle(machine: ApplianceSystem, boot: Boot, version: str) -> UpdateState | None:
     """At each start, before the hub. Cut short anywhere, it can be done again."""
     folder = machine.system_dir
     before = last_update(machine.system_dir)
     update = after_boot(before, boot, version)
     if update is None or update == before:
         return None
-    if update.stage is Stage.ON_TRIAL:
+    if update.stage is UpdateStage.ON_TRIAL:
         _copy(machine.hub_dir, folder / COPY)
-    elif update.stage is Stage.ROLLED_BACK and before and before.stage is Stage.ON_TRIAL and _go_back(machine):
+    elif (
+        update.stage is UpdateStage.ROLLED_BACK
+        and before
+        and before.stage is UpdateStage.ON_TRIAL
+        and _go_back(machine)
+    ):
         detail = f"Its data is as it was before the update; the newer data is in {folder / SET_ASIDE}."
         update = replace(update, detail=detail)
     record(folder, update)
@@ -74,7 +79,7 @@ def _copy(source: Path, copy: Path) -> None:
     draft.rename(copy)
 
 
-def _go_back(machine: Machine) -> bool:
+def _go_back(machine: ApplianceSystem) -> bool:
     """What the hub did on trial is kept if this release can read it. True if the copy took its place."""
     copy = machine.system_dir / COPY
     aside = machine.system_dir / SET_ASIDE
@@ -89,7 +94,7 @@ def _go_back(machine: Machine) -> bool:
     return True
 
 
-def _readable(machine: Machine) -> bool:
+def _readable(machine: ApplianceSystem) -> bool:
     with machine.as_hub():
         try:
             configured(load_settings(machine.hub_dir / SETTINGS_NAME), installed_plugins())

@@ -17,7 +17,7 @@ MAX_BUNDLE_BYTES = 2**30
 SPARE_BYTES = 64 * 2**20  # the store must never find the disk full
 
 
-class Stage(StrEnum):
+class UpdateStage(StrEnum):
     INSTALLING = "installing"
     RESTARTING = "restarting"
     ON_TRIAL = "on_trial"
@@ -27,15 +27,15 @@ class Stage(StrEnum):
     ROLLED_BACK = "rolled_back"
 
 
-UNDER_WAY = (Stage.INSTALLING, Stage.RESTARTING, Stage.ON_TRIAL)
+UNDER_WAY = (UpdateStage.INSTALLING, UpdateStage.RESTARTING, UpdateStage.ON_TRIAL)
 _TEXTS = {
-    Stage.INSTALLING: "The update is being checked and installed.",
-    Stage.RESTARTING: "Version {version} is installed, and the hub is restarting.",
-    Stage.ON_TRIAL: "Version {version} is on trial. It stays if the hub proves healthy.",
-    Stage.DONE: "The update to {version} succeeded.",
-    Stage.REFUSED: "The update was refused, and the running system is as it was.",
-    Stage.INTERRUPTED: "The update was interrupted, and the running system is as it was. Install it again.",
-    Stage.ROLLED_BACK: "Version {version} did not prove healthy, so the system before it is back.",
+    UpdateStage.INSTALLING: "The update is being checked and installed.",
+    UpdateStage.RESTARTING: "Version {version} is installed, and the hub is restarting.",
+    UpdateStage.ON_TRIAL: "Version {version} is on trial. It stays if the hub proves healthy.",
+    UpdateStage.DONE: "The update to {version} succeeded.",
+    UpdateStage.REFUSED: "The update was refused, and the running system is as it was.",
+    UpdateStage.INTERRUPTED: "The update was interrupted, and the running system is as it was. Install it again.",
+    UpdateStage.ROLLED_BACK: "Version {version} did not prove healthy, so the system before it is back.",
 }
 
 
@@ -56,8 +56,8 @@ class Boot:
 
 
 @dataclass(frozen=True)
-class Update:
-    stage: Stage
+class UpdateState:
+    stage: UpdateStage
     slot: str
     """The slot that it goes in."""
     version: str = ""
@@ -68,26 +68,28 @@ class Update:
         return f"{_TEXTS[self.stage].format(version=self.version)} {self.detail}".strip()
 
 
-def after_boot(update: Update | None, boot: Boot, version: str) -> Update | None:
+def after_boot(update: UpdateState | None, boot: Boot, version: str) -> UpdateState | None:
     """What became of the update, to judge by the slot that started. The power may have failed at any stage."""
     if boot.on_trial:
-        return Update(Stage.ON_TRIAL, boot.slot, version)
+        return UpdateState(UpdateStage.ON_TRIAL, boot.slot, version)
     if update is None or update.stage not in UNDER_WAY:
         return update
     if update.slot == boot.slot:
-        return Update(Stage.DONE, boot.slot, version)
-    return replace(update, stage=Stage.INTERRUPTED if update.stage is Stage.INSTALLING else Stage.ROLLED_BACK)
+        return UpdateState(UpdateStage.DONE, boot.slot, version)
+    return replace(
+        update, stage=UpdateStage.INTERRUPTED if update.stage is UpdateStage.INSTALLING else UpdateStage.ROLLED_BACK
+    )
 
 
-def last_update(system_dir: Path) -> Update | None:
+def last_update(system_dir: Path) -> UpdateState | None:
     try:
         kept = json.loads((system_dir / "update.json").read_bytes())
     except FileNotFoundError:
         return None
-    return Update(Stage(kept["stage"]), kept["slot"], kept["version"], kept["detail"])
+    return UpdateState(UpdateStage(kept["stage"]), kept["slot"], kept["version"], kept["detail"])
 
 
-def record(system_dir: Path, update: Update) -> None:
+def record(system_dir: Path, update: UpdateState) -> None:
     from hub.control.settings_file import write_file  # it loads the whole hub, which `engine update` does not need
 
     write_file(system_dir / "update.json", json.dumps(asdict(update)))
@@ -99,9 +101,9 @@ def running_version() -> str:
     return places.VERSION_FILE.read_text().strip()
 
 
-def current_update() -> Update | None:
+def current_update() -> UpdateState | None:
     """Root records that it is installing before it empties the inbox, so there is no moment between the two."""
-    return Update(Stage.INSTALLING, "") if places.INBOX.exists() else last_update(places.SYSTEM_DIR)
+    return UpdateState(UpdateStage.INSTALLING, "") if places.INBOX.exists() else last_update(places.SYSTEM_DIR)
 
 
 @contextlib.contextmanager

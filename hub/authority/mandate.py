@@ -12,7 +12,7 @@ _RISKS = list(RiskClass)
 
 
 @dataclass(frozen=True, slots=True)
-class Contract:
+class FamilyContract:
     """What the owner agreed to of one capability family. An upgrade that keeps to this leaves the mandate in force."""
 
     version: str
@@ -25,7 +25,7 @@ class Contract:
     """In the place of the above, where a store of format 1 says no more and the family has not been met since."""
 
     @classmethod
-    def of(cls, spec: CapabilitySpecV2) -> "Contract":
+    def of(cls, spec: CapabilitySpecV2) -> "FamilyContract":
         listed = spec.input_schema.get("properties")
         return cls(_major_version(spec), spec.risk_class, listed and tuple(sorted(listed)), spec.high_risk_schema)
 
@@ -56,7 +56,7 @@ class Mandate:
     targets: tuple[str, ...]
     entities: tuple[str, ...]
     families: tuple[str, ...]
-    contracts: Mapping[str, Contract]
+    contracts: Mapping[str, FamilyContract]
     """By family."""
     activated_by: str
     limits: Mapping[str, Any] = field(default_factory=dict)
@@ -85,7 +85,7 @@ def exact_mandate(
         targets=tuple(sorted({entity.target_id for entity in entities})),
         entities=tuple(sorted({entity.id for entity in entities})),
         families=tuple(sorted({capability.spec.family for capability in capabilities})),
-        contracts={capability.spec.family: Contract.of(capability.spec) for capability in capabilities},
+        contracts={capability.spec.family: FamilyContract.of(capability.spec) for capability in capabilities},
         activated_by="owner",
         limits={"allow_high_risk": True} if "high_risk" in allow else {},
         privacy=tuple(privacy for privacy in PrivacyClass if privacy in allow),
@@ -109,7 +109,7 @@ def breaches(mandate: Mandate, registry: Registry) -> Iterator[str]:
 def spelled_out(mandate: Mandate, registry: Registry) -> Mandate:
     """The mandate with a whole contract in the place of each fingerprint that still fits its family."""
     whole = {
-        family: Contract.of(spec)
+        family: FamilyContract.of(spec)
         for family, contract in mandate.contracts.items()
         if contract.fingerprint and (spec := registry.family(family)) and not contract.breach(spec)
     }

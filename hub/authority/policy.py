@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from engine_sdk import ActionRequestV1, EntityV1, PolicyDecisionV1, PolicyOutcome, PrivacyClass, RiskClass
-from hub.authority.mandate import Contract, Mandate
+from hub.authority.mandate import FamilyContract, Mandate
 from hub.plugins.registry import Capability
 from hub.plugins.schemas import Schema
 from hub.words import spell
@@ -105,7 +105,7 @@ def _coverage(inputs: PolicyInput, mandate: Mandate) -> Iterator[Objection]:
         yield Objection(ASK, "this is high risk")
 
 
-def _is_high_risk(inputs: PolicyInput, contract: Contract | None) -> bool:
+def _is_high_risk(inputs: PolicyInput, contract: FamilyContract | None) -> bool:
     """What was high risk when the owner agreed stays so, whatever an upgrade says."""
     capability = inputs.capability
     parameters = inputs.request.parameters

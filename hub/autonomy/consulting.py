@@ -26,7 +26,7 @@ from engine_sdk import (
     canonical_json,
 )
 from hub.authority.enrollment import strategy_of
-from hub.autonomy.view import View
+from hub.autonomy.view import StrategyView
 from hub.plugins.hosted import PluginFault
 from hub.plugins.registry import Registry
 
@@ -43,7 +43,7 @@ _ROUTES = {
 def consult(
     enrollment: AutonomyEnrollmentV2,
     context: AutonomyContextV1,
-    view: View,
+    view: StrategyView,
     registry: Registry,
     executive: ExecutiveBrainV2,
     may_call_a_brain: Callable[[], bool],
@@ -122,7 +122,7 @@ def _ask_a_brain(
 
 
 def _check_evidence(
-    decision: AutonomyDecisionV1, enrollment: AutonomyEnrollmentV2, context: AutonomyContextV1, view: View
+    decision: AutonomyDecisionV1, enrollment: AutonomyEnrollmentV2, context: AutonomyContextV1, view: StrategyView
 ) -> None:
     cited = set(decision.evidence)
     for key in decision.evidence:

@@ -13,17 +13,17 @@ PREDICTORS = ("strategy", "do_nothing", "previous_value", "same_hour_of_week")
 
 
 @dataclass(frozen=True, slots=True)
-class Forecast:
+class ShadowPrediction:
     effect: ConditionV1
     made_at: float
     hour_of_week: int
 
 
 @dataclass(frozen=True, slots=True)
-class Score:
+class ShadowScore:
     """Each closed bucket asks one question: did the proposed effect appear? The strategy always says yes."""
 
-    open: tuple[Forecast, ...] = ()
+    open: tuple[ShadowPrediction, ...] = ()
     bucket: int = 0
     """The last one with a forecast."""
     closed: int = 0
@@ -31,13 +31,13 @@ class Score:
     previous: bool = False
     by_hour: Mapping[int, bool] = field(default_factory=dict)
 
-    def forecasting(self, effect: ConditionV1, snapshot: WorldSnapshotV2, hour_of_week: int) -> "Score":
+    def forecasting(self, effect: ConditionV1, snapshot: WorldSnapshotV2, hour_of_week: int) -> "ShadowScore":
         bucket = int(snapshot.wall // BUCKET)
         if bucket == self.bucket or Evaluation(snapshot, {}).truth(effect) is not False:
             return self
-        return replace(self, open=(*self.open, Forecast(effect, snapshot.now, hour_of_week)), bucket=bucket)
+        return replace(self, open=(*self.open, ShadowPrediction(effect, snapshot.now, hour_of_week)), bucket=bucket)
 
-    def judged(self, snapshot: WorldSnapshotV2) -> "Score":
+    def judged(self, snapshot: WorldSnapshotV2) -> "ShadowScore":
         score = self
         for forecast in self.open:
             in_time = snapshot.now < forecast.made_at + AGREES_WITHIN
@@ -49,11 +49,11 @@ class Score:
     def next_close(self) -> float:
         return min((forecast.made_at + AGREES_WITHIN for forecast in self.open), default=math.inf)
 
-    def _closing(self, forecast: Forecast, appeared: bool) -> "Score":
+    def _closing(self, forecast: ShadowPrediction, appeared: bool) -> "ShadowScore":
         guesses = (True, False, self.previous, self.by_hour.get(forecast.hour_of_week, False))
         right = {
             name: self.right.get(name, 0) + (guess == appeared) for name, guess in zip(PREDICTORS, guesses, strict=True)
         }
         still_open = tuple(other for other in self.open if other is not forecast)
         by_hour = {**self.by_hour, forecast.hour_of_week: appeared}
-        return Score(still_open, self.bucket, self.closed + 1, right, appeared, by_hour)
+        return ShadowScore(still_open, self.bucket, self.closed + 1, right, appeared, by_hour)

@@ -31,7 +31,7 @@ from hub.autonomy.proposals import Proposals
 from hub.autonomy.proposed_work import ProposedWork, work_of
 from hub.autonomy.records import ENROLLED, Enrolled, Proposal, ProposalStatus
 from hub.autonomy.shadow import BUCKET
-from hub.autonomy.view import View, context_of, view_of
+from hub.autonomy.view import StrategyView, context_of, view_of
 from hub.commands.command import Command
 from hub.commands.service import CommandService
 from hub.heart.heart import Heart
@@ -61,7 +61,7 @@ class Strategies:
         self.proposals = proposals
         self.remarks: dict[str, str] = {}
         """By enrollment, how it stands."""
-        self._views: dict[str, View] = {}
+        self._views: dict[str, StrategyView] = {}
         self._evaluated_at: dict[str, float] = {}
         self._unchanged: set[str] = set()
         """Enrollments whose fingerprints have been checked since their view was last made."""

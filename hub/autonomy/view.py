@@ -23,14 +23,14 @@ MAX_CONTEXT_READINGS = 32
 
 
 @dataclass(frozen=True)
-class View:
+class StrategyView:
     own: tuple[ReadingKey, ...]
     """Of the enrolled entities, and of its own plugin's."""
     foreign: tuple[ReadingKey, ...]
     truncated: bool
 
 
-def view_of(enrollment: AutonomyEnrollmentV2, world: World, registry: Registry) -> View:
+def view_of(enrollment: AutonomyEnrollmentV2, world: World, registry: Registry) -> StrategyView:
     entities = world.layout.entities
     granted = {PrivacyClass.PUBLIC, PrivacyClass.LOCAL, *enrollment.privacy_classes}
 
@@ -60,11 +60,11 @@ def view_of(enrollment: AutonomyEnrollmentV2, world: World, registry: Registry) 
         keys = readings(found[:MAX_CONTEXT_ENTITIES])
         foreign += keys[:MAX_CONTEXT_READINGS]
         truncated |= len(found) > MAX_CONTEXT_ENTITIES or len(keys) > MAX_CONTEXT_READINGS
-    return View(own, tuple(foreign), truncated)
+    return StrategyView(own, tuple(foreign), truncated)
 
 
 def context_of(
-    enrollment: AutonomyEnrollmentV2, mode: AutonomyModeV1, view: View, snapshot: WorldSnapshotV2, world: World
+    enrollment: AutonomyEnrollmentV2, mode: AutonomyModeV1, view: StrategyView, snapshot: WorldSnapshotV2, world: World
 ) -> AutonomyContextV1:
     names = {id: world.layout.name(id) for id in snapshot.entities}
     ages = {key: world.unchanged_for(key, snapshot.now) for key in snapshot.observations}

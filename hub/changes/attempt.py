@@ -8,9 +8,9 @@ from pydantic import ValidationError
 
 from hub.brains.model.endpoint import BadAnswer, Endpoint, message, object_schema, one_of
 from hub.brains.model.settings import endpoint_of
-from hub.changes.contract import Contract
+from hub.changes.contract import ChangeContract
 from hub.changes.delivery import Work
-from hub.changes.toolbox import MAX_TURNS, Call, Toolbox
+from hub.changes.toolbox import MAX_TURNS, Toolbox, ToolCall
 from hub.errors import Cause, Refusal
 from hub.places import SETTINGS_NAME
 from hub.settings import load_settings
@@ -35,21 +35,21 @@ _READ = _call_schema("read", "path")
 _REPLACE = _call_schema("replace", "path", "old", "new")
 
 
-class _Turn(Table):
-    call: Call
+class _ModelReply(Table):
+    call: ToolCall
 
 
 def attempting(hub_dir: Path, tell: Callable[[str], None]) -> Work:
     """With the model that is set for this hub. `tell` gets a line about each call."""
 
-    async def attempt(top: Path, contract: Contract) -> None:
+    async def attempt(top: Path, contract: ChangeContract) -> None:
         endpoint = endpoint_of(load_settings(hub_dir / SETTINGS_NAME), hub_dir)
-        await _Attempt(Toolbox(top, contract), tell).run(endpoint)
+        await _EditAttempt(Toolbox(top, contract), tell).run(endpoint)
 
     return attempt
 
 
-class _Attempt:
+class _EditAttempt:
     def __init__(self, toolbox: Toolbox, tell: Callable[[str], None]) -> None:
         self._toolbox = toolbox
         self._tell = tell
@@ -79,7 +79,7 @@ class _Attempt:
         later = [_REPLACE, _call_schema("done")] if self._toolbox.revisions else []
         return object_schema({"call": {"anyOf": [_READ, *later]}})
 
-    def _perform(self, call: Call) -> str:
+    def _perform(self, call: ToolCall) -> str:
         try:
             result = self._toolbox.perform(call)
         except Refusal as refusal:
@@ -91,8 +91,8 @@ class _Attempt:
         return result
 
 
-def _parse(said: str) -> Call:
+def _parse(said: str) -> ToolCall:
     try:
-        return _Turn.model_validate_json(said).call
+        return _ModelReply.model_validate_json(said).call
     except ValidationError as error:
         raise BadAnswer.of(error) from None

@@ -36,7 +36,7 @@ def _patterns(typed: object) -> tuple[str, ...]:
 Patterns = Annotated[tuple[str, ...], BeforeValidator(_patterns)]
 
 
-class Contract(Table):
+class ChangeContract(Table):
     id: Annotated[str, AfterValidator(_id)]
     task: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_TASK)]
     writable_paths: Patterns
@@ -48,10 +48,10 @@ class Contract(Table):
         return (*self.writable_paths, *self.readable_paths)
 
 
-def load_contract(top: Path, path: Path) -> Contract:
+def load_contract(top: Path, path: Path) -> ChangeContract:
     """Starts no process."""
     file = TomlFile(str(path), read_text(path))
-    contract = file.validate(Contract, file.parse(), [])
+    contract = file.validate(ChangeContract, file.parse(), [])
     if not os.path.lexists(top / ".git"):
         raise Refusal(Cause.NO_REPOSITORY, f"{top} is not the top folder of a git repository")
     faults = [
@@ -65,7 +65,7 @@ def load_contract(top: Path, path: Path) -> Contract:
     return contract
 
 
-def doubts(top: Path, contract: Contract) -> Iterator[str]:
+def doubts(top: Path, contract: ChangeContract) -> Iterator[str]:
     """Paths that are not there. They may be meant for new files, or be mistyped."""
     for pattern in contract.visible_paths:
         folder = top

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
-from hub.changes.contract import Contract, load_contract
+from hub.changes.contract import ChangeContract, load_contract
 from hub.changes.git import Worktree, clean_environment, detached_worktree, git
 from hub.changes.paths import covered, parts_of
 from hub.errors import Cause, Refusal
@@ -27,7 +27,7 @@ _NOBODY = {
     for key, value in (("NAME", "Engine Hub"), ("EMAIL", "engine@localhost"))
 }
 
-Work = Callable[[Path, Contract], Awaitable[None]]
+Work = Callable[[Path, ChangeContract], Awaitable[None]]
 
 
 @dataclass
@@ -67,7 +67,7 @@ async def deliver(repository: Path, contract_file: Path, work: Work, seconds: fl
 def running(command: Sequence[str], standard_input: IO[bytes] | None = None) -> Work:
     """The command is trusted: it has its caller's rights, and only what it leaves in the worktree is judged."""
 
-    async def run(top: Path, contract: Contract) -> None:
+    async def run(top: Path, contract: ChangeContract) -> None:
         try:
             process = await asyncio.create_subprocess_exec(
                 *command,
@@ -142,7 +142,7 @@ def _changes(worktree: Worktree, base: str) -> tuple[str, dict[str, str]]:
     return tree, {path: header.split()[1] for header, path in zip(fields[::2], fields[1::2], strict=False)}
 
 
-def _judge(contract: Contract, modes: dict[str, str]) -> None:
+def _judge(contract: ChangeContract, modes: dict[str, str]) -> None:
     if not modes:
         raise Refusal(Cause.NO_CHANGE, "no file changed, apart from any that git ignores")
     faults = []
@@ -158,7 +158,7 @@ def _judge(contract: Contract, modes: dict[str, str]) -> None:
         raise Refusal(Cause.NOT_PERMITTED, *faults)
 
 
-def _publish(repository: Path, contract: Contract, base: str, tree: str) -> tuple[str, str]:
+def _publish(repository: Path, contract: ChangeContract, base: str, tree: str) -> tuple[str, str]:
     try:
         for role in "AUTHOR", "COMMITTER":
             git(repository, "var", f"GIT_{role}_IDENT")

@@ -13,10 +13,10 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from hub.changes.contract import Contract
+from hub.changes.contract import ChangeContract
 from hub.changes.delivery import Work, running
 from hub.changes.git import git
-from hub.changes.toolbox import MAX_TURNS, Call, Toolbox
+from hub.changes.toolbox import MAX_TURNS, Toolbox, ToolCall
 from hub.errors import Cause, Refusal
 
 WATCH_SECONDS = 0.2
@@ -36,7 +36,7 @@ _SAVED = TypeAdapter(_Progress)
 def attempting(agent: Sequence[str]) -> Work:
     """`agent` is a command. It gets the files and the task on its standard input."""
 
-    async def attempt(top: Path, contract: Contract) -> None:
+    async def attempt(top: Path, contract: ChangeContract) -> None:
         file = _progress_file(top)
         toolbox = Toolbox(top, contract)
         _save(file, _Progress(toolbox))
@@ -53,7 +53,7 @@ def attempting(agent: Sequence[str]) -> Work:
     return attempt
 
 
-def call(top: Path, wanted: Call | None) -> dict[str, object]:
+def call(top: Path, wanted: ToolCall | None) -> dict[str, object]:
     """One call of the agent that works in `top`; None for one that fits neither tool. Raises if the attempt is over."""
     file = _progress_file(top)
     progress = _load(file)
@@ -68,7 +68,7 @@ def call(top: Path, wanted: Call | None) -> dict[str, object]:
         _save(file, progress)
 
 
-def _answer(progress: _Progress, wanted: Call | None) -> dict[str, object]:
+def _answer(progress: _Progress, wanted: ToolCall | None) -> dict[str, object]:
     toolbox = progress.toolbox
     progress.calls += 1
     if progress.calls > MAX_TURNS:

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 
 from hub.changes import delivery, editor, tools
 from hub.changes.contract import doubts, load_contract
-from hub.changes.toolbox import Call
+from hub.changes.toolbox import ToolCall
 from hub.errors import Cause, Refusal
 from hub.toml_file import Table
 from hub.words import DAY
@@ -34,20 +34,20 @@ class _Request(Table):
     repo: Annotated[Path, AfterValidator(_possible)]
 
 
-class _Contracted(_Request):
+class _ContractRequest(_Request):
     contract: Annotated[Path, AfterValidator(_possible)]
 
 
-class _Check(_Contracted):
+class _CheckRequest(_ContractRequest):
     operation: Literal["check"]
 
 
-class _Read(_Contracted):
+class _ReadRequest(_ContractRequest):
     operation: Literal["read"]
     path: str
 
 
-class _Replace(_Contracted):
+class _ReplaceRequest(_ContractRequest):
     operation: Literal["replace"]
     path: str
     revision: str
@@ -55,18 +55,18 @@ class _Replace(_Contracted):
     new: str
 
 
-class _Attempt(_Contracted):
+class _AttemptRequest(_ContractRequest):
     operation: Literal["attempt"]
     agent: Annotated[list[Annotated[str, AfterValidator(_possible)]], Field(min_length=1)]
     timeout: Annotated[int, Field(ge=1, le=DAY)] = 600
 
 
-class _Call(_Request):
+class _CallRequest(_Request):
     operation: Literal["call"]
-    call: Call | None
+    call: ToolCall | None
 
 
-_AnyRequest = _Check | _Read | _Replace | _Attempt | _Call
+_AnyRequest = _CheckRequest | _ReadRequest | _ReplaceRequest | _AttemptRequest | _CallRequest
 
 
 def check(repository: Path, contract_file: Path) -> dict[str, Any]:
@@ -101,14 +101,14 @@ def _parse(request: bytes) -> _AnyRequest:
 
 
 def _perform(request: _AnyRequest) -> dict[str, Any]:
-    if isinstance(request, _Attempt):
+    if isinstance(request, _AttemptRequest):
         work = editor.attempting(request.agent)
         return asdict(asyncio.run(delivery.deliver(request.repo, request.contract, work, request.timeout)))
-    if isinstance(request, _Call):
+    if isinstance(request, _CallRequest):
         return editor.call(request.repo, request.call)
-    if isinstance(request, _Check):
+    if isinstance(request, _CheckRequest):
         return check(request.repo, request.contract)
     contract = load_contract(request.repo, request.contract)
-    if isinstance(request, _Read):
+    if isinstance(request, _ReadRequest):
         return asdict(tools.read(request.repo, contract, request.path))
     return {"revision": tools.replace(request.repo, contract, request.path, request.revision, request.old, request.new)}

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from hub.changes import tools
-from hub.changes.contract import Contract
+from hub.changes.contract import ChangeContract
 from hub.changes.git import git
 from hub.changes.paths import covered, parts_of
 from hub.errors import Cause, Refusal
@@ -19,7 +19,7 @@ MAX_LISTED = 200
 MAX_SHOWN = 32_000
 
 
-class Call(Table):
+class ToolCall(Table):
     tool: Literal["read", "replace", "done"]
     path: str = ""
     old: str = ""
@@ -31,7 +31,7 @@ class Toolbox:
     """Plain data, since an editor's attempt saves it between one call and the next."""
 
     top: Path
-    contract: Contract
+    contract: ChangeContract
     breaker: tools.LoopBreaker = field(default_factory=tools.LoopBreaker)
     revisions: dict[Path, str] = field(default_factory=dict)
     """Of each file as the model last saw it. A small model cannot be trusted to copy a hash."""
@@ -46,7 +46,7 @@ class Toolbox:
         more = [f"and {len(files) - MAX_LISTED} more"] if len(files) > MAX_LISTED else []
         return "\n".join(["Files:", *files[:MAX_LISTED], *more, "", f"Task: {self.contract.task}"])
 
-    def admit(self, call: Call) -> None:
+    def admit(self, call: ToolCall) -> None:
         self.breaker.admit(call.model_dump())
         self.strikes = 0
 
@@ -56,7 +56,7 @@ class Toolbox:
         if self.strikes >= MAX_STRIKES:
             raise refusal
 
-    def perform(self, call: Call) -> str:
+    def perform(self, call: ToolCall) -> str:
         """Returns what to tell the model. After a refusal it may try again."""
         try:
             return self._read(call) if call.tool == "read" else self._replace(call)
@@ -76,14 +76,14 @@ class Toolbox:
                 elif covered(self.contract.readable_paths, parts):
                     yield f"{path} (read only)"
 
-    def _read(self, call: Call) -> str:
+    def _read(self, call: ToolCall) -> str:
         content = tools.read(self.top, self.contract, call.path)
         if len(content.text) > MAX_SHOWN:
             raise Refusal(Cause.INVALID_VALUE, f"{call.path} has more than the {MAX_SHOWN} characters a model is shown")
         self.revisions[Path(call.path)] = content.revision
         return f"{call.path} holds:\n{content.text}\n\nTask: {self.contract.task}"
 
-    def _replace(self, call: Call) -> str:
+    def _replace(self, call: ToolCall) -> str:
         key = Path(call.path)
         seen = self.revisions.get(key, "")
         self.revisions[key] = tools.replace(self.top, self.contract, call.path, seen, call.old, call.new)

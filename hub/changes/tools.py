@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from engine_sdk import artifact_sha256
-from hub.changes.contract import Contract
+from hub.changes.contract import ChangeContract
 from hub.changes.paths import covered, link_along, parts_of
 from hub.errors import Cause, Refusal
 
@@ -25,12 +25,12 @@ class Content:
     """The SHA-256 of the file's bytes."""
 
 
-def read(top: Path, contract: Contract, path: str) -> Content:
+def read(top: Path, contract: ChangeContract, path: str) -> Content:
     stored = _load(_locate(top, path, contract.visible_paths, "readable_paths and writable_paths"), path)
     return Content(_as_shown(stored.removeprefix(_BOM), _newline(stored)), _revision(stored))
 
 
-def replace(top: Path, contract: Contract, path: str, revision: str, old: str, new: str) -> str:
+def replace(top: Path, contract: ChangeContract, path: str, revision: str, old: str, new: str) -> str:
     """Returns the new revision. A refusal leaves the file as it was."""
     file = _locate(top, path, contract.writable_paths, "writable_paths")
     stored = _load(file, path)

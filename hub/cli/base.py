@@ -59,7 +59,7 @@ class _Command(click.Command):
         self.params += _shared_options()
 
 
-class Group(click.Group):
+class CommandGroup(click.Group):
     command_class = _Command
     group_class = type
 
@@ -78,10 +78,10 @@ class Group(click.Group):
             raise click.exceptions.Exit(refusal.cause) from None
 
 
-class _Root(Group):
+class _Root(CommandGroup):
     """Commands are loaded as far as needed: those in `hubs`, such as `run`; the hub's others; then the plugins'."""
 
-    group_class = Group  # type: ignore[assignment]
+    group_class = CommandGroup  # type: ignore[assignment]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.commands:

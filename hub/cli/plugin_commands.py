@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from engine_sdk.flow_specs import OperationSpec
-from hub.cli.base import JSON, Group, Json, ask, show, wants_json
+from hub.cli.base import JSON, CommandGroup, Json, ask, show, wants_json
 from hub.cli.items import print_items
 from hub.plugins.catalog import installed_plugins
 
@@ -26,7 +26,7 @@ def groups() -> dict[str, click.Group]:
     for manifest in filter(None, (installed.manifest for installed in installed_plugins().values())):
         for spec in manifest.operations:
             first, _, last = spec.id.replace("_", "-").partition(".")
-            group = found.setdefault(first, Group(first, help=manifest.description))
+            group = found.setdefault(first, CommandGroup(first, help=manifest.description))
             if (word := spec.command or last) not in group.commands:
                 group.command(word, help=spec.description, params=_parameters(spec))(_callback(spec))
             if spec.default and group.callback is None:

@@ -81,11 +81,11 @@ def update(file: IO[bytes] | None) -> None:
         if not wants_json():
             say("Checking and installing it. The hub keeps its goals meanwhile.")
     deadline = time.monotonic() + INSTALL_SECONDS
-    while (last := updates.current_update()) and file and last.stage is updates.Stage.INSTALLING:
+    while (last := updates.current_update()) and file and last.stage is updates.UpdateStage.INSTALLING:
         if time.monotonic() > deadline:
             raise Refusal(Cause.NO_ANSWER, "the installation does not end; see: journalctl -u engine-update")
         time.sleep(1)
-    if file and last and last.stage is updates.Stage.REFUSED:
+    if file and last and last.stage is updates.UpdateStage.REFUSED:
         raise Refusal(Cause.INVALID_FILE, last.text)
     outcome = last and {"stage": last.stage, "version": last.version, "text": last.text}
     show({"version": version, "update": outcome}, for_people)

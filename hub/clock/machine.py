@@ -8,7 +8,7 @@ from typing import Protocol
 _TIME_ERROR = 5  # what adjtimex(2) returns while the kernel's clock is not synchronized
 
 
-class Machine(Protocol):
+class MachineClock(Protocol):
     check_every: int
     """The seconds between looks at whether its wall clock has jumped."""
 

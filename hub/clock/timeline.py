@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from hub.clock.machine import Machine
+from hub.clock.machine import MachineClock
 
 JUMP = 2.0  # a smaller change of the wall clock is drift
 _UNSAVED = 30.0  # how far a stored instant can be ahead of the stored anchor
@@ -40,7 +40,7 @@ class Anchor:
 
 
 class Timeline:
-    def __init__(self, machine: Machine, stored: Anchor | None, trust_clock: bool, zone: str) -> None:
+    def __init__(self, machine: MachineClock, stored: Anchor | None, trust_clock: bool, zone: str) -> None:
         self.machine = machine
         self.zone = ZoneInfo(zone)
         self._trust_clock = trust_clock

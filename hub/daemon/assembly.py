@@ -13,7 +13,7 @@ from hub.autonomy.proposals import Proposals
 from hub.autonomy.records import ENROLLED, PROPOSAL, Enrolled, Proposal
 from hub.autonomy.strategies import Strategies
 from hub.brains.executive import DeterministicExecutive
-from hub.clock.machine import Machine
+from hub.clock.machine import MachineClock
 from hub.clock.timeline import Anchor, Timeline
 from hub.commands import budgets
 from hub.commands.service import CommandService
@@ -61,7 +61,7 @@ START_WAIT = 1.0  # a plugin that takes longer starts while the hub already runs
 async def open_hub(
     directory: Path,
     settings: Settings,
-    machine: Machine,
+    machine: MachineClock,
     catalog: Mapping[str, Installed],
     *,
     with_model: bool = True,

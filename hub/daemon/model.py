@@ -3,9 +3,9 @@
 import contextlib
 from collections.abc import AsyncIterator
 
-from hub.brains.model.calls import KIND, SPENT, Calls
+from hub.brains.model.calls import KIND, SPENT, ModelCalls
 from hub.brains.model.executive import ModelExecutive
-from hub.brains.model.limits import Spent
+from hub.brains.model.limits import DailyCallCount
 from hub.brains.model.settings import endpoint_of, model_settings
 from hub.control.hub import Hub
 
@@ -17,8 +17,8 @@ async def model_in_charge(hub: Hub) -> AsyncIterator[None]:
     endpoint = endpoint_of(hub.settings, hub.directory)
     table = model_settings(hub.settings)
 
-    spent = await hub.store.get(KIND, SPENT, Spent) or Spent()
-    calls = Calls(
+    spent = await hub.store.get(KIND, SPENT, DailyCallCount) or DailyCallCount()
+    calls = ModelCalls(
         endpoint, table.calls_per_day, spent, store=hub.store, journal=hub.journal, clock=hub.clock, wake=heart.wake
     )
     if table.executive:

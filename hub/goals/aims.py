@@ -14,7 +14,7 @@ _OPPOSITE: dict[Operator, Operator] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<
 def aims_of(condition: ConditionV1, evaluation: Evaluation, movable: Collection[str]) -> tuple[Aim, ...]:
     """One aim for each reading. A part that no single reading can settle, such as `a + b < 5`, gives none."""
     merged: dict[tuple[str, str], Aim] = {}
-    for aim in _Aiming(evaluation, movable).at(condition, True):
+    for aim in _AimFinder(evaluation, movable).at(condition, True):
         if other := merged.get(aim.reading):
             lows, highs = (
                 [x for x in pair if x is not None] for pair in ((aim.low, other.low), (aim.high, other.high))
@@ -51,7 +51,7 @@ def thresholds(goals: Iterable[GoalSpecV2]) -> dict[ReadingKey, frozenset[float]
 
 
 @dataclass
-class _Aiming:
+class _AimFinder:
     evaluation: Evaluation
     movable: Collection[str]
 

@@ -11,7 +11,7 @@ from hub.words import spell
 from hub.world.layout import Layout
 
 
-class _Wish(NamedTuple):
+class _Requirement(NamedTuple):
     reading: ReadingKey
     value: Value
     among: int
@@ -21,7 +21,7 @@ class _Wish(NamedTuple):
 
 def with_exceptions(node: ConditionV1) -> ConditionV1:
     """`house.lights.off and hall_lamp.on` leaves the hall lamp out of the group, as does a smaller group."""
-    wishes: dict[ReadingKey, list[_Wish]] = {}
+    wishes: dict[ReadingKey, list[_Requirement]] = {}
     for wish in _wishes(node):
         wishes.setdefault(wish.reading, []).append(wish)
 
@@ -42,7 +42,7 @@ def with_exceptions(node: ConditionV1) -> ConditionV1:
 
 def refuse_impossible(condition: ConditionV1, movable: Collection[str], layout: Layout, registry: Registry) -> None:
     """An effect that asks two values of one reading, or one that no such device takes."""
-    asked: dict[ReadingKey, _Wish] = {}
+    asked: dict[ReadingKey, _Requirement] = {}
     for wish in (wish for wish in _wishes(condition) if wish.reading[0] in movable):
         if (other := asked.setdefault(wish.reading, wish)).value != wish.value:
             name = layout.reading_name(wish.reading)
@@ -60,16 +60,16 @@ def refuse_impossible(condition: ConditionV1, movable: Collection[str], layout: 
         raise Refusal(Cause.INVALID_VALUE, f"for {read.text}, {spell(number)} is {side}")
 
 
-def _wishes(node: ConditionV1, among: int = 0, text: str = "") -> Iterator[_Wish]:
+def _wishes(node: ConditionV1, among: int = 0, text: str = "") -> Iterator[_Requirement]:
     """The values without which it cannot hold."""
     ops = [arg.op for arg in node.args]
     if node.op in ("and", "every", "member"):
         for arg in node.args:
             yield from _wishes(arg, len(node.args) if node.op == "every" else among, node.text)
     elif node.op == "read" or (node.op, ops) == ("not", ["read"]):
-        yield _Wish(node.reads()[0], node.op == "read", among, node.text or text)
+        yield _Requirement(node.reads()[0], node.op == "read", among, node.text or text)
     elif node.op == "==" and sorted(ops) == ["const", "read"]:
-        yield _Wish(node.reads()[0], node.args[ops.index("const")].value, among, node.text or text)
+        yield _Requirement(node.reads()[0], node.args[ops.index("const")].value, among, node.text or text)
 
 
 def _numbers_asked(condition: ConditionV1) -> Iterator[tuple[ConditionV1, float]]:

@@ -79,7 +79,7 @@ NameList = Annotated[tuple[str, ...], PlainValidator(_names)]
 Grant = Literal["high_risk", "sensitive", "camera"]
 
 
-class Budget(Table):
+class GoalBudget(Table):
     actions_per_hour: Annotated[StrictInt, Field(ge=0, le=3600)] | None = None
     brain_calls_per_day: Annotated[StrictInt, Field(ge=0, le=100_000)] | None = None
 
@@ -114,7 +114,7 @@ class GoalText(Table):
     to: NameList | None = None
     allow: Annotated[tuple[Grant, ...], BeforeValidator(_names)] = ()
     expires: Annotated[datetime | float, PlainValidator(_expiry)] | None = None
-    budget: Budget | None = None
+    budget: GoalBudget | None = None
     learn: StrictBool = False
     template: Annotated[str, Field(max_length=200), AfterValidator(lambda id: id.strip().lower())] | None = None
     parameters: Annotated[dict[str, Any], PlainValidator(_parameters)] | None = Field(None, alias="with")
@@ -228,7 +228,7 @@ def _plain(value: object) -> object:
             key: [condition.text for condition in setting] if isinstance(setting, tuple) else setting
             for key, setting in value.items()
         }
-    if isinstance(value, Budget | EachDevice):
+    if isinstance(value, GoalBudget | EachDevice):
         return value.model_dump(exclude_none=True)
     return value.isoformat() if isinstance(value, datetime) else list(value) if isinstance(value, tuple) else value
 
@@ -350,5 +350,5 @@ def _read_goal(file: TomlFile, name: str, table: object) -> GoalText:
             raise Refusal(Cause.INVALID_FILE, file.fault([name, "for_each"], cause))
         keys["each_device"] = file.validate(EachDevice, keys.pop("for_each"), [name, "for_each"])
     if "budget" in keys:
-        keys["budget"] = file.validate(Budget, keys["budget"], [name, "budget"])
+        keys["budget"] = file.validate(GoalBudget, keys["budget"], [name, "budget"])
     return file.validate(GoalText, keys, [name])

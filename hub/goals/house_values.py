@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PlainValidator, StrictFloat, model_validator
 
 from engine_sdk import PropertySpec, Value, ValueKind
-from hub.goals.schedules import DAYS, EVERY_DAY, Entry, parse_days
+from hub.goals.schedules import DAYS, EVERY_DAY, ScheduleEntry, parse_days
 from hub.goals.syntax import Condition
 from hub.toml_file import Table
 from hub.words import DAY, fold, listing, parse_time_of_day, presentable, spell, suggestion
@@ -38,7 +38,7 @@ def _choices(typed: object) -> tuple[str, ...]:
     return choices
 
 
-def _entries(typed: object) -> tuple[Entry, ...]:
+def _entries(typed: object) -> tuple[ScheduleEntry, ...]:
     if not (isinstance(typed, list) and all(isinstance(entry, dict) for entry in typed)):
         raise ValueError(f"must be a list of entries, as [{_ENTRY}]")
     if len(typed) > MAX_ENTRIES:
@@ -50,14 +50,14 @@ def _entries(typed: object) -> tuple[Entry, ...]:
     return entries
 
 
-def _entry(keys: dict[str, Any]) -> Entry:
+def _entry(keys: dict[str, Any]) -> ScheduleEntry:
     if unknown := sorted(keys.keys() - {"from", "value", "days"}):
         raise ValueError(f"an entry has no key {unknown[0]!r}{suggestion(unknown[0], ('from', 'value', 'days'))}")
     if not {"from", "value"} <= keys.keys():
         raise ValueError(f"each entry needs from and value, as {_ENTRY}")
     if (start := parse_time_of_day(str(keys["from"]))) == DAY:
         raise ValueError('an entry at midnight is from = "00:00"')
-    return Entry(start, parse_days(keys["days"]) if "days" in keys else EVERY_DAY, keys["value"])
+    return ScheduleEntry(start, parse_days(keys["days"]) if "days" in keys else EVERY_DAY, keys["value"])
 
 
 def clock_text(seconds: Value) -> str:
@@ -76,7 +76,7 @@ class ValueText(Table):
     step: Annotated[StrictFloat, Field(ge=1e-6, le=LARGEST)] | None = None
     unit: Annotated[str, Field(max_length=20)] | None = None
     default: Any = None
-    schedule: Annotated[tuple[Entry, ...], PlainValidator(_entries)] = ()
+    schedule: Annotated[tuple[ScheduleEntry, ...], PlainValidator(_entries)] = ()
     derived: Condition | None = Field(default=None, alias="is")
 
     @functools.cached_property
@@ -94,7 +94,7 @@ class ValueText(Table):
         return PropertySpec(kind, self.unit, self.min, self.max, options=self.choices, step=self.step)
 
     @functools.cached_property
-    def entries(self) -> tuple[Entry, ...]:
+    def entries(self) -> tuple[ScheduleEntry, ...]:
         return tuple(entry._replace(value=fit(entry.value, self.spec)) for entry in self.schedule)
 
     @functools.cached_property

@@ -9,7 +9,7 @@ from hub.words import spell
 
 
 @dataclass(frozen=True, slots=True)
-class Preferred:
+class PreferredLevel:
     preference_id: str
     property: str
     effect_id: str
@@ -29,7 +29,7 @@ def written_level(effect: DesiredEffectV1, name: str) -> float | None:
     return (min(numbers) + max(numbers)) / 2 if numbers else None
 
 
-def with_preferred(written: GoalSpecV2, preferred: Iterable[Preferred]) -> GoalSpecV2:
+def with_preferred(written: GoalSpecV2, preferred: Iterable[PreferredLevel]) -> GoalSpecV2:
     """Only numbers in its effects change: what it may move, its guard and its constraint stay."""
     ordered = sorted(
         preferred, key=lambda preference: bool(preference.context)
@@ -56,7 +56,7 @@ def _compared(node: ConditionV1, name: str) -> ConditionV1 | None:
     return None
 
 
-def _shifted(node: ConditionV1, shifts: list[tuple[Preferred, float]]) -> ConditionV1:
+def _shifted(node: ConditionV1, shifts: list[tuple[PreferredLevel, float]]) -> ConditionV1:
     args = [_shifted(arg, shifts) for arg in node.args]
     for preferred, shift in shifts:
         if (number := _compared(node, preferred.property)) and isinstance(number.value, int | float):

@@ -20,7 +20,7 @@ _T = TypeVar("_T")
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class PressSource:
     """A reading in which a remote's presses arrive."""
 
     key: ReadingKey
@@ -40,7 +40,7 @@ class Remote:
     """The id of its device, or of the one part that was named."""
     name: str
     button: str
-    sources: tuple[Source, ...]
+    sources: tuple[PressSource, ...]
     only_when: ConditionV1 | None
     controlled: tuple[str, ...]
     keys: dict[str, tuple[ConditionV1, ...]]
@@ -67,7 +67,7 @@ def remote_of(goal: GoalSpecV2, layout: Layout) -> Remote | None:
     )
 
 
-def sources_of(place: str, layout: Layout) -> tuple[Source, ...]:
+def sources_of(place: str, layout: Layout) -> tuple[PressSource, ...]:
     """They are looked up anew as the house changes, since a remote may announce its keys only once they are used."""
     parts = layout.part_names(place) if place in layout.devices else {"": layout.entities.get(place)}
     for name in _ACTION, _PRESSED:
@@ -81,7 +81,7 @@ def sources_of(place: str, layout: Layout) -> tuple[Source, ...]:
         found = {label: part for label, part in found.items() if not part.name} or found
         if found:
             return tuple(
-                Source(
+                PressSource(
                     (part.id, name),
                     f"{label}_" if len(found) > 1 else "",
                     tuple(map(fold, part.properties[name].options)) if name == _ACTION else (PLAIN_PRESS,),

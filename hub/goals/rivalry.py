@@ -24,7 +24,7 @@ class Clash:
 
 
 @dataclass(frozen=True)
-class _Wish:
+class _GoalAim:
     goal: GoalSpecV2
     aim: Aim
     given: frozenset[tuple[ConditionV1, bool]]
@@ -33,7 +33,7 @@ class _Wish:
 
 def clashes(goals: Sequence[GoalSpecV2], involving: Collection[str]) -> list[Clash]:
     """Pairs of equal priority that can want one reading two ways at once."""
-    wishes: dict[tuple[ReadingKey, int], list[_Wish]] = defaultdict(list)
+    wishes: dict[tuple[ReadingKey, int], list[_GoalAim]] = defaultdict(list)
     for goal in goals:
         for wish in _wishes(goal):
             wishes[wish.aim.reading, goal.priority].append(wish)
@@ -105,13 +105,13 @@ def _ring(feeds: dict[str, list[str]], start: str) -> list[str] | None:
     return None
 
 
-def _wishes(goal: GoalSpecV2) -> Iterator[_Wish]:
+def _wishes(goal: GoalSpecV2) -> Iterator[_GoalAim]:
     for effect in (goal.effect, goal.otherwise):
         if effect and effect.entity_ids and not any(node.op in ("or", "in") for node in effect.condition.walk()):
             guards = [(goal.when, effect.id == MAIN), (goal.start_if if effect.id == MAIN else None, True)]
             given = frozenset(part for guard, holds in guards if guard for part in _parts(guard, holds))
             for aim in _plain_aims(effect.condition, effect.entity_ids):
-                yield _Wish(goal, aim, given)
+                yield _GoalAim(goal, aim, given)
 
 
 def _plain_aims(condition: ConditionV1, movable: Collection[str] = ()) -> tuple[Aim, ...]:

@@ -15,7 +15,7 @@ _SETS_OF_DAYS = {"weekdays": range(5), "weekend": range(5, 7), "weekends": range
 EVERY_DAY = frozenset(range(7))
 
 
-class Entry(NamedTuple):
+class ScheduleEntry(NamedTuple):
     start: int
     """Seconds after midnight, by the clock on the wall."""
     days: frozenset[int]
@@ -49,7 +49,7 @@ def _days_of(word: str) -> Sequence[int]:
     return [(start + count) % 7 for count in range((end - start) % 7 + 1)]
 
 
-def turns_around(entries: Sequence[Entry], wall: float, zone: ZoneInfo) -> tuple[Turn, Turn]:
+def turns_around(entries: Sequence[ScheduleEntry], wall: float, zone: ZoneInfo) -> tuple[Turn, Turn]:
     """The last turn up to that moment, and the first after it."""
     today = datetime.fromtimestamp(wall, zone).date()
     back = (turn for count in range(8) for turn in reversed(list(_turns(entries, today - timedelta(count), zone))))
@@ -57,7 +57,7 @@ def turns_around(entries: Sequence[Entry], wall: float, zone: ZoneInfo) -> tuple
     return next(turn for turn in back if turn.wall <= wall), next(turn for turn in ahead if turn.wall > wall)
 
 
-def _turns(entries: Sequence[Entry], day: date, zone: ZoneInfo) -> Iterator[Turn]:
+def _turns(entries: Sequence[ScheduleEntry], day: date, zone: ZoneInfo) -> Iterator[Turn]:
     for entry in sorted((entry for entry in entries if day.weekday() in entry.days), key=lambda entry: entry.start):
         yield Turn(_first_reached(datetime.combine(day, time()) + timedelta(seconds=entry.start), zone), entry.value)
 

@@ -26,13 +26,13 @@ _EARLIEST_FIXED_START = {"sunrise": -_NOON, "sunset": 0}
 _NEAR = 3 * _HOUR  # an end with a larger offset is in another part of the day than its sunrise or sunset
 
 
-class Span(NamedTuple):
+class DailySpan(NamedTuple):
     start: float
     length: float
 
 
-_NEVER = Span(0, 0)
-_ALL_DAY = Span(0, DAY)
+_NEVER = DailySpan(0, 0)
+_ALL_DAY = DailySpan(0, DAY)
 
 
 class _SunEnd(NamedTuple):
@@ -53,7 +53,7 @@ def follows_sun(end: ConditionV1) -> bool:
     return end.op != "const" and end.args[0].entity_id != HOUSE and end.args[0].property in _EARLIEST
 
 
-def span_of(start: ConditionV1, end: ConditionV1, snapshot: WorldSnapshotV2) -> Span | None:
+def span_of(start: ConditionV1, end: ConditionV1, snapshot: WorldSnapshotV2) -> DailySpan | None:
     """None while the sun is unknown."""
     match _end_of(start, snapshot), _end_of(end, snapshot):
         case _SunEnd() as first, _SunEnd() as last:
@@ -64,7 +64,7 @@ def span_of(start: ConditionV1, end: ConditionV1, snapshot: WorldSnapshotV2) -> 
             return _span(_on_its_day(fixed, _EARLIEST_FIXED_START[last.event] + _far_offset(last)), last.at)
         case float() as begins, float() as ends:
             length = DAY if ends - begins == DAY else (ends - begins) % DAY
-            return Span(begins, 0 if length > _CROSSED and _is_usually_short(start, end) else length)
+            return DailySpan(begins, 0 if length > _CROSSED and _is_usually_short(start, end) else length)
     return None
 
 
@@ -94,22 +94,22 @@ def _end_of(end: ConditionV1, snapshot: WorldSnapshotV2) -> _SunEnd | float | No
     return _SunEnd(event, offset, _NOON + offset, polar_night=True)
 
 
-def _between_sun_ends(first: _SunEnd, last: _SunEnd) -> Span:
+def _between_sun_ends(first: _SunEnd, last: _SunEnd) -> DailySpan:
     if first.event == last.event:
-        return Span(first.at, (last.offset - first.offset) % DAY) if math.isfinite(first.at) else _NEVER
+        return DailySpan(first.at, (last.offset - first.offset) % DAY) if math.isfinite(first.at) else _NEVER
     overnight = first.event == "sunset"
     if first.polar_night:
         return _ALL_DAY if overnight else _NEVER
     return _span(first.at, last.at + DAY * overnight)
 
 
-def _span(start: float, end: float) -> Span:
+def _span(start: float, end: float) -> DailySpan:
     """A start that the sun does not give is the day's beginning, and such an end is the day's end."""
     if end <= start:
         return _NEVER
     start = 0 if start == -math.inf else start
     end = DAY if end == math.inf else end
-    return Span(start, min(max(end - start, 0), DAY))
+    return DailySpan(start, min(max(end - start, 0), DAY))
 
 
 def _on_its_day(time: float, earliest: float) -> float:

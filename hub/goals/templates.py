@@ -22,7 +22,7 @@ _READERS: Mapping[str, Callable[[str], object]] = {
 
 
 @dataclass(frozen=True)
-class Expansion:
+class TemplateExpansion:
     parsed: ParsedGoal
     spec: GoalTemplateSpecV1
     parameters: Mapping[str, Any]
@@ -61,7 +61,7 @@ def _understood(value: Any, schema: Mapping[str, Any]) -> Any:
     return read(value) if read and isinstance(value, str) else value
 
 
-def expand(parsed: ParsedGoal, registry: Registry, context: AutonomyContextV1 | None) -> Expansion:
+def expand(parsed: ParsedGoal, registry: Registry, context: AutonomyContextV1 | None) -> TemplateExpansion:
     specs = {id: spec for id, (_, spec) in registry.declared("goal_templates").items()}
     parameters = checked_parameters(parsed, specs)
     found = registry.template(parsed.text.template or "")
@@ -76,7 +76,7 @@ def expand(parsed: ParsedGoal, registry: Registry, context: AutonomyContextV1 | 
         text = parse_goal(parsed.id, keys, spec.id).text.model_copy(update=own)
     except (ContractError, PluginFault, Refusal) as fault:
         raise Refusal(Cause.INVALID_FILE, parsed.fault("with", str(fault))) from None
-    return Expansion(replace(parsed, text=text, blamed="with"), spec, parameters, compiled)
+    return TemplateExpansion(replace(parsed, text=text, blamed="with"), spec, parameters, compiled)
 
 
 def checked_keys(compiled: object, schema: Mapping[str, Any]) -> Mapping[str, Any]:

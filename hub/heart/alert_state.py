@@ -61,14 +61,14 @@ class AlertNews(NamedTuple):
     """False while the goal is paused or has ended, so that `holds` says nothing of the house."""
 
 
-class Message(NamedTuple):
+class AlertMessage(NamedTuple):
     text: str
     repeats: bool = False
     current: bool = True
     """It is about how things are now. Only such a message is spoken."""
 
 
-class Moment(NamedTuple):
+class AlertInput(NamedTuple):
     now: float
     wall: float
     text: Callable[[], str]
@@ -78,25 +78,27 @@ class Moment(NamedTuple):
     """The guard is an event, which is always over by the time that anyone hears of it."""
 
 
-def follow(alert: Alert | None, news: AlertNews, goal: GoalSpecV2, at: Moment) -> tuple[Alert | None, Message | None]:
+def follow(
+    alert: Alert | None, news: AlertNews, goal: GoalSpecV2, at: AlertInput
+) -> tuple[Alert | None, AlertMessage | None]:
     if news.fired:
         alert = _fired(alert, goal, at)
     if alert is None:
-        return None, Message(news.truth) if news.corrects and news.truth else None
+        return None, AlertMessage(news.truth) if news.corrects and news.truth else None
     over = not news.holds and (news.watching or alert.over)
     alert = replace(alert, holds=news.holds, over=over, truth=alert.truth if news.truth is None else news.truth)
     if news.corrects and not alert.unsent:
-        return alert, Message(alert.truth)
+        return alert, AlertMessage(alert.truth)
     if news.settling and not news.fired:
         return alert, None
     if alert.unsent and at.now >= alert.quiet_until:
         at_once = news.fired and alert.unsent == 1
         text = alert.whole_text if at_once else catching_up(alert, at.time_of, over=over and not at.momentary)
         sent = replace(alert, unsent=0, quiet_until=at.now + QUIET_FOR, repeats_from=at.now)
-        return sent, Message(text, current=at_once or alert.holds)
+        return sent, AlertMessage(text, current=at_once or alert.holds)
     if at.now >= _repeat_at(alert, goal):
         said = replace(alert, text=at.text(), unsent=0, repeats_from=at.now)
-        return said, Message(said.whole_text, repeats=not alert.unsent)
+        return said, AlertMessage(said.whole_text, repeats=not alert.unsent)
     return alert, None
 
 
@@ -114,7 +116,7 @@ def _repeat_at(alert: Alert, goal: GoalSpecV2) -> float:
     return alert.repeats_from + goal.repeat if goal.repeat and alert.holds and alert.stands else math.inf
 
 
-def _fired(alert: Alert | None, goal: GoalSpecV2, at: Moment) -> Alert:
+def _fired(alert: Alert | None, goal: GoalSpecV2, at: AlertInput) -> Alert:
     fresh = Alert(at.text(), goal.urgent, goal.version, at.wall, at.wall, unsent=1, repeats_from=at.now)
     if alert is None:
         return fresh

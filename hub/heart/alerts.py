@@ -9,7 +9,7 @@ from engine_sdk import GoalSpecV2, Milestone, PropertySpec, ReadingKey, Value
 from hub.actors import Actor
 from hub.clock.timeline import Gap
 from hub.goals.alert_text import filled, with_contacts_named
-from hub.heart.alert_state import Alert, AlertNews, Message, Moment, catching_up, follow, next_look
+from hub.heart.alert_state import Alert, AlertInput, AlertMessage, AlertNews, catching_up, follow, next_look
 from hub.heart.situation import Situation
 from hub.heart.speech import Speech
 from hub.runtime import Runtime
@@ -49,7 +49,7 @@ class AlertBoard:
         snapshot = situation.snapshot
         before = self._alerts.get(goal.id)
         text = functools.partial(self._text, situation)
-        at = Moment(snapshot.now, snapshot.wall, text, self._time, situation.traits.momentary)
+        at = AlertInput(snapshot.now, snapshot.wall, text, self._time, situation.traits.momentary)
         alert, message = follow(before, news, goal, at)
         if alert != before:
             self._put(goal.id, alert)
@@ -69,7 +69,7 @@ class AlertBoard:
         ended = replace(alert, holds=False, unsent=0)
         self._put(goal.id, ended if ended.stands else None)
         if alert.unsent:
-            self._announce(Message(catching_up(alert, self._time, over=False)), goal)
+            self._announce(AlertMessage(catching_up(alert, self._time, over=False)), goal)
 
     def acknowledge(self, goal_id: str, actor: Actor, *, goal_is_active: bool) -> Alert:
         alert = replace(self._alerts[goal_id], acknowledged_by=str(actor), unsent=0)
@@ -88,7 +88,7 @@ class AlertBoard:
         if not (alert and before and replace(before, truth=alert.truth) == alert):
             self._runtime.store.commit(vital=bool(alert and alert.urgent))
 
-    def _send(self, message: Message, situation: Situation) -> None:
+    def _send(self, message: AlertMessage, situation: Situation) -> None:
         goal = situation.activation.goal
         speaks = bool(goal.speakers) and message.current
         only_spoken = speaks and not (goal.people or goal.urgent)
@@ -101,7 +101,7 @@ class AlertBoard:
         if speaks:
             self._speech.say(goal.id, message.text, functools.partial(self._spoken, message, goal, only_spoken))
 
-    def _spoken(self, message: Message, goal: GoalSpecV2, only_spoken: bool, faults: list[str]) -> None:
+    def _spoken(self, message: AlertMessage, goal: GoalSpecV2, only_spoken: bool, faults: list[str]) -> None:
         if (alert := self._alerts.get(goal.id)) and alert.unspoken == message.text:
             self._put(goal.id, replace(alert, unspoken=""))
         if faults and only_spoken:
@@ -109,7 +109,7 @@ class AlertBoard:
         elif faults:
             self._runtime.journal.say(Kind.NOTE, f"The alert was not spoken: {listing(faults)}.", goal.id)
 
-    def _announce(self, message: Message, goal: GoalSpecV2) -> None:
+    def _announce(self, message: AlertMessage, goal: GoalSpecV2) -> None:
         self._runtime.journal.announce(
             Milestone.ALERT, message.text, goal.id, goal.urgent, to=goal.people, repeats=message.repeats
         )

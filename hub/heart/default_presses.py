@@ -8,7 +8,7 @@ from engine_sdk import AVAILABLE, EntityV1, Value
 from engine_sdk.remote import Control, Dial, Intent
 from hub.commands.machine import OPEN, Phase
 from hub.goals.remotes import control_of
-from hub.heart.remote_state import Hold, Targets
+from hub.heart.remote_state import HeldKey, Targets
 from hub.heart.situation import Situation
 
 HOLD_INTERVAL = 1 / 3
@@ -33,7 +33,7 @@ class _Member(NamedTuple):
         return value if isinstance(value, int | float) else None
 
 
-class Controlled:
+class ControlledGroup:
     """The entities that a remote works as one. `expected` is what an earlier press is still bringing about."""
 
     def __init__(self, entity_ids: Sequence[str], situation: Situation, expected: Targets) -> None:
@@ -103,13 +103,13 @@ class Controlled:
             if (dial := member.control.level) and (dial.starts or member.control.travels)
         }
 
-    def begin_hold(self, action: str, intent: Intent) -> tuple[Hold, Targets]:
+    def begin_hold(self, action: str, intent: Intent) -> tuple[HeldKey, Targets]:
         now = self._situation.snapshot.now
         starts = {member.entity.id: level for member, _, level in self._turned(intent) if not member.control.travels}
-        hold, targets = self.go_on(Hold(action, intent, now, starts, now))
+        hold, targets = self.go_on(HeldKey(action, intent, now, starts, now))
         return hold, {**self._without_a_dial(intent), **targets}
 
-    def go_on(self, hold: Hold) -> tuple[Hold, Targets]:
+    def go_on(self, hold: HeldKey) -> tuple[HeldKey, Targets]:
         """The levels follow from how long the key has been down, so a slow device does not slow the hold."""
         now = self._situation.snapshot.now
         sign = _SIGNS[hold.intent]

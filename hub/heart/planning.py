@@ -26,7 +26,7 @@ from hub.commands.command import Command, CommandCause, CommandTerms, Parameters
 from hub.commands.holds import hold_ends, yield_seconds
 from hub.goals.aims import aims_of
 from hub.goals.evaluation import Evaluation, lit_key
-from hub.heart.ramps import Stage, ramp_for, stage_of
+from hub.heart.ramps import RampProgress, ramp_for, stage_of
 from hub.heart.record import GoalRecord, just_after
 from hub.heart.restoring import moves_back
 from hub.heart.situation import Situation
@@ -39,7 +39,7 @@ from hub.words import phrase
 from hub.world.setters import SETTER
 
 
-class Wanted(NamedTuple):
+class WantedCommand(NamedTuple):
     """A command, with the terms that a goal's commands always have."""
 
     command: Command
@@ -50,7 +50,7 @@ class Wanted(NamedTuple):
 class EffectPlan:
     """The commands that would bring one effect about, and what stands in their way."""
 
-    wanted: list[Wanted] = field(default_factory=list)
+    wanted: list[WantedCommand] = field(default_factory=list)
     obstacles: dict[str, GoalStatus] = field(default_factory=dict)
     """By entity, why the goal cannot move it."""
     remark: GoalStatus | None = None
@@ -60,7 +60,7 @@ class EffectPlan:
     aims: tuple[Aim, ...] = ()
 
 
-class Planner:
+class CommandPlanner:
     """Plans for one step. It updates the brain's memory in `record`, which is the step's own copy."""
 
     def __init__(self, situation: Situation, record: GoalRecord, evaluation: Evaluation) -> None:
@@ -149,7 +149,7 @@ class Planner:
         gives_back = isinstance(move, Move) and not move.needed and isinstance(move.parameters, Mapping)
         return gives_back and self._situation.restarts_anothers_run(move.entity_id, move.parameters)
 
-    def _stage(self, move: Move) -> Stage | None:
+    def _stage(self, move: Move) -> RampProgress | None:
         """Where `over` has got to with this move. None if a person has ended it."""
         situation = self._situation
         ramps = self._record.ramps
@@ -162,14 +162,16 @@ class Planner:
         if ramp is None or ramp.target != move.parameters:
             entity = self._snapshot.entities.get(id)
             if entity is None or self._obstacle(self._goal.effects()[0], id, ()):
-                return Stage(move)  # it begins when the device is free
+                return RampProgress(move)  # it begins when the device is free
             ramp = ramp_for(move, situation)
             self._record.ramps = {**ramps, id: ramp}
         return stage_of(ramp, move, situation, self._goal.over)
 
-    def _spreading(self, plan: EffectPlan, moves: Sequence[Move], stages: Sequence[Stage | None]) -> EffectPlan:
+    def _spreading(self, plan: EffectPlan, moves: Sequence[Move], stages: Sequence[RampProgress | None]) -> EffectPlan:
         fades = {stage.move.entity_id: stage.fade for stage in stages if stage}
-        plan.wanted = [Wanted(wanted._replace(fade=fades[wanted.entity_id]), terms) for wanted, terms in plan.wanted]
+        plan.wanted = [
+            WantedCommand(wanted._replace(fade=fades[wanted.entity_id]), terms) for wanted, terms in plan.wanted
+        ]
         for move, stage in zip(moves, stages, strict=True):
             name = self._situation.name(move.entity_id)
             if stage is None:
@@ -211,7 +213,7 @@ class Planner:
 
     def _wanted(
         self, move: Move, effect: DesiredEffectV1, specialist: str | None, constraints: Sequence[Aim] | None
-    ) -> Wanted:
+    ) -> WantedCommand:
         situation = self._situation
         goal = self._goal
         record = self._record
@@ -266,7 +268,7 @@ class Planner:
         if constraints is not None:
             terms.constraint = functools.partial(self._objections, move, capability, constraints)
         cause = CommandCause(self._purpose(effect), move.rationale, by, effect.id, (situation.scope, snapshot))
-        return Wanted(Command(situation.actor, id, parameters, cause, family, terms), terms)
+        return WantedCommand(Command(situation.actor, id, parameters, cause, family, terms), terms)
 
     def _begins_run(
         self, move: Move, effect: DesiredEffectV1, capability: Capability, specialist: str | None, handling: Handling

@@ -10,8 +10,8 @@ from hub.goals.compiler import movable_ids
 from hub.goals.evaluation import Evaluation
 from hub.goals.own_readings import live_reads
 from hub.goals.remotes import PLAIN_PRESS, Remote, gesture_of
-from hub.heart.default_presses import Controlled
-from hub.heart.remote_state import Heard, RemoteState, Request, Targets
+from hub.heart.default_presses import ControlledGroup
+from hub.heart.remote_state import HeardPress, PressRequest, RemoteState, Targets
 from hub.heart.situation import Situation
 from hub.words import fold
 
@@ -47,7 +47,7 @@ class Presses:
             self.state = self.state._replace(hold=hold)
             self._request(hold.action, targets)
 
-    def _heard(self) -> Heard | None:
+    def _heard(self) -> HeardPress | None:
         remote = self._remote
         for source in remote.sources:
             if said := self._situation.snapshot.value(*source.key):
@@ -57,10 +57,10 @@ class Presses:
                 # Some remotes do not say which key was let go.
                 ours = remote.button in ("", gesture.button) or (gesture.motion in _ENDS and not gesture.button)
                 if ours or action in remote.keys:
-                    return Heard(action, gesture, source.key[0], self._now)
+                    return HeardPress(action, gesture, source.key[0], self._now)
         return None
 
-    def _take(self, heard: Heard) -> None:
+    def _take(self, heard: HeardPress) -> None:
         before = self.state
         motion = heard.gesture.motion
         last = before.heard if before.heard and self._now - before.heard.at < PAUSE else None
@@ -91,7 +91,7 @@ class Presses:
         else:
             self._do(heard.action, replace(heard.gesture, intent=intent))
 
-    def _is_same_click(self, last: Heard, heard: Heard) -> bool:
+    def _is_same_click(self, last: HeardPress, heard: HeardPress) -> bool:
         if self._now - last.at >= SAME_CLICK or heard.gesture.motion is not last.gesture.motion:
             return False
         if heard.action == last.action:
@@ -99,11 +99,11 @@ class Presses:
         alike = heard.gesture.intent is last.gesture.intent and heard.action not in self._remote.keys
         return alike and "" in (heard.gesture.button, last.gesture.button)
 
-    def _is_still_held(self, heard: Heard) -> bool:
+    def _is_still_held(self, heard: HeardPress) -> bool:
         """Whether a hold that is reported again is the same one. With no release, only a key's condition waits."""
         return self.state.hold is not None or heard.action in self._remote.keys
 
-    def _must_wait(self, heard: Heard) -> bool:
+    def _must_wait(self, heard: HeardPress) -> bool:
         """A key that reports going down must not toggle at once, if the owner gave its hold or release a job."""
         if heard.action in self._remote.keys:
             return False
@@ -157,16 +157,16 @@ class Presses:
         at = holding[0] if at < 0 and holding else at
         for choice in (*choices[at + 1 :], *choices[: at + 1]):
             if possible := _within_reach(choice, evaluation, movable):
-                self.state = self.state._replace(request=Request(action, self._now, {}, possible, choice.text))
+                self.state = self.state._replace(request=PressRequest(action, self._now, {}, possible, choice.text))
                 return
 
     def _request(self, action: str, targets: Targets, direction: Intent | None = None) -> None:
         if targets and targets != self._expected():
-            request = Request(action, self._now, targets)
+            request = PressRequest(action, self._now, targets)
             self.state = self.state._replace(request=request, direction=direction or self.state.direction)
 
-    def _controlled(self) -> Controlled:
-        return Controlled(self._remote.controlled, self._situation, self._expected())
+    def _controlled(self) -> ControlledGroup:
+        return ControlledGroup(self._remote.controlled, self._situation, self._expected())
 
     def _expected(self) -> Targets:
         last = self.state.request

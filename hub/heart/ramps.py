@@ -13,7 +13,7 @@ LEAST_INTERVAL = 2.0
 MAX_STEPS = 50
 
 
-class Stage(NamedTuple):
+class RampProgress(NamedTuple):
     """Where a ramp has got to."""
 
     move: Move
@@ -53,20 +53,20 @@ def ramp_for(move: Move, situation: Situation) -> Ramp:
     return Ramp(move.parameters, levels, snapshot.now)
 
 
-def stage_of(ramp: Ramp, move: Move, situation: Situation, over: float) -> Stage:
+def stage_of(ramp: Ramp, move: Move, situation: Situation, over: float) -> RampProgress:
     """The last step is the goal's own move, and is due when the time is over."""
     entity = situation.snapshot.entities.get(move.entity_id)
     elapsed = situation.snapshot.now - ramp.began_at
     capability = entity and situation.registry.capability(entity, move.capability_family)
     if not (entity and capability) or elapsed >= over:
-        return Stage(move)
+        return RampProgress(move)
     fades = _can_fade(entity, capability, situation, over)
     # A device that comes on may begin at its last level, so it is first set to the least.
     comes_on = any(start == _least(name, entity, capability) for name, (start, _) in ramp.levels.items())
     if fades and not (comes_on and elapsed < LEAST_INTERVAL <= over / 2):
-        return Stage(move, ramp.began_at + over, round(over - elapsed, 1))
+        return RampProgress(move, ramp.began_at + over, round(over - elapsed, 1))
     if not ramp.levels:
-        return Stage(move)
+        return RampProgress(move)
     grains = {name: _grain(entity, name, abs(end - start)) for name, (start, end) in ramp.levels.items()}
     finest = max(abs(end - start) / grains[name] for name, (start, end) in ramp.levels.items())
     steps = max(int(min(finest, over / LEAST_INTERVAL, MAX_STEPS)), 1)
@@ -78,7 +78,7 @@ def stage_of(ramp: Ramp, move: Move, situation: Situation, over: float) -> Stage
     last = {*capability.rest, situation.handling(entity).travels} if ramp.levels.keys() - move.parameters.keys() else ()
     parameters = {name: value for name, value in move.parameters.items() if name not in last} | levels
     next_at = ramp.began_at + (LEAST_INTERVAL if fades else (done + 1) * over / steps)
-    return Stage(replace(move, parameters=parameters), next_at)
+    return RampProgress(replace(move, parameters=parameters), next_at)
 
 
 def _can_fade(entity: EntityV1, capability: Capability, situation: Situation, over: float) -> bool:

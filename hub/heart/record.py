@@ -13,7 +13,7 @@ from hub.clock.timeline import Gap
 from hub.commands.claims import Claim
 from hub.goals.compiler import movable_ids, restores
 from hub.goals.evaluation import Timer, timer_key
-from hub.goals.levels import Preferred
+from hub.goals.levels import PreferredLevel
 from hub.goals.shapes import CheckedGoal
 from hub.heart.guard import GuardState
 from hub.heart.remote_state import RemoteState
@@ -35,7 +35,7 @@ class Activation:
     """What its entities were called, for when one is not here to ask."""
     activated_at: float
     paused: bool = False
-    preferred: tuple[Preferred, ...] = ()
+    preferred: tuple[PreferredLevel, ...] = ()
     """Levels that were learned or corrected. `goal` has them in it."""
     written: CheckedGoal | None = None
     """The goal without them, if there are any."""

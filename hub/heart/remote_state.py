@@ -10,14 +10,14 @@ Targets = Mapping[str, Mapping[str, Value]]
 """By entity, a command's parameters."""
 
 
-class Heard(NamedTuple):
+class HeardPress(NamedTuple):
     action: str
     gesture: Gesture
     source_id: str
     at: float
 
 
-class Request(NamedTuple):
+class PressRequest(NamedTuple):
     """What a press asks for: targets for what the remote controls, or else one of a key's conditions."""
 
     action: str
@@ -30,7 +30,7 @@ class Request(NamedTuple):
     """The entities that a protective goal has kept it from, each with the reason."""
 
 
-class Hold(NamedTuple):
+class HeldKey(NamedTuple):
     action: str
     intent: Intent
     began_at: float
@@ -43,11 +43,11 @@ class Hold(NamedTuple):
 class RemoteState(NamedTuple):
     """What a remote's goal remembers between presses."""
 
-    heard: Heard | None = None
+    heard: HeardPress | None = None
     """The latest action, whatever came of it."""
-    request: Request | None = None
-    hold: Hold | None = None
-    undecided: Heard | None = None
+    request: PressRequest | None = None
+    hold: HeldKey | None = None
+    undecided: HeardPress | None = None
     """A key that is down, and whose click counts only if it comes up before it is held."""
     direction: Intent = Intent.NOTHING
     """Which way a key that goes both ways went last."""

@@ -24,7 +24,7 @@ from hub.goals.remotes import Remote
 from hub.heart.guard import EVENT_LINGER
 from hub.heart.presses import EXPECTED_FOR, MAX_STREAK, PAUSE, Presses
 from hub.heart.record import GoalRecord
-from hub.heart.remote_state import RemoteState, Request
+from hub.heart.remote_state import PressRequest, RemoteState
 from hub.heart.situation import Situation
 from hub.heart.status import GoalStatus, Status
 from hub.heart.step import Decision, GoalStep
@@ -84,7 +84,7 @@ class RemoteStep(GoalStep):
             decision.missing = frozenset(id for id in self._movable if not self.snapshot.value(id, AVAILABLE))
         return decision
 
-    def _keep_refusals(self, request: Request, verdicts: Sequence[Verdict]) -> None:
+    def _keep_refusals(self, request: PressRequest, verdicts: Sequence[Verdict]) -> None:
         """What a protective goal has refused stays refused: it must not happen by surprise once that goal lets go."""
         pairs = zip(self._wanted, verdicts, strict=True)
         refused = [
@@ -97,7 +97,7 @@ class RemoteStep(GoalStep):
             self._decision.status = GoalStatus(Status.WAITING, Reason.PROTECTED, why, None, entity_id)
 
 
-def _pursuing(request: Request | None, fresh: bool, remote: Remote, situation: Situation) -> Situation:
+def _pursuing(request: PressRequest | None, fresh: bool, remote: Remote, situation: Situation) -> Situation:
     goal = situation.activation.goal
     assert goal.effect and goal.when
     if request is None:  # one entity is enough to have a pause shown in its status
@@ -127,7 +127,7 @@ def _pursuing(request: Request | None, fresh: bool, remote: Remote, situation: S
     )
 
 
-def _shown(request: Request, situation: Situation) -> ConditionV1:
+def _shown(request: PressRequest, situation: Situation) -> ConditionV1:
     """That the readings show the targets. Of a command that no reading shows, such as a stop: that it has left."""
     parts = []
     for id, parameters in request.targets.items():
@@ -160,7 +160,7 @@ def _unanswered_until(entity_ids: Sequence[str], situation: Situation) -> float 
 class _PressExecutive:
     """Proposes what a press asks for. No model is asked, and presses that come quickly share a command."""
 
-    request: Request
+    request: PressRequest
     unanswered_until: float | None
     situation: Situation
     id: str = DeterministicExecutive.id

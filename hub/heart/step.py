@@ -33,7 +33,7 @@ from hub.heart.approving import follow_approvals
 from hub.heart.evidence import lacking, missing_inputs, unknown_in, why_unknown
 from hub.heart.guard import GuardResult, advance
 from hub.heart.outlook import foreseen, outlook_of
-from hub.heart.planning import EffectPlan, Planner, Wanted
+from hub.heart.planning import CommandPlanner, EffectPlan, WantedCommand
 from hub.heart.record import GoalRecord
 from hub.heart.restoring import save, still_to_restore
 from hub.heart.silence import NO_SILENCE, is_past_owners_limit, silence_in
@@ -95,10 +95,10 @@ class GoalStep:
         self.snapshot = situation.snapshot
         self.now = situation.snapshot.now
         self._evaluation = Evaluation(self.snapshot, record.timers)
-        self._planner = Planner(situation, self.record, self._evaluation)
+        self._planner = CommandPlanner(situation, self.record, self._evaluation)
         self._decision = Decision(self.record)
         self._plan = EffectPlan()
-        self._wanted: list[Wanted] = []
+        self._wanted: list[WantedCommand] = []
         self._unheard: list[ReadingKey] = []
         self._fixed_status: GoalStatus | None = None
         """Set when the status is already known, whatever the verdicts will be."""
@@ -212,7 +212,7 @@ class GoalStep:
         """Have each `was` take its value as it is now."""
         timers = {key: timer for key, timer in self.record.timers.items() if key not in self.situation.traits.frozen}
         self._evaluation = Evaluation(self.snapshot, timers)
-        self._planner = Planner(self.situation, self.record, self._evaluation)
+        self._planner = CommandPlanner(self.situation, self.record, self._evaluation)
 
     def _save_or_restore(self) -> None:
         record = self.record
@@ -358,13 +358,13 @@ class GoalStep:
         stops = self._stops_for(effect) if effect and effect.entity_ids else []
         self._without_evidence(Reason.NO_EVIDENCE, why, at_once=is_past_owners_limit(self.situation), stops=stops)
 
-    def _stops_for(self, effect: DesiredEffectV1) -> list[Wanted]:
+    def _stops_for(self, effect: DesiredEffectV1) -> list[WantedCommand]:
         memory = self.record.memory
         plan = self._planner.plan(effect, constrained=False)
         self.record.memory = memory  # the rest of that plan is not carried out
         return [wanted for wanted in (*plan.wanted, *self._winding_down(effect, plan)) if wanted.terms.claim.rests]
 
-    def _without_evidence(self, code: Reason, why: str, *, at_once: bool, stops: Sequence[Wanted] = ()) -> None:
+    def _without_evidence(self, code: Reason, why: str, *, at_once: bool, stops: Sequence[WantedCommand] = ()) -> None:
         """Pursue the fallback, and in time end the goal's runs. Its claims stay, so no lower goal takes over."""
         fallback = self.goal.fallback
         record = self.record
@@ -389,10 +389,10 @@ class GoalStep:
         reason = f"{why}; it falls back on {fallback.condition.text}" if fallback else why
         self._fixed_status = GoalStatus(Status.UNCERTAIN, code, reason, detail=fallback.id if fallback else "")
 
-    def _winding_down(self, effect: DesiredEffectV1 | None, plan: EffectPlan) -> list[Wanted]:
+    def _winding_down(self, effect: DesiredEffectV1 | None, plan: EffectPlan) -> list[WantedCommand]:
         """Stops for what a specialist left running for an effect that is no longer in force."""
         record = self.record
-        stops: list[Wanted] = []
+        stops: list[WantedCommand] = []
         for past in (other for other in self.goal.effects() if other.id in record.regulating and other is not effect):
             ending = self._planner.plan(past, succeeded_by=plan)
             others = {*(wanted.command.entity_id for wanted in plan.wanted), *ending.obstacles}
@@ -409,7 +409,7 @@ class GoalStep:
 
     # The second half: how the goal stands, given the verdicts.
 
-    def _note_verdict(self, wanted: Wanted, verdict: Verdict) -> None:
+    def _note_verdict(self, wanted: WantedCommand, verdict: Verdict) -> None:
         decision = self._decision
         id = wanted.command.entity_id
         claim = wanted.terms.claim

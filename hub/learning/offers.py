@@ -11,7 +11,7 @@ from hub.goals.files import parse_goal
 from hub.goals.syntax import parse
 from hub.goals.templates import checked_keys
 from hub.heart.record import BELOW_THE_OWNER, Activation
-from hub.learning.routine import Offer
+from hub.learning.routine import RoutineOffer
 from hub.plugins.hosted import Hosted
 from hub.plugins.schemas import Schema
 from hub.runtime import Runtime
@@ -53,7 +53,7 @@ def offer_of(
     candidate: RoutineCandidateV1,
     spec: RoutineSpecV1,
     runtime: Runtime,
-) -> Offer:
+) -> RoutineOffer:
     layout = runtime.world.layout
     id = f"routine_{candidate.id}"
     try:
@@ -77,7 +77,7 @@ def offer_of(
     goal = replace(goal, when=fired, priority=BELOW_THE_OWNER, alert=None, urgent=False)
     mandate = exact_mandate(f"{id}@1", entities, runtime.registry, (), None)
     names = {entity.id: layout.name(entity.id) for entity in entities}
-    return Offer(
+    return RoutineOffer(
         spec.offer,
         template,
         hosted.manifest.id,

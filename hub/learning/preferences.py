@@ -18,7 +18,7 @@ from engine_sdk import (
 )
 from hub.authority.mandate import LEARNING
 from hub.errors import Cause, Refusal
-from hub.goals.levels import Preferred, with_preferred, written_level
+from hub.goals.levels import PreferredLevel, with_preferred, written_level
 from hub.heart.goal_index import ActiveGoal
 from hub.heart.heart import Heart
 from hub.learning.evidence import LEAST_SHARE, Example, fitting, habit_in
@@ -187,7 +187,9 @@ class Preferences:
         where = (spec.id, effect_id, context)
         preferred = [other for other in old.preferred if (other.preference_id, other.effect_id, other.context) != where]
         if value is not None:
-            preferred.append(Preferred(spec.id, spec.property, effect_id, context, value, self._during(spec, context)))
+            preferred.append(
+                PreferredLevel(spec.id, spec.property, effect_id, context, value, self._during(spec, context))
+            )
         written = replace(old.written or old.goal, version=old.goal.version + 1)
         goal = with_preferred(written, preferred)
         self._heart.keep(

@@ -25,7 +25,7 @@ MAX_IN_ALL = 30
 
 
 @dataclass(frozen=True, slots=True)
-class Offer:
+class RoutineOffer:
     """All that the owner is asked to agree to. It is fixed when the candidate is made."""
 
     text: str
@@ -46,7 +46,7 @@ class Offer:
     def entity_ids(self) -> tuple[str, ...]:
         return movable_ids(self.activation.goal)
 
-    def clashes_with(self, other: "Offer") -> bool:
+    def clashes_with(self, other: "RoutineOffer") -> bool:
         opposed = self.conflict_key == other.conflict_key and self.desired_state != other.desired_state
         return opposed and not set(self.entity_ids).isdisjoint(other.entity_ids)
 
@@ -56,7 +56,7 @@ class Routine:
     """Times are instants. An opportunity in shadow and a firing when live are both a `turn`."""
 
     id: str
-    offer: Offer
+    offer: RoutineOffer
     evidence: str
     stage: Stage
     since: float
@@ -89,7 +89,7 @@ class Routine:
 
 
 @dataclass(frozen=True, slots=True)
-class Moment:
+class RoutineInput:
     now: float
     day: int
     """The local date, as an ordinal."""
@@ -98,14 +98,14 @@ class Moment:
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class RoutineVerdict:
     routine: Routine
     status: RoutineStatus
     reason: str = ""
     again_at: float = math.inf
 
 
-def in_shadow(routine: Routine, moment: Moment) -> Verdict:
+def in_shadow(routine: Routine, moment: RoutineInput) -> RoutineVerdict:
     """Nothing is ever sent from here: it only counts whether people do what the routine would."""
     template = routine.offer.template
     now = moment.now
@@ -134,45 +134,51 @@ def in_shadow(routine: Routine, moment: Moment) -> Verdict:
         routine = replace(routine, turn_open=True, turn_at=now, turn_day=moment.day)
     closes_at = routine.turn_at + template.trigger_window_seconds if routine.turn_open else math.inf
     instants = (closes_at, ends_at, routine.since + LONGEST_SHADOW, routine.next_turn, routine.judge_at or 0)
-    return Verdict(
+    return RoutineVerdict(
         routine, RoutineStatus.SHADOW, f"{routine.agreed} agreed, {routine.missed} missed", _next(now, instants)
     )
 
 
-def live(routine: Routine, moment: Moment, no_authority: str | None, others: Sequence[tuple[Routine, bool]]) -> Verdict:
+def live(
+    routine: Routine, moment: RoutineInput, no_authority: str | None, others: Sequence[tuple[Routine, bool]]
+) -> RoutineVerdict:
     """`others` are the other live routines, each with whether its guard holds."""
     now = moment.now
     offer = routine.offer
     if no_authority:
-        return Verdict(replace(routine, turn_open=False), RoutineStatus.SUSPENDED, no_authority)
+        return RoutineVerdict(replace(routine, turn_open=False), RoutineStatus.SUSPENDED, no_authority)
     routine = _after_a_person(routine, moment)
     if len(routine.overrides) >= MAX_OVERRIDES:
         return _ended(replace(routine, refused=True), Stage.ROLLED_BACK, now, "it was overridden three times in a week")
     if quiet_until := routine.judge_at or (routine.silenced_until if now < routine.silenced_until else 0):
-        return Verdict(replace(routine, turn_open=False), RoutineStatus.DORMANT, "it yields to a person", quiet_until)
+        return RoutineVerdict(
+            replace(routine, turn_open=False), RoutineStatus.DORMANT, "it yields to a person", quiet_until
+        )
     gives_up_at = routine.turn_at + offer.template.trigger_window_seconds
     if routine.turn_open and not moment.effect and now < gives_up_at:
-        return Verdict(routine, RoutineStatus.ACTIVE, "it has fired, and its effect is not seen yet", gives_up_at)
+        return RoutineVerdict(
+            routine, RoutineStatus.ACTIVE, "it has fired, and its effect is not seen yet", gives_up_at
+        )
     routine = replace(routine, turn_open=False)
     if moment.guard is None:
-        return Verdict(routine, RoutineStatus.GUARD_UNCERTAIN, f"nothing shows whether {offer.guard.text}")
+        return RoutineVerdict(routine, RoutineStatus.GUARD_UNCERTAIN, f"nothing shows whether {offer.guard.text}")
     if not moment.guard or moment.effect is not False:
-        return Verdict(routine, RoutineStatus.DORMANT, "there is nothing to do")
+        return RoutineVerdict(routine, RoutineStatus.DORMANT, "there is nothing to do")
     if _done_today(routine, moment):
-        return Verdict(routine, RoutineStatus.DORMANT, "it has run today")
+        return RoutineVerdict(routine, RoutineStatus.DORMANT, "it has run today")
     if now < routine.next_turn:
-        return Verdict(routine, RoutineStatus.DORMANT, "it is cooling down", routine.next_turn)
+        return RoutineVerdict(routine, RoutineStatus.DORMANT, "it is cooling down", routine.next_turn)
     if routine.enrollment_id and (free_at := _over_the_rate(routine, [other for other, _ in others], now)):
-        return Verdict(routine, RoutineStatus.SUSPENDED, "routines have fired too often this hour", free_at)
+        return RoutineVerdict(routine, RoutineStatus.SUSPENDED, "routines have fired too often this hour", free_at)
     rivals = (other for other, holds in others if holds and other.offer.clashes_with(offer))
     if rival := next((rival for rival in rivals if rival.offer.template.priority >= offer.template.priority), None):
-        return Verdict(routine, RoutineStatus.CONFLICTED, f"the routine {rival.id} wants otherwise", now + 60)
+        return RoutineVerdict(routine, RoutineStatus.CONFLICTED, f"the routine {rival.id} wants otherwise", now + 60)
     firings = (*(at for at in routine.firings if at > now - 3600), now)
     fired = replace(routine, turn_open=True, turn_at=now, turn_day=moment.day, firings=firings)
-    return Verdict(fired, RoutineStatus.ACTIVE, "it has fired", now + offer.template.trigger_window_seconds)
+    return RoutineVerdict(fired, RoutineStatus.ACTIVE, "it has fired", now + offer.template.trigger_window_seconds)
 
 
-def _after_a_person(routine: Routine, moment: Moment) -> Routine:
+def _after_a_person(routine: Routine, moment: RoutineInput) -> Routine:
     """A person who leaves things as the routine would not have them has gone against it."""
     now = moment.now
     if routine.judge_at is None or now < routine.judge_at:
@@ -194,13 +200,13 @@ def _over_the_rate(routine: Routine, others: Sequence[Routine], now: float) -> f
     return None
 
 
-def _done_today(routine: Routine, moment: Moment) -> bool:
+def _done_today(routine: Routine, moment: RoutineInput) -> bool:
     """By date, so that an hour which the clocks repeat counts once; and by time, for a guard that spans midnight."""
     return routine.offer.daily and (routine.turn_day == moment.day or moment.now < routine.turn_at + DAY / 2)
 
 
-def _ended(routine: Routine, stage: Stage, now: float, reason: str) -> Verdict:
-    return Verdict(
+def _ended(routine: Routine, stage: Stage, now: float, reason: str) -> RoutineVerdict:
+    return RoutineVerdict(
         replace(routine, stage=stage, since=now, reason=reason, turn_open=False), RoutineStatus(stage), reason
     )
 

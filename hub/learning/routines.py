@@ -30,7 +30,7 @@ from hub.heart.record import GoalRecord
 from hub.learning.evidence import Example, fitting, habit_in
 from hub.learning.examples import Examples
 from hub.learning.offers import offer_of, readings_in, trigger_of, worded
-from hub.learning.routine import JUDGE_A_PERSON_AFTER, Moment, Routine, Stage, Verdict, in_shadow, live
+from hub.learning.routine import JUDGE_A_PERSON_AFTER, Routine, RoutineInput, RoutineVerdict, Stage, in_shadow, live
 from hub.plugins.hosted import Hosted, PluginFault
 from hub.runtime import Runtime
 from hub.store.chain import Kind
@@ -59,7 +59,7 @@ class Routines:
         self.by_id = stored
         self._examples = examples
         self._strategies = strategies
-        self.verdicts: dict[str, Verdict] = {}
+        self.verdicts: dict[str, RoutineVerdict] = {}
         heart.listeners.append(lambda goal_id: runtime.watches.wake(None if goal_id is None else [goal_id]))
         commands.witnesses.append(self._moved)
 
@@ -168,7 +168,7 @@ class Routines:
             return math.inf
         guard = evaluation.truth(offer.guard if promoted else offer.shadow_guard)
         day = self._clock.local(snapshot.wall).toordinal()
-        moment = Moment(snapshot.now, day, guard, evaluation.truth(offer.effect))
+        moment = RoutineInput(snapshot.now, day, guard, evaluation.truth(offer.effect))
         routine = replace(routine, timers=evaluation.timers)
         if promoted:
             others = [other for other in self.by_id.values() if other.stage is Stage.PROMOTED and other.id != id]

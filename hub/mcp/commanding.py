@@ -11,7 +11,7 @@ from hub.words import slug, spell
 
 
 @dataclass(frozen=True)
-class Commanding:
+class CommandTools:
     hub: HubClient
 
     async def set_device(

@@ -16,7 +16,7 @@ MAX_TURNS = 30  # of one goal
 
 
 @dataclass(frozen=True)
-class Drafting:
+class DraftTools:
     hub: HubClient
 
     async def goal_guide(self) -> list[str]:

@@ -16,7 +16,7 @@ MAX_POINTS = 200  # of all readings together
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadTools:
     hub: HubClient
 
     async def read_house(self) -> list[str]:

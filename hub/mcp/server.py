@@ -10,9 +10,9 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from hub.mcp.client import HubClient, HubError
-from hub.mcp.commanding import Commanding
-from hub.mcp.drafting import Drafting
-from hub.mcp.reading import Reading
+from hub.mcp.commanding import CommandTools
+from hub.mcp.drafting import DraftTools
+from hub.mcp.reading import ReadTools
 from hub.words import printable
 
 MAX_RESULT = 20_000  # characters
@@ -37,9 +37,9 @@ Tool = Callable[..., Awaitable[Iterable[str]]]
 
 
 def server_for(hub: HubClient) -> MCPServer:
-    read = Reading(hub)
-    command = Commanding(hub)
-    draft = Drafting(hub)
+    read = ReadTools(hub)
+    command = CommandTools(hub)
+    draft = DraftTools(hub)
     tools: list[tuple[ToolAnnotations, tuple[Tool, ...]]] = [
         (_LOOKS, (read.read_house, read.list_devices, read.show_device, read.list_goals, read.show_goal)),
         (_LOOKS, (read.why, read.why_not, read.read_history, read.read_journal, read.read_energy)),

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from engine_sdk import AVAILABLE, ContractError, ObservationV1, ReadingKey, Recomputer
 from hub.goals.aims import thresholds
 from hub.goals.compiler import needed_for
-from hub.goals.schedules import Entry, turns_around
+from hub.goals.schedules import ScheduleEntry, turns_around
 from hub.plugins.hosted import PluginFault
 from hub.replay.rehearsal import Rehearsal
 from hub.runtime import SETTLE_FOR, Runtime
@@ -29,7 +29,7 @@ _POINTS_PER_TURN = 200  # then the goals that are being kept get their turn
 
 
 @dataclass
-class Doubt:
+class CoarseHistory:
     """Stretches in which a reading's history is too coarse to say what the goal would have done."""
 
     first: float
@@ -38,17 +38,17 @@ class Doubt:
 
 
 @dataclass
-class Doubts:
-    averaged: dict[ReadingKey, Doubt] = field(default_factory=dict)
+class HistoryDoubts:
+    averaged: dict[ReadingKey, CoarseHistory] = field(default_factory=dict)
     """Its low or high would have been judged otherwise than its mean."""
-    thinned: dict[ReadingKey, Doubt] = field(default_factory=dict)
+    thinned: dict[ReadingKey, CoarseHistory] = field(default_factory=dict)
     """Changes were left out."""
 
 
 class Schedule(NamedTuple):
     """A house value follows it until history has a value of its own."""
 
-    entries: Sequence[Entry]
+    entries: Sequence[ScheduleEntry]
     is_new: bool
     """It is not active yet, so what was recorded of the value does not count."""
 
@@ -76,7 +76,7 @@ class Player:
                 self._readers[key].append(index)
         self.deciding = [scope_of(world, needed_for(rehearsal.deciding), ()).inputs for rehearsal in rehearsals]
         """For each goal, the readings on which its turns depend."""
-        self.doubts = [Doubts() for _ in rehearsals]
+        self.doubts = [HistoryDoubts() for _ in rehearsals]
         self.gaps: list[tuple[float, float]] = []
         self.first_known: dict[ReadingKey, float] = {}
         self.computed: dict[str, float] = {}
@@ -242,7 +242,7 @@ class Player:
         return (spec := self.world.spec(key)) is not None and spec.event
 
 
-def _add(doubts: dict[ReadingKey, Doubt], key: ReadingKey, at: float, count: int) -> None:
-    doubt = doubts.setdefault(key, Doubt(at, at))
+def _add(doubts: dict[ReadingKey, CoarseHistory], key: ReadingKey, at: float, count: int) -> None:
+    doubt = doubts.setdefault(key, CoarseHistory(at, at))
     doubt.last = at
     doubt.count += count

@@ -41,29 +41,29 @@ _WITHHELD = (
 """A token must not be a way to further secrets, or to the settings that say where those are sent."""
 
 
-class Endpoint(NamedTuple):
+class ApiRoute(NamedTuple):
     method: str
     path: str
     operation: str
     takes_arguments: bool = True
 
 
-def endpoints() -> Iterator[Endpoint]:
+def endpoints() -> Iterator[ApiRoute]:
     for name in OPERATIONS:
         words = name.split(".")
         path = _path(name)
         if words[0] in _WITHHELD or name in _WITHHELD:
             continue
         if OPERATIONS[name].role_to_look:
-            yield Endpoint("GET", path, name, takes_arguments=False)
-        yield Endpoint("GET" if words[-1] in _LOOKING_VERBS else "POST", path, name)
+            yield ApiRoute("GET", path, name, takes_arguments=False)
+        yield ApiRoute("GET" if words[-1] in _LOOKING_VERBS else "POST", path, name)
 
 
-def of_plugins(catalog: Mapping[str, Installed]) -> dict[Endpoint, OperationSpec]:
+def of_plugins(catalog: Mapping[str, Installed]) -> dict[ApiRoute, OperationSpec]:
     """But for those whose first word the hub uses itself."""
     taken = {name.partition(".")[0] for name in OPERATIONS} | {"events", "presence"}
     return {
-        Endpoint("GET" if spec.read_only else "POST", _path(name), name): spec
+        ApiRoute("GET" if spec.read_only else "POST", _path(name), name): spec
         for name, (_, spec) in declared.operations(catalog).items()
         if name.partition(".")[0] not in taken
     }
@@ -84,19 +84,19 @@ def _own_routes() -> list[web.RouteDef]:
     return [*own, web.get(f"{PREFIX}/openapi.json", _describe)]
 
 
-def _role(endpoint: Endpoint) -> UserRole:
+def _role(endpoint: ApiRoute) -> UserRole:
     operation = OPERATIONS[endpoint.operation]
     return operation.role if endpoint.takes_arguments else operation.role_to_look or operation.role
 
 
-def _route(endpoint: Endpoint, role: UserRole) -> web.RouteDef:
+def _route(endpoint: ApiRoute, role: UserRole) -> web.RouteDef:
     async def answer(request: web.Request) -> web.Response:
         return await _answer(endpoint, request)
 
     return web.route(endpoint.method, endpoint.path, guard.open_to(role)(answer))
 
 
-async def _answer(endpoint: Endpoint, request: web.Request) -> web.Response:
+async def _answer(endpoint: ApiRoute, request: web.Request) -> web.Response:
     if request.query and not (endpoint.method == "GET" and endpoint.takes_arguments):
         raise Refusal(Cause.INVALID_VALUE, "this takes no query; the arguments of a POST go in its body, as JSON")
     arguments = dict(request.query) if endpoint.method == "GET" else await _body(request)

@@ -8,7 +8,7 @@ from engine_sdk import Value
 from hub.control.records.review import summary_of
 from hub.control.records.traces import Stretch, Trace
 from hub.store.history import Point
-from hub.web.plot import Plot, Span, plot
+from hub.web.plot import Plot, TimeAxis, plot
 
 MAX_LANES = 5
 
@@ -28,7 +28,7 @@ class Chart:
     """When the reading had any value, behind each lane."""
 
 
-def chart_of(trace: Trace, span: Span) -> Chart:
+def chart_of(trace: Trace, span: TimeAxis) -> Chart:
     summary = summary_of(trace, span.end)["summary"]
     if trace.spec.event:
         return Chart(trace.label, summary, lanes=_lanes(trace, span, _presses(trace)))
@@ -53,7 +53,7 @@ def _presses(trace: Trace) -> dict[Value, list[Stretch]]:
     return found
 
 
-def _lanes(trace: Trace, span: Span, held: dict[Value, list[Stretch]]) -> list[tuple[str, str]]:
+def _lanes(trace: Trace, span: TimeAxis, held: dict[Value, list[Stretch]]) -> list[tuple[str, str]]:
     """Those that held longest, or came most often."""
     ranked = sorted(held, key=lambda value: -sum(until - since + 1 for since, until in held[value]))
     return [(trace.words(value), span.stretches(held[value])) for value in ranked[:MAX_LANES]]

@@ -52,7 +52,7 @@ class GuestEvents:
         return b"".join(events)
 
 
-class Feed:
+class ChangeFeed:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
         self.readers: list[asyncio.Queue[bytes]] = []

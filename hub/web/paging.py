@@ -10,7 +10,7 @@ _T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
-class Sheet(Generic[_T]):
+class ListPage(Generic[_T]):
     items: Sequence[_T]
     number: int
     count: int
@@ -18,11 +18,11 @@ class Sheet(Generic[_T]):
     next: str | None
 
 
-def sheet_of(ctx: RequestContext, items: Sequence[_T], size: int) -> Sheet[_T]:
+def sheet_of(ctx: RequestContext, items: Sequence[_T], size: int) -> ListPage[_T]:
     count = max(1, -(-len(items) // size))
     number = min(max(1, ctx.asked_number("page") or 1), count)
     previous, following = (
         str(ctx.request.rel_url.update_query(page=neighbour)) if 1 <= neighbour <= count else None
         for neighbour in (number - 1, number + 1)
     )
-    return Sheet(items[(number - 1) * size : number * size], number, count, previous, following)
+    return ListPage(items[(number - 1) * size : number * size], number, count, previous, following)

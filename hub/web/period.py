@@ -9,7 +9,7 @@ from hub.control.hub import Hub
 from hub.control.moments import parse_moment
 from hub.sentences import days
 from hub.sentences.language import day_of_year, say, sentence, template
-from hub.web.plot import Span
+from hub.web.plot import TimeAxis
 from hub.web.request_context import RequestContext
 from hub.words import DAY
 
@@ -23,8 +23,8 @@ _SHORTEST = 60
 
 
 @dataclass(frozen=True)
-class Period:
-    span: Span
+class ChartPeriod:
+    span: TimeAxis
     length: str
     words: str
     lengths: list[tuple[str, str, bool]]
@@ -37,7 +37,7 @@ class Period:
     """Whether it ends now, and is short enough to be drawn again after each change."""
 
 
-async def period_of(ctx: RequestContext, around: float | None = None) -> Period:
+async def period_of(ctx: RequestContext, around: float | None = None) -> ChartPeriod:
     """`since` is its length, and `end` its end in POSIX seconds. `day` is a whole day instead.
 
     It begins no earlier than the history does, so a young hub's short past fills the width.
@@ -62,8 +62,8 @@ async def period_of(ctx: RequestContext, around: float | None = None) -> Period:
         return urlencode({"since": since} | ({"end": round(end)} if end < now - _SHORTEST else {}))
 
     path = ctx.request.rel_url.raw_path
-    return Period(
-        Span(start, end),
+    return ChartPeriod(
+        TimeAxis(start, end),
         since,
         sentence(days.stretch(hub.clock.local(start), hub.clock.local(end), hub.clock.local(now).date())),
         [(say(label), f"{path}?{query(key, end)}", key == since) for key, (_, label) in LENGTHS.items()],
@@ -74,7 +74,7 @@ async def period_of(ctx: RequestContext, around: float | None = None) -> Period:
     )
 
 
-def times_of(hub: Hub, span: Span) -> list[str]:
+def times_of(hub: Hub, span: TimeAxis) -> list[str]:
     """Labels for the start, the middle and the end."""
     length = span.end - span.start
     moments = [hub.clock.local(span.start + length * part) for part in (0, 0.5, 1)]

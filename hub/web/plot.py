@@ -13,7 +13,7 @@ HEIGHT = 100
 
 
 @dataclass(frozen=True)
-class Span:
+class TimeAxis:
     start: float
     end: float
 
@@ -46,7 +46,7 @@ class Plot:
     flat: bool
 
 
-def plot(span: Span, points: Sequence[Point], band: Band | None = None) -> Plot | None:
+def plot(span: TimeAxis, points: Sequence[Point], band: Band | None = None) -> Plot | None:
     """A value holds until the next, and an unknown one leaves a gap. None if there is nothing to draw."""
     known = [
         number for point in points for number in (point.value, point.low, point.high) if isinstance(number, int | float)
@@ -82,7 +82,7 @@ def plot(span: Span, points: Sequence[Point], band: Band | None = None) -> Plot 
     return Plot(line, spread, shaded, low, high, flat=len(set(known)) == 1 and not band)
 
 
-def _columns(span: Span, points: Sequence[Point]) -> Iterator[tuple[int, list[float | None]]]:
+def _columns(span: TimeAxis, points: Sequence[Point]) -> Iterator[tuple[int, list[float | None]]]:
     """Where many values share a column, its extremes and its last."""
     for x, group in itertools.groupby(points, lambda point: span.x(point.at)):
         values = [point.value if isinstance(point.value, int | float) else None for point in group]

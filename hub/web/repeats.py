@@ -22,7 +22,7 @@ class _Sent:
     """The journal's end once it was done. After anyone's later change, the same form is meant anew."""
 
 
-class Repeats:
+class RepeatedForms:
     """The last form of each browser, for a few seconds. Only one that worked, and led on to a page, is remembered."""
 
     def __init__(self) -> None:

@@ -10,7 +10,7 @@ from aiohttp.http import HttpProcessingError
 
 from hub.control.hub import Hub
 from hub.web import api, assets, flows, guard, monitoring, presence, stream
-from hub.web.feed import Feed
+from hub.web.feed import ChangeFeed
 from hub.web.listener import Listener
 from hub.web.page import Page, no_page
 from hub.web.pages import PAGES, place
@@ -26,7 +26,7 @@ _FAREWELL_SECONDS = 0.5
 def application(hub: Hub, listener: Listener) -> web.Application:
     app = web.Application(middlewares=[guard.guard], client_max_size=MAX_BODY_BYTES)
     pages = _pages(hub)
-    app[SITE] = Site(hub, listener, _links(pages), Feed(hub), Pusher(hub))
+    app[SITE] = Site(hub, listener, _links(pages), ChangeFeed(hub), Pusher(hub))
     app[guard.NO_PAGE] = no_page
     app.on_response_prepare.append(guard.add_headers)
     app.on_shutdown.append(stream.end_all)

@@ -12,10 +12,10 @@ from hub.control.hub import Hub, Json
 from hub.control.rights import UserRole
 from hub.errors import Cause, Refusal
 from hub.rate_limit import RateLimit
-from hub.web.feed import Feed
+from hub.web.feed import ChangeFeed
 from hub.web.listener import Listener
 from hub.web.push import Pusher
-from hub.web.repeats import Repeats
+from hub.web.repeats import RepeatedForms
 
 ASSISTANT_WRITES = 60  # a minute, with one token
 GUESS_WINDOW = 60.0
@@ -61,11 +61,11 @@ class Site:
     hub: Hub
     listener: Listener
     links: Sequence[MenuEntry]
-    feed: Feed
+    feed: ChangeFeed
     pusher: Pusher
     guesses: RateLimit = field(default_factory=limit_on_guesses)
     assistants_writes: RateLimit = field(default_factory=lambda: RateLimit(ASSISTANT_WRITES, 60))
-    repeats: Repeats = field(default_factory=Repeats)
+    repeats: RepeatedForms = field(default_factory=RepeatedForms)
     secrets: dict[tuple[str | None, str], Json] = field(default_factory=dict)
     """What is to be shown on the page after a form, by session and address."""
     closing: bool = False

@@ -33,7 +33,7 @@ _TONES = {"connected": Tone.GOOD, "connecting": Tone.BUSY}
 Json = dict[str, Any]
 
 
-class Shown(Protocol):
+class ShownBoard(Protocol):
     """A running board."""
 
     def describe(self) -> Json: ...
@@ -41,7 +41,7 @@ class Shown(Protocol):
     def messages(self, after: int) -> list[Json]: ...
 
 
-async def run_operation(request: OperationRequest, boards: Mapping[str, Shown] = {}) -> Result:
+async def run_operation(request: OperationRequest, boards: Mapping[str, ShownBoard] = {}) -> Result:
     arguments = request.arguments
     table = request.situation.settings
     if request.operation == "controllers.list":
@@ -69,7 +69,7 @@ async def run_operation(request: OperationRequest, boards: Mapping[str, Shown] =
     return Result(data=described, items=(heading, *_details(described)))
 
 
-async def run_flow(request: FlowRequest, boards: Mapping[str, Shown] = {}) -> Step:
+async def run_flow(request: FlowRequest, boards: Mapping[str, ShownBoard] = {}) -> Step:
     values = request.values
     table = request.situation.settings
     if request.step == "adopt":
@@ -84,7 +84,7 @@ async def run_flow(request: FlowRequest, boards: Mapping[str, Shown] = {}) -> St
     return _all(boards, request.situation)
 
 
-def _list(boards: Mapping[str, Shown]) -> Result:
+def _list(boards: Mapping[str, ShownBoard]) -> Result:
     described = [boards[name].describe() for name in sorted(boards)]
     free = ports.free_ports(board["address"] for board in described)
     items = [_row(board, flow="") for board in described] or [Item("No controller has been adopted.")]
@@ -94,7 +94,7 @@ def _list(boards: Mapping[str, Shown]) -> Result:
     return Result(data={"controllers": described, "ports": free}, items=tuple(items))
 
 
-def _all(boards: Mapping[str, Shown], situation: Situation) -> Step:
+def _all(boards: Mapping[str, ShownBoard], situation: Situation) -> Step:
     described = [boards[name].describe() for name in sorted(boards)]
     items = [
         Item(
@@ -120,7 +120,7 @@ def _all(boards: Mapping[str, Shown], situation: Situation) -> Step:
     return Step(items=(*items, heading), fields=fields, buttons=(Button("adopt", "Adopt"),))
 
 
-def _one(board: Shown) -> Step:
+def _one(board: ShownBoard) -> Step:
     described = board.describe()
     name = described["name"]
     items = list(_details(described))

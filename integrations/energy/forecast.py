@@ -10,18 +10,18 @@ from typing import NamedTuple
 
 from engine_sdk import Period
 from integrations.energy.household import Household
-from integrations.energy.scheduling import Job, Schedule, Slot, schedule
-from integrations.energy.storage import BatteryPeriod, Demand, Mode, battery_periods
+from integrations.energy.scheduling import LoadJob, LoadSchedule, PriceSlot, schedule
+from integrations.energy.storage import BatteryMode, BatteryPeriod, Demand, battery_periods
 from integrations.energy.tariff import DAY, QUARTER, Tariff
 
 BATTERY = "battery"
 
 
-class Basis(NamedTuple):
+class ForecastInput(NamedTuple):
     """All that a plan rests on, beside the household and the tariff."""
 
     at: float
-    jobs: tuple[Job, ...]
+    jobs: tuple[LoadJob, ...]
     percent: float | None
     """The battery's charge."""
     usual: tuple[float | None, ...]
@@ -31,8 +31,8 @@ class Basis(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Forecast:
-    schedule: Schedule
+class EnergyForecast:
+    schedule: LoadSchedule
     battery_periods: Sequence[BatteryPeriod]
     periods: tuple[Period, ...]
     priced: bool
@@ -41,15 +41,15 @@ class Forecast:
     def runs(self, name: str, moment: float) -> bool:
         return any(run.start <= moment < run.end for run in self.schedule.runs.get(name, ()))
 
-    def mode(self, moment: float) -> Mode:
-        return next((period.mode for period in self.battery_periods if moment < period.demand.end), Mode.FOLLOW)
+    def mode(self, moment: float) -> BatteryMode:
+        return next((period.mode for period in self.battery_periods if moment < period.demand.end), BatteryMode.FOLLOW)
 
     def next_turn(self, moment: float) -> float:
         return next((slot.end for slot in self.schedule.slots if slot.end > moment), math.inf)
 
 
 @functools.lru_cache(maxsize=16)
-def forecast(household: Household, tariff: Tariff, basis: Basis) -> Forecast:
+def forecast(household: Household, tariff: Tariff, basis: ForecastInput) -> EnergyForecast:
     first = int(basis.at // QUARTER)
     last = math.ceil(max([basis.at + DAY, *(job.deadline for job in basis.jobs)]) / QUARTER)
     known = {}
@@ -70,7 +70,7 @@ def forecast(household: Household, tariff: Tariff, basis: Basis) -> Forecast:
     )
     slots = [
         # The sun is never counted on for room.
-        Slot(start, end, prices[_quarter(start)], household.ceiling - max(usual[_quarter(start)], 0))
+        PriceSlot(start, end, prices[_quarter(start)], household.ceiling - max(usual[_quarter(start)], 0))
         for start, end in itertools.pairwise(edges)
     ]
     made = schedule(basis.jobs, slots)
@@ -79,7 +79,7 @@ def forecast(household: Household, tariff: Tariff, basis: Basis) -> Forecast:
         demands = [_demand(slot, usual[_quarter(slot.start)], made, basis.jobs) for slot in made.slots]
         chosen = battery_periods(household.battery, basis.percent, demands, tariff.export_price)
     periods = tuple(_periods(basis, slots, made, chosen, known, tariff.export_price))
-    return Forecast(made, chosen, periods, priced)
+    return EnergyForecast(made, chosen, periods, priced)
 
 
 @functools.lru_cache(maxsize=256)
@@ -98,15 +98,15 @@ def _filled(values: Mapping[int, float | None], otherwise: float) -> dict[int, f
     return {key: mean if value is None else value for key, value in values.items()}
 
 
-def _demand(slot: Slot, usual: float, made: Schedule, jobs: Sequence[Job]) -> Demand:
+def _demand(slot: PriceSlot, usual: float, made: LoadSchedule, jobs: Sequence[LoadJob]) -> Demand:
     running = (job for job in jobs if any(run.start <= slot.start < run.end for run in made.runs[job.name]))
     return Demand(slot.start, slot.end, slot.price, usual + sum(job.watts for job in running), slot.room)
 
 
 def _periods(
-    basis: Basis,
-    slots: Sequence[Slot],
-    made: Schedule,
+    basis: ForecastInput,
+    slots: Sequence[PriceSlot],
+    made: LoadSchedule,
     chosen: Sequence[BatteryPeriod],
     known: Mapping[int, float | None],
     export_price: float,
@@ -118,7 +118,7 @@ def _periods(
         )
     for demand, mode, watts in chosen:
         if round(watts):
-            from_sun = watts > 0 and mode is not Mode.CHARGE
+            from_sun = watts > 0 and mode is not BatteryMode.CHARGE
             price = export_price if from_sun else known[_quarter(demand.start)]
             yield Period(demand.start, demand.end, BATTERY, round(watts), price)
     for slot in slots:

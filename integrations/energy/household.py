@@ -18,7 +18,7 @@ SHORTEST = 300  # of a run, its spare time and the patience with the sun
 
 
 @dataclass(frozen=True, slots=True)
-class Load:
+class PlannedLoad:
     """Durations are seconds, and times of day are seconds after midnight."""
 
     device: str
@@ -49,7 +49,7 @@ class Load:
 
 
 @dataclass(frozen=True, slots=True)
-class Battery:
+class HomeBattery:
     """A home battery: the names of its three readings, its size and its limits."""
 
     setpoint: str
@@ -71,8 +71,8 @@ class Battery:
 class Household:
     """The loads, battery and meter that one goal plans together."""
 
-    loads: tuple[Load, ...]
-    battery: Battery | None = None
+    loads: tuple[PlannedLoad, ...]
+    battery: HomeBattery | None = None
     meter: str | None = None
     export: str | None = None
     limit: float | None = None
@@ -84,7 +84,7 @@ class Household:
         return (self.limit or math.inf) * HEADROOM
 
     @property
-    def timed(self) -> tuple[Load, ...]:
+    def timed(self) -> tuple[PlannedLoad, ...]:
         return tuple(load for load in self.loads if load.run)
 
 
@@ -93,7 +93,7 @@ def household_of(candidate: GoalCandidate) -> Household:
     shared = {key: given.pop(key) for key in ("meter", "export", "limit", "price") if key in given}
     if candidate.template_id != HOUSE:
         return Household((_load({"surplus": candidate.template_id == SURPLUS} | given),), **shared)
-    battery = Battery(**given["battery"]) if "battery" in given else None
+    battery = HomeBattery(**given["battery"]) if "battery" in given else None
     return Household(tuple(map(_load, given.get("loads", ()))), battery, **shared)
 
 
@@ -110,7 +110,7 @@ def check(household: Household) -> None:
             raise ContractError(f"{load.device} {fault}")
 
 
-def _fault(load: Load, ceiling: float) -> str | None:
+def _fault(load: PlannedLoad, ceiling: float) -> str | None:
     if (load.by is None) != (not load.run) or not (load.run or load.surplus):
         return "needs both run and by, or surplus = true"
     if min(load.run or SHORTEST, load.spare, load.patience) < SHORTEST:
@@ -124,8 +124,8 @@ def _fault(load: Load, ceiling: float) -> str | None:
     return None
 
 
-def _load(given: Mapping[str, Any]) -> Load:
-    return Load(**{**given, "days": tuple(given.get("days", WEEKDAYS))})
+def _load(given: Mapping[str, Any]) -> PlannedLoad:
+    return PlannedLoad(**{**given, "days": tuple(given.get("days", WEEKDAYS))})
 
 
 def _at(local: datetime, seconds: float) -> float:

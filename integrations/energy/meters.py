@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from engine_sdk import ContractError, GoalSpecV2, WorldSnapshotV2
-from integrations.energy.household import Household, Load
+from integrations.energy.household import Household, PlannedLoad
 from integrations.energy.provider import ENTITY
 from integrations.energy.tariff import scale_of
 from integrations.home import running
@@ -39,11 +39,11 @@ class Meters:
         labels = self.goal.reads.keys() & {"meter", "export", "power", "charge"}
         return any(self.number(label) is None for label in labels)
 
-    def on(self, load: Load) -> bool | None:
+    def on(self, load: PlannedLoad) -> bool | None:
         state = running.believed(self.snapshot, *self.goal.reads[f"load {load.device}"])
         return None if state is None else bool(state)
 
-    def draw(self, load: Load) -> float:
+    def draw(self, load: PlannedLoad) -> float:
         """By its own meter if it has one, since a full car or a warm tank draws nothing while it is on."""
         if not self.on(load):
             return 0

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 from zoneinfo import ZoneInfo
 
-from integrations.energy.household import Load
-from integrations.energy.scheduling import Job
+from integrations.energy.household import PlannedLoad
+from integrations.energy.scheduling import LoadJob
 from integrations.energy.tariff import DAY
 
 FORGIVEN = 60.0  # a run that ends this much short is no missed deadline
@@ -36,10 +36,10 @@ class LoadProgress:
     sunny: bool = False
     turning_since: float | None = None
 
-    def left(self, load: Load, wall: float, zone: ZoneInfo) -> float:
+    def left(self, load: PlannedLoad, wall: float, zone: ZoneInfo) -> float:
         return load.run - self.done - (0 if self.lost else self._stretch(load, wall, zone))
 
-    def count(self, load: Load, on: bool | None, wall: float, watched_since: float, zone: ZoneInfo) -> None:
+    def count(self, load: PlannedLoad, on: bool | None, wall: float, watched_since: float, zone: ZoneInfo) -> None:
         """Add up its running time. A gap in which it was not seen counts only if it is on both before and after."""
         if self.on_since is not None and not self.lost and on is None:
             self.bank(load, wall if self.on_since >= watched_since else self.on_since, zone)
@@ -56,23 +56,23 @@ class LoadProgress:
             self.bank(load, wall, zone)
         self._turn_over(load, wall, zone)
 
-    def bank(self, load: Load, wall: float, zone: ZoneInfo) -> None:
+    def bank(self, load: PlannedLoad, wall: float, zone: ZoneInfo) -> None:
         if self.on_since is not None and not self.lost:
             self.done = self.done + self._stretch(load, wall, zone)
             self.on_since = wall
 
-    def job(self, load: Load, wall: float, zone: ZoneInfo) -> Job:
+    def job(self, load: PlannedLoad, wall: float, zone: ZoneInfo) -> LoadJob:
         left = self.left(load, wall, zone)
         opens = load.opens(self.deadline, zone)
         window = opens, self.deadline - load.spare, self.deadline
-        return Job(load.device, load.watts, left, *window, load.in_one_go, load.surplus, begun=left < load.run)
+        return LoadJob(load.device, load.watts, left, *window, load.in_one_go, load.surplus, begun=left < load.run)
 
-    def _stretch(self, load: Load, wall: float, zone: ZoneInfo) -> float:
+    def _stretch(self, load: PlannedLoad, wall: float, zone: ZoneInfo) -> float:
         if self.on_since is None or not self.deadline:
             return 0
         return max(min(wall, self.deadline) - max(self.on_since, load.opens(self.deadline, zone)), 0)
 
-    def _turn_over(self, load: Load, wall: float, zone: ZoneInfo) -> None:
+    def _turn_over(self, load: PlannedLoad, wall: float, zone: ZoneInfo) -> None:
         if not 0 < self.deadline < wall + 9 * DAY or load.next_deadline(self.deadline - 1, zone) != self.deadline:
             self.deadline = load.next_deadline(wall, zone)  # a new goal, a changed one or a clock that was set back
         left = self.left(load, wall, zone)
@@ -105,7 +105,7 @@ class PlanState:
     battery_set_at: float = 0
 
     @classmethod
-    def of(cls, memory: Mapping[str, Any], loads: tuple[Load, ...]) -> Self:
+    def of(cls, memory: Mapping[str, Any], loads: tuple[PlannedLoad, ...]) -> Self:
         kept = memory.get("accounts", {})
         return cls(**{**memory, "accounts": {load.device: LoadProgress(**kept.get(load.device, {})) for load in loads}})
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from engine_sdk import Outlook, Value
-from integrations.energy.forecast import Basis, Forecast, forecast
-from integrations.energy.household import Load
+from integrations.energy.forecast import EnergyForecast, ForecastInput, forecast
+from integrations.energy.household import PlannedLoad
 from integrations.energy.meters import Meters
 from integrations.energy.plan_state import PlanState
-from integrations.energy.scheduling import CRUMB, Job
+from integrations.energy.scheduling import CRUMB, LoadJob
 from integrations.energy.steering import Steering
-from integrations.energy.storage import Mode
+from integrations.energy.storage import BatteryMode
 from integrations.energy.tariff import DAY, QUARTER, Tariff
 
 SETPOINT = "battery_watts"
@@ -22,13 +22,13 @@ FIRST_READINGS = 8.0  # after a start, while the hub holds still, a missing read
 SAMPLES = 12  # for each hour of the day, so three days of them
 SENSOR_PAUSE = 60.0  # between plans, however often a price sensor changes
 _BATTERY_WORDS = {
-    Mode.FOLLOW: "the battery follows the house",
-    Mode.HOLD: "the battery keeps its charge for dearer hours",
-    Mode.CHARGE: "the battery charges while it is cheap",
+    BatteryMode.FOLLOW: "the battery follows the house",
+    BatteryMode.HOLD: "the battery keeps its charge for dearer hours",
+    BatteryMode.CHARGE: "the battery charges while it is cheap",
 }
 
 
-def reading_of(load: Load) -> str:
+def reading_of(load: PlannedLoad) -> str:
     return load.device.replace(".", "_")
 
 
@@ -72,7 +72,7 @@ class _PlanningStep:
         if not blind:
             steering.admit(wanted)
         readings: dict[str, Value] = {reading_of(load): self.accounts[load.device].told for load in household.loads}
-        mode = plan.mode(self.wall) if plan else Mode.FOLLOW
+        mode = plan.mode(self.wall) if plan else BatteryMode.FOLLOW
         if household.battery:
             steering.set_battery(household.battery, mode)
             readings[SETPOINT] = plan_state.battery_watts * household.battery.sign
@@ -89,13 +89,13 @@ class _PlanningStep:
             plan.periods if plan else (),
         )
 
-    def _plan(self) -> Forecast:
+    def _plan(self) -> EnergyForecast:
         plan_state = self.plan_state
         wall = self.wall
         self._sample()
         jobs = (self.accounts[load.device].job(load, wall, self.zone) for load in self.household.timed)
         near = [job for job in jobs if job.opens < (wall // QUARTER) * QUARTER + DAY]
-        same_jobs = [_terms(job) for job in near] == [_terms(Job(*job)) for job in plan_state.jobs]
+        same_jobs = [_terms(job) for job in near] == [_terms(LoadJob(*job)) for job in plan_state.jobs]
         percent = self.meters.number("charge")
         heard = self._sense_price() or (plan_state.percent is None and percent is not None)
         if heard or not same_jobs or not wall // QUARTER * QUARTER <= plan_state.planned_at <= wall:
@@ -104,11 +104,11 @@ class _PlanningStep:
             plan_state.percent = percent
             for load in self.household.timed:
                 self.accounts[load.device].bank(load, wall, self.zone)
-        planned = tuple(Job(*job) for job in plan_state.jobs)
+        planned = tuple(LoadJob(*job) for job in plan_state.jobs)
         usual = tuple(
             statistics.median_low(sample) if sample else None for sample in plan_state.samples
         )  # a kettle is not usual
-        basis = Basis(plan_state.planned_at, planned, plan_state.percent, usual, tuple(plan_state.sensed))
+        basis = ForecastInput(plan_state.planned_at, planned, plan_state.percent, usual, tuple(plan_state.sensed))
         return forecast(self.household, self.tariff, basis)
 
     def _sample(self) -> None:
@@ -139,7 +139,7 @@ class _PlanningStep:
         plan_state.sensed = [*sensed[:index], self.tariff.billed(price), *sensed[index + 1 :]]
         return True
 
-    def _due(self, plan: Forecast) -> list[Load]:
+    def _due(self, plan: EnergyForecast) -> list[PlannedLoad]:
         """The loads that should run for their deadline, those that can least afford to wait first."""
         ranked = []
         for index, load in enumerate(self.household.timed):
@@ -151,13 +151,13 @@ class _PlanningStep:
                 ranked.append(((not finishing, not pressed, job.deadline, index), load))
         return [load for _, load in sorted(ranked)]
 
-    def _turns(self, plan: Forecast | None) -> Iterator[float]:
+    def _turns(self, plan: EnergyForecast | None) -> Iterator[float]:
         if plan:
             yield plan.next_turn(self.wall)
         for load in (load for load in self.household.timed if self.meters.on(load)):
             yield self.wall + self.accounts[load.device].left(load, self.wall, self.zone)
 
-    def _troubles(self, plan: Forecast) -> Iterator[str]:
+    def _troubles(self, plan: EnergyForecast) -> Iterator[str]:
         for load in self.household.timed:
             progress = self.accounts[load.device]
             left = progress.left(load, self.wall, self.zone)
@@ -167,7 +167,7 @@ class _PlanningStep:
             elif self.wall + left > progress.deadline + CRUMB:
                 yield f"{load.device} cannot finish by {by}"
 
-    def _remark(self, load: Load, plan: Forecast | None, wanted: bool) -> str:
+    def _remark(self, load: PlannedLoad, plan: EnergyForecast | None, wanted: bool) -> str:
         progress = self.accounts[load.device]
         if wanted and not progress.told:
             return f"{load.device} waits for room under the limit"
@@ -185,6 +185,6 @@ class _PlanningStep:
         return f"{self.tariff.local(moment):%H:%M}"
 
 
-def _terms(job: Job) -> Job:
+def _terms(job: LoadJob) -> LoadJob:
     """The job as it stays while it runs."""
     return job._replace(seconds=0, begun=False)

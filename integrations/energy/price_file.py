@@ -28,7 +28,7 @@ _AREA_HEADING = re.compile(r"(price|bidding|market|map)?[ _]?(area|zone|code)", 
 _NO_DELIMITER = re.compile(r'"[^"]*"|\b(BZN|CTA|CTY|MBA)\|')
 
 
-class Row(NamedTuple):
+class PriceRow(NamedTuple):
     line: int
     cells: Sequence[str]
 
@@ -60,13 +60,13 @@ def read_rates(data: bytes, zone: ZoneInfo, settings: Mapping[str, Any]) -> list
     raise ContractError(f"the column {headings[column]!r} holds no price")
 
 
-def _table(text: str) -> tuple[list[str], list[Row]]:
+def _table(text: str) -> tuple[list[str], list[PriceRow]]:
     """The headings, and the rows that have a date. Titles, empty rows and totals are passed over."""
     lines = io.StringIO(text, newline=None).readlines()
     reader = csv.reader(lines, delimiter=_delimiter(lines), skipinitialspace=True)
     try:
         rows = [
-            Row(reader.line_num, [price_times.without_month_names(cell.strip()) for cell in cells])
+            PriceRow(reader.line_num, [price_times.without_month_names(cell.strip()) for cell in cells])
             for cells in reader
             if "".join(cells).strip()
         ]
@@ -83,10 +83,10 @@ def _table(text: str) -> tuple[list[str], list[Row]]:
     body = [row for row in rows[first:] if _is_dated(row) or row.cells[0][:1].isdigit() or _is_timed(row)]
     if wide := next((row for row in body if any(row.cells[width:])), None):
         raise ContractError(f"line {wide.line} has more cells than there are headings; quote a price with a comma")
-    return _headings(rows[:first], width), [Row(row.line, [*row.cells, *[""] * width][:width]) for row in body]
+    return _headings(rows[:first], width), [PriceRow(row.line, [*row.cells, *[""] * width][:width]) for row in body]
 
 
-def _headings(above: Sequence[Row], width: int) -> list[str]:
+def _headings(above: Sequence[PriceRow], width: int) -> list[str]:
     """The row above the prices; and the one above that too, if the first only gives units."""
     both = len(above) > 1 and not above[-1].cells[0] and len(above[-2].cells) == width
     names = (" ".join(row.cells[index] for row in above[-1 - both :]).strip() for index in range(width))
@@ -99,7 +99,7 @@ def _delimiter(lines: Sequence[str]) -> str:
     return next((delimiter for delimiter in "\t;|" if 2 * sum(delimiter in line for line in bare) > len(bare)), ",")
 
 
-def _of_one_area(headings: Sequence[str], rows: list[Row], wanted: str | None) -> list[Row]:
+def _of_one_area(headings: Sequence[str], rows: list[PriceRow], wanted: str | None) -> list[PriceRow]:
     """Where each row names its price area. ENTSO-E's BZN|NO1 may be asked for as NO1."""
     column = next((index for index, heading in enumerate(headings) if _AREA_HEADING.fullmatch(heading)), None)
     if column is None:
@@ -119,7 +119,7 @@ def _area_name(text: str) -> str:
     return text.rpartition("|")[2].strip().upper()
 
 
-def _of_main_auction(headings: Sequence[str], rows: list[Row]) -> list[Row]:
+def _of_main_auction(headings: Sequence[str], rows: list[PriceRow]) -> list[PriceRow]:
     """For Germany and Austria, ENTSO-E lists two auctions. Sequence 1 is the European one, which tariffs follow."""
     column = next((index for index, heading in enumerate(headings) if heading.casefold() == "sequence"), None)
     if column is None or not any(re.fullmatch(r"\D*1", row.cells[column]) for row in rows):
@@ -127,15 +127,15 @@ def _of_main_auction(headings: Sequence[str], rows: list[Row]) -> list[Row]:
     return [row for row in rows if not re.fullmatch(r"\D*[2-9]", row.cells[column])]
 
 
-def _is_dated(row: Row) -> bool:
+def _is_dated(row: PriceRow) -> bool:
     return not row.cells[0].startswith("#") and any(map(price_times.has_date, row.cells))
 
 
-def _is_timed(row: Row) -> bool:
+def _is_timed(row: PriceRow) -> bool:
     return any(map(price_times.tells_time, row.cells)) and any(map(_number, row.cells))
 
 
-def _time_columns(headings: Sequence[str], rows: Sequence[Row]) -> list[int]:
+def _time_columns(headings: Sequence[str], rows: Sequence[PriceRow]) -> list[int]:
     """Those of the date and the start, and then of the end if a heading calls it that."""
     timed = [index for index, cell in enumerate(rows[0].cells) if price_times.tells_time(cell)]
     ends = [index for index in timed if _END_WORDS.search(headings[index].casefold())]
@@ -148,7 +148,7 @@ def _time_columns(headings: Sequence[str], rows: Sequence[Row]) -> list[int]:
     return [dated, *([] if ":" in cells[dated] else clocked[:1]), *ends[:1]]
 
 
-def _price_column(headings: Sequence[str], rows: Sequence[Row], wanted: str | None) -> int:
+def _price_column(headings: Sequence[str], rows: Sequence[PriceRow], wanted: str | None) -> int:
     numeric = [index for index in range(len(headings)) if any(_number(row.cells[index]) for row in rows)]
     plain = [" ".join(heading.casefold().split()) for heading in headings]
     if wanted:
@@ -168,7 +168,7 @@ def _number(cell: str) -> re.Match[str] | None:
     return _NUMBER.fullmatch(re.sub(r"[\s'\u2019]", "", cell.lower().replace("\u2212", "-")))
 
 
-def _decimal_mark(rows: Sequence[Row], column: int, per_mwh: bool) -> str:
+def _decimal_mark(rows: Sequence[PriceRow], column: int, per_mwh: bool) -> str:
     """The one that the first telling price has. Per MWh, 1.234 may be a thousand and more, and tells nothing."""
     doubtful = None
     for row in rows:
@@ -182,7 +182,7 @@ def _decimal_mark(rows: Sequence[Row], column: int, per_mwh: bool) -> str:
     return "."
 
 
-def _price(row: Row, column: int, mark: str) -> float | None:
+def _price(row: PriceRow, column: int, mark: str) -> float | None:
     cell = row.cells[column]
     grouping = "," if mark == "." else "."
     if cell.lower() in _NO_PRICE:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 CRUMB = 120.0  # seconds. A shorter remainder of a job gets no start of its own: the run before it goes on instead
 
 
-class Slot(NamedTuple):
+class PriceSlot(NamedTuple):
     """A stretch of time with one price, and the power that is still free in it."""
 
     start: float
@@ -24,7 +24,7 @@ class Slot(NamedTuple):
     """Watts."""
 
 
-class Job(NamedTuple):
+class LoadJob(NamedTuple):
     """The running time that one load still needs, and the window for it."""
 
     name: str
@@ -41,12 +41,12 @@ class Job(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Schedule:
+class LoadSchedule:
     """When each job runs, and what that costs."""
 
-    slots: Sequence[Slot]
+    slots: Sequence[PriceSlot]
     """With the room that the jobs have left."""
-    runs: Mapping[str, Sequence[Slot]] = field(default_factory=dict)
+    runs: Mapping[str, Sequence[PriceSlot]] = field(default_factory=dict)
     short: frozenset[str] = frozenset()
     """The jobs that do not fit before their deadline."""
     missing: float = 0
@@ -55,11 +55,11 @@ class Schedule:
     """Seconds of spare time that are used."""
     cost: float = 0
 
-    def including(self, job: Job) -> "Schedule":
+    def including(self, job: LoadJob) -> "LoadSchedule":
         runs = sorted(_take(job, _choices(job, self.slots)))
         left = job.seconds - _length(runs)
         short = left > (CRUMB if runs else 0)
-        return Schedule(
+        return LoadSchedule(
             list(_without(self.slots, runs, job.watts)),
             {**self.runs, job.name: runs},
             self.short | {job.name} if short else self.short,
@@ -73,14 +73,14 @@ class Schedule:
         return self.missing // 1, self.late // CRUMB, round(self.cost, 3)
 
 
-def schedule(jobs: Iterable[Job], slots: Sequence[Slot]) -> Schedule:
+def schedule(jobs: Iterable[LoadJob], slots: Sequence[PriceSlot]) -> LoadSchedule:
     """The slots follow each other, and are cut wherever a job's window or spare time begins or ends."""
 
     @functools.cache
-    def in_order(order: tuple[Job, ...]) -> Schedule:
-        return in_order(order[:-1]).including(order[-1]) if order else Schedule(slots)
+    def in_order(order: tuple[LoadJob, ...]) -> LoadSchedule:
+        return in_order(order[:-1]).including(order[-1]) if order else LoadSchedule(slots)
 
-    best: tuple[Job, ...] = ()
+    best: tuple[LoadJob, ...] = ()
     for job in sorted(jobs, key=lambda job: -job.watts) * 2:
         if job in best and not in_order(best).missing:
             break  # a second round is only for making everything fit
@@ -90,7 +90,7 @@ def schedule(jobs: Iterable[Job], slots: Sequence[Slot]) -> Schedule:
     return in_order(best)
 
 
-def _choices(job: Job, slots: Sequence[Slot]) -> list[Slot]:
+def _choices(job: LoadJob, slots: Sequence[PriceSlot]) -> list[PriceSlot]:
     """The slots that the job may use, the best first."""
     usable = [slot for slot in slots if job.opens <= slot.start < job.deadline and slot.room >= job.watts]
     if job.in_one_go:
@@ -99,7 +99,7 @@ def _choices(job: Job, slots: Sequence[Slot]) -> list[Slot]:
     return sorted(early[::-1] if job.hopeful else early, key=lambda slot: slot.price) + usable[len(early) :]
 
 
-def _best_start(job: Job, usable: Sequence[Slot]) -> int:
+def _best_start(job: LoadJob, usable: Sequence[PriceSlot]) -> int:
     """Where the cheapest unbroken stretch begins; at the first slot, if there is none."""
     lengths = [0, *itertools.accumulate(slot.end - slot.start for slot in usable)]
     costs = [0, *itertools.accumulate((slot.end - slot.start) * slot.price for slot in usable)]
@@ -113,7 +113,7 @@ def _best_start(job: Job, usable: Sequence[Slot]) -> int:
     return min(stretches)[-1] if stretches else 0
 
 
-def _take(job: Job, choices: Iterable[Slot]) -> Iterator[Slot]:
+def _take(job: LoadJob, choices: Iterable[PriceSlot]) -> Iterator[PriceSlot]:
     left = max(job.seconds, CRUMB)
     for slot in choices:
         yield slot if slot.end - slot.start <= left else slot._replace(end=slot.start + left)
@@ -121,24 +121,24 @@ def _take(job: Job, choices: Iterable[Slot]) -> Iterator[Slot]:
             return
 
 
-def _after_a_break(job: Job, runs: Sequence[Slot], slots: Sequence[Slot]) -> float:
+def _after_a_break(job: LoadJob, runs: Sequence[PriceSlot], slots: Sequence[PriceSlot]) -> float:
     if not (job.in_one_go and runs):
         return 0
     ends = (slots[0].start if job.begun else runs[0].start, *(run.end for run in runs))
     return next((_length(runs[index:]) for index, run in enumerate(runs) if run.start > ends[index]), 0)
 
 
-def _without(slots: Sequence[Slot], runs: Sequence[Slot], watts: float) -> Iterator[Slot]:
+def _without(slots: Sequence[PriceSlot], runs: Sequence[PriceSlot], watts: float) -> Iterator[PriceSlot]:
     ends = {run.start: run.end for run in runs}
     for slot in slots:
         end = ends.get(slot.start)
         if end is None:
             yield slot
             continue
-        yield Slot(slot.start, end, slot.price, slot.room - watts)
+        yield PriceSlot(slot.start, end, slot.price, slot.room - watts)
         if end < slot.end:
             yield slot._replace(start=end)
 
 
-def _length(runs: Iterable[Slot]) -> float:
+def _length(runs: Iterable[PriceSlot]) -> float:
     return sum(run.end - run.start for run in runs)

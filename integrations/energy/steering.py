@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from integrations.energy.household import Battery, Load
+from integrations.energy.household import HomeBattery, PlannedLoad
 from integrations.energy.meters import Meters
 from integrations.energy.plan_state import PlanState
-from integrations.energy.storage import Mode
+from integrations.energy.storage import BatteryMode
 
 REST_AFTER_SHED = 300.0  # so that an oven's thermostat does not cycle the load
 # Shares of a load's watts: the surplus that starts it, the one that cancels a pending start or stop, and the one
@@ -46,7 +46,7 @@ class Steering:
         self.settled = self.reached(self.meters.settles_at(self.plan_state.moved_at))
         """The meter shows all that was changed. Until it does, nothing is started or shed on its word."""
 
-    def follow_sun(self, due: Sequence[Load]) -> list[Load]:
+    def follow_sun(self, due: Sequence[PlannedLoad]) -> list[PlannedLoad]:
         """The other loads that the surplus covers. The first in the list gets it first."""
         surplus = -(self.rest or 0) - sum(load.watts for load in due)
         sunny = []
@@ -63,7 +63,7 @@ class Steering:
                 surplus -= 0 if idle else load.watts
         return sunny
 
-    def admit(self, wanted: Sequence[Load]) -> None:
+    def admit(self, wanted: Sequence[PlannedLoad]) -> None:
         """Tell those to run that fit under the limit, the first first. A load starts only once its room is free."""
         meters = self.meters
         accounts = self.plan_state.accounts
@@ -90,7 +90,7 @@ class Steering:
                 self.plan_state.moved_at = self.now
         self.claimed = used
 
-    def set_battery(self, battery: Battery, mode: Mode) -> None:
+    def set_battery(self, battery: HomeBattery, mode: BatteryMode) -> None:
         plan_state = self.plan_state
         percent = self.meters.number("charge")
         grid = self.meters.grid()
@@ -102,7 +102,7 @@ class Steering:
             least, most = self._battery_range(battery, percent)
             if self.settled:
                 balance = own - grid
-                aim = {Mode.FOLLOW: balance, Mode.HOLD: max(balance, 0), Mode.CHARGE: most}[mode]
+                aim = {BatteryMode.FOLLOW: balance, BatteryMode.HOLD: max(balance, 0), BatteryMode.CHARGE: most}[mode]
                 others = max(self.claimed, grid - own)
                 aim = max(min(aim, self.household.ceiling - others, most), least)
                 aim = int(aim / BATTERY_STEP) * BATTERY_STEP
@@ -116,7 +116,7 @@ class Steering:
             plan_state.battery_set_at = self.now
             plan_state.moved_at = self.now
 
-    def _battery_range(self, battery: Battery, percent: float) -> tuple[float, float]:
+    def _battery_range(self, battery: HomeBattery, percent: float) -> tuple[float, float]:
         watts = self.plan_state.battery_watts
         least, most = sorted(bound * battery.sign for bound in self.meters.setpoint_range())
         spent = percent <= battery.reserve + ABOVE_RESERVE + (0 if watts < 0 else RESUME_GAP)
@@ -125,7 +125,7 @@ class Steering:
         charging = 0 if full else max(min(most, battery.watts), 0)
         return discharging, charging
 
-    def _weigh(self, load: Load, share: float) -> None:
+    def _weigh(self, load: PlannedLoad, share: float) -> None:
         """Start or stop following the sun, once the surplus has called for that for the load's whole `patience`."""
         progress = self.plan_state.accounts[load.device]
         if (share >= MIDDLE) == progress.sunny:

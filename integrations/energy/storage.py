@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from integrations.energy.household import Battery
+from integrations.energy.household import HomeBattery
 from integrations.energy.tariff import HOUR
 
 LEVELS = 20  # of charge between the reserve and full, at which the cost of the future is worked out
 WORTH_IT = 0.02  # the share of a kWh's price that charging or holding must gain on it
 
 
-class Mode(StrEnum):
+class BatteryMode(StrEnum):
     FOLLOW = "follow"
     """Store what the house would export, and give what it would import."""
     HOLD = "hold"
@@ -35,17 +35,17 @@ class BatteryPeriod(NamedTuple):
     """What the battery is planned to do during one `Demand`."""
 
     demand: Demand
-    mode: Mode
+    mode: BatteryMode
     watts: float
 
 
-_MODES = tuple(Mode)
-_Choice = tuple[float, Mode, float, float]
+_MODES = tuple(BatteryMode)
+_Choice = tuple[float, BatteryMode, float, float]
 """The cost from here on, the mode, the kWh taken from the house, and what is stored then."""
 
 
 def battery_periods(
-    battery: Battery, percent: float, demands: Sequence[Demand], export_price: float
+    battery: HomeBattery, percent: float, demands: Sequence[Demand], export_price: float
 ) -> list[BatteryPeriod]:
     """The cheapest way through the demands, found backwards from their end. Energy is kWh above the reserve."""
     full = battery.kwh * (100 - battery.reserve) / 100
@@ -65,7 +65,7 @@ def battery_periods(
 
 
 def _chooser(
-    battery: Battery, full: float, demand: Demand, export_price: float
+    battery: HomeBattery, full: float, demand: Demand, export_price: float
 ) -> Callable[[float, Sequence[float]], _Choice]:
     """Given what is stored, and what the time after the demand costs from each level, it gives the best choice."""
     kwh_per_watt = (demand.end - demand.start) / HOUR / 1000
@@ -79,7 +79,7 @@ def _chooser(
     def choose(stored: float, future: Sequence[float]) -> _Choice:
         charging = min(most_in, (full - stored) / efficiency)
         following = min(-needed, charging) if needed < 0 else -min(needed, most_out, max(stored, 0))
-        best: _Choice = (math.inf, Mode.FOLLOW, 0, stored)
+        best: _Choice = (math.inf, BatteryMode.FOLLOW, 0, stored)
         for mode, taken in zip(_MODES, (following, max(following, 0), charging), strict=True):
             after = stored + (taken * efficiency if taken > 0 else taken)
             bought = needed + taken

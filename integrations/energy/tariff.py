@@ -25,7 +25,7 @@ class Rate(NamedTuple):
     price: float
 
 
-class Change(NamedTuple):
+class PriceChange(NamedTuple):
     """In a weekly schedule: from so many seconds after Monday's midnight, this price."""
 
     at: int
@@ -40,7 +40,7 @@ def scale_of(unit: str) -> float | None:
     return (0.001 if energy[1] == "m" else 1) * (0.01 if _HUNDREDTHS.search(text) else 1)
 
 
-def weekly(schedule: Sequence[Mapping[str, Any]]) -> tuple[Change, ...]:
+def weekly(schedule: Sequence[Mapping[str, Any]]) -> tuple[PriceChange, ...]:
     prices: dict[int, float] = {}
     for entry in schedule:
         hours, minutes = map(int, entry["from"].split(":"))
@@ -48,7 +48,7 @@ def weekly(schedule: Sequence[Mapping[str, Any]]) -> tuple[Change, ...]:
             at = WEEKDAYS.index(day) * DAY + hours * HOUR + minutes * 60
             if prices.setdefault(at, entry["price"]) != entry["price"]:
                 raise ContractError(f"the schedule has two prices from {entry['from']} on {day}")
-    return tuple(Change(*item) for item in sorted(prices.items()))
+    return tuple(PriceChange(*item) for item in sorted(prices.items()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,7 @@ class Tariff:
     zone: ZoneInfo
     rates: Sequence[Rate] = ()
     """From the supplier's file, in order. They go before the schedule."""
-    schedule: Sequence[Change] = ()
+    schedule: Sequence[PriceChange] = ()
     surcharge: float = 0
     vat: float = 0
     export_price: float = 0

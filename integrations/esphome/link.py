@@ -16,7 +16,7 @@ from yarl import URL
 
 from engine_sdk import Announcement, ContractError, EntityV1, EvidenceGrade, ObservationV1
 from integrations.esphome.client import Client, KeyNeeded, WrongKey, as_link_error, connected, identity_of
-from integrations.esphome.kinds import Kind
+from integrations.esphome.kinds import EsphomeKind
 from integrations.esphome.parts import StateKey, parts_of, state_key
 from integrations.esphome.uptime import Uptime, counts_uptime
 from integrations.wire.errors import LimitExceeded, LinkError, Unreachable, text_of
@@ -54,8 +54,8 @@ class EsphomeLink(LanLink):
         settings = {**settings, "id": settings.get("id", "").replace(":", "")}
         super().__init__(name, keys, settings, shared)
         self._node = DeviceInfo()
-        self._parts: dict[StateKey, tuple[EntityV1, Kind]] = {}
-        self._kinds: dict[str, Kind] = {}
+        self._parts: dict[StateKey, tuple[EntityV1, EsphomeKind]] = {}
+        self._kinds: dict[str, EsphomeKind] = {}
         """By entity."""
         self._reported: dict[str, asyncio.Event] = {}
         """By entity that has not spoken since it was sent a command."""
@@ -165,7 +165,7 @@ class EsphomeLink(LanLink):
         if not self._end.done():
             self._end.set_result(error)
 
-    def _take_parts(self, parts: list[tuple[EntityV1, Kind]]) -> None:
+    def _take_parts(self, parts: list[tuple[EntityV1, EsphomeKind]]) -> None:
         for entity, _ in parts:
             if (other := self._shared.owners.get(entity.id, self)) is not self:
                 raise LinkError(f"is the same node as {other.name}. Forget one of the two")
@@ -186,7 +186,7 @@ class EsphomeLink(LanLink):
         elif part := self._parts.get((type(state), state.device_id, state.key)):
             self._take(*part, state, now)
 
-    def _take(self, entity: EntityV1, kind: Kind, state: EntityState, now: float) -> None:
+    def _take(self, entity: EntityV1, kind: EsphomeKind, state: EntityState, now: float) -> None:
         if isinstance(state, Event):
             self.mirror.happen(ObservationV1(entity.id, "pressed", True, now))
             self.mirror.happen(ObservationV1(entity.id, "action", text_of(state.event_type), now))

@@ -7,7 +7,7 @@ from aioesphomeapi import APIVersion, DeviceInfo, EntityCategory, EntityInfo, En
 
 from engine_sdk import Device, EntityV1, Role
 from engine_sdk.roles import DEVICE_CLASS, holds_a_secret, is_load
-from integrations.esphome.kinds import KINDS, Kind
+from integrations.esphome.kinds import KINDS, EsphomeKind
 from integrations.esphome.target import TARGET
 from integrations.wire.errors import text_of
 
@@ -19,13 +19,13 @@ _NEVER_STILL = frozenset({"temperature", "humidity"})
 _WORKS_SWITCHES = frozenset({"climate", "cover", "lock", "valve", "water_heater", "carbon_monoxide", "gas", "smoke"})
 
 
-def state_key(kind: Kind) -> StateKey:
+def state_key(kind: EsphomeKind) -> StateKey:
     return kind.state_type, kind.info.device_id, kind.info.key
 
 
 def parts_of(
     name: str, identity: str, node: DeviceInfo, infos: Sequence[EntityInfo], version: APIVersion | None
-) -> list[tuple[EntityV1, Kind]]:
+) -> list[tuple[EntityV1, EsphomeKind]]:
     """What the hub has no meaning for is left out. Each of the node's sub-devices is a device of its own."""
     areas = {area_info.area_id: text_of(area_info.name) for area_info in node.areas}
     area = text_of(node.area.name or node.suggested_area) or None
@@ -57,7 +57,7 @@ def _as_relay(entity: EntityV1) -> EntityV1:
     return replace(entity, role=Role.MAIN) if is_load(as_switch) else entity
 
 
-def _entity(kind: Kind, device: Device, node: DeviceInfo) -> EntityV1:
+def _entity(kind: EsphomeKind, device: Device, node: DeviceInfo) -> EntityV1:
     """Its id rests on its name, as the node's own keys may change with the version of ESPHome."""
     info = kind.info
     families = (kind.family,) if kind.family else ()

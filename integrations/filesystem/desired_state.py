@@ -6,12 +6,12 @@ from fnmatch import fnmatchcase
 from typing import Any, Self
 
 from engine_sdk import ContractError
-from integrations.filesystem.survey import SOURCE, Action, Kind, Step, Survey, checked_path, lineage, loosely
+from integrations.filesystem.survey import SOURCE, Action, PathChange, PathKind, Survey, checked_path, lineage, loosely
 
 BATCH_STEPS = 100
 BATCH_BYTES = 256 * 2**20
 MAX_FILE_BYTES = 4 * 2**30 - 1  # the most that FAT32 holds
-_PLAIN = (Kind.FILE, Kind.FOLDER)
+_PLAIN = (PathKind.FILE, PathKind.FOLDER)
 
 
 @dataclass(frozen=True)
@@ -37,15 +37,15 @@ class DesiredState:
             raise ContractError("only is compared with a file's name, so it holds no /")
         return cls(path, source=source, only=only, prune=parameters.get("prune", False))
 
-    def covers(self, name: str, kind: Kind) -> bool:
-        return kind is not Kind.FILE or fnmatchcase(loosely(name.rpartition("/")[2]), loosely(self.only))
+    def covers(self, name: str, kind: PathKind) -> bool:
+        return kind is not PathKind.FILE or fnmatchcase(loosely(name.rpartition("/")[2]), loosely(self.only))
 
 
 @dataclass(frozen=True)
-class Gap:
+class FolderDiff:
     """All that lies between a survey and the desired state."""
 
-    batch: tuple[Step, ...] = ()
+    batch: tuple[PathChange, ...] = ()
     """What to do next."""
     troubles: tuple[str, ...] = ()
     """What no step can put right now."""
@@ -53,18 +53,20 @@ class Gap:
     """Why there is no telling."""
 
 
-def gap(desired: DesiredState, survey: Survey) -> Gap:
-    if desired.source and (kind := survey.kind(desired.source)) is not Kind.FOLDER:
-        return Gap(unknown=f"the source {desired.source} {f'is {kind}' if kind else 'is not there'}")
+def gap(desired: DesiredState, survey: Survey) -> FolderDiff:
+    if desired.source and (kind := survey.kind(desired.source)) is not PathKind.FOLDER:
+        return FolderDiff(unknown=f"the source {desired.source} {f'is {kind}' if kind else 'is not there'}")
     if twin := _spelled_otherwise(desired.path, survey):
-        return Gap(troubles=(f"there is already a {twin}; spell the path that way",))
+        return FolderDiff(troubles=(f"there is already a {twin}; spell the path that way",))
     folders = lineage(desired.path) if desired.source else lineage(desired.path)[:-1]
-    wanted = [Step(Action.MAKE, folder) for folder in folders]
+    wanted = [PathChange(Action.MAKE, folder) for folder in folders]
     troubles: list[str] = []
     wanted += (
-        _mirrored(desired, survey, troubles) if desired.source else [Step(Action.WRITE, desired.path, desired.content)]
+        _mirrored(desired, survey, troubles)
+        if desired.source
+        else [PathChange(Action.WRITE, desired.path, desired.content)]
     )
-    steps: list[Step] = []
+    steps: list[PathChange] = []
     blocked: set[str] = set()
     for step in (step for step in wanted if not survey.shows(step)):
         if blocked and not blocked.isdisjoint(lineage(step.path)):
@@ -78,10 +80,10 @@ def gap(desired: DesiredState, survey: Survey) -> Gap:
         removals = _left_over(desired, survey, troubles)
         troubles += (survey.failures[removal.path] for removal in removals if removal.path in survey.failures)
         steps = [removal for removal in removals if removal.path not in survey.failures]
-    return Gap(tuple(_batch(steps, survey)), tuple(troubles))
+    return FolderDiff(tuple(_batch(steps, survey)), tuple(troubles))
 
 
-def _within(folder: str, desired: DesiredState, survey: Survey) -> dict[str, Kind]:
+def _within(folder: str, desired: DesiredState, survey: Survey) -> dict[str, PathKind]:
     """By the rest of its path, each thing in that folder that the goal covers."""
     inside = (
         (path[len(folder) + 1 :], entry) for path, entry in survey.entries.items() if path.startswith(f"{folder}/")
@@ -89,30 +91,30 @@ def _within(folder: str, desired: DesiredState, survey: Survey) -> dict[str, Kin
     return {name: entry.kind for name, entry in inside if desired.covers(name, entry.kind)}
 
 
-def _mirrored(desired: DesiredState, survey: Survey, troubles: list[str]) -> Iterator[Step]:
+def _mirrored(desired: DesiredState, survey: Survey, troubles: list[str]) -> Iterator[PathChange]:
     for name, kind in _within(desired.source, desired, survey).items():
-        if kind is Kind.FOLDER:
-            yield Step(Action.MAKE, f"{desired.path}/{name}")
-        elif kind is Kind.FILE:
-            yield Step(Action.COPY, f"{desired.path}/{name}", f"{desired.source}/{name}")
-        elif kind is Kind.UNREADABLE:
+        if kind is PathKind.FOLDER:
+            yield PathChange(Action.MAKE, f"{desired.path}/{name}")
+        elif kind is PathKind.FILE:
+            yield PathChange(Action.COPY, f"{desired.path}/{name}", f"{desired.source}/{name}")
+        elif kind is PathKind.UNREADABLE:
             troubles.append(f"{desired.source}/{name} is {kind}")
 
 
-def _left_over(desired: DesiredState, survey: Survey, troubles: list[str]) -> list[Step]:
+def _left_over(desired: DesiredState, survey: Survey, troubles: list[str]) -> list[PathChange]:
     """Deepest first. A folder stays for as long as it holds anything that the goal may not delete."""
     originals = _within(desired.source, desired, survey)
     copies = _within(desired.path, desired, survey)
     extra = {f"{desired.path}/{name}" for name, kind in copies.items() if name not in originals and kind in _PLAIN}
     kept = {above for path in survey.entries if path not in extra for above in lineage(path)} if extra else set()
-    if extra - kept and Kind.FILE not in originals.values():
+    if extra - kept and PathKind.FILE not in originals.values():
         troubles.append(f"the source {desired.source} has no files, so its copies are not deleted")
         return []
-    return [Step(Action.REMOVE, path) for path in sorted(extra - kept, reverse=True)]
+    return [PathChange(Action.REMOVE, path) for path in sorted(extra - kept, reverse=True)]
 
 
-def _obstacle(step: Step, survey: Survey) -> str | None:
-    needed = Kind.FOLDER if step.action is Action.MAKE else Kind.FILE
+def _obstacle(step: PathChange, survey: Survey) -> str | None:
+    needed = PathKind.FOLDER if step.action is Action.MAKE else PathKind.FILE
     found = survey.kind(step.path)
     if found not in (None, needed):
         return f"{step.path} should be {needed}, but is {found}"
@@ -127,7 +129,7 @@ def _spelled_otherwise(path: str, survey: Survey) -> str | None:
     return next((candidate for candidate in candidates if loosely(candidate) == missing), None)
 
 
-def _batch(steps: list[Step], survey: Survey) -> Iterator[Step]:
+def _batch(steps: list[PathChange], survey: Survey) -> Iterator[PathChange]:
     size = 0
     for step in steps[:BATCH_STEPS]:
         if size >= BATCH_BYTES:

@@ -16,7 +16,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from integrations.filesystem.survey import DRAFT, MAX_DEPTH, MAX_PATH, SOURCE, Action, Entry, Kind, Step, Survey
+from integrations.filesystem.survey import (
+    DRAFT,
+    MAX_DEPTH,
+    MAX_PATH,
+    SOURCE,
+    Action,
+    PathChange,
+    PathEntry,
+    PathKind,
+    Survey,
+)
 
 MAX_ENTRIES = 10_000
 _SMALL = 64_000  # no content that a goal can give is longer
@@ -63,7 +73,7 @@ class Disk:
         self._hashes: dict[str, tuple[_Stamp, str]] = {}
 
     def survey(self, cancelled: threading.Event) -> Survey:
-        found: dict[str, tuple[Kind, os.stat_result]] = {}
+        found: dict[str, tuple[PathKind, os.stat_result]] = {}
         hashes = self._hashes
         self._hashes = {}
         try:
@@ -79,19 +89,19 @@ class Disk:
         alike = Counter((path.rpartition("/")[2], stat_result.st_size) for path, (_, stat_result) in found.items())
         entries = {}
         for path, (kind, stat_result) in found.items():
-            size = stat_result.st_size if kind is Kind.FILE else 0
+            size = stat_result.st_size if kind is PathKind.FILE else 0
             sha256 = ""
-            if kind is Kind.FILE and (size <= _SMALL or alike[path.rpartition("/")[2], size] > 1):
+            if kind is PathKind.FILE and (size <= _SMALL or alike[path.rpartition("/")[2], size] > 1):
                 try:
                     sha256 = self._hash(path, stat_result, hashes.get(path), cancelled)
                 except FileNotFoundError:
                     continue
                 except OSError:
-                    kind = Kind.UNREADABLE
-            entries[path] = Entry(kind, size, stat_result.st_mode, sha256)
+                    kind = PathKind.UNREADABLE
+            entries[path] = PathEntry(kind, size, stat_result.st_mode, sha256)
         return Survey.of(entries, space.f_bavail * space.f_frsize)
 
-    def take(self, step: Step, cancelled: threading.Event) -> None:
+    def take(self, step: PathChange, cancelled: threading.Event) -> None:
         with self._above(step.path) as (folder, name):
             if step.action is Action.MAKE:
                 with contextlib.suppress(FileExistsError):
@@ -176,7 +186,7 @@ def _closing(descriptor: int) -> Iterator[int]:
         os.close(descriptor)
 
 
-def _walk(folder: int, prefix: str, found: dict[str, tuple[Kind, os.stat_result]]) -> None:
+def _walk(folder: int, prefix: str, found: dict[str, tuple[PathKind, os.stat_result]]) -> None:
     with os.scandir(folder) as listing:
         names = sorted(child.name for _, child in zip(range(MAX_ENTRIES + 1), listing, strict=False))
     for name in names:
@@ -189,22 +199,22 @@ def _walk(folder: int, prefix: str, found: dict[str, tuple[Kind, os.stat_result]
             seen = os.stat(name, dir_fd=folder, follow_symlinks=False)
             text = path.encode(errors="replace").decode()
             if text != path or len(path) > MAX_PATH or path.count("/") >= MAX_DEPTH:
-                found[text] = Kind.UNREADABLE, seen
+                found[text] = PathKind.UNREADABLE, seen
             elif stat.S_ISDIR(seen.st_mode):
                 _descend(folder, name, path, found)
             else:
-                found[path] = Kind.FILE if stat.S_ISREG(seen.st_mode) else Kind.OTHER, seen
+                found[path] = PathKind.FILE if stat.S_ISREG(seen.st_mode) else PathKind.OTHER, seen
 
 
-def _descend(above: int | None, name: str | Path, path: str, found: dict[str, tuple[Kind, os.stat_result]]) -> None:
+def _descend(above: int | None, name: str | Path, path: str, found: dict[str, tuple[PathKind, os.stat_result]]) -> None:
     """With nothing above it, it is a source that the owner declared, and may be a link."""
     seen = os.stat(name, dir_fd=above, follow_symlinks=above is None)
     try:
         with _closing(os.open(name, _FOLDER if above is None else _FOLDER | os.O_NOFOLLOW, dir_fd=above)) as folder:
-            found[path] = Kind.FOLDER, seen
+            found[path] = PathKind.FOLDER, seen
             _walk(folder, f"{path}/", found)
     except OSError:
-        found[path] = Kind.UNREADABLE, seen
+        found[path] = PathKind.UNREADABLE, seen
 
 
 def _chunks(file: BinaryIO, cancelled: threading.Event) -> Iterator[bytes]:

@@ -16,9 +16,9 @@ from engine_sdk import (
     ValueKind,
     WorldSnapshotV2,
 )
-from integrations.filesystem.desired_state import DesiredState, Gap, gap
+from integrations.filesystem.desired_state import DesiredState, FolderDiff, gap
 from integrations.filesystem.disk import Disk, FolderUnavailable, WorkCancelled
-from integrations.filesystem.survey import Step, Survey
+from integrations.filesystem.survey import PathChange, Survey
 
 PLUGIN = "engine.filesystem"
 FAMILY = "filesystem.change"
@@ -41,13 +41,13 @@ _SURVEYS_KEPT = 3
 
 
 @dataclass
-class Finding:
+class SurveyResult:
     """A survey, and what has been worked out from it."""
 
     survey: Survey
-    gaps: dict[DesiredState, Gap] = field(default_factory=dict)
+    gaps: dict[DesiredState, FolderDiff] = field(default_factory=dict)
 
-    def gap(self, desired: DesiredState) -> Gap:
+    def gap(self, desired: DesiredState) -> FolderDiff:
         if desired not in self.gaps:
             self.gaps[desired] = gap(desired, self.survey)
         return self.gaps[desired]
@@ -63,13 +63,13 @@ class Folder:
         self.mirror = Mirror("filesystem.provider", PLUGIN, TARGET)
         self.problem = "the folder has not been looked at yet"
         """Why there is no survey, for when there is none."""
-        self._findings: dict[str, Finding] = {}
+        self._findings: dict[str, SurveyResult] = {}
         self._latest = Survey.of({}, 0)
         self._retry_at = 0.0
         self._turn = asyncio.Lock()
         self._stopping = threading.Event()
 
-    def finding(self, snapshot: WorldSnapshotV2) -> Finding | None:
+    def finding(self, snapshot: WorldSnapshotV2) -> SurveyResult | None:
         """What the snapshot's reading stands for."""
         return self._findings.get(str(snapshot.value(ENTITY.id, "survey")))
 
@@ -89,7 +89,7 @@ class Folder:
                 resting = began < self._retry_at and survey.digest == self._latest.digest
                 self._publish(replace(survey, failures=self._latest.failures if resting else {}), began)
 
-    async def work(self, steps: Sequence[Step], cancelled: threading.Event) -> dict[str, str]:
+    async def work(self, steps: Sequence[PathChange], cancelled: threading.Event) -> dict[str, str]:
         """Take every step that can be taken, and look again. Gives, by path, why the others failed."""
         async with self._turn:
             failures = await asyncio.to_thread(self._take, steps, cancelled)
@@ -104,7 +104,7 @@ class Folder:
             self._publish(replace(survey, failures={**self._latest.failures, **failures}), began)
             return failures
 
-    def _take(self, steps: Sequence[Step], cancelled: threading.Event) -> dict[str, str]:
+    def _take(self, steps: Sequence[PathChange], cancelled: threading.Event) -> dict[str, str]:
         failures = {}
         for step in steps:
             try:
@@ -128,7 +128,7 @@ class Folder:
 
     def _publish(self, survey: Survey, began: float) -> None:
         name = survey.fingerprint
-        self._findings[name] = finding = self._findings.pop(name, None) or Finding(survey)
+        self._findings[name] = finding = self._findings.pop(name, None) or SurveyResult(survey)
         for old in list(self._findings)[:-_SURVEYS_KEPT]:
             del self._findings[old]
         self._latest = finding.survey

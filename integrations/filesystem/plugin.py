@@ -20,8 +20,8 @@ from engine_sdk import (
 )
 from integrations.filesystem.disk import Disk, FolderPaths
 from integrations.filesystem.folder import PLUGIN, Folder
-from integrations.filesystem.roles import Controller, Oracle, Specialist, Templates
-from integrations.filesystem.survey import SOURCE, Action, Step, checked_path
+from integrations.filesystem.roles import FolderController, FolderOracle, FolderSpecialist, FolderTemplates
+from integrations.filesystem.survey import SOURCE, Action, PathChange, checked_path
 
 LOOK_EVERY = 60.0
 _JOBS_KEPT = 20
@@ -89,10 +89,10 @@ class FolderExecutor:
         return ExecutionStateV2.PARTIAL if len(failures) < job.steps else ExecutionStateV2.FAILED, failures[0]
 
 
-def _step(given: Mapping[str, str]) -> Step:
+def _step(given: Mapping[str, str]) -> PathChange:
     action = Action(given["action"])
     what = checked_path(given["what"], or_source=True) if action is Action.COPY else given["what"]
-    return Step(action, checked_path(given["path"]), what)
+    return PathChange(action, checked_path(given["path"]), what)
 
 
 class Filesystem(Plugin):
@@ -101,15 +101,15 @@ class Filesystem(Plugin):
     def __init__(self) -> None:
         self._folder = folder = Folder()
         self._executor = FolderExecutor(folder)
-        self._templates = Templates(folder)
+        self._templates = FolderTemplates(folder)
         self._looking: asyncio.Task[None] | None = None
         super().__init__(
             load_static_manifest(Path(__file__).parent),
             providers=[folder.mirror],
-            controllers=[Controller(folder)],
+            controllers=[FolderController(folder)],
             executors=[self._executor],
-            oracles=[Oracle(folder)],
-            specialists=[Specialist(folder)],
+            oracles=[FolderOracle(folder)],
+            specialists=[FolderSpecialist(folder)],
             goal_template_compilers=[self._templates],
         )
 

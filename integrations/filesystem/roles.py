@@ -36,7 +36,7 @@ ACTIONS_PER_HOUR = 120
 
 
 @dataclass
-class Templates:
+class FolderTemplates:
     """Compiles the file and mirror templates, and tells in each step whether the goal is met."""
 
     folder: Folder
@@ -74,7 +74,7 @@ class Templates:
 
 
 @dataclass
-class Specialist:
+class FolderSpecialist:
     """Asks for a change whenever the survey shows steps that are still to be taken."""
 
     folder: Folder
@@ -93,7 +93,7 @@ class Specialist:
         return SpecialistAdviceV1((Move(ENTITY.id, FAMILY, goal.parameters),))
 
 
-class Controller(DirectController):
+class FolderController(DirectController):
     """A proposal says how things should end up; the request lists every path that will be touched."""
 
     def __init__(self, folder: Folder) -> None:
@@ -115,7 +115,7 @@ class Controller(DirectController):
 
 
 @dataclass
-class Oracle:
+class FolderOracle:
     """Confirms a change by finding each of its steps in a later survey."""
 
     folder: Folder

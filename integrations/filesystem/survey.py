@@ -19,15 +19,15 @@ MAX_DEPTH = 32
 MAX_PATH = 1000
 
 
-class Kind(StrEnum):
+class PathKind(StrEnum):
     FILE = "a file"
     FOLDER = "a folder"
     OTHER = "a link or a special file"
     UNREADABLE = "unreadable"
 
 
-class Entry(NamedTuple):
-    kind: Kind
+class PathEntry(NamedTuple):
+    kind: PathKind
     size: int = 0
     mode: int = 0
     sha256: str = ""
@@ -41,7 +41,7 @@ class Action(StrEnum):
     REMOVE = "remove"
 
 
-class Step(NamedTuple):
+class PathChange(NamedTuple):
     """One change to one path."""
 
     action: Action
@@ -54,7 +54,7 @@ class Step(NamedTuple):
 class Survey:
     """Every file and folder that one look found, with the hashes that are needed to compare them."""
 
-    entries: Mapping[str, Entry]
+    entries: Mapping[str, PathEntry]
     """Each folder comes before what is in it."""
     free_bytes: int
     files: int
@@ -65,25 +65,25 @@ class Survey:
     """By path, why a step failed a short while ago."""
 
     @classmethod
-    def of(cls, entries: Mapping[str, Entry], free_bytes: int) -> Self:
-        files = sum(entry.kind is Kind.FILE and not path.startswith(SOURCE) for path, entry in entries.items())
+    def of(cls, entries: Mapping[str, PathEntry], free_bytes: int) -> Self:
+        files = sum(entry.kind is PathKind.FILE and not path.startswith(SOURCE) for path, entry in entries.items())
         return cls(entries, free_bytes, files, artifact_sha256(entries))
 
     @property
     def fingerprint(self) -> str:
         return artifact_sha256([self.digest, self.failures])[:16]
 
-    def kind(self, path: str) -> Kind | None:
+    def kind(self, path: str) -> PathKind | None:
         entry = self.entries.get(path)
         return entry.kind if entry else None
 
-    def shows(self, step: Step) -> bool:
+    def shows(self, step: PathChange) -> bool:
         """Whether things are as the step would leave them."""
         entry = self.entries.get(step.path)
         if step.action is Action.REMOVE or entry is None:
             return step.action is Action.REMOVE and entry is None
         if step.action is Action.MAKE:
-            return entry.kind is Kind.FOLDER
+            return entry.kind is PathKind.FOLDER
         if step.action is Action.WRITE:
             return entry.sha256 == hashlib.sha256(step.what.encode()).hexdigest()
         original = self.entries.get(step.what)

@@ -17,7 +17,7 @@ class ShownBy(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Traits:
+class KindTraits:
     """How one kind of device behaves. Each field but `entity_type` is a key of `[device_kinds.traits]`."""
 
     entity_type: str
@@ -37,7 +37,7 @@ class Traits:
     """What the keys of a remote do to it."""
 
 
-def _traits_of(kind: DeviceKind) -> Traits:
+def _traits_of(kind: DeviceKind) -> KindTraits:
     traits: dict[str, Any] = {"family": f"home.{kind.id}", **_with_tuples(kind.traits)}
     if "shown_by" in traits:
         traits["shown_by"] = ShownBy(**traits["shown_by"])
@@ -46,7 +46,7 @@ def _traits_of(kind: DeviceKind) -> Traits:
     if remote := traits.get("remote"):
         dials = {name: Dial(**remote[name]) for name in ("level", "tone") if name in remote}
         traits["remote"] = Control(**remote | dials)
-    return Traits(kind.id, **traits)
+    return KindTraits(kind.id, **traits)
 
 
 def _with_tuples(value: Any) -> Any:
@@ -57,5 +57,5 @@ def _with_tuples(value: Any) -> Any:
 
 
 MANIFEST = load_static_manifest(Path(__file__).parent)
-KINDS: Mapping[str, Traits] = {traits.family: traits for traits in map(_traits_of, MANIFEST.device_kinds)}
+KINDS: Mapping[str, KindTraits] = {traits.family: traits for traits in map(_traits_of, MANIFEST.device_kinds)}
 """By family, in the order of the manifest."""

@@ -11,7 +11,7 @@ CAP_MARGIN = 0.99  # for the rounding of levels and meters
 
 
 @dataclass(frozen=True)
-class Lamp:
+class LampModel:
     """One lamp as it is now, with the lux and watts that it has been seen to give at each level."""
 
     id: str
@@ -40,7 +40,7 @@ class Lamp:
 
 
 @dataclass(frozen=True)
-class Room:
+class RoomLight:
     """The room's lux and watts now, and the band and cap that they must keep to."""
 
     lux: float
@@ -56,7 +56,7 @@ class Room:
         return self.low * 1.1 + 2 if self.low > 0 else self.high * 0.9
 
 
-def choose(lamps: Sequence[Lamp], room: Room) -> Mapping[str, float]:
+def choose(lamps: Sequence[LampModel], room: RoomLight) -> Mapping[str, float]:
     """New levels for the lamps that should change. The first lamps are the first to rise, and the last to fall."""
     if room.watts > room.cap:
         return _save_power(lamps, room)
@@ -65,11 +65,11 @@ def choose(lamps: Sequence[Lamp], room: Room) -> Mapping[str, float]:
     return _dim(lamps, room) if room.lux > room.high else {}
 
 
-def held_back_by_cap(lamps: Sequence[Lamp], room: Room) -> bool:
+def held_back_by_cap(lamps: Sequence[LampModel], room: RoomLight) -> bool:
     return room.cap < math.inf and any(level > lamp.level for lamp in lamps for level in lamp.choices())
 
 
-def _brighten(lamps: Sequence[Lamp], room: Room) -> dict[str, float]:
+def _brighten(lamps: Sequence[LampModel], room: RoomLight) -> dict[str, float]:
     levels: dict[str, float] = {}
     lux = room.lux
     watts = room.watts
@@ -90,7 +90,7 @@ def _brighten(lamps: Sequence[Lamp], room: Room) -> dict[str, float]:
     return levels
 
 
-def _dim(lamps: Sequence[Lamp], room: Room) -> dict[str, float]:
+def _dim(lamps: Sequence[LampModel], room: RoomLight) -> dict[str, float]:
     levels: dict[str, float] = {}
     lux = room.lux
     for lamp in (lamp for lamp in reversed(lamps) if lamp.level):
@@ -106,7 +106,7 @@ def _dim(lamps: Sequence[Lamp], room: Room) -> dict[str, float]:
     return levels
 
 
-def _save_power(lamps: Sequence[Lamp], room: Room) -> dict[str, float]:
+def _save_power(lamps: Sequence[LampModel], room: RoomLight) -> dict[str, float]:
     levels: dict[str, float] = {}
     watts = room.watts
     for lamp in (lamp for lamp in reversed(lamps) if lamp.level):
@@ -120,9 +120,9 @@ def _save_power(lamps: Sequence[Lamp], room: Room) -> dict[str, float]:
     return levels
 
 
-def _nearest_to(change: float, lamp: Lamp, levels: Sequence[float]) -> float:
+def _nearest_to(change: float, lamp: LampModel, levels: Sequence[float]) -> float:
     return min(levels, key=lambda level: abs(lamp.more_lux(level) - change))
 
 
-def _halved(lamp: Lamp) -> float:
+def _halved(lamp: LampModel) -> float:
     return 0 if lamp.step >= 100 or lamp.level <= FIRST_LEVEL else round(lamp.level / 2)

@@ -16,7 +16,7 @@ from engine_sdk import (
 )
 from integrations.home import running
 from integrations.home.curves import expected, reach, with_point
-from integrations.home.lamps import FIRST_LEVEL, Lamp, Room, choose, held_back_by_cap
+from integrations.home.lamps import FIRST_LEVEL, LampModel, RoomLight, choose, held_back_by_cap
 
 STEADY_AFTER = 1.0  # a lamp may say that it is there while it is still fading
 SENSOR_LAG = 30.0  # an earlier report that shows no change may have been measured before it
@@ -28,7 +28,7 @@ RETRY_DEAD_AFTER = 600.0
 
 
 @dataclass
-class Memory:
+class LightingMemory:
     """What the specialist keeps between the steps of one goal. The hub stores it by these names."""
 
     lux: dict[str, list[list[float]]] = field(default_factory=dict)
@@ -59,9 +59,9 @@ class Lighting:
         lamps = [entity for entity in running.runnable(snapshot, request.entity_ids) if _is_lamp(entity)]
         if spec is None or spec.unit != "lx" or not lamps:
             return None
-        memory = Memory(**copy.deepcopy(dict(request.memory)))
+        memory = LightingMemory(**copy.deepcopy(dict(request.memory)))
         if request.ending:
-            return SpecialistAdviceV1(memory=vars(Memory(memory.lux, memory.watts, memory.unmetered)))
+            return SpecialistAdviceV1(memory=vars(LightingMemory(memory.lux, memory.watts, memory.unmetered)))
         return _LightingStep(snapshot, request, {lamp.id: lamp for lamp in lamps}, memory).advise()
 
 
@@ -74,7 +74,11 @@ class _LightingStep:
     """The work of one step: wait for the sensors, learn from the last change, or choose the next."""
 
     def __init__(
-        self, snapshot: WorldSnapshotV2, request: SpecialistRequest, entities: dict[str, EntityV1], memory: Memory
+        self,
+        snapshot: WorldSnapshotV2,
+        request: SpecialistRequest,
+        entities: dict[str, EntityV1],
+        memory: LightingMemory,
     ) -> None:
         self.snapshot = snapshot
         self.now = snapshot.now
@@ -90,7 +94,7 @@ class _LightingStep:
         cap = next((cap for cap in caps if cap.high is not None), None)
         self.meter = cap.reading if cap else None
         low, high = (aim.value * 0.9, aim.value * 1.1) if isinstance(aim.value, int | float) else (aim.low, aim.high)
-        self.room = Room(
+        self.room = RoomLight(
             lux=snapshot.number(*self.sensor) or 0,
             low=low or 0,
             high=math.inf if high is None else high,
@@ -196,7 +200,7 @@ class _LightingStep:
         why = self._why_not(lamps)
         return self._advice(why, None, stuck=bool(why))
 
-    def _why_not(self, lamps: list[Lamp]) -> str:
+    def _why_not(self, lamps: list[LampModel]) -> str:
         room = self.room
         if room.watts > room.cap:
             return f"it draws more than {room.cap:g} W even with its lamps off"
@@ -229,7 +233,7 @@ class _LightingStep:
             moves.append(Move(id, running.family_of(entity), parameters, why, predicted=predicted))
         return SpecialistAdviceV1(tuple(moves), rationale, stuck, look_again_at, vars(self.memory))
 
-    def _lamp(self, id: str) -> Lamp:
+    def _lamp(self, id: str) -> LampModel:
         memory = self.memory
         dimmer = self.entities[id].properties.get("brightness")
         step = math.floor(dimmer.tolerance) + 1 if dimmer else 100
@@ -237,7 +241,7 @@ class _LightingStep:
         # A lamp cannot be giving more than the sensor sees: it has faded or failed, or daylight was taken for it.
         if (given := expected(lux, self.levels[id])) > self.room.lux * 1.2 + 2:
             lux = [[level, amount * self.room.lux / given] for level, amount in lux] if self.room.lux else []
-        return Lamp(id, self.levels[id], step, lux, memory.watts.get(id, []), memory.tried.get(id, 0))
+        return LampModel(id, self.levels[id], step, lux, memory.watts.get(id, []), memory.tried.get(id, 0))
 
     def _level(self, entity: EntityV1) -> float:
         brightness = running.believed(self.snapshot, entity.id, "brightness")

@@ -67,7 +67,7 @@ class Band:
 
 
 @dataclass(frozen=True)
-class Memory:
+class RegulatorMemory:
     """What the specialist keeps between the steps of one goal. The hub stores it by these names."""
 
     pushing: int = 0
@@ -100,7 +100,7 @@ class Regulator:
         if spec is None or spec.kind is not ValueKind.NUMBER:
             return None
         band = Band.of(request.aim, spec)
-        memory = Memory(**request.memory)
+        memory = RegulatorMemory(**request.memory)
         entities = running.runnable(snapshot, request.entity_ids)
         directions = directions_of(goal, request.aim, spec, entities)
         devices = [(entity, directions[entity.id].ways) for entity in entities if directions[entity.id].ways]
@@ -141,8 +141,8 @@ def _try_out(
     snapshot: WorldSnapshotV2,
     band: Band,
     level: float,
-    memory: Memory,
-) -> tuple[Memory, list[EntityV1]]:
+    memory: RegulatorMemory,
+) -> tuple[RegulatorMemory, list[EntityV1]]:
     """Watch the switches that are only taken to heat or cool, and name them if the level has run the wrong way."""
     implied = [entity for entity in entities if directions[entity.id].implied]
     if not implied:
@@ -163,8 +163,8 @@ def _wrong_way(switches: list[EntityV1], need: int) -> str:
 
 
 def _leave_heat(
-    heating: list[EntityV1], snapshot: WorldSnapshotV2, band: Band, level: float, memory: Memory
-) -> tuple[Memory, list[Move]]:
+    heating: list[EntityV1], snapshot: WorldSnapshotV2, band: Band, level: float, memory: RegulatorMemory
+) -> tuple[RegulatorMemory, list[Move]]:
     """On some valves `heat` means fully open, whatever the setpoint. So none stays in it once the room is too warm."""
     cooling = bool(memory.setting and memory.setting["way"] == DOWN)
     limit = band.high
@@ -195,8 +195,8 @@ def _thermostat_setting(
     snapshot: WorldSnapshotV2,
     band: Band,
     level: float,
-    memory: Memory,
-) -> Memory:
+    memory: RegulatorMemory,
+) -> RegulatorMemory:
     """Work out what to tell the thermostats.
 
     The goal sets them when the level leaves its range or the range changes. It lets go once someone else has set them.
@@ -251,7 +251,12 @@ def _is_content(snapshot: WorldSnapshotV2, thermostat: EntityV1, way: int) -> bo
 
 
 def _moves(
-    entity: EntityV1, ways: tuple[int, ...], snapshot: WorldSnapshotV2, band: Band, level: float, memory: Memory
+    entity: EntityV1,
+    ways: tuple[int, ...],
+    snapshot: WorldSnapshotV2,
+    band: Band,
+    level: float,
+    memory: RegulatorMemory,
 ) -> Iterator[Move]:
     family = running.family_of(entity)
     setting = memory.setting
@@ -290,19 +295,19 @@ def _start(entity: EntityV1, snapshot: WorldSnapshotV2, band: Band, way: int) ->
     return parameters
 
 
-def _wind_down(entities: list[EntityV1], snapshot: WorldSnapshotV2, memory: Memory) -> SpecialistAdviceV1:
+def _wind_down(entities: list[EntityV1], snapshot: WorldSnapshotV2, memory: RegulatorMemory) -> SpecialistAdviceV1:
     ours = [entity for entity in entities if (memory.setting if running.family_of(entity) == "home.climate" else True)]
     left = [entity for entity in ours if running.is_running(snapshot, entity) is not False]
     moves = (
         Move(entity.id, running.family_of(entity), running.stop(entity), "no longer wanted", False) for entity in left
     )
     return SpecialistAdviceV1(
-        tuple(moves), memory=vars(memory if left else Memory(trim=memory.trim, trial=memory.trial))
+        tuple(moves), memory=vars(memory if left else RegulatorMemory(trim=memory.trim, trial=memory.trial))
     )
 
 
 def _report(
-    moves: tuple[Move, ...], able: bool, band: Band, level: float, now: float, memory: Memory
+    moves: tuple[Move, ...], able: bool, band: Band, level: float, now: float, memory: RegulatorMemory
 ) -> SpecialistAdviceV1:
     need = band.need(level)
     if not need:

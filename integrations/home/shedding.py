@@ -16,7 +16,7 @@ IDLE_WATTS = 5.0
 
 
 @dataclass
-class Memory:
+class SheddingMemory:
     """What the specialist keeps between the steps of one goal. The hub stores it by these names."""
 
     shed: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -66,7 +66,7 @@ class _SheddingStep:
         self.why = f"to keep under {limit:g} {unit}"
         self.in_watts = unit in ("W", "kW")
         """If not, a device's own watts do not say what it adds to the reading, and only shedding it shows that."""
-        self.memory = memory = Memory(**copy.deepcopy(dict(request.memory)))
+        self.memory = memory = SheddingMemory(**copy.deepcopy(dict(request.memory)))
         self.blocked = request.blocked
         self.moved_by_hand = request.moved_by_hand
         # What a person has moved since, or a higher goal has started again, is no longer ours to bring back.

@@ -70,7 +70,7 @@ class ParsedState:
         return self.own_calls or functools.partial(set_each, self.entity_type, self.unit)
 
 
-class _Reader:
+class _StateReader:
     """One state, and the `ParsedState` that its domain's function builds from it."""
 
     def __init__(self, state: Mapping[str, Any], degrees: Unit) -> None:
@@ -115,14 +115,14 @@ class _Reader:
         return unit_for(text_of(self.attributes.get("unit_of_measurement"), 40), self.device_class)
 
 
-def _switch(reader: _Reader) -> None:
+def _switch(reader: _StateReader) -> None:
     reader.is_a("switch", calls=switched)
     reader.has("on", BOOLEAN, reader.state, _ON.get)
     if reader.device_class:
         reader.parsed.attributes[DEVICE_CLASS] = reader.device_class
 
 
-def _siren(reader: _Reader) -> None:
+def _siren(reader: _StateReader) -> None:
     reader.is_a("siren", calls=_siren_calls)
     reader.has("on", BOOLEAN, reader.state, _ON.get)
     reader.has("value", TEXT, reader.state)
@@ -135,7 +135,7 @@ def _siren_calls(parameters: Parameters) -> Calls:
         yield "turn_off", {}
 
 
-def _humidifier(reader: _Reader) -> None:
+def _humidifier(reader: _StateReader) -> None:
     said = reader.attributes
     reader.is_a("humidifier", calls=_humidifier_calls)
     reader.parsed.attributes["does"] = "dry" if reader.device_class == "dehumidifier" else "humidify"
@@ -158,7 +158,7 @@ def _humidifier_calls(parameters: Parameters) -> Calls:
         yield "set_humidity", {"humidity": round(parameters["target_humidity"])}
 
 
-def _water_heater(reader: _Reader) -> None:
+def _water_heater(reader: _StateReader) -> None:
     reader.is_a("water_heater")
     if reader.can(_WATER_HEATER_MODES):
         reader.has_choice("mode", reader.state, "operation_list")
@@ -166,7 +166,7 @@ def _water_heater(reader: _Reader) -> None:
     reader.has("value", TEXT, reader.state)
 
 
-def _light(reader: _Reader) -> None:
+def _light(reader: _StateReader) -> None:
     modes = set(reader.attributes.get("supported_color_modes") or ())
     said = reader.attributes
     reader.is_a("light", calls=switched)
@@ -182,7 +182,7 @@ def _light(reader: _Reader) -> None:
         reader.has("color", COLOR, said.get("rgb_color"), lambda rgb: colour.decode(rgb, "rgb"))
 
 
-def _fan(reader: _Reader) -> None:
+def _fan(reader: _StateReader) -> None:
     reader.is_a("fan", calls=switched)
     reader.has("on", BOOLEAN, reader.state, _ON.get)
     if reader.can(_FAN_SPEED):
@@ -192,7 +192,7 @@ def _fan(reader: _Reader) -> None:
         reader.has_choice("preset", reader.attributes.get("preset_mode"), "preset_modes")
 
 
-def _valve(reader: _Reader) -> None:
+def _valve(reader: _StateReader) -> None:
     reader.is_a("valve", calls=functools.partial(moved, "valve"))
     reader.has("open", BOOLEAN, reader.state, _OPEN.get)
     reader.has(ACTIVITY, MOTOR, reader.state, activity_of)
@@ -200,7 +200,7 @@ def _valve(reader: _Reader) -> None:
         reader.has("position", LEVEL, reader.attributes.get("current_position"), float)
 
 
-def _cover(reader: _Reader) -> None:
+def _cover(reader: _StateReader) -> None:
     _valve(reader)
     family = "home.gate" if reader.device_class in _WAYS_IN else "home.cover"
     reader.is_a("cover", family, calls=functools.partial(moved, "cover"))
@@ -208,14 +208,14 @@ def _cover(reader: _Reader) -> None:
         reader.has("tilt", LEVEL, reader.attributes.get("current_tilt_position"), float)
 
 
-def _lock(reader: _Reader) -> None:
+def _lock(reader: _StateReader) -> None:
     reader.is_a("lock")
     # One that is still unlocking is not yet known to be either.
     reader.has("locked", BOOLEAN, None if reader.state == "unlocking" else reader.state, _LOCKED.get)
     reader.has(ACTIVITY, MOTOR, reader.state, activity_of)
 
 
-def _climate(reader: _Reader) -> None:
+def _climate(reader: _StateReader) -> None:
     said = reader.attributes
     reader.is_a("climate")
     reader.has_choice("mode", reader.state, "hvac_modes")
@@ -227,7 +227,7 @@ def _climate(reader: _Reader) -> None:
         reader.has_choice("fan_mode", said.get("fan_mode"), "fan_modes")
 
 
-def _temperatures(reader: _Reader) -> None:
+def _temperatures(reader: _StateReader) -> None:
     said = reader.attributes
     ours = reader.degrees.ours
     reader.parsed.unit = reader.degrees
@@ -247,7 +247,7 @@ def _temperatures(reader: _Reader) -> None:
         reader.within("setpoint", "min_temp", "max_temp", ours)
 
 
-def _number(reader: _Reader) -> None:
+def _number(reader: _StateReader) -> None:
     unit = reader.parsed.unit = reader.unit()
     reader.is_a("number")
     step = float(reader.attributes.get("step") or 0) * unit.factor
@@ -260,19 +260,19 @@ def _number(reader: _Reader) -> None:
     reader.within("value", "min", "max", unit.ours)
 
 
-def _select(reader: _Reader) -> None:
+def _select(reader: _StateReader) -> None:
     reader.is_a("select")
     reader.has_choice("value", reader.state, "options")
 
 
-def _button(reader: _Reader) -> None:
+def _button(reader: _StateReader) -> None:
     reader.is_a("button")
     reader.parsed.properties["pressed"] = PRESSED
     if reader.device_class:
         reader.parsed.attributes[DEVICE_CLASS] = reader.device_class
 
 
-def _media_player(reader: _Reader) -> None:
+def _media_player(reader: _StateReader) -> None:
     """It has every property in every state, although Home Assistant drops attributes while it is off."""
     said = reader.attributes
     known = reader.state is not None
@@ -289,12 +289,12 @@ def _media_player(reader: _Reader) -> None:
     reader.has("value", TEXT, reader.state)
 
 
-def _event(reader: _Reader) -> None:
+def _event(reader: _StateReader) -> None:
     reader.parsed.entity_type = "button"
     reader.parsed.properties |= {"pressed": PRESSED, "action": replace(ACTION, options=reader.options("event_types"))}
 
 
-def _vacuum(reader: _Reader) -> None:
+def _vacuum(reader: _StateReader) -> None:
     reader.is_a("vacuum", calls=_vacuum_calls)
     reader.has("state", TEXT, reader.state)
 
@@ -303,7 +303,7 @@ def _vacuum_calls(parameters: Parameters) -> Calls:
     yield parameters["command"], {}
 
 
-def _binary_sensor(reader: _Reader) -> None:
+def _binary_sensor(reader: _StateReader) -> None:
     reader.parsed.entity_type = "binary_sensor"
     for name in (
         (reader.device_class, "open") if reader.device_class in _OPENINGS else (reader.device_class or "value",)
@@ -311,7 +311,7 @@ def _binary_sensor(reader: _Reader) -> None:
         reader.has(name, BOOLEAN, reader.state, _ON.get)
 
 
-def _sensor(reader: _Reader) -> None:
+def _sensor(reader: _StateReader) -> None:
     name = reader.device_class or "value"
     said = reader.attributes
     numeric = said.get("unit_of_measurement") or said.get("state_class") or reader.device_class
@@ -322,7 +322,7 @@ def _sensor(reader: _Reader) -> None:
         reader.has(name, TEXT, reader.state)
 
 
-_DOMAINS: Mapping[str, Callable[[_Reader], None]] = {
+_DOMAINS: Mapping[str, Callable[[_StateReader], None]] = {
     "binary_sensor": _binary_sensor,
     "button": _button,
     "climate": _climate,
@@ -356,7 +356,7 @@ def domain_of(entity_id: str) -> str:
 
 def parse_state(state: Mapping[str, Any], degrees: Unit) -> ParsedState:
     """Any other domain is its state as text, and takes no commands."""
-    reader = _Reader(state, degrees)
+    reader = _StateReader(state, degrees)
     domain = domain_of(state["entity_id"])
     if domain in _DOMAINS:
         _DOMAINS[domain](reader)

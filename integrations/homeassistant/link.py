@@ -16,7 +16,7 @@ from engine_sdk import Announcement, EntityV1, EvidenceGrade, ObservationV1, Rol
 from engine_sdk.roles import holds_a_secret, quotes_a_secret
 from engine_sdk.units import CELSIUS, unit_for
 from integrations.homeassistant.domains import ParsedState, domain_of, parse_state
-from integrations.homeassistant.media import Player, choose_voice, media_calls
+from integrations.homeassistant.media import PlayerState, choose_voice, media_calls
 from integrations.homeassistant.registry import TARGET, Registries
 from integrations.homeassistant.services import Caller
 from integrations.wire import websocket
@@ -104,7 +104,7 @@ class HomeAssistantLink(LanLink):
             target = {"entity_id": choose_voice(self._voices, self.settings.get("voice"))}
             calls = iter([("speak", {"media_player_entity_id": entity_id, "message": parameters["say"]})])
         elif domain == "media_player":
-            calls = media_calls(parameters, Player(known.state, known.features))
+            calls = media_calls(parameters, PlayerState(known.state, known.features))
         elif domain in _SEQUENCES:
             calls = iter([("turn_on", {})])
         for service, data in calls:

@@ -16,12 +16,12 @@ PLAYING = ("playing", "buffering")
 _LOCAL_VOICES = ("piper", "pico", "mary")
 
 
-class Player(NamedTuple):
+class PlayerState(NamedTuple):
     state: str
     features: int
 
 
-def media_calls(parameters: Mapping[str, Any], player: Player) -> Iterator[tuple[str, dict[str, Any]]]:
+def media_calls(parameters: Mapping[str, Any], player: PlayerState) -> Iterator[tuple[str, dict[str, Any]]]:
     """The volume goes before the sound starts."""
     if parameters.get("on") is False:
         yield "turn_off", {}

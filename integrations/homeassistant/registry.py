@@ -13,7 +13,7 @@ Rows = Sequence[Mapping[str, Any]]
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class RegistryEntry:
     """The id, name and device that one of its entities has in the hub."""
 
     id: str
@@ -36,7 +36,7 @@ class Registries:
         keys = ("id", "device_id", "area_id", "name", "original_name", "entity_category")
         self._rows = {entity["entity_id"]: {key: entity[key] for key in keys if entity.get(key)} for entity in entities}
 
-    def entry(self, entity_id: str, friendly_name: object, *, alone: bool = False) -> Entry:
+    def entry(self, entity_id: str, friendly_name: object, *, alone: bool = False) -> RegistryEntry:
         """One that is `alone` has no device and no area, so an allow list takes it in only by its own name."""
         row = self._rows.get(entity_id, {})
         id = f"{TARGET}:{text_of(row.get('id')) or entity_id}"
@@ -48,9 +48,9 @@ class Registries:
             area = None
         if device is None or (area and area != device.suggested_area):  # a device of ours is in one area
             name = text_of(friendly_name) or entity_id.partition(".")[2]
-            return Entry(id, "", Device(id, name, area, device.model if device else None), diagnostic)
+            return RegistryEntry(id, "", Device(id, name, area, device.model if device else None), diagnostic)
         name = text_of(row.get("name") or row.get("original_name"))
-        return Entry(id, name.removeprefix(device.name).strip(), device, diagnostic)
+        return RegistryEntry(id, name.removeprefix(device.name).strip(), device, diagnostic)
 
     def _device(self, row: Mapping[str, Any], parent: Mapping[str, Any] | None) -> Device:
         name = text_of(row.get("name_by_user") or row.get("name")) or "device"

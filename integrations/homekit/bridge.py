@@ -9,9 +9,9 @@ from pathlib import Path
 from engine_sdk import AVAILABLE, Clock
 from engine_sdk.house import House, HouseChange, HousePart
 from integrations.homekit import accessory, catalog
-from integrations.homekit.catalog import AccessoryEntry, Catalog, LeftOut, Reason, ServiceEntry, service_id
+from integrations.homekit.catalog import AccessoryEntry, Catalog, LeftOut, LeftOutReason, ServiceEntry, service_id
 from integrations.homekit.driver import Driver
-from integrations.homekit.endpoint import Endpoint
+from integrations.homekit.endpoint import ServiceEndpoint
 from integrations.homekit.services import room_sensors, services_of
 from integrations.homekit.services.base import Service
 from integrations.homekit.services.remotes import is_remote
@@ -23,7 +23,7 @@ REVIEW_EVERY = 3600.0
 FORGET_AFTER = 30 * 86_400.0
 
 
-class Bridge:
+class HomeKitBridge:
     def __init__(self, driver: Driver, house: House, clock: Clock, file: Path, note: Callable[[str], None]) -> None:
         self.driver = driver
         self.catalog: Catalog = {}
@@ -35,9 +35,9 @@ class Bridge:
         self._in_room: dict[str, list[HousePart]] = {}
         self._services: dict[str, list[Service]] = {}
         """All three are by the id of the device, the scene or the house flag, as the catalog is."""
-        self._endpoints: dict[str, dict[str, Endpoint]] = {}
+        self._endpoints: dict[str, dict[str, ServiceEndpoint]] = {}
         """By that id too, and then by the id of the service."""
-        self._readers: dict[str, list[Endpoint]] = {}
+        self._readers: dict[str, list[ServiceEndpoint]] = {}
         """By the id of a part that they read."""
         self._over_the_limit: list[LeftOut] = []
         self._unavailable: set[str] = set()
@@ -70,13 +70,13 @@ class Bridge:
     def left_out(self) -> list[LeftOut]:
         shown = {id for services in self._services.values() for service in services for id in service.sources}
         unsupported = [
-            LeftOut(part.label, Reason.UNSUPPORTED)
+            LeftOut(part.label, LeftOutReason.UNSUPPORTED)
             for key, parts in self._parts.items()
             for part in parts
             if part.main and part.kind != "context" and part.id not in shown
             if not (is_remote(part) and self._services[key])
         ]
-        withheld = [LeftOut(label, Reason.WITHHELD) for label in self._house.withheld().values()]
+        withheld = [LeftOut(label, LeftOutReason.WITHHELD) for label in self._house.withheld().values()]
         return [*self._over_the_limit, *sorted(withheld), *sorted(unsupported)]
 
     async def revise(self, forget: Callable[[ServiceEntry], bool] = lambda service: False) -> None:
@@ -136,7 +136,7 @@ class Bridge:
             self._look_at_parts()
             self._outdated.set()
         now = self._clock.now()
-        touched: dict[Endpoint, None] = {}
+        touched: dict[ServiceEndpoint, None] = {}
         for reading in change.readings:
             if reading.property == AVAILABLE and reading.value and reading.part_id in self._unavailable:
                 self._outdated.set()
@@ -181,7 +181,9 @@ class Bridge:
     def _add(self, key: str, entry: AccessoryEntry) -> None:
         built, services = accessory.build(self.driver, entry)
         self.driver.bridge.add_accessory(built)
-        self._endpoints[key] = {id: Endpoint(self.driver, self._house, service) for id, service in services.items()}
+        self._endpoints[key] = {
+            id: ServiceEndpoint(self.driver, self._house, service) for id, service in services.items()
+        }
 
     def _connect(self) -> None:
         """Give each endpoint the service that stands for its part now."""

@@ -24,7 +24,7 @@ MAX_SERVICES = 99
 """Apple allows 100 for an accessory, and its information is one."""
 
 
-class Reason(StrEnum):
+class LeftOutReason(StrEnum):
     """Why something is not in Apple Home."""
 
     LIMIT = "limit"
@@ -34,7 +34,7 @@ class Reason(StrEnum):
 
 class LeftOut(NamedTuple):
     name: str
-    reason: Reason
+    reason: LeftOutReason
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,14 +86,14 @@ def revised(
             aid = before.aid if before else lasting_id(key, taken)
             entry = AccessoryEntry(aid, apple_name(label), model, part.device_id is not None, ())
             if len(catalog) == MAX_ACCESSORIES:
-                left_out.append(LeftOut(label, Reason.LIMIT))
+                left_out.append(LeftOut(label, LeftOutReason.LIMIT))
                 continue
         else:
             entry = old[key]
         taken.add(entry.aid)
         catalog[key] = replace(entry, services=tuple(entries[:MAX_SERVICES]))
         left_out += (
-            LeftOut(entry.name, Reason.LIMIT) for entry in entries[MAX_SERVICES:] if entry.type not in AUXILIARY
+            LeftOut(entry.name, LeftOutReason.LIMIT) for entry in entries[MAX_SERVICES:] if entry.type not in AUXILIARY
         )
     return catalog, left_out
 

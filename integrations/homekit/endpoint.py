@@ -16,7 +16,7 @@ from engine_sdk import AVAILABLE, Value
 from engine_sdk.house import CommandStatus, House, HouseReading
 from integrations.homekit.driver import Driver
 from integrations.homekit.services.base import Service, Values
-from integrations.homekit.services.switches import Trigger
+from integrations.homekit.services.switches import TriggerService
 
 ANSWER_WITHIN = 8.5
 """Apple Home waits for 10 seconds, and the library for 9."""
@@ -34,7 +34,7 @@ def _no_response() -> HapStatusError:
     return HapStatusError(HAP_SERVER_STATUS.SERVICE_COMMUNICATION_FAILURE)
 
 
-class Endpoint(ServiceDelegate):
+class ServiceEndpoint(ServiceDelegate):
     def __init__(self, driver: Driver, house: House, hap: HapService) -> None:
         self.service: Service | None = None
         """None while its part is missing."""
@@ -52,7 +52,7 @@ class Endpoint(ServiceDelegate):
         hap.delegate = self
         for name, characteristic in self._characteristics.items():
             if name not in ("Name", OWN_NAME, PRESS):
-                characteristic.delegate = _Reader(self)
+                characteristic.delegate = _CharacteristicReader(self)
 
     def close(self) -> None:
         self.service = None
@@ -126,7 +126,7 @@ class Endpoint(ServiceDelegate):
         if service is None or not self._house.read(service.part.id, AVAILABLE):
             raise _no_response()
         parameters = service.parameters(written)
-        if not (written["On"] if isinstance(service, Trigger) else parameters):
+        if not (written["On"] if isinstance(service, TriggerService) else parameters):
             return
         aim = service.aim = {name: value for name, value in parameters.items() if name in service.follows}
         status = CommandStatus.FAILED
@@ -165,8 +165,8 @@ class Endpoint(ServiceDelegate):
         self._timers[call] = asyncio.get_running_loop().call_later(seconds, call)
 
 
-class _Reader(CharacteristicDelegate):
-    def __init__(self, endpoint: Endpoint) -> None:
+class _CharacteristicReader(CharacteristicDelegate):
+    def __init__(self, endpoint: ServiceEndpoint) -> None:
         self._endpoint = endpoint
 
     async def on_get(self, context: CharReadContext) -> Value:

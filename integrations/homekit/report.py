@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from engine_sdk.flows import Item, ItemKind, Tone
-from integrations.homekit.bridge import Bridge
-from integrations.homekit.catalog import MAX_ACCESSORIES, Reason
+from integrations.homekit.bridge import HomeKitBridge
+from integrations.homekit.catalog import MAX_ACCESSORIES, LeftOutReason
 from integrations.homekit.driver import setup_uri
 from integrations.homekit.services import AUXILIARY
 
@@ -17,13 +17,13 @@ _HOW_TO_PAIR = (
     "choose Add Anyway."
 )
 _HEADINGS = {
-    Reason.LIMIT: "No room in Apple Home",
-    Reason.WITHHELD: "Not shared",
-    Reason.UNSUPPORTED: "Of a kind that Apple Home cannot show",
+    LeftOutReason.LIMIT: "No room in Apple Home",
+    LeftOutReason.WITHHELD: "Not shared",
+    LeftOutReason.UNSUPPORTED: "Of a kind that Apple Home cannot show",
 }
 
 
-def data_of(bridge: Bridge, problem: str | None) -> dict[str, Any]:
+def data_of(bridge: HomeKitBridge, problem: str | None) -> dict[str, Any]:
     state = bridge.driver.state
     code = state.pincode.decode()
     accessories = [
@@ -65,9 +65,10 @@ def items_of(data: Mapping[str, Any]) -> Iterator[Item]:
         yield Item(data["setup_uri"], ItemKind.QR, "The QR code for the Home app")
         yield Item(data["setup_code"], ItemKind.COPY, "Setup code")
     left_out = {
-        reason: [left_out["name"] for left_out in data["left_out"] if left_out["reason"] is reason] for reason in Reason
+        reason: [left_out["name"] for left_out in data["left_out"] if left_out["reason"] is reason]
+        for reason in LeftOutReason
     }
-    if over := left_out[Reason.LIMIT]:
+    if over := left_out[LeftOutReason.LIMIT]:
         limit = f"Apple Home takes {MAX_ACCESSORIES} accessories from a bridge, and has no room for {len(over)} more."
         yield Item(f"{limit} Untick what you can do without.", tone=Tone.WARN)
     advice = "Locks, gates and what tells who is home stay out until you tick them."

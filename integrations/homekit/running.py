@@ -6,7 +6,7 @@ import logging
 from engine_sdk import PluginContext
 from engine_sdk.flows import Result
 from integrations.homekit import network, report
-from integrations.homekit.bridge import Bridge
+from integrations.homekit.bridge import HomeKitBridge
 from integrations.homekit.driver import Driver
 from integrations.homekit.setup import CATALOG_FILE, PAIRING_FILE
 
@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 
 class Running:
-    def __init__(self, context: PluginContext, bridge: Bridge, host: str) -> None:
+    def __init__(self, context: PluginContext, bridge: HomeKitBridge, host: str) -> None:
         self.bridge = bridge
         self.has_tried = asyncio.Event()
         """It listens and is announced, or it has said why not."""
@@ -61,7 +61,7 @@ async def open_bridge(context: PluginContext, host: str, port: int) -> Running:
     loop = asyncio.get_running_loop()
     driver = await asyncio.to_thread(Driver, folder / PAIRING_FILE, host, port, context.clock, loop)
     driver.on_news = context.note
-    bridge = Bridge(driver, context.house, context.clock, folder / CATALOG_FILE, context.note)
+    bridge = HomeKitBridge(driver, context.house, context.clock, folder / CATALOG_FILE, context.note)
     await bridge.open()
     running = Running(context, bridge, host)
     try:

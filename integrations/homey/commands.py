@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from engine_sdk import ContractError, Value, colour
-from integrations.homey.parts import Part, warmth_of
+from integrations.homey.parts import HomeyPart, warmth_of
 
 
-def writes_for(part: Part, parameters: Mapping[str, Any], is_on: bool) -> dict[str, Value]:
+def writes_for(part: HomeyPart, parameters: Mapping[str, Any], is_on: bool) -> dict[str, Value]:
     """By capability id."""
     kind = part.entity.entity_type
     has = part.writes
@@ -24,7 +24,7 @@ def writes_for(part: Part, parameters: Mapping[str, Any], is_on: bool) -> dict[s
     return {has[name]: round(value, 4) if isinstance(value, float) else value for name, value in values.items()}
 
 
-def _set_each(part: Part, parameters: Mapping[str, Any]) -> dict[str, Value]:
+def _set_each(part: HomeyPart, parameters: Mapping[str, Any]) -> dict[str, Value]:
     values: dict[str, Value] = {}
     for name, value in parameters.items():
         if (setter := part.setters.get(name)) is None:
@@ -82,7 +82,7 @@ def _media(has: Mapping[str, str], parameters: Mapping[str, Any]) -> dict[str, V
     }
 
 
-def _climate(part: Part, parameters: Mapping[str, Any]) -> dict[str, Value]:
+def _climate(part: HomeyPart, parameters: Mapping[str, Any]) -> dict[str, Value]:
     values: dict[str, Value] = {}
     if mode := parameters.get("mode"):
         if mode not in part.entity.properties["mode"].options:

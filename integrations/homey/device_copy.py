@@ -15,7 +15,7 @@ from typing import Any
 
 from engine_sdk import EvidenceGrade, ObservationV1, Value, colour
 from engine_sdk.properties import TEXT
-from integrations.homey.parts import Part, Source, parts_of
+from integrations.homey.parts import HomeyPart, PropertySource, parts_of
 from integrations.wire.errors import SHAPE_ERRORS, text_of
 
 ECHO_SECONDS = 10.0
@@ -57,7 +57,7 @@ class DeviceCopy:
     """The hub's copy of one Homey device. It turns each reply about that device into observations."""
 
     def __init__(self) -> None:
-        self.parts: dict[str, Part] = {}
+        self.parts: dict[str, HomeyPart] = {}
         """By entity."""
         self.values: dict[str, tuple[Any, Any]] = {}
         """By capability, its value and when that was last updated."""
@@ -85,7 +85,7 @@ class DeviceCopy:
         self.shape = shape
         return True
 
-    def _differs(self, part: Part) -> bool:
+    def _differs(self, part: HomeyPart) -> bool:
         return part.entity.properties != self.parts[part.entity.id].entity.properties
 
     def writing(self, values: Mapping[str, Value]) -> None:
@@ -136,7 +136,7 @@ class DeviceCopy:
         self._hinted_at = {id: at for id, at in self._hinted_at.items() if at >= asked_at}
         return observations
 
-    def _observation(self, part: Part, source: Source, at: float, replayed: bool) -> ObservationV1:
+    def _observation(self, part: HomeyPart, source: PropertySource, at: float, replayed: bool) -> ObservationV1:
         values = [self.values[id][0] for id in source.capabilities]
         try:
             value = source.convert(*values)
@@ -150,7 +150,7 @@ class DeviceCopy:
         return ObservationV1(part.entity.id, source.property, value, at, grade, replayed)
 
 
-def _last_seen(sibling: Part, device_id: str) -> Part:
+def _last_seen(sibling: HomeyPart, device_id: str) -> HomeyPart:
     """A sensor's check-ins keep its readings from going stale, without making any of them younger."""
     entity = replace(
         sibling.entity,
@@ -163,4 +163,4 @@ def _last_seen(sibling: Part, device_id: str) -> Part:
         diagnostic=True,
         silent_after=0,
     )
-    return Part(entity, (Source(LAST_SEEN, (LAST_SEEN,), text_of),))
+    return HomeyPart(entity, (PropertySource(LAST_SEEN, (LAST_SEEN,), text_of),))

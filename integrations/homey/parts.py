@@ -67,7 +67,7 @@ _ATTRIBUTES: Mapping[tuple[str, str], Mapping[str, str]] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class PropertySource:
     """A property, from the values of one or more capabilities. The first of them dates it."""
 
     property: str
@@ -86,11 +86,11 @@ class Setter:
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class HomeyPart:
     """One of our entities, with the capabilities that it is read from and written to."""
 
     entity: EntityV1
-    sources: tuple[Source, ...]
+    sources: tuple[PropertySource, ...]
     writes: Mapping[str, str] = field(default_factory=dict)
     """By standard name, the ids of the capabilities that its commands set."""
     setters: Mapping[str, Setter] = field(default_factory=dict)
@@ -128,7 +128,7 @@ def _colour(hue: float, saturation: float, mode: str = "color") -> Value:
     return None if mode == "temperature" else colour.decode((hue * 360, saturation * 100), "hs")
 
 
-def parts_of(raw: Mapping[str, Any], area: str | None) -> list[Part]:
+def parts_of(raw: Mapping[str, Any], area: str | None) -> list[HomeyPart]:
     kind = text_of(raw.get("virtualClass") or raw.get("class"))
     device = Device(f"{TARGET}:{raw['id']}", text_of(raw.get("name")) or "Homey device", area, kind or None)
     capabilities = dict(list((raw.get("capabilitiesObj") or {}).items())[:MAX_CAPABILITIES])
@@ -153,7 +153,7 @@ class _Group:
         self._controls = 0
         self._begin()
 
-    def parts(self) -> Iterator[Part]:
+    def parts(self) -> Iterator[HomeyPart]:
         for build in self._climate, self._lock, self._gate, self._cover, self._fan, self._light, self._switch:
             if part := build():
                 yield part
@@ -170,7 +170,7 @@ class _Group:
             yield self._control("number", {"value": self._range("target_power", -25_000, 25_000)})
         yield from (self._sensor(name, id) for name, id in self._left.items())
 
-    def _climate(self) -> Part | None:
+    def _climate(self) -> HomeyPart | None:
         if not self._reads("setpoint", setpoint(self._step("target_temperature")), "target_temperature"):
             return None
         if self._can_set("thermostat_mode"):
@@ -180,20 +180,20 @@ class _Group:
         elif self._kind != "airconditioning":
             self._reads("mode", replace(TEXT, options=("off", "heat")), "onoff", {True: "heat", False: "off"}.get)
         if id := self._left.pop("measure_temperature", None):
-            self._add(Source("temperature", (id,), _same), quantity("temperature"))
+            self._add(PropertySource("temperature", (id,), _same), quantity("temperature"))
         return self._control("climate", {"setpoint": self._range("target_temperature", 4, 35)})
 
-    def _lock(self) -> Part | None:
+    def _lock(self) -> HomeyPart | None:
         return self._control("lock") if self._reads("locked", BOOLEAN, "locked") else None
 
-    def _gate(self) -> Part | None:
+    def _gate(self) -> HomeyPart | None:
         found = self._reads("open", BOOLEAN, "garagedoor_closed", {True: False, False: True}.get)
         return self._control("cover", family="home.gate") if found else None
 
-    def _cover(self) -> Part | None:
+    def _cover(self) -> HomeyPart | None:
         level = "dim" if self._kind in _COVERS and not self._can_set("windowcoverings_set") else "windowcoverings_set"
         if self._reads("position", LEVEL, level, _percent):
-            self._add(Source("open", (self._writes[level],), lambda share: share > 0), BOOLEAN)
+            self._add(PropertySource("open", (self._writes[level],), lambda share: share > 0), BOOLEAN)
         elif not self._reads("open", BOOLEAN, "windowcoverings_closed", {True: False, False: True}.get):
             self._reads("open", BOOLEAN, "windowcoverings_state", {"up": True, "down": False}.get)
         if not self._writes:
@@ -205,14 +205,14 @@ class _Group:
         self._reads("tilt", LEVEL, "windowcoverings_tilt_set", _percent)
         return self._control("cover")
 
-    def _fan(self) -> Part | None:
+    def _fan(self) -> HomeyPart | None:
         if self._kind != "fan" and not self._can_set("fan_speed"):
             return None
         self._reads("on", BOOLEAN, "onoff")
         self._reads("speed", LEVEL, "fan_speed" if self._can_set("fan_speed") else "dim", _percent)
         return self._dimmed("fan")
 
-    def _light(self) -> Part | None:
+    def _light(self) -> HomeyPart | None:
         if self._kind != "light" and not (self._kind == "socket" and self._can_set("dim")):
             return None
         if not self._reads("on", BOOLEAN, "onoff") | self._reads("brightness", LEVEL, "dim", _percent):
@@ -220,33 +220,35 @@ class _Group:
         mode = (self._claim("light_mode"),) if self._can_set("light_mode") else ()
         if self._can_set("light_temperature"):
             self._add(
-                Source("color_temperature", (self._claim("light_temperature"), *mode), _kelvin), COLOR_TEMPERATURE
+                PropertySource("color_temperature", (self._claim("light_temperature"), *mode), _kelvin),
+                COLOR_TEMPERATURE,
             )
         if self._can_set("light_hue") and self._can_set("light_saturation"):
             self._add(
-                Source("color", (self._claim("light_hue"), self._claim("light_saturation"), *mode), _colour), COLOR
+                PropertySource("color", (self._claim("light_hue"), self._claim("light_saturation"), *mode), _colour),
+                COLOR,
             )
         return self._dimmed("light", {"color_temperature": (WARMEST, COLDEST)})
 
-    def _dimmed(self, kind: str, limits: Mapping[str, tuple[float, float]] | None = None) -> Part | None:
+    def _dimmed(self, kind: str, limits: Mapping[str, tuple[float, float]] | None = None) -> HomeyPart | None:
         """One that has only a level is off at zero."""
         if self._writes and "on" not in self._properties:
-            self._add(Source("on", self._sources[0].capabilities, lambda share: share > 0), BOOLEAN)
+            self._add(PropertySource("on", self._sources[0].capabilities, lambda share: share > 0), BOOLEAN)
         return self._control(kind, limits) if self._writes else None
 
-    def _switch(self) -> Part | None:
+    def _switch(self) -> HomeyPart | None:
         if self._kind in _WAYS_IN:  # there it may open the house, which a low-risk switch must not
             return None
         found = self._reads("on", BOOLEAN, "evcharger_charging") or self._reads("on", BOOLEAN, "onoff")
         return self._control("switch") if found else None
 
-    def _media(self) -> Part | None:
+    def _media(self) -> HomeyPart | None:
         """Its power is the device's switch. Each capability also stays a diagnostic of its own."""
         if "speaker_playing" not in self._left and self._kind not in _PLAYERS:
             return None
         for name, (property, spec, convert) in _MEDIA.items():
             if id := self._left.get(name):
-                self._add(Source(property, (id,), convert), spec)
+                self._add(PropertySource(property, (id,), convert), spec)
                 if self._can_set(name) and property != "title":
                     self._writes[property] = id
         if not self._sources:
@@ -255,11 +257,11 @@ class _Group:
         families = ("home.media",) if self._writes else ()
         name = own if self._controls else self._suffix
         entity = self._entity(own, "media_player", name, self._properties, families=families, silent_after=0)
-        part = Part(entity, tuple(self._sources), self._writes, self._setters)
+        part = HomeyPart(entity, tuple(self._sources), self._writes, self._setters)
         self._begin()
         return part
 
-    def _sensor(self, name: str, id: str) -> Part:
+    def _sensor(self, name: str, id: str) -> HomeyPart:
         capability = self._all[id]
         if name in _MEASURES:
             kind = "sensor"
@@ -286,11 +288,12 @@ class _Group:
             # Homey may not date a reading that repeats. So silence means a fault only for one that changes all day.
             silent_after=None if property in _NEVER_STILL else 0,
         )
-        return Part(
-            entity, tuple(Source(name, (id,), _same, options.get("approximated") is True) for name in properties)
+        return HomeyPart(
+            entity,
+            tuple(PropertySource(name, (id,), _same, options.get("approximated") is True) for name in properties),
         )
 
-    def _opaque(self, id: str, capability: Mapping[str, Any]) -> Part:
+    def _opaque(self, id: str, capability: Mapping[str, Any]) -> HomeyPart:
         number = PropertySpec(ValueKind.NUMBER, text_of(capability.get("units"), 20) or None)
         spec = {"boolean": BOOLEAN, "number": number}.get(text_of(capability.get("type")), TEXT)
         families = (f"{TARGET}.{id}",) if capability.get("setable") else ()
@@ -299,11 +302,11 @@ class _Group:
         entity = replace(entity, label=text_of(capability.get("title")))
         if holds_a_secret(entity.properties, id, entity.label):
             entity = entity.with_role(Role.SECRET)
-        return Part(entity, (Source("value", (id,), _same),))
+        return HomeyPart(entity, (PropertySource("value", (id,), _same),))
 
     def _begin(self) -> None:
         self._properties: dict[str, PropertySpec] = {}
-        self._sources: list[Source] = []
+        self._sources: list[PropertySource] = []
         self._writes: dict[str, str] = {}
         self._setters: dict[str, Setter] = {}
 
@@ -314,13 +317,13 @@ class _Group:
         self._writes[name] = self._left.pop(name)
         return self._writes[name]
 
-    def _add(self, source: Source, spec: PropertySpec) -> None:
+    def _add(self, source: PropertySource, spec: PropertySpec) -> None:
         self._properties[source.property] = spec
         self._sources.append(source)
 
     def _reads(self, property: str, spec: PropertySpec, name: str, convert: Callable[..., Value] = _same) -> bool:
         if found := self._can_set(name):
-            self._add(Source(property, (self._claim(name),), convert), spec)
+            self._add(PropertySource(property, (self._claim(name),), convert), spec)
             self._setters[property] = Setter(name, is_share=convert is _percent)
         return found
 
@@ -332,7 +335,9 @@ class _Group:
         low, high = (self._all[self._writes[name]].get(key) for key in ("min", "max"))
         return low if isinstance(low, int | float) else least, high if isinstance(high, int | float) else most
 
-    def _control(self, kind: str, limits: Mapping[str, tuple[float, float]] | None = None, family: str = "") -> Part:
+    def _control(
+        self, kind: str, limits: Mapping[str, tuple[float, float]] | None = None, family: str = ""
+    ) -> HomeyPart:
         """Finish the part that has been gathered. The first is the device's main one."""
         anchor = next(iter(self._writes.values()))
         name = anchor if self._controls or kind == "number" else self._suffix
@@ -340,7 +345,7 @@ class _Group:
         own = {key: bounds for key, bounds in (limits or {}).items() if key in self._properties}
         if kind in ("cover", "lock") and (stuck := self._left.get("alarm_stuck")):
             # Homey says no more of a motor: `windowcoverings_state` is the last order, and often outlasts the move.
-            self._add(Source(ACTIVITY, (stuck,), {True: JAMMED}.get), MOTOR)
+            self._add(PropertySource(ACTIVITY, (stuck,), {True: JAMMED}.get), MOTOR)
         entity = self._entity(
             anchor,
             kind,
@@ -352,7 +357,7 @@ class _Group:
             role=Role.AUTO,
             label=text_of(self._all[anchor].get("title")) if name else "",
         )
-        part = Part(entity, tuple(self._sources), self._writes, self._setters)
+        part = HomeyPart(entity, tuple(self._sources), self._writes, self._setters)
         self._begin()
         return part
 

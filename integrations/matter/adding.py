@@ -43,7 +43,7 @@ _NOT_ADDED = (
 )
 
 
-class Adding:
+class Commissioning:
     """The server adds one device at a time, and cannot be told to stop."""
 
     def __init__(self) -> None:

@@ -28,7 +28,7 @@ _DEVICE_REFUSED = "InteractionModelError"
 
 
 @dataclass(frozen=True, slots=True)
-class Server:
+class MatterClient:
     socket: websocket.Socket
     about: Mapping[str, Any]
     """Its greeting."""
@@ -52,7 +52,7 @@ class Server:
 
 
 @contextlib.asynccontextmanager
-async def connected(session: aiohttp.ClientSession, address: URL) -> AsyncIterator[Server]:
+async def connected(session: aiohttp.ClientSession, address: URL) -> AsyncIterator[MatterClient]:
     async with websocket.connect(session, address / "ws", most=MAX_MESSAGE, ids=_IDS) as socket:
         about = await socket.receive_json(ANSWER_SECONDS)
         if not isinstance(about, dict) or not isinstance(about.get("compressed_fabric_id"), int):
@@ -61,4 +61,4 @@ async def connected(session: aiohttp.ClientSession, address: URL) -> AsyncIterat
             raise LinkError("is too old for the hub; update it")
         if about["min_supported_schema_version"] > SCHEMA:
             raise LinkError("is too new for the hub; update the hub")
-        yield Server(socket, about)
+        yield MatterClient(socket, about)

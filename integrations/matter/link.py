@@ -14,12 +14,12 @@ import aiohttp
 from yarl import URL
 
 from engine_sdk import AVAILABLE, Announcement, ContractError, Device, EntityV1, ObservationV1, Role
-from integrations.matter.client import Server, connected
+from integrations.matter.client import MatterClient, connected
 from integrations.matter.clusters import FIRMWARE, REACHABLE, REBOOT_COUNT, Cluster
-from integrations.matter.kinds.key import Key
+from integrations.matter.kinds.key import MatterKey
 from integrations.matter.kinds.kind import Order, Write
-from integrations.matter.node import Node
-from integrations.matter.parts import Part, parts_of
+from integrations.matter.node import MatterNode
+from integrations.matter.parts import MatterPart, parts_of
 from integrations.wire import websocket
 from integrations.wire.errors import (
     SHAPE_ERRORS,
@@ -44,14 +44,14 @@ _DESCRIBING = frozenset({Cluster.DESCRIPTOR, Cluster.ACTIONS, Cluster.BASIC_INFO
 class MatterLink(LanLink):
     product = "Matter Server"
     default_port = 5580
-    server: Server
+    server: MatterClient
 
     def __init__(self, name: str, keys: tuple[str, ...], settings: Mapping[str, Any], shared: LinkContext) -> None:
         super().__init__(name, keys, settings, shared)
-        self.nodes: dict[int, Node] = {}
-        self._parts: dict[str, Part] = {}
+        self.nodes: dict[int, MatterNode] = {}
+        self._parts: dict[str, MatterPart] = {}
         """By entity."""
-        self._placed: dict[int, dict[int, list[Part]]] = {}
+        self._placed: dict[int, dict[int, list[MatterPart]]] = {}
         """By node and endpoint."""
         self._boots: dict[int, int] = {}
         """By node, how often it says that it has started."""
@@ -141,12 +141,12 @@ class MatterLink(LanLink):
                 devices.setdefault(part.entity.device, part.entity.id)
         return devices
 
-    def _parts_of(self, node_id: int) -> list[Part]:
+    def _parts_of(self, node_id: int) -> list[MatterPart]:
         return [part for parts in self._placed.get(node_id, {}).values() for part in parts]
 
     # Commands.
 
-    async def _send(self, part: Part, order: Order) -> None:
+    async def _send(self, part: MatterPart, order: Order) -> None:
         ask = self.server.ask
         node_id = part.node.id
         endpoint_id = part.kind.endpoint.id
@@ -200,7 +200,7 @@ class MatterLink(LanLink):
             self._forget(id)
         for data in listed:
             with contextlib.suppress(*SHAPE_ERRORS):  # one odd node must not cost the others
-                self._describe(Node(data))
+                self._describe(MatterNode(data))
         self.mark_connected(self.server.identity)
         while True:
             await self._gathering.wait()
@@ -229,14 +229,14 @@ class MatterLink(LanLink):
                 case "node_event", {"cluster_id": Cluster.SWITCH}:
                     self._pressed(data)
                 case "node_added" | "node_updated", {"node_id": _}:
-                    self._describe(Node(data))
+                    self._describe(MatterNode(data))
                 case "node_removed", int():
                     self._forget(data)
                 case "endpoint_removed", {"node_id": node_id, "endpoint_id": endpoint_id} if endpoint_id:
                     del self.nodes[node_id].endpoints[endpoint_id]
                     self._describe(self.nodes[node_id])
 
-    def _changed(self, node: Node, path: str, value: Any) -> None:
+    def _changed(self, node: MatterNode, path: str, value: Any) -> None:
         if not (stored := node.store(path, value)):
             return
         endpoint, attribute, is_new = stored
@@ -260,7 +260,7 @@ class MatterLink(LanLink):
         for part in self._placed[event["node_id"]][event["endpoint_id"]]:
             kind = part.kind
             if (
-                isinstance(kind, Key)
+                isinstance(kind, MatterKey)
                 and part.available
                 and (action := kind.action(event["event_id"], event["data"] or {}))
             ):
@@ -268,7 +268,7 @@ class MatterLink(LanLink):
                     self.mirror.happen(ObservationV1(part.entity.id, "pressed", True, now))
                 self.mirror.happen(ObservationV1(part.entity.id, "action", action, now))
 
-    def _describe(self, node: Node) -> None:
+    def _describe(self, node: MatterNode) -> None:
         if node.id not in self.nodes and len(self.nodes) >= MAX_NODES:
             raise LimitExceeded(f"has more than {MAX_NODES} nodes")
         parts = {part.entity.id: part for part in parts_of(self.server.identity, node)}
@@ -295,7 +295,7 @@ class MatterLink(LanLink):
             del self._parts[id]
             self.remove([id])
 
-    def _notice_boot(self, node: Node) -> None:
+    def _notice_boot(self, node: MatterNode) -> None:
         """What is behind a bridge does not start anew when the bridge does."""
         count = node.root.integer(REBOOT_COUNT)
         if count is None or not node.available:
@@ -306,13 +306,13 @@ class MatterLink(LanLink):
                     self.mirror.restart(part.entity.id)
         self._boots[node.id] = count
 
-    def _replay(self, parts: Iterable[Part]) -> None:
+    def _replay(self, parts: Iterable[MatterPart]) -> None:
         for part in parts:
             was_there = self.mirror.latest(part.entity.id, AVAILABLE)
             self._report(part, only_changes=bool(was_there and was_there.value), replayed=True)
             self.set_available(part.entity.id, part.available)
 
-    def _report(self, part: Part, *, only_changes: bool = True, replayed: bool = False) -> None:
+    def _report(self, part: MatterPart, *, only_changes: bool = True, replayed: bool = False) -> None:
         if not part.available:
             return
         id = part.entity.id

@@ -18,7 +18,7 @@ from engine_sdk.flows import (
 from integrations.matter import setup
 from integrations.matter.clusters import AGGREGATOR
 from integrations.matter.link import MatterLink
-from integrations.matter.node import Node
+from integrations.matter.node import MatterNode
 from integrations.matter.parts import device_of
 from integrations.wire.errors import LinkError, shape_errors_as_link_error
 
@@ -60,7 +60,7 @@ def _listed(link: MatterLink) -> list[dict[str, Any]]:
     return [_about(node, link) for _, node in sorted(link.nodes.items())]
 
 
-def _about(node: Node, link: MatterLink) -> dict[str, Any]:
+def _about(node: MatterNode, link: MatterLink) -> dict[str, Any]:
     own = device_of(link.resolver.identity or "", node)
     devices = link.devices_of(node.id)
     is_bridge = any(AGGREGATOR in endpoint.types for endpoint in node.present().values())

@@ -11,7 +11,7 @@ MAX_ATTRIBUTES = 1000  # of one endpoint
 _KEPT = frozenset(Cluster)
 
 
-class Endpoint:
+class MatterEndpoint:
     """What is missing, or is not of the kind that was asked for, is None or empty."""
 
     def __init__(self, id: int) -> None:
@@ -49,19 +49,19 @@ class Endpoint:
         return integers_of(self.values.get(PARTS))
 
 
-class Node:
+class MatterNode:
     def __init__(self, data: Mapping[str, Any]) -> None:
         self.id = int(data["node_id"])
         self.available = data["available"] is True
-        self.endpoints = {0: Endpoint(0)}
+        self.endpoints = {0: MatterEndpoint(0)}
         for path, value in data["attributes"].items():
             self.store(path, value)
 
     @property
-    def root(self) -> Endpoint:
+    def root(self) -> MatterEndpoint:
         return self.endpoints[0]
 
-    def store(self, path: str, value: Any) -> tuple[Endpoint, Attribute, bool] | None:
+    def store(self, path: str, value: Any) -> tuple[MatterEndpoint, Attribute, bool] | None:
         """Returns where it went and whether it is new there, or None if the hub has no use for it."""
         id, cluster, number = map(int, path.split("/"))
         if cluster not in _KEPT:
@@ -69,7 +69,7 @@ class Node:
         if id not in self.endpoints:
             if len(self.endpoints) > MAX_ENDPOINTS:
                 raise LimitExceeded(f"has a node with more than {MAX_ENDPOINTS} endpoints")
-            self.endpoints[id] = Endpoint(id)
+            self.endpoints[id] = MatterEndpoint(id)
         endpoint = self.endpoints[id]
         attribute = (cluster, number)
         is_new = attribute not in endpoint.values
@@ -78,7 +78,7 @@ class Node:
         endpoint.values[attribute] = value
         return endpoint, attribute, is_new
 
-    def present(self) -> dict[int, Endpoint]:
+    def present(self) -> dict[int, MatterEndpoint]:
         """In their order. The server may go on listing an endpoint that the node has dropped."""
         listed = {0, *self.root.parts} if PARTS in self.root.values else self.endpoints.keys()
         return {id: self.endpoints[id] for id in sorted(listed & self.endpoints.keys())}

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from engine_sdk import Device, EntityV1
 from integrations.matter import clusters
 from integrations.matter.clusters import REACHABLE, Cluster
-from integrations.matter.kinds import Kind, kinds_of
-from integrations.matter.kinds.key import Key, key_names
-from integrations.matter.kinds.plain import IDENTIFY_TIME, Identify
-from integrations.matter.node import Endpoint, Node, integers_of, label_of
+from integrations.matter.kinds import MatterKind, kinds_of
+from integrations.matter.kinds.key import MatterKey, key_names
+from integrations.matter.kinds.plain import IDENTIFY_TIME, MatterIdentify
+from integrations.matter.node import MatterEndpoint, MatterNode, integers_of, label_of
 
 TARGET = "matter"
 _ROOM = 1  # the type of a bridge's list of endpoints
@@ -18,11 +18,11 @@ _NEVER_STILL = frozenset({"temperature", "humidity"})
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class MatterPart:
     entity: EntityV1
-    kind: Kind
-    node: Node
-    bridged: Endpoint | None
+    kind: MatterKind
+    node: MatterNode
+    bridged: MatterEndpoint | None
     """The endpoint that stands for its device, if that is behind a bridge."""
 
     @property
@@ -30,11 +30,11 @@ class Part:
         return self.node.available and not (self.bridged and self.bridged.flag(REACHABLE) is False)
 
 
-def device_of(fabric: str, node: Node) -> Device:
+def device_of(fabric: str, node: MatterNode) -> Device:
     return _device(f"{TARGET}:{fabric}-{node.id}", node.root, Cluster.BASIC_INFORMATION, f"Matter device {node.id}")
 
 
-def parts_of(fabric: str, node: Node) -> Iterator[Part]:
+def parts_of(fabric: str, node: MatterNode) -> Iterator[MatterPart]:
     """What the hub has no meaning for is left out."""
     box = device_of(fabric, node)
     free = node.present()
@@ -53,7 +53,7 @@ def parts_of(fabric: str, node: Node) -> Iterator[Part]:
     yield from _parts(box, free, node, None)
 
 
-def _device(id: str, endpoint: Endpoint, cluster: int, nameless: str, room: str | None = None) -> Device:
+def _device(id: str, endpoint: MatterEndpoint, cluster: int, nameless: str, room: str | None = None) -> Device:
     vendor, product, label = (
         endpoint.text((cluster, attribute)) for attribute in (clusters.VENDOR, clusters.PRODUCT, clusters.LABEL)
     )
@@ -61,7 +61,7 @@ def _device(id: str, endpoint: Endpoint, cluster: int, nameless: str, room: str 
     return Device(id, label or product or nameless, room or None, model or None)
 
 
-def _rooms(endpoints: Mapping[int, Endpoint]) -> dict[int, str]:
+def _rooms(endpoints: Mapping[int, MatterEndpoint]) -> dict[int, str]:
     lists = (record for endpoint in endpoints.values() for record in endpoint.records(clusters.ENDPOINT_LISTS))
     return {
         id: label_of(record.get("1"))
@@ -71,7 +71,7 @@ def _rooms(endpoints: Mapping[int, Endpoint]) -> dict[int, str]:
     }
 
 
-def _take_family(head: Endpoint, free: dict[int, Endpoint]) -> list[Endpoint]:
+def _take_family(head: MatterEndpoint, free: dict[int, MatterEndpoint]) -> list[MatterEndpoint]:
     """The endpoint and all below it, which are taken out of `free`."""
     family = [head]
     for member in family:
@@ -79,12 +79,14 @@ def _take_family(head: Endpoint, free: dict[int, Endpoint]) -> list[Endpoint]:
     return family
 
 
-def _parts(device: Device, endpoints: Mapping[int, Endpoint], node: Node, bridged: Endpoint | None) -> Iterator[Part]:
+def _parts(
+    device: Device, endpoints: Mapping[int, MatterEndpoint], node: MatterNode, bridged: MatterEndpoint | None
+) -> Iterator[MatterPart]:
     found = [(place, kind) for place, endpoint in endpoints.items() for kind in kinds_of(endpoint)]
     identifies = [(place, endpoint) for place, endpoint in endpoints.items() if IDENTIFY_TIME in endpoint.values]
     if found and identifies:
         place, endpoint = identifies[0]
-        found.append((place, Identify(endpoint)))
+        found.append((place, MatterIdentify(endpoint)))
     for (place, kind), name in zip(found, _names([kind for _, kind in found]), strict=True):
         id = f"{device.id}#{place}:{kind.key}"
         entity = EntityV1(
@@ -103,15 +105,15 @@ def _parts(device: Device, endpoints: Mapping[int, Endpoint], node: Node, bridge
             attributes=kind.attributes,
             role=kind.role,
         )
-        yield Part(entity, kind, node, bridged)
+        yield MatterPart(entity, kind, node, bridged)
 
 
-def _names(kinds: Sequence[Kind]) -> list[str]:
+def _names(kinds: Sequence[MatterKind]) -> list[str]:
     """A device's only light, lock or key needs no name. Those that would share one are numbered."""
-    of_keys = iter(key_names([kind for kind in kinds if isinstance(kind, Key)]))
+    of_keys = iter(key_names([kind for kind in kinds if isinstance(kind, MatterKey)]))
     is_alone = sum(not kind.name for kind in kinds) == 1
     names = [
-        kind.name or ("" if is_alone else next(of_keys) if isinstance(kind, Key) else kind.entity_type)
+        kind.name or ("" if is_alone else next(of_keys) if isinstance(kind, MatterKey) else kind.entity_type)
         for kind in kinds
     ]
     uses = Counter(names)

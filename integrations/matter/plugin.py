@@ -5,7 +5,7 @@ from typing import cast
 
 from engine_sdk.flows import FlowRequest, OperationRequest, Result, Step
 from integrations.matter import listing, setup
-from integrations.matter.adding import Adding
+from integrations.matter.adding import Commissioning
 from integrations.matter.link import MatterLink
 from integrations.wire.lan import LanPlugin
 
@@ -13,7 +13,7 @@ from integrations.wire.lan import LanPlugin
 class MatterPlugin(LanPlugin):
     def __init__(self) -> None:
         super().__init__(Path(__file__).parent, MatterLink)
-        self._adding = Adding()
+        self._adding = Commissioning()
 
     @property
     def _link(self) -> MatterLink:

@@ -25,7 +25,7 @@ class Priority(IntEnum):
     URGENT = 5
 
 
-class Message(NamedTuple):
+class NtfyMessage(NamedTuple):
     priority: Priority
     title: str
     text: str
@@ -50,7 +50,7 @@ _LABELS = {
 }
 
 
-def compose(events: Sequence[LifecycleEventV1], spare_alerts: int, spare_milestones: int) -> list[Message]:
+def compose(events: Sequence[LifecycleEventV1], spare_alerts: int, spare_milestones: int) -> list[NtfyMessage]:
     """In the order to send them. Ordinary events are merged if they are many, or more than can be spared."""
     tests = [event for event in events if event.test]
     alerts = [event for event in events if not (event.urgent or event.test) and event.kind is Milestone.ALERT]
@@ -65,7 +65,7 @@ def compose(events: Sequence[LifecycleEventV1], spare_alerts: int, spare_milesto
     return [*messages, _digest(milestones)]
 
 
-def _alerts(events: Sequence[LifecycleEventV1], priority: Priority) -> list[Message]:
+def _alerts(events: Sequence[LifecycleEventV1], priority: Priority) -> list[NtfyMessage]:
     """One message each, but of a goal's repeats that have piled up only the last."""
     repeats: dict[str | None, list[LifecycleEventV1]] = {}
     for event in (event for event in events if event.repeats):
@@ -74,28 +74,28 @@ def _alerts(events: Sequence[LifecycleEventV1], priority: Priority) -> list[Mess
     return [*(_single(event, priority) for event in events if not event.repeats), *latest]
 
 
-def _single(event: LifecycleEventV1, priority: Priority) -> Message:
-    return Message(priority, _cut(event.goal_id or "Engine Hub", MAX_TITLE_BYTES), _cut(event.text), [event])
+def _single(event: LifecycleEventV1, priority: Priority) -> NtfyMessage:
+    return NtfyMessage(priority, _cut(event.goal_id or "Engine Hub", MAX_TITLE_BYTES), _cut(event.text), [event])
 
 
-def _bundles(alerts: Sequence[Message]) -> Iterator[Message]:
+def _bundles(alerts: Sequence[NtfyMessage]) -> Iterator[NtfyMessage]:
     """As many messages as it takes to keep every word."""
     while alerts:
         lines = [alert.text for alert in alerts]
         count = max(_fitting(lines, MAX_TEXT_BYTES), 1)
         events = [event for alert in alerts[:count] for event in alert.events]
-        yield Message(Priority.ALERT, "Alerts", "\n".join(lines[:count]), events)
+        yield NtfyMessage(Priority.ALERT, "Alerts", "\n".join(lines[:count]), events)
         alerts = alerts[count:]
 
 
-def _digest(events: Sequence[LifecycleEventV1]) -> Message:
+def _digest(events: Sequence[LifecycleEventV1]) -> NtfyMessage:
     counts = Counter(event.kind for event in events)
     title = ", ".join(f"{counts[kind]} {label}" for kind, label in _LABELS.items() if counts[kind])
     ordered = sorted(events, key=lambda event: event.kind not in _NEEDS_OWNER)  # what does not fit is cut from the end
     lines = [_cut(event.text, MAX_DIGEST_LINE_BYTES) for event in ordered]
     shown = _fitting(lines, MAX_TEXT_BYTES - 100)
     rest = [f"… and {len(lines) - shown} more: see engine log."] if shown < len(lines) else []
-    return Message(Priority.MILESTONE, title or "Engine Hub", "\n".join(lines[:shown] + rest), events)
+    return NtfyMessage(Priority.MILESTONE, title or "Engine Hub", "\n".join(lines[:shown] + rest), events)
 
 
 def encode(value: object) -> bytes:

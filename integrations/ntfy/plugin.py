@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo
 
 from engine_sdk import ContractError, LifecycleEventV1, Plugin, PluginContext, load_static_manifest
 from integrations.ntfy.delivery_log import Allowance, Delivery, DeliveryLog
-from integrations.ntfy.messages import MAX_SEPARATE_ALERTS, Message, Priority, compose
-from integrations.ntfy.server import NotDelivered, Server, configured_server
+from integrations.ntfy.messages import MAX_SEPARATE_ALERTS, NtfyMessage, Priority, compose
+from integrations.ntfy.server import NotDelivered, NtfyServer, configured_server
 
 if TYPE_CHECKING:
     from engine_sdk.flows import FlowRequest, Step
@@ -42,7 +42,7 @@ class Notifier:
 
     def __init__(self, plugin_id: str) -> None:
         self.plugin_id = plugin_id
-        self._server: Server | None = None
+        self._server: NtfyServer | None = None
 
     def open(self, context: PluginContext) -> None:
         self._context = context
@@ -90,7 +90,7 @@ class Notifier:
             self._tests.spend()
             self._shared.spend(floor=-ALERT_BURST)
 
-    def _waiting(self, server: Server, events: Sequence[LifecycleEventV1]) -> list[tuple[str, Message]]:
+    def _waiting(self, server: NtfyServer, events: Sequence[LifecycleEventV1]) -> list[tuple[str, NtfyMessage]]:
         """Each message with its topic, the most pressing first."""
         deliveries = [_delivery(event, topic, server) for event in events for topic in server.topics_for(event.to)]
         by_topic: dict[str, list[LifecycleEventV1]] = {}
@@ -100,12 +100,12 @@ class Notifier:
         messages = [(topic, message) for topic, own in by_topic.items() for message in compose(own, *spare)]
         return sorted(messages, key=lambda pair: -pair[1].priority)
 
-    def _allowance(self, message: Message) -> Allowance:
+    def _allowance(self, message: NtfyMessage) -> Allowance:
         if message.priority is not Priority.ALERT:
             return self._shared
         return self._tests if message.events[0].test else self._alerts
 
-    def _must_wait(self, message: Message) -> str | None:
+    def _must_wait(self, message: NtfyMessage) -> str | None:
         """Why the message is left for a later call, or None to send it now.
 
         Only an urgent one may wait within this call. Any other would delay an urgent one that comes meanwhile.
@@ -127,12 +127,12 @@ class Notifier:
         await asyncio.sleep(wait)
         self._requests.spend()
 
-    def _spend(self, message: Message) -> None:
+    def _spend(self, message: NtfyMessage) -> None:
         self._shared.spend(floor=-ALERT_BURST)
         if (own := self._allowance(message)) is not self._shared:
             own.spend()
 
-    def _title(self, message: Message) -> str:
+    def _title(self, message: NtfyMessage) -> str:
         """A phone shows when a message came, so one that was held up says when it happened."""
         clock = self._context.clock
         events = message.events
@@ -142,7 +142,7 @@ class Notifier:
         return f"{message.title} ({datetime.fromtimestamp(oldest, ZoneInfo(self._context.place.timezone)):%a %H:%M})"
 
 
-def _delivery(event: LifecycleEventV1, topic: str, server: Server) -> Delivery:
+def _delivery(event: LifecycleEventV1, topic: str, server: NtfyServer) -> Delivery:
     return Delivery(event, "" if topic == server.topic else topic)
 
 

@@ -30,7 +30,7 @@ class NotDelivered(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Server:
+class NtfyServer:
     """An ntfy server, with the topics to publish on."""
 
     url: str
@@ -78,7 +78,7 @@ def _fault(status: int, content_type: str) -> str | None:
     return _REFUSALS.get(status, f"answered with status {status}")
 
 
-def configured_server(settings: Mapping[str, Any], hub_dir: Path) -> Server | None:
+def configured_server(settings: Mapping[str, Any], hub_dir: Path) -> NtfyServer | None:
     """None while no topic is set."""
     url = _checked_url(settings.get("server", DEFAULT_URL).strip())
     topic = configured_topic(settings, hub_dir)
@@ -89,7 +89,7 @@ def configured_server(settings: Mapping[str, Any], hub_dir: Path) -> Server | No
                 people[name] = own
         except ContractError as error:
             raise ContractError(f"people.{name}: {error}") from None
-    return Server(url, topic, people, _secret(settings, "token_file", hub_dir)) if topic or people else None
+    return NtfyServer(url, topic, people, _secret(settings, "token_file", hub_dir)) if topic or people else None
 
 
 def configured_topic(settings: Mapping[str, Any], hub_dir: Path) -> str | None:

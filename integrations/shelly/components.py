@@ -78,7 +78,7 @@ _PLAIN: Mapping[type, PropertySpec] = {bool: BOOLEAN, int: _NUMBER, float: _NUMB
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class StatusReader:
     """How one property is read out of a component's status."""
 
     field: str
@@ -95,20 +95,20 @@ class Reading:
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class ShellyPart:
     """One of our entities, and the component that it comes from."""
 
     component: str
     entity: EntityV1
-    readings: Mapping[str, Reading]
+    readings: Mapping[str, StatusReader]
     """By property."""
 
 
-def parts_of(box: Device, config: Status, status: Status) -> list[Part]:
+def parts_of(box: Device, config: Status, status: Status) -> list[ShellyPart]:
     """Each of several outputs or meters is a device of its own, since each may serve another room."""
     components = [key for key, component in status.items() if isinstance(component, dict) and key == text_of(key)]
     channels = [key for key in components if _kind(key) in (*_OUTPUTS, *_METERS)]
-    parts: list[Part] = []
+    parts: list[ShellyPart] = []
     for key in components[:MAX_COMPONENTS]:
         kind, _, number = key.partition(":")
         channel = f"{_TOTALS.get(kind, kind)}:{number}"
@@ -146,7 +146,7 @@ class _Component:
     config: Status
     status: Status
 
-    def parts(self) -> Iterator[Part]:
+    def parts(self) -> Iterator[ShellyPart]:
         kind = _kind(self.key)
         name = text_of(self.config.get("name")) or self.key
         if kind in _OUTPUTS:
@@ -157,80 +157,82 @@ class _Component:
         elif kind == "input" and self.config.get("type") == "button":
             yield self._part("button", name, {"pressed": (PRESSED, None), "action": (_ACTION, None)})
         elif kind == "input" and "state" in self.status:
-            yield self._part("binary_sensor", name, {"value": (BOOLEAN, Reading("state", _same))})
+            yield self._part("binary_sensor", name, {"value": (BOOLEAN, StatusReader("state", _same))})
         elif kind in _SENSORS:
             yield from self._numbers(_SENSORS[kind], name)
         else:
             yield self._unknown(name)
 
-    def _unknown(self, name: str) -> Part:
+    def _unknown(self, name: str) -> ShellyPart:
         """A kind that the hub has no meaning for is shown with its plain values, and cannot be commanded."""
-        has: dict[str, tuple[PropertySpec, Reading | None]] = {}
+        has: dict[str, tuple[PropertySpec, StatusReader | None]] = {}
         for field, said in list(self.status.items())[:MAX_FIELDS]:
             for inner, value in said.items() if isinstance(said, dict) else [("", said)]:
                 property = "_".join(re.findall(r"[a-z0-9]+", f"{field} {inner}".lower()))[:60]
                 spec = _PLAIN.get(type(value))
                 is_usable = property[:1].isalpha() and property not in ("id", AVAILABLE) and len(has) < MAX_FIELDS
                 if spec and is_usable and (spec is BOOLEAN or not names_a_secret(f"{field} {inner}")):
-                    has[property] = spec, Reading(field, _plain(inner, spec))
+                    has[property] = spec, StatusReader(field, _plain(inner, spec))
         if names_a_secret(name) and "value" in has and has["value"][0] is not BOOLEAN:
             return self._part("sensor", name, {"value": (has["value"][0], None)}, role=Role.SECRET)
         return self._part("sensor", name, has, diagnostic=True)
 
-    def _output(self, kind: str) -> Part:
-        has: dict[str, tuple[PropertySpec, Reading | None]] = {"on": (BOOLEAN, Reading("output", _same))}
+    def _output(self, kind: str) -> ShellyPart:
+        has: dict[str, tuple[PropertySpec, StatusReader | None]] = {"on": (BOOLEAN, StatusReader("output", _same))}
         limits = {}
         if "brightness" in self.status:
-            has["brightness"] = LEVEL, Reading("brightness", _same)
+            has["brightness"] = LEVEL, StatusReader("brightness", _same)
             limits["transition"] = TRANSITION
         if "ct" in self.status:
             has["color_temperature"] = (
                 COLOR_TEMPERATURE,
-                Reading("ct", lambda kelvin, mode: None if mode == "rgb" else _same(kelvin), "mode"),
+                StatusReader("ct", lambda kelvin, mode: None if mode == "rgb" else _same(kelvin), "mode"),
             )
             warmest, coldest = self.config.get("ct_range") or (2700, 6500)
             limits["color_temperature"] = float(warmest), float(coldest)
         if "rgb" in self.status:
             has["color"] = (
                 COLOR,
-                Reading("rgb", lambda rgb, mode: None if mode == "cct" else colour.decode(rgb, "rgb"), "mode"),
+                StatusReader("rgb", lambda rgb, mode: None if mode == "cct" else colour.decode(rgb, "rgb"), "mode"),
             )
         kind = "switch" if kind == "switch" else "light"
         return self._part(kind, "", has, families=(f"home.{kind}",), limits=limits, has_timer=True)
 
-    def _cover(self) -> Part:
-        has: dict[str, tuple[PropertySpec, Reading | None]] = {}
+    def _cover(self) -> ShellyPart:
+        has: dict[str, tuple[PropertySpec, StatusReader | None]] = {}
         if self.status.get("pos_control"):
-            has["open"] = BOOLEAN, Reading("current_pos", lambda position: position > 0)
-            has["position"] = LEVEL, Reading("current_pos", _same)
+            has["open"] = BOOLEAN, StatusReader("current_pos", lambda position: position > 0)
+            has["position"] = LEVEL, StatusReader("current_pos", _same)
         else:  # not calibrated: once stopped on the way, it may be anywhere
-            has["open"] = BOOLEAN, Reading("state", {"open": True, "opening": True, "closed": False}.get)
+            has["open"] = BOOLEAN, StatusReader("state", {"open": True, "opening": True, "closed": False}.get)
         if "slat_pos" in self.status:
-            has["tilt"] = LEVEL, Reading("slat_pos", _same)
-        has[ACTIVITY] = MOTOR, Reading("state", _activity, "errors")
+            has["tilt"] = LEVEL, StatusReader("slat_pos", _same)
+        has[ACTIVITY] = MOTOR, StatusReader("state", _activity, "errors")
         return self._part("cover", "", has, families=("home.cover",))
 
-    def _numbers(self, known: Mapping[str, tuple[str, str | None, int]], name: str = "", **more: Any) -> Iterator[Part]:
+    def _numbers(
+        self, known: Mapping[str, tuple[str, str | None, int]], name: str = "", **more: Any
+    ) -> Iterator[ShellyPart]:
         for path, (property, unit, scale) in known.items():
             field, _, inner = path.partition(".")
             if field in self.status:
-                has = {property: (quantity(property, unit), Reading(field, _scaled(inner, scale)))}
+                has = {property: (quantity(property, unit), StatusReader(field, _scaled(inner, scale)))}
                 yield self._part("sensor", name or property, has, suffix=f".{property}", **more)
 
     def _part(
         self,
         kind: str,
         name: str,
-        has: Mapping[str, tuple[PropertySpec, Reading | None]],
+        has: Mapping[str, tuple[PropertySpec, StatusReader | None]],
         suffix: str = "",
         **more: Any,
-    ) -> Part:
+    ) -> ShellyPart:
         id = f"{self.box.id}#{self.key}{suffix}"
         properties = {key: spec for key, (spec, _) in has.items()}
         origin = id.removeprefix(f"{TARGET}:")
         label = _label(name) if name == self.key else ""
         entity = EntityV1(id, TARGET, kind, name, properties, device=self.device, origin=origin, label=label, **more)
-        return Part(self.key, entity, {key: reading for key, (_, reading) in has.items() if reading})
+        return ShellyPart(self.key, entity, {key: reading for key, (_, reading) in has.items() if reading})
 
 
 def _activity(state: str, errors: list[str] | None) -> Value:

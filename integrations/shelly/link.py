@@ -15,7 +15,7 @@ from integrations.shelly.components import (
     MAX_FIELDS,
     RELEASE,
     TARGET,
-    Part,
+    ShellyPart,
     call_for,
     fade_seconds,
     parts_of,
@@ -42,7 +42,7 @@ class ShellyLink(LanLink):
 
     def __init__(self, name: str, keys: tuple[str, ...], settings: Mapping[str, Any], shared: LinkContext) -> None:
         super().__init__(name, keys, settings, shared)
-        self._parts: dict[str, list[Part]] = {}
+        self._parts: dict[str, list[ShellyPart]] = {}
         """By component."""
         self._components: dict[str, str] = {}
         """By entity."""

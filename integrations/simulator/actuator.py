@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 from engine_sdk import ACTIVITY, Value
 from integrations.simulator.device import MAX_HISTORY, Device
 from integrations.simulator.house import Faults
-from integrations.simulator.physics import Cause
+from integrations.simulator.physics import ReactiveAttribute
 
 IN_ORDER = 1e-4  # seconds between commands that would otherwise overtake each other
 
@@ -21,7 +21,7 @@ def rounded(level: float, step: float) -> float:
     return round(level / step) * step if step else level
 
 
-class Command(NamedTuple):
+class ReceivedCommand(NamedTuple):
     at: float
     parameters: Mapping[str, Any]
     lost: bool
@@ -37,7 +37,7 @@ class Actuator(Device, ABC):
     """It accepts `off_after`, and then comes to rest by itself."""
     lose_next: int = 0
     """This many of the coming commands are lost."""
-    broken: Cause[bool] = Cause(False)
+    broken: ReactiveAttribute[bool] = ReactiveAttribute(False)
     """It echoes what it is sent, to no effect: a dead bulb behind a bridge, a stuck valve."""
     echoes_target: bool = False
     """If it travels or fades, it first says that it is there already, and then reports the way."""
@@ -47,7 +47,7 @@ class Actuator(Device, ABC):
     rest: ClassVar[Mapping[str, Any]] = {}
 
     def _install(self) -> None:
-        self.commands: deque[Command] = deque(maxlen=MAX_HISTORY)
+        self.commands: deque[ReceivedCommand] = deque(maxlen=MAX_HISTORY)
         """All that it was sent."""
         self._last_arrival = 0.0
         self._off_timer = self.house.timer()
@@ -79,7 +79,7 @@ class Actuator(Device, ABC):
         now = self.house.now
         lost = not self.reachable or self.lose_next > 0 or chance.random() < faults.loss
         self.lose_next = max(self.lose_next - 1, 0)
-        command = Command(now, dict(parameters), lost)
+        command = ReceivedCommand(now, dict(parameters), lost)
         self.commands.append(command)
         if not lost:
             arrival = now + faults.delay + chance.uniform(0, faults.jitter)

@@ -9,9 +9,9 @@ from typing import Any, ClassVar, Literal
 from engine_sdk import Value
 from engine_sdk.properties import BOOLEAN, COLOR, COLOR_TEMPERATURE, LEVEL, SETPOINT, TEXT, quantity
 from integrations.simulator.actuator import Actuator, Switchable, rounded
-from integrations.simulator.device import Device, Part
+from integrations.simulator.device import Device, SimulatedPart
 from integrations.simulator.house import Effect
-from integrations.simulator.physics import Cause
+from integrations.simulator.physics import ReactiveAttribute
 
 CURVES: Mapping[str, Callable[[float], float]] = {
     "linear": lambda level: level,
@@ -62,9 +62,9 @@ class Lamp(Switchable):
         standby = self.standby_watts * self.powered
         return Effect(watts=standby + (self.max_watts - standby) * output, lux=self.max_lux * output)
 
-    def _main_part(self) -> Part:
+    def _main_part(self) -> SimulatedPart:
         specs = {"on": BOOLEAN, "brightness": LEVEL, "color_temperature": COLOR_TEMPERATURE, "color": COLOR}
-        return Part("", "light", {name: specs[name] for name in self.state()}, "home.light")
+        return SimulatedPart("", "light", {name: specs[name] for name in self.state()}, "home.light")
 
     def _apply(self, parameters: Mapping[str, Any]) -> None:
         was_on = self.on
@@ -94,11 +94,11 @@ class Lamp(Switchable):
 class Relay(Switchable):
     """A switch with something behind it: any load, a heater, a cooler or a solenoid valve."""
 
-    load: Cause[float] = Cause(0.0)
+    load: ReactiveAttribute[float] = ReactiveAttribute(0.0)
     """Watts while it is on."""
     heat: float = 0
     """°C an hour while it is on; negative cools."""
-    supply: Cause[float] = Cause(0.0)
+    supply: ReactiveAttribute[float] = ReactiveAttribute(0.0)
     """Litres a minute while it is on."""
 
     @property
@@ -108,8 +108,8 @@ class Relay(Switchable):
     def effect(self) -> Effect:
         return Effect(watts=self.load, heat=self.heat) if self.working else Effect()
 
-    def _main_part(self) -> Part:
-        return Part("", "switch", {"on": BOOLEAN}, "home.switch")
+    def _main_part(self) -> SimulatedPart:
+        return SimulatedPart("", "switch", {"on": BOOLEAN}, "home.switch")
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -126,8 +126,8 @@ class Fan(Switchable):
         share = self.speed / 100 * self.working
         return Effect(watts=self.max_watts * share, extraction=share)
 
-    def _main_part(self) -> Part:
-        return Part("", "fan", {"on": BOOLEAN, "speed": LEVEL}, "home.fan")
+    def _main_part(self) -> SimulatedPart:
+        return SimulatedPart("", "fan", {"on": BOOLEAN, "speed": LEVEL}, "home.fan")
 
     def _apply(self, parameters: Mapping[str, Any]) -> None:
         self.on = parameters.get("on", parameters.get("speed") != 0)
@@ -186,10 +186,10 @@ class Thermostat(Actuator):
         working = self.running and not self.broken
         return Effect(watts=self.load, heat=self.heat * self._direction) if working else Effect()
 
-    def _main_part(self) -> Part:
+    def _main_part(self) -> SimulatedPart:
         mode = replace(TEXT, options=self.modes)
         properties = {"mode": mode, "setpoint": SETPOINT, "temperature": quantity("temperature"), "action": TEXT}
-        return Part("", "climate", properties, "home.climate", limits={"setpoint": self.SETPOINTS})
+        return SimulatedPart("", "climate", properties, "home.climate", limits={"setpoint": self.SETPOINTS})
 
     def _apply(self, parameters: Mapping[str, Any]) -> None:
         if (mode := parameters.get("mode", self.mode)) in self.modes and mode != self.mode:
@@ -203,8 +203,8 @@ class Thermostat(Actuator):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Siren(Switchable):
-    def _main_part(self) -> Part:
-        return Part("", "siren", {"on": BOOLEAN}, "home.siren")
+    def _main_part(self) -> SimulatedPart:
+        return SimulatedPart("", "siren", {"on": BOOLEAN}, "home.siren")
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -243,11 +243,11 @@ class Humidifier(Switchable):
     def effect(self) -> Effect:
         return Effect(watts=self.load, moisture=self._direction) if self.running else Effect()
 
-    def _main_part(self) -> Part:
+    def _main_part(self) -> SimulatedPart:
         properties = {"on": BOOLEAN, "target_humidity": LEVEL}
         limits = {"target_humidity": self.TARGETS}
         does = "dry" if self.dries else "humidify"
-        return Part("", "humidifier", properties, "home.humidifier", limits=limits, attributes={"does": does})
+        return SimulatedPart("", "humidifier", properties, "home.humidifier", limits=limits, attributes={"does": does})
 
     def _apply(self, parameters: Mapping[str, Any]) -> None:
         self.on = parameters.get("on", self.on)
@@ -271,9 +271,9 @@ class WaterHeater(Actuator):
     def effect(self) -> Effect:
         return Effect(watts=self.load * (self.mode != "off" and self.powered and not self.broken))
 
-    def _main_part(self) -> Part:
+    def _main_part(self) -> SimulatedPart:
         properties = {"mode": replace(TEXT, options=self.MODES), "setpoint": SETPOINT}
-        return Part("", "water_heater", properties, "home.water_heater", limits={"setpoint": self.SETPOINTS})
+        return SimulatedPart("", "water_heater", properties, "home.water_heater", limits={"setpoint": self.SETPOINTS})
 
     def _apply(self, parameters: Mapping[str, Any]) -> None:
         if parameters.get("mode") in self.MODES:
@@ -285,7 +285,7 @@ class WaterHeater(Actuator):
 class Load(Device):
     """Something no hub can switch, such as an oven. A hub sees it only if it has a `meter`."""
 
-    load: Cause[float] = Cause(0.0)
+    load: ReactiveAttribute[float] = ReactiveAttribute(0.0)
     """Watts."""
 
     def effect(self) -> Effect:

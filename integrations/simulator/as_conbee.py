@@ -5,7 +5,7 @@ from collections import deque
 from pathlib import Path
 
 from integrations.simulator.zigbee_node import BASIC, HOME_AUTOMATION, Endpoint, Frame, Node, describe
-from integrations.simulator.zigbee_stick import BROADCAST, Stick
+from integrations.simulator.zigbee_stick import BROADCAST, SimulatedStick
 
 _END = b"\xc0"
 _ESCAPE = b"\xdb"
@@ -53,7 +53,7 @@ _BLANK = {
 }
 
 
-class ConBee(Stick):
+class ConBee(SimulatedStick):
     def __init__(self, ieee: int = 0x00212EFFFF000001, link: Path | None = None) -> None:
         super().__init__(ieee, link)
         self.parameters = _BLANK | {MAC: struct.pack("<Q", ieee)}

@@ -23,7 +23,7 @@ PING_INTERVAL = 25
 PING_TIMEOUT = 20
 
 
-class Capability(NamedTuple):
+class HomeyCapability(NamedTuple):
     id: str
     type: str
     setable: bool = False
@@ -32,22 +32,22 @@ class Capability(NamedTuple):
 
 
 _CAPABILITIES = {
-    "on": Capability("onoff", "boolean", True),
-    "brightness": Capability("dim", "number", True, 100),
-    "speed": Capability("fan_speed", "number", True, 100),
-    "position": Capability("windowcoverings_set", "number", True, 100),
-    "locked": Capability("locked", "boolean", True),
-    "mode": Capability("thermostat_mode", "enum", True),
-    "setpoint": Capability("target_temperature", "number", True),
-    "temperature": Capability("measure_temperature", "number"),
-    "illuminance": Capability("measure_luminance", "number"),
-    "humidity": Capability("measure_humidity", "number"),
-    "power": Capability("measure_power", "number"),
-    "battery": Capability("measure_battery", "number"),
-    "volume_flow_rate": Capability("measure_water", "number"),
-    "occupancy": Capability("alarm_motion", "boolean"),
-    "moisture": Capability("alarm_water", "boolean"),
-    "open": Capability("alarm_contact", "boolean"),
+    "on": HomeyCapability("onoff", "boolean", True),
+    "brightness": HomeyCapability("dim", "number", True, 100),
+    "speed": HomeyCapability("fan_speed", "number", True, 100),
+    "position": HomeyCapability("windowcoverings_set", "number", True, 100),
+    "locked": HomeyCapability("locked", "boolean", True),
+    "mode": HomeyCapability("thermostat_mode", "enum", True),
+    "setpoint": HomeyCapability("target_temperature", "number", True),
+    "temperature": HomeyCapability("measure_temperature", "number"),
+    "illuminance": HomeyCapability("measure_luminance", "number"),
+    "humidity": HomeyCapability("measure_humidity", "number"),
+    "power": HomeyCapability("measure_power", "number"),
+    "battery": HomeyCapability("measure_battery", "number"),
+    "volume_flow_rate": HomeyCapability("measure_water", "number"),
+    "occupancy": HomeyCapability("alarm_motion", "boolean"),
+    "moisture": HomeyCapability("alarm_water", "boolean"),
+    "open": HomeyCapability("alarm_contact", "boolean"),
 }
 _CLASSES = {
     "light": "light",

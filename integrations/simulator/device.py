@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 from engine_sdk import AVAILABLE, PropertySpec, Value
 from engine_sdk.properties import quantity
 from integrations.simulator.house import Effect, House, Room
-from integrations.simulator.physics import Cause
+from integrations.simulator.physics import ReactiveAttribute
 
 MAX_HISTORY = 5_000  # entries in each of a device's records; older ones are dropped
 
 
-class Part(NamedTuple):
+class SimulatedPart(NamedTuple):
     """What a hub sees as one entity. No two parts of a device share a property."""
 
     name: str
@@ -30,7 +30,7 @@ class Part(NamedTuple):
     """Further families."""
 
 
-class Moment(NamedTuple):
+class PastState(NamedTuple):
     at: float
     state: Mapping[str, Any]
 
@@ -50,9 +50,9 @@ class Device:
     meter: bool = False
     """It reports the power it draws."""
     reports_reboot: bool = False
-    battery: Cause[float | None] = Cause(None)
+    battery: ReactiveAttribute[float | None] = ReactiveAttribute(None)
     """Percent. None runs on the mains."""
-    silent: Cause[bool] = Cause(False)
+    silent: ReactiveAttribute[bool] = ReactiveAttribute(False)
     """It says nothing, yet is not known to be gone."""
 
     def __post_init__(self) -> None:
@@ -63,7 +63,7 @@ class Device:
         self.id = self.address = self.name
         self.powered = self.connected = True
         self.peak_watts = 0.0
-        self.history: deque[Moment] = deque(maxlen=MAX_HISTORY)
+        self.history: deque[PastState] = deque(maxlen=MAX_HISTORY)
         """Its true state and watts, each time they changed."""
         self.retained: dict[str, Value] = {AVAILABLE: True}
         """The last that was heard of each property, as a broker would keep it."""
@@ -159,7 +159,7 @@ class Device:
         self.peak_watts = max(self.peak_watts, watts)
         truth = {**self._true_state(), "watts": watts}
         if not self.history or self.history[-1].state != truth:
-            self.history.append(Moment(self.house.now, truth))
+            self.history.append(PastState(self.house.now, truth))
         readings = self._readings()
         said = self._said
         if news := {key: value for key, value in readings.items() if key not in said or self._is_news(key, value)}:
@@ -187,7 +187,7 @@ class Device:
 
     def _install(self) -> None: ...
 
-    def _main_part(self) -> Part | None:
+    def _main_part(self) -> SimulatedPart | None:
         return None
 
     def _lose_power(self) -> None: ...
@@ -202,12 +202,12 @@ class Device:
 
     # The link.
 
-    def _parts(self) -> list[Part]:
+    def _parts(self) -> list[SimulatedPart]:
         parts = [main] if (main := self._main_part()) else []
         if self.meter:
-            parts.append(Part("power" if parts else "", "sensor", {"power": quantity("power")}))
+            parts.append(SimulatedPart("power" if parts else "", "sensor", {"power": quantity("power")}))
         if self.battery is not None:
-            parts.append(Part("battery", "sensor", {"battery": quantity("battery")}, diagnostic=True))
+            parts.append(SimulatedPart("battery", "sensor", {"battery": quantity("battery")}, diagnostic=True))
         return parts
 
     def _readings(self) -> dict[str, Value]:

@@ -10,7 +10,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from engine_sdk import Value
-from integrations.simulator.physics import Cause, Drift, Timer
+from integrations.simulator.physics import Drift, OneShotTimer, ReactiveAttribute
 
 # The share of the gap with the outside (or, for a shower, with saturation) that each would close in an hour.
 WALLS = 1 / 8
@@ -93,8 +93,8 @@ class House:
     seed: int = 0
     faults: Faults = field(default_factory=Faults)
     """For every device that has none of its own."""
-    outside_temperature: Cause[float] = Cause(20.0)
-    outside_humidity: Cause[float] = Cause(50.0)
+    outside_temperature: ReactiveAttribute[float] = ReactiveAttribute(20.0)
+    outside_humidity: ReactiveAttribute[float] = ReactiveAttribute(50.0)
 
     def __post_init__(self) -> None:
         self.loop = asyncio.get_running_loop()
@@ -106,7 +106,7 @@ class House:
         self.meters: list[RoomDevice] = []
         """The devices that a change in any room may concern."""
         self.peak_watts = 0.0
-        self._timers: list[Timer] = []
+        self._timers: list[OneShotTimer] = []
         self.elsewhere = Room(self, "")
         """Where the devices without a room are."""
 
@@ -156,8 +156,8 @@ class House:
         for room in self.rooms.values():
             room.changed()
 
-    def timer(self) -> Timer:
-        self._timers.append(Timer(self.loop))
+    def timer(self) -> OneShotTimer:
+        self._timers.append(OneShotTimer(self.loop))
         return self._timers[-1]
 
     def close(self) -> None:
@@ -173,12 +173,12 @@ class Room:
     house: House
     name: str
     _: KW_ONLY
-    daylight: Cause[float] = Cause(0.0)
+    daylight: ReactiveAttribute[float] = ReactiveAttribute(0.0)
     """Lux, with every cover open."""
-    showering: Cause[bool] = Cause(False)
-    wet: Cause[bool] = Cause(False)
+    showering: ReactiveAttribute[bool] = ReactiveAttribute(False)
+    wet: ReactiveAttribute[bool] = ReactiveAttribute(False)
     """There is water on the floor."""
-    smoky: Cause[bool] = Cause(False)
+    smoky: ReactiveAttribute[bool] = ReactiveAttribute(False)
 
     def __post_init__(self) -> None:
         if self.house.rooms.setdefault(self.name, self) is not self:

@@ -18,7 +18,7 @@ from engine_sdk import (
     Value,
 )
 from integrations.simulator.actuator import Actuator
-from integrations.simulator.device import Device, Part
+from integrations.simulator.device import Device, SimulatedPart
 from integrations.simulator.house import House
 
 
@@ -91,7 +91,7 @@ class InProcess(ImmediateExecutor):
             self._mirror.report(ObservationV1(entity_id, name, value, self._clock.now(), EvidenceGrade.INFERRED))
 
 
-def _entity(device: Device, part: Part, target_id: str) -> EntityV1:
+def _entity(device: Device, part: SimulatedPart, target_id: str) -> EntityV1:
     device_id = f"{target_id}:{device.id}"
     suffix = f"#{part.name}" if part.name else ""
     return EntityV1(

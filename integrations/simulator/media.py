@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from engine_sdk import Value
 from engine_sdk.properties import BOOLEAN, LEVEL, TEXT
 from integrations.simulator.actuator import Actuator
-from integrations.simulator.device import MAX_HISTORY, Part
+from integrations.simulator.device import MAX_HISTORY, SimulatedPart
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -35,10 +35,10 @@ class MediaPlayer(Actuator):
         self.spoken: deque[str] = deque(maxlen=MAX_HISTORY)
         """All that it has said aloud."""
 
-    def _parts(self) -> list[Part]:
+    def _parts(self) -> list[SimulatedPart]:
         specs = dict.fromkeys(("on", "playing", "muted"), BOOLEAN)
         specs |= {"volume": LEVEL, "source": replace(TEXT, options=self.sources), "title": TEXT}
-        return [Part("", "media_player", specs, "home.media", also=("home.speech",)), *super()._parts()]
+        return [SimulatedPart("", "media_player", specs, "home.media", also=("home.speech",)), *super()._parts()]
 
     def _apply(self, parameters: Mapping[str, Any]) -> None:
         if "say" in parameters:

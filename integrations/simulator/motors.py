@@ -9,9 +9,9 @@ from typing import Any, ClassVar
 from engine_sdk import ACTIVITY, IDLE, JAMMED, PropertySpec, Value
 from engine_sdk.properties import BOOLEAN, LEVEL, MOTOR
 from integrations.simulator.actuator import Actuator, rounded
-from integrations.simulator.device import Part
+from integrations.simulator.device import SimulatedPart
 from integrations.simulator.house import Effect
-from integrations.simulator.physics import Cause
+from integrations.simulator.physics import ReactiveAttribute
 
 STEP = 10  # percent of the whole way between two reports
 
@@ -50,8 +50,10 @@ class Motorised(Actuator):
     def _with_activity(self, state: dict[str, Value]) -> dict[str, Value]:
         return {**state, ACTIVITY: self.activity} if self.reports_activity else state
 
-    def _part(self, entity_type: str, family: str, **properties: PropertySpec) -> Part:
-        return Part("", entity_type, {**properties, ACTIVITY: MOTOR} if self.reports_activity else properties, family)
+    def _part(self, entity_type: str, family: str, **properties: PropertySpec) -> SimulatedPart:
+        return SimulatedPart(
+            "", entity_type, {**properties, ACTIVITY: MOTOR} if self.reports_activity else properties, family
+        )
 
     def _drive(self, target: float) -> None:
         self._stop()
@@ -116,7 +118,7 @@ class Cover(Motorised):
         position = _position_asked(parameters)
         return super().outcome({"open": position > 0, "position": position})
 
-    def _main_part(self) -> Part:
+    def _main_part(self) -> SimulatedPart:
         position = {"position": LEVEL} if self.reports_position else {}
         return self._part("cover", self.FAMILY, open=BOOLEAN, **position)
 
@@ -140,7 +142,7 @@ class GarageDoor(Cover):
     reports_position: bool = False
     one_button: bool = False
     """Every command is the same pulse: it sets off from rest, turns back while closing, and stops while opening."""
-    obstructed: Cause[bool] = Cause(False)
+    obstructed: ReactiveAttribute[bool] = ReactiveAttribute(False)
     """Something is in the way. Its safety edge sends it back up from halfway."""
 
     FAMILY: ClassVar[str] = "home.gate"
@@ -172,7 +174,7 @@ class Valve(Motorised):
 
     open: bool = False
     """Not fully closed."""
-    supply: Cause[float] = Cause(0.0)
+    supply: ReactiveAttribute[float] = ReactiveAttribute(0.0)
     """Litres a minute while it is open."""
 
     rest: ClassVar[Mapping[str, Any]] = {"open": False}
@@ -194,7 +196,7 @@ class Valve(Motorised):
     def state(self) -> dict[str, Value]:
         return self._with_activity({"open": self.open})
 
-    def _main_part(self) -> Part:
+    def _main_part(self) -> SimulatedPart:
         return self._part("valve", "home.valve", open=BOOLEAN)
 
     def _apply(self, parameters: Mapping[str, Any]) -> None:
@@ -227,7 +229,7 @@ class Lock(Motorised):
         unsure = self.reports_activity and self.activity != IDLE
         return self._with_activity({"locked": None if unsure else self.locked})
 
-    def _main_part(self) -> Part:
+    def _main_part(self) -> SimulatedPart:
         return self._part("lock", "home.lock", locked=BOOLEAN)
 
     def _apply(self, parameters: Mapping[str, Any]) -> None:

@@ -10,7 +10,7 @@ from typing import Any, Self
 from engine_sdk import ACTIVITY, AVAILABLE, IDLE, JAMMED, Value
 from integrations.simulator.actuator import Actuator
 from integrations.simulator.appliances import Humidifier, Thermostat, WaterHeater
-from integrations.simulator.device import Device, Part
+from integrations.simulator.device import Device, SimulatedPart
 from integrations.simulator.house import House
 from integrations.simulator.media import MediaPlayer
 from integrations.simulator.motors import GarageDoor, Lock, Motorised
@@ -168,7 +168,7 @@ def _level(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", lambda sign: f"-{ord(sign[0]):x}-", name)
 
 
-def _config(device: Device, part: Part, base: str) -> dict[str, Any]:
+def _config(device: Device, part: SimulatedPart, base: str) -> dict[str, Any]:
     identity = f"simulator_{_level(device.id)}"
     about = {"identifiers": [identity], "name": device.name, "model": f"Simulated {type(device).__name__}"}
     return {
@@ -183,7 +183,7 @@ def _config(device: Device, part: Part, base: str) -> dict[str, Any]:
     }
 
 
-def _topics(device: Device, part: Part) -> Mapping[str, str]:
+def _topics(device: Device, part: SimulatedPart) -> Mapping[str, str]:
     topics = _TOPICS.get(part.entity_type) or {"state_topic": next(iter(part.properties))}
     if part.entity_type == "cover" and "position" not in part.properties:
         topics = {key: level for key, level in topics.items() if "position" not in key}
@@ -192,7 +192,7 @@ def _topics(device: Device, part: Part) -> Mapping[str, str]:
     return topics
 
 
-def _abilities(device: Device, part: Part) -> dict[str, Any]:
+def _abilities(device: Device, part: SimulatedPart) -> dict[str, Any]:
     if part.entity_type in ("sensor", "binary_sensor"):
         name, spec = next(iter(part.properties.items()))
         return {
@@ -266,7 +266,7 @@ def _payloads(device: Device, values: Mapping[str, Value]) -> dict[str, str]:
     return payloads
 
 
-def _parameters(name: str, text: str, part: Part) -> Mapping[str, Value]:
+def _parameters(name: str, text: str, part: SimulatedPart) -> Mapping[str, Value]:
     if name == "state":
         light = json.loads(text)
         level = {"brightness": _percent(light["brightness"] * 100 / BRIGHTNESS_SCALE)} if "brightness" in light else {}

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 from engine_sdk import Value
 from engine_sdk.properties import TEXT
-from integrations.simulator.device import Device, Part
-from integrations.simulator.physics import Cause
+from integrations.simulator.device import Device, SimulatedPart
+from integrations.simulator.physics import ReactiveAttribute
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Phone(Device):
     """Like a real one, it speaks only when it comes or goes."""
 
-    home: Cause[bool] = Cause(True)
+    home: ReactiveAttribute[bool] = ReactiveAttribute(True)
     check_in: float | None = None
     silent_after: float | None = 0
     suggests_area: bool = False
@@ -22,5 +22,5 @@ class Phone(Device):
     def state(self) -> dict[str, Value]:
         return {"value": "home" if self.home else "not_home"}
 
-    def _main_part(self) -> Part:
-        return Part("", "device_tracker", {"value": TEXT})
+    def _main_part(self) -> SimulatedPart:
+        return SimulatedPart("", "device_tracker", {"value": TEXT})

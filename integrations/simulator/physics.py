@@ -16,7 +16,7 @@ class _Reactive(Protocol):
     def changed(self) -> None: ...
 
 
-class Cause(Generic[_T]):
+class ReactiveAttribute(Generic[_T]):
     """An attribute that the world reacts to when it is assigned, as in `study.daylight = 500`."""
 
     def __init__(self, default: _T) -> None:
@@ -68,7 +68,7 @@ class Drift:
         return min((math.log((value - target) / (level - target)) / self._rate for level in ahead), default=math.inf)
 
 
-class Timer:
+class OneShotTimer:
     """At most one call waiting."""
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:

@@ -10,7 +10,7 @@ CLICK_SECONDS = 0.15
 HOLD_AFTER = 0.8
 
 
-class Key(NamedTuple):
+class RemoteKey(NamedTuple):
     """The actions that one key sends. An empty one is not sent."""
 
     down: str = ""
@@ -22,7 +22,7 @@ class Key(NamedTuple):
     """It reports its hold again and again."""
 
 
-def _actions_of(keys: Mapping[str, Key]) -> tuple[str, ...]:
+def _actions_of(keys: Mapping[str, RemoteKey]) -> tuple[str, ...]:
     sent = (action for key in keys.values() for action in (key.down, key.click, key.hold, key.release))
     return tuple(dict.fromkeys(filter(None, sent)))
 
@@ -30,11 +30,11 @@ def _actions_of(keys: Mapping[str, Key]) -> tuple[str, ...]:
 class Remote(Button):
     """On and off, which dim when held, and two arrows."""
 
-    KEYS: ClassVar[Mapping[str, Key]] = {
-        "on": Key(click="on", hold="brightness_move_up", release="brightness_stop"),
-        "off": Key(click="off", hold="brightness_move_down", release="brightness_stop"),
+    KEYS: ClassVar[Mapping[str, RemoteKey]] = {
+        "on": RemoteKey(click="on", hold="brightness_move_up", release="brightness_stop"),
+        "off": RemoteKey(click="off", hold="brightness_move_down", release="brightness_stop"),
         **{
-            side: Key(click=f"arrow_{side}_click", hold=f"arrow_{side}_hold", release=f"arrow_{side}_release")
+            side: RemoteKey(click=f"arrow_{side}_click", hold=f"arrow_{side}_hold", release=f"arrow_{side}_release")
             for side in ("left", "right")
         },
     }
@@ -68,7 +68,7 @@ class Remote(Button):
 class Dimmer(Remote):
     """On, up, down and off. Each key reports going down as well as coming up."""
 
-    KEYS: ClassVar[Mapping[str, Key]] = {
-        name: Key(f"{name}_press", f"{name}_press_release", f"{name}_hold", f"{name}_hold_release", repeats=True)
+    KEYS: ClassVar[Mapping[str, RemoteKey]] = {
+        name: RemoteKey(f"{name}_press", f"{name}_press_release", f"{name}_hold", f"{name}_hold_release", repeats=True)
         for name in ("on", "up", "down", "off")
     }

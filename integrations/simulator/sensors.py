@@ -11,17 +11,17 @@ from typing import ClassVar, Literal
 from engine_sdk import Value
 from engine_sdk.properties import ACTION, BOOLEAN, PRESSED, quantity
 from integrations.simulator.appliances import Relay
-from integrations.simulator.device import Device, Part
+from integrations.simulator.device import Device, SimulatedPart
 from integrations.simulator.house import Effect
 from integrations.simulator.motors import Valve
-from integrations.simulator.physics import Cause, Drift
+from integrations.simulator.physics import Drift, ReactiveAttribute
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Sensor(Device, ABC):
     lag: float = 0
     """Seconds by which each report is out of date when it arrives."""
-    forced: Cause[Value] = Cause(None)
+    forced: ReactiveAttribute[Value] = ReactiveAttribute(None)
     """What it reads whatever the truth, or None."""
 
     measures: ClassVar[str]
@@ -35,8 +35,8 @@ class Sensor(Device, ABC):
     def _measure(self) -> Value:
         return self.truth()
 
-    def _main_part(self) -> Part:
-        return Part("", "binary_sensor", {self.measures: BOOLEAN})
+    def _main_part(self) -> SimulatedPart:
+        return SimulatedPart("", "binary_sensor", {self.measures: BOOLEAN})
 
     def _send(self, values: Mapping[str, Value], after: float) -> None:
         super()._send(values, after + self.lag)
@@ -74,8 +74,8 @@ class Gauge(Sensor):
     def _measure(self) -> Value:
         return round(self.truth(), 1)
 
-    def _main_part(self) -> Part:
-        return Part("", "sensor", {self.measures: quantity(self.measures, self.unit)})
+    def _main_part(self) -> SimulatedPart:
+        return SimulatedPart("", "sensor", {self.measures: quantity(self.measures, self.unit)})
 
     def _is_news(self, name: str, value: Value) -> bool:
         said = self._said[name]
@@ -188,7 +188,7 @@ class Contact(Sensor):
 
     kind: Literal["door", "window"] = "door"
     _: KW_ONLY
-    open: Cause[bool] = Cause(False)
+    open: ReactiveAttribute[bool] = ReactiveAttribute(False)
 
     measures = "open"
 
@@ -201,8 +201,8 @@ class Contact(Sensor):
     def effect(self) -> Effect:
         return Effect(opening=self.open and self.kind == "window")
 
-    def _main_part(self) -> Part:
-        return Part("", "binary_sensor", dict.fromkeys(("open", self.kind), BOOLEAN))
+    def _main_part(self) -> SimulatedPart:
+        return SimulatedPart("", "binary_sensor", dict.fromkeys(("open", self.kind), BOOLEAN))
 
 
 class Button(Device):
@@ -213,5 +213,5 @@ class Button(Device):
             for face in self.house.faces:
                 face.happened(self, {"pressed": True, "action": action})
 
-    def _main_part(self) -> Part:
-        return Part("", "button", {"pressed": PRESSED, "action": replace(ACTION, options=self.ACTIONS)})
+    def _main_part(self) -> SimulatedPart:
+        return SimulatedPart("", "button", {"pressed": PRESSED, "action": replace(ACTION, options=self.ACTIONS)})

@@ -20,7 +20,7 @@ Ailment = Literal["away", "mute", "cut_off", "garbage", "endless", "redirect"] |
 """A number is the status of every answer."""
 
 
-class Request(NamedTuple):
+class ServedRequest(NamedTuple):
     at: float
     method: str
     path: str
@@ -53,7 +53,7 @@ class SimulatedServer:
         self.house = devices[0].house
         self.host = host
         self.port = port
-        self.requests: deque[Request] = deque(maxlen=MAX_HISTORY)
+        self.requests: deque[ServedRequest] = deque(maxlen=MAX_HISTORY)
         self.secrets_heard = 0
         self.redirect_to = ""
         self.tls: ssl.SSLContext | None = None
@@ -144,7 +144,7 @@ class SimulatedServer:
 
     @web.middleware
     async def _ail(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        self.requests.append(Request(self.house.now, request.method, request.path))
+        self.requests.append(ServedRequest(self.house.now, request.method, request.path))
         ailment = self._ailment if self._is_up() else "away"
         if ailment is None:
             response = await handler(request)

@@ -10,16 +10,16 @@ from typing import Any
 from engine_sdk import PropertySpec, Value, ValueKind
 from engine_sdk.properties import quantity
 from integrations.simulator.actuator import Actuator
-from integrations.simulator.device import Device, Part
+from integrations.simulator.device import Device, SimulatedPart
 from integrations.simulator.house import Effect
-from integrations.simulator.physics import Cause
+from integrations.simulator.physics import ReactiveAttribute
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class SolarPanel(Device):
     """What it makes counts against what the house draws, so the house's meter can go below zero."""
 
-    output: Cause[float] = Cause(0.0)
+    output: ReactiveAttribute[float] = ReactiveAttribute(0.0)
     """Watts."""
 
     def effect(self) -> Effect:
@@ -34,9 +34,9 @@ class Battery(Actuator):
     max_watts: float = 3000
     efficiency: float = 0.9
     """The share of what it takes that it stores."""
-    percent: Cause[float] = Cause(50.0)
+    percent: ReactiveAttribute[float] = ReactiveAttribute(50.0)
     """As of the last change in the house. It reports whole ones."""
-    forced: Cause[Value] = Cause(None)
+    forced: ReactiveAttribute[Value] = ReactiveAttribute(None)
     """The percent it reports whatever the truth, or None."""
     value: float = 0
     meter: bool = True
@@ -72,11 +72,11 @@ class Battery(Actuator):
         """Percent a second."""
         return self._flow * (self.efficiency if self._flow > 0 else 1) / self.kwh / 36_000
 
-    def _main_part(self) -> Part:
-        return Part("", "number", {"value": PropertySpec(ValueKind.NUMBER, "W")}, "home.number")
+    def _main_part(self) -> SimulatedPart:
+        return SimulatedPart("", "number", {"value": PropertySpec(ValueKind.NUMBER, "W")}, "home.number")
 
-    def _parts(self) -> list[Part]:
-        return [*super()._parts(), Part("battery", "sensor", {"battery": quantity("battery")})]
+    def _parts(self) -> list[SimulatedPart]:
+        return [*super()._parts(), SimulatedPart("battery", "sensor", {"battery": quantity("battery")})]
 
     def _readings(self) -> dict[str, Value]:
         return super()._readings() | {"battery": math.floor(self.percent) if self.forced is None else self.forced}

@@ -15,7 +15,7 @@ BROADCAST = 0xFFF8
 """This address, and any above it, is that of many devices."""
 
 
-class Stick(ABC):
+class SimulatedStick(ABC):
     """Use `start` and `stop`, or `async with`. With `link` it is a serial port of that name, else a TCP server."""
 
     def __init__(self, ieee: int, link: Path | None) -> None:
@@ -63,7 +63,7 @@ class Stick(ABC):
         self.nodes[node.address] = node
         self._keys[node] = self.key
 
-    def take_the_place_of(self, other: "Stick") -> None:
+    def take_the_place_of(self, other: "SimulatedStick") -> None:
         """The other stick's devices are now within reach of this one."""
         self.nodes = other.nodes
         self._keys = other._keys
@@ -153,7 +153,7 @@ class Stick(ABC):
 
 
 class _Connection(asyncio.Protocol):
-    def __init__(self, stick: Stick) -> None:
+    def __init__(self, stick: SimulatedStick) -> None:
         self._stick = stick
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:

@@ -10,7 +10,7 @@ MAX_LOAD = 10
 MAX_REMEMBERED = 100
 
 
-class Fault(StrEnum):
+class FloorFault(StrEnum):
     NONE = "none"
     JAM = "jam"
     """The carrier stops half way, and stays there until it is called off."""
@@ -34,12 +34,12 @@ class Transfer:
     destination: str
     count: int
     began_at: float
-    fault: str = Fault.NONE
+    fault: str = FloorFault.NONE
     carried: int = 0
     ending: str | None = None
 
     def next_item_at(self) -> float | None:
-        if self.ending or (self.fault == Fault.JAM and self.carried >= self.count // 2):
+        if self.ending or (self.fault == FloorFault.JAM and self.carried >= self.count // 2):
             return None
         return self.began_at + TRANSFER_SECONDS * (self.carried + 1) / self.count
 
@@ -86,7 +86,7 @@ class Floor:
         if not self.counts[transfer.source]:
             transfer.ending = Ending.RAN_DRY
             return
-        spilled = transfer.fault == Fault.SPILL and transfer.carried % 2 == 0
+        spilled = transfer.fault == FloorFault.SPILL and transfer.carried % 2 == 0
         self.counts[transfer.source] -= 1
         self.counts[transfer.destination] += 0 if spilled else 1
         transfer.carried += 1

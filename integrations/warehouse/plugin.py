@@ -20,10 +20,10 @@ from engine_sdk import (
     ValueKind,
     load_static_manifest,
 )
-from integrations.warehouse.floor import INCOMING, RESERVE, Ending, Fault, Transfer
+from integrations.warehouse.floor import INCOMING, RESERVE, Ending, FloorFault, Transfer
 from integrations.warehouse.loads import FAMILY, PLUGIN, WarehouseController, WarehouseOracle
 from integrations.warehouse.reserve import ReserveMaintainer, ReserveTemplate
-from integrations.warehouse.site import Site
+from integrations.warehouse.site import WarehouseSite
 
 TARGET = "engine.reference-world.warehouse"
 OPENING_STOCK = {INCOMING: 100, RESERVE: 3}
@@ -49,7 +49,7 @@ class WarehouseProvider:
     target_id = TARGET
     poll_interval_seconds: float = 900
     freshness_seconds: float = 5
-    site: Site
+    site: WarehouseSite
     clock: Clock
 
     def __init__(self) -> None:
@@ -83,9 +83,9 @@ class WarehouseExecutor:
 
     id = "warehouse.executor"
     plugin_id = PLUGIN
-    site: Site
+    site: WarehouseSite
     clock: Clock
-    fault: Fault
+    fault: FloorFault
 
     async def dispatch(self, request: ActionRequestV1, authorization: AuthorizationV1) -> ExecutionReceiptV2:
         floor = self.site.settle()
@@ -146,7 +146,7 @@ class Warehouse(Plugin):
         manifest = load_static_manifest(Path(__file__).parent)
         self._provider = WarehouseProvider()
         self._executor = WarehouseExecutor()
-        self._site: Site | None = None
+        self._site: WarehouseSite | None = None
         self._orders: asyncio.Task[None] | None = None
         super().__init__(
             manifest,
@@ -161,10 +161,10 @@ class Warehouse(Plugin):
     async def start(self, context: PluginContext) -> None:
         settings = context.settings
         stock = {name: int(settings.get(name, count)) for name, count in OPENING_STOCK.items()}
-        self._site = site = Site(context.data_dir / "floor.json", stock, context.clock, self._provider.wake)
+        self._site = site = WarehouseSite(context.data_dir / "floor.json", stock, context.clock, self._provider.wake)
         self._provider.site = self._executor.site = site
         self._provider.clock = self._executor.clock = context.clock
-        self._executor.fault = Fault(settings.get("fault", Fault.NONE))
+        self._executor.fault = FloorFault(settings.get("fault", FloorFault.NONE))
         if seconds := settings.get("pick_every"):
             self._orders = asyncio.create_task(self._take_orders(site, seconds))
 
@@ -174,7 +174,7 @@ class Warehouse(Plugin):
         if self._site:
             self._site.close()
 
-    async def _take_orders(self, site: Site, seconds: float) -> None:
+    async def _take_orders(self, site: WarehouseSite, seconds: float) -> None:
         while True:
             await asyncio.sleep(seconds)
             site.floor.advance(self._provider.clock.now())

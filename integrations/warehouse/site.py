@@ -9,7 +9,7 @@ from engine_sdk import Clock, ContractError
 from integrations.warehouse.floor import Floor, Transfer
 
 
-class Site:
+class WarehouseSite:
     """Loads and saves the `Floor`, and wakes the hub when the next item is due."""
 
     def __init__(self, file: Path, opening_stock: dict[str, int], clock: Clock, changed: Callable[[], None]) -> None:

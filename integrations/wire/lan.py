@@ -60,9 +60,9 @@ class LanPlugin(Plugin):
         self.owners: dict[str, LanLink] = {}
         self.permit: Permit | None = None
         self._running = contextlib.AsyncExitStack()
-        self.mirror = _Provider(self, f"{self._name}.provider", manifest.id, self._name)
+        self.mirror = _LanProvider(self, f"{self._name}.provider", manifest.id, self._name)
         controller = _Controller(f"{self._name}.controller", manifest.id, manifest.implements, self)
-        executor = _Executor(f"{self._name}.executor", manifest.id, self)
+        executor = _LanExecutor(f"{self._name}.executor", manifest.id, self)
         super().__init__(manifest, [self.mirror], [controller], [executor])
 
     async def start(self, context: PluginContext) -> None:
@@ -190,7 +190,7 @@ class LanPlugin(Plugin):
         return next(name for name in (base, *(f"{base}_{n}" for n in range(2, len(taken) + 3))) if name not in taken)
 
 
-class _Provider(Mirror):
+class _LanProvider(Mirror):
     """The mirror that all links of the plugin fill."""
 
     def __init__(self, plugin: LanPlugin, id: str, plugin_id: str, target_id: str) -> None:
@@ -225,7 +225,7 @@ class _Controller(DirectController):
 
 
 @dataclass
-class _Executor(ImmediateExecutor):
+class _LanExecutor(ImmediateExecutor):
     """Checks a request once more, and hands it to the link that owns its entity."""
 
     id: str

@@ -16,7 +16,7 @@ from zigpy.zcl.foundation import Status
 
 from engine_sdk import ContractError, PropertySpec, ValueKind, colour
 from engine_sdk.properties import BOOLEAN, COLOR, COLOR_TEMPERATURE, LEVEL, TEXT, TRANSITION, quantity, setpoint
-from integrations.zigbee.part import Parameters, Part, Reading, sources
+from integrations.zigbee.part import Parameters, ZigbeePart, ZigbeeProperty, sources
 
 _FULL_LEVEL = 254
 _FULL_XY = 65535
@@ -25,10 +25,10 @@ _BOLT_CHECKS = (2, 3, 4)
 _TRAVEL_CHECKS = (4, 6, 10, 10, 15, 15, 30)
 
 
-def light(entity: Any) -> Part:
+def light(entity: Any) -> ZigbeePart:
     endpoint = entity.endpoint.zigpy_endpoint
     state = entity.state
-    readings = {"on": Reading(BOOLEAN, bool, sources(endpoint.on_off, "on_off"))}
+    readings = {"on": ZigbeeProperty(BOOLEAN, bool, sources(endpoint.on_off, "on_off"))}
     limits: dict[str, tuple[float, float]] = {}
     has_tone, has_colour = (mode in state.supported_color_modes for mode in (ColorMode.COLOR_TEMP, ColorMode.XY))
     asked_colour = None
@@ -57,34 +57,36 @@ def light(entity: Any) -> Part:
         )
 
     if ColorMode.BRIGHTNESS in state.supported_color_modes:
-        readings["brightness"] = Reading(LEVEL, _percent, sources(endpoint.level, "current_level"))
+        readings["brightness"] = ZigbeeProperty(LEVEL, _percent, sources(endpoint.level, "current_level"))
         limits["transition"] = TRANSITION
     if has_tone:
         tone = sources(endpoint.light_color, "color_temperature", "color_mode")
-        readings["color_temperature"] = Reading(COLOR_TEMPERATURE, kelvin, tone)
+        readings["color_temperature"] = ZigbeeProperty(COLOR_TEMPERATURE, kelvin, tone)
         if 50 <= state.min_mireds < state.max_mireds <= 1000:  # some lamps claim all that the attribute can hold
             limits["color_temperature"] = round(1e6 / state.max_mireds), round(1e6 / state.min_mireds)
     if has_colour:
         point = sources(endpoint.light_color, "current_x", "current_y", "color_mode")
-        readings["color"] = Reading(COLOR, hex_colour, point)
-    return Part("light", readings, "home.light", command, limits)
+        readings["color"] = ZigbeeProperty(COLOR, hex_colour, point)
+    return ZigbeePart("light", readings, "home.light", command, limits)
 
 
 def _percent(level: int) -> float:
     return round(min(level, _FULL_LEVEL) * 100 / _FULL_LEVEL, 1)
 
 
-def cover(entity: Any) -> Part:
+def cover(entity: Any) -> ZigbeePart:
     if isinstance(entity, Shade):
         return _shade(entity)
     cluster = entity.cluster
     lifts = CoverEntityFeature.OPEN in entity.supported_features
     lift, tilt = (sources(cluster, f"current_position_{way}_percentage") for way in ("lift", "tilt"))
-    readings = {"open": Reading(BOOLEAN, lambda shut: shut < 100 if shut <= 100 else None, lift if lifts else tilt)}
+    readings = {
+        "open": ZigbeeProperty(BOOLEAN, lambda shut: shut < 100 if shut <= 100 else None, lift if lifts else tilt)
+    }
     if lifts:
-        readings["position"] = Reading(LEVEL, _how_open, lift)
+        readings["position"] = ZigbeeProperty(LEVEL, _how_open, lift)
     if CoverEntityFeature.OPEN_TILT in entity.supported_features:
-        readings["tilt"] = Reading(LEVEL, _how_open, tilt)
+        readings["tilt"] = ZigbeeProperty(LEVEL, _how_open, tilt)
 
     async def command(asked: Parameters) -> None:
         if "stop" in asked:
@@ -98,7 +100,7 @@ def cover(entity: Any) -> Part:
         if "tilt" in asked:
             _check(await cluster.go_to_tilt_percentage(100 - round(asked["tilt"])))
 
-    return Part("cover", readings, "home.cover", command, checks=_TRAVEL_CHECKS)
+    return ZigbeePart("cover", readings, "home.cover", command, checks=_TRAVEL_CHECKS)
 
 
 def _how_open(shut: int) -> int | None:
@@ -110,13 +112,15 @@ def _check(answer: Any) -> None:
         raise ZHAException(answer[1])
 
 
-def _shade(entity: Any) -> Part:
+def _shade(entity: Any) -> ZigbeePart:
     """A blind or a vent that is worked as a dimmer is."""
     endpoint = entity.endpoint.zigpy_endpoint
-    readings = {"open": Reading(BOOLEAN, bool, sources(endpoint.on_off, "on_off"))}
+    readings = {"open": ZigbeeProperty(BOOLEAN, bool, sources(endpoint.on_off, "on_off"))}
     if CoverEntityFeature.SET_POSITION in entity.supported_features:
         level = sources(endpoint.level, "current_level") + sources(endpoint.on_off, "on_off")
-        readings["position"] = Reading(LEVEL, lambda level, on: 0 if on == 0 else level and _percent(level), level)
+        readings["position"] = ZigbeeProperty(
+            LEVEL, lambda level, on: 0 if on == 0 else level and _percent(level), level
+        )
 
     async def command(asked: Parameters) -> None:
         if "stop" in asked:
@@ -126,21 +130,21 @@ def _shade(entity: Any) -> Part:
         else:
             await (entity.async_open_cover() if asked["open"] else entity.async_close_cover())
 
-    return Part("cover", readings, "home.cover", command, checks=_TRAVEL_CHECKS)
+    return ZigbeePart("cover", readings, "home.cover", command, checks=_TRAVEL_CHECKS)
 
 
-def lock(entity: Any) -> Part:
+def lock(entity: Any) -> ZigbeePart:
     """A bolt that is only partly thrown is neither locked nor unlocked."""
     states = {DoorLock.LockState.Locked: True, DoorLock.LockState.Unlocked: False}
 
     async def command(asked: Parameters) -> None:
         await (entity.async_lock() if asked["locked"] else entity.async_unlock())
 
-    locked = Reading(BOOLEAN, states.get, sources(entity.cluster, "lock_state"))
-    return Part("lock", {"locked": locked}, "home.lock", command, checks=_BOLT_CHECKS)
+    locked = ZigbeeProperty(BOOLEAN, states.get, sources(entity.cluster, "lock_state"))
+    return ZigbeePart("lock", {"locked": locked}, "home.lock", command, checks=_BOLT_CHECKS)
 
 
-def climate(entity: Any) -> Part:
+def climate(entity: Any) -> ZigbeePart:
     cluster = entity.cluster
     modes = tuple(map(str, entity.hvac_modes))
     only_cools = "cool" in modes and "heat" not in modes
@@ -168,21 +172,23 @@ def climate(entity: Any) -> Part:
 
     demand = sources(cluster, "running_state", "pi_heating_demand", "pi_cooling_demand")
     readings = {
-        "setpoint": Reading(setpoint(0.5), target, sources(cluster, heating, cooling, "system_mode")),
-        "temperature": Reading(quantity("temperature"), _celsius, sources(cluster, "local_temperature")),
-        "action": Reading(TEXT, lambda *_: entity.hvac_action, demand),
+        "setpoint": ZigbeeProperty(setpoint(0.5), target, sources(cluster, heating, cooling, "system_mode")),
+        "temperature": ZigbeeProperty(quantity("temperature"), _celsius, sources(cluster, "local_temperature")),
+        "action": ZigbeeProperty(TEXT, lambda *_: entity.hvac_action, demand),
     }
     if modes != ("off",):  # which is what zha makes of one that does not say what it can do
-        readings["mode"] = Reading(PropertySpec(ValueKind.TEXT, options=modes), mode, sources(cluster, "system_mode"))
+        readings["mode"] = ZigbeeProperty(
+            PropertySpec(ValueKind.TEXT, options=modes), mode, sources(cluster, "system_mode")
+        )
     limits = {"setpoint": (float(entity.min_temp), float(entity.max_temp))}
-    return Part("climate", readings, "home.climate", command, limits)
+    return ZigbeePart("climate", readings, "home.climate", command, limits)
 
 
 def _celsius(hundredths: int | None) -> float | None:
     return None if hundredths is None or hundredths == _NO_TEMPERATURE else hundredths / 100
 
 
-def fan(entity: Any) -> Part:
+def fan(entity: Any) -> ZigbeePart:
     mode = sources(entity.cluster, "fan_mode")
     has_speed = "fan_speed" in entity.cluster.attributes_by_name
     speed = PropertySpec(ValueKind.NUMBER, "%", 0, 100, tolerance=100 / entity.speed_count - 0.5)
@@ -198,10 +204,10 @@ def fan(entity: Any) -> Part:
             await entity.async_turn_on(percentage=percentage, preset_mode=asked.get("preset"))
 
     readings = {
-        "on": Reading(BOOLEAN, bool, mode),
-        "speed": Reading(
+        "on": ZigbeeProperty(BOOLEAN, bool, mode),
+        "speed": ZigbeeProperty(
             speed, lambda _: entity.percentage, sources(entity.cluster, "fan_speed") if has_speed else mode
         ),
-        "preset": Reading(PropertySpec(ValueKind.TEXT, options=presets), lambda _: entity.preset_mode, mode),
+        "preset": ZigbeeProperty(PropertySpec(ValueKind.TEXT, options=presets), lambda _: entity.preset_mode, mode),
     }
-    return Part("fan", readings, "home.fan", command)
+    return ZigbeePart("fan", readings, "home.fan", command)

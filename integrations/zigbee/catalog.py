@@ -14,7 +14,7 @@ from engine_sdk.roles import DEVICE_CLASS, holds_a_secret
 from engine_sdk.units import unit_for
 from integrations.wire.errors import SHAPE_ERRORS, text_of
 from integrations.zigbee import actuators
-from integrations.zigbee.part import Parameters, Part, Reading, Source, sources
+from integrations.zigbee.part import AttributeSource, Parameters, ZigbeePart, ZigbeeProperty, sources
 
 TARGET = "zigbee"
 MAX_PARTS = 250
@@ -35,14 +35,14 @@ _TEXT_CLASSES = ("enum", "timestamp", "date")
 _log = logging.getLogger(__name__)
 
 
-class Described(NamedTuple):
+class DescribedPart(NamedTuple):
     entity: EntityV1
-    part: Part
+    part: ZigbeePart
     theirs: Any
     """zha's entity."""
 
 
-def describe(zha_device: Any, device: Device) -> Iterator[Described]:
+def describe(zha_device: Any, device: Device) -> Iterator[DescribedPart]:
     found = [entity for (platform, _), entity in sorted(zha_device.platform_entities.items()) if platform in _PLATFORMS]
     named = [(entity, _name(entity)) for entity in found[:MAX_PARTS]]
     namesakes = Counter(name for _, name in named)
@@ -70,7 +70,7 @@ def describe(zha_device: Any, device: Device) -> Iterator[Described]:
             attributes=_attributes(theirs, name),
             role=Role.SECRET if holds_a_secret(properties, name) else _role(theirs, part, found),
         )
-        yield Described(entity, part, theirs)
+        yield DescribedPart(entity, part, theirs)
 
 
 def _name(entity: Any) -> str:
@@ -86,7 +86,7 @@ def _name(entity: Any) -> str:
     return _NAMES.get(name, name)
 
 
-def _role(entity: Any, part: Part, siblings: list[Any]) -> Role:
+def _role(entity: Any, part: ZigbeePart, siblings: list[Any]) -> Role:
     if entity.entity_category or not entity.entity_registry_enabled_default or _is_by_product(entity, siblings):
         return Role.SETTING if part.family else Role.DIAGNOSTIC
     return Role.AUTO
@@ -109,51 +109,53 @@ def _attributes(entity: Any, name: str) -> dict[str, str]:
     return {DEVICE_CLASS: str(entity.device_class)} if entity.PLATFORM == "button" and entity.device_class else {}
 
 
-def _own_attribute(entity: Any) -> tuple[Source, ...]:
+def _own_attribute(entity: Any) -> tuple[AttributeSource, ...]:
     """zha has no public name for the attribute that a plain entity shows. Its version is pinned."""
     name = getattr(entity, "_attribute_name", "present_value")
     return sources(entity.cluster, name) if name in entity.cluster.attributes_by_name else ()
 
 
-def _switch(entity: Any) -> Part:
+def _switch(entity: Any) -> ZigbeePart:
     async def command(asked: Parameters) -> None:
         await (entity.async_turn_on() if asked["on"] else entity.async_turn_off())
 
-    on = Reading(BOOLEAN, lambda *_: bool(entity.is_on), _own_attribute(entity))
-    return Part("switch", {"on": on}, "home.switch", command)
+    on = ZigbeeProperty(BOOLEAN, lambda *_: bool(entity.is_on), _own_attribute(entity))
+    return ZigbeePart("switch", {"on": on}, "home.switch", command)
 
 
-def _siren(entity: Any) -> Part:
+def _siren(entity: Any) -> ZigbeePart:
     """It has no attribute that says whether it sounds."""
 
     async def command(asked: Parameters) -> None:
         await (entity.async_turn_on(duration=SIREN_SECONDS) if asked["on"] else entity.async_turn_off())
 
-    on = Reading(BOOLEAN, lambda: bool(entity.is_on), grade=EvidenceGrade.INFERRED)
-    return Part("siren", {"on": on}, "home.siren", command)
+    on = ZigbeeProperty(BOOLEAN, lambda: bool(entity.is_on), grade=EvidenceGrade.INFERRED)
+    return ZigbeePart("siren", {"on": on}, "home.siren", command)
 
 
-def _binary_sensor(entity: Any) -> Part:
-    reading = Reading(BOOLEAN, lambda *_: bool(entity.is_on), _own_attribute(entity))
-    return Part("binary_sensor", {str(entity.device_class or "value"): reading})
+def _binary_sensor(entity: Any) -> ZigbeePart:
+    reading = ZigbeeProperty(BOOLEAN, lambda *_: bool(entity.is_on), _own_attribute(entity))
+    return ZigbeePart("binary_sensor", {str(entity.device_class or "value"): reading})
 
 
-def _sensor(entity: Any) -> Part:
+def _sensor(entity: Any) -> ZigbeePart:
     kind = str(entity.device_class or "")
     attribute = _own_attribute(entity)
     unit = unit_for(str(entity.native_unit_of_measurement or ""), kind)
     is_measured = entity.native_unit_of_measurement or entity.state_class or kind
     if kind in _TEXT_CLASSES or (not is_measured and _is_text(entity, attribute)):
-        return Part("sensor", {"value": Reading(TEXT, lambda *_: _as_text(entity.native_value), attribute)})
+        return ZigbeePart(
+            "sensor", {"value": ZigbeeProperty(TEXT, lambda *_: _as_text(entity.native_value), attribute)}
+        )
 
     def number(*_: object) -> float | None:
         value = entity.native_value
         return round(unit.ours(value), 6) if isinstance(value, int | float) else None
 
-    return Part("sensor", {kind or "value": Reading(quantity(kind, unit.name), number, attribute)})
+    return ZigbeePart("sensor", {kind or "value": ZigbeeProperty(quantity(kind, unit.name), number, attribute)})
 
 
-def _is_text(entity: Any, attribute: tuple[Source, ...]) -> bool:
+def _is_text(entity: Any, attribute: tuple[AttributeSource, ...]) -> bool:
     """It goes by the attribute's type, since a reading must not change its kind when the first value comes."""
     if not attribute or getattr(entity, "_attribute_converter", None):
         return True
@@ -165,7 +167,7 @@ def _as_text(value: object) -> Value:
     return None if value is None else value.isoformat() if isinstance(value, date) else text_of(str(value))
 
 
-def _number(entity: Any) -> Part:
+def _number(entity: Any) -> ZigbeePart:
     step = entity.native_step or None
     spec = PropertySpec(ValueKind.NUMBER, entity.native_unit_of_measurement, tolerance=(step or 0) / 2, step=step)
 
@@ -173,40 +175,46 @@ def _number(entity: Any) -> Part:
         # zha divides by its step and cuts off the rest, which makes 0.3 into two steps of 0.1.
         await entity.async_set_native_value(asked["value"] * (1 + 1e-9))
 
-    value = Reading(spec, lambda *_: entity.native_value and round(entity.native_value, 6), _own_attribute(entity))
+    value = ZigbeeProperty(
+        spec, lambda *_: entity.native_value and round(entity.native_value, 6), _own_attribute(entity)
+    )
     limits = {"value": (float(entity.native_min_value), float(entity.native_max_value))}
-    return Part("number", {"value": value}, "home.number", command, limits)
+    return ZigbeePart("number", {"value": value}, "home.number", command, limits)
 
 
-def _select(entity: Any) -> Part:
-    value = Reading(
+def _select(entity: Any) -> ZigbeePart:
+    value = ZigbeeProperty(
         PropertySpec(ValueKind.TEXT, options=tuple(entity.options)),
         lambda *_: entity.current_option,
         _own_attribute(entity),
     )
-    return Part("select", {"value": value}, "home.select", lambda asked: entity.async_select_option(asked["value"]))
+    return ZigbeePart(
+        "select", {"value": value}, "home.select", lambda asked: entity.async_select_option(asked["value"])
+    )
 
 
-def _button(entity: Any) -> Part:
-    return Part("button", {"pressed": Reading(PRESSED, lambda: None)}, "home.button", lambda _: entity.async_press())
+def _button(entity: Any) -> ZigbeePart:
+    return ZigbeePart(
+        "button", {"pressed": ZigbeeProperty(PRESSED, lambda: None)}, "home.button", lambda _: entity.async_press()
+    )
 
 
-def _firmware(entity: Any) -> Part:
-    return Part("sensor", {"value": Reading(TEXT, lambda: _as_text(entity.installed_version))})
+def _firmware(entity: Any) -> ZigbeePart:
+    return ZigbeePart("sensor", {"value": ZigbeeProperty(TEXT, lambda: _as_text(entity.installed_version))})
 
 
-def _keypad(entity: Any) -> Part:
+def _keypad(entity: Any) -> ZigbeePart:
     """Its state is zha's own, and anyone who knows zha's usual code can change it. No goal may rest on that."""
-    state = Reading(TEXT, lambda: _as_text(entity.alarm_state))
-    return Part("sensor", {"value": replace(state, grade=EvidenceGrade.INFERRED)})
+    state = ZigbeeProperty(TEXT, lambda: _as_text(entity.alarm_state))
+    return ZigbeePart("sensor", {"value": replace(state, grade=EvidenceGrade.INFERRED)})
 
 
-def _tracker(entity: Any) -> Part:
-    heard_lately = Reading(BOOLEAN, lambda: bool(entity.is_connected), grade=EvidenceGrade.DERIVED)
-    return Part("binary_sensor", {"value": heard_lately})
+def _tracker(entity: Any) -> ZigbeePart:
+    heard_lately = ZigbeeProperty(BOOLEAN, lambda: bool(entity.is_connected), grade=EvidenceGrade.DERIVED)
+    return ZigbeePart("binary_sensor", {"value": heard_lately})
 
 
-_PLATFORMS: Mapping[str, Callable[[Any], Part]] = {
+_PLATFORMS: Mapping[str, Callable[[Any], ZigbeePart]] = {
     "alarm_control_panel": _keypad,
     "binary_sensor": _binary_sensor,
     "button": _button,

@@ -43,7 +43,7 @@ class ChangeKind(StrEnum):
 
 
 @dataclass(frozen=True)
-class Change:
+class NetworkChange:
     """What the owner has agreed to. It counts for one try, and only for the network that they were shown."""
 
     kind: ChangeKind
@@ -55,7 +55,7 @@ class Change:
         return stick.fingerprint(on_stick) == self.in_place_of if on_stick else self.kind is not ChangeKind.ADOPT
 
 
-class Connection:
+class ZigbeeConnection:
     def __init__(self, mirror: Mirror, context: PluginContext, storage: Storage) -> None:
         self._mirror = mirror
         self._context = context
@@ -70,13 +70,13 @@ class Connection:
         self.awaits_owner = False
         self.change_failure: str | None = None
         """Why the owner's last change was not made. It stays when the stick runs again on the network that it had."""
-        self._change: Change | None = None
+        self._change: NetworkChange | None = None
         """The owner's change, until it is made or has failed."""
         self._asked = asyncio.Event()
         self._probed: object = None
         """The plugging at which the port was last probed in vain."""
 
-    def try_again(self, change: Change | None = None) -> None:
+    def try_again(self, change: NetworkChange | None = None) -> None:
         self._change = change
         self.change_failure = None
         self._probed = None
@@ -153,7 +153,7 @@ class Connection:
             _log.error("%s in\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
         return LinkError(f"could not be started ({type(error).__name__}). The hub tries again")
 
-    def _give_up(self, change: Change | None, why: str) -> None:
+    def _give_up(self, change: NetworkChange | None, why: str) -> None:
         """Do nothing if the owner has asked for something else since."""
         if change and change is self._change:
             self._change = None
@@ -165,14 +165,14 @@ class Connection:
 
     # How to speak to it.
 
-    async def _prepare_stick(self, change: Change | None) -> Radio:
+    async def _prepare_stick(self, change: NetworkChange | None) -> Radio:
         await stick.check_port(self.port)
         known = self._known_radio()
         if known:
             try:
                 await self._settle_network(known, change)
                 return known
-            except stick.Silent:
+            except stick.StickNotAnswering:
                 if self._probed == self._plugging() or "radio" in self._context.settings:
                     raise
                 self._give_up(change, OTHER_STICK)
@@ -213,7 +213,7 @@ class Connection:
 
     # Which network it holds.
 
-    async def _settle_network(self, radio: Radio, change: Change | None) -> None:
+    async def _settle_network(self, radio: Radio, change: NetworkChange | None) -> None:
         async with stick.opened(self.port, radio) as opened:
             self.on_stick = theirs = await opened.read()
             if change and not change.holds_for(theirs):
@@ -272,7 +272,7 @@ class Connection:
 
 
 def _network_to_run(
-    ours: NetworkBackup | None, theirs: NetworkBackup | None, change: Change | None
+    ours: NetworkBackup | None, theirs: NetworkBackup | None, change: NetworkChange | None
 ) -> NetworkBackup | None:
     """None is a new one."""
     if change:

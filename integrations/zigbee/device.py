@@ -19,8 +19,8 @@ from engine_sdk.backoff import Backoff
 from engine_sdk.properties import ACTION
 from integrations.wire.errors import RequestRefused, Unreachable, text_of
 from integrations.zigbee import actions
-from integrations.zigbee.catalog import TARGET, Described, describe
-from integrations.zigbee.part import Parameters, Source
+from integrations.zigbee.catalog import TARGET, DescribedPart, describe
+from integrations.zigbee.part import AttributeSource, Parameters
 from integrations.zigbee.readings import Readings, can_be_asked, guessing
 
 ASK_WHEN_SILENT_FOR = 600.0
@@ -41,7 +41,7 @@ def device_id(ieee: object) -> str:
 class ZigbeeDevice:
     def __init__(self, zha_device: Any, mirror: Mirror, context: PluginContext, just_joined: bool) -> None:
         self.id = device_id(zha_device.ieee)
-        self.parts: dict[str, Described] = {}
+        self.parts: dict[str, DescribedPart] = {}
         self.available = False
         self._mirror = mirror
         self._clock = context.clock
@@ -263,10 +263,10 @@ class ZigbeeDevice:
 
     # Asking it.
 
-    def _probe(self) -> list[Source]:
+    def _probe(self) -> list[AttributeSource]:
         """The least that shows whether it is there. For a lamp that is whether it is on."""
         basic = self.zha.basic_cluster
-        fallback = [Source(basic, "zcl_version")] if basic else []
+        fallback = [AttributeSource(basic, "zcl_version")] if basic else []
         return [*filter(can_be_asked, _sources_of(self._main)), *fallback][:1]
 
     async def _read_all(self) -> None:
@@ -274,7 +274,7 @@ class ZigbeeDevice:
         async with self.zha.gateway.request_priority(PacketPriority.LOW):
             await self._ask(wanted if wanted or self.sleeps else self._probe())
 
-    async def _ask(self, wanted: Iterable[Source]) -> None:
+    async def _ask(self, wanted: Iterable[AttributeSource]) -> None:
         """The answers arrive as any report does."""
         by_cluster: defaultdict[Any, dict[str, None]] = defaultdict(dict)
         for source in wanted:
@@ -314,7 +314,7 @@ class ZigbeeDevice:
         self._tasks[name] = asyncio.create_task(work, context=contextvars.Context())
 
 
-def _sources_of(parts: Iterable[Described]) -> list[Source]:
+def _sources_of(parts: Iterable[DescribedPart]) -> list[AttributeSource]:
     """Those of the main parts come first."""
     ordered = sorted(parts, key=lambda described: (described.entity.diagnostic, not described.entity.families))
     return [

@@ -24,7 +24,7 @@ from engine_sdk.flows import (
 )
 from integrations.zigbee import setup, stick
 from integrations.zigbee.catalog import TARGET
-from integrations.zigbee.connection import Change, ChangeKind, Connection
+from integrations.zigbee.connection import ChangeKind, NetworkChange, ZigbeeConnection
 from integrations.zigbee.device import ZigbeeDevice
 from integrations.zigbee.network import Arrival, JoinStage, Network
 from integrations.zigbee.setup import ADD
@@ -39,8 +39,8 @@ _REMOVED = "It is removed. One that is asleep or off has not heard that, and com
 _WAKE_IT = "Keep it near the stick, and press its button briefly every few seconds so that it stays awake."
 
 
-class Dialogs:
-    def __init__(self, connection: Connection, mirror: Mirror, clock: Clock) -> None:
+class ZigbeeFlows:
+    def __init__(self, connection: ZigbeeConnection, mirror: Mirror, clock: Clock) -> None:
         self._connection = connection
         self._mirror = mirror
         self._clock = clock
@@ -95,9 +95,9 @@ class Dialogs:
         if request.step == "retry":
             connection.try_again()
         elif request.step == "write":
-            connection.try_again(Change(ChangeKind.WRITE, request.state["on_stick"], connection.ours))
+            connection.try_again(NetworkChange(ChangeKind.WRITE, request.state["on_stick"], connection.ours))
         elif request.step == "adopt":
-            connection.try_again(Change(ChangeKind.ADOPT, request.state["on_stick"]))
+            connection.try_again(NetworkChange(ChangeKind.ADOPT, request.state["on_stick"]))
         if request.step != START:
             outcome = connection.change_failure or ("Zigbee is running." if connection.network else "")
             return self._wait_for_stick() or Step(next=START, notice=outcome)
@@ -142,7 +142,7 @@ class Dialogs:
         if request.step == "read":
             network = stick.parse_network(request.values["file"])
             if connection.on_stick and connection.on_stick.is_compatible_with(network):
-                connection.try_again(Change(ChangeKind.WRITE, seen, network))
+                connection.try_again(NetworkChange(ChangeKind.WRITE, seen, network))
                 return Step(next=setup.WAIT)
             said = f"The file has the network {stick.label(network)}. The stick now has {on_stick}."
             button = Button("write", "Put it on the stick", f"Devices on {on_stick} lose their stick. Go on?")
@@ -150,9 +150,9 @@ class Dialogs:
             return Step(items=(Item(said),), buttons=(button,), state=state)
         if request.step == "write":
             network = stick.parse_network(request.state["file"])
-            connection.try_again(Change(ChangeKind.WRITE, request.state["on_stick"], network))
+            connection.try_again(NetworkChange(ChangeKind.WRITE, request.state["on_stick"], network))
         elif request.step == "form":
-            connection.try_again(Change(ChangeKind.FORM, request.state["on_stick"]))
+            connection.try_again(NetworkChange(ChangeKind.FORM, request.state["on_stick"]))
         if waiting := self._wait_for_stick():
             return waiting
         if connection.change_failure:

@@ -11,7 +11,7 @@ Parameters: TypeAlias = Mapping[str, Any]
 QUICK_CHECKS = (0.25, 1.5)
 
 
-class Source(NamedTuple):
+class AttributeSource(NamedTuple):
     """An attribute of a device."""
 
     cluster: Any
@@ -19,18 +19,18 @@ class Source(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class ZigbeeProperty:
     spec: PropertySpec
     value: Callable[..., Value]
     """It is given what the device last said of each source. With no sources it follows zha's entity."""
-    sources: tuple[Source, ...] = ()
+    sources: tuple[AttributeSource, ...] = ()
     grade: EvidenceGrade = EvidenceGrade.OBSERVED
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class ZigbeePart:
     entity_type: str
-    readings: Mapping[str, Reading]
+    readings: Mapping[str, ZigbeeProperty]
     family: str = ""
     command: Callable[[Parameters], Awaitable[object]] | None = None
     limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
@@ -43,5 +43,5 @@ class Part:
         return self.entity_type == "select" and not self.readings["value"].sources
 
 
-def sources(cluster: Any, *attributes: str) -> tuple[Source, ...]:
-    return tuple(Source(cluster, attribute) for attribute in attributes)
+def sources(cluster: Any, *attributes: str) -> tuple[AttributeSource, ...]:
+    return tuple(AttributeSource(cluster, attribute) for attribute in attributes)

@@ -28,9 +28,9 @@ from integrations.zigbee.setup import ADD, STARTING, WAIT, wait_for_start
 from integrations.zigbee.storage import Storage
 
 if TYPE_CHECKING:
-    from integrations.zigbee.connection import Connection
+    from integrations.zigbee.connection import ZigbeeConnection
     from integrations.zigbee.device import ZigbeeDevice
-    from integrations.zigbee.dialogs import Dialogs
+    from integrations.zigbee.dialogs import ZigbeeFlows
 
 LOAD_PATIENCE = 20.0
 RECEIPT_MARGIN = 1.0  # a receipt has to reach the hub before the authorization ends
@@ -60,8 +60,8 @@ class ZigbeePlugin(Plugin):
             controllers=[DirectController("zigbee.controller", manifest.id, manifest.implements)],
             executors=[_Executor(self, manifest.id)],
         )
-        self.connection: Connection | None = None
-        self._dialogs: Dialogs | None = None
+        self.connection: ZigbeeConnection | None = None
+        self._dialogs: ZigbeeFlows | None = None
         self._loaded = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
 
@@ -119,11 +119,11 @@ class ZigbeePlugin(Plugin):
         except ImportError as error:
             self.context.report_health(f"Its library {error.name} is missing. Run: engine plugins install zigbee")
             return
-        from integrations.zigbee.connection import Connection
-        from integrations.zigbee.dialogs import Dialogs
+        from integrations.zigbee.connection import ZigbeeConnection
+        from integrations.zigbee.dialogs import ZigbeeFlows
 
-        self.connection = Connection(self.mirror, self.context, self._storage)
-        self._dialogs = Dialogs(self.connection, self.mirror, self.context.clock)
+        self.connection = ZigbeeConnection(self.mirror, self.context, self._storage)
+        self._dialogs = ZigbeeFlows(self.connection, self.mirror, self.context.clock)
         self._loaded.set()
         await self.connection.run()
 

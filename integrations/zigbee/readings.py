@@ -18,8 +18,8 @@ from zhaquirks import LocalDataCluster
 
 from engine_sdk import Clock, EvidenceGrade, Mirror, ObservationV1, ReadingKey, Value
 from integrations.wire.errors import SHAPE_ERRORS
-from integrations.zigbee.catalog import LINK_QUALITY, SIGNAL, Described
-from integrations.zigbee.part import Reading, Source
+from integrations.zigbee.catalog import LINK_QUALITY, SIGNAL, DescribedPart
+from integrations.zigbee.part import AttributeSource, ZigbeeProperty
 
 LINK_REPORT_SECONDS = 300.0  # its quality differs with every frame
 _REPORTED = "attribute_report"
@@ -40,7 +40,7 @@ def guessing() -> Iterator[None]:
         _is_guessing.reset(token)
 
 
-def can_be_asked(source: Source) -> bool:
+def can_be_asked(source: AttributeSource) -> bool:
     """A quirk's own cluster answers from its cache, and not from the device."""
     cluster = source.cluster
     is_real = cluster.is_server and not isinstance(cluster, LocalDataCluster)
@@ -50,12 +50,12 @@ def can_be_asked(source: Source) -> bool:
 class Readings:
     """Those of one device."""
 
-    def __init__(self, described: Sequence[Described], mirror: Mirror, clock: Clock) -> None:
+    def __init__(self, described: Sequence[DescribedPart], mirror: Mirror, clock: Clock) -> None:
         self._mirror = mirror
         self._clock = clock
-        self._readings: dict[ReadingKey, Reading] = {}
+        self._readings: dict[ReadingKey, ZigbeeProperty] = {}
         self._commanded = {item.entity.id for item in described if item.entity.families}
-        self._resting_on: defaultdict[Source, list[ReadingKey]] = defaultdict(list)
+        self._resting_on: defaultdict[AttributeSource, list[ReadingKey]] = defaultdict(list)
         self._link: list[ReadingKey] = []
         self._link_due_at = 0.0
         self._reported: set[ReadingKey] = set()
@@ -110,7 +110,7 @@ class Readings:
             if latest is None or latest.observed_at < instant:
                 self._report(key, None, self._clock.now(), EvidenceGrade.UNKNOWN)
 
-    def _follow(self, key: ReadingKey, reading: Reading, described: Described) -> None:
+    def _follow(self, key: ReadingKey, reading: ZigbeeProperty, described: DescribedPart) -> None:
         self._readings[key] = reading
         for source in reading.sources:
             self._resting_on[source].append(key)
@@ -120,7 +120,7 @@ class Readings:
             self._subscriptions.callback(described.theirs.on_event(STATE_CHANGED, functools.partial(self._copy, key)))
 
     def _take(self, cluster: Any, event: Any) -> None:
-        source = Source(cluster, event.attribute_name)
+        source = AttributeSource(cluster, event.attribute_name)
         if source in self._resting_on and not _is_guessing.get():
             self._said[source] = event.value
             self._pending |= {key: self._value(key) for key in self._resting_on[source]}

@@ -43,7 +43,7 @@ USUAL_RADIOS = (
 )
 
 
-class Silent(LinkError):
+class StickNotAnswering(LinkError):
     """The port opens, and nothing on it answers as a stick."""
 
 
@@ -81,7 +81,9 @@ async def probe(port: str, candidates: Sequence[Radio]) -> Radio:
         with contextlib.suppress(LinkError):
             async with opened(port, radio, is_a_guess=True):
                 return radio
-    raise Silent("does not answer as a Zigbee coordinator. It may be another device, have other firmware, or be in use")
+    raise StickNotAnswering(
+        "does not answer as a Zigbee coordinator. It may be another device, have other firmware, or be in use"
+    )
 
 
 @contextlib.contextmanager
@@ -92,7 +94,7 @@ def explained() -> Iterator[None]:
         # These say what to do, and hold no key.
         raise LinkError(f"did not take the network: {text_of(str(error), 400).rstrip('.')}") from None
     except TimeoutError:
-        raise Silent(SILENT) from None
+        raise StickNotAnswering(SILENT) from None
     except (ConnectionError, TransientConnectionError):
         raise Unreachable(ABSENT) from None
 
@@ -114,7 +116,7 @@ async def opened(port: str, radio: Radio, *, is_a_guess: bool = False) -> AsyncI
         except ConnectionError:
             raise Unreachable(ABSENT) from None
         except Exception:  # each library fails in its own way at an answer of another kind, or at being hung up on
-            raise Silent(SILENT) from None
+            raise StickNotAnswering(SILENT) from None
         with explained():
             yield Stick(application)
     finally:

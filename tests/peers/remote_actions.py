@@ -15,7 +15,7 @@ from pathlib import Path
 
 from hub.clock.virtual import VirtualLoop
 from integrations.simulator import Lamp
-from integrations.simulator.remote import Key, Remote
+from integrations.simulator.remote import Remote, RemoteKey
 from tests.support.home import Home
 from tests.support.remotes import expected_of, failures
 
@@ -33,7 +33,7 @@ console.log(JSON.stringify(actions.filter((each) => each.length)));
 async def play(directory, actions):
     home = Home(directory)
     den = home.house.room("den")
-    key = type("Remote", (Remote,), {"KEYS": {each: Key(click=each) for each in actions}})(den, "key")
+    key = type("Remote", (Remote,), {"KEYS": {each: RemoteKey(click=each) for each in actions}})(den, "key")
     lamp = Lamp(den, "lamp")
     await home.start('[sofa]\nremote = "key"\ncontrols = "lamp"')
     failed = await failures(actions, key.press, lamp)

@@ -11,7 +11,7 @@ from cryptography.exceptions import InvalidTag
 from noise.connection import NoiseConnection
 
 from engine_sdk import AVAILABLE
-from integrations.simulator.served import Request, SimulatedServer
+from integrations.simulator.served import ServedRequest, SimulatedServer
 
 KEY = base64.b64encode(b"the key of the owner, of 32 byte").decode()
 OTHER_KEY = base64.b64encode(bytes(32)).decode()
@@ -147,7 +147,7 @@ class EsphomeServer(SimulatedServer):
             frames.send(NUMBERS[type(message)], message.SerializeToString())
 
     async def _serve(self, reader, writer):
-        self.requests.append(Request(self.house.now, "CONNECT", ""))
+        self.requests.append(ServedRequest(self.house.now, "CONNECT", ""))
         self._tasks[writer], frames = asyncio.current_task(), Plain(reader, writer)
         try:
             with contextlib.suppress(*GONE), contextlib.closing(writer):

@@ -5,7 +5,7 @@ import re
 import struct
 
 from integrations.simulator.zigbee_node import HOME_AUTOMATION, Frame
-from integrations.simulator.zigbee_stick import BROADCAST, Stick
+from integrations.simulator.zigbee_stick import BROADCAST, SimulatedStick
 
 VERSION = 13
 FLAG, CANCEL, RESET, RESET_DONE = b"\x7e", b"\x1a", b"\xc0", b"\xc1\x02\x0b"
@@ -39,7 +39,7 @@ FIXED_ANSWERS = {
 }
 
 
-class EzspStick(Stick):
+class EzspStick(SimulatedStick):
     def __init__(self, ieee=0x94DEB8FFFE000001, link=None, has_old_firmware=False):
         """With old firmware it can be given another address only once, and for ever."""
         super().__init__(ieee, link)

@@ -6,7 +6,7 @@ import os
 import struct
 
 from integrations.simulator.zigbee_node import Frame
-from integrations.simulator.zigbee_stick import BROADCAST, Stick
+from integrations.simulator.zigbee_stick import BROADCAST, SimulatedStick
 
 START, ANSWER = b"\xfe", 0x4000
 OK, CREATED, FAILED, NO_ACKNOWLEDGEMENT = b"\x00", b"\x09", b"\x0a", b"\xe9"
@@ -30,7 +30,7 @@ FIXED_ANSWERS = {
 }
 
 
-class ZnpStick(Stick):
+class ZnpStick(SimulatedStick):
     def __init__(self, ieee=0x00124B0029000001, link=None):
         super().__init__(ieee, link)
         self.flash = {}

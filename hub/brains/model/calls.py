@@ -7,9 +7,9 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import asdict, dataclass
 
 from engine_sdk import Clock, Milestone
-from hub.brains.model.endpoint import BadAnswer, Call, Endpoint, Unavailable
-from hub.brains.model.limits import Circuit, Spent
-from hub.brains.model.question import Answer, Question
+from hub.brains.model.endpoint import BadAnswer, CallRecord, Endpoint, ModelUnavailable
+from hub.brains.model.limits import CircuitBreaker, DailyCallCount
+from hub.brains.model.question import ModelAnswer, ModelQuestion
 from hub.errors import Refusal
 from hub.store.chain import Kind
 from hub.store.journal import Journal
@@ -23,7 +23,7 @@ FRESH_FOR = 10.0  # a goal that has not taken its answer by then has moved on
 log = logging.getLogger(__name__)
 
 
-def record(journal: Journal, purpose: str, goal_id: str | None, call: Call) -> None:
+def record(journal: Journal, purpose: str, goal_id: str | None, call: CallRecord) -> None:
     text = f"The model was asked {purpose}, which took {call.latency_ms / 1000:.1f} s."
     journal.write(Kind.NOTE, {"text": text, **asdict(call)}, goal_id)
 
@@ -32,15 +32,15 @@ def record(journal: Journal, purpose: str, goal_id: str | None, call: Call) -> N
 class _Pending:
     about: Hashable
     task: asyncio.Task[None]
-    outcome: Answer | Refusal | None = None
+    outcome: ModelAnswer | Refusal | None = None
 
 
-class Calls:
+class ModelCalls:
     def __init__(
         self,
         endpoint: Endpoint,
         calls_per_day: int,
-        spent: Spent,
+        spent: DailyCallCount,
         *,
         store: Store,
         journal: Journal,
@@ -54,7 +54,7 @@ class Calls:
         self._journal = journal
         self._clock = clock
         self._wake = wake
-        self._circuit = Circuit()
+        self._circuit = CircuitBreaker()
         self._pending: dict[str, _Pending] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._in_line: dict[str, None] = {}
@@ -76,7 +76,7 @@ class Calls:
             return False
         return True
 
-    def begin(self, goal_id: str, about: Hashable, question: Question) -> None:
+    def begin(self, goal_id: str, about: Hashable, question: ModelQuestion) -> None:
         self._spent = self._spent.with_one_more(self._clock.now())
         self._store.put(KIND, SPENT, self._spent)
         self._tasks.add(task := asyncio.create_task(self._call(goal_id, question)))
@@ -86,7 +86,7 @@ class Calls:
     def is_under_way(self, goal_id: str) -> bool:
         return goal_id in self._pending
 
-    def collect(self, goal_id: str, about: Hashable) -> Answer | Refusal | None:
+    def collect(self, goal_id: str, about: Hashable) -> ModelAnswer | Refusal | None:
         """Each outcome once. A call that is about something else is withdrawn."""
         pending = self._pending.get(goal_id)
         if pending is None or (pending.about == about and pending.outcome is None):
@@ -109,19 +109,19 @@ class Calls:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    async def _call(self, goal_id: str, question: Question) -> None:
+    async def _call(self, goal_id: str, question: ModelQuestion) -> None:
         self._pending[goal_id].outcome = await self._outcome(goal_id, question)
         self._wake([goal_id])
         self._call_the_line()
         await asyncio.sleep(FRESH_FOR)
         del self._pending[goal_id]
 
-    async def _outcome(self, goal_id: str, question: Question) -> Answer | Refusal:
+    async def _outcome(self, goal_id: str, question: ModelQuestion) -> ModelAnswer | Refusal:
         note = functools.partial(record, self._journal, "for the next step", goal_id)
-        outcome: Answer | Refusal
+        outcome: ModelAnswer | Refusal
         try:
             outcome = await question.put_to(self._endpoint, note)
-        except Unavailable as fault:
+        except ModelUnavailable as fault:
             self._circuit = self._circuit.after(fault, self._clock.now())
             return fault
         except BadAnswer as fault:  # one goal's puzzle is no reason to keep the others from asking
@@ -130,7 +130,7 @@ class Calls:
             log.exception("The model's answer for %s could not be read", goal_id)
             outcome = BadAnswer(f"could not be read: {type(error).__name__}")
         if self._clock.now() >= self._circuit.open_until:
-            self._circuit = Circuit()
+            self._circuit = CircuitBreaker()
         return outcome
 
     def _call_the_line(self) -> None:

@@ -4,15 +4,15 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
-from hub.brains.model.endpoint import Call, Endpoint
-from hub.brains.model.question import Means, Question
+from hub.brains.model.endpoint import CallRecord, Endpoint
+from hub.brains.model.question import ModelQuestion, OfferedCapability
 from hub.plugins.schemas import Schema
 
 _PARAMETERS = {"on": {"type": "boolean"}}
-_QUESTION = Question(
+_QUESTION = ModelQuestion(
     effect_id="effect",
     aims=(),
-    means=[Means("test:lamp", "test", "test.switch", _PARAMETERS, Schema({"properties": _PARAMETERS}))],
+    means=[OfferedCapability("test:lamp", "test", "test.switch", _PARAMETERS, Schema({"properties": _PARAMETERS}))],
     specialists=(),
     observations=[{"id": "o1", "reading": "lamp.on", "value": False}],
     background={
@@ -24,9 +24,9 @@ _QUESTION = Question(
 )
 
 
-async def sing(endpoint: Endpoint, log: Callable[[Call], None] = lambda call: None) -> dict[str, Any]:
+async def sing(endpoint: Endpoint, log: Callable[[CallRecord], None] = lambda call: None) -> dict[str, Any]:
     """Raises for an answer that is not valid. One that is valid may still not be `sensible`."""
-    calls: list[Call] = []
+    calls: list[CallRecord] = []
     try:
         answer = await _QUESTION.put_to(endpoint, calls.append)
     finally:

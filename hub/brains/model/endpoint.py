@@ -21,7 +21,7 @@ MIN_SECRET_LENGTH = 12
 Message = Mapping[str, str]
 
 
-class Unavailable(Refusal):
+class ModelUnavailable(Refusal):
     """The server gave no answer of the model's."""
 
     def __init__(self, why: str, retry_after: float | None = None) -> None:
@@ -45,7 +45,7 @@ class BadAnswer(Refusal):
 
 
 @dataclass(frozen=True)
-class Call:
+class CallRecord:
     """What is logged of each."""
 
     model: str
@@ -118,9 +118,9 @@ class Endpoint:
         name: str,
         schema: Mapping[str, Any],
         max_tokens: int,
-        log: Callable[[Call], None] = lambda call: None,
+        log: Callable[[CallRecord], None] = lambda call: None,
     ) -> str:
-        """The answer's text, which nothing has checked against the schema yet. Raises `Unavailable` or `BadAnswer`."""
+        """Return the text of the answer, unchecked against the schema. Raises `ModelUnavailable` or `BadAnswer`."""
         loop = asyncio.get_running_loop()
         dialect = self.dialect
         began = loop.time()
@@ -141,14 +141,18 @@ class Endpoint:
             choice = completion.choices[0]
             output = self._without_key(choice.message.refusal or choice.message.text)
         except TimeoutError:
-            late = Unavailable(f"did not answer within {duration(self.timeout)}")
+            late = ModelUnavailable(f"did not answer within {duration(self.timeout)}")
             output = f"({late})"
             raise late from None
-        except Unavailable as fault:
+        except ModelUnavailable as fault:
             output = f"({fault})"
             raise
         finally:
-            log(Call(self.model, artifact_sha256(request), round((loop.time() - began) * 1000), output[:MAX_LOGGED]))
+            log(
+                CallRecord(
+                    self.model, artifact_sha256(request), round((loop.time() - began) * 1000), output[:MAX_LOGGED]
+                )
+            )
         self.dialect = replace(dialect, strict=True)  # the next schema may be one that strict mode takes
         if choice.message.refusal:
             raise BadAnswer(f"is a refusal: {output}")
@@ -159,17 +163,17 @@ class Endpoint:
     def _completion(self, status: int, retry_after: str, body: bytes) -> _Completion:
         if status == 429:
             seconds = float(retry_after) if retry_after.isdecimal() else 0
-            raise Unavailable("has had too many requests (429)", seconds)
+            raise ModelUnavailable("has had too many requests (429)", seconds)
         if status in (401, 403):  # what it says of that may quote part of the key
-            raise Unavailable(f"did not accept the key ({status})")
+            raise ModelUnavailable(f"did not accept the key ({status})")
         if 300 <= status < 400:
-            raise Unavailable("redirects elsewhere; set base_url to the final address")
+            raise ModelUnavailable("redirects elsewhere; set base_url to the final address")
         if status != 200:
-            raise Unavailable(f"answered with status {status}{self._complaint(body)}")
+            raise ModelUnavailable(f"answered with status {status}{self._complaint(body)}")
         try:
             return _Completion.model_validate_json(body)
         except ValidationError:
-            raise Unavailable("answered with something other than a chat completion; check base_url") from None
+            raise ModelUnavailable("answered with something other than a chat completion; check base_url") from None
 
     async def _post(self, request: Mapping[str, Any]) -> tuple[int, str, bytes]:
         await asyncio.to_thread(importlib.import_module, "aiohttp")  # the first time, that would hold up every goal
@@ -183,12 +187,14 @@ class Endpoint:
             ) as reply:
                 async for chunk in reply.content.iter_any():
                     if len(body := body + chunk) > MAX_REPLY_BYTES:
-                        raise Unavailable(f"sent more than {MAX_REPLY_BYTES // 2**10} KiB")
+                        raise ModelUnavailable(f"sent more than {MAX_REPLY_BYTES // 2**10} KiB")
                 return reply.status, reply.headers.get("Retry-After", ""), body
         except aiohttp.ClientSSLError:
-            raise Unavailable("cannot be reached securely; check its certificate and this machine's clock") from None
+            raise ModelUnavailable(
+                "cannot be reached securely; check its certificate and this machine's clock"
+            ) from None
         except (aiohttp.ClientError, OSError, ValueError):
-            raise Unavailable("cannot be reached") from None
+            raise ModelUnavailable("cannot be reached") from None
 
     def _complaint(self, body: bytes) -> str:
         try:

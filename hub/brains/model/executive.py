@@ -19,10 +19,10 @@ from dataclasses import dataclass, replace
 
 from engine_sdk import BrainDecisionV2, ContextProjection, DecisionKindV2, GoalSpecV2, Move, PrivacyClass
 from hub.brains.executive import DeterministicExecutive
-from hub.brains.model.calls import Calls
-from hub.brains.model.memory import MAX_RESULTS, Episode, Memory, ModelPlan
+from hub.brains.model.calls import ModelCalls
+from hub.brains.model.memory import MAX_RESULTS, Episode, ModelMemory, ModelPlan
 from hub.brains.model.projection import Projector, missed
-from hub.brains.model.question import Answer
+from hub.brains.model.question import ModelAnswer
 from hub.brains.rationing import ration
 from hub.plugins.registry import Capability, Registry
 from hub.words import phrase
@@ -37,17 +37,17 @@ RUN_ON = 120.0  # once a goal that no specialist knows is met, so that what was 
 class ModelExecutive:
     registry: Registry
     layout: Layout
-    calls: Calls
+    calls: ModelCalls
     granted: Callable[[str], Collection[PrivacyClass]]
     """By goal, the privacy classes in its mandate."""
     id: str = DeterministicExecutive.id
     """A decision that the model had a hand in is signed as a specialist's is, and wound down as one."""
 
     def decide(self, goal: GoalSpecV2, context_projection: ContextProjection) -> BrainDecisionV2:
-        return _Turn(self, goal, context_projection).decide()
+        return _ModelStep(self, goal, context_projection).decide()
 
 
-class _Turn:
+class _ModelStep:
     def __init__(self, executive: ModelExecutive, goal: GoalSpecV2, seen: ContextProjection) -> None:
         self.goal = goal
         self.seen = seen
@@ -58,7 +58,7 @@ class _Turn:
         self.calls = executive.calls
         self.projector = Projector(self.registry, self.layout)
         self.granted = executive.granted(goal.id)
-        self.memory = Memory.model_validate(seen.memory.get(MODEL, {}))
+        self.memory = ModelMemory.model_validate(seen.memory.get(MODEL, {}))
 
     def decide(self) -> BrainDecisionV2:
         seen = self.seen
@@ -119,7 +119,7 @@ class _Turn:
             episode.drop_plan("the goal's constraint was broken")
             episode.plan = ModelPlan(specialist_id=DeterministicExecutive.id)
         about = self.goal.version, episode.began, *wrongs
-        if isinstance(outcome := self.calls.collect(self.goal.id, about), Answer):
+        if isinstance(outcome := self.calls.collect(self.goal.id, about), ModelAnswer):
             if (move := outcome.move) and not episode.plan.steps:
                 self.calls.announce(self.goal.id, f"{self.layout.name(move.entity_id)} to {phrase(move.parameters)}")
             episode.take(outcome, self.now)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from hub.brains.model.endpoint import Unavailable
+from hub.brains.model.endpoint import ModelUnavailable
 from hub.words import DAY
 
 MAX_FAILURES = 3
@@ -12,7 +12,7 @@ LONGEST_REST = 1800.0
 
 
 @dataclass(frozen=True)
-class Spent:
+class DailyCallCount:
     """Calls in the day that began with the first of them."""
 
     began: float = 0
@@ -24,12 +24,16 @@ class Spent:
             return self.began + DAY if self.calls >= budget else None
         return None if budget else math.inf
 
-    def with_one_more(self, now: float) -> "Spent":
-        return Spent(self.began, self.calls + 1) if self.calls and now < self.began + DAY else Spent(now, 1)
+    def with_one_more(self, now: float) -> "DailyCallCount":
+        return (
+            DailyCallCount(self.began, self.calls + 1)
+            if self.calls and now < self.began + DAY
+            else DailyCallCount(now, 1)
+        )
 
 
 @dataclass(frozen=True)
-class Circuit:
+class CircuitBreaker:
     """It opens after some failures in a row, or at once if the server asks. An answer closes it."""
 
     failures: int = 0
@@ -38,10 +42,10 @@ class Circuit:
     open_until: float = 0
     why: str = ""
 
-    def after(self, fault: Unavailable, now: float) -> "Circuit":
+    def after(self, fault: ModelUnavailable, now: float) -> "CircuitBreaker":
         if now < self.open_until:
             return self  # of a call that was already under way
         if not self.rest and self.failures + 1 < MAX_FAILURES and fault.retry_after is None:
-            return Circuit(self.failures + 1)
+            return CircuitBreaker(self.failures + 1)
         rest = min(max(2 * self.rest, FIRST_REST), LONGEST_REST)
-        return Circuit(self.failures + 1, rest, now + max(rest, min(fault.retry_after or 0, DAY)), str(fault))
+        return CircuitBreaker(self.failures + 1, rest, now + max(rest, min(fault.retry_after or 0, DAY)), str(fault))

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 from engine_sdk import DecisionKindV2, Move, artifact_sha256
 from engine_sdk.backoff import pause_after
-from hub.brains.model.limits import Spent
-from hub.brains.model.question import Answer
+from hub.brains.model.limits import DailyCallCount
+from hub.brains.model.question import ModelAnswer
 
 MAX_PLANS = 16
 MAX_RESULTS = 8
@@ -71,7 +71,7 @@ class Episode(BaseModel):
             self.ask_at = now
         self.wrongs = wrongs
 
-    def take(self, answer: Answer, now: float) -> None:
+    def take(self, answer: ModelAnswer, now: float) -> None:
         remark = _REMARKS[answer.kind]
         kind = answer.kind
         why = answer.rationale.rstrip(". ")
@@ -114,14 +114,14 @@ class Episode(BaseModel):
         self.reused = False
 
 
-class Memory(BaseModel):
+class ModelMemory(BaseModel):
     episode: Episode | None = None
     plans: dict[str, ModelPlan] = {}
     """Those that worked, the most recent last."""
     started: dict[str, str] = {}
     """By entity, the family through which the model set it running."""
     met_at: float | None = None
-    spent: Spent = Spent()
+    spent: DailyCallCount = DailyCallCount()
     rationing: dict[str, Any] = {}
 
     def begin(self, wrongs: Sequence[str], now: float) -> Episode:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from engine_sdk import AVAILABLE, Aim, ContextProjection, EntityV1, GoalSpecV2, PrivacyClass, ReadingKey
-from hub.brains.model.question import Means, Question
+from hub.brains.model.question import ModelQuestion, OfferedCapability
 from hub.goals.aims import excess
 from hub.plugins.registry import Registry
 from hub.words import presentable, spell
@@ -48,7 +48,7 @@ class Projector:
 
     def question(
         self, goal: GoalSpecV2, seen: ContextProjection, granted: Collection[PrivacyClass], results: Sequence[object]
-    ) -> Question:
+    ) -> ModelQuestion:
         snapshot = seen.snapshot
         effect = seen.effect
         # What is missed comes first, so that it is the rest that is cut off.
@@ -73,7 +73,7 @@ class Projector:
             "effect_results": results,
             "truncated": len(shown) < len(entities) or len(readings) < len(keys),
         }
-        return Question(
+        return ModelQuestion(
             effect_id=effect.id,
             aims=seen.aims,
             means=[means for entity in free for means in self._means(entity, effect.capability_families)],
@@ -112,7 +112,7 @@ class Projector:
             "value": value[:MAX_VALUE] if isinstance(value, str) else value,
         } | unit
 
-    def _means(self, entity: EntityV1, families: Collection[str]) -> Iterator[Means]:
+    def _means(self, entity: EntityV1, families: Collection[str]) -> Iterator[OfferedCapability]:
         for capability in (
             capability for capability in self.registry.capabilities(entity) if capability.spec.family in families
         ):
@@ -127,7 +127,7 @@ class Projector:
                 for name, schema in schemas.items()
                 if name not in lacking
             }
-            yield Means(entity.id, entity.target_id, spec.family, parameters, capability.effect_schema)
+            yield OfferedCapability(entity.id, entity.target_id, spec.family, parameters, capability.effect_schema)
 
 
 def _narrowed(schema: Mapping[str, Any], entity: EntityV1, name: str, limits: Mapping[str, float]) -> dict[str, Any]:

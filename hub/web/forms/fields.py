@@ -42,7 +42,7 @@ class Fields(BaseModel):
             raise Refusal(Cause.INVALID_VALUE, cause) from None
 
 
-class Item(Fields):
+class NameRow(Fields):
     """A row that holds one name or word."""
 
     thing: str = ""

@@ -8,7 +8,7 @@ from hub.goals.syntax import parse
 from hub.sentences import formats
 from hub.sentences.language import CELSIUS, amount, say, time_of_day
 from hub.web.forms.fields import Fields, clock, mistake, number, typed
-from hub.web.forms.things import Aspect, Thing, Things, Use
+from hub.web.forms.things import FormReading, FormSubject, FormSubjects, Use
 from hub.words import parse_time_of_day, spell
 from hub.world.names import HOUSE
 
@@ -28,7 +28,7 @@ class Level(Fields):
     def is_given(self) -> bool:
         return bool(self.value or self.follows)
 
-    def condition(self, thing: Thing) -> str:
+    def condition(self, thing: FormSubject) -> str:
         aspect = thing.aspects.get(self.reading)
         if aspect is None or self.op not in _SIGNS.values():
             raise mistake(thing.label, say("it no longer has that; choose again"))
@@ -39,19 +39,19 @@ class Level(Fields):
             return f"{aspect.name} {self.op} {self.follows or self._number(label, aspect)}"
         return f"{aspect.name} {self.op} {clock(label, self.value) if aspect.kind == 'time' else self.value!r}"
 
-    def value_words(self, aspect: Aspect, things: Things) -> str:
+    def value_words(self, aspect: FormReading, things: FormSubjects) -> str:
         if aspect.kind == "number":
             return things.label(self.follows) if self.follows else amount(self._number("", aspect), aspect.spec.unit)
         if aspect.kind == "time":
             return time_of_day(parse_time_of_day(self.value))
         return aspect.options.get(self.value, self.value)
 
-    def _number(self, label: str, aspect: Aspect) -> float:
+    def _number(self, label: str, aspect: FormReading) -> float:
         value = number(label, self.value)
         return _in_celsius(value) if unit_of(aspect) == formats.FAHRENHEIT != aspect.spec.unit else value
 
 
-def unit_of(aspect: Aspect) -> str | None:
+def unit_of(aspect: FormReading) -> str | None:
     """A house value keeps its own, since its steps are in it."""
     converts = formats.current().fahrenheit and aspect.spec.unit == CELSIUS and not aspect.name.startswith(f"{HOUSE}.")
     return formats.FAHRENHEIT if converts else aspect.spec.unit
@@ -61,7 +61,7 @@ def _in_celsius(fahrenheit: float) -> float:
     return number("", str(round((fahrenheit - 32) / 1.8, 2)))
 
 
-def _shown(value: float, aspect: Aspect) -> str | None:
+def _shown(value: float, aspect: FormReading) -> str | None:
     """None if it would not come back the same from the viewer's scale."""
     if unit_of(aspect) == aspect.spec.unit:
         return typed(value)
@@ -88,7 +88,7 @@ def as_part(text: str) -> str:
     return f"({ast.unparse(tree)})" if isinstance(tree, ast.BoolOp | ast.IfExp) else ast.unparse(tree)
 
 
-def level_in(tree: ast.expr, things: Things, use: Use) -> tuple[Thing, Level] | None:
+def level_in(tree: ast.expr, things: FormSubjects, use: Use) -> tuple[FormSubject, Level] | None:
     """None unless fields can say exactly the same."""
     match tree:
         case ast.Attribute():
@@ -102,7 +102,7 @@ def level_in(tree: ast.expr, things: Things, use: Use) -> tuple[Thing, Level] | 
     return None
 
 
-def _flag(name: str, negated: bool, things: Things, use: Use) -> tuple[Thing, Level] | None:
+def _flag(name: str, negated: bool, things: FormSubjects, use: Use) -> tuple[FormSubject, Level] | None:
     if (found := things.aspect(name, use)) is None:
         return None
     thing, aspect, is_opposite = found
@@ -112,7 +112,7 @@ def _flag(name: str, negated: bool, things: Things, use: Use) -> tuple[Thing, Le
     return thing, Level(reading=aspect.name, value=value)
 
 
-def _compared(aspect: Aspect, op: str, right: ast.expr, things: Things) -> Level | None:
+def _compared(aspect: FormReading, op: str, right: ast.expr, things: FormSubjects) -> Level | None:
     text = ast.unparse(right)
     if text in things.leaders(aspect):
         return Level(reading=aspect.name, op=op, follows=text)

@@ -10,11 +10,11 @@ from hub.goals.expansion import SCENE
 from hub.goals.remotes import gesture_of, sources_of
 from hub.goals.syntax import parse
 from hub.sentences.language import say, template
-from hub.web.forms.fields import Fields, Item, listed, mistake, typed
+from hub.web.forms.fields import Fields, NameRow, listed, mistake, typed
 from hub.web.forms.table import Keys, TableForm, with_high_risk
-from hub.web.forms.then import Then
-from hub.web.forms.things import Menu, Things
-from hub.web.forms.when import When
+from hub.web.forms.then import ActionFields
+from hub.web.forms.things import FormSubjects, Menu
+from hub.web.forms.when import ConditionFields
 from hub.words import fold, titled
 from hub.world.lookup import find_entities
 from hub.world.names import RESERVED
@@ -37,29 +37,29 @@ JOBS = {
 }
 
 
-class Key(Fields):
+class RemoteKeyFields(Fields):
     thing: str = ""
     """Its action."""
     job: str = SET
-    then: Then = Field(default_factory=Then)
-    steps: list[Item] = Field(default_factory=list)
+    then: ActionFields = Field(default_factory=ActionFields)
+    steps: list[NameRow] = Field(default_factory=list)
     """The conditions that it goes through."""
 
     @classmethod
-    def of(cls, action: str, written: list[str], things: Things) -> Self:
+    def of(cls, action: str, written: list[str], things: FormSubjects) -> Self:
         if len(written) > 1:
-            return cls(thing=fold(action), job=CYCLE, steps=[Item(thing=parse(text).text) for text in written])
+            return cls(thing=fold(action), job=CYCLE, steps=[NameRow(thing=parse(text).text) for text in written])
         if (word := parse(written[0]).text) in JOBS:
             return cls(thing=fold(action), job=word)
-        return cls(thing=fold(action), then=Then.of(written, things))
+        return cls(thing=fold(action), then=ActionFields.of(written, things))
 
-    def written(self, things: Things) -> object:
+    def written(self, things: FormSubjects) -> object:
         value = {SET: self.then.written(things), CYCLE: [step.thing for step in self.steps]}.get(self.job, self.job)
         if not value:
             raise mistake(titled(self.thing), say("choose what this key sets, or take it out"))
         return value
 
-    def words(self, things: Things) -> str:
+    def words(self, things: FormSubjects) -> str:
         if self.job == SET:
             return "; ".join(card.words(things) for card in self.then.cards)
         if self.job == CYCLE:
@@ -71,26 +71,26 @@ class Key(Fields):
 class RemoteForm(TableForm):
     remote: str = ""
     button: str = ""
-    controls: list[Item] = Field(default_factory=list)
-    jobs: list[Key] = Field(default_factory=list)
-    when: When = Field(default_factory=When)
+    controls: list[NameRow] = Field(default_factory=list)
+    jobs: list[RemoteKeyFields] = Field(default_factory=list)
+    when: ConditionFields = Field(default_factory=ConditionFields)
     high_risk: bool = False
     also_allowed: list[str] = Field(default_factory=list)
 
     @classmethod
-    def of(cls, keys: Keys, things: Things) -> Self:
+    def of(cls, keys: Keys, things: FormSubjects) -> Self:
         allowed = [fold(word) for word in listed(keys.get("allow"))]
         return cls(
             remote="".join(map(things.current, listed(keys.get("remote")))),
             button=fold(typed(keys.get("button"))),
-            controls=[Item(thing=things.current(name)) for name in listed(keys.get("controls"))],
-            jobs=[Key.of(action, listed(value), things) for action, value in keys.get("keys", {}).items()],
-            when=When.of(keys.get("when"), things),
+            controls=[NameRow(thing=things.current(name)) for name in listed(keys.get("controls"))],
+            jobs=[RemoteKeyFields.of(action, listed(value), things) for action, value in keys.get("keys", {}).items()],
+            when=ConditionFields.of(keys.get("when"), things),
             high_risk="high_risk" in allowed,
             also_allowed=[word for word in allowed if word != "high_risk"],
         )
 
-    def keys(self, things: Things) -> dict[str, Any]:
+    def keys(self, things: FormSubjects) -> dict[str, Any]:
         return {
             "remote": self.remote or None,
             "button": self.button or None,
@@ -100,13 +100,13 @@ class RemoteForm(TableForm):
             "allow": with_high_risk(self.also_allowed, self.high_risk),
         }
 
-    def tidy(self, things: Things) -> list[str]:
-        first: dict[str, Key] = {}
+    def tidy(self, things: FormSubjects) -> list[str]:
+        first: dict[str, RemoteKeyFields] = {}
         self.jobs = [key for key in self.jobs if first.setdefault(key.thing, key) is key]
         self.when.tidy(things)
         return [remark for key in self.jobs for remark in key.then.tidy(things)]
 
-    def check(self, things: Things) -> None:
+    def check(self, things: FormSubjects) -> None:
         if not self.remote:
             raise Refusal(Cause.INVALID_VALUE, say("choose the remote, or press one of its keys"))
         if not (self.controls or self.jobs):
@@ -117,14 +117,14 @@ class RemoteForm(TableForm):
             elif key.job != CYCLE and not self.controls:
                 raise mistake(titled(key.thing), say("for that, choose what the remote controls"))
 
-    def lines(self, things: Things) -> list[str]:
+    def lines(self, things: FormSubjects) -> list[str]:
         lines = [say("Controls: {thing}", thing=things.label(control.thing)) for control in self.controls]
         return lines + [say("{key}: {job}", key=titled(key.thing), job=key.words(things)) for key in self.jobs]
 
     def usual_name(self) -> str:
         return f"{self.remote} {self.button}"
 
-    def place(self, things: Things) -> str | None:
+    def place(self, things: FormSubjects) -> str | None:
         """The id of the device or the part."""
         if "." not in self.remote:
             return things.layout.names.find(self.remote)
@@ -132,20 +132,20 @@ class RemoteForm(TableForm):
             return find_entities(things.layout, self.remote.split("."))[0].id
         return None
 
-    def actions(self, things: Things) -> list[str]:
+    def actions(self, things: FormSubjects) -> list[str]:
         sources = sources_of(self.place(things) or "", things.layout)
         return [source.prefix + action for source in sources for action in source.actions]
 
-    def free_keys(self, things: Things) -> Menu:
+    def free_keys(self, things: FormSubjects) -> Menu:
         taken = {key.thing for key in self.jobs}
         free = {action: titled(action) for action in self.actions(things) if action not in taken}
         return {things.label(self.remote): free} if free else {}
 
-    def buttons(self, things: Things) -> list[str]:
+    def buttons(self, things: FormSubjects) -> list[str]:
         named = {gesture_of(action, things.hub.registry).button for action in self.actions(things)}
         return sorted({*named, self.button} - {""})
 
-    def remotes(self, things: Things) -> Menu:
+    def remotes(self, things: FormSubjects) -> Menu:
         """One that has never been pressed may show nothing but a battery."""
         layout = things.layout
         known = {}
@@ -162,7 +162,7 @@ class RemoteForm(TableForm):
         return {heading: names for heading, names in menu.items() if names}
 
     @staticmethod
-    def steps(things: Things) -> dict[str, str]:
+    def steps(things: FormSubjects) -> dict[str, str]:
         scenes = {f"{SCENE}.{name}": titled(name) for name in sorted(things.hub.scenes.scenes)}
         groups = (f"{place}.lights" for place in (*things.rooms(), "house"))
         return scenes | {

@@ -8,11 +8,11 @@ from hub.errors import Cause, Refusal
 from hub.goals.recipients import speech_of
 from hub.goals.syntax import parse
 from hub.sentences.language import say
-from hub.web.forms.fields import Item, listed, mistake, number, span, typed
+from hub.web.forms.fields import NameRow, listed, mistake, number, span, typed
 from hub.web.forms.table import Keys, TableForm, with_high_risk
-from hub.web.forms.then import Then
-from hub.web.forms.things import Menu, Things
-from hub.web.forms.when import When
+from hub.web.forms.then import ActionFields
+from hub.web.forms.things import FormSubjects, Menu
+from hub.web.forms.when import ConditionFields
 from hub.words import fold, titled
 
 RESTORE = "restore"
@@ -20,47 +20,47 @@ SET = "set"
 
 
 class RuleForm(TableForm):
-    when: When = Field(default_factory=When)
-    start_if: When = Field(default_factory=When)
-    then: Then = Field(default_factory=Then)
+    when: ConditionFields = Field(default_factory=ConditionFields)
+    start_if: ConditionFields = Field(default_factory=ConditionFields)
+    then: ActionFields = Field(default_factory=ActionFields)
     keeps: bool = False
     """It is `maintain`, not `achieve`."""
     afterwards: str = ""
-    otherwise: Then = Field(default_factory=Then)
+    otherwise: ActionFields = Field(default_factory=ActionFields)
     linger: str = ""
     over: str = ""
     alert: str = ""
     urgent: bool = False
     repeat: str = ""
-    to: list[Item] = Field(default_factory=list)
+    to: list[NameRow] = Field(default_factory=list)
     priority: str = ""
     high_risk: bool = False
     also_allowed: list[str] = Field(default_factory=list)
 
     @classmethod
-    def of(cls, keys: Keys, things: Things) -> Self:
+    def of(cls, keys: Keys, things: FormSubjects) -> Self:
         allowed = [fold(word) for word in listed(keys.get("allow"))]
         otherwise = listed(keys.get("otherwise"))
         restores = any(parse(text).text.strip("'") == RESTORE for text in otherwise)
         return cls(
-            when=When.of(keys.get("when"), things),
-            start_if=When.of(keys.get("start_if"), things),
-            then=Then.of(listed(keys.get("maintain") or keys.get("achieve")), things),
+            when=ConditionFields.of(keys.get("when"), things),
+            start_if=ConditionFields.of(keys.get("start_if"), things),
+            then=ActionFields.of(listed(keys.get("maintain") or keys.get("achieve")), things),
             keeps="maintain" in keys,
             afterwards=RESTORE if restores else SET if otherwise else "",
-            otherwise=Then.of(() if restores else otherwise, things),
+            otherwise=ActionFields.of(() if restores else otherwise, things),
             linger=typed(keys.get("linger")),
             over=typed(keys.get("over")),
             alert=typed(keys.get("alert")).replace("\r\n", "\n"),
             urgent=keys.get("urgent", False),
             repeat=typed(keys.get("repeat")),
-            to=[Item(thing=name) for name in listed(keys.get("to"))],
+            to=[NameRow(thing=name) for name in listed(keys.get("to"))],
             priority=typed(keys.get("priority")),
             high_risk="high_risk" in allowed,
             also_allowed=[word for word in allowed if word != "high_risk"],
         )
 
-    def keys(self, things: Things) -> dict[str, Any]:
+    def keys(self, things: FormSubjects) -> dict[str, Any]:
         effect = self.then.written(things)
         otherwise = self.otherwise.written(things) if self.afterwards == SET else self.afterwards or None
         return {
@@ -79,12 +79,12 @@ class RuleForm(TableForm):
             "allow": with_high_risk(self.also_allowed, self.high_risk),
         }
 
-    def tidy(self, things: Things) -> list[str]:
+    def tidy(self, things: FormSubjects) -> list[str]:
         self.when.tidy(things)
         self.start_if.tidy(things)
         return [*self.then.tidy(things), *self.otherwise.tidy(things)]
 
-    def check(self, things: Things) -> None:
+    def check(self, things: FormSubjects) -> None:
         if not (self.then.cards or self.alert):
             raise Refusal(Cause.INVALID_VALUE, say("add something under Then, or a message"))
         if not self.when.rows and (self.afterwards or self.linger or self.start_if.rows or not self.then.cards):
@@ -99,7 +99,7 @@ class RuleForm(TableForm):
         if self.afterwards == SET:
             self.otherwise.check(things)
 
-    def lines(self, things: Things) -> list[str]:
+    def lines(self, things: FormSubjects) -> list[str]:
         typed = {
             say("Message"): self.alert,
             say("Who gets it"): ", ".join(things.label(recipient.thing) for recipient in self.to),
@@ -111,7 +111,7 @@ class RuleForm(TableForm):
         return [f"{label}: {text}" for label, text in typed.items() if text] + [say("It is urgent")] * self.urgent
 
     @staticmethod
-    def recipients(things: Things) -> Menu:
+    def recipients(things: FormSubjects) -> Menu:
         layout = things.layout
         registry = things.hub.registry
         speakers = (part for part in layout.entities.values() if speech_of(part, registry))

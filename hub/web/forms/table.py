@@ -9,7 +9,7 @@ from engine_sdk.outside_json import parse_json
 from hub.errors import Cause, Refusal
 from hub.sentences.language import say
 from hub.web.forms.fields import Fields, listed
-from hub.web.forms.things import Things
+from hub.web.forms.things import FormSubjects
 from hub.words import fold
 
 Keys = Mapping[str, Any]
@@ -21,21 +21,21 @@ class TableForm(Fields):
 
     @classmethod
     @abstractmethod
-    def of(cls, keys: Keys, things: Things) -> Self:
+    def of(cls, keys: Keys, things: FormSubjects) -> Self:
         """From a table that is valid, or empty."""
 
     @abstractmethod
-    def keys(self, things: Things) -> dict[str, Any]:
+    def keys(self, things: FormSubjects) -> dict[str, Any]:
         """Every key that the form has fields for, with None for one that is not given."""
 
-    def tidy(self, things: Things) -> list[str]:
+    def tidy(self, things: FormSubjects) -> list[str]:
         """Fill in the rows that were just added. Returns remarks on that."""
         return []
 
-    def check(self, things: Things) -> None:
+    def check(self, things: FormSubjects) -> None:
         """Refuse, in the form's own words, what `setup` would refuse in those of a file."""
 
-    def lines(self, things: Things) -> list[str]:
+    def lines(self, things: FormSubjects) -> list[str]:
         """What it says in everyday words, apart from what a goal's own sentence makes plain."""
         return []
 
@@ -56,7 +56,7 @@ def opened_keys(posted: str) -> Keys:
         raise Refusal(Cause.INVALID_VALUE, say("this form cannot be read")) from None
 
 
-def edits(form: TableForm, opened: Keys, written: Keys, things: Things) -> dict[str, Any]:
+def edits(form: TableForm, opened: Keys, written: Keys, things: FormSubjects) -> dict[str, Any]:
     """The keys that were edited since the form was `opened`. The file has the table as `written` now.
 
     Within an edited list or table, the parts that mean the same as before keep the owner's spelling.

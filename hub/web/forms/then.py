@@ -13,7 +13,7 @@ from hub.goals.expansion import SCENE
 from hub.sentences.language import plain, say
 from hub.web.forms.fields import Fields, mistake
 from hub.web.forms.levels import Level, as_part, level_in, parts_of, tree_of
-from hub.web.forms.things import TEXT, Thing, Things
+from hub.web.forms.things import TEXT, FormSubject, FormSubjects
 from hub.web.forms.when import gone
 from hub.world.lookup import find_entities
 
@@ -21,7 +21,7 @@ _OF_A_ROOM = ("lights", "covers", "fans")
 _NEED_POWER = ("brightness", "color", "color_temperature", "speed")
 
 
-class Card(Fields):
+class ActionCard(Fields):
     thing: str = ""
     levels: list[Level] = Field(default_factory=list)
     text: str = ""
@@ -34,12 +34,12 @@ class Card(Fields):
         owner, _, word = reading.rpartition(".")
         return word in _NEED_POWER and self.level(f"{owner}.on").value == "false"
 
-    def given(self, thing: Thing) -> list[Level]:
+    def given(self, thing: FormSubject) -> list[Level]:
         levels = [level for level in self.levels if level.is_given and not self.is_moot(level.reading)]
         order = {name: place for place, name in enumerate(thing.aspects)}
         return sorted(levels, key=lambda level: order.get(level.reading, 0))
 
-    def written(self, things: Things) -> str:
+    def written(self, things: FormSubjects) -> str:
         if self.thing == TEXT:
             return as_part(self.text)
         if (thing := things.find(self.thing, "set")) is None:
@@ -48,7 +48,7 @@ class Card(Fields):
             raise mistake(thing.label, say("say how it should be, or take it out"))
         return " and ".join(level.condition(thing) for level in levels)
 
-    def check(self, things: Things) -> None:
+    def check(self, things: FormSubjects) -> None:
         given = {
             level.reading: level.value for level in self.levels if level.is_given and not self.is_moot(level.reading)
         }
@@ -59,7 +59,7 @@ class Card(Fields):
             if word == "position" and given.get(f"{owner}.open") == ("true" if value == "0" else "false"):
                 raise mistake(things.label(self.thing), say("its state and its position disagree; give only one"))
 
-    def words(self, things: Things) -> str:
+    def words(self, things: FormSubjects) -> str:
         if self.thing == TEXT or (thing := things.find(self.thing, "set")) is None:
             return self.text
         if thing.name.startswith(f"{SCENE}."):
@@ -74,35 +74,35 @@ class Card(Fields):
         return plain(say("{thing}: {states}", thing=thing.label, states=", ".join(states)))
 
 
-class Then(Fields):
-    cards: list[Card] = Field(default_factory=list)
+class ActionFields(Fields):
+    cards: list[ActionCard] = Field(default_factory=list)
     room: str = ""
     """Chosen to be taken as it is now."""
 
     @classmethod
-    def of(cls, written: Iterable[str], things: Things) -> Self:
+    def of(cls, written: Iterable[str], things: FormSubjects) -> Self:
         then = cls()
         for part in (part for text in written for part in parts_of(tree_of(text))):
             if not then._take(part, things):
-                then.cards.append(Card(thing=TEXT, text=ast.unparse(part)))
+                then.cards.append(ActionCard(thing=TEXT, text=ast.unparse(part)))
         return then
 
-    def _take(self, part: ast.expr, things: Things) -> bool:
+    def _take(self, part: ast.expr, things: FormSubjects) -> bool:
         found = level_in(part, things, "set")
         if found is None or found[1].op != "==":
             return False
         thing, level = found
         card = next((card for card in self.cards if card.thing == thing.name), None)
         if card is None:
-            self.cards.append(Card(thing=thing.name, levels=[level]))
+            self.cards.append(ActionCard(thing=thing.name, levels=[level]))
             return True
-        wider = Card(levels=[*card.levels, level])
+        wider = ActionCard(levels=[*card.levels, level])
         if card.level(level.reading).is_given or any(wider.is_moot(level.reading) for level in wider.levels):
             return False
         card.levels.append(level)
         return True
 
-    def tidy(self, things: Things, *, as_now: bool = False) -> list[str]:
+    def tidy(self, things: FormSubjects, *, as_now: bool = False) -> list[str]:
         """Fill in the cards that are new. Returns a remark for each device of a room that could not be taken."""
         remarks = []
         if self.room:
@@ -118,7 +118,7 @@ class Then(Fields):
                 card.levels = (_now(thing.name, things) if as_now else []) or usual
         return remarks
 
-    def _take_room(self, things: Things) -> list[str]:
+    def _take_room(self, things: FormSubjects) -> list[str]:
         groups = [f"{self.room}.{group}" for group in _OF_A_ROOM if things.is_group(f"{self.room}.{group}")]
         remarks = [] if groups else [say("That room has no lights, blinds or fans.")]
         parts = (part for group in groups for part in find_entities(things.layout, group.split(".")))
@@ -130,21 +130,21 @@ class Then(Fields):
                 remarks.append(say("Nothing shows how {thing} is now, so it is left out.", thing=things.label(name)))
         for card in self.cards:
             card.levels = taken.pop(card.thing, card.levels)
-        self.cards += (Card(thing=name, levels=levels) for name, levels in taken.items())
+        self.cards += (ActionCard(thing=name, levels=levels) for name, levels in taken.items())
         return remarks
 
-    def parts(self, things: Things) -> list[str]:
+    def parts(self, things: FormSubjects) -> list[str]:
         return [card.written(things) for card in self.cards]
 
-    def written(self, things: Things) -> str | None:
+    def written(self, things: FormSubjects) -> str | None:
         return " and ".join(self.parts(things)) or None
 
-    def check(self, things: Things) -> None:
+    def check(self, things: FormSubjects) -> None:
         for card in self.cards:
             card.check(things)
 
 
-def _now(name: str, things: Things) -> list[Level]:
+def _now(name: str, things: FormSubjects) -> list[Level]:
     with contextlib.suppress(Refusal):
         found = (
             level_in(part, things, "set") for text in as_it_is(things.hub, name) for part in parts_of(tree_of(text))
@@ -153,7 +153,7 @@ def _now(name: str, things: Things) -> list[Level]:
     return []
 
 
-def _rounded(level: Level, thing: Thing) -> Level:
+def _rounded(level: Level, thing: FormSubject) -> Level:
     """A lamp that was set to 45 % reports 44.9."""
     aspect = thing.aspects[level.reading]
     if (

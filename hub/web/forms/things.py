@@ -57,7 +57,7 @@ _NUMBERS: tuple[Operator, ...] = ("const", "+", "-", "*", "/", "min", "max", "ab
 
 
 @dataclass(frozen=True)
-class Aspect:
+class FormReading:
     """One reading of a thing, and the field that it takes."""
 
     name: str
@@ -75,14 +75,14 @@ class Aspect:
 
 
 @dataclass(frozen=True)
-class Thing:
+class FormSubject:
     name: str
     label: str
-    aspects: dict[str, Aspect]
+    aspects: dict[str, FormReading]
     """By name."""
 
 
-class Things:
+class FormSubjects:
     """It remembers its answers, so it serves one request."""
 
     def __init__(self, hub: Hub) -> None:
@@ -108,7 +108,7 @@ class Things:
         id = self.layout.names.find(head)
         return ".".join((self.layout.names.of(id) if id else head, *rest))
 
-    def aspect(self, written: str, use: Use) -> tuple[Thing, Aspect, bool] | None:
+    def aspect(self, written: str, use: Use) -> tuple[FormSubject, FormReading, bool] | None:
         """What a condition's name stands for, and whether it says the opposite, as `off` does."""
         name = self.current(written)
         meant = self._reading(name)
@@ -122,7 +122,7 @@ class Things:
                     return thing, aspect, meant.negated
         return None
 
-    def leaders(self, aspect: Aspect) -> dict[str, str]:
+    def leaders(self, aspect: FormReading) -> dict[str, str]:
         """The house values that can stand in place of this number. One without a unit is taken for a temperature."""
         values = ((f"{HOUSE}.{name}", text) for name, text in sorted(self.hub.values.texts.items()))
         return {
@@ -199,7 +199,7 @@ class Things:
         is_value = name.startswith(f"{HOUSE}.") and name.count(".") == 1 and not self.is_group(name)
         return is_value or name in self.hub.declarations.active
 
-    def _find(self, name: str, use: Use) -> Thing | None:
+    def _find(self, name: str, use: Use) -> FormSubject | None:
         if self._is_declared(name):
             aspects = list(self._of_declared(name, use))
         else:
@@ -208,15 +208,15 @@ class Things:
             aspects.sort(
                 key=lambda aspect: (owners.index(aspect.name.rpartition(".")[0]) * (use == "set"), _prominence(aspect))
             )
-        return Thing(name, self.label(name), {aspect.name: aspect for aspect in aspects}) if aspects else None
+        return FormSubject(name, self.label(name), {aspect.name: aspect for aspect in aspects}) if aspects else None
 
-    def _of_declared(self, name: str, use: Use) -> Iterator[Aspect]:
+    def _of_declared(self, name: str, use: Use) -> Iterator[FormReading]:
         kind = name.partition(".")[0]
         terms = self.layout.declared_names
         flag = PropertySpec(ValueKind.BOOLEAN)
         if kind == SCENE:
             states = {"true": say("Set")} | ({"false": say("Not set")} if use == "read" else {})
-            yield Aspect(name, say("Scene"), "flag", flag, states, f"not {name}")
+            yield FormReading(name, say("Scene"), "flag", flag, states, f"not {name}")
         elif kind == PERSON:
             yield from [_aspect(f"{name}.home", "home", flag)] * (use == "read")
         elif condition := terms.conditions.get(name):
@@ -230,7 +230,7 @@ class Things:
         else:
             yield _aspect(name, VALUE, self.hub.values.spec(own))
 
-    def _of_place(self, name: str, use: Use) -> Iterator[Aspect]:
+    def _of_place(self, name: str, use: Use) -> Iterator[FormReading]:
         layout = self.layout
         id = self.layout.names.find(name)
         if self.is_group(name):
@@ -253,7 +253,7 @@ class Things:
         elif id and id in layout.devices and name != HOUSE:
             yield from self._of_device(name, id, use)
 
-    def _of_device(self, name: str, id: str, use: Use) -> Iterator[Aspect]:
+    def _of_device(self, name: str, id: str, use: Use) -> Iterator[FormReading]:
         """A device may announce one reading twice, and each of a remote's actions as a part. Each is offered once."""
         layout = self.layout
         parts = [part for part in layout.parts(id) if part.role is Role.MAIN or "battery" in part.properties]
@@ -265,7 +265,7 @@ class Things:
             if part.role is not Role.SECRET and (not spec.event or not presses or (part.id, word) in presses)
         ]
         channels = [part for part in parts if part.families]
-        by_label: dict[str, Aspect] = {}
+        by_label: dict[str, FormReading] = {}
         for part, word, spec in shown:
             is_channel = len(channels) > 1 and part in channels
             short = None if is_channel else self._reading(f"{name}.{word}")
@@ -304,22 +304,22 @@ class Things:
         return None
 
 
-def _prominence(aspect: Aspect) -> int:
+def _prominence(aspect: FormReading) -> int:
     return _FIRST.index(aspect.word) if aspect.word in _FIRST else len(_FIRST) + (aspect.word in ("battery", AVAILABLE))
 
 
-def _aspect(name: str, word: str, spec: PropertySpec, opposite: str = "") -> Aspect:
+def _aspect(name: str, word: str, spec: PropertySpec, opposite: str = "") -> FormReading:
     label = say(_LABELS[word]) if word in _LABELS else titled(word)
     if spec.kind is ValueKind.BOOLEAN:
         yes, no = _STATES.get(word.rpartition(".")[2], (template("Yes"), template("No")))
         states = {"true": say(yes)} | ({} if spec.event else {"false": say(no)})
         label = say("Battery warning") if word == "battery" else label
-        return Aspect(name, label, "flag", spec, states, opposite or f"not {name}")
+        return FormReading(name, label, "flag", spec, states, opposite or f"not {name}")
     if spec.kind is not ValueKind.TEXT:
-        return Aspect(name, label, "number" if spec.kind is ValueKind.NUMBER else "time", spec)
+        return FormReading(name, label, "number" if spec.kind is ValueKind.NUMBER else "time", spec)
     options = {colour: say(colour).capitalize() for colour in _COLOURS} if word == "color" else {}
     options |= {option: say(WEEKDAYS[option]) if name == DAYS else option_label(option) for option in spec.options}
-    return Aspect(name, label, "choice" if options else "text", spec, options)
+    return FormReading(name, label, "choice" if options else "text", spec, options)
 
 
 def option_label(option: str) -> str:

@@ -9,10 +9,10 @@ from pydantic import Field
 from hub.goals.house_values import ValueText, fit, shown
 from hub.sentences.language import one_of, plain, say, template, time_of_day
 from hub.web.forms import week
-from hub.web.forms.fields import Item, clock, mistake, number, typed
+from hub.web.forms.fields import NameRow, clock, mistake, number, typed
 from hub.web.forms.table import Keys, TableForm
-from hub.web.forms.things import Things, option_label
-from hub.web.forms.when import When
+from hub.web.forms.things import FormSubjects, option_label
+from hub.web.forms.when import ConditionFields
 from hub.words import parse_time_of_day
 
 KINDS = {
@@ -29,37 +29,37 @@ class ValueForm(TableForm):
     kind: str = "flag"
     drawn_for: str = "flag"
     """The kind that the values were typed for."""
-    choices: list[Item] = Field(default_factory=list)
+    choices: list[NameRow] = Field(default_factory=list)
     min: str = ""
     max: str = ""
     step: str = ""
     unit: str = ""
     default: str = ""
-    schedule: list[week.Entry] = Field(default_factory=list)
-    when: When = Field(default_factory=When)
+    schedule: list[week.ScheduleRow] = Field(default_factory=list)
+    when: ConditionFields = Field(default_factory=ConditionFields)
 
     @classmethod
-    def of(cls, keys: Keys, things: Things) -> Self:
+    def of(cls, keys: Keys, things: FormSubjects) -> Self:
         keys = json.loads(json.dumps(keys, default=str))  # TOML's own times become text
         text = ValueText.model_validate(keys)
 
         def field(value: object) -> str:
             return "" if value is None else typed(shown(fit(value, text.spec), text.spec))
 
-        schedule = [week.Entry.of(entry, "value") for entry in keys.get("schedule", ())]
+        schedule = [week.ScheduleRow.of(entry, "value") for entry in keys.get("schedule", ())]
         for entry in schedule:
             entry.value = field(entry.value)
         return cls(
             kind=text.kind,
             drawn_for=text.kind,
-            choices=[Item(thing=choice) for choice in text.choices],
+            choices=[NameRow(thing=choice) for choice in text.choices],
             min=typed(keys.get("min")),
             max=typed(keys.get("max")),
             step=typed(keys.get("step")),
             unit=typed(text.unit),
             default=field(text.default),
             schedule=schedule,
-            when=When.of(keys.get("is"), things),
+            when=ConditionFields.of(keys.get("is"), things),
         )
 
     @property
@@ -72,7 +72,7 @@ class ValueForm(TableForm):
             if choice.thing and self.kind == "choice"
         }
 
-    def keys(self, things: Things) -> dict[str, Any]:
+    def keys(self, things: FormSubjects) -> dict[str, Any]:
         keys: dict[str, Any] = dict.fromkeys(("choices", *_BOUNDS, "unit", "default", "schedule", "is"))
         if self.kind in ("number", "derived"):
             keys["unit"] = self.unit or None
@@ -100,19 +100,19 @@ class ValueForm(TableForm):
             raise mistake(label, say("“{text}” is not one of the choices", text=text))
         return text == "true" if self.kind == "flag" else text
 
-    def tidy(self, things: Things) -> list[str]:
+    def tidy(self, things: FormSubjects) -> list[str]:
         if self.kind != self.drawn_for:
             self.default = ""
             self.drawn_for = self.kind
             for entry in self.schedule:
                 entry.value = ""
         if self.kind == "choice" and not self.choices:
-            self.choices = [Item(), Item()]
+            self.choices = [NameRow(), NameRow()]
         week.tidy(self.schedule)
         self.when.tidy(things)
         return []
 
-    def check(self, things: Things) -> None:
+    def check(self, things: FormSubjects) -> None:
         if self.kind == "choice" and not self.options:
             raise mistake(say("Choices"), say("give at least one"))
         if self.kind == "derived" and not self.when.rows:
@@ -127,7 +127,7 @@ class ValueForm(TableForm):
                 return time_of_day(parse_time_of_day(value))
         return f"{value} {self.unit}".strip() if self.kind == "number" else self.options.get(value, value)
 
-    def lines(self, things: Things) -> list[str]:
+    def lines(self, things: FormSubjects) -> list[str]:
         if self.kind == "derived":
             join = say("or") if self.when.join == "or" else say("and")
             return [

@@ -17,7 +17,7 @@ _PERCENT = 100 / DAY
 _SETS = {DAYS: template("Every day"), DAYS[:5]: template("Weekdays"), DAYS[5:]: template("Weekends")}
 
 
-class Entry(Fields):
+class ScheduleRow(Fields):
     start: str = ""
     value: str = ""
     days: list[str] = Field(default_factory=list)
@@ -42,15 +42,15 @@ class Entry(Fields):
         return plain(say("{days} from {time}: {value}", days=days, time=start, value=value))
 
 
-def tidy(entries: Sequence[Entry]) -> None:
+def tidy(entries: Sequence[ScheduleRow]) -> None:
     """A new row is for the same days as the one above it."""
-    for above, entry in itertools.pairwise([Entry(days=list(DAYS)), *entries]):
+    for above, entry in itertools.pairwise([ScheduleRow(days=list(DAYS)), *entries]):
         if not entry.drawn:
             entry.days = list(above.days)
             entry.drawn = True
 
 
-def check(entries: Iterable[Entry]) -> None:
+def check(entries: Iterable[ScheduleRow]) -> None:
     values: dict[tuple[str, str], str] = {}
     for entry in entries:
         for day in (day for day in entry.days if values.setdefault((day, entry.start), entry.value) != entry.value):
@@ -67,7 +67,7 @@ class Stretch(NamedTuple):
     shade: int
 
 
-def picture(entries: Sequence[Entry], label: Callable[[str], str]) -> dict[str, list[Stretch]]:
+def picture(entries: Sequence[ScheduleRow], label: Callable[[str], str]) -> dict[str, list[Stretch]]:
     """By day. Rows that are not filled in yet are left out."""
     turns: dict[int, str] = {}
     for entry in (entry for entry in entries if entry.value):

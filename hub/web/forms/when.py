@@ -15,7 +15,7 @@ from hub.sentences import language
 from hub.sentences.language import plain, say, template
 from hub.web.forms.fields import Fields, clock, mistake, number, span
 from hub.web.forms.levels import Level, as_part, level_in, parts_of, tree_of
-from hub.web.forms.things import DAYS, TEXT, TIME, Aspect, Things
+from hub.web.forms.things import DAYS, TEXT, TIME, FormReading, FormSubjects
 from hub.words import DAY, duration, parse_duration, parse_time_of_day, spell
 from hub.world.names import HOUSE
 
@@ -30,7 +30,7 @@ _SPANS = ("10s", "30s", "1m", "2m", "3m", "5m", "10m", "15m", "20m", "30m", "45m
 _OFFSETS = (5, 10, 15, 20, 30, 45, 60, 90, 120)  # minutes
 
 
-class End(Fields):
+class SpanEnd(Fields):
     """Where a span of the day begins or ends."""
 
     at: str = CLOCK
@@ -40,7 +40,7 @@ class End(Fields):
     """Later than that, or earlier if negative."""
 
     @classmethod
-    def of(cls, tree: ast.expr, things: Things) -> Self | None:
+    def of(cls, tree: ast.expr, things: FormSubjects) -> Self | None:
         end = span_end(parse(ast.unparse(tree)))
         if end is None:
             return None
@@ -65,35 +65,37 @@ class End(Fields):
             labels[str(minutes or "")] = say(form, span=duration(abs(minutes) * 60)) if minutes else say("Exactly")
         return labels
 
-    def moment_later(self) -> "End":
+    def moment_later(self) -> "SpanEnd":
         if self.at == CLOCK:
-            return End(time=clock_text(parse_time_of_day(clock(say("Time of day"), self.time)) % DAY + _MOMENT_SECONDS))
-        return End(at=self.at, minutes=spell(number(say("Minutes later"), self.minutes or "0") + 1))
+            return SpanEnd(
+                time=clock_text(parse_time_of_day(clock(say("Time of day"), self.time)) % DAY + _MOMENT_SECONDS)
+            )
+        return SpanEnd(at=self.at, minutes=spell(number(say("Minutes later"), self.minutes or "0") + 1))
 
 
-def ends(things: Things) -> dict[str, str]:
+def ends(things: FormSubjects) -> dict[str, str]:
     times = (f"{HOUSE}.{name}" for name, text in things.hub.values.texts.items() if text.kind == "time")
     return {CLOCK: say("A time"), "sunrise": say("Sunrise"), "sunset": say("Sunset")} | {
         name: things.label(name) for name in times
     }
 
 
-class Row(Level):
+class ConditionRow(Level):
     thing: str = ""
     drawn_for: str = ""
     """The reading that `value` was typed for."""
     held: str = ""
     days: list[str] = Field(default_factory=list)
-    start: End = Field(default_factory=End)
-    end: End = Field(default_factory=lambda: End(at=MOMENT))
+    start: SpanEnd = Field(default_factory=SpanEnd)
+    end: SpanEnd = Field(default_factory=lambda: SpanEnd(at=MOMENT))
     text: str = ""
 
     @classmethod
-    def of(cls, tree: ast.expr, things: Things) -> Self:
+    def of(cls, tree: ast.expr, things: FormSubjects) -> Self:
         match tree:
             case ast.Call(ast.Name("between"), [now, first, last]) if ast.unparse(now) == TIME:
-                if (start := End.of(first, things)) and (end := End.of(last, things)):
-                    return cls(thing=TIME, start=start, end=End(at=MOMENT) if end == start.moment_later() else end)
+                if (start := SpanEnd.of(first, things)) and (end := SpanEnd.of(last, things)):
+                    return cls(thing=TIME, start=start, end=SpanEnd(at=MOMENT) if end == start.moment_later() else end)
             case ast.Compare(day, [ast.In()], [ast.List() as days]) if ast.unparse(day) == DAYS:
                 with contextlib.suppress(ValueError):
                     if (named := ast.literal_eval(days)) and all(day in WEEK for day in named):
@@ -108,7 +110,7 @@ class Row(Level):
             return cls(thing=found[0].name, drawn_for=found[1].reading, held=held, **dict(found[1]))
         return cls(thing=TEXT, text=ast.unparse(tree))
 
-    def aspect(self, things: Things) -> Aspect | None:
+    def aspect(self, things: FormSubjects) -> FormReading | None:
         thing = things.find(self.thing, "read")
         return thing.aspects.get(self.reading) if thing else None
 
@@ -117,7 +119,7 @@ class Row(Level):
         own = {self.held: say("For {span}", span=self.held)} if self.held and self.held not in labels else {}
         return {"": say("At once"), **own, **labels}
 
-    def tidy(self, things: Things) -> None:
+    def tidy(self, things: FormSubjects) -> None:
         """Fill in a row that is new, or is now about another reading."""
         thing = None if self.thing in (TIME, DAYS, TEXT) else things.find(self.thing, "read")
         if thing and (self.reading != self.drawn_for or self.reading not in thing.aspects):
@@ -127,7 +129,7 @@ class Row(Level):
             self.value = next(iter(aspect.options), "")
             self.follows = ""
 
-    def written(self, things: Things) -> str:
+    def written(self, things: FormSubjects) -> str:
         if self.thing == TEXT:
             return as_part(self.text)
         if self.thing == TIME:
@@ -144,7 +146,7 @@ class Row(Level):
         held = span(thing.label, self.held)
         return f"held({self.condition(thing)}, {held!r})" if held else self.condition(thing)
 
-    def words(self, things: Things) -> str:
+    def words(self, things: FormSubjects) -> str:
         thing = things.find(self.thing, "read")
         aspect = self.aspect(things)
         if thing is None or aspect is None:
@@ -154,26 +156,26 @@ class Row(Level):
         return plain(f"{thing.label} ({aspect.label.lower()}) {state}")
 
 
-class When(Fields):
+class ConditionFields(Fields):
     join: str = "and"
-    rows: list[Row] = Field(default_factory=list)
+    rows: list[ConditionRow] = Field(default_factory=list)
 
     @classmethod
-    def of(cls, written: str | None, things: Things) -> Self:
+    def of(cls, written: str | None, things: FormSubjects) -> Self:
         if written is None:
             return cls()
         tree = tree_of(written)
         is_any = isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.Or)
-        rows = [Row.of(part, things) for part in parts_of(tree, ast.Or if is_any else ast.And)]
+        rows = [ConditionRow.of(part, things) for part in parts_of(tree, ast.Or if is_any else ast.And)]
         return cls(join="or" if is_any else "and", rows=rows)
 
-    def tidy(self, things: Things) -> None:
+    def tidy(self, things: FormSubjects) -> None:
         for row in self.rows:
             row.tidy(things)
 
-    def written(self, things: Things) -> str | None:
+    def written(self, things: FormSubjects) -> str | None:
         return (" or " if self.join == "or" else " and ").join(row.written(things) for row in self.rows) or None
 
 
-def gone(things: Things, name: str) -> Refusal:
+def gone(things: FormSubjects, name: str) -> Refusal:
     return mistake(things.label(name), say("it is no longer here; take it out"))

@@ -38,7 +38,7 @@ _KEYS: Mapping[tuple[str, bool], tuple[str, str]] = {
 }
 
 
-class Key(NamedTuple):
+class ControlButton(NamedTuple):
     label: str
     name: str
     value: str
@@ -50,7 +50,7 @@ class Key(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Control:
+class TileControl:
     """One small form. It posts `target` as its `id`, and a `name` with a `value`."""
 
     kind: Literal["switch", "slider", "stepper", "keys", "choice", "text", "time"]
@@ -64,18 +64,18 @@ class Control:
     unit: str | None = None
     start: float | None = None
     """Where a stepper begins while its value is unknown."""
-    keys: Sequence[Key] = ()
+    keys: Sequence[ControlButton] = ()
     allowed: bool = True
     asks: str | None = None
     action: str = "/control"
 
 
-def controls_of(hub: Hub, viewer: Account, part: EntityV1, wanted: Mapping[str, Value]) -> list[Control]:
+def controls_of(hub: Hub, viewer: Account, part: EntityV1, wanted: Mapping[str, Value]) -> list[TileControl]:
     """A slider or stepper stands at what is `wanted` by a command under way. All else shows what the device reports."""
     settable = {control["name"]: control for control in panel.controls(hub, part)}
-    maker = _Maker(hub, viewer, part)
+    maker = _ControlBuilder(hub, viewer, part)
     keys = [maker.key(name, value, settable[name].get("value")) for name, value in _keys_for(settable)]
-    controls = [Control("keys", part.id, "keys", hub.layout.label(part.id), keys=keys)] if keys else []
+    controls = [TileControl("keys", part.id, "keys", hub.layout.label(part.id), keys=keys)] if keys else []
     for name, about in settable.items():
         if not any(key.name == name for key in keys):
             off = "on" in settable and settable["on"]["value"] is False and name in ("brightness", "speed")
@@ -91,7 +91,7 @@ def _keys_for(settable: Mapping[str, Json]) -> Iterator[tuple[str, bool]]:
             yield name, value
 
 
-class _Maker(NamedTuple):
+class _ControlBuilder(NamedTuple):
     hub: Hub
     viewer: Account
     part: EntityV1
@@ -106,22 +106,22 @@ class _Maker(NamedTuple):
         asks = say(question, device=hub.layout.label(part.id)) if risky else None
         return self.viewer.may_send(hub, part, parameters), asks
 
-    def key(self, name: str, value: bool, now: Value) -> Key:
+    def key(self, name: str, value: bool, now: Value) -> ControlButton:
         label, icon = _KEYS[name, value]
         pressed = now is value if name in ("locked", "playing") else None
-        return Key(say(label), name, spell(value), icon, pressed, *self.rights(name, value))
+        return ControlButton(say(label), name, spell(value), icon, pressed, *self.rights(name, value))
 
-    def control(self, about: Json, value: Value) -> Control:
+    def control(self, about: Json, value: Value) -> TileControl:
         name = about["name"]
         kind = about["kind"]
         part = self.part
         label = self.hub.layout.part_label(part) if name == "value" else label_of(name)
         allowed, asks = self.rights(name, about.get("maximum", not about["value"]))
-        plain = Control("text", part.id, name, label, about["value"], allowed=allowed, asks=asks)
+        plain = TileControl("text", part.id, name, label, about["value"], allowed=allowed, asks=asks)
         if kind == "toggle":
             return replace(plain, kind="switch")
         if kind == "press":
-            return replace(plain, kind="keys", keys=[Key(label, name, "true", allowed=allowed)])
+            return replace(plain, kind="keys", keys=[ControlButton(label, name, "true", allowed=allowed)])
         if kind == "choice":
             return choice(plain, about["options"])
         if kind == "color":
@@ -143,16 +143,16 @@ class _Maker(NamedTuple):
         return replace(number, kind="slider", minimum=least, step=max(1, round(step or 1)), value=_whole(value))
 
 
-def choice(control: Control, options: Sequence[str]) -> Control:
+def choice(control: TileControl, options: Sequence[str]) -> TileControl:
     keys = [
-        Key(option_label(str(option)), control.name, option, "", option == control.value, control.allowed)
+        ControlButton(option_label(str(option)), control.name, option, "", option == control.value, control.allowed)
         for option in options
     ]
     fit = len(keys) <= MAX_KEYS and sum(len(key.label) for key in keys) <= 28
     return replace(control, kind="keys" if fit else "choice", keys=keys)
 
 
-def stepper(control: Control) -> Control:
+def stepper(control: TileControl) -> TileControl:
     """In the viewer's scale, if it is a temperature."""
     is_temperature = control.unit == CELSIUS
     step = max(control.step or 0, 0.5) if control.name == "setpoint" else control.step or (0.5 if is_temperature else 1)

@@ -7,7 +7,7 @@ from hub.control.goals import sentences
 from hub.control.hub import Hub
 from hub.control.panels import panel
 from hub.web.house.controls import controls_of
-from hub.web.house.rooms import Sheets
+from hub.web.house.rooms import Pagination
 from hub.web.house.tiles import in_brief, note_on
 from hub.web.pieces import DECLARED, LAYOUT, MODE, Canvas, Piece, goal_topic
 from hub.words import fold
@@ -23,7 +23,7 @@ async def goals(canvas: Canvas, search: str, sheet: int) -> str:
     canvas.follow((DECLARED,))
     wanted = fold(search).split("_")
     found = sorted(id for id in canvas.hub.heart.goals if not search or _fits(canvas.hub, id, wanted))
-    sheets = Sheets.of(sheet, len(found))
+    sheets = Pagination.of(sheet, len(found))
     return await canvas.render(
         "house/goals.html",
         rows=[Piece(f"goal-{id}", goal_row, (id,)) for id in found[sheets.shown]],
@@ -65,7 +65,7 @@ async def devices(canvas: Canvas, area: str, search: str, sheet: int, welcome: b
     layout = canvas.hub.layout
     canvas.follow((LAYOUT,))
     found = [id for id in panel.find(hub, area, search) if canvas.sees(id)]
-    sheets = Sheets.of(sheet, len(found))
+    sheets = Pagination.of(sheet, len(found))
     groups: dict[str | None, dict[str, Piece]] = {}
     for id in found[sheets.shown]:
         room = layout.devices[id].area

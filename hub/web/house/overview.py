@@ -18,8 +18,8 @@ from hub.sentences import language
 from hub.sentences.language import say
 from hub.sentences.states import in_words, rounded
 from hub.web.house import controls
-from hub.web.house.controls import Control
-from hub.web.house.rooms import Sheets, card_of, is_a_device, rooms_of
+from hub.web.house.controls import TileControl
+from hub.web.house.rooms import Pagination, card_of, is_a_device, rooms_of
 from hub.web.house.tiles import moment, tile_of, worked_parts
 from hub.web.pieces import ATTENTION, DECLARED, LAYOUT, MODE, Canvas, Piece, goal_topic
 from hub.words import parse_time_of_day
@@ -41,7 +41,7 @@ async def home(canvas: Canvas, sheet: int, favourites: tuple[str, ...]) -> str:
     hub = canvas.hub
     canvas.follow((LAYOUT,))
     rooms = rooms_of(hub, canvas.viewer)
-    sheets = Sheets.of(sheet, len(rooms))
+    sheets = Pagination.of(sheet, len(rooms))
     starred = [id for id in favourites if id in hub.layout.devices and canvas.sees(id)]
     tiles = {id: tile_of(hub, id, "home", favourites) for id in starred}
     return await canvas.render(
@@ -177,19 +177,19 @@ def _words(about: ValueInfo, value: bool | float | str | None) -> str:
     return in_words("", value, None)
 
 
-def _control(value: ValueInfo) -> Control | None:
+def _control(value: ValueInfo) -> TileControl | None:
     name = value["name"]
     label = value["label"]
     now = value["value"]
     kind = value["kind"]
     if kind == "choice":
-        return controls.choice(Control("choice", name, "value", label, now, action="/flags"), value["choices"])
+        return controls.choice(TileControl("choice", name, "value", label, now, action="/flags"), value["choices"])
     if kind == "number":
         limits = value["min"], value["max"], value["step"], value["unit"]
-        return controls.stepper(Control("stepper", name, "value", label, now, *limits, action="/flags"))
+        return controls.stepper(TileControl("stepper", name, "value", label, now, *limits, action="/flags"))
     if kind == "derived":
         return None
-    return Control("time" if kind == "time" else "switch", name, "value", label, now, action="/flags")
+    return TileControl("time" if kind == "time" else "switch", name, "value", label, now, action="/flags")
 
 
 async def hub_mode(canvas: Canvas) -> str:

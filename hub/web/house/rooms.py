@@ -11,7 +11,7 @@ from hub.control.panels.panel import NO_AREA
 from hub.control.rights import Account
 from hub.sentences.language import say, say_for
 from hub.sentences.states import in_words
-from hub.web.house.controls import Control
+from hub.web.house.controls import TileControl
 from hub.web.house.tiles import kind_of_part, note_on, tile_of, worked_parts
 from hub.web.pieces import LAYOUT, Canvas, Piece
 from hub.world.layout import OWN_TARGET
@@ -21,14 +21,14 @@ PER_SHEET = 60
 _OTHER_KIND = DeviceKind("other")  # after every kind with a place of its own, and before the sensors
 
 
-class Sheets(NamedTuple):
+class Pagination(NamedTuple):
     """Which part of a long list is shown. Every sheet is one tap away."""
 
     number: int
     total: int
 
     @classmethod
-    def of(cls, asked: int, length: int) -> "Sheets":
+    def of(cls, asked: int, length: int) -> "Pagination":
         count = max(1, math.ceil(length / PER_SHEET))
         return cls(min(max(asked, 1), count), count)
 
@@ -103,7 +103,7 @@ async def card(canvas: Canvas, area: str, heading: bool) -> str:
         unreachable=sum(worry.kind == "unreachable" for worry in worries),
         lit=lit,
         lights=_lights(states) if lamps else say_for("{count} device", "{count} devices", len(devices)),
-        switch=Control("switch", area, "on", say("Lights in {room}", room=label), lit > 0) if lamps else None,
+        switch=TileControl("switch", area, "on", say("Lights in {room}", room=label), lit > 0) if lamps else None,
         note=note_on(canvas, lamps)[0],
     )
 
@@ -133,7 +133,7 @@ async def room(canvas: Canvas, area: str, sheet: int, favourites: tuple[str, ...
         kinds = [kind_of_part(hub, part) or _OTHER_KIND for part in worked]
         ranks[id] = min((kind.order for kind in kinds), default=math.inf)
     devices = sorted(ranks, key=lambda id: (ranks[id], hub.layout.names.of(id)))
-    sheets = Sheets.of(sheet, len(devices))
+    sheets = Pagination.of(sheet, len(devices))
     tiles = {id: tile_of(hub, id, "room", favourites) for id in devices[sheets.shown]}
     return await canvas.render(
         "house/room.html",

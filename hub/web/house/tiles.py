@@ -15,7 +15,7 @@ from hub.sentences import language
 from hub.sentences.labels import goal_title
 from hub.sentences.language import say, template
 from hub.sentences.states import in_words, is_telling, label_of, option_label, with_its_name
-from hub.web.house.controls import HUE, Control, controls_of
+from hub.web.house.controls import HUE, TileControl, controls_of
 from hub.web.pieces import LAYOUT, MODE, Canvas, Piece, goal_topic
 
 Place = Literal["room", "home", "page"]
@@ -52,7 +52,7 @@ _KEEPING = {
 }
 
 
-class Note(NamedTuple):
+class CommandNote(NamedTuple):
     """How a command stands."""
 
     progress: Progress
@@ -68,16 +68,16 @@ class InCharge(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Part:
+class TilePart:
     """One thing that can be worked, such as one channel of a double switch."""
 
     label: str
     state: str
     active: bool
-    switch: Control | None
-    controls: Sequence[Control]
-    folded: Sequence[Control]
-    note: Note | None
+    switch: TileControl | None
+    controls: Sequence[TileControl]
+    folded: Sequence[TileControl]
+    note: CommandNote | None
     charge: InCharge | None
 
 
@@ -181,7 +181,7 @@ def _sensed(hub: Hub, parts: Sequence[EntityV1]) -> list[_Sensed]:
     return found
 
 
-def part_of(canvas: Canvas, part: EntityV1) -> Part:
+def part_of(canvas: Canvas, part: EntityV1) -> TilePart:
     hub = canvas.hub
     now = canvas.hub.clock.now()
     seen = {name: hub.world.read((part.id, name), now) for name in part.properties}
@@ -200,7 +200,7 @@ def part_of(canvas: Canvas, part: EntityV1) -> Part:
     if any(observation.grade is EvidenceGrade.INFERRED for observation in seen.values()):
         state = say("{state} (assumed)", state=state)
     running = any(values.get(name) is True for name in ("on", "open", "playing")) or values.get("locked") is False
-    return Part(
+    return TilePart(
         label=hub.layout.part_label(part),
         state=state,
         active=running or (values.get("action") in ("heating", "cooling") and values.get("mode") != "off"),
@@ -224,7 +224,7 @@ def _state(part: EntityV1, values: Mapping[str, Value]) -> str:
     return " · ".join(words) or (say("Unknown") if values and not any(values.values()) else "")
 
 
-def note_on(canvas: Canvas, entity_ids: Iterable[str]) -> tuple[Note | None, CommandState | None]:
+def note_on(canvas: Canvas, entity_ids: Iterable[str]) -> tuple[CommandNote | None, CommandState | None]:
     """Of the command that stands worst. No reading tells when that changes, so it is looked at again soon."""
     found = [pair for id in entity_ids if (pair := progress_of(canvas.hub, id))]
     if not found:
@@ -232,7 +232,7 @@ def note_on(canvas: Canvas, entity_ids: Iterable[str]) -> tuple[Note | None, Com
     progress, command = min(found, key=lambda pair: list(Progress).index(pair[0]))
     canvas.again_in(5 if progress in (Progress.FAILED, Progress.NO_ANSWER) else 0.4)
     text, tone = _PROGRESS[progress]
-    return Note(progress, say(_FAILURES.get(command.phase, text)), tone), command
+    return CommandNote(progress, say(_FAILURES.get(command.phase, text)), tone), command
 
 
 def _in_charge(canvas: Canvas, entity_id: str) -> InCharge | None:

@@ -24,11 +24,11 @@ from hub.toml_file import TomlFile
 from hub.web import previews
 from hub.web.forms import fields, widgets
 from hub.web.forms.person import PersonForm
-from hub.web.forms.remote import Key, RemoteForm
+from hub.web.forms.remote import RemoteForm, RemoteKeyFields
 from hub.web.forms.rule import RuleForm
 from hub.web.forms.scene import SceneForm
 from hub.web.forms.table import TableForm, edits, opened_keys
-from hub.web.forms.things import Things
+from hub.web.forms.things import FormSubjects
 from hub.web.forms.value import ValueForm
 from hub.web.page import Page
 from hub.web.paging import sheet_of
@@ -42,7 +42,7 @@ _RESERVED = {("scene", "save"), ("scene", "list"), ("house", "available")}
 
 
 @dataclass(frozen=True)
-class Subject:
+class FormKind:
     """One kind of thing that has a form."""
 
     path: str
@@ -58,26 +58,26 @@ def _link(path: str, title: str, about: str, icon: str) -> MenuEntry:
     return MenuEntry(title, f"/edit/{path}", "House", about, icon)
 
 
-SCENES = Subject(
+SCENES = FormKind(
     "scenes", "scene", SceneForm, "forms/scene.html", template("New scene"),
     _link("scenes", template("Scenes"), template("How a room should be, at one tap"), "spark"),
 )  # fmt: skip
-REMOTES = Subject(
+REMOTES = FormKind(
     "remotes", GOAL, RemoteForm, "forms/remote.html", template("New remote"),
     _link("remotes", template("Remotes"), template("What each remote and wall button works"), "power"),
 )  # fmt: skip
-PEOPLE = Subject(
+PEOPLE = FormKind(
     "people", "person", PersonForm, "forms/person.html", template("New person"),
     _link("people", template("People"), template("How the hub knows who is at home"), "person"),
 )  # fmt: skip
-VALUES = Subject(
+VALUES = FormKind(
     "values", "house", ValueForm, "forms/value.html", template("New value"),
     _link("values", template("Values and schedules"), template("Modes, levels and times that goals follow"), "clock"),
 )  # fmt: skip
-RULES = Subject("goals", GOAL, RuleForm, "forms/rule.html", template("New goal"))
+RULES = FormKind("goals", GOAL, RuleForm, "forms/rule.html", template("New goal"))
 
 
-def _subject_of(active_goal: ActiveGoal) -> Subject | None:
+def _subject_of(active_goal: ActiveGoal) -> FormKind | None:
     """None for a goal that is edited as text."""
     source = active_goal.activation.source
     if not active_goal.activation.file or source.keys() & {"template", "for_each"}:
@@ -85,13 +85,13 @@ def _subject_of(active_goal: ActiveGoal) -> Subject | None:
     return REMOTES if "remote" in source else RULES
 
 
-class Editing:
+class FormRequest:
     """One request to a form."""
 
-    def __init__(self, subject: Subject, ctx: RequestContext) -> None:
+    def __init__(self, subject: FormKind, ctx: RequestContext) -> None:
         self.subject = subject
         self.ctx = ctx
-        self.things = Things(ctx.hub)
+        self.things = FormSubjects(ctx.hub)
         self.name = ctx.request.match_info.get("id", "")
         self.form = subject.form.posted(ctx.form)
         self.opened = opened_keys(ctx["opened"])
@@ -175,7 +175,7 @@ class Editing:
             form.remote = hub.layout.names.of(press.place)
             form.button = ""
         if for_a_key and press.action not in (key.thing for key in form.jobs):
-            form.jobs.append(Key(thing=press.action))
+            form.jobs.append(RemoteKeyFields(thing=press.action))
         elif for_a_key:
             self.remarks.append(say("That was “{key}”, which has a job below.", key=titled(press.action)))
 
@@ -247,9 +247,9 @@ def _users_of(hub: Hub, id: str) -> list[str]:
     ]
 
 
-async def _list(subject: Subject, ctx: RequestContext) -> web.Response:
+async def _list(subject: FormKind, ctx: RequestContext) -> web.Response:
     hub = ctx.hub
-    things = Things(ctx.hub)
+    things = FormSubjects(ctx.hub)
     if subject is REMOTES:
         names = [id for id, active_goal in hub.heart.goals.items() if "remote" in active_goal.activation.source]
     else:
@@ -270,21 +270,21 @@ async def _list(subject: Subject, ctx: RequestContext) -> web.Response:
     return await ctx.render("forms/list.html", subject=subject, rows=rows, sheet=sheet)
 
 
-def _page_for(subject: Subject) -> Page:
+def _page_for(subject: FormKind) -> Page:
     page = Page(subject.link)
     own = f"/edit/{subject.path}"
 
     async def open_form(ctx: RequestContext) -> web.Response:
-        return await Editing(subject, ctx).open()
+        return await FormRequest(subject, ctx).open()
 
     async def answer(ctx: RequestContext) -> web.Response:
-        return await Editing(subject, ctx).answer()
+        return await FormRequest(subject, ctx).answer()
 
     async def remove(ctx: RequestContext) -> web.Response:
-        return await Editing(subject, ctx).remove()
+        return await FormRequest(subject, ctx).remove()
 
     async def as_typed(ctx: RequestContext) -> web.Response:
-        return await Editing(subject, ctx).show()
+        return await FormRequest(subject, ctx).show()
 
     if subject.link:
         page.get(own)(functools.partial(_list, subject))

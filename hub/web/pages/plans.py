@@ -11,7 +11,7 @@ from hub.sentences import days
 from hub.store.history import Point
 from hub.web.page import Page
 from hub.web.period import times_of
-from hub.web.plot import WIDTH, Span, plot
+from hub.web.plot import WIDTH, TimeAxis, plot
 from hub.web.request_context import RequestContext
 from hub.web.site import MenuEntry
 
@@ -36,7 +36,7 @@ def _drawn(hub: Hub, periods: list[PlanPeriod]) -> Json:
     if not periods:
         return {"plots": [], "runs": []}
     sides = [tuple(datetime.fromisoformat(period[key]).timestamp() for key in ("start", "end")) for period in periods]
-    span = Span(min(start for start, _ in sides), max(end for _, end in sides))
+    span = TimeAxis(min(start for start, _ in sides), max(end for _, end in sides))
 
     # Periods overlap: some only give the price, and several loads may run at once.
     edges = sorted({edge for pair in sides for edge in pair})[:-1]

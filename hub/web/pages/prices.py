@@ -13,7 +13,7 @@ from hub.sentences.language import say, template
 from hub.web.forms import fields, widgets
 from hub.web.forms.prices import PricesForm
 from hub.web.forms.table import edits, opened_keys
-from hub.web.forms.things import Things
+from hub.web.forms.things import FormSubjects
 from hub.web.page import Page
 from hub.web.request_context import RequestContext
 from hub.web.site import MenuEntry
@@ -31,7 +31,7 @@ async def show(ctx: RequestContext) -> web.Response:
 
 
 async def _form(ctx: RequestContext, preview: Json | None = None) -> web.Response:
-    things = Things(ctx.hub)
+    things = FormSubjects(ctx.hub)
     table = read_table(ctx.hub.directory, PLUGIN)
     form = PricesForm.posted(ctx.form) if ctx.form else _as_written(table, things)
     form.tidy(things)
@@ -49,7 +49,7 @@ async def _form(ctx: RequestContext, preview: Json | None = None) -> web.Respons
 async def answer(ctx: RequestContext) -> web.Response:
     if fields.changes_rows(ctx.form) or not ("preview" in ctx.form or "save" in ctx.form):
         return await _form(ctx)
-    things = Things(ctx.hub)
+    things = FormSubjects(ctx.hub)
     table = read_table(ctx.hub.directory, PLUGIN)
     form = PricesForm.posted(ctx.form)
     before = _as_written(table, things)
@@ -63,7 +63,7 @@ async def answer(ctx: RequestContext) -> web.Response:
     return ctx.done(say("The prices are saved."), HERE)
 
 
-def _as_written(table: Json, things: Things) -> PricesForm:
+def _as_written(table: Json, things: FormSubjects) -> PricesForm:
     try:
         form = PricesForm.of(table, things)
         form.keys(things)

@@ -2,6 +2,6 @@
 
 # Importing a module registers its kinds.
 from integrations.esphome.kinds import climate, light, motors, plain  # noqa: F401
-from integrations.esphome.kinds.kind import KINDS, Kind
+from integrations.esphome.kinds.kind import KINDS, EsphomeKind
 
-__all__ = ["KINDS", "Kind"]
+__all__ = ["KINDS", "EsphomeKind"]

@@ -12,14 +12,14 @@ from aioesphomeapi import ClimateFeature, ClimateInfo, ClimateMode, WaterHeaterF
 from engine_sdk import ContractError, Value
 from engine_sdk.properties import TEXT, quantity, setpoint
 from engine_sdk.units import unit_for
-from integrations.esphome.kinds.kind import Kind, choice, short
+from integrations.esphome.kinds.kind import EsphomeKind, choice, short
 
 _TWO_POINTS = (
     ClimateFeature.SUPPORTS_TWO_POINT_TARGET_TEMPERATURE | ClimateFeature.REQUIRES_TWO_POINT_TARGET_TEMPERATURE
 )
 
 
-class _Heated(Kind):
+class _Heated(EsphomeKind):
     def has_setpoint(self, least: float, most: float, step: float) -> None:
         spec = setpoint(short(step * self.unit.factor) if 0 < step < math.inf else 0)
         self.properties["setpoint"] = replace(spec, step=None) if self.unit.zero else spec
@@ -33,7 +33,7 @@ class _Heated(Kind):
         return self.unit.ours(short(theirs))
 
 
-class Climate(_Heated):
+class EsphomeClimate(_Heated):
     """With two targets, the setpoint is the lower one while it heats and the upper one while it cools."""
 
     platform = "climate"
@@ -106,7 +106,7 @@ class Climate(_Heated):
         return {"target_temperature_low": low, "target_temperature_high": low + gap}
 
 
-class WaterHeater(_Heated):
+class EsphomeWaterHeater(_Heated):
     platform = "water_heater"
     info_type = WaterHeaterInfo
     state_type = api.WaterHeaterState

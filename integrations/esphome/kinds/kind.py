@@ -14,11 +14,11 @@ from engine_sdk.properties import TEXT
 from integrations.wire.errors import SHAPE_ERRORS
 
 MAX_OPTIONS = 500
-KINDS: dict[type[EntityInfo], type["Kind"]] = {}
-"""Every subclass of `Kind` that names an `info_type`, by that type."""
+KINDS: dict[type[EntityInfo], type["EsphomeKind"]] = {}
+"""Every subclass of `EsphomeKind` that names an `info_type`, by that type."""
 
 
-class Kind(ABC):
+class EsphomeKind(ABC):
     """One entity of a node. `describe` fills in what it has."""
 
     platform: ClassVar[str]

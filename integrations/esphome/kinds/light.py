@@ -9,13 +9,13 @@ from aioesphomeapi import LightInfo
 
 from engine_sdk import Value, colour
 from engine_sdk.properties import BOOLEAN, COLOR, COLOR_TEMPERATURE, LEVEL, TRANSITION
-from integrations.esphome.kinds.kind import Kind, percent
+from integrations.esphome.kinds.kind import EsphomeKind, percent
 
 _TUNABLE = Can.COLOR_TEMPERATURE | Can.COLD_WARM_WHITE
 _MIREDS = 1e6  # divided by kelvins
 
 
-class Light(Kind):
+class EsphomeLight(EsphomeKind):
     platform = "light"
     info_type = LightInfo
     state_type = api.LightState

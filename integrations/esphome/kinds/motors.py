@@ -7,7 +7,7 @@ import aioesphomeapi as api
 
 from engine_sdk import ACTIVITY, IDLE, ContractError, Value
 from engine_sdk.properties import BOOLEAN, LEVEL, MOTOR, activity_of
-from integrations.esphome.kinds.kind import Kind, choice, percent
+from integrations.esphome.kinds.kind import EsphomeKind, choice, percent
 
 _WAYS_IN = ("door", "garage", "gate")
 _OPERATIONS = {0: IDLE, 1: "opening", 2: "closing"}
@@ -15,7 +15,7 @@ _OPERATIONS = {0: IDLE, 1: "opening", 2: "closing"}
 _LOCKED = {"locked": True, "unlocked": False, "open": False, "opening": False, "locking": False}
 
 
-class Valve(Kind):
+class EsphomeValve(EsphomeKind):
     platform = "valve"
     info_type: ClassVar[type[api.EntityInfo]] = api.ValveInfo
     state_type: ClassVar[type[api.EntityState]] = api.ValveState
@@ -43,7 +43,7 @@ class Valve(Kind):
         return ({"position": float(parameters["open"])} if "open" in parameters else {}) | shares
 
 
-class Cover(Valve):
+class EsphomeCover(EsphomeValve):
     platform = "cover"
     info_type = api.CoverInfo
     state_type = api.CoverState
@@ -59,7 +59,7 @@ class Cover(Valve):
         client.cover_command(**self._movement(parameters), **self.address)
 
 
-class Lock(Kind):
+class EsphomeLock(EsphomeKind):
     platform = "lock"
     info_type = api.LockInfo
     state_type = api.LockEntityState
@@ -78,7 +78,7 @@ class Lock(Kind):
         client.lock_command(command=order, **self.address)
 
 
-class Fan(Kind):
+class EsphomeFan(EsphomeKind):
     platform = "fan"
     info_type = api.FanInfo
     state_type = api.FanState

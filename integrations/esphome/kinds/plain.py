@@ -11,14 +11,14 @@ from engine_sdk import Value
 from engine_sdk.properties import ACTION, BOOLEAN, PRESSED, TEXT, quantity
 from engine_sdk.roles import DEVICE_CLASS
 from engine_sdk.units import unit_for
-from integrations.esphome.kinds.kind import Kind, choice, short
+from integrations.esphome.kinds.kind import EsphomeKind, choice, short
 from integrations.wire.errors import text_of
 
 MAX_TEXT = 255
 _OPENINGS = ("door", "garage_door", "opening", "window")
 
 
-class Switch(Kind):
+class EsphomeSwitch(EsphomeKind):
     platform = "switch"
     info_type = api.SwitchInfo
     state_type = api.SwitchState
@@ -35,7 +35,7 @@ class Switch(Kind):
         client.switch_command(state=parameters["on"], **self.address)
 
 
-class Button(Kind):
+class EsphomeButton(EsphomeKind):
     platform = "button"
     info_type = api.ButtonInfo
     has_state = False
@@ -49,7 +49,7 @@ class Button(Kind):
         client.button_command(**self.address)
 
 
-class Event(Kind):
+class EsphomeEvent(EsphomeKind):
     platform = "event"
     info_type = api.EventInfo
     state_type = api.Event
@@ -62,7 +62,7 @@ class Event(Kind):
         self.properties["action"] = replace(ACTION, options=choice(map(text_of, self.info.event_types)).options)
 
 
-class Number(Kind):
+class EsphomeNumber(EsphomeKind):
     platform = "number"
     info_type = api.NumberInfo
     state_type = api.NumberState
@@ -81,7 +81,7 @@ class Number(Kind):
         client.number_command(state=self._unit.theirs(parameters["value"]), **self.address)
 
 
-class Select(Kind):
+class EsphomeSelect(EsphomeKind):
     platform = "select"
     info_type = api.SelectInfo
     state_type = api.SelectState
@@ -96,7 +96,7 @@ class Select(Kind):
         client.select_command(state=self.chosen("value", parameters), **self.address)
 
 
-class Sensor(Kind):
+class EsphomeSensor(EsphomeKind):
     platform = "sensor"
     info_type = api.SensorInfo
     state_type = api.SensorState
@@ -111,7 +111,7 @@ class Sensor(Kind):
         return dict.fromkeys(self.properties, self._unit.ours(short(state.state)))
 
 
-class BinarySensor(Kind):
+class EsphomeBinarySensor(EsphomeKind):
     platform = "binary_sensor"
     info_type = api.BinarySensorInfo
     state_type = api.BinarySensorState
@@ -126,7 +126,7 @@ class BinarySensor(Kind):
         return dict.fromkeys(self.properties, state.state)
 
 
-class TextSensor(Kind):
+class TextSensor(EsphomeKind):
     platform = "text_sensor"
     info_type: ClassVar[type[api.EntityInfo]] = api.TextSensorInfo
     state_type: ClassVar[type[api.EntityState]] = api.TextSensorState
@@ -140,7 +140,7 @@ class TextSensor(Kind):
         return {"value": text_of(state.state, MAX_TEXT)}
 
 
-class Text(TextSensor):
+class EsphomeText(TextSensor):
     """It is only read."""
 
     platform = "text"

@@ -7,14 +7,14 @@ from engine_sdk import ValueKind
 from engine_sdk.house import HOUSE_VALUE, SCENE, HousePart
 from engine_sdk.roles import DEVICE_CLASS
 from integrations.homekit.services.base import Read, Service
-from integrations.homekit.services.climate import Humidifier, Thermostat
-from integrations.homekit.services.lights import Light
-from integrations.homekit.services.motors import Cover, GarageDoor, Lock, Valve
+from integrations.homekit.services.climate import HumidifierService, ThermostatService
+from integrations.homekit.services.lights import LightService
+from integrations.homekit.services.motors import CoverService, GarageDoorService, LockService, ValveService
 from integrations.homekit.services.remotes import KeyNumbers, is_remote, keys
-from integrations.homekit.services.sensors import Battery, battery, measures, sensors
-from integrations.homekit.services.switches import Fan, Flag, Outlet, Switch, Trigger
+from integrations.homekit.services.sensors import BatteryService, battery, measures, sensors
+from integrations.homekit.services.switches import FanService, FlagService, OutletService, SwitchService, TriggerService
 
-AUXILIARY = (Battery.type, KeyNumbers.type)
+AUXILIARY = (BatteryService.type, KeyNumbers.type)
 """The services that have no tile in Apple Home, and so make no accessory by themselves."""
 _PLUG = re.compile(r"plug|socket|outlet|power strip", re.IGNORECASE)
 
@@ -44,9 +44,9 @@ def _of_part(part: HousePart, nearby: Sequence[HousePart], read: Read) -> Iterab
     if part.kind in ("sensor", "binary_sensor"):
         return sensors(part, read)
     if part.kind in ("climate", "water_heater"):
-        return [Thermostat(part, read, measuring("temperature"))] if "setpoint" in part.properties else []
+        return [ThermostatService(part, read, measuring("temperature"))] if "setpoint" in part.properties else []
     if part.kind == "humidifier" and "on" in part.properties:
-        return [Humidifier(part, read, measuring("humidity"))]
+        return [HumidifierService(part, read, measuring("humidity"))]
     kind = _plain_kind(part)
     return [kind(part, read)] if kind else []
 
@@ -55,21 +55,27 @@ def _plain_kind(part: HousePart) -> type[Service] | None:
     does = part.attributes.get("does")
     has = part.properties.keys()
     if part.kind == SCENE or "home.button" in part.families:
-        return Trigger
+        return TriggerService
     if part.kind == HOUSE_VALUE:
-        return Flag if part.properties["value"].kind is ValueKind.BOOLEAN else None
+        return FlagService if part.properties["value"].kind is ValueKind.BOOLEAN else None
     if part.kind == "cover":
         is_gate = "home.gate" in part.families or does == "garage"
-        return GarageDoor if is_gate and has & {"open", "on"} else Cover if has & {"open", "position"} else None
+        return (
+            GarageDoorService
+            if is_gate and has & {"open", "on"}
+            else CoverService
+            if has & {"open", "position"}
+            else None
+        )
     if part.kind == "valve":
-        return Valve if has & {"open", "on"} else None
+        return ValveService if has & {"open", "on"} else None
     if part.kind == "lock":
-        return Lock if "locked" in has else None
+        return LockService if "locked" in has else None
     if "on" not in has or not part.families:
         return None
     if part.kind == "light" or does == "light":
-        return Light
+        return LightService
     if part.kind == "fan":
-        return Fan
+        return FanService
     is_plug = part.attributes.get(DEVICE_CLASS) == "outlet" or _PLUG.search(part.model or "")
-    return Outlet if part.kind == "switch" and is_plug else Switch
+    return OutletService if part.kind == "switch" and is_plug else SwitchService

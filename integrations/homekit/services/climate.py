@@ -24,7 +24,7 @@ _MODES = {
 _ACTIONS: dict[Value, int] = {"heating": HEAT, "preheating": HEAT, "cooling": COOL}
 
 
-class Thermostat(Service):
+class ThermostatService(Service):
     type = "Thermostat"
 
     def __init__(self, part: HousePart, read: Read, thermometer: HousePart) -> None:
@@ -81,7 +81,7 @@ class Thermostat(Service):
         return next(known, COOL if COOL in self._states else self._states[-1])
 
 
-class Humidifier(Service):
+class HumidifierService(Service):
     type = "HumidifierDehumidifier"
 
     def __init__(self, part: HousePart, read: Read, hygrometer: HousePart) -> None:

@@ -10,7 +10,7 @@ MIREDS_TIMES_KELVIN = 1_000_000
 _WHITES = {2000: (31, 92), 2700: (29, 65), 3300: (28, 50), 4000: (27, 35), 5000: (26, 19), 6500: (0, 0)}
 
 
-class Light(Service):
+class LightService(Service):
     type = "Lightbulb"
 
     def __init__(self, part: HousePart, read: Read) -> None:

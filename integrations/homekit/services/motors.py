@@ -20,7 +20,7 @@ GENERIC_VALVE = 0
 _HEADINGS: dict[Value, bool] = {"opening": True, "closing": False, "locking": True, "unlocking": False}
 
 
-class Motor(Service):
+class MotorService(Service):
     def __init__(self, part: HousePart, read: Read) -> None:
         super().__init__(part, read)
         self.opened = "open" if self.has("open") else "on"
@@ -53,7 +53,7 @@ class Motor(Service):
         return next(position for position in (self.aim.get(name), self.heading(), current) if position is not None)
 
 
-class Cover(Motor):
+class CoverService(MotorService):
     type = "WindowCovering"
     follows: ClassVar = ("open", "position", "tilt")
 
@@ -97,7 +97,7 @@ def _angle(tilt: Value) -> Value:
     return round(tilt * 1.8 - 90) if isinstance(tilt, int | float) else None
 
 
-class GarageDoor(Motor):
+class GarageDoorService(MotorService):
     type = "GarageDoorOpener"
     follows: ClassVar = ("open", "on")
 
@@ -120,7 +120,7 @@ class GarageDoor(Motor):
         return {self.opened: written["TargetDoorState"] == DOOR_OPEN}
 
 
-class Lock(Motor):
+class LockService(MotorService):
     type = "LockMechanism"
     follows: ClassVar = ("locked",)
     awaits_arrival = True
@@ -137,7 +137,7 @@ class Lock(Motor):
         return {"locked": bool(written["LockTargetState"])}
 
 
-class Valve(Motor):
+class ValveService(MotorService):
     type = "Valve"
     follows: ClassVar = ("open", "on")
 

@@ -21,7 +21,7 @@ _HOW_PRESSED = words_of("""
 """)
 
 
-class Key(Service):
+class RemoteKeyService(Service):
     type = "StatelessProgrammableSwitch"
 
     def __init__(self, part: HousePart, read: Read, label: str, name: str, presses: Mapping[str, int]) -> None:
@@ -66,12 +66,12 @@ def is_remote(part: HousePart) -> bool:
 
 def keys(remotes: Sequence[HousePart], read: Read) -> list[Service]:
     """Of one device."""
-    found: list[Key] = []
+    found: list[RemoteKeyService] = []
     distinct = list(_distinct(remotes))
     for part in distinct:
         label = part.label if part.name and len(distinct) > 1 else part.device_label or part.label
         by_key = _by_key(_actions(part)) if _actions(part) else {"": {}}
-        found += (Key(part, read, label, name, presses) for name, presses in by_key.items())
+        found += (RemoteKeyService(part, read, label, name, presses) for name, presses in by_key.items())
     for index, key in enumerate(found, 1):
         key.index = index
     return [*found, KeyNumbers(found[0].part, read)] if found else []

@@ -67,13 +67,13 @@ def measures(part: HousePart, name: str) -> bool:
     return spec.kind is ValueKind.NUMBER and (spec.unit or "").replace("\N{GREEK SMALL LETTER MU}", "µ") == unit
 
 
-def sensors(part: HousePart, read: Read) -> Iterator["Sensor"]:
+def sensors(part: HousePart, read: Read) -> Iterator["SensorService"]:
     """One of each type: a contact has its state both as `open` and as `door`."""
     names = {measure.type: name for name, measure in reversed(_MEASURES.items()) if measures(part, name)}
-    return (Sensor(part, read, name) for name in names.values())
+    return (SensorService(part, read, name) for name in names.values())
 
 
-class Sensor(Service):
+class SensorService(Service):
     def __init__(self, part: HousePart, read: Read, name: str) -> None:
         super().__init__(part, read)
         self.type = _MEASURES[name].type
@@ -89,7 +89,7 @@ class Sensor(Service):
         return {name: None if value is None else convert(value) for name, convert in characteristics.items()}
 
 
-class Battery(Service):
+class BatteryService(Service):
     """A device may tell its level, that it is low and that it charges in three parts."""
 
     type = "BatteryService"
@@ -114,11 +114,11 @@ class Battery(Service):
         return values
 
 
-def battery(parts: Sequence[HousePart], read: Read) -> Battery | None:
+def battery(parts: Sequence[HousePart], read: Read) -> BatteryService | None:
     def first(name: str, kind: ValueKind, unit: str | None = None) -> HousePart | None:
         specs = ((part, part.properties.get(name)) for part in parts)
         return next((part for part, spec in specs if spec and (spec.kind, spec.unit) == (kind, unit)), None)
 
     level = first("battery", ValueKind.NUMBER, "%")
     low = first("battery", ValueKind.BOOLEAN)
-    return Battery(read, level, low, first("battery_charging", ValueKind.BOOLEAN)) if level or low else None
+    return BatteryService(read, level, low, first("battery_charging", ValueKind.BOOLEAN)) if level or low else None

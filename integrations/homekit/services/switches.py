@@ -3,7 +3,7 @@
 from integrations.homekit.services.base import Characteristics, Service, Values, Written, either
 
 
-class Switch(Service):
+class SwitchService(Service):
     type = "Switch"
     switched = "on"
 
@@ -14,18 +14,18 @@ class Switch(Service):
         return {self.switched: bool(written["On"])}
 
 
-class Flag(Switch):
+class FlagService(SwitchService):
     switched = "value"
 
 
-class Outlet(Switch):
+class OutletService(SwitchService):
     type = "Outlet"
 
     def values(self) -> Values:
         return dict.fromkeys(("On", "OutletInUse"), self.reading("on"))
 
 
-class Trigger(Service):
+class TriggerService(Service):
     """A scene or a button. HomeKit has neither, so it is a switch that goes off again by itself."""
 
     type = "Switch"
@@ -37,7 +37,7 @@ class Trigger(Service):
         return {"pressed": True} if "home.button" in self.part.families else {}
 
 
-class Fan(Service):
+class FanService(Service):
     type = "Fanv2"
 
     def characteristics(self) -> Characteristics:

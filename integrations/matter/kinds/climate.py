@@ -6,7 +6,7 @@ from typing import Any
 from engine_sdk import ContractError, Value
 from engine_sdk.properties import TEXT, quantity, setpoint
 from integrations.matter.clusters import ON, Attribute, Cluster
-from integrations.matter.kinds.kind import Invoke, Kind, Order, Write, choice, divided, word_for
+from integrations.matter.kinds.kind import Invoke, MatterKind, Order, Write, choice, divided, word_for
 
 _TEMPERATURE, _OCCUPIED, SYSTEM_MODE, _RUNNING = ((Cluster.THERMOSTAT, number) for number in (0, 2, 28, 41))
 _HEATS = 1
@@ -23,7 +23,7 @@ _SETPOINTS = {"heat": (18, 20), "cool": (17, 19)}
 _LIMITS = {"heat": ((21, 3), (22, 4)), "cool": ((23, 5), (24, 6))}
 
 
-class Climate(Kind):
+class MatterClimate(MatterKind):
     """The setpoint is the one for heating or for cooling, as the mode says. Matter counts in hundredths of a degree."""
 
     entity_type = "climate"

@@ -6,7 +6,7 @@ from typing import Any
 
 from engine_sdk.properties import ACTION, PRESSED
 from integrations.matter.clusters import TAGS, Cluster
-from integrations.matter.kinds.kind import Kind
+from integrations.matter.kinds.kind import MatterKind
 
 POSITIONS = Cluster.SWITCH, 0
 _MOST_CLICKS = Cluster.SWITCH, 2
@@ -30,7 +30,7 @@ _TAG_NAMES = {
 }
 
 
-class Key(Kind):
+class MatterKey(MatterKind):
     entity_type = "button"
     found_by = POSITIONS
     key = "key"
@@ -61,7 +61,7 @@ class Key(Kind):
         return next(named, None)
 
 
-def key_names(keys: Sequence[Key]) -> list[str]:
+def key_names(keys: Sequence[MatterKey]) -> list[str]:
     """In the words that a remote's goal goes by. Beside a key that switches, up and down only dim."""
     names = [key.tag_name() or "button" for key in keys]
     if {"on", "off", "toggle"}.isdisjoint(names):

@@ -8,7 +8,7 @@ from typing import Any
 from engine_sdk import ContractError, PropertySpec, Role, Value
 from engine_sdk.properties import TEXT
 from integrations.matter.clusters import Attribute
-from integrations.matter.node import Endpoint
+from integrations.matter.node import MatterEndpoint
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,11 +27,11 @@ class Write:
 
 
 Order = Invoke | Write
-BY_ATTRIBUTE: dict[Attribute, type["Kind"]] = {}
-"""Every subclass of `Kind` that names a `found_by`, by that attribute."""
+BY_ATTRIBUTE: dict[Attribute, type["MatterKind"]] = {}
+"""Every subclass of `MatterKind` that names a `found_by`, by that attribute."""
 
 
-class Kind(ABC):
+class MatterKind(ABC):
     """One entity on an endpoint. `describe` fills in what it has."""
 
     entity_type: str
@@ -49,7 +49,7 @@ class Kind(ABC):
         if "found_by" in vars(cls):
             BY_ATTRIBUTE[cls.found_by] = cls
 
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: MatterEndpoint) -> None:
         self.endpoint = endpoint
         self.properties: dict[str, PropertySpec] = {}
         self.limits: dict[str, tuple[float, float]] = {}

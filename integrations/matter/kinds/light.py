@@ -6,7 +6,7 @@ from typing import Any
 from engine_sdk import Value, colour
 from engine_sdk.properties import BOOLEAN, COLOR, COLOR_TEMPERATURE, LEVEL, TRANSITION
 from integrations.matter.clusters import DIMMABLE_LIGHTS, ON, Cluster
-from integrations.matter.kinds.kind import Invoke, Kind, Order
+from integrations.matter.kinds.kind import Invoke, MatterKind, Order
 
 _LEVEL, _MIN_LEVEL, _MAX_LEVEL = ((Cluster.LEVEL, number) for number in (0, 2, 3))
 _HUE, _SATURATION, _X, _Y, _MIREDS, _MODE = ((Cluster.COLOR, number) for number in (0, 1, 3, 4, 7, 8))
@@ -24,7 +24,7 @@ _MILLION = 1e6  # mireds times kelvins
 _EVEN_IF_OFF = {"optionsMask": 1, "optionsOverride": 1}
 
 
-class Light(Kind):
+class MatterLight(MatterKind):
     entity_type = "light"
     state = ON, _LEVEL, _HUE, _SATURATION, _X, _Y, _MIREDS, _MODE
 

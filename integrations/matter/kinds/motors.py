@@ -7,7 +7,7 @@ from engine_sdk import ACTIVITY, IDLE, ContractError, Role, Value
 from engine_sdk.properties import BOOLEAN, LEVEL, MOTOR
 from integrations.matter.clusters import ON, Attribute, Cluster
 from integrations.matter.kinds.climate import SYSTEM_MODE
-from integrations.matter.kinds.kind import Invoke, Kind, Order, Write, choice, word_for
+from integrations.matter.kinds.kind import Invoke, MatterKind, Order, Write, choice, word_for
 
 COVER_STATUS, _LIFT, _TILT = ((Cluster.WINDOW_COVERING, number) for number in (10, 14, 15))
 _HAS_LIFT = 1
@@ -32,7 +32,7 @@ _SEQUENCES: Mapping[int | None, str] = dict(
 )
 
 
-class Cover(Kind):
+class MatterCover(MatterKind):
     """Matter counts how far it is closed, in hundredths of a percent."""
 
     entity_type = "cover"
@@ -74,7 +74,7 @@ class Cover(Kind):
         return round(100 - closed / 100, 1) if closed is not None and 0 <= closed <= 10_000 else None
 
 
-class Valve(Kind):
+class MatterValve(MatterKind):
     entity_type = "valve"
     found_by = VALVE_STATE
     state = VALVE_STATE, _VALVE_TARGET, _VALVE_LEVEL
@@ -105,7 +105,7 @@ class Valve(Kind):
         yield Invoke(Cluster.VALVE, "Open", payload)
 
 
-class Lock(Kind):
+class MatterLock(MatterKind):
     entity_type = "lock"
     found_by = LOCK_STATE
     state = (LOCK_STATE,)
@@ -122,7 +122,7 @@ class Lock(Kind):
         yield Invoke(Cluster.DOOR_LOCK, "LockDoor" if parameters["locked"] else "UnlockDoor", timed=True)
 
 
-class Fan(Kind):
+class MatterFan(MatterKind):
     """The fan of an air conditioner is one of its settings."""
 
     entity_type = "fan"

@@ -7,7 +7,7 @@ from engine_sdk import Role, Value
 from engine_sdk.properties import BOOLEAN, PRESSED
 from engine_sdk.roles import DEVICE_CLASS
 from integrations.matter.clusters import ON, RELAYS, Cluster
-from integrations.matter.kinds.kind import Invoke, Kind, Order, Write, choice, word_for
+from integrations.matter.kinds.kind import Invoke, MatterKind, Order, Write, choice, word_for
 from integrations.matter.node import label_of
 
 START_UP = Cluster.ON_OFF, 0x4003
@@ -20,7 +20,7 @@ _AS_BEFORE = "previous"
 _IDENTIFY_SECONDS = 10
 
 
-class Switch(Kind):
+class MatterSwitch(MatterKind):
     """That of an oven, a speaker or anything else that is no relay is a setting, so that no group moves it."""
 
     entity_type = "switch"
@@ -41,7 +41,7 @@ class Switch(Kind):
         yield Invoke(Cluster.ON_OFF, "On" if parameters["on"] else "Off")
 
 
-class PowerOnBehavior(Kind):
+class PowerOnBehavior(MatterKind):
     entity_type = "select"
     found_by = START_UP
     name = "power on behavior"
@@ -59,7 +59,7 @@ class PowerOnBehavior(Kind):
         yield Write(START_UP, _AT_POWER_UP.get(self.chosen("value", parameters)))
 
 
-class Mode(Kind):
+class MatterMode(MatterKind):
     """A choice that the maker has defined."""
 
     entity_type = "select"
@@ -81,7 +81,7 @@ class Mode(Kind):
         yield Invoke(Cluster.MODE_SELECT, "ChangeToMode", {"newMode": self._modes[self.chosen("value", parameters)]})
 
 
-class Identify(Kind):
+class MatterIdentify(MatterKind):
     """It makes the device blink or beep."""
 
     entity_type = "button"

@@ -8,14 +8,14 @@ from engine_sdk import PropertySpec, Role, Value
 from engine_sdk.properties import BOOLEAN, quantity
 from integrations.matter import clusters
 from integrations.matter.clusters import Attribute, Cluster
-from integrations.matter.kinds.kind import Kind, choice, divided
-from integrations.matter.node import Endpoint, number_of
+from integrations.matter.kinds.kind import MatterKind, choice, divided
+from integrations.matter.node import MatterEndpoint, number_of
 
 _Convert = Callable[[Any], Value]
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class SensorAttribute:
     attribute: Attribute
     property: str
     spec: PropertySpec
@@ -27,8 +27,10 @@ class Reading:
     """The one that gives the attribute this meaning."""
 
 
-def _measured(attribute: Attribute, property: str, unit: str, per_unit: float, role: Role = Role.AUTO) -> Reading:
-    return Reading(
+def _measured(
+    attribute: Attribute, property: str, unit: str, per_unit: float, role: Role = Role.AUTO
+) -> SensorAttribute:
+    return SensorAttribute(
         attribute, property, quantity(property, unit), lambda raw: divided(number_of(raw), per_unit), role=role
     )
 
@@ -65,26 +67,30 @@ _READINGS = (
     _measured((Cluster.HUMIDITY, 0), "humidity", "%", 100),
     _measured((Cluster.PRESSURE, 0), "pressure", "hPa", 1),
     _measured((Cluster.FLOW, 0), "volume_flow_rate", "m³/h", 10),
-    Reading((Cluster.ILLUMINANCE, 0), "illuminance", quantity("illuminance"), _lux),
-    Reading((Cluster.OCCUPANCY, 0), "occupancy", BOOLEAN, lambda raw: bool(raw & 1) if type(raw) is int else None),
-    Reading((Cluster.AIR_QUALITY, 0), "air_quality", choice(_AIR), _air_quality),
-    Reading(_STATE, "opening", BOOLEAN, _FALSE, "contact", device_type=clusters.CONTACT_SENSOR),
-    Reading(_STATE, "moisture", BOOLEAN, _TRUE, "water leak", device_type=clusters.LEAK_DETECTOR),
-    Reading(_STATE, "moisture", BOOLEAN, _TRUE, "rain", device_type=clusters.RAIN_SENSOR),
-    Reading(_STATE, "cold", BOOLEAN, _TRUE, "freezing", device_type=clusters.FREEZE_DETECTOR),
-    Reading((Cluster.DOOR_LOCK, 3), "door", BOOLEAN, _among({0, 3, 5}, {1})),  # open, forced open or ajar; closed
-    Reading((_ALARM, 1), "smoke", BOOLEAN, _WARNS),
-    Reading((_ALARM, 2), "carbon_monoxide", BOOLEAN, _WARNS),
-    Reading((_ALARM, 3), "battery_low", BOOLEAN, _WARNS, "battery alert", _ABOUT),
-    Reading((_ALARM, 6), "problem", BOOLEAN, _TRUE, "fault", _ABOUT),
-    Reading((_ALARM, 7), "problem", BOOLEAN, _TRUE, "end of service", _ABOUT),
+    SensorAttribute((Cluster.ILLUMINANCE, 0), "illuminance", quantity("illuminance"), _lux),
+    SensorAttribute(
+        (Cluster.OCCUPANCY, 0), "occupancy", BOOLEAN, lambda raw: bool(raw & 1) if type(raw) is int else None
+    ),
+    SensorAttribute((Cluster.AIR_QUALITY, 0), "air_quality", choice(_AIR), _air_quality),
+    SensorAttribute(_STATE, "opening", BOOLEAN, _FALSE, "contact", device_type=clusters.CONTACT_SENSOR),
+    SensorAttribute(_STATE, "moisture", BOOLEAN, _TRUE, "water leak", device_type=clusters.LEAK_DETECTOR),
+    SensorAttribute(_STATE, "moisture", BOOLEAN, _TRUE, "rain", device_type=clusters.RAIN_SENSOR),
+    SensorAttribute(_STATE, "cold", BOOLEAN, _TRUE, "freezing", device_type=clusters.FREEZE_DETECTOR),
+    SensorAttribute(
+        (Cluster.DOOR_LOCK, 3), "door", BOOLEAN, _among({0, 3, 5}, {1})
+    ),  # open, forced open or ajar; closed
+    SensorAttribute((_ALARM, 1), "smoke", BOOLEAN, _WARNS),
+    SensorAttribute((_ALARM, 2), "carbon_monoxide", BOOLEAN, _WARNS),
+    SensorAttribute((_ALARM, 3), "battery_low", BOOLEAN, _WARNS, "battery alert", _ABOUT),
+    SensorAttribute((_ALARM, 6), "problem", BOOLEAN, _TRUE, "fault", _ABOUT),
+    SensorAttribute((_ALARM, 7), "problem", BOOLEAN, _TRUE, "end of service", _ABOUT),
     _measured((_POWER, 8), "power", "W", 1000),
     _measured((_POWER, 4), "voltage", "V", 1000, _ABOUT),
     _measured((_POWER, 5), "current", "A", 1000, _ABOUT),
-    Reading((_ENERGY, 1), "energy", quantity("energy"), _kilowatt_hours),
-    Reading((_ENERGY, 2), "energy_exported", quantity("energy"), _kilowatt_hours),
+    SensorAttribute((_ENERGY, 1), "energy", quantity("energy"), _kilowatt_hours),
+    SensorAttribute((_ENERGY, 2), "energy_exported", quantity("energy"), _kilowatt_hours),
     _measured((Cluster.POWER_SOURCE, 12), "battery", "%", 2, _ABOUT),
-    Reading((Cluster.POWER_SOURCE, 14), "battery_low", BOOLEAN, _WARNS, role=_ABOUT),
+    SensorAttribute((Cluster.POWER_SOURCE, 14), "battery_low", BOOLEAN, _WARNS, role=_ABOUT),
 )
 
 # Each with the unit that it is shown in, where the device's own is of the same kind.
@@ -103,10 +109,10 @@ _SCALES = ("ppm", "ppb", "ppt"), ("mg/m³", "µg/m³", "ng/m³")  # each is a th
 _UNITS: Mapping[int | None, str] = dict(enumerate(unit for scale in _SCALES for unit in scale))
 
 
-class Sensor(Kind):
+class MatterSensor(MatterKind):
     is_commanded = False
 
-    def __init__(self, endpoint: Endpoint, reading: Reading) -> None:
+    def __init__(self, endpoint: MatterEndpoint, reading: SensorAttribute) -> None:
         self._reading = reading
         super().__init__(endpoint)
 
@@ -123,15 +129,15 @@ class Sensor(Kind):
         return dict.fromkeys(self.properties, self._reading.convert(self.endpoint.values[self._reading.attribute]))
 
 
-def sensors_of(endpoint: Endpoint) -> Iterator[Sensor]:
+def sensors_of(endpoint: MatterEndpoint) -> Iterator[MatterSensor]:
     types = {None, *endpoint.types}
     for reading in _READINGS:
         if reading.attribute in endpoint.values and reading.device_type in types:
-            yield Sensor(endpoint, reading)
+            yield MatterSensor(endpoint, reading)
     for cluster, (property, usual) in _CONCENTRATIONS.items():
         if (cluster, 0) in endpoint.values and (unit := _UNITS.get(endpoint.integer((cluster, _UNIT)))):
             scale = next(scale for scale in _SCALES if unit in scale)
             shown = usual if usual in scale else unit
-            yield Sensor(
+            yield MatterSensor(
                 endpoint, _measured((cluster, 0), property, shown, 1000 ** (scale.index(unit) - scale.index(shown)))
             )

@@ -1,12 +1,12 @@
 import pytest
 
-from hub.appliance.machine import Machine
+from hub.appliance.machine import ApplianceSystem
 
 
 @pytest.fixture
 def machine(tmp_path, monkeypatch):
     monkeypatch.setattr("os.sync", lambda: None)  # it would wait for every disk of the machine that runs the tests
-    machine = Machine(tmp_path / "system", tmp_path / "hub")
+    machine = ApplianceSystem(tmp_path / "system", tmp_path / "hub")
     machine.system_dir.mkdir()
     machine.hub_dir.mkdir()
     machine.furnish()

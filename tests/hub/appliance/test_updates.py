@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from hub.appliance import places, slots, updates
-from hub.appliance.updates import Boot, Stage, Update, after_boot, last_update, record
+from hub.appliance.updates import Boot, UpdateStage, UpdateState, after_boot, last_update, record
 from hub.cli import system
 from hub.errors import Cause, Refusal
 from hub.store.database import VERSION
@@ -18,18 +18,18 @@ OLD, TRIAL, NEW = Boot("A", on_trial=False), Boot("B", on_trial=True), Boot("B",
 @pytest.mark.parametrize(
     ("before", "boot", "after"),
     [
-        (Stage.INSTALLING, OLD, Stage.INTERRUPTED),
-        (Stage.INSTALLING, TRIAL, Stage.ON_TRIAL),
-        (Stage.RESTARTING, TRIAL, Stage.ON_TRIAL),
-        (Stage.RESTARTING, OLD, Stage.ROLLED_BACK),
-        (Stage.ON_TRIAL, TRIAL, Stage.ON_TRIAL),
-        (Stage.ON_TRIAL, NEW, Stage.DONE),
-        (Stage.ON_TRIAL, OLD, Stage.ROLLED_BACK),
-        (Stage.REFUSED, OLD, Stage.REFUSED),
+        (UpdateStage.INSTALLING, OLD, UpdateStage.INTERRUPTED),
+        (UpdateStage.INSTALLING, TRIAL, UpdateStage.ON_TRIAL),
+        (UpdateStage.RESTARTING, TRIAL, UpdateStage.ON_TRIAL),
+        (UpdateStage.RESTARTING, OLD, UpdateStage.ROLLED_BACK),
+        (UpdateStage.ON_TRIAL, TRIAL, UpdateStage.ON_TRIAL),
+        (UpdateStage.ON_TRIAL, NEW, UpdateStage.DONE),
+        (UpdateStage.ON_TRIAL, OLD, UpdateStage.ROLLED_BACK),
+        (UpdateStage.REFUSED, OLD, UpdateStage.REFUSED),
     ],
 )
 def test_the_slot_that_starts_tells_how_an_update_went(before, boot, after):
-    assert after_boot(Update(before, "B", "2"), boot, "2").stage is after
+    assert after_boot(UpdateState(before, "B", "2"), boot, "2").stage is after
 
 
 def note(machine, text=None):
@@ -55,14 +55,14 @@ def add_setting(machine):
 @pytest.fixture
 def on_trial(machine):
     note(machine, "before")
-    record(machine.system_dir, Update(Stage.RESTARTING, "B", "2"))
+    record(machine.system_dir, UpdateState(UpdateStage.RESTARTING, "B", "2"))
     slots.settle(machine, TRIAL, "2")
     note(machine, "on trial")
     return machine
 
 
 def test_a_rollback_keeps_data_that_the_old_release_can_read(on_trial):
-    assert slots.settle(on_trial, OLD, "1") == Update(Stage.ROLLED_BACK, "B", "2")
+    assert slots.settle(on_trial, OLD, "1") == UpdateState(UpdateStage.ROLLED_BACK, "B", "2")
     assert note(on_trial) == "on trial"
 
 
@@ -90,7 +90,7 @@ def test_a_rollback_that_the_power_cut_short_is_completed(on_trial):
 def test_nothing_is_installed_over_the_only_proven_slot(on_trial, tmp_path):
     (tmp_path / "update").write_bytes(b"hsqs")
     assert not slots.install(on_trial, tmp_path / "update", TRIAL)
-    assert last_update(on_trial.system_dir).stage is Stage.ON_TRIAL
+    assert last_update(on_trial.system_dir).stage is UpdateStage.ON_TRIAL
 
 
 def test_root_does_not_follow_a_link_in_the_inbox(machine, tmp_path):
@@ -132,7 +132,7 @@ def test_what_is_no_update_leaves_nothing_behind(inbox, monkeypatch, content, sa
 
 
 def test_the_command_tells_how_the_last_update_went(inbox, machine):
-    record(machine.system_dir, Update(Stage.ROLLED_BACK, "B", "2"))
+    record(machine.system_dir, UpdateState(UpdateStage.ROLLED_BACK, "B", "2"))
     assert CliRunner().invoke(system.engine, ["update"]).output.splitlines() == [
         "Version 1 is running.",
         "Version 2 did not prove healthy, so the system before it is back.",

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from hub.brains.model.canary import sing
-from hub.brains.model.endpoint import BadAnswer, Endpoint, Unavailable
+from hub.brains.model.endpoint import BadAnswer, Endpoint, ModelUnavailable
 from tests.support.model import Raw, Server, completion, proposing
 
 GOOD = proposing("lamp", on=True)
@@ -85,7 +85,7 @@ async def test_each_server_gives_an_answer_with_no_setting(server, behaviour, fi
 
 async def test_a_server_that_objects_to_everything_is_given_up_on_and_teaches_nothing(server):
     server.says(objection("schema, temperature, max_completion_tokens"))
-    with pytest.raises(Unavailable, match="status 400"):
+    with pytest.raises(ModelUnavailable, match="status 400"):
         await sing(server.endpoint)
     assert len(server.requests) == 4
     server.says(GOOD)

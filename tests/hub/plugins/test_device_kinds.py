@@ -19,7 +19,7 @@ from integrations.home.kinds import KINDS, MANIFEST
 from integrations.home.oracle import HomeOracle
 from integrations.simulator import Lamp
 from integrations.simulator.actuator import Switchable
-from integrations.simulator.device import Part
+from integrations.simulator.device import SimulatedPart
 from tests.support.home import as_installed
 
 PUMPS = """
@@ -66,7 +66,7 @@ class Pump(Switchable):
     family: str
 
     def _main_part(self):
-        return Part("", "pump", {"on": BOOLEAN}, self.family)
+        return SimulatedPart("", "pump", {"on": BOOLEAN}, self.family)
 
 
 async def start_with_a_pump(home, family):

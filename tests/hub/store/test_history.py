@@ -12,7 +12,7 @@ from hub.control.records import lookback
 from hub.store import thinning
 from hub.store.thinning import Detail, Row, Stage, Usage
 from hub.web.charts import chart_of
-from hub.web.plot import Span
+from hub.web.plot import TimeAxis
 from integrations.simulator import Contact
 from tests.support.home import DAY, HOUR, MINUTE, PLACE
 
@@ -114,7 +114,7 @@ async def test_time_spent_off_is_a_gap_in_the_list_and_in_the_plot(home, door):
     assert gaps(await points(home)) == [("13:40", "15:40")]
     assert [each["value"] for each in await points(home)][-3:] == [False, None, False]
     assert [each["value"] for each in await points(home, "house.away")] == [True, None, True]
-    span = Span(home.hub.clock.wall() - 4 * HOUR, home.hub.clock.wall())
+    span = TimeAxis(home.hub.clock.wall() - 4 * HOUR, home.hub.clock.wall())
     past = await lookback.look_back(home.hub, lookback.of_device(home.hub, "door"), span.start, span.end)
     assert chart_of(past.traces[0], span).known.endswith("H100V100H0zM300 0H400V100H300z")
 

@@ -6,7 +6,7 @@ from multidict import MultiDict
 
 from hub.store.history import Point
 from hub.web import schema_form
-from hub.web.plot import Span, plot
+from hub.web.plot import TimeAxis, plot
 from integrations.simulator import Phone
 from tests.hub.web.client import HOSTILE
 from tests.support.mosquitto import until
@@ -178,9 +178,9 @@ async def test_why_marks_the_band_the_commands_and_a_hold(home, owner):
 
 def test_a_plot_steps_leaves_gaps_and_keeps_a_spike():
     points = [Point(0, 0.0), Point(100, 10.0), Point(100.1, 5.0), Point(200, None), Point(300, 5.0), Point(400, 5.0)]
-    drawn = plot(Span(0, 400), points, (2, None))
+    drawn = plot(TimeAxis(0, 400), points, (2, None))
     assert (drawn.line, drawn.band) == ("M0 100H100V50V0V50H200M300 50H400", "M0 0H400V80H0z")
-    assert plot(Span(0, 1), [Point(0, None)]) is None
+    assert plot(TimeAxis(0, 1), [Point(0, None)]) is None
 
 
 def test_a_templates_form_gives_values_of_the_schemas_types():

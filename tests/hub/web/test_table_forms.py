@@ -9,8 +9,8 @@ import pytest
 from hub.control.household import presses
 from hub.sentences import formats
 from hub.web import previews
-from hub.web.forms.then import Then
-from hub.web.forms.things import Things
+from hub.web.forms.then import ActionFields
+from hub.web.forms.things import FormSubjects
 from integrations.simulator import Phone
 from integrations.simulator.remote import Dimmer
 from tests.hub.web.client import HOSTILE
@@ -238,13 +238,13 @@ async def test_a_form_opened_earlier_changes_only_what_was_typed_in_it(home, for
 
 
 async def test_a_temperature_is_typed_in_the_viewers_scale(home, door):
-    things = Things(home.hub)
+    things = FormSubjects(home.hub)
     with formats.using(formats.Formats(fahrenheit=True)):
-        then = Then.of(["radiator.setpoint == 20.3"], things)
+        then = ActionFields.of(["radiator.setpoint == 20.3"], things)
         assert (then.cards[0].levels[0].value, then.written(things)) == ("68.54", "radiator.setpoint == 20.3")
         then.cards[0].levels[0].value = "68"
         assert then.written(things) == "radiator.setpoint == 20"
-        assert Then.of(["radiator.setpoint == 20.125"], things).written(things) == "radiator.setpoint == 20.125"
+        assert ActionFields.of(["radiator.setpoint == 20.125"], things).written(things) == "radiator.setpoint == 20.125"
 
 
 async def test_a_lamp_that_joins_the_room_after_the_preview_is_shown_first(home, form):

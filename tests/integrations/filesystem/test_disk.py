@@ -7,7 +7,7 @@ import pytest
 
 from integrations.filesystem import load_plugin
 from integrations.filesystem.disk import Disk, FolderPaths, WorkCancelled
-from integrations.filesystem.survey import Action, Step
+from integrations.filesystem.survey import Action, PathChange
 from tests.integrations.lender import Lender
 from tests.support.mosquitto import until
 
@@ -24,11 +24,11 @@ def disk(tmp_path):
 @pytest.mark.parametrize(
     "step",
     [
-        Step(Action.WRITE, "link/file", "text"),
-        Step(Action.MAKE, "link/new"),
-        Step(Action.REMOVE, "link/file"),
-        Step(Action.COPY, "copy", "link/file"),
-        Step(Action.COPY, "copy", "file_link"),
+        PathChange(Action.WRITE, "link/file", "text"),
+        PathChange(Action.MAKE, "link/new"),
+        PathChange(Action.REMOVE, "link/file"),
+        PathChange(Action.COPY, "copy", "link/file"),
+        PathChange(Action.COPY, "copy", "file_link"),
     ],
 )
 def test_a_link_that_turns_up_late_leads_nowhere(tmp_path, disk, step):
@@ -43,7 +43,7 @@ def test_a_link_that_turns_up_late_leads_nowhere(tmp_path, disk, step):
 @pytest.mark.parametrize("link", ["symlink_to", "hardlink_to"])
 def test_a_write_never_goes_through_what_is_there(tmp_path, disk, name, link):
     getattr(tmp_path / "folder" / name, link)(tmp_path / "outside/file")
-    disk.take(Step(Action.WRITE, "file", "new"), threading.Event())
+    disk.take(PathChange(Action.WRITE, "file", "new"), threading.Event())
     assert (tmp_path / "folder/file").read_text() == "new"
 
 
@@ -53,7 +53,7 @@ def test_a_copy_that_is_called_off_leaves_the_old_file_whole(tmp_path, disk):
     called_off = threading.Event()
     called_off.set()
     with pytest.raises(WorkCancelled):
-        disk.take(Step(Action.COPY, "copy", "new"), called_off)
+        disk.take(PathChange(Action.COPY, "copy", "new"), called_off)
     assert {each.name: each.read_text() for each in (tmp_path / "folder").iterdir()} == {"new": "new", "copy": "old"}
 
 

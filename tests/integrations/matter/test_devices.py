@@ -6,7 +6,7 @@ import itertools
 import pytest
 
 from hub.errors import Refusal
-from integrations.matter.node import Node
+from integrations.matter.node import MatterNode
 from integrations.matter.parts import parts_of
 from tests.integrations.contract.test_contract import comes_true
 from tests.support.matter import Failure, endpoint, node
@@ -263,12 +263,14 @@ async def test_any_value_in_any_attribute_still_gives_parts():
         for path, odd in itertools.product(
             described, (None, "x", -1, 1e400, 2**70, True, [[]], [{"0": [], "1": {}}], {})
         ):
-            for part in parts_of("f", Node({"node_id": 1, "available": True, "attributes": described | {path: odd}})):
+            for part in parts_of(
+                "f", MatterNode({"node_id": 1, "available": True, "attributes": described | {path: odd}})
+            ):
                 assert all(isinstance(each, str | int | float | None) for each in part.kind.values().values())
 
 
 @pytest.mark.parametrize("device_type", [0x104, 0x105])
 async def test_a_dimmer_switch_with_a_load_of_its_own_is_a_light(device_type):
     attributes = node("", endpoint(1, device_type, {"6/0": True, "8/0": 127}))
-    [part] = parts_of("fab", Node({"node_id": 2, "available": True, "attributes": attributes}))
+    [part] = parts_of("fab", MatterNode({"node_id": 2, "available": True, "attributes": attributes}))
     assert part.entity.families == ("home.light",) and part.kind.values() == {"on": True, "brightness": 50}

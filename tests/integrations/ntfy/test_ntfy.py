@@ -69,7 +69,7 @@ def sent(monkeypatch):
     async def publish(_, topic, title, text, priority):
         sent.append((asyncio.get_running_loop().time(), priority, text))
 
-    monkeypatch.setattr(server.Server, "publish", publish)
+    monkeypatch.setattr(server.NtfyServer, "publish", publish)
     return sent
 
 

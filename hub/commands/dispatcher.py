@@ -27,7 +27,8 @@ from hub.authority.admission import authorize
 from hub.clock.shared_timers import SharedTimers
 from hub.commands import entries, pacing
 from hub.commands.attempt import Attempt, ruling_event
-from hub.commands.checks import CheckInput, Clearance, traits_of
+from hub.commands.check_input import CheckInput
+from hub.commands.clearance import Clearance, traits_of
 from hub.commands.command import Command
 from hub.commands.machine import (
     OPEN,

@@ -3,7 +3,8 @@
 from typing import Any
 
 from engine_sdk import PLAN, AttemptState, AuthorizationV1, EffectDeltaV1, ExecutionReceiptV2
-from hub.commands.checks import CheckInput, Clearance
+from hub.commands.check_input import CheckInput
+from hub.commands.clearance import Clearance
 from hub.commands.machine import OPEN, CommandState, Landing, Phase
 from hub.words import phrase, presentable
 from hub.world.names import AREA

@@ -15,7 +15,8 @@ from hub.commands.already_so import is_so, may_have_left
 from hub.commands.attempt import Attempt
 from hub.commands.attribution import Mover
 from hub.commands.budgets import Budgets
-from hub.commands.checks import CheckInput, check, unreachable
+from hub.commands.check_input import CheckInput
+from hub.commands.checks import check
 from hub.commands.claims import ClaimBoard, claim_of
 from hub.commands.command import Command, Verdict
 from hub.commands.contests import Contests
@@ -28,6 +29,7 @@ from hub.commands.machine import BUSY_FOR, OPEN, OUTGOING, CommandState, Event, 
 from hub.commands.runs import RunSupervisor
 from hub.commands.stored import StoredAttempt
 from hub.commands.tracker import DeviceTracker, OnMove
+from hub.commands.verdicts import unreachable
 from hub.plugins.registry import Capability
 from hub.reasons import Reason
 from hub.runtime import Runtime

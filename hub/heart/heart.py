@@ -21,7 +21,7 @@ from hub.actors import Actor
 from hub.authority.mandate import breaches, spelled_out
 from hub.clock.timeline import Gap
 from hub.clock.work_queue import WorkQueue
-from hub.commands.checks import AFTER_A_FAULT
+from hub.commands.clearance import AFTER_A_FAULT
 from hub.commands.command import Command, Verdict
 from hub.commands.service import CommandService
 from hub.goals.aims import thresholds

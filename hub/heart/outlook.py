@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from engine_sdk import PLAN, ContractError, EvidenceGrade, ObservationV1, Outlook, Planner
 from hub.brains.executive import storable
-from hub.commands.checks import AFTER_A_FAULT
+from hub.commands.clearance import AFTER_A_FAULT
 from hub.heart.record import GoalRecord
 from hub.heart.situation import Situation
 from hub.plugins.hosted import PluginFault

@@ -20,10 +20,11 @@ from engine_sdk import (
 from hub.authority.constraint import constraint_objections
 from hub.authority.policy import Objection
 from hub.brains.executive import DeterministicExecutive
-from hub.commands import checks
 from hub.commands.claims import claim_of
+from hub.commands.clearance import AFTER_A_FAULT
 from hub.commands.command import Command, CommandCause, CommandTerms, Parameters, Verdict, Yielding
 from hub.commands.holds import hold_ends, yield_seconds
+from hub.commands.verdicts import held, outranked, unreachable
 from hub.goals.aims import aims_of
 from hub.goals.evaluation import Evaluation, lit_key
 from hub.heart.ramps import RampProgress, ramp_for, stage_of
@@ -120,7 +121,7 @@ class CommandPlanner:
             ]
         except (ContractError, PluginFault) as fault:
             remark = GoalStatus(Status.DEGRADED, Reason.PLUGIN_FAULT, str(fault), detail=str(fault))
-            return EffectPlan(remark=remark, again_at=snapshot.now + checks.AFTER_A_FAULT)
+            return EffectPlan(remark=remark, again_at=snapshot.now + AFTER_A_FAULT)
         self._record.memory = decision.memory
         if plain and not obstacles and by is None and _are_fixed(effect, decision.moves):
             situation.traits.fixed_moves[effect.id] = FixedMoves(effect, aims, decision.moves)
@@ -189,11 +190,11 @@ class CommandPlanner:
         """Why the goal must leave an entity alone, so that a specialist need not count on it."""
         situation = self._situation
         if not self._snapshot.value(entity_id, AVAILABLE):
-            return checks.unreachable(situation.name(entity_id))
+            return unreachable(situation.name(entity_id))
         entity = self._snapshot.entities[entity_id]
         by_hand = (device := situation.devices.get(entity_id)) and device.moved_by_hand_at is not None
         if by_hand and (until := hold_on(situation, self._record, entity, _values_for(entity_id, aims))):
-            return checks.held(situation.name(entity_id), situation.devices[entity_id], until)
+            return held(situation.name(entity_id), situation.devices[entity_id], until)
         if situation.traits.pressed or not (rivals := situation.claims.on(entity_id, but=self._goal.id)):
             return None
         deciding = {name for capability in situation.registry.capabilities(entity) for name in capability.rest}
@@ -205,11 +206,7 @@ class CommandPlanner:
             and (rival.priority, rival.guarded) > own
             and (not deciding or deciding & {*rival.parameters})
         ]
-        return (
-            checks.outranked(situation.name(entity_id), max(stronger, key=lambda claim: claim.rank))
-            if stronger
-            else None
-        )
+        return outranked(situation.name(entity_id), max(stronger, key=lambda claim: claim.rank)) if stronger else None
 
     def _wanted(
         self, move: Move, effect: DesiredEffectV1, specialist: str | None, constraints: Sequence[Aim] | None

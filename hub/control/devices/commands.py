@@ -9,7 +9,7 @@ from hub.commands.claims import claim_of, conflict
 from hub.commands.command import Command, CommandCause
 from hub.commands.legs import LOOK_AGAIN, legs_of, may_be_on_its_way
 from hub.commands.machine import OPEN, Phase, reason_of
-from hub.commands.wording import describe
+from hub.commands.verdicts import describe
 from hub.control.devices.parameters import parameters_for
 from hub.control.hub import Hub, Json
 from hub.control.results.devices import CommandResult, CommandResults

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from engine_sdk import EntityV1, RiskClass, Value
 from hub.actors import OWNER, Actor
 from hub.brains.executive import direct_moves
-from hub.commands.checks import unreachable
 from hub.commands.command import Command, CommandCause
+from hub.commands.verdicts import unreachable
 from hub.control.authoring import tables
 from hub.control.devices.commands import carry_out
 from hub.control.hub import Hub

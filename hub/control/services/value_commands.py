@@ -23,7 +23,7 @@ from engine_sdk import (
     WorldSnapshotV2,
 )
 from hub.commands.already_so import is_so
-from hub.commands.checks import CircleError
+from hub.commands.clearance import CircleError
 from hub.control.services.house_values import HouseValues
 from hub.goals.house_values import fit, nearest, shown
 from hub.goals.own_readings import live_reads

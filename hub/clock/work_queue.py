@@ -98,4 +98,4 @@ class WorkQueue:
             self.catch_up(limit=ITEMS_PER_TURN)
         finally:
             if self._due:
-                self.wake(())
+                self.wake(())  # asks for another turn

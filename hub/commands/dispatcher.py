@@ -212,7 +212,7 @@ class Dispatcher:
                 entity_id, attempt.state, Event(On.BLOCKED, self._clock.now(), "its intent could not be recorded")
             )
             return
-        await self._callbacks.reviewed(entity_id)
+        await self._callbacks.reviewed(entity_id)  # a reading that came meanwhile may have its goal withdraw it
         self.feed(entity_id, attempt.state, self._last_look(attempt, request, authorized, authorization))
         if attempt.state.phase is not Phase.SENDING:
             return

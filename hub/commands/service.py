@@ -226,6 +226,7 @@ class CommandService:
         self.submit(command)
 
     def _submit(self, command: Command, mode: AutonomyModeV1) -> Verdict:
+        """Gather what the checks need, get their verdict, and hand a cleared command to the dispatcher."""
         runtime = self._runtime
         terms = command.terms
         entity_id = command.entity_id
@@ -242,6 +243,7 @@ class CommandService:
         acting = mode is not AutonomyModeV1.OBSERVE
         device = self._tracker.follow(entity_id) if acting else self.devices.get(entity_id) or DeviceState()
         handling = self._tracker.handling(entity)
+        # A blind is moved first and tilted once it has arrived, so such a command goes in two legs.
         if terms and handling.after_travel and (legs := legs_of(command, handling)):
             arrived = has_arrived(*legs, handling, device, snapshot)
             command = legs[1] if arrived else legs[0]

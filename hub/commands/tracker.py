@@ -56,6 +56,7 @@ class DeviceTracker:
         self._blamed: dict[str, tuple[float, Mapping[str, Value]]] = {}
         """The last change that was put down to a person, in case it turns out to have been a power-up."""
         self._unsure = set(devices) if runtime.clock.rebooted_blind else set()
+        """After a reboot of unknown length, the entities whose run times have yet to be put on the safe side."""
 
     def follow(self, entity_id: str) -> DeviceState:
         if entity_id not in self.devices:
@@ -107,6 +108,7 @@ class DeviceTracker:
         return limited or not self.families_of_interest.isdisjoint(entity.families)
 
     def _availability(self, entity_id: str, available: bool, now: float) -> None:
+        """Note that an entity has left or returned. Returns in several areas at once are taken for a power cut."""
         if not available:
             self._away.add(entity_id)
             return
@@ -143,6 +145,7 @@ class DeviceTracker:
             self._on_move(entity_id, Mover.POWER_UP, values, {})
 
     def _update(self, entity_id: str, now: float) -> None:
+        """Take in an entity's report: who moved it, whether it answers a command, and whether it now runs."""
         world = self._world
         device = self.devices[entity_id]
         entity = world.layout.entities.get(entity_id)

@@ -83,7 +83,10 @@ class WorldFeed:
                 self._history.record(key, wall, observation.evidence(), fine=read, exact=chosen)
 
     def _is_awaited(self, last: ObservationV1, new: ObservationV1) -> bool:
-        """All is, but a sensor's report that changes nothing, or changes only a number that nobody follows."""
+        """Whether a report must be taken in at once.
+
+        It can wait only if it is a sensor's, and either repeats the last value or changes a number that nobody follows.
+        """
         entity = self._world.layout.entities.get(new.entity_id)
         if entity is None or entity.families or new.grade is not last.grade or new.replayed != last.replayed:
             return True

@@ -153,6 +153,7 @@ class Entity:
         return latest.value if latest else None
 
     def hear(self, payload: Payload) -> None:
+        """Report the readings in one message. A retained one fires no event, and replaces no newer reading."""
         definition = self.definition
         readings = self._read(payload)
         repeats = definition.producer.repeats(self, payload, readings)

@@ -63,10 +63,10 @@ class Home:
         self._settings, self._boots = "", itertools.count()
         self._running = contextlib.AsyncExitStack()
 
-    async def start(self, goals="", settings="", at="2026-03-02 12:00", place=PLACE, check_clock_every=10):
+    async def start(self, goals="", settings="", at="2026-03-02 12:00", place=PLACE, check_clock_every=10, uptime=HOUR):
         simulator = "[simulator]\nstory = 'none'" if "simulator" in self.catalog else ""
         self._settings = f"{place}\n{simulator}\n{textwrap.dedent(settings)}"
-        self.machine = VirtualMachine(datetime.fromisoformat(at).replace(tzinfo=ZONE).timestamp())
+        self.machine = VirtualMachine(datetime.fromisoformat(at).replace(tzinfo=ZONE).timestamp(), uptime)
         self.machine.check_every = check_clock_every  # where it never jumps, weeks pass sooner with fewer looks
         self._true_offset = self.machine.wall_offset
         await self.revive()

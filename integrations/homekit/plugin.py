@@ -45,8 +45,7 @@ class HomeKit(Plugin):
             if self.running is None:
                 return await setup.run_flow(request)
             if request.step == _FORGET.step:
-                await self.running.forget_missing()
-                return Step(next=START, notice="They are out of Apple Home.")
+                return Step(next=START, notice=_forgotten(await self.running.forget_missing()))
             buttons = [
                 Button("look", "Refresh"),
                 *[_FORGET] * bool(self.running.missing()),
@@ -66,8 +65,7 @@ class HomeKit(Plugin):
                 return await setup.run_operation(request)
             if request.operation == "homekit.forget":
                 names = await self.running.forget_missing()
-                text = f"Out of Apple Home: {', '.join(names)}." if names else "Nothing is missing."
-                return Result(data={"forgotten": names}, items=(Item(text),))
+                return Result(data={"forgotten": names}, items=(Item(_forgotten(names)),))
             return self.running.report()
 
     async def copy_data(self, folder: str) -> None:
@@ -95,6 +93,10 @@ class HomeKit(Plugin):
             setup.erase_pairing(self._context.data_dir)
             self._context.note("the pairing was reset")
             await self._open()
+
+
+def _forgotten(names: list[str]) -> str:
+    return f"Out of Apple Home: {', '.join(names)}." if names else "Nothing is missing."
 
 
 def _host(address: str) -> str:

@@ -44,8 +44,9 @@ async def run_flow(request: FlowRequest, *, connected: bool = False) -> Step:
         buttons = Button("open", "Use it, and open it"), _BACK
         return Step(title="The built-in broker", fields=(_port_field(1883),), buttons=buttons)
     if request.step in ("ask_port", "open"):
-        notice = "The broker is open. Give your devices its login."
-        return Step(settings=_opened(situation, values.get("port")), next=START, notice=notice)
+        return Step(settings=_opened(situation, values.get("port")), next="opened")
+    if request.step == "opened":  # the appliance's Mosquitto may be down, and then the first step says so
+        return Step(next=START, notice="The broker is open. Give your devices its login." if connected else "")
     if request.step == "ask_login":
         return _login_form(situation.settings)
     if request.step == "test":

@@ -85,6 +85,23 @@ async def test_after_a_restore_no_id_or_number_means_something_else(over_mqtt, t
 
 
 @virtual
+async def test_the_page_names_what_it_removed(over_mqtt):
+    siri, home = over_mqtt, over_mqtt.home
+    await siri.start()
+    for name in "old", "lent":
+        home.part(name, "switch", state="ON")
+    await sleep(SETTLED)
+    for name in "old", "lent":
+        remove(home, name, "switch")
+    await sleep(SETTLED)
+    shown = await home.ask("flows.start", flow="homekit.pair")
+    home.part("lent", "switch", state="ON")
+    await sleep(SETTLED)
+    done = await answer(home, shown, "forget")
+    assert set(siri.types()) == {"Lent"} and done["notice"] == "Out of Apple Home: Old."
+
+
+@virtual
 async def test_what_is_missing_goes_when_the_owner_says_so_or_after_a_month(over_mqtt):
     siri, home = over_mqtt, over_mqtt.home
     await siri.start()

@@ -1,8 +1,11 @@
 """A real Mosquitto on a free loopback port, with its default limits."""
 
 import asyncio
+import atexit
 import contextlib
+import functools
 import getpass
+import itertools
 import os
 import shutil
 import signal
@@ -11,11 +14,29 @@ import subprocess
 import time
 from pathlib import Path
 
+PORTS = range(22_000, 32_000)  # Linux gives out ports from 32768, to connections and to servers that ask for any
+PORTS_OF_ONE_PROCESS = 100
+
+
+@functools.cache
+def _own_ports():
+    """A block that no other test process uses. The name of a socket reserves it until this process ends."""
+    mark = socket.socket(socket.AF_UNIX)
+    atexit.register(mark.close)
+    for first in PORTS[::PORTS_OF_ONE_PROCESS]:
+        with contextlib.suppress(OSError):
+            mark.bind(f"\0engine-test-ports-{first}")
+            return itertools.cycle(range(first, first + PORTS_OF_ONE_PROCESS))
+    raise AssertionError("other test processes have all the ports")
+
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """It stays free until the test uses it, and while a server on it restarts."""
+    for port in itertools.islice(_own_ports(), PORTS_OF_ONE_PROCESS):
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise AssertionError("all ports of this test process are in use")
 
 
 async def until(condition, seconds=10):

@@ -55,6 +55,8 @@ def every_kind(hub, node):
     configure(hub)
     hub.start()
     eventually(lambda: value(hub, "outside", "temperature") == 10)
+    for part, name in ("temperature", "temperature"), ("door", "open"), ("note", "value"):  # each comes by itself
+        eventually(lambda part=part, name=name: value(hub, part, name) is not None)
     assert (value(hub, "temperature", "temperature"), value(hub, "humidity", "humidity")) == (18.3, None)
     assert value(hub, "door", "open") is True and value(hub, "note", "value") == "dry"
     assert "hunter2" not in str(parts(hub))

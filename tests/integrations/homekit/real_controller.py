@@ -68,7 +68,8 @@ async def use(hub, pairing, ids, level, degrees):
     on, brightness = ids["Study lamp", Types.ON], ids["Study lamp", Types.BRIGHTNESS]
     assert await pairing.put_characteristics([(*on, True), (*brightness, level)]) == {}
     assert await pairing.put_characteristics([(*ids["Radiator", Types.TEMPERATURE_TARGET], degrees)]) == {}
-    assert (reading(hub, "study_lamp", "brightness"), reading(hub, "radiator", "setpoint")) == (level, degrees)
+    await until(lambda: reading(hub, "study_lamp", "brightness") == level, 30)
+    await until(lambda: reading(hub, "radiator", "setpoint") == degrees, 30)
     assert await pairing.get_characteristics([brightness]) == {brightness: {"value": level}}
     events = []
     pairing.dispatcher_connect(events.append)

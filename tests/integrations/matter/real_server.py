@@ -40,6 +40,7 @@ def every_kind(hub, lamp, bridge):
         "bolt.locked": False,
         "radiator.setpoint": 16,
     }
+    eventually(lambda: all(value(hub, name) is not None for name in readings))
     assert (seen := {name: value(hub, name) for name in readings}) == readings, seen
     bridge.state("window", {"booleanState": {"stateValue": False}})
     bridge.state("motion", {"occupancySensing": {"occupancy": {"occupied": True}}})
@@ -93,7 +94,7 @@ def bridge_changes(hub, bridge):
     assert "no Matter node" in hub.engine("matter", "remove", 99, status=Cause.UNKNOWN_NAME)
     [node] = (each["node"] for each in hub.json("matter", "list")["nodes"] if each["bridged_devices"])
     hub.engine("matter", "remove", node)
-    assert value(hub, "plug.available") is None
+    eventually(lambda: value(hub, "plug.available") is None)
 
 
 def restarts(hub, server, lamp):

@@ -106,10 +106,15 @@ async def test_what_acknowledges_and_does_nothing_is_not_confirmed(home):
     await home.activate("".join(f'[wish{n}]\nmaintain = "{wish}"\n' for n, wish in enumerate(wishes)))
 
     seen = set()
+
+    async def look():
+        seen.update([(name, await home.value(name)) for name in ("bulb.on", "socket.on", "valve.setpoint", "relay.on")])
+        return all(nodes[name].commands for name in ("bulb", "socket", "relay"))
+
+    await until(look)
     for _ in range(40):
         await asyncio.sleep(0.1)
-        seen |= {(name, await home.value(name)) for name in ("bulb.on", "socket.on", "valve.setpoint", "relay.on")}
-    assert all(nodes[name].commands for name in ("bulb", "socket", "relay"))
+        await look()
     assert seen == {("bulb.on", False), ("socket.on", False), ("valve.setpoint", 20), ("relay.on", False)}
     assert not {"reported", "measured"} & set(await home.outcomes())
 

@@ -100,9 +100,9 @@ async def test_the_network_is_in_a_backup_moves_to_a_blank_stick_and_replaces_an
     assert KEY.hex(":") in kept["network.json"].decode() and address_of(bulb).encode() in kept["devices.db"]
 
     await first.stop()
+    await home.shows("reading_lamp.on", None)
     blank = await home.plug_in(key=None, link=first.link, ieee=0x00212EFFFF000002)
     blank.take_the_place_of(first)
-    await home.shows("reading_lamp.on", None)
     assert await is_repaired(home, bulb)
     assert blank.key == KEY and counter_of(blank) > 1_000_000
 
@@ -217,9 +217,10 @@ async def test_devices_that_fail_their_interview_are_unknown_or_are_no_longer_wa
     await home.ask("zigbee.remove", address=address_of(shy))
     await until(lambda: not home.parts(shy) and shy.transmit is None)
 
+    stick.pair(late := lamp(3))
+    assert late in stick.waiting
     await home.ask("zigbee.permit", seconds=1)
-    assert stick.is_open
-    await until(lambda: not stick.is_open)
+    await until(lambda: late not in stick.waiting and not stick.is_open)
 
 
 async def test_a_new_network_is_started_only_when_asked_and_the_old_one_can_be_taken_over_again(home):

@@ -55,12 +55,12 @@ async def test_spare_the_compressor(home):
         sensor.forced = 22.9 if minute % 2 else 25.1
         await (home.restart() if minute == 22 else sleep(1))
         await sleep(59)
-        waits += [goal] if (goal := await home.goal("cool"))["status"] == "waiting" else []
+        waits += [goal | {"on": cooler.on}] if (goal := await home.goal("cool"))["status"] == "waiting" else []
     runs, rests = runs_and_rests(cooler)
     assert 1 <= len(cooler.spans("on")) <= 4
     assert min(runs) >= 5 * MINUTE and min(rests) >= 10 * MINUTE
-    assert {"must run for 5m" in each["reason"] for each in waits} == {True, False}
-    assert all(each["until"] and "must r" in each["reason"] for each in waits)
+    assert {(each["code"], each["on"]) for each in waits} == {("deferred", True), ("deferred", False)}
+    assert all(each["until"] for each in waits)
 
 
 RADIATOR = """

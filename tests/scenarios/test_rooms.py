@@ -7,6 +7,7 @@ import pytest
 from hub.errors import Cause, Refusal
 from integrations.simulator import Lamp, Lock, MotionSensor, Relay, Thermometer
 from tests.support.home import MINUTE, sent
+from tests.support.refusals import refused_with
 
 pytestmark = pytest.mark.virtual
 
@@ -135,7 +136,7 @@ async def test_a_lamp_that_joins_is_offered_and_moved_only_once_accepted(home, d
     den.enter()
     await sleep(5 * MINUTE)
     assert lit(home) == ["lamp", "spot"] and await offered(home) == {id: ["hall_lamp"]}
-    with pytest.raises(Refusal, match="has changed"):
+    with refused_with(Cause.CONFLICT):
         await home.ask("goals.accept", name=id, devices=["spot"])
     assert (await home.ask("goals.accept", name=id))["accepted"] == ["hall_lamp"]
     await sleep(5)

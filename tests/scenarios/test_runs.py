@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 
 from hub.control.system.restore import restore
-from hub.errors import Refusal
+from hub.errors import Cause
 from integrations.simulator import Lamp, Load, PowerMeter, Relay, Thermometer, Thermostat
 from tests.support.home import HOUR, MINUTE, sent
+from tests.support.refusals import refused_with
 
 pytestmark = pytest.mark.virtual
 WARM = '[warm]\nmaintain = "den.temperature >= 21"\nusing = ["heater"]\n'
@@ -202,7 +203,7 @@ async def test_a_run_that_cannot_be_ended_is_told_and_keeps_the_hub_from_only_ob
     await home.start(WARM, HEATER)
     await sleep(MINUTE)
     heater.drop_out()
-    with pytest.raises(Refusal, match="could not stop heater"):
+    with refused_with(Cause.NO_ANSWER):
         await home.ask("mode", name="observe")
     assert (await home.ask("status"))["mode"] == "paused" and any("cannot" in each for each in about(home, "heater"))
     heater.come_back()

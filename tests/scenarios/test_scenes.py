@@ -7,6 +7,7 @@ import pytest
 from hub.errors import Cause, Refusal
 from integrations.simulator import Button, Contact, Cover, Lamp, Lock, MotionSensor, Thermostat
 from tests.support.home import HOUR, MINUTE
+from tests.support.refusals import refused_with
 
 pytestmark = pytest.mark.virtual
 EVENING = '[scene.evening]\nset = "sofa.brightness == 30 and desk.off"\n'
@@ -176,7 +177,7 @@ async def test_bad_scenes_are_refused_with_their_cause(home, den, lamps):
             await home.activate(text)
     with pytest.raises(Refusal, match="nearest is 'evening'"):
         await home.ask("scenes.set", name="evning")
-    with pytest.raises(Refusal, match="read-only"):
+    with refused_with(Cause.NOT_PERMITTED):
         await home.ask("scenes.save", name="a", devices=["door"])
     assert await holds(home) == {"evening": False}
 

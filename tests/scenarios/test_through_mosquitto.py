@@ -30,10 +30,10 @@ async def soon(question, seconds=60):
         await asyncio.sleep(0.05)
 
 
-def has_status(home, goal, status, reason=""):
+def has_status(home, goal, status, reason="", *, code=None):
     async def question():
         standing = await home.goal(goal)
-        return standing["status"] == status and reason in standing["reason"]
+        return standing["status"] == status and code in (None, standing["code"]) and reason in standing["reason"]
 
     return soon(question)
 
@@ -82,9 +82,9 @@ async def test_the_wall_switch_wins_across_a_restart_until_the_room_empties(home
         await asyncio.sleep(16)  # any sooner, off could be a late echo of how the lamp was
         lamp.by_hand(on=False)
         switched = home.house.now
-        await has_status(home, "study", "waiting", "on hold")
+        await has_status(home, "study", "waiting", code="held")
         await home.restart(down_for=0)
-        await has_status(home, "study", "waiting", "on hold")
+        await has_status(home, "study", "waiting", code="held")
         room.leave()
         await has_status(home, "study", "monitoring", "study.lights.off")
         assert sent(lamp, switched) == []
@@ -120,7 +120,7 @@ async def test_a_leak_shuts_a_relay_that_a_person_had_opened(home, broker):
     async with through(broker, home, LEAK):
         await has_status(home, "supply", "monitoring")
         valve.by_hand(on=True)
-        await has_status(home, "supply", "waiting", "on hold")
+        await has_status(home, "supply", "waiting", code="held")
         room.wet = True
         await until(lambda: not valve.on and home.messages)
         await home.activate(
@@ -128,7 +128,7 @@ async def test_a_leak_shuts_a_relay_that_a_person_had_opened(home, broker):
         )
         room.wet = False
         await home.restart(down_for=0)
-        await has_status(home, "supply", "waiting", "yields main_valve to the goal leak")
+        await has_status(home, "supply", "waiting", code="outranked")
         assert sent(valve) == [{"on": False}]
         await home.ask("goals.release", name="leak")
         await until(lambda: valve.on)

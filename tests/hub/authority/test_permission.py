@@ -33,7 +33,8 @@ async def test_observe_and_paused_send_nothing_even_across_a_restart(home, hall,
         await home.ask("devices.set", name="lamp", words=["on"])
     await sleep(HOUR)
     assert sent(lamp) == []
-    assert any("would set lamp to on" in each["text"] for each in await home.journal()) == (mode == "observe")
+    withheld = [(each["device"], each["body"]["effect"]) for each in await home.journal("shadow")]
+    assert (("lamp", "main") in withheld) == (mode == "observe")
     await home.ask("mode", name="supervised")
     await sleep(1)
     assert lamp.on

@@ -193,7 +193,7 @@ async def test_a_silent_model_delays_no_other_goal_and_nothing_that_keeps_the_ho
     button.press()
     await sleep(30)
     assert (valve.open, pump.on, iron.on, bell.on, fan.on) == (False, False, False, True, True)
-    assert (await home.reason("lit"), len(model.requests)) == ("asking the model", 2)
+    assert (await home.code("lit"), len(model.requests)) == ("working", 2)
 
 
 async def test_an_answer_that_comes_after_the_need_has_passed_is_dropped(home, model, lamp):

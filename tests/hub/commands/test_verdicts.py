@@ -8,9 +8,10 @@ from hub.actors import HUB, OWNER, Actor
 from hub.authority.mandate import exact_mandate
 from hub.commands.claims import claim_of
 from hub.commands.command import Command, CommandCause, CommandTerms
-from hub.errors import Refusal
+from hub.errors import Cause, Refusal
 from integrations.simulator import Relay
 from tests.support.home import sent
+from tests.support.refusals import refused_with
 
 pytestmark = pytest.mark.virtual
 
@@ -102,7 +103,7 @@ async def test_a_persons_lost_command_is_tried_three_times_and_no_more(home):
     await home.start()
     assert (await home.ask("devices.set", name="pump", words=["on"]))["results"][0]["result"] == "reported"
     pump.lose_next = 9
-    with pytest.raises(Refusal, match="3 times"):
+    with refused_with(Cause.NO_ANSWER):
         await home.ask("devices.set", name="pump", words=["off"])
     await sleep(3600)
     assert sent(pump) == [{"on": True}] * 3 + [{"on": False}] * 3

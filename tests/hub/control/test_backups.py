@@ -13,11 +13,12 @@ import pytest
 from hub.control.accounts.access import Access
 from hub.control.settings_file import write_secret
 from hub.control.system import backups, restore
-from hub.errors import Refusal
+from hub.errors import Cause, Refusal
 from hub.store import backup
 from integrations.simulator import Lamp
 from tests.support.daemon import NO_BROKER, QUIET, Daemon
 from tests.support.home import DAY
+from tests.support.refusals import refused_with
 
 LIT = '[lit]\nmaintain = "lamp.on"\n'
 
@@ -109,7 +110,7 @@ async def test_a_restore_goes_back_but_keeps_the_way_in_and_what_it_replaced(hom
     await home.ask("goals.retire", name="lit")
     (home.directory / "goals/later.toml").write_text("# later")
     (home.directory / "engine.toml").write_text("[web]\nport = 7")
-    with pytest.raises(Refusal, match="running"):
+    with refused_with(Cause.ALREADY_RUNNING):
         await restore.restore(home.directory, archive)
     await home.kill()
     aside = Path((await restore.restore(home.directory, archive))["set_aside"])

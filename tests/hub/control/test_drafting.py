@@ -9,6 +9,7 @@ from integrations.simulator import Lamp, MotionSensor, example_house
 from tests.support.daemon import NO_BROKER
 from tests.support.home import installed
 from tests.support.model import SILENCE, InProcess, Raw
+from tests.support.refusals import refused_with
 from tests.support.requests import HOUSEHOLD, labelled, offered, other_house, verdict, zigbee_house
 
 pytestmark = pytest.mark.virtual
@@ -48,7 +49,7 @@ async def test_asking_again_is_a_diff_and_an_edit_made_meanwhile_is_not_lost(hom
     draft = await home.ask("ask", request="hall motion light, for 1 minute")
     assert [line for line in draft["diff"][2:] if line[0] in "+-"] == ['-linger    = "10m"', '+linger    = "1m"']
     (home.directory / "goals" / draft["file"]).write_text("# mine")
-    with pytest.raises(Refusal, match="was changed"):
+    with refused_with(Cause.CONFLICT):
         await accept(home, draft)
 
 

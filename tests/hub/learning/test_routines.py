@@ -2,10 +2,11 @@ from asyncio import sleep
 
 import pytest
 
-from hub.errors import Refusal
+from hub.errors import Cause
 from integrations.simulator import Lamp, MotionSensor
 from tests.support.home import DAY, HOUR, MINUTE, sent
 from tests.support.household import ROUTINES, Household
+from tests.support.refusals import refused_with
 
 pytestmark = [pytest.mark.virtual, pytest.mark.slow]
 ID = "hall_daily_off"
@@ -46,7 +47,7 @@ async def test_a_habit_is_watched_offered_approved_kept_and_undone(home, lamp):
     await evenings(home, lamp, "23:18", "23:16", "23:11")
     await home.hub.flush()
     await home.restart()
-    with pytest.raises(Refusal, match="not ready"):
+    with refused_with(Cause.CONFLICT):
         await home.ask("routines.approve", id=ID)
     await evenings(home, lamp, "23:14", "23:21", "23:25", "23:05", "23:15", "22:10", "23:17")
     [offer] = (await home.ask("suggestions.list"))["suggestions"]

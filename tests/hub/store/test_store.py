@@ -8,6 +8,7 @@ from hub.errors import Cause, Refusal
 from hub.store.store import Store
 from integrations.simulator import Lamp, Load, MotionSensor, PowerMeter
 from tests.support.home import DAY, HOUR, MINUTE
+from tests.support.refusals import refused_with
 
 pytestmark = pytest.mark.virtual
 HALL = '[hall]\nwhen = "hall.occupancy"\nmaintain = "hall.lights.on"\notherwise = "hall.lights.off"\n'
@@ -66,7 +67,7 @@ async def test_a_damaged_store_is_refused_untouched(home, hall):
 async def test_the_chain_shows_an_altered_journal(home, hall, forgery):
     assert (await home.ask("log.verify"))["entries"] > 5
     alter(home, forgery)
-    with pytest.raises(Refusal, match="chain is broken"):
+    with refused_with(Cause.STORE_UNUSABLE):
         await home.ask("log.verify")
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from hub.control.operations import perform
 from hub.control.rights import THE_OWNER, Account
-from hub.errors import Refusal
+from hub.errors import Cause, Refusal
 from hub.sentences.formats import Formats
 from hub.web import assets
 from hub.web.house import controls
@@ -21,6 +21,7 @@ from hub.web.push import Pusher
 from integrations.simulator import Lamp, Lock, Thermometer, Thermostat
 from tests.integrations.mqtt import samples
 from tests.support.mqtt_home import MqttHome
+from tests.support.refusals import refused_with
 
 pytestmark = pytest.mark.virtual
 
@@ -78,7 +79,7 @@ async def test_a_guest_is_shown_and_pushed_nothing_of_other_rooms(house):
         assert await pusher.news(page) == []
         await house.ask("devices.assign", devices=["desk"], area="hall")
         assert "desk" not in "".join(await pusher.news(page))
-    with pytest.raises(Refusal, match="no device or area of yours"):
+    with refused_with(Cause.UNKNOWN_NAME):
         await perform(house.hub, "devices.release", {"name": "lamp"}, GUEST)
 
 
@@ -168,7 +169,7 @@ async def test_favourites_and_formats_belong_to_one_person(house):
     shown = await house.ask("display.set", user="anna", clock="12", remove=["lamp"])
     assert shown == {"user": "anna", "temperature": "F", "clock": "12", "favourites": ["bureau"]}
     assert await house.ask("display.show") == {"user": "owner", "temperature": "C", "clock": "24", "favourites": []}
-    with pytest.raises(Refusal, match="for an owner"):
+    with refused_with(Cause.NOT_PERMITTED):
         await perform(house.hub, "display.set", {"user": "owner", "clock": "12"}, Account("anna", "member"))
 
 

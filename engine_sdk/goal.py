@@ -30,9 +30,11 @@ class ConditionV1:
     """How the owner wrote it."""
 
     def walk(self) -> Iterator["ConditionV1"]:
-        yield self
-        for arg in self.args:
-            yield from arg.walk()
+        """Itself and every node under it, each before its `args`."""
+        waiting = [self]
+        while waiting:
+            yield (node := waiting.pop())
+            waiting += node.args[::-1]
 
     def reads(self) -> tuple[ReadingKey, ...]:
         return tuple(dict.fromkeys((node.entity_id, node.property) for node in self.walk() if node.op == "read"))

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from engine_sdk import ConditionV1, GoalModeV2, GoalSpecV2, ObservationV1, Operator, ReadingKey
+from engine_sdk import AVAILABLE, ConditionV1, GoalModeV2, GoalSpecV2, ObservationV1, Operator, ReadingKey
 from hub.actors import Actor
 from hub.goals.compiler import movable_ids, needed_for, world_reads
 from hub.goals.remotes import Remote
@@ -65,8 +65,10 @@ class ActiveGoal:
 
     @property
     def awaits_first_readings(self) -> bool:
-        """And has no reading of which it must see every value."""
-        return self.status.code is Reason.STARTING and self.edges is _NO_EDGES
+        """Not if it must see every value of a reading, or if it may be enough that a device is available."""
+        if self.status.code is not Reason.STARTING or self.edges is not _NO_EDGES:
+            return False
+        return all(name != AVAILABLE for _, name in self.scope.inputs)
 
     def hear(self, event: ObservationV1) -> None:
         if self.events is None:

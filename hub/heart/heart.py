@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Literal
 
 from engine_sdk import (
+    AVAILABLE,
     AutonomyModeV1,
     ContractError,
     ExecutiveBrainV2,
@@ -301,13 +302,14 @@ class Heart:
     def _notice(self, delta: Delta, now: float) -> None:
         readers = self._runtime.feed.readers
         wake = self._queue.wake
+        changed = delta.changed
         if delta.rearranged or self._outdated:
-            self._outdated |= self._index.looking_at(delta.rearranged)
-            # After a start, devices are described one by one. Until they say something, no goal gains by looking.
-            can_wait = not (delta.changed or delta.events) and now < self._runtime.settled_at
-            self._rescope({id for id in self._outdated if not (can_wait and self.goals[id].awaits_first_readings)}, now)
-            self._commands.forget(id for id in delta.forgotten if not self.movers(id))
-        for observation in delta.changed:
+            # Whether an entity is available comes with its description, and wakes no goal that the latter does not.
+            changed = [each for each in changed if each.property != AVAILABLE or each.entity_id not in delta.rearranged]
+            self._follow_layout(delta, now)
+            if changed:
+                wake(self._outdated, now)
+        for observation in changed:
             if ids := readers[observation.entity_id, observation.property]:
                 wake(ids, now)
         for event in delta.events:
@@ -319,14 +321,27 @@ class Heart:
             layout = self._runtime.world.layout
             waiting = self._availability.waiting
             devices = {device_id(layout.entities[id]) for id in delta.reported if id in layout.entities}
-            wake((id for device in devices for part in layout.parts(device) for id in waiting[part.id]), now)
+            missing_them = (id for device in devices for part in layout.parts(device) for id in waiting[part.id])
+            wake((id for id in missing_them if id not in self._outdated), now)
 
-    def _rescope(self, goal_ids: set[str], now: float) -> None:
+    def _follow_layout(self, delta: Delta, now: float) -> None:
+        """Rescope and wake the goals that a rearrangement concerns.
+
+        After a start, devices are described one by one, and a goal gains nothing by looking until they say something.
+        Such a goal stays outdated until its next step, unless there is an event that it might miss.
+        """
+        self._outdated |= self._index.looking_at(delta.rearranged)
+        can_wait = not delta.events and now < self._runtime.settled_at
+        goal_ids = {id for id in self._outdated if not (can_wait and self.goals[id].awaits_first_readings)}
+        self._rescope(goal_ids)
+        self._queue.wake(goal_ids, now)
+        self._commands.forget(id for id in delta.forgotten if not self.movers(id))
+
+    def _rescope(self, goal_ids: set[str]) -> None:
         self._outdated -= goal_ids
         self._index.rescope(goal_ids)
         for id in sorted(goal_ids):
             self._narrow(self.goals[id])
-        self._queue.wake(goal_ids, now)
 
     def _situation(self, goal: ActiveGoal, event: ObservationV1 | None = None) -> Situation:
         runtime = self._runtime
@@ -365,7 +380,7 @@ class Heart:
 
     def _step(self, goal_id: str) -> None:
         if goal_id in self._outdated:
-            self._rescope({goal_id}, self._queue.woken_at)
+            self._rescope({goal_id})
         goal = self.goals[goal_id]
         try:
             if goal.events and goal.traits.remote:  # a remote skips the look between presses, which would delay it

@@ -59,15 +59,12 @@ class HomeVocabulary(HomeSafety, HomeRemotes):
         machines = {
             member.device for member in members if member.entity_type == "climate" or "garage_door" in member.properties
         }
-        members = [
-            member
-            for member in members
-            if not (_kind(member) == "switch" and member.device and member.device in machines)
-        ]
-        return [
-            Group(name, tuple(member.id for member in members if _kind(member) == kind))
-            for name, kind in _GROUPS.items()
-        ]
+        ids_by_kind: dict[str, list[str]] = {}
+        for member in members:
+            kind = _kind(member)
+            if not (kind == "switch" and member.device and member.device in machines):
+                ids_by_kind.setdefault(kind, []).append(member.id)
+        return [Group(name, tuple(ids_by_kind.get(kind, ()))) for name, kind in _GROUPS.items()]
 
 
 def _any_open(members: Sequence[EntityV1], kind: str) -> DerivedReading:

@@ -51,10 +51,12 @@ class Config:
 
     def text(self, key: str, default: str = "") -> str:
         value = self.values.get(key)
+        if value is None:
+            return default
         if isinstance(value, dict | list):
             self.fault(key, "is not text")
             return default
-        return default if value is None else tidy(str(value))
+        return tidy(str(value))
 
     def payload(self, key: str, default: str | None = None) -> str | None:
         """Exact text to send or to match. An explicit null says that there is none."""

@@ -70,7 +70,7 @@ class Discovery:
             self._migrating.add(topic)  # its entities stay until the new topic claims them
             return
         block = config.block(config.values.get("device"))
-        if payload.retained and not even_if_unnamed and device_keys(block) and not self._devices.is_named(block):
+        if payload.retained and not even_if_unnamed and not self._devices.is_named(block) and device_keys(block):
             self._configs.forget(topic)
             self._unnamed[topic] = payload
             return

@@ -44,16 +44,17 @@ class DeviceIndex:
         known = (self._ids.get(key) or self._saved.get("device", key) for key in keys)
         device_id = next(filter(None, known), PREFIX + keys[0])
         old = self._latest.get(device_id) or Device(device_id, fallback_name or keys[0])
+        name = block.text("name")
         device = Device(
             device_id,
-            block.text("name") or old.name,
+            name or old.name,
             block.text("suggested_area") or old.suggested_area,
             block.text("model") or old.model,
         )
         if device_id not in self._latest and len(self._latest) >= MAX_DEVICES:
             return device
         self._latest[device_id] = device = old if device == old else device
-        if block.text("name"):
+        if name:
             self._named.add(device_id)
         for key in keys[: MAX_KNOWN_KEYS - len(self._ids)]:
             self._ids.setdefault(key, device_id)

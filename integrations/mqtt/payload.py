@@ -126,4 +126,5 @@ def compact_json(value: Any) -> str:
 
 def tidy(text: str, limit: int = MAX_TEXT) -> str:
     """A device's text as one short, printable line."""
-    return _UNPRINTABLE.sub(" ", text[:limit]).strip()
+    text = text[:limit]
+    return (text if text.isprintable() else _UNPRINTABLE.sub(" ", text)).strip()

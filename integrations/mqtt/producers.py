@@ -9,6 +9,9 @@ from integrations.mqtt.config import Config
 from integrations.mqtt.entity import TRUSTED, Entity, Producer
 from integrations.mqtt.payload import Publish
 
+_SHELLY_GEN1 = re.compile(r"shellies/[^/+#]+/")
+_SHELLY_GEN2 = re.compile(r"([^+#]+)/status/[a-z0-9]+:\d+")
+
 
 @dataclass(frozen=True)
 class AskableProducer(Producer):
@@ -24,9 +27,9 @@ class AskableProducer(Producer):
 def recognise(config: Config, rule: AvailabilityRule, identifier: str) -> Producer:
     """Shelly and Z-Wave JS UI, by the shape of their topics."""
     state = config.topic("state_topic") or ""
-    if found := re.match(r"shellies/[^/+#]+/", state):
+    if found := _SHELLY_GEN1.match(state):
         return AskableProducer((Publish(f"{found[0]}command", "update"),))
-    if found := re.fullmatch(r"([^+#]+)/status/[a-z0-9]+:\d+", state):
+    if found := _SHELLY_GEN2.fullmatch(state):
         return AskableProducer((Publish(f"{found[1]}/command", "status_update"),))
     # A refresh reads every value of the node over the radio, so only what is commanded is worth one.
     if "command_topic" in config and (node := re.fullmatch(r"zwavejs2mqtt_\w+_node(\d{1,4})", identifier)):

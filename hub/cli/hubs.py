@@ -35,6 +35,7 @@ def run() -> None:
     import gc
 
     gc.disable()  # until the hub is open: a start makes many objects and little garbage
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # or it searches every installed package for some
     from hub.daemon import run
     from hub.memory import share_one_heap
 

@@ -21,6 +21,7 @@ from hub.web.pieces import Piece, as_viewer, whole
 from hub.web.push import GATHER, Pusher
 from hub.world.layout import Layout
 from hub.world.world import World
+from integrations.simulator import Lamp
 from tests.support.home import as_installed
 
 pytestmark = pytest.mark.virtual
@@ -126,6 +127,42 @@ async def test_a_press_that_ends_a_long_burst_is_heard_once(home, sensors):
     sensors.happen(ObservationV1("key", "pressed", True, home.hub.clock.now()))
     await asyncio.sleep(1)
     assert [event.entity_id for event in heard] == ["key"]
+
+
+async def restarted_without_descriptions(home, sensors, when):
+    """Returns the lamp of a goal with this guard, and the description that the hub has yet to get."""
+    await home.kill()
+    lamp = Lamp(home.house.room("den"), "lamp")
+    await home.revive()
+    await home.activate(f'[light]\nwhen = "{when}"\nmaintain = "lamp.on"\nyield_for = "0s"')
+    await asyncio.sleep(60)
+    await home.kill()
+    sensors.remove((described := sensors.entities["s0"]).id)
+    lamp.by_hand(on=False)
+    await home.revive()
+    await asyncio.sleep(1)
+    assert not lamp.on
+    return lamp, described
+
+
+async def test_after_a_start_a_goal_looks_when_its_devices_speak_and_not_as_each_is_described(home, sensors):
+    lamp, described = await restarted_without_descriptions(home, sensors, "s0.door")
+    steps = home.hub.heart.steps
+    sensors.put(described)
+    sensors.say(["s0"], available=True)
+    await asyncio.sleep(1)
+    assert home.hub.heart.steps == steps
+    sensors.say(["s0"], door=True)
+    await asyncio.sleep(1)
+    assert lamp.on
+
+
+async def test_after_a_start_a_goal_that_asks_only_for_a_device_acts_once_that_is_described(home, sensors):
+    lamp, described = await restarted_without_descriptions(home, sensors, "s0.available")
+    sensors.put(described)
+    sensors.say(["s0"], available=True)
+    await asyncio.sleep(1)
+    assert lamp.on
 
 
 async def test_a_goal_for_each_device_is_worked_out_a_few_devices_at_a_time(home, sensors, monkeypatch):

@@ -120,4 +120,7 @@ def _greet(hub: Hub, listener: Listener | None) -> None:
         except Refusal as refusal:
             log.error("Nobody can sign in: %s", refusal)
     if not count:
-        log.info("Make a goal on the page, or write it in %s and run: engine setup --activate", hub.directory / "goals")
+        folder = hub.directory / "goals"
+        with contextlib.suppress(OSError):  # the hub runs without it
+            folder.mkdir(exist_ok=True)
+        log.info("Make a goal on the page, or write it in %s and run: engine setup --activate", folder)

@@ -106,6 +106,7 @@ class GoalIndex:
         self.movers: Index[str] = Index()
         """By entity, the goals whose mandate covers it."""
         self._residents: Index[str] = Index()
+        """By entity, device or area, the goals that look at it."""
 
     def add(self, goal: ActiveGoal) -> None:
         self.remove(goal.id)

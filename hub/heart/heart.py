@@ -300,6 +300,7 @@ class Heart:
         self._tell(None)
 
     def _notice(self, delta: Delta, now: float) -> None:
+        """Called at each change of the world. It only wakes the goals concerned; they are stepped on a later turn."""
         readers = self._runtime.feed.readers
         wake = self._queue.wake
         changed = delta.changed
@@ -379,6 +380,7 @@ class Heart:
         ]
 
     def _step(self, goal_id: str) -> None:
+        """The work on a goal that was woken: a look for each event that it has yet to see, then one at the world."""
         if goal_id in self._outdated:
             self._rescope({goal_id})
         goal = self.goals[goal_id]

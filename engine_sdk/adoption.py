@@ -34,7 +34,7 @@ class Adoption:
 
 @dataclass(frozen=True, slots=True)
 class Connection:
-    """Something that a plugin's settings name, and how it fares."""
+    """A device or service that a plugin's settings name, with the state of the connection to it."""
 
     name: str
     keys: tuple[str, ...]
@@ -52,7 +52,7 @@ class Connection:
 
 
 class SecretNeeded(ContractError):
-    """It is there, but wants a secret, or another one. The text says where the owner gets it."""
+    """The device answers, but needs a secret, or a different one. The text says where the owner can get it."""
 
 
 @runtime_checkable

@@ -79,7 +79,7 @@ class AutonomyEnrollmentV2:
 
 @dataclass(frozen=True, slots=True)
 class AutonomyContextV1:
-    """All that a strategy is shown."""
+    """The input of a strategy: its enrollment, the hub's mode, and the readings that it may see."""
 
     enrollment: AutonomyEnrollmentV2
     mode: AutonomyModeV1
@@ -124,7 +124,7 @@ class AutonomyEvaluationV1:
 
 @dataclass(frozen=True, slots=True)
 class SuggestionV1:
-    """Something put to the owner in plain words. It does nothing until they approve it."""
+    """A suggestion to the owner, in plain words. It does nothing until they approve it."""
 
     id: str
     kind: str

@@ -82,7 +82,7 @@ class SpecialistAdviceV1:
 @quick_init
 @dataclass(frozen=True, slots=True)
 class ContextProjection:
-    """All that an executive is shown."""
+    """The input of an executive: the effect to bring about, and the readings and limits that bear on it."""
 
     snapshot: WorldSnapshotV2
     effect: DesiredEffectV1

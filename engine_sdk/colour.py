@@ -29,7 +29,7 @@ def encode(color: str, mode: str) -> tuple[float, ...]:
 
 
 def decode(values: Sequence[float], mode: str) -> str | None:
-    """None for black, which is no colour. Raises `ValueError`."""
+    """Return the colour as `#rrggbb`, or None for black. Raises `ValueError` if the values do not fit the mode."""
     if len(values) < len(CHANNELS[mode]) or not all(0 <= value <= 65535 for value in values):
         raise ValueError(f"the value is not a colour in {mode}")
     if mode == "hs":

@@ -28,7 +28,7 @@ class HubStatus(Protocol):
     """The hub as a plugin may show it elsewhere."""
 
     def goals(self) -> Mapping[str, tuple[str, str]]:
-        """Each goal's status and reason, by id."""
+        """Return each goal's status and reason, by the goal's id."""
 
     def mode(self) -> AutonomyModeV1: ...
 
@@ -56,7 +56,7 @@ class Place:
 
 @dataclass(frozen=True, slots=True)
 class PluginContext:
-    """All that a plugin is given by the hub, as the argument of its `start`."""
+    """The settings, clock, folders and callbacks that the hub passes to a plugin's `start`."""
 
     settings: Mapping[str, Any]
     """The plugin's table in `engine.toml`, checked against its manifest's `settings_schema`."""

@@ -80,7 +80,7 @@ class ItemKind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """Something to read. Its text is never markup."""
+    """A piece of text that a flow shows to the owner. It is never treated as markup."""
 
     text: str = ""
     kind: ItemKind = ItemKind.TEXT
@@ -122,7 +122,7 @@ class Option:
 
 @dataclass(frozen=True, slots=True)
 class Field:
-    """Something to fill in. The hub checks an answer against it before the plugin sees it."""
+    """An input that a flow asks for. The hub checks the answer against it before the plugin sees it."""
 
     name: str
     label: str
@@ -301,4 +301,4 @@ class DataCopier(Protocol):
     """A plugin whose files may be half written at any moment, as a database is."""
 
     async def copy_data(self, folder: str) -> None:
-        """Within 60 s, fill this empty folder with all that `data_dir` should hold after a restore."""
+        """Fill this empty folder with all that `data_dir` should hold after a restore. The hub allows 60 s for it."""

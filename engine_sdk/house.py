@@ -26,7 +26,7 @@ HOUSE_VALUE = "house_value"
 
 
 class HouseAccess(StrEnum):
-    """Each allows all that the one before it does."""
+    """How much of the house a plugin may use. Each level includes the one before it."""
 
     NONE = "none"
     READ = "read"
@@ -101,7 +101,7 @@ class House(Protocol):
     """What the grant leaves out does not exist here. Call it only from the event loop."""
 
     def parts(self) -> Sequence[HousePart]:
-        """Those that are here now. After a start they arrive as their plugins find them."""
+        """Return the parts that are known now. After a start, more arrive as their plugins find them."""
 
     def read(self, part_id: str, name: str) -> Value:
         """The reading if a decision may rest on it, else None. Every part also has `available`."""

@@ -32,7 +32,7 @@ class ProcessSpec:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class PluginManifestV3:
-    """All that a plugin declares. The hub reads it before it imports the plugin, and holds the plugin to it."""
+    """A plugin's manifest. The hub reads it before it imports the plugin, and holds the plugin to it."""
 
     id: str
     version: str

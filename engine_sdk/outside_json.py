@@ -17,11 +17,11 @@ _MOST_PER_BYTE = 208
 
 
 class JsonTooLargeError(ValueError):
-    """It could take more memory than is allowed."""
+    """Parsing this JSON could take more memory than is allowed."""
 
 
 def parse_json(data: bytes, *, max_memory: int = MAX_MEMORY, parse_int: Callable[[str], Any] | None = None) -> Any:
-    """Raises `ValueError` for all that is wrong with it, nesting that is too deep included."""
+    """Parse JSON within a bound on memory. Raises `ValueError` for any fault, including nesting that is too deep."""
     if len(data) * _MOST_PER_BYTE > max_memory and memory_for(data) > max_memory:
         raise JsonTooLargeError(f"JSON that could take more than {max_memory / 2**20:g} MiB of memory")
     try:
@@ -36,7 +36,10 @@ def memory_for(data: bytes) -> int:
 
 
 def _text_cost(data: bytes) -> int:
-    """For each byte. It is held decoded and again as strings, and one wide character widens its whole string."""
+    """Return the bytes of memory that each byte of this text will take.
+
+    The text is held decoded and again as strings, and one wide character widens its whole string.
+    """
     wide = data.translate(None, delete=_BELOW_C4)
     if wide.translate(None, delete=_BELOW_F0) or b"\\ud" in data or b"\\uD" in data:
         return 8

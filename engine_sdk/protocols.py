@@ -152,7 +152,10 @@ class SpecialistBrainV2(Protocol):
     def advise(
         self, goal: GoalSpecV2, snapshot: WorldSnapshotV2, request: SpecialistRequest
     ) -> SpecialistAdviceV1 | None:
-        """None if the aim is not its kind. Raise `ContractError` if it is, but the goal cannot work as written."""
+        """Advise on an aim, or return None if this specialist does not handle that kind of aim.
+
+        Raise `ContractError` if it does, but the goal cannot work as written.
+        """
 
 
 @runtime_checkable
@@ -187,16 +190,19 @@ class SafetyRules(Protocol):
     def caveats(
         self, goal: GoalSpecV2, aim: Aim, spec: PropertySpec, entities: Sequence[EntityV1]
     ) -> Mapping[str, str]:
-        """By entity, what to tell the owner before these are used for the aim. Each follows its entity's name."""
+        """Return what to tell the owner before these entities are used for the aim, by entity id.
+
+        Each text is shown after its entity's name.
+        """
 
     def handling(self, entity: EntityV1) -> Handling | None:
-        """None if the entity is not its kind."""
+        """Return how the hub must handle the entity, or None if these rules do not know its kind."""
 
     def interlocks(self, entity: EntityV1, neighbours: Sequence[EntityV1]) -> Sequence[ReadingKey]:
         """Readings of the entity's device and area. While one is true, goals wait to secure the entity."""
 
     def safeguard(self, aim: Aim, spec: PropertySpec) -> Safeguard | None:
-        """None for an everyday aim."""
+        """Return the safeguard that the aim amounts to, or None for an everyday aim."""
 
 
 class LifecycleObserver(Protocol):

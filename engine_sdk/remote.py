@@ -84,7 +84,10 @@ class RemoteRules(Protocol):
     """A vocabulary that also knows remotes."""
 
     def gesture(self, action: str) -> Gesture | None:
-        """None if the name says nothing to it. `action` is in lower case, with `_` between its words."""
+        """Return the gesture that an action's name stands for, or None if the name is not known.
+
+        `action` is in lower case, with `_` between its words.
+        """
 
     def control(self, entity: EntityV1) -> Control | None:
-        """None if the entity is not its kind."""
+        """Return how a remote controls the entity, or None if these rules do not know its kind."""

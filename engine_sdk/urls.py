@@ -28,7 +28,7 @@ def check_url(typed: str, name: str, example: str, *, path: bool = False, login_
 
 
 def require_https_unless_local(url: SplitResult, name: str) -> None:
-    """For an address that is sent a secret."""
+    """Raise `ContractError` if a secret sent to this URL would leave the local network unencrypted."""
     host = url.hostname or ""
     try:
         is_local = not ipaddress.ip_address(host).is_global

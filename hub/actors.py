@@ -23,6 +23,8 @@ _WITH_A_GOAL = (ActorKind.GOAL, ActorKind.STRATEGY, ActorKind.ROUTINE)
 
 
 class Actor(NamedTuple):
+    """Who did something, such as a person, a goal, a plugin or the hub itself."""
+
     kind: ActorKind
     name: str
     """A person's, assistant's or plugin's name, else the id of the goal that the actor keeps or would keep."""

@@ -4,6 +4,8 @@ from enum import StrEnum, auto
 
 
 class Reason(StrEnum):
+    """The code for why a command or a goal stands as it does."""
+
     # Nothing needs sending.
     ALREADY_SO = auto()
     NEAR_ENOUGH = auto()

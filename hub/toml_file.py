@@ -61,6 +61,8 @@ def read_text(path: Path) -> str:
 
 @dataclass
 class TomlFile:
+    """One of the owner's TOML files, which can point at the line of a mistake."""
+
     name: str
     text: str
 

@@ -78,7 +78,10 @@ class Channel:
                 self._send(_CANCEL, number, name, None)
 
     def call_blocking(self, seconds: float, name: str, *arguments: object) -> Any:
-        """For the SDK's plain functions. Only the other end's own blocking calls are served meanwhile."""
+        """Call the other end and block until it answers, as the SDK's synchronous methods must.
+
+        Meanwhile only the other end's own blocking calls are served.
+        """
         deadline = time.monotonic() + seconds
         number = self._begin(_BLOCKING_CALL, name, arguments)
         self._blocked[number] = None

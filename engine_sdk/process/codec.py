@@ -37,12 +37,12 @@ SDK_TYPES: Mapping[str, type] = {
 
 
 def encode(value: object) -> bytes:
-    """Raises `TypeError` for what is neither plain data nor one of the SDK's records."""
+    """Encode a value for the channel. Raises `TypeError` unless it is plain data or one of the SDK's records."""
     return _to_json(_pack(value)).encode()
 
 
 def decode(data: bytes | bytearray) -> Any:
-    """Raises `ValueError` for what `encode` cannot have written."""
+    """Decode a value from the channel. Raises `ValueError` for data that `encode` cannot have written."""
     try:
         return _from_json(data.decode())
     except (KeyError, TypeError, AttributeError, RecursionError) as error:

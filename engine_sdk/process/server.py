@@ -60,7 +60,7 @@ class PluginServer:
         require_conformance(self._plugin, load_static_manifest(folder))
 
     async def _start(self, settings: Mapping[str, Any], hub_dir: Path, data_dir: Path, place: Place) -> object:
-        """Returns what the hub needs to stand in for each role, and which optional methods the plugin has."""
+        """Start the plugin, and return a description of its roles and the optional methods that it has."""
         note = functools.partial(self._tell, "note")
         report = functools.partial(self._tell, "health")
         if start := getattr(self._plugin, "start", None):
@@ -82,7 +82,10 @@ class PluginServer:
         return next(role for role in getattr(self._plugin, kind) if role.id == role_id)
 
     def _invoke(self, kind: str, role_id: str, method: str, *arguments: object) -> object:
-        """With no `kind`, a method of the plugin itself. One that the plugin does not have gives None."""
+        """Call a method of a role, or of the plugin itself if `kind` is empty.
+
+        Return None if there is no such method.
+        """
         function = getattr(self._role(kind, role_id) if kind else self._plugin, method, None)
         return function(*arguments) if function else None
 

@@ -11,7 +11,7 @@ from engine_sdk.tool.child import Failed, NotTried
 
 
 async def observation(bench: TrialHub) -> None:
-    """It starts, reports only what its entities declare, and stops."""
+    """Check that the plugin starts, reports only what its entities declare, and stops."""
     snapshot = await bench.look()
     for (entity_id, name), seen in snapshot.observations.items():
         if name != AVAILABLE and snapshot.spec(entity_id, name) is None:
@@ -36,7 +36,7 @@ async def oracle(bench: TrialHub) -> None:
 
 
 async def authorization(bench: TrialHub) -> None:
-    """Only the request that was authorized is carried out."""
+    """Check that the plugin refuses a request that comes with the authorization of another."""
     command = bench.command(await bench.look())
     forged = command._replace(authorization=replace(command.authorization, request_sha256="0" * 64))
     if not await _refuses(bench, forged, command.before):
@@ -81,7 +81,7 @@ async def stale_revisions(bench: TrialHub) -> None:
 
 
 async def lose_the_receipt(bench: TrialHub) -> TrialCommand:
-    """With no receipt, the readings alone show the effect."""
+    """Check that the readings alone show the effect when the receipt is lost."""
     command = bench.command(await bench.look())
     receipt = await bench.send(command)
     unknown = command.receipt(ExecutionStateV2.UNKNOWN)
@@ -107,7 +107,7 @@ async def begin_a_task(bench: TrialHub) -> tuple[TrialCommand, ExecutionReceiptV
 
 
 async def recover_the_task(bench: TrialHub, earlier: tuple[TrialCommand, ExecutionReceiptV2]) -> None:
-    """After `kill -9` its handle still leads to an end, and to a true one."""
+    """Check that after `kill -9` a task's handle still leads to an outcome, and that the outcome is true."""
     command, receipt = earlier
     try:
         receipt = await bench.see_through(command, replace(receipt, state=ExecutionStateV2.RUNNING))

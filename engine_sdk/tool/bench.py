@@ -114,7 +114,7 @@ class TrialHub:
         self._health: str | None = None
 
     async def start(self) -> None:
-        """Returns once the trial's entity has been observed."""
+        """Start the plugin, and wait until the trial's entity has been observed."""
         lent = self.trial.settings, _Clock(), self._folder / "hub", self._folder / "hub/state/plugin", Place()
         house = None if self.plugin.manifest.house_access is HouseAccess.NONE else _EmptyHouse()
         context = PluginContext(*lent, _EmptyHub(), note=lambda text: None, report_health=self._report, house=house)
@@ -181,7 +181,7 @@ class TrialHub:
         return receipt
 
     async def carry_out(self, command: TrialCommand) -> WorldSnapshotV2:
-        """Returns the world in which the oracle first sees the effect."""
+        """Send the command, and return the snapshot in which the oracle first sees its effect."""
         receipt = await self.see_through(command, await self.send(command))
         if receipt.state is not ExecutionStateV2.SUCCEEDED:
             raise Failed(f"the trial's command ended as {receipt.state}: {receipt.error}")

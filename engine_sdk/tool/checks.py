@@ -86,7 +86,7 @@ def _keeps_to_its_manifest(project: Project) -> None:
 
 
 def _advises_within_bounds(project: Project) -> None:
-    """With nothing known and nothing that it may move, a specialist proposes nothing."""
+    """Check that a specialist proposes nothing when it knows nothing and may move nothing."""
     if not project.manifest.specialists:
         raise NotTried("it has none")
     goal = GoalSpecV2("trial", 1, GoalModeV2.MAINTAIN, None)

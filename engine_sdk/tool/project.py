@@ -32,7 +32,7 @@ class Project:
 
 
 def find_project(path: Path) -> Project:
-    """Raises `ContractError` with every fault of the manifest and its entry point."""
+    """Load the plugin project at `path`. Raises `ContractError` with every fault of its manifest and entry point."""
     file = _manifest_file(path)
     faults = []
     try:

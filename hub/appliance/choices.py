@@ -21,7 +21,7 @@ _SSH_KEY = re.compile(r"((?:ssh|ecdsa|sk)-[\w@.-]+)\s+([A-Za-z0-9+/]+={0,2})(\s.
 
 @dataclass(frozen=True)
 class Choices:
-    """None, and no keys, leave a thing as it is."""
+    """The settings that the owner chose on the card. A choice that is None or empty leaves that setting as it is."""
 
     password: str | None = None
     wifi_name: bytes | None = None

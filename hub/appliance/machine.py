@@ -32,6 +32,8 @@ password_file = "{SECRETS}/{BROKER_SECRET}"
 
 @dataclass(frozen=True)
 class ApplianceSystem:
+    """The appliance's system settings on the data partition, and the set-up of the hub's directory."""
+
     system_dir: Path
     hub_dir: Path
 

@@ -21,7 +21,10 @@ from hub.plugins.registry import Capability
 
 
 def concretize(proposal: ProposedActionV1, snapshot: WorldSnapshotV2, capability: Capability) -> ActionRequestV1:
-    """Raises `ContractError` for a proposal or request that does not hold up, or `PluginFault`."""
+    """Have the plugin's controller turn a proposal into an exact request, and check the result.
+
+    Raises `ContractError` if the proposal or the request is not valid, and `PluginFault` if the plugin fails.
+    """
     spec = capability.spec
     if spec.invocation_mode is InvocationModeV2.STREAM:
         raise ContractError(f"{spec.family} is a stream, which is read and not commanded")

@@ -34,7 +34,7 @@ def strategy_of(enrollment: AutonomyEnrollmentV2, registry: Registry) -> tuple[H
 
 
 def fingerprints(enrollment: AutonomyEnrollmentV2, registry: Registry) -> dict[str, str]:
-    """Of what the owner agreed to, as it is now."""
+    """Return the present hashes of the strategy and templates that the owner enrolled."""
     found = strategy_of(enrollment, registry)
     templates = registry.declared("goal_templates")
     own = {"strategy": artifact_sha256(found[1].spec)} if found else {}
@@ -53,7 +53,7 @@ def lapsed(enrollment: AutonomyEnrollmentV2, wall: float | None) -> str | None:
 def mandate_of(
     enrollment: AutonomyEnrollmentV2, entities: Sequence[EntityV1], epoch: int, evaluation_id: str, registry: Registry
 ) -> Mandate:
-    """For those of the entities that it holds, and never more than it holds."""
+    """Return a mandate for those of `entities` that the enrollment covers. It never grants more than the enrollment."""
     held = [
         entity
         for entity in entities

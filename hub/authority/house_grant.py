@@ -20,7 +20,10 @@ class Caution(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Grant:
-    """It covers every part that needs no caution, also one that comes later, unless the owner has unticked it."""
+    """What the owner lets one plugin read and command.
+
+    It covers every part that needs no caution, including parts that are added later, unless the owner has unticked it.
+    """
 
     access: HouseAccess
     ticked: Mapping[str, Caution] = field(default_factory=dict)

@@ -94,7 +94,7 @@ def exact_mandate(
 
 
 def breaches(mandate: Mandate, registry: Registry) -> Iterator[str]:
-    """Each reason why the mandate no longer holds with the plugins that run now."""
+    """Yield each reason why the mandate no longer holds with the plugins that run now."""
     for family in mandate.families:
         contract = mandate.contracts[family]
         spec = registry.family(family)

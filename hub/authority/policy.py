@@ -27,7 +27,7 @@ class Objection(NamedTuple):
 
 @dataclass(slots=True)
 class PolicyInput:
-    """All that policy looks at."""
+    """The input of a policy decision: the request, its mandate, and the circumstances."""
 
     request: ActionRequestV1
     entity: EntityV1

@@ -41,7 +41,7 @@ class Duty:
         return math.inf if limits.max_on is None or since is None else since + limits.max_on
 
     def after_blind_reboot(self, now: float, limits: DeviceSettings) -> None:
-        """Nothing says how long the machine was off: a rest starts over, and a run limit is spent."""
+        """Take the safe side after a reboot of unknown length: a rest starts over, and a run limit counts as spent."""
         if self.running and limits.max_on:
             self.started_at = self.seen_running_at = now - limits.max_on
         elif self.running:

@@ -12,6 +12,8 @@ MAX_KEPT = 200
 
 
 class Proposals:
+    """Stores the strategies' recent proposals, and what became of each."""
+
     def __init__(self, stored: dict[str, Proposal], store: Store, journal: Journal) -> None:
         self._store = store
         self._journal = journal

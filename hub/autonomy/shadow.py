@@ -21,7 +21,10 @@ class ShadowPrediction:
 
 @dataclass(frozen=True, slots=True)
 class ShadowScore:
-    """Each closed bucket asks one question: did the proposed effect appear? The strategy always says yes."""
+    """How often a strategy's proposed effects came about without it.
+
+    Time is cut into buckets. For each closed bucket the strategy counts as having predicted that the effect appears.
+    """
 
     open: tuple[ShadowPrediction, ...] = ()
     bucket: int = 0

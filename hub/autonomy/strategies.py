@@ -45,6 +45,8 @@ MAX_ENDED = 50
 
 
 class Strategies:
+    """Runs the enrolled strategies, and handles their proposals as the hub's mode allows."""
+
     def __init__(
         self,
         runtime: Runtime,

@@ -29,6 +29,8 @@ _RATIONING = "rationing"
 
 
 class DeterministicExecutive:
+    """The default brain. It sets directly what a command can set, and asks a specialist about the rest."""
+
     id = "engine.deterministic"
 
     def __init__(self, registry: Registry, name_of: Callable[[ReadingKey], str], only: str | None = None) -> None:
@@ -98,7 +100,7 @@ class DeterministicExecutive:
 def direct_moves(
     aims: Iterable[Aim], snapshot: WorldSnapshotV2, movable: Collection[str], registry: Registry
 ) -> tuple[Move, ...]:
-    """For the aims that a command meets directly, with no specialist."""
+    """Return the moves for those aims that a command can meet directly, with no specialist."""
     return _merged(filter(None, (_direct(aim, snapshot, movable, registry) for aim in aims)))
 
 

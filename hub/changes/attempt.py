@@ -50,6 +50,8 @@ def attempting(hub_dir: Path, tell: Callable[[str], None]) -> Work:
 
 
 class _EditAttempt:
+    """One attempt by a model to make a change, one tool call at a time."""
+
     def __init__(self, toolbox: Toolbox, tell: Callable[[str], None]) -> None:
         self._toolbox = toolbox
         self._tell = tell

@@ -40,6 +40,8 @@ class Anchor:
 
 
 class Timeline:
+    """The hub's clock. Its instants never jump, and run on across restarts and reboots."""
+
     def __init__(self, machine: MachineClock, stored: Anchor | None, trust_clock: bool, zone: str) -> None:
         self.machine = machine
         self.zone = ZoneInfo(zone)

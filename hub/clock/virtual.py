@@ -31,7 +31,10 @@ class _SkippingSelector(selectors.DefaultSelector):
 
 
 class VirtualLoop(asyncio.SelectorEventLoop):
-    """It skips to the next timer rather than wait for a socket, so it suits only what runs in process."""
+    """An event loop on virtual time.
+
+    It skips to the next timer instead of waiting for a socket, so it suits only code that runs in this process.
+    """
 
     def __init__(self) -> None:
         self.skipping = _SkippingSelector()

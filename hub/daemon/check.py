@@ -19,7 +19,7 @@ def is_settings(path: Path) -> bool:
 
 
 def check(directory: Path, paths: Sequence[Path]) -> Json:
-    """With no paths, all of the directory's files. A refusal lists every fault."""
+    """Check the given files, or all of the directory's if there are none. A refusal lists every fault."""
     if not paths and not directory.is_dir():
         raise Refusal(Cause.INVALID_FILE, f"{directory}: there is no such directory")
     own = [path for path in [directory / SETTINGS_NAME] if path.exists()]

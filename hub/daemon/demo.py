@@ -81,7 +81,7 @@ def _filled_in(settings: Template, can_run: Mapping[str, bool]) -> str:
 
 
 async def _activate(hub: Hub) -> None:
-    """As soon as the devices have announced themselves."""
+    """Activate the demo's goals as soon as its devices have announced themselves."""
     give_up_at = hub.clock.now() + _MEET_WITHIN
     while True:
         try:

@@ -7,7 +7,7 @@ _HOUSE = "simulator: "
 
 
 def line_of(entry: LogEntry) -> str | None:
-    """None for what would only clutter it."""
+    """Return the line that tells of a journal entry, or None if the entry would only clutter the story."""
     kind = entry["kind"]
     text = entry["text"]
     body = entry["body"]

@@ -12,6 +12,8 @@ MAX_PROPERTIES = 30
 
 
 class Sightings:
+    """The services that are announced on the network now, up to a fixed number."""
+
     def __init__(self) -> None:
         self._by_type: dict[str, dict[str, list[Announcement]]] = {}
         self.problem: str | None = "this hub does not look for devices"

@@ -38,7 +38,7 @@ def excess(aim: Aim, value: Value) -> float:
 
 
 def thresholds(goals: Iterable[GoalSpecV2]) -> dict[ReadingKey, frozenset[float]]:
-    """For each reading, the fixed numbers that it is compared with."""
+    """Return the fixed numbers that the goals compare each reading with."""
     blind = Evaluation(WorldSnapshotV2("", 0, {}, 0, 0, {}, {}), {})
     found: dict[ReadingKey, frozenset[float]] = {}
     nodes = (node for goal in goals for condition in goal.conditions() for node in condition.walk())
@@ -52,6 +52,8 @@ def thresholds(goals: Iterable[GoalSpecV2]) -> dict[ReadingKey, frozenset[float]
 
 @dataclass
 class _AimFinder:
+    """Walks a condition to find what it asks of each reading."""
+
     evaluation: Evaluation
     movable: Collection[str]
 
@@ -78,7 +80,10 @@ class _AimFinder:
             yield from self._compare(op if wanted else _OPPOSITE[op], *node.args)
 
     def _one_of(self, parts: list[ConditionV1], wanted: bool) -> list[ConditionV1]:
-        """Where any one part will do: one that already does, else the first that can be moved and is least in vain."""
+        """Choose one of several alternatives.
+
+        One that is already as wanted comes first, then the movable one with the fewest obstacles.
+        """
         settled = [part for part in parts if self.evaluation.truth(part) is wanted]
         movable = sorted(filter(self._can_move, parts), key=self._obstacles if wanted else lambda _: 0)
         return (settled or movable or parts)[:1]

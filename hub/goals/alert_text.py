@@ -28,7 +28,7 @@ _GUARDED = (PrivacyClass.SENSITIVE, PrivacyClass.CAMERA)
 
 
 def bind_alert(text: str, binder: Binder, registry: Registry, allow: Collection[str]) -> dict[str, ConditionV1]:
-    """By what stands between braces, the reading that it names. For a group that is a `list` of readings."""
+    """Map each name between braces in an alert to its reading. A group's name maps to a `list` of readings."""
     bound = {}
     for typed, found in _look_up(text, binder):
         if isinstance(found, Refusal):

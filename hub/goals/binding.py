@@ -30,6 +30,8 @@ Typed = tuple[ConditionV1, PropertySpec]
 
 @dataclass
 class Binder:
+    """Resolves the names in a parsed condition to the entities of this house, and checks their types."""
+
     layout: Layout
     area: str | None = None
     """What `area.` stands for."""
@@ -113,7 +115,7 @@ class Binder:
         return ConditionV1("every", members, value=group, text=node.text)
 
     def _for_any(self, node: ConditionV1) -> ConditionV1:
-        """It is true of some member if it is not false of every one."""
+        """Bind a condition that must hold for any member of a group, as "not false for every member"."""
         [inner] = node.args
         if not (groups := self._groups_in(inner)):
             return self._condition(inner)
@@ -165,7 +167,7 @@ class Binder:
         return self._comparison(node), _BOOLEAN
 
     def _watching(self, node: ConditionV1) -> ConditionV1:
-        """Of a group's reading, it is true if it is true of any member."""
+        """Bind a function that watches a reading. For a group's reading, it is true if it is true of any member."""
         subject = node.args[0]
         if subject.op == "name" and isinstance(group := self._find(subject), Members):
             binders = (replace(self, _member={str(subject.value): member}) for member in group.readings)

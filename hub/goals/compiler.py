@@ -199,7 +199,7 @@ def restores(goal: GoalSpecV2) -> bool:
 
 
 def world_reads(goal: GoalSpecV2) -> list[ReadingKey]:
-    """All that it reads, but for what its own planner works out."""
+    """Return the readings that the goal needs from the world, without those that its own planner works out."""
     keys = (*needed_for(goal.conditions(), movable_ids(goal)), *goal.reads.values())
     return [key for key in dict.fromkeys(keys) if key[0] != PLAN]
 

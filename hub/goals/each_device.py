@@ -14,7 +14,7 @@ from hub.world.lookup import find_reading, readings_of
 
 @dataclass(frozen=True)
 class DeviceTable:
-    """Such a table as it was activated."""
+    """A `for_each` table as the owner activated it, with the devices that it covers."""
 
     source: dict[str, Any]
     file: str

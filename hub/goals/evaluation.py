@@ -60,6 +60,8 @@ def any_of(truths: Iterable[Value]) -> Truth:
 
 
 class Evaluation:
+    """Evaluates conditions against one snapshot, and notes when their result will change by itself."""
+
     def __init__(
         self,
         snapshot: WorldSnapshotV2,
@@ -194,7 +196,10 @@ class Evaluation:
         return since is not None
 
     def _was(self, node: ConditionV1) -> Value:
-        """It keeps the first value that is known. A goal's step forgets that when the guard rises."""
+        """Evaluate `was`, which keeps the first known value.
+
+        The goal's step forgets that value when the guard rises.
+        """
         key = timer_key(node)
         if key not in self.timers and (value := self.value(node.args[0])) is not None:
             self.timers[key] = Timer(True, value=value)

@@ -50,7 +50,10 @@ class Tangle(Refusal):
 
 
 def measure(conditions: Conditions) -> dict[str, int]:
-    """By name, how many terms it has when written out. Raises `Tangle` for a circle, or past a limit."""
+    """Return how many terms each named condition has when it is written out.
+
+    Raises `Tangle` if conditions refer to each other in a circle, or exceed a limit.
+    """
     uses = {name: _uses(node, conditions) for name, node in conditions.items()}
     try:
         order = list(graphlib.TopologicalSorter(uses).static_order())

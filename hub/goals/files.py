@@ -91,6 +91,8 @@ class EachDevice(Table):
 
 
 class GoalText(Table):
+    """The keys of one goal as its file has them, checked but not yet bound to the house."""
+
     maintain: Condition | None = None
     achieve: Condition | None = None
     when: Condition | None = None
@@ -254,7 +256,7 @@ def goal_files(hub_dir: Path) -> list[TomlFile]:
 
 
 def _within_limits(files: Iterable[TomlFile]) -> list[TomlFile]:
-    """It takes no further file once they are past a limit."""
+    """Return the files, or refuse as soon as there are too many or they are too large together."""
     taken = []
     size = 0
     for file in files:

@@ -175,5 +175,5 @@ def _range(spec: PropertySpec) -> tuple[float, float]:
 
 
 def shown(value: Value, spec: PropertySpec) -> Value:
-    """As a person types it, and as JSON has it: a time is `06:30`."""
+    """Return the value as a person types it and as JSON has it. A time of day becomes `06:30`."""
     return clock_text(value) if spec.kind is ValueKind.TIME_OF_DAY and value is not None else value

@@ -30,7 +30,10 @@ def written_level(effect: DesiredEffectV1, name: str) -> float | None:
 
 
 def with_preferred(written: GoalSpecV2, preferred: Iterable[PreferredLevel]) -> GoalSpecV2:
-    """Only numbers in its effects change: what it may move, its guard and its constraint stay."""
+    """Return the goal with learned levels in place of the written ones.
+
+    Only numbers in its effects change. Its guard, its constraint and what it may move stay the same.
+    """
     ordered = sorted(
         preferred, key=lambda preference: bool(preference.context)
     )  # a value for a span comes before one for any time

@@ -13,7 +13,10 @@ _WORKED_OUT: tuple[Operator, ...] = ("+", "-", "*", "/", "min", "max", "abs")
 
 
 def live_reads(node: ConditionV1, but: Collection[str] = ()) -> Iterator[ReadingKey]:
-    """Its readings, without those that `was` has frozen, that `if` or a function only watches, or that `but` names."""
+    """Yield the readings whose present value the condition uses.
+
+    This leaves out those that `was` has frozen, that `if` or a function only watches, and that `but` names.
+    """
     if node.op == "read" and node.text not in but:
         yield node.entity_id, node.property
     elif node.op not in ("was", "changed", "count", "unknown"):

@@ -59,7 +59,7 @@ class PersonText(Table):
         return [tracker for tracker in self.trackers if is_address(tracker)]
 
     def away_delay(self, tracker: str) -> float:
-        """For how long the person still counts as home once this tracker has lost them."""
+        """Return how long the person still counts as home after this tracker has lost them."""
         if self.away_after is not None:
             return self.away_after
         return ADDRESS_AWAY_AFTER if is_address(tracker) else 0

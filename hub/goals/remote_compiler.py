@@ -73,7 +73,7 @@ def _find_remote(path: Sequence[str], layout: Layout) -> str:
 
 
 def _controlled(name: str, layout: Layout, registry: Registry) -> list[ConditionV1]:
-    """Each entity stands as the reading of whether it can be reached, and a group as that of its members."""
+    """Return a condition for each entity or group that the remote controls, which reads its availability."""
     path = path_of(name)
     if name in layout.declared_names.conditions or name in layout.declared_names.readings:
         raise Refusal(Cause.INVALID_FILE, f"{name} is no device or group; set it from keys, as keys.single = ...")

@@ -68,7 +68,10 @@ def remote_of(goal: GoalSpecV2, layout: Layout) -> Remote | None:
 
 
 def sources_of(place: str, layout: Layout) -> tuple[PressSource, ...]:
-    """They are looked up anew as the house changes, since a remote may announce its keys only once they are used."""
+    """Find the readings in which a remote's presses arrive.
+
+    They are looked up again as the house changes, since a remote may announce a key only once it is used.
+    """
     parts = layout.part_names(place) if place in layout.devices else {"": layout.entities.get(place)}
     for name in _ACTION, _PRESSED:
         found = {
@@ -97,7 +100,7 @@ def gesture_of(action: str, registry: Registry) -> Gesture:
 
 
 def control_of(entity: EntityV1, registry: Registry) -> Control | None:
-    """Without the dials that this entity lacks."""
+    """Return how a remote controls the entity, without the dials that this entity lacks."""
 
     def if_present(dial: Dial | None) -> Dial | None:
         return dial if dial and dial.property in entity.properties and registry.setter(entity, dial.property) else None
@@ -114,7 +117,7 @@ def _answers(registry: Registry, ask: Callable[[RemoteRules], _T | None]) -> Ite
 
 
 def _unknown_actions(goal: GoalSpecV2, layout: Layout) -> Iterator[str]:
-    """In conditions such as `key.action == "single"`."""
+    """Yield a warning for each action that a remote is not known to have, as in `key.action == "single"`."""
     tests = (node for condition in goal.conditions() for node in condition.walk() if node.op in ("==", "!=", "in"))
     for node in tests:
         for read, other in node.args, node.args[::-1]:

@@ -70,7 +70,10 @@ def loops(goals: Sequence[GoalSpecV2], involving: Collection[str]) -> list[list[
 
 
 def _changed_by(goal: GoalSpecV2) -> set[ReadingKey]:
-    """Without the `on` of a lamp that is only adjusted, as the guard needs it to be on already."""
+    """Return the readings that the goal changes.
+
+    A lamp's `on` is left out if the goal only adjusts the lamp, and its guard needs it to be on already.
+    """
     parts = _parts(goal.when, True) if goal.when else ()
     needed = {part.reads()[0] for part, holds in parts if holds and part.op == "read"}
     levels = (node for node in goal.effect.condition.walk() if node.op == "level") if goal.effect else ()
@@ -84,7 +87,7 @@ def _changed_by(goal: GoalSpecV2) -> set[ReadingKey]:
 
 
 def _is_a_timeout(goal: GoalSpecV2) -> bool:
-    """As `lamp.off` when `held(lamp.on, "1h")`. It ends its own guard, and nothing of its own starts that again."""
+    """Return whether the goal only ends its own guard, as `lamp.off` does when `held(lamp.on, "1h")`."""
     if goal.when is None or goal.otherwise:
         return False
     moved = {as_read(key) for effect in goal.effects() for key in effect.condition.reads()}

@@ -44,7 +44,10 @@ class _SunEnd(NamedTuple):
 
 
 def extra_reads(conditions: Iterable[ConditionV1]) -> Iterator[ReadingKey]:
-    """On a day with no sunrise, only whether the sun is up tells a polar day from a polar night."""
+    """Yield the reading of whether the sun is up, for spans that follow the sun.
+
+    On a day with no sunrise, only that tells a polar day from a polar night.
+    """
     for node in (node for condition in conditions for node in condition.walk() if node.op == "between"):
         yield from ((end.args[0].entity_id, _UP) for end in node.args[1:] if follows_sun(end))
 
@@ -54,7 +57,7 @@ def follows_sun(end: ConditionV1) -> bool:
 
 
 def span_of(start: ConditionV1, end: ConditionV1, snapshot: WorldSnapshotV2) -> DailySpan | None:
-    """None while the sun is unknown."""
+    """Return the span of the day between two ends, or None while the sun's times are unknown."""
     match _end_of(start, snapshot), _end_of(end, snapshot):
         case _SunEnd() as first, _SunEnd() as last:
             return _between_sun_ends(first, last)

@@ -63,7 +63,7 @@ _HINTS = (
 
 
 def parse(text: str) -> ConditionV1:
-    """Raises `ValueError`, in words for the owner."""
+    """Parse the text of a condition. Raises `ValueError`, in words for the owner."""
     if len(text) > MAX_LENGTH:
         raise ValueError(f"a condition is at most {MAX_LENGTH} characters")
     pieces = _QUOTED.split(text)
@@ -220,7 +220,7 @@ def _scaled(reading: ast.expr, span: list[float], levels: list[float], text: str
 
 
 def _numbers(nodes: list[ast.expr]) -> list[float]:
-    """Empty unless each is a plain number."""
+    """Return the nodes as numbers, or an empty list if any of them is not a plain number."""
     with contextlib.suppress(ValueError):
         numbers = [float(ast.unparse(node)) for node in nodes]
         return numbers if all(map(math.isfinite, numbers)) else []

@@ -30,7 +30,7 @@ class TemplateExpansion:
 
 
 def checked_parameters(parsed: ParsedGoal, specs: Mapping[str, GoalTemplateSpecV1]) -> dict[str, Any]:
-    """Those that the draft gives, and the schema's defaults."""
+    """Return a template goal's parameters with the schema's defaults added, or refuse them."""
     id = parsed.text.template or ""
     if id not in specs:
         cause = f"no plugin that is turned on has the template {id!r}{suggestion(id, specs)}"
@@ -80,7 +80,7 @@ def expand(parsed: ParsedGoal, registry: Registry, context: AutonomyContextV1 | 
 
 
 def checked_keys(compiled: object, schema: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Raises `ContractError` unless it is a goal that a plugin may write."""
+    """Return the keys of a compiled goal. Raises `ContractError` unless a plugin may write such a goal."""
     if not isinstance(compiled, CompiledGoal) or not isinstance(compiled.keys, Mapping):
         raise ContractError("the plugin's compiler gave no goal")
     if taken := [key for key in compiled.keys if not isinstance(key, str) or fold(key) in OWNERS_KEYS]:

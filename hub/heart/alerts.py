@@ -120,7 +120,10 @@ class AlertBoard:
 
 
 def alert_text(situation: Situation, world: World | None = None) -> str:
-    """With no world to ask, braces stay as typed unless the goal's conditions have their readings too."""
+    """Return the goal's alert, with the readings between braces filled in.
+
+    Without a `world`, braces stay as typed unless the goal's conditions use their readings too.
+    """
     goal = situation.activation.goal
     snapshot = situation.snapshot
     layout = situation.layout

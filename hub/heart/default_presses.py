@@ -22,7 +22,7 @@ class _Member(NamedTuple):
 
     @property
     def is_on(self) -> bool:
-        """One that has never said how it is counts as off, so that a toggle switches it on."""
+        """Return whether the entity is on. One that has never reported counts as off, so a toggle switches it on."""
         return any(self.state.get(name) not in (None, value) for name, value in self.control.off.items())
 
     def dial(self, intent: Intent) -> Dial | None:
@@ -96,7 +96,10 @@ class ControlledGroup:
         return {**self._without_a_dial(intent), **targets}
 
     def slide(self, percent: float) -> Targets:
-        """For a dial in percent, and 0 is off. A slider's far end is no setpoint or volume that anyone wants."""
+        """Return the targets for a slider's position, where 0 is off.
+
+        Only lights and things that travel follow it, since nobody wants a setpoint or a volume at its far end.
+        """
         return {
             member.entity.id: self._set(member, dial, percent) if percent else member.control.off
             for member in self._members
@@ -125,7 +128,10 @@ class ControlledGroup:
         return hold._replace(next_at=now + HOLD_INTERVAL if goes_on else math.inf), targets
 
     def _turned(self, intent: Intent) -> Iterator[tuple[_Member, Dial, float]]:
-        """Of a group, those that are on. If none is, up starts them all."""
+        """Yield the members that up or down adjusts, with their dials and levels.
+
+        Those are the members that are on. If none is, up starts them all.
+        """
         dialled = [(member, dial) for member in self._members if (dial := member.dial(intent))]
         starts = intent is Intent.UP and not any(member.is_on for member, dial in dialled if dial.starts)
         for member, dial in dialled:
@@ -137,7 +143,10 @@ class ControlledGroup:
                 yield member, dial, level
 
     def _without_a_dial(self, intent: Intent) -> Targets:
-        """Up opens a blind. It switches a plug on too, unless the plug is among things that can be dimmed."""
+        """Return the targets of up or down for members with no dial.
+
+        Up opens a blind. It switches a plug on too, unless the plug is among things that can be dimmed.
+        """
         if intent not in (Intent.UP, Intent.DOWN):
             return {}
         plain = not any(member.control.level for member in self._members)

@@ -53,7 +53,10 @@ def explanation_of(
 
 
 def in_passing(explanation: Explanation) -> Explanation:
-    """For a message. It leaves the house, so it does not say what the guard reads, such as who is at home."""
+    """Return the explanation without its guard, for a message.
+
+    A message leaves the house, so it must not tell what the guard reads, such as who is at home.
+    """
     return replace(
         explanation, goal=explanation.goal and replace(explanation.goal, when=None, start_if=None, until=None)
     )

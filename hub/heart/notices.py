@@ -70,7 +70,10 @@ def _is_uneventful(decision: Decision, situation: Situation) -> bool:
 
 
 def alert_news(before: GoalRecord, decision: Decision, situation: Situation) -> AlertNews:
-    """For a goal that has an `alert`, and before `notices`. It updates what was told in the decision."""
+    """Work out what this step means for the goal's alert.
+
+    Call it before `notices`. It updates the decision's record of what the owner was told.
+    """
     if situation.activation.paused or decision.status.code is Reason.EXPIRED:
         return AlertNews(holds=False, watching=False)
     told = set(decision.record.told)
@@ -108,7 +111,7 @@ def _account(status: GoalStatus, decision: Decision, situation: Situation) -> Ex
 def _not_brought_about(
     effect: DesiredEffectV1, obstacles: Sequence[GoalStatus], decision: Decision, situation: Situation
 ) -> str:
-    """With no obstacles, it is for want of time."""
+    """Return the sentence that says why an effect has not come about. With no obstacles, time has run out."""
     if any(obstacle.code is Reason.OBSERVING for obstacle in obstacles):
         why = say("it only observes, and sends nothing")
     else:

@@ -326,7 +326,7 @@ def _are_fixed(effect: DesiredEffectV1, moves: Sequence[Move]) -> bool:
 
 
 def hold_on(situation: Situation, record: GoalRecord, entity: EntityV1, parameters: Parameters) -> float | None:
-    """Until when a person holds the entity against a goal that wants these parameters."""
+    """Return until when a person holds the entity against a goal that wants these parameters, if they do."""
     device = situation.devices.get(entity.id)
     if device is None or device.moved_by_hand_at is None:
         return None

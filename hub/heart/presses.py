@@ -187,7 +187,11 @@ class Presses:
 
 
 def _within_reach(node: ConditionV1, evaluation: Evaluation, movable: Collection[str]) -> ConditionV1 | None:
-    """Of alternatives that rest on what cannot be moved, such as the time, the first that can be reached now."""
+    """Return the part of the condition that can be reached now, if there is one.
+
+    Of alternatives that rest on something that cannot be moved, such as the time, it takes the first that can be
+    reached.
+    """
     if node.op in ("and", "or"):
         parts = tuple(filter(None, (_within_reach(arg, evaluation, movable) for arg in node.args)))
         whole = len(parts) == len(node.args)

@@ -14,7 +14,7 @@ MAX_STEPS = 50
 
 
 class RampProgress(NamedTuple):
-    """Where a ramp has got to."""
+    """The move that a ramp wants now, and when it wants the next."""
 
     move: Move
     next_at: float = math.inf
@@ -24,7 +24,7 @@ class RampProgress(NamedTuple):
 
 
 def ramp_for(move: Move, situation: Situation) -> Ramp:
-    """From the entity as it is now. With nothing to spread, it has no levels."""
+    """Plan a ramp from the entity's present state to the move. It has no levels if there is nothing to spread."""
     snapshot = situation.snapshot
     levels = {}
     entity = snapshot.entities.get(move.entity_id)

@@ -119,7 +119,7 @@ class GoalRecord:
         )
 
     def after_blind_reboot(self, goal: GoalSpecV2) -> "GoalRecord":
-        """Nothing says how long the machine was off, so a timed run is over and an approval has lapsed."""
+        """Take the safe side after a reboot of unknown length: a timed run is over, and an approval has lapsed."""
         runs = {node.text for condition in goal.conditions() for node in condition.walk() if node.op == "after"}
         timers = {text: Timer(timer.was) if text in runs else timer for text, timer in self.timers.items()}
         approvals = {id: approval for id, approval in self.approvals.items() if approval.answer != "approved"}

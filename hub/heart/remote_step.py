@@ -42,7 +42,10 @@ def step_for(record: GoalRecord, situation: Situation) -> GoalStep:
 
 
 class RemoteStep(GoalStep):
-    """It hands the ordinary step a goal whose guard is true at a press, and whose effect is what that press asks."""
+    """The step of a remote's goal.
+
+    It hands the ordinary step a goal whose guard is true at a press, and whose effect is what that press asks for.
+    """
 
     def __init__(self, remote: Remote, record: GoalRecord, situation: Situation) -> None:
         self._remote = remote
@@ -128,7 +131,10 @@ def _pursuing(request: PressRequest | None, fresh: bool, remote: Remote, situati
 
 
 def _shown(request: PressRequest, situation: Situation) -> ConditionV1:
-    """That the readings show the targets. Of a command that no reading shows, such as a stop: that it has left."""
+    """Return the condition under which a press is done: the readings show its targets.
+
+    For a command that no reading shows, such as a stop, it is enough that the command has been sent.
+    """
     parts = []
     for id, parameters in request.targets.items():
         for name, value in parameters.items():
@@ -145,7 +151,10 @@ def _shown(request: PressRequest, situation: Situation) -> ConditionV1:
 
 
 def _unanswered_until(entity_ids: Sequence[str], situation: Situation) -> float | None:
-    """While a command is unanswered, readings that look right may be about to change, so the press is not done."""
+    """Return until when to wait for unanswered commands, if there are any.
+
+    Readings that look right may be about to change, so the press is not done before then.
+    """
     devices = filter(None, map(situation.devices.get, entity_ids))
     ends = [
         last.sent_at + EXPECTED_FOR

@@ -14,7 +14,10 @@ from hub.plugins.registry import Capability
 
 
 def save(saved: Mapping[str, Saved], situation: Situation) -> Mapping[str, Saved]:
-    """While the guard holds. What has not been put back since the last time stays the state to return to."""
+    """Save the state of each movable entity while the guard holds.
+
+    A state that was saved earlier and has not been put back stays the one to return to.
+    """
     kept = {id: saved_state._replace(to_send=None) for id, saved_state in saved.items()}
     for entity_id in movable_ids(situation.activation.goal):
         entity = situation.snapshot.entities.get(entity_id)

@@ -61,7 +61,7 @@ def _sensors(situation: Situation, effect: DesiredEffectV1) -> dict[ReadingKey, 
 
 
 def _speaking(situation: Situation, keys: Iterable[ReadingKey]) -> dict[ReadingKey, list[EntityV1]]:
-    """Those of the readings that come from sensors, which can be expected to speak now and then."""
+    """Return the readings that come from sensors, with those sensors. They are expected to report now and then."""
     found = {}
     for key in keys:
         derived = situation.layout.area(key[0]).derived.get(key[1]) if key[0].startswith(AREA) else None

@@ -69,13 +69,16 @@ class Speech:
         return f"{layout.called(entity_id)} stayed busy"
 
     def _give_up_earlier(self, command: Command) -> None:
-        """No reading will ever show whether an earlier text was said, and it must not silence the next."""
+        """Close the speaker's earlier attempts that are in doubt, so that they do not block the next text."""
         for id, (entity_id, state) in self._commands.open_attempts().items():
             if (entity_id, state.family, state.phase) == (command.entity_id, command.family, Phase.IN_DOUBT):
                 self._commands.close_attempt(id, "nothing shows whether it was said")
 
     def _command(self, goal_id: str, entity_id: str, text: str) -> Command | str:
-        """Or why there is none. It is made anew for each try, since the goal may have changed."""
+        """Return the command that says the text, or the reason why there is none.
+
+        It is made again for each try, since the goal may have changed.
+        """
         runtime = self._runtime
         goal = self._goals.get(goal_id)
         if goal is None or goal.activation.paused:

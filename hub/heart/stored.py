@@ -65,6 +65,8 @@ class StoredGoalRecord:
 
 
 class RecordToStore(Storable):
+    """Wraps a goal's record, and converts it to its stored shape only when the store writes it."""
+
     __slots__ = ("_record",)
 
     def __init__(self, record: GoalRecord) -> None:

@@ -31,6 +31,8 @@ MAX_CURSOR = 1000
 
 
 class Learner:
+    """Collects behaviour signals, and passes each to the preference or routine that it is about."""
+
     def __init__(
         self,
         runtime: Runtime,

@@ -44,6 +44,8 @@ class Candidate:
 
 
 class Preferences:
+    """Learns the levels that people keep adjusting, tries them in shadow, and writes them into goals."""
+
     def __init__(self, runtime: Runtime, heart: Heart, stored: dict[str, Candidate], examples: Examples) -> None:
         self._runtime = runtime
         self._heart = heart

@@ -26,7 +26,7 @@ MAX_IN_ALL = 30
 
 @dataclass(frozen=True, slots=True)
 class RoutineOffer:
-    """All that the owner is asked to agree to. It is fixed when the candidate is made."""
+    """The routine that the owner is asked to agree to. It is fixed when the candidate is made."""
 
     text: str
     template: RoutineTemplateSpecV1

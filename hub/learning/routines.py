@@ -44,6 +44,8 @@ log = logging.getLogger(__name__)
 
 
 class Routines:
+    """Turns habits into candidate routines, tries them in shadow, and runs the ones that are promoted."""
+
     def __init__(
         self,
         runtime: Runtime,

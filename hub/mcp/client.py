@@ -27,6 +27,8 @@ class HubError(Exception):
 
 
 class HubClient:
+    """A client of the hub's JSON API that signs in with a token, as an assistant."""
+
     def __init__(self, url: str, token: str) -> None:
         if not re.fullmatch(r"[!-~]{1,200}", token):
             raise Refusal(Cause.INVALID_VALUE, "this is no token; give only the line that engine token create printed")

@@ -12,6 +12,8 @@ from hub.words import slug, spell
 
 @dataclass(frozen=True)
 class CommandTools:
+    """The assistant's tools that set a device, scene or house value."""
+
     hub: HubClient
 
     async def set_device(

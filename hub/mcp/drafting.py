@@ -17,6 +17,8 @@ MAX_TURNS = 30  # of one goal
 
 @dataclass(frozen=True)
 class DraftTools:
+    """The assistant's tools for writing, previewing and submitting a goal."""
+
     hub: HubClient
 
     async def goal_guide(self) -> list[str]:

@@ -17,6 +17,8 @@ MAX_POINTS = 200  # of all readings together
 
 @dataclass(frozen=True)
 class ReadTools:
+    """The assistant's tools that read the house and change nothing."""
+
     hub: HubClient
 
     async def read_house(self) -> list[str]:

@@ -21,7 +21,7 @@ LONGEST_RETRY = 600.0
 
 
 async def forget_cursors(turned_off: Iterable[Installed], store: Store) -> None:
-    """So that turning one of these on does not replay the time when it was off."""
+    """Forget the cursors of plugins that are off, so that turning one on does not replay what it missed."""
     cursors = await store.load(KIND, int)
     for id in (id for installed in turned_off if installed.manifest for id in installed.manifest.lifecycle_observers):
         if id in cursors:

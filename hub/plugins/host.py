@@ -25,6 +25,8 @@ MAX_NOTES_PER_HOUR = 600
 
 
 class Host:
+    """Loads, starts and stops plugins. One that fails is reported, and the hub runs on without it."""
+
     def __init__(
         self,
         catalog: Mapping[str, Installed],

@@ -28,6 +28,8 @@ class PluginFault(Exception):
 
 
 class Hosted:
+    """A running plugin. Every call into it goes through this class, which contains its failures."""
+
     def __init__(self, name: str, plugin: WorldPluginV2, clock: Clock) -> None:
         self.name = name
         self.plugin = plugin

@@ -85,6 +85,8 @@ class Capability:
 
 
 class Registry:
+    """Looks up which running plugin provides, commands or judges each entity and family."""
+
     def __init__(self) -> None:
         self.plugins: dict[str, Hosted] = {}
         self.providers: dict[str, tuple[Hosted, WorldProvider]] = {}
@@ -123,7 +125,10 @@ class Registry:
         )
 
     def add_devices(self, hosted: Hosted) -> None:
-        """Its providers, and the roles that command them. A plugin in another process has those only once it runs."""
+        """Register a plugin's providers and the roles that command their devices.
+
+        A plugin in another process has those only once it runs.
+        """
         plugin = hosted.plugin
         manifest = hosted.manifest
         for provider in plugin.providers:
@@ -160,7 +165,9 @@ class Registry:
         }
 
     def capability(self, entity: EntityV1, family: str) -> Capability | None:
-        """None for a family that is opaque: the entity claims it, but its plugin did not declare it."""
+        """Return the entity's capability of that family, or None if the entity lacks it or its plugin did not declare
+        it.
+        """
         found = self._capabilities.get((entity.target_id, family)) if family in entity.families else None
         return found.for_entity(entity) if found else None
 
@@ -177,7 +184,7 @@ class Registry:
         return None
 
     def family(self, name: str) -> CapabilitySpecV2 | None:
-        """Its definition, if a running plugin has one."""
+        """Return the family's definition, if a running plugin has one."""
         return self._defined[name][1] if name in self._defined else None
 
     def is_shared(self, family: str) -> bool:
@@ -202,7 +209,7 @@ class Registry:
         return next((rule.privacy_class for rule in rules if fnmatchcase(name, rule.property)), usual)
 
     def declared(self, kind: str) -> dict[str, tuple[Hosted, Any]]:
-        """By id, all that the running plugins' manifests list as `preferences`, `goal_templates` and the like."""
+        """Return what the running plugins' manifests list under a key such as `preferences`, by id."""
         return {spec.id: (host, spec) for host in self.plugins.values() for spec in getattr(host.manifest, kind)}
 
     def template(self, id: str) -> tuple[Hosted, GoalTemplateSpecV1, GoalTemplateCompiler] | None:

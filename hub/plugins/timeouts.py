@@ -12,7 +12,7 @@ _T = TypeVar("_T")
 
 
 async def within(seconds: float, work: Awaitable[_T]) -> _T:
-    """As `asyncio.timeout`, from the first wait on. Code that blocks before that is the watchdog's concern."""
+    """Await `work` with a timeout that starts at its first wait. The watchdog handles code that blocks before that."""
     steps = work.__await__()
     try:
         awaited = next(steps)

@@ -54,7 +54,7 @@ class Schedule(NamedTuple):
 
 
 class Player:
-    """All goals go through history together, so that it is read once. Instants are POSIX seconds."""
+    """Plays history to all goals together, so that it is read only once. Instants are POSIX seconds."""
 
     def __init__(
         self,

@@ -12,7 +12,7 @@ MAX_PARTS = 500  # of one observation; the rest of a longer burst is taken in as
 def parts_of(
     observed: TargetObservationV2, matters: Callable[[ReadingKey], object], world: World
 ) -> list[TargetObservationV2]:
-    """Each part holds at most one message that changes a reading whose every edge `matters`."""
+    """Split an observation so that no part has more than one message that changes a reading which `matters`."""
     cuts = list(_cuts(observed, matters, world))
     if not cuts:
         return [observed]

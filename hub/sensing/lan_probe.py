@@ -11,7 +11,7 @@ _COMPLETE = 0x2
 
 
 async def answers(address: str) -> bool | None:
-    """None if the hub cannot ask, as when its own network is down."""
+    """Return whether a device answers at the address, or None if the hub cannot ask, as when its network is down."""
     try:
         async with asyncio.timeout(ANSWER_SECONDS):
             transport, _ = await asyncio.get_running_loop().create_connection(asyncio.Protocol, address, PORT)

@@ -15,7 +15,7 @@ MAX_LANES = 5
 
 @dataclass(frozen=True)
 class Chart:
-    """Each shape is the `d` of an SVG path."""
+    """A reading's history, ready to draw. Each shape is the `d` attribute of an SVG path."""
 
     label: str
     summary: str

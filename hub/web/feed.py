@@ -53,6 +53,8 @@ class GuestEvents:
 
 
 class ChangeFeed:
+    """Works out what has changed for the open event streams, once for all of them."""
+
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
         self.readers: list[asyncio.Queue[bytes]] = []

@@ -37,6 +37,8 @@ def link_to(flow: str, values: Mapping[str, str]) -> str:
 
 
 class _FlowPage:
+    """Serves the page of one plugin's flow."""
+
     def __init__(self, spec: FlowSpec, path: str) -> None:
         self._spec = spec
         self._path = path

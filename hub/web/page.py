@@ -32,6 +32,8 @@ View = Callable[[RequestContext], Awaitable[web.StreamResponse]]
 
 
 class Page:
+    """Collects the routes of one page."""
+
     def __init__(self, link: MenuEntry | None = None) -> None:
         self.link = link
         self.routes: list[web.RouteDef] = []

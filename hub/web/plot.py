@@ -35,7 +35,7 @@ class TimeAxis:
 
 @dataclass(frozen=True)
 class Plot:
-    """Each shape is the `d` of an SVG path."""
+    """Values over time, ready to draw. Each shape is the `d` attribute of an SVG path."""
 
     line: str
     spread: str

@@ -58,6 +58,8 @@ def limit_on_guesses() -> RateLimit:
 
 @dataclass
 class Site:
+    """The state that all web requests to one running hub share."""
+
     hub: Hub
     listener: Listener
     links: Sequence[MenuEntry]

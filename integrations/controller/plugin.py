@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 class BoardProvider(Mirror):
-    """Also a `Streamer`, a `Describer` and a `Tap`."""
+    """The provider for all controller boards. It also fills the roles `Streamer`, `Describer` and `Tap`."""
 
     def __init__(self, plugin_id: str) -> None:
         super().__init__("controller.boards", plugin_id, TARGET)

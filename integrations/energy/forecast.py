@@ -18,7 +18,7 @@ BATTERY = "battery"
 
 
 class ForecastInput(NamedTuple):
-    """All that a plan rests on, beside the household and the tariff."""
+    """The input of a plan, besides the household and the tariff."""
 
     at: float
     jobs: tuple[LoadJob, ...]

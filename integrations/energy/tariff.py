@@ -26,7 +26,7 @@ class Rate(NamedTuple):
 
 
 class PriceChange(NamedTuple):
-    """In a weekly schedule: from so many seconds after Monday's midnight, this price."""
+    """A price in a weekly schedule, which applies from `at` seconds after Monday's midnight."""
 
     at: int
     price: float

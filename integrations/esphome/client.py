@@ -18,7 +18,7 @@ MAX_ENTITIES = 1000
 
 
 class KeyNeeded(SecretRefused):
-    """It is encrypted, and was sent no key."""
+    """The node is encrypted, and the hub sent it no key."""
 
 
 class WrongKey(SecretRefused):
@@ -31,6 +31,8 @@ class WrongKey(SecretRefused):
 
 
 class Client(APIClient):
+    """The connection to one ESPHome node."""
+
     def __init__(self, address: URL, key: str | None, timezone: str | None) -> None:
         """With a `timezone`, a node that asks is told the time."""
         super().__init__(

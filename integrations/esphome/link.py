@@ -44,6 +44,8 @@ KEY = _Key("key_file", "encryption key", "It is in the node's YAML, under api: e
 
 
 class EsphomeLink(LanLink):
+    """The link to one ESPHome node. It reads the node's entities once, and then follows the states that it pushes."""
+
     product = "ESPHome node"
     default_port = 6053
     has_web_address = False

@@ -11,7 +11,10 @@ def counts_uptime(entity: EntityV1) -> bool:
 
 
 class Uptime:
-    """It is saved each time that it has doubled, which is a dozen small writes in a node's first month."""
+    """Remembers a node's uptime, to notice a restart.
+
+    The value is saved each time that it has doubled, which is a dozen small writes in a node's first month.
+    """
 
     def __init__(self, file: Path) -> None:
         self._file = file

@@ -43,7 +43,7 @@ class DesiredState:
 
 @dataclass(frozen=True)
 class FolderDiff:
-    """All that lies between a survey and the desired state."""
+    """The changes that would turn a surveyed folder into the desired state."""
 
     batch: tuple[PathChange, ...] = ()
     """What to do next."""

@@ -57,7 +57,10 @@ def sheds(entity: EntityV1) -> bool:
 
 
 def directions_of(goal: GoalSpecV2, aim: Aim, spec: PropertySpec, entities: Sequence[EntityV1]) -> dict[str, Direction]:
-    """By entity. A thermostat's power switch works the ways that the thermostat does, and its fan is left to it."""
+    """Return the ways in which each entity moves the reading, by entity id.
+
+    A thermostat's power switch works the ways that the thermostat does, and its fan is left to the thermostat.
+    """
     directions = {entity.id: _direction_of(goal, aim, spec, entity) for entity in entities}
     climates = {entity.device: entity.id for entity in entities if entity.device and "home.climate" in entity.families}
     for entity in entities:

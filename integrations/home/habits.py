@@ -34,7 +34,7 @@ class Habits:
     supported_templates: tuple[str, ...] = (DAILY_OFF, ON_WHEN_DARK, OFF_WHEN_EMPTY)
 
     async def read(self, after_cursor: str | None, limit: int) -> BehaviorBatchV1:
-        """It owns no device, and so has no source but the deeds that it witnesses."""
+        """Return no signals. This plugin owns no device, and learns only from the deeds that it witnesses."""
         return BehaviorBatchV1()
 
     def witness(self, deed: Deed) -> Sequence[BehaviorSignalV1]:

@@ -25,7 +25,7 @@ class LampModel:
     """The highest level at which it has shown no effect."""
 
     def choices(self) -> Sequence[float]:
-        """Never more than twice what has been measured: the next step must not overshoot blindly."""
+        """Return the levels to try: at most twice what has been measured, so that a step cannot overshoot blindly."""
         if self.step >= 100:
             return (0, 100)
         top = min(max(2 * max(reach(self.lux), self.tried, self.level), FIRST_LEVEL), 100)

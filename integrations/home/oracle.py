@@ -66,7 +66,7 @@ def _fresh(observation: ObservationV1, pre_state: WorldSnapshotV2) -> bool:
 
 
 def _witnesses(entity: EntityV1, before: WorldSnapshotV2, after: WorldSnapshotV2) -> Iterator[tuple[bool | None, str]]:
-    """For each measurement that could bear the command out: whether it does, and in what words."""
+    """Yield, for each measurement that could confirm the command, whether it does and a phrase that says so."""
     family = running.family_of(entity)
     if not family:
         return

@@ -165,7 +165,10 @@ def _wrong_way(switches: list[EntityV1], need: int) -> str:
 def _leave_heat(
     heating: list[EntityV1], snapshot: WorldSnapshotV2, band: Band, level: float, memory: RegulatorMemory
 ) -> tuple[RegulatorMemory, list[Move]]:
-    """On some valves `heat` means fully open, whatever the setpoint. So none stays in it once the room is too warm."""
+    """Take thermostats out of `heat` once the room is too warm.
+
+    On some valves `heat` means fully open, whatever the setpoint.
+    """
     cooling = bool(memory.setting and memory.setting["way"] == DOWN)
     limit = band.high
     overheated_at = None
@@ -244,7 +247,7 @@ def _is_set(snapshot: WorldSnapshotV2, thermostat: EntityV1, setting: Mapping[st
 
 
 def _is_content(snapshot: WorldSnapshotV2, thermostat: EntityV1, way: int) -> bool:
-    """By its own sensor it has all but reached its setpoint."""
+    """Return whether the thermostat has nearly reached its setpoint, by its own sensor."""
     own = snapshot.number(thermostat.id, "temperature")
     setpoint = snapshot.number(thermostat.id, "setpoint")
     return own is not None and setpoint is not None and (own - setpoint) * way >= -0.3

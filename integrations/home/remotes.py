@@ -22,7 +22,10 @@ class HomeRemotes:
 
 
 def _with_modes(control: Control, thermostat: EntityV1) -> Control:
-    """One that can both heat and cool is switched on only in a mode that chooses between the two itself."""
+    """Return the control with the modes that switch this thermostat on and off.
+
+    One that can both heat and cool is switched on only in a mode that chooses between the two itself.
+    """
     modes = spec.options if (spec := thermostat.properties.get("mode")) else ()
     both = "heat" in modes and "cool" in modes
     running = [mode for mode in (*(() if both else ("heat", "cool")), "heat_cool", "auto") if mode in modes]

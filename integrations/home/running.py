@@ -17,7 +17,7 @@ FAMILIES = tuple(_AT_REST)
 
 
 def family_of(entity: EntityV1) -> str:
-    """Empty for what neither runs nor rests."""
+    """Return the family that starts and stops the entity, or an empty string if it has none."""
     for family in entity.families:
         if family in _AT_REST:
             return "" if family == "home.water_heater" and "off" not in modes_of(entity) else family
@@ -36,7 +36,7 @@ def stop(entity: EntityV1) -> dict[str, Any]:
 
 
 def start(entity: EntityV1) -> dict[str, Any]:
-    """Not for a thermostat, which runs in one of several modes."""
+    """Return the parameters that start the entity. Do not use this for a thermostat, which runs in several modes."""
     return {_AT_REST[family_of(entity)][0]: True}
 
 

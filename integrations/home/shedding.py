@@ -97,7 +97,7 @@ class _SheddingStep:
         return self._advice("", self._bring_back())
 
     def _measuring(self) -> float | None:
-        """Until when to wait for the meter to show the last change. The drop is noted as the load's draw."""
+        """Return until when to wait for the meter to show the last change, and note the drop as that load's draw."""
         memory = self.memory
         change = self.memory.change
         if change is None:

@@ -25,7 +25,10 @@ def mode_for(thermostat: EntityV1, way: int) -> str | None:
 
 
 def can_drive(thermostat: EntityV1, way: int) -> bool:
-    """One that has only a setpoint heats, unless its owner says that it cools."""
+    """Return whether the thermostat can move the temperature that way.
+
+    One that has only a setpoint heats, unless its owner says that it cools.
+    """
     if modes_of(thermostat):
         return mode_for(thermostat, way) is not None
     cools = thermostat.attributes.get("does") in ("cool", "lower")

@@ -24,7 +24,7 @@ class RegistryEntry:
 
 
 class Registries:
-    """Its area, device and entity registries, as they were last read."""
+    """Home Assistant's area, device and entity registries, as they were last read."""
 
     def __init__(self, areas: Rows = (), devices: Rows = (), entities: Rows = ()) -> None:
         self._areas = {area["area_id"]: text_of(area.get("name")) for area in areas}

@@ -24,6 +24,8 @@ FORGET_AFTER = 30 * 86_400.0
 
 
 class HomeKitBridge:
+    """Keeps the bridge's accessories in step with the shared parts of the house."""
+
     def __init__(self, driver: Driver, house: House, clock: Clock, file: Path, note: Callable[[str], None]) -> None:
         self.driver = driver
         self.catalog: Catalog = {}

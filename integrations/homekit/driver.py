@@ -75,7 +75,7 @@ class _Bridge(Bridge):
 
 
 class Driver(AccessoryDriver):
-    """It reads or writes the pairing file when it is made, so make it on a thread."""
+    """HAP-python's server. Its constructor reads or writes the pairing file, so call that on a thread."""
 
     def __init__(self, file: Path, host: str, port: int, clock: Clock, loop: asyncio.AbstractEventLoop) -> None:
         self._pairing_file = _PairingFile(clock.wall())

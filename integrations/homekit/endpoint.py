@@ -35,6 +35,8 @@ def _no_response() -> HapStatusError:
 
 
 class ServiceEndpoint(ServiceDelegate):
+    """Connects one HomeKit service's reads, writes and events to the house."""
+
     def __init__(self, driver: Driver, house: House, hap: HapService) -> None:
         self.service: Service | None = None
         """None while its part is missing."""

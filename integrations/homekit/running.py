@@ -14,6 +14,8 @@ log = logging.getLogger(__name__)
 
 
 class Running:
+    """The bridge while it runs, with the tasks that serve it."""
+
     def __init__(self, context: PluginContext, bridge: HomeKitBridge, host: str) -> None:
         self.bridge = bridge
         self.has_tried = asyncio.Event()

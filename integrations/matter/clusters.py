@@ -4,6 +4,8 @@ from enum import IntEnum
 
 
 class Cluster(IntEnum):
+    """The ids of the Matter clusters that the hub uses."""
+
     IDENTIFY = 0x03
     ON_OFF = 0x06
     LEVEL = 0x08

@@ -42,6 +42,8 @@ _DESCRIBING = frozenset({Cluster.DESCRIPTOR, Cluster.ACTIONS, Cluster.BASIC_INFO
 
 
 class MatterLink(LanLink):
+    """The link to one Matter Server. It reads all nodes once, and then follows each change."""
+
     product = "Matter Server"
     default_port = 5580
     server: MatterClient

@@ -50,6 +50,8 @@ class MatterEndpoint:
 
 
 class MatterNode:
+    """A Matter device or bridge, with the attributes of its endpoints."""
+
     def __init__(self, data: Mapping[str, Any]) -> None:
         self.id = int(data["node_id"])
         self.available = data["available"] is True

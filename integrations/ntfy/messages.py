@@ -18,7 +18,7 @@ MAX_SEPARATE_MILESTONES = 3
 
 
 class Priority(IntEnum):
-    """On ntfy's scale."""
+    """A message's priority, on ntfy's scale."""
 
     MILESTONE = 3
     ALERT = 4

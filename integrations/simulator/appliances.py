@@ -23,6 +23,8 @@ FADE_STEPS = 4
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Lamp(Switchable):
+    """A lamp that lights its room and draws power."""
+
     max_lux: float = 300
     max_watts: float = 10
     standby_watts: float = 0
@@ -114,7 +116,7 @@ class Relay(Switchable):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Fan(Switchable):
-    """It swaps the room's air for the outside's, so it can dry the room no further than that."""
+    """A fan that swaps the room's air for outside air, so it cannot make the room drier than outside."""
 
     max_watts: float = 25
     speed: float = 100
@@ -136,7 +138,7 @@ class Fan(Switchable):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Thermostat(Actuator):
-    """It holds the room within a quarter of a degree of its setpoint, as far as it can."""
+    """A thermostat that holds the room within a quarter of a degree of its setpoint, as far as it can."""
 
     mode: str = "heat"
     modes: tuple[str, ...] = ("off", "heat")
@@ -209,7 +211,7 @@ class Siren(Switchable):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Humidifier(Switchable):
-    """While it is on, it works until the room is at its own target."""
+    """A humidifier or dehumidifier that works, while it is on, until the room is at its target."""
 
     target_humidity: float = 50
     dries: bool = False
@@ -256,7 +258,7 @@ class Humidifier(Switchable):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class WaterHeater(Actuator):
-    """It draws its load in every mode but `off`. The water itself is not simulated."""
+    """A water heater that draws its load in every mode but `off`. The water itself is not simulated."""
 
     mode: str = "off"
     setpoint: float = 55
@@ -283,7 +285,7 @@ class WaterHeater(Actuator):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Load(Device):
-    """Something no hub can switch, such as an oven. A hub sees it only if it has a `meter`."""
+    """A load that no hub can switch, such as an oven. A hub sees it only if it has a `meter`."""
 
     load: ReactiveAttribute[float] = ReactiveAttribute(0.0)
     """Watts."""

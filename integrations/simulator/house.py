@@ -88,7 +88,7 @@ class Face(Protocol[_Device_contra]):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class House:
-    """It lives on the running event loop, and goes on whether or not a hub is listening."""
+    """The simulated house. It runs on the current event loop, whether or not a hub is listening."""
 
     seed: int = 0
     faults: Faults = field(default_factory=Faults)

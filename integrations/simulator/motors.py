@@ -18,7 +18,10 @@ STEP = 10  # percent of the whole way between two reports
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Motorised(Actuator):
-    """Its `position` runs from 0 to 100. Its history has that and its `activity`, whether or not it reports them."""
+    """A device that a motor moves, with a `position` from 0 to 100.
+
+    Its history has the position and the `activity`, whether or not it reports them.
+    """
 
     position: float = 100
     travel: float = 0
@@ -135,7 +138,7 @@ class Cover(Motorised):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class GarageDoor(Cover):
-    """It starts open, and by default says what its motor does but not where it is."""
+    """A garage door. It starts open, and by default reports what its motor does but not where it is."""
 
     travel: float = 15
     reports_activity: bool = True
@@ -170,7 +173,7 @@ class GarageDoor(Cover):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Valve(Motorised):
-    """It stays as it is without power; a broken one only claims to turn."""
+    """A motorised valve. It stays as it is without power, and a broken one only claims to turn."""
 
     open: bool = False
     """Not fully closed."""
@@ -213,7 +216,7 @@ class Valve(Motorised):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Lock(Motorised):
-    """Its bolt is thrown at position 100. A broken one says that it has not moved."""
+    """A lock whose bolt is thrown at position 100. A broken one reports that it has not moved."""
 
     locked: bool = True
 

@@ -12,7 +12,7 @@ from integrations.simulator.physics import ReactiveAttribute
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Phone(Device):
-    """Like a real one, it speaks only when it comes or goes."""
+    """A phone that, like a real one, reports only when it arrives or leaves."""
 
     home: ReactiveAttribute[bool] = ReactiveAttribute(True)
     check_in: float | None = None

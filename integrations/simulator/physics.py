@@ -69,7 +69,7 @@ class Drift:
 
 
 class OneShotTimer:
-    """At most one call waiting."""
+    """A timer with at most one call waiting."""
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self._loop = loop

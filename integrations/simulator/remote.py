@@ -28,7 +28,7 @@ def _actions_of(keys: Mapping[str, RemoteKey]) -> tuple[str, ...]:
 
 
 class Remote(Button):
-    """On and off, which dim when held, and two arrows."""
+    """A remote with keys for on and off, which dim when held, and two arrow keys."""
 
     KEYS: ClassVar[Mapping[str, RemoteKey]] = {
         "on": RemoteKey(click="on", hold="brightness_move_up", release="brightness_stop"),

@@ -124,7 +124,7 @@ class Hygrometer(Gauge):
 
 
 class PowerMeter(Gauge):
-    """It measures its room or, if it has none, the whole house."""
+    """A meter for the power of its room or, if it has no room, of the whole house."""
 
     measures = "power"
 

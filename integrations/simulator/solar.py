@@ -28,7 +28,10 @@ class SolarPanel(Device):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Battery(Actuator):
-    """It takes the watts that its number says, or gives them if they are negative. It keeps no reserve of its own."""
+    """A home battery.
+
+    It charges at the watts that it is set to, or discharges if they are negative. It keeps no reserve of its own.
+    """
 
     kwh: float = 10
     max_watts: float = 3000

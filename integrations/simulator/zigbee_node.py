@@ -73,7 +73,7 @@ class ClusterCommand(NamedTuple):
 
 @dataclass(eq=False, kw_only=True)
 class Node:
-    """It obeys the usual commands of a lamp, plug, cover and lock at once, and takes any write."""
+    """A Zigbee device that obeys the usual commands of a lamp, plug, cover and lock at once, and accepts any write."""
 
     ieee: int
     manufacturer: str | None

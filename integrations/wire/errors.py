@@ -19,7 +19,7 @@ class LinkError(Exception):
 
 
 class Unreachable(LinkError):
-    """Nothing answered."""
+    """Nothing answered at the address."""
 
 
 class SecretRefused(LinkError):
@@ -27,7 +27,7 @@ class SecretRefused(LinkError):
 
 
 class Untrusted(LinkError):
-    """Its certificate is not one that the hub may rely on."""
+    """The device's certificate is not one that the hub may rely on."""
 
 
 class Redirected(LinkError):
@@ -37,15 +37,15 @@ class Redirected(LinkError):
 
 
 class Moved(LinkError):
-    """It answers only at an announced address, to which its secret may not go until the owner says so."""
+    """The device answers only at a newly announced address, and its secret may not go there until the owner agrees."""
 
 
 class LimitExceeded(LinkError):
-    """It is past one of the hub's limits, which will not pass by itself."""
+    """The device exceeds one of the hub's limits, so trying again will not help."""
 
 
 class RequestRefused(LinkError):
-    """It understood one request, and did not carry it out."""
+    """The device understood a request, but did not carry it out."""
 
 
 @contextlib.contextmanager

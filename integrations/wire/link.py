@@ -127,7 +127,7 @@ class LanLink(ABC):
 
     @classmethod
     def shown(cls, address: URL) -> str:
-        """As the settings have it."""
+        """Return the address as the settings spell it."""
         return str(address) if cls.has_web_address else f"{address.host_subcomponent}:{address.port}"
 
     # What a protocol fills in. All of them fail with `LinkError`.
@@ -143,7 +143,7 @@ class LanLink(ABC):
 
     @classmethod
     async def try_secret(cls, session: aiohttp.ClientSession, address: URL, secret: str) -> Introduction | None:
-        """Returns who it is, if it says more of that to those who know the secret."""
+        """Log in with the secret. Return the device's introduction, if it tells more to those who know the secret."""
         raise SecretRefused("takes no secret")
 
     @abstractmethod
@@ -152,7 +152,7 @@ class LanLink(ABC):
 
     @abstractmethod
     async def command(self, entity: EntityV1, parameters: Mapping[str, Any]) -> float | None:
-        """Returns the seconds that the device will take, if that is known."""
+        """Send a command, and return the seconds that the device will take, if that is known."""
 
     def details(self, entity_id: str) -> Mapping[str, Any]:
         return {}

@@ -237,7 +237,10 @@ class _Session:
         return packet_id
 
     async def keep_alive(self) -> None:
-        """Until the connection closes. Any packet answers a ping: in a flood, the broker may drop the true answer."""
+        """Ping the broker until the connection closes.
+
+        Any packet counts as an answer, since in a flood the broker may drop the real one.
+        """
         stream = self.stream
         while not (await asyncio.wait([stream.closed], timeout=KEEPALIVE_SECONDS))[0]:
             if not stream.heard:

@@ -79,7 +79,7 @@ def packet(first_byte: int, *fields: bytes) -> bytes:
 
 
 def read_publish(flags: int, body: bytes) -> Message:
-    """From a PUBLISH's first byte and all that follows its length. Raises `UnicodeDecodeError` for a bad topic."""
+    """Parse a PUBLISH packet from its first byte and its body. Raises `UnicodeDecodeError` for a bad topic."""
     topic_end = 2 + int.from_bytes(body[:2])
     packet_id = 2 if flags & QOS_BITS else 0
     return Message(body[2:topic_end].decode(), body[topic_end + packet_id :], bool(flags & RETAIN_BIT))
@@ -107,7 +107,7 @@ def connect(client_id: str, keep_alive: int, will: Message | None, username: str
 
 
 def subscribe(packet_id: bytes, filters: Iterable[str]) -> bytes:
-    """At QoS 0."""
+    """Return a SUBSCRIBE packet for these filters, at QoS 0."""
     return packet(SUBSCRIBE, packet_id, *(sized(topic_filter.encode()) + b"\0" for topic_filter in filters))
 
 

@@ -15,7 +15,10 @@ class _Node(Generic[_Value]):
 
 
 class TopicTree(Generic[_Value]):
-    """As MQTT demands, a filter that begins with a wildcard matches no topic that begins with `$`."""
+    """Values by MQTT topic or filter.
+
+    As MQTT demands, a filter that begins with a wildcard matches no topic that begins with `$`.
+    """
 
     def __init__(self) -> None:
         self._root: _Node[_Value] = _Node()
@@ -42,7 +45,7 @@ class TopicTree(Generic[_Value]):
         node.value = value
 
     def remove(self, key: str) -> None:
-        """Raises `KeyError` for a key that was never set."""
+        """Remove a key. Raises `KeyError` if it was never set."""
         node = self._root
         path = []
         for level in key.split("/"):
@@ -57,7 +60,7 @@ class TopicTree(Generic[_Value]):
             self.nodes -= 1
 
     def matching(self, topic: str) -> list[_Value]:
-        """In a tree of filters, the values of those that match this topic."""
+        """Return the values of the filters in this tree that match the topic."""
         tops = self._root.children
         if not tops or not (topic.partition("/")[0] in tops or "+" in tops or "#" in tops):
             return []  # the usual case in a client, whose few wildcards are about other things

@@ -10,7 +10,10 @@ MAX_SECRET_LENGTH = 4096
 
 
 def read_secret(hub_dir: Path, settings: Mapping[str, Any], key: str, table: str) -> str | None:
-    """None if it is not set. No error quotes the setting's value, in case the secret itself was put there."""
+    """Read the secret from the file that a setting names, or return None if the setting is absent.
+
+    No error quotes the setting's value, in case the secret itself was put there.
+    """
     if key not in settings:
         return None
     try:

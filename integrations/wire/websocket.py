@@ -71,7 +71,7 @@ class Socket:
         return reply
 
     async def listen(self, notice: Callable[[Any], None]) -> None:
-        """Until the connection fails. All that answers no call is a notice."""
+        """Receive until the connection fails. A message that answers no call is passed to `notice`."""
         try:
             while True:
                 message = await self.receive_json()

@@ -60,6 +60,8 @@ _USUAL = {
 
 
 class Actions:
+    """Turns the commands and reports that one remote sends into action names."""
+
     def __init__(self, triggers: Mapping[tuple[str, str], Message], senders: Mapping[int, list[int]]) -> None:
         """`senders` has, by endpoint, the clusters whose commands are presses."""
         triggers = {key: message for key, message in triggers.items() if key[0] != "device_offline"}

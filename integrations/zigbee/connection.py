@@ -31,7 +31,7 @@ _log = logging.getLogger(__name__)
 
 
 class OtherNetwork(LinkError):
-    """Only the owner can say which of two networks is to stay."""
+    """The stick holds another network than the hub's, and only the owner can say which is to stay."""
 
 
 class ChangeKind(StrEnum):
@@ -56,6 +56,8 @@ class NetworkChange:
 
 
 class ZigbeeConnection:
+    """Keeps the connection to the stick open, and checks that it holds the hub's network."""
+
     def __init__(self, mirror: Mirror, context: PluginContext, storage: Storage) -> None:
         self._mirror = mirror
         self._context = context

@@ -19,6 +19,8 @@ _BY_DEVICE = "_save_device_last_seen", "_save_device_relays", "_neighbors_update
 
 
 class Database(PersistingListener):  # type: ignore[misc]
+    """zigpy's database, with its writes gathered to spare an SD card."""
+
     _db: Any
 
     def __init__(self, *arguments: Any) -> None:

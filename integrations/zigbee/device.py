@@ -39,6 +39,8 @@ def device_id(ieee: object) -> str:
 
 
 class ZigbeeDevice:
+    """One Zigbee device: its entities, its availability, its presses and the commands to it."""
+
     def __init__(self, zha_device: Any, mirror: Mirror, context: PluginContext, just_joined: bool) -> None:
         self.id = device_id(zha_device.ieee)
         self.parts: dict[str, DescribedPart] = {}

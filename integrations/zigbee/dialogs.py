@@ -40,6 +40,8 @@ _WAKE_IT = "Keep it near the stick, and press its button briefly every few secon
 
 
 class ZigbeeFlows:
+    """Runs the owner's flows and operations while the Zigbee plugin is running."""
+
     def __init__(self, connection: ZigbeeConnection, mirror: Mirror, clock: Clock) -> None:
         self._connection = connection
         self._mirror = mirror

@@ -50,6 +50,8 @@ _QUIET_LOGS = (
 
 
 class ZigbeePlugin(Plugin):
+    """The plugin: it runs a Zigbee network on a stick, and offers its devices to the hub."""
+
     _storage: Storage
 
     def __init__(self, manifest: PluginManifestV2) -> None:
@@ -149,6 +151,8 @@ class _Provider(Mirror):
 
 
 class _Executor(ImmediateExecutor):
+    """Sends an authorized request to the Zigbee device that owns its entity."""
+
     id = "zigbee.executor"
 
     def __init__(self, plugin: ZigbeePlugin, plugin_id: str) -> None:

@@ -48,7 +48,7 @@ def can_be_asked(source: AttributeSource) -> bool:
 
 
 class Readings:
-    """Those of one device."""
+    """Reports the readings of one device, leaving out what zha has only guessed."""
 
     def __init__(self, described: Sequence[DescribedPart], mirror: Mirror, clock: Clock) -> None:
         self._mirror = mirror

@@ -12,6 +12,8 @@ PRIVATE = 0o600
 
 
 class Storage:
+    """The plugin's files, which only the hub's user can read."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.database = folder / "devices.db"

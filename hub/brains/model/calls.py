@@ -36,6 +36,8 @@ class _Pending:
 
 
 class ModelCalls:
+    """Runs the model executive's calls in the background, within its budgets, and wakes a goal when its answer arrives."""
+
     def __init__(
         self,
         endpoint: Endpoint,

@@ -14,6 +14,8 @@ FEWEST_THINKING_TOKENS = 2_000
 
 @dataclass(frozen=True)
 class Dialect:
+    """The request options that one OpenAI-compatible server has been found to accept."""
+
     limit_key: str = "max_tokens"
     takes_temperature: bool = True
     thinking_tokens: int = 0

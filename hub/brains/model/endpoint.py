@@ -105,6 +105,8 @@ def or_null(*schemas: Mapping[str, Any]) -> dict[str, Any]:
 
 @dataclass
 class Endpoint:
+    """A model on an OpenAI-compatible server, which is asked for answers under a JSON Schema."""
+
     url: str
     model: str
     key: str | None = field(repr=False)

@@ -48,6 +48,8 @@ class ModelExecutive:
 
 
 class _ModelStep:
+    """One step of the model executive for one goal: it repeats a plan, asks the model, or acts on its answer."""
+
     def __init__(self, executive: ModelExecutive, goal: GoalSpecV2, seen: ContextProjection) -> None:
         self.goal = goal
         self.seen = seen

@@ -34,7 +34,10 @@ class DailyCallCount:
 
 @dataclass(frozen=True)
 class CircuitBreaker:
-    """It opens after some failures in a row, or at once if the server asks. An answer closes it."""
+    """Stops calls to a failing server for a while.
+
+    It opens after several failures in a row, or at once if the server asks for a rest. An answer closes it.
+    """
 
     failures: int = 0
     rest: float = 0

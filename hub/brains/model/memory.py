@@ -45,7 +45,7 @@ class ModelPlan(BaseModel):
 
 
 class Episode(BaseModel):
-    """From the moment the goal is found unmet until it is met, or no longer in force."""
+    """One period in which a goal is unmet. It ends when the goal is met or is no longer in force."""
 
     began: float
     opening: str
@@ -115,6 +115,8 @@ class Episode(BaseModel):
 
 
 class ModelMemory(BaseModel):
+    """What the model executive remembers of one goal between steps."""
+
     episode: Episode | None = None
     plans: dict[str, ModelPlan] = {}
     """Those that worked, the most recent last."""

@@ -36,6 +36,8 @@ def missed(seen: ContextProjection) -> Iterator[tuple[Aim, str]]:
 
 @dataclass(frozen=True)
 class Projector:
+    """Builds the question for a model from a goal's snapshot, leaving out what the model may not see."""
+
     registry: Registry
     layout: Layout
 

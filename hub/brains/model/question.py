@@ -67,6 +67,8 @@ class _Decision(Table):
 
 @dataclass(frozen=True)
 class ModelQuestion:
+    """The question that a model is asked about one goal, with the moves that it may choose from."""
+
     effect_id: str
     aims: Sequence[Aim]
     means: Sequence[OfferedCapability]

@@ -40,6 +40,8 @@ class Program:
 
 @dataclass(frozen=True)
 class Child:
+    """One running process of a plugin, and the channel to it."""
+
     channel: Channel
     process: asyncio.subprocess.Process
 
@@ -48,7 +50,7 @@ class Child:
             await self.channel.call("load", program.entry_point, program.package)
 
     async def watch(self) -> None:
-        """Returns once it has ended or hung. Pings are counted, not timed, so that a slow hub does not blame it."""
+        """Wait until the process has ended or hung. Pings are counted, not timed, so a slow hub does not blame it."""
         exited = asyncio.ensure_future(self.process.wait())  # what it started may keep its socket open
         ends: list[asyncio.Future[Any]] = [self.channel.closed, exited]
         missed = 0
@@ -73,7 +75,7 @@ class Child:
 
 @contextlib.asynccontextmanager
 async def spawned(program: Program, handlers: Mapping[str, Callable[..., Any]]) -> AsyncIterator[Child]:
-    """On leaving, the process is gone, so that the next one finds its port free."""
+    """Run a plugin's process. It is gone when the block ends, so that the next one finds its port free."""
     python = find_python(program.name, program.spec)
     packages = [f"{name}={_folder_of(name)}" for name in ("engine_sdk", _top_package(program.entry_point))]
     ours, theirs = socket.socketpair()

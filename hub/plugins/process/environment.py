@@ -42,7 +42,7 @@ def is_outdated(python: Path, spec: ProcessSpec, package: Path) -> bool:
 
 
 def install_libraries(name: str, python: str | None) -> Path:
-    """For the installed plugin of that name. Returns the folder of its environment."""
+    """Install the libraries of the named plugin, and return the folder of its environment."""
     catalog = installed_plugins()
     plugin = catalog.get(fold(name))
     if plugin is None:

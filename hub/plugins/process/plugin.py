@@ -30,7 +30,10 @@ START_WAIT = 15.0  # a process that takes longer goes on starting, and its healt
 
 
 class ProcessPlugin(Plugin):
-    """It has no roles until its process has first started, since only the plugin's own code can say what they are."""
+    """Stands in for a plugin that runs in a process of its own.
+
+    It has no roles until that process has first started, since only the plugin's own code can say what they are.
+    """
 
     def __init__(self, name: str, entry_point: str, folder: Path, manifest: PluginManifestV3) -> None:
         super().__init__(manifest)

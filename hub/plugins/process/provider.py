@@ -26,6 +26,8 @@ FORGET_AFTER = 600.0  # an entity that a new process has not described by then i
 
 
 class RemoteProvider:
+    """Stands in for a provider in a plugin's process, and answers for its devices while that process is down."""
+
     def __init__(self, described: Mapping[str, Any], plugin_id: str, supervisor: Supervisor, clock: Clock) -> None:
         self.id: str = described["id"]
         self.plugin_id = plugin_id
@@ -52,7 +54,7 @@ class RemoteProvider:
             setattr(self, name, optional[name])
 
     def subscribe(self, wake: Callable[[], None]) -> Callable[[], None] | None:
-        """Even one that has to be polled wakes the hub when its process goes."""
+        """Keep `wake` even if the provider has to be polled, so that the hub hears when its process ends."""
         self._wake = wake
         return self._unsubscribe if self._pushes else None
 

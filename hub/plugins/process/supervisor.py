@@ -34,6 +34,8 @@ class SettingsRefused(ContractError):
 
 
 class Supervisor:
+    """Starts a plugin's process again whenever it ends, and passes calls to the one that is running."""
+
     def __init__(
         self,
         program: Program,
@@ -118,7 +120,7 @@ class Supervisor:
                 await asyncio.sleep(backoff.pause())
 
     async def _run_once(self) -> str:
-        """Returns what went wrong, in words for the owner."""
+        """Run the process until it ends, and return what went wrong in words for the owner."""
         self._follows_status = self._has_reported = False
         try:
             async with spawned(self._program, self._handlers()) as child:
@@ -209,5 +211,8 @@ class Supervisor:
 
 
 def _instant_lead(clock: Clock) -> float:
-    """Each sample is too small by the time between its two readings, so the largest is the best."""
+    """Return how far the hub's clock is ahead of `time.monotonic`.
+
+    Each sample is too small by the time between its two readings, so the largest is the best.
+    """
     return max(clock.now() - time.monotonic() for _ in range(5))

@@ -18,6 +18,8 @@ _SIGNS: dict[type[ast.cmpop], str] = {
 
 
 class Level(Fields):
+    """The fields that compare one reading with a value, or set it to one."""
+
     reading: str = ""
     op: str = "=="
     value: str = ""

@@ -18,6 +18,8 @@ from hub.world.trackers import find_tracker
 
 
 class PersonForm(TableForm):
+    """The form for a person and their trackers."""
+
     trackers: list[NameRow] = Field(default_factory=list)
     addresses: list[NameRow] = Field(default_factory=list)
     away_after: str = ""

@@ -19,6 +19,8 @@ _LARGEST = 1e6
 
 
 class PricesForm(TableForm):
+    """The form for the electricity prices."""
+
     schedule: list[week.ScheduleRow] = Field(default_factory=list)
     export_price: str = ""
     surcharge: str = ""

@@ -38,6 +38,8 @@ JOBS = {
 
 
 class RemoteKeyFields(Fields):
+    """The fields that say what one key of a remote does."""
+
     thing: str = ""
     """Its action."""
     job: str = SET
@@ -69,6 +71,8 @@ class RemoteKeyFields(Fields):
 
 
 class RemoteForm(TableForm):
+    """The form for a remote's goal."""
+
     remote: str = ""
     button: str = ""
     controls: list[NameRow] = Field(default_factory=list)

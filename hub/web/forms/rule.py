@@ -20,6 +20,8 @@ SET = "set"
 
 
 class RuleForm(TableForm):
+    """The when-then form for a goal."""
+
     when: ConditionFields = Field(default_factory=ConditionFields)
     start_if: ConditionFields = Field(default_factory=ConditionFields)
     then: ActionFields = Field(default_factory=ActionFields)

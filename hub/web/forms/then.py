@@ -22,6 +22,8 @@ _NEED_POWER = ("brightness", "color", "color_temperature", "speed")
 
 
 class ActionCard(Fields):
+    """The fields that say how one thing should be."""
+
     thing: str = ""
     levels: list[Level] = Field(default_factory=list)
     text: str = ""
@@ -75,6 +77,8 @@ class ActionCard(Fields):
 
 
 class ActionFields(Fields):
+    """The "then" part of a form, with one card for each thing."""
+
     cards: list[ActionCard] = Field(default_factory=list)
     room: str = ""
     """Chosen to be taken as it is now."""

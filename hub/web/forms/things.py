@@ -83,7 +83,7 @@ class FormSubject:
 
 
 class FormSubjects:
-    """It remembers its answers, so it serves one request."""
+    """The rooms, devices and values that a form offers. It caches its answers, so make one for each request."""
 
     def __init__(self, hub: Hub) -> None:
         self.hub = hub

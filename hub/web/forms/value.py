@@ -26,6 +26,8 @@ _BOUNDS = {"min": template("Least"), "max": template("Most"), "step": template("
 
 
 class ValueForm(TableForm):
+    """The form for a house value and its weekly schedule."""
+
     kind: str = "flag"
     drawn_for: str = "flag"
     """The kind that the values were typed for."""

@@ -31,7 +31,7 @@ _OFFSETS = (5, 10, 15, 20, 30, 45, 60, 90, 120)  # minutes
 
 
 class SpanEnd(Fields):
-    """Where a span of the day begins or ends."""
+    """The fields for the start or the end of a span of the day."""
 
     at: str = CLOCK
     """Else `sunrise`, `sunset` or a house value. A span that lasts only a minute ends at `MOMENT`."""
@@ -81,6 +81,8 @@ def ends(things: FormSubjects) -> dict[str, str]:
 
 
 class ConditionRow(Level):
+    """One row of a form's condition."""
+
     thing: str = ""
     drawn_for: str = ""
     """The reading that `value` was typed for."""

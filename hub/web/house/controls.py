@@ -92,6 +92,8 @@ def _keys_for(settable: Mapping[str, Json]) -> Iterator[tuple[str, bool]]:
 
 
 class _ControlBuilder(NamedTuple):
+    """Builds the controls of one part, as far as the viewer's rights allow."""
+
     hub: Hub
     viewer: Account
     part: EntityV1

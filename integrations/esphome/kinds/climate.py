@@ -34,7 +34,7 @@ class _Heated(EsphomeKind):
 
 
 class EsphomeClimate(_Heated):
-    """With two targets, the setpoint is the lower one while it heats and the upper one while it cools."""
+    """A thermostat. With two targets, its setpoint is the lower one while it heats and the upper one while it cools."""
 
     platform = "climate"
     info_type = ClimateInfo

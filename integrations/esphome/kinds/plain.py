@@ -141,7 +141,7 @@ class TextSensor(EsphomeKind):
 
 
 class EsphomeText(TextSensor):
-    """It is only read."""
+    """A text entity, which the hub only reads."""
 
     platform = "text"
     info_type = api.TextInfo

@@ -21,6 +21,8 @@ _HEADINGS: dict[Value, bool] = {"opening": True, "closing": False, "locking": Tr
 
 
 class MotorService(Service):
+    """The base of the services for things that take time to travel."""
+
     def __init__(self, part: HousePart, read: Read) -> None:
         super().__init__(part, read)
         self.opened = "open" if self.has("open") else "on"

@@ -52,7 +52,7 @@ class RemoteKeyService(Service):
 
 
 class KeyNumbers(Service):
-    """It tells HomeKit that the keys are numbered."""
+    """The label service, which tells HomeKit that the keys are numbered."""
 
     type = "ServiceLabel"
 

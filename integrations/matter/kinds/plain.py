@@ -21,7 +21,7 @@ _IDENTIFY_SECONDS = 10
 
 
 class MatterSwitch(MatterKind):
-    """That of an oven, a speaker or anything else that is no relay is a setting, so that no group moves it."""
+    """An on/off switch. If the device is no relay, such as an oven, the switch is a setting, which no group moves."""
 
     entity_type = "switch"
     state = (ON,)
@@ -82,7 +82,7 @@ class MatterMode(MatterKind):
 
 
 class MatterIdentify(MatterKind):
-    """It makes the device blink or beep."""
+    """A button that makes the device blink or beep."""
 
     entity_type = "button"
     name = "identify"

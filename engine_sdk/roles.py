@@ -107,7 +107,7 @@ def holds_a_secret(properties: Mapping[str, PropertySpec], *names: str) -> bool:
 
 
 def kind_of(part: EntityV1) -> str:
-    """Its type, unless its class or its owner says that it is something more particular."""
+    """Return the part's entity type, unless its device class or its owner gives a more particular kind."""
     if part.entity_type == "switch" and part.attributes.get("does") == "siren" and _may_sound(part):
         return "siren"
     kind = part.attributes.get(DEVICE_CLASS)

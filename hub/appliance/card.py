@@ -18,7 +18,10 @@ MAX_PROBLEMS = 50
 
 
 def take_choices(card: Path, apply: Callable[[Choices], None], before_writing: Callable[[], None]) -> list[str]:
-    """Returns the problems. A choice leaves the card only after it is applied, so a power cut loses none."""
+    """Apply the choices on the card, and return the problems with them.
+
+    A choice leaves the card only after it is applied, so a power cut loses none.
+    """
     problems = []
     # Notepad hides the extension, and so adds a second one. The owner's own file comes last, and wins.
     for name, read in (PRESEED, read_preseed), (f"{SETUP}.txt", read_setup), (SETUP, read_setup):
@@ -59,7 +62,10 @@ def _take(
 
 
 def _overwrite(path: Path, text: str) -> None:
-    """In place, since FAT leaves a replaced file's contents on the card. With no text, the file goes."""
+    """Overwrite the file in place, since FAT leaves a replaced file's contents on the card.
+
+    Delete it if `text` is empty.
+    """
     content = text.replace("\n", "\r\n").encode()
     with path.open("r+b", buffering=0) as file:
         file.write(content.ljust(path.stat().st_size))

@@ -133,7 +133,10 @@ def checkup(directory: Path, plugin: Installed, table: Mapping[str, Any], plugin
 
 
 def mdns(settings: Settings, hostname: str) -> Finding:
-    """It asks as another machine would, but from this one: it cannot see a router that drops multicast."""
+    """Check that the hub's name resolves over mDNS.
+
+    The question is asked from this machine, so it cannot detect a router that drops multicast.
+    """
     if not settings.discovery.enabled:
         return Finding("mdns", "skipped", "Discovery is turned off.")
     from zeroconf import AddressResolver, InterfaceChoice, Zeroconf  # type: ignore[attr-defined]

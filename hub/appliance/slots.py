@@ -21,7 +21,7 @@ SET_ASIDE = "after-failed-update"
 
 
 def install(machine: ApplianceSystem, inbox: Path, boot: Boot) -> bool:
-    """True if the other slot now holds the update, and is the next to start."""
+    """Install an update. Return True if the other slot now holds it, and is the next to start."""
     folder = machine.system_dir
     before = last_update(machine.system_dir)
     if before and before.stage in (UpdateStage.RESTARTING, UpdateStage.ON_TRIAL):
@@ -50,7 +50,7 @@ def install(machine: ApplianceSystem, inbox: Path, boot: Boot) -> bool:
 
 
 def settle(machine: ApplianceSystem, boot: Boot, version: str) -> UpdateState | None:
-    """At each start, before the hub. Cut short anywhere, it can be done again."""
+    """Finish or undo an update, at each boot and before the hub starts. It is safe to run again if it is cut short."""
     folder = machine.system_dir
     before = last_update(machine.system_dir)
     update = after_boot(before, boot, version)

@@ -46,7 +46,7 @@ class Boot:
 
     @classmethod
     def of(cls, command_line: str) -> Self:
-        """From the words that boot.cmd gives the kernel."""
+        """Read the slot and the trial flag from the kernel's command line, where boot.cmd puts them."""
         words = command_line.split()
         return cls("B" if "rauc.slot=B" in words else "A", "engine.trial" in words)
 

@@ -36,7 +36,7 @@ def work_of(
     context: AutonomyContextV1,
     evaluation_id: str,
 ) -> ProposedWork:
-    """Raises `ContractError` for one that reaches beyond the enrollment."""
+    """Turn a strategy's decision into a move or a goal. Raises `ContractError` if it exceeds the enrollment."""
     if decision.move:
         work = _one_move(runtime, enrolled, decision.move, decision.rationale, evaluation_id)
     else:

@@ -244,7 +244,7 @@ class Strategies:
         return min(verdict.again_at, self._clock.now() + 60)
 
     def _clear_away(self, enrolled: Enrolled) -> None:
-        """Its goal, if that is over or from another mode."""
+        """Retire the enrollment's goal if that is finished, or was made in another mode."""
         if active_goal := self._heart.goals.get(enrolled.goal_id):
             binding = active_goal.activation.mandate.binding
             if active_goal.status.status.final or not binding or binding.mode_epoch != self._runtime.modes.mode.epoch:

@@ -40,7 +40,7 @@ class _ModelReply(Table):
 
 
 def attempting(hub_dir: Path, tell: Callable[[str], None]) -> Work:
-    """With the model that is set for this hub. `tell` gets a line about each call."""
+    """Return the work of an attempt by this hub's model. `tell` gets a line about each call."""
 
     async def attempt(top: Path, contract: ChangeContract) -> None:
         endpoint = endpoint_of(load_settings(hub_dir / SETTINGS_NAME), hub_dir)

@@ -91,7 +91,7 @@ def running(command: Sequence[str], standard_input: IO[bytes] | None = None) -> 
 
 
 async def _end_group(process: asyncio.subprocess.Process) -> None:
-    """Also after a clean exit: what it left running could still be writing."""
+    """End the whole process group, even after a clean exit, since what it left running could still be writing."""
     for signal_number in signal.SIGTERM, signal.SIGKILL:
         with contextlib.suppress(ProcessLookupError, PermissionError, TimeoutError):
             os.killpg(process.pid, signal_number)

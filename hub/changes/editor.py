@@ -87,7 +87,7 @@ def _answer(progress: _Progress, wanted: ToolCall | None) -> dict[str, object]:
 
 
 async def _while_the_editor_is_there(work: Awaitable[None]) -> asyncio.Future[None]:
-    """Returns the work when it is done, with any refusal still in it."""
+    """Run the work until it is done or the editor has gone. Return its future, which holds any refusal."""
     working = asyncio.ensure_future(work)
     try:
         while not working.done():

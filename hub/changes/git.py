@@ -45,7 +45,7 @@ def _repository_variables() -> list[str]:
 
 
 def clean_environment() -> dict[str, str]:
-    """Without the variables that would point git at the caller's checkout, as they do inside a hook."""
+    """Return the environment without the variables that point git at the caller's checkout, as in a hook."""
     return {name: value for name, value in os.environ.items() if name not in _repository_variables()}
 
 

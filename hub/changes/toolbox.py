@@ -57,7 +57,7 @@ class Toolbox:
             raise refusal
 
     def perform(self, call: ToolCall) -> str:
-        """Returns what to tell the model. After a refusal it may try again."""
+        """Carry out a tool call, and return what to tell the model. After a refusal the model may try again."""
         try:
             return self._read(call) if call.tool == "read" else self._replace(call)
         except Refusal as refusal:

@@ -31,7 +31,7 @@ def read(top: Path, contract: ChangeContract, path: str) -> Content:
 
 
 def replace(top: Path, contract: ChangeContract, path: str, revision: str, old: str, new: str) -> str:
-    """Returns the new revision. A refusal leaves the file as it was."""
+    """Replace a piece of text in a file, and return its new revision. A refusal leaves the file as it was."""
     file = _locate(top, path, contract.writable_paths, "writable_paths")
     stored = _load(file, path)
     if _revision(stored) != revision:
@@ -90,7 +90,7 @@ def _load(file: Path, path: str) -> str:
 
 
 def _store(file: Path, path: str, text: str) -> None:
-    """By renaming, so that the file is never half written and a hard link to it is not written through."""
+    """Write the file by renaming, so that it is never half written and a hard link to it is not written through."""
     if len(data := text.encode()) > MAX_FILE_BYTES:
         raise Refusal(Cause.INVALID_VALUE, f"{path} would be larger than {MAX_FILE_BYTES // 2**20} MiB")
     try:

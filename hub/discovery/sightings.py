@@ -24,7 +24,7 @@ class Sightings:
         self.adopting = asyncio.Lock()
 
     def all(self) -> list[list[Announcement]]:
-        """For each thing, one announcement for each of its addresses, the newest first."""
+        """Return a list for each device, with one announcement for each of its addresses, the newest first."""
         return [sighting for named in self._by_type.values() for sighting in named.values()]
 
     def has_room(self, service_type: str, name: str) -> bool:

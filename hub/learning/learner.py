@@ -48,7 +48,10 @@ class Learner:
         self.routines = routines
 
     async def run(self) -> None:
-        """Without this nothing new is noticed, and what was learned stays in force."""
+        """Gather signals until cancelled.
+
+        If this never runs, nothing new is noticed, but what was learned stays in force.
+        """
         detector = DeedDetector(self._runtime, self._witness)
         registry = self._runtime.registry
         self._commands.witnesses.append(detector.moved)

@@ -35,7 +35,7 @@ def readings_in(zone: str, layout: Layout) -> tuple[str, ...]:
 
 
 def worded(hosted: Hosted, template: RoutineTemplateSpecV1, candidate: RoutineCandidateV1) -> RoutineSpecV1:
-    """Raises `ContractError` or `PluginFault`, as does `offer_of`."""
+    """Have the plugin put a candidate into words. Raises `ContractError` or `PluginFault`, as does `offer_of`."""
     if fault := Schema(template.pattern_schema).fault(candidate.pattern):
         raise ContractError(f"the pattern does not fit: {fault.message}")
     compiler = next(

@@ -106,7 +106,7 @@ class RoutineVerdict:
 
 
 def in_shadow(routine: Routine, moment: RoutineInput) -> RoutineVerdict:
-    """Nothing is ever sent from here: it only counts whether people do what the routine would."""
+    """Step a routine in shadow. It sends nothing, and only counts whether people do what the routine would."""
     template = routine.offer.template
     now = moment.now
     closes_at = routine.turn_at + template.trigger_window_seconds
@@ -201,7 +201,10 @@ def _over_the_rate(routine: Routine, others: Sequence[Routine], now: float) -> f
 
 
 def _done_today(routine: Routine, moment: RoutineInput) -> bool:
-    """By date, so that an hour which the clocks repeat counts once; and by time, for a guard that spans midnight."""
+    """Return whether a daily routine has had its turn.
+
+    The date makes an hour that the clocks repeat count once, and the time covers a guard that spans midnight.
+    """
     return routine.offer.daily and (routine.turn_day == moment.day or moment.now < routine.turn_at + DAY / 2)
 
 

@@ -113,7 +113,7 @@ class Routines:
             log.debug("No routine %s: %s", id, fault)
 
     def promote(self, id: str, enrollment: AutonomyEnrollmentV2 | None = None) -> None:
-        """With no enrollment it is the owner's approval. Routine, goal and mandate go into one transaction."""
+        """Make a routine live, by an enrollment or else by the owner's approval. It all goes into one transaction."""
         routine = replace(self.by_id[id], stage=Stage.PROMOTED, since=self._clock.now(), timers={}, turn_open=False)
         routine = replace(routine, enrollment_id=enrollment.id if enrollment else None)
         self._put(routine)
@@ -123,7 +123,7 @@ class Routines:
         self._runtime.journal.announce(milestone, f"The hub will now {routine.offer.text}. To undo it, roll back {id}.")
 
     def end(self, id: str, why: str) -> None:
-        """At the owner's word: a candidate is rejected, a live routine rolled back, and neither offered again."""
+        """Reject a candidate or roll back a live routine, at the owner's word. Neither is offered again."""
         routine = self.by_id[id]
         stage = Stage.ROLLED_BACK if routine.stage is Stage.PROMOTED else Stage.REJECTED
         self._close(replace(routine, stage=stage, since=self._clock.now(), reason=why, refused=True, turn_open=False))

@@ -91,7 +91,7 @@ class Player:
         self._ends_by = runtime.clock.now() + MAX_SECONDS
 
     async def play(self, since: float, until: float) -> float:
-        """Returns how far it came, which is short of `until` if it met a limit."""
+        """Play history, and return the time reached. That is short of `until` if it met a limit."""
         self._now = since
         keys = {
             as_read(key)

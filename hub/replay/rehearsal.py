@@ -101,7 +101,7 @@ class Rehearsal:
         return [condition for condition in (goal.when, goal.start_if, goal.until, *watched) if condition]
 
     def step(self, now: float, events: list[ObservationV1]) -> None:
-        """As the Heart does it: each event is true for one look, and so is a `changed`."""
+        """Step the goal as the Heart does: each event is true for one look, and so is a `changed`."""
         for event in events:
             self._look(now, event)
             if event is not events[-1]:
@@ -110,7 +110,7 @@ class Rehearsal:
             self._look(now, None)
 
     def judgement(self, now: float) -> object:
-        """All that a look would conclude from the world as it stands. It changes nothing."""
+        """Return all that a look would conclude from the world as it stands, without changing the goal's state."""
         self.looks += 1
         evaluation = self.evaluation(now)
         return [evaluation.truth(condition) for condition in self.deciding], evaluation.timers

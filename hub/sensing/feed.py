@@ -60,7 +60,7 @@ class WorldFeed:
         return self.coordinators[target]
 
     def detach(self, target_id: str) -> None:
-        """Its coordinator has stopped, and its entities leave the world."""
+        """Remove a target's entities from the world, after its coordinator has stopped."""
         self.coordinators.pop(target_id, None)
         self.publish(self._world.apply(TargetObservationV2(target_id, 0, complete=True), self._clock.now()))
 

@@ -36,7 +36,7 @@ def deciding(node: ConditionV1, true: bool, value_of: ValueOf) -> ConditionV1:
 
 
 def with_levels(node: ConditionV1, value_of: ValueOf) -> ConditionV1:
-    """With what is in force in place of each `if`, and of each choice between a written and a learned number."""
+    """Replace each `if`, and each choice between a written and a learned number, with what is in force."""
     if node.op == "prefer" and (value := value_of(node)) is not None:
         return ConditionV1("const", value=value)
     if node.op == "if" and (test := value_of(node.args[2])) is not None:

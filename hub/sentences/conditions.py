@@ -96,7 +96,7 @@ class Clauses(Facts):
         return say("either {clauses}", clauses=text) if self.depth and not together else text
 
     def _parts(self, node: ConditionV1, true: bool, together: bool) -> Iterator[tuple[ConditionV1, bool]]:
-        """Each with whether it is said to be true. An `and` within an `and` is taken apart."""
+        """Yield each part, with whether it is said to be true. An `and` within an `and` is taken apart."""
         for part in node.args:
             sense = true
             while part.op == "not":

@@ -86,13 +86,13 @@ def key_of(read: ConditionV1) -> tuple[str, str]:
 
 
 def _as_written(side: ConditionV1) -> ConditionV1:
-    """Without what binding has added: that off is 0, and the ends of a range."""
+    """Strip what binding has added to one side of a comparison: that off is 0, and the ends of a range."""
     is_clamp = side.op in ("min", "max") and side.args[0].text == side.text and side.args[1].text in ("", side.text)
     return _as_written(side.args[0]) if is_clamp or side.op == "level" else side
 
 
 def sides_of(comparison: ConditionV1) -> tuple[ConditionV1, Operator, ConditionV1]:
-    """With what varies on the left."""
+    """Return a comparison's left side, operator and right side, with what varies on the left."""
     left, right = map(_as_written, comparison.args)
     if left.op in ("const", "prefer", "if"):
         return right, MIRRORED[comparison.op], left
@@ -112,7 +112,7 @@ class Facts(ABC):
     """1 where a single member is meant."""
 
     def of_name(self, name: str, true: bool) -> Fact | None:
-        """For the names that the hub itself gives a meaning."""
+        """Return the fact for a name that the hub itself gives a meaning, or None for any other name."""
         layout = self.labels.layout
         head = name.partition(".")[0]
         if not (
@@ -130,7 +130,7 @@ class Facts(ABC):
         return None
 
     def of_reading(self, read: ConditionV1, true: bool) -> Fact:
-        """One that is true or false."""
+        """Return the fact for a reading that is true or false."""
         id, name = key = key_of(read)
         if named := self.of_name(read.text, true):
             return named
@@ -186,7 +186,7 @@ class Facts(ABC):
         return say("each of {values}", values=language.all_of([self.value(arg, extreme) for arg in extreme.args]))
 
     def of_choice(self, left: ConditionV1, choices: list[ConditionV1], true: bool) -> Fact:
-        """It is one of these, or none of them."""
+        """Return the fact that a reading is one of these choices, or none of them."""
         value = language.one_of([self.value(choice, left) for choice in choices]) or say("nothing")
         spec = self.labels.spec(key_of(left)) if left.op == "read" else None
         if key_of(left) == ("time", "fortnight"):

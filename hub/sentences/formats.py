@@ -19,7 +19,7 @@ _chosen: ContextVar[list[Formats] | None] = ContextVar("formats", default=None)
 
 @contextlib.contextmanager
 def using(formats: Formats) -> Iterator[None]:
-    """For the text made within the block. A timer or a task that began there does not keep them afterwards."""
+    """Use these formats for text made within the block. A timer or task that began there does not keep them."""
     token = _chosen.set(holder := [formats])
     try:
         yield

@@ -74,7 +74,7 @@ def is_telling(name: str, value: Value, spec: PropertySpec | None) -> bool:
 
 
 def with_its_name(name: str, label: str, value: Value, spec: PropertySpec | None) -> str:
-    """Unless the value says what it is."""
+    """Return the value in words, after its label unless the value says what it is."""
     words = in_words(name, value, spec)
     return words if is_telling(name, value, spec) else say("{reading}: {value}", reading=label, value=words)
 

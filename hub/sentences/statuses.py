@@ -255,7 +255,7 @@ def _outside_guard(explanation: Explanation) -> str:
 
 
 def _both(when: ConditionV1, start_if: ConditionV1) -> ConditionV1:
-    """Without a threshold of the guard that the one to start at makes needless."""
+    """Join `when` and `start_if`, leaving out a threshold of `when` that `start_if` makes needless."""
     parts = when.args if when.op == "and" and not (when.value or level_in(when) or is_ending(when)) else (when,)
     return ConditionV1("and", (start_if, *(part for part in parts if not _is_stricter(start_if, part))))
 
@@ -272,7 +272,7 @@ def _is_stricter(one: ConditionV1, other: ConditionV1) -> bool:
 
 
 def _still_lacking(node: ConditionV1, value_of: ValueOf) -> ConditionV1:
-    """Without the parts that are true already. Two bounds on one reading stay a range."""
+    """Return the condition without the parts that are true already. Two bounds on one reading stay a range."""
     if node.op != "and" or node.value or len({arg.reads() for arg in node.args}) == 1:
         return node
     parts = tuple(_still_lacking(arg, value_of) for arg in node.args if not value_of(arg))

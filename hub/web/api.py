@@ -60,7 +60,7 @@ def endpoints() -> Iterator[ApiRoute]:
 
 
 def of_plugins(catalog: Mapping[str, Installed]) -> dict[ApiRoute, OperationSpec]:
-    """But for those whose first word the hub uses itself."""
+    """Return the routes of the plugins' operations, except those whose first word the hub uses itself."""
     taken = {name.partition(".")[0] for name in OPERATIONS} | {"events", "presence"}
     return {
         ApiRoute("GET" if spec.read_only else "POST", _path(name), name): spec

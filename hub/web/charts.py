@@ -54,6 +54,6 @@ def _presses(trace: Trace) -> dict[Value, list[Stretch]]:
 
 
 def _lanes(trace: Trace, span: TimeAxis, held: dict[Value, list[Stretch]]) -> list[tuple[str, str]]:
-    """Those that held longest, or came most often."""
+    """Return a lane for each of the values that held longest, or came most often."""
     ranked = sorted(held, key=lambda value: -sum(until - since + 1 for since, until in held[value]))
     return [(trace.words(value), span.stretches(held[value])) for value in ranked[:MAX_LANES]]

@@ -152,7 +152,10 @@ def _given(ctx: RequestContext) -> dict[str, str]:
 
 
 def _hub_address(ctx: RequestContext) -> str:
-    """Empty for a browser on the hub's own machine, or one that has left."""
+    """Return the address at which the browser reached the hub.
+
+    It is empty for a local browser, or one that has left.
+    """
     reached: str = ctx.request.get_extra_info("sockname", ("::1",))[0].removeprefix("::ffff:")
     return "" if ipaddress.ip_address(reached).is_loopback else reached
 
@@ -165,7 +168,7 @@ async def _text_of_file(ctx: RequestContext) -> str:
 
 
 def _qr_code(text: str) -> Json | None:
-    """Its size, and an SVG path of its dark squares. None for a text that is too long for one."""
+    """Return a QR code's size and an SVG path of its dark squares, or None if the text is too long for one."""
     import segno
 
     try:

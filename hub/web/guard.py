@@ -44,13 +44,13 @@ NO_PAGE: web.AppKey[Handler] = web.AppKey("no_page")
 
 
 def public(handler: _Handler) -> _Handler:
-    """For what says nothing about the house."""
+    """Mark a handler as needing no sign-in. Use it only for what says nothing about the house."""
     _PUBLIC.add(handler)
     return handler
 
 
 def open_to(role: UserRole) -> Callable[[_Handler], _Handler]:
-    """For people with that role or a higher one."""
+    """Mark a handler as open to people with that role or a higher one."""
 
     def mark(handler: _Handler) -> _Handler:
         _ROLES[handler] = role
@@ -69,7 +69,7 @@ def once(handler: _Handler) -> _Handler:
 
 
 def role_needed(handler: object) -> UserRole | None:
-    """None for a public route."""
+    """Return the role that a handler needs, or None if it is public."""
     return None if handler in _PUBLIC else _ROLES.get(handler, "owner")
 
 
@@ -101,7 +101,7 @@ def caller_of(request: web.Request) -> Caller | None:
 
 
 def account_of(request: web.Request) -> Account:
-    """Of a request that the guard has let in."""
+    """Return the account of a request that the guard has let in."""
     return request[CALLER].account
 
 

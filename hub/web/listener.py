@@ -53,7 +53,7 @@ class Listener:
 
 @contextlib.contextmanager
 def open_listener(directory: Path, settings: Settings) -> Iterator[Listener | None]:
-    """None if the port is taken and the owner never asked for it: goals are kept without a page."""
+    """Open the page's socket. Yield None if the port is taken and the owner never asked for it, so goals still run."""
     web = settings.web
     tls = _tls(directory, settings)
     family = socket.AF_INET6 if ":" in web.host else socket.AF_INET

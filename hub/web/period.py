@@ -86,7 +86,7 @@ def times_of(hub: Hub, span: TimeAxis) -> list[str]:
 
 
 def time_words(hub: Hub) -> dict[str, Callable[..., str]]:
-    """For a template, which has its dates and moments in ISO form."""
+    """Return the functions with which a template puts ISO dates and times into words."""
     today = hub.clock.local(hub.clock.wall()).date()
     parse = datetime.fromisoformat
     return {

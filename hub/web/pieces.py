@@ -110,6 +110,6 @@ async def whole(hub: Hub, viewer: Account, piece: Piece) -> str:
 
 
 def signed(html: str, csrf: str, here: str) -> Markup:
-    """With the fields that its forms need where there is no script to add them."""
+    """Add the hidden fields that the forms in this HTML need where there is no script to add them."""
     fields = f'<input type="hidden" name="csrf" value="{csrf}"><input type="hidden" name="next" value="{escape(here)}">'
     return Markup(html.replace(" data-quick>", f" data-quick>{fields}"))

@@ -24,7 +24,7 @@ class TimeAxis:
         return "".join(f"M{x} 0V{HEIGHT}" for x in sorted({self.x(at) for at in moments}))
 
     def stretches(self, stretches: Iterable[tuple[float, float]]) -> str:
-        """Those that touch are joined, and the briefest can still be seen."""
+        """Return an SVG path for the stretches. Those that touch are joined, and the briefest can still be seen."""
         joined: list[list[int]] = []
         for left, right in sorted({(self.x(since), self.x(until)) for since, until in stretches if until > self.start}):
             if not joined or left > joined[-1][1]:

@@ -37,7 +37,10 @@ _NAME = re.compile(r"(?<![\w./'\"])(?:(?<=goal )\w+|[^\W\d]\w*(?:\.\w+)*)(?![\w'
 
 
 def mark_of(text: str, preview: SetupResult) -> str:
-    """If a device has joined an area since the preview, the same text would give a wider permission."""
+    """Return a fingerprint of the text and of what it may move.
+
+    If a device has joined an area since the preview, the same text would give a wider permission.
+    """
     return editing.mark_of(repr([text, preview["gone"], [goal["may_move"] for goal in preview["goals"]]]))
 
 
@@ -62,7 +65,7 @@ def with_labels(hub: Hub, text: str, editing_goal: str = "") -> str:
 
 
 async def last_week(ctx: RequestContext, files: Mapping[str, str], preview: SetupResult) -> dict[str, Json]:
-    """By id, what the new and changed goals would have done."""
+    """Return what the new and changed goals would have done last week, by id."""
     changed = {goal["id"] for goal in preview["goals"] if goal["change"] != "unchanged"}
     if not 0 < len(changed) <= MAX_REPLAYED:
         return {}
@@ -78,7 +81,7 @@ async def last_week(ctx: RequestContext, files: Mapping[str, str], preview: Setu
 
 
 def _with_only(file: TomlFile, goals: Collection[str]) -> str:
-    """Its declarations and these goals, since all that `setup` is given is replayed."""
+    """Return the file with only its declarations and these goals, since all that `setup` is given is replayed."""
     import tomlkit  # only a hub whose files are rewritten needs it
 
     wanted = {draft.table for draft in read_goals([file]) if draft.id in goals}

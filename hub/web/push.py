@@ -79,7 +79,7 @@ class Pusher:
             return changed
 
     def touch(self, topics: Iterable[str]) -> None:
-        """It runs within a reaction, so it only takes a note."""
+        """Note that these topics have changed. It runs within a reaction, so the drawing is left for later."""
         if not self.pages:
             return
         self._wake_within(GATHER)

@@ -29,7 +29,7 @@ class RepeatedForms:
         self._last: dict[str, _Sent] = {}
 
     def forget(self, browser: str) -> None:
-        """After another form, the same one is meant anew."""
+        """Forget the browser's last form, so that sending it again after another form counts as new."""
         self._last.pop(browser, None)
 
     async def answer(

@@ -72,7 +72,10 @@ class RequestContext:
         return (name, value) if name else (self["name"], self["value"])
 
     def is_edited(self, name: str) -> bool:
-        """False if the field holds what its page showed. Saving that could undo what somebody has changed since."""
+        """Return whether the field differs from what its page showed.
+
+        Saving an unedited one could undo another's change.
+        """
         return self[name] != self.form.get(f"shown_{name}")
 
     def asked_number(self, name: str) -> int | None:
@@ -90,7 +93,7 @@ class RequestContext:
         return self.account.sees(self.hub.layout, id)
 
     async def read_form(self) -> None:
-        """Up to its file, if it has one."""
+        """Read the posted form, stopping at its file if it has one."""
         try:
             async with asyncio.timeout(FORM_SECONDS):
                 if self.request.content_type == "multipart/form-data":
@@ -138,7 +141,7 @@ class RequestContext:
             raise Refusal(Cause.NOT_PERMITTED, "too many tries; wait a minute")
 
     async def check_password(self, field: str = "password") -> Account:
-        """To sign in, and before what a session alone should not be enough for."""
+        """Check a password, to sign in or before something for which a session alone is not enough."""
         self.count_guess()
         name = self.account.name if CALLER in self.request else self["name"]
         account = await asyncio.to_thread(self.site.access.signs_in, self.form.get(field, ""), name)
@@ -184,7 +187,7 @@ class RequestContext:
         return response
 
     async def showing(self, piece: pieces.Piece, view: str, id: str = "", **more: str) -> Json:
-        """For a page whose body is a piece. The other arguments tell its stream which."""
+        """Return the context of a page whose body is a piece. The other arguments tell its stream which piece."""
         asked = {"view": view, "id": id, "page": self.asked_number("page") or 1, **more}
         return {"body": await self._drawn(piece), "view": urlencode(asked)}
 
@@ -200,7 +203,10 @@ class RequestContext:
         }
 
     def done(self, notice: str = "", to: str | None = None, *, good: bool = True) -> web.Response:
-        """On to a page, by default the form's `next` or else its own, with a word on what happened."""
+        """Redirect to a page with a notice of what happened.
+
+        By default that is the form's `next`, or else its own page.
+        """
         if self.is_quick:
             return quick_answer(notice, good=good)
         to = self._onward(to or local_path(self["next"] or self.shown_at))
@@ -257,7 +263,7 @@ def address(*parts: str) -> str:
 
 
 def local_path(typed: str) -> str:
-    """Never another site."""
+    """Return the typed path if it is one of this site, and otherwise `/`."""
     return typed if re.fullmatch(r"/(?![/\\])[!-~]{0,2000}", typed) else "/"
 
 

@@ -27,7 +27,7 @@ def fields(schema: Json) -> list[Json]:
 
 
 def values(schema: Json, form: MultiDict[str]) -> Json:
-    """Only the types are read here. Whether the values fit is judged with the goal."""
+    """Read a schema's values from a form. Only their types are read; whether they fit is judged with the goal."""
     found: Json = {}
     for key, spec in schema.get("properties", {}).items():
         kind = _kind(spec)

@@ -38,21 +38,21 @@ def application(hub: Hub, listener: Listener) -> web.Application:
 
 
 def _pages(hub: Hub) -> list[Page]:
-    """In the menus, plugins' flows come after the place of the home."""
+    """Return all pages in menu order. Plugins' flows come after the place of the home."""
     of_flows = flows.pages(hub.host.catalog, {route.path for page in PAGES for route in page.routes})
     after = PAGES.index(place.page) + 1
     return [*PAGES[:after], *of_flows, *PAGES[after:]]
 
 
 def _links(pages: Sequence[Page]) -> list[MenuEntry]:
-    """Each with the role that its page needs."""
+    """Return the menu's entries, each with the role that its page needs."""
     views = {route.path: route.handler for page in pages for route in page.routes if route.method == "GET"}
     links = (page.link for page in pages if page.link)
     return [replace(link, role=guard.role_needed(views[link.path]) or "guest") for link in links]
 
 
 async def serve(hub: Hub, listener: Listener) -> None:
-    """Until it is cancelled."""
+    """Serve the page and the API until cancelled."""
     logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
     runner = web.AppRunner(
         application(hub, listener),

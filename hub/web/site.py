@@ -75,7 +75,7 @@ class Site:
 
     @contextlib.contextmanager
     def alone(self, work: str) -> Iterator[None]:
-        """For work so large that two at once could fill the disk."""
+        """Refuse to start work of this name while it is under way, since two at once could fill the disk."""
         if work in self._under_way:
             raise Refusal(Cause.CONFLICT, f"{work} is already under way")
         self._under_way.add(work)

@@ -68,7 +68,7 @@ def entity_of(board: str, firmware: str, address: str, channel: Channel) -> Enti
 
 
 def _longest_timer(channel: Channel) -> int:
-    """In seconds. A timed run ends in the safe state, so it is an off-timer only where that is off."""
+    """Return the longest off-timer in seconds. A timed run ends in the safe state, so it counts only if that is off."""
     timed = channel.kind in (*_SWITCHED, Kind.DIMMER) and channel.safe == 0
     return min(channel.max_lease_ms, channel.max_run_ms or channel.max_lease_ms) // 1000 if timed else 0
 
@@ -126,7 +126,10 @@ def readings_of(channel: Channel, state: State) -> dict[str, Value]:
 
 
 def request_for(channel: Channel, state: State, parameters: Mapping[str, Any], terms: JobTerms) -> Job | Stop:
-    """Raises `ContractError` for what the channel does not have. Its limits are the controller's to judge."""
+    """Turn parameters into a job or a stop. The controller itself judges the limits.
+
+    Raises `ContractError` for a parameter that the channel does not have.
+    """
     known = {"pick", "place"} if channel.kind is Kind.ARM else {*_properties(channel), "off_after"}
     if unknown := parameters.keys() - known:
         raise ContractError(f"it has no {' or '.join(sorted(unknown))}")

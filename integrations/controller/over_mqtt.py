@@ -19,7 +19,7 @@ class OverMqtt:
         self._connection = MqttConnection(broker, self._receive, on_subscribed=self._serve, on_down=self._lost)
 
     async def keep_up(self) -> None:
-        """Until cancelled."""
+        """Keep the connection to the broker open until cancelled."""
         self._connection.subscribe(*self._boards)
         self._connection.start()
         try:

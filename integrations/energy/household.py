@@ -80,7 +80,7 @@ class Household:
 
     @property
     def ceiling(self) -> float:
-        """Nothing is started or planned that would take the house above this. Only the limit itself sheds."""
+        """Return the watts above which nothing is started or planned. Only the limit itself sheds loads."""
         return (self.limit or math.inf) * HEADROOM
 
     @property
@@ -98,7 +98,7 @@ def household_of(candidate: GoalCandidate) -> Household:
 
 
 def check(household: Household) -> None:
-    """Raises `ContractError` for what a schema cannot say."""
+    """Check the rules that a schema cannot express. Raises `ContractError`."""
     if not (household.loads or household.battery):
         raise ContractError("give loads, a battery or both")
     metered = household.limit or household.export or household.battery or any(load.surplus for load in household.loads)
@@ -129,6 +129,9 @@ def _load(given: Mapping[str, Any]) -> PlannedLoad:
 
 
 def _at(local: datetime, seconds: float) -> float:
-    """So many seconds later by the wall clock. A time that is skipped, or comes twice, counts at its earliest."""
+    """Return the time that many seconds later by the wall clock.
+
+    One that is skipped or repeated counts at its earliest.
+    """
     later = local + timedelta(seconds=seconds)
     return min(later.replace(fold=fold).timestamp() for fold in (0, 1))

@@ -13,7 +13,7 @@ SLOWEST_METER = 120.0  # one that has said nothing for this long after a change 
 
 
 def reads_of(household: Household) -> dict[str, str]:
-    """By label, the names of the readings."""
+    """Return the names of the readings that the household needs, by label."""
     names = {f"load {load.device}": f"{load.device}.on" for load in household.loads}
     names |= {label: name for label in ("meter", "export", "price") if (name := getattr(household, label))}
     if battery := household.battery:
@@ -44,7 +44,9 @@ class Meters:
         return None if state is None else bool(state)
 
     def draw(self, load: PlannedLoad) -> float:
-        """By its own meter if it has one, since a full car or a warm tank draws nothing while it is on."""
+        """Return a load's watts, by its own meter if it has one: a full car or a warm tank draws nothing while it is
+        on.
+        """
         if not self.on(load):
             return 0
         entity = self.snapshot.entities[self.goal.reads[f"load {load.device}"][0]]

@@ -120,7 +120,10 @@ def _area_name(text: str) -> str:
 
 
 def _of_main_auction(headings: Sequence[str], rows: list[PriceRow]) -> list[PriceRow]:
-    """For Germany and Austria, ENTSO-E lists two auctions. Sequence 1 is the European one, which tariffs follow."""
+    """Keep the rows of the main auction.
+
+    For Germany and Austria, ENTSO-E lists two. Sequence 1 is the European one, which tariffs follow.
+    """
     column = next((index for index, heading in enumerate(headings) if heading.casefold() == "sequence"), None)
     if column is None or not any(re.fullmatch(r"\D*1", row.cells[column]) for row in rows):
         return rows
@@ -136,7 +139,7 @@ def _is_timed(row: PriceRow) -> bool:
 
 
 def _time_columns(headings: Sequence[str], rows: Sequence[PriceRow]) -> list[int]:
-    """Those of the date and the start, and then of the end if a heading calls it that."""
+    """Return the columns of the date and the start, and then of the end if a heading calls it that."""
     timed = [index for index, cell in enumerate(rows[0].cells) if price_times.tells_time(cell)]
     ends = [index for index in timed if _END_WORDS.search(headings[index].casefold())]
     starts = [index for index in timed if index not in ends]

@@ -49,7 +49,7 @@ class Stamp:
 
 
 def without_month_names(cell: str) -> str:
-    """With `Oct 24, 2025` or `24. Oktober 2025` as `2025-10-24`."""
+    """Rewrite dates such as `Oct 24, 2025` or `24. Oktober 2025` as `2025-10-24`."""
 
     def in_numbers(found: re.Match[str]) -> str:
         month = next(n for n, name in enumerate(_MONTHS, 1) if re.fullmatch(name, found["month"], re.IGNORECASE))
@@ -76,7 +76,7 @@ def zone_in(heading: str) -> ZoneInfo | None:
 
 
 def stamp_of(line: int, cells: Sequence[str]) -> Stamp:
-    """From the cells that hold the date, the start and perhaps the end."""
+    """Parse the cells that hold the date, the start and perhaps the end."""
     text = " ".join(f"{hours[1]}:00 {hours[2]}:00" if (hours := _HOURS.fullmatch(cell)) else cell for cell in cells)
     day = _DATE.search(text)
     rest = _DATE.sub(" ", text)
@@ -142,7 +142,7 @@ def _date(text: str, order: str) -> date | None:
 
 
 def moments(stamps: Sequence[Stamp], clocks: Sequence[datetime], zone: tzinfo) -> list[float | None]:
-    """In POSIX seconds, for rows that come oldest first; None for a time that the clocks skipped."""
+    """Return the POSIX times of rows that come oldest first. A time that the clocks skipped gives None."""
     seen: set[datetime] = set()
     found: list[float | None] = []
     for stamp, clock in zip(stamps, clocks, strict=True):

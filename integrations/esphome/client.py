@@ -115,6 +115,6 @@ def as_link_error() -> Iterator[None]:
 
 
 def identity_of(mac: str | None) -> str | None:
-    """As a node announces it: twelve digits in lower case."""
+    """Return a MAC address as a node announces it, in twelve lower-case digits, or None if it is not one."""
     digits = (mac or "").lower().replace(":", "")
     return digits if re.fullmatch(r"[0-9a-f]{12}", digits) else None

@@ -32,7 +32,7 @@ _CLOCK_SLACK = 5.0
 @dataclass(frozen=True, slots=True)
 class _Key(SecretKind):
     def checked(self, secret: str) -> str:
-        """It may be pasted as it stands in the node's YAML."""
+        """Return the encryption key, which may be pasted as it stands in the node's YAML."""
         key = secret.strip().removeprefix("key:").strip().strip("\"'")
         with contextlib.suppress(ValueError):
             if len(base64.b64decode(key, validate=True)) == KEY_BYTES:
@@ -140,7 +140,7 @@ class EsphomeLink(LanLink):
             super().set_available(entity_id, available)
 
     async def _stay_connected(self, address: URL) -> None:
-        """Returns when it should connect anew."""
+        """Follow the node's states, and return when the link should connect again."""
         clock = self.context.clock
         knows_time = clock.trusted() and abs(clock.wall() - time.time()) < _CLOCK_SLACK  # the library tells that one
         self._end = asyncio.get_running_loop().create_future()
@@ -209,7 +209,7 @@ class EsphomeLink(LanLink):
         self.set_available(entity.id, True)
 
     def _take_uptime(self, uptime: Uptime, seconds: float) -> None:
-        """Only the first can tell of a restart that the hub has not seen."""
+        """Note an uptime. Only the first of a connection can tell of a restart that the hub has not seen."""
         if uptime.went_back_to(seconds) and not self._has_said_uptime:
             for entity, _ in self._parts.values():
                 if entity.families:

@@ -58,7 +58,7 @@ def _as_relay(entity: EntityV1) -> EntityV1:
 
 
 def _entity(kind: EsphomeKind, device: Device, node: DeviceInfo) -> EntityV1:
-    """Its id rests on its name, as the node's own keys may change with the version of ESPHome."""
+    """Build an entity. Its id rests on its name, since the node's own keys may change with the version of ESPHome."""
     info = kind.info
     families = (kind.family,) if kind.family else ()
     id = f"{device.id}#{kind.platform}:{text_of(info.name)}"

@@ -84,7 +84,7 @@ def gap(desired: DesiredState, survey: Survey) -> FolderDiff:
 
 
 def _within(folder: str, desired: DesiredState, survey: Survey) -> dict[str, PathKind]:
-    """By the rest of its path, each thing in that folder that the goal covers."""
+    """Return the kind of each thing in the folder that the goal covers, by its path within the folder."""
     inside = (
         (path[len(folder) + 1 :], entry) for path, entry in survey.entries.items() if path.startswith(f"{folder}/")
     )

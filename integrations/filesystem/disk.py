@@ -207,7 +207,7 @@ def _walk(folder: int, prefix: str, found: dict[str, tuple[PathKind, os.stat_res
 
 
 def _descend(above: int | None, name: str | Path, path: str, found: dict[str, tuple[PathKind, os.stat_result]]) -> None:
-    """With nothing above it, it is a source that the owner declared, and may be a link."""
+    """Survey a subfolder. With nothing `above` it, it is a source that the owner declared, and may be a link."""
     seen = os.stat(name, dir_fd=above, follow_symlinks=above is None)
     try:
         with _closing(os.open(name, _FOLDER if above is None else _FOLDER | os.O_NOFOLLOW, dir_fd=above)) as folder:

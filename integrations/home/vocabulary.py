@@ -86,7 +86,7 @@ def _sources(members: Sequence[EntityV1], spec: PropertySpec, names: Sequence[st
 
 
 def _best_placed(sources: Sequence[tuple[EntityV1, str]], members: Sequence[EntityV1]) -> list[tuple[EntityV1, str]]:
-    """Those that say most about the room's air. The others count only in a room that has none of these."""
+    """Return the sensors that say most about the room's air. The others count only in a room that has none of these."""
     parts: dict[object, list[EntityV1]] = {}
     for member in members:
         parts.setdefault(member.device or member.id, []).append(member)

@@ -273,7 +273,7 @@ def _button(reader: _StateReader) -> None:
 
 
 def _media_player(reader: _StateReader) -> None:
-    """It has every property in every state, although Home Assistant drops attributes while it is off."""
+    """Read a media player. It keeps every property, although Home Assistant drops attributes while it is off."""
     said = reader.attributes
     known = reader.state is not None
     reader.is_a("media_player", "home.media")

@@ -78,7 +78,7 @@ class HomeAssistantLink(LanLink):
 
     @classmethod
     async def introduce(cls, session: aiohttp.ClientSession, address: URL) -> Introduction:
-        """It tells its identity only by mDNS."""
+        """Check that Home Assistant answers. It tells its identity only by mDNS."""
         async with _greeted(session, address):
             return Introduction(None, "Home Assistant", needs_secret=True)
 

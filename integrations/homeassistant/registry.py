@@ -37,7 +37,10 @@ class Registries:
         self._rows = {entity["entity_id"]: {key: entity[key] for key in keys if entity.get(key)} for entity in entities}
 
     def entry(self, entity_id: str, friendly_name: object, *, alone: bool = False) -> RegistryEntry:
-        """One that is `alone` has no device and no area, so an allow list takes it in only by its own name."""
+        """Return an entity's id, name and device.
+
+        One that is `alone` has no device and no area, so an allow list takes it in only by its own name.
+        """
         row = self._rows.get(entity_id, {})
         id = f"{TARGET}:{text_of(row.get('id')) or entity_id}"
         diagnostic = "entity_category" in row

@@ -21,7 +21,7 @@ class _LastingIds(IIDManager):
 
 
 def build(driver: Driver, entry: AccessoryEntry) -> tuple[Accessory, dict[str, HapService]]:
-    """Returns its services too, by the ids of their entries."""
+    """Build an accessory, and return it with its services by the ids of their entries."""
     accessory = Accessory(driver, entry.name, entry.aid, _LastingIds())
     accessory.set_info_service("1.0", NAME, entry.model, serial_number=str(entry.aid))
     tiles = [service for service in entry.services if service.type not in AUXILIARY]

@@ -101,7 +101,7 @@ def revised(
 def _entries(
     before: Sequence[ServiceEntry], services: Sequence[Service], is_kept: Callable[[str], bool]
 ) -> list[ServiceEntry]:
-    """Those that were there keep their order, and with it their places under the limit."""
+    """Return an accessory's service entries. Earlier ones keep their order, and so their places under the limit."""
     now = {
         service_id(service): ServiceEntry(
             service_id(service), service.part.id, service.type, apple_name(service.label), service.characteristics()

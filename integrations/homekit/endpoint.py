@@ -161,7 +161,7 @@ class ServiceEndpoint(ServiceDelegate):
             self.refresh()
 
     def _later(self, seconds: float, call: Callable[[], None]) -> None:
-        """It replaces an earlier timer for the same call."""
+        """Call `call` after some seconds, replacing an earlier timer for the same call."""
         if call in self._timers:
             self._timers[call].cancel()
         self._timers[call] = asyncio.get_running_loop().call_later(seconds, call)

@@ -32,7 +32,7 @@ def shortened(text: str) -> str:
 
 
 def lasting_id(key: str, taken: Container[int]) -> int:
-    """It follows from the key and not from a counter, so that no restore can give one device's id to another."""
+    """Derive an id from the key. A counter could give one device's id to another after a restore."""
     number = int.from_bytes(hashlib.sha256(key.encode(errors="replace")).digest()[:8])
     while (id := FIRST_ID + number % _ID_COUNT) in taken:
         number += 1

@@ -31,7 +31,7 @@ def own_addresses(host: str) -> list[str]:
 
 
 async def serve(driver: Driver, host: str, report: Callable[[str | None], None]) -> None:
-    """Until it is cancelled. It reports what keeps it from working, or None, and goes on trying."""
+    """Serve and announce the bridge until cancelled. It reports what keeps it from working, or None, and tries on."""
     while True:
         try:
             await driver.async_start()
@@ -54,7 +54,7 @@ async def serve(driver: Driver, host: str, report: Callable[[str | None], None])
 
 
 async def announce(driver: Driver, host: str, announced: Callable[[], None]) -> None:
-    """Until the addresses change."""
+    """Announce the bridge over mDNS until the machine's addresses change."""
     outdated = asyncio.Event()
     driver.on_change = outdated.set
     addresses = driver.state.addresses = own_addresses(host)

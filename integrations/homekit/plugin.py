@@ -20,6 +20,8 @@ _FORGET = Button("forget", "Remove what is missing", confirm="Apple Home forgets
 
 
 class HomeKit(Plugin):
+    """The plugin: it starts and stops the bridge, and serves its page and commands."""
+
     def __init__(self) -> None:
         super().__init__(load_static_manifest(Path(__file__).parent))
         self.running: Running | None = None

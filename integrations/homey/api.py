@@ -28,7 +28,7 @@ class Api:
     key: str = field(repr=False)
 
     async def areas(self) -> dict[str, str]:
-        """Each zone's name by its id. Zones that share a name get their parent's in front."""
+        """Return each zone's name by its id. Zones that share a name get their parent's in front."""
         zones = {id: zone for id, zone in (await self.read("zones", "zone")).json().items() if isinstance(zone, dict)}
         names = {id: text_of(zone.get("name")) for id, zone in zones.items()}
         counts = Counter(name.lower() for name in names.values())
@@ -39,7 +39,7 @@ class Api:
         return areas
 
     async def users(self) -> Mapping[str, Any] | None:
-        """None if the key may not read them. That takes the scope homey.user.readonly, which is optional."""
+        """Return the users, or None if the key lacks the optional scope homey.user.readonly."""
         reply = await fetch(self.session, self._url(("users", "user")), headers=self._login, seconds=ANSWER_SECONDS)
         if reply.status in (401, 403, 404):
             return None

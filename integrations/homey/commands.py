@@ -8,7 +8,7 @@ from integrations.homey.parts import HomeyPart, warmth_of
 
 
 def writes_for(part: HomeyPart, parameters: Mapping[str, Any], is_on: bool) -> dict[str, Value]:
-    """By capability id."""
+    """Return the values to write for these parameters, by capability id."""
     kind = part.entity.entity_type
     has = part.writes
     if kind in ("light", "fan"):

@@ -147,7 +147,7 @@ class HomeyLink(LanLink):
             await self._read_users()
 
     async def _read_users(self) -> None:
-        """If the users cannot be read, only they become unavailable. The devices go on."""
+        """Read the users. If that fails, only they become unavailable, and the devices go on."""
         try:
             users = await self._api.users()
         except LinkError:

@@ -231,7 +231,7 @@ class _Group:
         return self._dimmed("light", {"color_temperature": (WARMEST, COLDEST)})
 
     def _dimmed(self, kind: str, limits: Mapping[str, tuple[float, float]] | None = None) -> HomeyPart | None:
-        """One that has only a level is off at zero."""
+        """Return the part for a dimmable device. One that has only a level is off at zero."""
         if self._writes and "on" not in self._properties:
             self._add(PropertySource("on", self._sources[0].capabilities, lambda share: share > 0), BOOLEAN)
         return self._control(kind, limits) if self._writes else None
@@ -243,7 +243,10 @@ class _Group:
         return self._control("switch") if found else None
 
     def _media(self) -> HomeyPart | None:
-        """Its power is the device's switch. Each capability also stays a diagnostic of its own."""
+        """Return the part for a media player.
+
+        Its power is the device's switch; each capability also stays a diagnostic.
+        """
         if "speaker_playing" not in self._left and self._kind not in _PLAYERS:
             return None
         for name, (property, spec, convert) in _MEDIA.items():

@@ -38,7 +38,7 @@ class Realtime:
         self._more.set()
 
     async def run(self, session: aiohttp.ClientSession, address: URL, token: str, homey_id: str | None) -> None:
-        """Until it fails."""
+        """Connect, and pass events on until the connection fails."""
         url = (address / "socket.io/").with_query(EIO="3", transport="websocket")
         async with websocket.connect(session, url, most=MAX_FRAME, heartbeat=None) as socket:
             with shape_errors_as_link_error():
@@ -93,7 +93,7 @@ class Realtime:
 
 
 async def _ping(socket: websocket.Socket, interval: float) -> None:
-    """In this version of the protocol the client pings, and is dropped if it does not."""
+    """Ping at intervals. In this version of the protocol, a client that does not ping is dropped."""
     while True:
         await asyncio.sleep(interval)
         await socket.send("2")

@@ -11,7 +11,7 @@ MAX_USERS = 100
 
 
 def trackers_of(users: Mapping[str, Any], target: str) -> Iterator[tuple[EntityV1, str | None]]:
-    """Each with its state, which is None while Homey does not know."""
+    """Yield a tracker for each user, with its state. The state is None while Homey does not know."""
     for key, user in list(users.items())[:MAX_USERS]:
         if isinstance(user, dict) and "present" in user and user.get("enabled") is not False:
             id = f"{target}:user:{text_of(key)}"

@@ -35,7 +35,10 @@ class MatterClient:
 
     @property
     def identity(self) -> str:
-        """That of its fabric, which is its network of devices. A server that has lost its data has another."""
+        """Return the id of the server's fabric, its network of devices.
+
+        A server that has lost its data has a new one.
+        """
         return f"{self.about['compressed_fabric_id']:016x}"
 
     async def ask(self, command: str, seconds: float, **arguments: Any) -> Any:

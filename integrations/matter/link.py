@@ -85,7 +85,7 @@ class MatterLink(LanLink):
             return Introduction(server.identity, "Matter Server")
 
     async def recognise(self, address: URL) -> Introduction:
-        """It is recognised in the connection that is kept."""
+        """Return an empty introduction. The server is recognised later, on the connection that is kept."""
         return Introduction(None, "")
 
     async def stay_connected(self, address: URL, introduction: Introduction) -> None:
@@ -102,7 +102,10 @@ class MatterLink(LanLink):
                     check.cancel()
 
     async def command(self, entity: EntityV1, parameters: Mapping[str, Any]) -> None:
-        """Only changes are passed on, so silence may mean that it was so already, or that it did nothing."""
+        """Send a command, and check on it later.
+
+        The server passes on only changes, so silence may mean that it was so already, or that the device did nothing.
+        """
         part = self._parts[entity.id]
         sent_at = self.context.clock.now()
         if not part.available:
@@ -136,7 +139,7 @@ class MatterLink(LanLink):
             raise ContractError(self.problem or f"{self.title} is not connected yet. Try again in a moment.")
 
     def devices_of(self, node_id: int) -> dict[Device, str]:
-        """Each with the id of an entity that stands for it: its first that is no setting or diagnostic, if any."""
+        """Return a node's devices, each with the id of its first entity that is no setting or diagnostic, if any."""
         devices: dict[Device, str] = {}
         for part in sorted(self._parts_of(node_id), key=lambda part: part.kind.role in (Role.SETTING, Role.DIAGNOSTIC)):
             if part.entity.device:

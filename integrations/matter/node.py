@@ -64,7 +64,7 @@ class MatterNode:
         return self.endpoints[0]
 
     def store(self, path: str, value: Any) -> tuple[MatterEndpoint, Attribute, bool] | None:
-        """Returns where it went and whether it is new there, or None if the hub has no use for it."""
+        """Store an attribute. Return where it went and whether it is new, or None if the hub has no use for it."""
         id, cluster, number = map(int, path.split("/"))
         if cluster not in _KEPT:
             return None
@@ -81,7 +81,7 @@ class MatterNode:
         return endpoint, attribute, is_new
 
     def present(self) -> dict[int, MatterEndpoint]:
-        """In their order. The server may go on listing an endpoint that the node has dropped."""
+        """Return the node's endpoints in order, without those that it has dropped and the server still lists."""
         listed = {0, *self.root.parts} if PARTS in self.root.values else self.endpoints.keys()
         return {id: self.endpoints[id] for id in sorted(listed & self.endpoints.keys())}
 
@@ -95,5 +95,5 @@ def integers_of(value: object) -> list[int]:
 
 
 def label_of(value: object) -> str:
-    """Some devices pad their texts with zeros."""
+    """Return a text without the zeros that some devices pad it with."""
     return text_of(value.partition("\0")[0]) if isinstance(value, str) else ""

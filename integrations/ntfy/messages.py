@@ -51,7 +51,10 @@ _LABELS = {
 
 
 def compose(events: Sequence[LifecycleEventV1], spare_alerts: int, spare_milestones: int) -> list[NtfyMessage]:
-    """In the order to send them. Ordinary events are merged if they are many, or more than can be spared."""
+    """Return the messages in the order to send them.
+
+    Ordinary events are merged if there are more than can be spared.
+    """
     tests = [event for event in events if event.test]
     alerts = [event for event in events if not (event.urgent or event.test) and event.kind is Milestone.ALERT]
     milestones = [event for event in events if not event.urgent and event.kind is not Milestone.ALERT]
@@ -79,7 +82,7 @@ def _single(event: LifecycleEventV1, priority: Priority) -> NtfyMessage:
 
 
 def _bundles(alerts: Sequence[NtfyMessage]) -> Iterator[NtfyMessage]:
-    """As many messages as it takes to keep every word."""
+    """Bundle alerts into as many messages as it takes to keep every word."""
     while alerts:
         lines = [alert.text for alert in alerts]
         count = max(_fitting(lines, MAX_TEXT_BYTES), 1)

@@ -79,7 +79,7 @@ class Notifier:
             raise trouble
 
     async def send_test(self) -> None:
-        """At once, so that the owner hears whether the server took it."""
+        """Send a test message at once, so that the owner hears whether the server took it."""
         if not (server := self._server):
             raise NotDelivered("No topic is set.")
         for topic in server.topics_for(()):
@@ -91,7 +91,7 @@ class Notifier:
             self._shared.spend(floor=-ALERT_BURST)
 
     def _waiting(self, server: NtfyServer, events: Sequence[LifecycleEventV1]) -> list[tuple[str, NtfyMessage]]:
-        """Each message with its topic, the most pressing first."""
+        """Return each waiting message with its topic, the most pressing first."""
         deliveries = [_delivery(event, topic, server) for event in events for topic in server.topics_for(event.to)]
         by_topic: dict[str, list[LifecycleEventV1]] = {}
         for delivery in self._delivery_log.undelivered(deliveries):

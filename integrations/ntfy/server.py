@@ -79,7 +79,7 @@ def _fault(status: int, content_type: str) -> str | None:
 
 
 def configured_server(settings: Mapping[str, Any], hub_dir: Path) -> NtfyServer | None:
-    """None while no topic is set."""
+    """Return the server that the settings name, or None while no topic is set."""
     url = _checked_url(settings.get("server", DEFAULT_URL).strip())
     topic = configured_topic(settings, hub_dir)
     people = {}

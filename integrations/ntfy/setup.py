@@ -43,7 +43,7 @@ async def run_flow(request: FlowRequest) -> Step:
 
 
 def for_the_form(text: str) -> str:
-    """Without the names of settings, and of the method that failed."""
+    """Reword a fault for the form, without the names of settings or of the method that failed."""
     text = re.sub(r"^the plugin \S+ failed in \w+: ", "", text)
     return text.replace("token_file", "the access token").replace("topic_file", "the topic")
 

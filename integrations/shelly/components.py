@@ -105,7 +105,10 @@ class ShellyPart:
 
 
 def parts_of(box: Device, config: Status, status: Status) -> list[ShellyPart]:
-    """Each of several outputs or meters is a device of its own, since each may serve another room."""
+    """Return a Shelly's parts.
+
+    Each of several outputs or meters is a device of its own, as each may serve another room.
+    """
     components = [key for key, component in status.items() if isinstance(component, dict) and key == text_of(key)]
     channels = [key for key in components if _kind(key) in (*_OUTPUTS, *_METERS)]
     parts: list[ShellyPart] = []
@@ -128,7 +131,7 @@ def _kind(component: str) -> str:
 
 
 def _label(component: str) -> str:
-    """With the number that the Shelly's own page shows: `input:0` is "Input 0"."""
+    """Return a component's label with the number that the Shelly's own page shows: `input:0` is "Input 0"."""
     return component.replace(":", " ").capitalize()
 
 

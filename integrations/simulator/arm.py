@@ -49,7 +49,7 @@ class Table:
 
 
 def pose_over(point: Point, height: float) -> Pose | None:
-    """None where the arm cannot reach."""
+    """Return the pose that holds the gripper over a point, or None if the arm cannot reach it."""
     bend = math.hypot(*point) ** 2 / (2 * LINK**2) - 1
     if bend > 1:
         return None

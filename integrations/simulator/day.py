@@ -38,7 +38,7 @@ class Scene(NamedTuple):
 
 
 async def play_day(house: House, context: PluginContext) -> None:
-    """It looks at the clock at every turn, so it can be joined at any hour and survives a jump."""
+    """Play the household's day. It reads the clock at every turn, so it can start at any hour and survives a jump."""
     zone = ZoneInfo(context.place.timezone)
     today = None
     scenes: list[Scene] = []
@@ -65,7 +65,7 @@ async def play_day(house: House, context: PluginContext) -> None:
 
 
 def _sun_height(now: datetime, context: PluginContext) -> float:
-    """From 0 to 1. A house with no place lies at 50° north, on its time zone's meridian."""
+    """Return the sun's height from 0 to 1. A house with no place lies at 50° north, on its time zone's meridian."""
     latitude = context.place.latitude
     longitude = context.place.longitude
     if latitude is None or longitude is None:

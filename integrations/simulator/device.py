@@ -98,7 +98,7 @@ class Device:
         return self.effect().watts
 
     def spans(self, name: str = "on") -> list[tuple[float, float]]:
-        """From when to when a key of its history was true. One that still lasts ends at infinity."""
+        """Return the spans in which a key of the device's history was true. One that still lasts ends at infinity."""
         spans: list[tuple[float, float]] = []
         for at, state in self.history:
             lasting = bool(spans) and spans[-1][1] == math.inf
@@ -109,12 +109,12 @@ class Device:
         return spans
 
     def drop_out(self) -> None:
-        """It leaves the network and carries on as it was."""
+        """Take the device off the network. It carries on as it was."""
         self.connected = False
         self._relink()
 
     def come_back(self, *, name: str | None = None, address: str | None = None) -> None:
-        """It rejoins the network, under the same identity whatever it is now called."""
+        """Put the device back on the network, under the same identity whatever it is now called."""
         if name or address:
             self.name = name or self.name
             self.address = address or self.address

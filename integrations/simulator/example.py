@@ -21,7 +21,7 @@ from integrations.simulator.sensors import (
 
 
 def example_house(seed: int = 0, *, brisk: bool = False) -> House:
-    """With `brisk`, its sensors are quick enough to watch."""
+    """Build the example house. With `brisk`, its sensors are quick enough to watch."""
     house = House(seed=seed, outside_temperature=10)
     clears_after = 1 if brisk else 30
 

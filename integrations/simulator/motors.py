@@ -105,7 +105,7 @@ class Cover(Motorised):
 
     @property
     def open(self) -> bool:
-        """Not fully closed, as is so from the moment that it sets off."""
+        """Return whether it is not fully closed, which is so from the moment that it sets off."""
         return self.position > 0 or self.activity == self.RISING
 
     def state(self) -> dict[str, Value]:
@@ -228,7 +228,10 @@ class Lock(Motorised):
         self.position = 100 * self.locked
 
     def state(self) -> dict[str, Value]:
-        """One that reports its activity is neither locked nor unlocked while it moves or is jammed."""
+        """Return the lock's state.
+
+        One that reports its activity is neither locked nor unlocked while it moves or jams.
+        """
         unsure = self.reports_activity and self.activity != IDLE
         return self._with_activity({"locked": None if unsure else self.locked})
 

@@ -247,7 +247,7 @@ def _motor_state(device: Motorised) -> dict[str, str]:
 
 
 def _payloads(device: Device, values: Mapping[str, Value]) -> dict[str, str]:
-    """By the last level of its topic. Each property has its own, but a light's share one, as do a motor's."""
+    """Return payloads by the last level of their topics. A light's properties share one topic, as do a motor's."""
     kind = device.parts[0].entity_type if device.parts else ""
     payloads = {}
     for name, value in values.items():

@@ -54,7 +54,10 @@ class Drift:
         self._start, self._since = value, self._now()
 
     def pull(self, *pulls: tuple[float, float]) -> None:
-        """From now on each pull draws it toward a level, at a strength of so much of the gap per hour."""
+        """Set what draws the value from now on.
+
+        Each pull is a level, and the share of the gap that it closes per hour.
+        """
         self.value = self.value
         strength = sum(weight for _, weight in pulls)
         self._target = sum(level * weight for level, weight in pulls) / strength

@@ -87,7 +87,7 @@ class SimulatedServer:
             self.house.faces.append(self)
 
     async def stop(self) -> None:
-        """It goes on following its devices, so that it can start again, here or elsewhere."""
+        """Stop serving. The server goes on following its devices, so that it can start again, here or elsewhere."""
         if self._runner:
             self.hang_up()
             await self._runner.cleanup()

@@ -30,7 +30,7 @@ class Tabletop:
         }
 
     async def run(self) -> None:
-        """Until cancelled."""
+        """Run the firmware until cancelled."""
         try:
             for cable in self.cables.values():
                 cable.plug()

@@ -14,7 +14,7 @@ HOMEY_KEY = "simulated"
 
 
 async def open_workshop(ports: Sequence[int], running: AsyncExitStack) -> Room:
-    """It is a house of its own, so that no other face shows its devices a second time."""
+    """Open the workshop. It is a house of its own, so that no other face shows its devices a second time."""
     house = House(outside_temperature=10)
     running.callback(house.close)
     room = house.room("workshop", temperature=16)

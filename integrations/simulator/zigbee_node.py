@@ -110,7 +110,7 @@ class Node:
     # What it does of its own accord.
 
     def announce(self) -> None:
-        """As after joining, and after a power cut."""
+        """Announce the device, as it does after joining and after a power cut."""
         capabilities = 0x80 if self.on_battery else 0x8E
         self.send(0, _ANNOUNCE, struct.pack("<BHQB", self._next(), self.address, self.ieee, capabilities))
 

@@ -39,7 +39,7 @@ class SimulatedStick(ABC):
     @property
     @abstractmethod
     def key(self) -> bytes:
-        """Its network's."""
+        """Return the key of the stick's network."""
 
     @property
     def address(self) -> str:
@@ -130,7 +130,7 @@ class SimulatedStick(ABC):
             node.announce()
 
     def _deliver(self, address: int, frame: Frame, confirm: Callable[[bool], None]) -> None:
-        """Only a frame for one device reaches it. Any other is confirmed, and goes nowhere."""
+        """Deliver a frame that is addressed to one device. Any other frame is confirmed, and goes nowhere."""
         node = self.nodes.get(address) if address else self._own
 
         def deliver() -> None:

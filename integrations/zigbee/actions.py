@@ -80,7 +80,7 @@ class Actions:
         self.known = tuple(dict.fromkeys(filter(None, (name for name, _ in named) if triggers else usual)))
 
     def name_of(self, message: Message) -> str | None:
-        """None for what is no press, and for a second message about the same one."""
+        """Return the action's name, or None if the message is no press or repeats the last one."""
         for name, wanted in self._triggers:
             if _fits(wanted, message):
                 return name or None
@@ -95,13 +95,16 @@ class Actions:
         return standard and self._at(endpoint, standard)
 
     def name_of_report(self, endpoint: int) -> str | None:
-        """Some older Aqara keys send no command, and report "on" instead."""
+        """Return the action for an "on" report, which some older Aqara keys send instead of a command."""
         is_told = any(wanted.get("command") == "attribute_updated" for _, wanted in self._triggers)
         name = f"button_{endpoint}_press"
         return name if name in self.known and not is_told else None
 
     def _dialled(self, message: Message) -> str | None:
-        """Some knobs keep a level of their own, and send that. A click sends one end of the range or the other."""
+        """Return the action of a knob that sends a level of its own.
+
+        A click sends one end of the range or the other.
+        """
         level = (message.get("params") or {}).get("level")
         if message["cluster_id"] != LEVEL or level is None:
             return None
@@ -168,5 +171,5 @@ def _fits(wanted: object, sent: object) -> bool:
 
 
 def _size(wanted: object) -> int:
-    """Of two triggers that fit, the one that asks for more is meant."""
+    """Return how much a trigger asks for. Of two that fit, the one that asks for more is meant."""
     return 1 + sum(map(_size, wanted.values())) if isinstance(wanted, Mapping) else 1

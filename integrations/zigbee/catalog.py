@@ -124,7 +124,7 @@ def _switch(entity: Any) -> ZigbeePart:
 
 
 def _siren(entity: Any) -> ZigbeePart:
-    """It has no attribute that says whether it sounds."""
+    """Describe a siren. No attribute says whether it sounds, so that reading is only inferred."""
 
     async def command(asked: Parameters) -> None:
         await (entity.async_turn_on(duration=SIREN_SECONDS) if asked["on"] else entity.async_turn_off())
@@ -156,7 +156,7 @@ def _sensor(entity: Any) -> ZigbeePart:
 
 
 def _is_text(entity: Any, attribute: tuple[AttributeSource, ...]) -> bool:
-    """It goes by the attribute's type, since a reading must not change its kind when the first value comes."""
+    """Return whether the attribute's type is text. A reading must not change its kind when the first value comes."""
     if not attribute or getattr(entity, "_attribute_converter", None):
         return True
     kind = entity.cluster.attributes_by_name[attribute[0].attribute].type
@@ -204,7 +204,10 @@ def _firmware(entity: Any) -> ZigbeePart:
 
 
 def _keypad(entity: Any) -> ZigbeePart:
-    """Its state is zha's own, and anyone who knows zha's usual code can change it. No goal may rest on that."""
+    """Describe a keypad.
+
+    Its state is zha's own, and anyone who knows zha's usual code can change it, so no goal may rest on it.
+    """
     state = ZigbeeProperty(TEXT, lambda: _as_text(entity.alarm_state))
     return ZigbeePart("sensor", {"value": replace(state, grade=EvidenceGrade.INFERRED)})
 

@@ -110,7 +110,7 @@ class ZigbeeConnection:
                 return
 
     def _plugging(self) -> object:
-        """It differs each time that something is plugged in at the port."""
+        """Return a value that differs each time that something is plugged in at the port."""
         try:
             status = Path(self.port).lstat()
         except OSError:
@@ -118,7 +118,7 @@ class ZigbeeConnection:
         return status.st_ino, status.st_mtime_ns if Path(self.port).is_symlink() else status.st_rdev
 
     async def _visit(self) -> LinkError:
-        """Returns why it ended."""
+        """Connect to the stick and run the network until the connection ends. Return the reason why it ended."""
         change = self._change
         self._asked.clear()
         network = Network(self._mirror, self._context, self._storage, self._keep_record)
@@ -268,7 +268,7 @@ class ZigbeeConnection:
                 self._write_record(network)
 
     def _set_aside(self, network: NetworkBackup) -> None:
-        """Its file can be taken over again, so that no choice of the owner's loses a network for good."""
+        """Save a replaced network to a file that can be taken over again, so that no choice loses a network for good."""
         name = f"replaced-{int(network.network_info.pan_id):04x}-{stick.fingerprint(network)}.json"
         self._storage.write(self._storage.folder / name, network.as_dict())
 
@@ -276,7 +276,7 @@ class ZigbeeConnection:
 def _network_to_run(
     ours: NetworkBackup | None, theirs: NetworkBackup | None, change: NetworkChange | None
 ) -> NetworkBackup | None:
-    """None is a new one."""
+    """Return the network that the stick should run, or None if a new one is to be formed."""
     if change:
         return theirs if change.kind is ChangeKind.ADOPT else change.network
     if ours and theirs and not theirs.is_compatible_with(ours):

@@ -70,7 +70,7 @@ class ZigbeeDevice:
         self._set_available(False)
 
     def describe_anew(self, zha_device: Any) -> None:
-        """After a new interview, or when zha has found more in it."""
+        """Describe the device again, after a new interview or when zha has found more in it."""
         slept = self.sleeps
         self._describe(zha_device)
         if self.sleeps != slept:
@@ -102,7 +102,10 @@ class ZigbeeDevice:
         self._set_available(False)
 
     async def command(self, entity_id: str, parameters: Parameters, seconds: float) -> float:
-        """Returns how long its word may take. What has not left within `seconds` is given up, and never sent later."""
+        """Send a command, and return how long the device's report may take.
+
+        A command that has not left within `seconds` is given up, and never sent later.
+        """
         part = self.parts[entity_id].part
         sent_at = self._clock.now()
         assert part.command
@@ -221,7 +224,10 @@ class ZigbeeDevice:
                 self._mirror.report(ObservationV1(entity_id, AVAILABLE, available, self._clock.now()))
 
     async def _watch_sleeper(self) -> None:
-        """Its silence means little, so what it last said holds. One that takes commands wakes often, and is asked."""
+        """Track the availability of a sleeping device.
+
+        Its silence means little, so what it last said holds. One that takes commands wakes often, and is asked.
+        """
         self._readings.replay(self._clock.now() - self.heard_at, may_hold_guesses=not self._is_new)
         self._set_available(self._clock.now() < self.heard_at + SLEEPER_GONE_AFTER)
         await self._read_all()
@@ -232,7 +238,10 @@ class ZigbeeDevice:
             await asyncio.sleep(max(left, LONGEST_RETRY))
 
     async def _watch(self) -> None:
-        """It is asked when it is silent, misses a command or starts up. It is back once it has said how it is."""
+        """Track the availability of a device that is always awake.
+
+        It is asked when it is silent, misses a command or starts up, and is back once it has said how it is.
+        """
         backoff = Backoff(FIRST_RETRY, LONGEST_RETRY)
         lost_at = self._clock.now()
         while True:
@@ -310,14 +319,14 @@ class ZigbeeDevice:
             )
 
     def _run(self, name: str, work: Coroutine[Any, Any, None]) -> None:
-        """In place of earlier work of that name. It inherits no priority or guessing from whatever set it off."""
+        """Start a task in place of an earlier one of that name. It inherits no priority or guessing from its caller."""
         if earlier := self._tasks.get(name):
             earlier.cancel()
         self._tasks[name] = asyncio.create_task(work, context=contextvars.Context())
 
 
 def _sources_of(parts: Iterable[DescribedPart]) -> list[AttributeSource]:
-    """Those of the main parts come first."""
+    """Return the attributes behind the parts' readings, those of the main parts first."""
     ordered = sorted(parts, key=lambda described: (described.entity.diagnostic, not described.entity.families))
     return [
         source for described in ordered for reading in described.part.readings.values() for source in reading.sources

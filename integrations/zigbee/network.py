@@ -158,7 +158,7 @@ class Network:
         self.open_until = self._context.clock.now() + seconds
 
     async def remove(self, id: str) -> None:
-        """It is told to leave, and forgotten even if it does not hear that."""
+        """Tell a device to leave, and forget it even if it does not hear that."""
         ieee = self.devices[id].zha.ieee if id in self.devices else self.arrivals[id].ieee
         await self._application.remove(ieee, remove_children=False)
 

@@ -39,7 +39,7 @@ class ZigbeePart:
 
     @property
     def is_held_by_zha(self) -> bool:
-        """It is a choice, such as a siren's tone, that goes along with later commands and is not in the device."""
+        """Return whether this is a choice, such as a siren's tone, that zha keeps and sends with later commands."""
         return self.entity_type == "select" and not self.readings["value"].sources
 
 

@@ -32,7 +32,7 @@ _is_guessing = contextvars.ContextVar("is_guessing", default=False)
 
 @contextlib.contextmanager
 def guessing() -> Iterator[None]:
-    """It holds for the tasks and timers that are started inside, too."""
+    """Mark updates within the block as zha's guesses, also those from tasks and timers that start inside it."""
     token = _is_guessing.set(True)
     try:
         yield
@@ -159,7 +159,7 @@ class Readings:
 
 
 def _plain(value: Value) -> Value:
-    """Without the type that zigpy gave it."""
+    """Return the value as a plain Python type, without the type that zigpy gave it."""
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
     return value if value is None or isinstance(value, bool) else int(value) if isinstance(value, int) else str(value)

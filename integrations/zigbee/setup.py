@@ -37,7 +37,7 @@ _OTHER_LABEL = "Another port or address"
 
 
 async def offers(situation: Situation) -> Sequence[Offer]:
-    """Each stick that is found, if the hub has none. If its own has been pulled, each other one on USB."""
+    """Offer each stick that is found if the hub has none. If its own has been pulled, offer the others on USB."""
     port = str(situation.settings.get("port", ""))
     if port and not (situation.problem and _is_unplugged(port)):
         return ()
@@ -62,7 +62,7 @@ def wait_for_start(request: FlowRequest) -> Step:
 
 
 def _is_starting(situation: Situation) -> bool:
-    """It is turned on and has not failed, and yet its process does not answer."""
+    """Return whether the plugin is turned on and has not failed, although its process does not answer yet."""
     return situation.running and not situation.problem
 
 

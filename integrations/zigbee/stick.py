@@ -188,6 +188,6 @@ def contrast(theirs: NetworkBackup, ours: NetworkBackup) -> str:
 
 
 def fingerprint(network: NetworkBackup) -> str:
-    """It differs between any two networks, and says nothing of a key."""
+    """Return a fingerprint that differs between any two networks, and says nothing of a key."""
     told_apart_by = f"{label(network)} {network.node_info.ieee} {network.network_info.network_key.key}"
     return hashlib.sha256(told_apart_by.encode()).hexdigest()[:12]

@@ -55,7 +55,7 @@ def recognise(usb_id: str, name: str) -> Radio | None:
 
 
 def serial_ports() -> list[SerialPort]:
-    """Those on USB, each by a path that stays the same when it is plugged in again."""
+    """Return the serial ports on USB, each by a path that stays the same when it is plugged in again."""
     stable = {link.resolve().name: link for link in STABLE_NAMES.glob("*")}
     ports = []
     for terminal in sorted((*TERMINALS.glob("ttyUSB*"), *TERMINALS.glob("ttyACM*"))):

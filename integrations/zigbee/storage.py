@@ -45,7 +45,7 @@ class Storage:
             file.replace(file.with_name(f"damaged-{file.name}"))
 
     def copy_to(self, folder: Path) -> None:
-        """It may be called while the database is being written."""
+        """Copy the plugin's files for a backup. This is safe while the database is being written."""
         for file in self.folder.glob("*.json"):
             shutil.copy(file, folder)
         if self.database.exists():

@@ -36,7 +36,7 @@ class _Pending:
 
 
 class ModelCalls:
-    """Runs the model executive's calls in the background, within its budgets, and wakes a goal when its answer arrives."""
+    """Runs the executive's calls in the background, within its budgets, and wakes a goal when its answer comes."""
 
     def __init__(
         self,
@@ -71,7 +71,10 @@ class ModelCalls:
         return None
 
     def has_room_for(self, goal_id: str) -> bool:
-        """If not, the goal is woken when there may be. Nothing queues, so no question is put once it is out of date."""
+        """Return whether a call may start now. If not, the goal is woken when there may be room.
+
+        Calls never queue, so no question is asked once it is out of date.
+        """
         under_way = sum(call.outcome is None for call in self._pending.values())
         if under_way >= (1 if self._circuit.rest else MAX_AT_ONCE):
             self._in_line[goal_id] = None
@@ -89,7 +92,7 @@ class ModelCalls:
         return goal_id in self._pending
 
     def collect(self, goal_id: str, about: Hashable) -> ModelAnswer | Refusal | None:
-        """Each outcome once. A call that is about something else is withdrawn."""
+        """Return the outcome of the goal's call, once. A call that is about something else is withdrawn."""
         pending = self._pending.get(goal_id)
         if pending is None or (pending.about == about and pending.outcome is None):
             return None
@@ -102,7 +105,7 @@ class ModelCalls:
             self._call_the_line()
 
     def announce(self, goal_id: str, what: str) -> None:
-        """In the hub's words alone, since it may reach a phone."""
+        """Tell the owner of a model's proposal. The text has none of the model's words, since it may reach a phone."""
         text = f"For the goal {goal_id}, the model proposes to set {what}."
         self._journal.announce(Milestone.MODEL_PROPOSAL, text, goal_id)
 

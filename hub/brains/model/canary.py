@@ -25,7 +25,7 @@ _QUESTION = ModelQuestion(
 
 
 async def sing(endpoint: Endpoint, log: Callable[[CallRecord], None] = lambda call: None) -> dict[str, Any]:
-    """Raises for an answer that is not valid. One that is valid may still not be `sensible`."""
+    """Put the test question to the model, and raise if its answer is invalid. A valid one may not be `sensible`."""
     calls: list[CallRecord] = []
     try:
         answer = await _QUESTION.put_to(endpoint, calls.append)

@@ -86,7 +86,7 @@ class _ModelStep:
         return all(self.projector.may_show(key, self.granted) for key in reads)
 
     def _is_met(self) -> bool:
-        """Or will be, once it has held for long enough."""
+        """Return whether the goal is met, or will be once its condition has held for long enough."""
         return self.seen.effect_holds or (bool(self.seen.aims) and not any(missed(self.seen)))
 
     def _leave_to_the_rules(self) -> BrainDecisionV2:
@@ -140,7 +140,10 @@ class _ModelStep:
         return _amended(BrainDecisionV2(DecisionKindV2.WAIT, memory=self.seen.memory), stops) if stops else None
 
     def _by_specialist(self, episode: Episode) -> BrainDecisionV2 | None:
-        """It keeps the goal for as long as it gets on, and past that until the model is due again."""
+        """Return the decision of the specialist that the model chose, if that still has the goal.
+
+        It keeps the goal while it makes progress, and after that until the model is due again.
+        """
         if (chosen := episode.plan.specialist_id) is None:
             return None
         decision = self._rules(None if chosen == DeterministicExecutive.id else chosen)
@@ -210,7 +213,7 @@ class _ModelStep:
                 yield Move(id, family, capability.rest, "no longer wanted", needed=False)
 
     def _is_a_means(self, move: Move) -> bool:
-        """It runs something to move another reading, and is not itself what the goal asks for."""
+        """Return whether the move starts a device in order to change another reading, and is not itself an aim."""
         capability = self._capability(move.entity_id, move.capability_family)
         aimed_at = any(aim.reading[0] == move.entity_id and aim.reading[1] in move.parameters for aim in self.seen.aims)
         return capability is not None and capability.runs(move.parameters) and not aimed_at

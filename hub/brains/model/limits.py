@@ -19,7 +19,7 @@ class DailyCallCount:
     calls: int = 0
 
     def revives_at(self, budget: int, now: float) -> float | None:
-        """None while there is a call left."""
+        """Return when the budget allows calls again, or None while there is a call left."""
         if self.calls and now < self.began + DAY:
             return self.began + DAY if self.calls >= budget else None
         return None if budget else math.inf

@@ -61,7 +61,7 @@ class Episode(BaseModel):
     stuck: bool = False
 
     def notice(self, wrongs: list[str], now: float) -> None:
-        """With less wrong than before, it is time for the next step. With something new, the plan is void too."""
+        """Note which aims are missed now. Fewer means that the next step is due; a new one also voids the plan."""
         if wrongs == self.wrongs:
             return
         if self.plan.steps and not {*wrongs} <= {*self.wrongs}:

@@ -22,7 +22,7 @@ _FREE = (PrivacyClass.PUBLIC, PrivacyClass.LOCAL)
 
 
 def missed(seen: ContextProjection) -> Iterator[tuple[Aim, str]]:
-    """Each aim that is not reached, and in which way."""
+    """Yield each aim that is not reached, with the way in which it is missed."""
     for aim in seen.aims:
         value = seen.snapshot.value(*aim.reading)
         if not excess(aim, value):
@@ -92,7 +92,7 @@ class Projector:
         return self.layout.reading_name(key)
 
     def _entity(self, entity: EntityV1, seen: ContextProjection) -> dict[str, Any]:
-        """By the hub's name for it, which is a slug whatever the device calls itself."""
+        """Describe an entity for the model. It goes by the hub's slug, never by what the device calls itself."""
         related = (relation for relation in seen.snapshot.relations if relation.source_entity_id == entity.id)
         return {
             "entity_id": entity.id,

@@ -78,7 +78,7 @@ class ModelQuestion:
     background: Mapping[str, Any]
 
     async def put_to(self, endpoint: Endpoint, log: Callable[[CallRecord], None]) -> ModelAnswer:
-        """Raises `Unavailable` or `BadAnswer`."""
+        """Ask the model, and return its checked answer. Raises `ModelUnavailable` or `BadAnswer`."""
         talk = message("system", _INSTRUCTIONS), message("user", json.dumps(self._input(), ensure_ascii=False))
         said = await endpoint.complete(talk, "decision", self._schema(), MAX_TOKENS, log)
         try:

@@ -83,7 +83,7 @@ def mistake(label: str, text: str) -> Refusal:
 
 
 def number(label: str, typed: str) -> float:
-    """With a point or a comma. A whole number is an `int`, so that it is written as one."""
+    """Parse a number with a point or a comma. A whole number becomes an `int`, so that it is written as one."""
     try:
         value = float(typed.replace(",", "."))
     except ValueError:
@@ -112,7 +112,7 @@ def clock(label: str, typed: str) -> str:
 
 
 def listed(written: object) -> list[Any]:
-    """Of a key that takes one item or a list."""
+    """Return the value of a key that takes one item or a list, as a list."""
     return [] if written is None else written if isinstance(written, list) else [written]
 
 

@@ -64,7 +64,7 @@ def _in_celsius(fahrenheit: float) -> float:
 
 
 def _shown(value: float, aspect: FormReading) -> str | None:
-    """None if it would not come back the same from the viewer's scale."""
+    """Return the value as its field shows it, or None if it would not convert back the same from the viewer's scale."""
     if unit_of(aspect) == aspect.spec.unit:
         return typed(value)
     rounded = [round(formats.in_fahrenheit(value), digits) for digits in range(4)]
@@ -91,7 +91,7 @@ def as_part(text: str) -> str:
 
 
 def level_in(tree: ast.expr, things: FormSubjects, use: Use) -> tuple[FormSubject, Level] | None:
-    """None unless fields can say exactly the same."""
+    """Return the fields for a comparison, or None unless fields can say exactly the same."""
     match tree:
         case ast.Attribute():
             return _flag(ast.unparse(tree), False, things, use)
@@ -133,5 +133,5 @@ def _compared(aspect: FormReading, op: str, right: ast.expr, things: FormSubject
 
 
 def clock_field(written: str) -> str:
-    """As a browser's time field takes it. Raises `ValueError`."""
+    """Return a time of day as a browser's time field takes it. Raises `ValueError`."""
     return clock_text(parse_time_of_day(written))

@@ -150,7 +150,7 @@ class RemoteForm(TableForm):
         return sorted({*named, self.button} - {""})
 
     def remotes(self, things: FormSubjects) -> Menu:
-        """One that has never been pressed may show nothing but a battery."""
+        """Return the menu of remotes. One that has never been pressed may show nothing but a battery."""
         layout = things.layout
         known = {}
         silent = {}

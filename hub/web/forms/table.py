@@ -22,7 +22,7 @@ class TableForm(Fields):
     @classmethod
     @abstractmethod
     def of(cls, keys: Keys, things: FormSubjects) -> Self:
-        """From a table that is valid, or empty."""
+        """Fill the form from a table that is valid or empty."""
 
     @abstractmethod
     def keys(self, things: FormSubjects) -> dict[str, Any]:
@@ -40,7 +40,7 @@ class TableForm(Fields):
         return []
 
     def usual_name(self) -> str:
-        """For a new one whose name was left empty."""
+        """Return the name for a new table whose name was left empty."""
         return ""
 
 

@@ -68,7 +68,7 @@ class Stretch(NamedTuple):
 
 
 def picture(entries: Sequence[ScheduleRow], label: Callable[[str], str]) -> dict[str, list[Stretch]]:
-    """By day. Rows that are not filled in yet are left out."""
+    """Return the stretches of each day of the week. Rows that are not filled in yet are left out."""
     turns: dict[int, str] = {}
     for entry in (entry for entry in entries if entry.value):
         try:

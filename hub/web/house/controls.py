@@ -155,7 +155,7 @@ def choice(control: TileControl, options: Sequence[str]) -> TileControl:
 
 
 def stepper(control: TileControl) -> TileControl:
-    """In the viewer's scale, if it is a temperature."""
+    """Return the control as a stepper. A temperature is converted to the viewer's scale."""
     is_temperature = control.unit == CELSIUS
     step = max(control.step or 0, 0.5) if control.name == "setpoint" else control.step or (0.5 if is_temperature else 1)
     start = _USUAL_TARGET if control.name == "setpoint" else control.minimum or 0
@@ -196,7 +196,7 @@ def color_of(hue: str) -> str:
 
 
 def celsius_of(fahrenheit: str, step: float | None, least: float | None, most: float | None) -> str:
-    """On one of the steps. A limit that was shown rounded is that limit."""
+    """Convert °F to the nearest step in °C. A limit that was shown rounded becomes that limit."""
     celsius = (_number(fahrenheit) - 32) / 1.8
     step = step or 0.5
     nearest = round(celsius / step) * step

@@ -6,7 +6,7 @@ from hub.web.pieces import ATTENTION, MODE, Canvas, Piece, goal_topic
 
 
 async def count(canvas: Canvas) -> str:
-    """Of the alerts, approvals and drafts that wait for this person."""
+    """Draw the number of alerts, approvals and drafts that wait for this person."""
     hub = canvas.hub
     raised = (await alerts.alerts(hub))["alerts"] if canvas.may("alerts.ack") else []
     asked = (await approvals.approvals(hub))["approvals"] if canvas.may("approvals.approve") else []

@@ -34,7 +34,7 @@ async def goals(canvas: Canvas, search: str, sheet: int) -> str:
 
 
 def _fits(hub: Hub, goal_id: str, wanted: Sequence[str]) -> bool:
-    """Each word is in the goal's name, or in that of a device that it reads or may move."""
+    """Return whether each word is in the goal's name, or in that of a device that it reads or may move."""
     goal = hub.heart.goals[goal_id]
     entity_ids = {*goal.activation.mandate.entities, *(entity_id for entity_id, _ in goal.scope.inputs)}
     text = fold(" ".join((goal_id, *map(hub.layout.name, entity_ids))))

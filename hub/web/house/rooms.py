@@ -51,7 +51,7 @@ def is_a_device(hub: Hub, id: str) -> bool:
 
 
 def rooms_of(hub: Hub, viewer: Account) -> list[str]:
-    """By label, and last the devices that are in no room."""
+    """Return the rooms that the viewer may see, in order. The devices that are in no room come last."""
     layout = hub.layout
     areas = sorted((id for id in layout.residents if viewer.sees(layout, id)), key=layout.names.of)
     return [*areas, NO_AREA] if viewer.sees(layout, None) and devices_in(hub, NO_AREA) else areas
@@ -66,7 +66,7 @@ def card_of(hub: Hub, area: str, *, heading: bool = False) -> Piece:
 
 
 async def card(canvas: Canvas, area: str, heading: bool) -> str:
-    """Its temperature, who is in it, what is open, and its lights with one switch for them all."""
+    """Draw a room's card: its temperature, who is in it, what is open, and one switch for all its lights."""
     hub = canvas.hub
     now = canvas.hub.clock.now()
     canvas.follow((LAYOUT,) if area == NO_AREA else (area,))

@@ -86,7 +86,7 @@ def tile_of(hub: Hub, device: str, place: Place, favourites: Sequence[str]) -> P
 
 
 def worked_parts(hub: Hub, device: str) -> list[EntityV1]:
-    """Its main function. A number or a choice is that only in a device that has nothing else."""
+    """Return the parts for a device's main function. A number or a choice counts only if there is nothing else."""
     main = [part for part in readings.row_parts(hub, device) if not part.diagnostic]
     worked = [part for part in main if hub.registry.capabilities(part)]
     appliances = [part for part in worked if not set(part.families) <= set(_ADJUSTMENTS)]
@@ -94,7 +94,7 @@ def worked_parts(hub: Hub, device: str) -> list[EntityV1]:
 
 
 def kind_of_part(hub: Hub, part: EntityV1) -> DeviceKind | None:
-    """None for a part with no icon of its own. A switch is shown as the lamp, valve or siren that it works."""
+    """Return the kind whose icon the part gets, if any. A switch is shown as the lamp, valve or siren that it works."""
     kinds = hub.registry.shown_kinds
     does = part.attributes.get("does")
     return kinds[does] if part.entity_type == "switch" and does in kinds else kinds.get(kind_of(part))
@@ -165,7 +165,7 @@ class _Sensed(NamedTuple):
 
 
 def _sensed(hub: Hub, parts: Sequence[EntityV1]) -> list[_Sensed]:
-    """After the reading that the device is for, only those that are known and need no name."""
+    """Return the readings that a tile shows: the one that the device is for, then known ones that need no name."""
     found = []
     now = hub.clock.now()
     dangers = {(part.id, name) for part in parts for name in attention.dangers_of(part)}
@@ -225,7 +225,7 @@ def _state(part: EntityV1, values: Mapping[str, Value]) -> str:
 
 
 def note_on(canvas: Canvas, entity_ids: Iterable[str]) -> tuple[CommandNote | None, CommandState | None]:
-    """Of the command that stands worst. No reading tells when that changes, so it is looked at again soon."""
+    """Return a note on the command that stands worst. No reading tells when that changes, so it is redrawn soon."""
     found = [pair for id in entity_ids if (pair := progress_of(canvas.hub, id))]
     if not found:
         return None, None

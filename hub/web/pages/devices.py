@@ -74,7 +74,7 @@ async def one(ctx: RequestContext) -> web.Response:
 
 @page.post("/devices/{device}", again=one)
 async def rename(ctx: RequestContext) -> web.Response:
-    """Only what was changed in the form. The rest may have been changed elsewhere since it was opened."""
+    """Save only what was changed in the form. The rest may have been changed elsewhere since it was opened."""
     device = await ctx.ask("devices.show", name=_meant(ctx, "device"))
     now = {"name": (device["called"], device["name"]), "area": (device["area_label"] or "", device["area"])}
     changes = {key: ctx[key] for key in now if ctx.is_edited(key) and ctx[key] not in now[key]}

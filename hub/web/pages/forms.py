@@ -78,7 +78,7 @@ RULES = FormKind("goals", GOAL, RuleForm, "forms/rule.html", template("New goal"
 
 
 def _subject_of(active_goal: ActiveGoal) -> FormKind | None:
-    """None for a goal that is edited as text."""
+    """Return the kind of form for a goal, or None if the goal is edited as text."""
     source = active_goal.activation.source
     if not active_goal.activation.file or source.keys() & {"template", "for_each"}:
         return None

@@ -54,7 +54,7 @@ async def one(ctx: RequestContext) -> web.Response:
 
 
 def _readings(hub: Hub, goal_id: str) -> list[tuple[str, str, Observed]]:
-    """Each with its label, its value in words, and when it was heard."""
+    """Return the goal's readings, each with its label, its value in words, and when it was heard."""
     labels = Labels(hub.layout)
     now = hub.clock.now()
     return [

@@ -76,7 +76,7 @@ async def set_flag(ctx: RequestContext) -> web.Response:
 
 
 async def _value(ctx: RequestContext) -> str:
-    """In °C, if the house keeps it so and the person's stepper showed °F."""
+    """Return the posted value, converted to °C if the house keeps it so and the person's stepper showed °F."""
     _, typed = ctx.setting()
     if ctx["unit"] == FAHRENHEIT:
         for value in (await ctx.ask("values.list"))["values"]:
@@ -100,7 +100,7 @@ async def set_scene(ctx: RequestContext) -> web.Response:
 
 
 def _is_refused(hub: Hub, failure: Json) -> bool:
-    """As against a device that is away or did not answer. Then the reason is worth telling."""
+    """Return whether a command was refused, which is worth explaining, and did not just go unanswered."""
     device = hub.layout.names.find(failure["device"].partition(".")[0])
     is_away = device is not None and device in hub.layout.devices and not is_reachable(hub, device)
     return failure["cause"] != Cause.NO_ANSWER.name and not is_away

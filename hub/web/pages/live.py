@@ -26,7 +26,7 @@ page = Page()
 
 @page.get("/live", role="guest")
 async def stream(ctx: RequestContext) -> web.StreamResponse:
-    """Nothing waits for a reader: one that stalls is dropped."""
+    """Stream updates to an open page. Nothing waits for a reader, so one that stalls is dropped."""
     request = ctx.request
     site = ctx.site
     clock = ctx.hub.clock

@@ -27,7 +27,7 @@ async def show(ctx: RequestContext) -> web.Response:
 
 
 async def ask_for_secret(ctx: RequestContext) -> web.StreamResponse:
-    """Only once the thing has said that it wants one. The form names the address to which it will go."""
+    """Ask for a secret, once the device has said that it wants one. The form names the address that will get it."""
     if ctx.status != web.HTTPForbidden.status_code or not ctx["address"]:
         return await show(ctx)
     reason = ctx.errors
@@ -90,7 +90,7 @@ async def permit(ctx: RequestContext) -> web.Response:
 
 
 def _movable(hub: Hub, plugin: str) -> Json:
-    """By area, the ids of the plugin's devices that take commands."""
+    """Return the ids of the plugin's devices that take commands, by area."""
     layout = hub.layout
     areas = dict[str, list[str]]()
     targets = {target for target, (hosted, _) in hub.registry.providers.items() if hosted.name == plugin}

@@ -64,7 +64,7 @@ async def switch(ctx: RequestContext) -> web.Response:
 
 
 def _first_step(hub: Hub, name: str, table: Mapping[str, object]) -> _Step | None:
-    """For a plugin that would do nothing with the settings that it has."""
+    """Return what the owner must do first, if the plugin would do nothing with its present settings."""
     manifest = hub.host.catalog[name].manifest
     missing = [key for key in (manifest.settings_schema.get("required", ()) if manifest else ()) if key not in table]
     is_bare = not table.keys() - {"enabled"}

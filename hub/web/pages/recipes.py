@@ -63,7 +63,7 @@ async def _propose(ctx: RequestContext, name: str, text: str) -> web.Response:
 
 
 async def _template(ctx: RequestContext) -> Json:
-    """Its id has a slash, as in `energy.house/v1`."""
+    """Return the template that the request names. Its id has a slash, as in `energy.house/v1`."""
     id = ctx["template"]
     known: dict[str, Json] = {template["id"]: template for template in (await ctx.ask("templates.list"))["templates"]}
     if id not in known:

@@ -19,7 +19,7 @@ async def show(ctx: RequestContext) -> web.Response:
 
 @page.post("/plugins/share")
 async def change(ctx: RequestContext) -> web.Response:
-    """Only what was edited is saved, so that a page which was left open undoes nothing."""
+    """Save only what was edited, so that a page which was left open undoes nothing."""
     ticked = set(ctx.form.getall("part", ()))
     shown = set(ctx.form.getall("shown_part", ()))
     grant = await ctx.ask(

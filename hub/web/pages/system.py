@@ -60,7 +60,7 @@ async def disarm(ctx: RequestContext) -> web.Response:
 
 
 def _chosen(ctx: RequestContext) -> ArmingInfo:
-    """It need not be named while there is only one."""
+    """Return the plugin to arm. It need not be named while there is only one."""
     armable = arming.armable(ctx.hub.host.catalog)
     name = ctx["plugin"] or ctx.query.get("plugin") or (next(iter(armable)) if len(armable) == 1 else "")
     if name not in armable:

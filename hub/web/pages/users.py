@@ -40,7 +40,7 @@ async def one(ctx: RequestContext) -> web.Response:
 
 @page.post(HERE + "/{user}", again=one)
 async def change(ctx: RequestContext) -> web.Response:
-    """Only what was changed in the form, so that a page left open gives back no right that was taken since."""
+    """Save only what was changed in the form, so that a page left open gives back no right that was taken since."""
     before = await _user(ctx)
     rights = _rights(ctx)
     if not ctx.is_edited("role"):

@@ -135,5 +135,5 @@ class EsphomeWaterHeater(_Heated):
 
 
 def _word(member: Enum | None) -> str | None:
-    """None for a value that is newer than the library."""
+    """Return the member's name in lower case, or None for a value that is newer than the library."""
     return None if member is None else member.name.lower()

@@ -56,7 +56,7 @@ class EsphomeKind(ABC):
     def describe(self) -> None: ...
 
     def read(self, state: Any) -> Mapping[str, Value]:
-        """It may give more than the entity has."""
+        """Return the readings in a state. They may include properties that the entity does not have."""
         return {}
 
     def command(self, client: APIClient, parameters: Mapping[str, Any]) -> None:
@@ -87,7 +87,7 @@ def choice(options: Iterable[str]) -> PropertySpec:
 
 
 def short(number: float) -> float:
-    """Without the digits that come of widening the node's 32 bits."""
+    """Round away the digits that come of widening the node's 32-bit number."""
     return float(f"{number:.7g}")
 
 

@@ -92,7 +92,10 @@ class EsphomeFan(EsphomeKind):
             self.properties["preset"] = choice(self.info.supported_preset_modes)
 
     def read(self, state: api.FanState) -> Mapping[str, Value]:
-        """It has few levels, so the one that was sent reads as the speed that was asked."""
+        """Return the fan's readings.
+
+        It has few levels, so the level that was sent reads as the speed that was asked.
+        """
         level = state.speed_level if state.state else 0
         asked = self._speed_asked
         speed = (

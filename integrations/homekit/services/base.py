@@ -41,7 +41,7 @@ class Service(ABC):
 
     @abstractmethod
     def values(self) -> Values:
-        """By characteristic. None is unknown. One that is left out does not apply just now, and keeps its value."""
+        """Return the values by characteristic, with None for unknown. One that is left out keeps its value."""
 
     def parameters(self, written: Written) -> Values:
         """The command for a write. With none, there is nothing to send."""

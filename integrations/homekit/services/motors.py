@@ -45,11 +45,11 @@ class MotorService(Service):
         return abs(value - wanted) <= NEAR_ENOUGH
 
     def heading(self) -> bool | None:
-        """True while it says that it opens or locks, and false for the other way."""
+        """Return True while the device says that it opens or locks, False for the other way, and otherwise None."""
         return _HEADINGS.get(self.reading("activity"))
 
     def target(self, name: str) -> Value:
-        """For a property that is true or false."""
+        """Return the state that a true-or-false property is heading for."""
         if (current := self.reading(name)) is None:
             return self.heading()
         return next(position for position in (self.aim.get(name), self.heading(), current) if position is not None)

@@ -65,7 +65,7 @@ def is_remote(part: HousePart) -> bool:
 
 
 def keys(remotes: Sequence[HousePart], read: Read) -> list[Service]:
-    """Of one device."""
+    """Return the services for the keys of one device."""
     found: list[RemoteKeyService] = []
     distinct = list(_distinct(remotes))
     for part in distinct:
@@ -93,7 +93,7 @@ def _distinct(remotes: Sequence[HousePart]) -> Iterator[HousePart]:
 
 
 def _by_key(actions: Sequence[str]) -> dict[str, dict[str, int]]:
-    """For each key, the press that each of its actions is."""
+    """Return, for each key, the HomeKit press that each of its actions stands for."""
     meanings: dict[tuple[str, int], list[tuple[int, str]]] = {}
     for action in actions:
         spelled = "_".join(words_of(action))

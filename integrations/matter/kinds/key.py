@@ -62,7 +62,7 @@ class MatterKey(MatterKind):
 
 
 def key_names(keys: Sequence[MatterKey]) -> list[str]:
-    """In the words that a remote's goal goes by. Beside a key that switches, up and down only dim."""
+    """Name the keys in the words of a remote's goal. Beside a key that switches, up and down only dim."""
     names = [key.tag_name() or "button" for key in keys]
     if {"on", "off", "toggle"}.isdisjoint(names):
         return names

@@ -60,14 +60,14 @@ class MatterKind(ABC):
 
     @property
     def key(self) -> str:
-        """It tells the kinds of one endpoint apart, and is part of the entity's id."""
+        """Return the word that tells the kinds of one endpoint apart. It is part of the entity's id."""
         return self.name.replace(" ", "_") or self.entity_type
 
     @abstractmethod
     def describe(self) -> None: ...
 
     def read(self) -> Mapping[str, Value]:
-        """It may give more than the entity has."""
+        """Return the endpoint's readings. They may include properties that the entity does not have."""
         return {}
 
     def orders(self, parameters: Mapping[str, Any]) -> Iterator[Order]:

@@ -40,7 +40,7 @@ def _among(yes: set[int], no: set[int]) -> _Convert:
 
 
 def _lux(raw: Any) -> Value:
-    """It is logarithmic, and 0 is too dark to measure."""
+    """Convert Matter's logarithmic light level to lux. A raw 0 means too dark to measure."""
     return (round(10 ** ((raw - 1) / 10_000), 1) if raw else 0) if type(raw) is int and 0 <= raw < 0xFFFF else None
 
 

@@ -203,7 +203,7 @@ class TrialHub:
             return
         try:
             command = self.command(await self.look(), self.trial.undo)
-        except ContractError:  # it is so already
+        except ContractError:  # the entity is already in that state
             return
         await self.see_through(command, await self.send(command))
 

@@ -23,5 +23,5 @@ def constraint_objections(
     present = [excess(aim, snapshot.value(*aim.reading)) for aim in aims]
     predicted = [excess(aim, after.get(aim.reading, snapshot.value(*aim.reading))) for aim in aims]
     if predicted != present and all(then <= now for then, now in zip(predicted, present, strict=True)):
-        return  # a move toward compliance
+        return  # a move that brings the reading back within its bound is allowed
     yield Objection(DEFER, f"that would not keep within {within.text}")

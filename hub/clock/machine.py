@@ -33,7 +33,7 @@ class LinuxMachine:
         self.boot_id = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
 
     def synchronized(self) -> bool:
-        import ctypes  # only a hub that distrusts its clock asks
+        import ctypes  # imported late: only a hub that distrusts its clock needs it
 
         # Zeroed, the structure asks for no change. It is 208 bytes at most.
         if ctypes.CDLL(None).adjtimex(ctypes.create_string_buffer(512)) not in (_TIME_ERROR, -1):
@@ -46,7 +46,7 @@ def set_by_hardware_clock(rtc: Path) -> bool:
     last date that it knows of, so only the hardware clock's own date tells."""
     try:
         return (rtc / "hctosys").read_text().strip() == "1" and (rtc / "date").read_text() >= "2025"
-    except OSError:  # there is none, or its driver knows that it has stopped
+    except OSError:  # there is no hardware clock, or its driver knows that it has stopped
         return False
 
 

@@ -67,7 +67,7 @@ async def _run_once(
     arming.restore(directory, catalog := installed_plugins())
     async with open_hub(directory, settings, LinuxMachine(), catalog, reopening=reopening) as hub:
         async with serving(hub), answering(hub, listener), supervised(hub):
-            gc.freeze()  # what is loaded by now stays, so no collection need ever walk it
+            gc.freeze()  # these objects live as long as the process, so the garbage collector can skip them
             gc.set_threshold(COLLECT_AFTER)
             gc.enable()
             freezer = Freezer()

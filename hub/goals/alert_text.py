@@ -32,7 +32,7 @@ def bind_alert(text: str, binder: Binder, registry: Registry, allow: Collection[
     bound = {}
     for typed, found in _look_up(text, binder):
         if isinstance(found, Refusal):
-            if found.cause is Cause.NOT_PERMITTED:  # a secret
+            if found.cause is Cause.NOT_PERMITTED:  # the reading is secret
                 raise found
             continue
         members = found.readings if isinstance(found, Members) else (found,)

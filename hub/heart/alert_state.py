@@ -121,7 +121,7 @@ def _fired(alert: Alert | None, goal: GoalSpecV2, at: AlertInput) -> Alert:
     if alert is None:
         return fresh
     fresh = replace(fresh, unspoken=alert.unspoken)
-    if alert.goal_version == goal.version:  # an edit is no flapping
+    if alert.goal_version == goal.version:  # an edit of the goal does not count as flapping
         fresh = replace(fresh, unsent=alert.unsent + 1, quiet_until=alert.quiet_until)
     if alert.stands or (alert.acknowledged_by is None and at.now < alert.quiet_until):
         fresh = replace(fresh, count=alert.count + 1, first_at=alert.first_at, urgent=goal.urgent or alert.urgent)

@@ -163,7 +163,7 @@ class CommandPlanner:
         if ramp is None or ramp.target != move.parameters:
             entity = self._snapshot.entities.get(id)
             if entity is None or self._obstacle(self._goal.effects()[0], id, ()):
-                return RampProgress(move)  # it begins when the device is free
+                return RampProgress(move)  # the ramp begins once the device is free
             ramp = ramp_for(move, situation)
             self._record.ramps = {**ramps, id: ramp}
         return stage_of(ramp, move, situation, self._goal.over)

@@ -144,7 +144,7 @@ class GoalRecord:
                 id: approval for id, approval in self.approvals.items() if same_guard and approval.answer == "rejected"
             },
             regulating=self.regulating,
-            plan_memory=self.plan_memory if old.template_id == new.template_id else {},  # what has run today has run
+            plan_memory=self.plan_memory if old.template_id == new.template_id else {},  # keep today's run time
             reset_at=self.reset_at,
             saved={
                 id: saved_state for id, saved_state in self.saved.items() if restores(new) and id in movable_ids(new)

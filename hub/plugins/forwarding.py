@@ -41,7 +41,7 @@ class EventForwarder:
         self._store = store
         self._news = asyncio.Event()
         self._pressing = asyncio.Event()
-        self._cursor = journal.last_sequence if cursor is None else cursor  # a new observer hears no old news
+        self._cursor = journal.last_sequence if cursor is None else cursor  # a new observer skips the past
         if cursor is None:
             store.put(KIND, observer.id, self._cursor)
 

@@ -139,6 +139,6 @@ def _checked(installed: Installed) -> Any:
     if installed.manifest is None:
         raise ContractError(installed.fault)
     plugin = installed.load()
-    if not installed.manifest.process:  # else its own process checks it
+    if not installed.manifest.process:  # a plugin with a process of its own is checked there
         require_conformance(plugin, installed.manifest)
     return plugin

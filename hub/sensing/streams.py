@@ -98,7 +98,7 @@ class Streams:
             )
             if stream_total != known:
                 totals[key] = self._unwritten[key] = stream_total
-            if known is None:  # or a gap after a crash would pass for a beginning
+            if known is None:  # otherwise a gap after a crash would look like the stream's beginning
                 self._write_now()
             elif gap:
                 self._announce(stream_total, gap, span.observed_at)

@@ -268,7 +268,7 @@ class ZigbeeConnection:
                 self._write_record(network)
 
     def _set_aside(self, network: NetworkBackup) -> None:
-        """Save a replaced network to a file that can be taken over again, so that no choice loses a network for good."""
+        """Save a replaced network to a file that can be adopted again, so that no choice loses a network for good."""
         name = f"replaced-{int(network.network_info.pan_id):04x}-{stick.fingerprint(network)}.json"
         self._storage.write(self._storage.folder / name, network.as_dict())
 

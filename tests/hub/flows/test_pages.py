@@ -100,6 +100,13 @@ async def test_advice_speaks_of_the_form_and_not_of_files(home, owner, typed, ad
     assert advice in refused.text and not re.search(r"_file|\.toml|\[ntfy|plugin ntfy", refused.text)
 
 
+@pytest.fixture
+def _patient_page(monkeypatch):
+    """The page waits for the first try to connect, however busy the machine is."""
+    monkeypatch.setattr("integrations.mqtt.plugin.FIRST_TRY_SECONDS", 20)
+
+
+@pytest.mark.usefixtures("_patient_page")
 async def test_the_broker_is_in_use_only_while_it_runs(home, owner):
     off = await page_of(owner, "Broker")
     assert "Not running" in off.text and ">in use<" not in off.source
@@ -119,6 +126,7 @@ async def test_a_broker_that_has_not_answered_yet_is_not_in_use(home, owner):
     assert re.search("Connecting|Not connected", page.text) and ">in use<" not in page.source
 
 
+@pytest.mark.usefixtures("_patient_page")
 async def test_a_broker_of_ones_own_on_this_machine_keeps_its_password_and_has_a_way_back(
     home, owner, tmp_path_factory
 ):

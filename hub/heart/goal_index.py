@@ -65,8 +65,8 @@ class ActiveGoal:
 
     @property
     def awaits_first_readings(self) -> bool:
-        """Not if it must see every value of a reading, or if it may be enough that a device is available."""
-        if self.status.code is not Reason.STARTING or self.edges is not _NO_EDGES:
+        """Not if it must see every value or press, or if it may be enough that a device is available."""
+        if self.status.code is not Reason.STARTING or self.edges is not _NO_EDGES or self.traits.remote:
             return False
         return all(name != AVAILABLE for _, name in self.scope.inputs)
 

@@ -329,11 +329,10 @@ class Heart:
         """Rescope and wake the goals that a rearrangement concerns.
 
         After a start, devices are described one by one, and a goal gains nothing by looking until they say something.
-        Such a goal stays outdated until its next step, unless there is an event that it might miss.
+        Such a goal stays outdated until its next step, which any reading brings, or else the end of the settling time.
         """
         self._outdated |= self._index.looking_at(delta.rearranged)
-        can_wait = not delta.events and now < self._runtime.settled_at
-        goal_ids = {id for id in self._outdated if not (can_wait and self.goals[id].awaits_first_readings)}
+        goal_ids = {id for id in self._outdated if not self.goals[id].awaits_first_readings}
         self._rescope(goal_ids)
         self._queue.wake(goal_ids, now)
         self._commands.forget(id for id in delta.forgotten if not self.movers(id))

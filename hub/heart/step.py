@@ -12,7 +12,7 @@
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -39,13 +39,13 @@ from hub.heart.restoring import save, still_to_restore
 from hub.heart.silence import NO_SILENCE, is_past_owners_limit, silence_in
 from hub.heart.situation import Situation
 from hub.heart.status import GoalStatus, Status
+from hub.heart.status_choice import when_idle, when_met, when_not_met
 from hub.reasons import Reason
 from hub.words import listing
 
 RUNS_WITHOUT_EVIDENCE = 120.0
 _RESTORED_AFTER = 3.0  # a restored device is forgotten once its command has been judged
 
-_PRECEDENCE = (Status.ACTIVE, Status.DEGRADED, Status.WAITING, Status.UNCERTAIN)
 _SETTLING = GoalStatus(Status.UNCERTAIN, Reason.STARTING, "waiting for the first readings")
 
 
@@ -142,9 +142,7 @@ class GoalStep:
             record.claims = ()
         if record.saved and decision.effect is self.goal.otherwise:
             self._forget_restored(verdicts)
-        decision.status = self._fixed_status or (
-            self._status_of_effect(decision.effect) if decision.effect else self._status_when_idle()
-        )
+        decision.status = self._fixed_status or self._choose_status()
         if situation.mandate_fault and decision.status.status in (Status.WAITING, Status.MONITORING):
             decision.status = GoalStatus(Status.DEGRADED, Reason.MANDATE_VOID, situation.mandate_fault)
         if situation.mode is AutonomyModeV1.OBSERVE:
@@ -448,66 +446,21 @@ class GoalStep:
         near = any(verdict.code is Reason.NEAR_ENOUGH for verdict in verdicts)
         return near and bool(self._evaluation.truth(self.goal.within))
 
-    def _status_of_effect(self, effect: DesiredEffectV1) -> GoalStatus:
-        text = effect.condition.text
-        within = self.goal.within
-        plan = self._plan
-        obstacles = self._decision.obstacles
-        if self._decision.met:
-            if not self._evaluation.truth(effect.condition):
-                return GoalStatus(Status.MONITORING, Reason.NEAR_ENOUGH, f"{text} holds as nearly as the device allows")
-            notes = self._left_out() if self._unheard else []
-            if obstacles or plan.obstacles:
-                notes = [*(obstacle for obstacle in obstacles if obstacle.until), *plan.obstacles.values(), *notes]
-                obstacles += (obstacle for obstacle in plan.obstacles.values() if obstacle.code is Reason.UNREACHABLE)
-            if not notes:
-                return GoalStatus(Status.MONITORING, Reason.MET, f"{text} holds")
-            return notes[0]._replace(status=Status.MONITORING, reason=f"{text} holds; {notes[0].reason}")
-        remark = plan.remark
-        if not obstacles:
-            # Report the brain's remark if it is at work with some entity. Otherwise the obstacles explain more.
-            busy = (
-                remark is not None and remark.status is Status.ACTIVE and len(plan.obstacles) < len(effect.entity_ids)
-            )
-            obstacles += [] if busy else plan.obstacles.values()
-            obstacles += [remark] if remark and not obstacles else []
-        if len(obstacles) == 1 and not plan.obstacles:
-            return obstacles[0]
-        if obstacles:
-            foremost = _foremost(obstacles)
-            obstacles += (
-                obstacle
-                for obstacle in plan.obstacles.values()
-                if obstacle.code is Reason.UNREACHABLE and obstacle not in obstacles
-            )
-            return foremost
-        if self._decision.met is None:
-            return GoalStatus(Status.UNCERTAIN, Reason.NO_EVIDENCE, f"nothing shows whether {text} holds")
-        broken = within.text if within and not self._evaluation.truth(within) else text
-        if plan.wanted and self._evaluation.changes_at < math.inf:
-            return GoalStatus(
-                Status.WAITING, Reason.NOT_YET, f"{broken} does not hold yet", self._evaluation.changes_at
-            )
-        return GoalStatus(Status.DEGRADED, Reason.NOT_MET, f"{broken} does not hold")
-
-    def _status_when_idle(self) -> GoalStatus:
-        goal = self.goal
-        guard = self.record.guard
-        if self._decision.obstacles:
-            return _foremost(self._decision.obstacles)
-        done = "it was achieved"
-        code = Reason.ACHIEVED
-        if guard.stopped and goal.until:
-            done = f"{goal.until.text} came true"
-            code = Reason.ENDED_BY_UNTIL
-        if goal.when is None:
-            return GoalStatus(Status.ABANDONED if guard.stopped else Status.COMPLETED, code, done)
-        if guard.stopped or guard.achieved:
-            return GoalStatus(Status.WAITING, code, f"{done}; it runs again when {goal.when.text} next turns true")
-        if guard.on:
-            return GoalStatus(Status.MONITORING, Reason.FIRED, f"{goal.when.text} has fired")
-        awaited = goal.start_if if goal.start_if and self._evaluation.truth(goal.when) else goal.when
-        return GoalStatus(Status.WAITING, Reason.OUTSIDE_GUARD, f"waiting for {awaited.text}")
+    def _choose_status(self) -> GoalStatus:
+        decision = self._decision
+        effect = decision.effect
+        obstacles = decision.obstacles
+        if effect is None:
+            return when_idle(self.goal, self.record.guard, self._evaluation, obstacles)
+        if decision.met:
+            optional = self.situation.traits.optional
+            unheard_names = [self.situation.reading_name(key) for key in self._unheard if key not in optional]
+            choice = when_met(effect, self._evaluation, self._plan, obstacles, unheard_names)
+        else:
+            is_known = decision.met is not None
+            choice = when_not_met(self.goal, effect, self._evaluation, self._plan, obstacles, is_known=is_known)
+        decision.obstacles = choice.obstacles
+        return choice.status
 
     def _add_outlook(self) -> None:
         outlook = self._outlook
@@ -527,14 +480,6 @@ class GoalStep:
         else:
             decision.status = status._replace(reason=f"{outlook.remark}; {status.reason}", remark=outlook.remark)
 
-    def _left_out(self) -> list[GoalStatus]:
-        names = [self.situation.reading_name(key) for key in self._unheard if key not in self.situation.traits.optional]
-        return [GoalStatus(Status.UNCERTAIN, Reason.MET, f"it goes without {listing(names)}")] if names else []
-
     def _look_again(self, instant: float) -> None:
         if instant < self._decision.again_at:
             self._decision.again_at = instant
-
-
-def _foremost(statuses: Iterable[GoalStatus]) -> GoalStatus:
-    return min(statuses, key=lambda status: _PRECEDENCE.index(status.status))

@@ -49,7 +49,7 @@ async def open_writer(path: Path) -> Writer:
     try:
         await database.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
-            "PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 8000000; PRAGMA cache_size = -1024;"
+            "PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 12000000; PRAGMA cache_size = -1024;"
         )
     except sqlite3.Error as error:
         await database.close()

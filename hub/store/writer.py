@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 MAX_ROWS_ON_THE_LOOP = 200
-# A checkpoint syncs, so SQLite may not choose its moment. A row dirties about one page of the log.
-CHECKPOINT_AFTER_ROWS = 4000
+# A checkpoint syncs, so SQLite may not choose its moment. A row dirties about one page of the log. Each checkpoint
+# rewrites every record that has changed, so rarer ones spare the SD card, at the price of a log of 8 MB.
+CHECKPOINT_AFTER_ROWS = 8000
 
 Statement = tuple[str, Sequence[Sequence[Any]]]
 _T = TypeVar("_T")

@@ -43,7 +43,7 @@ class Code(IntEnum):
     BUSY = 8
 
 
-class Status(IntEnum):
+class JobStatus(IntEnum):
     """Of a channel's last job. In all but `RUNNING` the channel is in its safe state."""
 
     IDLE = 0
@@ -130,7 +130,7 @@ class Channel:
 class State:
     channel: int
     job: int
-    status: Status
+    status: JobStatus
     fault: Fault
     driven: bool
     """The output is energised."""
@@ -213,7 +213,7 @@ def _channel(body: bytes) -> Channel:
 
 def _state(body: bytes) -> State:
     index, job, status, fault, driven, target, value, left = _STATE.unpack(body)
-    return State(index, job, Status(status), Fault(fault), driven, target, value, left)
+    return State(index, job, JobStatus(status), Fault(fault), driven, target, value, left)
 
 
 def _result(body: bytes) -> Result:

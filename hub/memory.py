@@ -22,7 +22,7 @@ def release_unused() -> None:
         _libc.malloc_trim(ctypes.c_size_t(0))
 
 
-class Freezer:
+class GcFreezer:
     """Takes a growing house out of the garbage collector's sight. One walk over 20,000 entities would take 0.4 s.
 
     A frozen object is still freed once nothing refers to it, unless it is in a cycle. So that those cannot pile up,

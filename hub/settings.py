@@ -64,7 +64,7 @@ class Home(Table):
         return self
 
 
-class Web(Table):
+class WebSettings(Table):
     host: Annotated[str, AfterValidator(_host)] = "127.0.0.1"
     port: int = Field(8420, ge=0, le=65535)
     names: tuple[Annotated[str, AfterValidator(_host)], ...] = Field((), max_length=100, fail_fast=True)
@@ -83,12 +83,12 @@ def _ip_address(typed: str) -> str:
     return str(ipaddress.ip_address(typed))
 
 
-class Discovery(Table):
+class DiscoverySettings(Table):
     enabled: bool = True
     interfaces: tuple[Annotated[str, AfterValidator(_ip_address)], ...] = Field((), max_length=100, fail_fast=True)
 
 
-class Learning(Table):
+class LearningSettings(Table):
     enabled: bool = True
     """Whether the hub notices habits."""
 
@@ -130,9 +130,9 @@ class DeviceSettings(Table):
 class Settings:
     file: TomlFile
     home: Home
-    web: Web
-    discovery: Discovery
-    learning: Learning
+    web: WebSettings
+    discovery: DiscoverySettings
+    learning: LearningSettings
     devices: Mapping[str, DeviceSettings]
     plugins: Mapping[str, Mapping[str, Any]]
     model: Mapping[str, Any]
@@ -154,9 +154,9 @@ def load_settings(path: Path) -> Settings:
 def parse_settings(file: TomlFile) -> Settings:
     tables = file.folded(file.parse(), [])
     home = file.validate(Home, tables.pop("home", {}), ["home"])
-    web = file.validate(Web, tables.pop("web", {}), ["web"])
-    discovery = file.validate(Discovery, tables.pop("discovery", {}), ["discovery"])
-    learning = file.validate(Learning, tables.pop("learning", {}), ["learning"])
+    web = file.validate(WebSettings, tables.pop("web", {}), ["web"])
+    discovery = file.validate(DiscoverySettings, tables.pop("discovery", {}), ["discovery"])
+    learning = file.validate(LearningSettings, tables.pop("learning", {}), ["learning"])
     model = file.folded(tables.pop("model", {}), ["model"])
     devices = {
         slug(name): file.validate(DeviceSettings, table, ["devices", name])

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from engine_sdk import AutonomyDecisionV1, AutonomyEnrollmentV2, AutonomyEvaluationV1
-from hub.autonomy.shadow import ShadowScore
+from hub.autonomy.shadow import PredictionScore
 
 ENROLLED = "enrolled"
 PROPOSAL = "proposal"
@@ -44,7 +44,7 @@ class Enrolled:
     enrollment: AutonomyEnrollmentV2
     proposal_id: str | None = None
     """The proposal that stands, for as long as the strategy keeps giving that answer."""
-    score: ShadowScore = field(default_factory=ShadowScore)
+    score: PredictionScore = field(default_factory=PredictionScore)
 
     @property
     def goal_id(self) -> str:

@@ -20,7 +20,7 @@ class ShadowPrediction:
 
 
 @dataclass(frozen=True, slots=True)
-class ShadowScore:
+class PredictionScore:
     """How often a strategy's proposed effects came about without it.
 
     Time is cut into buckets. For each closed bucket the strategy counts as having predicted that the effect appears.
@@ -34,13 +34,13 @@ class ShadowScore:
     previous: bool = False
     by_hour: Mapping[int, bool] = field(default_factory=dict)
 
-    def forecasting(self, effect: ConditionV1, snapshot: WorldSnapshotV2, hour_of_week: int) -> "ShadowScore":
+    def forecasting(self, effect: ConditionV1, snapshot: WorldSnapshotV2, hour_of_week: int) -> "PredictionScore":
         bucket = int(snapshot.wall // BUCKET)
         if bucket == self.bucket or Evaluation(snapshot, {}).truth(effect) is not False:
             return self
         return replace(self, open=(*self.open, ShadowPrediction(effect, snapshot.now, hour_of_week)), bucket=bucket)
 
-    def judged(self, snapshot: WorldSnapshotV2) -> "ShadowScore":
+    def judged(self, snapshot: WorldSnapshotV2) -> "PredictionScore":
         score = self
         for forecast in self.open:
             in_time = snapshot.now < forecast.made_at + AGREES_WITHIN
@@ -52,11 +52,11 @@ class ShadowScore:
     def next_close(self) -> float:
         return min((forecast.made_at + AGREES_WITHIN for forecast in self.open), default=math.inf)
 
-    def _closing(self, forecast: ShadowPrediction, appeared: bool) -> "ShadowScore":
+    def _closing(self, forecast: ShadowPrediction, appeared: bool) -> "PredictionScore":
         guesses = (True, False, self.previous, self.by_hour.get(forecast.hour_of_week, False))
         right = {
             name: self.right.get(name, 0) + (guess == appeared) for name, guess in zip(PREDICTORS, guesses, strict=True)
         }
         still_open = tuple(other for other in self.open if other is not forecast)
         by_hour = {**self.by_hour, forecast.hour_of_week: appeared}
-        return ShadowScore(still_open, self.bucket, self.closed + 1, right, appeared, by_hour)
+        return PredictionScore(still_open, self.bucket, self.closed + 1, right, appeared, by_hour)

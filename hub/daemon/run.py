@@ -19,7 +19,7 @@ from hub.control.unix_socket import serving
 from hub.daemon.assembly import open_hub
 from hub.daemon.systemd import supervised
 from hub.errors import Cause, Refusal
-from hub.memory import Freezer
+from hub.memory import GcFreezer
 from hub.places import SETTINGS_NAME, state_dir
 from hub.plugins.catalog import installed_plugins
 from hub.plugins.watchdog import watching
@@ -35,7 +35,10 @@ log = logging.getLogger(__name__)
 
 
 async def run(directory: Path, alongside: Alongside | None = None) -> None:
-    """Returns at SIGTERM or SIGINT, or when `alongside` does. That is begun anew whenever the hub is reopened."""
+    """Run the hub until SIGTERM or SIGINT, or until `alongside` returns.
+
+    `alongside` is started again whenever the hub is reopened.
+    """
     loop = asyncio.get_running_loop()
     stopping = asyncio.Event()
     for signal_number in signal.SIGTERM, signal.SIGINT:
@@ -60,7 +63,7 @@ def _prepare(directory: Path) -> None:
 async def _run_once(
     directory: Path, listener: Listener | None, stopping: asyncio.Event, alongside: Alongside | None
 ) -> bool:
-    """True if the hub is to be opened again."""
+    """Open the hub and run it until it closes. Return True if it is to be opened again."""
     settings = load_settings(directory / SETTINGS_NAME)
     reopening = listener.reopening if listener else asyncio.Event()
     reopening.clear()
@@ -70,7 +73,7 @@ async def _run_once(
             gc.freeze()  # these objects live as long as the process, so the garbage collector can skip them
             gc.set_threshold(COLLECT_AFTER)
             gc.enable()
-            freezer = Freezer()
+            freezer = GcFreezer()
             hub.feed.listeners.append(lambda *_: freezer.follow(len(hub.layout.entities), len(hub.heart.goals)))
             _greet(hub, listener)
             hub.tasks.spawn(backups.daily(hub))

@@ -33,7 +33,7 @@ class PressSource:
 
 
 @dataclass(frozen=True, slots=True)
-class Remote:
+class BoundRemote:
     """A remote's goal, taken apart and laid beside the house as it is now."""
 
     place: str
@@ -50,13 +50,13 @@ class Remote:
         return [source.prefix + action for source in self.sources for action in source.actions]
 
 
-def remote_of(goal: GoalSpecV2, layout: Layout) -> Remote | None:
+def remote_of(goal: GoalSpecV2, layout: Layout) -> BoundRemote | None:
     press = goal.when
     if press is None or press.op != "press" or goal.effect is None:
         return None
     nodes = goal.effect.condition.args
     controlled = (id for node in nodes if node.op != "key" for id, _ in node.reads() if id in goal.effect.entity_ids)
-    return Remote(
+    return BoundRemote(
         place=press.entity_id,
         name=press.property,
         button=str(press.value or ""),

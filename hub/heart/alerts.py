@@ -10,8 +10,8 @@ from hub.actors import Actor
 from hub.clock.timeline import Gap
 from hub.goals.alert_text import filled, with_contacts_named
 from hub.heart.alert_state import Alert, AlertInput, AlertMessage, AlertNews, catching_up, follow, next_look
-from hub.heart.situation import Situation
-from hub.heart.speech import Speech
+from hub.heart.situation import GoalSituation
+from hub.heart.speech import SpeechQueue
 from hub.runtime import Runtime
 from hub.store.chain import Kind
 from hub.words import listing
@@ -24,7 +24,7 @@ KIND = "alert"
 class AlertBoard:
     """Holds each goal's latest alert. An urgent one outlasts its guard, its goal and the hub's process."""
 
-    def __init__(self, runtime: Runtime, speech: Speech) -> None:
+    def __init__(self, runtime: Runtime, speech: SpeechQueue) -> None:
         self._runtime = runtime
         self._speech = speech
         self._alerts: dict[str, Alert] = {}
@@ -43,7 +43,7 @@ class AlertBoard:
     def stop(self) -> None:
         self._speech.stop()
 
-    def update(self, news: AlertNews, situation: Situation) -> tuple[bool, float]:
+    def update(self, news: AlertNews, situation: GoalSituation) -> tuple[bool, float]:
         """Take in a step. Returns whether the alert has changed, and when its goal must step again for it."""
         goal = situation.activation.goal
         snapshot = situation.snapshot
@@ -57,7 +57,7 @@ class AlertBoard:
             self._send(message, situation)
         return alert != before, math.inf if alert is None or news.settling else next_look(alert, goal)
 
-    def _text(self, situation: Situation) -> str:
+    def _text(self, situation: GoalSituation) -> str:
         reads = (key for node in situation.activation.goal.alert_values.values() for key in node.reads())
         self._runtime.watches.catch_up(f"{HOUSE}.{name}" for id, name in reads if id == HOUSE)
         return alert_text(situation, self._runtime.world)
@@ -88,7 +88,7 @@ class AlertBoard:
         if not (alert and before and replace(before, truth=alert.truth) == alert):
             self._runtime.store.commit(vital=bool(alert and alert.urgent))
 
-    def _send(self, message: AlertMessage, situation: Situation) -> None:
+    def _send(self, message: AlertMessage, situation: GoalSituation) -> None:
         goal = situation.activation.goal
         speaks = bool(goal.speakers) and message.current
         only_spoken = speaks and not (goal.people or goal.urgent)
@@ -119,7 +119,7 @@ class AlertBoard:
         return f"{clock.local(wall):%H:%M:%S}" if clock.trusted() else "an unknown time"
 
 
-def alert_text(situation: Situation, world: World | None = None) -> str:
+def alert_text(situation: GoalSituation, world: World | None = None) -> str:
     """Return the goal's alert, with the readings between braces filled in.
 
     Without a `world`, braces stay as typed unless the goal's conditions use their readings too.

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from engine_sdk import AVAILABLE
 from hub.authority.approvals import Approval
 from hub.commands.command import Command, Verdict
-from hub.heart.situation import Situation
+from hub.heart.situation import GoalSituation
 from hub.reasons import Reason
 from hub.words import phrase
 
 
 def follow_approvals(
-    before: Mapping[str, Approval], commands: Sequence[Command], verdicts: Sequence[Verdict], situation: Situation
+    before: Mapping[str, Approval], commands: Sequence[Command], verdicts: Sequence[Verdict], situation: GoalSituation
 ) -> tuple[Mapping[str, Approval], Sequence[Verdict]]:
     """The approvals after these verdicts, and the verdicts with the owner's no where there is one."""
     now = situation.snapshot.now

@@ -9,7 +9,7 @@ from engine_sdk.remote import Control, Dial, Intent
 from hub.commands.machine import OPEN, Phase
 from hub.goals.remotes import control_of
 from hub.heart.remote_state import HeldKey, Targets
-from hub.heart.situation import Situation
+from hub.heart.situation import GoalSituation
 
 HOLD_INTERVAL = 1 / 3
 _SIGNS = {Intent.UP: 1, Intent.DOWN: -1, Intent.COOLER: 1, Intent.WARMER: -1}
@@ -36,7 +36,7 @@ class _Member(NamedTuple):
 class ControlledGroup:
     """The entities that a remote works as one. `expected` is what an earlier press is still bringing about."""
 
-    def __init__(self, entity_ids: Sequence[str], situation: Situation, expected: Targets) -> None:
+    def __init__(self, entity_ids: Sequence[str], situation: GoalSituation, expected: Targets) -> None:
         self._situation = situation
         snapshot = situation.snapshot
         members = []

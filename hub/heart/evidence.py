@@ -3,7 +3,7 @@
 from engine_sdk import AVAILABLE, ConditionV1, DesiredEffectV1, EvidenceGrade, ReadingKey
 from hub.goals.compiler import movable_ids
 from hub.goals.evaluation import Evaluation
-from hub.heart.situation import Situation
+from hub.heart.situation import GoalSituation
 
 _WHY_UNKNOWN = {
     EvidenceGrade.STALE: "has gone silent",
@@ -12,7 +12,7 @@ _WHY_UNKNOWN = {
 }
 
 
-def missing_inputs(situation: Situation) -> list[ReadingKey]:
+def missing_inputs(situation: GoalSituation) -> list[ReadingKey]:
     """What it can set is not among them: it may set that blind."""
     value = situation.snapshot.value
     return [
@@ -22,7 +22,7 @@ def missing_inputs(situation: Situation) -> list[ReadingKey]:
     ]
 
 
-def lacking(situation: Situation, evaluation: Evaluation, effect: DesiredEffectV1 | None) -> list[ReadingKey]:
+def lacking(situation: GoalSituation, evaluation: Evaluation, effect: DesiredEffectV1 | None) -> list[ReadingKey]:
     """The unknown readings that stop the effect."""
     if effect is None or evaluation.truth(effect.condition):
         return []
@@ -39,14 +39,14 @@ def unknown_in(evaluation: Evaluation, *conditions: ConditionV1 | None) -> list[
     return [key for condition in unknown for key in [*evaluation.unknown_reads(condition)] or condition.reads()]
 
 
-def why_unknown(situation: Situation, key: ReadingKey) -> str:
+def why_unknown(situation: GoalSituation, key: ReadingKey) -> str:
     if situation.snapshot.value(key[0], AVAILABLE) is False:
         return f"{situation.name(key[0])} is unreachable"
     why = _WHY_UNKNOWN.get(situation.snapshot.observations[key].grade, "is unknown")
     return f"{situation.reading_name(key)} {why}"
 
 
-def _is_settable(situation: Situation, key: ReadingKey) -> bool:
+def _is_settable(situation: GoalSituation, key: ReadingKey) -> bool:
     if key[0] not in movable_ids(situation.activation.goal):
         return False
     entity = situation.snapshot.entities.get(key[0])

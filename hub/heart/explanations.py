@@ -9,7 +9,7 @@ from hub.goals.evaluation import Evaluation
 from hub.heart.evidence import lacking, missing_inputs, unknown_in
 from hub.heart.record import GoalRecord
 from hub.heart.silence import silence_in
-from hub.heart.situation import Situation
+from hub.heart.situation import GoalSituation
 from hub.heart.status import GoalStatus, Status
 from hub.reasons import Reason
 from hub.sentences.labels import Labels
@@ -17,12 +17,12 @@ from hub.sentences.statuses import Explanation
 from hub.world.setters import VALUE, as_read
 
 
-def labels_of(situation: Situation) -> Labels:
+def labels_of(situation: GoalSituation) -> Labels:
     return Labels(situation.layout, situation.activation.names)
 
 
 def explanation_of(
-    status: GoalStatus, record: GoalRecord, situation: Situation, time_of: Callable[[float], str] | None = None
+    status: GoalStatus, record: GoalRecord, situation: GoalSituation, time_of: Callable[[float], str] | None = None
 ) -> Explanation:
     """`time_of` words an instant. Without it, the sentence names no time."""
     goal = situation.activation.goal
@@ -70,7 +70,7 @@ def effect_named(goal: GoalSpecV2, reason: str) -> DesiredEffectV1 | None:
     )
 
 
-def _has_brought_about(effect: DesiredEffectV1, record: GoalRecord, situation: Situation) -> bool:
+def _has_brought_about(effect: DesiredEffectV1, record: GoalRecord, situation: GoalSituation) -> bool:
     """Whether the last thing to move a device that it reads was its own command. A room may get warm by itself."""
     read = {*effect.condition.reads(), *(id for id, _ in effect.condition.reads())}
     return any(
@@ -84,7 +84,7 @@ def _has_brought_about(effect: DesiredEffectV1, record: GoalRecord, situation: S
 
 
 def _unknown(
-    code: Reason, effect: DesiredEffectV1 | None, evaluation: Evaluation, situation: Situation
+    code: Reason, effect: DesiredEffectV1 | None, evaluation: Evaluation, situation: GoalSituation
 ) -> list[ReadingKey]:
     goal = situation.activation.goal
     if code is Reason.SENSOR_SILENT and effect:

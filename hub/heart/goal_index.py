@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from engine_sdk import AVAILABLE, ConditionV1, GoalModeV2, GoalSpecV2, ObservationV1, Operator, ReadingKey
 from hub.actors import Actor
 from hub.goals.compiler import movable_ids, needed_for, world_reads
-from hub.goals.remotes import Remote
+from hub.goals.remotes import BoundRemote
 from hub.heart.protection import Protection, protection_of
 from hub.heart.record import Activation, GoalRecord
 from hub.heart.status import GoalStatus, Status
@@ -79,7 +79,7 @@ class ActiveGoal:
 _NO_EDGES: frozenset[ReadingKey] = frozenset()
 
 
-def _scope_of(goal: GoalSpecV2, remote: Remote | None, world: World) -> Scope:
+def _scope_of(goal: GoalSpecV2, remote: BoundRemote | None, world: World) -> Scope:
     if remote is None:
         return scope_of(world, world_reads(goal), movable_ids(goal))
     said = (key for source in remote.sources for key in (source.key, source.level) if key)
@@ -88,7 +88,7 @@ def _scope_of(goal: GoalSpecV2, remote: Remote | None, world: World) -> Scope:
 
 
 def _remembered_conditions(goal: GoalSpecV2) -> list[ConditionV1]:
-    """Those that leave a trace when they are true for an instant: a latch, an alert, a linger or a timer."""
+    """Return the conditions that matter even if true for an instant: those of a latch, alert, linger or timer."""
     found = [node for condition in goal.conditions() for node in condition.walk() if node.op in _REMEMBERING]
     if goal.latch or goal.alert or goal.linger or goal.start_if or goal.mode is GoalModeV2.ACHIEVE:
         found += filter(None, (goal.when, goal.start_if))

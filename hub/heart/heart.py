@@ -39,10 +39,10 @@ from hub.heart.narrowing import narrowed
 from hub.heart.notices import alert_news, notices
 from hub.heart.outlook import outlook_of
 from hub.heart.planning import hold_on
-from hub.heart.record import Activation, GoalRecord, Saved, just_after
+from hub.heart.record import Activation, GoalRecord, StateToRestore, just_after
 from hub.heart.remote_step import step_for
-from hub.heart.situation import Situation
-from hub.heart.speech import Speech
+from hub.heart.situation import GoalSituation
+from hub.heart.speech import SpeechQueue
 from hub.heart.status import GoalStatus, Status
 from hub.heart.step import Decision
 from hub.heart.stored import GOAL, RECORD, RecordToStore
@@ -79,7 +79,7 @@ class Heart:
         """The goals whose scope has yet to follow a rearrangement of the house."""
         self._queue = WorkQueue(runtime.clock, self._step, lambda id: self.goals[id].activation.goal.priority)
         self._availability = AvailabilityNotifier(lost, self.goals, runtime)
-        self.alerts = AlertBoard(runtime, Speech(runtime, commands, self.goals))
+        self.alerts = AlertBoard(runtime, SpeechQueue(runtime, commands, self.goals))
         self.listeners: list[Callable[[str | None], None]] = []
         """Called with a goal's id when its status or alert changes or it is retired, and with None for the mode."""
         self.steps = 0
@@ -123,7 +123,7 @@ class Heart:
             self._runtime.journal.announce(Milestone.WARNING, text, ids[0] if len(ids) == 1 else None, urgent)
 
     def retire(self, goal_id: str) -> list[str]:
-        """Returns the entities whose runs end with it."""
+        """Remove a goal, and return the entities whose runs end with it."""
         goal = self.goals[goal_id]
         ending = self._let_go(goal, f"{goal_id} was retired")
         self.alerts.end(goal.activation.goal)
@@ -177,7 +177,7 @@ class Heart:
         return self._index.movers[entity_id]
 
     def holds(self, goal: ActiveGoal) -> dict[str, float]:
-        """By entity, until when a person holds it against the goal."""
+        """Return, by entity id, until when a person's hold keeps the goal off that entity."""
         situation = self._situation(goal)
         wanted = {claim.entity_id: claim.parameters for claim in goal.record.claims}
         entities = filter(None, map(goal.scope.entities.get, movable_ids(goal.activation.goal)))
@@ -202,7 +202,7 @@ class Heart:
         would = [command for command, verdict in zip(commands, verdicts, strict=True) if verdict.shadow]
         return step.conclude(verdicts), would
 
-    def trial(self, goal: ActiveGoal) -> Situation:
+    def trial(self, goal: ActiveGoal) -> GoalSituation:
         """The situation for a dry run: the step shows what it would do, and sends nothing."""
         situation = self._situation(goal)
         return replace(situation, mode=AutonomyModeV1.OBSERVE, house_paused=False, executive=self._plain_executive)
@@ -215,7 +215,7 @@ class Heart:
         return snapshot_of(self._runtime.world, goal.scope, id, self._clock.now(), self._clock.wall(), event)
 
     def deciding_executive(self) -> ExecutiveBrainV2:
-        """In the mode `observe` no model is asked."""
+        """Return the executive to ask now. In the mode `observe` that is never a model."""
         return self._plain_executive if self._runtime.modes.mode.name is AutonomyModeV1.OBSERVE else self.executive
 
     def share_thresholds(self, only: Hosted | None = None) -> None:
@@ -306,7 +306,11 @@ class Heart:
         changed = delta.changed
         if delta.rearranged or self._outdated:
             # Whether an entity is available comes with its description, and wakes no goal that the latter does not.
-            changed = [each for each in changed if each.property != AVAILABLE or each.entity_id not in delta.rearranged]
+            changed = [
+                reading
+                for reading in changed
+                if reading.property != AVAILABLE or reading.entity_id not in delta.rearranged
+            ]
             self._follow_layout(delta, now)
             if changed:
                 wake(self._outdated, now)
@@ -343,10 +347,10 @@ class Heart:
         for id in sorted(goal_ids):
             self._narrow(self.goals[id])
 
-    def _situation(self, goal: ActiveGoal, event: ObservationV1 | None = None) -> Situation:
+    def _situation(self, goal: ActiveGoal, event: ObservationV1 | None = None) -> GoalSituation:
         runtime = self._runtime
         mode = self._runtime.modes.mode
-        return Situation(
+        return GoalSituation(
             activation=goal.activation,
             actor=goal.actor,
             scope=goal.scope,
@@ -369,7 +373,7 @@ class Heart:
             executive=self.deciding_executive(),
         )
 
-    def _saved_by_others(self, entity_id: str, goal_id: str) -> list[tuple[Saved, bool]]:
+    def _saved_by_others(self, entity_id: str, goal_id: str) -> list[tuple[StateToRestore, bool]]:
         others = (self.goals[id] for id in self.movers(entity_id) if id != goal_id)
         records = (goal.record for goal in others if not goal.activation.paused)
         return [
@@ -436,7 +440,7 @@ class Heart:
         self._queue.wake_at(goal.id, min(decision.again_at, next_expiry(self._runtime.world, goal.scope, now)))
         return decision.pulsed
 
-    def _alert(self, news: AlertNews, situation: Situation) -> float:
+    def _alert(self, news: AlertNews, situation: GoalSituation) -> float:
         changed, again_at = self.alerts.update(news, situation)
         if changed:
             self._tell(situation.activation.goal.id)

@@ -10,7 +10,7 @@ from hub.goals.compiler import movable_ids
 from hub.heart.alert_state import AlertNews
 from hub.heart.explanations import explanation_of, in_passing, labels_of
 from hub.heart.record import GoalRecord
-from hub.heart.situation import Situation
+from hub.heart.situation import GoalSituation
 from hub.heart.status import GoalStatus, Status
 from hub.heart.step import Decision
 from hub.reasons import Reason
@@ -42,7 +42,7 @@ class Notice:
     text: str
 
 
-def notices(before: GoalRecord, decision: Decision, situation: Situation) -> list[Notice]:
+def notices(before: GoalRecord, decision: Decision, situation: GoalSituation) -> list[Notice]:
     """Updates what was told, and the next look, in the decision."""
     if _is_uneventful(decision, situation):
         return []
@@ -60,7 +60,7 @@ def notices(before: GoalRecord, decision: Decision, situation: Situation) -> lis
     return found
 
 
-def _is_uneventful(decision: Decision, situation: Situation) -> bool:
+def _is_uneventful(decision: Decision, situation: GoalSituation) -> bool:
     activation = situation.activation
     record = decision.record
     troubled = decision.overran or any(
@@ -69,7 +69,7 @@ def _is_uneventful(decision: Decision, situation: Situation) -> bool:
     return not (activation.mandate.valid_until or record.told or record.approvals or troubled)
 
 
-def alert_news(before: GoalRecord, decision: Decision, situation: Situation) -> AlertNews:
+def alert_news(before: GoalRecord, decision: Decision, situation: GoalSituation) -> AlertNews:
     """Work out what this step means for the goal's alert.
 
     Call it before `notices`. It updates the decision's record of what the owner was told.
@@ -87,7 +87,7 @@ def alert_news(before: GoalRecord, decision: Decision, situation: Situation) -> 
     return AlertNews(holds, fired, truth, corrects, settling, watching=not guard.stopped)
 
 
-def _present_truth(decision: Decision, situation: Situation) -> str:
+def _present_truth(decision: Decision, situation: GoalSituation) -> str:
     """What a repeat must add to the owner's text, and the list of alerts too."""
     effect = decision.effect if movable_ids(situation.activation.goal) else None
     if effect and (shortfall := _shortfall(decision)):
@@ -104,12 +104,12 @@ def _present_truth(decision: Decision, situation: Situation) -> str:
     return sentence(say("the hub cannot tell whether this is still so: {why}.", why=why))
 
 
-def _account(status: GoalStatus, decision: Decision, situation: Situation) -> Explanation:
+def _account(status: GoalStatus, decision: Decision, situation: GoalSituation) -> Explanation:
     return replace(in_passing(explanation_of(status, decision.record, situation)), effect=decision.effect)
 
 
 def _not_brought_about(
-    effect: DesiredEffectV1, obstacles: Sequence[GoalStatus], decision: Decision, situation: Situation
+    effect: DesiredEffectV1, obstacles: Sequence[GoalStatus], decision: Decision, situation: GoalSituation
 ) -> str:
     """Return the sentence that says why an effect has not come about. With no obstacles, time has run out."""
     if any(obstacle.code is Reason.OBSERVING for obstacle in obstacles):
@@ -122,7 +122,7 @@ def _not_brought_about(
 
 
 def _firing(
-    told: set[str], before: GoalRecord, decision: Decision, situation: Situation
+    told: set[str], before: GoalRecord, decision: Decision, situation: GoalSituation
 ) -> tuple[bool, str | None, bool]:
     """Whether the alert fires, the truth that goes with it, and whether that corrects an earlier message."""
     goal = situation.activation.goal
@@ -162,7 +162,7 @@ def _shortfall(decision: Decision) -> list[GoalStatus]:
     return [status for status in statuses if status.code not in _GOING_WELL]
 
 
-def _has_acted(before: GoalRecord, situation: Situation) -> bool:
+def _has_acted(before: GoalRecord, situation: GoalSituation) -> bool:
     """Whether a device has taken up a command that the goal gave since its guard rose, or is about to."""
     devices = filter(None, map(situation.devices.get, movable_ids(situation.activation.goal)))
     now = situation.snapshot.now
@@ -178,13 +178,13 @@ def _has_acted(before: GoalRecord, situation: Situation) -> bool:
     )
 
 
-def _watches(situation: Situation) -> bool:
+def _watches(situation: GoalSituation) -> bool:
     """Whether the alert is about the condition failing, and not about the guard firing."""
     goal = situation.activation.goal
     return goal.effect is not None and (goal.when is None or not movable_ids(goal))
 
 
-def _troubles(told: set[str], decision: Decision, situation: Situation) -> Iterator[Notice]:
+def _troubles(told: set[str], decision: Decision, situation: GoalSituation) -> Iterator[Notice]:
     goal = situation.activation.goal
     effect = decision.effect
     status = decision.status
@@ -219,7 +219,7 @@ def _troubles(told: set[str], decision: Decision, situation: Situation) -> Itera
         told.discard(_OVERRAN)
 
 
-def _unstopped(told: set[str], decision: Decision, situation: Situation) -> Iterator[Notice]:
+def _unstopped(told: set[str], decision: Decision, situation: GoalSituation) -> Iterator[Notice]:
     """A run that will not stop, where the goal's condition holds or no longer matters and so tells nobody."""
     running = [
         obstacle
@@ -235,7 +235,7 @@ def _unstopped(told: set[str], decision: Decision, situation: Situation) -> Iter
         yield Notice(Milestone.WARNING, f"The hub started {name}, and it may still be running: {failed.reason}.")
 
 
-def _approvals(before: GoalRecord, decision: Decision, situation: Situation) -> Iterator[Notice]:
+def _approvals(before: GoalRecord, decision: Decision, situation: GoalSituation) -> Iterator[Notice]:
     for entity_id, approval in decision.record.approvals.items():
         if approval.answer == "pending" and before.approvals.get(entity_id) != approval:
             text = say(
@@ -247,7 +247,7 @@ def _approvals(before: GoalRecord, decision: Decision, situation: Situation) -> 
             yield Notice(Milestone.APPROVAL_PENDING, sentence(text))
 
 
-def _expiry(told: set[str], decision: Decision, situation: Situation) -> Iterator[Notice]:
+def _expiry(told: set[str], decision: Decision, situation: GoalSituation) -> Iterator[Notice]:
     activation = situation.activation
     snapshot = situation.snapshot
     ends = activation.mandate.valid_until
@@ -266,5 +266,5 @@ def _expiry(told: set[str], decision: Decision, situation: Situation) -> Iterato
         yield Notice(Milestone.MANDATE_EXPIRING, sentence(text))
 
 
-def _title(situation: Situation) -> str:
+def _title(situation: GoalSituation) -> str:
     return labels_of(situation).goal(situation.activation.goal.id)

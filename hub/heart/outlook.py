@@ -6,11 +6,11 @@ from engine_sdk import PLAN, ContractError, EvidenceGrade, ObservationV1, Outloo
 from hub.brains.executive import storable
 from hub.commands.clearance import AFTER_A_FAULT
 from hub.heart.record import GoalRecord
-from hub.heart.situation import Situation
+from hub.heart.situation import GoalSituation
 from hub.plugins.hosted import PluginFault
 
 
-def outlook_of(record: GoalRecord, situation: Situation) -> Outlook:
+def outlook_of(record: GoalRecord, situation: GoalSituation) -> Outlook:
     """A planner that is missing or fails leaves every reading unknown."""
     goal = situation.activation.goal
     hosted, _, planner = situation.registry.template(goal.template_id or "") or (None, None, None)
@@ -27,7 +27,7 @@ def outlook_of(record: GoalRecord, situation: Situation) -> Outlook:
     return outlook
 
 
-def foreseen(situation: Situation, outlook: Outlook) -> Situation:
+def foreseen(situation: GoalSituation, outlook: Outlook) -> GoalSituation:
     snapshot = situation.snapshot
     names = situation.activation.goal.planned
     values = ((name, outlook.readings.get(name)) for name in names)

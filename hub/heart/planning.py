@@ -30,7 +30,7 @@ from hub.goals.evaluation import Evaluation, lit_key
 from hub.heart.ramps import RampProgress, ramp_for, stage_of
 from hub.heart.record import GoalRecord, just_after
 from hub.heart.restoring import moves_back
-from hub.heart.situation import Situation
+from hub.heart.situation import GoalSituation
 from hub.heart.status import GoalStatus, Status
 from hub.heart.traits import FixedMoves, has_fixed_aims
 from hub.plugins.hosted import PluginFault
@@ -64,7 +64,7 @@ class EffectPlan:
 class CommandPlanner:
     """Plans for one step. It updates the brain's memory in `record`, which is the step's own copy."""
 
-    def __init__(self, situation: Situation, record: GoalRecord, evaluation: Evaluation) -> None:
+    def __init__(self, situation: GoalSituation, record: GoalRecord, evaluation: Evaluation) -> None:
         self._situation = situation
         self._record = record
         self._evaluation = evaluation
@@ -325,7 +325,7 @@ def _are_fixed(effect: DesiredEffectV1, moves: Sequence[Move]) -> bool:
     return readings == sum(len(move.parameters) for move in moves)
 
 
-def hold_on(situation: Situation, record: GoalRecord, entity: EntityV1, parameters: Parameters) -> float | None:
+def hold_on(situation: GoalSituation, record: GoalRecord, entity: EntityV1, parameters: Parameters) -> float | None:
     """Return until when a person holds the entity against a goal that wants these parameters, if they do."""
     device = situation.devices.get(entity.id)
     if device is None or device.moved_by_hand_at is None:
@@ -335,7 +335,7 @@ def hold_on(situation: Situation, record: GoalRecord, entity: EntityV1, paramete
     return hold_ends(device, yielding, seconds, situation.snapshot.now)
 
 
-def _holds_from(situation: Situation, record: GoalRecord, entity_id: str) -> float:
+def _holds_from(situation: GoalSituation, record: GoalRecord, entity_id: str) -> float:
     """A press does not hold off the goal that it set going, nor does switching on one that waits to adjust it."""
     since = record.holds_from
     traits = situation.traits

@@ -9,10 +9,10 @@ from engine_sdk.remote import Gesture, Intent, Motion
 from hub.goals.compiler import movable_ids
 from hub.goals.evaluation import Evaluation
 from hub.goals.own_readings import live_reads
-from hub.goals.remotes import PLAIN_PRESS, Remote, gesture_of
+from hub.goals.remotes import PLAIN_PRESS, BoundRemote, gesture_of
 from hub.heart.default_presses import ControlledGroup
 from hub.heart.remote_state import HeardPress, PressRequest, RemoteState, Targets
-from hub.heart.situation import Situation
+from hub.heart.situation import GoalSituation
 from hub.words import fold
 
 SAME_CLICK = 0.3  # some remotes report one click under two names, or through two parts
@@ -28,7 +28,7 @@ _LEVELS = (Intent.UP, Intent.DOWN, Intent.WARMER, Intent.COOLER)
 class Presses:
     """One look at one remote. `pending` says that its last request has not come about yet."""
 
-    def __init__(self, remote: Remote, state: RemoteState, situation: Situation, *, pending: bool) -> None:
+    def __init__(self, remote: BoundRemote, state: RemoteState, situation: GoalSituation, *, pending: bool) -> None:
         self._remote = remote
         self._situation = situation
         self._now = situation.snapshot.now

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from engine_sdk import EntityV1, Move
 from hub.heart.record import Ramp
-from hub.heart.situation import Situation
+from hub.heart.situation import GoalSituation
 from hub.plugins.registry import Capability
 
 LEAST_INTERVAL = 2.0
@@ -23,7 +23,7 @@ class RampProgress(NamedTuple):
     """The seconds that are left, for a device that spreads the change itself."""
 
 
-def ramp_for(move: Move, situation: Situation) -> Ramp:
+def ramp_for(move: Move, situation: GoalSituation) -> Ramp:
     """Plan a ramp from the entity's present state to the move. It has no levels if there is nothing to spread."""
     snapshot = situation.snapshot
     levels = {}
@@ -53,7 +53,7 @@ def ramp_for(move: Move, situation: Situation) -> Ramp:
     return Ramp(move.parameters, levels, snapshot.now)
 
 
-def stage_of(ramp: Ramp, move: Move, situation: Situation, over: float) -> RampProgress:
+def stage_of(ramp: Ramp, move: Move, situation: GoalSituation, over: float) -> RampProgress:
     """The last step is the goal's own move, and is due when the time is over."""
     entity = situation.snapshot.entities.get(move.entity_id)
     elapsed = situation.snapshot.now - ramp.began_at
@@ -81,7 +81,7 @@ def stage_of(ramp: Ramp, move: Move, situation: Situation, over: float) -> RampP
     return RampProgress(replace(move, parameters=parameters), next_at)
 
 
-def _can_fade(entity: EntityV1, capability: Capability, situation: Situation, over: float) -> bool:
+def _can_fade(entity: EntityV1, capability: Capability, situation: GoalSituation, over: float) -> bool:
     name = situation.handling(entity).fade_parameter
     return (
         name in entity.limits

@@ -41,7 +41,7 @@ class Activation:
     """The goal without them, if there are any."""
 
 
-class Saved(NamedTuple):
+class StateToRestore(NamedTuple):
     state: Mapping[str, Value]
     at: float
     to_send: Mapping[str, Value] | None = None
@@ -79,7 +79,7 @@ class GoalRecord:
     """Since when it has lacked the evidence that it needs."""
     alert_owed: bool = False
     """It was paused or got a new alert, so a guard that is true now has not been announced."""
-    saved: Mapping[str, Saved] = field(default_factory=dict)
+    saved: Mapping[str, StateToRestore] = field(default_factory=dict)
     """By entity, what `restore` is to put back."""
     ramps: Mapping[str, Ramp] = field(default_factory=dict)
     """By entity, the change that `over` is spreading or has spread."""

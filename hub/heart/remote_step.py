@@ -20,12 +20,12 @@ from hub.commands.machine import OPEN, OUTGOING
 from hub.goals.compiler import movable_ids
 from hub.goals.evaluation import Evaluation
 from hub.goals.own_readings import live_reads
-from hub.goals.remotes import Remote
+from hub.goals.remotes import BoundRemote
 from hub.heart.guard import EVENT_LINGER
 from hub.heart.presses import EXPECTED_FOR, MAX_STREAK, PAUSE, Presses
 from hub.heart.record import GoalRecord
 from hub.heart.remote_state import PressRequest, RemoteState
-from hub.heart.situation import Situation
+from hub.heart.situation import GoalSituation
 from hub.heart.status import GoalStatus, Status
 from hub.heart.step import Decision, GoalStep
 from hub.reasons import Reason
@@ -36,7 +36,7 @@ BURST = 3
 BURST_SECONDS = 0.9
 
 
-def step_for(record: GoalRecord, situation: Situation) -> GoalStep:
+def step_for(record: GoalRecord, situation: GoalSituation) -> GoalStep:
     remote = situation.traits.remote
     return GoalStep(record, situation) if remote is None else RemoteStep(remote, record, situation)
 
@@ -47,7 +47,7 @@ class RemoteStep(GoalStep):
     It hands the ordinary step a goal whose guard is true at a press, and whose effect is what that press asks for.
     """
 
-    def __init__(self, remote: Remote, record: GoalRecord, situation: Situation) -> None:
+    def __init__(self, remote: BoundRemote, record: GoalRecord, situation: GoalSituation) -> None:
         self._remote = remote
         self._movable = movable_ids(situation.activation.goal)
         before = record.remote or RemoteState()
@@ -100,7 +100,9 @@ class RemoteStep(GoalStep):
             self._decision.status = GoalStatus(Status.WAITING, Reason.PROTECTED, why, None, entity_id)
 
 
-def _pursuing(request: PressRequest | None, fresh: bool, remote: Remote, situation: Situation) -> Situation:
+def _pursuing(
+    request: PressRequest | None, fresh: bool, remote: BoundRemote, situation: GoalSituation
+) -> GoalSituation:
     goal = situation.activation.goal
     assert goal.effect and goal.when
     if request is None:  # one entity is enough to have a pause shown in its status
@@ -130,7 +132,7 @@ def _pursuing(request: PressRequest | None, fresh: bool, remote: Remote, situati
     )
 
 
-def _shown(request: PressRequest, situation: Situation) -> ConditionV1:
+def _shown(request: PressRequest, situation: GoalSituation) -> ConditionV1:
     """Return the condition under which a press is done: the readings show its targets.
 
     For a command that no reading shows, such as a stop, it is enough that the command has been sent.
@@ -150,7 +152,7 @@ def _shown(request: PressRequest, situation: Situation) -> ConditionV1:
     return ConditionV1("and", tuple(parts), text=text)
 
 
-def _unanswered_until(entity_ids: Sequence[str], situation: Situation) -> float | None:
+def _unanswered_until(entity_ids: Sequence[str], situation: GoalSituation) -> float | None:
     """Return until when to wait for unanswered commands, if there are any.
 
     Readings that look right may be about to change, so the press is not done before then.
@@ -171,7 +173,7 @@ class _PressExecutive:
 
     request: PressRequest
     unanswered_until: float | None
-    situation: Situation
+    situation: GoalSituation
     id: str = DeterministicExecutive.id
 
     def decide(self, goal: GoalSpecV2, context_projection: ContextProjection) -> BrainDecisionV2:

@@ -8,12 +8,12 @@ from hub.commands.already_so import is_so
 from hub.commands.claims import Claim
 from hub.commands.machine import OPEN
 from hub.goals.compiler import movable_ids
-from hub.heart.record import Saved
-from hub.heart.situation import Situation
+from hub.heart.record import StateToRestore
+from hub.heart.situation import GoalSituation
 from hub.plugins.registry import Capability
 
 
-def save(saved: Mapping[str, Saved], situation: Situation) -> Mapping[str, Saved]:
+def save(saved: Mapping[str, StateToRestore], situation: GoalSituation) -> Mapping[str, StateToRestore]:
     """Save the state of each movable entity while the guard holds.
 
     A state that was saved earlier and has not been put back stays the one to return to.
@@ -22,13 +22,13 @@ def save(saved: Mapping[str, Saved], situation: Situation) -> Mapping[str, Saved
     for entity_id in movable_ids(situation.activation.goal):
         entity = situation.snapshot.entities.get(entity_id)
         if entity and entity_id not in kept:
-            kept[entity_id] = Saved(_state_of(entity, situation), situation.snapshot.now)
+            kept[entity_id] = StateToRestore(_state_of(entity, situation), situation.snapshot.now)
     return kept
 
 
 def still_to_restore(
-    saved: Mapping[str, Saved], claims: tuple[Claim, ...], situation: Situation
-) -> Mapping[str, Saved]:
+    saved: Mapping[str, StateToRestore], claims: tuple[Claim, ...], situation: GoalSituation
+) -> Mapping[str, StateToRestore]:
     """Once the guard has fallen. `claims` are the goal's last ones, whose commands may not have shown yet.
 
     Where two such goals overlap, the later one has saved what the earlier one did. So the earlier one waits for it
@@ -62,7 +62,7 @@ def still_to_restore(
     return left
 
 
-def moves_back(saved: Mapping[str, Saved], situation: Situation) -> Iterator[Move]:
+def moves_back(saved: Mapping[str, StateToRestore], situation: GoalSituation) -> Iterator[Move]:
     for entity_id, saved_state in saved.items():
         entity = situation.snapshot.entities.get(entity_id)
         if (
@@ -73,7 +73,7 @@ def moves_back(saved: Mapping[str, Saved], situation: Situation) -> Iterator[Mov
             yield Move(entity_id, capability.spec.family, saved_state.to_send, "as it was before", needed=False)
 
 
-def _state_of(entity: EntityV1, situation: Situation) -> dict[str, Value]:
+def _state_of(entity: EntityV1, situation: GoalSituation) -> dict[str, Value]:
     """The device's last known state stands in for a reading that is unknown now."""
     device = situation.devices.get(entity.id)
     snapshot = situation.snapshot
@@ -86,7 +86,7 @@ def _state_of(entity: EntityV1, situation: Situation) -> dict[str, Value]:
 
 
 def _differences(
-    entity: EntityV1, state: Mapping[str, Value], wanted: set[str], situation: Situation
+    entity: EntityV1, state: Mapping[str, Value], wanted: set[str], situation: GoalSituation
 ) -> dict[str, Value]:
     handling = situation.handling(entity)
     snapshot = situation.snapshot

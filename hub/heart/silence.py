@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from engine_sdk import AVAILABLE, DesiredEffectV1, EntityV1, EvidenceGrade, ReadingKey, ValueKind
 from hub.commands.device import UNSEEN_RUN_LIMIT
-from hub.heart.situation import Situation
+from hub.heart.situation import GoalSituation
 from hub.world.layout import device_id
 from hub.world.names import AREA
 
@@ -21,7 +21,7 @@ class Silence(NamedTuple):
 NO_SILENCE = Silence()
 
 
-def silence_in(situation: Situation, effect: DesiredEffectV1) -> Silence:
+def silence_in(situation: GoalSituation, effect: DesiredEffectV1) -> Silence:
     devices = [
         device for id in effect.entity_ids if (device := situation.devices.get(id)) and (device.run or device.past_runs)
     ]
@@ -42,14 +42,14 @@ def silence_in(situation: Situation, effect: DesiredEffectV1) -> Silence:
     return Silence(tuple(silent), frozenset(sensor.id for sensors in silent.values() for sensor in sensors), begins_at)
 
 
-def is_past_owners_limit(situation: Situation) -> bool:
+def is_past_owners_limit(situation: GoalSituation) -> bool:
     """Whether one of the goal's sensors has been silent for as long as its `silent_after` allows."""
     snapshot = situation.snapshot
     stale = (id for id, name in situation.inputs if snapshot.observations[id, name].grade is EvidenceGrade.STALE)
     return any(situation.layout.settings(snapshot.entities[id]).silent_after for id in stale)
 
 
-def _sensors(situation: Situation, effect: DesiredEffectV1) -> dict[ReadingKey, list[EntityV1]]:
+def _sensors(situation: GoalSituation, effect: DesiredEffectV1) -> dict[ReadingKey, list[EntityV1]]:
     """What would end the run: the level that it works on, else the levels in its guard, else the rest of the guard."""
     when = situation.activation.goal.when
 
@@ -60,7 +60,7 @@ def _sensors(situation: Situation, effect: DesiredEffectV1) -> dict[ReadingKey, 
     return levels or guarding
 
 
-def _speaking(situation: Situation, keys: Iterable[ReadingKey]) -> dict[ReadingKey, list[EntityV1]]:
+def _speaking(situation: GoalSituation, keys: Iterable[ReadingKey]) -> dict[ReadingKey, list[EntityV1]]:
     """Return the readings that come from sensors, with those sensors. They are expected to report now and then."""
     found = {}
     for key in keys:
@@ -75,11 +75,11 @@ def _speaking(situation: Situation, keys: Iterable[ReadingKey]) -> dict[ReadingK
     return {key: sensors for key, sensors in found.items() if not _is_set_directly(situation, key)}
 
 
-def _is_level(situation: Situation, key: ReadingKey) -> bool:
+def _is_level(situation: GoalSituation, key: ReadingKey) -> bool:
     spec = situation.snapshot.spec(*key)
     return spec is not None and spec.kind is ValueKind.NUMBER
 
 
-def _is_set_directly(situation: Situation, key: ReadingKey) -> bool:
+def _is_set_directly(situation: GoalSituation, key: ReadingKey) -> bool:
     entity = situation.layout.entities.get(key[0])
     return entity is not None and situation.registry.setter(entity, key[1]) is not None

@@ -9,7 +9,7 @@ from hub.commands.claims import ClaimBoard
 from hub.commands.command import Parameters
 from hub.commands.device import DeviceState
 from hub.heart.protection import Protection
-from hub.heart.record import Activation, Saved
+from hub.heart.record import Activation, StateToRestore
 from hub.heart.traits import GoalTraits
 from hub.plugins.registry import Registry
 from hub.world.layout import Layout
@@ -17,7 +17,7 @@ from hub.world.scope import Scope
 
 
 @dataclass(slots=True)
-class Situation:
+class GoalSituation:
     """The input of one step, apart from the goal's own record."""
 
     activation: Activation
@@ -38,7 +38,7 @@ class Situation:
     devices: Mapping[str, DeviceState]
     handling: Callable[[EntityV1], Handling]
     claims: ClaimBoard
-    saved_by_others: Callable[[str, str], Sequence[tuple[Saved, bool]]]
+    saved_by_others: Callable[[str, str], Sequence[tuple[StateToRestore, bool]]]
     """Given an entity and this goal's id: what each other goal would put back, and whether its guard still holds."""
     spoke_at: Mapping[str, float]
     """By device."""

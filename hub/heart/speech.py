@@ -18,7 +18,7 @@ _PASSING = (Reason.UNDER_WAY, Reason.SENDING, Reason.RETRYING, Reason.TOO_FAST, 
 _TAKEN = (Phase.SETTLING, Phase.DONE, Phase.UNCONFIRMED)
 
 
-class Speech:
+class SpeechQueue:
     """Waits for each speaker's turn, and reports those that did not take the text."""
 
     def __init__(self, runtime: Runtime, commands: CommandService, goals: Mapping[str, ActiveGoal]) -> None:

@@ -37,7 +37,7 @@ from hub.heart.planning import CommandPlanner, EffectPlan, WantedCommand
 from hub.heart.record import GoalRecord
 from hub.heart.restoring import save, still_to_restore
 from hub.heart.silence import NO_SILENCE, is_past_owners_limit, silence_in
-from hub.heart.situation import Situation
+from hub.heart.situation import GoalSituation
 from hub.heart.status import GoalStatus, Status
 from hub.heart.status_choice import when_idle, when_met, when_not_met
 from hub.reasons import Reason
@@ -86,7 +86,7 @@ class GoalStep:
     Call `commands`, submit each one, and give the verdicts to `conclude`.
     """
 
-    def __init__(self, record: GoalRecord, situation: Situation) -> None:
+    def __init__(self, record: GoalRecord, situation: GoalSituation) -> None:
         self._outlook = outlook_of(record, situation) if situation.activation.goal.planned else None
         self.situation = situation = foreseen(situation, self._outlook) if self._outlook else situation
         self._before = record

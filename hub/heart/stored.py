@@ -9,7 +9,7 @@ from hub.authority.approvals import Approval
 from hub.commands.claims import Claim
 from hub.goals.evaluation import Timer
 from hub.heart.guard import GuardState
-from hub.heart.record import GoalRecord, Ramp, Saved
+from hub.heart.record import GoalRecord, Ramp, StateToRestore
 from hub.store.store import Storable
 
 GOAL = "goal"
@@ -166,6 +166,6 @@ def record_from(goal_id: str, stored: StoredGoalRecord) -> GoalRecord:
         reset_at=stored.reset_at,
         unknown_since=stored.unknown_since,
         alert_owed=stored.alert_owed,
-        saved={id: Saved(*saved_state) for id, saved_state in stored.saved.items()},
+        saved={id: StateToRestore(*saved_state) for id, saved_state in stored.saved.items()},
         ramps={id: Ramp(*ramp) for id, ramp in stored.ramps.items()},
     )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from engine_sdk import AVAILABLE, Aim, ConditionV1, DesiredEffectV1, GoalModeV2, GoalSpecV2, Move, ReadingKey
 from hub.goals.compiler import is_momentary, restores
 from hub.goals.evaluation import timer_key
-from hub.goals.remotes import Remote, remote_of
+from hub.goals.remotes import BoundRemote, remote_of
 from hub.world.scope import scope_of
 from hub.world.world import World
 
@@ -35,7 +35,7 @@ class GoalTraits(NamedTuple):
     """By effect. It is filled when the effect is first planned, and only saves asking again."""
     plain_effects: bool = False
     """Its effects only name values, and so have no timers."""
-    remote: Remote | None = None
+    remote: BoundRemote | None = None
     adjusts: frozenset[str] = frozenset()
     """The entities that it adjusts while they are on: its guard reads that, and it asks for some other setting."""
 

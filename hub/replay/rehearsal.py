@@ -23,7 +23,7 @@ from hub.goals.evaluation import Evaluation
 from hub.heart.alerts import alert_text
 from hub.heart.record import GoalRecord
 from hub.heart.remote_step import step_for
-from hub.heart.situation import Situation
+from hub.heart.situation import GoalSituation
 from hub.heart.step import Decision
 from hub.reasons import Reason
 from hub.world.past import PastWorld
@@ -67,7 +67,7 @@ class _NoMoves:
 class Rehearsal:
     """A goal that starts afresh, alone in the house: no person holds its devices, and no other goal claims them."""
 
-    def __init__(self, present: Situation, world: PastWorld, most_turns: int) -> None:
+    def __init__(self, present: GoalSituation, world: PastWorld, most_turns: int) -> None:
         self._present = replace(
             present,
             activation=replace(present.activation, paused=False),
@@ -167,7 +167,7 @@ class Rehearsal:
         return kinds
 
     def _turn(
-        self, kind: TurnKind, goal: GoalSpecV2, before: GoalRecord, decision: Decision, situation: Situation
+        self, kind: TurnKind, goal: GoalSpecV2, before: GoalRecord, decision: Decision, situation: GoalSituation
     ) -> Turn:
         """`goal` is as the step saw it: a remote's has the effect of its latest press."""
         wants = {

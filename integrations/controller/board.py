@@ -22,12 +22,12 @@ from engine_sdk import (
 )
 from engine_sdk.properties import BOOLEAN, TEXT
 from firmware_bridge.link import ControllerLink
-from firmware_bridge.messages import UNKNOWN, Channel, Job, Kind, Request, State, Status, Stop, Welcome
+from firmware_bridge.messages import UNKNOWN, Channel, Job, JobStatus, Kind, Request, State, Stop, Welcome
 from integrations.controller import words
 from integrations.controller.channels import TARGET, JobTerms, entity_of, measured, readings_of, request_for
 from integrations.controller.settings import BoardSettings
 
-_NOBODYS_CHOICE = (Status.IDLE, Status.LAPSED, Status.OVERRAN, Status.FAILED)
+_NOBODYS_CHOICE = (JobStatus.IDLE, JobStatus.LAPSED, JobStatus.OVERRAN, JobStatus.FAILED)
 
 
 class Board:

@@ -7,7 +7,7 @@ from typing import Any
 
 from engine_sdk import AVAILABLE, ContractError, Device, EntityV1, PropertySpec, Value, ValueKind
 from engine_sdk.properties import BOOLEAN, LEVEL, SETPOINT, TEXT, quantity
-from firmware_bridge.messages import UNKNOWN, Channel, Fault, Job, Kind, State, Status, Stop
+from firmware_bridge.messages import UNKNOWN, Channel, Fault, Job, JobStatus, Kind, State, Stop
 
 TARGET = "controller"
 ARM = "controller.arm"
@@ -98,7 +98,7 @@ def _properties(channel: Channel) -> dict[str, PropertySpec]:
 def readings_of(channel: Channel, state: State) -> dict[str, Value]:
     """A counter has none: the hub keeps its total."""
     value = None if state.value == UNKNOWN else state.value / channel.divisor
-    running = state.status is Status.RUNNING
+    running = state.status is JobStatus.RUNNING
     fault = state.fault.name.lower()
     match channel.kind:
         case Kind.SWITCH | Kind.VALVE:
@@ -136,7 +136,7 @@ def request_for(channel: Channel, state: State, parameters: Mapping[str, Any], t
     run_ms = parameters.get("off_after", 0) * 1000
     detail = 0
     if channel.kind is Kind.THERMOSTAT:
-        mode = parameters.get("mode", "heat" if state.status is Status.RUNNING else "off")
+        mode = parameters.get("mode", "heat" if state.status is JobStatus.RUNNING else "off")
         target = _scaled(parameters["setpoint"], channel) if "setpoint" in parameters else state.target
         if _option(mode, _MODE.options) == 0:
             return Stop(channel.channel, target)

@@ -13,14 +13,14 @@ from engine_sdk import (
     InvocationModeV2,
 )
 from firmware_bridge.link import LinkLost
-from firmware_bridge.messages import Code, Job, Status, Stop
+from firmware_bridge.messages import Code, Job, JobStatus, Stop
 from integrations.controller import words
 from integrations.controller.board import Board
 
 _STATES = {
-    Status.RUNNING: ExecutionStateV2.RUNNING,
-    Status.DONE: ExecutionStateV2.SUCCEEDED,
-    Status.STOPPED: ExecutionStateV2.CANCELLED,
+    JobStatus.RUNNING: ExecutionStateV2.RUNNING,
+    JobStatus.DONE: ExecutionStateV2.SUCCEEDED,
+    JobStatus.STOPPED: ExecutionStateV2.CANCELLED,
 }
 
 

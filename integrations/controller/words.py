@@ -10,13 +10,13 @@ from firmware_bridge.messages import (
     Channel,
     Code,
     Fault,
+    JobStatus,
     Kind,
     ProtocolError,
     Report,
     Request,
     Result,
     State,
-    Status,
 )
 
 BOOTS = {
@@ -40,7 +40,7 @@ _FAULTS = {
     Fault.NOTHING_THERE: "there was nothing to pick up",
     Fault.OBSTRUCTED: "something was in the way",
 }
-_ENDINGS = {Status.LAPSED: "its lease lapsed", Status.OVERRAN: "it had run for as long as it may"}
+_ENDINGS = {JobStatus.LAPSED: "its lease lapsed", JobStatus.OVERRAN: "it had run for as long as it may"}
 
 
 def refusal(result: Result) -> str:
@@ -50,7 +50,7 @@ def refusal(result: Result) -> str:
 
 def ending(state: State) -> str | None:
     """Why the controller cut the job short, if it did."""
-    return _FAULTS[state.fault] if state.status is Status.FAILED else _ENDINGS.get(state.status)
+    return _FAULTS[state.fault] if state.status is JobStatus.FAILED else _ENDINGS.get(state.status)
 
 
 def amount(channel: Channel, number: int) -> str:
@@ -78,7 +78,7 @@ def span(channel: Channel) -> str | None:
 
 def doing(channel: Channel, state: State) -> str:
     now = ("holding" if state.value else "empty") if channel.kind is Kind.ARM else amount(channel, state.value)
-    if state.status is Status.RUNNING:
+    if state.status is JobStatus.RUNNING:
         heating = ", heating" if channel.kind is Kind.THERMOSTAT and state.driven else ""
         aim = "" if channel.kind in (Kind.SWITCH, Kind.VALVE) else f", set to {amount(channel, state.target)}"
         return f"{now}{aim}{heating}; safe in {state.left_ms / 1000:.0f} s without the hub"

@@ -13,7 +13,7 @@ from engine_sdk.flows import START, Button, FlowRequest, Item, OperationRequest,
 from integrations.homekit import setup
 
 if TYPE_CHECKING:
-    from integrations.homekit.running import Running
+    from integrations.homekit.running import RunningBridge
 
 DEFAULT_PORT = 21080
 _FORGET = Button("forget", "Remove what is missing", confirm="Apple Home forgets their rooms and automations. Go on?")
@@ -24,7 +24,7 @@ class HomeKit(Plugin):
 
     def __init__(self) -> None:
         super().__init__(load_static_manifest(Path(__file__).parent))
-        self.running: Running | None = None
+        self.running: RunningBridge | None = None
         self._busy = asyncio.Lock()
 
     async def start(self, context: PluginContext) -> None:

@@ -13,7 +13,7 @@ from integrations.homekit.setup import CATALOG_FILE, PAIRING_FILE
 log = logging.getLogger(__name__)
 
 
-class Running:
+class RunningBridge:
     """The bridge while it runs, with the tasks that serve it."""
 
     def __init__(self, context: PluginContext, bridge: HomeKitBridge, host: str) -> None:
@@ -57,7 +57,7 @@ class Running:
             self._say("The bridge has failed, and the hub's log says more. Turn it off and on again.")
 
 
-async def open_bridge(context: PluginContext, host: str, port: int) -> Running:
+async def open_bridge(context: PluginContext, host: str, port: int) -> RunningBridge:
     assert context.house
     folder = context.data_dir
     loop = asyncio.get_running_loop()
@@ -65,7 +65,7 @@ async def open_bridge(context: PluginContext, host: str, port: int) -> Running:
     driver.on_news = context.note
     bridge = HomeKitBridge(driver, context.house, context.clock, folder / CATALOG_FILE, context.note)
     await bridge.open()
-    running = Running(context, bridge, host)
+    running = RunningBridge(context, bridge, host)
     try:
         await running.has_tried.wait()
     except asyncio.CancelledError:

@@ -81,7 +81,14 @@ def test_every_command_and_exit_status_is_listed():
 
 @pytest.mark.parametrize(
     "table",
-    [settings.Home, settings.Web, settings.Discovery, settings.Learning, settings.DeviceSettings, ModelSettings],
+    [
+        settings.Home,
+        settings.WebSettings,
+        settings.DiscoverySettings,
+        settings.LearningSettings,
+        settings.DeviceSettings,
+        ModelSettings,
+    ],
 )
 def test_every_key_of_the_hubs_own_tables_is_listed(table):
     text = (ROOT / "docs/settings.md").read_text()

@@ -15,9 +15,9 @@ from firmware_bridge.messages import (
     Fault,
     Hello,
     Job,
+    JobStatus,
     Kind,
     Renew,
-    Status,
     Stop,
     encode,
 )
@@ -78,7 +78,7 @@ def test_a_lease_lapses_unless_it_is_renewed(probe, board):
     assert board.level(pin.FAN) and board.duty
     probe.wait(1000)
     assert board.edges(pin.FAN)[1] - renewed_at == pytest.approx(1500, abs=SLACK)
-    assert board.duty == 0 and probe.states[FAN].status is Status.LAPSED
+    assert board.duty == 0 and probe.states[FAN].status is JobStatus.LAPSED
     probe.keep(1)
     assert not board.level(pin.FAN), "a renewal does not bring a job back"
 
@@ -97,7 +97,7 @@ def test_a_timed_run_ends_on_time_with_nobody_there(probe, board):
     opened, closed = board.edges(pin.VALVE)
     assert closed - opened == pytest.approx(12_000, abs=SLACK)
     probe.hello()
-    assert probe.state(VALVE).status is Status.DONE
+    assert probe.state(VALVE).status is JobStatus.DONE
 
 
 def test_renewals_do_not_lengthen_a_timed_run(probe, board):
@@ -136,13 +136,13 @@ def test_it_refuses_what_is_outside_its_limits(probe, board):
     ]:
         assert probe.ask(job).code is code, job
     assert (board.changes, board.duty, probe.state(HEATER).target) == ([], 0, 500)
-    assert {each.status for each in probe.states.values()} == {Status.IDLE}
+    assert {each.status for each in probe.states.values()} == {JobStatus.IDLE}
 
 
 def test_a_refused_job_leaves_the_running_one_alone(probe):
     probe.job(HEATER, 2100)
     assert probe.job(HEATER, 9000) is Code.OUT_OF_LIMITS
-    assert (probe.states[HEATER].status, probe.states[HEATER].target) == (Status.RUNNING, 2100)
+    assert (probe.states[HEATER].status, probe.states[HEATER].target) == (JobStatus.RUNNING, 2100)
 
 
 def test_a_resent_command_is_answered_but_not_run(probe, board):
@@ -202,7 +202,7 @@ def test_the_cut_out_does_not_wait_and_holds_until_it_is_cool(probe, board):
     board.temperature = 41
     probe.wait(300)
     state = probe.states[HEATER]
-    assert (board.level(pin.HEATER), state.status, state.fault) == (0, Status.FAILED, Fault.OVERHEATED)
+    assert (board.level(pin.HEATER), state.status, state.fault) == (0, JobStatus.FAILED, Fault.OVERHEATED)
     for board.temperature, code in (35, Code.FAULT), (None, Code.FAULT), (35, Code.FAULT), (29, Code.OK):
         probe.wait(300)
         assert probe.job(HEATER, 3000) is code
@@ -220,7 +220,7 @@ def test_a_failed_sensor_stops_the_heater(probe, board, reading):
 def test_stopping_does_not_wait_for_the_cycle_and_keeps_the_setpoint(probe, board):
     heating(probe)
     state = probe.ask(Stop(HEATER, 1900)).state
-    assert (board.level(pin.HEATER), state.status, state.target) == (0, Status.STOPPED, 1900)
+    assert (board.level(pin.HEATER), state.status, state.target) == (0, JobStatus.STOPPED, 1900)
 
 
 def test_the_dimmer_fades_from_where_it_is(probe, board):
@@ -233,7 +233,7 @@ def test_the_dimmer_fades_from_where_it_is(probe, board):
     assert probe.states[LAMP].value == 80
     probe.job(LAMP, 0, detail=1000)
     assert [after(480), after(600)] == pytest.approx([0.4, 0], abs=0.02)
-    assert probe.states[LAMP].status is Status.DONE
+    assert probe.states[LAMP].status is JobStatus.DONE
     for level in 1, 33, 100:
         probe.job(LAMP, level)
         assert probe.states[LAMP].value == level and after(10) == pytest.approx(level / 100, abs=0.01)

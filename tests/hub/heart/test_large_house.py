@@ -197,7 +197,7 @@ def test_the_heap_is_frozen_only_when_the_house_is_larger_than_ever(monkeypatch)
     monkeypatch.setattr(
         memory, "gc", SimpleNamespace(collect=lambda: calls.append("collect"), freeze=lambda: calls.append("freeze"))
     )
-    freezer = memory.Freezer()
+    freezer = memory.GcFreezer()
     for _ in range(3):  # the whole house leaves and comes again
         for entities in range(0, 4 * memory.FREEZE_EVERY + 1, 100):
             freezer.follow(entities, 0)

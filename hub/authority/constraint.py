@@ -16,7 +16,10 @@ def constraint_objections(
     move: Move,
     lets_go: bool,
 ) -> Iterator[Objection]:
-    """`lets_go` says that the move stops something which the goal had running, or would have."""
+    """Yield an objection if the move would break the goal's constraint.
+
+    `lets_go` says that the move stops something which the goal had running, or would have.
+    """
     after = {**{(move.entity_id, name): value for name, value in move.parameters.items()}, **move.predicted}
     if lets_go or Evaluation(snapshot, timers, after).truth(within):
         return

@@ -42,7 +42,7 @@ def fingerprints(enrollment: AutonomyEnrollmentV2, registry: Registry) -> dict[s
 
 
 def lapsed(enrollment: AutonomyEnrollmentV2, wall: float | None) -> str | None:
-    """Why it grants nothing now. `wall` is None while the clock is not trusted."""
+    """Return why the enrollment grants nothing now, if so. `wall` is None while the clock is not trusted."""
     if not enrollment.enabled:
         return "it was disabled"
     if wall is None:

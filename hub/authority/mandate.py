@@ -30,7 +30,7 @@ class FamilyContract:
         return cls(_major_version(spec), spec.risk_class, listed and tuple(sorted(listed)), spec.high_risk_schema)
 
     def breach(self, spec: CapabilitySpecV2) -> str | None:
-        """Why the family, as it is defined now, is not what was agreed to."""
+        """Return how the family's present definition differs from what the owner agreed to, or None."""
         if self.fingerprint is not None:
             return None if self.fingerprint == spec.fingerprint else f"{spec.family} has changed"
         if self.version != _major_version(spec):

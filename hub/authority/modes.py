@@ -50,7 +50,7 @@ class ModeSwitch:
         self._arm()
 
     def choose(self, name: AutonomyModeV1) -> bool:
-        """Says whether that changed anything, as `set_pause` does."""
+        """Switch to a mode, and return whether that changed anything."""
         return name is not self.mode.name and self._set(replace(self.mode, name=name, epoch=self.mode.epoch + 1))
 
     def set_pause(self, pause: Pause | None) -> bool:

@@ -42,7 +42,10 @@ class PolicyInput:
 
 
 def decide(inputs: PolicyInput, circumstances: Iterable[Objection] = ()) -> PolicyDecisionV1:
-    """`circumstances` are the objections of a goal's constraint and a device's run and rest limits."""
+    """Decide whether a request may be sent.
+
+    `circumstances` are the objections of a goal's constraint and a device's run and rest limits.
+    """
     if inputs.mandate is None:
         objections = [Objection(DENY, "there is no mandate")]
     else:
@@ -106,7 +109,10 @@ def _coverage(inputs: PolicyInput, mandate: Mandate) -> Iterator[Objection]:
 
 
 def _is_high_risk(inputs: PolicyInput, contract: FamilyContract | None) -> bool:
-    """What was high risk when the owner agreed stays so, whatever an upgrade says."""
+    """Return whether the request is high risk.
+
+    What was high risk when the owner agreed stays so, whatever an upgrade says.
+    """
     capability = inputs.capability
     parameters = inputs.request.parameters
     if capability.risk(parameters) is RiskClass.HIGH:

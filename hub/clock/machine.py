@@ -21,7 +21,7 @@ class MachineClock(Protocol):
     def wall(self) -> float: ...
 
     def synchronized(self) -> bool:
-        """NTP or a hardware clock has set the time."""
+        """Return whether NTP or a hardware clock has set the time."""
 
 
 class LinuxMachine:

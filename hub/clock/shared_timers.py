@@ -32,7 +32,10 @@ class SharedTimers(Generic[_Item]):
                 del self._due[instant]
 
     def _ring_all(self, instant: float) -> None:
-        """An item may be discarded while an earlier one rings. One that fails does not silence the rest."""
+        """Ring every item that is due at this instant.
+
+        An item may be discarded while an earlier one rings. One that fails does not silence the rest.
+        """
         items = self._due[instant][1]
         while items:
             item = next(iter(items))

@@ -103,7 +103,10 @@ class Timeline:
         return True
 
     def settle(self) -> Gap | None:
-        """The time lost in a blind reboot, once, as soon as the wall clock can tell."""
+        """Return the time lost in a reboot of unknown length.
+
+        It is returned once, when the wall clock can first tell.
+        """
         before = self._unsettled_before
         if before is None or not self._trusted:
             return None

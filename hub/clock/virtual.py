@@ -44,7 +44,7 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         return self.skipping.time
 
     def run_in_executor(self, executor: Any, func: Callable[..., Any], *args: Any) -> "asyncio.Future[Any]":  # type: ignore[override]
-        """Time stands still until the thread is done."""
+        """Run a function on a thread. Virtual time stands still until it is done."""
         future = super().run_in_executor(executor, func, *args)
         self.skipping.threads_at_work += 1
         future.add_done_callback(self._thread_done)

@@ -118,7 +118,10 @@ class _AimFinder:
             yield Aim((left.entity_id, left.property), None, *((edge, None) if ">" in op else (None, edge)))
 
     def _level(self, op: Operator, level: ConditionV1, bound: float) -> Iterator[Aim]:
-        """A level of 0 is reached by switching off, and any other by switching on."""
+        """Yield the aims for a comparison of a level.
+
+        A level of 0 is reached by switching off, and any other by switching on.
+        """
         (read, runs) = level.args
         number = ConditionV1("const", value=bound)
         off_will_do = self.evaluation.value(ConditionV1(op, (ConditionV1("const", value=0), number)))

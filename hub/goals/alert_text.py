@@ -69,7 +69,7 @@ def _look_up(text: str, binder: Binder) -> Iterator[tuple[str, Named | Members |
 
 
 def _derived_from(typed: str, binder: Binder) -> tuple[ReadingKey, ...]:
-    """A derived reading is as private as what it is worked out from."""
+    """Return the readings behind a derived one, since it is as private as they are."""
     name = ".".join(path_of(typed))
     declared = name in binder.layout.declared_names.conditions
     return binder.value(ConditionV1("name", value=name, text=name)).reads() if declared else ()
@@ -89,7 +89,7 @@ def _node(named: Named, word: str) -> ConditionV1:
 
 
 def with_contacts_named(node: ConditionV1, layout: Layout) -> ConditionV1:
-    """`{house.windows.open}` as the group of the windows that there are now."""
+    """Turn a reading such as `house.windows.open` into the list of the windows that there are now."""
     if node.op != "read" or not (node.entity_id.startswith(AREA) and node.property.endswith(".open")):
         return node
     derived = layout.area(node.entity_id).derived.get(node.property)
@@ -103,7 +103,10 @@ Reader = Callable[[ReadingKey], tuple[Value, PropertySpec | None]]
 def filled(
     text: str, values: Mapping[str, ConditionV1], labels: Mapping[str, str], read: Reader, name_of: Callable[[str], str]
 ) -> str:
-    """`labels` are for words such as `{area}`. It takes one pass, so braces in a device's own text stay as they are."""
+    """Fill in the braces in an alert's text.
+
+    `labels` are for words such as `{area}`. It takes one pass, so braces in a device's own text stay as they are.
+    """
 
     def fill(braces: re.Match[str]) -> str:
         node = values.get(braces[1])
@@ -115,7 +118,7 @@ def filled(
 
 
 def _of_group(group: ConditionV1, read: Reader, name_of: Callable[[str], str]) -> str:
-    """The members of which it is true, or else each member with its value."""
+    """List the members for which the reading is true, or else each member with its value."""
     parts = []
     for member in group.args:
         name = name_of(member.reads()[0][0])

@@ -46,7 +46,7 @@ class Binder:
         return self._condition(written_out(node, declared) if declared else node)
 
     def value(self, node: ConditionV1) -> ConditionV1:
-        """A condition, a reading or a sum."""
+        """Bind a node that may be a condition, a reading or a sum."""
         node = written_out(node, self.layout.declared_names.conditions)
         if node.op not in ("name", "const", "count", "if", *_ARITHMETIC):
             return self._condition(node)
@@ -97,7 +97,7 @@ class Binder:
         return {name: members for name, members in found.items() if isinstance(members, Members)}
 
     def _for_every(self, node: ConditionV1, groups: Mapping[str, Members]) -> ConditionV1:
-        """A statement about a group is that statement about each member that has all the readings in it."""
+        """Bind a statement about a group, as that statement about each member that has all the readings in it."""
         group, *others = {".".join(self.path(name)[:2]) for name in groups}
         if self._member or others:
             raise Refusal(Cause.INVALID_FILE, f"{node.text}: one comparison can name one group")
@@ -191,7 +191,7 @@ class Binder:
         return replace(end, args=(read, shift), value=usual)
 
     def _until_or_from(self, node: ConditionV1) -> ConditionV1 | None:
-        """`time.now >= house.wake` as a span, if it is a comparison of that kind."""
+        """Turn a comparison such as `time.now >= house.wake` into a span. Return None for any other."""
         for (clock, moment), op in (node.args, node.op), (node.args[::-1], MIRRORED[node.op]):
             name = moment.args[0] if moment.op in ("+", "-") else moment
             if clock.op == name.op == "name" and str(name.value).startswith(f"{HOUSE}."):
@@ -255,7 +255,7 @@ class Binder:
         return _as_option(node, spec)
 
     def _unless_resting(self, written: ConditionV1, bound: ConditionV1) -> ConditionV1:
-        """A device that is off remembers its level, but nobody who compares that with a number means the memory."""
+        """Bind a comparison so that a device that is off counts as level 0, not as the level that it remembers."""
         if all(side.op != "const" for side in bound.args):
             return replace(bound, args=tuple(map(self._as_level, written.args, bound.args)))
         for side, op in ((0, bound.op), (1, MIRRORED[bound.op])):
@@ -303,7 +303,7 @@ def _as_option(node: ConditionV1, spec: PropertySpec) -> ConditionV1:
 
 
 def _as_span(node: ConditionV1, clock: ConditionV1, op: Operator, moment: ConditionV1) -> ConditionV1:
-    """`time.now >= "22:00"` is the span from then to midnight, and so wakes its goal on time."""
+    """Turn `time.now >= "22:00"` into the span from then to midnight, which wakes its goal on time."""
     try:
         at = parse_time_of_day(moment.value if isinstance(moment.value, str) else moment.text)
     except ValueError as error:

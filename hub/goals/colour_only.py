@@ -11,7 +11,7 @@ _COMPARISONS: tuple[Operator, ...] = ("==", "!=", "<", "<=", ">", ">=", "in")
 
 
 def only_while_on(condition: ConditionV1, layout: Layout) -> ConditionV1:
-    """The condition, in which what it says of such a lamp's colour holds by itself while the lamp is off."""
+    """Rewrite the condition so that what it asks of only a lamp's colour holds while that lamp is off."""
     reads = set(live_reads(condition))
     lamps = {
         id for id, name in reads if name in _COLOURS and (id, "on") not in reads and (id, "brightness") not in reads

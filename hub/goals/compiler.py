@@ -47,7 +47,7 @@ _GUARD_KEYS = ("when", "start_if", "within", "until")
 def compile_goal(
     parsed: ParsedGoal, version: int, layout: Layout, registry: Registry, context: AutonomyContextV1 | None = None
 ) -> GoalSpecV2:
-    """`context` is that of the strategy which proposed it, if one did."""
+    """Bind a parsed goal to this house. `context` is that of the strategy which proposed it, if one did."""
     if parsed.text.remote:
         bind = functools.partial(compile_goal, version=version, layout=layout, registry=registry)
         return compile_remote(parsed, version, Binder(layout), registry, bind)
@@ -154,7 +154,10 @@ def bind_scene(name: ConditionV1, layout: Layout, registry: Registry) -> tuple[C
 
 
 def _bind(written: ConditionV1, binder: Binder) -> ConditionV1:
-    """A misspelt house value is a flag, and so fails as being of the wrong kind. The refusal then says why."""
+    """Bind a condition, adding a hint to a refusal.
+
+    A misspelt house value counts as a flag, and so fails as being of the wrong kind. The hint says so.
+    """
     try:
         return binder.condition(written)
     except Refusal as refusal:
@@ -249,7 +252,7 @@ def parts_named_in(condition: ConditionV1, layout: Layout) -> set[str]:
 
 
 def _nothing_to_move(parsed: ParsedGoal, wanted: Collection[ConditionV1], layout: Layout) -> Refusal:
-    """A goal that can neither move anything nor tell anyone is a mistake, unless it says `using = []`."""
+    """Return the refusal for a goal that can neither move anything nor tell anyone, and lacks `using = []`."""
     parts = [part for condition in wanted for id, _ in condition.reads() if (part := layout.entities.get(id))]
     named = {id for condition in wanted for id in parts_named_in(condition, layout)}
     controls = [part for part in parts if part.families]

@@ -20,7 +20,10 @@ class _Requirement(NamedTuple):
 
 
 def with_exceptions(node: ConditionV1) -> ConditionV1:
-    """`house.lights.off and hall_lamp.on` leaves the hall lamp out of the group, as does a smaller group."""
+    """Take out of each group the members that the condition treats separately.
+
+    `house.lights.off and hall_lamp.on` leaves the hall lamp out of the group, as does a smaller group.
+    """
     wishes: dict[ReadingKey, list[_Requirement]] = {}
     for wish in _wishes(node):
         wishes.setdefault(wish.reading, []).append(wish)
@@ -41,7 +44,7 @@ def with_exceptions(node: ConditionV1) -> ConditionV1:
 
 
 def refuse_impossible(condition: ConditionV1, movable: Collection[str], layout: Layout, registry: Registry) -> None:
-    """An effect that asks two values of one reading, or one that no such device takes."""
+    """Refuse an effect that asks two values of one reading, or a value that no such device takes."""
     asked: dict[ReadingKey, _Requirement] = {}
     for wish in (wish for wish in _wishes(condition) if wish.reading[0] in movable):
         if (other := asked.setdefault(wish.reading, wish)).value != wish.value:
@@ -61,7 +64,7 @@ def refuse_impossible(condition: ConditionV1, movable: Collection[str], layout: 
 
 
 def _wishes(node: ConditionV1, among: int = 0, text: str = "") -> Iterator[_Requirement]:
-    """The values without which it cannot hold."""
+    """Yield the values without which the condition cannot hold."""
     ops = [arg.op for arg in node.args]
     if node.op in ("and", "every", "member"):
         for arg in node.args:

@@ -57,7 +57,7 @@ class ParsedDeclaration:
 
 
 def split(table: Mapping[str, Any]) -> tuple[dict[str, Any] | None, dict[str, Any]]:
-    """What is under `[scene]` or the like: the keys of a goal of that name, if there is one, and the declarations."""
+    """Split a table such as `[scene]` into the keys of a goal of that name, if there is one, and the declarations."""
     if all(isinstance(value, dict) for value in table.values()):
         return None, dict(table)
     declared = {key: value for key, value in table.items() if isinstance(value, dict)}

@@ -37,7 +37,10 @@ class Expansion:
 def expand(
     table: ParsedGoal, devices: Iterable[str], layout: Layout, check: Callable[[ParsedGoal], object]
 ) -> Expansion:
-    """`check` refuses a draft that cannot be bound, as when a battery is only "low" and is compared with a number."""
+    """Make the goals of a `for_each` table for these devices.
+
+    `check` refuses a draft that cannot be bound, as when a battery is only "low" and is compared with a number.
+    """
     assert table.text.each_device is not None
     expansion = Expansion()
     for device in devices:
@@ -59,7 +62,7 @@ def expand(
 
 
 def for_subject(table: ParsedGoal, subject: str) -> ParsedGoal:
-    """`subject` is the name of a device, or of one part of it."""
+    """Make the table's goal for one device, or one part of it, which `subject` names."""
     assert table.text.each_device is not None
     each_device = EachDevice(reading=table.text.each_device.reading, device=subject)
     text = table.text.model_copy(update={"each_device": each_device})
@@ -67,7 +70,7 @@ def for_subject(table: ParsedGoal, subject: str) -> ParsedGoal:
 
 
 def _subjects(device: str, reading: str, layout: Layout) -> list[str]:
-    """The device, or its parts where its name alone does not say which is meant. A secret is never among them."""
+    """Return the device's name, or its parts' where that alone is ambiguous. A secret is never among them."""
     parts = layout.part_names(device)
     if reading == AVAILABLE and all(part.entity_type == "context" for part in parts.values()):
         return []  # the time and the sun are no devices that could go missing

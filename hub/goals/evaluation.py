@@ -40,7 +40,7 @@ class Timer:
 
 
 def timer_key(node: ConditionV1) -> str:
-    """The members of a group share their text, and each has a value of its own."""
+    """Return the key of a node's timer. Members of a group share their text, so some keys add the entity's id."""
     return " ".join((node.text, *(id for id, _ in node.reads()))) if node.op in ("was", "changed") else node.text
 
 
@@ -206,7 +206,7 @@ class Evaluation:
         return self.timers[key].value if key in self.timers else None
 
     def _changed(self, node: ConditionV1) -> bool:
-        """A first value is no change, and neither is an unknown spell."""
+        """Evaluate `changed`. A first value is no change, and neither is a time in which the value is unknown."""
         key = timer_key(node)
         value = self.value(node.args[0])
         if value is None:
@@ -227,7 +227,10 @@ class Evaluation:
         return len(counted)
 
     def _edge(self, node: ConditionV1) -> tuple[Truth, bool, float | None]:
-        """A condition that is true when first seen has not turned true."""
+        """Return the argument's truth, whether it has just turned true, and the timer's start.
+
+        A condition that is true when first seen has not turned true.
+        """
         truth = self.truth(node.args[0])
         before = self._before.get(node.text)
         return truth, bool(truth and before and not before.was), before.since if before else None

@@ -18,7 +18,10 @@ Conditions = Mapping[str, ConditionV1]
 
 
 def written_out(node: ConditionV1, conditions: Conditions) -> ConditionV1:
-    """A condition that took a name's place is wrapped in an `and` of one part, whose `value` is the name."""
+    """Replace declared names with their conditions.
+
+    A condition that took a name's place is wrapped in an `and` of one part, whose `value` is the name.
+    """
     if node.op == "name" and (meant := conditions.get(str(node.value))):
         meant = written_out(meant, conditions)
         if meant.op in _MAY_BE_NO_TRUTH and str(node.value).startswith(HOUSE):

@@ -44,7 +44,7 @@ def _names(typed: object) -> tuple[str, ...]:
 
 
 def _areas(typed: object) -> tuple[str, ...]:
-    """An area has no parts, so a full stop is just a sign in its name."""
+    """Parse a list of areas. An area has no parts, so a full stop is just a sign in its name."""
     return tuple(dict.fromkeys(slug(name.replace(".d_", ".")) for name in _names(typed)))
 
 
@@ -236,7 +236,7 @@ def _plain(value: object) -> object:
 
 
 def as_written(source: Mapping[str, Any]) -> dict[str, Any]:
-    """A stored version has its durations in seconds."""
+    """Return a stored goal's keys as an owner would write them, with durations in words instead of seconds."""
     keys = sorted(source.items(), key=lambda item: item[0] != "when")
     return {key: _spelled(value) if key in _DURATIONS else value for key, value in keys}
 

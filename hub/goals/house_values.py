@@ -129,7 +129,7 @@ class ValueText(Table):
 
 
 def fit(typed: object, spec: PropertySpec) -> Value:
-    """What a person or a file gave, as the value that it stands for. Raises `ValueError`, in words for the owner."""
+    """Convert what a person or a file gave into a value. Raises `ValueError`, in words for the owner."""
     text = spell(typed).strip()[:200]
     if spec.kind is ValueKind.BOOLEAN:
         if text.lower() not in _TRUTHS:

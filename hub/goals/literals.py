@@ -29,7 +29,7 @@ def parse_colour(typed: str) -> str:
 
 
 def parse_day_of_year(typed: str) -> str:
-    """`12-24` from that, `12-4`, `24 Dec` or `December 24`. Raises `ValueError`."""
+    """Parse `12-24`, `12-4`, `24 Dec` or `December 24` into the form `12-24`. Raises `ValueError`."""
     text = typed.strip().lower()
     month = day = 0
     if numbers := re.fullmatch(r"(\d\d?)-(\d\d?)", text):

@@ -46,7 +46,10 @@ def newcomers(goal: GoalSpecV2, source: Mapping[str, Any], layout: Layout) -> li
 
 
 def _has_left(device: str, areas: set[str], layout: Layout) -> bool:
-    """An integration that names no area may only not know it yet."""
+    """Return whether the device has left these areas.
+
+    An integration that names no area may just not know it yet, which does not count.
+    """
     area = layout.devices[device].area
     return area not in areas if area else layout.names.is_unplaced(device)
 

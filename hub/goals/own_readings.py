@@ -25,7 +25,7 @@ def live_reads(node: ConditionV1, but: Collection[str] = ()) -> Iterator[Reading
 
 
 def refuse_chasing(condition: ConditionV1, movable: Collection[str]) -> None:
-    """`x == x + 10` could never hold, and would drive `x` to its end."""
+    """Refuse an effect such as `x == x + 10`, which could never hold and would drive `x` to its end."""
     for node in (node for node in condition.walk() if node.op in MIRRORED):
         left, right = (set(live_reads(side)) for side in node.args)
         if any(entity_id in movable for entity_id, _ in left & right):
@@ -39,7 +39,7 @@ def refuse_chasing(condition: ConditionV1, movable: Collection[str]) -> None:
 
 
 def within_range(node: ConditionV1, layout: Layout, registry: Registry) -> ConditionV1:
-    """A level that is worked out from `was` stops at the end of the device's range."""
+    """Clamp each level that is worked out from `was` to the device's range."""
     if not any(descendant.op == "was" for descendant in node.walk()):
         return node
     node = replace(node, args=tuple(within_range(arg, layout, registry) for arg in node.args))
@@ -70,7 +70,7 @@ def within_range(node: ConditionV1, layout: Layout, registry: Registry) -> Condi
 
 
 def _end(op: Operator, bound: float, read: ConditionV1, level: ConditionV1) -> ConditionV1:
-    """A step down neither switches a lamp off nor lights one that was off."""
+    """Return the bound to clamp a level to. A step down neither switches a lamp off nor lights one that was off."""
     end = ConditionV1("const", value=bound)
     if op != "max" or read.op != "level":
         return end

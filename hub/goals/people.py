@@ -66,7 +66,10 @@ class PersonText(Table):
 
 
 def says_home(value: Value) -> bool | None:
-    """A tracker's state is `home`, or else `not_home` or the name of another place."""
+    """Return whether a tracker's value means home, or None if it is unknown.
+
+    A tracker's state is `home`, or else `not_home` or the name of another place.
+    """
     if not isinstance(value, str):
         return None if value is None else bool(value)
     word = fold(value)

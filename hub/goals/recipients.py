@@ -30,7 +30,10 @@ def speech_of(entity: EntityV1, registry: Registry) -> Capability | None:
 
 
 def bind_recipients(names: Sequence[str], binder: Binder, registry: Registry) -> Recipients:
-    """A declared person goes before a device or area of that name. Any other name is taken for a person's too."""
+    """Resolve the names in `to` to people and speakers.
+
+    A declared person goes before a device or area of that name. Any other name is taken for a person's too.
+    """
     people: dict[str, None] = {}
     speakers: dict[str, None] = {}
     for name in names:

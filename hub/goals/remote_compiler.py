@@ -27,7 +27,10 @@ def compile_remote(
     registry: Registry,
     compile_key: Callable[[ParsedGoal], GoalSpecV2],
 ) -> GoalSpecV2:
-    """`compile_key` binds an ordinary goal. Each condition of a key is bound as one that achieves it."""
+    """Bind a remote's goal.
+
+    `compile_key` binds an ordinary goal. Each condition of a key is bound as one that achieves it.
+    """
     text = parsed.text
     layout = binder.layout
     name = "".join(text.remote or ())

@@ -31,7 +31,7 @@ class Turn(NamedTuple):
 
 
 def parse_days(typed: object) -> frozenset[int]:
-    """`["mon", "Tuesday"]`, `"mon-fri"`, `"sat, sun"` or `"weekend"`."""
+    """Parse days such as `["mon", "Tuesday"]`, `"mon-fri"`, `"sat, sun"` or `"weekend"`."""
     words = typed.split(",") if isinstance(typed, str) else typed
     if not (isinstance(words, list) and words and all(isinstance(word, str) for word in words)):
         raise ValueError('days is a list, as ["mon", "tue"]')
@@ -63,7 +63,10 @@ def _turns(entries: Sequence[ScheduleEntry], day: date, zone: ZoneInfo) -> Itera
 
 
 def _first_reached(local: datetime, zone: ZoneInfo) -> float:
-    """A time that summer time skips is reached when the clock jumps. One that comes twice counts the first time."""
+    """Return when the clock first reaches a local time.
+
+    A time that summer time skips is reached when the clock jumps. One that comes twice counts the first time.
+    """
     while datetime.fromtimestamp(wall := local.replace(tzinfo=zone).timestamp(), zone).replace(tzinfo=None) != local:
         local = local.replace(second=0) + timedelta(minutes=1)
     return wall

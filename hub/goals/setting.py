@@ -56,7 +56,10 @@ def _setter_of(read: ConditionV1, layout: Layout) -> ConditionV1:
 
 
 def _in_range(read: ConditionV1, level: ConditionV1, spec: PropertySpec) -> ConditionV1:
-    """A number that is written must fit. One that is worked out stops at the end of the range."""
+    """Keep a level within a house value's range.
+
+    A number that is written must fit. One that is worked out stops at the end of the range.
+    """
     if spec.kind is not ValueKind.NUMBER:
         return level
     if level.op == "if":

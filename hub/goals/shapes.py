@@ -32,7 +32,7 @@ def check_shape(node: ConditionV1, parent: Operator | None = None) -> None:
 
 
 def _checked_value(node: ConditionV1) -> ConditionV1:
-    """An alert's value or a declaration may be a bare list of readings."""
+    """Check the shape of an alert's value or a declaration, which may be a bare list of readings."""
     for part in node.args if node.op == "list" else (node,):
         check_shape(part)
     return node

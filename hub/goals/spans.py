@@ -72,7 +72,10 @@ def span_of(start: ConditionV1, end: ConditionV1, snapshot: WorldSnapshotV2) -> 
 
 
 def _is_usually_short(start: ConditionV1, end: ConditionV1) -> bool:
-    """An end that is a house value has its default as its own `value`."""
+    """Return whether the span is under half a day with its ends at their defaults.
+
+    An end that is a house value has its default as its own `value`.
+    """
     if start.op == end.op == "const" or start.value is None or end.value is None:
         return False
     return (_seconds(end) - _seconds(start)) % DAY < _NOON
@@ -107,7 +110,10 @@ def _between_sun_ends(first: _SunEnd, last: _SunEnd) -> DailySpan:
 
 
 def _span(start: float, end: float) -> DailySpan:
-    """A start that the sun does not give is the day's beginning, and such an end is the day's end."""
+    """Return the span between two ends.
+
+    A start that the sun does not give is the day's beginning, and such an end is the day's end.
+    """
     if end <= start:
         return _NEVER
     start = 0 if start == -math.inf else start

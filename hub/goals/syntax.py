@@ -228,7 +228,7 @@ def _numbers(nodes: list[ast.expr]) -> list[float]:
 
 
 def span_end(node: ConditionV1) -> ConditionV1 | None:
-    """A time of day in seconds, or a name plus seconds. From `"06:30"`, `"sunset-1h"` or `house.wake - "30m"`."""
+    """Parse `"06:30"`, `"sunset-1h"` or `house.wake - "30m"` into seconds of the day, or a name plus seconds."""
     if node.op == "name":
         return _shifted(str(node.value), 0)
     if node.op in ("+", "-") and node.args[0].op == "name" and node.args[1].op == "const":

@@ -107,7 +107,7 @@ def next_look(alert: Alert, goal: GoalSpecV2) -> float:
 
 
 def catching_up(alert: Alert, time_of: Callable[[float], str], *, over: bool) -> str:
-    """The one message for the firings that had to wait."""
+    """Return the one message that stands for all the firings that had to wait."""
     times = "Again" if alert.unsent == 1 else f"{alert.unsent} more times, last"
     return f"{alert.whole_text} ({times} at {time_of(alert.last_at)}{', and over now' if over else ''}.)"
 

@@ -32,7 +32,7 @@ class AlertBoard:
         """By goal. One that has ended stays until the goal fires again."""
 
     def resume(self, stored: Mapping[str, Alert]) -> None:
-        """What may not have been spoken is never spoken again, but goes to the phone."""
+        """Take up the stored alerts after a start. A text that may not have been spoken goes to the phone instead."""
         self._alerts |= stored
         for goal_id, alert in stored.items():
             if alert.unspoken:
@@ -63,7 +63,7 @@ class AlertBoard:
         return alert_text(situation, self._runtime.world)
 
     def end(self, goal: GoalSpecV2) -> None:
-        """The goal is retired, or has lost its `alert`."""
+        """End the alert of a goal that is retired, or has lost its `alert`."""
         if (alert := self._alerts.get(goal.id)) is None:
             return
         ended = replace(alert, holds=False, unsent=0)

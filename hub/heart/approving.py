@@ -13,7 +13,7 @@ from hub.words import phrase
 def follow_approvals(
     before: Mapping[str, Approval], commands: Sequence[Command], verdicts: Sequence[Verdict], situation: GoalSituation
 ) -> tuple[Mapping[str, Approval], Sequence[Verdict]]:
-    """The approvals after these verdicts, and the verdicts with the owner's no where there is one."""
+    """Return the approvals after these verdicts, and the verdicts with the owner's rejections applied."""
     now = situation.snapshot.now
     snapshot = situation.snapshot
     approvals = {id: approval for id, approval in before.items() if approval.answer == "rejected"}

@@ -52,7 +52,7 @@ class ControlledGroup:
         return any(member.control.travels for member in self._members)
 
     def switch(self, intent: Intent) -> Targets:
-        """`intent` is on or off. What is on already stays in the mode that it is in."""
+        """Return the targets for on or off. A device that is on already stays in its mode."""
         targets = {}
         for member in self._members:
             parameters = member.control.on if intent is Intent.ON else member.control.off
@@ -63,7 +63,7 @@ class ControlledGroup:
         return targets
 
     def toggled(self, last: Intent) -> Intent:
-        """What a toggle means now. What was stopped halfway goes back the way it came."""
+        """Return what a toggle means now. A device that was stopped halfway goes back the way it came."""
         if any(self._is_moving(member) for member in self._members):
             return Intent.STOP
         if last is Intent.OFF and all(self._all_the_way(member, Intent.ON) for member in self._members):
@@ -113,7 +113,10 @@ class ControlledGroup:
         return hold, {**self._without_a_dial(intent), **targets}
 
     def go_on(self, hold: HeldKey) -> tuple[HeldKey, Targets]:
-        """The levels follow from how long the key has been down, so a slow device does not slow the hold."""
+        """Advance a held key, and return it with the new targets.
+
+        The levels follow from how long the key has been down, so a slow device does not slow the hold.
+        """
         now = self._situation.snapshot.now
         sign = _SIGNS[hold.intent]
         targets = {}
@@ -155,7 +158,7 @@ class ControlledGroup:
         return {id: parameters for id, parameters in switched.items() if id in ids}
 
     def _all_the_way(self, member: _Member, intent: Intent) -> Mapping[str, Value]:
-        """A blind that is half open reads as open, so it is sent to the end by its position."""
+        """Return the parameters that open a blind fully, since one that is half open already reads as open."""
         dial = member.control.level
         if not (member.control.travels and dial and member.is_on and intent is Intent.ON):
             return {}
@@ -198,7 +201,7 @@ class ControlledGroup:
         return max(spec.step or 0, 2 * spec.tolerance)
 
     def _range(self, member: _Member, dial: Dial) -> tuple[float, float]:
-        """Turning a level down never switches it off."""
+        """Return the dial's range. Its low end is above off, so that turning down never switches a device off."""
         entity = member.entity
         name = dial.property
         capability = self._situation.registry.setter(entity, name)

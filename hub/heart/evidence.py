@@ -13,7 +13,7 @@ _WHY_UNKNOWN = {
 
 
 def missing_inputs(situation: GoalSituation) -> list[ReadingKey]:
-    """What it can set is not among them: it may set that blind."""
+    """Return the goal's unknown inputs, without those that it can set, which it may set without knowing them."""
     value = situation.snapshot.value
     return [
         key
@@ -23,7 +23,7 @@ def missing_inputs(situation: GoalSituation) -> list[ReadingKey]:
 
 
 def lacking(situation: GoalSituation, evaluation: Evaluation, effect: DesiredEffectV1 | None) -> list[ReadingKey]:
-    """The unknown readings that stop the effect."""
+    """Return the unknown readings that keep the goal from pursuing the effect."""
     if effect is None or evaluation.truth(effect.condition):
         return []
     unknown = [key for key in evaluation.unknown_reads(effect.condition) if not _is_settable(situation, key)]

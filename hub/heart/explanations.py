@@ -24,7 +24,7 @@ def labels_of(situation: GoalSituation) -> Labels:
 def explanation_of(
     status: GoalStatus, record: GoalRecord, situation: GoalSituation, time_of: Callable[[float], str] | None = None
 ) -> Explanation:
-    """`time_of` words an instant. Without it, the sentence names no time."""
+    """Collect what is known of a goal for its sentence. Without `time_of`, which words an instant, it names no time."""
     goal = situation.activation.goal
     guard = record.guard
     now = situation.snapshot.now
@@ -66,7 +66,7 @@ def effect_named(goal: GoalSpecV2, reason: str) -> DesiredEffectV1 | None:
     """The effect of which a status's `reason` says that it holds, or that it does not."""
     starts = ((effect, effect.condition.text) for effect in goal.effects())
     return next(
-        (condition for condition, text in starts if reason.startswith((f"{text} holds", f"{text} does not hold"))), None
+        (effect for effect, text in starts if reason.startswith((f"{text} holds", f"{text} does not hold"))), None
     )
 
 

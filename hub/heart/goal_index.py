@@ -65,7 +65,10 @@ class ActiveGoal:
 
     @property
     def awaits_first_readings(self) -> bool:
-        """Not if it must see every value or press, or if it may be enough that a device is available."""
+        """Return whether the goal is only waiting for its first readings.
+
+        That is False if it must see every value or press, or if it may be enough that a device is available.
+        """
         if self.status.code is not Reason.STARTING or self.edges is not _NO_EDGES or self.traits.remote:
             return False
         return all(name != AVAILABLE for _, name in self.scope.inputs)

@@ -37,7 +37,10 @@ class GuardResult(NamedTuple):
 
 
 def advance(state: GuardState, goal: GoalSpecV2, evaluation: Evaluation, momentary: bool, paused: bool) -> GuardResult:
-    """`momentary` says that `when` is true only at the instant of an event. A `paused` goal sets no latch."""
+    """Move the guard on by one step.
+
+    `momentary` says that `when` is true only at the instant of an event. A `paused` goal sets no latch.
+    """
     now = evaluation.snapshot.now
     when = evaluation.truth(goal.when)
     may_start = evaluation.truth(goal.start_if)

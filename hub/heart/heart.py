@@ -155,7 +155,7 @@ class Heart:
         self._amend(goal, replace(goal.record, approvals={**goal.record.approvals, entity_id: answered}))
 
     def acknowledge(self, goal_id: str, actor: Actor) -> Alert:
-        """The goal may have been retired since its alert rose."""
+        """Acknowledge a goal's alert. The goal may have been retired since the alert rose."""
         alert = self.alerts.acknowledge(goal_id, actor, goal_is_active=goal_id in self.goals)
         self._tell(goal_id)
         return alert
@@ -173,7 +173,7 @@ class Heart:
         self._queue.catch_up(goal_ids)
 
     def movers(self, entity_id: str) -> tuple[str, ...]:
-        """The goals whose mandate covers the entity."""
+        """Return the goals whose mandate covers the entity."""
         return self._index.movers[entity_id]
 
     def holds(self, goal: ActiveGoal) -> dict[str, float]:
@@ -383,7 +383,7 @@ class Heart:
         ]
 
     def _step(self, goal_id: str) -> None:
-        """The work on a goal that was woken: a look for each event that it has yet to see, then one at the world."""
+        """Step a goal that was woken: one look for each event that it has yet to see, then one at the world."""
         if goal_id in self._outdated:
             self._rescope({goal_id})
         goal = self.goals[goal_id]

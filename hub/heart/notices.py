@@ -43,7 +43,7 @@ class Notice:
 
 
 def notices(before: GoalRecord, decision: Decision, situation: GoalSituation) -> list[Notice]:
-    """Updates what was told, and the next look, in the decision."""
+    """Return what to tell the owner after this step. It updates the decision with that, and with the next look."""
     if _is_uneventful(decision, situation):
         return []
     told = set(decision.record.told)
@@ -88,7 +88,7 @@ def alert_news(before: GoalRecord, decision: Decision, situation: GoalSituation)
 
 
 def _present_truth(decision: Decision, situation: GoalSituation) -> str:
-    """What a repeat must add to the owner's text, and the list of alerts too."""
+    """Return how things stand, which a repeated alert and the list of alerts add to the owner's text."""
     effect = decision.effect if movable_ids(situation.activation.goal) else None
     if effect and (shortfall := _shortfall(decision)):
         return _not_brought_about(effect, shortfall, decision, situation)
@@ -157,7 +157,7 @@ def _firing(
 
 
 def _shortfall(decision: Decision) -> list[GoalStatus]:
-    """Why what the goal wants is not coming about, if it is not."""
+    """Return the statuses that keep what the goal wants from coming about."""
     statuses = decision.obstacles if decision.obstacles or decision.met else [decision.status]
     return [status for status in statuses if status.code not in _GOING_WELL]
 
@@ -220,7 +220,7 @@ def _troubles(told: set[str], decision: Decision, situation: GoalSituation) -> I
 
 
 def _unstopped(told: set[str], decision: Decision, situation: GoalSituation) -> Iterator[Notice]:
-    """A run that will not stop, where the goal's condition holds or no longer matters and so tells nobody."""
+    """Yield a warning for a run that will not stop, if the goal's own status would not tell anyone."""
     running = [
         obstacle
         for obstacle in decision.obstacles

@@ -11,7 +11,7 @@ from hub.plugins.hosted import PluginFault
 
 
 def outlook_of(record: GoalRecord, situation: GoalSituation) -> Outlook:
-    """A planner that is missing or fails leaves every reading unknown."""
+    """Ask a template's planner for its readings. One that is missing or fails leaves them all unknown."""
     goal = situation.activation.goal
     hosted, _, planner = situation.registry.template(goal.template_id or "") or (None, None, None)
     try:

@@ -74,7 +74,7 @@ class CommandPlanner:
     def plan(
         self, effect: DesiredEffectV1, succeeded_by: EffectPlan | None = None, *, constrained: bool = True
     ) -> EffectPlan:
-        """Given the plan that has taken its place, it winds the effect down instead."""
+        """Plan the commands for an effect. If `succeeded_by` has taken its place, wind the effect down instead."""
         situation = self._situation
         goal = self._goal
         snapshot = self._snapshot
@@ -146,12 +146,12 @@ class CommandPlanner:
             return None
 
     def _is_left_to_another(self, move: Move) -> bool:
-        """A move that only gives a device back, as after a shed, does not restart another goal's run."""
+        """Return whether a move only gives a device back, as after a shed, and would restart another goal's run."""
         gives_back = isinstance(move, Move) and not move.needed and isinstance(move.parameters, Mapping)
         return gives_back and self._situation.restarts_anothers_run(move.entity_id, move.parameters)
 
     def _stage(self, move: Move) -> RampProgress | None:
-        """Where `over` has got to with this move. None if a person has ended it."""
+        """Return how far the ramp for this move has got, or None if a person has ended it."""
         situation = self._situation
         ramps = self._record.ramps
         id = move.entity_id
@@ -187,7 +187,7 @@ class CommandPlanner:
         return plan
 
     def _obstacle(self, effect: DesiredEffectV1, entity_id: str, aims: Sequence[Aim]) -> Verdict | None:
-        """Why the goal must leave an entity alone, so that a specialist need not count on it."""
+        """Return why the goal must leave an entity alone, if so. A specialist then does not count on it."""
         situation = self._situation
         if not self._snapshot.value(entity_id, AVAILABLE):
             return unreachable(situation.name(entity_id))
@@ -336,7 +336,11 @@ def hold_on(situation: GoalSituation, record: GoalRecord, entity: EntityV1, para
 
 
 def _holds_from(situation: GoalSituation, record: GoalRecord, entity_id: str) -> float:
-    """A press does not hold off the goal that it set going, nor does switching on one that waits to adjust it."""
+    """Return from when a person's moves hold this goal off the entity.
+
+    A press does not hold off the goal that it started. Nor does switching a lamp on hold off a goal that waits to
+    adjust it.
+    """
     since = record.holds_from
     traits = situation.traits
     switched_on = entity_id in traits.adjusts and record.guard.on and situation.snapshot.value(entity_id, "on")

@@ -104,7 +104,7 @@ class Presses:
         return self.state.hold is not None or heard.action in self._remote.keys
 
     def _must_wait(self, heard: HeardPress) -> bool:
-        """A key that reports going down must not toggle at once, if the owner gave its hold or release a job."""
+        """Return whether a key's going down must not toggle yet, because the owner gave its hold or release a job."""
         if heard.action in self._remote.keys:
             return False
         same_key = replace(heard.gesture, motion=Motion.CLICK_END)
@@ -142,7 +142,7 @@ class Presses:
             self._request(action, controlled.step(intent, steps, by_knob=gesture.motion is Motion.TURN), intent)
 
     def _choose(self, action: str, choices: Sequence[ConditionV1]) -> None:
-        """The next of a key's conditions after the one that was just chosen, or else after the one that holds."""
+        """Request the key's next condition: the one after that chosen last, or else after the one that holds."""
         evaluation = Evaluation(self._situation.snapshot, {})
         last = self.state.request
         movable = movable_ids(self._situation.activation.goal)

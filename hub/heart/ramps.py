@@ -54,7 +54,7 @@ def ramp_for(move: Move, situation: GoalSituation) -> Ramp:
 
 
 def stage_of(ramp: Ramp, move: Move, situation: GoalSituation, over: float) -> RampProgress:
-    """The last step is the goal's own move, and is due when the time is over."""
+    """Return the ramp's present step. The last is the goal's own move, and is due when the time is over."""
     entity = situation.snapshot.entities.get(move.entity_id)
     elapsed = situation.snapshot.now - ramp.began_at
     capability = entity and situation.registry.capability(entity, move.capability_family)

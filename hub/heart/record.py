@@ -89,7 +89,7 @@ class GoalRecord:
         return GoalRecord(*_fields_of(self))
 
     def essentials(self) -> tuple[object, ...]:
-        """What must survive a kill. The rest can wait for the next write."""
+        """Return the fields that must survive a kill. The rest can wait for the next write."""
         return (
             self.guard,
             self.timers,
@@ -126,7 +126,10 @@ class GoalRecord:
         return replace(self, timers=timers, approvals=approvals)
 
     def after_edit(self, old: GoalSpecV2, new: GoalSpecV2, now: float) -> "GoalRecord":
-        """An edit is no release and no change of guard, and what the old version left running is still wound down."""
+        """Return the record for a new version of the goal.
+
+        An edit releases no latch and is no change of guard, and what the old version left running is still wound down.
+        """
         guard = self.guard
         same_guard = (old.when, old.start_if) == (new.when, new.start_if)
         latched = guard.latched and new.latch

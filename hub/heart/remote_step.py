@@ -88,7 +88,7 @@ class RemoteStep(GoalStep):
         return decision
 
     def _keep_refusals(self, request: PressRequest, verdicts: Sequence[Verdict]) -> None:
-        """What a protective goal has refused stays refused: it must not happen by surprise once that goal lets go."""
+        """Remember the targets that a protective goal has refused, so that none is sent once that goal lets go."""
         pairs = zip(self._wanted, verdicts, strict=True)
         refused = [
             (wanted.command.entity_id, verdict.text) for wanted, verdict in pairs if verdict.code is Reason.PROTECTED

@@ -74,7 +74,7 @@ def moves_back(saved: Mapping[str, StateToRestore], situation: GoalSituation) ->
 
 
 def _state_of(entity: EntityV1, situation: GoalSituation) -> dict[str, Value]:
-    """The device's last known state stands in for a reading that is unknown now."""
+    """Return the entity's settable state. Its last known state stands in for a reading that is unknown now."""
     device = situation.devices.get(entity.id)
     snapshot = situation.snapshot
     settable = (

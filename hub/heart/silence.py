@@ -50,7 +50,7 @@ def is_past_owners_limit(situation: GoalSituation) -> bool:
 
 
 def _sensors(situation: GoalSituation, effect: DesiredEffectV1) -> dict[ReadingKey, list[EntityV1]]:
-    """What would end the run: the level that it works on, else the levels in its guard, else the rest of the guard."""
+    """Return the sensors that would end the run: those of its level, else of the guard's levels, else of the guard."""
     when = situation.activation.goal.when
 
     if found := _speaking(situation, effect.condition.reads()):

@@ -28,7 +28,7 @@ class SpeechQueue:
         self._tasks: set[asyncio.Task[None]] = set()
 
     def say(self, goal_id: str, text: str, done: Callable[[list[str]], None]) -> None:
-        """`done` gets the reason of each speaker that has not said it."""
+        """Speak the text on the goal's speakers. `done` gets the reason of each speaker that has not said it."""
         speakers = self._goals[goal_id].activation.goal.speakers
         plain = text.replace("<", " ").replace(">", " ")  # some voices take markup
 

@@ -32,7 +32,7 @@ def when_met(
     obstacles: list[GoalStatus],
     unheard_names: Sequence[str],
 ) -> StatusChoice:
-    """The goal is monitoring. Its sentence adds the first thing that it has to do without."""
+    """Choose the status of a goal that is met. Its sentence adds the first thing that it has to do without."""
     text = effect.condition.text
     if not evaluation.truth(effect.condition):
         reason = f"{text} holds as nearly as the device allows"
@@ -56,7 +56,7 @@ def when_not_met(
     *,
     is_known: bool,
 ) -> StatusChoice:
-    """The foremost obstacle. If there is none, the condition that does not hold."""
+    """Choose the status of an unmet goal: its foremost obstacle, or else the condition that does not hold."""
     if obstacles := obstacles or _obstacles_in(plan, effect):
         return StatusChoice(_foremost(obstacles), _with_unreachable(obstacles, plan))
     text = effect.condition.text
@@ -72,7 +72,7 @@ def when_not_met(
 
 
 def when_idle(goal: GoalSpecV2, guard: GuardState, evaluation: Evaluation, obstacles: list[GoalStatus]) -> GoalStatus:
-    """No effect is in force. The goal may still be stopping what it started."""
+    """Choose the status of a goal with no effect in force. It may still be stopping what it started."""
     if obstacles:
         return _foremost(obstacles)
     done = "it was achieved"
@@ -91,7 +91,7 @@ def when_idle(goal: GoalSpecV2, guard: GuardState, evaluation: Evaluation, obsta
 
 
 def _obstacles_in(plan: EffectPlan, effect: DesiredEffectV1) -> list[GoalStatus]:
-    """The brain's remark if it is at work with some entity. Otherwise the entities that it left out explain more."""
+    """Return the brain's remark if it is at work with some entity, and otherwise why it left entities out."""
     if plan.remark is None:
         return list(plan.obstacles.values())
     is_at_work = plan.remark.status is Status.ACTIVE and len(plan.obstacles) < len(effect.entity_ids)

@@ -167,7 +167,7 @@ class GoalStep:
         return self.snapshot.wall >= ends
 
     def _guard_is_certain(self) -> bool:
-        """Whether it is true already, and not merely because a reading has yet to arrive."""
+        """Return whether the guard is known to be true, and does not merely lack a reading."""
         when = self.goal.when
         return when is not None and not self.situation.traits.optional and bool(self._evaluation.truth(when))
 
@@ -272,7 +272,7 @@ class GoalStep:
         return None if guard.achieved else goal.effect
 
     def _goes_on(self, effect: DesiredEffectV1 | None) -> bool:
-        """Whether it is pursued while everyday goals are paused."""
+        """Return whether the effect is pursued while everyday goals are paused."""
         protection = self.situation.protection
         return (
             protection.protective
@@ -343,7 +343,7 @@ class GoalStep:
         ]
 
     def _lack_evidence(self, unknown: list[ReadingKey], effect: DesiredEffectV1 | None) -> None:
-        """`effect` is given if only its constraint is unknown, which never blocks a stop."""
+        """Handle unknown readings. `effect` is given if only its constraint is unknown, which never blocks a stop."""
         if self.now < self.situation.settling_until:
             self._wait_for_first_readings()
             return
@@ -429,7 +429,7 @@ class GoalStep:
             self.record.reset_at = self.now
 
     def _forget_restored(self, verdicts: Sequence[Verdict]) -> None:
-        """A restored device is put back once. The goal does not keep it that way."""
+        """Forget the saved state of each device that has been put back. The goal does not keep it that way."""
         pairs = zip(self._wanted, verdicts, strict=True)
         near = {wanted.command.entity_id for wanted, verdict in pairs if verdict.code is Reason.NEAR_ENOUGH}
         self.record.saved = {id: saved_state for id, saved_state in self.record.saved.items() if id not in near}

@@ -47,7 +47,10 @@ class Hosted:
         self._shunned_until = 0.0
 
     def call(self, method: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
-        """A `ContractError` is the plugin's considered no, and passes through."""
+        """Call into the plugin.
+
+        A `ContractError` is its deliberate refusal and passes through; other errors are faults.
+        """
         if self._shunned_until:
             self._admit()
         inside = plugin_call.set(object())

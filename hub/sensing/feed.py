@@ -47,7 +47,7 @@ class WorldFeed:
         """Each says whether something other than a goal needs a change of that reading at once."""
 
     def attach(self, hosted: Hosted, provider: WorldProvider) -> ProviderCoordinator:
-        """The coordinator for a provider, to be run."""
+        """Create the coordinator for a provider. The caller runs it."""
         target = provider.target_id
         self.coordinators[target] = ProviderCoordinator(
             hosted,
@@ -105,7 +105,7 @@ class WorldFeed:
             self._take_portion(hosted, target_id, portion)
 
     def _portions(self, observed: TargetObservationV2) -> list[TargetObservationV2]:
-        """Runs as the plugin's own code, as `_apply` does."""
+        """Cut a very large observation into portions. This runs as the plugin's own code, as `_apply` does."""
         if len(observed.observations) <= REPORTS_PER_TURN:
             return [observed]
         plugin_call.set(None)
@@ -120,7 +120,10 @@ class WorldFeed:
             self.publish(hosted.call(self._apply, target_id, part))
 
     def _split(self, observed: TargetObservationV2) -> list[tuple[TargetObservationV2, list[str]]]:
-        """Runs as the plugin's own code, as `_apply` does. Each part comes with the goals that need its edges."""
+        """Split an observation into parts, each with the goals that need its edges.
+
+        This runs as the plugin's own code, as `_apply` does.
+        """
         plugin_call.set(None)
         return [
             (
@@ -135,7 +138,7 @@ class WorldFeed:
         ]
 
     def _apply(self, target_id: str, observed: TargetObservationV2) -> Delta:
-        """Runs as the plugin's own code: whatever is wrong with what it handed over is its fault."""
+        """Apply an observation to the world. This runs as the plugin's own code, so bad data counts as its fault."""
         if observed.target_id != target_id:
             raise ValueError(f"it observed {observed.target_id}, which is not its target")
         plugin_call.set(None)  # however long it takes, an interruption would leave the world half changed

@@ -26,7 +26,10 @@ async def answers(address: str) -> bool | None:
 
 
 def _is_a_neighbour(address: str) -> bool | None:
-    """A sleeping phone ignores the connection, but its Wi-Fi chip answers the ARP request that goes before it."""
+    """Return whether the address is in the ARP table.
+
+    A sleeping phone ignores the connection, but its Wi-Fi chip answers the ARP request that goes before it.
+    """
     try:
         rows = [line.split() for line in _NEIGHBOURS.read_text().splitlines()[1:]]
     except OSError:

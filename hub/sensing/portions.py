@@ -27,7 +27,10 @@ def portions_of(observed: TargetObservationV2, world: World) -> list[TargetObser
 def _news_and_repeats(
     reports: Sequence[ObservationV1], world: World
 ) -> tuple[tuple[ObservationV1, ...], tuple[ObservationV1, ...]]:
-    """A complete observation does not say in which order its readings changed, so all its changes go in at once."""
+    """Split reports into those that change a reading and those that repeat one.
+
+    A complete observation does not say in which order its readings changed, so all its changes go in at once.
+    """
     changed = set()
     for report in reports:
         known = world.reading((report.entity_id, report.property))
@@ -53,7 +56,10 @@ def _between_messages(reports: tuple[ObservationV1, ...]) -> Iterator[tuple[Obse
 
 
 def _may_part(one: ObservationV1, next_one: ObservationV1) -> bool:
-    """The readings of one message share an instant. So do all that a bridge takes along as it comes or goes."""
+    """Return whether a portion may end between these two reports.
+
+    The readings of one message share an instant. So do all that a bridge takes along as it comes or goes.
+    """
     if next_one.observed_at > one.observed_at:
         return True
     return next_one.entity_id != one.entity_id and (

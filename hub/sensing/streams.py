@@ -41,7 +41,7 @@ class StreamTotal:
 
 
 def advance(stream_total: StreamTotal, span: StreamSpan) -> tuple[StreamTotal, str | None]:
-    """The total with the span counted, and what is missing before it."""
+    """Add a span to a stream's total. Return the new total, and what is missing before the span."""
     cursor = stream_total.cursor
     gap = None
     if not (0 <= span.start <= span.end and math.isfinite(span.amount)):
@@ -77,7 +77,7 @@ class Streams:
         return self._targets.setdefault(target_id, {})
 
     def around(self, hosted: Hosted, provider: WorldProvider) -> WorldProvider:
-        """The provider, with the totals of its streams among its readings."""
+        """Wrap a provider so that the totals of its streams are among its readings."""
         declared = any(
             family.invocation_mode is InvocationModeV2.STREAM for family in hosted.manifest.capability_families
         )

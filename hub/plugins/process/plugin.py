@@ -78,7 +78,7 @@ class ProcessPlugin(Plugin):
         return None
 
     async def _call(self, method: str, *arguments: object) -> Any:
-        """A method that is called whether or not the plugin runs. If it does not, a process is started for the call."""
+        """Call a method whether or not the plugin runs. If it does not, a process is started for the call."""
         try:
             if self._supervisor and self._supervisor.channel:
                 return await self._supervisor.call("invoke", "", "", method, *arguments)
@@ -100,7 +100,10 @@ class ProcessPlugin(Plugin):
         return cast(Supervisor, self._supervisor)
 
     def _on_started(self, roles: Roles, methods: Sequence[str]) -> None:
-        """The hub tells a `FlowRunner` and the like by their methods, so those exist only while the process runs."""
+        """Take on the started process's roles and methods.
+
+        The hub tells a `FlowRunner` and the like by their methods, so those exist only while the process runs.
+        """
         if not self.has_roles.is_set():
             self._take_roles(roles)
         for name in set(methods) & set(PLUGIN_METHODS):

@@ -47,7 +47,7 @@ class RemoteOracle(_RemoteRole):
 
 class RemoteExecutor(_RemoteRole):
     async def dispatch(self, request: ActionRequestV1, authorization: AuthorizationV1) -> ExecutionReceiptV2:
-        """A command goes to the process that runs now, or nowhere. If that one dies, nobody knows what it did."""
+        """Send a command to the process that runs now, or fail it. If that process dies, the outcome is unknown."""
         channel = self.supervisor.channel
         if channel is None or not channel.is_open:
             return ExecutionReceiptV2(

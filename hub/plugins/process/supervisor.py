@@ -81,7 +81,7 @@ class Supervisor:
         return await self.channel.call(name, *arguments)
 
     def call_blocking(self, name: str, *arguments: object) -> Any:
-        """A process that is away or slow gives a `ContractError`: its health already says what is wrong."""
+        """Call the process and block for its answer. One that is away or slow gives a `ContractError`."""
         channel = self.channel
         began = time.monotonic()
         if channel is None:

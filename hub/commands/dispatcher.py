@@ -141,7 +141,7 @@ class Dispatcher:
             for state in [sent for sent in device.commands if sent.phase in OPEN]:
                 if saved := stored.get(state.id):
                     self.attempts[state.id] = _resumed(state, saved, self._runtime)
-                    self.feed(entity_id, state, Event(On.RESTARTED, now, "the hub stopped meanwhile"))
+                    self.apply_event(entity_id, state, Event(On.RESTARTED, now, "the hub stopped meanwhile"))
                     continue
                 # A repeatable command is saved only with its intent, so take it as sent.
                 closed = advance(state._replace(phase=Phase.SENT), Event(On.RESTARTED, now))
@@ -156,7 +156,9 @@ class Dispatcher:
                 device.put(state, closed)
                 self._tracker.save(entity_id)
 
-    def feed(self, entity_id: str, state: CommandState, event: Event, ruling: EffectDeltaV1 | None = None) -> None:
+    def apply_event(
+        self, entity_id: str, state: CommandState, event: Event, ruling: EffectDeltaV1 | None = None
+    ) -> None:
         """Move a command on by one event, and do what its new state calls for."""
         if event.kind is On.NO_EVIDENCE and state.moved_at is not None:
             available = self._runtime.world.read((entity_id, AVAILABLE), event.at).value
@@ -208,17 +210,17 @@ class Dispatcher:
         """`authorized` is a copy of the request's parameters, to detect a plugin that alters them before sending."""
         entity_id = request.entity_id
         if recorded is None or not await recorded:
-            self.feed(
+            self.apply_event(
                 entity_id, attempt.state, Event(On.BLOCKED, self._clock.now(), "its intent could not be recorded")
             )
             return
         await self._callbacks.reviewed(entity_id)  # a reading that came meanwhile may have its goal withdraw it
-        self.feed(entity_id, attempt.state, self._last_look(attempt, request, authorized, authorization))
+        self.apply_event(entity_id, attempt.state, self._last_look(attempt, request, authorized, authorization))
         if attempt.state.phase is not Phase.SENDING:
             return
         seconds = authorization.expires_at - self._clock.now()
         await attempt.exchange(capability, seconds, capability.executor.dispatch, request, authorization)
-        self.feed(entity_id, attempt.state, attempt.receipt_event(self._clock.now()))
+        self.apply_event(entity_id, attempt.state, attempt.receipt_event(self._clock.now()))
         coordinator = self._runtime.feed.coordinators.get(request.target_id)
         if coordinator and not coordinator.pushes and attempt.state.phase in UNDER_WAY:
             coordinator.look()
@@ -301,7 +303,7 @@ class Dispatcher:
             method = executor.poll if self._clock.now() < attempt.state.deadline else executor.cancel
             await attempt.exchange(capability, TASK_CALL_SECONDS, method, attempt.receipt.external_handle)
             event = attempt.receipt_event(self._clock.now())
-        self.feed(attempt.proposal.entity_id, attempt.state, event)
+        self.apply_event(attempt.proposal.entity_id, attempt.state, event)
 
     async def _judge_after(self, attempt: Attempt, looked: "asyncio.Future[None]") -> None:
         due_at = attempt.state.due_at
@@ -312,7 +314,7 @@ class Dispatcher:
     def _judge(self, attempt: Attempt, capability: Capability | None) -> None:
         ruling = self._ruling(attempt, capability)
         event = ruling_event(ruling, attempt.state, self._clock.now())
-        self.feed(attempt.proposal.entity_id, attempt.state, event, ruling)
+        self.apply_event(attempt.proposal.entity_id, attempt.state, event, ruling)
 
     def _ruling(self, attempt: Attempt, capability: Capability | None) -> EffectDeltaV1:
         if capability is None:
@@ -330,13 +332,13 @@ class Dispatcher:
         answered = state.answered_at is not None and state.phase in UNDER_WAY
         ruling = self._ruling(attempt, self._capability(attempt)) if answered else None
         if ruling and ruling.achieved and not ruling.warning:
-            self.feed(entity_id, state, Event(On.ACHIEVED, now, ruling.detail), ruling)
+            self.apply_event(entity_id, state, Event(On.ACHIEVED, now, ruling.detail), ruling)
         elif state.phase is Phase.RECORDING:
-            self.feed(entity_id, state, Event(On.WITHDRAWN, now, "a newer command took its place"))
+            self.apply_event(entity_id, state, Event(On.WITHDRAWN, now, "a newer command took its place"))
         else:
             begun = answered or state.moved_at is not None
             detail = "no answer came" if state.traits.answers and not begun else "a newer command took its place"
-            self.feed(entity_id, state, Event(On.SUPERSEDED, now, detail))
+            self.apply_event(entity_id, state, Event(On.SUPERSEDED, now, detail))
 
     def _close(self, attempt: Attempt, was: Phase, event: Event, ruling: EffectDeltaV1 | None) -> None:
         state = attempt.state

@@ -67,7 +67,9 @@ class CommandService:
         """By entity. Not to be changed from outside."""
         self.witnesses: list[OnMove] = []
         """Called when a person or a power-up has moved an entity."""
-        self._tracker = DeviceTracker(devices, runtime, self._feed, self._moved, lambda id: self._runs.wake([id]))
+        self._tracker = DeviceTracker(
+            devices, runtime, self._apply_event, self._moved, lambda id: self._runs.wake([id])
+        )
         self._dispatcher = Dispatcher(runtime, self._tracker, self)
         self._runs = RunSupervisor(runtime, self._tracker, self.claims, self.submit, lambda: self.goals)
         self._interlocked: dict[ReadingKey, set[str]] = {}
@@ -179,7 +181,9 @@ class CommandService:
     def close_attempt(self, id: str, detail: str) -> CommandState:
         """Give up an attempt that is in doubt. That is no success, and nothing is sent again."""
         attempt = self._dispatcher.attempts[id]
-        self._feed(attempt.proposal.entity_id, attempt.state, Event(On.CLOSED, self._runtime.clock.now(), detail))
+        self._apply_event(
+            attempt.proposal.entity_id, attempt.state, Event(On.CLOSED, self._runtime.clock.now(), detail)
+        )
         return attempt.state
 
     def record_shadow(self, command: Command, shadow: Mapping[str, Any]) -> None:
@@ -388,8 +392,8 @@ class CommandService:
         elif command.actor.kind in IN_PERSON and not command.repeats:
             self._moved(command.entity_id, Mover.PERSON, command.parameters, dict(device.state), command.actor)
 
-    def _feed(self, entity_id: str, state: CommandState, event: Event) -> None:
-        self._dispatcher.feed(entity_id, state, event)
+    def _apply_event(self, entity_id: str, state: CommandState, event: Event) -> None:
+        self._dispatcher.apply_event(entity_id, state, event)
 
     def _notice(self, delta: Delta, now: float) -> None:
         self._tracker.notice(delta, now)

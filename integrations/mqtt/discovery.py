@@ -214,7 +214,7 @@ class Discovery:
         identifier = "".join(block.words("identifiers")[:1])
         origin = config.values.get("origin")
         if identifier.startswith("zigbee2mqtt_") or (isinstance(origin, dict) and origin.get("name") == "Zigbee2MQTT"):
-            topics = [feed.topic for feed in component.feeds]
+            topics = [source.topic for source in component.sources]
             return self._zigbee.producer(rule, topics, group=block.text("model") == "Group") or TRUSTED
         return producers.recognise(config, rule, identifier)
 
@@ -254,7 +254,7 @@ def _remote_id(device: Device) -> str:
 
 def _wiring(definition: EntityDefinition) -> object:
     component = definition.component
-    return definition.name, component.outlet, [feed.topic for feed in component.feeds]
+    return definition.name, component.outlet, [source.topic for source in component.sources]
 
 
 def _permits_joining(component: Component) -> bool:

@@ -117,7 +117,7 @@ class Entity:
 
     @property
     def topics(self) -> list[str]:
-        return list(dict.fromkeys(feed.topic for feed in self.definition.component.feeds))
+        return list(dict.fromkeys(source.topic for source in self.definition.component.sources))
 
     @property
     def secret_topics(self) -> Sequence[str]:
@@ -201,7 +201,7 @@ class Entity:
         for message in [_encoded(message, definition.encoding or UTF8) for message in messages]:
             registry.router.publish(message, definition.qos, definition.retain)
         seconds = definition.producer.commanded(self, messages, outcome, now)
-        reported = {feed.property for feed in component.feeds}
+        reported = {source.property for source in component.sources}
         for name, value in outcome.items():
             spec = component.properties.get(name)
             if spec and not spec.event and (component.optimistic or name not in reported):
@@ -236,17 +236,17 @@ class Entity:
         said = None
         encoding = self.definition.encoding
         content = payload if encoding == UTF8 else payload.read_as(encoding)
-        for feed in self.definition.component.feeds:
-            if feed.topic != payload.filter:
+        for source in self.definition.component.sources:
+            if source.topic != payload.filter:
                 continue
             try:
-                if feed.pick is not picked:
-                    said, picked = feed.pick(content), feed.pick
-                if (said or (said == "" and feed.blank_counts)) and (value := feed.parse(said)) is not NOTHING:
-                    readings[feed.property] = value
+                if source.pick is not picked:
+                    said, picked = source.pick(content), source.pick
+                if (said or (said == "" and source.blank_counts)) and (value := source.parse(said)) is not NOTHING:
+                    readings[source.property] = value
             except UnreadableError as error:
-                readings[feed.property] = None
-                self.refused = payload.at, payload.topic, f"{feed.property}: {error}"
+                readings[source.property] = None
+                self.refused = payload.at, payload.topic, f"{source.property}: {error}"
                 self._registry.warn(f"A message on {payload.topic} cannot be read: {str(error).rstrip('.')}.")
         return readings
 

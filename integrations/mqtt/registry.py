@@ -121,7 +121,7 @@ class EntityRegistry(Mirror):
     def ask_soon(self, entity: Entity) -> None:
         """Queue a request for the entity's state. It is dropped if the state comes first."""
         definition = entity.definition
-        if definition.producer.answers and definition.component.feeds and definition.role is not Role.SECRET:
+        if definition.producer.answers and definition.component.sources and definition.role is not Role.SECRET:
             self._to_ask[entity.id] = None
             self._asking = self._asking or asyncio.create_task(self._ask_in_turn())
 

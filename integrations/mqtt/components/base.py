@@ -28,7 +28,7 @@ class CommandRefusedError(Exception):
     """The device has no way to do this. The text is for the owner."""
 
 
-class Feed(NamedTuple):
+class PropertySource(NamedTuple):
     """Where one property comes from."""
 
     topic: str
@@ -104,7 +104,7 @@ class Component:
     family: str | None = None
     """None while it cannot be commanded."""
     properties: Mapping[str, PropertySpec] = _EMPTY
-    feeds: tuple[Feed, ...] = ()
+    sources: tuple[PropertySource, ...] = ()
     outlet: Outlet | None = None
     """Where its main command goes."""
     limits: Mapping[str, tuple[float, float]] = _EMPTY
@@ -128,7 +128,7 @@ class Component:
         """Declare a property, and where it comes from if it does. Feeds on one topic run in this order."""
         self.has(name, spec)
         if topic:
-            self.feeds += (Feed(topic, name, pick, parse, blank_counts),)
+            self.sources += (PropertySource(topic, name, pick, parse, blank_counts),)
 
     def command(self, parameters: Parameters, known: Known) -> list[Publish]:
         """The messages to send, in order. Raises `CommandRefusedError`."""

@@ -70,9 +70,11 @@ class Climate(Component):
         self._ranged = "setpoint" not in self.properties and any(name in self.properties for name in _SETPOINTS)
         if self._ranged:
             self.has("setpoint", spec)
-            for feed in self.feeds:
-                if feed.property == "mode" or feed.property in _SETPOINTS:
-                    self.reads("setpoint", spec, feed.topic, feed.pick, functools.partial(self._in_use, feed.property))
+            for source in self.sources:
+                if source.property == "mode" or source.property in _SETPOINTS:
+                    self.reads(
+                        "setpoint", spec, source.topic, source.pick, functools.partial(self._in_use, source.property)
+                    )
         ends = config.number("min_temp", unit.theirs(7)), config.number("max_temp", unit.theirs(35))
         self._range = min(ends), max(ends)
         self.limits = {"setpoint": (unit.ours(min(ends)), unit.ours(max(ends)))}

@@ -79,7 +79,7 @@ class BinarySensor(Component):
 
 
 class Remote(Component):
-    """Something that is pressed. Its feeds give the action, and every action is also a press."""
+    """Something that is pressed. Its sources give the action, and every action is also a press."""
 
     entity_type = "button"
 

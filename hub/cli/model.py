@@ -1,4 +1,4 @@
-"""The commands that use a model."""
+"""The commands that draft a goal from words, and that test a model."""
 
 import shlex
 import sys

@@ -1,8 +1,8 @@
-"""How often `engine ask` gives the right answer with a real model, and what the code alone would give.
+"""How often `engine ask` gives the right answer, with no model or with a real one.
 
 ENGINE_MODEL_BASE_URL=http://127.0.0.1:8080/v1 ENGINE_MODEL_ID=NAME python -m tests.peers.model_drafts [SET]
 
-With no such variables, a stand-in for the model always takes the first recipe on the short list.
+With no such variables, the hub has no model.
 """
 
 import collections
@@ -14,8 +14,7 @@ import tempfile
 import time
 
 from tests.support.daemon import NO_BROKER, Daemon, eventually
-from tests.support.model import Server
-from tests.support.requests import HOUSEHOLD, labelled, offered, verdict
+from tests.support.requests import HOUSEHOLD, labelled, verdict
 
 SETTINGS = f"{NO_BROKER}[home]\nlatitude = 52.4\nlongitude = 4.9\n[simulator]\nstory = 'none'\n"
 
@@ -38,21 +37,18 @@ def calls(hub):
 
 def main(which="everyday"):
     verdicts, seconds = collections.Counter(), collections.defaultdict(list)
-    with Server() as stand_in, tempfile.TemporaryDirectory() as folder:
-        stand_in.says(lambda request: {"recipe": offered(request)[0]})
-        model = f'[model]\nbase_url = "{stand_in.url}"\nid = "first"\ntimeout = "5m"\n'
-        with Daemon(folder, SETTINGS + model) as hub:
-            hub.start()
-            hub.activate(HOUSEHOLD)
-            eventually(lambda: all(each["possible"] for each in hub.ask("recipes.list")["recipes"]))
-            for case in labelled(which):
-                before, began = calls(hub), time.monotonic()
-                answer, shown = answer_to(hub, case["say"])
-                took, by = time.monotonic() - began, "model" if calls(hub) > before else "code"
-                kind = next((each for each in ("recipe", "missing", "asks") if each in case), "no recipe")
-                seconds[by].append(took)
-                verdicts[kind, verdict(case, answer)] += 1
-                print(f"{verdict(case, answer):18}{by:6}{case['say']}\n{'':24}{shown}", flush=True)
+    with tempfile.TemporaryDirectory() as folder, Daemon(folder, SETTINGS) as hub:
+        hub.start()
+        hub.activate(HOUSEHOLD)
+        eventually(lambda: all(each["possible"] for each in hub.ask("recipes.list")["recipes"]))
+        for case in labelled(which):
+            before, began = calls(hub), time.monotonic()
+            answer, shown = answer_to(hub, case["say"])
+            took, by = time.monotonic() - began, "model" if calls(hub) > before else "code"
+            kind = next((each for each in ("recipe", "missing", "asks") if each in case), "no recipe")
+            seconds[by].append(took)
+            verdicts[kind, verdict(case, answer)] += 1
+            print(f"{verdict(case, answer):18}{by:6}{case['say']}\n{'':24}{shown}", flush=True)
     print(f"{sum(n for (_, each), n in verdicts.items() if each == 'right')} of {verdicts.total()}: {dict(verdicts)}")
     for by, each in seconds.items():
         print(f"{len(each)} by {by}, median {statistics.median(each):.1f} s")

@@ -1,22 +1,16 @@
 """From the owner's words to a goal that has passed every check of `setup`, and is theirs to activate or not.
 
-Code reads the rooms, devices and numbers. A model only chooses among recipes that the words leave open.
+Code reads the rooms, devices and numbers. If the words leave the recipe open, a model chooses, or else the owner.
 """
 
 import asyncio
 import difflib
-import functools
 import itertools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from pydantic import BaseModel, ValidationError
-
-from hub.brains.model.calls import record
-from hub.brains.model.endpoint import BadAnswer, Endpoint, message
-from hub.brains.model.settings import endpoint_of
-from hub.control.authoring import editing, prompts
+from hub.control.authoring import editing
 from hub.control.authoring.recipes import MAX_TEXT, fill, recipes
 from hub.control.authoring.understanding import matching
 from hub.control.authoring.understanding.house import House, Request, Thing
@@ -28,21 +22,19 @@ from hub.words import duration, listing, suggestion
 from hub.world.layout import OWN_TARGET
 from hub.world.lookup import readings_of
 
+if TYPE_CHECKING:
+    from hub.control.authoring.recipe_chooser import RecipeChooser
+
 MAX_REQUEST = 500
 MAX_ANSWERS = 20
-MAX_TOKENS = 48
-MAX_REPAIRS = 2
 MAX_AT_ONCE = 4
 
 _under_way = asyncio.Semaphore(MAX_AT_ONCE)
 
 
-class _Answer(BaseModel):
-    recipe: str
-
-
 async def draft(hub: Hub, request: str, answers: Mapping[str, str], seconds: float) -> DraftedGoal | QuestionBack:
-    endpoint, request = endpoint_of(hub.settings, hub.directory), " ".join(request.split())
+    chooser = _chooser_of(hub)
+    request = " ".join(request.split())
     if not 0 < len(request) <= MAX_REQUEST:
         raise Refusal(Cause.INVALID_VALUE, f"say what you want, in at most {MAX_REQUEST} characters")
     if len(answers) > MAX_ANSWERS:
@@ -52,9 +44,19 @@ async def draft(hub: Hub, request: str, answers: Mapping[str, str], seconds: flo
     try:
         async with _under_way, asyncio.timeout(seconds):
             read = await asyncio.to_thread(Request, request, house_of(hub))
-            return await _Drafting(hub, endpoint, read, answers).run()
+            return await _Drafter(hub, chooser, read, answers).run()
     except TimeoutError:
-        raise Refusal(Cause.MODEL_FAILED, f"the model had no draft within {duration(seconds)}") from None
+        cause, who = (Cause.MODEL_FAILED, "the model") if chooser else (Cause.TIMED_OUT, "the hub")
+        raise Refusal(cause, f"{who} had no draft within {duration(seconds)}") from None
+
+
+def _chooser_of(hub: Hub) -> "RecipeChooser | None":
+    """Return None if no model is set. Such a hub loads none of the model's code."""
+    if not hub.settings.names_a_model:
+        return None
+    from hub.control.authoring.recipe_chooser import RecipeChooser
+
+    return RecipeChooser(hub)
 
 
 def house_of(hub: Hub) -> House:
@@ -81,49 +83,44 @@ def _connections(hub: Hub) -> dict[str, str]:
     return words
 
 
-class _Drafting:
-    def __init__(self, hub: Hub, endpoint: Endpoint, request: Request, answers: Mapping[str, str]) -> None:
-        self._hub, self._endpoint, self._request = hub, endpoint, request
+class _Drafter:
+    """Turns one request into a draft, a question for the owner, or a refusal."""
+
+    def __init__(self, hub: Hub, chooser: "RecipeChooser | None", request: Request, answers: Mapping[str, str]) -> None:
+        self._hub = hub
+        self._chooser = chooser
+        self._request = request
         self._answers = {key: value for key, value in answers.items() if key != "recipe"}
         self._recipe = answers.get("recipe")
         self._chosen_by: Literal["words", "model", "answer"] = "answer" if self._recipe else "words"
-        self._repairs = 0
 
     async def run(self) -> DraftedGoal | QuestionBack:
         if missing := list(dict.fromkeys(self._request.missing())):
             raise self._no_such(missing)
-        # Also those that this house cannot have, or the next best would be taken for what was meant.
+        # Recipes that this house cannot have take part too, or the next best would be taken for what was meant.
         cookbook = (await recipes(self._hub, self._recipe))["recipes"]
         if self._recipe:
             [recipe] = cookbook
         else:
             who, short_list = await asyncio.to_thread(matching.short_list, self._request, cookbook)
-            if who == "model" and short_list:
+            if who == "model" and short_list and self._chooser:
                 self._chosen_by = "model"
-                who, short_list = matching.after_model(self._request, short_list, await self._models_choice(short_list))
+                choice = await self._chooser.choose(self._request.text, [match.recipe for match in short_list])
+                who, short_list = matching.after_model(self._request, short_list, choice)
+            elif who == "model":
+                who = "owner"
             if not short_list:
                 raise _no_recipe(cookbook)
             if who == "owner":
-                choices = [_as_choice(each.recipe) for each in short_list]
-                return self._question("recipe", "Which of these do you mean?", choices)
+                return self._which_recipe(short_list)
             recipe = short_list[0].recipe
         return await self._filled(await asyncio.to_thread(matching.match, self._request, recipe, self._answers))
 
-    async def _models_choice(self, short_list: Sequence[Match]) -> str:
-        talk, schema = prompts.which_recipe(self._request.text, [each.recipe for each in short_list])
-        offered = [*(each.recipe["id"] for each in short_list), prompts.NONE]
-        log = functools.partial(record, self._hub.journal, "to draft a goal", None)
-        while True:
-            said = "{}"
-            try:
-                said = await self._endpoint.complete(talk, "recipe", schema, MAX_TOKENS, log)
-                return _parse(said, offered)
-            except BadAnswer as fault:
-                if self._repairs == MAX_REPAIRS:
-                    why = f"the model gave no valid draft, after {MAX_REPAIRS} repairs"
-                    raise Refusal(Cause.MODEL_FAILED, why, str(fault)) from None
-                self._repairs += 1
-                talk += message("assistant", said), message("user", f"Correct this, and answer again: {fault}")
+    def _which_recipe(self, short_list: Sequence[Match]) -> QuestionBack:
+        text = "Which of these do you mean?"
+        if short_list[0].unmet and not self._request.is_vague:
+            text = f"No recipe fits all of your words. Do you mean {'one of these' if short_list[1:] else 'this one'}?"
+        return self._question("recipe", text, [_as_choice(match.recipe) for match in short_list])
 
     async def _filled(self, match: Match) -> DraftedGoal | QuestionBack:
         recipe, slots = match.recipe, match.recipe["slots"]
@@ -166,9 +163,9 @@ class _Drafting:
         diff = difflib.unified_diff(before.splitlines(), filled["text"].splitlines(), file, file, lineterm="")
         return {
             "question": None,
-            "model": self._endpoint.model,
+            "model": self._chooser.model if self._chooser else None,
             "chosen_by": self._chosen_by,
-            "repairs": self._repairs,
+            "repairs": self._chooser.repairs if self._chooser else 0,
             "recipe": recipe["id"],
             "title": recipe["title"],
             "values": values,
@@ -185,16 +182,6 @@ class _Drafting:
         """A draft may take the place of an earlier one, but not of a goal that the owner keeps in another file."""
         active_goal = self._hub.heart.goals.get(name)
         return active_goal is None or Path(active_goal.activation.file).stem == name
-
-
-def _parse(said: str, offered: Sequence[str]) -> str:
-    try:
-        chosen = _Answer.model_validate_json(said).recipe
-    except ValidationError as error:
-        raise BadAnswer.of(error) from None
-    if chosen not in offered:
-        raise BadAnswer(f"must give one of {', '.join(offered)}, as recipe")
-    return chosen
 
 
 def _as_choice(recipe: RecipeInfo) -> Choice:

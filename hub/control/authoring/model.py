@@ -1,4 +1,4 @@
-"""The operations that need a model. Their code is loaded when one is first asked for."""
+"""The operations that draft a goal from words, and that test a model. Their code is loaded on first use."""
 
 from dataclasses import replace
 from typing import cast

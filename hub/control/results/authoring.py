@@ -152,7 +152,7 @@ class QuestionBack(TypedDict):
 
 class DraftedGoal(FilledRecipe):
     question: None
-    model: str
+    model: str | None
     chosen_by: Literal["words", "model", "answer"]
     repairs: int
     recipe: str

@@ -10,12 +10,12 @@ from hub.web.site import MenuEntry
 _ABOUT = "Draft a goal from a sentence"
 _ANSWER = "answer-"
 
-page = Page(MenuEntry("Say it in words", "/ask", "House", _ABOUT, "speech", lambda hub: hub.settings.names_a_model))
+page = Page(MenuEntry("Say it in words", "/ask", "House", _ABOUT, "speech"))
 
 
 @page.get("/ask")
 async def form(ctx: RequestContext) -> web.Response:
-    return await ctx.render("words.html", draft=None, question=None)
+    return await _render(ctx, draft=None, question=None)
 
 
 @page.post("/ask", again=form)
@@ -24,8 +24,8 @@ async def draft(ctx: RequestContext) -> web.Response:
     answers = {name.removeprefix(_ANSWER): ", ".join(ctx.form.getall(name)) for name in fields}
     result = await ctx.ask("ask", request=ctx["request"], answers=answers)
     if result["question"]:
-        return await ctx.render("words.html", draft=None, request=ctx["request"], **result)
-    return await ctx.render("words.html", draft=result, question=None)
+        return await _render(ctx, draft=None, request=ctx["request"], **result)
+    return await _render(ctx, draft=result, question=None)
 
 
 @page.post("/ask/accept", again=form)
@@ -33,3 +33,7 @@ async def accept(ctx: RequestContext) -> web.Response:
     text = ctx.form.get("text", "").replace("\r\n", "\n")
     await ctx.ask("ask.accept", file=ctx["file"], text=text, mark=ctx["mark"])
     return ctx.done(say("It is active."), address("goals", ctx["name"]))
+
+
+async def _render(ctx: RequestContext, **fields: object) -> web.Response:
+    return await ctx.render("words.html", has_model=ctx.hub.settings.names_a_model, **fields)

@@ -126,6 +126,11 @@ def test_a_hub_with_an_unsafe_model_does_not_start(tmp_path):
         assert "needs a key" in hub.engine(command, status=Cause.INVALID_FILE)
 
 
+def test_drafting_loads_none_of_the_models_code_by_itself():
+    code = "import sys, hub.control.authoring.drafting; print(*sys.modules)"
+    assert "hub.brains.model" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()
+
+
 def test_starting_loads_none_of_the_models_code():
     code = "import sys, hub.cli, hub.daemon.run; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())

@@ -173,8 +173,46 @@ async def test_the_labelled_requests_come_out_right_if_the_model_chooses_well(ho
     assert wrong == []
 
 
-async def test_with_no_model_it_says_how_to_set_one(home):
+async def test_with_no_model_clear_words_give_a_goal_that_is_kept(home):
+    home.house = example_house()
     await home.start()
-    with pytest.raises(Refusal, match=r"under \[model\]") as refused:
-        await home.ask("ask", request="hall light, 10 min")
-    assert refused.value.cause is Cause.NO_MODEL
+    draft = await home.ask("ask", request="hall motion light, 10 min")
+    assert (draft["chosen_by"], draft["model"]) == ("words", None)
+    await accept(home, draft)
+    home.house.rooms["hall"].enter()
+    await sleep(10)
+    assert home.house.devices["hall_lamp"].on
+
+
+@pytest.mark.parametrize(("words", "recipe"), [(CLOSE, "film_light"), ("hall lamp until 23:00", "evening_light")])
+async def test_with_no_model_the_owner_chooses_among_recipes_that_fit_alike_or_in_part(home, words, recipe):
+    home.house = example_house()
+    await home.start()
+    question = (await home.ask("ask", request=words))["question"]
+    assert question["about"] == "recipe" and recipe in [choice["value"] for choice in question["choices"]]
+    draft = await home.ask("ask", request=words, answers={"recipe": recipe})
+    assert (draft["chosen_by"], draft["recipe"]) == ("answer", recipe)
+
+
+async def test_with_no_model_what_no_recipe_does_is_refused(home):
+    home.house = example_house()
+    await home.start()
+    with refused_with(Cause.INVALID_VALUE):
+        await home.ask("ask", request="order a pizza")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("which", ["everyday", "contrary"])
+async def test_with_no_model_no_labelled_request_gives_a_wrong_draft(home, which):
+    home.house = example_house()
+    home.catalog["mqtt"] = installed()["mqtt"]
+    await home.start(HOUSEHOLD, NO_BROKER)
+    wrong = []
+    for case in labelled(which):
+        try:
+            answer = await home.ask("ask", request=case["say"])
+        except Refusal as refusal:
+            answer = refusal.cause, str(refusal)
+        if verdict(case, answer) == "wrong draft" and not case.get("missed"):
+            wrong.append(case["say"])
+    assert wrong == []

@@ -36,5 +36,7 @@ async def test_a_question_back_is_answered_on_the_page(owner, model):
     assert '+when = "hall.occupancy"' in shown.text and not model.requests
 
 
-async def test_with_no_model_the_page_is_not_offered(owner):
-    assert "Say it in words" not in (await owner.get("/more")).text
+async def test_with_no_model_the_page_drafts_and_does_not_speak_of_one(owner):
+    assert 'href="/ask"' in (await owner.get("/more")).source
+    shown = await owner.post("/ask", request="the lamp in the evening")
+    assert '+maintain = "lamp.on"' in shown.text and "model" not in shown.text

@@ -12,7 +12,7 @@ from hub.control.results.authoring import RecipeInfo
 MARGIN = 1
 """Recipes that score within this of the best are too close for the words alone to decide."""
 MIN_SCORE = 3
-"""For a recipe that the words fit only in part, below which the model is not asked about it."""
+"""For a recipe that the words fit only in part, below which neither a model nor the owner is asked about it."""
 MAX_SHORT_LIST = 4
 MAX_QUESTIONED = 8
 Decider = Literal["words", "model", "owner"]

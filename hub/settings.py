@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from hub.errors import Cause, Refusal
-from hub.toml_file import Duration, Table, TomlFile, read_text
+from hub.toml_file import Duration, StrictTable, TomlFile, read_text
 from hub.words import fold, slug, suggestion
 
 _ROLES = ("main", "setting", "diagnostic", "secret")
@@ -51,7 +51,7 @@ Purpose = Literal[
 ]
 
 
-class Home(Table):
+class HomeSettings(StrictTable):
     timezone: Annotated[str, AfterValidator(_zone)] = Field(default_factory=_machine_zone)
     latitude: float | None = Field(None, ge=-90, le=90)
     longitude: float | None = Field(None, ge=-180, le=180)
@@ -64,7 +64,7 @@ class Home(Table):
         return self
 
 
-class WebSettings(Table):
+class WebSettings(StrictTable):
     host: Annotated[str, AfterValidator(_host)] = "127.0.0.1"
     port: int = Field(8420, ge=0, le=65535)
     names: tuple[Annotated[str, AfterValidator(_host)], ...] = Field((), max_length=100, fail_fast=True)
@@ -83,12 +83,12 @@ def _ip_address(typed: str) -> str:
     return str(ipaddress.ip_address(typed))
 
 
-class DiscoverySettings(Table):
+class DiscoverySettings(StrictTable):
     enabled: bool = True
     interfaces: tuple[Annotated[str, AfterValidator(_ip_address)], ...] = Field((), max_length=100, fail_fast=True)
 
 
-class LearningSettings(Table):
+class LearningSettings(StrictTable):
     enabled: bool = True
     """Whether the hub notices habits."""
 
@@ -102,7 +102,7 @@ def _roles(typed: object) -> dict[str, str]:
     return roles
 
 
-class DeviceSettings(Table):
+class DeviceSettings(StrictTable):
     """The owner's word on one device."""
 
     name: Name | None = None
@@ -129,7 +129,7 @@ class DeviceSettings(Table):
 @dataclass(frozen=True)
 class Settings:
     file: TomlFile
-    home: Home
+    home: HomeSettings
     web: WebSettings
     discovery: DiscoverySettings
     learning: LearningSettings
@@ -153,7 +153,7 @@ def load_settings(path: Path) -> Settings:
 
 def parse_settings(file: TomlFile) -> Settings:
     tables = file.folded(file.parse(), [])
-    home = file.validate(Home, tables.pop("home", {}), ["home"])
+    home = file.validate(HomeSettings, tables.pop("home", {}), ["home"])
     web = file.validate(WebSettings, tables.pop("web", {}), ["web"])
     discovery = file.validate(DiscoverySettings, tables.pop("discovery", {}), ["discovery"])
     learning = file.validate(LearningSettings, tables.pop("learning", {}), ["learning"])

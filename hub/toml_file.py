@@ -39,13 +39,13 @@ _HINTS = (
 Duration = Annotated[float, BeforeValidator(parse_duration)]
 
 
-class Table(BaseModel):
+class StrictTable(BaseModel):
     """A table of an owner's file. A key that it does not know is a mistake."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
-_Table = TypeVar("_Table", bound=Table)
+_Table = TypeVar("_Table", bound=StrictTable)
 
 
 def read_text(path: Path) -> str:
@@ -115,7 +115,7 @@ class TomlFile:
             if count > MAX_KEYS:
                 raise Refusal(Cause.INVALID_FILE, f"{self.name}: more than {MAX_KEYS} tables and keys")
 
-    def _model_faults(self, model: type[Table], error: ValidationError, keys: Sequence[str]) -> Iterator[str]:
+    def _model_faults(self, model: type[StrictTable], error: ValidationError, keys: Sequence[str]) -> Iterator[str]:
         for fault in error.errors():
             path = [*keys, *(str(part) for part in fault["loc"][:1])]
             if fault["type"] == "extra_forbidden":

@@ -17,7 +17,7 @@ from hub.appliance.places import is_appliance
 from hub.clock.machine import LinuxMachine
 from hub.errors import Refusal
 from hub.places import SETTINGS_NAME, state_dir
-from hub.plugins.catalog import Installed, configured, installed_plugins
+from hub.plugins.catalog import InstalledPlugin, configured, installed_plugins
 from hub.settings import Settings, load_settings
 from hub.store import database
 
@@ -112,7 +112,9 @@ def _kernel_log() -> str:
         return ""
 
 
-def checkup(directory: Path, plugin: Installed, table: Mapping[str, Any], plugins: Plugins | None) -> list[Finding]:
+def checkup(
+    directory: Path, plugin: InstalledPlugin, table: Mapping[str, Any], plugins: Plugins | None
+) -> list[Finding]:
     """What a plugin's set-up module finds."""
     if not (plugin.manifest and plugin.manifest.setup_module):
         return []

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from engine_sdk import Aim, ConditionV1, Move, WorldSnapshotV2
 from hub.authority.policy import DEFER, Objection
 from hub.goals.aims import excess
-from hub.goals.evaluation import Evaluation, Timer
+from hub.goals.evaluation import ConditionTimer, Evaluation
 
 
 def constraint_objections(
     within: ConditionV1,
     aims: Sequence[Aim],
     snapshot: WorldSnapshotV2,
-    timers: Mapping[str, Timer],
+    timers: Mapping[str, ConditionTimer],
     move: Move,
     lets_go: bool,
 ) -> Iterator[Objection]:

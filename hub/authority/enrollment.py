@@ -14,7 +14,7 @@ from engine_sdk import (
     artifact_sha256,
 )
 from hub.authority.mandate import Mandate, exact_mandate
-from hub.plugins.hosted import Hosted
+from hub.plugins.hosted import HostedPlugin
 from hub.plugins.registry import Registry
 from hub.words import suggestion
 from hub.world.world import World
@@ -25,7 +25,7 @@ MAX_ENTITIES = 200
 _WITHIN_THE_CEILING = (RiskClass.READ_ONLY, RiskClass.LOW)
 
 
-def strategy_of(enrollment: AutonomyEnrollmentV2, registry: Registry) -> tuple[Hosted, AutonomyStrategy] | None:
+def strategy_of(enrollment: AutonomyEnrollmentV2, registry: Registry) -> tuple[HostedPlugin, AutonomyStrategy] | None:
     for hosted in (hosted for hosted in registry.plugins.values() if hosted.manifest.id == enrollment.plugin_id):
         for strategy in hosted.strategies:
             if strategy.id == enrollment.strategy_id:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from engine_sdk import AutonomyModeV1, Clock
-from hub.store.chain import Kind
+from hub.store.chain import EntryKind
 from hub.store.journal import Journal
 from hub.store.store import HUB_RECORDS, Store
 
@@ -18,7 +18,7 @@ class Pause:
 
 
 @dataclass(frozen=True, slots=True)
-class Mode:
+class HubMode:
     """The hub's mode. An authorization is good only in the `epoch` in which it was given."""
 
     name: AutonomyModeV1 = AutonomyModeV1.SUPERVISED
@@ -40,7 +40,7 @@ class Mode:
 class ModeSwitch:
     """Holds the mode, stores each change and tells its listeners, and ends a timed pause."""
 
-    def __init__(self, mode: Mode, store: Store, journal: Journal, clock: Clock) -> None:
+    def __init__(self, mode: HubMode, store: Store, journal: Journal, clock: Clock) -> None:
         self.mode = mode
         self._store = store
         self._journal = journal
@@ -60,7 +60,7 @@ class ModeSwitch:
         if self._timer:
             self._timer.cancel()
 
-    def _set(self, mode: Mode) -> bool:
+    def _set(self, mode: HubMode) -> bool:
         self.mode = mode
         self._store.put(HUB_RECORDS, "mode", mode)
         self._arm()
@@ -76,5 +76,5 @@ class ModeSwitch:
 
     def _end_pause(self) -> None:
         self.set_pause(None)
-        self._journal.say(Kind.NOTE, "The pause is over, and everyday goals go on.")
+        self._journal.say(EntryKind.NOTE, "The pause is over, and everyday goals go on.")
         self._store.commit()

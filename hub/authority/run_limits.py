@@ -10,7 +10,7 @@ from hub.words import duration
 
 
 @dataclass(slots=True)
-class Duty:
+class DutyCycle:
     """When an entity last started and stopped. Each instant errs on the side that keeps a limit."""
 
     running: bool | None = None
@@ -51,7 +51,7 @@ class Duty:
 
 
 def run_objections(
-    duty: Duty, limits: DeviceSettings, stops: bool, unanswered_opposite_at: float | None, now: float
+    duty: DutyCycle, limits: DeviceSettings, stops: bool, unanswered_opposite_at: float | None, now: float
 ) -> Iterator[Objection]:
     """Why an entity may not be stopped, or started, yet.
 

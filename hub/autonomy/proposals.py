@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from engine_sdk import Milestone
 from hub.autonomy.records import PROPOSAL, Proposal, ProposalStatus
-from hub.store.chain import Kind
+from hub.store.chain import EntryKind
 from hub.store.journal import Journal
 from hub.store.store import Store
 
@@ -43,4 +43,4 @@ class Proposals:
             self._journal.announce(Milestone.APPROVAL_PENDING, f"{said}. The proposal has the id {proposal.id}.")
         elif proposal.status is not ProposalStatus.APPROVED:  # that lasts for an instant
             reason = f" ({proposal.reason})" if proposal.reason else ""
-            self._journal.write(Kind.NOTE, {"text": f"{said}: {proposal.status}{reason}."})
+            self._journal.write(EntryKind.NOTE, {"text": f"{said}: {proposal.status}{reason}."})

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from engine_sdk import AVAILABLE, AutonomyContextV1, AutonomyDecisionV1, ConditionV1, ContractError, GoalCandidate, Move
 from hub.actors import Actor
 from hub.authority.enrollment import BUDGETS, mandate_of
-from hub.autonomy.records import Enrolled
+from hub.autonomy.records import EnrolledStrategy
 from hub.commands.claims import claim_of
 from hub.commands.command import Command, CommandCause, CommandTerms
 from hub.errors import Refusal
@@ -31,7 +31,7 @@ class ProposedWork:
 def work_of(
     runtime: Runtime,
     heart: Heart,
-    enrolled: Enrolled,
+    enrolled: EnrolledStrategy,
     decision: AutonomyDecisionV1,
     context: AutonomyContextV1,
     evaluation_id: str,
@@ -51,7 +51,9 @@ def work_of(
     return work
 
 
-def _one_move(runtime: Runtime, enrolled: Enrolled, move: Move, rationale: str, evaluation_id: str) -> ProposedWork:
+def _one_move(
+    runtime: Runtime, enrolled: EnrolledStrategy, move: Move, rationale: str, evaluation_id: str
+) -> ProposedWork:
     world = runtime.world
     registry = runtime.registry
     enrollment = enrolled.enrollment
@@ -74,7 +76,11 @@ def _one_move(runtime: Runtime, enrolled: Enrolled, move: Move, rationale: str, 
 
 
 def _goal(
-    runtime: Runtime, enrolled: Enrolled, candidate: GoalCandidate, context: AutonomyContextV1, evaluation_id: str
+    runtime: Runtime,
+    enrolled: EnrolledStrategy,
+    candidate: GoalCandidate,
+    context: AutonomyContextV1,
+    evaluation_id: str,
 ) -> ProposedWork:
     world = runtime.world
     registry = runtime.registry
@@ -100,5 +106,5 @@ def _goal(
     return ProposedWork(activation, text, None if goal.planned else goal.effect.condition)
 
 
-def _budget(enrolled: Enrolled) -> int:
+def _budget(enrolled: EnrolledStrategy) -> int:
     return (BUDGETS | dict(enrolled.enrollment.budget))["actions_per_hour"]

@@ -40,7 +40,7 @@ class Proposal:
 
 
 @dataclass(slots=True)
-class Enrolled:
+class EnrolledStrategy:
     enrollment: AutonomyEnrollmentV2
     proposal_id: str | None = None
     """The proposal that stands, for as long as the strategy keeps giving that answer."""

@@ -29,7 +29,7 @@ from hub.authority.enrollment import BUDGETS, fingerprints, lapsed
 from hub.autonomy.consulting import consult
 from hub.autonomy.proposals import Proposals
 from hub.autonomy.proposed_work import ProposedWork, work_of
-from hub.autonomy.records import ENROLLED, Enrolled, Proposal, ProposalStatus
+from hub.autonomy.records import ENROLLED, EnrolledStrategy, Proposal, ProposalStatus
 from hub.autonomy.shadow import BUCKET
 from hub.autonomy.view import StrategyView, context_of, view_of
 from hub.commands.command import Command
@@ -52,7 +52,7 @@ class Strategies:
         runtime: Runtime,
         commands: CommandService,
         heart: Heart,
-        enrolled: dict[str, Enrolled],
+        enrolled: dict[str, EnrolledStrategy],
         proposals: Proposals,
     ) -> None:
         self._runtime = runtime
@@ -95,7 +95,7 @@ class Strategies:
             self._runtime.watches.remove(_watch_id(id))
             self._runtime.store.put(ENROLLED, id, None)
             self._commands.budgets.forget(_watch_id(id))
-        self.enrolled[enrollment.id] = Enrolled(enrollment)
+        self.enrolled[enrollment.id] = EnrolledStrategy(enrollment)
         self._save(self.enrolled[enrollment.id])
         self._watch(self.enrolled[enrollment.id])
 
@@ -115,7 +115,7 @@ class Strategies:
         self._evaluate(enrolled, self._runtime.watches.snapshot(_watch_id(enrolled.enrollment.id)), approved=id)
         self._runtime.watches.wake([_watch_id(enrolled.enrollment.id)])
 
-    def _watch(self, enrolled: Enrolled) -> None:
+    def _watch(self, enrolled: EnrolledStrategy) -> None:
         id = enrolled.enrollment.id
 
         def reads() -> Iterable[ReadingKey]:
@@ -125,7 +125,7 @@ class Strategies:
 
         self._runtime.watches.add(_watch_id(id), reads, lambda snapshot: self._look(enrolled, snapshot))
 
-    def _look(self, enrolled: Enrolled, snapshot: WorldSnapshotV2) -> float:
+    def _look(self, enrolled: EnrolledStrategy, snapshot: WorldSnapshotV2) -> float:
         enrollment = enrolled.enrollment
         now = snapshot.now
         before = replace(enrolled)
@@ -141,7 +141,7 @@ class Strategies:
         ends_at = now + enrollment.expires_at - snapshot.wall
         return min(again_at, enrolled.score.next_close, ends_at if ends_at > now else math.inf)
 
-    def _evaluate(self, enrolled: Enrolled, snapshot: WorldSnapshotV2, approved: str | None = None) -> float:
+    def _evaluate(self, enrolled: EnrolledStrategy, snapshot: WorldSnapshotV2, approved: str | None = None) -> float:
         heart = self._heart
         enrollment = enrolled.enrollment
         now = snapshot.now
@@ -186,14 +186,14 @@ class Strategies:
         self.remarks[enrollment.id] = f"proposal {proposal.id} is {self.proposals.by_id[proposal.id].status}"
         return again_at
 
-    def _is_done(self, enrolled: Enrolled, work: ProposedWork) -> bool:
+    def _is_done(self, enrolled: EnrolledStrategy, work: ProposedWork) -> bool:
         if isinstance(work.action, Command):
             return self._commands.is_so(work.action)
         active_goal = self._heart.goals.get(enrolled.goal_id)
         return active_goal is not None and active_goal.activation.source == work.action.source
 
     def _propose(
-        self, enrolled: Enrolled, decision: AutonomyDecisionV1, work: ProposedWork, snapshot: WorldSnapshotV2
+        self, enrolled: EnrolledStrategy, decision: AutonomyDecisionV1, work: ProposedWork, snapshot: WorldSnapshotV2
     ) -> Proposal:
         enrollment = enrolled.enrollment
         mode = self._runtime.modes.mode
@@ -212,7 +212,12 @@ class Strategies:
         return proposal
 
     def _pursue(
-        self, enrolled: Enrolled, proposal: Proposal, work: ProposedWork, snapshot: WorldSnapshotV2, approved: bool
+        self,
+        enrolled: EnrolledStrategy,
+        proposal: Proposal,
+        work: ProposedWork,
+        snapshot: WorldSnapshotV2,
+        approved: bool,
     ) -> float:
         status = proposal.status
         if status is ProposalStatus.SHADOW:
@@ -229,7 +234,7 @@ class Strategies:
             return again_at
         return self._carry_out(enrolled, proposal, work) if delegated else math.inf
 
-    def _carry_out(self, enrolled: Enrolled, proposal: Proposal, work: ProposedWork) -> float:
+    def _carry_out(self, enrolled: EnrolledStrategy, proposal: Proposal, work: ProposedWork) -> float:
         if not isinstance(work.action, Command):
             self._heart.keep(work.action, GoalRecord())
             self.proposals.settle(proposal.id, ProposalStatus.DISPATCHED)
@@ -243,14 +248,14 @@ class Strategies:
             self.proposals.settle(proposal.id, ProposalStatus.DEFERRED, verdict.text)
         return min(verdict.again_at, self._clock.now() + 60)
 
-    def _clear_away(self, enrolled: Enrolled) -> None:
+    def _clear_away(self, enrolled: EnrolledStrategy) -> None:
         """Retire the enrollment's goal if that is finished, or was made in another mode."""
         if active_goal := self._heart.goals.get(enrolled.goal_id):
             binding = active_goal.activation.mandate.binding
             if active_goal.status.status.final or not binding or binding.mode_epoch != self._runtime.modes.mode.epoch:
                 self._heart.retire(active_goal.id)
 
-    def _stand_down(self, enrolled: Enrolled, why: str) -> None:
+    def _stand_down(self, enrolled: EnrolledStrategy, why: str) -> None:
         self.remarks[enrolled.enrollment.id] = why
         earlier = self.proposals.by_id.get(enrolled.proposal_id or "")
         if not (earlier and earlier.status is ProposalStatus.REJECTED):  # a no outlasts a pause
@@ -260,13 +265,13 @@ class Strategies:
         for entity_id in enrolled.enrollment.entity_ids:
             self._commands.withdraw(Actor.of_goal(enrolled.goal_id), entity_id)
 
-    def _drop_proposal(self, enrolled: Enrolled, why: str) -> None:
+    def _drop_proposal(self, enrolled: EnrolledStrategy, why: str) -> None:
         proposal = self.proposals.by_id.get(enrolled.proposal_id or "")
         enrolled.proposal_id = None
         if proposal and proposal.status is ProposalStatus.PENDING_APPROVAL:
             self.proposals.settle(proposal.id, ProposalStatus.SUPERSEDED, why)
 
-    def _call(self, enrolled: Enrolled) -> bool:
+    def _call(self, enrolled: EnrolledStrategy) -> bool:
         now = self._clock.now()
         allowed = (BUDGETS | dict(enrolled.enrollment.budget))["brain_calls_per_day"]
         budgets = self._commands.budgets
@@ -280,7 +285,7 @@ class Strategies:
         elif goal_id.startswith("enrollment_"):
             self._runtime.watches.wake([goal_id])
 
-    def _save(self, enrolled: Enrolled) -> None:
+    def _save(self, enrolled: EnrolledStrategy) -> None:
         self._runtime.store.put(ENROLLED, enrolled.enrollment.id, enrolled)
         self._commands.follow(enrolled.enrollment.entity_ids)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from hub.brains.model.endpoint import BadAnswer, Endpoint, message, object_schema, one_of
+from hub.brains.model.endpoint import BadAnswer, ModelEndpoint, message, object_schema, one_of
 from hub.brains.model.settings import endpoint_of
 from hub.changes.contract import ChangeContract
 from hub.changes.delivery import Work
@@ -14,7 +14,7 @@ from hub.changes.toolbox import MAX_TURNS, Toolbox, ToolCall
 from hub.errors import Cause, Refusal
 from hub.places import SETTINGS_NAME
 from hub.settings import load_settings
-from hub.toml_file import Table
+from hub.toml_file import StrictTable
 
 MAX_TOKENS = 1024
 
@@ -35,7 +35,7 @@ _READ = _call_schema("read", "path")
 _REPLACE = _call_schema("replace", "path", "old", "new")
 
 
-class _ModelReply(Table):
+class _ModelReply(StrictTable):
     call: ToolCall
 
 
@@ -56,7 +56,7 @@ class _EditAttempt:
         self._toolbox = toolbox
         self._tell = tell
 
-    async def run(self, endpoint: Endpoint) -> None:
+    async def run(self, endpoint: ModelEndpoint) -> None:
         talk = [message("system", _INSTRUCTIONS), message("user", self._toolbox.briefing())]
         for _ in range(MAX_TURNS):
             said = "{}"

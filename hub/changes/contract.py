@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, StringConstraints
 
 from hub.changes.paths import link_along, parts_of
 from hub.errors import Cause, Refusal
-from hub.toml_file import Table, TomlFile, read_text
+from hub.toml_file import StrictTable, TomlFile, read_text
 from hub.words import suggestion
 
 MAX_PATTERNS = 200
@@ -36,7 +36,7 @@ def _patterns(typed: object) -> tuple[str, ...]:
 Patterns = Annotated[tuple[str, ...], BeforeValidator(_patterns)]
 
 
-class ChangeContract(Table):
+class ChangeContract(StrictTable):
     id: Annotated[str, AfterValidator(_id)]
     task: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_TASK)]
     writable_paths: Patterns

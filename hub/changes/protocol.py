@@ -13,7 +13,7 @@ from hub.changes import delivery, editor, tools
 from hub.changes.contract import doubts, load_contract
 from hub.changes.toolbox import ToolCall
 from hub.errors import Cause, Refusal
-from hub.toml_file import Table
+from hub.toml_file import StrictTable
 from hub.words import DAY
 
 VERSION = 1
@@ -29,7 +29,7 @@ def _possible(text: _Text) -> _Text:
     return text
 
 
-class _Request(Table):
+class _Request(StrictTable):
     version: Literal[1]
     repo: Annotated[Path, AfterValidator(_possible)]
 

@@ -11,7 +11,7 @@ from hub.changes.contract import ChangeContract
 from hub.changes.git import git
 from hub.changes.paths import covered, parts_of
 from hub.errors import Cause, Refusal
-from hub.toml_file import Table
+from hub.toml_file import StrictTable
 
 MAX_TURNS = 40
 MAX_STRIKES = 3  # answers in a row that are no call, or that the loop breaker refuses
@@ -19,7 +19,7 @@ MAX_LISTED = 200
 MAX_SHOWN = 32_000
 
 
-class ToolCall(Table):
+class ToolCall(StrictTable):
     tool: Literal["read", "replace", "done"]
     path: str = ""
     old: str = ""

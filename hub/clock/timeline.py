@@ -17,7 +17,7 @@ _UNSAVED = 30.0  # how far a stored instant can be ahead of the stored anchor
 
 
 @dataclass(frozen=True)
-class Gap:
+class ClockGap:
     """Time that passed unseen: instants before `before` are really `seconds` older."""
 
     before: float
@@ -102,7 +102,7 @@ class Timeline:
             listener()
         return True
 
-    def settle(self) -> Gap | None:
+    def settle(self) -> ClockGap | None:
         """Return the time lost in a reboot of unknown length.
 
         It is returned once, when the wall clock can first tell.
@@ -111,7 +111,7 @@ class Timeline:
         if before is None or not self._trusted:
             return None
         self._unsettled_before = None
-        return None if self._wall_lead is None else Gap(before, max(0, self.wall() - self.now() - self._wall_lead))
+        return None if self._wall_lead is None else ClockGap(before, max(0, self.wall() - self.now() - self._wall_lead))
 
     def anchor(self) -> Anchor:
         if self._trusted and self._unsettled_before is None:

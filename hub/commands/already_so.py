@@ -10,7 +10,8 @@ from hub.commands.machine import Phase
 def is_so(snapshot: WorldSnapshotV2, entity_id: str, parameters: Parameters, *, on_hearsay: bool = False) -> bool:
     """Whether the readings already show the parameters. With `on_hearsay`, an inferred reading counts too."""
     for name, wanted in parameters.items():
-        spec, seen = snapshot.spec(entity_id, name), snapshot.observations.get((entity_id, name))
+        spec = snapshot.spec(entity_id, name)
+        seen = snapshot.observations.get((entity_id, name))
         value = (seen.value if on_hearsay else seen.evidence()) if seen else None
         if spec is None or value is None or not spec.same(value, wanted):
             return False

@@ -14,7 +14,7 @@ from engine_sdk import (
     WorldSnapshotV2,
 )
 from hub.commands.command import Command
-from hub.commands.machine import CommandState, Event, On, Phase
+from hub.commands.machine import CommandEvent, CommandState, On, Phase
 from hub.commands.stored import StoredAttempt
 from hub.plugins.hosted import PluginFault
 from hub.plugins.registry import Capability
@@ -69,12 +69,12 @@ class Attempt:
         else:
             self.receipt = receipt
 
-    def receipt_event(self, now: float) -> Event:
+    def receipt_event(self, now: float) -> CommandEvent:
         receipt = self.receipt
         kind = _BY_RECEIPT.get(receipt.state, On.ACCEPTED) if receipt.state.terminal else On.TASK_RUNS
         if kind is On.RECEIPT_LOST and receipt.external_handle and self.state.traits.task:
             kind = On.TASK_RUNS
-        return Event(kind, now, receipt.error or "", takes=receipt.takes_seconds)
+        return CommandEvent(kind, now, receipt.error or "", takes=receipt.takes_seconds)
 
     def ruling(self, capability: Capability, after: WorldSnapshotV2) -> EffectDeltaV1:
         try:
@@ -87,12 +87,12 @@ class Attempt:
 _BY_RECEIPT = {ExecutionStateV2.FAILED: On.REFUSED, ExecutionStateV2.UNKNOWN: On.RECEIPT_LOST}
 
 
-def ruling_event(ruling: EffectDeltaV1, state: CommandState, now: float) -> Event:
+def ruling_event(ruling: EffectDeltaV1, state: CommandState, now: float) -> CommandEvent:
     if ruling.provisional and now < state.deadline and state.phase is not Phase.IN_DOUBT:
-        return Event(On.PROVISIONAL, now)
+        return CommandEvent(On.PROVISIONAL, now)
     if ruling.achieved is None:
-        return Event(On.NO_EVIDENCE, now, ruling.detail)
-    return Event(On.ACHIEVED if ruling.achieved else On.NO_EFFECT, now, ruling.detail)
+        return CommandEvent(On.NO_EVIDENCE, now, ruling.detail)
+    return CommandEvent(On.ACHIEVED if ruling.achieved else On.NO_EFFECT, now, ruling.detail)
 
 
 def _identity(receipt: ExecutionReceiptV2) -> tuple[str, str]:

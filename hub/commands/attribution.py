@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from engine_sdk import IDLE, JAMMED, Handling, PropertySpec, Value
 from hub.commands.device import LATE_EFFECT_WINDOW, DeviceState
-from hub.commands.machine import OPEN, CommandState, Event, Landing, On, Phase
+from hub.commands.machine import OPEN, CommandEvent, CommandState, Landing, On, Phase
 from hub.commands.pacing import CROSSING, ECHO_WINDOW
 
 BOOT_WINDOW = 180.0
@@ -26,7 +26,7 @@ class Mover(StrEnum):
     PERSON = "person"
 
 
-class Change(NamedTuple):
+class ReportedChange(NamedTuple):
     """What one report brought."""
 
     values: Mapping[str, Value]
@@ -42,13 +42,13 @@ class Change(NamedTuple):
     """What its motor is doing, if that is news."""
 
 
-class Finding(NamedTuple):
+class Attribution(NamedTuple):
     mover: Mover
-    event: Event | None = None
+    event: CommandEvent | None = None
     """For the latest command."""
 
 
-_OWN = Finding(Mover.HUB)
+_OWN = Attribution(Mover.HUB)
 
 
 def is_busy(activity: Value) -> bool:
@@ -61,7 +61,7 @@ def is_near(spec: PropertySpec, value: Value, wanted: Value) -> bool:
     return value == wanted if level is None or target is None else abs(level - target) <= ROUNDING * spec.tolerance
 
 
-def who_moved(device: DeviceState, change: Change) -> Finding:
+def who_moved(device: DeviceState, change: ReportedChange) -> Attribution:
     commands = device.sent()
     if commands and (finding := _explained_by(commands, device, change)):
         return finding
@@ -69,14 +69,14 @@ def who_moved(device: DeviceState, change: Change) -> Finding:
     if not change.values or (change.rests and timer_ends_at is not None and change.at >= timer_ends_at - TIMER_SLACK):
         return _OWN
     if change.powering_up:
-        return Finding(Mover.POWER_UP, Event(On.MOVED_BY_OTHERS, change.at))
+        return Attribution(Mover.POWER_UP, CommandEvent(On.MOVED_BY_OTHERS, change.at))
     # A report that the device is as it was before is no move against a command that it has not begun.
     latest = commands[-1] if commands else None
     against = latest and (latest.moved_at is not None or latest.answered_at is not None) and latest.phase in OPEN
-    return Finding(Mover.PERSON, Event(On.OPPOSED if against else On.MOVED_BY_OTHERS, change.at))
+    return Attribution(Mover.PERSON, CommandEvent(On.OPPOSED if against else On.MOVED_BY_OTHERS, change.at))
 
 
-def _explained_by(commands: list[CommandState], device: DeviceState, change: Change) -> Finding | None:
+def _explained_by(commands: list[CommandState], device: DeviceState, change: ReportedChange) -> Attribution | None:
     latest = commands[-1]
     in_effect = _in_effect(latest, change.at)
     if in_effect and change.activity is not None and (finding := _by_activity(commands, device, change)):
@@ -87,10 +87,10 @@ def _explained_by(commands: list[CommandState], device: DeviceState, change: Cha
     awaited = latest.answered_at is None and latest.phase is not Phase.OVERRULED
     if (in_effect or awaited) and _shows(latest, change):
         return _OWN
-    if any(change.at - each.last_sign_at <= ECHO_WINDOW and _shows(each, change) for each in commands[:-1]):
+    if any(change.at - older.last_sign_at <= ECHO_WINDOW and _shows(older, change) for older in commands[:-1]):
         return _OWN  # a late repeat
     if _answers_at_last(device, change):
-        return Finding(Mover.HUB, Event(On.RETURNED, change.at))
+        return Attribution(Mover.HUB, CommandEvent(On.RETURNED, change.at))
     if _is_late_effect(commands, change):
         return _OWN
     if in_effect or (awaited and latest.traits.travel and latest.phase is not Phase.REVERSED):
@@ -98,7 +98,7 @@ def _explained_by(commands: list[CommandState], device: DeviceState, change: Cha
     return None
 
 
-def _answers_at_last(device: DeviceState, change: Change) -> bool:
+def _answers_at_last(device: DeviceState, change: ReportedChange) -> bool:
     """The device's first word since a command shows that command, so it has yet to obey those that followed.
 
     What must be stopped gets the benefit of that doubt however late it speaks.
@@ -121,15 +121,15 @@ def _in_effect(command: CommandState, now: float) -> bool:
     return now - command.last_sign_at <= max(ECHO_WINDOW, 0 if seen_to_arrive else command.traits.travel)
 
 
-def _shows(command: CommandState, change: Change) -> bool:
+def _shows(command: CommandState, change: ReportedChange) -> bool:
     """The change has what the command asked for. What comes along with that is a side effect."""
     wanted = _targets(command, change)
     named = [name for name in change.values if name in wanted]
     return bool(named) and all(change.specs[name].same(change.values[name], wanted[name]) for name in named)
 
 
-def _targets(command: CommandState, change: Change) -> Mapping[str, Value]:
-    """Its parameters, and the end position that opening or closing stands for."""
+def _targets(command: CommandState, change: ReportedChange) -> Mapping[str, Value]:
+    """Return the command's parameters, with the end position that opening or closing stands for."""
     parameters = command.parameters
     handling = change.handling
     spec = change.specs.get(handling.position)
@@ -138,7 +138,7 @@ def _targets(command: CommandState, change: Change) -> Mapping[str, Value]:
     return {**parameters, handling.position: spec.maximum if parameters[handling.travels] else spec.minimum}
 
 
-def _direction(command: CommandState, change: Change, state: Mapping[str, Value]) -> int:
+def _direction(command: CommandState, change: ReportedChange, state: Mapping[str, Value]) -> int:
     """Which way the device has to travel from this state: 1, -1, or 0 for neither."""
     handling = change.handling
     if handling.travels in command.parameters:
@@ -150,28 +150,28 @@ def _direction(command: CommandState, change: Change, state: Mapping[str, Value]
     return 0
 
 
-def _by_activity(commands: list[CommandState], device: DeviceState, change: Change) -> Finding | None:
+def _by_activity(commands: list[CommandState], device: DeviceState, change: ReportedChange) -> Attribution | None:
     latest = commands[-1]
     at = change.at
     if change.activity == JAMMED:
-        return Finding(Mover.HUB, Event(On.JAMMED, at))
+        return Attribution(Mover.HUB, CommandEvent(On.JAMMED, at))
     if not is_busy(change.activity):
         if not latest.busy:
             return None
         last_step = _by_levels(latest, device, change, True) if change.values else None
         landing = last_step.event.landing if last_step and last_step.event else None
-        return Finding(Mover.HUB, Event(On.STOPPED, at, landing=landing))
+        return Attribution(Mover.HUB, CommandEvent(On.STOPPED, at, landing=landing))
     heading = change.handling.headings.get(str(change.activity), 0)
     if heading * _direction(latest, change, device.state) >= 0:
         arrived = latest.phase is Phase.DONE and latest.moved_at is not None
-        return None if arrived else Finding(Mover.HUB, Event(On.PROGRESS, at, busy=True))
-    earlier = (each for each in commands[:-1] if at - each.last_sign_at <= ECHO_WINDOW)
-    if latest.moved_at is None and any(_direction(each, change, each.before) == heading for each in earlier):
+        return None if arrived else Attribution(Mover.HUB, CommandEvent(On.PROGRESS, at, busy=True))
+    earlier = (older for older in commands[:-1] if at - older.last_sign_at <= ECHO_WINDOW)
+    if latest.moved_at is None and any(_direction(older, change, older.before) == heading for older in earlier):
         return _OWN  # it has yet to hear the latest command
-    return Finding(Mover.PERSON, Event(On.MOVED_BY_OTHERS if latest.phase is Phase.DONE else On.OPPOSED, at))
+    return Attribution(Mover.PERSON, CommandEvent(On.MOVED_BY_OTHERS if latest.phase is Phase.DONE else On.OPPOSED, at))
 
 
-def _is_late_effect(commands: list[CommandState], change: Change) -> bool:
+def _is_late_effect(commands: list[CommandState], change: ReportedChange) -> bool:
     shifted = {
         name
         for command in commands
@@ -183,7 +183,9 @@ def _is_late_effect(commands: list[CommandState], change: Change) -> bool:
     return change.values.keys() <= shifted
 
 
-def _by_levels(command: CommandState, device: DeviceState, change: Change, in_effect: bool) -> Finding | None:
+def _by_levels(
+    command: CommandState, device: DeviceState, change: ReportedChange, in_effect: bool
+) -> Attribution | None:
     """Whether the change is a step on the way, or a side effect that does not go against the command."""
     wanted = _targets(command, change)
     busy = command.busy and change.activity is None
@@ -195,41 +197,41 @@ def _by_levels(command: CommandState, device: DeviceState, change: Change, in_ef
             return None
         # A level that moves before the command is answered is a fade toward what was asked.
         awaited = command.answered_at is None and command.traits.answers and not command.traits.travel
-        fades = awaited and any(_level(each) is not None for each in change.values.values())
-        return Finding(Mover.HUB, Event(On.PROGRESS, change.at, landing=Landing.SHORT)) if fades else _OWN
+        fades = awaited and any(_level(value) is not None for value in change.values.values())
+        return Attribution(Mover.HUB, CommandEvent(On.PROGRESS, change.at, landing=Landing.SHORT)) if fades else _OWN
     landings = [_landing(command, device, change, name, wanted[name]) for name in levels]
     # While a position moves, whether the device is open follows from it.
     flags = [name for name in named if name not in levels and not (levels and name == change.handling.travels)]
     if all(landings) and all(change.values[name] == wanted[name] for name in flags):
         landing = next((landing for landing in landings if landing is not Landing.NEAR), Landing.NEAR)
-        return Finding(Mover.HUB, Event(On.PROGRESS, change.at, landing=landing, busy=busy))
+        return Attribution(Mover.HUB, CommandEvent(On.PROGRESS, change.at, landing=landing, busy=busy))
     if _is_fading_out(command, change):
-        return Finding(Mover.HUB, Event(On.PROGRESS, change.at, landing=Landing.SHORT))
+        return Attribution(Mover.HUB, CommandEvent(On.PROGRESS, change.at, landing=Landing.SHORT))
     if busy and not levels:
         return _OWN
     return _OWN if in_effect and _is_stale(command, change, named) else None
 
 
-def _sets_off(command: CommandState, change: Change) -> bool:
+def _sets_off(command: CommandState, change: ReportedChange) -> bool:
     """Whether a device that was told to stop where it is has set off again."""
     moves = change.handling.position in change.values or change.handling.travels in change.values
     return moves and change.at - command.sent_at > AFTERMATH and not command.traits.answers
 
 
-def _leaves_its_fade(command: CommandState, device: DeviceState, change: Change) -> bool:
+def _leaves_its_fade(command: CommandState, device: DeviceState, change: ReportedChange) -> bool:
     """A long fade moves a level that was not named only upward to come on, and downward to go off."""
     if not command.traits.fade or change.at - command.sent_at <= ECHO_WINDOW:
         return False
-    way = next((1 if each else -1 for each in command.parameters.values() if isinstance(each, bool)), 0)
+    way = next((1 if value else -1 for value in command.parameters.values() if isinstance(value, bool)), 0)
     levels = ((_level(value), _level(device.state.get(name))) for name, value in change.values.items())
     return any(now is not None and was is not None and (now - was) * way <= 0 for now, was in levels)
 
 
-def _is_fading_out(command: CommandState, change: Change) -> bool:
+def _is_fading_out(command: CommandState, change: ReportedChange) -> bool:
     """A lamp that echoed `off` at once says that it is still lit, at about the level that its fade has reached."""
     fade = command.traits.fade
     elapsed = change.at - command.sent_at
-    if elapsed >= fade or not all(each is False for each in command.parameters.values()):
+    if elapsed >= fade or not all(value is False for value in command.parameters.values()):
         return False
     levels = ((_level(value), _level(command.before.get(name))) for name, value in change.values.items())
     return any(
@@ -241,7 +243,7 @@ def _is_fading_out(command: CommandState, change: Change) -> bool:
     )
 
 
-def _is_stale(command: CommandState, change: Change, named: list[str]) -> bool:
+def _is_stale(command: CommandState, change: ReportedChange, named: list[str]) -> bool:
     """The state from before the command, said again before the device has begun or from the start of its fade."""
     if not all(change.specs[name].same(change.values[name], command.before.get(name)) for name in named):
         return False
@@ -251,8 +253,10 @@ def _is_stale(command: CommandState, change: Change, named: list[str]) -> bool:
     return command.answered_at is None and change.at - command.sent_at <= window
 
 
-def _landing(command: CommandState, device: DeviceState, change: Change, name: str, wanted: Value) -> Landing | None:
-    """Where a level has got to, if it can have got there at the command's word."""
+def _landing(
+    command: CommandState, device: DeviceState, change: ReportedChange, name: str, wanted: Value
+) -> Landing | None:
+    """Return where a level has landed, or None if the command cannot have caused that."""
     spec = change.specs[name]
     travels = bool(command.traits.travel)
     value = _level(change.values[name])
@@ -281,11 +285,11 @@ def _landing(command: CommandState, device: DeviceState, change: Change, name: s
     span = abs(target) if spec.maximum is None or spec.minimum is None else spec.maximum - spec.minimum
     if past:
         return Landing.PAST if abs(value - target) <= OVERSHOOT * span else None
-    comes_on = first_step and not travels and any(each is True for each in change.values.values())
+    comes_on = first_step and not travels and any(value is True for value in change.values.values())
     return Landing.SHORT if comes_on or abs(value - target) < abs(was - target) else None
 
 
-def _was_switched_on(command: CommandState, device: DeviceState, change: Change) -> bool:
+def _was_switched_on(command: CommandState, device: DeviceState, change: ReportedChange) -> bool:
     state = {**device.state, **change.values}
     return any(value is False and state.get(name) is True for name, value in command.before.items())
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hub.clock.timeline import Gap
+from hub.clock.timeline import ClockGap
 from hub.store.store import Store
 from hub.words import DAY
 
@@ -30,7 +30,7 @@ NOTHING_SPENT = Spending()
 
 
 class Budgets:
-    """By the actor's name. A strategy and the goal that it keeps share one."""
+    """Tracks each actor's spending, by the actor's name. A strategy shares one budget with the goal that it keeps."""
 
     def __init__(self, stored: dict[str, Spending], store: Store) -> None:
         self._spending = stored
@@ -52,7 +52,7 @@ class Budgets:
         if self._spending.pop(name, None):
             self._store.put(KIND, name, None)
 
-    def age(self, gap: Gap) -> None:
+    def age(self, gap: ClockGap) -> None:
         for name, spent in list(self._spending.items()):
             self._put(
                 name, Spending(tuple(map(gap.age, spent.actions)), gap.age(spent.day_began_at), spent.brain_calls)

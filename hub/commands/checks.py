@@ -81,7 +81,7 @@ def _for_person(inputs: CheckInput, last: CommandState | None) -> tuple[Verdict,
 
 def _protected(inputs: CheckInput) -> Verdict | None:
     firm = (claim for claim in inputs.rivals if claim.firm and conflict(inputs.claim, claim, inputs.capability))
-    if rival := max(firm, key=lambda each: each.rank, default=None):
+    if rival := max(firm, key=lambda claim: claim.rank, default=None):
         keeps = f"the protective goal {rival.goal_id} keeps {inputs.name} {phrase(rival.parameters, inputs.entity)}"
         text = f"{keeps}; to overrule it, run: engine goals pause {rival.goal_id}"
         return Verdict(Reason.PROTECTED, text, detail=rival.goal_id)
@@ -170,7 +170,7 @@ def _too_soon(inputs: CheckInput, last: CommandState | None, ongoing: CommandSta
 
 
 def _unproven(inputs: CheckInput, last: CommandState | None) -> Verdict | None:
-    """Nothing shows how the device is, and sending the command again would not help or could do harm."""
+    """Return a verdict if nothing shows the device's state, and sending again would not help or could do harm."""
     snapshot = inputs.snapshot
     unheard = last and last.phase not in OPEN and last.retry_at == math.inf and last.sent_at > inputs.device.heard_at
     if unheard and inputs.entity.toggles:

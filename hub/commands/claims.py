@@ -51,7 +51,7 @@ class ClaimBoard:
 
     def replace(self, goal_id: str, old: Iterable[Claim], new: Iterable[Claim]) -> None:
         for claim in old:
-            if others := tuple(each for each in self._claims.pop(claim.entity_id, ()) if each.goal_id != goal_id):
+            if others := tuple(other for other in self._claims.pop(claim.entity_id, ()) if other.goal_id != goal_id):
                 self._claims[claim.entity_id] = others
         for claim in new:
             self._claims[claim.entity_id] = (*self._claims.get(claim.entity_id, ()), claim)

@@ -20,7 +20,7 @@ from hub.authority.run_limits import run_objections
 from hub.commands import pacing
 from hub.commands.check_input import CheckInput
 from hub.commands.command import Verdict
-from hub.commands.machine import CommandState, Traits
+from hub.commands.machine import CommandState, CommandTraits
 from hub.commands.verdicts import change_in_words, verdict_of_attempt
 from hub.plugins.hosted import PluginFault
 from hub.reasons import Reason
@@ -154,7 +154,7 @@ def _may_fade(inputs: CheckInput) -> bool:
     return inputs.command.fade is not None and name in inputs.entity.limits and inputs.mandate.grants(family, name)
 
 
-def traits_of(inputs: CheckInput, request: ActionRequestV1) -> Traits:
+def traits_of(inputs: CheckInput, request: ActionRequestV1) -> CommandTraits:
     """What the state machine needs to know of a cleared command and its device."""
     command = inputs.command
     spec = inputs.capability.spec
@@ -169,7 +169,7 @@ def traits_of(inputs: CheckInput, request: ActionRequestV1) -> Traits:
     max_tries = None
     if command.actor.kind in IN_PERSON:  # asking in person is an approval, and that is for one command
         max_tries = 1 if inputs.capability.risk(request.parameters) is RiskClass.HIGH else PERSON_TRIES
-    return Traits(
+    return CommandTraits(
         idempotent=spec.idempotent,
         toggles=inputs.entity.toggles,
         dangerous=handling.dangerous,

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from engine_sdk import Handling, Value
 from hub.actors import Actor
-from hub.authority.run_limits import Duty
-from hub.clock.timeline import Gap
+from hub.authority.run_limits import DutyCycle
+from hub.clock.timeline import ClockGap
 from hub.commands.machine import CommandState, Phase
 from hub.commands.pacing import ECHO_WINDOW
 
@@ -18,7 +18,7 @@ UNSEEN_RUN_LIMIT = 7200.0  # how long a run may go on, in all, without a word fr
 
 
 class Run(NamedTuple):
-    """Something that an actor has set going, and that the hub must end when the actor lets go."""
+    """A heater, valve or the like that an actor has started, and that the hub must stop when the actor lets go."""
 
     actor: Actor
     on_release: Mapping[str, Any]
@@ -43,7 +43,7 @@ class DeviceState:
 
     state: dict[str, Value] = field(default_factory=dict)
     """The last known value of each property that a command can change. A dropout leaves it alone."""
-    duty: Duty = field(default_factory=Duty)
+    duty: DutyCycle = field(default_factory=DutyCycle)
     commands: list[CommandState] = field(default_factory=list)
     """Oldest first: the latest command of each conflict domain, and the others that may still echo."""
     moved_by_hand_at: float | None = None
@@ -111,7 +111,7 @@ class DeviceState:
         latest = PastRun(self.run.actor.name, self.duty.started_at, now)
         runs = [*(run for run in self.past_runs if run[:2] != latest[:2]), latest][-MAX_PAST_RUNS:]
         own = [run for run in runs if run.actor_name == latest.actor_name]
-        while sum(each.end - each.start for each in own[1:]) >= UNSEEN_RUN_LIMIT:
+        while sum(run.end - run.start for run in own[1:]) >= UNSEEN_RUN_LIMIT:
             runs.remove(own.pop(0))
         self.past_runs = tuple(runs)
 
@@ -129,7 +129,7 @@ class DeviceState:
             spans[started_at] = now
         return math.fsum(max(end - max(start, since), 0) for start, end in spans.items()), running
 
-    def age(self, gap: Gap) -> None:
+    def age(self, gap: ClockGap) -> None:
         def age(instant: float | None) -> float | None:
             return instant and gap.age(instant)
 

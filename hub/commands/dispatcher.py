@@ -34,8 +34,8 @@ from hub.commands.machine import (
     OPEN,
     OUTGOING,
     UNDER_WAY,
+    CommandEvent,
     CommandState,
-    Event,
     On,
     Phase,
     advance,
@@ -47,8 +47,8 @@ from hub.plugins.registry import Capability
 from hub.runtime import Runtime
 from hub.sentences.labels import Labels
 from hub.sentences.language import say, sentence
-from hub.sentences.statuses import Explanation, obstacle
-from hub.store.chain import Kind
+from hub.sentences.statuses import GoalExplanation, obstacle
+from hub.store.chain import EntryKind
 from hub.world.scope import Scope, scope_of, snapshot_of
 
 TASK_CALL_SECONDS = 10.0
@@ -60,7 +60,7 @@ class DispatchCallbacks(Protocol):
     """What the dispatcher needs from its service."""
 
     async def reviewed(self, entity_id: str) -> None:
-        """Returns once each actor that may move the entity has seen the world as it is."""
+        """Wait until each actor that may move the entity has seen the world as it is now."""
 
     def changed(self, entity_id: str) -> None:
         """Submitting a command for the entity may now give another verdict."""
@@ -126,7 +126,9 @@ class Dispatcher:
         # What stops something, or serves a latch, may use the space that is kept for a full disk.
         vital = capability.rests(request.parameters) or (command.terms is not None and command.terms.latched)
         actor = command.actor
-        entered = runtime.journal.write(Kind.INTENT, body, actor.goal_id, command.entity_id, actor=actor, vital=vital)
+        entered = runtime.journal.write(
+            EntryKind.INTENT, body, actor.goal_id, command.entity_id, actor=actor, vital=vital
+        )
         self._save(attempt)
         must_sync = not _is_repeatable(state) or capability.risk(request.parameters) is not RiskClass.LOW
         recorded = runtime.store.commit(sync=must_sync, vital=vital) if entered else None
@@ -141,23 +143,25 @@ class Dispatcher:
             for state in [sent for sent in device.commands if sent.phase in OPEN]:
                 if saved := stored.get(state.id):
                     self.attempts[state.id] = _resumed(state, saved, self._runtime)
-                    self.apply_event(entity_id, state, Event(On.RESTARTED, now, "the hub stopped meanwhile"))
+                    self.apply_event(entity_id, state, CommandEvent(On.RESTARTED, now, "the hub stopped meanwhile"))
                     continue
                 # A repeatable command is saved only with its intent, so take it as sent.
-                closed = advance(state._replace(phase=Phase.SENT), Event(On.RESTARTED, now))
+                closed = advance(state._replace(phase=Phase.SENT), CommandEvent(On.RESTARTED, now))
                 if closed.phase in OPEN:  # it came from a backup, which has nothing to judge it by
-                    closed = advance(closed._replace(phase=Phase.IN_DOUBT), Event(On.CLOSED, now))
+                    closed = advance(closed._replace(phase=Phase.IN_DOUBT), CommandEvent(On.CLOSED, now))
                 if outcome := ended.get(state.id):
                     confirmed = outcome["result"] in ("reported", "measured")
                     closed = closed._replace(phase=Phase.DONE, tries=0, retry_at=0) if confirmed else closed
                 else:
                     body = entries.outcome(closed, state.phase, None, None, "the hub stopped meanwhile")
-                    self._runtime.journal.write(Kind.OUTCOME, body, state.actor.goal_id, entity_id, actor=state.actor)
+                    self._runtime.journal.write(
+                        EntryKind.OUTCOME, body, state.actor.goal_id, entity_id, actor=state.actor
+                    )
                 device.put(state, closed)
                 self._tracker.save(entity_id)
 
     def apply_event(
-        self, entity_id: str, state: CommandState, event: Event, ruling: EffectDeltaV1 | None = None
+        self, entity_id: str, state: CommandState, event: CommandEvent, ruling: EffectDeltaV1 | None = None
     ) -> None:
         """Move a command on by one event, and do what its new state calls for."""
         if event.kind is On.NO_EVIDENCE and state.moved_at is not None:
@@ -211,7 +215,9 @@ class Dispatcher:
         entity_id = request.entity_id
         if recorded is None or not await recorded:
             self.apply_event(
-                entity_id, attempt.state, Event(On.BLOCKED, self._clock.now(), "its intent could not be recorded")
+                entity_id,
+                attempt.state,
+                CommandEvent(On.BLOCKED, self._clock.now(), "its intent could not be recorded"),
             )
             return
         await self._callbacks.reviewed(entity_id)  # a reading that came meanwhile may have its goal withdraw it
@@ -227,20 +233,20 @@ class Dispatcher:
 
     def _last_look(
         self, attempt: Attempt, request: ActionRequestV1, authorized: Mapping[str, Any], authorization: AuthorizationV1
-    ) -> Event:
+    ) -> CommandEvent:
         mode = self._runtime.modes.mode
         now = self._clock.now()
         # The mode `paused` still lets the hub end what it began.
         may_send = mode.dispatches or (mode.name is AutonomyModeV1.PAUSED and attempt.state.actor.kind is ActorKind.HUB)
         if attempt.withdrawn:
-            return Event(On.WITHDRAWN, now, "it was no longer wanted")
+            return CommandEvent(On.WITHDRAWN, now, "it was no longer wanted")
         if request.parameters != authorized and canonical_data(request.parameters) != authorized:
-            return Event(On.BLOCKED, now, "the request is not the one that was authorized")
+            return CommandEvent(On.BLOCKED, now, "the request is not the one that was authorized")
         if now >= authorization.expires_at:
-            return Event(On.BLOCKED, now, "its authorization lapsed")
+            return CommandEvent(On.BLOCKED, now, "its authorization lapsed")
         if mode.epoch != authorization.mode_epoch or not may_send:
-            return Event(On.WITHDRAWN, now, "the mode changed")
-        return Event(On.RECORDED, now)
+            return CommandEvent(On.WITHDRAWN, now, "the mode changed")
+        return CommandEvent(On.RECORDED, now)
 
     def _schedule(self, attempt: Attempt) -> None:
         """Only ever move the timer earlier. Setting it again when it fires is cheaper than moving it at each answer."""
@@ -297,7 +303,7 @@ class Dispatcher:
 
     async def _poll(self, attempt: Attempt, capability: Capability | None) -> None:
         if capability is None:
-            event = Event(On.RECEIPT_LOST, self._clock.now(), "its plugin is not running")
+            event = CommandEvent(On.RECEIPT_LOST, self._clock.now(), "its plugin is not running")
         else:
             executor = capability.executor
             method = executor.poll if self._clock.now() < attempt.state.deadline else executor.cancel
@@ -332,15 +338,15 @@ class Dispatcher:
         answered = state.answered_at is not None and state.phase in UNDER_WAY
         ruling = self._ruling(attempt, self._capability(attempt)) if answered else None
         if ruling and ruling.achieved and not ruling.warning:
-            self.apply_event(entity_id, state, Event(On.ACHIEVED, now, ruling.detail), ruling)
+            self.apply_event(entity_id, state, CommandEvent(On.ACHIEVED, now, ruling.detail), ruling)
         elif state.phase is Phase.RECORDING:
-            self.apply_event(entity_id, state, Event(On.WITHDRAWN, now, "a newer command took its place"))
+            self.apply_event(entity_id, state, CommandEvent(On.WITHDRAWN, now, "a newer command took its place"))
         else:
             begun = answered or state.moved_at is not None
             detail = "no answer came" if state.traits.answers and not begun else "a newer command took its place"
-            self.apply_event(entity_id, state, Event(On.SUPERSEDED, now, detail))
+            self.apply_event(entity_id, state, CommandEvent(On.SUPERSEDED, now, detail))
 
-    def _close(self, attempt: Attempt, was: Phase, event: Event, ruling: EffectDeltaV1 | None) -> None:
+    def _close(self, attempt: Attempt, was: Phase, event: CommandEvent, ruling: EffectDeltaV1 | None) -> None:
         state = attempt.state
         entity_id = attempt.proposal.entity_id
         journal = self._runtime.journal
@@ -350,7 +356,7 @@ class Dispatcher:
         if was is Phase.IN_DOUBT and state.phase is Phase.UNCONFIRMED:
             detail = state.detail
         body = entries.outcome(state, was, attempt.receipt, ruling, detail)
-        journal.write(Kind.OUTCOME, body, state.actor.goal_id, entity_id, actor=state.actor)
+        journal.write(EntryKind.OUTCOME, body, state.actor.goal_id, entity_id, actor=state.actor)
         attempt.result = body["result"]
         if ruling:
             device = self._tracker.devices[entity_id]
@@ -381,7 +387,7 @@ class Dispatcher:
             )
         else:
             code = reason_of(new._replace(retry_at=math.inf))
-            explanation = Explanation(labels, None, code, entity_id=entity_id, parameters=new.parameters)
+            explanation = GoalExplanation(labels, None, code, entity_id=entity_id, parameters=new.parameters)
             text = say("{statement}. Please look.", statement=obstacle(explanation))
         milestone = Milestone.ATTEMPT_AMBIGUOUS if in_doubt else Milestone.WARNING
         journal.announce(milestone, sentence(text), new.actor.goal_id, urgent=bool(terms and terms.urgent))

@@ -14,7 +14,7 @@ class Goals(Protocol):
         """Have them look again, on a later turn of the loop."""
 
     def due_since(self, entity_id: str) -> float | None:
-        """Since when one of them has been waiting for its step."""
+        """Return since when a goal that may move the entity has been waiting for its step."""
 
     def undecided(self, entity_id: str) -> bool:
         """Whether one of them is due a step, or still waits for its first readings."""

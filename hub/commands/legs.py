@@ -21,7 +21,10 @@ def legs_of(command: Command, handling: Handling) -> tuple[Command, Command] | N
 
 
 def may_be_on_its_way(device: DeviceState, now: float) -> bool:
-    """One that said at once that it was there, and was never seen on its way, may only have echoed its target."""
+    """Return whether the device may still be travelling.
+
+    One that said at once that it had arrived, and was never seen on its way, may only have echoed its target.
+    """
     last = device.commands[-1] if device.commands else None
     if is_busy(device.activity) or (last and last.phase in OPEN):
         return True

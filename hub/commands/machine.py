@@ -31,7 +31,7 @@ MAX_TAKES = 7200.0  # the most that an executor can ask the hub to wait for a de
 
 
 class Phase(StrEnum):
-    """Where a command is in its life. Those from `DONE` on are ends."""
+    """The stage of a command's life. `DONE` and the phases after it are final."""
 
     RECORDING = auto()
     SENDING = auto()
@@ -94,15 +94,15 @@ class On(StrEnum):
 
 
 class Landing(StrEnum):
-    """Where a level is, seen from where it started."""
+    """Whether a level has fallen short of its target, come near it or gone past it."""
 
     SHORT = auto()
     NEAR = auto()
     PAST = auto()
 
 
-class Event(NamedTuple):
-    """Something that happened to a command, as `advance` takes it."""
+class CommandEvent(NamedTuple):
+    """An event in a command's life, which `advance` turns into its next state."""
 
     kind: On
     at: float
@@ -115,7 +115,7 @@ class Event(NamedTuple):
     unreachable: bool = False
 
 
-class Traits(NamedTuple):
+class CommandTraits(NamedTuple):
     """What is fixed about a command when it is sent."""
 
     idempotent: bool = True
@@ -153,7 +153,7 @@ class CommandState(NamedTuple):
     """The entity's state when it was sent."""
     sent_at: float
     deadline: float
-    traits: Traits
+    traits: CommandTraits
     phase: Phase = Phase.RECORDING
     tries: int = 1
     """Attempts since one last took effect."""
@@ -175,7 +175,7 @@ class CommandState(NamedTuple):
 
     @property
     def exclusive(self) -> bool:
-        """It is open, and another command in its place could undo it or double it."""
+        """Return whether the command is open, and another in its place could undo it or double it."""
         traits = self.traits
         return self.phase in OPEN and (traits.task or traits.toggles or not traits.idempotent)
 
@@ -184,7 +184,7 @@ class CommandState(NamedTuple):
         return max(self.sent_at, self.moved_at or 0, self.answered_at or 0, self.ends_at or 0)
 
 
-def advance(state: CommandState, event: Event) -> CommandState:
+def advance(state: CommandState, event: CommandEvent) -> CommandState:
     transition = _TRANSITIONS.get((state.phase, event.kind))
     return _given_its_time(transition(state, event)) if transition else state
 
@@ -226,19 +226,19 @@ def _end(state: CommandState, phase: Phase, retry_at: float, detail: str = "") -
     return state._replace(phase=phase, due_at=math.inf, retry_at=retry_at, detail=detail or state.detail, busy=False)
 
 
-def _recorded(state: CommandState, event: Event) -> CommandState:
+def _recorded(state: CommandState, event: CommandEvent) -> CommandState:
     return state._replace(phase=Phase.SENDING)
 
 
-def _withdrawn(state: CommandState, event: Event) -> CommandState:
+def _withdrawn(state: CommandState, event: CommandEvent) -> CommandState:
     return _end(state, Phase.NOT_SENT, 0, event.detail)._replace(tries=0, failures=0)
 
 
-def _blocked(state: CommandState, event: Event) -> CommandState:
+def _blocked(state: CommandState, event: CommandEvent) -> CommandState:
     return _end(state, Phase.NOT_SENT, event.at + wait_for_answer(state), event.detail)
 
 
-def _accepted(state: CommandState, event: Event) -> CommandState:
+def _accepted(state: CommandState, event: CommandEvent) -> CommandState:
     """The wait for an answer begins when the command has left. The answer may have come before the receipt."""
     traits = state.traits
     now = event.at
@@ -249,12 +249,12 @@ def _accepted(state: CommandState, event: Event) -> CommandState:
         due_at = pacing.settled_by(now, traits.settle)
         return state._replace(phase=Phase.SETTLING, due_at=due_at, retry_at=retry_at, detail=event.detail)
     if state.moved_at is not None:
-        return _travelling(state, Event(On.PROGRESS, now, landing=state.landing, busy=state.busy))
+        return _travelling(state, CommandEvent(On.PROGRESS, now, landing=state.landing, busy=state.busy))
     due_at = max(state.deadline, now + traits.travel)
     return state._replace(phase=Phase.SENT, due_at=due_at, retry_at=_retry_at(state, now), detail=event.detail)
 
 
-def _refused(state: CommandState, event: Event) -> CommandState:
+def _refused(state: CommandState, event: CommandEvent) -> CommandState:
     if state.traits.task:  # it may have done a part
         return _accepted(state, event)
     # Nothing was carried out, so even a dangerous command may be tried again.
@@ -262,28 +262,28 @@ def _refused(state: CommandState, event: Event) -> CommandState:
     return _end(failed, Phase.FAILED, event.at + wait_for_answer(state), event.detail)
 
 
-def _receipt_lost(state: CommandState, event: Event) -> CommandState:
+def _receipt_lost(state: CommandState, event: CommandEvent) -> CommandState:
     return _accepted(state, event) if state.traits.idempotent else _in_doubt(state, event)
 
 
-def _in_doubt(state: CommandState, event: Event) -> CommandState:
+def _in_doubt(state: CommandState, event: CommandEvent) -> CommandState:
     detail = event.detail or state.detail
     return state._replace(phase=Phase.IN_DOUBT, due_at=event.at, moved_at=event.at, retry_at=math.inf, detail=detail)
 
 
-def _task_runs(state: CommandState, event: Event) -> CommandState:
-    """It is polled until its deadline, and then told to cancel, less and less often."""
+def _task_runs(state: CommandState, event: CommandEvent) -> CommandState:
+    """Poll a running task until its deadline. After that, tell it to cancel, less and less often."""
     left = state.deadline - event.at
     pause = min(TASK_POLL, left) if left > 0 else TASK_POLL - left / 10
     return state._replace(phase=Phase.RUNNING, due_at=event.at + pause, traits=state.traits._replace(task=True))
 
 
-def _poll_again(state: CommandState, event: Event) -> CommandState:
+def _poll_again(state: CommandState, event: CommandEvent) -> CommandState:
     """The task runs on, or a poll has failed, which says nothing of the task."""
     return _receipt_lost(state, event) if event.at > state.deadline + GIVE_UP_AFTER else _task_runs(state, event)
 
 
-def _pause_in_travel(state: CommandState, event: Event) -> float:
+def _pause_in_travel(state: CommandState, event: CommandEvent) -> float:
     """How long the device may now say nothing, before it is taken to have stopped."""
     if event.busy:
         return BUSY_FOR
@@ -292,17 +292,17 @@ def _pause_in_travel(state: CommandState, event: Event) -> float:
     return min(max(least, 3 * gap), BUSY_FOR)
 
 
-def _noted_progress(state: CommandState, event: Event) -> CommandState:
+def _noted_progress(state: CommandState, event: CommandEvent) -> CommandState:
     landing = event.landing or state.landing
     return state._replace(moved_at=event.at, answered_at=None, landing=landing, busy=event.busy)
 
 
-def _travelling(state: CommandState, event: Event) -> CommandState:
+def _travelling(state: CommandState, event: CommandEvent) -> CommandState:
     due_at = event.at + _pause_in_travel(state, event)
     return _noted_progress(state, event)._replace(phase=Phase.TRAVELLING, due_at=due_at, retry_at=math.inf)
 
 
-def _late_progress(state: CommandState, event: Event) -> CommandState:
+def _late_progress(state: CommandState, event: CommandEvent) -> CommandState:
     """The attempt has been judged, and the device is moving all the same. It gets its time."""
     if state.phase is Phase.DONE and event.landing is Landing.NEAR and not event.busy:
         return state._replace(landing=event.landing, moved_at=event.at, retry_at=_retry_at(state, event.at))
@@ -310,21 +310,21 @@ def _late_progress(state: CommandState, event: Event) -> CommandState:
     return _noted_progress(state, event)._replace(retry_at=retry_at)
 
 
-def _stopping(state: CommandState, event: Event) -> CommandState:
+def _stopping(state: CommandState, event: CommandEvent) -> CommandState:
     landing = event.landing or state.landing
     return state._replace(phase=Phase.STOPPING, due_at=event.at + LAST_POSITION_LAG, landing=landing, busy=False)
 
 
-def _last_position(state: CommandState, event: Event) -> CommandState:
+def _last_position(state: CommandState, event: CommandEvent) -> CommandState:
     return _travelling(state, event) if event.busy else _stopping(state, event)
 
 
-def _late_stop(state: CommandState, event: Event) -> CommandState:
+def _late_stop(state: CommandState, event: CommandEvent) -> CommandState:
     retry_at = math.inf if state.traits.once else event.at + LAST_POSITION_LAG
     return state._replace(busy=False, retry_at=retry_at)
 
 
-def _noted_answer(state: CommandState, event: Event) -> CommandState:
+def _noted_answer(state: CommandState, event: CommandEvent) -> CommandState:
     if state.traits.once:  # a late repeat of the old state must not set off a second one
         retry_at = event.at + pacing.ECHO_WINDOW
     else:  # should it slip back, the first repairs need not wait
@@ -332,28 +332,28 @@ def _noted_answer(state: CommandState, event: Event) -> CommandState:
     return state._replace(answered_at=event.at, retry_at=retry_at, landing=None, busy=False)
 
 
-def _settling(state: CommandState, event: Event) -> CommandState:
+def _settling(state: CommandState, event: CommandEvent) -> CommandState:
     due_at = pacing.settled_by(event.at, state.traits.settle)
     return _noted_answer(state, event)._replace(phase=Phase.SETTLING, due_at=due_at)
 
 
-def _late_answer(state: CommandState, event: Event) -> CommandState:
+def _late_answer(state: CommandState, event: CommandEvent) -> CommandState:
     return _noted_answer(state._replace(tries=0, failures=0, detail=""), event)._replace(phase=Phase.DONE)
 
 
-def _jammed(state: CommandState, event: Event) -> CommandState:
+def _jammed(state: CommandState, event: CommandEvent) -> CommandState:
     failed = state._replace(failures=state.failures + 1)
     retry_at = math.inf if failed.failures >= pacing.MAX_FAILURES else _retry_at(state, event.at)
     return _end(failed, Phase.JAMMED, retry_at, "it jammed")
 
 
-def _opposed(state: CommandState, event: Event) -> CommandState:
+def _opposed(state: CommandState, event: CommandEvent) -> CommandState:
     if state.traits.dangerous:
         return _end(state, Phase.REVERSED, math.inf, "it stopped or turned back on its way")
     return _end(state, Phase.OVERRULED, 0, "a person stopped it or turned it back")._replace(tries=0, failures=0)
 
 
-def _moved_by_others(state: CommandState, event: Event) -> CommandState:
+def _moved_by_others(state: CommandState, event: CommandEvent) -> CommandState:
     """What failed is worth another try, and where the command landed no longer matters."""
     if state.phase is Phase.DONE:
         return state._replace(landing=None, retry_at=0)
@@ -362,14 +362,14 @@ def _moved_by_others(state: CommandState, event: Event) -> CommandState:
     return state._replace(retry_at=min(state.retry_at, event.at + pacing.LONGEST_WAIT / 6))
 
 
-def _returned(state: CommandState, event: Event) -> CommandState:
+def _returned(state: CommandState, event: CommandEvent) -> CommandState:
     """The device is back from a dropout, which may be why it did not answer."""
     if state.traits.once or not state.traits.idempotent:
         return state
     return state._replace(tries=0, failures=0, retry_at=0)
 
 
-def _achieved(state: CommandState, event: Event) -> CommandState:
+def _achieved(state: CommandState, event: CommandEvent) -> CommandState:
     if state.traits.once:
         retry_at = (state.answered_at or event.at) + pacing.ECHO_WINDOW
     else:
@@ -377,11 +377,11 @@ def _achieved(state: CommandState, event: Event) -> CommandState:
     return state._replace(phase=Phase.DONE, due_at=math.inf, retry_at=retry_at, tries=0, failures=0, detail="")
 
 
-def _provisional(state: CommandState, event: Event) -> CommandState:
+def _provisional(state: CommandState, event: CommandEvent) -> CommandState:
     return state._replace(due_at=state.deadline)
 
 
-def _no_effect(state: CommandState, event: Event) -> CommandState:
+def _no_effect(state: CommandState, event: CommandEvent) -> CommandState:
     failed = state._replace(failures=state.failures + 1)
     retry_at = _retry_at(state, event.at)
     if failed.failures >= pacing.MAX_FAILURES:
@@ -389,19 +389,19 @@ def _no_effect(state: CommandState, event: Event) -> CommandState:
     return _end(failed, Phase.FAILED, retry_at, "" if state.detail else event.detail)
 
 
-def _unanswered(state: CommandState, event: Event) -> CommandState:
+def _unanswered(state: CommandState, event: CommandEvent) -> CommandState:
     """A report of the old state is no answer, so this is no failure unless the command cannot simply be repeated."""
     if state.traits.once or not state.traits.idempotent or state.detail:
         return _no_effect(state, event)
     return _end(state, Phase.FAILED, state.retry_at)
 
 
-def _no_evidence(state: CommandState, event: Event) -> CommandState:
+def _no_evidence(state: CommandState, event: CommandEvent) -> CommandState:
     return _end(state, Phase.UNCONFIRMED, state.retry_at if state.traits.idempotent else math.inf)
 
 
-def _fell_short(state: CommandState, event: Event) -> CommandState:
-    """It was on its way, and has stopped somewhere else than it was sent, or can no longer be heard."""
+def _fell_short(state: CommandState, event: CommandEvent) -> CommandState:
+    """Handle a device that stopped short of its target, or dropped out on its way."""
     if event.unreachable:
         return _end(state, Phase.UNCONFIRMED, math.inf if state.traits.once else event.at, "it dropped out on its way")
     if state.busy:
@@ -417,7 +417,7 @@ def _fell_short(state: CommandState, event: Event) -> CommandState:
     return _end(state, Phase.STALLED, math.inf if state.traits.once else event.at + STALL_REST, "it stopped on its way")
 
 
-def _still_in_doubt(state: CommandState, event: Event) -> CommandState:
+def _still_in_doubt(state: CommandState, event: CommandEvent) -> CommandState:
     now = event.at
     since = state.moved_at or state.sent_at
     if event.kind is On.NO_EFFECT and now >= state.deadline:  # until then it may still be on its way
@@ -427,16 +427,16 @@ def _still_in_doubt(state: CommandState, event: Event) -> CommandState:
     return state._replace(due_at=now + EVIDENCE_POLL, told=state.told or now + EVIDENCE_POLL >= since + TELL_AFTER)
 
 
-def _closed(state: CommandState, event: Event) -> CommandState:
+def _closed(state: CommandState, event: CommandEvent) -> CommandState:
     return _end(state, Phase.UNCONFIRMED, math.inf, event.detail)
 
 
-def _superseded(state: CommandState, event: Event) -> CommandState:
+def _superseded(state: CommandState, event: CommandEvent) -> CommandState:
     return _end(state, Phase.SUPERSEDED, state.retry_at)
 
 
-def _restarted(state: CommandState, event: Event) -> CommandState:
-    """Nothing says whether it left. Only what is harmless to repeat is made again."""
+def _restarted(state: CommandState, event: CommandEvent) -> CommandState:
+    """Handle a restart, after which it is unknown whether the command was sent. Only a harmless one is repeated."""
     traits = state.traits
     now = event.at
     if not traits.idempotent:
@@ -449,12 +449,12 @@ def _restarted(state: CommandState, event: Event) -> CommandState:
     return _end(state, Phase.UNCONFIRMED, now + min(traits.travel, FADE_PAUSE))
 
 
-def _task_resumed(state: CommandState, event: Event) -> CommandState:
+def _task_resumed(state: CommandState, event: CommandEvent) -> CommandState:
     """However long the hub was down, the task is asked at once."""
     return state._replace(due_at=event.at)
 
 
-_Transition = Callable[[CommandState, Event], CommandState]
+_Transition = Callable[[CommandState, CommandEvent], CommandState]
 _MOVING = {Phase.TRAVELLING, Phase.STOPPING}
 _UNANSWERED_ENDS = {Phase.UNCONFIRMED, Phase.FAILED, Phase.STALLED}
 _ENDS = set(Phase) - OPEN

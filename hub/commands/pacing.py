@@ -27,7 +27,10 @@ def retry_after(tries: int, answer_time: float | None, attempt_id: str) -> float
 
 
 def settled_by(since: float, seconds: float) -> float:
-    """Up to a quarter later than asked, on a grid: commands that left close together share one wake of the hub."""
+    """Return when the settling time ends.
+
+    It is rounded up by at most a quarter, so that commands that left close together share one wake of the hub.
+    """
     grid = min(seconds / 4, MAX_SETTLING_SLACK)
     return math.ceil((since + seconds) / grid) * grid if grid else since
 

@@ -20,7 +20,7 @@ from hub.runtime import Runtime
 from hub.sentences.actions import action
 from hub.sentences.labels import Labels
 from hub.sentences.language import say, sentence, template
-from hub.sentences.statuses import Explanation, obstacle
+from hub.sentences.statuses import GoalExplanation, obstacle
 from hub.words import duration, phrase
 
 _LOOK_AGAIN = 0.1
@@ -176,7 +176,7 @@ class RunSupervisor:
     def _stop(
         self, entity: EntityV1, device: DeviceState, capability: Capability | None, parameters: Parameters, why: str
     ) -> float:
-        """Returns when to look again."""
+        """Send the stop if it is due, and return when to look again."""
         now = self._runtime.clock.now()
         last = device.commands[-1] if device.commands else None
         tried = last and last.parameters == parameters and last.phase not in OUTGOING
@@ -196,7 +196,7 @@ class RunSupervisor:
             self._troubled.add(entity.id)
             labels = Labels(self._runtime.world.layout)
             run = device.run
-            explanation = Explanation(
+            explanation = GoalExplanation(
                 labels, None, verdict.code, entity_id=entity.id, parameters=parameters, detail=verdict.detail
             )
             form = template("the hub has to {action}, because {why}, and cannot: {obstacle}.")
@@ -227,7 +227,7 @@ class RunSupervisor:
 
 
 def _missed_its_stop(device: DeviceState) -> bool:
-    """It turns out to be running after all, by a start that it had not answered when the hub gave up stopping it."""
+    """Return whether the device runs after all, from a start that it answered after the hub gave up stopping it."""
     last = device.commands[-1] if device.commands and device.duty.running else None
     if last is None or last.actor != HUB or last.answered_at is not None or last.phase is Phase.DONE:
         return False

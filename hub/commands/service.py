@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from engine_sdk import AutonomyModeV1, EntityV1, Handling, Milestone, ReadingKey, Value, WorldSnapshotV2
 from hub.actors import IN_PERSON, Actor, ActorKind
 from hub.authority.mandate import exact_mandate
-from hub.clock.timeline import Gap
+from hub.clock.timeline import ClockGap
 from hub.commands import entries
 from hub.commands.already_so import is_so, may_have_left
 from hub.commands.attempt import Attempt
@@ -25,7 +25,7 @@ from hub.commands.dispatcher import Dispatcher
 from hub.commands.goals import Goals
 from hub.commands.holds import hold_ends, secures
 from hub.commands.legs import LOOK_AGAIN, has_arrived, legs_of
-from hub.commands.machine import BUSY_FOR, OPEN, OUTGOING, CommandState, Event, On, Phase, wait_for_answer
+from hub.commands.machine import BUSY_FOR, OPEN, OUTGOING, CommandEvent, CommandState, On, Phase, wait_for_answer
 from hub.commands.runs import RunSupervisor
 from hub.commands.stored import StoredAttempt
 from hub.commands.tracker import DeviceTracker, OnMove
@@ -33,7 +33,7 @@ from hub.commands.verdicts import unreachable
 from hub.plugins.registry import Capability
 from hub.reasons import Reason
 from hub.runtime import Runtime
-from hub.store.chain import Kind
+from hub.store.chain import EntryKind
 from hub.words import phrase
 from hub.world.layout import device_id
 from hub.world.scope import Scope, scope_of, snapshot_of
@@ -118,7 +118,9 @@ class CommandService:
             state = latest if retried else attempt.state
 
     def may_end_hold(self, entity_id: str) -> bool:
-        """False while a device that toggles may still be moving after a person's pulse: another would stop it."""
+        """Return False while a device that toggles may still be moving after a person's pulse, as another would stop
+        it.
+        """
         entity = self._runtime.world.layout.entities[entity_id]
         moved_at = self.devices[entity_id].moved_by_hand_at
         return not entity.toggles or moved_at is None or self._runtime.clock.now() >= moved_at + BUSY_FOR
@@ -158,7 +160,7 @@ class CommandService:
         return await self._runs.ended(seconds)
 
     def follow(self, entity_ids: Iterable[str]) -> None:
-        """From now on, notice who moves these."""
+        """Start tracking who moves these entities."""
         for entity_id in entity_ids:
             self._followed.add(entity_id)
             self._tracker.follow(entity_id)
@@ -175,28 +177,28 @@ class CommandService:
         return self._tracker.handling(entity)
 
     def open_attempts(self) -> dict[str, tuple[str, CommandState]]:
-        """By id, each with its entity."""
+        """Return the entity and state of each open attempt, by the attempt's id."""
         return {id: (attempt.proposal.entity_id, attempt.state) for id, attempt in self._dispatcher.attempts.items()}
 
     def close_attempt(self, id: str, detail: str) -> CommandState:
         """Give up an attempt that is in doubt. That is no success, and nothing is sent again."""
         attempt = self._dispatcher.attempts[id]
         self._apply_event(
-            attempt.proposal.entity_id, attempt.state, Event(On.CLOSED, self._runtime.clock.now(), detail)
+            attempt.proposal.entity_id, attempt.state, CommandEvent(On.CLOSED, self._runtime.clock.now(), detail)
         )
         return attempt.state
 
     def record_shadow(self, command: Command, shadow: Mapping[str, Any]) -> None:
         actor = command.actor
-        self._runtime.journal.write(Kind.SHADOW, shadow, actor.goal_id, command.entity_id, actor=actor)
+        self._runtime.journal.write(EntryKind.SHADOW, shadow, actor.goal_id, command.entity_id, actor=actor)
 
     async def recover(self, attempts: Mapping[str, StoredAttempt]) -> None:
         """Take up what the last hub left open."""
         count = sum(state.phase in OPEN for device in self.devices.values() for state in device.commands)
-        outcomes = await self._runtime.journal.read(2 * count + 100, kinds=[Kind.OUTCOME]) if count else []
+        outcomes = await self._runtime.journal.read(2 * count + 100, kinds=[EntryKind.OUTCOME]) if count else []
         self._dispatcher.recover(attempts, {outcome.body["attempt"]: outcome.body for outcome in outcomes})
 
-    def age(self, gap: Gap) -> None:
+    def age(self, gap: ClockGap) -> None:
         self.budgets.age(gap)
         for entity_id, device in self.devices.items():
             device.age(gap)
@@ -392,7 +394,7 @@ class CommandService:
         elif command.actor.kind in IN_PERSON and not command.repeats:
             self._moved(command.entity_id, Mover.PERSON, command.parameters, dict(device.state), command.actor)
 
-    def _apply_event(self, entity_id: str, state: CommandState, event: Event) -> None:
+    def _apply_event(self, entity_id: str, state: CommandState, event: CommandEvent) -> None:
         self._dispatcher.apply_event(entity_id, state, event)
 
     def _notice(self, delta: Delta, now: float) -> None:
@@ -444,7 +446,7 @@ class CommandService:
             if mover is Mover.POWER_UP:
                 text = f"after a power-up or reset, {name} is {state_text}"
             runtime.journal.write(
-                Kind.MOVED, {"text": text, "by": mover, "values": values}, None, entity_id, actor=person
+                EntryKind.MOVED, {"text": text, "by": mover, "values": values}, None, entity_id, actor=person
             )
             self.goals.wake_movers(entity_id, but=person.goal_id if person else None)  # a remote's own goal knows
         for witness in self.witnesses:

@@ -7,9 +7,9 @@ from typing import Any
 
 from engine_sdk import ExecutionReceiptV2, ObservationV1, ProposedActionV1, Value
 from hub.actors import Actor
-from hub.authority.run_limits import Duty
+from hub.authority.run_limits import DutyCycle
 from hub.commands.device import DeviceState, PastRun, Run
-from hub.commands.machine import CommandState, Landing, Phase, Traits
+from hub.commands.machine import CommandState, CommandTraits, Landing, Phase
 from hub.commands.pacing import ECHO_WINDOW
 from hub.store.store import Storable
 
@@ -120,7 +120,7 @@ class DeviceRecord(Storable):
 def device_from(stored: StoredDevice) -> DeviceState:
     return DeviceState(
         state=stored.state,
-        duty=Duty(
+        duty=DutyCycle(
             running=stored.running,
             started_at=stored.started_at,
             seen_running_at=stored.seen_running_at,
@@ -193,7 +193,7 @@ def _command_from(stored: StoredCommand) -> CommandState:
         before=stored.before,
         sent_at=stored.sent_at,
         deadline=stored.deadline,
-        traits=Traits(settle=stored.settle, travel=stored.travel, **flags),
+        traits=CommandTraits(settle=stored.settle, travel=stored.travel, **flags),
         phase=Phase(stored.phase),
         tries=stored.tries,
         failures=stored.failures,

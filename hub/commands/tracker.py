@@ -9,14 +9,14 @@ from hub.commands.attribution import (
     BOOT_WINDOW,
     FIRST_REPORT_WINDOW,
     RETURN_WINDOW,
-    Change,
-    Finding,
+    Attribution,
     Mover,
+    ReportedChange,
     is_busy,
     who_moved,
 )
 from hub.commands.device import DeviceState
-from hub.commands.machine import CommandState, Event, On, Phase
+from hub.commands.machine import CommandEvent, CommandState, On, Phase
 from hub.commands.stored import DEVICE, DeviceRecord
 from hub.plugins.registry import Capability
 from hub.runtime import Runtime
@@ -34,7 +34,7 @@ class DeviceTracker:
         self,
         devices: dict[str, DeviceState],
         runtime: Runtime,
-        on_event: Callable[[str, CommandState, Event], None],
+        on_event: Callable[[str, CommandState, CommandEvent], None],
         on_move: OnMove,
         on_duty: Callable[[str], None],
     ) -> None:
@@ -120,7 +120,7 @@ class DeviceTracker:
         entity = layout.entities[entity_id]
         if device := self.devices.get(entity_id):
             if device.commands:
-                self._on_event(entity_id, device.commands[-1], Event(On.RETURNED, now))
+                self._on_event(entity_id, device.commands[-1], CommandEvent(On.RETURNED, now))
             if not self.handling(entity).wall_switched:
                 self._powering_up[entity_id] = now + RETURN_WINDOW
             if self.handling(entity).must_be_stopped and now >= self._runtime.settled_at:
@@ -135,8 +135,8 @@ class DeviceTracker:
             self._cut_until = now + RETURN_WINDOW
         elif returns[0][2] != area:
             self._cut_until = now + RETURN_WINDOW
-            for _, each, _ in returns:
-                self._power_up(each, now)
+            for _, returned_id, _ in returns:
+                self._power_up(returned_id, now)
 
     def _power_up(self, entity_id: str, now: float) -> None:
         self._powering_up[entity_id] = now + RETURN_WINDOW
@@ -168,7 +168,9 @@ class DeviceTracker:
         if moved or activity is not None:
             rests = any(capability.rests(state) and not capability.rests(device.state) for capability in capabilities)
             powering_up = self._is_powering_up(entity_id, device, now)
-            finding = who_moved(device, Change(moved, specs, self.handling(entity), now, rests, powering_up, activity))
+            finding = who_moved(
+                device, ReportedChange(moved, specs, self.handling(entity), now, rests, powering_up, activity)
+            )
         mover = finding.mover if finding else None
         device.state |= new
         device.heard_at = max([device.heard_at, *live.values()])
@@ -223,7 +225,7 @@ class DeviceTracker:
         self,
         entity: EntityV1,
         device: DeviceState,
-        finding: Finding | None,
+        finding: Attribution | None,
         state: Mapping[str, Value],
         live: Mapping[str, float],
         now: float,
@@ -250,7 +252,7 @@ class DeviceTracker:
         if latest.tries == 1 and latest.moved_at is None:  # after a retry, nothing says which try this answers
             took = min(now - latest.sent_at, pacing.LONGEST_WAIT)
             device.answer_time = pacing.usual_answer_time(device.answer_time, took)
-        self._on_event(entity.id, latest, Event(On.ANSWERED, now))
+        self._on_event(entity.id, latest, CommandEvent(On.ANSWERED, now))
         return True
 
     def _count_run(
@@ -267,7 +269,7 @@ class DeviceTracker:
             return
         # A device that reports nothing is taken to do as it was told: a limit must bind it all the same.
         seen = [readings.get(name) for name in capability.rest]
-        believed = {each.property: each.value for each in seen if each and each.value is not None}
+        believed = {reading.property: reading.value for reading in seen if reading and reading.value is not None}
         if len(believed) < len(seen):
             return
         limits = self._world.layout.settings(entity)
@@ -279,10 +281,10 @@ class DeviceTracker:
             self._on_duty(entity.id)
         if running == duty.running and not self._disproves_start(device, capability, seen):
             return
-        by_hub = mover is Mover.HUB or any(each and each.grade is EvidenceGrade.INFERRED for each in seen)
+        by_hub = mover is Mover.HUB or any(reading and reading.grade is EvidenceGrade.INFERRED for reading in seen)
         ours = device.recent(now) or device.sent()[-1:] if by_hub else []
         rested_at = duty.seen_resting_at or 0
-        starts = [each.sent_at for each in ours if each.sent_at >= rested_at and capability.runs(each.parameters)]
+        starts = [sent.sent_at for sent in ours if sent.sent_at >= rested_at and capability.runs(sent.parameters)]
         commanded_at = min(starts) if starts else None
         if commanded_at is None and mover is not Mover.PERSON:  # after a restore, nothing says who started it
             commanded_at = duty.unanswered_start_at
@@ -306,4 +308,4 @@ class DeviceTracker:
             return False
         latest = device.commands[-1]
         since = latest.sent_at + (pacing.CROSSING if capability.runs(latest.parameters) else 0)
-        return all(each and not each.replayed and each.observed_at >= since for each in seen)
+        return all(reading and not reading.replayed and reading.observed_at >= since for reading in seen)

@@ -20,7 +20,7 @@ from hub.goals.each_device import DeviceTable
 from hub.heart.heart import Heart
 from hub.heart.status import GoalStatus
 from hub.learning.learner import Learner
-from hub.plugins.host import Host
+from hub.plugins.host import PluginHost
 from hub.runtime import Runtime
 from hub.settings import Settings
 
@@ -34,7 +34,7 @@ class Hub:
         self,
         directory: Path,
         settings: Settings,
-        host: Host,
+        host: PluginHost,
         runtime: Runtime,
         commands: CommandService,
         heart: Heart,
@@ -73,7 +73,8 @@ class Hub:
         self.people = People(runtime, self.values, self.tasks, heart.movers)
         self.declarations = Declarations(runtime)
         self.declarations.handlers |= {"house": self.values, "person": self.people, "scene": self.scenes}
-        self.changing_goals, self.changing_plugins = asyncio.Lock(), asyncio.Lock()
+        self.changing_goals = asyncio.Lock()
+        self.changing_plugins = asyncio.Lock()
         self.replaying = asyncio.Lock()
         self.reopening = reopening
         """Set to have the daemon open the hub anew, with the settings that are in its file."""
@@ -100,7 +101,8 @@ class Hub:
 
     def time_of(self, wall: float, seen_from: float | None = None) -> str:
         """A time as one would say it: with the date only if it is on another day."""
-        then, today = self.clock.local(wall), self.clock.local(seen_from or self.clock.wall()).date()
+        then = self.clock.local(wall)
+        today = self.clock.local(seen_from or self.clock.wall()).date()
         return f"{then:%H:%M:%S}" if then.date() == today else f"{then:%Y-%m-%d %H:%M:%S}"
 
     def shown(self, status: GoalStatus) -> StatusInfo:

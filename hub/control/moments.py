@@ -11,18 +11,18 @@ _FORMS = '"03:12", "yesterday 03:12", "2026-12-09 03:12", or "2h" for that long 
 
 
 @dataclass(frozen=True)
-class Moment:
+class TypedTime:
     """POSIX seconds. What was typed covers a span: `03:12` is that whole minute."""
 
     start: float
     end: float
 
 
-def parse_moment(typed: str, now: datetime) -> Moment:
+def parse_moment(typed: str, now: datetime) -> TypedTime:
     text = " ".join(typed.lower().split())
     try:
         if text == "now":
-            return Moment(now.timestamp(), now.timestamp())
+            return TypedTime(now.timestamp(), now.timestamp())
         if re.match(r"\d{4}-", text):
             return _not_before_1970(_dated(text, now.tzinfo))
         if match := re.fullmatch(r"(today|yesterday)? ?(\d+:[\d:]+)?", text or "?"):
@@ -30,12 +30,12 @@ def parse_moment(typed: str, now: datetime) -> Moment:
         then = now.timestamp() - parse_duration(text.removesuffix(" ago"))
     except (ValueError, OverflowError):
         raise Refusal(Cause.INVALID_VALUE, f"{typed[:80]!r} is not a time; write it as {_FORMS}") from None
-    return _not_before_1970(Moment(then, then))
+    return _not_before_1970(TypedTime(then, then))
 
 
-def _not_before_1970(moment: Moment) -> Moment:
+def _not_before_1970(moment: TypedTime) -> TypedTime:
     """Nothing is recorded that early, and the year 1 cannot be shown in every time zone."""
-    return Moment(max(moment.start, 0), max(moment.end, 0))
+    return TypedTime(max(moment.start, 0), max(moment.end, 0))
 
 
 def parse_setting_of_clock(typed: str, zone: tzinfo) -> float:
@@ -48,13 +48,13 @@ def parse_setting_of_clock(typed: str, zone: tzinfo) -> float:
     return moment.start
 
 
-def _dated(text: str, zone: tzinfo | None) -> Moment:
+def _dated(text: str, zone: tzinfo | None) -> TypedTime:
     then = datetime.fromisoformat(re.sub(r"(?<=[ t])(\d:)", r"0\1", text, count=1).upper())
     start = (then if then.tzinfo else then.replace(tzinfo=zone)).timestamp()
-    return Moment(start, start + (DAY if ":" not in text else 1 if re.search(r"\d:\d\d:\d\d", text) else 60))
+    return TypedTime(start, start + (DAY if ":" not in text else 1 if re.search(r"\d:\d\d:\d\d", text) else 60))
 
 
-def _recent(day: str | None, clock: str | None, now: datetime) -> Moment:
+def _recent(day: str | None, clock: str | None, now: datetime) -> TypedTime:
     def on(which: date) -> float:
         seconds = parse_time_of_day(clock) if clock else 0
         return (datetime.combine(which, time(), now.tzinfo) + timedelta(seconds=seconds)).timestamp()
@@ -62,4 +62,4 @@ def _recent(day: str | None, clock: str | None, now: datetime) -> Moment:
     start = on(now.date())
     if day == "yesterday" or (day is None and start > now.timestamp()):
         start = on(now.date() - timedelta(days=1))
-    return Moment(start, start + (DAY if clock is None else 60 if clock.count(":") == 1 else 1))
+    return TypedTime(start, start + (DAY if clock is None else 60 if clock.count(":") == 1 else 1))

@@ -197,7 +197,7 @@ async def perform(hub: Hub, name: str, arguments: Mapping[str, object], account:
     try:
         return dict(await _checked(function)(hub, **arguments, **taken))
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
         raise Refusal(Cause.INVALID_VALUE, *faults) from None
 
 

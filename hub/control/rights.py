@@ -50,7 +50,7 @@ class Account:
         return Actor(ActorKind.ASSISTANT, self.assistant) if self.assistant else Actor(ActorKind.PERSON, self.name)
 
     def has_role(self, role: UserRole) -> bool:
-        """That role, or a higher one."""
+        """Return whether the account has that role or a higher one."""
         return ROLES.index(self.role) <= ROLES.index(role)
 
     def require(self, role: UserRole, what: str = "this") -> None:
@@ -105,8 +105,8 @@ def guards_a_door(hub: Hub, entity: EntityV1) -> bool:
 
 
 def _has_high_risk(hub: Hub, entity: EntityV1) -> bool:
-    specs = (each.spec for each in hub.registry.capabilities(entity))
-    return bool(entity.high_risk) or any(each.high_risk_schema or each.risk_class is RiskClass.HIGH for each in specs)
+    specs = (capability.spec for capability in hub.registry.capabilities(entity))
+    return bool(entity.high_risk) or any(spec.high_risk_schema or spec.risk_class is RiskClass.HIGH for spec in specs)
 
 
 THE_OWNER = Account(OWNER.name, "owner", "Owner")

@@ -51,7 +51,7 @@ def write_file(path: Path, text: str, *, secret: bool = False) -> None:
 
 
 def write_secret(directory: Path, name: str, secret: str) -> str:
-    """Returns the file's name as a setting gives it."""
+    """Write a secret to a file of its own, and return the file's name as a setting gives it."""
     relative = f"{SECRETS}/{fold(name)}"
     write_file(directory / relative, f"{secret}\n", secret=True)
     return relative
@@ -67,7 +67,7 @@ def write_table(directory: Path, name: str, table: Mapping[str, Any] | None) -> 
 
 
 def read_table(directory: Path, name: str) -> dict[str, Any]:
-    """As the file has it now, which may be newer than what the hub runs with."""
+    """Read a table from the settings file, which may be newer than what the hub runs with."""
     file = load_settings(directory / SETTINGS_NAME).file
     return file.folded(file.folded(file.parse(), []).get(name, {}), [name])
 
@@ -110,7 +110,8 @@ def without_table(text: str, header: Sequence[str]) -> str:
     """The TOML text with the lines of the table of this exact name turned into comments."""
     import tomlkit
 
-    lines, inside = [], False
+    lines = []
+    inside = False
     for line in text.split("\n"):
         if found := re.match(r"\s*\[+([^\]]+)", line):
             inside = [*map(fold, found[1].split("."))][: len(header)] == [*map(fold, header)]
@@ -149,11 +150,11 @@ def _set(holder: MutableMapping[str, Any], name: str, value: object) -> None:
     if value is None:
         holder.pop(key, None)
     elif isinstance(value, Mapping) and isinstance(old, MutableMapping):
-        wanted = {fold(each) for each in value}
-        for each in [each for each in old if fold(each) not in wanted]:
-            del holder[key][each]
-        for each, inner in value.items():
-            _set(holder[key], each, inner)
+        wanted = {fold(inner_key) for inner_key in value}
+        for old_key in [old_key for old_key in old if fold(old_key) not in wanted]:
+            del holder[key][old_key]
+        for inner_key, inner in value.items():
+            _set(holder[key], inner_key, inner)
     elif isinstance(value, list) and isinstance(old, Array) and "#" in old.as_string():
         _set_items(old, value)
     elif old != value:

@@ -56,7 +56,8 @@ async def _answer(hub: Hub, reader: asyncio.StreamReader) -> Json:
     try:
         async with asyncio.timeout(CLIENT_SECONDS):
             request = parse_json(await reader.readline())
-        name, arguments = str(request["operation"]), dict(request["arguments"])
+        name = str(request["operation"])
+        arguments = dict(request["arguments"])
     except (ValueError, KeyError, TypeError, RecursionError):
         detail = f"a request is one line of JSON, of at most {MAX_REQUEST_BYTES // 2**20} MiB"
         return {"cause": Cause.INVALID_VALUE, "details": [detail]}

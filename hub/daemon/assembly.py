@@ -8,9 +8,9 @@ from pathlib import Path
 
 from hub.appliance.places import is_appliance
 from hub.authority import house_grant
-from hub.authority.modes import Mode, ModeSwitch
+from hub.authority.modes import HubMode, ModeSwitch
 from hub.autonomy.proposals import Proposals
-from hub.autonomy.records import ENROLLED, PROPOSAL, Enrolled, Proposal
+from hub.autonomy.records import ENROLLED, PROPOSAL, EnrolledStrategy, Proposal
 from hub.autonomy.strategies import Strategies
 from hub.brains.executive import DeterministicExecutive
 from hub.clock.machine import MachineClock
@@ -36,9 +36,9 @@ from hub.learning import examples, preferences, routines
 from hub.learning.learner import CURSOR, Learner
 from hub.learning.routine import Routine
 from hub.places import state_dir
-from hub.plugins.catalog import Installed, configured
+from hub.plugins.catalog import InstalledPlugin, configured
 from hub.plugins.forwarding import forget_cursors
-from hub.plugins.host import Host
+from hub.plugins.host import PluginHost
 from hub.runtime import SETTLE_FOR, Runtime
 from hub.sensing import streams
 from hub.sensing.feed import WorldFeed
@@ -50,7 +50,7 @@ from hub.store.history import History
 from hub.store.journal import PRUNED, Journal
 from hub.store.store import HUB_RECORDS, Store
 from hub.world.layout import Layout
-from hub.world.names import HOUSE, Names, Naming
+from hub.world.names import HOUSE, DeviceNames, Naming
 from hub.world.world import World
 
 NAMING = "naming"
@@ -62,7 +62,7 @@ async def open_hub(
     directory: Path,
     settings: Settings,
     machine: MachineClock,
-    catalog: Mapping[str, Installed],
+    catalog: Mapping[str, InstalledPlugin],
     *,
     with_model: bool = True,
     reopening: asyncio.Event | None = None,
@@ -74,7 +74,7 @@ async def open_hub(
         anchor = await store.get(HUB_RECORDS, "anchor", Anchor)
         clock = Timeline(machine, anchor, settings.home.trust_clock, settings.home.timezone)
         journal = Journal(store, clock, await store.get(PRUNED, "pruned", ChainEnd) or ChainEnd())
-        host = Host(catalog, tables, clock, journal)
+        host = PluginHost(catalog, tables, clock, journal)
         await carry_over(directory, store, clock)
         await forget_cursors((installed for name, installed in catalog.items() if name not in tables), store)
         runtime = await _runtime(store, journal, clock, host, settings)
@@ -125,11 +125,11 @@ def _erase_secrets(hub: Hub, entity_ids: list[str]) -> None:
         hub.tasks.spawn(erase_history(hub.store, entity_ids))
 
 
-async def _runtime(store: Store, journal: Journal, clock: Timeline, host: Host, settings: Settings) -> Runtime:
+async def _runtime(store: Store, journal: Journal, clock: Timeline, host: PluginHost, settings: Settings) -> Runtime:
     registry = host.registry
     generation = (await store.get(HUB_RECORDS, "generation", int) or 0) + 1
     store.put(HUB_RECORDS, "generation", generation)
-    names = Names(await store.load(NAMING, Naming), settings.devices, functools.partial(store.put, NAMING))
+    names = DeviceNames(await store.load(NAMING, Naming), settings.devices, functools.partial(store.put, NAMING))
     spoke_at = await store.get(HUB_RECORDS, "spoke_at", dict[str, float]) or {}
     world = World(Layout(names, registry.vocabulary), spoke_at, await store.load(FLAG, bool))
     history = await History.open(store, clock)
@@ -145,7 +145,7 @@ async def _runtime(store: Store, journal: Journal, clock: Timeline, host: Host, 
         registry=registry,
         feed=WorldFeed(world, clock, history, totals),
         watches=Watches(world, clock),
-        modes=ModeSwitch(await store.get(HUB_RECORDS, "mode", Mode) or Mode(), store, journal, clock),
+        modes=ModeSwitch(await store.get(HUB_RECORDS, "mode", HubMode) or HubMode(), store, journal, clock),
         generation=generation,
         settled_at=clock.now() + SETTLE_FOR,
     )
@@ -160,13 +160,13 @@ async def _commands(runtime: Runtime) -> CommandService:
 async def _strategies(runtime: Runtime, commands: CommandService, heart: Heart) -> Strategies:
     store = runtime.store
     proposals = Proposals(await store.load(PROPOSAL, Proposal), store, runtime.journal)
-    return Strategies(runtime, commands, heart, await store.load(ENROLLED, Enrolled), proposals)
+    return Strategies(runtime, commands, heart, await store.load(ENROLLED, EnrolledStrategy), proposals)
 
 
 async def _learner(runtime: Runtime, commands: CommandService, heart: Heart, strategies: Strategies) -> Learner:
     store = runtime.store
-    gathered = examples.Examples(await store.load(examples.KIND, examples.Gathered), store)
-    candidates = await store.load(preferences.KIND, preferences.Candidate)
+    gathered = examples.Examples(await store.load(examples.KIND, examples.StoredExamples), store)
+    candidates = await store.load(preferences.KIND, preferences.PreferenceCandidate)
     known = await store.load(routines.KIND, Routine)
     return Learner(
         runtime,

@@ -19,7 +19,7 @@ from hub.daemon.run import run
 from hub.daemon.story import line_of
 from hub.errors import Refusal
 from hub.places import SETTINGS_NAME
-from hub.plugins.catalog import Installed, installed_plugins
+from hub.plugins.catalog import InstalledPlugin, installed_plugins
 from hub.plugins.process import environment
 from hub.web.listener import Listener
 
@@ -66,7 +66,7 @@ async def demo(say: Callable[[str], None], seconds: float | None) -> None:
         await run(directory, narrate)
 
 
-def _can_run(plugin: Installed) -> bool:
+def _can_run(plugin: InstalledPlugin) -> bool:
     try:
         if plugin.manifest and plugin.manifest.process:
             environment.find_python(plugin.name, plugin.manifest.process)

@@ -21,7 +21,7 @@ from hub.daemon.assembly import open_hub
 from hub.errors import Refusal
 from hub.plugins.catalog import installed_plugins
 from hub.settings import Settings
-from hub.store.chain import Kind
+from hub.store.chain import EntryKind
 from hub.world.names import plugin_reading
 
 _PLUGINS = ("context", "energy", "home", "simulator")  # none that could reach anything real
@@ -73,7 +73,7 @@ async def _play(
         entries: list[LogEntry] = []
         while page := (await log(hub, MAX_ENTRIES, after=entries[-1]["sequence"] if entries else 0))["entries"]:
             entries += page
-        sent = Counter(entry["goal"] for entry in entries if entry["kind"] == Kind.INTENT)
+        sent = Counter(entry["goal"] for entry in entries if entry["kind"] == EntryKind.INTENT)
         at_midnight = await status(hub)
         goals = [goal | {"commands": sent[goal["id"]]} for goal in at_midnight["goals"]]
         warnings += at_midnight["problems"]

@@ -1,7 +1,7 @@
 """The journal as a story: what happens in the simulated house, and what the hub makes of it."""
 
 from hub.control.results.records import LogEntry
-from hub.store.chain import Kind
+from hub.store.chain import EntryKind
 
 _HOUSE = "simulator: "
 
@@ -11,8 +11,8 @@ def line_of(entry: LogEntry) -> str | None:
     kind = entry["kind"]
     text = entry["text"]
     body = entry["body"]
-    routine = kind == Kind.STATUS and body["status"] in ("active", "monitoring") and not body["until"]
-    if routine or kind == Kind.OWNER or body.get("milestone") == "goal_added":
+    routine = kind == EntryKind.STATUS and body["status"] in ("active", "monitoring") and not body["until"]
+    if routine or kind == EntryKind.OWNER or body.get("milestone") == "goal_added":
         return None
-    who = "house" if text.startswith(_HOUSE) else "alert" if kind == Kind.MILESTONE else "hub"
+    who = "house" if text.startswith(_HOUSE) else "alert" if kind == EntryKind.MILESTONE else "hub"
     return f"{entry['at'][11:19]}  {who:<5}  {text.removeprefix(_HOUSE)}"

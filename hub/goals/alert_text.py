@@ -12,7 +12,7 @@ from hub.goals.schedules import DAYS
 from hub.plugins.registry import Registry
 from hub.words import listing, presentable, slug, spell
 from hub.world.layout import Layout
-from hub.world.lookup import Members, Named, path_of
+from hub.world.lookup import Members, ResolvedReading, path_of
 from hub.world.names import AREA
 
 MAX_VALUE = 100  # characters of a device's own text
@@ -50,7 +50,7 @@ def unbound_names(text: str, binder: Binder) -> Iterator[str]:
             yield f"{{{typed}}} in its alert stays as typed: {found.details[0]}"
 
 
-def _look_up(text: str, binder: Binder) -> Iterator[tuple[str, Named | Members | Refusal]]:
+def _look_up(text: str, binder: Binder) -> Iterator[tuple[str, ResolvedReading | Members | Refusal]]:
     for typed in dict.fromkeys(_BRACES.findall(text)):
         if _SUM.search(typed):
             advice = "braces take one reading; give a sum a name, with is in [house.NAME]"
@@ -83,7 +83,7 @@ def _refuse_private(typed: str, key: ReadingKey, layout: Layout, registry: Regis
         raise Refusal(Cause.NOT_PERMITTED, f"{typed.strip()} is {privacy}; {advice}")
 
 
-def _node(named: Named, word: str) -> ConditionV1:
+def _node(named: ResolvedReading, word: str) -> ConditionV1:
     read = ConditionV1("read", entity_id=named.key[0], property=named.key[1], text=word)
     return ConditionV1("not", (read,), text=word) if named.negated else read
 

@@ -12,7 +12,7 @@ from hub.goals.literals import parse_colour, parse_day_of_year
 from hub.goals.syntax import span_end
 from hub.words import DAY, parse_time_of_day, suggestion
 from hub.world.layout import Layout
-from hub.world.lookup import Members, Named, find_reading, path_of
+from hub.world.lookup import Members, ResolvedReading, find_reading, path_of
 from hub.world.names import HOUSE
 
 _BOOLEAN, _NUMBER, _TEXT = (PropertySpec(kind) for kind in (ValueKind.BOOLEAN, ValueKind.NUMBER, ValueKind.TEXT))
@@ -39,7 +39,7 @@ class Binder:
     """What `plan.` stands for."""
     device: str | None = None
     """What `device.` stands for. Without it, that is a name like any other."""
-    _member: dict[str, Named] = field(default_factory=dict)
+    _member: dict[str, ResolvedReading] = field(default_factory=dict)
 
     def condition(self, node: ConditionV1) -> ConditionV1:
         declared = self.layout.declared_names.conditions
@@ -74,7 +74,7 @@ class Binder:
             raise Refusal(Cause.INVALID_FILE, "area. stands for each area of for_each, and this goal has none")
         return [self.area if head == "area" and self.area else head, *rest]
 
-    def find(self, name: str) -> Named | Members:
+    def find(self, name: str) -> ResolvedReading | Members:
         return self._find(ConditionV1("name", value=name, text=name))
 
     def reading(self, name: str) -> ReadingKey:
@@ -83,13 +83,13 @@ class Binder:
             raise Refusal(Cause.INVALID_FILE, f"{name} is a group; name one reading")
         return found.key
 
-    def _find(self, name: ConditionV1) -> Named | Members:
+    def _find(self, name: ConditionV1) -> ResolvedReading | Members:
         head, _, rest = str(name.value).partition(".")
         if head in (SCENE, f"{SCENE}s") and not self.layout.names.find(head):
             scenes = (declared for declared in self.layout.declared_names.conditions if declared.startswith(SCENE))
             raise Refusal(Cause.UNKNOWN_NAME, f"{name.value!r} is not a scene{suggestion(str(name.value), scenes)}")
         if head == PLAN and rest in self.plan:
-            return Named((PLAN, rest), self.plan[rest])
+            return ResolvedReading((PLAN, rest), self.plan[rest])
         return self._member.get(str(name.value)) or find_reading(self.layout, self.path(str(name.value)))
 
     def _groups_in(self, node: ConditionV1) -> dict[str, Members]:
@@ -101,7 +101,7 @@ class Binder:
         group, *others = {".".join(self.path(name)[:2]) for name in groups}
         if self._member or others:
             raise Refusal(Cause.INVALID_FILE, f"{node.text}: one comparison can name one group")
-        readings: dict[str, dict[str, Named]] = {}
+        readings: dict[str, dict[str, ResolvedReading]] = {}
         for name, found in groups.items():
             for reading in found.readings:
                 readings.setdefault(reading.key[0], {})[name] = reading
@@ -138,7 +138,7 @@ class Binder:
             return node, _BOOLEAN if isinstance(node.value, bool) else _TEXT if isinstance(node.value, str) else _NUMBER
         if node.op == "name":
             found = self._find(node)
-            assert isinstance(found, Named)  # `condition` has already spread every group
+            assert isinstance(found, ResolvedReading)  # `condition` has already spread every group
             read = ConditionV1("read", entity_id=found.key[0], property=found.key[1], text=node.text)
             return ConditionV1("not", (read,), text=node.text) if found.negated else read, found.spec
         if node.op in (*_LOGIC, "any"):
@@ -262,7 +262,7 @@ class Binder:
             name = written.args[side]
             number = bound.args[1 - side].value
             found = self._find(name) if name.op == "name" and bound.args[1 - side].op == "const" else None
-            if isinstance(found, Named) and found.zero_unless and isinstance(number, int | float):
+            if isinstance(found, ResolvedReading) and found.zero_unless and isinstance(number, int | float):
                 runs = ConditionV1("read", entity_id=found.key[0], property=found.zero_unless, text=name.text)
                 rests = ConditionV1("not", (runs,), text=bound.text)
                 if not _AT_ZERO[op](0, number):
@@ -276,7 +276,7 @@ class Binder:
 
     def _as_level(self, name: ConditionV1, read: ConditionV1) -> ConditionV1:
         found = self._find(name) if name.op == "name" else None
-        if not (isinstance(found, Named) and found.zero_unless):
+        if not (isinstance(found, ResolvedReading) and found.zero_unless):
             return read
         return replace(read, op="level", args=(read, replace(read, property=found.zero_unless)))
 

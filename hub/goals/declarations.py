@@ -9,7 +9,7 @@ from typing import Any
 
 from hub.errors import Cause, Refusal
 from hub.goals.shapes import CheckedCondition
-from hub.toml_file import Table, TomlFile
+from hub.toml_file import StrictTable, TomlFile
 from hub.words import fold, slug
 
 MAX_OF_A_KIND = 500
@@ -66,7 +66,7 @@ def split(table: Mapping[str, Any]) -> tuple[dict[str, Any] | None, dict[str, An
 
 
 def declarations_in(
-    file: TomlFile, kind: str, model: type[Table], tables: Mapping[str, Any], faults: list[str]
+    file: TomlFile, kind: str, model: type[StrictTable], tables: Mapping[str, Any], faults: list[str]
 ) -> Iterator[ParsedDeclaration]:
     for name, table in tables.items():
         try:
@@ -75,7 +75,7 @@ def declarations_in(
             faults += refusal.details
 
 
-def _read(file: TomlFile, kind: str, name: str, model: type[Table], table: object) -> ParsedDeclaration:
+def _read(file: TomlFile, kind: str, name: str, model: type[StrictTable], table: object) -> ParsedDeclaration:
     if not 0 < len(slug(name)) <= MAX_NAME_LENGTH:
         cause = f"a name has 1 to {MAX_NAME_LENGTH} letters and digits"
         raise Refusal(Cause.INVALID_FILE, file.fault([kind, name[:MAX_NAME_LENGTH]], cause))

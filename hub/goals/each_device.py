@@ -27,7 +27,7 @@ class DeviceTable:
 
 
 @dataclass
-class Expansion:
+class DeviceExpansion:
     parsed_goals: dict[str, list[ParsedGoal]] = field(default_factory=dict)
     """By device id."""
     unfit: dict[str, Refusal] = field(default_factory=dict)
@@ -36,13 +36,13 @@ class Expansion:
 
 def expand(
     table: ParsedGoal, devices: Iterable[str], layout: Layout, check: Callable[[ParsedGoal], object]
-) -> Expansion:
+) -> DeviceExpansion:
     """Make the goals of a `for_each` table for these devices.
 
     `check` refuses a draft that cannot be bound, as when a battery is only "low" and is compared with a number.
     """
     assert table.text.each_device is not None
-    expansion = Expansion()
+    expansion = DeviceExpansion()
     for device in devices:
         fitting = []
         refusals = []

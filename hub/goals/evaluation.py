@@ -29,7 +29,7 @@ _FUNCTIONS: dict[Operator, Callable[..., Any]] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Timer:
+class ConditionTimer:
     was: bool
     """The last known value of its condition. An unknown spell does not interrupt it."""
     since: float | None = None
@@ -65,7 +65,7 @@ class Evaluation:
     def __init__(
         self,
         snapshot: WorldSnapshotV2,
-        timers: Mapping[str, Timer],
+        timers: Mapping[str, ConditionTimer],
         supposing: Mapping[ReadingKey, Value] | None = None,
     ) -> None:
         self.snapshot = snapshot
@@ -150,7 +150,7 @@ class Evaluation:
         lit = self.truth(node.args[1])
         key = lit_key(node.entity_id)
         if lit is not None and (key not in self.timers or self.timers[key].was != lit):
-            self.timers[key] = Timer(lit, self.snapshot.now if lit else None)
+            self.timers[key] = ConditionTimer(lit, self.snapshot.now if lit else None)
         return any_of([None if lit is None else not lit, self.value(node.args[0])])
 
     def _equal(self, left: ConditionV1, right: ConditionV1) -> Truth:
@@ -175,7 +175,7 @@ class Evaluation:
             return None
         before = self._before.get(node.text)
         since = before.since if before and before.since is not None else self.snapshot.now
-        self.timers[node.text] = Timer(truth, since if truth else None)
+        self.timers[node.text] = ConditionTimer(truth, since if truth else None)
         return truth and not self._running(since + _seconds(node))
 
     def _after(self, node: ConditionV1) -> Truth:
@@ -183,7 +183,7 @@ class Evaluation:
         since = self.snapshot.now if rose else since
         running = since is not None and self._running(since + _seconds(node))
         if truth is not None:
-            self.timers[node.text] = Timer(truth, since if running else None)
+            self.timers[node.text] = ConditionTimer(truth, since if running else None)
         return running or (None if truth is None else False)
 
     def _toggle(self, node: ConditionV1) -> Truth:
@@ -192,7 +192,7 @@ class Evaluation:
             return None
         if rose:
             since = self.snapshot.now if since is None else None
-        self.timers[node.text] = Timer(truth, since)
+        self.timers[node.text] = ConditionTimer(truth, since)
         return since is not None
 
     def _was(self, node: ConditionV1) -> Value:
@@ -202,7 +202,7 @@ class Evaluation:
         """
         key = timer_key(node)
         if key not in self.timers and (value := self.value(node.args[0])) is not None:
-            self.timers[key] = Timer(True, value=value)
+            self.timers[key] = ConditionTimer(True, value=value)
         return self.timers[key].value if key in self.timers else None
 
     def _changed(self, node: ConditionV1) -> bool:
@@ -211,7 +211,7 @@ class Evaluation:
         value = self.value(node.args[0])
         if value is None:
             return False
-        self.timers[key] = Timer(True, value=value)
+        self.timers[key] = ConditionTimer(True, value=value)
         changed = key in self._before and self._before[key].value != value
         self.pulsed |= changed
         return changed
@@ -223,7 +223,9 @@ class Evaluation:
         times = [*(before.times if before else ()), *([self.snapshot.now] if rose else ())]
         counted = tuple(at for at in times[-MAX_COUNTED:] if self._running(at + span))
         if truth is not None or before:
-            self.timers[node.text] = Timer(before.was if truth is None and before else bool(truth), times=counted)
+            self.timers[node.text] = ConditionTimer(
+                before.was if truth is None and before else bool(truth), times=counted
+            )
         return len(counted)
 
     def _edge(self, node: ConditionV1) -> tuple[Truth, bool, float | None]:
@@ -249,13 +251,13 @@ class Evaluation:
         times = str(set_ends) if set_ends else None
         before = self._before.get(node.text)
         if before is None or before.value != times:
-            before = Timer(False)
+            before = ConditionTimer(False)
         passed_end = before.was and length <= into < length + _REPEATED_HOUR and length < DAY - 2 * _REPEATED_HOUR
         ended_at = now - (into - length) if passed_end else before.since
         if ended_at is not None and now >= ended_at + _REPEATED_HOUR:
             ended_at = None
         inside = inside and not (ended_at is not None and self._running(ended_at + _REPEATED_HOUR))
-        self.timers[node.text] = Timer(inside, ended_at, times)
+        self.timers[node.text] = ConditionTimer(inside, ended_at, times)
         return inside
 
     def _position(self, node: ConditionV1) -> tuple[float, float] | None:

@@ -44,7 +44,7 @@ def _names(node: ConditionV1, conditions: Conditions, derived: bool) -> Iterator
             yield name.text, derived
 
 
-class Tangle(Refusal):
+class ExpansionError(Refusal):
     """Declared conditions that cannot be written out. `names` are those to blame."""
 
     def __init__(self, names: Iterable[str], detail: str) -> None:
@@ -55,14 +55,14 @@ class Tangle(Refusal):
 def measure(conditions: Conditions) -> dict[str, int]:
     """Return how many terms each named condition has when it is written out.
 
-    Raises `Tangle` if conditions refer to each other in a circle, or exceed a limit.
+    Raises `ExpansionError` if conditions refer to each other in a circle, or exceed a limit.
     """
     uses = {name: _uses(node, conditions) for name, node in conditions.items()}
     try:
         order = list(graphlib.TopologicalSorter(uses).static_order())
     except graphlib.CycleError as error:
         circle = error.args[1][::-1]
-        raise Tangle(circle, f"these name each other in a circle: {' -> '.join(circle)}") from None
+        raise ExpansionError(circle, f"these name each other in a circle: {' -> '.join(circle)}") from None
     sizes: dict[str, int] = {}
     nesting: dict[str, int] = {}
     depths: dict[str, int] = {}
@@ -72,9 +72,11 @@ def measure(conditions: Conditions) -> dict[str, int]:
         depths[name] = _depth(conditions[name], depths)
         if nesting[name] > MAX_NESTING or depths[name] > MAX_DEPTH:
             limit = f"{MAX_NESTING} names or {MAX_DEPTH} operators"
-            raise Tangle([name], f"{name} nests scenes and derived readings more than {limit} deep")
+            raise ExpansionError([name], f"{name} nests scenes and derived readings more than {limit} deep")
         if sizes[name] > MAX_TERMS_WRITTEN_OUT:
-            raise Tangle([name], f"{name} comes to more than {MAX_TERMS_WRITTEN_OUT} names, values and operators")
+            raise ExpansionError(
+                [name], f"{name} comes to more than {MAX_TERMS_WRITTEN_OUT} names, values and operators"
+            )
     return sizes
 
 

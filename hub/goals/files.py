@@ -18,7 +18,7 @@ from hub.goals.people import PersonText
 from hub.goals.remote_text import OWN_KEYS, Button, Keys, check_remote
 from hub.goals.scenes import SceneText
 from hub.goals.syntax import Condition
-from hub.toml_file import MAX_FAULTS, Duration, Table, TomlFile, read_text
+from hub.toml_file import MAX_FAULTS, Duration, StrictTable, TomlFile, read_text
 from hub.words import duration, fold, parse_duration, slug
 
 MAX_GOALS = 5000
@@ -79,18 +79,18 @@ NameList = Annotated[tuple[str, ...], PlainValidator(_names)]
 Grant = Literal["high_risk", "sensitive", "camera"]
 
 
-class GoalBudget(Table):
+class GoalBudget(StrictTable):
     actions_per_hour: Annotated[StrictInt, Field(ge=0, le=3600)] | None = None
     brain_calls_per_day: Annotated[StrictInt, Field(ge=0, le=100_000)] | None = None
 
 
-class EachDevice(Table):
+class EachDevice(StrictTable):
     reading: Annotated[str, Field(min_length=1, max_length=200), AfterValidator(slug)]
     device: Annotated[str, AfterValidator(lambda name: _names(name)[0])] | None = None
     """The one device or part that this goal of the table is for."""
 
 
-class GoalText(Table):
+class GoalText(StrictTable):
     """The keys of one goal as its file has them, checked but not yet bound to the house."""
 
     maintain: Condition | None = None
@@ -183,7 +183,7 @@ class GoalText(Table):
         return self
 
 
-DECLARED: Mapping[str, type[Table]] = {
+DECLARED: Mapping[str, type[StrictTable]] = {
     "house": ValueText,
     "person": PersonText,
     "scene": SceneText,

@@ -11,7 +11,7 @@ from pydantic import Field, PlainValidator, StrictFloat, model_validator
 from engine_sdk import PropertySpec, Value, ValueKind
 from hub.goals.schedules import DAYS, EVERY_DAY, ScheduleEntry, parse_days
 from hub.goals.syntax import Condition
-from hub.toml_file import Table
+from hub.toml_file import StrictTable
 from hub.words import DAY, fold, listing, parse_time_of_day, presentable, spell, suggestion
 
 MAX_CHOICES = 100
@@ -67,7 +67,7 @@ def clock_text(seconds: Value) -> str:
 Bound = Annotated[StrictFloat, Field(ge=-LARGEST, le=LARGEST)]
 
 
-class ValueText(Table):
+class ValueText(StrictTable):
     """The keys of `[house.NAME]`. With none of them it is a flag."""
 
     choices: Annotated[tuple[str, ...], PlainValidator(_choices)] = ()

@@ -10,7 +10,7 @@ from typing import Annotated, NamedTuple
 from pydantic import PlainValidator
 
 from engine_sdk import Value
-from hub.toml_file import Duration, Table
+from hub.toml_file import Duration, StrictTable
 from hub.words import fold
 
 MAX_TRACKERS = 10
@@ -48,7 +48,7 @@ def _check_address(typed: str) -> None:
         raise ValueError(f"{typed} is not an address of a home network")
 
 
-class PersonText(Table):
+class PersonText(StrictTable):
     """The keys of `[person.NAME]`."""
 
     trackers: Annotated[tuple[str, ...], PlainValidator(_trackers)] = ()
@@ -77,7 +77,7 @@ def says_home(value: Value) -> bool | None:
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class TrackerReport:
     """The last that one tracker said."""
 
     home: bool
@@ -87,10 +87,10 @@ class Report:
     """The tracker has since said that it does not know, or has gone."""
 
 
-def heard(before: Report | None, home: bool, at: float) -> Report:
+def heard(before: TrackerReport | None, home: bool, at: float) -> TrackerReport:
     if before and before.home == home:
-        return Report(home, before.since)
-    return Report(home, at if home or before else None)
+        return TrackerReport(home, before.since)
+    return TrackerReport(home, at if home or before else None)
 
 
 class Presence(NamedTuple):
@@ -100,7 +100,7 @@ class Presence(NamedTuple):
 
 
 def presence(
-    text: PersonText, reports: Mapping[str, Report], mute: Collection[str], now: float, settled: bool
+    text: PersonText, reports: Mapping[str, TrackerReport], mute: Collection[str], now: float, settled: bool
 ) -> Presence:
     """Home while any tracker says so.
 

@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, PlainValidator
 
 from engine_sdk import ConditionV1, Operator
 from hub.goals.syntax import parse
-from hub.toml_file import Table
+from hub.toml_file import StrictTable
 
 _OVER_TIME: tuple[Operator, ...] = ("held", "after", "toggle", "was", "changed", "count")
 
@@ -25,7 +25,7 @@ def _as_list(typed: object) -> object:
     return [typed] if isinstance(typed, str) else typed
 
 
-class SceneText(Table):
+class SceneText(StrictTable):
     """The keys of `[scene.NAME]`."""
 
     set: Annotated[ConditionV1, PlainValidator(_state)]

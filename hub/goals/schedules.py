@@ -23,7 +23,7 @@ class ScheduleEntry(NamedTuple):
     value: Value
 
 
-class Turn(NamedTuple):
+class ScheduleOccurrence(NamedTuple):
     """An entry on one particular day."""
 
     wall: float
@@ -49,7 +49,9 @@ def _days_of(word: str) -> Sequence[int]:
     return [(start + count) % 7 for count in range((end - start) % 7 + 1)]
 
 
-def turns_around(entries: Sequence[ScheduleEntry], wall: float, zone: ZoneInfo) -> tuple[Turn, Turn]:
+def turns_around(
+    entries: Sequence[ScheduleEntry], wall: float, zone: ZoneInfo
+) -> tuple[ScheduleOccurrence, ScheduleOccurrence]:
     """The last turn up to that moment, and the first after it."""
     today = datetime.fromtimestamp(wall, zone).date()
     back = (turn for count in range(8) for turn in reversed(list(_turns(entries, today - timedelta(count), zone))))
@@ -57,9 +59,11 @@ def turns_around(entries: Sequence[ScheduleEntry], wall: float, zone: ZoneInfo) 
     return next(turn for turn in back if turn.wall <= wall), next(turn for turn in ahead if turn.wall > wall)
 
 
-def _turns(entries: Sequence[ScheduleEntry], day: date, zone: ZoneInfo) -> Iterator[Turn]:
+def _turns(entries: Sequence[ScheduleEntry], day: date, zone: ZoneInfo) -> Iterator[ScheduleOccurrence]:
     for entry in sorted((entry for entry in entries if day.weekday() in entry.days), key=lambda entry: entry.start):
-        yield Turn(_first_reached(datetime.combine(day, time()) + timedelta(seconds=entry.start), zone), entry.value)
+        yield ScheduleOccurrence(
+            _first_reached(datetime.combine(day, time()) + timedelta(seconds=entry.start), zone), entry.value
+        )
 
 
 def _first_reached(local: datetime, zone: ZoneInfo) -> float:

@@ -7,13 +7,13 @@ from dataclasses import replace
 
 from engine_sdk import GoalSpecV2, Milestone, PropertySpec, ReadingKey, Value
 from hub.actors import Actor
-from hub.clock.timeline import Gap
+from hub.clock.timeline import ClockGap
 from hub.goals.alert_text import filled, with_contacts_named
 from hub.heart.alert_state import Alert, AlertInput, AlertMessage, AlertNews, catching_up, follow, next_look
 from hub.heart.situation import GoalSituation
 from hub.heart.speech import SpeechQueue
 from hub.runtime import Runtime
-from hub.store.chain import Kind
+from hub.store.chain import EntryKind
 from hub.words import listing
 from hub.world.names import HOUSE
 from hub.world.world import World
@@ -76,7 +76,7 @@ class AlertBoard:
         self._put(goal_id, alert if goal_is_active else None)
         return alert
 
-    def age(self, gap: Gap) -> None:
+    def age(self, gap: ClockGap) -> None:
         for goal_id, alert in list(self._alerts.items()):
             self._put(goal_id, aged(alert, gap))
 
@@ -93,7 +93,7 @@ class AlertBoard:
         speaks = bool(goal.speakers) and message.current
         only_spoken = speaks and not (goal.people or goal.urgent)
         if only_spoken:
-            self._runtime.journal.say(Kind.NOTE, f"To be spoken: {message.text}", goal.id)
+            self._runtime.journal.say(EntryKind.NOTE, f"To be spoken: {message.text}", goal.id)
             if alert := self._alerts.get(goal.id):
                 self._put(goal.id, replace(alert, unspoken=message.text))
         else:
@@ -107,7 +107,7 @@ class AlertBoard:
         if faults and only_spoken:
             self._announce(message._replace(text=f"{message.text} (Not spoken: {listing(faults)}.)"), goal)
         elif faults:
-            self._runtime.journal.say(Kind.NOTE, f"The alert was not spoken: {listing(faults)}.", goal.id)
+            self._runtime.journal.say(EntryKind.NOTE, f"The alert was not spoken: {listing(faults)}.", goal.id)
 
     def _announce(self, message: AlertMessage, goal: GoalSpecV2) -> None:
         self._runtime.journal.announce(
@@ -147,5 +147,5 @@ def alert_text(situation: GoalSituation, world: World | None = None) -> str:
     return filled(goal.alert or "", values, labels, read, layout.label)
 
 
-def aged(alert: Alert, gap: Gap) -> Alert:
+def aged(alert: Alert, gap: ClockGap) -> Alert:
     return replace(alert, quiet_until=gap.age(alert.quiet_until), repeats_from=gap.age(alert.repeats_from))

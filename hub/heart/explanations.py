@@ -13,7 +13,7 @@ from hub.heart.situation import GoalSituation
 from hub.heart.status import GoalStatus, Status
 from hub.reasons import Reason
 from hub.sentences.labels import Labels
-from hub.sentences.statuses import Explanation
+from hub.sentences.statuses import GoalExplanation
 from hub.world.setters import VALUE, as_read
 
 
@@ -23,7 +23,7 @@ def labels_of(situation: GoalSituation) -> Labels:
 
 def explanation_of(
     status: GoalStatus, record: GoalRecord, situation: GoalSituation, time_of: Callable[[float], str] | None = None
-) -> Explanation:
+) -> GoalExplanation:
     """Collect what is known of a goal for its sentence. Without `time_of`, which words an instant, it names no time."""
     goal = situation.activation.goal
     guard = record.guard
@@ -33,7 +33,7 @@ def explanation_of(
     effect = effect_named(goal, status.reason) or in_force
     lingers_until = guard.fell_at + goal.linger if guard.on and guard.fell_at is not None else now
     met = status.status is Status.MONITORING and status.code is not Reason.FIRED
-    return Explanation(
+    return GoalExplanation(
         labels_of(situation),
         goal,
         status.code,
@@ -52,7 +52,7 @@ def explanation_of(
     )
 
 
-def in_passing(explanation: Explanation) -> Explanation:
+def in_passing(explanation: GoalExplanation) -> GoalExplanation:
     """Return the explanation without its guard, for a message.
 
     A message leaves the house, so it must not tell what the guard reads, such as who is at home.

@@ -20,7 +20,7 @@ from engine_sdk import (
 )
 from hub.actors import Actor
 from hub.authority.mandate import breaches, spelled_out
-from hub.clock.timeline import Gap
+from hub.clock.timeline import ClockGap
 from hub.clock.work_queue import WorkQueue
 from hub.commands.clearance import AFTER_A_FAULT
 from hub.commands.command import Command, Verdict
@@ -46,10 +46,10 @@ from hub.heart.speech import SpeechQueue
 from hub.heart.status import GoalStatus, Status
 from hub.heart.step import Decision
 from hub.heart.stored import GOAL, RECORD, RecordToStore
-from hub.plugins.hosted import Hosted, PluginFault
+from hub.plugins.hosted import HostedPlugin, PluginFault
 from hub.reasons import Reason
 from hub.runtime import Runtime
-from hub.store.chain import Kind
+from hub.store.chain import EntryKind
 from hub.words import listing
 from hub.world.layout import device_id
 from hub.world.scope import next_expiry, snapshot_of
@@ -160,7 +160,7 @@ class Heart:
         self._tell(goal_id)
         return alert
 
-    def age(self, gap: Gap) -> None:
+    def age(self, gap: ClockGap) -> None:
         self.alerts.age(gap)
         for goal in self.goals.values():
             self._amend(goal, goal.record.aged(gap))
@@ -218,7 +218,7 @@ class Heart:
         """Return the executive to ask now. In the mode `observe` that is never a model."""
         return self._plain_executive if self._runtime.modes.mode.name is AutonomyModeV1.OBSERVE else self.executive
 
-    def share_thresholds(self, only: Hosted | None = None) -> None:
+    def share_thresholds(self, only: HostedPlugin | None = None) -> None:
         """Tell the providers that compute their readings which values matter."""
         for hosted, provider in self._runtime.registry.providers.values():
             if only in (None, hosted) and isinstance(provider, Forecaster):
@@ -481,7 +481,7 @@ class Heart:
                 body["about"] = status.entity_id
             if status.detail and status.code is not Reason.WORKING:
                 body["detail"] = status.detail
-            self._runtime.journal.write(Kind.STATUS, body, goal.id)
+            self._runtime.journal.write(EntryKind.STATUS, body, goal.id)
         self._tell(goal.id)
 
     def _tell(self, goal_id: str | None) -> None:

@@ -16,7 +16,7 @@ from hub.heart.step import Decision
 from hub.reasons import Reason
 from hub.sentences.actions import action
 from hub.sentences.language import all_of, say, sentence, span
-from hub.sentences.statuses import Explanation, aim, lacking, obstacle
+from hub.sentences.statuses import GoalExplanation, aim, lacking, obstacle
 from hub.words import DAY
 
 _ALERT = "alert"
@@ -104,7 +104,7 @@ def _present_truth(decision: Decision, situation: GoalSituation) -> str:
     return sentence(say("the hub cannot tell whether this is still so: {why}.", why=why))
 
 
-def _account(status: GoalStatus, decision: Decision, situation: GoalSituation) -> Explanation:
+def _account(status: GoalStatus, decision: Decision, situation: GoalSituation) -> GoalExplanation:
     return replace(in_passing(explanation_of(status, decision.record, situation)), effect=decision.effect)
 
 

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from engine_sdk import GoalSpecV2, Value
 from hub.authority.approvals import Approval
 from hub.authority.mandate import Mandate
-from hub.clock.timeline import Gap
+from hub.clock.timeline import ClockGap
 from hub.commands.claims import Claim
 from hub.goals.compiler import movable_ids, restores
-from hub.goals.evaluation import Timer, timer_key
+from hub.goals.evaluation import ConditionTimer, timer_key
 from hub.goals.levels import PreferredLevel
 from hub.goals.shapes import CheckedGoal
 from hub.heart.guard import GuardState
@@ -61,7 +61,7 @@ class GoalRecord:
     """A step works on a shallow copy, so a field is replaced and never changed in place."""
 
     guard: GuardState = field(default_factory=GuardState)
-    timers: Mapping[str, Timer] = field(default_factory=dict)
+    timers: Mapping[str, ConditionTimer] = field(default_factory=dict)
     holds_from: float = 0
     """What a person moved before this is no longer on hold."""
     approvals: Mapping[str, Approval] = field(default_factory=dict)
@@ -101,7 +101,7 @@ class GoalRecord:
             self.ramps,
         )
 
-    def aged(self, gap: Gap) -> "GoalRecord":
+    def aged(self, gap: ClockGap) -> "GoalRecord":
         age = gap.age
         guard = self.guard
         return replace(
@@ -121,7 +121,7 @@ class GoalRecord:
     def after_blind_reboot(self, goal: GoalSpecV2) -> "GoalRecord":
         """Take the safe side after a reboot of unknown length: a timed run is over, and an approval has lapsed."""
         runs = {node.text for condition in goal.conditions() for node in condition.walk() if node.op == "after"}
-        timers = {text: Timer(timer.was) if text in runs else timer for text, timer in self.timers.items()}
+        timers = {text: ConditionTimer(timer.was) if text in runs else timer for text, timer in self.timers.items()}
         approvals = {id: approval for id, approval in self.approvals.items() if approval.answer != "approved"}
         return replace(self, timers=timers, approvals=approvals)
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from engine_sdk import Value
 from hub.authority.approvals import Approval
 from hub.commands.claims import Claim
-from hub.goals.evaluation import Timer
+from hub.goals.evaluation import ConditionTimer
 from hub.heart.guard import GuardState
 from hub.heart.record import GoalRecord, Ramp, StateToRestore
 from hub.store.store import Storable
@@ -130,7 +130,7 @@ def record_from(goal_id: str, stored: StoredGoalRecord) -> GoalRecord:
     return GoalRecord(
         guard=GuardState(stored.on, stored.since, stored.fell_at, stored.latched, stored.achieved, stored.stopped),
         timers={
-            text: Timer(*timer, stored.values.get(text), stored.times.get(text, ()))
+            text: ConditionTimer(*timer, stored.values.get(text), stored.times.get(text, ()))
             for text, timer in stored.timers.items()
         },
         holds_from=stored.holds_from,

@@ -10,12 +10,12 @@ MAX_SUBJECTS = 1000
 
 
 @dataclass(frozen=True)
-class Gathered:
+class StoredExamples:
     examples: tuple[Example, ...]
 
 
 class Examples:
-    def __init__(self, stored: dict[str, Gathered], store: Store) -> None:
+    def __init__(self, stored: dict[str, StoredExamples], store: Store) -> None:
         self._store = store
         self.by_subject = dict(sorted(stored.items(), key=lambda pair: pair[1].examples[-1].at))
 
@@ -23,7 +23,7 @@ class Examples:
         return self.by_subject[subject].examples if subject in self.by_subject else ()
 
     def add(self, subject: str, example: Example) -> tuple[Example, ...]:
-        gathered = Gathered(including(self.of(subject), example))
+        gathered = StoredExamples(including(self.of(subject), example))
         self.by_subject.pop(subject, None)  # so that the subject heard of longest ago is the first
         self.by_subject[subject] = gathered
         self._store.put(KIND, subject, gathered)

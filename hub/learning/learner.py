@@ -18,7 +18,7 @@ from hub.commands.service import CommandService
 from hub.learning.deed_detector import DeedDetector
 from hub.learning.preferences import Preferences
 from hub.learning.routines import Routines
-from hub.plugins.hosted import Hosted, PluginFault
+from hub.plugins.hosted import HostedPlugin, PluginFault
 from hub.runtime import Runtime
 
 CURSOR = "experience"
@@ -66,7 +66,7 @@ class Learner:
         finally:
             detector.stop()
 
-    def _providers(self) -> list[tuple[Hosted, ExperienceProvider]]:
+    def _providers(self) -> list[tuple[HostedPlugin, ExperienceProvider]]:
         plugins = self._runtime.registry.plugins.values()
         return [(hosted, provider) for hosted in plugins for provider in hosted.plugin.experience_providers]
 
@@ -76,7 +76,7 @@ class Learner:
                 with contextlib.suppress(PluginFault, ContractError):
                     self._take(hosted, hosted.call(_sound, hosted.call(provider.witness, deed)))
 
-    async def _read(self, hosted: Hosted, provider: ExperienceProvider) -> None:
+    async def _read(self, hosted: HostedPlugin, provider: ExperienceProvider) -> None:
         store = self._runtime.store
         cursor = self._cursors.get(provider.id)
         for _ in range(MAX_PAGES):
@@ -91,7 +91,7 @@ class Learner:
             if not batch.more:
                 return
 
-    def _take(self, hosted: Hosted, signals: Iterable[BehaviorSignalV1]) -> None:
+    def _take(self, hosted: HostedPlugin, signals: Iterable[BehaviorSignalV1]) -> None:
         """A plugin speaks only of the preferences and routines that it declares."""
         for signal in (signal for signal in signals if signal.at <= self._runtime.clock.wall() + 60):
             for spec in (spec for spec in hosted.manifest.preferences if spec.id == signal.preference_id):

@@ -12,7 +12,7 @@ from hub.goals.syntax import parse
 from hub.goals.templates import checked_keys
 from hub.heart.record import BELOW_THE_OWNER, Activation
 from hub.learning.routine import RoutineOffer
-from hub.plugins.hosted import Hosted
+from hub.plugins.hosted import HostedPlugin
 from hub.plugins.schemas import Schema
 from hub.runtime import Runtime
 from hub.world.layout import Layout
@@ -34,7 +34,7 @@ def readings_in(zone: str, layout: Layout) -> tuple[str, ...]:
     return tuple(name for name, derived in (area.derived | area.groups).items() if derived.members)
 
 
-def worded(hosted: Hosted, template: RoutineTemplateSpecV1, candidate: RoutineCandidateV1) -> RoutineSpecV1:
+def worded(hosted: HostedPlugin, template: RoutineTemplateSpecV1, candidate: RoutineCandidateV1) -> RoutineSpecV1:
     """Have the plugin put a candidate into words. Raises `ContractError` or `PluginFault`, as does `offer_of`."""
     if fault := Schema(template.pattern_schema).fault(candidate.pattern):
         raise ContractError(f"the pattern does not fit: {fault.message}")
@@ -48,7 +48,7 @@ def worded(hosted: Hosted, template: RoutineTemplateSpecV1, candidate: RoutineCa
 
 
 def offer_of(
-    hosted: Hosted,
+    hosted: HostedPlugin,
     template: RoutineTemplateSpecV1,
     candidate: RoutineCandidateV1,
     spec: RoutineSpecV1,

@@ -25,9 +25,9 @@ from hub.learning.evidence import LEAST_SHARE, Example, fitting, habit_in
 from hub.learning.examples import Examples
 from hub.plugins.schemas import Schema
 from hub.runtime import Runtime
-from hub.store.chain import Kind
+from hub.store.chain import EntryKind
 from hub.words import DAY, parse_time_of_day, spell, suggestion
-from hub.world.lookup import Named, find_reading
+from hub.world.lookup import ResolvedReading, find_reading
 
 KIND = "preference"
 SHADOW = 7 * DAY
@@ -37,7 +37,7 @@ _WATCH = "preferences"
 
 
 @dataclass(frozen=True)
-class Candidate:
+class PreferenceCandidate:
     shown: LearningCandidateV1
     subject: str
     """Names its examples, and changes with the goal's text."""
@@ -46,7 +46,9 @@ class Candidate:
 class Preferences:
     """Learns the levels that people keep adjusting, tries them in shadow, and writes them into goals."""
 
-    def __init__(self, runtime: Runtime, heart: Heart, stored: dict[str, Candidate], examples: Examples) -> None:
+    def __init__(
+        self, runtime: Runtime, heart: Heart, stored: dict[str, PreferenceCandidate], examples: Examples
+    ) -> None:
         self._runtime = runtime
         self._heart = heart
         self._examples = examples
@@ -200,14 +202,14 @@ class Preferences:
         )
         levels = ", ".join(preference.describe() for preference in preferred) or "the levels in its text"
         self._runtime.journal.say(
-            Kind.NOTE, f"Version {goal.version} of {active_goal.id} prefers {levels}.", active_goal.id
+            EntryKind.NOTE, f"Version {goal.version} of {active_goal.id} prefers {levels}.", active_goal.id
         )
 
     def _during(self, spec: PreferenceSpecV1, context: str) -> ConditionV1:
         if context not in spec.spans:
             return ConditionV1("const", value=True)
         clock = find_reading(self._runtime.world.layout, ["time", "now"])
-        assert isinstance(clock, Named)
+        assert isinstance(clock, ResolvedReading)
         ends = (ConditionV1("const", value=parse_time_of_day(time_of_day)) for time_of_day in spec.spans[context])
         now = ConditionV1("read", entity_id=clock.key[0], property=clock.key[1], text="time.now")
         return ConditionV1("between", (now, *ends), text=f"{spec.id} {context}")
@@ -221,7 +223,7 @@ class Preferences:
                 return name
         return ""
 
-    def _in_shadow(self) -> Iterator[Candidate]:
+    def _in_shadow(self) -> Iterator[PreferenceCandidate]:
         return (candidate for candidate in self.candidates.values() if candidate.shown.status is LearningStatus.SHADOW)
 
     def _dismiss(self, active_goal: ActiveGoal, spec: PreferenceSpecV1, why: str) -> None:
@@ -243,7 +245,7 @@ class Preferences:
         shown = LearningCandidateV1(
             id, active_goal.id, spec.id, effect_id, context, None, value, LearningStatus.SHADOW, at, evidence
         )
-        self.candidates[id] = Candidate(shown, _subject(active_goal, spec))
+        self.candidates[id] = PreferenceCandidate(shown, _subject(active_goal, spec))
         self._runtime.store.put(KIND, id, self.candidates[id])
         for old in list(self.candidates)[:-MAX_CANDIDATES]:
             del self.candidates[old]

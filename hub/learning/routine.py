@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from engine_sdk import ConditionV1, RoutineCandidateStatus, RoutineStatus, RoutineTemplateSpecV1
 from hub.goals.compiler import movable_ids
-from hub.goals.evaluation import Timer, Truth
+from hub.goals.evaluation import ConditionTimer, Truth
 from hub.heart.record import Activation
 from hub.words import DAY
 
@@ -67,7 +67,7 @@ class Routine:
     """The owner turned it down or undid it, so it is not offered again."""
     enrollment_id: str | None = None
     """Set if it promoted itself."""
-    timers: Mapping[str, Timer] = field(default_factory=dict)
+    timers: Mapping[str, ConditionTimer] = field(default_factory=dict)
     turn_at: float = 0
     turn_day: int = 0
     turn_open: bool = False

@@ -31,9 +31,9 @@ from hub.learning.evidence import Example, fitting, habit_in
 from hub.learning.examples import Examples
 from hub.learning.offers import offer_of, readings_in, trigger_of, worded
 from hub.learning.routine import JUDGE_A_PERSON_AFTER, Routine, RoutineInput, RoutineVerdict, Stage, in_shadow, live
-from hub.plugins.hosted import Hosted, PluginFault
+from hub.plugins.hosted import HostedPlugin, PluginFault
 from hub.runtime import Runtime
-from hub.store.chain import Kind
+from hub.store.chain import EntryKind
 from hub.words import DAY, fold
 
 KIND = "routine"
@@ -70,7 +70,7 @@ class Routines:
             self._watch(routine)
             self._signal(routine)
 
-    def take(self, signal: BehaviorSignalV1, hosted: Hosted, template: RoutineTemplateSpecV1) -> None:
+    def take(self, signal: BehaviorSignalV1, hosted: HostedPlugin, template: RoutineTemplateSpecV1) -> None:
         id = fold(f"{signal.zone} {template.id.partition('/')[0].rpartition('.')[2]}")
         known = self.by_id.get(id)
         subject = f"routine {id}"
@@ -207,7 +207,7 @@ class Routines:
         self.verdicts.pop(routine.id, None)
         if was_live and goal_id in self._heart.goals:
             self._heart.retire(goal_id)
-        self._runtime.journal.say(Kind.NOTE, f"The routine {routine.id} is {routine.stage}: {routine.reason}.")
+        self._runtime.journal.say(EntryKind.NOTE, f"The routine {routine.id} is {routine.stage}: {routine.reason}.")
         self._runtime.store.commit()
 
     def _sponsor(self, routine: Routine) -> AutonomyEnrollmentV2 | None:

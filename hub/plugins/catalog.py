@@ -20,7 +20,7 @@ _UNQUOTED = ("number", "integer", "boolean")
 
 
 @dataclass(frozen=True)
-class Installed:
+class InstalledPlugin:
     name: str
     """The name of its entry point, and of its table in the settings."""
     load: Callable[[], WorldPluginV2]
@@ -30,12 +30,12 @@ class Installed:
     """The one with its manifest."""
 
 
-def installed_plugins() -> dict[str, Installed]:
+def installed_plugins() -> dict[str, InstalledPlugin]:
     points = importlib.metadata.entry_points(group=ENTRY_POINTS)
     return {fold(point.name): _read(point) for point in sorted(points, key=lambda point: point.name)}
 
 
-def _read(point: importlib.metadata.EntryPoint) -> Installed:
+def _read(point: importlib.metadata.EntryPoint) -> InstalledPlugin:
     name = fold(point.name)
 
     def load() -> WorldPluginV2:
@@ -52,12 +52,12 @@ def _read(point: importlib.metadata.EntryPoint) -> Installed:
             raise ContractError(f"there is no module {point.module}")
         folder = Path(module.origin).parent
         manifest = load_static_manifest(folder)
-        return Installed(name, stand_in if manifest.process else load, manifest, folder=folder)
+        return InstalledPlugin(name, stand_in if manifest.process else load, manifest, folder=folder)
     except Exception as error:  # finding a module imports the packages above it, which are anyone's code
-        return Installed(name, load, None, str(error))
+        return InstalledPlugin(name, load, None, str(error))
 
 
-def configured(settings: Settings, catalog: Mapping[str, Installed]) -> dict[str, dict[str, Any]]:
+def configured(settings: Settings, catalog: Mapping[str, InstalledPlugin]) -> dict[str, dict[str, Any]]:
     """The settings of each plugin that is to run, by its name."""
     file = settings.file
     faults = [

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 
 from engine_sdk import LifecycleEventV1, LifecycleObserver, Milestone
 from engine_sdk.backoff import Backoff
-from hub.plugins.catalog import Installed
-from hub.plugins.hosted import Hosted, PluginFault
-from hub.store.chain import Kind
+from hub.plugins.catalog import InstalledPlugin
+from hub.plugins.hosted import HostedPlugin, PluginFault
+from hub.store.chain import EntryKind
 from hub.store.journal import Journal, event_of
 from hub.store.store import Store
 
@@ -20,7 +20,7 @@ FIRST_RETRY = 5.0
 LONGEST_RETRY = 600.0
 
 
-async def forget_cursors(turned_off: Iterable[Installed], store: Store) -> None:
+async def forget_cursors(turned_off: Iterable[InstalledPlugin], store: Store) -> None:
     """Forget the cursors of plugins that are off, so that turning one on does not replay what it missed."""
     cursors = await store.load(KIND, int)
     for id in (id for installed in turned_off if installed.manifest for id in installed.manifest.lifecycle_observers):
@@ -33,7 +33,7 @@ class EventForwarder:
     """Offers one observer each milestone until it has taken it. A fault is retried ever more slowly."""
 
     def __init__(
-        self, hosted: Hosted, observer: LifecycleObserver, cursor: int | None, journal: Journal, store: Store
+        self, hosted: HostedPlugin, observer: LifecycleObserver, cursor: int | None, journal: Journal, store: Store
     ) -> None:
         self._hosted = hosted
         self._observer = observer
@@ -74,7 +74,7 @@ class EventForwarder:
 
     async def _deliver(self) -> bool:
         read = self._journal.read
-        kinds = [Kind.MILESTONE]
+        kinds = [EntryKind.MILESTONE]
         batch = await read(BATCH, after=self._cursor, kinds=kinds)
         if not batch:
             return False

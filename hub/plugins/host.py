@@ -10,10 +10,10 @@ from engine_sdk import Clock, ContractError, HubStatus, Place, PluginContext
 from engine_sdk.conformance import require_conformance
 from engine_sdk.house import House
 from hub.places import state_dir
-from hub.plugins.catalog import Installed
-from hub.plugins.hosted import Hosted, PluginFault
+from hub.plugins.catalog import InstalledPlugin
+from hub.plugins.hosted import HostedPlugin, PluginFault
 from hub.plugins.registry import Registry
-from hub.store.chain import Kind
+from hub.store.chain import EntryKind
 from hub.store.journal import Journal
 
 if TYPE_CHECKING:
@@ -24,12 +24,12 @@ STOP_SECONDS = 3.0
 MAX_NOTES_PER_HOUR = 600
 
 
-class Host:
+class PluginHost:
     """Loads, starts and stops plugins. One that fails is reported, and the hub runs on without it."""
 
     def __init__(
         self,
-        catalog: Mapping[str, Installed],
+        catalog: Mapping[str, InstalledPlugin],
         tables: Mapping[str, Mapping[str, Any]],
         clock: Clock,
         journal: Journal,
@@ -43,7 +43,7 @@ class Host:
         self._clock = clock
         self._journal = journal
         self._tables: dict[str, Mapping[str, Any]] = {}
-        self._started: dict[str, Hosted] = {}
+        self._started: dict[str, HostedPlugin] = {}
         self._notes: dict[str, tuple[float, int]] = {}
         wanted = [catalog[name] for name in tables]
         for installed in sorted(
@@ -51,9 +51,9 @@ class Host:
         ):
             self.load(installed.name, tables[installed.name])
 
-    def load(self, name: str, table: Mapping[str, Any]) -> Hosted | None:
+    def load(self, name: str, table: Mapping[str, Any]) -> HostedPlugin | None:
         try:
-            self.registry.add(Hosted(name, _checked(self.catalog[name]), self._clock))
+            self.registry.add(HostedPlugin(name, _checked(self.catalog[name]), self._clock))
         except Exception as error:  # importing a plugin runs its code
             self._refuse(name, str(error) or type(error).__name__)
             return None
@@ -67,7 +67,9 @@ class Host:
         self.on_change()
         await self._stop(name)
 
-    async def start(self, hosted: Hosted, hub_dir: Path, place: Place, hub: HubStatus, house: House | None) -> bool:
+    async def start(
+        self, hosted: HostedPlugin, hub_dir: Path, place: Place, hub: HubStatus, house: House | None
+    ) -> bool:
         context = PluginContext(
             self._tables[hosted.name],
             self._clock,
@@ -88,7 +90,7 @@ class Host:
             return False
         return True
 
-    async def await_devices(self, hosted: Hosted) -> bool:
+    async def await_devices(self, hosted: HostedPlugin) -> bool:
         """Wait until a plugin in another process has said what its roles are, and register them."""
         await cast("ProcessPlugin", hosted.plugin).has_roles.wait()
         try:
@@ -115,9 +117,9 @@ class Host:
     def _refuse(self, name: str, why: str) -> None:
         self.refused[name] = why
         self.on_change()
-        self._journal.say(Kind.NOTE, f"The plugin {name} is not running: {why}")
+        self._journal.say(EntryKind.NOTE, f"The plugin {name} is not running: {why}")
 
-    def _report(self, hosted: Hosted, problem: str | None) -> None:
+    def _report(self, hosted: HostedPlugin, problem: str | None) -> None:
         if problem != hosted.health or not hosted.has_reported:
             hosted.has_reported = True
             self.on_change()
@@ -132,10 +134,10 @@ class Host:
         self._notes[name] = hour, count
         if count <= MAX_NOTES_PER_HOUR:
             last = " (no more of its notes are kept this hour)" if count == MAX_NOTES_PER_HOUR else ""
-            self._journal.say(Kind.NOTE, f"{name}: {text}{last}")
+            self._journal.say(EntryKind.NOTE, f"{name}: {text}{last}")
 
 
-def _checked(installed: Installed) -> Any:
+def _checked(installed: InstalledPlugin) -> Any:
     if installed.manifest is None:
         raise ContractError(installed.fault)
     plugin = installed.load()

@@ -27,7 +27,7 @@ class PluginFault(Exception):
     """A plugin raised or hung. The text names it."""
 
 
-class Hosted:
+class HostedPlugin:
     """A running plugin. Every call into it goes through this class, which contains its failures."""
 
     def __init__(self, name: str, plugin: WorldPluginV2, clock: Clock) -> None:

@@ -35,7 +35,7 @@ from engine_sdk import (
 )
 from engine_sdk.manifest import names_family
 from engine_sdk.remote import RemoteRules
-from hub.plugins.hosted import Hosted, PluginFault
+from hub.plugins.hosted import HostedPlugin, PluginFault
 from hub.plugins.schemas import Schema
 from hub.world.people import tells_whereabouts
 
@@ -51,10 +51,10 @@ class Capability:
     effect_schema: Schema
     input_schema: Schema
     high_risk_schema: Schema
-    owner: Hosted
+    owner: HostedPlugin
     controller: DomainController
     executor: Executor
-    judge: Hosted
+    judge: HostedPlugin
     oracle: EffectOracle
     rest: Mapping[str, Value]
     """The parameters that bring an entity to rest: the family's, unless the entity has its own."""
@@ -88,19 +88,19 @@ class Registry:
     """Looks up which running plugin provides, commands or judges each entity and family."""
 
     def __init__(self) -> None:
-        self.plugins: dict[str, Hosted] = {}
-        self.providers: dict[str, tuple[Hosted, WorldProvider]] = {}
+        self.plugins: dict[str, HostedPlugin] = {}
+        self.providers: dict[str, tuple[HostedPlugin, WorldProvider]] = {}
         """By target."""
-        self.specialists: list[tuple[Hosted, SpecialistBrainV2]] = []
+        self.specialists: list[tuple[HostedPlugin, SpecialistBrainV2]] = []
         self.vocabulary = Vocabularies()
         self.shown_kinds: dict[str, DeviceKind] = {}
         """By entity type, the kinds of device that have an icon and a place on a room's page."""
-        self._defined: dict[str, tuple[Hosted, CapabilitySpecV2]] = {}
-        self._definers: dict[str, list[Hosted]] = {}
+        self._defined: dict[str, tuple[HostedPlugin, CapabilitySpecV2]] = {}
+        self._definers: dict[str, list[HostedPlugin]] = {}
         """By plugin, the others whose shared families it implements."""
         self._capabilities: dict[tuple[str, str], Capability] = {}
 
-    def add(self, hosted: Hosted) -> None:
+    def add(self, hosted: HostedPlugin) -> None:
         """Add those that define shared families before those that implement them. All or nothing."""
         plugin = hosted.plugin
         manifest = hosted.manifest
@@ -124,7 +124,7 @@ class Registry:
             (hosted, vocabulary) for vocabulary in vocabularies if isinstance(vocabulary, RemoteRules)
         )
 
-    def add_devices(self, hosted: Hosted) -> None:
+    def add_devices(self, hosted: HostedPlugin) -> None:
         """Register a plugin's providers and the roles that command their devices.
 
         A plugin in another process has those only once it runs.
@@ -144,7 +144,7 @@ class Registry:
                 self._capabilities |= {(provider.target_id, family): capability for provider in plugin.providers}
         self.providers |= {provider.target_id: (hosted, provider) for provider in plugin.providers}
 
-    def serve_own(self, target_id: str, hosted: Hosted) -> None:
+    def serve_own(self, target_id: str, hosted: HostedPlugin) -> None:
         """Add families that the hub executes itself. That makes it no plugin, and no provider."""
         for spec in hosted.manifest.capability_families:
             self._defined[spec.family] = hosted, spec
@@ -208,11 +208,11 @@ class Registry:
         rules = (rule for hosted in rulers for rule in hosted.manifest.observation_privacy)
         return next((rule.privacy_class for rule in rules if fnmatchcase(name, rule.property)), usual)
 
-    def declared(self, kind: str) -> dict[str, tuple[Hosted, Any]]:
+    def declared(self, kind: str) -> dict[str, tuple[HostedPlugin, Any]]:
         """Return what the running plugins' manifests list under a key such as `preferences`, by id."""
         return {spec.id: (host, spec) for host in self.plugins.values() for spec in getattr(host.manifest, kind)}
 
-    def template(self, id: str) -> tuple[Hosted, GoalTemplateSpecV1, GoalTemplateCompiler] | None:
+    def template(self, id: str) -> tuple[HostedPlugin, GoalTemplateSpecV1, GoalTemplateCompiler] | None:
         for hosted in self.plugins.values():
             for compiler in hosted.template_compilers:
                 specs = (template for template in hosted.manifest.goal_templates if template.id == id)
@@ -227,7 +227,7 @@ class Registry:
     def _index_kinds(self) -> None:
         self.shown_kinds = {id: kind for id, (_, kind) in self.declared("device_kinds").items() if kind.icon}
 
-    def _clashes(self, hosted: Hosted) -> Iterator[str]:
+    def _clashes(self, hosted: HostedPlugin) -> Iterator[str]:
         manifest = hosted.manifest
         if any(other.manifest.id == manifest.id for other in self.plugins.values()):
             yield f"another plugin has the id {manifest.id}"
@@ -239,7 +239,9 @@ class Registry:
                 yield f"it implements {family}, which no running plugin shares"
 
 
-def _serve(owner: Hosted, controller: DomainController, definer: Hosted, spec: CapabilitySpecV2) -> Capability:
+def _serve(
+    owner: HostedPlugin, controller: DomainController, definer: HostedPlugin, spec: CapabilitySpecV2
+) -> Capability:
     judge, oracle = next(
         (hosted, oracle)
         for hosted in (owner, definer)
@@ -263,9 +265,9 @@ class Vocabularies:
     id = plugin_id = "engine.hub"
 
     def __init__(self) -> None:
-        self.sources: list[tuple[Hosted, Vocabulary]] = []
-        self.rules: list[tuple[Hosted, SafetyRules]] = []
-        self.remotes: list[tuple[Hosted, RemoteRules]] = []
+        self.sources: list[tuple[HostedPlugin, Vocabulary]] = []
+        self.rules: list[tuple[HostedPlugin, SafetyRules]] = []
+        self.remotes: list[tuple[HostedPlugin, RemoteRules]] = []
 
     def aliases(self, entity: EntityV1) -> list[Alias]:
         return self._gather(lambda vocabulary: vocabulary.aliases, entity)

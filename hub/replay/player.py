@@ -45,7 +45,7 @@ class HistoryDoubts:
     """Changes were left out."""
 
 
-class Schedule(NamedTuple):
+class ValueSchedule(NamedTuple):
     """A house value follows it until history has a value of its own."""
 
     entries: Sequence[ScheduleEntry]
@@ -53,7 +53,7 @@ class Schedule(NamedTuple):
     """It is not active yet, so what was recorded of the value does not count."""
 
 
-class Player:
+class HistoryPlayer:
     """Plays history to all goals together, so that it is read only once. Instants are POSIX seconds."""
 
     def __init__(
@@ -61,7 +61,7 @@ class Player:
         runtime: Runtime,
         world: PastWorld,
         rehearsals: Sequence[Rehearsal],
-        schedules: Mapping[ReadingKey, Schedule],
+        schedules: Mapping[ReadingKey, ValueSchedule],
     ) -> None:
         self.schedules = schedules
         self._scheduled: dict[ReadingKey, float] = {}

@@ -42,7 +42,7 @@ class TurnKind(StrEnum):
     KNOWN = "known"
 
 
-class Turn(NamedTuple):
+class RehearsedChange(NamedTuple):
     """A moment at which the goal would have come to want something else."""
 
     at: float
@@ -82,7 +82,7 @@ class Rehearsal:
         self.name = present.name
         self.reading_name = present.reading_name
         self.record = GoalRecord()
-        self.turns: deque[Turn] = deque(maxlen=most_turns)
+        self.turns: deque[RehearsedChange] = deque(maxlen=most_turns)
         """The latest."""
         self.counts = dict.fromkeys(TurnKind, 0)
         self.again_at = math.inf
@@ -168,7 +168,7 @@ class Rehearsal:
 
     def _turn(
         self, kind: TurnKind, goal: GoalSpecV2, before: GoalRecord, decision: Decision, situation: GoalSituation
-    ) -> Turn:
+    ) -> RehearsedChange:
         """`goal` is as the step saw it: a remote's has the effect of its latest press."""
         wants = {
             TurnKind.FIRED: goal.effect,
@@ -187,4 +187,6 @@ class Rehearsal:
         ]
         alerts = goal.alert is not None and kind is (TurnKind.UNMET if self._watches else TurnKind.FIRED)
         why = decision.status.reason if kind is TurnKind.UNKNOWN else ""
-        return Turn(situation.snapshot.now, kind, wants, commands, alert_text(situation) if alerts else None, why)
+        return RehearsedChange(
+            situation.snapshot.now, kind, wants, commands, alert_text(situation) if alerts else None, why
+        )

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 
 from engine_sdk import Clock, ContractError, Gatherer, ObservationV1, TargetObservationV2, WorldProvider
 from engine_sdk.backoff import Backoff
-from hub.plugins.hosted import Hosted, PluginFault
+from hub.plugins.hosted import HostedPlugin, PluginFault
 
 OBSERVE_SECONDS = 10.0
 LEAST_POLL = 0.1
@@ -20,7 +20,7 @@ class ProviderCoordinator:
 
     def __init__(
         self,
-        hosted: Hosted,
+        hosted: HostedPlugin,
         provider: WorldProvider,
         clock: Clock,
         take: Callable[[TargetObservationV2], Awaitable[None]],

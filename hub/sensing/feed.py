@@ -14,7 +14,7 @@ from engine_sdk import (
     WorldProvider,
 )
 from hub.index import Index
-from hub.plugins.hosted import Hosted
+from hub.plugins.hosted import HostedPlugin
 from hub.plugins.watchdog import plugin_call
 from hub.sensing.coordinator import ProviderCoordinator
 from hub.sensing.edges import parts_of
@@ -46,7 +46,7 @@ class WorldFeed:
         self.followers: list[Callable[[ReadingKey], bool]] = []
         """Each says whether something other than a goal needs a change of that reading at once."""
 
-    def attach(self, hosted: Hosted, provider: WorldProvider) -> ProviderCoordinator:
+    def attach(self, hosted: HostedPlugin, provider: WorldProvider) -> ProviderCoordinator:
         """Create the coordinator for a provider. The caller runs it."""
         target = provider.target_id
         self.coordinators[target] = ProviderCoordinator(
@@ -97,7 +97,7 @@ class WorldFeed:
             return True
         return any(follows(key) for follows in self.followers)
 
-    async def _take(self, hosted: Hosted, target_id: str, observed: TargetObservationV2) -> None:
+    async def _take(self, hosted: HostedPlugin, target_id: str, observed: TargetObservationV2) -> None:
         portions = hosted.call(self._portions, observed)
         self._take_portion(hosted, target_id, portions[0])
         for portion in portions[1:]:
@@ -111,7 +111,7 @@ class WorldFeed:
         plugin_call.set(None)
         return portions_of(observed, self._world)
 
-    def _take_portion(self, hosted: Hosted, target_id: str, observed: TargetObservationV2) -> None:
+    def _take_portion(self, hosted: HostedPlugin, target_id: str, observed: TargetObservationV2) -> None:
         if not self.edge_readers:
             self.publish(hosted.call(self._apply, target_id, observed))
             return

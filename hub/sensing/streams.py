@@ -18,7 +18,7 @@ from engine_sdk import (
     WorldProvider,
 )
 from engine_sdk.stream import StreamCursor, Streamer, StreamSpan
-from hub.plugins.hosted import Hosted
+from hub.plugins.hosted import HostedPlugin
 from hub.store.journal import Journal
 from hub.store.store import Store
 from hub.world.layout import Layout
@@ -76,7 +76,7 @@ class Streams:
     def of(self, target_id: str) -> dict[ReadingKey, StreamTotal]:
         return self._targets.setdefault(target_id, {})
 
-    def around(self, hosted: Hosted, provider: WorldProvider) -> WorldProvider:
+    def around(self, hosted: HostedPlugin, provider: WorldProvider) -> WorldProvider:
         """Wrap a provider so that the totals of its streams are among its readings."""
         declared = any(
             family.invocation_mode is InvocationModeV2.STREAM for family in hosted.manifest.capability_families

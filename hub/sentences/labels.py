@@ -11,7 +11,7 @@ from engine_sdk import PLAN, PropertySpec, ReadingKey
 from hub.sentences.language import as_typed, say, template
 from hub.words import titled
 from hub.world.layout import Layout, device_id
-from hub.world.names import AREA, HOUSE, Names
+from hub.world.names import AREA, HOUSE, DeviceNames
 from hub.world.setters import VALUE, as_read
 
 _MEASURES = {
@@ -41,7 +41,7 @@ _CONTEXT = {
 }
 
 
-def goal_title(id: str, names: Names) -> str:
+def goal_title(id: str, names: DeviceNames) -> str:
     """A goal's name often begins or ends with that of a room or device, which is then shown as it was typed."""
     words = id.split("_")
     for count in range(len(words), 0, -1):

@@ -15,7 +15,7 @@ from hub.world.names import AREA
 
 
 @dataclass(frozen=True)
-class Explanation:
+class GoalExplanation:
     """What is known of a goal at one moment. The less it holds, the less the sentence says."""
 
     labels: Labels
@@ -42,7 +42,7 @@ class Explanation:
     """False for an account from the journal, which does not have the guard's timers."""
 
 
-def tell(explanation: Explanation) -> str:
+def tell(explanation: GoalExplanation) -> str:
     """How the goal stands, and why."""
     sentences = [explanation.labels.within(explanation.remark)] if explanation.remark else []
     if explanation.met and not explanation.remark:
@@ -65,7 +65,7 @@ def tell(explanation: Explanation) -> str:
     return " ".join(sentence(_ended(text)) for text in sentences if text)
 
 
-def obstacle(explanation: Explanation) -> str:
+def obstacle(explanation: GoalExplanation) -> str:
     """What its code says, as a part of a sentence."""
     form = FORMS[explanation.code]
     if not isinstance(form, str):
@@ -78,12 +78,12 @@ def obstacle(explanation: Explanation) -> str:
     return say("{statement} (until {time})", statement=text, time=explanation.until) if explanation.until else text
 
 
-def aim(explanation: Explanation, effect: DesiredEffectV1) -> str:
+def aim(explanation: GoalExplanation, effect: DesiredEffectV1) -> str:
     """What the effect asks for, as a clause."""
     return Clauses(explanation.labels).of(with_levels(effect.condition, explanation.value_of))
 
 
-def because(explanation: Explanation, statement: str) -> str:
+def because(explanation: GoalExplanation, statement: str) -> str:
     """The statement, with the parts of the guard that called for it where those are known."""
     cause = _cause(explanation)
     return say("{statement}, because {cause}", statement=statement, cause=cause) if cause else statement
@@ -122,11 +122,11 @@ def purpose(labels: Labels, goal: GoalSpecV2) -> str:
     return " ".join(sentence(_ended(text)) for text in sentences)
 
 
-def _device(explanation: Explanation) -> str:
+def _device(explanation: GoalExplanation) -> str:
     return explanation.labels.thing(explanation.entity_id) if explanation.entity_id else say("a device")
 
 
-def _action(explanation: Explanation) -> str:
+def _action(explanation: GoalExplanation) -> str:
     id = explanation.entity_id
     return action(explanation.labels, id, explanation.parameters) if id else say("change a device")
 
@@ -135,11 +135,11 @@ def _ended(text: str) -> str:
     return text if text.endswith(("…", "?", "!")) else f"{text.removesuffix('.')}."
 
 
-def _decided(explanation: Explanation, node: ConditionV1, true: bool, here: str = "") -> str:
+def _decided(explanation: GoalExplanation, node: ConditionV1, true: bool, here: str = "") -> str:
     return Clauses(explanation.labels, here).of(deciding(node, true, explanation.value_of), true)
 
 
-def _cause(explanation: Explanation, here: str = "") -> str:
+def _cause(explanation: GoalExplanation, here: str = "") -> str:
     """Why the effect in force is that one. Empty if it has no guard, or if the guard no longer says why."""
     goal = explanation.goal
     effect = explanation.effect
@@ -158,7 +158,7 @@ def _cause(explanation: Explanation, here: str = "") -> str:
     return ""
 
 
-def _room_of(explanation: Explanation, condition: ConditionV1) -> str:
+def _room_of(explanation: GoalExplanation, condition: ConditionV1) -> str:
     """The area that the condition names, if it is about one group or reading of one."""
     while condition.op == "and" and len({arg.reads() for arg in condition.args}) == 1:
         condition = condition.args[0]
@@ -168,7 +168,7 @@ def _room_of(explanation: Explanation, condition: ConditionV1) -> str:
     return ids.pop() if len(ids) == 1 and next(iter(ids)).startswith(AREA) else ""
 
 
-def _met(explanation: Explanation) -> list[str]:
+def _met(explanation: GoalExplanation) -> list[str]:
     goal = explanation.goal
     effect = explanation.effect
     labels = explanation.labels
@@ -203,7 +203,7 @@ def _met(explanation: Explanation) -> list[str]:
     return [state]
 
 
-def _not_met(explanation: Explanation) -> str:
+def _not_met(explanation: GoalExplanation) -> str:
     goal = explanation.goal
     effect = explanation.effect
     if goal is None or effect is None or goal.planned or effect.condition.op == "keys":
@@ -215,8 +215,8 @@ def _not_met(explanation: Explanation) -> str:
     return say("{statement}, and the hub has nothing left to try", statement=state) if effect.entity_ids else state
 
 
-def _with_aim(known: str, unknown: str) -> Callable[[Explanation], str]:
-    def form(explanation: Explanation) -> str:
+def _with_aim(known: str, unknown: str) -> Callable[[GoalExplanation], str]:
+    def form(explanation: GoalExplanation) -> str:
         effect = explanation.effect
         if effect is None or effect.condition.op == "keys" or (explanation.goal and explanation.goal.planned):
             text = say(unknown)
@@ -231,7 +231,7 @@ def _with_aim(known: str, unknown: str) -> Callable[[Explanation], str]:
     return form
 
 
-def _detail(explanation: Explanation) -> str:
+def _detail(explanation: GoalExplanation) -> str:
     """A policy's, a plugin's or a device's own words. They may quote the goal's constraint."""
     text = explanation.detail
     within = explanation.goal.within if explanation.goal else None
@@ -240,7 +240,7 @@ def _detail(explanation: Explanation) -> str:
     return explanation.labels.within(text)
 
 
-def _outside_guard(explanation: Explanation) -> str:
+def _outside_guard(explanation: GoalExplanation) -> str:
     goal = explanation.goal
     if goal is None or goal.when is None or goal.planned:
         return say("nothing to do for now")
@@ -279,7 +279,7 @@ def _still_lacking(node: ConditionV1, value_of: ValueOf) -> ConditionV1:
     return ConditionV1("and", parts) if parts else node
 
 
-def _fired(explanation: Explanation) -> str:
+def _fired(explanation: GoalExplanation) -> str:
     when = explanation.goal.when if explanation.goal else None
     if when and explanation.value_of(when):
         return _decided(explanation, when, True)
@@ -290,7 +290,7 @@ def _fired(explanation: Explanation) -> str:
     return say("it was set off earlier, as it is whenever {clause}", clause=Clauses(explanation.labels).of(when))
 
 
-def lacking(explanation: Explanation) -> str:
+def lacking(explanation: GoalExplanation) -> str:
     """Which devices are gone, and which readings are unknown."""
     labels = explanation.labels
     value_of = explanation.value_of
@@ -310,7 +310,7 @@ def lacking(explanation: Explanation) -> str:
     return all_of(parts)
 
 
-def _no_evidence(explanation: Explanation) -> str:
+def _no_evidence(explanation: GoalExplanation) -> str:
     goal = explanation.goal
     text = say("the hub lacks a reading that the goal needs")
     if goal and explanation.is_present and not goal.planned:
@@ -331,21 +331,21 @@ def _no_evidence(explanation: Explanation) -> str:
     return _falling_back(explanation, text)
 
 
-def _falling_back(explanation: Explanation, text: str) -> str:
+def _falling_back(explanation: GoalExplanation, text: str) -> str:
     if not (explanation.goal and explanation.goal.fallback and explanation.detail):
         return text
     clause = aim(explanation, explanation.goal.fallback)
     return say("{statement}. Meanwhile the aim is that {clause}", statement=text, clause=clause)
 
 
-def _sensor_silent(explanation: Explanation) -> str:
+def _sensor_silent(explanation: GoalExplanation) -> str:
     things = all_of([explanation.labels.reading(key) for key in explanation.unknown]) or say(
         "a reading that the goal needs"
     )
     return _falling_back(explanation, say("nothing has been heard of {things} for two hours", things=things))
 
 
-def _retrying(explanation: Explanation) -> str:
+def _retrying(explanation: GoalExplanation) -> str:
     if explanation.detail:
         return say(
             "the hub is trying again to {action}: {detail}", action=_action(explanation), detail=_detail(explanation)
@@ -353,7 +353,7 @@ def _retrying(explanation: Explanation) -> str:
     return say("{device} has not answered, so the hub is trying again", device=_device(explanation))
 
 
-def _held(explanation: Explanation) -> str:
+def _held(explanation: GoalExplanation) -> str:
     device = _device(explanation)
     who = explanation.detail
     if who and explanation.until:
@@ -369,7 +369,7 @@ def _held(explanation: Explanation) -> str:
     return say("someone has set {device} by hand, so it is left alone", device=device)
 
 
-def _of_rival(form: str) -> Callable[[Explanation], str]:
+def _of_rival(form: str) -> Callable[[GoalExplanation], str]:
     return lambda explanation: say(
         form,
         device=_device(explanation),
@@ -377,21 +377,21 @@ def _of_rival(form: str) -> Callable[[Explanation], str]:
     )
 
 
-def _interlocked(explanation: Explanation) -> str:
+def _interlocked(explanation: GoalExplanation) -> str:
     labels = explanation.labels
     what = _action(explanation)
     door = labels.named(explanation.detail) if explanation.detail else say("a door")
     return say("the hub waits to {action} while {door} is open", action=what, door=door)
 
 
-def _achieved(explanation: Explanation) -> str:
+def _achieved(explanation: GoalExplanation) -> str:
     when = explanation.goal.when if explanation.goal else None
     if when is None:
         return say("done")
     return say("done. It runs again the next time that {clause}", clause=Clauses(explanation.labels).of(when))
 
 
-def _ended_by_until(explanation: Explanation) -> str:
+def _ended_by_until(explanation: GoalExplanation) -> str:
     goal = explanation.goal
     clauses = Clauses(explanation.labels)
     if goal is None or goal.until is None:
@@ -402,7 +402,7 @@ def _ended_by_until(explanation: Explanation) -> str:
     return say("{statement}. It runs again the next time that {clause}", statement=text, clause=clauses.of(goal.when))
 
 
-def _too_fast(explanation: Explanation) -> str:
+def _too_fast(explanation: GoalExplanation) -> str:
     when = explanation.goal.when if explanation.goal else None
     if explanation.entity_id is None and when and when.op == "press":
         remote = explanation.labels.remote(when.entity_id)
@@ -411,13 +411,13 @@ def _too_fast(explanation: Explanation) -> str:
     return say("{device} is being switched to and fro too fast, so the hub waits", device=device)
 
 
-def _as_met(explanation: Explanation) -> str:
+def _as_met(explanation: GoalExplanation) -> str:
     return _met(replace(explanation, latched=False, lingers_until=""))[0]
 
 
 _FOLLOWED_BY_AIM = (Reason.UNREACHABLE, Reason.NO_ANSWER, Reason.BUDGET_SPENT, Reason.TRAVELLING, Reason.UNDER_WAY)
 _ACTING = (Reason.SENDING, Reason.SPREADING, Reason.OBSERVING)
-FORMS: Mapping[Reason, str | Callable[[Explanation], str]] = {
+FORMS: Mapping[Reason, str | Callable[[GoalExplanation], str]] = {
     Reason.ALREADY_SO: template("{device} is already as wanted"),
     Reason.NEAR_ENOUGH: _as_met,
     Reason.SENDING: template("the hub is trying to {action}"),

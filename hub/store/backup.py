@@ -28,7 +28,7 @@ _SCHEMA = "SELECT type, name, tbl_name FROM sqlite_schema ORDER BY name"
 _UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError, OverflowError)
 
 
-class Manifest(BaseModel, defer_build=True):
+class BackupManifest(BaseModel, defer_build=True):
     format: int = FORMAT
     made_at: str = Field(max_length=40)
     fingerprint: str = Field(max_length=64)
@@ -36,7 +36,7 @@ class Manifest(BaseModel, defer_build=True):
     files: dict[str, str] = {}
 
 
-def write(out: IO[bytes], store: Path, files: Mapping[str, bytes], manifest: Manifest) -> None:
+def write(out: IO[bytes], store: Path, files: Mapping[str, bytes], manifest: BackupManifest) -> None:
     """The store may be in use meanwhile."""
     with tempfile.TemporaryDirectory(dir=store.parent, prefix=".copy-") as folder:
         copy = Path(folder) / store.name
@@ -55,13 +55,16 @@ def write(out: IO[bytes], store: Path, files: Mapping[str, bytes], manifest: Man
                 archive.writestr(name, body)
 
 
-def manifest_of(path: Path) -> Manifest:
+def manifest_of(path: Path) -> BackupManifest:
     with _opened(path) as (_, manifest):
         return manifest
 
 
-def unpack(path: Path, into: Path, belongs: Callable[[str], bool]) -> Manifest:
-    """Only plain files come out, readable by their owner alone, and only under names that belong."""
+def unpack(path: Path, into: Path, belongs: Callable[[str], bool]) -> BackupManifest:
+    """Unpack a backup.
+
+    Only plain files come out, readable by their owner alone, and under names that `belongs` allows.
+    """
     with _opened(path) as (archive, manifest):
         if sorted(archive.namelist()) != sorted([MANIFEST, *manifest.files]) or STORE not in manifest.files:
             raise ValueError("its files are not those of its manifest")
@@ -81,7 +84,7 @@ def is_plain(name: str) -> bool:
 
 
 @contextlib.contextmanager
-def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
+def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, BackupManifest]]:
     try:
         if not path.is_file():
             raise Refusal(Cause.INVALID_FILE, f"{path}: there is no such file")
@@ -114,13 +117,13 @@ def _check_index(path: Path) -> None:
         raise ValueError(f"it holds more than {MAX_FILES} files")
 
 
-def _manifest(archive: zipfile.ZipFile) -> Manifest:
+def _manifest(archive: zipfile.ZipFile) -> BackupManifest:
     try:
         with archive.open(MANIFEST) as source:
             fields = json.loads(source.read(_MAX_INDEX_BYTES))
         if fields["format"] > FORMAT:
             raise Refusal(Cause.INVALID_FILE, "this backup is from a newer release; update the hub first")
-        return Manifest.model_validate(fields)
+        return BackupManifest.model_validate(fields)
     except (KeyError, TypeError, ValueError):
         raise ValueError("it has no manifest that can be read") from None
 

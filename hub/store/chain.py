@@ -8,7 +8,7 @@ from typing import NamedTuple
 from engine_sdk.frozen import quick_init
 
 
-class Kind(StrEnum):
+class EntryKind(StrEnum):
     """What a journal entry is about. The values are stored."""
 
     OWNER = "owner"
@@ -25,7 +25,7 @@ class Kind(StrEnum):
     NOTE = "note"
 
 
-class Row(NamedTuple):
+class JournalRow(NamedTuple):
     sequence: int
     at: float
     kind: str
@@ -46,14 +46,14 @@ class ChainEnd:
     hash: str = ""
 
     @classmethod
-    def of(cls, row: Row) -> "ChainEnd":
+    def of(cls, row: JournalRow) -> "ChainEnd":
         return cls(row.sequence, row.position, row.hash.hex())
 
-    def extend(self, at: float, kind: str, goal: str | None, entity: str | None, body: str) -> Row:
+    def extend(self, at: float, kind: str, goal: str | None, entity: str | None, body: str) -> JournalRow:
         sequence = self.sequence + 1
         content = "\0".join((self.hash, str(sequence), repr(at), kind, goal or "", entity or "", body)).encode()
         digest = hashlib.sha256(content).digest()
-        return Row(sequence, at, kind, goal, entity, self.position + len(content), digest, body)
+        return JournalRow(sequence, at, kind, goal, entity, self.position + len(content), digest, body)
 
-    def leads_to(self, row: Row) -> bool:
+    def leads_to(self, row: JournalRow) -> bool:
         return self.extend(row.at, row.kind, row.goal, row.entity, row.body) == row

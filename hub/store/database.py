@@ -58,7 +58,7 @@ async def open_writer(path: Path) -> Writer:
 
 
 def _create(path: Path) -> None:
-    """It gets its name only when it is whole, so that an empty store is always a damaged one."""
+    """Create the store. It gets its name only when it is whole, so that an empty store is always a damaged one."""
     draft = path.with_suffix(".new")
     for leftover in draft, Path(f"{path}-wal"):  # SQLite would replay a deleted store's log into this one
         leftover.unlink(missing_ok=True)
@@ -82,7 +82,7 @@ def _migrate(path: Path, version: int) -> None:
 def _new_tables(version: int) -> str:
     """A script that begins a transaction, and leaves it open."""
     schemas = resources.files("hub.store") / "schema"
-    steps = "".join((schemas / f"{each}.sql").read_text() for each in range(version + 1, VERSION + 1))
+    steps = "".join((schemas / f"{step}.sql").read_text() for step in range(version + 1, VERSION + 1))
     return f"BEGIN; {steps} PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {VERSION};"
 
 

@@ -10,7 +10,7 @@ _SERIES = "SELECT id FROM series WHERE entity IN (SELECT value FROM json_each(?)
 
 
 async def erase_history(store: Store, entity_ids: Sequence[str]) -> None:
-    """It writes nothing if there is nothing to erase."""
+    """Erase the history of these entities. Nothing is written if there is none."""
     values = json.dumps(entity_ids), AVAILABLE
     async with store.reading() as reader:
         recorded = await reader.execute_fetchall(_SERIES, values)

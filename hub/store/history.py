@@ -15,7 +15,7 @@ import aiosqlite
 
 from engine_sdk import Clock, ReadingKey, Value
 from hub.clock.timeline import JUMP
-from hub.store.history_time import HistoryTime, Move
+from hub.store.history_time import HistoryTime, TimeCorrection
 from hub.store.store import HUB_RECORDS, Store
 from hub.store.thinning import STAGES, thin_day
 from hub.words import DAY
@@ -131,7 +131,8 @@ class History:
     def flush(self, *, whole: bool = False) -> None:
         """Hand what has gathered to the store. `whole` is for when no other flush may follow."""
         self._follow_clock()
-        unwritten, self._unwritten = self._unwritten, {}
+        unwritten = self._unwritten
+        self._unwritten = {}
         self._unwritten_since = math.inf
         means = {key: points[-1] for key, points in unwritten.items() if points[-1].newest}
         for key, mean in (self._written_means | (means if whole else {})).items():
@@ -154,7 +155,7 @@ class History:
         self._store.put(HUB_RECORDS, _COMPLETE_UNTIL, min(self._unwritten_since, self._follow_clock()))
 
     async def thin(self) -> None:
-        """Each day that has aged is thinned, and the oldest go. An idle hub leaves that until it writes anyway."""
+        """Thin each day that has aged, and delete the oldest. An idle hub leaves that until it writes anyway."""
         if not self._unwritten:
             return
         now = self._follow_clock()
@@ -244,7 +245,8 @@ class History:
     async def _written(
         self, keys: Collection[ReadingKey], since: float, until: float
     ) -> AsyncIterator[tuple[ReadingKey, Point]]:
-        after, series = (math.ceil(since * 1000), -1), None
+        after = (math.ceil(since * 1000), -1)
+        series = None
         while True:
             async with self._store.reading() as reader:  # not held between pages, where it would hold up checkpoints
                 series = series or await _series_of(reader, keys)
@@ -279,7 +281,7 @@ class History:
         points = self._unwritten.get(key, [])
         last = points[-1] if points else self._written_means.get(key)
         if fine:
-            points = [each for mean in points for each in [Point(*pair) for pair in mean.samples] or [mean]]
+            points = [point for mean in points for point in [Point(*pair) for pair in mean.samples] or [mean]]
         by_time = {point.at: point for point in (*points, *_rest_of(last))}
         return [replace(point, value=_rounded(point.value)) for point in by_time.values()]
 
@@ -301,7 +303,7 @@ class History:
         # In the same transaction, or the next start would see this jump again.
         self._store.put(HUB_RECORDS, _COMPLETE_UNTIL, min(self._unwritten_since, self._stamp(wall)))
 
-    def _move(self, move: Move) -> None:
+    def _move(self, move: TimeCorrection) -> None:
         since = move.since - _TICK * 1.5
 
         def moved(at: float) -> float:

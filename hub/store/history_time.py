@@ -15,7 +15,7 @@ _SAME_JUMP = 60
 _TOUCHING = 0.01
 
 
-class Gap(NamedTuple):
+class HistoryGap(NamedTuple):
     since: float
     until: float
     downtime: bool
@@ -26,7 +26,7 @@ class Gap(NamedTuple):
         return self.until - self.since
 
 
-class Move(NamedTuple):
+class TimeCorrection(NamedTuple):
     """The points from `since` on were stored under a wrong clock, and belong `by` seconds later."""
 
     since: float
@@ -35,12 +35,16 @@ class Move(NamedTuple):
 
 @dataclass
 class HistoryTime:
+    """Maps the wall clock to the times under which history is stored, which only go forward."""
+
     ahead: float = 0
     """Stored time minus the wall clock."""
-    gaps: list[Gap] = field(default_factory=list)
+    gaps: list[HistoryGap] = field(default_factory=list)
     """Oldest first."""
 
-    def go_on(self, reached: float, wall: float, *, downtime: bool, misdated_since: float | None = None) -> Move | None:
+    def go_on(
+        self, reached: float, wall: float, *, downtime: bool, misdated_since: float | None = None
+    ) -> TimeCorrection | None:
         """History has come to `reached`, and the clock now shows `wall`.
 
         `misdated_since` is the start of a run that began before the clock was set: a leap then is time spent off.
@@ -53,10 +57,10 @@ class HistoryTime:
         if step < SHORTEST_GAP:
             return None
         if misdated_since is None:
-            self._add(Gap(reached, reached + step, downtime))
+            self._add(HistoryGap(reached, reached + step, downtime))
             return None
-        self._add(Gap(misdated_since, misdated_since + step, downtime=True))
-        return Move(misdated_since, step)
+        self._add(HistoryGap(misdated_since, misdated_since + step, downtime=True))
+        return TimeCorrection(misdated_since, step)
 
     def before(self, now: float, age: float) -> float:
         """The time of what is that old, gaps not counted."""
@@ -66,7 +70,7 @@ class HistoryTime:
                 then -= gap.length
         return then
 
-    def _go_back(self, reached: float, step: float) -> Move | None:
+    def _go_back(self, reached: float, step: float) -> TimeCorrection | None:
         leap = next((gap for gap in reversed(self.gaps) if _is_undone(gap, reached - step, step)), None)
         closed = min(step, leap.length) if leap else 0
         if step - closed > WAITED_OUT:
@@ -75,19 +79,19 @@ class HistoryTime:
             return None
         index = self.gaps.index(leap)
         rest = [leap._replace(until=leap.until - closed)] if leap.length - closed >= SHORTEST_GAP else []
-        later = [Gap(gap.since - closed, gap.until - closed, gap.downtime) for gap in self.gaps[index + 1 :]]
+        later = [HistoryGap(gap.since - closed, gap.until - closed, gap.downtime) for gap in self.gaps[index + 1 :]]
         self.gaps[index:] = rest + later
-        return Move(leap.until, -closed)
+        return TimeCorrection(leap.until, -closed)
 
-    def _add(self, gap: Gap) -> None:
+    def _add(self, gap: HistoryGap) -> None:
         if self.gaps and self.gaps[-1].downtime == gap.downtime and gap.since - self.gaps[-1].until < _TOUCHING:
             gap = gap._replace(since=self.gaps.pop().since)
         self.gaps.append(gap)
         if len(self.gaps) > MAX_GAPS:
-            self.gaps.remove(min(self.gaps[:-1], key=lambda each: each.length))
+            self.gaps.remove(min(self.gaps[:-1], key=lambda gap: gap.length))
 
 
-def _is_undone(gap: Gap, now: float, step_back: float) -> bool:
+def _is_undone(gap: HistoryGap, now: float, step_back: float) -> bool:
     """Whether the clock has come back into the gap, or gone back by as much as it leapt there."""
     as_much = not gap.downtime and abs(gap.length - step_back) < min(_SAME_JUMP, step_back / 10)
     return as_much or gap.since <= now < gap.until

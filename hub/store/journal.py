@@ -9,7 +9,7 @@ from typing import Any
 from engine_sdk import Clock, LifecycleEventV1, Milestone
 from hub.actors import HUB, OWNER, Actor
 from hub.errors import Cause, Refusal
-from hub.store.chain import ChainEnd, Kind, Row
+from hub.store.chain import ChainEnd, EntryKind, JournalRow
 from hub.store.store import FULL, Store
 from hub.words import printable
 
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Entry:
+class JournalEntry:
     """One entry of the journal, with its body parsed."""
 
     sequence: int
@@ -39,7 +39,7 @@ class Entry:
         return _usual_actor(self.kind, self.goal)
 
 
-def event_of(milestone: Entry) -> LifecycleEventV1:
+def event_of(milestone: JournalEntry) -> LifecycleEventV1:
     body = milestone.body
     return LifecycleEventV1(
         milestone.sequence,
@@ -55,7 +55,7 @@ def event_of(milestone: Entry) -> LifecycleEventV1:
 
 
 def _usual_actor(kind: str, goal: str | None) -> Actor:
-    if kind == Kind.OWNER or goal == "(owner)":  # the hash chain keeps entries of format 1 as they were written
+    if kind == EntryKind.OWNER or goal == "(owner)":  # the hash chain keeps entries of format 1 as they were written
         return OWNER
     return Actor.of_goal(goal) if goal else HUB
 
@@ -76,7 +76,7 @@ class Journal:
 
     def write(
         self,
-        kind: Kind,
+        kind: EntryKind,
         body: Mapping[str, object],
         goal: str | None = None,
         entity: str | None = None,
@@ -86,10 +86,10 @@ class Journal:
     ) -> int | None:
         if actor and actor != _usual_actor(kind, goal):
             body = {**body, "actor": str(actor)}
-        return self._store.append(self._clock.wall(), kind, body, goal, entity, vital or kind is Kind.OWNER)
+        return self._store.append(self._clock.wall(), kind, body, goal, entity, vital or kind is EntryKind.OWNER)
 
     def say(
-        self, kind: Kind, text: str, goal: str | None = None, entity: str | None = None, actor: Actor | None = None
+        self, kind: EntryKind, text: str, goal: str | None = None, entity: str | None = None, actor: Actor | None = None
     ) -> None:
         """One sentence, for the journal and the log."""
         log.info("%s", printable(text[:MAX_TEXT]))
@@ -97,7 +97,7 @@ class Journal:
 
     def did(self, actor: Actor, what: str, goal: str | None = None, entity: str | None = None) -> None:
         """Record an operation. `what` is the rest of a sentence that begins with the actor."""
-        self.say(Kind.OWNER, f"{actor.title} {what}.", goal, entity, actor)
+        self.say(EntryKind.OWNER, f"{actor.title} {what}.", goal, entity, actor)
 
     def announce(
         self,
@@ -115,12 +115,12 @@ class Journal:
         log.log(logging.DEBUG if milestone is Milestone.GOAL_ADDED else logging.INFO, "%s", printable(text))
         body: dict[str, Any] = {"milestone": milestone, "text": text, "urgent": urgent}
         body |= {key: value for key, value in (("to", list(to)), ("repeats", repeats), ("test", test)) if value}
-        sequence = self.write(Kind.MILESTONE, body, goal, vital=urgent)
+        sequence = self.write(EntryKind.MILESTONE, body, goal, vital=urgent)
         self._store.commit(vital=urgent)
         if sequence is None:
             return
         for listener in self.listeners:
-            listener(event_of(Entry(sequence, self._clock.wall(), Kind.MILESTONE, goal, None, body)))
+            listener(event_of(JournalEntry(sequence, self._clock.wall(), EntryKind.MILESTONE, goal, None, body)))
 
     def _tell_of_fault(self, fault: str | None) -> None:
         if fault is None:
@@ -137,13 +137,13 @@ class Journal:
         before: int | None = None,
         since: float | None = None,
         until: float | None = None,
-        kinds: Collection[Kind] = (),
+        kinds: Collection[EntryKind] = (),
         goals: Collection[str] = (),
         entities: Collection[str] = (),
         no_other_entity: bool = False,
         urgent: bool = False,
         alerts: bool = False,
-    ) -> list[Entry]:
+    ) -> list[JournalEntry]:
         """The first entries `after` a sequence number, else the last ones; oldest first either way.
 
         With `goals` or `entities`, only those about one of them. `no_other_entity` leaves out what the goals did
@@ -166,7 +166,9 @@ class Journal:
         switches = {"no_other_entity": no_other_entity, "urgent": urgent, "alerts": alerts}
         async with self._store.reading() as reader:
             rows = await reader.execute_fetchall(query, values | bounds | switches)
-        entries = (Entry(n, at, kind, goal, entity, json.loads(body)) for n, at, kind, goal, entity, body in rows)
+        entries = (
+            JournalEntry(n, at, kind, goal, entity, json.loads(body)) for n, at, kind, goal, entity, body in rows
+        )
         return sorted(entries, key=lambda entry: entry.sequence)
 
     async def verify(self) -> tuple[int, ChainEnd]:
@@ -178,7 +180,7 @@ class Journal:
             link = start = next((ChainEnd(**json.loads(body)) for (body,) in marks), ChainEnd())
             cursor = await reader.execute("SELECT * FROM journal WHERE sequence <= ?", (end.sequence,))
             async for values in cursor:
-                if not link.leads_to(row := Row(*values)):
+                if not link.leads_to(row := JournalRow(*values)):
                     break
                 link = ChainEnd.of(row)
         if link != end:
@@ -194,7 +196,7 @@ class Journal:
             query = "SELECT * FROM journal WHERE position >= ? ORDER BY sequence LIMIT 1"
             rows = await reader.execute_fetchall(query, (end - max_bytes * 9 // 10,))
         for values in rows:
-            link = ChainEnd.of(Row(*values))
+            link = ChainEnd.of(JournalRow(*values))
             mark = json.dumps(asdict(link))
             self._store.execute("DELETE FROM journal WHERE sequence <= ?", [(link.sequence,)])
             self._store.execute("INSERT OR REPLACE INTO records VALUES (?, 'pruned', ?)", [(PRUNED, mark)])

@@ -25,7 +25,7 @@ def read_records(database: sqlite3.Connection, version: int) -> Records:
 
 
 def rewrite_records(database: sqlite3.Connection, version: int) -> None:
-    """Within the caller's transaction."""
+    """Convert all records to the present format, within the caller's transaction."""
     records = read_records(database, version)
     database.execute("DELETE FROM records")
     rows = ((kind, key, json.dumps(body)) for kind, bodies in records.items() for key, body in bodies.items())
@@ -36,7 +36,7 @@ def _to_format_2(records: Records) -> None:
     known = json.loads((resources.files("hub.store") / "schema" / "1-contracts.json").read_text())
     for activation in (
         *records["goal"].values(),
-        *(each["offer"]["activation"] for each in records["routine"].values()),
+        *(routine["offer"]["activation"] for routine in records["routine"].values()),
     ):
         _pin_mandate(activation["mandate"], known)
     if (mode := records["hub"].get("mode")) and (before := mode.pop("resumes_to")):
@@ -74,7 +74,7 @@ def _to_format_2(records: Records) -> None:
 
 
 def _pin_mandate(mandate: Json, known: Json) -> None:
-    """Its names were patterns that matched only themselves, and its contracts were hashes."""
+    """Convert an old mandate, whose names were patterns that matched themselves and whose contracts were hashes."""
     for key in "plugins", "targets", "entities", "families":
         mandate[key] = [re.sub(r"\[([*?[])\]", r"\1", pattern) for pattern in mandate[key]]
     unknown = {"version": "", "risk": "high", "parameters": None}
@@ -103,7 +103,9 @@ def _run(entity_id: str, records: Records) -> Json | None:
         return None
     source = records["goal"][goal_id]["source"]
     record = records["record"][goal_id]
-    wanted = any(each["entity_id"] == entity_id and each["needed"] and not each["rests"] for each in record["claims"])
+    wanted = any(
+        claim["entity_id"] == entity_id and claim["needed"] and not claim["rests"] for claim in record["claims"]
+    )
     ends = record["regulating"] or ("maintain" in source and "using" in source) or "otherwise" in source
     run = {"actor": last["actor"], "on_release": _STOPS[last["family"]], "presumed": True}
     return run if wanted and ends and record["on"] else None
@@ -112,7 +114,9 @@ def _run(entity_id: str, records: Records) -> Json | None:
 def _command(effort: Json, sent: list[Json], keepsake: Json | None) -> Json:
     attempt = effort["attempt"]
     goal_id = effort["attempt"]["goal_id"]
-    report = next((each for each in sent if each["at"] == attempt["prepared_at"]), {"before": {}, "answered": False})
+    report = next(
+        (command for command in sent if command["at"] == attempt["prepared_at"]), {"before": {}, "answered": False}
+    )
     if attempt["state"] in ("prepared", "receipt_recorded", "recovery_required"):
         phase = "running" if keepsake and keepsake["receipt"]["external_handle"] else "sent"
     elif attempt["state"] == "aborted_before_io":

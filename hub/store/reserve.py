@@ -8,7 +8,9 @@ SIZE = 4 * 2**20
 _ALL_BUT_FULL = 2**20
 
 
-class Reserve:
+class DiskReserve:
+    """Disk space that is set aside, and given up when the disk is full so that the hub can still record commands."""
+
     def __init__(self, state_dir: Path) -> None:
         self._path = state_dir / "reserve"
         self.released = not self._fill()
@@ -22,7 +24,7 @@ class Reserve:
         return self.released
 
     def refill(self) -> None:
-        """Only once there is as much room again beside it, so that the hub does not waver."""
+        """Set the space aside again, but only once there is as much room beside it, so that the hub does not waver."""
         self.released = self._free() < 2 * SIZE or not self._fill()
 
     def _fill(self) -> bool:

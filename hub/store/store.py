@@ -25,9 +25,9 @@ from pydantic import TypeAdapter, ValidationError
 from engine_sdk import canonical_json
 from hub.clock.virtual import time_stands_still
 from hub.errors import Cause, Refusal
-from hub.store.chain import ChainEnd, Kind, Row
+from hub.store.chain import ChainEnd, EntryKind, JournalRow
 from hub.store.database import lock, open_reader, open_writer
-from hub.store.reserve import Reserve
+from hub.store.reserve import DiskReserve
 from hub.store.writer import Statement, Writer
 
 HUB_RECORDS = "hub"  # the kind of the records that a hub has one of each
@@ -62,7 +62,7 @@ def _encode(record: object) -> str:
     return _codec(type(record)).dump_json(record).decode()
 
 
-def _batch(records: Mapping[tuple[str, str], object], rows: Sequence[Row]) -> list[Statement]:
+def _batch(records: Mapping[tuple[str, str], object], rows: Sequence[JournalRow]) -> list[Statement]:
     to_put = []
     gone = []
     for key, record in records.items():
@@ -82,7 +82,7 @@ def _answer(waiters: Iterable[asyncio.Future[bool]], written: bool) -> None:
 class Store:
     """The database: records by kind and key, and the rows of the journal."""
 
-    def __init__(self, path: Path, database: Writer, end: ChainEnd, reserve: Reserve) -> None:
+    def __init__(self, path: Path, database: Writer, end: ChainEnd, reserve: DiskReserve) -> None:
         self.path = path
         self._database = database
         self.end = end
@@ -94,7 +94,7 @@ class Store:
         self.before_sync: Callable[[], None] = lambda: None
         self._records: dict[tuple[str, str], object] = {}
         self._noted: dict[tuple[str, str], object] = {}
-        self._rows: list[Row] = []
+        self._rows: list[JournalRow] = []
         self._statements: list[Statement] = []
         self._waiters: list[asyncio.Future[bool]] = []
         self._sync_wanted = self._vital = False
@@ -108,11 +108,11 @@ class Store:
         """Leaving writes nothing more: commit first."""
         with lock(state_dir):
             path = state_dir / "engine.db"
-            reserve = Reserve(state_dir)
+            reserve = DiskReserve(state_dir)
             with time_stands_still():
                 database = await open_writer(path)
                 last = await database.execute_fetchall("SELECT * FROM journal ORDER BY sequence DESC LIMIT 1")
-            store = cls(path, database, next((ChainEnd.of(Row(*row)) for row in last), ChainEnd()), reserve)
+            store = cls(path, database, next((ChainEnd.of(JournalRow(*row)) for row in last), ChainEnd()), reserve)
             try:
                 yield store
             finally:
@@ -155,7 +155,7 @@ class Store:
         self._sync_later()
 
     def append(
-        self, at: float, kind: Kind, body: object, goal: str | None, entity: str | None, vital: bool
+        self, at: float, kind: EntryKind, body: object, goal: str | None, entity: str | None, vital: bool
     ) -> int | None:
         """Add to the journal. The entry's sequence number, or None if the disk has refused too many before it."""
         if self.fault and len(self._rows) >= MAX_UNWRITTEN_ENTRIES * (4 if vital else 1):
@@ -258,7 +258,7 @@ class Store:
         return written
 
     async def _write(self, sync: bool) -> str | None:
-        """Returns the error's text, or None if all was written."""
+        """Write all that is pending. Return the error's text, or None if all was written."""
         if sync:
             self._records = self._noted | self._records
             self._noted = {}

@@ -23,7 +23,7 @@ _USAGE = f"""
     FROM history WHERE at >= ? AND at < ? GROUP BY series"""
 
 
-class Stage(NamedTuple):
+class ThinningStage(NamedTuple):
     age: int
     """A day enters it when its end is this old."""
     bytes_a_day: int
@@ -31,11 +31,15 @@ class Stage(NamedTuple):
     """The seconds that a busy number's mean stands for, at least."""
 
 
-STAGES = (Stage(0, 12_000_000, 300), Stage(DAY, 2_400_000, 300), Stage(14 * DAY, 250_000, _HOUR))
+STAGES = (
+    ThinningStage(0, 12_000_000, 300),
+    ThinningStage(DAY, 2_400_000, 300),
+    ThinningStage(14 * DAY, 250_000, _HOUR),
+)
 
 
 class Detail(NamedTuple):
-    """In each window of so many seconds, a busy number keeps one mean and any other busy reading so many changes."""
+    """How much history a busy reading keeps: in each `window` of seconds, one mean of a number or a few `changes`."""
 
     window: int
     changes: float
@@ -48,7 +52,7 @@ _DETAILS = (
 )
 
 
-class Row(NamedTuple):
+class HistoryRow(NamedTuple):
     at: int
     series: int
     value: Value
@@ -76,14 +80,14 @@ class Usage(NamedTuple):
         return min(self.size, windows * detail.changes * self.size / self.rows)
 
 
-def detail_for(usages: Collection[Usage], stage: Stage) -> Detail:
+def detail_for(usages: Collection[Usage], stage: ThinningStage) -> Detail:
     """The finest at which the day fits."""
-    choices = (Detail(stage.finest, math.inf), *(each for each in _DETAILS if each.window >= stage.finest))
-    fitting = (each for each in choices if sum(usage.size_at(each) for usage in usages) <= stage.bytes_a_day)
+    choices = (Detail(stage.finest, math.inf), *(detail for detail in _DETAILS if detail.window >= stage.finest))
+    fitting = (detail for detail in choices if sum(usage.size_at(detail) for usage in usages) <= stage.bytes_a_day)
     return next(fitting, choices[-1])
 
 
-async def thin_day(store: Store, day: int, stage: Stage, still_valid: Callable[[], bool]) -> bool:
+async def thin_day(store: Store, day: int, stage: ThinningStage, still_valid: Callable[[], bool]) -> bool:
     """One window to a transaction, so that no command waits long for the store. False if it had to stop."""
     async with store.reading() as reader:
         usages = [Usage(*row) for row in await reader.execute_fetchall(_USAGE, (day * 1000, (day + DAY) * 1000))]
@@ -95,7 +99,7 @@ async def thin_day(store: Store, day: int, stage: Stage, still_valid: Callable[[
             rows = list(await reader.execute_fetchall("SELECT * FROM history WHERE at >= ? AND at < ?", (start, end)))
             query = "SELECT DISTINCT series FROM history WHERE at >= ? AND at < ?"
             going_on = {series for (series,) in await reader.execute_fetchall(query, (end, end + width))}
-            kept = await asyncio.to_thread(thin_window, map(Row._make, rows), end, detail, busy, going_on)
+            kept = await asyncio.to_thread(thin_window, map(HistoryRow._make, rows), end, detail, busy, going_on)
             if not still_valid():
                 return False
             if len(kept) < len(rows):
@@ -108,13 +112,13 @@ async def thin_day(store: Store, day: int, stage: Stage, still_valid: Callable[[
 
 
 def thin_window(
-    rows: Iterable[Row], end: int, detail: Detail, busy: Collection[int], going_on: Collection[int]
-) -> list[Row]:
+    rows: Iterable[HistoryRow], end: int, detail: Detail, busy: Collection[int], going_on: Collection[int]
+) -> list[HistoryRow]:
     """`going_on` are the series that have a row in the next window."""
-    by_series: defaultdict[int, list[Row]] = defaultdict(list)
+    by_series: defaultdict[int, list[HistoryRow]] = defaultdict(list)
     for row in rows:
         by_series[row.series].append(row)
-    kept: list[Row] = []
+    kept: list[HistoryRow] = []
     for series, own in by_series.items():
         if series not in busy or len(own) == 1:
             kept += own
@@ -127,23 +131,23 @@ def thin_window(
     return sorted(kept, key=lambda row: row[:2])
 
 
-def _mean(rows: Sequence[Row], end: int) -> Iterator[Row]:
-    """Each number counts for as long as it held."""
+def _mean(rows: Sequence[HistoryRow], end: int) -> Iterator[HistoryRow]:
+    """Yield the mean of the rows, in which each number counts for as long as it held."""
     total = 0.0
     time = 0
     first = None
     extremes: list[float] = []
-    for row, until in zip(rows, [*(each.at for each in rows[1:]), end], strict=True):
+    for row, until in zip(rows, [*(row.at for row in rows[1:]), end], strict=True):
         if isinstance(row.value, float):
             first = first or row
             total += row.value * (until - row.at)
             time += until - row.at
             extremes += (row.value,) if row.low is None or row.high is None else (row.low, row.high)
     if first:
-        yield Row(first.at, first.series, round(total / time, 4), min(extremes), max(extremes))
+        yield HistoryRow(first.at, first.series, round(total / time, 4), min(extremes), max(extremes))
 
 
-def _fewer_changes(rows: Sequence[Row], most: float) -> Iterator[Row]:
+def _fewer_changes(rows: Sequence[HistoryRow], most: float) -> Iterator[HistoryRow]:
     """Pairs, such as an opening and its closing, spread over the window. The last is among them."""
     if len(rows) <= most:
         yield from rows

@@ -36,12 +36,12 @@ class Writer:
         return self._rows_in_log + rows < CHECKPOINT_AFTER_ROWS
 
     def transact_at_once(self, statements: Sequence[Statement], rows: int) -> None:
-        """All or nothing, on the loop and with no sync. Ask `can_write_at_once` first."""
+        """Run one transaction on the event loop, with no sync. Ask `can_write_at_once` first."""
         self._rows_in_log += rows + 1
         _transact(self._connection, statements, sync=False)
 
     async def transact(self, statements: Sequence[Statement], *, sync: bool) -> None:
-        """All or nothing, on the thread."""
+        """Run one transaction on the store's thread."""
         self._rows_in_log += sum(len(rows) for _, rows in statements) + 1
         checkpoint = self._rows_in_log >= CHECKPOINT_AFTER_ROWS
         await self.on_thread(lambda connection: _transact(connection, statements, sync=sync))
@@ -89,7 +89,7 @@ def _transact(database: sqlite3.Connection, statements: Sequence[Statement], *, 
 
 
 def _checkpoint(database: sqlite3.Connection) -> None:
-    """If it fails, everything is still in the log, and the next commit meets the same fault."""
+    """Checkpoint the log. If that fails, everything is still in the log, and the next commit meets the same fault."""
     with contextlib.suppress(sqlite3.Error):
         database.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
         # The first write after a checkpoint starts the log over and syncs its header, so make that write here.

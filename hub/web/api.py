@@ -17,7 +17,7 @@ from hub.control.connections.flows import declared
 from hub.control.operations import OPERATIONS, perform
 from hub.control.rights import UserRole
 from hub.errors import Cause, Refusal
-from hub.plugins.catalog import Installed
+from hub.plugins.catalog import InstalledPlugin
 from hub.web import guard, openapi
 from hub.web.pieces import ATTENTION
 from hub.web.site import SITE
@@ -59,7 +59,7 @@ def endpoints() -> Iterator[ApiRoute]:
         yield ApiRoute("GET" if words[-1] in _LOOKING_VERBS else "POST", path, name)
 
 
-def of_plugins(catalog: Mapping[str, Installed]) -> dict[ApiRoute, OperationSpec]:
+def of_plugins(catalog: Mapping[str, InstalledPlugin]) -> dict[ApiRoute, OperationSpec]:
     """Return the routes of the plugins' operations, except those whose first word the hub uses itself."""
     taken = {name.partition(".")[0] for name in OPERATIONS} | {"events", "presence"}
     return {
@@ -73,7 +73,7 @@ def _path(operation: str) -> str:
     return f"{PREFIX}/{operation.removesuffix('.list').replace('.', '/')}"
 
 
-def routes(catalog: Mapping[str, Installed]) -> list[web.RouteDef]:
+def routes(catalog: Mapping[str, InstalledPlugin]) -> list[web.RouteDef]:
     added = (_route(endpoint, declared.role_of(spec)) for endpoint, spec in of_plugins(catalog).items())
     return [*_own_routes(), *added]
 

@@ -10,7 +10,7 @@ from engine_sdk.flow_specs import FlowSpec
 from hub.control.connections.flows import declared
 from hub.control.hub import Json
 from hub.errors import Cause, Refusal
-from hub.plugins.catalog import Installed
+from hub.plugins.catalog import InstalledPlugin
 from hub.sentences.language import say
 from hub.web.page import Page
 from hub.web.request_context import RequestContext
@@ -21,7 +21,7 @@ _MAX_UPLOAD_BYTES = 2**20
 _NOT_FOR_PLUGINS = ("api", "flows", "healthz", "metrics", "static")
 
 
-def pages(catalog: Mapping[str, Installed], taken: Collection[str]) -> list[Page]:
+def pages(catalog: Mapping[str, InstalledPlugin], taken: Collection[str]) -> list[Page]:
     """`taken` are the paths of the hub's own pages."""
     made = []
     used = {*taken}

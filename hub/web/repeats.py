@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
-from hub.store.chain import Kind
+from hub.store.chain import EntryKind
 from hub.store.journal import Journal
 
 REPEAT_SECONDS = 5.0
@@ -38,7 +38,7 @@ class RepeatedForms:
         fingerprint = hashlib.sha256(request.raw_path.encode(errors="replace") + b"\n" + await request.read()).digest()
         if (first := self._last.get(browser)) and first.fingerprint == fingerprint:
             await first.answered.wait()
-            if first.redirect is not None and not await journal.read(1, after=first.sequence, kinds=[Kind.OWNER]):
+            if first.redirect is not None and not await journal.read(1, after=first.sequence, kinds=[EntryKind.OWNER]):
                 return _copy(first.redirect)
         sent = self._last[browser] = _Sent(fingerprint, asyncio.Event())
         try:

@@ -8,7 +8,7 @@ from engine_sdk.roles import infer_roles
 from hub.settings import DeviceSettings
 from hub.words import NameIndex, as_label, slug, titled
 from hub.world.declared_names import DeclaredNames
-from hub.world.names import AREA, HOUSE, PLUGINS, WHOLE_HOUSE, Names
+from hub.world.names import AREA, HOUSE, PLUGINS, WHOLE_HOUSE, DeviceNames
 from hub.world.people import is_about_a_person
 from hub.world.setters import OWN_TARGET as OWN_TARGET
 from hub.world.setters import SETTER, as_read
@@ -23,7 +23,7 @@ class Meanings(Vocabulary, Protocol):
 
 
 @dataclass(slots=True)
-class Placed:
+class PlacedDevice:
     """A device as the hub has it."""
 
     device: Device
@@ -48,15 +48,18 @@ def answers_to_device(entity: EntityV1) -> bool:
 
 
 class Layout:
-    """Each change returns the ids of the entities, devices and areas that it touched."""
+    """The entities, devices and areas of the house.
 
-    def __init__(self, names: Names, vocabulary: Meanings) -> None:
+    Each method that changes it returns the ids of the entities, devices and areas that it touched.
+    """
+
+    def __init__(self, names: DeviceNames, vocabulary: Meanings) -> None:
         self.names = names
         self._vocabulary = vocabulary
         self.entities: dict[str, EntityV1] = {}
         self.declared: dict[str, EntityV1] = {}
         """The same entities with the roles that their plugins gave them."""
-        self.devices: dict[str, Placed] = {}
+        self.devices: dict[str, PlacedDevice] = {}
         self.residents: dict[str, dict[str, None]] = {}
         """By area, the ids of the devices in it."""
         self.declared_names = DeclaredNames()
@@ -80,7 +83,7 @@ class Layout:
         touched = self.remove(entity.id) if known and device_id(known) != device.id else set()
         self.entities[entity.id] = entity
         self.declared[entity.id] = entity
-        placed = self.devices.setdefault(device.id, Placed(device, None))
+        placed = self.devices.setdefault(device.id, PlacedDevice(device, None))
         placed.device = device
         placed.entity_ids[entity.id] = None
         return touched | {entity.id} | self._move(placed, area)
@@ -133,9 +136,9 @@ class Layout:
             devices = self.devices if area_id == WHOLE_HOUSE else self.residents.get(area_id, ())
             members = [part for device in devices for part in self.parts(device)]
             members = [member for member in members if not member.diagnostic]
-            derived = {each.property: each for each in self._vocabulary.derive(members)}
-            groups = {each.name: each for each in self._vocabulary.groups(members)}
-            properties = {name: each.spec for name, each in derived.items()}
+            derived = {derivation.property: derivation for derivation in self._vocabulary.derive(members)}
+            groups = {group.name: group for group in self._vocabulary.groups(members)}
+            properties = {name: derivation.spec for name, derivation in derived.items()}
             entity = EntityV1(area_id, OWN_TARGET, "area", self.names.of(area_id), properties)
             self._areas[area_id] = Area(entity, derived, groups)
         return self._areas[area_id]
@@ -146,7 +149,7 @@ class Layout:
 
     def parts(self, device: str) -> list[EntityV1]:
         placed = self.devices.get(device)
-        return [self.entities[each] for each in placed.entity_ids] if placed else []
+        return [self.entities[entity_id] for entity_id in placed.entity_ids] if placed else []
 
     def aliases(self, entity: EntityV1) -> dict[str, Alias]:
         return {alias.name: alias for alias in self._vocabulary.aliases(entity)}
@@ -165,7 +168,7 @@ class Layout:
             return self._part_names[device]
         named: dict[str, EntityV1] = {}
         counts: dict[str, int] = {}
-        for entity in sorted(self.parts(device), key=lambda each: each.id):
+        for entity in sorted(self.parts(device), key=lambda part: part.id):
             name = base = slug(entity.name) or slug(entity.entity_type)
             while name in named:
                 counts[base] = counts.get(base, 1) + 1
@@ -201,7 +204,7 @@ class Layout:
         return device if stands_for_it else f"{device} {self.part_label(entity)}"
 
     def called(self, id: str) -> str:
-        """For a sentence: the name, or the label where the name hardly spells it, as with "2nd floor WC"."""
+        """Return its name for a sentence, or its label where the name hardly spells that, as with "2nd floor WC"."""
         entity = self.entities.get(id)
         return self.name(id) if self.names.is_plain(device_id(entity) if entity else id) else self.label(id)
 
@@ -243,11 +246,11 @@ class Layout:
 
     def full_name(self, entity: EntityV1) -> str:
         device = device_id(entity)
-        part = next(name for name, each in self.part_names(device).items() if each is entity)
+        part = next(name for name, part in self.part_names(device).items() if part is entity)
         return f"{self.names.of(device)}.{part}"
 
-    def _move(self, placed: Placed, area: str | None) -> set[str]:
-        areas = {each for each in (placed.area, area) if each}
+    def _move(self, placed: PlacedDevice, area: str | None) -> set[str]:
+        areas = {area_id for area_id in (placed.area, area) if area_id}
         if WHOLE_HOUSE in self._areas:
             areas.add(WHOLE_HOUSE)
         if placed.area and placed.area != area:
@@ -260,6 +263,6 @@ class Layout:
         placed.area = area
         self._indexes.clear()
         self._part_names.pop(placed.device.id, None)
-        for each in areas:
-            self._areas.pop(each, None)
+        for area_id in areas:
+            self._areas.pop(area_id, None)
         return areas | {placed.device.id}

@@ -13,7 +13,7 @@ from hub.world.world import FLAG
 
 
 @dataclass(frozen=True, slots=True)
-class Named:
+class ResolvedReading:
     key: ReadingKey
     spec: PropertySpec
     negated: bool = False
@@ -24,7 +24,7 @@ class Named:
 class Members:
     """One reading of each member of a group."""
 
-    readings: tuple[Named, ...]
+    readings: tuple[ResolvedReading, ...]
 
 
 def path_of(name: str) -> list[str]:
@@ -90,18 +90,18 @@ def no_main_part(layout: Layout, path: Sequence[str], capabilities: Callable[[En
     return f"{name} is read-only: nothing in it can be moved"
 
 
-def find_reading(layout: Layout, path: Sequence[str]) -> Named | Members:
+def find_reading(layout: Layout, path: Sequence[str]) -> ResolvedReading | Members:
     found = _find_reading(layout, path)
-    if isinstance(found, Named) and found.key[1] != AVAILABLE:
+    if isinstance(found, ResolvedReading) and found.key[1] != AVAILABLE:
         entity = layout.entities.get(found.key[0])
         if entity and entity.role is Role.SECRET:
             raise Refusal(Cause.NOT_PERMITTED, f"{layout.full_name(entity)} is a secret, so the hub does not read it")
     return found
 
 
-def _find_reading(layout: Layout, path: Sequence[str]) -> Named | Members:
+def _find_reading(layout: Layout, path: Sequence[str]) -> ResolvedReading | Members:
     if declared := layout.declared_names.readings.get(".".join(path)):
-        return Named(*declared)
+        return ResolvedReading(*declared)
     if path[0] == PERSON and layout.names.find(PERSON) is None:
         name = ".".join(path)
         people = filter(is_about_a_person, layout.declared_names.readings)
@@ -110,7 +110,7 @@ def _find_reading(layout: Layout, path: Sequence[str]) -> Named | Members:
         return plugin
     place = find_place(layout, path[0])
     if place == HOUSE and len(path) == 2:
-        return Named((HOUSE, path[1]), FLAG)
+        return ResolvedReading((HOUSE, path[1]), FLAG)
     if place == HOUSE and len(path) == 3:
         place = WHOLE_HOUSE
     if place.startswith(AREA) and (derived := _of_area(layout, place, path)):
@@ -119,7 +119,7 @@ def _find_reading(layout: Layout, path: Sequence[str]) -> Named | Members:
         entities = find_entities(layout, path[:2])
         if not place.startswith(AREA):
             return _of_device(layout, entities, path)
-        if found := [each for entity in entities if (each := readings_of(layout, entity).get(path[2]))]:
+        if found := [reading for entity in entities if (reading := readings_of(layout, entity).get(path[2]))]:
             return Members(tuple(found))
         raise _no_reading(path, [name for entity in entities for name in readings_of(layout, entity)])
     if len(path) == 2 and not place.startswith(AREA):
@@ -129,33 +129,39 @@ def _find_reading(layout: Layout, path: Sequence[str]) -> Named | Members:
     raise _no_reading([path[0], ".".join(path[1:])], _offered(layout, place))
 
 
-def readings_of(layout: Layout, entity: EntityV1) -> dict[str, Named]:
+def readings_of(layout: Layout, entity: EntityV1) -> dict[str, ResolvedReading]:
     """Every word by which one of the entity's readings can be named."""
-    own = {slug(name): Named((entity.id, name), spec) for name, spec in entity.properties.items()}
+    own = {slug(name): ResolvedReading((entity.id, name), spec) for name, spec in entity.properties.items()}
     aliases = {
-        name: Named((entity.id, alias.property), entity.properties[alias.property], alias.negated, alias.zero_unless)
+        name: ResolvedReading(
+            (entity.id, alias.property), entity.properties[alias.property], alias.negated, alias.zero_unless
+        )
         for name, alias in layout.aliases(entity).items()
         if alias.property in entity.properties
     }
-    meant = {name: each for name, each in aliases.items() if name not in own or each.key == own[name].key}
+    meant = {name: alias for name, alias in aliases.items() if name not in own or alias.key == own[name].key}
     return own | meant | _availability(entity)
 
 
-def _availability(entity: EntityV1) -> dict[str, Named]:
-    return {AVAILABLE: Named((entity.id, AVAILABLE), FLAG)}
+def _availability(entity: EntityV1) -> dict[str, ResolvedReading]:
+    return {AVAILABLE: ResolvedReading((entity.id, AVAILABLE), FLAG)}
 
 
-def _of_plugin(layout: Layout, path: Sequence[str]) -> Named | None:
+def _of_plugin(layout: Layout, path: Sequence[str]) -> ResolvedReading | None:
     """`hub.mqtt.available`, unless a device or area that is called hub has a better claim to the name."""
     namesake = layout.names.find(PLUGINS)
     if len(path) == 3 and path[1] in layout.plugins and path[2] == AVAILABLE:
-        return None if path[1] in layout.part_names(namesake or "") else Named((HOUSE, plugin_reading(path[1])), FLAG)
+        return (
+            None
+            if path[1] in layout.part_names(namesake or "")
+            else ResolvedReading((HOUSE, plugin_reading(path[1])), FLAG)
+        )
     if namesake is None:
         raise _no_reading([PLUGINS, ".".join(path[1:])], [f"{plugin}.{AVAILABLE}" for plugin in layout.plugins])
     return None
 
 
-def _of_area(layout: Layout, place: str, path: Sequence[str]) -> Named | None:
+def _of_area(layout: Layout, place: str, path: Sequence[str]) -> ResolvedReading | None:
     """A reading that the area derives from its devices, such as `temperature` or `windows.open`."""
     area = layout.area(place)
     name = ".".join(path[1:])
@@ -165,13 +171,15 @@ def _of_area(layout: Layout, place: str, path: Sequence[str]) -> Named | None:
         return None
     if not derived.members:
         raise _unknown(f"no device in {path[0]} gives {name}; {derived.advice or 'assign one to that area'}")
-    return Named((place, derived.property), derived.spec, bool(alias and alias.negated))
+    return ResolvedReading((place, derived.property), derived.spec, bool(alias and alias.negated))
 
 
-def _of_device(layout: Layout, entities: Sequence[EntityV1], path: Sequence[str]) -> Named:
+def _of_device(layout: Layout, entities: Sequence[EntityV1], path: Sequence[str]) -> ResolvedReading:
     name = path[-1]
     having = [entity for entity in entities if name in readings_of(layout, entity)]
-    having = [each for each in having if not (each.diagnostic and layout.declared[each.id].diagnostic)] or having
+    having = [
+        entity for entity in having if not (entity.diagnostic and layout.declared[entity.id].diagnostic)
+    ] or having
     having = [entity for entity in having if not entity.name] or having
     having = [entity for entity in having if not entity.diagnostic] or having
     if name == "temperature":  # a thermostat's own reading is often announced once more, as a sensor
@@ -185,7 +193,7 @@ def _of_device(layout: Layout, entities: Sequence[EntityV1], path: Sequence[str]
         raise _unknown(f"{path[0]} has several readings {name!r}; name one: {choices}")
     if len(path) == 2 and name in parts and len(parts[name].properties) == 1:
         [(only, spec)] = parts[name].properties.items()
-        return Named((parts[name].id, only), spec)
+        return ResolvedReading((parts[name].id, only), spec)
     valid = _offered(layout, place) if len(path) == 2 else list(readings_of(layout, entities[0]))
     raise _no_reading(path, valid)
 
@@ -213,7 +221,7 @@ def _has(layout: Layout, area: str, group: str) -> bool:
 def _no_reading(path: Sequence[str], valid: Sequence[str]) -> Refusal:
     owner = ".".join(path[:-1])
     name = f"{owner}.{path[-1]}".rstrip(".")
-    return _unknown(f"{name!r} is not a reading{suggestion(name, (f'{owner}.{each}' for each in valid))}")
+    return _unknown(f"{name!r} is not a reading{suggestion(name, (f'{owner}.{name}' for name in valid))}")
 
 
 def _unknown(detail: str) -> Refusal:

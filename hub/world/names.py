@@ -35,7 +35,7 @@ class Naming:
     """By entity id, the roles that the owner gave the device's parts."""
 
 
-class Names:
+class DeviceNames:
     """The names of the devices: present, former, and what the settings say under each."""
 
     def __init__(
@@ -46,7 +46,7 @@ class Names:
     ) -> None:
         self._namings = stored
         self._save = save
-        self._settings = {**{slug(each.name): each for each in settings.values() if each.name}, **settings}
+        self._settings = {**{slug(table.name): table for table in settings.values() if table.name}, **settings}
         self._ids = {name: id for id, naming in stored.items() for name in (*naming.former, naming.name)}
         self._passing: set[str] = set()
         """Named past the limit, and not by the owner. A device that keeps changing its id would fill the memory."""
@@ -87,12 +87,12 @@ class Names:
 
     def unmatched_settings(self) -> list[str]:
         """The `[devices.NAME]` tables that name no device met so far."""
-        tables = (name for name, each in self._settings.items() if name != slug(each.name or ""))
+        tables = (name for name, table in self._settings.items() if name != slug(table.name or ""))
         return [name for name in tables if name not in self._ids]
 
     def withheld_names(self) -> list[str]:
         """The names in `[devices]` that their devices did not get, because something else has them."""
-        given = ((table, slug(each.name or "")) for table, each in self._settings.items())
+        given = ((table, slug(device_settings.name or "")) for table, device_settings in self._settings.items())
         wanted = ((self._ids.get(table), name) for table, name in given if table != name)
         return [name for id, name in wanted if id and name and self.of(id) != name]
 
@@ -173,7 +173,7 @@ class Names:
         if holder != id:
             old = self._namings[holder]
             kept = self._free(name, holder) if old.name == name else old.name
-            former = tuple(each for each in old.former if each != name)
+            former = tuple(former for former in old.former if former != name)
             self._set(holder, replace(old, name=kept, former=former, label=_label_for(kept, old.label)))
         self._rename(id, typed)
 
@@ -199,7 +199,7 @@ class Names:
         name = slug(typed)
         label = as_label(typed)
         if old.name != name:
-            former = [each for each in (*old.former, old.name) if each != name]
+            former = [former for former in (*old.former, old.name) if former != name]
             if len(former) > MAX_FORMER_NAMES:
                 del self._ids[former.pop(1)]  # never the first: that is the one engine.toml is likely to use
             self._set(id, replace(old, name=name, former=tuple(former), label=label))

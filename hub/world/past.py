@@ -10,7 +10,7 @@ from hub.world.world import Reading, World
 
 
 class PastWorld(World):
-    """It reads as the present world does, areas included, and changes nothing in that one."""
+    """The house with the readings of an earlier time. It can be read like the present world, which it leaves alone."""
 
     def __init__(self, present: World, declared_names: DeclaredNames) -> None:
         """`declared_names` need not be active yet."""
@@ -30,7 +30,7 @@ class PastWorld(World):
             self.flags[key[1]] = value
 
     def forget(self, key: ReadingKey) -> None:
-        """As a restart does. The house's own values outlast one."""
+        """Forget a reading, as a restart does."""
         self._readings.get(key[0], {}).pop(key[1], None)
 
     def expiry(self, entity: EntityV1, latest: ObservationV1) -> float:

@@ -6,7 +6,7 @@ from engine_sdk import ReadingKey, ValueKind
 from hub.errors import Cause, Refusal
 from hub.words import listing
 from hub.world.layout import Layout
-from hub.world.lookup import Named, find_entities, find_reading, path_of
+from hub.world.lookup import ResolvedReading, find_entities, find_reading, path_of
 from hub.world.names import HOUSE
 from hub.world.people import TRACKER_TYPES
 
@@ -17,7 +17,11 @@ def find_tracker(layout: Layout, name: str) -> ReadingKey:
     """A device that tracks or tells presence, or any device's reading that is true or false."""
     path = path_of(name)
     with contextlib.suppress(Refusal):
-        if len(path) > 1 and isinstance(found := find_reading(layout, path), Named) and _can_track(layout, found):
+        if (
+            len(path) > 1
+            and isinstance(found := find_reading(layout, path), ResolvedReading)
+            and _can_track(layout, found)
+        ):
             return found.key
     parts = find_entities(layout, path)
     keys = [(part.id, "value") for part in parts if part.entity_type in TRACKER_TYPES and "value" in part.properties]
@@ -32,7 +36,7 @@ def find_tracker(layout: Layout, name: str) -> ReadingKey:
     return keys[0]
 
 
-def _can_track(layout: Layout, reading: Named) -> bool:
+def _can_track(layout: Layout, reading: ResolvedReading) -> bool:
     entity = layout.entities.get(reading.key[0])
     if entity is None or entity.id == HOUSE or reading.negated or reading.spec.event:
         return False

@@ -166,7 +166,7 @@ class World:
         return self._readings.get(key[0], _NO_READINGS).get(key[1])
 
     def unchanged_for(self, key: ReadingKey, now: float) -> float:
-        """For an area's reading, the seconds since any of its members changed."""
+        """Return the seconds since the reading changed. For an area's reading, that is since any member changed."""
         derived = self._derived(key)
         readings = filter(None, map(self.reading, derived.members if derived else [key]))
         return now - max((reading.changed_at for reading in readings), default=now)

@@ -41,7 +41,7 @@ class AvailabilityRule(NamedTuple):
     @classmethod
     def of(cls, config: Config) -> "AvailabilityRule":
         listed = config.values.get("availability") or []
-        blocks = [config.block(each) for each in (listed if isinstance(listed, list) else [listed])[:MAX_SOURCES]]
+        blocks = [config.block(source) for source in (listed if isinstance(listed, list) else [listed])[:MAX_SOURCES]]
         online = config.payload("payload_available", "online")
         offline = config.payload("payload_not_available", "offline")
         sources = [
@@ -96,7 +96,7 @@ class Availability:
         self._become(connected and not self.rule.sources, now, False)
 
     def settle(self, now: float) -> None:
-        """All that the broker has retained is in."""
+        """Note that all that the broker has retained has arrived."""
         self._settled = True
         if self._before_loss and self._said:
             self._recall_the_silent()

@@ -115,7 +115,7 @@ class Config:
         return None
 
     def encoding(self) -> str:
-        """Empty for messages that are not text."""
+        """Return the encoding of the messages, which is empty if they are not text."""
         name = self.text("encoding", UTF8).lower()
         if _ENCODING.fullmatch(name):
             return name

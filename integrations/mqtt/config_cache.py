@@ -29,7 +29,8 @@ class ConfigCache:
 
         None means that it is unchanged or refused. The last one then stays in force.
         """
-        topic, raw = payload.topic, payload.raw
+        topic = payload.topic
+        raw = payload.raw
         if raw and raw == self._configs.get(topic) and topic not in self._registry.refusals:
             return None
         self._registry.refusals.withdraw(topic, payload.at)

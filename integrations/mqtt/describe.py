@@ -8,7 +8,7 @@ from typing import Any
 from engine_sdk.roles import names_a_secret
 from integrations.mqtt.entity import Entity
 from integrations.mqtt.payload import Payload, UnreadableError, compact_json, tidy
-from integrations.mqtt.refusals import Refusal
+from integrations.mqtt.refusals import RefusedConfig
 from integrations.mqtt.router import Router
 
 MAX_SHOWN = 2000
@@ -22,7 +22,11 @@ _LOGIN_IN_URL = re.compile(r"(?<=://)[^/@\s]{1,256}@")
 
 
 def entity(
-    entity: Entity, router: Router, refusals: Iterable[Refusal], now: float, carries_a_secret: Callable[[str], bool]
+    entity: Entity,
+    router: Router,
+    refusals: Iterable[RefusedConfig],
+    now: float,
+    carries_a_secret: Callable[[str], bool],
 ) -> dict[str, Any]:
     definition = entity.definition
     own, _, component = (definition.origin or "").partition("#")
@@ -42,7 +46,7 @@ def entity(
     return shown | refused(neighbours[:MAX_NEIGHBOURS]) if neighbours else shown
 
 
-def refused(refusals: Iterable[Refusal]) -> dict[str, Any]:
+def refused(refusals: Iterable[RefusedConfig]) -> dict[str, Any]:
     return {
         "refused_configs": [
             {"topic": tidy(topic), "reason": cause, "config": _config(raw)} for topic, cause, raw in refusals
@@ -105,9 +109,9 @@ def _line(text: str) -> str:
 
 def _without_secrets(value: Any) -> Any:
     if isinstance(value, dict):
-        return {tidy(key): "(hidden)" if _is_secret(key) else _without_secrets(each) for key, each in value.items()}
+        return {tidy(key): "(hidden)" if _is_secret(key) else _without_secrets(member) for key, member in value.items()}
     if isinstance(value, list):
-        return [_without_secrets(each) for each in value]
+        return [_without_secrets(member) for member in value]
     if isinstance(value, float) and value - value != 0:
         return str(value)  # JSON has no word for it
     return _line(value) if isinstance(value, str) else value

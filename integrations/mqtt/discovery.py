@@ -6,7 +6,7 @@ from engine_sdk import Device
 from integrations.mqtt import components, producers, roles
 from integrations.mqtt.availability import AvailabilityRule, AvailabilitySource
 from integrations.mqtt.components.base import Component
-from integrations.mqtt.components.sensors import Remote, trigger_action
+from integrations.mqtt.components.sensors import MqttRemote, trigger_action
 from integrations.mqtt.components.trackers import Geofence, Tracker
 from integrations.mqtt.config import Config
 from integrations.mqtt.config_cache import ConfigCache
@@ -27,7 +27,7 @@ _INHERITED_KEYS = (
 )
 
 
-class Discovery:
+class MqttDiscovery:
     """Reads each discovery config, and gives the registry the entities that it defines."""
 
     def __init__(
@@ -54,7 +54,7 @@ class Discovery:
         """Filters that fetch in parts what the broker would not send at once."""
         kind, *rest = self._levels(topic_filter)
         if kind == "+":
-            return ["/".join([self._prefix, each, *rest, "config"]) for each in (*components.KINDS, "device")]
+            return ["/".join([self._prefix, component, *rest, "config"]) for component in (*components.KINDS, "device")]
         if rest == ["+", "+"]:
             nodes = {levels[1] for topic in self._configs if self.claims(topic) and (levels := self._levels(topic))[2:]}
             return [f"{self._prefix}/{kind}/{node}/+/config" for node in sorted(nodes)]
@@ -81,7 +81,7 @@ class Discovery:
             self._catch_first_press(topic, config)
 
     def settle(self) -> None:
-        """All retained configs are in, so a device that has no name yet is not about to get one."""
+        """Take in the devices that have no name. All retained configs have arrived, so none is about to get one."""
         for payload in list(self._unnamed.values()):
             self.hear(payload, even_if_unnamed=True)
 
@@ -121,11 +121,13 @@ class Discovery:
             self._gather_triggers(device)
 
     def _gather_triggers(self, device: Device) -> None:
-        """Each trigger is one kind of press. Together they are the device's remote."""
+        """Combine a device's triggers, each of which is one kind of press, into one remote."""
         remote_id = _remote_id(device)
-        triggers = [each.definition for each in self._registry.parts(device.id) if each.definition.forwards_to]
-        remote = Remote.of_triggers(sorted({trigger.name for trigger in triggers}))
-        remotes = [EntityDefinition(remote_id, None, "", remote, each.device, each.rule) for each in triggers[:1]]
+        triggers = [part.definition for part in self._registry.parts(device.id) if part.definition.forwards_to]
+        remote = MqttRemote.of_triggers(sorted({trigger.name for trigger in triggers}))
+        remotes = [
+            EntityDefinition(remote_id, None, "", remote, trigger.device, trigger.rule) for trigger in triggers[:1]
+        ]
         self._registry.replace(remote_id, remotes)
 
     def _definitions(self, payload: Payload, config: Config, block: Config) -> Iterator[EntityDefinition]:
@@ -150,7 +152,7 @@ class Discovery:
         children = config.values.get("child_devices")
         holders = [(config, block)]
         holders += [
-            (config.block(each), _child(block, each)) for each in (children if isinstance(children, list) else ())
+            (config.block(child), _child(block, child)) for child in (children if isinstance(children, list) else ())
         ]
         listed = [
             (tidy(key), values, device)

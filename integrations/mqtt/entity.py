@@ -128,7 +128,8 @@ class Entity:
         return self._availability.value
 
     def description(self, target_id: str) -> EntityV1:
-        definition, component = self.definition, self.definition.component
+        definition = self.definition
+        component = self.definition.component
         return EntityV1(
             self.id,
             target_id,
@@ -226,7 +227,8 @@ class Entity:
     def _follow_up(self, names: tuple[str, ...], since: float) -> None:
         heard = (self._registry.latest(self.id, name) for name in names)
         if not any(
-            each and each.observed_at >= since and each.evidence() is not None and not each.replayed for each in heard
+            reading and reading.observed_at >= since and reading.evidence() is not None and not reading.replayed
+            for reading in heard
         ):
             self._registry.ask(self)
 
@@ -241,7 +243,8 @@ class Entity:
                 continue
             try:
                 if source.pick is not picked:
-                    said, picked = source.pick(content), source.pick
+                    said = source.pick(content)
+                    picked = source.pick
                 if (said or (said == "" and source.blank_counts)) and (value := source.parse(said)) is not NOTHING:
                     readings[source.property] = value
             except UnreadableError as error:
@@ -271,7 +274,8 @@ class Entity:
     def _resume_delay(self) -> None:
         """Restart the off delay after a restart or a lost connection. If its end is not known, wait a whole delay."""
         self._timer = None
-        component, delays = self.definition.component, self._registry.off_delays
+        component = self.definition.component
+        delays = self._registry.off_delays
         known = any(self.known(name) is not None for name in component.properties)
         if known or not self.available or not delays.was_heard(self.id):
             return

@@ -15,7 +15,7 @@ MAX_KNOWN_KEYS = 60_000
 
 def device_keys(block: Config) -> list[str]:
     """Everything that the device goes by: its identifiers, then its connections."""
-    keys = [tidy(each) for each in block.words("identifiers")]
+    keys = [tidy(identifier) for identifier in block.words("identifiers")]
     connections = block.values.get("connections")
     for pair in connections[:MAX_KEYS] if isinstance(connections, list) else ():
         if isinstance(pair, list) and len(pair) == 2 and pair[1]:
@@ -35,7 +35,10 @@ class DeviceIndex:
         self._latest: dict[str, Device] = {}
 
     def is_named(self, block: Config) -> bool:
-        """Some firmware names a device in one config only, and gives just its identifier in the others."""
+        """Return whether the device has a name.
+
+        Some firmware gives it in one config only, and an identifier in others.
+        """
         return bool(block.text("name")) or any(self._ids.get(key) in self._named for key in device_keys(block))
 
     def meet(self, block: Config, fallback_name: str) -> Device | None:
@@ -63,7 +66,7 @@ class DeviceIndex:
         return device
 
     def leave(self, device_id: str) -> None:
-        """Its keys stay known, so that it is the same device if it returns with only some of them."""
+        """Note that a device has gone. Its keys stay known, so it is the same device if it returns with only some."""
         self._latest.pop(device_id, None)
         self._named.discard(device_id)
 

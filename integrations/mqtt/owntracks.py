@@ -23,7 +23,7 @@ MAX_TOPIC = 200
 MAX_LATENESS = 86_400  # seconds. A message that is dated still earlier means that the phone's clock was wrong.
 
 
-class Phone(Component):
+class OwnTracksPhone(Component):
     """One phone's tracker, which reads `home` or `not_home` from its regions or its position."""
 
     entity_type = "device_tracker"
@@ -31,8 +31,8 @@ class Phone(Component):
     def __init__(self, topic: str, fence: Geofence) -> None:
         self._fence = fence
         self._latest = 0.0
-        for each in topic, f"{topic}/event":
-            self.reads("value", TEXT, each, whole, self._parse)
+        for state_topic in topic, f"{topic}/event":
+            self.reads("value", TEXT, state_topic, whole, self._parse)
 
     def _parse(self, said: str) -> Value:
         message = values.fields(said) or {}
@@ -102,7 +102,7 @@ class OwnTracks:
 
     def _add(self, topic: str) -> str:
         device = Device(f"{PREFIX}{topic}", tidy(" ".join(topic.split("/")[1:])), model="OwnTracks")
-        phone = Phone(topic, Geofence(self._registry.place, self._saved, topic))
+        phone = OwnTracksPhone(topic, Geofence(self._registry.place, self._saved, topic))
         definition = EntityDefinition(f"{device.id}/device_tracker", topic, "", phone, device, silent_after=0)
         self._registry.replace(topic, [definition])
         return definition.id

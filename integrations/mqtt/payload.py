@@ -109,7 +109,7 @@ def parse_json(text: str) -> Any:
 def _check_depth(value: Any) -> None:
     level = [value]
     for _ in range(MAX_DEPTH + 1):
-        containers = [each for each in level if isinstance(each, dict | list)]
+        containers = [member for member in level if isinstance(member, dict | list)]
         if not containers:
             return
         level = [

@@ -20,7 +20,7 @@ from engine_sdk import (
 from integrations.mqtt import handover, manual, owntracks
 from integrations.mqtt.components.base import CommandRefusedError
 from integrations.mqtt.config_cache import ConfigCache
-from integrations.mqtt.discovery import Discovery
+from integrations.mqtt.discovery import MqttDiscovery
 from integrations.mqtt.hub_device import HubDevice
 from integrations.mqtt.identity import DeviceIndex
 from integrations.mqtt.off_delays import OffDelays
@@ -110,7 +110,7 @@ class Mqtt(Plugin):
         running.callback(registry.off_delays.save)
         devices = DeviceIndex(saved)
         registry.on_device_gone = devices.leave
-        self._discovery = Discovery(prefix, registry, devices, configs, saved)
+        self._discovery = MqttDiscovery(prefix, registry, devices, configs, saved)
         self._tasmota = Tasmota(registry, devices, configs, saved)
 
         if "host" not in settings:
@@ -135,7 +135,7 @@ class Mqtt(Plugin):
         await self._running.aclose()
 
     async def run_flow(self, request: "FlowRequest") -> "Step":
-        """Only the running plugin knows that it is connected. Just after its start, that takes a moment."""
+        """Run the set-up flow once the first try to connect is over, so that the flow can say whether it worked."""
         from integrations.mqtt import setup
 
         with contextlib.suppress(TimeoutError):

@@ -10,20 +10,20 @@ MAX_KEPT_BYTES = 4096  # of each config
 ID = "mqtt:refused configs"
 
 
-class Refusal(NamedTuple):
+class RefusedConfig(NamedTuple):
     topic: str
     cause: str
     raw: bytes | None
 
 
-class Refusals:
+class RefusedConfigs:
     """The refused configs by topic, and the entity that counts them."""
 
     def __init__(self, mirror: Mirror) -> None:
         self._mirror = mirror
-        self._by_topic: dict[str, Refusal] = {}
+        self._by_topic: dict[str, RefusedConfig] = {}
 
-    def __iter__(self) -> Iterator[Refusal]:
+    def __iter__(self) -> Iterator[RefusedConfig]:
         return iter(self._by_topic.values())
 
     def __contains__(self, topic: str) -> bool:
@@ -31,7 +31,7 @@ class Refusals:
 
     def add(self, topic: str, cause: str, raw: bytes | None, at: float) -> None:
         if len(self._by_topic) < MAX_REFUSALS:
-            self._by_topic[topic] = Refusal(topic, cause, raw and raw[:MAX_KEPT_BYTES])
+            self._by_topic[topic] = RefusedConfig(topic, cause, raw and raw[:MAX_KEPT_BYTES])
             self._show(at)
 
     def withdraw(self, topic: str, at: float) -> None:

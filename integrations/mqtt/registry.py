@@ -33,7 +33,7 @@ class EntityRegistry(Mirror):
     def __init__(self, plugin_id: str) -> None:
         super().__init__("mqtt.devices", plugin_id, "mqtt")
         self.live: dict[str, Entity] = {}
-        self.refusals = refusals.Refusals(self)
+        self.refusals = refusals.RefusedConfigs(self)
         self.on_device_gone: Callable[[str], None] = lambda device_id: None
         self.on_availability_news: Callable[[str], None] = lambda topic: None
         self._connected = False
@@ -48,7 +48,8 @@ class EntityRegistry(Mirror):
         self._asking: asyncio.Task[None] | None = None
 
     def open(self, context: PluginContext, connection: BrokerConnection) -> None:
-        self.clock, self._note = context.clock, context.note
+        self.clock = context.clock
+        self._note = context.note
         self.place = context.place
         self.router = Router(connection, context.clock, self.warn)
 
@@ -74,7 +75,7 @@ class EntityRegistry(Mirror):
                 entity.forget(now)
 
     def settle(self) -> None:
-        """All that the broker had retained when this connection began is in."""
+        """Note that all that the broker had retained when this connection began has arrived."""
         now = self.clock.now()
         for availability in self._availabilities.values():
             availability.settle(now)
@@ -162,7 +163,8 @@ class EntityRegistry(Mirror):
         return True
 
     def _forget_what_differs(self, old: Entity, new: Entity) -> None:
-        specs, before = new.definition.component.properties, old.definition.component
+        specs = new.definition.component.properties
+        before = old.definition.component
         # A value with an off delay is forgotten too, since its timer went with the old entity.
         differing = (name for name, spec in before.properties.items() if before.resets_after or specs.get(name) != spec)
         for name in differing:
@@ -185,7 +187,8 @@ class EntityRegistry(Mirror):
                 self._secrets.set(topic, others)
             else:
                 self._secrets.remove(topic)
-        rule, device = entity.definition.rule, entity.definition.device
+        rule = entity.definition.rule
+        device = entity.definition.device
         for topic in entity.topics:
             self.router.leave(topic, entity.hear)
         availability = self._availabilities[rule]
@@ -218,11 +221,13 @@ class EntityRegistry(Mirror):
         heard = (self.latest(entity.id, name) for name in entity.definition.component.properties)
         since = back.observed_at - ASK_AFTER_SECONDS if back else 0
         return entity.available and not any(
-            each and each.value is not None and each.observed_at >= since for each in heard
+            reading and reading.value is not None and reading.observed_at >= since for reading in heard
         )
 
     def _send_asks(self, entity: Entity, sent: set[Publish]) -> bool:
-        requests = [each for each in entity.definition.producer.ask(entity, self.clock.now()) if each not in sent]
+        requests = [
+            question for question in entity.definition.producer.ask(entity, self.clock.now()) if question not in sent
+        ]
         sent.update(requests)
         self.send(requests)
         return bool(requests)

@@ -36,7 +36,8 @@ _BACK = Button(START, "Back", skips_fields=True)
 
 
 async def run_flow(request: FlowRequest, *, connected: bool = False) -> Step:
-    situation, values = request.situation, request.values
+    situation = request.situation
+    values = request.values
     if request.step == "turn_on":
         port = {"port": values["port"]} if values.get("port") else {}
         return Step(settings=_settings(enabled=None, **port), next=START, notice="MQTT is on.")
@@ -96,7 +97,8 @@ def _password(situation: Situation) -> str | None:
 
 
 def _overview(request: FlowRequest, connected: bool) -> Step:
-    situation, table = request.situation, request.situation.settings
+    situation = request.situation
+    table = request.situation.settings
     items = [_INTRODUCTION]
     if table.get("enabled") is False:
         items.append(Item("MQTT is turned off, so no device reaches the hub this way.", tone=Tone.WARN))
@@ -143,7 +145,8 @@ def _opened(situation: Situation, port: int | None) -> tuple[Setting, ...]:
     """Wherever the page can be reached, so can the broker; and with a page for this machine alone, everywhere."""
     if situation.appliance:  # its Mosquitto holds the port that the built-in broker would take
         return _settings(listen=None, port=None, tls=None, ca_file=None, **APPLIANCE_BROKER)
-    table, page = situation.settings, situation.page_host
+    table = situation.settings
+    page = situation.page_host
     settings = _settings(listen="0.0.0.0" if page in _LOOPBACK or not page[0].isdigit() else page)
     if "host" in table:
         settings += _settings(host=None, port=port, tls=None, ca_file=None)

@@ -46,7 +46,7 @@ class _ReadBack:
     postponed: bool = False
 
 
-class Bridge:
+class Zigbee2MqttBridge:
     """One Zigbee2MQTT bridge: its options, and until when its messages may be replays or guesses."""
 
     def __init__(self, options: BridgeOptions) -> None:
@@ -68,7 +68,7 @@ class Zigbee2Mqtt:
         self._saved = saved
         self.judged: tuple[Zigbee2MqttDevice, Payload] | None = None
         """The message that was classified last. A device's entities all ask about it in turn, and it is done once."""
-        self._bridges: dict[str, Bridge] = {}
+        self._bridges: dict[str, Zigbee2MqttBridge] = {}
         self._caches: weakref.WeakValueDictionary[str, Zigbee2MqttDevice] = weakref.WeakValueDictionary()
         self._births: list[float] = []
 
@@ -89,10 +89,10 @@ class Zigbee2Mqtt:
             cache = self._caches[topics[0]] = Zigbee2MqttDevice(self, self._bridge(base_topic), group)
         return cache
 
-    def _bridge(self, base_topic: str) -> Bridge:
+    def _bridge(self, base_topic: str) -> Zigbee2MqttBridge:
         if bridge := self._bridges.get(base_topic):
             return bridge
-        bridge = Bridge(BridgeOptions(base_topic, self._saved))
+        bridge = Zigbee2MqttBridge(BridgeOptions(base_topic, self._saved))
         if len(self._bridges) < self.MAX_BRIDGES:
             self._bridges[base_topic] = bridge
             router = self.registry.router
@@ -108,7 +108,7 @@ class Zigbee2MqttDevice(Producer):
 
     answers = True
 
-    def __init__(self, network: Zigbee2Mqtt, bridge: Bridge, group: bool) -> None:
+    def __init__(self, network: Zigbee2Mqtt, bridge: Zigbee2MqttBridge, group: bool) -> None:
         self._network = network
         self._bridge = bridge
         self._group = group
@@ -229,7 +229,7 @@ class Zigbee2MqttDevice(Producer):
         if self._network.judged == (self, payload):
             return
         self._network.judged = self, payload
-        content = hash(repr([each for each in payload.fields.items() if each[0] not in _RADIO_KEYS]))
+        content = hash(repr([item for item in payload.fields.items() if item[0] not in _RADIO_KEYS]))
         self._first = self._content is None
         self._unchanged = content == self._content
         self._content = content
@@ -244,7 +244,8 @@ class Zigbee2MqttDevice(Producer):
     def _is_echo(self, entity: Entity, readings: Mapping[str, Value], at: float) -> bool:
         if at > self._echo_due(entity):
             return False
-        specs, (outcome, until) = entity.definition.component.properties, self._echoes[entity.id]
+        specs = entity.definition.component.properties
+        (outcome, until) = self._echoes[entity.id]
         echoed = [
             name for name, value in outcome.items() if name in readings and specs[name].same(readings[name], value)
         ]

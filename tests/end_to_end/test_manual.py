@@ -82,7 +82,7 @@ def test_every_command_and_exit_status_is_listed():
 @pytest.mark.parametrize(
     "table",
     [
-        settings.Home,
+        settings.HomeSettings,
         settings.WebSettings,
         settings.DiscoverySettings,
         settings.LearningSettings,

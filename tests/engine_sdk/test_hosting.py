@@ -8,7 +8,7 @@ import pytest
 
 from engine_sdk import ContractError, Plugin, PluginManifestV2, load_static_manifest, validate_manifest
 from hub.errors import Refusal
-from hub.plugins.catalog import Installed
+from hub.plugins.catalog import InstalledPlugin
 from integrations.simulator.appliances import Lamp
 from integrations.warehouse import load_plugin
 from tests.support.home import installed
@@ -47,7 +47,7 @@ async def start_old(home, contract):
     later = ("vocabularies", "autonomy_strategies", "goal_template_compilers")
     kept = {name: each for name, each in vars(new).items() if name not in later}
     plugin = SimpleNamespace(**kept | {"manifest": manifest}, start=new.start, stop=new.stop)
-    home.catalog["warehouse"] = Installed("warehouse", lambda: plugin, manifest)
+    home.catalog["warehouse"] = InstalledPlugin("warehouse", lambda: plugin, manifest)
     await home.start(settings="[warehouse]")
 
 
@@ -74,7 +74,7 @@ async def test_a_v1_plugin_is_refused_with_the_step_to_v3_and_is_observed_after_
     manifest, new = load_static_manifest(file), load_plugin()
     plugin = Plugin(manifest, providers=new.providers)
     plugin.start, plugin.stop = new.start, new.stop
-    home.catalog["warehouse"] = Installed("warehouse", lambda: plugin, manifest)
+    home.catalog["warehouse"] = InstalledPlugin("warehouse", lambda: plugin, manifest)
     await home.start(settings="[warehouse]")
     with pytest.raises(Refusal, match="reserve is read-only"):
         await home.activate(STOCK)

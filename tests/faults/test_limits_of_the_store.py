@@ -13,7 +13,7 @@ from engine_sdk import EntityV1, PropertySpec, ValueKind
 from hub.appliance import places, updates
 from hub.control.system import restore
 from hub.errors import Refusal
-from hub.store.chain import Kind
+from hub.store.chain import EntryKind
 from integrations.simulator import Contact
 from tests.faults.test_limits_of_plugins import things
 from tests.support.daemon import NO_BROKER, QUIET
@@ -32,7 +32,7 @@ def in_store(home, statement, *values):
 async def test_the_journal(home):
     async def fill_to(size):
         while (left := size - home.hub.store.end.position) > 0:
-            home.hub.journal.write(Kind.NOTE, {"text": "x" * min(max(left - 1200, 0), 1000)})
+            home.hub.journal.write(EntryKind.NOTE, {"text": "x" * min(max(left - 1200, 0), 1000)})
             if home.hub.journal.last_sequence % 100 == 0:
                 await home.hub.store.commit()
         await sleep(16 * MINUTE)

@@ -121,7 +121,7 @@ async def test_every_reason_has_a_sentence_without_names_or_braces(home, hall, h
     await home.activate(MOTION)
     goal = home.hub.heart.goals["hall_light"].activation.goal
     for code in Reason:
-        explanation = statuses.Explanation(
+        explanation = statuses.GoalExplanation(
             Labels(home.hub.layout), goal if has_goal else None, code, effect=goal.effect
         )
         assert re.fullmatch(r"[A-Z][^{}_\x02]+\.", statuses.tell(explanation)), code

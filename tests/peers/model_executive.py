@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 from unittest.mock import patch
 
-from hub.brains.model.endpoint import Endpoint
+from hub.brains.model.endpoint import ModelEndpoint
 from hub.clock.virtual import VirtualLoop, time_stands_still
 from integrations.simulator import Lamp
 from tests.scenarios import study
@@ -55,7 +55,7 @@ async def trial(folder, case, by_model):
     await home.close()
 
 
-async def post_in_no_time(endpoint, request, post=Endpoint._post):
+async def post_in_no_time(endpoint, request, post=ModelEndpoint._post):
     with time_stands_still():
         return await post(endpoint, request)
 
@@ -68,5 +68,5 @@ def main():
 
 
 if __name__ == "__main__":
-    with patch.object(Endpoint, "_post", post_in_no_time):
+    with patch.object(ModelEndpoint, "_post", post_in_no_time):
         main()

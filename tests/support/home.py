@@ -12,7 +12,7 @@ from engine_sdk import LifecycleEventV1, Plugin, PluginManifestV3
 from hub.clock.machine import VirtualMachine
 from hub.control.operations import perform
 from hub.daemon.assembly import open_hub
-from hub.plugins.catalog import Installed, installed_plugins
+from hub.plugins.catalog import InstalledPlugin, installed_plugins
 from hub.settings import parse_settings
 from hub.toml_file import TomlFile
 from integrations.simulator import House, load_plugin
@@ -25,7 +25,7 @@ installed = functools.cache(installed_plugins)
 
 
 def as_installed(name, load):
-    return Installed(name, load, load().manifest)
+    return InstalledPlugin(name, load, load().manifest)
 
 
 class Phone:

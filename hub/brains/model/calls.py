@@ -7,11 +7,11 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import asdict, dataclass
 
 from engine_sdk import Clock, Milestone
-from hub.brains.model.endpoint import BadAnswer, CallRecord, Endpoint, ModelUnavailable
+from hub.brains.model.endpoint import BadAnswer, CallRecord, ModelEndpoint, ModelUnavailable
 from hub.brains.model.limits import CircuitBreaker, DailyCallCount
 from hub.brains.model.question import ModelAnswer, ModelQuestion
 from hub.errors import Refusal
-from hub.store.chain import Kind
+from hub.store.chain import EntryKind
 from hub.store.journal import Journal
 from hub.store.store import Store
 
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 def record(journal: Journal, purpose: str, goal_id: str | None, call: CallRecord) -> None:
     text = f"The model was asked {purpose}, which took {call.latency_ms / 1000:.1f} s."
-    journal.write(Kind.NOTE, {"text": text, **asdict(call)}, goal_id)
+    journal.write(EntryKind.NOTE, {"text": text, **asdict(call)}, goal_id)
 
 
 @dataclass
@@ -40,7 +40,7 @@ class ModelCalls:
 
     def __init__(
         self,
-        endpoint: Endpoint,
+        endpoint: ModelEndpoint,
         calls_per_day: int,
         spent: DailyCallCount,
         *,

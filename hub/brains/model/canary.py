@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
-from hub.brains.model.endpoint import CallRecord, Endpoint
+from hub.brains.model.endpoint import CallRecord, ModelEndpoint
 from hub.brains.model.question import ModelQuestion, OfferedCapability
 from hub.plugins.schemas import Schema
 
@@ -24,7 +24,7 @@ _QUESTION = ModelQuestion(
 )
 
 
-async def sing(endpoint: Endpoint, log: Callable[[CallRecord], None] = lambda call: None) -> dict[str, Any]:
+async def sing(endpoint: ModelEndpoint, log: Callable[[CallRecord], None] = lambda call: None) -> dict[str, Any]:
     """Put the test question to the model, and raise if its answer is invalid. A valid one may not be `sensible`."""
     calls: list[CallRecord] = []
     try:

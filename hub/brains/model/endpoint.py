@@ -104,7 +104,7 @@ def or_null(*schemas: Mapping[str, Any]) -> dict[str, Any]:
 
 
 @dataclass
-class Endpoint:
+class ModelEndpoint:
     """A model on an OpenAI-compatible server, which is asked for answers under a JSON Schema."""
 
     url: str

@@ -8,10 +8,10 @@ from typing import Any
 from pydantic import Field, ValidationError
 
 from engine_sdk import Aim, DecisionKindV2, Move, artifact_sha256, canonical_json
-from hub.brains.model.endpoint import BadAnswer, CallRecord, Endpoint, message, object_schema, one_of, or_null
+from hub.brains.model.endpoint import BadAnswer, CallRecord, ModelEndpoint, message, object_schema, one_of, or_null
 from hub.goals.aims import excess
 from hub.plugins.schemas import Schema
-from hub.toml_file import Table
+from hub.toml_file import StrictTable
 from hub.words import printable
 
 MAX_TOKENS = 512
@@ -48,7 +48,7 @@ class ModelAnswer:
     specialist_id: str | None = None
 
 
-class _Action(Table):
+class _Action(StrictTable):
     desired_effect_id: str | None = None
     capability_family: str
     target_id: str | None = None
@@ -57,7 +57,7 @@ class _Action(Table):
     evidence_ids: list[str] = Field([], max_length=MAX_EVIDENCE)
 
 
-class _Decision(Table):
+class _Decision(StrictTable):
     kind: DecisionKindV2
     rationale: str = Field(max_length=MAX_RATIONALE)
     specialist_id: str | None = None
@@ -77,7 +77,7 @@ class ModelQuestion:
     """Each with the `id` by which the model may cite it."""
     background: Mapping[str, Any]
 
-    async def put_to(self, endpoint: Endpoint, log: Callable[[CallRecord], None]) -> ModelAnswer:
+    async def put_to(self, endpoint: ModelEndpoint, log: Callable[[CallRecord], None]) -> ModelAnswer:
         """Ask the model, and return its checked answer. Raises `ModelUnavailable` or `BadAnswer`."""
         talk = message("system", _INSTRUCTIONS), message("user", json.dumps(self._input(), ensure_ascii=False))
         said = await endpoint.complete(talk, "decision", self._schema(), MAX_TOKENS, log)

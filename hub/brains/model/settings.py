@@ -8,10 +8,10 @@ from typing import Annotated
 from pydantic import Field, StrictBool, StrictInt, StringConstraints
 
 from engine_sdk.urls import check_url, is_this_machine, require_https_unless_local
-from hub.brains.model.endpoint import Endpoint
+from hub.brains.model.endpoint import ModelEndpoint
 from hub.errors import Cause, Refusal
 from hub.settings import Settings
-from hub.toml_file import Duration, Table, read_text
+from hub.toml_file import Duration, StrictTable, read_text
 
 MAX_KEY_LENGTH = 4096
 
@@ -19,7 +19,7 @@ MAX_KEY_LENGTH = 4096
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=1000)]
 
 
-class ModelSettings(Table):
+class ModelSettings(StrictTable):
     base_url: _Text = ""
     id: _Text = ""
     api_key_file: _Text = ""
@@ -34,7 +34,7 @@ def model_settings(settings: Settings) -> ModelSettings:
     return settings.file.validate(ModelSettings, dict(settings.model), ["model"])
 
 
-def endpoint_of(settings: Settings, directory: Path) -> Endpoint:
+def endpoint_of(settings: Settings, directory: Path) -> ModelEndpoint:
     """A variable goes before the table's key."""
     if not settings.names_a_model:
         raise Refusal(Cause.NO_MODEL, f"no model is set; give base_url and id under [model] in {settings.file.name}")
@@ -45,7 +45,7 @@ def endpoint_of(settings: Settings, directory: Path) -> Endpoint:
         if not (url and id):
             raise ValueError("give both base_url and id, or ENGINE_MODEL_BASE_URL and ENGINE_MODEL_ID")
         key = _key(table, directory)
-        return Endpoint(_completions_url(url, has_key=key is not None), id, key, table.timeout)
+        return ModelEndpoint(_completions_url(url, has_key=key is not None), id, key, table.timeout)
     except ValueError as error:
         fault = settings.file.fault(["model"], str(error)) if settings.model else f"the model's variables: {error}"
         raise Refusal(Cause.INVALID_FILE, fault) from None

@@ -24,12 +24,14 @@ from hub.control.settings_file import write_file
 from hub.errors import Cause, Refusal
 from hub.places import state_dir
 from hub.sentences.formats import Formats
-from hub.toml_file import Table
+from hub.toml_file import StrictTable
 from hub.words import DAY, fold, suggestion, titled
 
 FILE_NAME = "access.json"
-MIN_PASSWORD, MAX_PASSWORD = 8, 256
-MAX_USERS, MAX_TOKENS = 100, 100
+MIN_PASSWORD = 8
+MAX_PASSWORD = 256
+MAX_USERS = 100
+MAX_TOKENS = 100
 MAX_SESSIONS = 50  # of one person
 SESSION_SECONDS = 90 * DAY
 _BEFORE_ACCOUNTS = "before-accounts"
@@ -40,7 +42,7 @@ _hashing = threading.Lock()  # each hash takes 32 MiB, which is so much that mal
 _Hex = Annotated[str, Field(pattern="^([0-9a-f]{2})+$")]
 
 
-class Password(Table):
+class Password(StrictTable):
     salt: _Hex
     scrypt: _Hex
 
@@ -52,12 +54,12 @@ class Password(Table):
         return cls(salt=salt, scrypt=_stretched(typed, salt))
 
 
-class Invitation(Table):
+class Invitation(StrictTable):
     sha256: _Hex
     until: float
 
 
-class User(Table):
+class User(StrictTable):
     role: UserRole
     label: str = ""
     password: Password | None = None
@@ -70,12 +72,12 @@ class User(Table):
     twelve_hours: bool = False
 
 
-class Session(Table):
+class LoginSession(StrictTable):
     user: str
     began: float
 
 
-class Token(Table):
+class Token(StrictTable):
     sha256: _Hex
     read_only: bool
     created_at: str
@@ -86,9 +88,11 @@ class Token(Table):
     """As an assistant it may unlock locks and open gates, if its person may."""
 
 
-class Contents(Table):
+class AccessData(StrictTable):
+    """The contents of `state/access.json`: users, sessions and tokens."""
+
     users: dict[str, User]
-    sessions: dict[str, Session]
+    sessions: dict[str, LoginSession]
     """By hash."""
     tokens: dict[str, Token]
     origins: list[str]
@@ -110,13 +114,14 @@ class Contents(Table):
 
     @property
     def owners(self) -> list[str]:
-        """Those who can sign in."""
+        """Return the names of the owners who can sign in."""
         return [name for name, user in self.users.items() if user.role == "owner" and user.password]
 
     def account(self, name: str) -> Account | None:
         if (user := self.users.get(name)) is None:
             return None
-        label, formats = user.label or titled(name), Formats(user.fahrenheit, user.twelve_hours)
+        label = user.label or titled(name)
+        formats = Formats(user.fahrenheit, user.twelve_hours)
         return Account(
             name, user.role, label, frozenset(user.rooms), user.until, user.high_risk, user.favourites, formats
         )
@@ -136,7 +141,7 @@ class Contents(Table):
         raise Refusal(Cause.UNKNOWN_NAME, "this invitation was used, or has run out; sign in, or ask for a new one")
 
     def set_password(self, name: str, password: Password) -> None:
-        """It signs the person out of every browser."""
+        """Set a person's password, and sign them out of every browser."""
         self.users[name] = self.user(name).model_copy(update={"password": password, "invitation": None})
         self.sign_out(name)
 
@@ -159,17 +164,17 @@ class Access:
     def claimed(self) -> bool:
         return bool(self.read().owners)
 
-    def read(self) -> Contents:
+    def read(self) -> AccessData:
         try:
-            return Contents.model_validate_json(self.path.read_bytes())
+            return AccessData.model_validate_json(self.path.read_bytes())
         except FileNotFoundError:
-            return Contents(users={OWNER.name: User(role="owner")}, sessions={}, tokens={}, origins=[])
+            return AccessData(users={OWNER.name: User(role="owner")}, sessions={}, tokens={}, origins=[])
         except (OSError, ValueError):
             advice = "delete it and restart, to claim the hub anew"
             raise Refusal(Cause.STORE_UNUSABLE, f"{self.path} cannot be read; {advice}") from None
 
     @contextlib.contextmanager
-    def changing(self) -> Iterator[Contents]:
+    def changing(self) -> Iterator[AccessData]:
         """What the block changes is written, unless it raises."""
         with _writing:
             contents = self.read()
@@ -211,7 +216,7 @@ class Access:
         secret = secrets.token_urlsafe(32)
         with self.changing() as contents:
             contents.user(name)
-            contents.sessions[digest(secret)] = Session(user=name, began=time.time())
+            contents.sessions[digest(secret)] = LoginSession(user=name, began=time.time())
             for key in [key for key, session in contents.sessions.items() if session.user == name][:-MAX_SESSIONS]:
                 del contents.sessions[key]
         return secret
@@ -227,7 +232,7 @@ class Access:
             return None
         return contents.account(session.user)
 
-    def take_in(self, backup: Contents) -> None:
+    def take_in(self, backup: AccessData) -> None:
         """The people and tokens of another hub's backup, beside those that are here.
 
         From this hub's own past nothing is taken, nor twice from another's: what is missing here was ended on purpose.
@@ -279,7 +284,8 @@ class Access:
 
     def token(self, secret: str, *, as_assistant: bool = False) -> tuple[Token, Account] | None:
         """An assistant goes by the name of its token, and never has more rights than the token's person."""
-        contents, hashed = self.read(), digest(secret)
+        contents = self.read()
+        hashed = digest(secret)
         for name, token in contents.tokens.items():
             if token.sha256 == hashed and (account := contents.account(token.user)):
                 if token.assistant or as_assistant:

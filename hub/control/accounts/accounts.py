@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from hub.actors import OWNER, Actor
-from hub.control.accounts.access import MAX_USERS, Access, Contents, Invitation, Password, User, digest
+from hub.control.accounts.access import MAX_USERS, Access, AccessData, Invitation, Password, User, digest
 from hub.control.hub import Hub
 from hub.control.moments import parse_moment
 from hub.control.results.accounts import (
@@ -30,7 +30,7 @@ _NOT_A_PERSON = ("hub", "someone", "nobody")  # the journal would not be clear
 
 
 def is_current(hub: Hub, account: Account) -> bool:
-    """False once a guest's stay is over, and while the hub cannot tell whether it is."""
+    """Return False once a guest's stay is over, and while the hub's clock cannot tell whether it is."""
     return account.until is None or (hub.clock.trusted() and hub.clock.wall() < account.until)
 
 
@@ -50,7 +50,7 @@ async def add_user(
     *,
     actor: Actor = OWNER,
 ) -> InvitedUser:
-    """With no password, the result has an `invitation`: the path of a page on which the person chooses one."""
+    """Add a person. With no password, the result has an `invitation`: the path of a page on which they choose one."""
     key = fold(name)
     if not key:
         raise Refusal(Cause.INVALID_VALUE, "a name needs a letter or a digit")
@@ -59,7 +59,7 @@ async def add_user(
     user = _fitted(User(role=role, label=as_label(name)), _rights(hub, rooms or None, until, high_risk))
     secret, invitation = _invitation(hub) if password is None else (None, None)
 
-    def add() -> Contents:
+    def add() -> AccessData:
         hashed = None if password is None else Password.of(password)
         with Access(hub.directory).changing() as contents:
             if key in contents.users:
@@ -85,9 +85,10 @@ async def change_user(
     actor: Actor = OWNER,
 ) -> UserInfo:
     """What is left out stays. An `until` of "never" takes the date away. It holds at once, for their tokens too."""
-    key, rights = fold(name), _rights(hub, rooms, until, high_risk)
+    key = fold(name)
+    rights = _rights(hub, rooms, until, high_risk)
 
-    def change() -> Contents:
+    def change() -> AccessData:
         with Access(hub.directory).changing() as contents:
             user = contents.user(key)
             if role and role != user.role:
@@ -105,9 +106,10 @@ async def change_user(
 
 async def invite(hub: Hub, name: str, *, actor: Actor = OWNER) -> InvitedUser:
     """A new invitation, as for someone who forgot their password. That one works until they choose another."""
-    key, (secret, invitation) = fold(name), _invitation(hub)
+    key = fold(name)
+    (secret, invitation) = _invitation(hub)
 
-    def store() -> Contents:
+    def store() -> AccessData:
         with Access(hub.directory).changing() as contents:
             contents.users[key] = contents.user(key).model_copy(update={"invitation": invitation})
         return contents
@@ -140,7 +142,8 @@ async def set_password(
     hub: Hub, password: str, user: str | None = None, *, account: Account = THE_OWNER
 ) -> PasswordSet:
     """One's own. An owner may set that of another `user`."""
-    access, name = Access(hub.directory), account.name if user is None else fold(user)
+    access = Access(hub.directory)
+    name = account.name if user is None else fold(user)
     if name != account.name:
         account.require("owner", "another person's password")
     await asyncio.to_thread(access.set_password, password, name)
@@ -181,12 +184,13 @@ async def create_token(
     *,
     actor: Actor = OWNER,
 ) -> NewToken:
-    """It acts as `user`, by default as whoever makes it. The token itself is shown this once."""
+    """Create a token that acts as `user`, by default as whoever makes it. The token itself is shown only this once."""
     if not fold(name):
         raise Refusal(Cause.INVALID_VALUE, "a token's name needs a letter or a digit")
     if locks and (read_only or not assistant):
         raise Refusal(Cause.INVALID_VALUE, "locks are allowed only on an assistant's token that is not read-only")
-    access, now = Access(hub.directory), hub.moment(hub.clock.wall())
+    access = Access(hub.directory)
+    now = hub.moment(hub.clock.wall())
     holder = actor.name if user is None else fold(user)
     if user is None and holder not in (contents := access.read()).users:
         raise Refusal(Cause.INVALID_VALUE, f"say with --user whose token it is: {listing(sorted(contents.users), 10)}")
@@ -205,7 +209,7 @@ async def revoke_token(hub: Hub, name: str, *, actor: Actor = OWNER) -> TokenNam
     return {"name": fold(name)}
 
 
-def _keep_an_owner(contents: Contents, leaving: str) -> None:
+def _keep_an_owner(contents: AccessData, leaving: str) -> None:
     """One who is only invited does not count, as they may never come."""
     contents.user(leaving)
     if (contents.owners or [OWNER.name]) == [leaving]:
@@ -249,7 +253,8 @@ def _room_ids(hub: Hub, typed: str) -> list[str]:
 
 def _end_of_stay(hub: Hub, typed: str) -> float | None:
     """A date counts to the end of that day, and a duration from now."""
-    now, typed = hub.clock.wall(), typed.strip()
+    now = hub.clock.wall()
+    typed = typed.strip()
     if typed.lower() == "never":
         return None
     try:
@@ -265,8 +270,9 @@ def _end_of_stay(hub: Hub, typed: str) -> float | None:
     return end
 
 
-def _shown(hub: Hub, contents: Contents, name: str) -> UserInfo:
-    user, now = contents.users[name], hub.clock.wall()
+def _shown(hub: Hub, contents: AccessData, name: str) -> UserInfo:
+    user = contents.users[name]
+    now = hub.clock.wall()
     until = None if user.until is None else hub.moment(user.until)
     summary = "an owner" if user.role == "owner" else f"a {user.role}"
     if user.role == "guest":

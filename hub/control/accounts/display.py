@@ -18,7 +18,8 @@ MAX_FAVOURITES = 60
 async def show(hub: Hub, user: str | None = None, *, account: Account = THE_OWNER) -> DisplayInfo:
     """Your own, unless an owner names a `user`."""
     person = _person(hub, user, account)
-    display, layout = person.formats, hub.layout
+    display = person.formats
+    layout = hub.layout
     return {
         "user": person.name,
         "temperature": "F" if display.fahrenheit else "C",
@@ -38,7 +39,8 @@ async def change(
     account: Account = THE_OWNER,
 ) -> DisplayInfo:
     """`add` and `remove` name favourites. What is left out stays as it is."""
-    person, names = _person(hub, user, account), hub.layout.names
+    person = _person(hub, user, account)
+    names = hub.layout.names
     added = [find_own_device(hub, name, person) for name in add]
     absent = {names.of(id): id for id in person.favourites if id not in hub.layout.devices}
     removed = {absent.get(fold(name)) or find_own_device(hub, name, person) for name in remove}
@@ -61,7 +63,8 @@ async def change(
 
 
 def _person(hub: Hub, user: str | None, account: Account) -> Account:
-    name, contents = fold(user or account.name), Access(hub.directory).read()
+    name = fold(user or account.name)
+    contents = Access(hub.directory).read()
     if name != account.name:
         account.require("owner", "someone else's display")
     contents.user(name)

@@ -18,7 +18,7 @@ from hub.control.hub import Hub, Json
 from hub.control.moments import parse_moment
 from hub.control.records import history as all_history
 from hub.control.records import log as all_log
-from hub.control.records.log_filter import Filter, entities_in, kinds_of, times_of
+from hub.control.records.log_filter import JournalFilter, entities_in, kinds_of, times_of
 from hub.control.records.review import find_own_place
 from hub.control.results.devices import AreaList, CommandResults, DeviceDetails, DeviceList, EntityDetails, WorldState
 from hub.control.results.household import SceneList, SceneOutcome
@@ -26,13 +26,13 @@ from hub.control.results.records import CsvText, DeedInfo, Explanation, HistoryR
 from hub.control.results.system import HubState
 from hub.control.rights import Account
 from hub.errors import Cause, Refusal
-from hub.store.chain import Kind
-from hub.store.journal import Entry
+from hub.store.chain import EntryKind
+from hub.store.journal import JournalEntry
 from hub.words import phrase, printable, slug, suggestion
 from hub.world.lookup import find_entities, path_of
 
 MAX_ACTIONS = 8
-_TOLD = (Kind.INTENT, Kind.OUTCOME, Kind.MOVED)
+_TOLD = (EntryKind.INTENT, EntryKind.OUTCOME, EntryKind.MOVED)
 
 
 async def status(hub: Hub, in_words: bool = True, *, account: Account) -> HubState:
@@ -72,7 +72,7 @@ async def areas(hub: Hub, *, account: Account) -> AreaList:
 
 
 async def scenes(hub: Hub, *, account: Account) -> SceneList:
-    """Those that concern their rooms alone."""
+    """List the scenes that concern only the guest's rooms."""
     own = _scene_names(hub, account)
     listed = (await all_scenes.scenes(hub))["scenes"]
     return {"scenes": [scene | {"file": ""} for scene in listed if scene["name"] in own]}
@@ -110,16 +110,17 @@ async def log(
     in_words: bool = False,
     account: Account,
 ) -> LogPage:
-    own = entities_in(hub, find_own_place(hub, about, account)) if about else [it.id for it in _parts(hub, account)]
-    kinds = [each for each in kinds_of(kind) or _TOLD if each in _TOLD]
-    wanted = Filter(kinds, (), own, by, search, *times_of(hub, since, until))
+    own = entities_in(hub, find_own_place(hub, about, account)) if about else [part.id for part in _parts(hub, account)]
+    kinds = [entry_kind for entry_kind in kinds_of(kind) or _TOLD if entry_kind in _TOLD]
+    wanted = JournalFilter(kinds, (), own, by, search, *times_of(hub, since, until))
     most = limit if own and kinds else min(limit, 0)  # an empty filter would let everything through
     return await all_log.read(hub, wanted, most, after, before, wait, lambda entry: _told(hub, entry, in_words))
 
 
 async def why(hub: Hub, name: str, at: str | None = None, *, account: Account) -> Explanation:
     """The readings, and the last thing that was done."""
-    layout, path = hub.layout, path_of(name)
+    layout = hub.layout
+    path = path_of(name)
     moment = None if at is None else parse_moment(at, hub.clock.local(hub.clock.wall()))
     with _own(hub, account, name):
         residents = layout.residents.get(layout.names.find(path[0]) or "", ()) if len(path) == 1 else ()
@@ -127,7 +128,7 @@ async def why(hub: Hub, name: str, at: str | None = None, *, account: Account) -
     entries = await hub.journal.read(
         MAX_ACTIONS,
         until=moment.end if moment else None,
-        kinds=(Kind.INTENT, Kind.MOVED),
+        kinds=(EntryKind.INTENT, EntryKind.MOVED),
         entities=[part.id for part in parts],
     )
     entries = [entry for entry in entries if moment and entry.at >= moment.start] or entries[-1:]
@@ -144,7 +145,7 @@ async def why(hub: Hub, name: str, at: str | None = None, *, account: Account) -
 
 
 def values_seen(hub: Hub, account: Account) -> list[object]:
-    """All that their devices read now, to tell whether any has changed."""
+    """Return all that the guest's devices read now, so that the caller can tell whether anything has changed."""
     keys = ((part.id, name) for part in _parts(hub, account) for name in (*part.properties, AVAILABLE))
     return [(key, hub.world.read(key, hub.clock.now()).value) for key in keys]
 
@@ -155,7 +156,7 @@ def find_own_device(hub: Hub, name: str, account: Account) -> str:
         return all_devices.find_device(hub, name)
 
 
-def _action(hub: Hub, entry: Entry) -> DeedInfo:
+def _action(hub: Hub, entry: JournalEntry) -> DeedInfo:
     told = _told(hub, entry)
     return {
         "at": told["at"],
@@ -168,13 +169,13 @@ def _action(hub: Hub, entry: Entry) -> DeedInfo:
     }
 
 
-def _told(hub: Hub, entry: Entry, in_words: bool = False) -> LogEntry:
+def _told(hub: Hub, entry: JournalEntry, in_words: bool = False) -> LogEntry:
     """A journal entry without its goal and its grounds."""
     by_goal = entry.actor.goal_id is not None
     body: Json = {key: entry.body[key] for key in ("result", "values") if key in entry.body}
-    if entry.kind == Kind.INTENT:
+    if entry.kind == EntryKind.INTENT:
         text = f"{'A goal' if by_goal else entry.actor.title} {entry.body['text']}."
-    elif entry.kind == Kind.OUTCOME:
+    elif entry.kind == EntryKind.OUTCOME:
         result = sentences.result_of(entry, with_details=False)
         text = f"The command to {hub.layout.called(entry.entity or '')}: {result}."
     elif entry.actor.kind in IN_PERSON:
@@ -222,7 +223,8 @@ def _scene_names(hub: Hub, account: Account) -> list[str]:
 @contextlib.contextmanager
 def _own(hub: Hub, account: Account, name: str) -> Iterator[None]:
     """Refuse a name that leads outside their rooms, and within the block suggest none."""
-    names, head = hub.layout.names, path_of(name)[0]
+    names = hub.layout.names
+    head = path_of(name)[0]
     own = _places(hub, account)
     if names.find(head) not in own or names.find(slug(name)) not in (None, *own):
         nearest = suggestion(head, map(names.of, own))

@@ -35,9 +35,10 @@ def to_bind_anew(
 
 
 def _altered(hub: Hub, revision: Revision) -> set[str]:
-    old, new = hub.layout.declared_names, revision.declared_names
-    altered = {name for name, each in new.readings.items() if old.readings.get(name) != each}
-    altered |= {name for name, each in new.conditions.items() if old.conditions.get(name) != each}
+    old = hub.layout.declared_names
+    new = revision.declared_names
+    altered = {name for name, reading in new.readings.items() if old.readings.get(name) != reading}
+    altered |= {name for name, condition in new.conditions.items() if old.conditions.get(name) != condition}
     uses = {id: mentioned(revision.declared[id].source) for id in new.conditions} if altered else {}
     while more := {id for id, used in uses.items() if id not in altered and used & altered}:
         altered |= more
@@ -52,8 +53,9 @@ def _draft_from(activation: Activation) -> ParsedGoal:
 def refuse_loss(revision: Revision, goals: Mapping[str, Mapping[str, Any]]) -> None:
     """`goals` are the sources of those that stay."""
     sources = {f"the goal {id}": source for id, source in goals.items()}
-    sources |= {id: each.source for id, each in revision.declared.items()}
-    gone, anyone = set(revision.gone), f"{HOUSE}.{ANYONE_HOME}"
+    sources |= {id: declaration.source for id, declaration in revision.declared.items()}
+    gone = set(revision.gone)
+    anyone = f"{HOUSE}.{ANYONE_HOME}"
     # With the last person gone it would be a flag that is false, and the house would seem empty.
     if any(map(is_about_a_person, gone)) and not any(is_about_a_person(id) or id == anyone for id in revision.declared):
         gone.add(anyone)
@@ -63,19 +65,19 @@ def refuse_loss(revision: Revision, goals: Mapping[str, Mapping[str, Any]]) -> N
 
 
 def refuse_bulk(revision: Revision, parsed_goals: Sequence[ParsedGoal]) -> None:
-    """Each goal holds a copy of the scenes that it names."""
+    """Refuse goals that would be too large together, since each holds a copy of the scenes that it names."""
     terms = 0
     for parsed in parsed_goals if revision.sizes else ():
-        conditions = [each for _, each in parsed.text if isinstance(each, ConditionV1)]
-        conditions += (each for choices in (parsed.text.keys or {}).values() for each in choices)
-        if (terms := terms + sum(size_of(each, revision.sizes) for each in conditions)) > MAX_TERMS:
+        conditions = [value for _, value in parsed.text if isinstance(value, ConditionV1)]
+        conditions += (choice for choices in (parsed.text.keys or {}).values() for choice in choices)
+        if (terms := terms + sum(size_of(condition, revision.sizes) for condition in conditions)) > MAX_TERMS:
             cause = f"with their scenes, the goals have more than {MAX_TERMS} names, values and operators together"
             raise Refusal(Cause.INVALID_FILE, parsed.fault(None, cause))
 
 
 def likely_slips(hub: Hub, revision: Revision, activations: Sequence[Activation]) -> Iterator[str]:
     """Undeclared flags that were never set, and whose name is close to another."""
-    readers = [(each.goal.id, each.goal.conditions()) for each in activations]
+    readers = [(activation.goal.id, activation.goal.conditions()) for activation in activations]
     readers += ((id, (bound,)) for id in revision.changes if (bound := revision.declared[id].bound))
     declared = (
         name
@@ -84,8 +86,13 @@ def likely_slips(hub: Hub, revision: Revision, activations: Sequence[Activation]
     )
     known = {*(name.removeprefix(f"{HOUSE}.") for name in declared), *hub.world.flags}
     for reader, conditions in readers:
-        names = (slug(node.text.partition(".")[2]) for each in conditions for node in each.walk() if _is_value(node))
-        for name in (each for each in dict.fromkeys(names) if each not in known):
+        names = (
+            slug(node.text.partition(".")[2])
+            for condition in conditions
+            for node in condition.walk()
+            if _is_value(node)
+        )
+        for name in (name for name in dict.fromkeys(names) if name not in known):
             if warning := slip(name, known):
                 yield f"in {reader}, {warning}"
             elif name in hub.layout.area(WHOLE_HOUSE).derived:

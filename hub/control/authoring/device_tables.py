@@ -8,7 +8,7 @@ from hub.control.hub import Hub
 from hub.control.services.declarations import Revision
 from hub.errors import Cause, Refusal
 from hub.goals.compiler import compile_goal, movable_ids
-from hub.goals.each_device import DeviceTable, Expansion, expand
+from hub.goals.each_device import DeviceExpansion, DeviceTable, expand
 from hub.goals.files import MAX_GOALS, ParsedGoal
 from hub.words import fold, listing
 
@@ -27,8 +27,8 @@ class Expanded:
     warnings: list[str] = field(default_factory=list)
 
     async def add(self, hub: Hub, parsed: ParsedGoal, revision: Revision) -> None:
-        each = parsed.text.each_device
-        if each is None or each.device:
+        each_device = parsed.text.each_device
+        if each_device is None or each_device.device:
             self.parsed_goals.append(parsed)
             return
         if len(self.tables) >= MAX_TABLES or len(self.parsed_goals) > MAX_GOALS:
@@ -38,15 +38,13 @@ class Expanded:
         if found.unfit and not found.parsed_goals:
             raise next(iter(found.unfit.values()))
         if found.unfit:
-            names, first = (
-                listing([hub.layout.names.of(id) for id in found.unfit], 10),
-                next(iter(found.unfit.values())),
-            )
+            names = listing([hub.layout.names.of(id) for id in found.unfit], 10)
+            first = next(iter(found.unfit.values()))
             self.warnings.append(f"{parsed.id} leaves out {names}: {first.details[0].rpartition(': ')[2]}")
         elif not found.parsed_goals:
-            self.warnings.append(f"{parsed.id} makes no goal yet, as no device has a reading {each.reading!r}")
+            self.warnings.append(f"{parsed.id} makes no goal yet, as no device has a reading {each_device.reading!r}")
         self.parsed_goals += (
-            _under_its_active_id(hub, it) for parsed_goals in found.parsed_goals.values() for it in parsed_goals
+            _under_its_active_id(hub, parsed) for parsed_goals in found.parsed_goals.values() for parsed in parsed_goals
         )
         self.tables[parsed.id] = parsed, tuple(found.parsed_goals)
 
@@ -60,12 +58,13 @@ class Expanded:
             raise Refusal(Cause.CONFLICT, f"a hub keeps at most {MAX_GOALS} goals")
 
 
-def expand_for(hub: Hub, table: ParsedGoal, devices: Sequence[str]) -> Expansion:
+def expand_for(hub: Hub, table: ParsedGoal, devices: Sequence[str]) -> DeviceExpansion:
     return expand(table, devices, hub.layout, lambda parsed: compile_goal(parsed, 1, hub.layout, hub.registry))
 
 
-async def _expand_for_all(hub: Hub, table: ParsedGoal, revision: Revision) -> Expansion:
-    devices, whole = list(hub.layout.devices), Expansion()
+async def _expand_for_all(hub: Hub, table: ParsedGoal, revision: Revision) -> DeviceExpansion:
+    devices = list(hub.layout.devices)
+    whole = DeviceExpansion()
     for start in range(0, len(devices), DEVICES_PER_TURN):
         with hub.declarations.supposing(revision.declared_names):
             found = expand_for(hub, table, devices[start : start + DEVICES_PER_TURN])
@@ -86,7 +85,7 @@ def absent(hub: Hub, expanded: Expanded, files: Collection[str] | None) -> list[
 
 
 def keep(hub: Hub, name: str, table: DeviceTable | None) -> None:
-    """None removes it."""
+    """Store a device table under its name, or remove it if `table` is None."""
     if table == hub.device_tables.get(name):
         return
     hub.store.put(KIND, name, table)
@@ -105,6 +104,6 @@ def _under_its_active_id(hub: Hub, parsed: ParsedGoal) -> ParsedGoal:
     for former in hub.layout.names.former(hub.layout.names.find(device) or ""):
         for id in (fold(f"{parsed.table} {former}"), fold(f"{parsed.table} {former} {part}")):
             if (goal := hub.heart.goals.get(id)) and isinstance(goal.activation.source.get("for_each"), dict):
-                each = parsed.text.each_device.model_copy(update={"device": f"{former}{dot}{part}"})
-                return replace(parsed, id=id, text=parsed.text.model_copy(update={"each_device": each}))
+                each_device = parsed.text.each_device.model_copy(update={"device": f"{former}{dot}{part}"})
+                return replace(parsed, id=id, text=parsed.text.model_copy(update={"each_device": each_device}))
     return parsed

@@ -34,22 +34,22 @@ def tables_of(text: str) -> list[str]:
         raise Refusal(Cause.INVALID_VALUE, f"a draft has at most {MAX_TEXT} characters")
     goals, declared = read_files([TomlFile(FILE_NAME, text)])
     faults = [
-        each.fault("template", "a draft cannot use a template, as one may name files; an owner can add it")
-        for each in goals
-        if each.text.template is not None
+        goal.fault("template", "a draft cannot use a template, as one may name files; an owner can add it")
+        for goal in goals
+        if goal.text.template is not None
     ]
     faults += (
-        each.fault(None, "a draft may declare scenes and house values; only an owner can add this")
-        for each in declared
-        if each.declaration.kind not in (SCENE, HOUSE)
+        draft.fault(None, "a draft may declare scenes and house values; only an owner can add this")
+        for draft in declared
+        if draft.declaration.kind not in (SCENE, HOUSE)
     )
     if faults:
         raise Refusal(Cause.NOT_PERMITTED, *faults)
     if not (goals or declared):
         raise Refusal(Cause.INVALID_FILE, "a draft needs a goal, which starts with its name, as [hall_light]")
     _refuse_too_many(len(goals))
-    tables = (each.id if each.area is None else each.id.removesuffix(f"_{each.area}") for each in goals)
-    return list(dict.fromkeys(tables)) or [each.declaration.id for each in declared]
+    tables = (goal.id if goal.area is None else goal.id.removesuffix(f"_{goal.area}") for goal in goals)
+    return list(dict.fromkeys(tables)) or [draft.declaration.id for draft in declared]
 
 
 def written_names(directory: Path) -> set[str]:
@@ -58,7 +58,7 @@ def written_names(directory: Path) -> set[str]:
     for path in goal_paths(directory):
         with contextlib.suppress(Refusal):  # a mistake in one file does not stand in the way
             goals, declared = read_files([TomlFile(str(path), read_text(path))])
-            names |= {each.id for each in goals} | {each.declaration.id for each in declared}
+            names |= {goal.id for goal in goals} | {draft.declaration.id for draft in declared}
     return names
 
 
@@ -69,15 +69,15 @@ def refuse_taken_names(hub: Hub, text: str, written: set[str]) -> None:
     if declared:
         taken |= {*hub.layout.declared_names.readings, *hub.layout.declared_names.conditions}
         taken |= {f"{HOUSE}.{name}" for name in hub.world.flags}
-        taken.update(*(mentioned(each.source) for each in hub.declarations.active.values()))
-        taken.update(*(mentioned(each.activation.source) for each in hub.heart.goals.values()))
+        taken.update(*(mentioned(declaration.source) for declaration in hub.declarations.active.values()))
+        taken.update(*(mentioned(goal.activation.source) for goal in hub.heart.goals.values()))
     faults = [
-        each.fault(None, f"there is already a goal {each.id}; {_ONLY_ADDS}") for each in goals if each.id in taken
+        goal.fault(None, f"there is already a goal {goal.id}; {_ONLY_ADDS}") for goal in goals if goal.id in taken
     ]
     faults += (
-        each.fault(None, "the house has this already; leave its table out to use it, or take another name")
-        for each in declared
-        if each.declaration.id in taken
+        draft.fault(None, "the house has this already; leave its table out to use it, or take another name")
+        for draft in declared
+        if draft.declaration.id in taken
     )
     if faults:
         raise Refusal(Cause.CONFLICT, *faults)
@@ -86,7 +86,7 @@ def refuse_taken_names(hub: Hub, text: str, written: set[str]) -> None:
 def refuse_changes(hub: Hub, activations: Sequence[Activation], written: set[str]) -> None:
     """The names of goals for each device are known only once they are bound."""
     _refuse_too_many(len(activations))
-    ids = (each.goal.id for each in activations)
+    ids = (activation.goal.id for activation in activations)
     if taken := [id for id in ids if id in hub.heart.goals or id in written]:
         raise Refusal(Cause.CONFLICT, f"this would change the goal {listing(taken)}; {_ONLY_ADDS}")
 
@@ -97,7 +97,8 @@ def _refuse_too_many(count: int) -> None:
 
 
 def cautions(hub: Hub, activations: Sequence[Activation], revision: Revision) -> Iterator[str]:
-    triggers, called = doors.triggers(hub), hub.layout.called
+    triggers = doors.triggers(hub)
+    called = hub.layout.called
     for activation in activations:
         goal = activation.goal
         title = f"“{goal_title(goal.id, hub.layout.names)}”"
@@ -125,6 +126,6 @@ def mark_of(text: str, activations: Sequence[Activation], revision: Revision, to
 
     A mandate's end is left out: the text has it, and one given as a duration moves with the clock.
     """
-    goals = [(each.goal, replace(each.mandate, valid_until=None)) for each in activations]
+    goals = [(activation.goal, replace(activation.mandate, valid_until=None)) for activation in activations]
     declared = [(revision.declared[id].bound, revision.declared[id].movable) for id in revision.changes]
     return artifact_sha256([text, goals, declared, told])[:16]

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Literal
 from hub.control.authoring import editing
 from hub.control.authoring.recipes import MAX_TEXT, fill, recipes
 from hub.control.authoring.understanding import matching
-from hub.control.authoring.understanding.house import House, Request, Thing
+from hub.control.authoring.understanding.house import HouseNames, NamedThing, ParsedRequest
 from hub.control.authoring.understanding.matching import Match
 from hub.control.hub import Hub
 from hub.control.results.authoring import Choice, DraftedGoal, QuestionBack, RecipeInfo
@@ -43,7 +43,7 @@ async def draft(hub: Hub, request: str, answers: Mapping[str, str], seconds: flo
         raise Refusal(Cause.CONFLICT, f"the hub is already working on {MAX_AT_ONCE} drafts")
     try:
         async with _under_way, asyncio.timeout(seconds):
-            read = await asyncio.to_thread(Request, request, house_of(hub))
+            read = await asyncio.to_thread(ParsedRequest, request, house_of(hub))
             return await _Drafter(hub, chooser, read, answers).run()
     except TimeoutError:
         cause, who = (Cause.MODEL_FAILED, "the model") if chooser else (Cause.TIMED_OUT, "the hub")
@@ -59,18 +59,21 @@ def _chooser_of(hub: Hub) -> "RecipeChooser | None":
     return RecipeChooser(hub)
 
 
-def house_of(hub: Hub) -> House:
-    layout, names = hub.layout, hub.layout.names
-    rooms = [Thing(names.of(id), names.label(id)) for id in layout.residents]
+def house_of(hub: Hub) -> HouseNames:
+    layout = hub.layout
+    names = hub.layout.names
+    rooms = [NamedThing(names.of(id), names.label(id)) for id in layout.residents]
     devices = []
     for id, placed in layout.devices.items():
-        if parts := [each for each in layout.parts(id) if each.target_id != OWN_TARGET]:
+        if parts := [part for part in layout.parts(id) if part.target_id != OWN_TARGET]:
             readings = {name for part in parts if not part.families for name in readings_of(layout, part)}
             types = {part.entity_type for part in parts if not part.diagnostic} | readings & {"open", "pressed"}
             devices.append(
-                Thing(names.of(id), names.label(id), placed.area and names.of(placed.area), frozenset(types))
+                NamedThing(names.of(id), names.label(id), placed.area and names.of(placed.area), frozenset(types))
             )
-    return House({each.name: each for each in rooms}, {each.name: each for each in devices}, _connections(hub))
+    return HouseNames(
+        {room.name: room for room in rooms}, {device.name: device for device in devices}, _connections(hub)
+    )
 
 
 def _connections(hub: Hub) -> dict[str, str]:
@@ -86,7 +89,9 @@ def _connections(hub: Hub) -> dict[str, str]:
 class _Drafter:
     """Turns one request into a draft, a question for the owner, or a refusal."""
 
-    def __init__(self, hub: Hub, chooser: "RecipeChooser | None", request: Request, answers: Mapping[str, str]) -> None:
+    def __init__(
+        self, hub: Hub, chooser: "RecipeChooser | None", request: ParsedRequest, answers: Mapping[str, str]
+    ) -> None:
         self._hub = hub
         self._chooser = chooser
         self._request = request
@@ -123,16 +128,18 @@ class _Drafter:
         return self._question("recipe", text, [_as_choice(match.recipe) for match in short_list])
 
     async def _filled(self, match: Match) -> DraftedGoal | QuestionBack:
-        recipe, slots = match.recipe, match.recipe["slots"]
+        recipe = match.recipe
+        slots = match.recipe["slots"]
         if wrong := next((key for key in self._answers if key not in slots), None):
             cause = f"{recipe['title']!r} has no slot {wrong[:MAX_TEXT]!r}{suggestion(wrong, slots)}"
             raise Refusal(Cause.UNKNOWN_NAME, cause)
         if match.lacking:
-            raise Refusal(Cause.UNKNOWN_NAME, *(f"for {recipe['title']!r}, {each}" for each in match.lacking))
+            raise Refusal(Cause.UNKNOWN_NAME, *(f"for {recipe['title']!r}, {lack}" for lack in match.lacking))
         if match.unknown_place:
             raise self._no_such([match.unknown_place])
-        for key in (each for each in slots if each in match.open):
-            slot, self._recipe = slots[key], recipe["id"]
+        for key in (name for name in slots if name in match.open):
+            slot = slots[key]
+            self._recipe = recipe["id"]
             choices = [Choice(value=name, label=slot["labels"].get(name, name)) for name in match.open[key]]
             return self._question(key, f"{recipe['title']}: {slot['label']}?", choices, several=slot["kind"] == "areas")
         return await self._goal(match)
@@ -144,7 +151,7 @@ class _Drafter:
         }
 
     def _no_such(self, missing: Sequence[str]) -> Refusal:
-        rooms = listing(sorted(each.label for each in self._request.house.rooms.values()), 20)
+        rooms = listing(sorted(room.label for room in self._request.house.rooms.values()), 20)
         advice = (
             f"its rooms are {rooms}, and `engine devices list` shows what is in them"
             if rooms
@@ -159,7 +166,8 @@ class _Drafter:
         names = itertools.chain([filled["name"]], (f"{filled['name'][:70]}_{n}" for n in itertools.count(2)))
         filled = await fill(self._hub, recipe["id"], values, next(filter(self._is_free, names)))
         file = f"{filled['name']}.toml"
-        before, preview = editing.read(self._hub, file), await editing.preview(self._hub, file, filled["text"])
+        before = editing.read(self._hub, file)
+        preview = await editing.preview(self._hub, file, filled["text"])
         diff = difflib.unified_diff(before.splitlines(), filled["text"].splitlines(), file, file, lineterm="")
         return {
             "question": None,
@@ -189,6 +197,6 @@ def _as_choice(recipe: RecipeInfo) -> Choice:
 
 
 def _no_recipe(cookbook: Sequence[RecipeInfo]) -> Refusal:
-    known = listing([each["title"].lower() for each in cookbook if each["possible"]], len(cookbook))
+    known = listing([recipe["title"].lower() for recipe in cookbook if recipe["possible"]], len(cookbook))
     advice = f"this house can have: {known}" if known else "this house has the devices for none"
     return Refusal(Cause.INVALID_VALUE, f"no recipe does that, though a goal that you write may; {advice}")

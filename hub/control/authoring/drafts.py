@@ -48,9 +48,9 @@ class _Review(NamedTuple):
 
 
 async def drafts(hub: Hub) -> DraftList:
-    """Those that wait, oldest first."""
+    """List the drafts that wait for the owner, oldest first."""
     stored = await hub.store.load(KIND, StoredDraft)
-    return {"drafts": [_described(hub, *each) for each in sorted(stored.items(), key=lambda each: each[1].at)]}
+    return {"drafts": [_described(hub, *item) for item in sorted(stored.items(), key=lambda item: item[1].at)]}
 
 
 async def preview(hub: Hub, text: str, replay: str | None = None) -> DraftPreview:
@@ -61,14 +61,16 @@ async def preview(hub: Hub, text: str, replay: str | None = None) -> DraftPrevie
 
 async def add(hub: Hub, text: str, note: str = "", *, account: Account = THE_OWNER) -> DraftDetails:
     """Keep the text of a goal file for an owner to accept. Sending the same text again gives the same draft."""
-    text, note, by = _as_saved(text), printable(" ".join(note.split())), str(account.actor)
+    text = _as_saved(text)
+    note = printable(" ".join(note.split()))
+    by = str(account.actor)
     if len(note) > MAX_NOTE:
         raise Refusal(Cause.INVALID_VALUE, f"a draft's note has at most {MAX_NOTE} characters")
     review = await _review(hub, text)
     async with hub.changing_goals:
         stored = await hub.store.load(KIND, StoredDraft)
-        own = {id: each for id, each in stored.items() if each.by == by}
-        id = next((id for id, each in own.items() if each.text == text), None)
+        own = {id: draft for id, draft in stored.items() if draft.by == by}
+        id = next((id for id, draft in own.items() if draft.text == text), None)
         if id is None:
             if len(own) >= MAX_OF_ONE_DRAFTER or len(stored) >= MAX_DRAFTS:
                 limits = f"at most {MAX_DRAFTS} drafts wait, and {MAX_OF_ONE_DRAFTER} of one drafter"
@@ -83,7 +85,7 @@ async def add(hub: Hub, text: str, note: str = "", *, account: Account = THE_OWN
 
 
 async def show(hub: Hub, id: str) -> DraftDetails:
-    """With what it may move and would do as the house is now."""
+    """Show a draft, with what it may move and would do as the house is now."""
     id, draft = await _find(hub, id)
     try:
         return _in_detail(hub, id, draft, await _review(hub, draft.text))
@@ -109,7 +111,7 @@ async def accept(hub: Hub, id: str, mark: str, *, actor: Actor = OWNER) -> Accep
         hub.journal.did(actor, f"accepted the draft {id} of {Actor.parse(draft.by).label}")
 
     review = await _review(hub, draft.text, activation=_Activating(path, actor, agree))
-    activated = [each["id"] for each in review.preview["goals"]]
+    activated = [goal["id"] for goal in review.preview["goals"]]
     return {**_described(hub, id, draft), "file": path.name, "activated": activated}
 
 
@@ -156,7 +158,8 @@ async def _review(hub: Hub, text: str, replay: str | None = None, activation: _A
 
 
 async def _find(hub: Hub, typed: str) -> tuple[str, StoredDraft]:
-    id, stored = typed.strip().lower(), await hub.store.load(KIND, StoredDraft)
+    id = typed.strip().lower()
+    stored = await hub.store.load(KIND, StoredDraft)
     if id not in stored:
         raise Refusal(Cause.UNKNOWN_NAME, f"no draft {typed[:80]!r} waits; it may have been accepted or discarded")
     return id, stored[id]
@@ -168,9 +171,9 @@ def _as_saved(text: str) -> str:
 
 def _free_path(hub: Hub, name: str) -> Path:
     """Nor that of a deleted file whose goals are still active: the next edit of it would retire them."""
-    claimed = {each.activation.file for each in hub.heart.goals.values()}
-    claimed |= {each.file for each in hub.declarations.active.values()}
-    claimed |= {each.file for each in hub.device_tables.values()}
+    claimed = {goal.activation.file for goal in hub.heart.goals.values()}
+    claimed |= {declaration.file for declaration in hub.declarations.active.values()}
+    claimed |= {table.file for table in hub.device_tables.values()}
     names = (f"{name[:_MAX_STEM]}{f'_{count}' if count > 1 else ''}.toml" for count in itertools.count(1))
     paths = (editing.path_of(hub, name) for name in names)
     return next(path for path in paths if not path.exists() and str(path) not in claimed)

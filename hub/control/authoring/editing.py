@@ -75,16 +75,22 @@ async def activate(
 async def with_version(hub: Hub, goal: str, number: int | None) -> tuple[str, str]:
     """The name of the goal's file, and its text: as it is, or with the goal as it was in that version."""
     shown = await goals.show(hub, goal)
-    sources = {each["version"]: each["source"] for each in shown["versions"]} | {None: shown["source"]}
+    sources = {stored_version["version"]: stored_version["source"] for stored_version in shown["versions"]} | {
+        None: shown["source"]
+    }
     if number not in sources:
         raise Refusal(Cause.UNKNOWN_NAME, f"version {number} of {shown['id']} is not kept")
     table = as_written(sources[number])
     parsed_goals = await asyncio.to_thread(_goals_in_files, hub)
     parsed = parsed_goals.get(shown["id"])
-    if parsed is None and isinstance(each := table.get("for_each"), dict):
-        table["for_each"] = {"reading": each["reading"]}
-        tables = (it for it in parsed_goals.values() if it.text.each_device and shown["id"].startswith(f"{it.id}_"))
-        parsed = max(tables, key=lambda it: len(it.id), default=None)
+    if parsed is None and isinstance(for_each := table.get("for_each"), dict):
+        table["for_each"] = {"reading": for_each["reading"]}
+        tables = (
+            parsed
+            for parsed in parsed_goals.values()
+            if parsed.text.each_device and shown["id"].startswith(f"{parsed.id}_")
+        )
+        parsed = max(tables, key=lambda table: len(table.id), default=None)
     if parsed is None:
         path = Path(shown["file"])
         if number is None and path in goal_paths(hub.directory) and not _parses(path):
@@ -99,7 +105,7 @@ async def with_version(hub: Hub, goal: str, number: int | None) -> tuple[str, st
 
 
 async def retire(hub: Hub, goal: str, *, actor: Actor = OWNER) -> RetiredGoal:
-    """Also turn its lines into comments, or the next change to its file would bring it back."""
+    """Retire a goal and turn its lines into comments, so that the next change to its file does not bring it back."""
     result = await goals.retire(hub, goal, actor=actor)
     if parsed := (await asyncio.to_thread(_goals_in_files, hub)).get(result["id"]):
         await asyncio.to_thread(write_file, Path(parsed.file.name), _without(parsed))
@@ -119,7 +125,11 @@ def _goals_in_files(hub: Hub, but: Path | None = None) -> dict[str, ParsedGoal]:
     found: dict[str, ParsedGoal] = {}
     for path in goal_paths(hub.directory):
         with contextlib.suppress(Refusal):
-            found |= {} if path == but else {it.id: it for it in read_goals([TomlFile(str(path), read_text(path))])}
+            found |= (
+                {}
+                if path == but
+                else {parsed.id: parsed for parsed in read_goals([TomlFile(str(path), read_text(path))])}
+            )
     return found
 
 

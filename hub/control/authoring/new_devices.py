@@ -14,7 +14,8 @@ ALL_PARTS_ARRIVE = 2.0  # seconds; a device's parts are announced one by one
 
 async def cover_new_devices(hub: Hub) -> None:
     """Runs for as long as the hub does."""
-    arrived, waiting = asyncio.Event(), set(hub.layout.devices)
+    arrived = asyncio.Event()
+    waiting = set(hub.layout.devices)
 
     def notice(delta: Delta, now: float) -> None:
         if delta.rearranged and hub.device_tables:
@@ -36,13 +37,14 @@ async def cover_new_devices(hub: Hub) -> None:
 async def _cover(hub: Hub, name: str, table: DeviceTable, devices: list[str]) -> None:
     if table.valid_until is not None and hub.clock.wall() >= table.valid_until:
         return
-    covered, parsed = set(table.covered), table.parsed(name)
+    covered = set(table.covered)
+    parsed = table.parsed(name)
     found: dict[str, list[ParsedGoal]] = {}
     for device in (id for id in devices if id not in covered):
         await asyncio.sleep(0)
         parsed_goals = device_tables.expand_for(hub, parsed, [device]).parsed_goals.get(device)
-        if parsed_goals and all(device_tables.moves_nothing(hub, each) for each in parsed_goals):
-            found[device] = [each for each in parsed_goals if each.id not in hub.heart.goals]
+        if parsed_goals and all(device_tables.moves_nothing(hub, parsed) for parsed in parsed_goals):
+            found[device] = [parsed for parsed in parsed_goals if parsed.id not in hub.heart.goals]
     if not found:
         return
     from hub.control.authoring import setup  # not at the start, as most hubs never need it here

@@ -18,9 +18,9 @@ from hub.words import listing
 def offers(hub: Hub) -> Iterator[OfferInfo]:
     for id, goal in sorted(hub.heart.goals.items()):
         if offered := _offered(hub, goal):
-            labels = listing([hub.layout.label(each) for each in offered])
+            labels = listing([hub.layout.label(entity_id) for entity_id in offered])
             text = f"{labels} {'have' if offered[1:] else 'has'} joined a room of the goal {id}."
-            yield {"goal": id, "devices": [hub.layout.name(each) for each in offered], "text": text}
+            yield {"goal": id, "devices": [hub.layout.name(entity_id) for entity_id in offered], "text": text}
 
 
 async def accept(hub: Hub, name: str, devices: Sequence[str] | None = None, *, actor: Actor = OWNER) -> AcceptedOffer:
@@ -41,7 +41,7 @@ async def accept(hub: Hub, name: str, devices: Sequence[str] | None = None, *, a
 
 
 def _offered(hub: Hub, goal: ActiveGoal) -> list[str]:
-    """All that it would gain, were its text activated now."""
+    """Return the entities that the goal would gain if its text were activated again now."""
     activation = goal.activation
     if not activation.file or goal.status.status.final or not newcomers(activation.goal, activation.source, hub.layout):
         return []
@@ -53,6 +53,6 @@ def _offered(hub: Hub, goal: ActiveGoal) -> list[str]:
 
 
 def _draft(goal: ActiveGoal) -> ParsedGoal:
-    """From the text that is active, whatever its file says by now."""
+    """Parse the goal from the text that is active, whatever its file says by now."""
     activation = goal.activation
     return parse_goal(goal.id, as_written(activation.source), activation.file)

@@ -22,7 +22,7 @@ from hub.goals.expansion import SCENE
 from hub.goals.files import MAX_NAMES
 from hub.words import fold, listing, parse_duration, parse_time_of_day, slug, spell, suggestion, titled
 from hub.world.layout import OWN_TARGET, device_id
-from hub.world.lookup import Named, find_entities, find_reading, path_of, readings_of
+from hub.world.lookup import ResolvedReading, find_entities, find_reading, path_of, readings_of
 from hub.world.names import HOUSE
 
 MAX_TEXT = 100
@@ -31,7 +31,7 @@ NameKind = Literal["area", "areas", "device", "scene", "plugin"]
 
 
 @dataclass(frozen=True)
-class Slot:
+class RecipeSlot:
     """One field of a recipe's form."""
 
     kind: NameKind | Literal["number", "duration", "time", "action", "text", "word", "tracker"]
@@ -61,7 +61,7 @@ class Slot:
     def wanted(self) -> str:
         """What a house lacks if nothing fits."""
         what = "an area" if self.kind.startswith("area") else f"a {self.kind}"
-        return f"{what} with {listing([re.sub('[._]', ' ', each) for each in self.needs])}" if self.needs else what
+        return f"{what} with {listing([re.sub('[._]', ' ', need) for need in self.needs])}" if self.needs else what
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Recipe:
     group: str
     title: str
     summary: str
-    slots: Mapping[str, Slot]
+    slots: Mapping[str, RecipeSlot]
     text: str
     needs: Mapping[str, str] = field(default_factory=dict)
     """What the text reads apart from its slots, and in words what gives that."""
@@ -84,13 +84,13 @@ class Recipe:
 def cookbook() -> Mapping[str, Recipe]:
     tables = tomllib.loads((resources.files("hub.control.authoring") / "recipes.toml").read_text(encoding="utf-8"))
     return {
-        id: Recipe(id, **table | {"slots": {name: _slot(each) for name, each in table.get("slots", {}).items()}})
+        id: Recipe(id, **table | {"slots": {name: _slot(slot) for name, slot in table.get("slots", {}).items()}})
         for id, table in tables.items()
     }
 
 
-def _slot(table: Mapping[str, Any]) -> Slot:
-    return Slot(**{**table, "needs": tuple(table.get("needs", ())), "types": tuple(table.get("types", ()))})
+def _slot(table: Mapping[str, Any]) -> RecipeSlot:
+    return RecipeSlot(**{**table, "needs": tuple(table.get("needs", ())), "types": tuple(table.get("types", ()))})
 
 
 def _recipe(id: str) -> Recipe:
@@ -100,18 +100,19 @@ def _recipe(id: str) -> Recipe:
 
 
 async def recipes(hub: Hub, recipe: str | None = None) -> RecipeList:
-    """All of them, or one. A recipe is `possible` unless this house `lacks` something for it."""
-    listed, named = [], {id: readings_of(hub.layout, each) for id, each in hub.layout.entities.items()}
+    """List all recipes, or one. A recipe is `possible` unless this house `lacks` something for it."""
+    listed = []
+    named = {id: readings_of(hub.layout, entity) for id, entity in hub.layout.entities.items()}
     known: dict[str, list[str]] = {}
     label = functools.cache(functools.partial(_label, hub))
 
-    def choices_of(slot: Slot) -> list[str]:
+    def choices_of(slot: RecipeSlot) -> list[str]:
         if (demand := repr((slot.kind, slot.needs, slot.moves, slot.types, slot.options))) not in known:
             known[demand] = sorted(_choices(hub, slot, named))
         return known[demand]
 
-    for each in [_recipe(recipe)] if recipe else cookbook().values():
-        choices = {key: choices_of(slot) for key, slot in each.slots.items() if slot.is_name}
+    for listed_recipe in [_recipe(recipe)] if recipe else cookbook().values():
+        choices = {key: choices_of(slot) for key, slot in listed_recipe.slots.items() if slot.is_name}
         slots = {
             key: asdict(slot)
             | {
@@ -119,11 +120,11 @@ async def recipes(hub: Hub, recipe: str | None = None) -> RecipeList:
                 "labels": {name: label(slot.kind, name) for name in choices.get(key, ())},
                 "suggestions": choices_of(slot) if slot.kind == "tracker" else _suggestions(hub, slot, choices),
             }
-            for key, slot in each.slots.items()
+            for key, slot in listed_recipe.slots.items()
         }
-        lacks = [words for name, words in each.needs.items() if not _has(hub, name, named)]
-        lacks += dict.fromkeys(each.slots[key].wanted for key, names in choices.items() if not names)
-        listed.append(cast(RecipeInfo, asdict(each) | {"slots": slots, "lacks": lacks, "possible": not lacks}))
+        lacks = [words for name, words in listed_recipe.needs.items() if not _has(hub, name, named)]
+        lacks += dict.fromkeys(listed_recipe.slots[key].wanted for key, names in choices.items() if not names)
+        listed.append(cast(RecipeInfo, asdict(listed_recipe) | {"slots": slots, "lacks": lacks, "possible": not lacks}))
         await asyncio.sleep(0)  # the goals' turn
     return {"recipes": listed}
 
@@ -168,7 +169,7 @@ def _label(hub: Hub, kind: str, name: str) -> str:
     return titled(name) if kind in ("scene", "plugin", "word") else hub.layout.label_of_name(name)
 
 
-def _has(hub: Hub, name: str, named: Mapping[str, Mapping[str, Named]]) -> bool:
+def _has(hub: Hub, name: str, named: Mapping[str, Mapping[str, ResolvedReading]]) -> bool:
     if "." not in name:
         return any(name in readings for readings in named.values())
     if name in hub.layout.declared_names.conditions:
@@ -178,33 +179,37 @@ def _has(hub: Hub, name: str, named: Mapping[str, Mapping[str, Named]]) -> bool:
     except Refusal:
         return False
     # Any word after `house.` is a flag, until it is declared.
-    return not (isinstance(found, Named) and found.key[0] == HOUSE) or name in hub.layout.declared_names.readings
+    return (
+        not (isinstance(found, ResolvedReading) and found.key[0] == HOUSE) or name in hub.layout.declared_names.readings
+    )
 
 
-def _suggestions(hub: Hub, slot: Slot, choices: Mapping[str, list[str]]) -> list[str]:
+def _suggestions(hub: Hub, slot: RecipeSlot, choices: Mapping[str, list[str]]) -> list[str]:
     key, _, reading = (slot.among or "").partition(".")
     options: set[str] = set()
     for name in choices.get(key, ()):
         with contextlib.suppress(Refusal):
             found = find_reading(hub.layout, [*name.split("."), reading])
-            options.update(found.spec.options if isinstance(found, Named) else ())
+            options.update(found.spec.options if isinstance(found, ResolvedReading) else ())
     return sorted(options)
 
 
 def _at_rest(hub: Hub, name: str) -> str:
     """The condition that the device is stopped. For a thermostat that has no `off`, that is a setpoint."""
     entities = find_entities(hub.layout, name.split("."))
-    entity = next(each for each in entities if "setpoint" in each.properties and hub.registry.capabilities(each))
+    entity = next(
+        entity for entity in entities if "setpoint" in entity.properties and hub.registry.capabilities(entity)
+    )
     rest = hub.registry.capabilities(entity)[0].rest
-    own = {each: _reading_of(hub, name, entity, each) for each in rest}
-    return " and ".join(f"{own[each]} == {json.dumps(value)}" for each, value in rest.items())
+    own = {reading: _reading_of(hub, name, entity, reading) for reading in rest}
+    return " and ".join(f"{own[reading]} == {json.dumps(value)}" for reading, value in rest.items())
 
 
 def _reading_of(hub: Hub, name: str, entity: EntityV1, reading: str) -> str:
-    """By the device's name, unless another of its parts could be meant."""
+    """Return the reading's name by way of its device, or of its part if another part could be meant."""
     with contextlib.suppress(Refusal):
         found = find_reading(hub.layout, [*name.split("."), reading])
-        if isinstance(found, Named) and found.key == (entity.id, reading):
+        if isinstance(found, ResolvedReading) and found.key == (entity.id, reading):
             return f"{name}.{reading}"
     return f"{hub.layout.full_name(entity)}.{reading}"
 
@@ -219,11 +224,12 @@ def _name_of(hub: Hub, typed: str, choices: Collection[str]) -> str:
     return next(labelled, ".".join(path_of(typed)))
 
 
-def _chosen(hub: Hub, slot: Slot, typed: str) -> str:
+def _chosen(hub: Hub, slot: RecipeSlot, typed: str) -> str:
     if not typed:
         raise ValueError(f"choose {slot.wanted}")
     if slot.kind in ("scene", "plugin"):
-        name, choices = slug(typed.removeprefix(f"{SCENE}.")), list(_choices(hub, slot, {}))
+        name = slug(typed.removeprefix(f"{SCENE}."))
+        choices = list(_choices(hub, slot, {}))
     elif (place := hub.layout.names.find(typed.partition(".")[0])) and typed in _choices(hub, slot, {}, place):
         return typed
     else:
@@ -234,12 +240,12 @@ def _chosen(hub: Hub, slot: Slot, typed: str) -> str:
     return name
 
 
-def _checked(hub: Hub, slot: Slot, value: str | float, earlier: Mapping[str, str]) -> str:
+def _checked(hub: Hub, slot: RecipeSlot, value: str | float, earlier: Mapping[str, str]) -> str:
     """The value as it may stand in the recipe's text."""
     as_typed = " ".join(str(value).split())
     typed = as_typed.lower()
     if slot.kind == "areas":
-        return _in_quotes([_chosen(hub, slot, each.strip()) for each in dict.fromkeys(typed.split(",", MAX_NAMES))])
+        return _in_quotes([_chosen(hub, slot, name.strip()) for name in dict.fromkeys(typed.split(",", MAX_NAMES))])
     if slot.is_name:
         return _chosen(hub, slot, typed)
     if slot.kind in ("action", "text", "word", "tracker"):
@@ -264,13 +270,17 @@ def _checked(hub: Hub, slot: Slot, value: str | float, earlier: Mapping[str, str
     return spell(number)
 
 
-def _choices(hub: Hub, slot: Slot, named: Mapping[str, Mapping[str, Named]], place: str = "") -> Iterator[str]:
+def _choices(
+    hub: Hub, slot: RecipeSlot, named: Mapping[str, Mapping[str, ResolvedReading]], place: str = ""
+) -> Iterator[str]:
     """The names that fit the slot, in the whole house or of one device or area."""
-    layout, needs, moves = hub.layout, slot.needs, slot.moves
+    layout = hub.layout
+    needs = slot.needs
+    moves = slot.moves
 
     def found(name: str) -> list[object]:
         try:
-            return [find_reading(layout, f"{name}.{each}".split(".")) for each in needs]
+            return [find_reading(layout, f"{name}.{need}".split(".")) for need in needs]
         except Refusal:
             return []
 
@@ -293,7 +303,7 @@ def _choices(hub: Hub, slot: Slot, named: Mapping[str, Mapping[str, Named]], pla
         if any(spec and set(spec.options).isdisjoint(fitting) for spec, fitting in offered):
             continue
         own = named.get(entity.id) or readings_of(layout, entity)
-        wanted: list[Named | None] = [own.get(each) for each in needs]
+        wanted: list[ResolvedReading | None] = [own.get(need) for need in needs]
         if all(wanted) and (not entity.diagnostic or (moves is None and entity.role is not Role.SECRET)):
             device = layout.names.of(device_id(entity))
             yield device if found(device) == wanted else layout.full_name(entity)

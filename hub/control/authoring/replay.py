@@ -15,8 +15,8 @@ from hub.goals.compiler import movable_ids
 from hub.goals.house_values import ValueText
 from hub.heart.goal_index import ActiveGoal
 from hub.heart.record import Activation, GoalRecord
-from hub.replay.player import Player, Schedule
-from hub.replay.rehearsal import Rehearsal, Turn, TurnKind
+from hub.replay.player import HistoryPlayer, ValueSchedule
+from hub.replay.rehearsal import Rehearsal, RehearsedChange, TurnKind
 from hub.store.history import KEEP
 from hub.words import DAY, listing, phrase
 from hub.world.names import HOUSE
@@ -54,12 +54,17 @@ async def replay(hub: Hub, activations: Sequence[Activation], revision: Revision
     if hub.replaying.locked():
         raise Refusal(Cause.CONFLICT, "another replay is under way; try again when it is done")
     async with hub.replaying:
-        world, until = PastWorld(hub.world, revision.declared_names), hub.clock.wall()
-        goals = [ActiveGoal.of(each, GoalRecord(), hub.runtime) for each in activations if not each.goal.planned]
+        world = PastWorld(hub.world, revision.declared_names)
+        until = hub.clock.wall()
+        goals = [
+            ActiveGoal.of(activation, GoalRecord(), hub.runtime)
+            for activation in activations
+            if not activation.goal.planned
+        ]
         if len({key for goal in goals for key in goal.scope.visible}) > MAX_READINGS:
             raise Refusal(Cause.INVALID_VALUE, f"a replay takes at most {MAX_READINGS} readings; name fewer goals")
         rehearsals = [Rehearsal(hub.heart.trial(goal), world, MAX_TURNS // len(goals)) for goal in goals]
-        player = Player(hub.runtime, world, rehearsals, _schedules(revision))
+        player = HistoryPlayer(hub.runtime, world, rehearsals, _schedules(revision))
         reached = await player.play(since, until)
         begins = await hub.history.begins()
     played = {}
@@ -74,21 +79,26 @@ async def replay(hub: Hub, activations: Sequence[Activation], revision: Revision
         "caveat": CAVEAT,
         "history_begins": hub.moment(min(begins or until, until)) if begins is None or begins > since else None,
         "gaps": [{"since": hub.moment(start), "until": hub.moment(end)} for start, end in player.gaps],
-        "goals": [played.get(each.goal.id) or _not_played(each) for each in activations],
+        "goals": [played.get(activation.goal.id) or _not_played(activation) for activation in activations],
     }
 
 
-def _schedules(revision: Revision) -> dict[ReadingKey, Schedule]:
-    scheduled = (each for each in revision.declared.values() if each.kind == HOUSE and each.source.get("schedule"))
+def _schedules(revision: Revision) -> dict[ReadingKey, ValueSchedule]:
+    scheduled = (
+        declaration
+        for declaration in revision.declared.values()
+        if declaration.kind == HOUSE and declaration.source.get("schedule")
+    )
     return {
-        (HOUSE, each.name): Schedule(
-            ValueText.model_validate(each.source).entries, revision.changes.get(each.id, "unchanged") != "unchanged"
+        (HOUSE, declaration.name): ValueSchedule(
+            ValueText.model_validate(declaration.source).entries,
+            revision.changes.get(declaration.id, "unchanged") != "unchanged",
         )
-        for each in scheduled
+        for declaration in scheduled
     }
 
 
-def _goal(hub: Hub, player: Player, index: int, rehearsal: Rehearsal, since: float) -> ReplayedGoal:
+def _goal(hub: Hub, player: HistoryPlayer, index: int, rehearsal: Rehearsal, since: float) -> ReplayedGoal:
     notes = [*_about_the_goal(player.deciding[index], rehearsal), *_about_history(hub, player, index, since)]
     if more := notes[MAX_NOTES:]:
         notes[MAX_NOTES:] = [_note("more", f"and {len(more)} more such notes")]
@@ -116,7 +126,7 @@ def _not_played(activation: Activation) -> ReplayedGoal:
     }
 
 
-def _turn(hub: Hub, rehearsal: Rehearsal, turn: Turn) -> ReplayTurn:
+def _turn(hub: Hub, rehearsal: Rehearsal, turn: RehearsedChange) -> ReplayTurn:
     would = [
         f"set {rehearsal.name(id)} to {phrase(parameters, hub.layout.entities.get(id))}"
         for id, parameters in turn.commands[:MAX_COMMANDS]
@@ -144,10 +154,12 @@ def _about_the_goal(deciding: Sequence[ReadingKey], rehearsal: Rehearsal) -> Ite
         yield _note("own_effect", f"its guard reads {listing(own)}, which it would itself have changed")
 
 
-def _about_history(hub: Hub, player: Player, index: int, since: float) -> Iterator[ReplayNote]:
-    name, doubts = hub.layout.reading_name, player.doubts[index]
+def _about_history(hub: Hub, player: HistoryPlayer, index: int, since: float) -> Iterator[ReplayNote]:
+    name = hub.layout.reading_name
+    doubts = player.doubts[index]
     for key in player.deciding[index]:
-        spec, first = hub.world.spec(key), player.first_known.get(key)
+        spec = hub.world.spec(key)
+        first = player.first_known.get(key)
         if (
             key[0] == HOUSE
             and key[1] in player.world.layout.declared_names.initial
@@ -165,7 +177,8 @@ def _about_history(hub: Hub, player: Player, index: int, since: float) -> Iterat
             yield _note("begins_late", text, name(key), until=hub.moment(first))
     for code, found in ("averaged", doubts.averaged), ("thinned", doubts.thinned):
         for key, doubt in found.items():
-            start, end = hub.time_of(doubt.first), hub.time_of(doubt.last)
+            start = hub.time_of(doubt.first)
+            end = hub.time_of(doubt.last)
             times = f"at {start}" if start == end else f"from {start} to {end}"
             if code == "averaged":
                 text = f"{name(key)} is kept as means, and the low or high of {doubt.count} would be judged otherwise"

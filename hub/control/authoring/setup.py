@@ -32,7 +32,7 @@ from hub.goals.remotes import doubts_about
 from hub.heart.goal_index import ActiveGoal
 from hub.heart.record import Activation, GoalRecord, just_after
 from hub.sentences.labels import goal_title
-from hub.store.chain import Kind
+from hub.store.chain import EntryKind
 from hub.toml_file import TomlFile
 from hub.words import listing, phrase
 
@@ -88,7 +88,9 @@ async def vetted_setup(
     if replay is not None and activate:
         raise Refusal(Cause.INVALID_VALUE, "a replay activates nothing; read it first, and then activate")
     since = None if replay is None else replaying.start_of(hub, replay)
-    given = goal_files(hub.directory) if files is None else [TomlFile(*each) for each in files.items()]
+    given = (
+        goal_files(hub.directory) if files is None else [TomlFile(*name_and_text) for name_and_text in files.items()]
+    )
     parsed_goals, declared = read_files(given)
     async with _changing_goals(hub):
         history = await load_versions(hub)
@@ -104,15 +106,15 @@ async def vetted_setup(
             active_goal.id: active_goal.activation for active_goal in absent if not (prune and active_goal.id in gone)
         }
         if prune and revision.gone:
-            sources = {id: each.source for id, each in staying.items()} | {
-                each.id: each.source for each in parsed_goals
+            sources = {id: activation.source for id, activation in staying.items()} | {
+                parsed.id: parsed.source for parsed in parsed_goals
             }
             dependents.refuse_loss(revision, sources)
         anew = dependents.to_bind_anew(hub, revision, expanded.parsed_goals, gone if prune else ())
         parsed_goals = [*expanded.parsed_goals, *(parsed for id, parsed in anew.items() if id not in named)]
         dependents.refuse_bulk(revision, parsed_goals)
         plans = await _plan_all(hub, parsed_goals, history, hub.heart.goals if rebind else anew, revision)
-        others = [each.goal for id, each in staying.items() if id not in anew]
+        others = [activation.goal for id, activation in staying.items() if id not in anew]
         declarations = hub.declarations.previews(revision)
         warnings = [*expanded.warnings, *_rivalries(hub, plans, others)]
         warnings += dependents.likely_slips(hub, revision, [plan.activation for plan in plans])
@@ -173,8 +175,8 @@ def add_goals(
     numbers = (history.get(parsed.id, Versions()).next_number for parsed in parsed_goals)
     try:
         plans = [
-            _GoalChange(it, "new", _bind(hub, it, number, valid_until))
-            for it, number in zip(parsed_goals, numbers, strict=True)
+            _GoalChange(parsed, "new", _bind(hub, parsed, number, valid_until))
+            for parsed, number in zip(parsed_goals, numbers, strict=True)
         ]
     except Refusal:
         return False
@@ -224,7 +226,7 @@ async def _plan_all(
             refusals.append(refusal)
         await _give_way(count)
     if refusals:
-        raise Refusal(refusals[0].cause, *(detail for each in refusals for detail in each.details))
+        raise Refusal(refusals[0].cause, *(detail for refusal in refusals for detail in refusal.details))
     return plans
 
 
@@ -299,7 +301,8 @@ def _rivalries(hub: Hub, plans: Sequence[_GoalChange], others: Sequence[GoalSpec
         raise Refusal(Cause.CONFLICT, f"a hub keeps at most {MAX_GOALS} goals")
     refused = []
     for clash in rivalry.clashes(goals, parsed_goals):
-        pair, reading = f"{clash.one.id} and {clash.other.id}", hub.layout.reading_name(clash.reading)
+        pair = f"{clash.one.id} and {clash.other.id}"
+        reading = hub.layout.reading_name(clash.reading)
         if clash.certain and (blamed := [id for id in (clash.other.id, clash.one.id) if id in changed]):
             cause = f"the goals {pair} contradict each other about {reading}; give one a higher priority"
             refused.append(parsed_goals[blamed[0]].fault(None, cause))
@@ -324,7 +327,9 @@ def _record_for(hub: Hub, plan: _GoalChange) -> GoalRecord:
 
 
 def _preview(hub: Hub, plan: _GoalChange) -> GoalPreview:
-    activation, layout, old = plan.activation, hub.layout, hub.heart.goals.get(plan.parsed.id)
+    activation = plan.activation
+    layout = hub.layout
+    old = hub.heart.goals.get(plan.parsed.id)
     active_goal = ActiveGoal.of(activation, _record_for(hub, plan), hub.runtime)
     decision, commands = hub.heart.preview(active_goal)
     return {
@@ -339,14 +344,15 @@ def _preview(hub: Hub, plan: _GoalChange) -> GoalPreview:
         "offered": [layout.name(id) for id in plan.offered],
         "drops": list(_dropped(hub, old)) if old and plan.change == "changed" else [],
         "would": [
-            f"set {layout.called(each.entity_id)} to {phrase(each.parameters, layout.entities.get(each.entity_id))}"
-            for each in commands
+            f"set {layout.called(command.entity_id)} "
+            f"to {phrase(command.parameters, layout.entities.get(command.entity_id))}"
+            for command in commands
         ],
         **hub.shown(decision.status),
         "title": goal_title(active_goal.id, layout.names),
         "purpose": sentences.purpose_of(hub, active_goal),
         "sentence": sentences.status_of(hub, active_goal, decision.status, decision.record),
-        "would_do": [sentences.deed(hub, each.entity_id, each.parameters) for each in commands],
+        "would_do": [sentences.deed(hub, command.entity_id, command.parameters) for command in commands],
         "warnings": [
             *plan.warnings,
             *alert_warnings(hub, plan.parsed, activation.goal),
@@ -358,10 +364,12 @@ def _preview(hub: Hub, plan: _GoalChange) -> GoalPreview:
 
 def _caveats(hub: Hub, active_goal: ActiveGoal) -> Iterator[str]:
     """What the vocabularies say of each device that the goal would use to move some other reading."""
-    goal, evaluation = active_goal.activation.goal, Evaluation(hub.heart.snapshot(active_goal), {})
+    goal = active_goal.activation.goal
+    evaluation = Evaluation(hub.heart.snapshot(active_goal), {})
     entities = [hub.layout.entities[id] for id in movable_ids(goal) if id in hub.layout.entities]
     for aim in (aim for effect in goal.effects() for aim in aims_of(effect.condition, evaluation, effect.entity_ids)):
-        spec, owner = hub.world.spec(aim.reading), hub.layout.entities.get(aim.reading[0])
+        spec = hub.world.spec(aim.reading)
+        owner = hub.layout.entities.get(aim.reading[0])
         if spec is None or (owner and owner in entities and hub.registry.setter(owner, aim.reading[1])):
             continue
         for id, caveat in hub.registry.vocabulary.caveats(goal, aim, spec, entities).items():
@@ -369,7 +377,7 @@ def _caveats(hub: Hub, active_goal: ActiveGoal) -> Iterator[str]:
 
 
 def _dropped(hub: Hub, old: ActiveGoal) -> Iterator[str]:
-    yield from (f"its preference for {each.describe()}" for each in old.activation.preferred)
+    yield from (f"its preference for {preferred.describe()}" for preferred in old.activation.preferred)
     for key, learned in old.record.memory.items():
         specialist, _, about = key.partition(" ")
         entity_id, _, name = about.rpartition(" ")
@@ -381,19 +389,20 @@ def _dropped(hub: Hub, old: ActiveGoal) -> Iterator[str]:
 def _activate(
     hub: Hub, plans: Sequence[_GoalChange], retired: Sequence[str], history: Mapping[str, Versions], actor: Actor
 ) -> None:
-    """It does not wait, so all of it goes into one transaction."""
+    """Put the plans in force. It never awaits, so all of it goes into one transaction."""
     hub.heart.catch_up(plan.parsed.id for plan in plans)
     for id in retired:
         retire_now(hub, id, actor)
     for plan in plans:
-        activation, id = plan.activation, plan.parsed.id
+        activation = plan.activation
+        id = plan.parsed.id
         hub.heart.keep(activation, _record_for(hub, plan))
         if plan.change == "changed":
             hub.commands.budgets.forget(id)
         hub.store.put(versions.KIND, id, history.get(id, Versions()).including(activation))
         text = f"{actor.title} activated version {activation.goal.version} of {id}."
         hub.journal.write(
-            Kind.OWNER, {"text": text, "source": activation.source, **permission(hub, activation)}, id, actor=actor
+            EntryKind.OWNER, {"text": text, "source": activation.source, **permission(hub, activation)}, id, actor=actor
         )
     if added := [plan.parsed.id for plan in plans if plan.change == "new"]:
         text = f"The goal {added[0]} was added." if len(added) == 1 else f"The goals {listing(added)} were added."

@@ -44,12 +44,12 @@ class FileTable:
         return self.name if self.kind == GOAL else f"{self.kind}.{self.name}"
 
     def alone(self, changes: Mapping[str, Any]) -> dict[str, str]:
-        """Its file as `setup` takes it, but with nothing else in it. A change to None removes a key."""
+        """Return a file for `setup` that holds only this table, with the changes. A change to None removes a key."""
         return {self.file.name: with_keys("", self.header, changed(self.keys or {}, changes))}
 
 
 async def find(hub: Hub, kind: str, name: str) -> FileTable:
-    """As a file has it, else as it is active. `kind` is `GOAL` or that of a declaration."""
+    """Return the table as a file has it, or else as it is active. `kind` is `GOAL` or a kind of declaration."""
     source, origin = _active(hub, kind, name)
     if found := await asyncio.to_thread(_in_files, hub.directory, kind, name, origin):
         return found
@@ -88,7 +88,7 @@ async def _rewrite(hub: Hub, table: FileTable, text: str) -> None:
 
 
 def _active(hub: Hub, kind: str, name: str) -> tuple[dict[str, Any] | None, str]:
-    """Its keys, and the file that it came from."""
+    """Return the keys of the active goal or declaration, and the file that it came from."""
     if kind == GOAL and (active_goal := hub.heart.goals.get(name)):
         return as_written(active_goal.activation.source), active_goal.activation.file
     if declared := hub.declarations.active.get(f"{kind}.{name}"):
@@ -113,7 +113,7 @@ def _in_file(path: Path, kind: str, name: str) -> FileTable | None:
         own, declared = split(table) if fold(outer) in DECLARED else (table, {})
         if kind == GOAL and fold(outer) == name and own is not None:
             return FileTable(kind, name, file, (outer,), file.folded(own, [outer]), is_written=True)
-        for inner in (each for each in declared if (fold(outer), slug(each)) == (kind, name)):
+        for inner in (table_name for table_name in declared if (fold(outer), slug(table_name)) == (kind, name)):
             keys = file.folded(declared[inner], [outer, inner])
             return FileTable(kind, name, file, (outer, inner), keys, is_written=True)
     return None

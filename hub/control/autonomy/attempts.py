@@ -14,7 +14,7 @@ MAX_REASON = 500
 
 
 async def attempts(hub: Hub) -> AttemptList:
-    return {"attempts": [_shown(hub, *each) for each in hub.commands.open_attempts().values()]}
+    return {"attempts": [_shown(hub, *attempt) for attempt in hub.commands.open_attempts().values()]}
 
 
 async def close(hub: Hub, id: str, reason: str = "", *, actor: Actor = OWNER) -> AttemptInfo:

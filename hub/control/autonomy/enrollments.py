@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 from engine_sdk import AutonomyEnrollmentV2, CognitionRoute, PrivacyClass, RiskClass, canonical_data, canonical_json
 from hub.actors import OWNER, Actor
 from hub.authority.enrollment import BUDGETS, faults, fingerprints
-from hub.autonomy.records import Enrolled, ProposalStatus
+from hub.autonomy.records import EnrolledStrategy, ProposalStatus
 from hub.autonomy.shadow import PREDICTORS
 from hub.control.hub import Hub
 from hub.control.results.autonomy import (
@@ -24,7 +24,9 @@ from hub.errors import Cause, Refusal
 from hub.words import listing, suggestion
 from hub.world.lookup import find_entities, path_of
 
-MAX_IN_FORCE, MAX_HOURS, MAX_BYTES = 100, 24 * 366, 64_000
+MAX_IN_FORCE = 100
+MAX_HOURS = 24 * 366
+MAX_BYTES = 64_000
 _T = TypeVar("_T")
 
 
@@ -37,12 +39,12 @@ def find(known: Mapping[str, _T], id: str, what: str) -> _T:
 async def strategies(hub: Hub) -> StrategyList:
     declared = sorted(hub.registry.declared("autonomy_strategies").items())
     listed = ({"plugin": hosted.manifest.id, **canonical_data(spec)} for _, (hosted, spec) in declared)
-    return {"strategies": [cast(StrategyInfo, each) for each in listed]}
+    return {"strategies": [cast(StrategyInfo, strategy) for strategy in listed]}
 
 
 async def strategy(hub: Hub, id: str) -> StrategyInfo:
     listed = (await strategies(hub))["strategies"]
-    return find({each["id"].lower(): each for each in listed}, id, "strategy")
+    return find({strategy["id"].lower(): strategy for strategy in listed}, id, "strategy")
 
 
 async def enroll(
@@ -67,7 +69,8 @@ async def enroll(
     actor: Actor = OWNER,
 ) -> EnrollmentInfo:
     """Entities go by id or by name. A refusal lists every cause."""
-    service, wall = hub.strategies, hub.clock.wall()
+    service = hub.strategies
+    wall = hub.clock.wall()
     _, declared = hub.registry.declared("autonomy_strategies").get(strategy, (None, None))
     wanted = AutonomyEnrollmentV2(
         id=str(max(map(int, service.enrolled), default=0) + 1),
@@ -75,7 +78,7 @@ async def enroll(
         plugin_id=hosted.manifest.id if (hosted := hub.registry.plugins.get(plugin)) else plugin,
         strategy_id=strategy,
         target_ids=tuple(dict.fromkeys(targets)),
-        entity_ids=tuple(dict.fromkeys(id for each in entities for id in _entity_ids(hub, each))),
+        entity_ids=tuple(dict.fromkeys(id for name in entities for id in _entity_ids(hub, name))),
         capability_families=tuple(dict.fromkeys(capabilities)),
         goal_template_ids=tuple(dict.fromkeys(templates)),
         context_plugin_ids=tuple(dict.fromkeys(context_plugins)),
@@ -91,8 +94,8 @@ async def enroll(
         promote_proven_routines=promote_proven_routines,
     )
     # One whose plugin is away for now still holds its resources.
-    others = [each.enrollment for each in service.enrolled.values() if each.enrollment.enabled]
-    others = [each for each in others if each.expires_at > wall]
+    others = [enrolled.enrollment for enrolled in service.enrolled.values() if enrolled.enrollment.enabled]
+    others = [other for other in others if other.expires_at > wall]
     causes = list(faults(wanted, others, hub.world, hub.registry, hub.clock.now()))
     causes += () if 0 < expires_hours <= MAX_HOURS else [f"it must expire within {MAX_HOURS} hours, and not at once"]
     causes += () if hub.clock.trusted() else ["the hub's clock is not set, so it can keep no expiry"]
@@ -110,7 +113,7 @@ async def enroll(
 def _entity_ids(hub: Hub, given: str) -> list[str]:
     if given not in hub.layout.entities and not set(given) & set("*?["):
         with contextlib.suppress(Refusal):
-            return [each.id for each in find_entities(hub.layout, path_of(given)) if not each.diagnostic]
+            return [entity.id for entity in find_entities(hub.layout, path_of(given)) if not entity.diagnostic]
     return [given]
 
 
@@ -122,7 +125,7 @@ def _fits(limits: Mapping[str, Any]) -> bool:
 
 
 async def enrollments(hub: Hub) -> EnrollmentList:
-    return {"enrollments": [_shown(hub, each) for each in hub.strategies.enrolled.values()]}
+    return {"enrollments": [_shown(hub, enrolled) for enrolled in hub.strategies.enrolled.values()]}
 
 
 async def inspect(hub: Hub, id: str) -> EnrollmentInfo:
@@ -130,7 +133,7 @@ async def inspect(hub: Hub, id: str) -> EnrollmentInfo:
 
 
 async def disable(hub: Hub, id: str, *, actor: Actor = OWNER) -> EnrollmentInfo:
-    """Its goal is retired, and what it has not yet sent is not sent."""
+    """Disable an enrollment. Its goal is retired, and what it has not yet sent is not sent."""
     enrolled = find(hub.strategies.enrolled, id, "enrollment")
     if enrolled.enrollment.enabled:
         hub.strategies.disable(enrolled.enrollment.id)
@@ -141,33 +144,43 @@ async def disable(hub: Hub, id: str, *, actor: Actor = OWNER) -> EnrollmentInfo:
 
 async def status(hub: Hub) -> AutonomyState:
     pending = [
-        each for each in hub.strategies.proposals.by_id.values() if each.status is ProposalStatus.PENDING_APPROVAL
+        proposal
+        for proposal in hub.strategies.proposals.by_id.values()
+        if proposal.status is ProposalStatus.PENDING_APPROVAL
     ]
     mode = hub.modes.mode
-    return {"mode": mode.name, "epoch": mode.epoch, **await enrollments(hub), "pending": [each.id for each in pending]}
+    return {
+        "mode": mode.name,
+        "epoch": mode.epoch,
+        **await enrollments(hub),
+        "pending": [proposal.id for proposal in pending],
+    }
 
 
 async def shadow_report(hub: Hub) -> ShadowReport:
-    """For each predictor, the share of closed half hours in which it was right about the effect appearing."""
+    """Report, for each predictor, the share of closed half hours in which it was right about the effect appearing."""
     report: list[ShadowScore] = [
         {
             "enrollment": id,
-            "strategy": each.enrollment.strategy_id,
-            "open": len(each.score.open),
-            "closed": each.score.closed,
+            "strategy": enrolled.enrollment.strategy_id,
+            "open": len(enrolled.score.open),
+            "closed": enrolled.score.closed,
             "right": {
-                name: each.score.right[name] / each.score.closed if each.score.closed else None for name in PREDICTORS
+                name: enrolled.score.right[name] / enrolled.score.closed if enrolled.score.closed else None
+                for name in PREDICTORS
             },
         }
-        for id, each in hub.strategies.enrolled.items()
+        for id, enrolled in hub.strategies.enrolled.items()
     ]
     return {"report": report}
 
 
 def permission(hub: Hub, enrollment: AutonomyEnrollmentV2) -> str:
-    """In words, all that it allows."""
+    """Say in words all that the enrollment allows."""
     entities = filter(None, map(hub.layout.entities.get, enrollment.entity_ids))
-    moved = [hub.layout.name(each.id) for each in entities if {*each.families} & {*enrollment.capability_families}]
+    moved = [
+        hub.layout.name(entity.id) for entity in entities if {*entity.families} & {*enrollment.capability_families}
+    ]
     acts = f"may use {listing(enrollment.capability_families)} on {listing(moved, 20) or 'nothing that is here now'}"
     also = {
         "make goals from its templates": enrollment.instantiate_goal_templates,
@@ -179,7 +192,7 @@ def permission(hub: Hub, enrollment: AutonomyEnrollmentV2) -> str:
     return f"{what}, until {hub.time_of(enrollment.expires_at)}"
 
 
-def _shown(hub: Hub, enrolled: Enrolled) -> EnrollmentInfo:
+def _shown(hub: Hub, enrolled: EnrolledStrategy) -> EnrollmentInfo:
     enrollment = enrolled.enrollment
     lapsed = hub.strategies.lapsed(enrollment)
     return {

@@ -33,7 +33,9 @@ async def status(hub: Hub) -> LearningState:
             "unit": spec.unit,
             "learns": bool(active_goal.activation.mandate.learning),
             "preferred": [
-                each.describe() for each in active_goal.activation.preferred if each.preference_id == spec.id
+                preferred.describe()
+                for preferred in active_goal.activation.preferred
+                if preferred.preference_id == spec.id
             ],
         }
         for _, active_goal in sorted(hub.heart.goals.items())
@@ -42,16 +44,19 @@ async def status(hub: Hub) -> LearningState:
     ]
     return {
         "preferences": levels,
-        "candidates": [_candidate(hub, each.shown) for each in preferences.candidates.values()],
+        "candidates": [_candidate(hub, candidate.shown) for candidate in preferences.candidates.values()],
     }
 
 
 async def correct(
     hub: Hub, goal: str, preference: str, value: Any, context: str = "", *, actor: Actor = OWNER
 ) -> CandidateInfo:
-    """It makes a new version of the goal at once. A preference goes by its id, or the last word of that."""
+    """Set a preference, which makes a new version of the goal at once.
+
+    A preference goes by its id, or by the last word of that.
+    """
     specs = hub.learner.preferences.specs()
-    spec = find({id.rpartition(".")[2]: each for id, each in specs.items()} | specs, preference, "preference")
+    spec = find({id.rpartition(".")[2]: spec for id, spec in specs.items()} | specs, preference, "preference")
     async with hub.changing_goals:
         candidate = hub.learner.preferences.correct(find_goal(hub, goal), spec, value, fold(context))
         return await _done(hub, candidate, f"corrected the {spec.property} of {candidate.goal_id}", actor)
@@ -70,13 +75,14 @@ async def _done(hub: Hub, candidate: LearningCandidateV1, deed: str, actor: Acto
 
 
 def _candidate(hub: Hub, candidate: LearningCandidateV1) -> CandidateInfo:
-    name, by = candidate.preference_id.rpartition(".")[2], f" by {candidate.context}" if candidate.context else ""
+    name = candidate.preference_id.rpartition(".")[2]
+    by = f" by {candidate.context}" if candidate.context else ""
     text = f"keep the {name} of {candidate.goal_id} at {spell(candidate.new_value)}{by}"
     return {**cast(CandidateInfo, canonical_data(candidate)), "since": hub.moment(candidate.since), "text": text}
 
 
 async def routines(hub: Hub) -> RoutineList:
-    return {"routines": [_routine(hub, each) for _, each in sorted(hub.learner.routines.by_id.items())]}
+    return {"routines": [_routine(hub, routine) for _, routine in sorted(hub.learner.routines.by_id.items())]}
 
 
 async def inspect(hub: Hub, id: str) -> RoutineInfo:
@@ -84,7 +90,7 @@ async def inspect(hub: Hub, id: str) -> RoutineInfo:
 
 
 async def approve(hub: Hub, id: str, *, actor: Actor = OWNER) -> RoutineInfo:
-    """Also makes a routine that promoted itself the owner's own, and so free of its enrollment."""
+    """Approve a routine. One that promoted itself becomes the owner's own, and so free of its enrollment."""
     routine = find(hub.learner.routines.by_id, id, "routine")
     if routine.stage is not Stage.READY_FOR_APPROVAL and not (
         routine.stage is Stage.PROMOTED and routine.enrollment_id
@@ -101,7 +107,7 @@ async def reject(hub: Hub, id: str, *, actor: Actor = OWNER) -> RoutineInfo:
 
 
 async def undo(hub: Hub, id: str, *, actor: Actor = OWNER) -> RoutineInfo:
-    """Its goal and its mandate end."""
+    """Roll a routine back, which ends its goal and its mandate."""
     return await _end(hub, id, (Stage.PROMOTED,), f"{actor.label} undid it")
 
 
@@ -120,7 +126,8 @@ def _permission(routine: Routine) -> str:
 
 
 def _routine(hub: Hub, routine: Routine) -> RoutineInfo:
-    verdict, promoted = hub.learner.routines.verdicts.get(routine.id), routine.stage is Stage.PROMOTED
+    verdict = hub.learner.routines.verdicts.get(routine.id)
+    promoted = routine.stage is Stage.PROMOTED
     current = verdict if verdict and verdict.routine.stage is routine.stage else None
     return {
         "id": routine.id,
@@ -141,7 +148,7 @@ def _routine(hub: Hub, routine: Routine) -> RoutineInfo:
 
 
 async def suggestions(hub: Hub) -> SuggestionList:
-    """All that waits for the owner, is being watched, or can be undone."""
+    """List all that waits for the owner, is being watched, or can be undone."""
     return {"suggestions": canonical_data(list(_suggestions(hub)))}
 
 
@@ -158,14 +165,22 @@ def _suggestions(hub: Hub) -> Iterator[SuggestionV1]:
             yield SuggestionV1(
                 routine.id, "routine", routine.offer.text, routine.evidence, _permission(routine), routine.stage
             )
-    for each in (each.shown for each in hub.learner.preferences.candidates.values()):
-        active_goal = hub.heart.goals.get(each.goal_id)
+    for candidate in (candidate.shown for candidate in hub.learner.preferences.candidates.values()):
+        active_goal = hub.heart.goals.get(candidate.goal_id)
         values = (
             [(x.preference_id, x.context, x.value) for x in active_goal.activation.preferred] if active_goal else []
         )
         in_force = (
-            each.status is LearningStatus.PROMOTED and (each.preference_id, each.context, each.new_value) in values
+            candidate.status is LearningStatus.PROMOTED
+            and (candidate.preference_id, candidate.context, candidate.new_value) in values
         )
-        if in_force or each.status is LearningStatus.SHADOW:
+        if in_force or candidate.status is LearningStatus.SHADOW:
             allows = "moves only what the goal already may"
-            yield SuggestionV1(each.id, "preference", _candidate(hub, each)["text"], each.evidence, allows, each.status)
+            yield SuggestionV1(
+                candidate.id,
+                "preference",
+                _candidate(hub, candidate)["text"],
+                candidate.evidence,
+                allows,
+                candidate.status,
+            )

@@ -12,7 +12,7 @@ MAX_REASON = 500
 
 
 async def proposals(hub: Hub) -> ProposalList:
-    return {"proposals": [shown(hub, each) for each in hub.strategies.proposals.by_id.values()]}
+    return {"proposals": [shown(hub, proposal) for proposal in hub.strategies.proposals.by_id.values()]}
 
 
 async def inspect(hub: Hub, id: str) -> ProposalInfo:
@@ -20,7 +20,7 @@ async def inspect(hub: Hub, id: str) -> ProposalInfo:
 
 
 async def approve(hub: Hub, id: str, *, actor: Actor = OWNER) -> ProposalInfo:
-    """If a fresh look gives another answer, this one is superseded and the new one waits."""
+    """Approve a proposal. If a fresh look gives another answer, this one is superseded and the new one waits."""
     proposal = _pending(hub, id)
     hub.journal.did(actor, f"approved proposal {proposal.id}, to {proposal.text}")
     await hub.strategies.approve(proposal.id)
@@ -30,7 +30,7 @@ async def approve(hub: Hub, id: str, *, actor: Actor = OWNER) -> ProposalInfo:
 
 
 async def reject(hub: Hub, id: str, reason: str = "", *, actor: Actor = OWNER) -> ProposalInfo:
-    """It is not proposed again until the strategy has given another answer."""
+    """Reject a proposal. It is not made again until the strategy has given another answer."""
     proposal = _pending(hub, id)
     hub.journal.did(actor, f"rejected proposal {proposal.id}, to {proposal.text}")
     hub.strategies.proposals.settle(proposal.id, ProposalStatus.REJECTED, reason[:MAX_REASON])

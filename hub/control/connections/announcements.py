@@ -18,14 +18,14 @@ log = logging.getLogger(__name__)
 
 
 def adopters(hub: Hub) -> dict[str, str]:
-    """By service type, the installed plugin that adopts it. None of them is imported for this."""
-    manifests = ((name, each.manifest) for name, each in hub.host.catalog.items() if each.manifest)
+    """Return the installed plugin that adopts each service type. No plugin is imported for this."""
+    manifests = ((name, installed.manifest) for name, installed in hub.host.catalog.items() if installed.manifest)
     return {service_type: name for name, manifest in manifests for service_type in manifest.service_types}
 
 
 def hints(hub: Hub) -> dict[str, tuple[str, str]]:
-    """By service type, what to list although no plugin adopts it: its kind, and what to do next."""
-    manifests = filter(None, (each.manifest for each in hub.host.catalog.values()))
+    """Return the kind and the advice to list for each service type that no plugin adopts."""
+    manifests = filter(None, (installed.manifest for installed in hub.host.catalog.values()))
     return {hint.service_type: (hint.kind, hint.advice) for manifest in manifests for hint in manifest.hints}
 
 
@@ -40,7 +40,8 @@ def offer(hub: Hub, announcement: Announcement) -> str | None:
 
 async def follow_announcements(hub: Hub, port: int | None = None, secure: bool = False) -> None:
     """`port` is the page's. Whatever goes wrong here, the hub runs on."""
-    settings, sightings = hub.settings.discovery, hub.sightings
+    settings = hub.settings.discovery
+    sightings = hub.sightings
     if not settings.enabled:
         sightings.problem = "discovery is switched off in engine.toml"
         return
@@ -58,13 +59,13 @@ async def follow_announcements(hub: Hub, port: int | None = None, secure: bool =
                 raise OSError(f"no interface has the IPv4 address {' or '.join(only)}".strip())
             watched = (kind for flow in flows(hub.host.catalog).values() for kind in flow.spec.service_types)
             types = {*hints(hub), *adopters(hub), *watched}
-            async with mdns.looking(addresses, types, page, sightings, lambda each: offer(hub, each)):
+            async with mdns.looking(addresses, types, page, sightings, lambda announcement: offer(hub, announcement)):
                 sightings.problem = None
                 await asyncio.sleep(SETTLE_SECONDS)
                 sightings.settled.set()
                 while mdns.own_addresses(only) == addresses:  # Wi-Fi and DHCP may come long after the hub
                     await asyncio.sleep(REVIEW_EVERY)
-                    for announcement in (each for found in sightings.all() for each in found):
+                    for announcement in (announcement for found in sightings.all() for announcement in found):
                         offer(hub, announcement)  # to a plugin that was started since
         except (OSError, RuntimeError) as error:
             if (problem := f"discovery cannot listen: {error}") != sightings.problem:

@@ -34,11 +34,11 @@ async def discovered(hub: Hub) -> DiscoveryList:
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(sightings.settled.wait(), 3 * SETTLE_SECONDS)
     listed = {*adopters(hub), *hints(hub)}  # what only a flow watches for is that flow's to show
-    found = [_found(hub, each) for each in sightings.all() if each[0].service_type in listed]
+    found = [_found(hub, sighting) for sighting in sightings.all() if sighting[0].service_type in listed]
     return {
         "problem": sightings.problem,
-        "found": sorted(found, key=lambda each: (each["kind"], each["name"])),
-        "adopted": [_adopted(hub, plugin, each) for plugin, each in _connections(hub)],
+        "found": sorted(found, key=lambda device: (device["kind"], device["name"])),
+        "adopted": [_adopted(hub, plugin, connection) for plugin, connection in _connections(hub)],
         "kinds": sorted(set(adopters(hub).values())),
     }
 
@@ -60,7 +60,8 @@ def _found(hub: Hub, announcements: Sequence[Announcement]) -> FoundThing:
 
 
 def _adopted(hub: Hub, plugin: str, connection: Connection) -> ConnectionInfo:
-    table, gated = hub.settings.plugins.get(plugin, {}), connection.lacks is not None
+    table = hub.settings.plugins.get(plugin, {})
+    gated = connection.lacks is not None
     permit: PermitInfo = {
         "mode": table.get("mode", "observe"),
         "allow": table.get("allow", []),
@@ -83,11 +84,11 @@ def _connections(hub: Hub) -> Iterator[tuple[str, Connection]]:
     for name, hosted in hub.registry.plugins.items():
         if isinstance(hosted.plugin, Adopter):
             with contextlib.suppress(PluginFault, ContractError):
-                yield from ((name, each) for each in hosted.call(hosted.plugin.connections))
+                yield from ((name, connection) for connection in hosted.call(hosted.plugin.connections))
 
 
 def _connection(hub: Hub, plugin: str, name: str) -> Connection:
-    known = {each.name: each for owner, each in _connections(hub) if owner == plugin}
+    known = {connection.name: connection for owner, connection in _connections(hub) if owner == plugin}
     if name not in known:
         raise Refusal(Cause.UNKNOWN_NAME, f"{plugin[:80]} has adopted no {name[:80]!r}{suggestion(name, known)}")
     return known[name]
@@ -102,14 +103,22 @@ async def adopt(
     actor: Actor = OWNER,
 ) -> ConnectionInfo:
     """The secret goes to this address and no other. Adopting a thing again gives it a new address or secret."""
-    plugin, kinds = fold(plugin), adopters(hub)
+    plugin = fold(plugin)
+    kinds = adopters(hub)
     if plugin not in kinds.values():
         raise Refusal(
             Cause.UNKNOWN_NAME, f"the hub can adopt {listing(sorted(set(kinds.values())), 20)}, not {plugin!r}"
         )
-    announced = (each for found in hub.sightings.all() for each in found if kinds.get(each.service_type) == plugin)
+    announced = (
+        announcement
+        for found in hub.sightings.all()
+        for announcement in found
+        if kinds.get(announcement.service_type) == plugin
+    )
     bare = address.strip().removeprefix("http://").rstrip("/")
-    candidate = next((each for each in announced if each.address == bare), Announcement(address))
+    candidate = next(
+        (announcement for announcement in announced if announcement.address == bare), Announcement(address)
+    )
     async with hub.sightings.adopting:
         table = read_table(hub.directory, plugin)
         try:
@@ -179,7 +188,7 @@ def _secret_file(plugin: str, keys: Sequence[str]) -> str:
 
 
 async def _once_connected(hub: Hub, plugin: str, name: str) -> ConnectionInfo:
-    """So that what the owner looks at next already has its devices."""
+    """Wait briefly for the connection, so that the owner's next page already has its devices."""
     give_up_at = hub.clock.now() + CONNECT_SECONDS
     while True:
         await asyncio.sleep(0.05)
@@ -189,9 +198,10 @@ async def _once_connected(hub: Hub, plugin: str, name: str) -> ConnectionInfo:
 
 
 async def forget(hub: Hub, plugin: str, name: str, *, actor: Actor = OWNER) -> ConnectionName:
-    """Its devices leave the world. Goals that use them stay, and say what they miss."""
+    """Forget an adopted device. Its parts leave the world; goals that use them stay, and say what they miss."""
     async with hub.sightings.adopting:
-        keys, old = _connection(hub, plugin, name).keys, read_table(hub.directory, plugin)
+        keys = _connection(hub, plugin, name).keys
+        old = read_table(hub.directory, plugin)
         table = copy.deepcopy(old)
         if keys:
             _within(table, keys[:-1]).pop(keys[-1], None)

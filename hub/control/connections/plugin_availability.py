@@ -2,7 +2,7 @@
 
 import asyncio
 
-from hub.plugins.host import Host
+from hub.plugins.host import PluginHost
 from hub.runtime import Runtime
 from hub.world.names import plugin_reading
 
@@ -12,7 +12,7 @@ SILENCE_MEANS_WELL = 30.0  # seconds after the hub's start; a plugin that cannot
 class PluginAvailability:
     """Keeps those readings. One is unknown until its plugin has said how it fares, or has had the time to."""
 
-    def __init__(self, host: Host, runtime: Runtime) -> None:
+    def __init__(self, host: PluginHost, runtime: Runtime) -> None:
         self._host = host
         self._runtime = runtime
         self._loop = asyncio.get_running_loop()
@@ -35,13 +35,15 @@ class PluginAvailability:
         self._update_soon()
 
     def _update_soon(self) -> None:
-        """Not at once: the caller may be a plugin, or the feed itself."""
+        """Schedule an update. It must not run at once, since the caller may be a plugin or the feed itself."""
         self._due = self._due or self._loop.call_soon(self._update)
 
     def _update(self) -> None:
-        self._due, flags = None, self._runtime.world.flags
+        self._due = None
+        flags = self._runtime.world.flags
         for name in self._host.catalog:
-            works, reading = self._works(name), plugin_reading(name)
+            works = self._works(name)
+            reading = plugin_reading(name)
             if reading not in flags or flags[reading] != works:
                 self._runtime.feed.set_flag(reading, works)
 

@@ -11,16 +11,17 @@ from hub.control.sharing.grants import lend_house
 from hub.errors import Cause, Refusal
 from hub.plugins import forwarding
 from hub.plugins.catalog import configured
-from hub.plugins.hosted import Hosted
+from hub.plugins.hosted import HostedPlugin
 
 
-async def start_plugin(hub: Hub, hosted: Hosted) -> None:
-    home, name = hub.settings.home, hosted.name
+async def start_plugin(hub: Hub, hosted: HostedPlugin) -> None:
+    home = hub.settings.home
+    name = hosted.name
     forwarders = [
         forwarding.EventForwarder(
-            hosted, each, await hub.store.get(forwarding.KIND, each.id, int), hub.journal, hub.store
+            hosted, observer, await hub.store.get(forwarding.KIND, observer.id, int), hub.journal, hub.store
         )
-        for each in hosted.plugin.lifecycle_observers
+        for observer in hosted.plugin.lifecycle_observers
     ]
     place = Place(home.timezone, home.latitude, home.longitude)
     if not await hub.host.start(hosted, hub.directory, place, StatusForPlugins(hub, name), lend_house(hub, hosted)):
@@ -35,12 +36,12 @@ async def start_plugin(hub: Hub, hosted: Hosted) -> None:
         hub.tasks.spawn(forwarder.run(), name)
 
 
-async def _follow_process(hub: Hub, hosted: Hosted) -> None:
+async def _follow_process(hub: Hub, hosted: HostedPlugin) -> None:
     if await hub.host.await_devices(hosted):
         _follow_providers(hub, hosted)
 
 
-def _follow_providers(hub: Hub, hosted: Hosted) -> None:
+def _follow_providers(hub: Hub, hosted: HostedPlugin) -> None:
     hub.heart.share_thresholds(only=hosted)
     for provider in hosted.plugin.providers:
         hub.tasks.spawn(hub.feed.attach(hosted, provider).run(), hosted.name)
@@ -56,7 +57,7 @@ async def reconfigure_plugin(hub: Hub, name: str, table: Mapping[str, Any] | Non
     wanted = configured(settings, hub.host.catalog).get(name)
     async with hub.changing_plugins:
         if running := hub.registry.plugins.get(name):
-            if any(each.shared for each in running.manifest.capability_families):
+            if any(spec.shared for spec in running.manifest.capability_families):
                 raise Refusal(Cause.CONFLICT, f"other plugins rest on {name}; restart the hub to change it")
             await hub.tasks.stop(name)
             for target_id in [target for target, (owner, _) in hub.registry.providers.items() if owner is running]:

@@ -18,14 +18,15 @@ from hub.errors import Refusal
 
 @dataclass(frozen=True)
 class Secret:
-    """As the value of a change to a `_file` key, it is put in a new file, and the key names that."""
+    """A secret that is given as the value of a `_file` key. It is saved in a new file, which the key then names."""
 
     text: str = field(repr=False)
 
 
 async def change_plugin(hub: Hub, name: str, changes: Mapping[str, Any], *, actor: Actor = OWNER) -> None:
     """Run a plugin with some keys changed, and keep them in engine.toml. If it will not start, all stays as it was."""
-    before, old = hub.settings.plugins.get(name), read_table(hub.directory, name)
+    before = hub.settings.plugins.get(name)
+    old = read_table(hub.directory, name)
     files: list[str] = []
 
     def filed(key: str, value: Any) -> Any:
@@ -33,7 +34,7 @@ async def change_plugin(hub: Hub, name: str, changes: Mapping[str, Any], *, acto
             label = f"{name} {key.removesuffix('_file')[:30]} {secrets.token_hex(3)}"
             files.append(write_secret(hub.directory, label, value.text))
             return files[-1]
-        return {inner: filed(inner, each) for inner, each in value.items()} if isinstance(value, Mapping) else value
+        return {inner: filed(inner, member) for inner, member in value.items()} if isinstance(value, Mapping) else value
 
     table = changed(old, filed(name, changes))
     try:
@@ -56,9 +57,9 @@ def drop_unused_secrets(directory: Path, plugin: str, old: Mapping[str, Any], ne
 
 
 def _texts(value: object) -> Iterator[str]:
-    """Those of a table, and of the tables within it."""
+    """Yield the strings in a table, and in the tables within it."""
     if isinstance(value, Mapping):
-        yield from (text for each in value.values() for text in _texts(each))
+        yield from (text for member in value.values() for text in _texts(member))
     elif isinstance(value, str):
         yield value
 

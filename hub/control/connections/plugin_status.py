@@ -19,7 +19,7 @@ class StatusForPlugins:
 
     def goals(self) -> Mapping[str, tuple[str, str]]:
         shown = ((id, self._hub.shown(kept.status)) for id, kept in self._heart.goals.items())
-        return {id: (each["status"], each["reason"]) for id, each in shown}
+        return {id: (goal["status"], goal["reason"]) for id, goal in shown}
 
     def mode(self) -> AutonomyModeV1:
         return self._hub.modes.mode.name
@@ -29,7 +29,8 @@ class StatusForPlugins:
 
     def goes_by(self, device_id: str, names: Iterable[str]) -> bool:
         layout = self._hub.layout
-        placed, meant = layout.devices.get(device_id), {layout.names.find(slug(each)) for each in names}
+        placed = layout.devices.get(device_id)
+        meant = {layout.names.find(slug(name)) for name in names}
         return placed is not None and not meant.isdisjoint({device_id, placed.area or device_id})
 
     def subscribe(self, changed: Callable[[str | None], None]) -> Callable[[], None]:

@@ -10,18 +10,18 @@ from hub.control.connections.plugin_settings import change_plugin
 from hub.control.hub import Hub
 from hub.control.results.connections import PluginDetails, PluginInfo, PluginList
 from hub.errors import Cause, Refusal
-from hub.plugins.catalog import Installed
+from hub.plugins.catalog import InstalledPlugin
 from hub.words import fold, suggestion
 
 
 async def plugins(hub: Hub) -> PluginList:
-    return {"plugins": [_summary(hub, each) for each in hub.host.catalog.values()]}
+    return {"plugins": [_summary(hub, installed) for installed in hub.host.catalog.values()]}
 
 
 async def inspect(hub: Hub, name: str) -> PluginDetails:
-    """By its id or by the name of its table."""
+    """Show a plugin, which goes by its id or by the name of its table."""
     catalog = hub.host.catalog
-    known = {each.manifest.id: each for each in catalog.values() if each.manifest} | dict(catalog)
+    known = {installed.manifest.id: installed for installed in catalog.values() if installed.manifest} | dict(catalog)
     installed = known.get(name.lower()) or known.get(fold(name))
     if installed is None:
         raise Refusal(Cause.UNKNOWN_NAME, f"no plugin {name[:80]!r} is installed{suggestion(name, known)}")
@@ -35,8 +35,10 @@ async def change(hub: Hub, name: str, changes: Mapping[str, Any], *, actor: Acto
     return _summary(hub, hub.host.catalog[name])
 
 
-def _summary(hub: Hub, installed: Installed) -> PluginInfo:
-    name, manifest, host = installed.name, installed.manifest, hub.host
+def _summary(hub: Hub, installed: InstalledPlugin) -> PluginInfo:
+    name = installed.name
+    manifest = installed.manifest
+    host = hub.host
     problem = host.problem(name) or installed.fault
     running = name in host.registry.plugins
     return {

@@ -17,8 +17,9 @@ async def areas(hub: Hub) -> AreaList:
 
 
 async def rename(hub: Hub, area: str, name: str, *, actor: Actor = OWNER) -> AreaInfo:
-    """Its old name goes on working, so no goal and no file has to change."""
-    layout, id = hub.layout, hub.layout.names.area_id(slug(area))
+    """Rename an area. Its old name goes on working, so no goal and no file has to change."""
+    layout = hub.layout
+    id = hub.layout.names.area_id(slug(area))
     if id not in layout.residents:
         nearest = suggestion(slug(area), layout.names_near(slug(area), areas_only=True))
         raise Refusal(Cause.UNKNOWN_NAME, f"{area[:80]!r} is no area{nearest}")
@@ -44,14 +45,16 @@ def refuse_a_name_in_use(hub: Hub, typed: str, taker: str) -> None:
         return
     if hub.layout.names.of(holder) != name and (holder in hub.layout.devices or holder in hub.layout.residents):
         for plugin, table in hub.settings.plugins.items():
-            if isinstance(allowed := table.get("allow"), list) and name in (slug(str(each)) for each in allowed):
+            if isinstance(allowed := table.get("allow"), list) and name in (
+                slug(str(allowed_name)) for allowed_name in allowed
+            ):
                 stands = f"the name {name!r} still stands for {hub.layout.label(holder)} in what {plugin} may command"
                 raise Refusal(Cause.CONFLICT, f"{stands}; save those permissions again first")
     if not holder.startswith(AREA):
         return
     texts = ((id, json.dumps(goal.activation.source, ensure_ascii=False)) for id, goal in hub.heart.goals.items())
-    users = [f"the goal {id}" for id, text in texts if name in (slug(each) for each in _heads(text))]
-    users += ["engine.toml"] * any(slug(each.area or "") == name for each in hub.settings.devices.values())
+    users = [f"the goal {id}" for id, text in texts if name in (slug(head) for head in _heads(text))]
+    users += ["engine.toml"] * any(slug(device.area or "") == name for device in hub.settings.devices.values())
     if users:
         label = hub.layout.label(holder)
         raise Refusal(Cause.CONFLICT, f"the name {name!r} is taken: it stands for {label} in {listing(users)}")

@@ -29,16 +29,19 @@ async def set_device(hub: Hub, name: str, words: Sequence[str], *, account: Acco
     if not 0 < len(words) <= MAX_WORDS:
         raise Refusal(Cause.INVALID_VALUE, f"say what to set in at most {MAX_WORDS} words, as on or brightness=40")
     commands = _commands(hub, name, words, account.actor)
-    results = await asyncio.gather(*(attempt(hub, each, account) for each in commands))
-    if refusals := [each for each in results if isinstance(each, Refusal)]:
-        done = (each["text"] for each in results if not isinstance(each, Refusal))
-        raise Refusal(refusals[0].cause, *{detail: None for each in refusals for detail in each.details}, *done)
-    return {"results": [each for each in results if not isinstance(each, Refusal)]}
+    results = await asyncio.gather(*(attempt(hub, command, account) for command in commands))
+    if refusals := [result for result in results if isinstance(result, Refusal)]:
+        done = (result["text"] for result in results if not isinstance(result, Refusal))
+        raise Refusal(refusals[0].cause, *{detail: None for refusal in refusals for detail in refusal.details}, *done)
+    return {"results": [result for result in results if not isinstance(result, Refusal)]}
 
 
 def _commands(hub: Hub, name: str, words: Sequence[str], actor: Actor) -> list[Command]:
-    path, layout = path_of(name), hub.layout
-    commands, refusals, cause = [], [], CommandCause(f"{actor.label} asked for it")
+    path = path_of(name)
+    layout = hub.layout
+    commands = []
+    refusals = []
+    cause = CommandCause(f"{actor.label} asked for it")
     for entity in find_movable(layout, path):
         for capability in hub.registry.capabilities(entity):
             try:
@@ -56,7 +59,7 @@ def _commands(hub: Hub, name: str, words: Sequence[str], actor: Actor) -> list[C
             raise Refusal(Cause.INVALID_VALUE, min(refusals))
         raise Refusal(Cause.NOT_PERMITTED, no_main_part(layout, path, hub.registry.capabilities))
     if len(commands) > 1 and not (layout.names.find(path[0]) or "").startswith(AREA):
-        parts = listing([layout.name(each.entity_id) for each in commands], 20)
+        parts = listing([layout.name(command.entity_id) for command in commands], 20)
         raise Refusal(Cause.UNKNOWN_NAME, f"{path[0]} has several parts that take this; name one of {parts}")
     return commands
 
@@ -89,7 +92,7 @@ def travels(hub: Hub, entity_id: str) -> bool:
 
 
 async def _on_arrival(hub: Hub, travel: Command, later: Command) -> None:
-    """Nothing follows a travel that failed, was stopped, or gave way to another command."""
+    """Send `later` once the travel has ended, unless that failed, was stopped or gave way to another command."""
     while travels(hub, travel.entity_id):  # noqa: ASYNC110
         await asyncio.sleep(LOOK_AGAIN)
     device = hub.commands.devices.get(travel.entity_id)
@@ -114,7 +117,8 @@ async def carry_out(hub: Hub, command: Command, account: Account) -> CommandResu
         raise Refusal(Cause.NOT_PERMITTED, hub.with_end(verdict.text, verdict.until))
     state, confirmed = await hub.commands.outcome(command)
     entity = hub.layout.entities.get(command.entity_id)
-    name, what = hub.layout.called(command.entity_id), phrase(command.parameters, entity)
+    name = hub.layout.called(command.entity_id)
+    what = phrase(command.parameters, entity)
     if confirmed:
         what = phrase(_as_reported(hub, command), entity)
         return _result(
@@ -143,7 +147,8 @@ def _as_reported(hub: Hub, command: Command) -> Json:
     parameters = dict(command.parameters)
     for name in parameters:
         key = command.entity_id, name
-        spec, value = hub.world.spec(key), hub.world.read(key, hub.clock.now()).value
+        spec = hub.world.spec(key)
+        value = hub.world.read(key, hub.clock.now()).value
         if spec and spec.step and value is not None and spec.same(value, parameters[name]):
             parameters[name] = value
     return parameters
@@ -156,8 +161,8 @@ def _result(
     entity = hub.layout.entities.get(id)
     if capability := entity and hub.registry.capability(entity, command.family):
         own = claim_of(command.actor.name, id, command.parameters, capability)
-        against = (each.goal_id for each in hub.commands.claims.on(id) if conflict(own, each, capability))
-        if goal := next((each for each in against if _moves_back(hub, each, id)), None):
+        against = (claim.goal_id for claim in hub.commands.claims.on(id) if conflict(own, claim, capability))
+        if goal := next((goal_id for goal_id in against if _moves_back(hub, goal_id, id)), None):
             who = "a goal" if account.role == "guest" else f"the goal {goal}"
             text += f"; {who} yields to no one, and will move it back"
     return {"device": hub.layout.name(id), "result": result, "text": f"{text}."}

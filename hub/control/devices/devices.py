@@ -28,7 +28,9 @@ _PER_TURN = 100  # then the goals get their turn
 
 
 async def observe(hub: Hub) -> WorldState:
-    layout, revision, entities = hub.layout, hub.world.revision, []
+    layout = hub.layout
+    revision = hub.world.revision
+    entities = []
     for count, id in enumerate(list(layout.entities), 1):
         if (entity := layout.entities.get(id)) and entity.target_id != OWN_TARGET:
             entities.append(readings.entity(hub, entity))
@@ -40,23 +42,25 @@ async def observe(hub: Hub) -> WorldState:
 
 def _area(hub: Hub, area_id: str) -> AreaState:
     area = hub.layout.area(area_id)
-    derived = (name for name, each in area.derived.items() if each.members)
-    groups = (each for each in area.groups.values() if each.members)
+    derived = (name for name, derived in area.derived.items() if derived.members)
+    groups = (group for group in area.groups.values() if group.members)
     return {
         "name": hub.layout.names.of(area_id),
         "label": hub.layout.label(area_id),
         "observations": {name: readings.observation(hub, (area_id, name)) for name in derived},
-        "groups": {each.name: [hub.layout.name(id) for id in each.members] for each in groups},
+        "groups": {group.name: [hub.layout.name(id) for id in group.members] for group in groups},
     }
 
 
 async def devices(hub: Hub) -> DeviceList:
     listed = [_device(hub, id) for id in hub.layout.devices if id != HOUSE]
-    return {"devices": sorted(listed, key=lambda each: (each["area"] is None, each["area"], each["name"]))}
+    return {"devices": sorted(listed, key=lambda device: (device["area"] is None, device["area"], device["name"]))}
 
 
 def _device(hub: Hub, id: str) -> DeviceInfo:
-    layout, placed, parts = hub.layout, hub.layout.devices[id], hub.layout.parts(id)
+    layout = hub.layout
+    placed = hub.layout.devices[id]
+    parts = hub.layout.parts(id)
     main = readings.row_parts(hub, id)
     keys = readings.row_keys(hub, main)
     seen = [(key[1], readings.observation(hub, key)) for key in keys[:8]]
@@ -70,7 +74,7 @@ def _device(hub: Hub, id: str) -> DeviceInfo:
         "area_label": placed.area and layout.label(placed.area),
         "types": list(dict.fromkeys(part.entity_type for part in main or parts)),
         "available": any(hub.world.read((part.id, AVAILABLE), hub.clock.now()).value for part in parts),
-        "state": ", ".join(f"{name} {spell(each['value'], each['unit'])}" for name, each in seen),
+        "state": ", ".join(f"{name} {spell(observed['value'], observed['unit'])}" for name, observed in seen),
     }
 
 
@@ -84,7 +88,8 @@ def find_device(hub: Hub, name: str) -> str:
 
 async def show(hub: Hub, name: str) -> DeviceDetails:
     id = find_device(hub, name)
-    parts, settings = hub.layout.parts(id), hub.layout.names.settings(id)
+    parts = hub.layout.parts(id)
+    settings = hub.layout.names.settings(id)
     return {
         **_device(hub, id),
         "settings": settings.model_dump(exclude_defaults=True),
@@ -115,7 +120,8 @@ async def assign(
     hub: Hub, devices: Sequence[str], area: str | None = None, name: str | None = None, *, actor: Actor = OWNER
 ) -> DeviceList:
     """An empty `area` takes them out of any. A goal's mandate stays as it is."""
-    layout, ids = hub.layout, list(dict.fromkeys(find_device(hub, each) for each in devices))
+    layout = hub.layout
+    ids = list(dict.fromkeys(find_device(hub, device) for device in devices))
     if name is not None and len(ids) != 1:
         raise Refusal(Cause.INVALID_VALUE, "a name is given to one device at a time")
     if area and not slug(area):
@@ -144,8 +150,11 @@ async def assign(
 
 async def set_role(hub: Hub, device: str, part: str, role: str, *, actor: Actor = OWNER) -> EntityInfo:
     """`auto` leaves it to the hub again. A goal lets go of what is no longer main, and gains nothing."""
-    layout, id, name = hub.layout, find_device(hub, device), slug(part)
-    parts, own_name = layout.part_names(id), layout.names.of(id)
+    layout = hub.layout
+    id = find_device(hub, device)
+    name = slug(part)
+    parts = layout.part_names(id)
+    own_name = layout.names.of(id)
     if own_name in RESERVED:
         raise Refusal(Cause.CONFLICT, f"{own_name} is no device of the house")
     if name not in parts:

@@ -21,11 +21,13 @@ def parameters_for(
 ) -> dict[str, Any]:
     schemas = accepted(entity, capability)
     switches = {name: (name, True) for name, schema in schemas.items() if _is_boolean(schema)}
-    switches |= {word: (each.property, not each.negated) for word, each in aliases.items() if each.property in switches}
+    switches |= {
+        word: (alias.property, not alias.negated) for word, alias in aliases.items() if alias.property in switches
+    }
     parameters: dict[str, Any] = {}
     for word, typed in _pairs(words, schemas.keys() | switches.keys(), switches):
         # A state is also asked for by its verb: `close` for `closed`.
-        verb = next((each for each in (word, f"{word}d", f"{word}ed") if each in switches), None)
+        verb = next((form for form in (word, f"{word}d", f"{word}ed") if form in switches), None)
         if verb:
             name, value = switches[verb]
             parameters[name] = value == _truth(verb, "true" if typed is None else typed)
@@ -69,7 +71,7 @@ def _truth(name: str, typed: str) -> bool:
 
 
 def _number(typed: str, unit: str) -> float:
-    """It may end in its unit, and a temperature in either scale."""
+    """Parse a number that may end in its unit. A temperature may be in either scale."""
     if unit == "°C" and (degrees := _DEGREES.fullmatch(typed)):
         number = float(degrees["number"])
         return round((number - 32) / 1.8, 2) if degrees["scale"] in "Ff" else number
@@ -91,9 +93,9 @@ def _value(name: str, typed: str, schema: Mapping[str, Any], entity: EntityV1) -
             return parse_colour(typed)
         except ValueError as error:
             raise Refusal(Cause.INVALID_VALUE, str(error)) from None
-    options = [str(each) for each in schema.get("enum") or (spec.options if spec else ())]
+    options = [str(option) for option in schema.get("enum") or (spec.options if spec else ())]
     if not options or typed in options:
         return typed.lower() if "pattern" in schema else typed
-    for option in (each for each in options if fold(each) == fold(typed)):
+    for option in (option for option in options if fold(option) == fold(typed)):
         return option
     raise Refusal(Cause.INVALID_VALUE, f"{name} is one of {listing(options, 20)}, not {typed[:80]!r}")

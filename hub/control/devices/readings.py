@@ -43,7 +43,8 @@ def row_keys(hub: Hub, parts: Sequence[EntityV1]) -> list[ReadingKey]:
 
 
 def observation(hub: Hub, key: ReadingKey) -> Observed:
-    now, spec = hub.clock.now(), hub.world.spec(key)
+    now = hub.clock.now()
+    spec = hub.world.spec(key)
     seen = hub.world.read(key, now)
     heard = seen.observed_at > 0
     return {
@@ -56,7 +57,8 @@ def observation(hub: Hub, key: ReadingKey) -> Observed:
 
 
 def reading(hub: Hub, key: ReadingKey) -> NamedReading:
-    name, seen = hub.layout.reading_name(key), observation(hub, key)
+    name = hub.layout.reading_name(key)
+    seen = observation(hub, key)
     return {"name": name, **seen, "text": in_words(name, seen["value"], seen["unit"], seen["grade"], seen["age"])}
 
 
@@ -66,7 +68,8 @@ def in_words(name: str, value: object, unit: str | None, grade: str, age: float 
 
 
 def entity(hub: Hub, described: EntityV1) -> EntityInfo:
-    layout, device = hub.layout, device_id(described)
+    layout = hub.layout
+    device = device_id(described)
     area = layout.devices[device].area
     return {
         "id": described.id,
@@ -82,13 +85,13 @@ def entity(hub: Hub, described: EntityV1) -> EntityInfo:
         "diagnostic": described.diagnostic,
         "travels": bool(hub.registry.vocabulary.handling(described).travels),
         "accepts": _accepts(described),
-        "families": [each.spec.family for each in hub.registry.capabilities(described)],
+        "families": [capability.spec.family for capability in hub.registry.capabilities(described)],
         "observations": _observations(hub, described),
     }
 
 
 def _accepts(described: EntityV1) -> Json:
-    """By property of a part that can be commanded, its step, range and options, as far as it has them."""
+    """Return the step, range and options of each property that can be commanded, as far as it has them."""
     found = {
         name: {"step": spec.step, "range": described.limits.get(name), "options": spec.options}
         for name, spec in described.properties.items()

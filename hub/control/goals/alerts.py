@@ -14,15 +14,20 @@ from hub.goals.compiler import is_momentary
 from hub.goals.files import ParsedGoal
 from hub.goals.recipients import speech_of
 from hub.heart.alert_state import Alert
-from hub.plugins.catalog import Installed
+from hub.plugins.catalog import InstalledPlugin
 from hub.settings import Settings
 from hub.words import fold, listing, slug, suggestion
 from hub.world.people import is_about_a_person
 
 
 async def alerts(hub: Hub, acknowledged: bool = False) -> AlertList:
-    """Those that stand, urgent and recent ones first. With `acknowledged`, also such ones whose guard still holds."""
-    found = [(id, each) for id, each in hub.heart.alerts.alerts.items() if each.stands or (acknowledged and each.holds)]
+    """List the alerts that stand, urgent and recent ones first.
+
+    With `acknowledged`, also list acknowledged ones whose guard still holds.
+    """
+    found = [
+        (id, alert) for id, alert in hub.heart.alerts.alerts.items() if alert.stands or (acknowledged and alert.holds)
+    ]
     found.sort(key=lambda pair: (not pair[1].stands, not pair[1].urgent, -pair[1].last_at, pair[0]))
     return {"alerts": [_shown(hub, id, alert) for id, alert in found]}
 
@@ -32,7 +37,7 @@ async def acknowledge(
 ) -> AcknowledgedAlerts:
     """`names` are goals, and may be left out while only one alert stands. It ends no latch."""
     hub.heart.catch_up()
-    raised = [each["goal"] for each in (await alerts(hub))["alerts"]]
+    raised = [alert["goal"] for alert in (await alerts(hub))["alerts"]]
     if not (names or all) and len(raised) > 1:
         raise Refusal(Cause.INVALID_VALUE, f"say which alert, or all; {listing(raised, 10)} stand")
     chosen = raised if all or not names else list(dict.fromkeys(map(fold, names)))
@@ -48,7 +53,7 @@ async def acknowledge(
 
 
 async def send_test(hub: Hub, to: str | None = None) -> SentMessage:
-    """It goes to the house's topic, or to a person's."""
+    """Send a test message to the house's topic, or to a person's."""
     if not any(hosted.plugin.lifecycle_observers for hosted in hub.registry.plugins.values()):
         raise Refusal(
             Cause.CONFLICT, "notifications are off; turn them on under More on the page, or see engine flows list"
@@ -74,7 +79,7 @@ def _shown(hub: Hub, goal_id: str, alert: Alert) -> AlertInfo:
 
 
 def alert_warnings(hub: Hub, parsed: ParsedGoal, goal: GoalSpecV2) -> Iterator[str]:
-    """For a preview: what its message will do that the owner may not expect. It refuses a new, unknown recipient."""
+    """Yield what a goal's message will do that the owner may not expect. A new, unknown recipient is refused."""
     if goal.alert is None:
         return
     if not goal.template_id:
@@ -85,7 +90,7 @@ def alert_warnings(hub: Hub, parsed: ParsedGoal, goal: GoalSpecV2) -> Iterator[s
     addressed = [*(name for names in tables.values() for name in names), *hub.other_recipients]
     no_topic = f"no topic under {' or '.join(tables)}" if tables else "no topic"
     for name in (name for name in goal.people if name not in addressed):
-        declared = [each.split(".")[1] for each in hub.layout.declared_names.sensed if is_about_a_person(each)]
+        declared = [name.split(".")[1] for name in hub.layout.declared_names.sensed if is_about_a_person(name)]
         if name in declared:
             yield f"{name} has {no_topic}, so it goes to the house's topic"
             continue
@@ -97,9 +102,9 @@ def alert_warnings(hub: Hub, parsed: ParsedGoal, goal: GoalSpecV2) -> Iterator[s
         yield f"{cause}, so it goes to the house's topic{nearest}"
 
 
-def recipients(catalog: Mapping[str, Installed], settings: Settings) -> dict[str, list[str]]:
+def recipients(catalog: Mapping[str, InstalledPlugin], settings: Settings) -> dict[str, list[str]]:
     """Who has an address of their own, by the table that says so. It counts while its plugin is off too."""
-    keys = {name: each.manifest.recipients_key for name, each in catalog.items() if each.manifest}
+    keys = {name: installed.manifest.recipients_key for name, installed in catalog.items() if installed.manifest}
     tables = {f"[{name}.{key}]": settings.plugins.get(name, {}).get(key) for name, key in keys.items() if key}
     return {title: [*map(fold, table)] if isinstance(table, Mapping) else [] for title, table in tables.items()}
 

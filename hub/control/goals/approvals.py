@@ -13,7 +13,7 @@ from hub.words import phrase, suggestion
 
 
 async def approvals(hub: Hub) -> ApprovalList:
-    return {"approvals": [_shown(hub, *each) for each in _pending(hub)]}
+    return {"approvals": [_shown(hub, *pending) for pending in _pending(hub)]}
 
 
 async def approve(hub: Hub, id: str, *, actor: Actor = OWNER) -> AnsweredApproval:
@@ -29,7 +29,9 @@ async def reject(hub: Hub, id: str, *, actor: Actor = OWNER) -> AnsweredApproval
 def _pending(hub: Hub) -> Iterator[tuple[ActiveGoal, str, Approval]]:
     for active_goal in hub.heart.goals.values():
         yield from (
-            (active_goal, id, each) for id, each in active_goal.record.approvals.items() if each.answer == "pending"
+            (active_goal, id, approval)
+            for id, approval in active_goal.record.approvals.items()
+            if approval.answer == "pending"
         )
 
 
@@ -46,7 +48,7 @@ def _shown(hub: Hub, active_goal: ActiveGoal, entity_id: str, approval: Approval
 
 async def _answer(hub: Hub, id: str, answer: Literal["approved", "rejected"], actor: Actor) -> AnsweredApproval:
     hub.heart.catch_up()
-    pending = {each[2].id: each for each in _pending(hub)}
+    pending = {pending[2].id: pending for pending in _pending(hub)}
     if id not in pending:
         raise Refusal(Cause.UNKNOWN_NAME, f"no approval {id[:80]!r} is waiting{suggestion(id, pending)}")
     active_goal, entity_id, approval = pending[id]

@@ -31,7 +31,8 @@ def find_goal(hub: Hub, name: str) -> ActiveGoal:
 
 
 def permission(hub: Hub, activation: Activation) -> GoalPermission:
-    mandate, layout = activation.mandate, hub.layout
+    mandate = activation.mandate
+    layout = hub.layout
     speakers = activation.goal.speakers
     names = (layout.name(id) if id in layout.entities else activation.names[id] for id in movable_ids(activation.goal))
     return {
@@ -61,7 +62,7 @@ def summary(hub: Hub, active_goal: ActiveGoal, *, in_words: bool = True) -> Goal
 
 
 async def goals(hub: Hub, in_words: bool = True) -> GoalList:
-    """Without `in_words`, each goal's `title` and `sentence` are left out, which is quicker."""
+    """List the goals. Without `in_words`, each goal's `title` and `sentence` are left out, which is quicker."""
     listed = [summary(hub, active_goal, in_words=False) for _, active_goal in sorted(hub.heart.goals.items())]
     if in_words:
         await sentences.for_each(hub, listed)
@@ -85,14 +86,14 @@ async def show(hub: Hub, name: str) -> GoalDetails:
             for id, until in hub.heart.holds(active_goal).items()
         ],
         "versions": [
-            {"version": each.number, "activated_at": hub.moment(each.activated_at), "source": each.source}
-            for each in (past.kept if past else ())
+            {"version": version.number, "activated_at": hub.moment(version.activated_at), "source": version.source}
+            for version in (past.kept if past else ())
         ],
     }
 
 
 async def pause(hub: Hub, name: str, *, actor: Actor = OWNER) -> GoalInfo:
-    """Its runs end, unless another goal wants them."""
+    """Pause a goal. Its runs end, unless another goal wants them."""
     return await _set_paused(hub, name, True, actor)
 
 
@@ -112,14 +113,15 @@ async def release(hub: Hub, name: str, *, actor: Actor = OWNER) -> ReleasedGoal:
 
 
 async def retire(hub: Hub, name: str, *, actor: Actor = OWNER) -> RetiredGoal:
-    """Its runs end, unless another goal wants them. Its other devices are left as they are."""
+    """Retire a goal. Its runs end, unless another goal wants them; its other devices are left as they are."""
     async with hub.changing_goals:
-        active_goal, devices = find_goal(hub, name), hub.commands.devices
+        active_goal = find_goal(hub, name)
+        devices = hub.commands.devices
         running = [id for id in movable_ids(active_goal.activation.goal) if id in devices and devices[id].duty.running]
         ending = retire_now(hub, active_goal.id, actor)
         hub.heart.share_thresholds()
         await hub.store.save()
-    stopping = [id for id in ending if all(each.rests for each in hub.commands.claims.on(id))]
+    stopping = [id for id in ending if all(claim.rests for claim in hub.commands.claims.on(id))]
     return {
         "id": active_goal.id,
         "stopping": [hub.layout.name(id) for id in stopping],

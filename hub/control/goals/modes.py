@@ -61,7 +61,7 @@ async def _choose(hub: Hub, name: AutonomyModeV1, actor: Actor) -> None:
 
 
 async def _end_runs(hub: Hub, actor: Actor) -> list[str]:
-    """By way of the mode `paused`. Returns the devices that are left running, if it was in that mode already."""
+    """End all runs by way of the mode `paused`. If the hub was paused already, return the devices that still run."""
     running = [id for id, device in hub.commands.devices.items() if device.run]
     if not running:
         return []

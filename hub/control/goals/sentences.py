@@ -23,9 +23,9 @@ from hub.sentences.causes import ValueOf
 from hub.sentences.labels import Labels, goal_title
 from hub.sentences.language import plain, say, sentence, template
 from hub.sentences.states import label_of, with_its_name
-from hub.sentences.statuses import Explanation
-from hub.store.chain import Kind
-from hub.store.journal import Entry
+from hub.sentences.statuses import GoalExplanation
+from hub.store.chain import EntryKind
+from hub.store.journal import JournalEntry
 from hub.words import parse_time_of_day, titled
 from hub.world.setters import SETTER
 
@@ -55,14 +55,14 @@ def told(hub: Hub, active_goal: ActiveGoal) -> GoalWords:
 
 async def for_each(hub: Hub, shown: Sequence[GoalState]) -> None:
     """Add those fields to each goal of a list. However long it is, it does not hold up a reaction."""
-    for number, (goal, active_goal) in enumerate([(each, hub.heart.goals[each["id"]]) for each in shown], 1):
+    for number, (goal, active_goal) in enumerate([(listed, hub.heart.goals[listed["id"]]) for listed in shown], 1):
         goal.update({**goal, **hub.shown(active_goal.status), **told(hub, active_goal)})
         if number % _GOALS_AT_ONCE == 0:
             await asyncio.sleep(0)
 
 
 def of_goal(hub: Hub, id: str) -> str:
-    """For a page, which words only the goals that it shows. One may have been retired since it was listed."""
+    """Return one goal's sentence, or an empty string if it has been retired since it was listed."""
     active_goal = hub.heart.goals.get(id)
     return status_of(hub, active_goal, active_goal.status, active_goal.record) if active_goal else ""
 
@@ -83,21 +83,22 @@ def deed(hub: Hub, entity_id: str, parameters: Mapping[str, Any]) -> str:
     return language.plain(action(Labels(hub.layout), entity_id, parameters))
 
 
-def of_entry(hub: Hub, entry: Entry) -> str | None:
+def of_entry(hub: Hub, entry: JournalEntry) -> str | None:
     """A status, a command, a move or a change in the journal. None for other entries, and for those without codes."""
-    if entry.kind == Kind.OWNER:
+    if entry.kind == EntryKind.OWNER:
         return _of_change(hub, entry)
-    if entry.kind in (Kind.OUTCOME, Kind.MOVED):
+    if entry.kind in (EntryKind.OUTCOME, EntryKind.MOVED):
         return _of_effect(hub, entry, with_details=True)
-    active_goal, body = hub.heart.goals.get(entry.goal or ""), entry.body
+    active_goal = hub.heart.goals.get(entry.goal or "")
+    body = entry.body
     labels = Labels(hub.layout, active_goal.activation.names if active_goal else {})
     goal = active_goal.activation.goal if active_goal and active_goal.activation.activated_at <= entry.at else None
-    if entry.kind == Kind.STATUS and body.get("code") in tuple(Reason):
+    if entry.kind == EntryKind.STATUS and body.get("code") in tuple(Reason):
         met = body["status"] == Status.MONITORING and body["code"] != Reason.FIRED
         effect = effect_named(goal, body["text"]) if goal else None
         if active_goal and goal and not (effect or met or goal.otherwise or active_goal.activation.preferred):
             effect = goal.effect
-        explanation = Explanation(
+        explanation = GoalExplanation(
             labels,
             goal,
             Reason(body["code"]),
@@ -109,16 +110,16 @@ def of_entry(hub: Hub, entry: Entry) -> str | None:
             is_present=False,
         )
         return statuses.tell(explanation)
-    if entry.kind != Kind.INTENT or entry.entity not in hub.layout.entities:
+    if entry.kind != EntryKind.INTENT or entry.entity not in hub.layout.entities:
         return None
-    effect = next((each for each in goal.effects() if each.id == body["effect"]), None) if goal else None
+    effect = next((effect for effect in goal.effects() if effect.id == body["effect"]), None) if goal else None
     value_of = _recorded(hub, active_goal, body["readings"]) if active_goal and effect else lambda _: None
-    explanation = Explanation(labels, goal, Reason.SENDING, effect=effect, value_of=value_of, is_present=False)
+    explanation = GoalExplanation(labels, goal, Reason.SENDING, effect=effect, value_of=value_of, is_present=False)
     who = labels.goal(entry.actor.goal_id) if entry.actor.goal_id else entry.actor.title
     return sentence(f"{statuses.because(explanation, _asks(hub, labels, entry, entry.entity, who))}.")
 
 
-def _of_change(hub: Hub, entry: Entry) -> str:
+def _of_change(hub: Hub, entry: JournalEntry) -> str:
     """The entry's own text, with titles in place of the names that goal files use."""
     text = str(entry.body["text"])
     if entry.goal:
@@ -129,27 +130,28 @@ def _of_change(hub: Hub, entry: Entry) -> str:
     return _DECLARED.sub(lambda found: say(_DECLARED_KINDS[found[1]], title=titled(found[2])), text)
 
 
-def of_device_alone(hub: Hub, entry: Entry) -> str | None:
+def of_device_alone(hub: Hub, entry: JournalEntry) -> str | None:
     """A command, its result or a move, with no word of a goal or of another device."""
-    if entry.kind == Kind.INTENT and entry.entity and entry.entity in hub.layout.entities:
+    if entry.kind == EntryKind.INTENT and entry.entity and entry.entity in hub.layout.entities:
         who = say("a goal") if entry.actor.goal_id else entry.actor.title
         return sentence(f"{_asks(hub, Labels(hub.layout), entry, entry.entity, who)}.")
     return _of_effect(hub, entry, with_details=False)
 
 
-def _asks(hub: Hub, labels: Labels, command: Entry, entity_id: str, who: str) -> str:
+def _asks(hub: Hub, labels: Labels, command: JournalEntry, entity_id: str, who: str) -> str:
     shown = hub.layout.entities[entity_id].properties
     parameters = {name: value for name, value in command.body["request"]["parameters"].items() if name in shown}
     form = template("{who} asks again to {action}") if command.body["try"] > 1 else template("{who} asks to {action}")
     return say(form, who=who, action=action(labels, entity_id, parameters))
 
 
-def _of_effect(hub: Hub, entry: Entry, *, with_details: bool) -> str | None:
+def _of_effect(hub: Hub, entry: JournalEntry, *, with_details: bool) -> str | None:
     """An outcome or a move."""
     if entry.entity is None or entry.entity not in hub.layout.entities:
         return None
-    label, body = Labels(hub.layout).thing(entry.entity), entry.body
-    if entry.kind == Kind.OUTCOME:
+    label = Labels(hub.layout).thing(entry.entity)
+    body = entry.body
+    if entry.kind == EntryKind.OUTCOME:
         result = result_of(entry, with_details=with_details)
         return sentence(say("The command to {device}: {result}.", device=label, result=result))
     specs = hub.layout.entities[entry.entity].properties
@@ -163,7 +165,7 @@ def _of_effect(hub: Hub, entry: Entry, *, with_details: bool) -> str | None:
     return sentence(say(form, device=label, states=" · ".join(states))) if states else None
 
 
-def result_of(outcome: Entry, *, with_details: bool = True) -> str:
+def result_of(outcome: JournalEntry, *, with_details: bool = True) -> str:
     detail = outcome.body["text"].removeprefix("the device says so").removeprefix("; ") if with_details else ""
     partly = outcome.body["result"] == "no_effect" and outcome.body["receipt"] in ("partial", "cancelled")
     return ("it fell short" if partly else _RESULTS[outcome.body["result"]]) + (f" ({detail})" if detail else "")

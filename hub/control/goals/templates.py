@@ -20,22 +20,22 @@ async def templates(hub: Hub) -> TemplateList:
 
 
 async def plans(hub: Hub, name: str | None = None) -> PlanList:
-    """Of one goal, or of every goal that plans ahead."""
+    """Show the plan of one goal, or of every goal that plans ahead."""
     goals = [find_goal(hub, name)] if name else [active_goal for _, active_goal in sorted(hub.heart.goals.items())]
     made = (_plan(hub, active_goal) for active_goal in goals if active_goal.activation.goal.planned)
-    return {"plans": [each for each in made if each["periods"] or name]}
+    return {"plans": [plan for plan in made if plan["periods"] or name]}
 
 
 def _plan(hub: Hub, active_goal: ActiveGoal) -> PlanInfo:
     outlook = hub.heart.outlook(active_goal)
-    periods = [_period(hub, each) for each in outlook.periods[:MAX_PERIODS]]
-    costs = [each["cost"] for each in periods if each["kwh"]]
+    periods = [_period(hub, period) for period in outlook.periods[:MAX_PERIODS]]
+    costs = [period["cost"] for period in periods if period["kwh"]]
     return {
         "goal": active_goal.id,
         "remark": outlook.remark,
         "held_back": _held_back(hub, active_goal),
         "periods": periods,
-        "kwh": round(sum(each["kwh"] for each in periods), 3),
+        "kwh": round(sum(period["kwh"] for period in periods), 3),
         "cost": None if None in costs else round(sum(cost or 0 for cost in costs), 4),
     }
 

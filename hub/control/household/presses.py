@@ -30,7 +30,7 @@ class Press(NamedTuple):
 
 
 async def next_press(hub: Hub, place: str | None = None) -> Press | None:
-    """Of this device or part, else of any remote. The press also does what it always does."""
+    """Wait for a press of this device or part, or else of any remote. The press also does what it always does."""
     if _listening.locked():
         raise Refusal(Cause.CONFLICT, say("too many pages are waiting for a key; try again in a moment"))
     heard: list[Press] = []
@@ -50,7 +50,7 @@ async def next_press(hub: Hub, place: str | None = None) -> Press | None:
                 await asyncio.sleep(SETTLE_SECONDS)
     finally:
         hub.feed.listeners.remove(notice)
-    meant = [each for each in heard if gesture_of(each.action, hub.registry).motion not in _ENDS]
+    meant = [press for press in heard if gesture_of(press.action, hub.registry).motion not in _ENDS]
     return meant[-1] if meant else next(iter(heard), None)
 
 
@@ -60,5 +60,5 @@ def _press_in(hub: Hub, event: ObservationV1, place: str | None) -> Press | None
         return None
     place = place or device_id(entity)
     action = fold(event.value) if isinstance(event.value, str) else PLAIN_PRESS
-    sources = (each for each in sources_of(place, hub.layout) if each.key == (event.entity_id, event.property))
+    sources = (source for source in sources_of(place, hub.layout) if source.key == (event.entity_id, event.property))
     return next((Press(place, source.prefix + action) for source in sources), None)

@@ -33,25 +33,28 @@ async def scenes(hub: Hub) -> SceneList:
 
 
 async def set_scene(hub: Hub, name: str, *, account: Account = THE_OWNER) -> SceneOutcome:
-    """As the person would set each device, and with no more right. One that fails keeps no other from being set."""
+    """Set a scene as the person would set each device, with no more rights. One failure does not stop the others."""
     actor = account.actor
     scene = hub.scenes.scenes.get(scene_name(name))
     if scene is None:
         raise Refusal(Cause.UNKNOWN_NAME, f"there is no scene {name[:80]!r}{suggestion(name, hub.scenes.scenes)}")
     if not hub.modes.mode.dispatches:
         raise Refusal(Cause.NOT_PERMITTED, f"the hub is in the mode {hub.modes.mode.name}, and sends nothing")
-    evaluation, cause = _evaluation(hub, scene), CommandCause(f"{actor.label} set {scene.id}")
+    evaluation = _evaluation(hub, scene)
+    cause = CommandCause(f"{actor.label} set {scene.id}")
     assert scene.bound
     aims = aims_of(scene.bound, evaluation, scene.movable)
     moves = direct_moves(aims, evaluation.snapshot, scene.movable, hub.registry)
-    commands = [Command(actor, each.entity_id, each.parameters, cause, each.capability_family) for each in moves]
-    if not commands or any(account.may_send(hub, hub.layout.entities[it.entity_id], it.parameters) for it in commands):
+    commands = [Command(actor, move.entity_id, move.parameters, cause, move.capability_family) for move in moves]
+    if not commands or any(
+        account.may_send(hub, hub.layout.entities[command.entity_id], command.parameters) for command in commands
+    ):
         hub.journal.did(actor, f"set {scene.id}")
-    results = list(await asyncio.gather(*(_try(hub, scene, each, account) for each in commands)))
-    for id in sorted(set(scene.movable) - {each.entity_id for each in commands}):
+    results = list(await asyncio.gather(*(_try(hub, scene, command, account) for command in commands)))
+    for id in sorted(set(scene.movable) - {command.entity_id for command in commands}):
         if id not in hub.layout.entities or not hub.world.available(hub.layout.entities[id]):
             results.append(_failed(hub, id, Refusal(Cause.NO_ANSWER, unreachable(hub.layout.name(id)).text)))
-    if refused := [each["device"] for each in results if each.get("cause") == Cause.NOT_PERMITTED.name]:
+    if refused := [result["device"] for result in results if result.get("cause") == Cause.NOT_PERMITTED.name]:
         hub.journal.did(actor, f"was not allowed to move {listing(refused, 20)} for {scene.id}")
     await hub.store.commit()
     return {**_described(hub, scene), "results": results}
@@ -68,10 +71,11 @@ async def save(hub: Hub, name: str, devices: Sequence[str], widen: bool = False,
     if not 0 < len(devices) <= MAX_NAMES:
         raise Refusal(Cause.INVALID_VALUE, f"name from 1 to {MAX_NAMES} devices, groups or house values")
     parts = list(dict.fromkeys(part for device in devices for part in as_it_is(hub, device)))
-    table, changes = await tables.find(hub, SCENE, name), {"set": parts[0] if len(parts) == 1 else parts}
+    table = await tables.find(hub, SCENE, name)
+    changes = {"set": parts[0] if len(parts) == 1 else parts}
     preview = await tables.preview(hub, table, changes)
-    if not widen and (gains := [each for each in preview["goals"] if each["gains"]]):
-        wider = (f"the goal {each['id']} could then also move {listing(each['gains'], 20)}" for each in gains)
+    if not widen and (gains := [goal for goal in preview["goals"] if goal["gains"]]):
+        wider = (f"the goal {goal['id']} could then also move {listing(goal['gains'], 20)}" for goal in gains)
         raise Refusal(Cause.NOT_PERMITTED, *wider, "nothing was saved; to agree to that, add --widen")
     done = await tables.save(hub, table, changes, actor)
     return {**_described(hub, hub.scenes.scenes[name]), "goals": done["goals"]}
@@ -122,7 +126,7 @@ def as_it_is(hub: Hub, typed: str) -> Iterator[str]:
             raise Refusal(Cause.INVALID_VALUE, f"{typed} follows from other readings, so a scene cannot set it")
         yield _says(".".join(path), shown(hub.world.flags[path[1]], hub.values.spec(path[1])))
         return
-    entities = [each for each in find_movable(hub.layout, path) if hub.registry.capabilities(each)]
+    entities = [entity for entity in find_movable(hub.layout, path) if hub.registry.capabilities(entity)]
     if not entities:
         raise Refusal(Cause.NOT_PERMITTED, no_main_part(hub.layout, path, hub.registry.capabilities))
     for entity in entities:
@@ -138,7 +142,9 @@ def _state_of(hub: Hub, entity: EntityV1) -> dict[str, Value]:
     seen = {key: hub.world.read((entity.id, key), hub.clock.now()).value for key in settable}
     state: dict[str, Value] = {key: value for key, value in seen.items() if value is not None}
     handling = hub.commands.handling(entity)
-    if resting := next((each for each in hub.registry.capabilities(entity) if each.rests(state)), None):
+    if resting := next(
+        (capability for capability in hub.registry.capabilities(entity) if capability.rests(state)), None
+    ):
         return dict(resting.rest)
     if handling.position in state:
         state.pop(handling.travels, None)

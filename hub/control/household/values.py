@@ -33,7 +33,8 @@ async def values(hub: Hub) -> ValueList:
 
 async def set_value(hub: Hub, flag: str, value: Typed, *, account: Account = THE_OWNER) -> FlagList:
     """A name that is not declared is a flag."""
-    name, known = _name(flag), value_names(hub)
+    name = _name(flag)
+    known = value_names(hub)
     actor = account.actor
     if account.assistant and name not in known:
         raise Refusal(Cause.UNKNOWN_NAME, f"there is no house value {name!r}{suggestion(name, known)}")
@@ -52,14 +53,15 @@ async def set_value(hub: Hub, flag: str, value: Typed, *, account: Account = THE
 
 
 async def add_flag(hub: Hub, flag: str, *, account: Account = THE_OWNER) -> FlagList:
-    """One that exists stays as it is, and the result has `existed`."""
+    """Add a flag. One that exists stays as it is, and the result then has `existed`."""
     if _name(flag) in (*hub.world.flags, *value_names(hub)):
         return await flags(hub) | {"existed": True}
     return await set_value(hub, flag, False, account=account)
 
 
 async def remove_flag(hub: Hub, flag: str, *, actor: Actor = OWNER) -> FlagList:
-    name, known = _name(flag), value_names(hub)
+    name = _name(flag)
+    known = value_names(hub)
     if name not in known:
         raise Refusal(Cause.UNKNOWN_NAME, f"there is no flag {name!r}{suggestion(name, known)}")
     if declared := hub.declarations.active.get(f"{HOUSE}.{name}"):
@@ -102,10 +104,11 @@ def _name(typed: str) -> str:
 
 
 def _fitted(hub: Hub, name: str, typed: Typed, known: list[str]) -> Value:
-    text, id = hub.values.texts.get(name), f"{HOUSE}.{name}"
+    text = hub.values.texts.get(name)
+    id = f"{HOUSE}.{name}"
     if id in hub.layout.declared_names.conditions or (text is None and id in hub.layout.declared_names.readings):
         raise Refusal(Cause.INVALID_VALUE, f"{id} follows from other readings, so it cannot be set")
-    undeclared = (each for each in known if each in hub.world.flags and each not in hub.values.texts)
+    undeclared = (name for name in known if name in hub.world.flags and name not in hub.values.texts)
     if name not in hub.world.flags and len(list(undeclared)) >= MAX_FLAGS:
         raise Refusal(Cause.INVALID_VALUE, f"a house has at most {MAX_FLAGS} flags")
     try:
@@ -129,7 +132,7 @@ def _now(hub: Hub, name: str) -> Value:
 
 def _user_of(hub: Hub, name: str) -> str | None:
     sources = {f"the goal {id}": kept.activation.source for id, kept in hub.heart.goals.items()}
-    sources |= {id: each.source for id, each in hub.declarations.active.items()}
+    sources |= {id: declaration.source for id, declaration in hub.declarations.active.items()}
     return next((user for user, source in sources.items() if f"{HOUSE}.{name}" in mentioned(source)), None)
 
 
@@ -139,10 +142,15 @@ def _anyone(hub: Hub) -> str:
 
 def _described(hub: Hub, name: str) -> ValueInfo:
     declared = hub.values.texts.get(name)
-    text, turn = declared or ValueText(), declared and hub.values.next_turn(name)
+    text = declared or ValueText()
+    turn = declared and hub.values.next_turn(name)
     schedule: list[ScheduleEntry] = [
-        {"from": clock_text(it.start), "value": shown(it.value, text.spec), "days": [DAYS[n] for n in sorted(it.days)]}
-        for it in text.entries
+        {
+            "from": clock_text(entry.start),
+            "value": shown(entry.value, text.spec),
+            "days": [DAYS[n] for n in sorted(entry.days)],
+        }
+        for entry in text.entries
     ]
     return {
         "name": name,

@@ -14,7 +14,7 @@ LOW_BATTERY = 10  # per cent
 _TELLING = frozenset((*DANGERS, ACTIVITY, "battery"))
 
 
-class Worry(NamedTuple):
+class AttentionItem(NamedTuple):
     kind: Literal["danger", "unreachable", "jammed", "battery"]
     device: str
     entity: str
@@ -37,28 +37,30 @@ def dangers_of(part: EntityV1) -> list[str]:
     return [name for name in names if not (is_rain and name == "moisture")]
 
 
-def worries(hub: Hub, devices: Iterable[str]) -> Iterator[Worry]:
+def worries(hub: Hub, devices: Iterable[str]) -> Iterator[AttentionItem]:
     """A detector that has gone off counts whether or not a goal watches it."""
-    now, read = hub.clock.now(), hub.world.read
+    now = hub.clock.now()
+    read = hub.world.read
     for device in devices:
         parts = hub.layout.parts(device)
         if parts and not is_reachable(hub, device):
-            yield Worry("unreachable", device, parts[0].id, AVAILABLE)
+            yield AttentionItem("unreachable", device, parts[0].id, AVAILABLE)
         for part in parts:
             if _TELLING.isdisjoint(part.properties):
                 continue
             for name in dangers_of(part):
                 if read((part.id, name), now).value is True:
-                    yield Worry("danger", device, part.id, name)
+                    yield AttentionItem("danger", device, part.id, name)
             if ACTIVITY in part.properties and read((part.id, ACTIVITY), now).value == JAMMED:
-                yield Worry("jammed", device, part.id, ACTIVITY)
+                yield AttentionItem("jammed", device, part.id, ACTIVITY)
             if "battery" in part.properties and _is_low(read((part.id, "battery"), now).value):
-                yield Worry("battery", device, part.id, "battery")
+                yield AttentionItem("battery", device, part.id, "battery")
 
 
 def is_reachable(hub: Hub, device: str) -> bool:
-    """By its main parts. A setting that has never been reported says nothing about that."""
-    parts, now = hub.layout.main_parts(device) or hub.layout.parts(device), hub.clock.now()
+    """Return whether any main part is available. A setting that has never been reported says nothing about that."""
+    parts = hub.layout.main_parts(device) or hub.layout.parts(device)
+    now = hub.clock.now()
     return any(hub.world.read((part.id, AVAILABLE), now).value for part in parts)
 
 
@@ -71,7 +73,7 @@ def is_troubled(goal: ActiveGoal) -> bool:
 
 
 def goal_may_need_someone(hub: Hub, goal_id: str) -> bool:
-    """False for a goal that is only going about its work."""
+    """Return whether the goal is troubled, protective, or has an approval or an alert."""
     goal = hub.heart.goals.get(goal_id)
     if goal is None or is_troubled(goal) or goal.protection.protects:
         return True

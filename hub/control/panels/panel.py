@@ -37,7 +37,8 @@ def find(hub: Hub, area: str = "", search: str = "") -> list[str]:
     names = hub.layout.names
     wanted = [word.removesuffix("s") if len(word) > 3 else word for word in fold(search[:200]).split("_") if word]
     placed = (
-        (names.of(each.area) if each.area else NO_AREA, names.of(id), id) for id, each in hub.layout.devices.items()
+        (names.of(placed.area) if placed.area else NO_AREA, names.of(id), id)
+        for id, placed in hub.layout.devices.items()
     )
     return [
         id
@@ -47,8 +48,9 @@ def find(hub: Hub, area: str = "", search: str = "") -> list[str]:
 
 
 def _fits(hub: Hub, id: str, wanted: Sequence[str]) -> bool:
-    """Each word is in the device's name, room or model, or begins a word for its kind or for what it measures."""
-    layout, placed = hub.layout, hub.layout.devices[id]
+    """Return whether each word is in the device's name, room or model, or begins a word for its kind or readings."""
+    layout = hub.layout
+    placed = hub.layout.devices[id]
     places = (id, placed.area) if placed.area else (id,)
     texts = (*map(layout.names.of, places), *map(layout.names.label, places), placed.device.model or "")
     own = fold(" ".join((*texts, placed.device.name)))
@@ -76,10 +78,14 @@ def areas(hub: Hub) -> list[str]:
 
 
 def row(hub: Hub, device_id: str) -> Json:
-    layout, parts = hub.layout, hub.layout.parts(device_id)
-    area, main = layout.devices[device_id].area, readings.row_parts(hub, device_id)
+    layout = hub.layout
+    parts = hub.layout.parts(device_id)
+    area = layout.devices[device_id].area
+    main = readings.row_parts(hub, device_id)
     keys = readings.row_keys(hub, main)
-    switches = [each for part in main if not part.diagnostic for each in controls(hub, part) if each["name"] == "on"]
+    switches = [
+        control for part in main if not part.diagnostic for control in controls(hub, part) if control["name"] == "on"
+    ]
     if any("on" not in part.properties and part.families for part in main):
         switches = []  # beside a thermostat or a blind, it would not be clear what the toggle works
     if len(switches) == 1 and switches[0]["value"] is False:  # what is off has no brightness to speak of
@@ -96,7 +102,7 @@ def row(hub: Hub, device_id: str) -> Json:
 
 
 def controls(hub: Hub, entity: EntityV1) -> Iterator[Json]:
-    """Each is worked by `devices.set` with its `target` and the word `NAME=VALUE`."""
+    """Yield the entity's controls. Each is worked by `devices.set` with its `target` and the word `NAME=VALUE`."""
     for capability in hub.registry.capabilities(entity):
         required = set(capability.effect_schema.definition.get("required", ()))
         for name, schema in accepted(entity, capability).items():

@@ -36,7 +36,7 @@ class WhoControls(NamedTuple):
 
 
 def who_controls(hub: Hub, entity_id: str) -> WhoControls | None:
-    """None if no goal may move it."""
+    """Return which goal controls the entity and how, or None if no goal may move it."""
     goals = [hub.heart.goals[id] for id in hub.heart.movers(entity_id)]
     goals = [goal for goal in goals if not goal.status.status.final]
     acting = {goal.id: goal for goal in goals if _acts(hub, goal)}
@@ -71,7 +71,7 @@ def _holds(hub: Hub, entity_id: str, goals: list[ActiveGoal]) -> dict[str, float
     return {goal.id: until for goal in goals if (until := hub.heart.holds(goal).get(entity_id))}
 
 
-class Progress(StrEnum):
+class CommandProgress(StrEnum):
     """The worst first."""
 
     FAILED = auto()
@@ -82,29 +82,30 @@ class Progress(StrEnum):
     CONFIRMED = auto()
 
 
-def progress_of(hub: Hub, entity_id: str) -> tuple[Progress, CommandState] | None:
+def progress_of(hub: Hub, entity_id: str) -> tuple[CommandProgress, CommandState] | None:
     """How the entity's last command stands, for as long as that is news."""
     device = hub.commands.devices.get(entity_id)
     if device is None or not device.commands:
         return None
-    state, now = device.commands[-1], hub.clock.now()
+    state = device.commands[-1]
+    now = hub.clock.now()
     age = now - state.last_sign_at
     if state.phase in (Phase.SUPERSEDED, Phase.OVERRULED, Phase.NOT_SENT):
         return None
     if state.phase in (Phase.TRAVELLING, Phase.STOPPING, Phase.RUNNING):
-        return Progress.MOVING, state
+        return CommandProgress.MOVING, state
     if state.phase not in _FAILED and (state.answered_at is not None or state.phase is Phase.DONE):
-        return (Progress.CONFIRMED, state) if age < CONFIRMED_FOR else None
+        return (CommandProgress.CONFIRMED, state) if age < CONFIRMED_FOR else None
     if state.phase in OUTGOING or state.phase is Phase.SENT:
         slow = state.tries > 1 or age > SLOW_AFTER + state.traits.travel
         if slow and state.phase is Phase.SENT and _is_as_asked(hub, entity_id, state):  # only by an echo
-            return Progress.UNCONFIRMED, state
-        return Progress.NO_ANSWER if slow else Progress.SENDING, state
+            return CommandProgress.UNCONFIRMED, state
+        return CommandProgress.NO_ANSWER if slow else CommandProgress.SENDING, state
     if state.phase in _FAILED or (state.traits.answers and not _is_as_asked(hub, entity_id, state)):
         overtaken = (device.moved_by_hand_at or 0) > state.last_sign_at + 1 or _is_as_asked(hub, entity_id, state)
-        failure = Progress.FAILED if state.phase in _FAILED else Progress.NO_ANSWER
+        failure = CommandProgress.FAILED if state.phase in _FAILED else CommandProgress.NO_ANSWER
         return (failure, state) if age < FAILED_FOR and not overtaken else None
-    return (Progress.UNCONFIRMED, state) if age < 5 * CONFIRMED_FOR else None
+    return (CommandProgress.UNCONFIRMED, state) if age < 5 * CONFIRMED_FOR else None
 
 
 def _is_as_asked(hub: Hub, entity_id: str, state: CommandState) -> bool:

@@ -7,7 +7,7 @@ from typing import Literal
 from hub.actors import OWNER, Actor
 from hub.control.devices.devices import find_device
 from hub.control.hub import Hub
-from hub.control.records.metering import DailyUse, DailyUseFromCounter, DailyUseFromPower, Prices, Use
+from hub.control.records.metering import DailyUse, DailyUseFromCounter, DailyUseFromPower, MeteredUse, Prices
 from hub.control.records.meters import KIND, Counts, Meter, has_meter, meters
 from hub.control.records.traces import Stretch, downtime, stretch_of, walk
 from hub.control.results.records import DeviceEnergy, EnergyReport, EnergyUse, MeterChoice
@@ -24,11 +24,14 @@ async def show(hub: Hub, since: str = "6d", until: str = "now") -> EnergyReport:
     start, end = stretch_of(hub, since, until)
     if end - start > KEEP + DAY:
         raise Refusal(Cause.INVALID_VALUE, f"the hub keeps {KEEP // DAY} days")
-    first, last = hub.clock.local(start).date(), hub.clock.local(max(start, end - 1)).date()
+    first = hub.clock.local(start).date()
+    last = hub.clock.local(max(start, end - 1)).date()
     days = [first + timedelta(days=count) for count in range((last - first).days + 1)]
     edges = [*(_midnight(hub, day) for day in days), min(_midnight(hub, last + timedelta(days=1)), hub.clock.wall())]
     chosen = await hub.store.load(KIND, dict[str, Counts])
-    every = sorted(meters(hub, {id: it["counts"] for id, it in chosen.items()}), key=lambda it: it.counts != "house")
+    every = sorted(
+        meters(hub, {id: choice["counts"] for id, choice in chosen.items()}), key=lambda meter: meter.counts != "house"
+    )
     found = every[:MAX_METERS]
     daily_uses, gaps = await _tally(hub, [meter for meter in found if meter.counts != "nothing"], edges)
     by_day = {
@@ -39,8 +42,9 @@ async def show(hub: Hub, since: str = "6d", until: str = "now") -> EnergyReport:
     of_house = [uses for meter, uses in by_day.items() if meter.counts == "house"]
     of_devices = [uses for meter, uses in by_day.items() if meter.counts == "device"]
     totals = [_sum(uses[day] for uses in of_house or of_devices) for day in range(len(days))]
-    total, metered = _sum(totals), _sum(use for uses in of_devices for use in uses)
-    rest = Use(total.kwh - metered.kwh, total.cost - metered.cost, max(total.unpriced - metered.unpriced, 0))
+    total = _sum(totals)
+    metered = _sum(use for uses in of_devices for use in uses)
+    rest = MeteredUse(total.kwh - metered.kwh, total.cost - metered.cost, max(total.unpriced - metered.unpriced, 0))
     listed = [_device(hub, meter, by_day.get(meter)) for meter in found]
     begins = await hub.history.begins() or end
     return {
@@ -52,7 +56,7 @@ async def show(hub: Hub, since: str = "6d", until: str = "now") -> EnergyReport:
             {"date": day.isoformat(), **_shown(use if by_day and ends > begins else None)}
             for day, use, ends in zip(days, totals, edges[1:], strict=True)
         ],
-        "devices": sorted(listed, key=lambda each: (-(each["kwh"] or 0), each["name"])),
+        "devices": sorted(listed, key=lambda device: (-(device["kwh"] or 0), device["name"])),
         "rest": _shown(rest) if of_house and rest.kwh > 0 else None,
         "more_devices": len(every) - len(found),
         "gaps": downtime(hub, gaps),
@@ -73,7 +77,8 @@ async def count_as(hub: Hub, device: str, counts: Counts | Literal["auto"], *, a
 async def _tally(
     hub: Hub, counted: Sequence[Meter], edges: Sequence[float]
 ) -> tuple[dict[tuple[str, str], DailyUse], list[Stretch]]:
-    prices, gaps = Prices(), []
+    prices = Prices()
+    gaps = []
     daily_uses: dict[tuple[str, str], DailyUse] = {
         key: (DailyUseFromCounter if meter.is_counter else DailyUseFromPower)(edges, prices)
         for meter in counted
@@ -100,10 +105,12 @@ async def _tally(
 
 async def _with_margins(hub: Hub, start: float, end: float) -> Stretch:
     """Past any gap at either end, so that a day has the same share of it however it is asked for."""
-    since, until = start - _MARGIN, end + _MARGIN
+    since = start - _MARGIN
+    until = end + _MARGIN
     async for _, gap in hub.history.changes((), 0, hub.clock.wall()):
         if gap.gap_until and gap.at <= end + _MARGIN and gap.gap_until >= start - _MARGIN:
-            since, until = min(since, gap.at - _MARGIN), max(until, gap.gap_until + _MARGIN)
+            since = min(since, gap.at - _MARGIN)
+            until = max(until, gap.gap_until + _MARGIN)
     return since, min(until, hub.clock.wall())
 
 
@@ -111,11 +118,11 @@ def _midnight(hub: Hub, day: date) -> float:
     return datetime.combine(day, time(), hub.clock.zone).timestamp()
 
 
-def _sum(uses: Iterable[Use]) -> Use:
-    return sum(uses, Use())
+def _sum(uses: Iterable[MeteredUse]) -> MeteredUse:
+    return sum(uses, MeteredUse())
 
 
-def _device(hub: Hub, meter: Meter, by_day: Sequence[Use] | None) -> DeviceEnergy:
+def _device(hub: Hub, meter: Meter, by_day: Sequence[MeteredUse] | None) -> DeviceEnergy:
     return {
         "id": meter.device,
         "name": hub.layout.names.of(meter.device),
@@ -128,8 +135,11 @@ def _device(hub: Hub, meter: Meter, by_day: Sequence[Use] | None) -> DeviceEnerg
     }
 
 
-def _shown(use: Use | None) -> EnergyUse:
-    """None is for no readings. `cost` leaves out the `unpriced_kwh`, and is None if nothing had a price."""
+def _shown(use: MeteredUse | None) -> EnergyUse:
+    """Format energy use, where None means that there were no readings.
+
+    `cost` leaves out the `unpriced_kwh`, and is None if nothing had a price.
+    """
     if use is None:
         return {"kwh": None, "cost": None, "unpriced_kwh": 0.0}
     cost = round(use.cost, 4) if use.kwh - use.unpriced > 1e-9 else None

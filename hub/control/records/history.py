@@ -24,7 +24,8 @@ async def history(hub: Hub, name: str, since: str = "24h", until: str = "now") -
 
 async def history_of(hub: Hub, keys: list[ReadingKey], since: str, until: str) -> HistoryResult:
     now = hub.clock.local(hub.clock.wall())
-    start, end = parse_moment(since, now).start, parse_moment(until, now).end
+    start = parse_moment(since, now).start
+    end = parse_moment(until, now).end
     if end < start:
         raise Refusal(Cause.INVALID_VALUE, f"{until!r} is earlier than {since!r}")
     keys = keys[:MAX_SERIES]
@@ -37,9 +38,9 @@ async def history_csv(hub: Hub, name: str, since: str = "24h", until: str = "now
 
 def as_csv(result: HistoryResult) -> CsvText:
     rows = [
-        (point["at"], each["name"], _inert(point["value"]), _inert(each["unit"]), point["low"], point["high"])
-        for each in result["series"]
-        for point in each["points"]
+        (point["at"], series["name"], _inert(point["value"]), _inert(series["unit"]), point["low"], point["high"])
+        for series in result["series"]
+        for point in series["points"]
     ]
     text = io.StringIO()
     csv.writer(text).writerows([("time", "reading", "value", "unit", "low", "high"), *rows])
@@ -54,32 +55,35 @@ def _inert(value: object) -> object:
 
 
 def _keys(hub: Hub, name: str) -> list[ReadingKey]:
-    layout, path = hub.layout, path_of(name)
+    layout = hub.layout
+    path = path_of(name)
     if len(path) == 1 and path[0] in hub.heart.goals and layout.names.find(path[0]) not in layout.devices:
         return list(hub.heart.goals[path[0]].scope.inputs)
     return keys_of_place(hub, name)
 
 
 def keys_of_place(hub: Hub, name: str) -> list[ReadingKey]:
-    layout, path = hub.layout, path_of(name)
+    layout = hub.layout
+    path = path_of(name)
     place = find_place(layout, path[0])
     if place == HOUSE and len(path) == 2 and path[1] in hub.world.flags:
         return [(HOUSE, path[1])]
     if place.startswith(AREA) and len(path) == 1:
-        return [key for each in layout.area(place).derived.values() for key in each.members]
+        return [key for derived in layout.area(place).derived.values() for key in derived.members]
     groups = layout.area(place).groups if place.startswith(AREA) else layout.part_names(place)
     own = any(path[-1] in part.properties for part in layout.parts(place))
     if len(path) == 1 or (len(path) == 2 and path[1] in groups and not own):
         parts = (part for part in find_entities(layout, path) if part.role is not Role.SECRET)
-        return [(part.id, each) for part in parts for each in part.properties]
+        return [(part.id, property_name) for part in parts for property_name in part.properties]
     found = find_reading(layout, path)
     if isinstance(found, Members):
-        return [each.key for each in found.readings]
+        return [reading.key for reading in found.readings]
     return list(layout.area(place).derived[found.key[1]].members) if place.startswith(AREA) else [found.key]
 
 
 async def _series(hub: Hub, key: ReadingKey, start: float, end: float, most: int) -> HistorySeries:
-    spec, points = hub.world.spec(key), await hub.history.read(key, start, end, most)
+    spec = hub.world.spec(key)
+    points = await hub.history.read(key, start, end, most)
     return {
         "name": hub.layout.reading_name(key),
         "unit": spec.unit if spec else None,

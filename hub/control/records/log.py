@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 from hub.control.goals import sentences
 from hub.control.hub import Hub
-from hub.control.records.log_filter import Filter, kinds_of, select, subjects_of, times_of
+from hub.control.records.log_filter import JournalFilter, kinds_of, select, subjects_of, times_of
 from hub.control.results.records import LogEntry, LogPage, VerifiedLog
 from hub.errors import Cause, Refusal
-from hub.store.chain import Kind
-from hub.store.journal import Entry
+from hub.store.chain import EntryKind
+from hub.store.journal import JournalEntry
 
 MAX_ENTRIES = 10_000
 MAX_SEARCH = 200
@@ -37,18 +37,18 @@ async def log(
     `about` is a goal, a room or a device. `by` is a person, a goal, `people` or `hub`. If there may be older entries
     that fit, `older` is the `before` that gives them. `in_words` adds a `sentence` in everyday words.
     """
-    wanted = Filter(kinds_of(kind), *await subjects_of(hub, about), by, search, *times_of(hub, since, until))
+    wanted = JournalFilter(kinds_of(kind), *await subjects_of(hub, about), by, search, *times_of(hub, since, until))
     return await read(hub, wanted, limit, after, before, wait, lambda entry: told(hub, entry, in_words=in_words))
 
 
 async def read(
     hub: Hub,
-    wanted: Filter,
+    wanted: JournalFilter,
     limit: int,
     after: int | None,
     before: int | None,
     wait: bool,
-    tell: Callable[[Entry], LogEntry],
+    tell: Callable[[JournalEntry], LogEntry],
 ) -> LogPage:
     if not 0 <= limit <= MAX_ENTRIES:
         raise Refusal(Cause.INVALID_VALUE, f"the log is read at most {MAX_ENTRIES} entries at a time")
@@ -67,7 +67,7 @@ async def verify(hub: Hub) -> VerifiedLog:
     return {"entries": count, "last": end.sequence, "hash": end.hash}
 
 
-def told(hub: Hub, entry: Entry, *, in_words: bool = False) -> LogEntry:
+def told(hub: Hub, entry: JournalEntry, *, in_words: bool = False) -> LogEntry:
     shown: LogEntry = {
         "sequence": entry.sequence,
         "at": hub.moment(entry.at),
@@ -83,19 +83,20 @@ def told(hub: Hub, entry: Entry, *, in_words: bool = False) -> LogEntry:
     return shown
 
 
-def sentence(hub: Hub, entry: Entry) -> str:
-    body, text = entry.body, entry.body["text"]
+def sentence(hub: Hub, entry: JournalEntry) -> str:
+    body = entry.body
+    text = entry.body["text"]
     actor = entry.actor.title
     match entry.kind:
-        case Kind.INTENT:
+        case EntryKind.INTENT:
             return f"{actor} {text}{' (try ' + str(body['try']) + ')' if body['try'] > 1 else ''}."
-        case Kind.SHADOW:
+        case EntryKind.SHADOW:
             return f"{actor} would {text}, but the hub only observes."
-        case Kind.OUTCOME:
+        case EntryKind.OUTCOME:
             return f"The command to {hub.layout.called(entry.entity or '')}: {sentences.result_of(entry)}."
-        case Kind.STATUS:
+        case EntryKind.STATUS:
             until = f", until {hub.time_of(body['until'], entry.at)}" if body["until"] else ""
             return f"{actor} is {body['status']}: {text}{until}."
-        case Kind.MOVED:
+        case EntryKind.MOVED:
             return f"{text[0].upper()}{text[1:]}."
     return str(text)

@@ -10,8 +10,8 @@ from hub.control.hub import Hub
 from hub.control.moments import parse_moment
 from hub.control.results.records import LogEntry, LogPage
 from hub.errors import Cause, Refusal
-from hub.store.chain import Kind
-from hub.store.journal import Entry
+from hub.store.chain import EntryKind
+from hub.store.journal import JournalEntry
 from hub.words import fold, listing, slug, suggestion
 from hub.world.names import HOUSE
 from hub.world.setters import SETTER
@@ -20,21 +20,21 @@ MAX_SEARCHED = 5000  # entries, in one call; the next goes on from there
 _PER_TURN = 100
 
 KINDS = {
-    "commands": (Kind.INTENT, Kind.OUTCOME, Kind.SHADOW),
-    "by-hand": (Kind.MOVED,),
-    "goals": (Kind.STATUS,),
-    "messages": (Kind.MILESTONE,),
-    "changes": (Kind.OWNER,),
-    "notes": (Kind.NOTE,),
+    "commands": (EntryKind.INTENT, EntryKind.OUTCOME, EntryKind.SHADOW),
+    "by-hand": (EntryKind.MOVED,),
+    "goals": (EntryKind.STATUS,),
+    "messages": (EntryKind.MILESTONE,),
+    "changes": (EntryKind.OWNER,),
+    "notes": (EntryKind.NOTE,),
 }
 """The words for them. An entry's own `kind` is understood too."""
 
 
 @dataclass(frozen=True)
-class Filter:
+class JournalFilter:
     """What is empty lets everything through. An entry fits if it is about one of `goals` or one of `entities`."""
 
-    kinds: Collection[Kind] = ()
+    kinds: Collection[EntryKind] = ()
     goals: Collection[str] = ()
     entities: Collection[str] = ()
     by: str = ""
@@ -43,7 +43,7 @@ class Filter:
     until: float | None = None
 
     def fits(self, hub: Hub, told: LogEntry) -> bool:
-        """It looks at the entry as it is told, so a search finds nothing that its reader may not see."""
+        """Return whether an entry passes. It is judged as it is shown, so a search finds nothing that is hidden."""
         kind, _, name = told["actor"].partition(":")
         if self.by and fold(self.by) not in (kind, fold(name)) and (kind, self.by) != (ActorKind.PERSON, "people"):
             return False
@@ -52,10 +52,10 @@ class Filter:
         return all(word in text for word in self.search.replace("_", " ").casefold().split())
 
 
-def kinds_of(word: str | None) -> Collection[Kind]:
+def kinds_of(word: str | None) -> Collection[EntryKind]:
     if not word:
         return ()
-    known = {kind.value: (kind,) for kind in Kind} | KINDS
+    known = {kind.value: (kind,) for kind in EntryKind} | KINDS
     if (found := known.get(fold(word).replace("_", "-"))) is None:
         raise Refusal(Cause.INVALID_VALUE, f"{word[:80]!r} is no kind of entry; there are {listing(list(KINDS), 10)}")
     return found
@@ -70,7 +70,8 @@ async def subjects_of(hub: Hub, name: str | None) -> tuple[list[str], list[str]]
     """The goals and the entities that a name stands for. A goal and a room may share one."""
     if not name:
         return [], []
-    layout, id = hub.layout, hub.layout.names.find(slug(name)) or ""
+    layout = hub.layout
+    id = hub.layout.names.find(slug(name)) or ""
     past = await hub.store.get(versions.KIND, slug(name), versions.Versions)
     is_goal = slug(name) in hub.heart.goals or past is not None
     entities = entities_in(hub, id)
@@ -87,11 +88,18 @@ def entities_in(hub: Hub, place: str) -> list[str]:
 
 
 async def select(
-    hub: Hub, wanted: Filter, limit: int, after: int | None, before: int | None, tell: Callable[[Entry], LogEntry]
+    hub: Hub,
+    wanted: JournalFilter,
+    limit: int,
+    after: int | None,
+    before: int | None,
+    tell: Callable[[JournalEntry], LogEntry],
 ) -> LogPage:
     """The last entries that fit, or the first ones `after`. `older` is the `before` for more, if there may be any."""
     found: list[LogEntry] = []
-    last, forward, searched = hub.journal.last_sequence, after is not None, 0
+    last = hub.journal.last_sequence
+    forward = after is not None
+    searched = 0
     size = _PER_TURN if wanted.by or wanted.search else limit + 1
     has_more = limit > 0
     while has_more and len(found) < limit and searched < MAX_SEARCHED:

@@ -15,8 +15,8 @@ from hub.goals.aims import aims_of
 from hub.goals.compiler import movable_ids
 from hub.goals.evaluation import Evaluation
 from hub.heart.goal_index import ActiveGoal
-from hub.store.chain import Kind
-from hub.store.journal import Entry
+from hub.store.chain import EntryKind
+from hub.store.journal import JournalEntry
 from hub.words import DAY
 from hub.world.names import AREA
 
@@ -47,7 +47,12 @@ class Lookback:
 def of_goal(hub: Hub, name: str) -> Topic:
     active_goal = find_goal(hub, name)
     moved = movable_ids(active_goal.activation.goal)
-    own = [(id, each) for id in moved if id in hub.layout.entities for each in hub.layout.entities[id].properties]
+    own = [
+        (id, property_name)
+        for id in moved
+        if id in hub.layout.entities
+        for property_name in hub.layout.entities[id].properties
+    ]
     return Topic(active_goal.id, [*active_goal.scope.inputs, *own], [active_goal], moved)
 
 
@@ -56,7 +61,7 @@ def of_device(hub: Hub, name: str) -> Topic:
     parts = hub.layout.parts(id)
     goals = [hub.heart.goals[goal] for goal in sorted({goal for part in parts for goal in hub.heart.movers(part.id)})]
     shown = hub.layout.main_parts(id) or [part for part in parts if part.role is not Role.SECRET]
-    own = [(part.id, each) for part in shown for each in part.properties]
+    own = [(part.id, property_name) for part in shown for property_name in part.properties]
     read = [
         key
         for active_goal in goals
@@ -70,26 +75,26 @@ def of_device(hub: Hub, name: str) -> Topic:
 async def look_back(hub: Hub, topic: Topic, start: float, end: float) -> Lookback:
     bands = {key: band for active_goal in topic.goals for key, band in _bands(hub, active_goal)}
     ranked = dict.fromkeys([*(key for key in reversed(bands) if key in topic.keys), *topic.keys])
-    drawn = [key for key in ranked if (it := hub.world.spec(key)) and it.kind is not ValueKind.CLOCK]
+    drawn = [key for key in ranked if (spec := hub.world.spec(key)) and spec.kind is not ValueKind.CLOCK]
     traces, gaps = await read_traces(hub, drawn[: 2 * MAX_TRACES], start, end)
     traces = [trace for trace in traces if any(point.value is not None for point in trace.points)][:MAX_TRACES]
     for trace in traces:
         trace.band = bands.get(trace.key)
-    read = await _entries(hub, topic, MAX_MARKS, start - DAY, end, None, (Kind.STATUS, Kind.INTENT))
-    commands = [each.at for each in read if each.kind == Kind.INTENT and each.at >= start]
+    read = await _entries(hub, topic, MAX_MARKS, start - DAY, end, None, (EntryKind.STATUS, EntryKind.INTENT))
+    commands = [entry.at for entry in read if entry.kind == EntryKind.INTENT and entry.at >= start]
     return Lookback(traces, gaps, commands, list(_holds(read, end)))
 
 
 async def story(hub: Hub, topic: Topic, start: float, end: float, before: int | None) -> tuple[list[Json], int | None]:
     """The newest entries first, and the `before` that gives older ones if there are any."""
     entries = await _entries(hub, topic, MAX_TOLD + 1, start, end, before, ())
-    told = [_told(hub, each) for each in reversed(entries[-MAX_TOLD:])]
+    told = [_told(hub, entry) for entry in reversed(entries[-MAX_TOLD:])]
     return told, told[-1]["sequence"] if len(entries) > MAX_TOLD else None
 
 
 async def _entries(
-    hub: Hub, topic: Topic, limit: int, start: float, end: float, before: int | None, kinds: Sequence[Kind]
-) -> list[Entry]:
+    hub: Hub, topic: Topic, limit: int, start: float, end: float, before: int | None, kinds: Sequence[EntryKind]
+) -> list[JournalEntry]:
     return await hub.journal.read(
         limit,
         before=before,
@@ -120,20 +125,20 @@ def _number(value: Value) -> float | None:
     return value if isinstance(value, int | float) and not isinstance(value, bool) else None
 
 
-def _holds(entries: Sequence[Entry], end: float) -> Iterator[tuple[float, float]]:
-    """From when a goal says that it holds back, until it says or does something else."""
+def _holds(entries: Sequence[JournalEntry], end: float) -> Iterator[tuple[float, float]]:
+    """Yield the spans from when a goal says that it holds back, until it says or does something else."""
     open_holds: dict[str | None, tuple[float, float]] = {}
-    for entry in (each for each in entries if each.kind in (Kind.STATUS, Kind.INTENT)):
+    for entry in (entry for entry in entries if entry.kind in (EntryKind.STATUS, EntryKind.INTENT)):
         if held := open_holds.pop(entry.goal, None):
             yield held[0], min(held[1], entry.at)
-        if entry.kind == Kind.STATUS and "is on hold" in entry.body["text"]:
+        if entry.kind == EntryKind.STATUS and "is on hold" in entry.body["text"]:
             open_holds[entry.goal] = entry.at, entry.body["until"] or end
     yield from ((since, min(until, end)) for since, until in open_holds.values())
 
 
-def _told(hub: Hub, entry: Entry) -> Json:
+def _told(hub: Hub, entry: JournalEntry) -> Json:
     told: Json = {**log.told(hub, entry, in_words=True)}
-    if entry.kind not in (Kind.INTENT, Kind.SHADOW):
+    if entry.kind not in (EntryKind.INTENT, EntryKind.SHADOW):
         return told
-    seen = [readings.in_words(*each) for each in entry.body["readings"][:10]]
+    seen = [readings.in_words(*reading) for reading in entry.body["readings"][:10]]
     return told | {"readings": seen, "permission": permission_of(entry)}

@@ -17,15 +17,15 @@ _SHORT_GAP = 900  # a price outlasts a restart
 
 
 @dataclass
-class Use:
+class MeteredUse:
     kwh: float = 0.0
     cost: float = 0.0
     """Of the part that had a price."""
     unpriced: float = 0.0
     """The kWh that had none."""
 
-    def __add__(self, other: "Use") -> "Use":
-        return Use(self.kwh + other.kwh, self.cost + other.cost, self.unpriced + other.unpriced)
+    def __add__(self, other: "MeteredUse") -> "MeteredUse":
+        return MeteredUse(self.kwh + other.kwh, self.cost + other.cost, self.unpriced + other.unpriced)
 
 
 @dataclass
@@ -54,7 +54,7 @@ class DailyUse(ABC):
     def __init__(self, edges: Sequence[float], prices: Prices) -> None:
         self._edges = edges
         self._prices = prices
-        self.days = [Use() for _ in edges[1:]]
+        self.days = [MeteredUse() for _ in edges[1:]]
         self.has_readings = False
 
     @abstractmethod
@@ -66,14 +66,15 @@ class DailyUse(ABC):
         self.take(Point(at, None))
 
     def _spread(self, start: float, end: float, kwh: float) -> None:
-        """Evenly over that time, each part at its own price."""
+        """Spread the energy evenly over that time, each part at its own price."""
         start = min(start, end - 0.001)
         cuts = sorted({start, end, *_between(self._edges, start, end), *_between(self._prices.times, start, end)})
         for since, until in itertools.pairwise(cuts):
             day = bisect.bisect_right(self._edges, since) - 1
             if 0 <= day < len(self.days):
-                part, price = kwh * (until - since) / (end - start), self._prices.at(since)
-                self.days[day] += Use(part, 0.0, part) if price is None else Use(part, part * price)
+                part = kwh * (until - since) / (end - start)
+                price = self._prices.at(since)
+                self.days[day] += MeteredUse(part, 0.0, part) if price is None else MeteredUse(part, part * price)
 
 
 class DailyUseFromPower(DailyUse):
@@ -115,7 +116,8 @@ class DailyUseFromCounter(DailyUse):
         self._unheard = (self._unheard[0], min(self._unheard[1], point.at)) if self._unheard and value == last else None
         most = MOST_KW * max(point.at - min(since, began), _HOUR) / _HOUR
         if self._before_leap is not None and 0 <= value - self._before_leap <= most:
-            last, self._before_leap = self._before_leap, None
+            last = self._before_leap
+            self._before_leap = None
         if last - min(_WAVER, last / 2) <= value < last:  # the way back up must not count
             value = last
         elif not 0 <= value - last <= most:

@@ -66,9 +66,10 @@ def _words(part: EntityV1) -> frozenset[str]:
 
 
 def _guess(hub: Hub, device: str) -> Counts:
-    """By its name. Whatever switches a load measures that load."""
+    """Guess from its name what a meter counts. A device that switches a load measures that load."""
     name = hub.layout.names.of(device)
-    words, switches = set(name.split("_")), any("on" in it.properties for it in hub.layout.main_parts(device))
+    words = set(name.split("_"))
+    switches = any("on" in part.properties for part in hub.layout.main_parts(device))
     if words & _SOURCES and "charger" not in words and not (switches and "battery" in words):
         return "nothing"
     return "house" if not switches and (words & _WHOLE_HOUSE or name in _BARE_METERS) else "device"

@@ -45,10 +45,11 @@ async def show(
 
 def find_own_place(hub: Hub, name: str, account: Account) -> str:
     """A name outside a guest's rooms is refused just as one that does not exist."""
-    layout, id = hub.layout, hub.layout.names.find(slug(name))
+    layout = hub.layout
+    id = hub.layout.names.find(slug(name))
     if id and (id in layout.devices or id in layout.residents) and account.sees(layout, id):
         return id
-    near = (each for each in layout.names_near(slug(name)) if account.sees(layout, layout.names.find(each)))
+    near = (near for near in layout.names_near(slug(name)) if account.sees(layout, layout.names.find(near)))
     raise Refusal(Cause.UNKNOWN_NAME, f"{name[:80]!r} is no room or device{suggestion(slug(name), near)}")
 
 
@@ -79,16 +80,16 @@ def _of_device(hub: Hub, id: str) -> list[ReadingKey]:
     if id == HOUSE:
         return [(HOUSE, name) for name in sorted(hub.world.flags)]
     parts = sorted(
-        (part for part in hub.layout.parts(id) if part.role is not Role.SECRET), key=lambda it: it.diagnostic
+        (part for part in hub.layout.parts(id) if part.role is not Role.SECRET), key=lambda part: part.diagnostic
     )
     every = [
-        (part.id, name) for part in parts for name, it in part.properties.items() if it.kind is not ValueKind.CLOCK
+        (part.id, name) for part in parts for name, spec in part.properties.items() if spec.kind is not ValueKind.CLOCK
     ]
     return [key for key in dict.fromkeys([*readings.row_keys(hub, hub.layout.main_parts(id)), *every]) if key in every]
 
 
 def described(hub: Hub, review: Review) -> PlaceHistory:
-    changes = sorted((each for trace in review.traces for each in _changes(trace)), key=lambda each: each[0])
+    changes = sorted((change for trace in review.traces for change in _changes(trace)), key=lambda change: change[0])
     return {
         "name": hub.layout.names.of(review.id),
         "label": hub.layout.names.label(review.id),
@@ -124,9 +125,13 @@ def _changes(trace: Trace) -> Iterator[tuple[float, Trace, Value]]:
 
 
 def summary_of(trace: Trace, end: float) -> ReadingSummary:
-    """Only the time in which the reading was known counts."""
+    """Summarise a reading's history, counting only the time in which it was known."""
     ends = [*(point.at for point in trace.points[1:]), end]
-    held = [(it, max(until - it.at, 0)) for it, until in zip(trace.points, ends, strict=False) if it.value is not None]
+    held = [
+        (point, max(until - point.at, 0))
+        for point, until in zip(trace.points, ends, strict=False)
+        if point.value is not None
+    ]
     left_out = sum(point.left_out for point in trace.points)
     summary: ReadingSummary = {
         "name": trace.name,
@@ -138,15 +143,20 @@ def summary_of(trace: Trace, end: float) -> ReadingSummary:
         "mean": None,
         "summary": say("Nothing is recorded"),
     }
-    numbers = [(it.value, seconds) for it, seconds in held if isinstance(it.value, int | float)]
+    numbers = [(point.value, seconds) for point, seconds in held if isinstance(point.value, int | float)]
     if not held:
         return summary
     if trace.spec.event:
         return summary | {"summary": say_for("Once", "{count} times", len(held) + left_out)}
     if not (trace.is_number and numbers):
-        return summary | {"summary": _of_states(trace, [(it.value, seconds) for it, seconds in held], left_out)}
-    extremes = [*(value for value, _ in numbers), *(it for p, _ in held for it in (p.low, p.high) if it is not None)]
-    low, high, total = min(extremes), max(extremes), sum(seconds for _, seconds in numbers)
+        return summary | {"summary": _of_states(trace, [(point.value, seconds) for point, seconds in held], left_out)}
+    extremes = [
+        *(value for value, _ in numbers),
+        *(extreme for p, _ in held for extreme in (p.low, p.high) if extreme is not None),
+    ]
+    low = min(extremes)
+    high = max(extremes)
+    total = sum(seconds for _, seconds in numbers)
     mean = sum(value * seconds for value, seconds in numbers) / total if total else numbers[-1][0]
     words = {"low": trace.words(low), "high": trace.words(high), "mean": trace.words(mean)}
     if words["low"] == words["high"]:
@@ -163,7 +173,9 @@ def _of_states(trace: Trace, held: Sequence[tuple[Value, float]], left_out: int)
     if len(seconds) == 1:
         return say("{value}, with no change", value=trace.words(held[0][0]))
     if trace.spec.kind is not ValueKind.BOOLEAN:
-        parts = [say("{value} for {span}", value=trace.words(it), span=_roughly(n)) for it, n in seconds.most_common()]
+        parts = [
+            say("{value} for {span}", value=trace.words(value), span=_roughly(n)) for value, n in seconds.most_common()
+        ]
         return all_of(parts)
     times = sum(value is True for value, _ in itertools.groupby(value for value, _ in held))
     if left_out:  # the time between the changes that were kept says little

@@ -48,15 +48,16 @@ class Trace:
 
     @property
     def steady_value(self) -> bool | float | str | None:
-        """Its one value, if it had no other and is no press."""
+        """Return the reading's only value, or None if it had several or is a press."""
         seen = {value for point in self.points for value in (point.value, point.low, point.high) if value is not None}
         return seen.pop() if len(seen) == 1 and not self.spec.event else None
 
 
 def stretch_of(hub: Hub, since: str, until: str) -> Stretch:
-    """From two typed moments. It ends no later than now."""
+    """Parse two typed times into a stretch that ends no later than now."""
     now = hub.clock.local(hub.clock.wall())
-    start, end = parse_moment(since, now).start, parse_moment(until, now).end
+    start = parse_moment(since, now).start
+    end = parse_moment(until, now).end
     if end < start:
         raise Refusal(Cause.INVALID_VALUE, f"{until!r} is earlier than {since!r}")
     if start > now.timestamp():
@@ -65,7 +66,7 @@ def stretch_of(hub: Hub, since: str, until: str) -> Stretch:
 
 
 def downtime(hub: Hub, gaps: Sequence[Stretch]) -> list[Span]:
-    """As it is told. A mere restart is left out."""
+    """Return the gaps as they are shown, leaving out mere restarts."""
     return [{"since": hub.moment(start), "until": hub.moment(end)} for start, end in gaps if end - start >= _RESTART]
 
 
@@ -74,7 +75,9 @@ async def read_traces(
 ) -> tuple[list[Trace], list[Stretch]]:
     """The traces, and when the hub was off. `within` is a device that their labels need not name."""
     specs = ((key, hub.world.spec(key)) for key in keys if not (key[1] in _SAME_AS_OPEN and (key[0], "open") in keys))
-    traces = {key: Trace(key, hub.layout.reading_name(key), _label(hub, key, within), it) for key, it in specs if it}
+    traces = {
+        key: Trace(key, hub.layout.reading_name(key), _label(hub, key, within), spec) for key, spec in specs if spec
+    }
     gaps = []
     async for key, point in walk(hub, traces, start, end):
         if key:
@@ -89,7 +92,7 @@ async def read_traces(
 async def walk(
     hub: Hub, keys: Collection[ReadingKey], start: float, end: float
 ) -> AsyncIterator[tuple[ReadingKey | None, Point]]:
-    """Each reading's value at the start, and then every change. A gap comes with no reading, and ends all values."""
+    """Yield each reading's value at the start, and then every change. A gap has no reading, and ends all values."""
     of_entity = defaultdict[str, list[ReadingKey]](list)
     lasting = [key for key in keys if (spec := hub.world.spec(key)) and not spec.event and key[1] != AVAILABLE]
     for key in lasting:
@@ -102,7 +105,8 @@ async def walk(
     count = 0
     async for changed, point in hub.history.changes(wanted, start, end):
         if changed is None:
-            latest, away = {}, set()
+            latest = {}
+            away = set()
             yield None, point
             continue
         if changed[1] == AVAILABLE and (point.value is False) != (changed[0] in away):
@@ -132,7 +136,8 @@ async def _values_at(hub: Hub, keys: Sequence[ReadingKey], wall: float) -> dict[
 
 def _label(hub: Hub, key: ReadingKey, within: str | None) -> str:
     """`Hall lamp`, `Radiator: Target`, or within that device `Target`."""
-    layout, entity = hub.layout, hub.layout.entities.get(key[0])
+    layout = hub.layout
+    entity = hub.layout.entities.get(key[0])
     if entity is None or layout.names.of(device := device_id(entity)) in RESERVED:
         return sentence(Labels(layout).reading(key)).replace("“", "").replace("”", "")
     own = "" if key[1] in ("on", "value") else label_of(key[1])

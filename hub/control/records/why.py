@@ -8,25 +8,25 @@ from hub.actors import ActorKind
 from hub.control.devices import readings
 from hub.control.goals import goals, sentences, versions
 from hub.control.hub import Hub
-from hub.control.moments import Moment, parse_moment
+from hub.control.moments import TypedTime, parse_moment
 from hub.control.records.log import sentence
 from hub.control.results.devices import NamedReading
 from hub.control.results.records import DeedInfo, Explanation, GoalInWords
 from hub.errors import Cause, Refusal
 from hub.sentences.labels import goal_title
-from hub.store.chain import Kind
-from hub.store.journal import Entry
+from hub.store.chain import EntryKind
+from hub.store.journal import JournalEntry
 from hub.words import fold, listing, printable, suggestion
 from hub.world.lookup import find_entities, path_of
 from hub.world.names import AREA, HOUSE
 from hub.world.setters import SETTER
 
 MAX_ACTIONS = 8
-_ACTION_KINDS = (Kind.INTENT, Kind.SHADOW, Kind.MOVED)
+_ACTION_KINDS = (EntryKind.INTENT, EntryKind.SHADOW, EntryKind.MOVED)
 
 
 @dataclass(frozen=True)
-class Subject:
+class WhySubject:
     name: str
     goal_ids: Sequence[str]
     """The goal itself, or those that may move the device."""
@@ -37,13 +37,15 @@ class Subject:
 
 
 async def why(hub: Hub, name: str, at: str | None = None) -> Explanation:
-    moment, subject = moment_of(hub, at), await subject_of(hub, name)
+    moment = moment_of(hub, at)
+    subject = await subject_of(hub, name)
     told, standings = await _standings_at(hub, subject, moment) if moment else _standings(hub, subject)
     seen = [] if moment else await _readings(hub, subject)
     actions = await actions_of(hub, subject, moment)
-    has_more, actions = len(actions) > MAX_ACTIONS, actions[-MAX_ACTIONS:]
-    said = [f"{each['title']}: {each['sentence']}" for each in told]
-    lines = [*said, *([""] if said else []), *standings, *(f"  {each['text']}" for each in seen)]
+    has_more = len(actions) > MAX_ACTIONS
+    actions = actions[-MAX_ACTIONS:]
+    said = [f"{goal['title']}: {goal['sentence']}" for goal in told]
+    lines = [*said, *([""] if said else []), *standings, *(f"  {reading['text']}" for reading in seen)]
     if has_more:
         lines += ("", f"More was done in that time than these last {MAX_ACTIONS}; engine log --about has all of it.")
     for action in actions:
@@ -54,36 +56,37 @@ async def why(hub: Hub, name: str, at: str | None = None) -> Explanation:
     return {"name": subject.name, "goals": told, "readings": seen, "commands": actions, "text": text}
 
 
-def moment_of(hub: Hub, at: str | None) -> Moment | None:
+def moment_of(hub: Hub, at: str | None) -> TypedTime | None:
     moment = None if at is None else parse_moment(at, hub.clock.local(hub.clock.wall()))
     if moment and moment.start > hub.clock.wall():
         raise Refusal(Cause.INVALID_VALUE, f"{at} has not come yet")
     return moment
 
 
-async def actions_of(hub: Hub, subject: Subject, moment: Moment | None) -> list[DeedInfo]:
+async def actions_of(hub: Hub, subject: WhySubject, moment: TypedTime | None) -> list[DeedInfo]:
     return [await _action(hub, entry) for entry in await _entries(hub, subject, moment)]
 
 
-async def subject_of(hub: Hub, name: str) -> Subject:
-    layout, path = hub.layout, path_of(name)
+async def subject_of(hub: Hub, name: str) -> WhySubject:
+    layout = hub.layout
+    path = path_of(name)
     place = layout.names.find(path[0])
     is_device = place is not None and not (place.startswith(AREA) and len(path) == 1)
     past = await hub.store.get(versions.KIND, fold(name), versions.Versions)
     if "." not in name and (fold(name) in hub.heart.goals or (past and not is_device)):
-        return Subject(fold(name), [fold(name)])
+        return WhySubject(fold(name), [fold(name)])
     if place == HOUSE and len(path) == 2 and (path[1] in hub.world.flags or SETTER + path[1] in layout.entities):
-        return Subject(".".join(path), sorted(hub.heart.movers(SETTER + path[1])), [SETTER + path[1]], path[1])
+        return WhySubject(".".join(path), sorted(hub.heart.movers(SETTER + path[1])), [SETTER + path[1]], path[1])
     if place is None or (place not in layout.devices and place not in layout.residents):
         nearest = suggestion(path[0], [*hub.heart.goals, *map(layout.names.of, layout.devices)])
         raise Refusal(Cause.UNKNOWN_NAME, f"{name[:80]!r} is no goal or device{nearest}")
     residents = [part for device in layout.residents.get(place, ()) for part in layout.parts(device)]
-    ids = [each.id for each in (find_entities(layout, path) if is_device else residents)]
-    return Subject(".".join(path), sorted({goal for id in ids for goal in hub.heart.movers(id)}), ids)
+    ids = [entity.id for entity in (find_entities(layout, path) if is_device else residents)]
+    return WhySubject(".".join(path), sorted({goal for id in ids for goal in hub.heart.movers(id)}), ids)
 
 
-def _standings(hub: Hub, subject: Subject) -> tuple[list[GoalInWords], list[str]]:
-    """Each goal in everyday words, and lines in the terms of its file."""
+def _standings(hub: Hub, subject: WhySubject) -> tuple[list[GoalInWords], list[str]]:
+    """Return each goal's state in everyday words, and lines in the terms of its file."""
     told: list[GoalInWords] = []
     lines: list[str] = []
     for id in subject.goal_ids:
@@ -97,20 +100,22 @@ def _standings(hub: Hub, subject: Subject) -> tuple[list[GoalInWords], list[str]
     return told, lines or [f"No goal may move {subject.name}."]
 
 
-async def _standings_at(hub: Hub, subject: Subject, moment: Moment) -> tuple[list[GoalInWords], list[str]]:
+async def _standings_at(hub: Hub, subject: WhySubject, moment: TypedTime) -> tuple[list[GoalInWords], list[str]]:
     told: list[GoalInWords] = []
     lines = []
     for id in subject.goal_ids[:MAX_ACTIONS]:
         # Sending a command is the status `active`, and stands in the journal in its place.
-        for entry in await hub.journal.read(1, until=moment.end, kinds=[Kind.STATUS, Kind.INTENT], goals=[id]):
-            if entry.kind == Kind.STATUS:
+        for entry in await hub.journal.read(
+            1, until=moment.end, kinds=[EntryKind.STATUS, EntryKind.INTENT], goals=[id]
+        ):
+            if entry.kind == EntryKind.STATUS:
                 lines.append(f"Since {hub.time_of(entry.at)}: {sentence(hub, entry)}")
             if said := sentences.of_entry(hub, entry):
                 told.append({"id": id, "title": goal_title(id, hub.layout.names), "sentence": said})
     return told, lines
 
 
-async def _readings(hub: Hub, subject: Subject) -> list[NamedReading]:
+async def _readings(hub: Hub, subject: WhySubject) -> list[NamedReading]:
     if subject.value:
         declared = hub.declarations.active.get(subject.name)
         sources = declared.bound.reads() if declared and declared.bound else ()
@@ -118,26 +123,27 @@ async def _readings(hub: Hub, subject: Subject) -> list[NamedReading]:
     if not subject.entity_ids:
         return (await goals.show(hub, subject.name))["readings"] if subject.name in hub.heart.goals else []
     entities = (hub.layout.entities[id] for id in subject.entity_ids if id in hub.layout.entities)
-    return [readings.reading(hub, (each.id, name)) for each in entities for name in each.properties]
+    return [readings.reading(hub, (entity.id, name)) for entity in entities for name in entity.properties]
 
 
-async def _entries(hub: Hub, subject: Subject, moment: Moment | None) -> list[Entry]:
+async def _entries(hub: Hub, subject: WhySubject, moment: TypedTime | None) -> list[JournalEntry]:
     """What was done within the moment or, if nothing was, the last thing before it."""
     entries = await hub.journal.read(
         MAX_ACTIONS + 1,
         until=moment.end if moment else None,
-        kinds=[*_ACTION_KINDS, Kind.OWNER] if subject.value else _ACTION_KINDS,
+        kinds=[*_ACTION_KINDS, EntryKind.OWNER] if subject.value else _ACTION_KINDS,
         goals=() if subject.entity_ids else subject.goal_ids,
         entities=subject.entity_ids,
     )
-    return [each for each in entries if moment and each.at >= moment.start] or entries[-1:]
+    return [entry for entry in entries if moment and entry.at >= moment.start] or entries[-1:]
 
 
-async def _action(hub: Hub, entry: Entry) -> DeedInfo:
-    outcome, said = None, sentences.of_entry(hub, entry)
-    if entry.kind == Kind.INTENT and entry.entity:
-        later = await hub.journal.read(4, after=entry.sequence, kinds=[Kind.OUTCOME], entities=[entry.entity])
-        outcome = next((each for each in later if each.body["attempt"] == entry.body["attempt"]), None)
+async def _action(hub: Hub, entry: JournalEntry) -> DeedInfo:
+    outcome = None
+    said = sentences.of_entry(hub, entry)
+    if entry.kind == EntryKind.INTENT and entry.entity:
+        later = await hub.journal.read(4, after=entry.sequence, kinds=[EntryKind.OUTCOME], entities=[entry.entity])
+        outcome = next((other for other in later if other.body["attempt"] == entry.body["attempt"]), None)
     return {
         "at": hub.moment(entry.at),
         "kind": entry.kind,
@@ -154,7 +160,7 @@ async def _action(hub: Hub, entry: Entry) -> DeedInfo:
     }
 
 
-def permission_of(command: Entry) -> str:
+def permission_of(command: JournalEntry) -> str:
     return {
         ActorKind.PERSON: f"{command.actor.label}'s own command",
         ActorKind.ASSISTANT: f"the token of {command.actor.label}",
@@ -162,13 +168,13 @@ def permission_of(command: Entry) -> str:
     }.get(command.actor.kind, f"the mandate {command.body['mandate']}, from the owner")
 
 
-def _grounds(entry: Entry, outcome: Entry | None) -> Iterator[str]:
+def _grounds(entry: JournalEntry, outcome: JournalEntry | None) -> Iterator[str]:
     body = entry.body
-    if entry.kind in (Kind.MOVED, Kind.OWNER):
+    if entry.kind in (EntryKind.MOVED, EntryKind.OWNER):
         return
     yield f"  Purpose:    {body['purpose']}{' (' + body['rationale'] + ')' if body['rationale'] else ''}"
     for index, reading in enumerate(body["readings"]):
         yield f"  {'Readings:' if index == 0 else '':<12}{readings.in_words(*reading)}"
     yield f"  Permission: {permission_of(entry)}; policy allowed it"
-    if entry.kind == Kind.INTENT:
+    if entry.kind == EntryKind.INTENT:
         yield f"  Result:     {sentences.result_of(outcome) if outcome else 'still being measured'}"

@@ -9,9 +9,9 @@ from hub.actors import Actor
 from hub.control.results.authoring import DeclarationPreview
 from hub.errors import Cause, Refusal
 from hub.goals.declarations import MAX_OF_A_KIND, Declaration, ParsedDeclaration
-from hub.goals.expansion import Tangle, measure
+from hub.goals.expansion import ExpansionError, measure
 from hub.runtime import Runtime
-from hub.store.chain import Kind
+from hub.store.chain import EntryKind
 from hub.world.declared_names import DeclaredNames
 
 DECLARATION = "declaration"
@@ -30,7 +30,7 @@ class DeclarationHandler(Protocol):
         """One line for the preview."""
 
     def apply(self, declared: Sequence[Declaration]) -> None:
-        """From now on these are all of its kind. It is called at a start too, and does not wait."""
+        """Put these in force as all the declarations of this kind. It is also called at a start, and never awaits."""
 
 
 @dataclass(frozen=True)
@@ -73,28 +73,33 @@ class Declarations:
     ) -> Revision:
         """`files` are the names of the files that were read, or None for all of the hub's own."""
         given = {draft.declaration.id: draft.declaration for draft in drafts}
-        absent = (each for id, each in self.active.items() if id not in given)
-        gone = sorted(each.id for each in absent if files is None or each.file in files or each.id in remove)
-        declared = {id: each for id, each in self.active.items() if not (prune and id in gone)} | given
+        absent = (declaration for id, declaration in self.active.items() if id not in given)
+        gone = sorted(
+            declaration.id
+            for declaration in absent
+            if files is None or declaration.file in files or declaration.id in remove
+        )
+        declared = {id: declaration for id, declaration in self.active.items() if not (prune and id in gone)} | given
         for kind in self.handlers:
             if len(_of_kind(declared, kind)) > MAX_OF_A_KIND:
                 raise Refusal(Cause.CONFLICT, f"a hub keeps at most {MAX_OF_A_KIND} tables like [{kind}.NAME]")
         declared_names = self._names_of(declared)
         try:
             sizes = measure(declared_names.conditions)
-        except Tangle as tangle:
+        except ExpansionError as tangle:
             blamed = next((draft for draft in drafts if draft.declaration.id in tangle.names), None)
             raise Refusal(tangle.cause, blamed.fault(None, str(tangle)) if blamed else str(tangle)) from None
         with self.supposing(declared_names):
             for kind, handler in self.handlers.items():
                 bound = handler.bind([draft for draft in drafts if draft.declaration.kind == kind])
-                declared |= {each.id: each for each in bound}
+                declared |= {declaration.id: declaration for declaration in bound}
         return Revision(declared, declared_names, {id: self._change(declared[id]) for id in given}, gone, sizes)
 
     @contextlib.contextmanager
     def supposing(self, declared_names: DeclaredNames) -> Iterator[None]:
         """Use these names for a moment. Do not await inside: the running goals must never see them."""
-        active, self._layout.declared_names = self._layout.declared_names, declared_names
+        active = self._layout.declared_names
+        self._layout.declared_names = declared_names
         try:
             yield
         finally:
@@ -104,13 +109,20 @@ class Declarations:
         given = ((revision.declared[id], change) for id, change in revision.changes.items())
         with self.supposing(revision.declared_names):
             return [
-                {"id": each.id, "kind": each.kind, "name": each.name, "change": change, "text": self._describe(each)}
-                for each, change in given
+                {
+                    "id": declaration.id,
+                    "kind": declaration.kind,
+                    "name": declaration.name,
+                    "change": change,
+                    "text": self._describe(declaration),
+                }
+                for declaration, change in given
             ]
 
     def activate(self, revision: Revision, actor: Actor) -> None:
-        """It does not wait, so it shares a transaction with the goals."""
-        store, journal = self._runtime.store, self._runtime.journal
+        """Put a revision in force. It never awaits, so it shares a transaction with the goals."""
+        store = self._runtime.store
+        journal = self._runtime.journal
         if revision.declared == self.active:
             return
         for id in sorted(self.active.keys() - revision.declared.keys()):
@@ -121,7 +133,7 @@ class Declarations:
                 store.put(DECLARATION, id, declaration)
             if (change := revision.changes.get(id, "unchanged")) != "unchanged":
                 text = f"{actor.title} {'declared' if change == 'new' else 'changed'} {id}."
-                journal.write(Kind.OWNER, {"text": text, "source": declaration.source}, actor=actor)
+                journal.write(EntryKind.OWNER, {"text": text, "source": declaration.source}, actor=actor)
         self.active = revision.declared
         self._put_in_force(revision.declared_names)
 
@@ -148,4 +160,4 @@ class Declarations:
 
 
 def _of_kind(declared: Mapping[str, Declaration], kind: str) -> list[Declaration]:
-    return [each for each in declared.values() if each.kind == kind]
+    return [declaration for declaration in declared.values() if declaration.kind == kind]

@@ -12,9 +12,9 @@ from hub.errors import Cause, Refusal
 from hub.goals.binding import Binder
 from hub.goals.compiler import needed_for
 from hub.goals.declarations import Declaration, ParsedDeclaration
-from hub.goals.evaluation import Evaluation, Timer
+from hub.goals.evaluation import ConditionTimer, Evaluation
 from hub.goals.house_values import ValueText, fit, shown
-from hub.goals.schedules import Turn, turns_around
+from hub.goals.schedules import ScheduleOccurrence, turns_around
 from hub.goals.setting import spec_of
 from hub.runtime import Runtime
 from hub.words import listing, spell
@@ -23,12 +23,14 @@ from hub.world.names import HOUSE
 from hub.world.setters import SETTER, setter
 from hub.world.world import Delta
 
-FLAG, HOUSE_VALUE, DERIVED_TIMERS = "flag", "house_value", "derived_timers"
+FLAG = "flag"
+HOUSE_VALUE = "house_value"
+DERIVED_TIMERS = "derived_timers"
 MAX_FLAGS = 500
 
 
 @dataclass(frozen=True, slots=True)
-class Stored:
+class StoredHouseValue:
     """A declared value. `value` is as `shown` has it, so that it can be checked against an edited declaration."""
 
     value: Value
@@ -45,22 +47,25 @@ class HouseValues:
         self.texts: dict[str, ValueText] = {}
         """The declared ones, by name."""
         self._declared: dict[str, Declaration] = {}
-        self._stored: dict[str, Stored] = {}
-        self._timers: dict[str, dict[str, Timer]] = {}
+        self._stored: dict[str, StoredHouseValue] = {}
+        self._timers: dict[str, dict[str, ConditionTimer]] = {}
 
     async def load(self) -> None:
-        self._stored = await self._runtime.store.load(HOUSE_VALUE, Stored)
-        self._timers = await self._runtime.store.load(DERIVED_TIMERS, dict[str, Timer])
+        self._stored = await self._runtime.store.load(HOUSE_VALUE, StoredHouseValue)
+        self._timers = await self._runtime.store.load(DERIVED_TIMERS, dict[str, ConditionTimer])
 
     def spec(self, name: str) -> PropertySpec:
         return spec_of(name, self._world.layout)
 
     def set(self, name: str, value: Value) -> None:
-        """For a person or a goal. The value fits, and the caller commits."""
-        clock, feed = self._runtime.clock, self._runtime.feed
+        """Set a house value for a person or a goal. The caller has checked the value, and commits."""
+        clock = self._runtime.clock
+        feed = self._runtime.feed
         feed.catch_up(feed.edge_readers[HOUSE, name])
         if name in self.texts:
-            self._store(name, Stored(shown(value, self.spec(name)), clock.wall() if clock.trusted() else None))
+            self._store(
+                name, StoredHouseValue(shown(value, self.spec(name)), clock.wall() if clock.trusted() else None)
+            )
         else:
             self._runtime.store.put(FLAG, name, value)
         self._publish(name, value)
@@ -72,13 +77,15 @@ class HouseValues:
             self._publish(name, False)
         self._world.flags.pop(name, None)
 
-    def next_turn(self, name: str) -> Turn | None:
-        clock, entries = self._runtime.clock, self.texts[name].entries
+    def next_turn(self, name: str) -> ScheduleOccurrence | None:
+        clock = self._runtime.clock
+        entries = self.texts[name].entries
         return turns_around(entries, clock.wall(), clock.zone)[1] if entries and clock.trusted() else None
 
     def keep_setters(self, entity_ids: Iterable[str]) -> None:
-        """Of the setters, the layout shall have those among these entities, as their values are declared now."""
-        layout, wanted = self._world.layout, {id for id in entity_ids if id.startswith(SETTER)}
+        """Keep in the layout only the setters among these entities, as their values are declared now."""
+        layout = self._world.layout
+        wanted = {id for id in entity_ids if id.startswith(SETTER)}
         touched: set[str] = set()
         for id in [id for id in layout.devices[HOUSE].entity_ids if id.startswith(SETTER) and id not in wanted]:
             touched |= layout.remove(id)
@@ -90,13 +97,13 @@ class HouseValues:
     # As a `DeclarationHandler`.
 
     def offer(self, declared: Sequence[Declaration], declared_names: DeclaredNames) -> None:
-        for each in declared:
-            text = self._text_of(each)
+        for declaration in declared:
+            text = self._text_of(declaration)
             if text.derived:
-                declared_names.conditions[each.id] = text.derived
+                declared_names.conditions[declaration.id] = text.derived
             else:
-                declared_names.readings[each.id] = (HOUSE, each.name), text.spec
-                declared_names.initial[each.name] = text.initial
+                declared_names.readings[declaration.id] = (HOUSE, declaration.name), text.spec
+                declared_names.initial[declaration.name] = text.initial
 
     def bind(self, drafts: Sequence[ParsedDeclaration]) -> Sequence[Declaration]:
         bound = []
@@ -111,7 +118,8 @@ class HouseValues:
         return bound
 
     def describe(self, declaration: Declaration) -> str:
-        name, text = declaration.name, self._text_of(declaration)
+        name = declaration.name
+        text = self._text_of(declaration)
         if text.derived:
             return text.derived.text
         ends = (f" {word} {spell(end)}" for word, end in (("from", text.min), ("up to", text.max)) if end is not None)
@@ -120,9 +128,11 @@ class HouseValues:
         return f"{what}{', on a schedule' if text.schedule else ''}; now {now}"
 
     def apply(self, declared: Sequence[Declaration]) -> None:
-        before, texts = self._declared, {each.name: self._text_of(each) for each in declared}
-        self._declared = {each.name: each for each in declared}
-        was, self.texts = self.texts, texts
+        before = self._declared
+        texts = {declaration.name: self._text_of(declaration) for declaration in declared}
+        self._declared = {declaration.name: declaration for declaration in declared}
+        was = self.texts
+        self.texts = texts
         for name in before.keys() - self._declared.keys():
             self._forget(name)
         for name, declaration in self._declared.items():
@@ -150,19 +160,21 @@ class HouseValues:
             return self.texts[declaration.name]
         return ValueText.model_validate(declaration.source)
 
-    def _stored_for(self, name: str) -> Stored | None:
+    def _stored_for(self, name: str) -> StoredHouseValue | None:
         if name not in self._stored and isinstance(flag := self._world.flags.get(name), bool):
-            return Stored(flag, None)
+            return StoredHouseValue(flag, None)
         return self._stored.get(name)
 
-    def _due(self, name: str, text: ValueText) -> tuple[Value, Turn | None]:
+    def _due(self, name: str, text: ValueText) -> tuple[Value, ScheduleOccurrence | None]:
         """What the value should be now, and the turn of its schedule that says so, if one does."""
-        clock, value = self._runtime.clock, text.initial
+        clock = self._runtime.clock
+        value = text.initial
         stored = self._stored.get(name) if name in self.texts else self._stored_for(name)
         set_at: float | None = 0
         if stored and (stored.set_at != 0 or text.schedule):
             with contextlib.suppress(ValueError):  # an edit has taken that choice or range away
-                value, set_at = fit(stored.value, text.spec), stored.set_at
+                value = fit(stored.value, text.spec)
+                set_at = stored.set_at
         if text.schedule and clock.trusted() and set_at is not None:
             turn, _ = turns_around(text.entries, clock.wall(), clock.zone)
             if turn.wall > set_at:
@@ -171,7 +183,9 @@ class HouseValues:
 
     def _settle(self, name: str, _: WorldSnapshotV2 | None = None) -> float:
         """Make the value what it should be now, and return the instant of its schedule's next turn."""
-        runtime, text, stored = self._runtime, self.texts[name], self._stored.get(name)
+        runtime = self._runtime
+        text = self.texts[name]
+        stored = self._stored.get(name)
         clock = runtime.clock
         if stored and clock.trusted() and (stored.set_at is None or stored.set_at > clock.wall()):
             self._store(name, replace(stored, set_at=clock.wall()))  # it was set by a clock that was wrong
@@ -180,7 +194,7 @@ class HouseValues:
             if stored and stored.value != shown(value, text.spec):
                 deed = f"set house.{name} to {spell(shown(value, text.spec), text.unit)}, by its schedule"
                 runtime.journal.did(HUB, deed, entity=SETTER + name)
-            self._store(name, Stored(shown(value, text.spec)))
+            self._store(name, StoredHouseValue(shown(value, text.spec)))
         elif stored and stored.value != shown(value, text.spec):
             self._store(name, None)
         self._publish(name, value)
@@ -188,7 +202,10 @@ class HouseValues:
         return clock.now() + upcoming.wall - clock.wall() + 0.001 if upcoming else math.inf
 
     def _derive(self, name: str, condition: ConditionV1, snapshot: WorldSnapshotV2) -> float:
-        """For people and messages. A goal has the condition itself, and so misses no event and lags by nothing."""
+        """Publish a derived reading for people and messages, and return when to work it out again.
+
+        A goal holds the condition itself, so it misses no event and does not lag.
+        """
         evaluation = Evaluation(snapshot, self._timers.get(name, {}))
         value = evaluation.value(condition)
         self._publish(name, round(value, 6) if isinstance(value, float) else value)
@@ -204,7 +221,7 @@ class HouseValues:
         if self._timers.pop(name, None):
             self._runtime.store.put(DERIVED_TIMERS, name, None)
 
-    def _store(self, name: str, stored: Stored | None) -> None:
+    def _store(self, name: str, stored: StoredHouseValue | None) -> None:
         if stored != self._stored.get(name):
             self._runtime.store.put(HOUSE_VALUE, name, stored)
             if stored:

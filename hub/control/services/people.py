@@ -11,7 +11,7 @@ from hub.control.services.house_values import HouseValues
 from hub.control.services.tasks import TaskSupervisor
 from hub.errors import Cause, Refusal
 from hub.goals.declarations import Declaration, ParsedDeclaration
-from hub.goals.people import URL, PersonText, Presence, Report, heard, is_address, presence, says_home
+from hub.goals.people import URL, PersonText, Presence, TrackerReport, heard, is_address, presence, says_home
 from hub.runtime import Runtime
 from hub.sensing import lan_probe
 from hub.words import duration, listing
@@ -30,8 +30,8 @@ _ANYONE = f"{HOUSE}.{ANYONE_HOME}"
 
 
 @dataclass(frozen=True, slots=True)
-class Stored:
-    reports: dict[str, Report] = field(default_factory=dict)
+class StoredPerson:
+    reports: dict[str, TrackerReport] = field(default_factory=dict)
     """By tracker. A phone speaks only when it moves, so a restart must not forget these."""
     url_hash: str | None = None
 
@@ -49,9 +49,9 @@ class Person:
 
     @property
     def readings(self) -> dict[str, ReadingKey]:
-        """By tracker, for those that are devices."""
+        """Return the reading of each tracker that is a device."""
         bound = self.declaration.bound
-        return {each.text: (each.entity_id, each.property) for each in bound.args} if bound else {}
+        return {read.text: (read.entity_id, read.property) for read in bound.args} if bound else {}
 
 
 class People:
@@ -71,32 +71,33 @@ class People:
         """False while nobody is declared, or the owner has a value of that name."""
         self.asks_the_lan = True
         """False in a simulation, where an address says nothing."""
-        self._stored: dict[str, Stored] = {}
+        self._stored: dict[str, StoredPerson] = {}
 
     async def load(self) -> None:
-        self._stored = await self._runtime.store.load(WHEREABOUTS, Stored)
+        self._stored = await self._runtime.store.load(WHEREABOUTS, StoredPerson)
 
-    def stored(self, name: str) -> Stored:
-        return self._stored.get(name) or Stored()
+    def stored(self, name: str) -> StoredPerson:
+        return self._stored.get(name) or StoredPerson()
 
     def set_url(self, name: str, url_hash: str | None) -> None:
         """What an earlier URL said goes with it."""
-        reports = {tracker: it for tracker, it in self.stored(name).reports.items() if tracker != URL}
-        self._store(name, Stored(reports, url_hash))
+        reports = {tracker: report for tracker, report in self.stored(name).reports.items() if tracker != URL}
+        self._store(name, StoredPerson(reports, url_hash))
         self._look(name)
 
     def url_called(self, name: str, home: bool) -> None:
-        before, now = self.stored(name).reports.get(URL), self._runtime.clock.now()
+        before = self.stored(name).reports.get(URL)
+        now = self._runtime.clock.now()
         # Each call is a real arrival or departure, also when the call before it was lost.
         self._note(
-            name, URL, Report(home, now) if home or self.people[name].presence.home else heard(before, home, now)
+            name, URL, TrackerReport(home, now) if home or self.people[name].presence.home else heard(before, home, now)
         )
         self._look(name)
 
     # As a `DeclarationHandler`.
 
     def offer(self, declared: Sequence[Declaration], declared_names: DeclaredNames) -> None:
-        names = {home_of(each.name): home_of(each.name) for each in declared}
+        names = {home_of(declaration.name): home_of(declaration.name) for declaration in declared}
         if (
             declared
             and _ANYONE not in declared_names.readings
@@ -112,16 +113,18 @@ class People:
     def bind(self, drafts: Sequence[ParsedDeclaration]) -> Sequence[Declaration]:
         bound = []
         texts = {
-            name: each.text for name, each in self.people.items() if home_of(name) in self._declared_names.readings
+            name: person.text for name, person in self.people.items() if home_of(name) in self._declared_names.readings
         }
         for draft in drafts:
             declaration = draft.declaration
             text = texts[declaration.name] = PersonText.model_validate(declaration.source)
-            if sum(len(each.addresses) for each in texts.values()) > MAX_ADDRESSES:
+            if sum(len(text.addresses) for text in texts.values()) > MAX_ADDRESSES:
                 cause = f"a hub asks at most {MAX_ADDRESSES} addresses"
                 raise Refusal(Cause.INVALID_FILE, draft.fault("trackers", cause))
             with draft.blaming("trackers"):
-                reads = tuple(self._bound(declaration.name, each) for each in text.trackers if not is_address(each))
+                reads = tuple(
+                    self._bound(declaration.name, tracker) for tracker in text.trackers if not is_address(tracker)
+                )
             bound.append(replace(declaration, bound=ConditionV1("list", reads)))
         return bound
 
@@ -137,11 +140,14 @@ class People:
         return words
 
     def apply(self, declared: Sequence[Declaration]) -> None:
-        before, self.people = self.people, {}
-        for each in declared:
-            same = each.name in before and before[each.name].declaration == each
-            self.people[each.name] = (
-                before.pop(each.name) if same else Person(each, PersonText.model_validate(each.source))
+        before = self.people
+        self.people = {}
+        for declaration in declared:
+            same = declaration.name in before and before[declaration.name].declaration == declaration
+            self.people[declaration.name] = (
+                before.pop(declaration.name)
+                if same
+                else Person(declaration, PersonText.model_validate(declaration.source))
             )
         for name, person in before.items():
             self._stop(name, person)
@@ -178,7 +184,8 @@ class People:
     # Starting and stopping.
 
     def _hand_over_anyone_home(self) -> None:
-        kept, self.keeps_anyone_home = self.keeps_anyone_home, ANYONE_HOME in self._declared_names.sensed
+        kept = self.keeps_anyone_home
+        self.keeps_anyone_home = ANYONE_HOME in self._declared_names.sensed
         if kept and not self.keeps_anyone_home and ANYONE_HOME not in self._values.texts:
             self._values.remove_flag(ANYONE_HOME)
         elif self.people and self._is_a_flag() and ANYONE_HOME not in self._world.flags:
@@ -186,18 +193,20 @@ class People:
 
     def _start(self, name: str, person: Person) -> None:
         stored = self.stored(name)
-        reports = {tracker: it for tracker, it in stored.reports.items() if tracker in (URL, *person.text.trackers)}
+        reports = {
+            tracker: report for tracker, report in stored.reports.items() if tracker in (URL, *person.text.trackers)
+        }
         self._store(name, replace(stored, reports=reports))
         self._runtime.watches.add(person.declaration.id, person.readings.values, functools.partial(self._look, name))
         if self.asks_the_lan:
-            person.probes = [self._tasks.spawn(self._keep_probing(name, each)) for each in person.text.addresses]
+            person.probes = [self._tasks.spawn(self._keep_probing(name, address)) for address in person.text.addresses]
 
     def _stop(self, name: str, person: Person) -> None:
         self._runtime.watches.remove(person.declaration.id)
         for probe in person.probes:
             probe.cancel()
         if name not in self.people:
-            self._store(name, Stored())
+            self._store(name, StoredPerson())
             self._runtime.feed.set_flag(home_of(name), None)
             del self._world.flags[home_of(name)]
 
@@ -211,8 +220,9 @@ class People:
         return again_at
 
     def _judge(self, name: str) -> float:
-        """Returns the instant at which time alone may change the verdict."""
-        person, now = self.people[name], self._runtime.clock.now()
+        """Decide whether the person is home, and return the instant at which time alone may change that."""
+        person = self.people[name]
+        now = self._runtime.clock.now()
         expiries = [self._read(name, tracker, key, now) for tracker, key in person.readings.items()]
         settled = now >= self._runtime.settled_at
         person.presence = presence(person.text, self.stored(name).reports, person.mute, now, settled)
@@ -220,7 +230,9 @@ class People:
 
     def _read(self, name: str, tracker: str, key: ReadingKey, now: float) -> float:
         """Take in what a device says. Returns when a report from before the hub's start goes stale."""
-        world, mute, before = self._world, self.people[name].mute, self.stored(name).reports.get(tracker)
+        world = self._world
+        mute = self.people[name].mute
+        before = self.stored(name).reports.get(tracker)
         if (home := says_home(world.read(key, now).evidence())) is not None:
             mute.discard(tracker)
             self._note(name, tracker, heard(before, home, now))
@@ -241,11 +253,16 @@ class People:
         return math.inf
 
     async def _keep_probing(self, name: str, address: str) -> None:
-        """Only silence that the hub has heard for itself counts, and a phone's naps are not written down."""
-        clock, person = self._runtime.clock, self.people[name]
+        """Probe a phone's address at intervals.
+
+        Only silence that the hub has heard for itself counts, and a phone's naps are not written down.
+        """
+        clock = self._runtime.clock
+        person = self.people[name]
         silent_since = clock.now()
         while True:
-            answer, now = await lan_probe.answers(address), clock.now()
+            answer = await lan_probe.answers(address)
+            now = clock.now()
             before = self.stored(name).reports.get(address)
             if answer is not False:
                 silent_since = now
@@ -258,22 +275,23 @@ class People:
                 self._look(name)
             await asyncio.sleep(PROBE_EVERY)
 
-    def _note(self, name: str, tracker: str, report: Report) -> None:
+    def _note(self, name: str, tracker: str, report: TrackerReport) -> None:
         stored = self.stored(name)
         self._store(name, replace(stored, reports={**stored.reports, tracker: report}))
 
-    def _store(self, name: str, stored: Stored) -> None:
+    def _store(self, name: str, stored: StoredPerson) -> None:
         if stored != self.stored(name):
             self._stored[name] = stored
-            self._runtime.store.put(WHEREABOUTS, name, None if stored == Stored() else stored)
+            self._runtime.store.put(WHEREABOUTS, name, None if stored == StoredPerson() else stored)
             self._runtime.store.commit()
 
     def _publish(self, *names: str) -> None:
         values = {home_of(name): self.people[name].presence.home for name in names}
         if self.keeps_anyone_home:
-            homes = {each.presence.home for each in self.people.values()}
+            homes = {person.presence.home for person in self.people.values()}
             values[ANYONE_HOME] = True if True in homes else None if None in homes else False
-        feed, flags = self._runtime.feed, self._world.flags
+        feed = self._runtime.feed
+        flags = self._world.flags
         changed = {name: value for name, value in values.items() if name not in flags or flags[name] != value}
         feed.catch_up([goal for name in changed for goal in feed.edge_readers[HOUSE, name]])
         for name, value in changed.items():

@@ -25,14 +25,17 @@ class Scenes:
         """By name."""
 
     def offer(self, declared: Sequence[Declaration], declared_names: DeclaredNames) -> None:
-        declared_names.conditions |= {each.id: SceneText.model_validate(each.source).set for each in declared}
+        declared_names.conditions |= {
+            declaration.id: SceneText.model_validate(declaration.source).set for declaration in declared
+        }
 
     def bind(self, drafts: Sequence[ParsedDeclaration]) -> Sequence[Declaration]:
-        """Also the scenes of other files, since they may name one that changes."""
-        staying = (each for each in self.scenes.values() if each.id in self._layout.declared_names.conditions)
-        bound = {each.name: self._kept(each) for each in staying}
+        """Bind the drafted scenes, and also those of other files, since they may name one that changes."""
+        staying = (scene for scene in self.scenes.values() if scene.id in self._layout.declared_names.conditions)
+        bound = {scene.name: self._kept(scene) for scene in staying}
         for draft in drafts:
-            declaration, old = draft.declaration, bound.get(draft.declaration.name)
+            declaration = draft.declaration
+            old = bound.get(draft.declaration.name)
             if old and old.source == declaration.source:
                 bound[old.name] = replace(old, file=declaration.file)
                 continue
@@ -48,7 +51,7 @@ class Scenes:
         return f"{self._layout.declared_names.conditions[declaration.id].text}{allows}"
 
     def apply(self, declared: Sequence[Declaration]) -> None:
-        self.scenes = {each.name: each for each in declared}
+        self.scenes = {declaration.name: declaration for declaration in declared}
 
     def _kept(self, declaration: Declaration) -> Declaration:
         """A device that is away now does not undo a scene."""

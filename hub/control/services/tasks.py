@@ -18,7 +18,7 @@ class TaskSupervisor:
         return task
 
     async def stop(self, plugin: str | None = None) -> None:
-        """Those of one plugin, or all."""
+        """Cancel the tasks of one plugin, or all tasks."""
         tasks = [task for task, served in self._plugins.items() if plugin in (None, served)]
         for task in tasks:
             task.cancel()

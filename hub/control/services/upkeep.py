@@ -13,6 +13,8 @@ from hub.world.layout import device_id
 
 
 class Upkeep:
+    """Does the hub's periodic chores: it checks the clock, writes history and trims the store."""
+
     def __init__(self, runtime: Runtime, heart: Heart, commands: CommandService) -> None:
         self._runtime = runtime
         self._heart = heart
@@ -36,7 +38,8 @@ class Upkeep:
 
     def check_clock(self) -> None:
         runtime = self._runtime
-        jumped, gap = runtime.clock.check(), runtime.clock.settle()
+        jumped = runtime.clock.check()
+        gap = runtime.clock.settle()
         if gap:
             self._heart.age(gap)
             self._commands.age(gap)
@@ -48,7 +51,8 @@ class Upkeep:
 
     def flush(self, *, whole: bool = False) -> None:
         """Hand the store what has gathered in memory."""
-        runtime, world = self._runtime, self._runtime.world
+        runtime = self._runtime
+        world = self._runtime.world
         runtime.history.flush(whole=whole)
         runtime.feed.streams.flush()
         entities = (entity for goal in self._heart.goals.values() for entity in goal.scope.entities.values())

@@ -29,7 +29,7 @@ from hub.goals.house_values import fit, nearest, shown
 from hub.goals.own_readings import live_reads
 from hub.heart.goal_index import ActiveGoal
 from hub.heart.heart import Heart
-from hub.plugins.hosted import Hosted
+from hub.plugins.hosted import HostedPlugin
 from hub.runtime import Runtime
 from hub.words import listing
 from hub.world.names import HOUSE
@@ -76,7 +76,7 @@ class ValueCommands(DirectController, ImmediateExecutor):
 
     def serve(self) -> None:
         plugin = Plugin(_MANIFEST, controllers=[self], executors=[self], oracles=[self])
-        self._runtime.registry.serve_own(OWN_TARGET, Hosted("hub", plugin, self._runtime.clock))
+        self._runtime.registry.serve_own(OWN_TARGET, HostedPlugin("hub", plugin, self._runtime.clock))
 
     def concretize(
         self, proposal: ProposedActionV1, snapshot: WorldSnapshotV2, capability: CapabilitySpecV2
@@ -88,7 +88,8 @@ class ValueCommands(DirectController, ImmediateExecutor):
         return super().concretize(proposal, snapshot, capability)
 
     async def dispatch(self, request: ActionRequestV1, authorization: AuthorizationV1) -> ExecutionReceiptV2:
-        name, goal = request.entity_id.removeprefix(SETTER), self._heart.goals.get(request.goal_id)
+        name = request.entity_id.removeprefix(SETTER)
+        goal = self._heart.goals.get(request.goal_id)
         try:
             value = self._fitted(name, request.parameters[VALUE])
             chain = self._chain(goal) if goal else ()
@@ -134,12 +135,13 @@ class ValueCommands(DirectController, ImmediateExecutor):
 
     def _answered(self, goal: ActiveGoal) -> tuple[str, ...]:
         """Who led to the change that the goal is answering. Nobody, if a device or a key has had a word since."""
-        world, now = self._runtime.world, self._runtime.clock.now()
+        world = self._runtime.world
+        now = self._runtime.clock.now()
         spec = goal.activation.goal
         reads = (key for effect in spec.effects() for key in live_reads(effect.condition))
         watched = (key for guard in (spec.when, spec.start_if) if guard for key in guard.reads())
-        changes = [each for id, name in (*reads, *watched) if id == HOUSE and (each := self._change_to(name))]
-        latest = max(changes, key=lambda each: (each.at, len(each.by)), default=None)
+        changes = [change for id, name in (*reads, *watched) if id == HOUSE and (change := self._change_to(name))]
+        latest = max(changes, key=lambda change: (change.at, len(change.by)), default=None)
         if latest is None or now - latest.at > _FOLLOWS_WITHIN or goal.traits.pressed:
             return ()
         heard = (reading.changed_at for key in goal.scope.inputs if (reading := world.reading(key)))
@@ -150,8 +152,9 @@ class ValueCommands(DirectController, ImmediateExecutor):
         return change if change and change.value == self._runtime.world.flags.get(name) else None
 
     def _standing(self, subjects: Iterable[str]) -> dict[str, object]:
-        """For each goal its version, and for each value what it is."""
-        goals, flags = self._heart.goals, self._runtime.world.flags
+        """Return each goal's version and each house value's present value."""
+        goals = self._heart.goals
+        flags = self._runtime.world.flags
         return {
             id: goals[id].activation.goal.version if id in goals else flags.get(id.removeprefix(f"{HOUSE}."))
             for id in subjects

@@ -35,8 +35,13 @@ async def command_part(hub: Hub, account: Account, part: HousePart, parameters: 
 
 
 async def _set_device(hub: Hub, account: Account, part: HousePart, parameters: dict[str, Value]) -> CommandOutcome:
-    entity, actor = hub.layout.entities[part.id], account.actor
-    fitting = (each for each in hub.registry.capabilities(entity) if parameters.keys() <= accepted(entity, each).keys())
+    entity = hub.layout.entities[part.id]
+    actor = account.actor
+    fitting = (
+        capability
+        for capability in hub.registry.capabilities(entity)
+        if parameters.keys() <= accepted(entity, capability).keys()
+    )
     capability = next(fitting, None)
     fade = parameters.pop(hub.commands.handling(entity).fade_parameter, None)
     if not (capability and parameters) or not isinstance(fade, int | float | None):
@@ -53,30 +58,33 @@ async def _set_device(hub: Hub, account: Account, part: HousePart, parameters: d
 
 
 def _rests_as_asked(hub: Hub, command: Command) -> bool:
-    """Not while a command for something else is unanswered, as that may have moved it unseen."""
+    """Return whether the device itself says that it is as asked.
+
+    That is never so while a command for something else is unanswered, as that may have moved it unseen.
+    """
     device = hub.commands.devices.get(command.entity_id) or DeviceState()
-    others = (command._replace(parameters=each.parameters) for each in device.unanswered())
+    others = (command._replace(parameters=sent.parameters) for sent in device.unanswered())
     readings = (hub.world.reading((command.entity_id, name)) for name in command.parameters)
-    is_own_word = all(each and not _may_be_an_echo(each, device) for each in readings)
+    is_own_word = all(reading and not _may_be_an_echo(reading, device) for reading in readings)
     return is_own_word and all(map(hub.commands.is_so, (command, *others)))
 
 
 def _may_be_an_echo(reading: Reading, device: DeviceState) -> bool:
     """What came from a cache counts only if it was the first value, and was there before any command."""
     is_first = reading.previous is None or reading.previous.value is None
-    came_later = any(each.sent_at <= reading.changed_at for each in device.sent())
+    came_later = any(sent.sent_at <= reading.changed_at for sent in device.sent())
     return reading.latest.replayed and (came_later or not is_first)
 
 
 async def _set_scene(hub: Hub, account: Account, part: HousePart) -> CommandOutcome:
-    """It has fared as well as the worst of its devices."""
+    """Set a scene. Its outcome is that of the device that fared worst."""
     name = part.id.partition(":")[2]
     movable = hub.scenes.scenes[name].movable
     results = (await set_scene(hub, name, account=account))["results"]
     travelling = {hub.layout.name(id) for id in movable if _is_travelling(hub, id)}
-    statuses = (_status(each, each["device"] in travelling) for each in results)
+    statuses = (_status(result, result["device"] in travelling) for result in results)
     worst = max(statuses, key=list(CommandStatus).index, default=CommandStatus.CONFIRMED)
-    return CommandOutcome(worst, " ".join(each["text"] for each in results))
+    return CommandOutcome(worst, " ".join(result["text"] for result in results))
 
 
 async def _set_value(hub: Hub, account: Account, part: HousePart, value: Value) -> CommandOutcome:

@@ -11,12 +11,12 @@ from hub.control import doors
 from hub.control.hub import Hub
 from hub.control.results.connections import GrantInfo, SharedPart
 from hub.errors import Cause, Refusal
-from hub.plugins.hosted import Hosted
+from hub.plugins.hosted import HostedPlugin
 from hub.words import fold, listing, suggestion
 from hub.world.lookup import path_of
 
 if TYPE_CHECKING:
-    from hub.control.sharing.parts import Candidate
+    from hub.control.sharing.parts import ShareablePart
 
 MAX_CHOICES = 5000
 _MAY = {
@@ -26,9 +26,10 @@ _MAY = {
 }
 
 
-def lend_house(hub: Hub, hosted: Hosted) -> House | None:
+def lend_house(hub: Hub, hosted: HostedPlugin) -> House | None:
     """Turning a plugin on grants what it asks for then. What a later version asks for takes the owner's consent."""
-    name, asked = hosted.name, hosted.manifest.house_access
+    name = hosted.name
+    asked = hosted.manifest.house_access
     if name not in hub.grants and not hosted.manifest.autostart:
         _store(hub, name, Grant(asked))
         if asked is not HouseAccess.NONE:
@@ -47,7 +48,8 @@ def lend_house(hub: Hub, hosted: Hosted) -> House | None:
 async def show(hub: Hub, plugin: str) -> GrantInfo:
     """What a plugin may read and command."""
     name = _plugin_name(hub, plugin)
-    grant, manifest = _in_force(hub, name), hub.host.catalog[name].manifest
+    grant = _in_force(hub, name)
+    manifest = hub.host.catalog[name].manifest
     assert manifest
     choices = replace(grant, access=HouseAccess.READ)
     parts: list[SharedPart] = [
@@ -89,17 +91,18 @@ async def change(
     if access and least(access, _asked(hub, name)) is not access:
         raise Refusal(Cause.INVALID_VALUE, f"the plugin {name} asks only to {_MAY[_asked(hub, name)]}")
     known = _by_name(hub)
-    shared, withheld = _find(known, share), _find(known, withhold)
+    shared = _find(known, share)
+    withheld = _find(known, withhold)
     if both := sorted(shared[id].name for id in shared.keys() & withheld.keys()):
         raise Refusal(Cause.INVALID_VALUE, f"{listing(both, 20)} cannot be both shared and withheld")
     before = _in_force(hub, name)
-    grant = before.with_choices({id: each.caution for id, each in shared.items()}, set(withheld))
+    grant = before.with_choices({id: candidate.caution for id, candidate in shared.items()}, set(withheld))
     _store(hub, name, replace(grant, access=access or grant.access))
     if access and access is not before.access:
         hub.journal.did(actor, f"let the plugin {name} {_MAY[access]}")
     for deed, chosen in ("shared {} with the plugin {}", shared), ("withheld {} from the plugin {}", withheld):
         if chosen:
-            hub.journal.did(actor, deed.format(listing([each.name for each in chosen.values()], 50), name))
+            hub.journal.did(actor, deed.format(listing([candidate.name for candidate in chosen.values()], 50), name))
     if listener := hub.grant_listeners.get(name):
         listener()
     await hub.store.save()
@@ -129,30 +132,36 @@ def _plugin_name(hub: Hub, typed: str) -> str:
     return fold(typed)
 
 
-def _main_parts(hub: Hub) -> list["Candidate"]:
+def _main_parts(hub: Hub) -> list["ShareablePart"]:
     from hub.control.sharing.parts import candidates
 
     triggers = doors.triggers(hub)
-    return [each for device in hub.layout.devices for each in candidates(hub, device, triggers) if each.part.main]
+    return [
+        candidate
+        for device in hub.layout.devices
+        for candidate in candidates(hub, device, triggers)
+        if candidate.part.main
+    ]
 
 
-def _by_name(hub: Hub) -> dict[str, list["Candidate"]]:
-    known: dict[str, list[Candidate]] = {}
-    for each in _main_parts(hub):
-        part, names = each.part, {each.part.id, each.name}
+def _by_name(hub: Hub) -> dict[str, list["ShareablePart"]]:
+    known: dict[str, list[ShareablePart]] = {}
+    for candidate in _main_parts(hub):
+        part = candidate.part
+        names = {candidate.part.id, candidate.name}
         if part.device_id:
             names |= {hub.layout.names.of(part.device_id), hub.layout.full_name(hub.layout.entities[part.id])}
         for name in names:
-            known.setdefault(name, []).append(each)
+            known.setdefault(name, []).append(candidate)
     return known
 
 
-def _find(known: dict[str, list["Candidate"]], names: Sequence[str]) -> dict[str, "Candidate"]:
-    found: dict[str, Candidate] = {}
+def _find(known: dict[str, list["ShareablePart"]], names: Sequence[str]) -> dict[str, "ShareablePart"]:
+    found: dict[str, ShareablePart] = {}
     for typed in names:
         meant = known.get(typed) or known.get(".".join(path_of(typed)))
         if not meant:
-            nearest = suggestion(typed, {each.name for several in known.values() for each in several})
+            nearest = suggestion(typed, {candidate.name for several in known.values() for candidate in several})
             raise Refusal(Cause.UNKNOWN_NAME, f"{typed[:80]!r} is no device, scene or house value{nearest}")
-        found |= {each.part.id: each for each in meant}
+        found |= {candidate.part.id: candidate for candidate in meant}
     return found

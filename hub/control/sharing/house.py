@@ -14,7 +14,7 @@ from hub.control.rights import Account
 from hub.control.sharing.commands import command_part
 from hub.control.sharing.parts import candidates, covered
 from hub.heart.record import Activation
-from hub.plugins.hosted import Hosted, PluginFault
+from hub.plugins.hosted import HostedPlugin, PluginFault
 from hub.rate_limit import RateLimit
 from hub.words import slug
 from hub.world.names import HOUSE
@@ -27,7 +27,9 @@ COMMANDS_FOR_A_PART = 30, 10.0
 
 
 class SharedHouse:
-    def __init__(self, hub: Hub, hosted: Hosted, grant: Callable[[], Grant]) -> None:
+    """The house as one plugin sees and commands it, limited to what the owner's grant covers."""
+
+    def __init__(self, hub: Hub, hosted: HostedPlugin, grant: Callable[[], Grant]) -> None:
         self._hub = hub
         self._hosted = hosted
         self._grant = grant
@@ -91,11 +93,13 @@ class SharedHouse:
         self._update()
         if part_id in self._parts or part_id in self._hub.layout.entities:
             return True
-        return any(each.part.id == part_id for each in candidates(self._hub, HOUSE, ()))
+        return any(candidate.part.id == part_id for candidate in candidates(self._hub, HOUSE, ()))
 
     def withheld(self) -> Mapping[str, str]:
         self._update()
-        found = (each.part for device in self._hub.layout.devices for each in candidates(self._hub, device, ()))
+        found = (
+            candidate.part for device in self._hub.layout.devices for candidate in candidates(self._hub, device, ())
+        )
         return {part.id: part.label for part in found if part.main and part.id not in self._parts}
 
     def subscribe(self, changed: Callable[[HouseChange], None]) -> Callable[[], None]:
@@ -111,7 +115,9 @@ class SharedHouse:
 
     async def _command(self, part_id: str, parameters: Mapping[str, Value]) -> CommandOutcome:
         self._update()
-        part, grant, now = self._parts.get(part_id), self._grant(), self._hub.clock.now()
+        part = self._parts.get(part_id)
+        grant = self._grant()
+        now = self._hub.clock.now()
         if part and not (self._for_a_part.admit(now, part_id) and self._in_all.admit(now)):
             return CommandOutcome(CommandStatus.REFUSED, "there are too many commands; wait a moment")
         # What a part can open depends on the goals and devices of now.
@@ -127,7 +133,7 @@ class SharedHouse:
         return await command_part(self._hub, account, part, parameters)
 
     def _actor_name(self) -> str:
-        """Never a name that a user can have."""
+        """Return the plugin's name as an actor, which is never one that a user can have."""
         title = self._hosted.manifest.title or self._hosted.name
         return f"{title} plugin" if title == slug(title) else title
 
@@ -136,7 +142,8 @@ class SharedHouse:
             triggers = doors.triggers(self._hub)
             if triggers.keys() != self._triggers.keys():
                 self.look_again()
-            self._triggers, self._are_triggers_outdated = triggers, False
+            self._triggers = triggers
+            self._are_triggers_outdated = False
         while self._outdated:
             device = self._outdated.pop()
             before = self._by_device.pop(device, [])
@@ -155,7 +162,9 @@ class SharedHouse:
         for id in delta.rearranged:
             part = self._parts.get(id)
             self._outdated |= {id, HOUSE, *layout.residents.get(id, ()), (part and part.device_id) or HOUSE}
-        if any(each.entity_id == HOUSE and SETTER + each.property not in self._parts for each in delta.changed):
+        if any(
+            changed.entity_id == HOUSE and SETTER + changed.property not in self._parts for changed in delta.changed
+        ):
             self._outdated.add(HOUSE)
         if self._outdated:
             self._has_news.set()
@@ -164,13 +173,13 @@ class SharedHouse:
         self._update()
         for id in delta.rearranged:
             self._note_all(id)
-        for each in delta.changed:
-            if each.property == AVAILABLE:
-                self._note_all(each.entity_id)
-            elif each.entity_id == HOUSE:
-                self._note(SETTER + each.property, VALUE, each.evidence())
-            elif not each.entity_id.startswith(SETTER):
-                self._note(each.entity_id, each.property, self.read(each.entity_id, each.property))
+        for changed in delta.changed:
+            if changed.property == AVAILABLE:
+                self._note_all(changed.entity_id)
+            elif changed.entity_id == HOUSE:
+                self._note(SETTER + changed.property, VALUE, changed.evidence())
+            elif not changed.entity_id.startswith(SETTER):
+                self._note(changed.entity_id, changed.property, self.read(changed.entity_id, changed.property))
         for event in delta.events:
             self._note(event.entity_id, event.property, event.value)
 
@@ -187,7 +196,8 @@ class SharedHouse:
     def _goal_changed(self, goal_id: str | None) -> None:
         if goal_id is None:
             return
-        goal, seen = self._hub.heart.goals.get(goal_id), self._activations.pop(goal_id, None)
+        goal = self._hub.heart.goals.get(goal_id)
+        seen = self._activations.pop(goal_id, None)
         if goal:
             self._activations[goal_id] = goal.activation
         if goal is None or goal.activation is not seen or doors.opens_unasked(goal.activation):
@@ -200,8 +210,11 @@ class SharedHouse:
 
     def _tell(self) -> None:
         self._update()
-        change = HouseChange(tuple(each for each in self._readings if each.part_id in self._parts), self._parts_changed)
-        self._readings, self._parts_changed = [], False
+        change = HouseChange(
+            tuple(reading for reading in self._readings if reading.part_id in self._parts), self._parts_changed
+        )
+        self._readings = []
+        self._parts_changed = False
         if change.readings or change.parts_changed:
             for subscriber in list(self._subscribers):
                 with contextlib.suppress(PluginFault, ContractError):

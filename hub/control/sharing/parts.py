@@ -18,25 +18,36 @@ from hub.world.setters import SETTER, VALUE
 _PRIVATE = (PrivacyClass.SENSITIVE, PrivacyClass.CAMERA)
 
 
-class Candidate(NamedTuple):
+class ShareablePart(NamedTuple):
     part: HousePart
     name: str
     """As the owner types it."""
     caution: Caution | None
 
 
-def candidates(hub: Hub, device_id: str, triggers: Container[str]) -> list[Candidate]:
+def candidates(hub: Hub, device_id: str, triggers: Container[str]) -> list[ShareablePart]:
     """A device's main parts and diagnostics. The device `house` stands for the scenes and house values.
 
     `triggers` are those of `doors.triggers`. To move one of them is as good as a key.
     """
     if device_id == HOUSE:
         return [*_scenes(hub, triggers), *_values(hub, triggers)]
-    entities = (each for each in hub.layout.parts(device_id) if each.role in (Role.MAIN, Role.DIAGNOSTIC))
-    found = [Candidate(_part(hub, device_id, each), hub.layout.name(each.id), _caution(hub, each)) for each in entities]
-    if any(each.caution is Caution.OPENS for each in found):
-        found = [each._replace(caution=each.caution or _caution_beside_a_lock(each.part)) for each in found]
-    return [it._replace(caution=Caution.OPENS) if it.part.parameters and it.part.id in triggers else it for it in found]
+    entities = (entity for entity in hub.layout.parts(device_id) if entity.role in (Role.MAIN, Role.DIAGNOSTIC))
+    found = [
+        ShareablePart(_part(hub, device_id, entity), hub.layout.name(entity.id), _caution(hub, entity))
+        for entity in entities
+    ]
+    if any(candidate.caution is Caution.OPENS for candidate in found):
+        found = [
+            candidate._replace(caution=candidate.caution or _caution_beside_a_lock(candidate.part))
+            for candidate in found
+        ]
+    return [
+        candidate._replace(caution=Caution.OPENS)
+        if candidate.part.parameters and candidate.part.id in triggers
+        else candidate
+        for candidate in found
+    ]
 
 
 def _caution_beside_a_lock(part: HousePart) -> Caution | None:
@@ -44,18 +55,28 @@ def _caution_beside_a_lock(part: HousePart) -> Caution | None:
     return Caution.SENSITIVE if any(spec.event for spec in part.properties.values()) else None
 
 
-def covered(found: list[Candidate], grant: Grant) -> list[HousePart]:
-    """Of one device's candidates. Diagnostics can give away what a withheld sibling reads, so they go with it."""
-    main = [each for each in found if each.part.main]
-    shared = {each.part.id: each.part for each in main if grant.covers(each.part.id, each.caution)}
-    if shared and all(each.part.id in shared for each in main if each.caution):
-        shared |= {each.part.id: each.part for each in found if not each.part.main and not each.caution}
+def covered(found: list[ShareablePart], grant: Grant) -> list[HousePart]:
+    """Return the parts of one device that the grant covers.
+
+    Diagnostics can give away what a withheld part reads, so they are withheld with it.
+    """
+    main = [candidate for candidate in found if candidate.part.main]
+    shared = {
+        candidate.part.id: candidate.part for candidate in main if grant.covers(candidate.part.id, candidate.caution)
+    }
+    if shared and all(candidate.part.id in shared for candidate in main if candidate.caution):
+        shared |= {
+            candidate.part.id: candidate.part
+            for candidate in found
+            if not candidate.part.main and not candidate.caution
+        }
     parts = shared.values()
-    return [*parts] if grant.access is HouseAccess.COMMAND else [replace(each, parameters={}) for each in parts]
+    return [*parts] if grant.access is HouseAccess.COMMAND else [replace(part, parameters={}) for part in parts]
 
 
 def _part(hub: Hub, device_id: str, entity: EntityV1) -> HousePart:
-    layout, main = hub.layout, entity.role is Role.MAIN
+    layout = hub.layout
+    main = entity.role is Role.MAIN
     placed = layout.devices[device_id]
     capabilities = hub.registry.capabilities(entity) if main else ()
     return HousePart(
@@ -64,7 +85,9 @@ def _part(hub: Hub, device_id: str, entity: EntityV1) -> HousePart:
         label=layout.label(entity.id),
         name=entity.name,
         properties=entity.properties,
-        parameters={name: schema for each in capabilities for name, schema in accepted(entity, each).items()},
+        parameters={
+            name: schema for capability in capabilities for name, schema in accepted(entity, capability).items()
+        },
         limits=entity.limits,
         families=entity.families,
         attributes=entity.attributes,
@@ -76,14 +99,14 @@ def _part(hub: Hub, device_id: str, entity: EntityV1) -> HousePart:
     )
 
 
-def _scenes(hub: Hub, triggers: Container[str]) -> Iterator[Candidate]:
+def _scenes(hub: Hub, triggers: Container[str]) -> Iterator[ShareablePart]:
     for name, scene in sorted(hub.scenes.scenes.items()):
         cautions = {_caution_of_moving(hub, id, triggers) for id in scene.movable}
-        caution = next((each for each in Caution if each in cautions), None)
-        yield Candidate(HousePart(id=f"{SCENE}:{name}", kind=SCENE, label=titled(name)), scene.id, caution)
+        caution = next((caution for caution in Caution if caution in cautions), None)
+        yield ShareablePart(HousePart(id=f"{SCENE}:{name}", kind=SCENE, label=titled(name)), scene.id, caution)
 
 
-def _values(hub: Hub, triggers: Container[str]) -> Iterator[Candidate]:
+def _values(hub: Hub, triggers: Container[str]) -> Iterator[ShareablePart]:
     terms = hub.layout.declared_names
     for name in value_names(hub):
         spec = hub.values.spec(name)
@@ -97,7 +120,7 @@ def _values(hub: Hub, triggers: Container[str]) -> Iterator[Candidate]:
         )
         # What is worked out from other readings may give away a sensitive one.
         caution = Caution.SENSITIVE if derived else _caution_of_moving(hub, part.id, triggers)
-        yield Candidate(part, f"{HOUSE}.{name}", caution)
+        yield ShareablePart(part, f"{HOUSE}.{name}", caution)
 
 
 def _caution(hub: Hub, entity: EntityV1) -> Caution | None:

@@ -11,21 +11,26 @@ from hub.control.results.system import ArmingInfo
 from hub.control.settings_file import write_file
 from hub.errors import Cause, Refusal
 from hub.places import is_service, state_dir
-from hub.plugins.catalog import Installed
+from hub.plugins.catalog import InstalledPlugin
 from hub.words import fold, suggestion
 
 
-def armable(catalog: Mapping[str, Installed]) -> dict[str, ArmingInfo]:
-    """By name, the plugins that write nothing until they are armed."""
-    variables = {name: each.manifest.armed_by for name, each in catalog.items() if each.manifest}
+def armable(catalog: Mapping[str, InstalledPlugin]) -> dict[str, ArmingInfo]:
+    """Return, by name, the plugins that write nothing until they are armed."""
+    variables = {name: installed.manifest.armed_by for name, installed in catalog.items() if installed.manifest}
     return {
-        name: {"name": name, "title": title_of(catalog, name), "variable": it, "armed": os.environ.get(it) == "1"}
-        for name, it in variables.items()
-        if it
+        name: {
+            "name": name,
+            "title": title_of(catalog, name),
+            "variable": variable,
+            "armed": os.environ.get(variable) == "1",
+        }
+        for name, variable in variables.items()
+        if variable
     }
 
 
-def restore(directory: Path, catalog: Mapping[str, Installed]) -> None:
+def restore(directory: Path, catalog: Mapping[str, InstalledPlugin]) -> None:
     """A copy of the directory that someone runs by hand is not armed."""
     for name, plugin in armable(catalog).items():
         if is_service() and _mark(directory, name).exists():
@@ -33,7 +38,8 @@ def restore(directory: Path, catalog: Mapping[str, Installed]) -> None:
 
 
 async def set_armed(hub: Hub, name: str, armed: bool, *, actor: Actor = OWNER) -> ArmingInfo:
-    name, known = fold(name), armable(hub.host.catalog)
+    name = fold(name)
+    known = armable(hub.host.catalog)
     if name not in known:
         raise Refusal(Cause.UNKNOWN_NAME, f"{name!r} is no plugin that needs arming{suggestion(name, known)}")
     plugin = known[name]

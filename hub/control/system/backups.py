@@ -22,7 +22,7 @@ from hub.memory import release_unused
 from hub.places import SETTINGS_NAME, state_dir
 from hub.settings import Settings
 from hub.store import backup
-from hub.store.chain import Kind
+from hub.store.chain import EntryKind
 from hub.words import DAY, fold
 
 KEPT = 3
@@ -41,7 +41,7 @@ def folder(directory: Path) -> Path:
 
 
 def automatic(directory: Path) -> list[Path]:
-    """Oldest first. They are numbered, as a hub's clock may be wrong."""
+    """Return the automatic backups, oldest first. They are numbered, since a hub's clock may be wrong."""
     return sorted(folder(directory).glob(f"automatic-{'[0-9]' * 6}.zip"))
 
 
@@ -50,9 +50,9 @@ def named_files(settings: Settings) -> set[str]:
 
     def within(value: object, key: str = "") -> Iterator[str]:
         if isinstance(value, dict):
-            yield from (name for key, each in value.items() for name in within(each, key))
+            yield from (name for key, member in value.items() for name in within(member, key))
         elif isinstance(value, list):
-            yield from (name for each in value for name in within(each, key))
+            yield from (name for member in value for name in within(member, key))
         elif isinstance(value, str) and fold(key).rpartition("_")[2] == "file":
             yield Path(value).as_posix()
 
@@ -117,7 +117,7 @@ async def back_up_if_due(hub: Hub) -> None:
 
 
 async def _write(hub: Hub, path: Path, files: dict[str, bytes]) -> None:
-    manifest = backup.Manifest(made_at=hub.moment(hub.clock.wall()), fingerprint=_fingerprint(hub, files))
+    manifest = backup.BackupManifest(made_at=hub.moment(hub.clock.wall()), fingerprint=_fingerprint(hub, files))
 
     def write() -> None:
         with replacing(path, secret=True) as out:
@@ -149,25 +149,30 @@ async def _copy_data(hub: Hub, plugin: str, folder: Path) -> bool:
     try:
         await ask(hub, plugin, "copy_data", str(folder), object, COPY_SECONDS)
     except Refusal as refusal:
-        hub.journal.say(Kind.NOTE, f"{plugin} gave no copy of its data, so the backup takes its files: {refusal}")
+        hub.journal.say(EntryKind.NOTE, f"{plugin} gave no copy of its data, so the backup takes its files: {refusal}")
         return False
     return True
 
 
 def _files(hub: Hub, copies: Mapping[str, Path]) -> dict[str, bytes]:
-    directory, replaced = hub.directory, tuple(f"{name}/" for name in copies)
+    directory = hub.directory
+    replaced = tuple(f"{name}/" for name in copies)
 
     def within(name: str, folder: Path) -> dict[str, Path]:
         return {f"{name}/{path.relative_to(folder).as_posix()}": path for path in folder.rglob("*")}
 
     found = {name: directory / name for name in (SETTINGS_NAME, *filter(is_portable, named_files(hub.settings)))}
     for name in FOLDERS:
-        found |= {each: path for each, path in within(name, directory / name).items() if not each.startswith(replaced)}
+        found |= {
+            relative: path
+            for relative, path in within(name, directory / name).items()
+            if not relative.startswith(replaced)
+        }
     for name, copy in copies.items():
         found |= within(name, copy)
     try:
         paths = {name: path for name, path in sorted(found.items()) if backup.is_plain(name) and path.is_file()}
-        if len(paths) > backup.MAX_FILES - 3 or sum(each.stat().st_size for each in paths.values()) > MAX_FILES_BYTES:
+        if len(paths) > backup.MAX_FILES - 3 or sum(path.stat().st_size for path in paths.values()) > MAX_FILES_BYTES:
             most = f"{backup.MAX_FILES} files of {MAX_FILES_BYTES // 2**20} MiB together"
             raise Refusal(Cause.INVALID_FILE, f"besides the store, a backup holds at most {most}")
         files = {name: path.read_bytes() for name, path in paths.items()}
@@ -184,7 +189,7 @@ def _fingerprint(hub: Hub, files: dict[str, bytes]) -> str:
     return hashlib.sha256(json.dumps([hub.store.end.hash, sorted(hub.layout.devices), contents]).encode()).hexdigest()
 
 
-def _manifest(path: Path) -> backup.Manifest | None:
+def _manifest(path: Path) -> backup.BackupManifest | None:
     try:
         return backup.manifest_of(path)
     except Refusal:

@@ -15,7 +15,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from hub.clock.timeline import Anchor, Gap, Timeline
+from hub.clock.timeline import Anchor, ClockGap, Timeline
 from hub.commands.machine import OPEN
 from hub.commands.stored import ATTEMPT, DEVICE, DeviceRecord, StoredAttempt, StoredDevice, device_from
 from hub.heart import alerts
@@ -65,7 +65,7 @@ async def carry_over(directory: Path, store: Store, clock: Timeline) -> None:
         return
     present = _Present.model_validate_json(note.read_bytes())
     # The two stores may count their instants from different starts.
-    shift = Gap(math.inf, Timeline(clock.machine, present.anchor, True, "UTC").now() - clock.now())
+    shift = ClockGap(math.inf, Timeline(clock.machine, present.anchor, True, "UTC").now() - clock.now())
     await _carry_goals(present, store, shift)
     await _carry_devices(present, store, shift)
     await _carry_alerts(present, store, shift)
@@ -86,9 +86,10 @@ def _read_present(path: Path) -> _Present:
     return _Present.model_validate_json(json.dumps(found))
 
 
-async def _carry_goals(present: _Present, store: Store, shift: Gap) -> None:
-    restored, records = await store.load(GOAL, Activation), await store.load(RECORD, StoredGoalRecord)
-    current = {id: record_from(id, each).aged(shift) for id, each in present.records.items() if id in present.goals}
+async def _carry_goals(present: _Present, store: Store, shift: ClockGap) -> None:
+    restored = await store.load(GOAL, Activation)
+    records = await store.load(RECORD, StoredGoalRecord)
+    current = {id: record_from(id, stored).aged(shift) for id, stored in present.records.items() if id in present.goals}
     for id in restored.keys() | current.keys():
         now = current.get(id)
         if now and now.guard.latched:  # it stays just as it is, whatever the backup has under its name
@@ -109,12 +110,12 @@ async def _carry_goals(present: _Present, store: Store, shift: Gap) -> None:
 
 def _outdated(record: GoalRecord, *, released: bool) -> GoalRecord:
     """A yes of the owner's may have been used since, and a latch released."""
-    rejections = {id: each for id, each in record.approvals.items() if each.answer == "rejected"}
+    rejections = {id: approval for id, approval in record.approvals.items() if approval.answer == "rejected"}
     guard = GuardState() if released and record.guard.latched else record.guard
     return replace(record, guard=guard, approvals=rejections, claims=record.claims if guard.latched else ())
 
 
-async def _carry_alerts(present: _Present, store: Store, shift: Gap) -> None:
+async def _carry_alerts(present: _Present, store: Store, shift: ClockGap) -> None:
     """What stands now goes on standing, and what has been acknowledged since the backup does not return."""
     if present.anchor is None:  # there was no hub here, so the backup knows best
         return
@@ -127,7 +128,7 @@ async def _carry_alerts(present: _Present, store: Store, shift: Gap) -> None:
         store.put(alerts.KIND, id, alerts.aged(replace(alert, holds=holds), shift))
 
 
-async def _carry_devices(present: _Present, store: Store, shift: Gap) -> None:
+async def _carry_devices(present: _Present, store: Store, shift: ClockGap) -> None:
     for id in await store.load(ATTEMPT, StoredAttempt):
         store.put(ATTEMPT, id, None)
     for id, attempt in present.attempts.items():
@@ -138,7 +139,9 @@ async def _carry_devices(present: _Present, store: Store, shift: Gap) -> None:
             device.age(shift)
         else:
             device.moved_by_hand_at = None
-            device.commands = [each for each in device.commands if each.phase not in OPEN or not each.traits.idempotent]
+            device.commands = [
+                command for command in device.commands if command.phase not in OPEN or not command.traits.idempotent
+            ]
         device.state = {}  # so that whatever has changed is put down to nobody
         if device.run and not device.run.ending:
             device.run = device.run._replace(ending="a backup was restored")

@@ -25,7 +25,7 @@ _BETWEEN_THE_TWO = re.compile(r"(?<=[ns]),? +(?=\d)| *; *|, +|,(?=-?\d+\.)")
 
 
 def parse_place(latitude: str, longitude: str) -> tuple[float | None, float | None]:
-    """Both may have been pasted into the first field."""
+    """Parse a latitude and a longitude. Both may have been pasted into the first field."""
     if not longitude and len(both := _BETWEEN_THE_TWO.split(latitude.lower()[:200], maxsplit=1)) == 2:
         latitude, longitude = both
     if not (latitude or longitude):
@@ -39,7 +39,8 @@ def _angle(typed: str, axis: Axis) -> float:
         degrees, minutes, seconds = (
             float((found[part] or "0").replace(",", ".")) for part in ("degrees", "minutes", "seconds")
         )
-        angle, side = degrees + minutes / 60 + seconds / 3600, (found["before"] or found["after"] or "")[:1]
+        angle = degrees + minutes / 60 + seconds / 3600
+        side = (found["before"] or found["after"] or "")[:1]
         is_negative = found["sign"] not in (None, "+")
         agrees = side in ("", negative) or (side == positive and not is_negative)
         if agrees and angle <= most and max(minutes, seconds) < 60 and not (found["before"] and found["after"]):

@@ -33,7 +33,7 @@ async def health(hub: Hub) -> HealthInfo:
         "uptime_seconds": round(time.monotonic() - _STARTED_AT),
         "cpu_seconds": round(time.process_time(), 2),
         "memory_bytes": int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize(),
-        "store_bytes": sum(each.stat().st_size for each in hub.store.path.parent.glob(f"{hub.store.path.name}*")),
+        "store_bytes": sum(file.stat().st_size for file in hub.store.path.parent.glob(f"{hub.store.path.name}*")),
         "free_bytes": shutil.disk_usage(hub.store.path.parent).free,
         "goals": {status.value: statuses[status] for status in Status},
         "devices": len(panel.find(hub)),
@@ -47,7 +47,10 @@ async def health(hub: Hub) -> HealthInfo:
 
 
 async def diagnostics(hub: Hub) -> Json:
-    """For a bug report. It has the names of goals and devices, and no setting's text, reading or place."""
+    """Collect facts for a bug report.
+
+    It has the names of goals and devices, and no setting's text, reading or place.
+    """
     entries = await hub.journal.read(_RECENT_ENTRIES)
     return {
         "made_at": hub.moment(hub.clock.wall()),
@@ -57,10 +60,10 @@ async def diagnostics(hub: Hub) -> Json:
         "settings": _shape(hub.settings.plugins),
         **await plugins.plugins(hub),
         "goals": (await state.status(hub, in_words=False))["goals"],
-        "entities": Counter(f"{each.target_id} {each.entity_type}" for each in hub.layout.entities.values()),
+        "entities": Counter(f"{entity.target_id} {entity.entity_type}" for entity in hub.layout.entities.values()),
         "journal": [
-            {"at": hub.moment(each.at), "kind": each.kind, "goal": each.goal, "text": each.body.get("text")}
-            for each in entries
+            {"at": hub.moment(entry.at), "kind": entry.kind, "goal": entry.goal, "text": entry.body.get("text")}
+            for entry in entries
         ],
     }
 
@@ -68,5 +71,5 @@ async def diagnostics(hub: Hub) -> Json:
 def _shape(value: object) -> object:
     """Any text in a plugin's table could be a secret, and any fraction a place."""
     if isinstance(value, Mapping):
-        return {key: _shape(each) for key, each in value.items()}
+        return {key: _shape(member) for key, member in value.items()}
     return value if isinstance(value, bool) else _HIDDEN

@@ -14,7 +14,7 @@ from hub.control.system.coordinates import parse_place
 from hub.errors import Cause, Refusal
 from hub.places import SETTINGS_NAME
 from hub.plugins.catalog import configured
-from hub.settings import Home, load_settings
+from hub.settings import HomeSettings, load_settings
 from hub.words import fold
 
 
@@ -41,9 +41,9 @@ async def change(
     if latitude is not None or longitude is not None:
         typed["latitude"], typed["longitude"] = parse_place(latitude or "", longitude or "")
     try:
-        home = await asyncio.to_thread(Home.model_validate, changed(read_table(hub.directory, "home"), typed))
+        home = await asyncio.to_thread(HomeSettings.model_validate, changed(read_table(hub.directory, "home"), typed))
     except ValidationError as error:
-        faults = (it["msg"].removeprefix("Value error, ") for it in error.errors())
+        faults = (fault["msg"].removeprefix("Value error, ") for fault in error.errors())
         raise Refusal(Cause.INVALID_VALUE, *faults) from None
     context = read_table(hub.directory, "context")
     shared = context.get("share_location", False)
@@ -66,5 +66,5 @@ async def _zone_of_city(typed: str) -> str:
     return found[0] if len(found) == 1 else typed
 
 
-def _shown(home: Home, weather: bool) -> PlaceInfo:
+def _shown(home: HomeSettings, weather: bool) -> PlaceInfo:
     return {"timezone": home.timezone, "latitude": home.latitude, "longitude": home.longitude, "weather": weather}

@@ -12,13 +12,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hub.actors import OWNER
-from hub.authority.modes import Mode
-from hub.autonomy.records import ENROLLED, PROPOSAL, Enrolled, Proposal
+from hub.authority.modes import HubMode
+from hub.autonomy.records import ENROLLED, PROPOSAL, EnrolledStrategy, Proposal
 from hub.clock.machine import LinuxMachine
 from hub.clock.timeline import Anchor, Timeline
 from hub.commands import budgets
 from hub.commands.stored import ATTEMPT, DEVICE, StoredAttempt, StoredDevice
-from hub.control.accounts.access import Access, Contents
+from hub.control.accounts.access import Access, AccessData
 from hub.control.goals import versions
 from hub.control.hub import Json
 from hub.control.services import house_values
@@ -46,30 +46,31 @@ from hub.store.store import HUB_RECORDS, Store
 from hub.words import listing
 from hub.world.names import Naming
 
-_JUDGED, _MOVING_IN = "restore-judged", "restore-moving-in"
+_JUDGED = "restore-judged"
+_MOVING_IN = "restore-moving-in"
 _SCRATCH = (".copy-", ".restore-", ".upload-")  # large, and left behind by a hub that was killed
 _ALWAYS_REPLACED = (SETTINGS_NAME, "goals", "state/plugins", *(backup.STORE + end for end in ("", "-wal", "-shm")))
 _RECORDS = {
     "naming": Naming,
     house_values.FLAG: bool,
-    house_values.HOUSE_VALUE: house_values.Stored,
+    house_values.HOUSE_VALUE: house_values.StoredHouseValue,
     DECLARATION: Declaration,
     alerts.KIND: Alert,
     DEVICE: StoredDevice,
     ATTEMPT: StoredAttempt,
     budgets.KIND: budgets.Spending,
     streams.KIND: streams.StreamTotal,
-    ENROLLED: Enrolled,
+    ENROLLED: EnrolledStrategy,
     PROPOSAL: Proposal,
-    examples.KIND: examples.Gathered,
-    preferences.KIND: preferences.Candidate,
+    examples.KIND: examples.StoredExamples,
+    preferences.KIND: preferences.PreferenceCandidate,
     routines.KIND: Routine,
     versions.KIND: versions.Versions,
 }
 
 
 async def restore(directory: Path, archive: Path) -> Json:
-    """With no hub running."""
+    """Restore a backup into a directory in which no hub is running."""
     backup.manifest_of(archive)  # before a mistyped name makes a hub's directory
     with lock(state_dir(directory)):
         finish(directory)
@@ -87,10 +88,13 @@ async def stage(directory: Path, archive: Path) -> Json:
             goals = await judge_store(staged)
         except Refusal as refusal:
             details = (
-                each.replace(f"{staged}/", "").removesuffix(" It was left as it is.") for each in refusal.details
+                detail.replace(f"{staged}/", "").removesuffix(" It was left as it is.") for detail in refusal.details
             )
-            raise Refusal(Cause.INVALID_FILE, *(f"{archive.name} cannot be restored: {it}" for it in details)) from None
-        theirs, ours = Access(staged).read(), _own_access(directory)
+            raise Refusal(
+                Cause.INVALID_FILE, *(f"{archive.name} cannot be restored: {detail}" for detail in details)
+            ) from None
+        theirs = Access(staged).read()
+        ours = _own_access(directory)
         await asyncio.to_thread(_keep_the_way_in, directory, staged, ours is not None)
         try:
             staged.rename(state_dir(directory) / _JUDGED)
@@ -104,9 +108,11 @@ async def stage(directory: Path, archive: Path) -> Json:
 
 def finish(directory: Path) -> Path | None:
     """Call it with the store's lock held. Returns where the earlier files went, if there were any."""
-    judged, moving_in, aside = state_dir(directory) / _JUDGED, state_dir(directory) / _MOVING_IN, None
+    judged = state_dir(directory) / _JUDGED
+    moving_in = state_dir(directory) / _MOVING_IN
+    aside = None
     try:
-        for scratch in (each for prefix in _SCRATCH for each in state_dir(directory).glob(f"{prefix}*")):
+        for scratch in (leftover for prefix in _SCRATCH for leftover in state_dir(directory).glob(f"{prefix}*")):
             shutil.rmtree(scratch)
         if judged.exists():
             note_present(directory)
@@ -126,13 +132,13 @@ def _may_belong(name: str) -> bool:
     return name in (backup.STORE, backups.ACCESS) or name.startswith("state/plugins/") or backups.is_portable(name)
 
 
-def _judge_files(staged: Path, manifest: backup.Manifest) -> None:
+def _judge_files(staged: Path, manifest: backup.BackupManifest) -> None:
     settings = load_settings(staged / SETTINGS_NAME)
     configured(settings, installed_plugins())
     Access(staged).read()
     known = {SETTINGS_NAME, backup.STORE, backups.ACCESS, *backups.named_files(settings)}
     for name in manifest.files:
-        if name not in known and not name.startswith(tuple(f"{each}/" for each in backups.FOLDERS)):
+        if name not in known and not name.startswith(tuple(f"{folder}/" for folder in backups.FOLDERS)):
             raise Refusal(Cause.INVALID_FILE, f"it holds {name!r}, which is no file of a hub")
 
 
@@ -142,7 +148,7 @@ async def judge_store(staged: Path) -> int:
         async with Store.open(state_dir(staged)) as store:
             clock = Timeline(LinuxMachine(), await store.get(HUB_RECORDS, "anchor", Anchor), True, "UTC")
             await Journal(store, clock, ChainEnd()).verify()
-            await store.get(HUB_RECORDS, "mode", Mode)
+            await store.get(HUB_RECORDS, "mode", HubMode)
             for kind, shape in _RECORDS.items():
                 await store.load(kind, shape)
             goals, records = await store.load(GOAL, Activation), await store.load(RECORD, StoredGoalRecord)
@@ -154,25 +160,26 @@ async def judge_store(staged: Path) -> int:
     return len(goals)
 
 
-def _own_access(directory: Path) -> Contents | None:
-    """None if the hub has no such file, or a damaged one."""
+def _own_access(directory: Path) -> AccessData | None:
+    """Read this hub's access file, or return None if it is missing or damaged."""
     try:
         return Access(directory).read() if Access(directory).path.exists() else None
     except Refusal:
         return None
 
 
-def _about_access(theirs: Contents, before: Contents | None, after: Contents) -> Iterator[str]:
+def _about_access(theirs: AccessData, before: AccessData | None, after: AccessData) -> Iterator[str]:
     """Which of the backup's people and tokens have come back, and which have not."""
 
-    def held(contents: Contents | None) -> list[str]:
+    def held(contents: AccessData | None) -> list[str]:
         if contents is None:
             return []
         users = (f"the user {name}" for name in theirs.users if name in contents.users and name != OWNER.name)
         hashes = {token.sha256 for token in contents.tokens.values()}
         return [*users, *(f"the token {name}" for name, token in theirs.tokens.items() if token.sha256 in hashes)]
 
-    had, has = held(before), held(after)
+    had = held(before)
+    has = held(after)
     if back := [name for name in has if name not in had]:
         yield f"Back with it: {listing(back, 6)}."
     if missing := [name for name in held(theirs) if name not in has]:
@@ -198,7 +205,8 @@ def _names(folder: Path) -> Iterator[str]:
 
 
 def _set_aside(directory: Path, names: list[str]) -> Path | None:
-    shelf, number = state_dir(directory) / "set-aside", 1
+    shelf = state_dir(directory) / "set-aside"
+    number = 1
     while (aside := shelf / str(number)).exists():
         number += 1
     for name in names:

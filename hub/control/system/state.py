@@ -15,7 +15,7 @@ from hub.world.layout import MAX_ENTITIES
 
 
 async def status(hub: Hub, in_words: bool = True) -> HubState:
-    """Without `in_words`, each goal's `title` and `sentence` are left out, which is quicker."""
+    """Show the hub's state. Without `in_words`, each goal's `title` and `sentence` are left out, which is quicker."""
     goals = [state_of(hub, kept) for _, kept in sorted(hub.heart.goals.items())]
     if in_words:
         await sentences.for_each(hub, goals)
@@ -32,7 +32,7 @@ def problems(hub: Hub) -> Iterator[str]:
     """What is wrong with the hub itself, as against a goal."""
     if hub.store.fault:
         yield f"The store cannot be written, so ordinary commands are not sent: {hub.store.fault}"
-    for goal in (each for each in hub.heart.goals.values() if each.mandate_fault):
+    for goal in (goal for goal in hub.heart.goals.values() if goal.mandate_fault):
         yield f"The goal {goal.id} cannot act: {goal.mandate_fault}."
     if not hub.clock.trusted():
         yield "The clock is not set, so times of day are unknown. Connect the hub, or use engine clock."

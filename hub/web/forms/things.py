@@ -13,7 +13,7 @@ from hub.goals.expansion import SCENE
 from hub.goals.remotes import control_of, sources_of
 from hub.sentences.language import WEEKDAYS, say, template
 from hub.words import fold, slug, titled
-from hub.world.lookup import Members, Named, find_entities, find_reading, path_of, readings_of
+from hub.world.lookup import Members, ResolvedReading, find_entities, find_reading, path_of, readings_of
 from hub.world.names import AREA, HOUSE, RESERVED, WHOLE_HOUSE
 from hub.world.people import ANYONE_HOME, PERSON
 from hub.world.setters import VALUE
@@ -118,7 +118,7 @@ class FormSubjects:
                 assert thing
                 if name in (aspect.name, aspect.opposite):
                     return thing, aspect, name == aspect.opposite
-                if isinstance(meant, Named) and replace(meant, negated=False) == self._reading(aspect.name):
+                if isinstance(meant, ResolvedReading) and replace(meant, negated=False) == self._reading(aspect.name):
                     return thing, aspect, meant.negated
         return None
 
@@ -224,7 +224,9 @@ class FormSubjects:
                 condition = condition.args[0]
             found = self._reading(str(condition.value)) if condition.op == "name" else None
             spec = PropertySpec(ValueKind.NUMBER) if condition.op in _NUMBERS else flag
-            yield from [_aspect(name, "is", found.spec if isinstance(found, Named) else spec)] * (use == "read")
+            yield from [_aspect(name, "is", found.spec if isinstance(found, ResolvedReading) else spec)] * (
+                use == "read"
+            )
         elif (own := name.partition(".")[2]) in terms.sensed:
             yield from [_aspect(name, "is", flag)] * (use == "read")
         else:
@@ -269,7 +271,9 @@ class FormSubjects:
         for part, word, spec in shown:
             is_channel = len(channels) > 1 and part in channels
             short = None if is_channel else self._reading(f"{name}.{word}")
-            owner = name if isinstance(short, Named) and short.key == (part.id, word) else layout.full_name(part)
+            owner = (
+                name if isinstance(short, ResolvedReading) and short.key == (part.id, word) else layout.full_name(part)
+            )
             aspect = _aspect(f"{owner}.{slug(word)}", word, spec, self._opposite(owner, part, word))
             said = layout.part_label(part)
             is_shared = sum(word == other for _, other, _ in shown) > 1
@@ -298,7 +302,7 @@ class FormSubjects:
         )
         return next((f"{owner}.{name}" for name in words), "")
 
-    def _reading(self, name: str) -> Named | Members | None:
+    def _reading(self, name: str) -> ResolvedReading | Members | None:
         with contextlib.suppress(Refusal):
             return find_reading(self.layout, name.split("."))
         return None

@@ -115,10 +115,10 @@ async def needs(canvas: Canvas) -> str:
     )
 
 
-async def _worries(canvas: Canvas) -> list[attention.Worry]:
+async def _worries(canvas: Canvas) -> list[attention.AttentionItem]:
     hub = canvas.hub
     devices = [id for id in hub.layout.devices if canvas.sees(id)]
-    found: list[attention.Worry] = []
+    found: list[attention.AttentionItem] = []
     for start in range(0, len(devices), _DEVICES_PER_TURN):
         await asyncio.sleep(0)  # a goal that is due goes first
         found += attention.worries(hub, devices[start : start + _DEVICES_PER_TURN])

@@ -10,7 +10,7 @@ from hub.commands.machine import CommandState, Phase
 from hub.control.devices import readings
 from hub.control.hub import Hub
 from hub.control.panels import attention
-from hub.control.panels.who_controls import ControlState, Progress, progress_of, who_controls
+from hub.control.panels.who_controls import CommandProgress, ControlState, progress_of, who_controls
 from hub.sentences import language
 from hub.sentences.labels import goal_title
 from hub.sentences.language import say, template
@@ -32,12 +32,12 @@ _NOTABLE = frozenset({"open", "door", "window", "opening", "garage_door", "occup
 _FOLDED = ("color_temperature", HUE, "tilt", "preset", "fan_mode", "source", "say")
 _ADJUSTMENTS = ("home.number", "home.select", "home.button", "home.speech")
 _PROGRESS = {
-    Progress.FAILED: (template("It did not work"), "bad"),
-    Progress.NO_ANSWER: (template("No answer"), "bad"),
-    Progress.SENDING: (template("Sending…"), "busy"),
-    Progress.MOVING: (template("On its way…"), "busy"),
-    Progress.UNCONFIRMED: (template("Not confirmed"), "warn"),
-    Progress.CONFIRMED: (template("Confirmed"), "good"),
+    CommandProgress.FAILED: (template("It did not work"), "bad"),
+    CommandProgress.NO_ANSWER: (template("No answer"), "bad"),
+    CommandProgress.SENDING: (template("Sending…"), "busy"),
+    CommandProgress.MOVING: (template("On its way…"), "busy"),
+    CommandProgress.UNCONFIRMED: (template("Not confirmed"), "warn"),
+    CommandProgress.CONFIRMED: (template("Confirmed"), "good"),
 }
 _FAILURES = {
     Phase.JAMMED: template("It jammed"),
@@ -55,7 +55,7 @@ _KEEPING = {
 class CommandNote(NamedTuple):
     """How a command stands."""
 
-    progress: Progress
+    progress: CommandProgress
     text: str
     tone: str
 
@@ -229,8 +229,8 @@ def note_on(canvas: Canvas, entity_ids: Iterable[str]) -> tuple[CommandNote | No
     found = [pair for id in entity_ids if (pair := progress_of(canvas.hub, id))]
     if not found:
         return None, None
-    progress, command = min(found, key=lambda pair: list(Progress).index(pair[0]))
-    canvas.again_in(5 if progress in (Progress.FAILED, Progress.NO_ANSWER) else 0.4)
+    progress, command = min(found, key=lambda pair: list(CommandProgress).index(pair[0]))
+    canvas.again_in(5 if progress in (CommandProgress.FAILED, CommandProgress.NO_ANSWER) else 0.4)
     text, tone = _PROGRESS[progress]
     return CommandNote(progress, say(_FAILURES.get(command.phase, text)), tone), command
 

@@ -12,8 +12,8 @@ KINDS = tuple(dict.fromkeys([*sorted(BUILDERS), "device_tracker", *_SHOWN_AS_TEX
 
 
 def build(kind: str, config: Config) -> Component:
-    made = BUILDERS[kind](config) if kind in BUILDERS else sensors.Other(config, kind)
+    made = BUILDERS[kind](config) if kind in BUILDERS else sensors.OtherComponent(config, kind)
     # A toggle with no state to go by is a button. A gate or lock stays what it is, or it would lose its risk class.
     if made.toggles and not made.sources and made.family not in ("home.gate", "home.lock"):
-        return controls.Button(config, config.payload("payload_on") or config.payload("payload_open"))
+        return controls.MqttButton(config, config.payload("payload_on") or config.payload("payload_open"))
     return made

@@ -3,21 +3,23 @@
 from engine_sdk.properties import BOOLEAN, LEVEL, SIREN_SECONDS, TEXT, quantity
 from engine_sdk.units import unit_for
 from integrations.mqtt.components import values
-from integrations.mqtt.components.base import Known, Outlet, Parameters, builds, choice, chosen, send
-from integrations.mqtt.components.controls import Control, is_toggle
+from integrations.mqtt.components.base import CommandTopic, Known, Parameters, builds, choice, chosen, send
+from integrations.mqtt.components.controls import CommandedComponent, is_toggle
 from integrations.mqtt.components.sensors import device_class
 from integrations.mqtt.config import Config
 from integrations.mqtt.payload import Publish, compact_json
 
 
 @builds("siren")
-class Siren(Control):
+class MqttSiren(CommandedComponent):
     def __init__(self, config: Config) -> None:
         super().__init__(config, "siren")
         self._on = config.payload("payload_on", "ON")
         self._off = config.payload("payload_off", "OFF")
         has_own_off = config.template("command_off_template")
-        self._off_outlet = Outlet.of(config, "command_topic", "command_off_template") if has_own_off else self.outlet
+        self._off_outlet = (
+            CommandTopic.of(config, "command_topic", "command_off_template") if has_own_off else self.outlet
+        )
         topic = config.topic("state_topic")
         pick = config.pick("state_value_template", "value_template")
         parse = values.on_off(config.payload("state_on") or self._on, config.payload("state_off") or self._off)
@@ -32,15 +34,15 @@ class Siren(Control):
 
 
 @builds("humidifier")
-class Humidifier(Control):
+class MqttHumidifier(CommandedComponent):
     def __init__(self, config: Config) -> None:
         super().__init__(config, "humidifier")
         self.attributes = {"does": "dry" if device_class(config) == "dehumidifier" else "humidify"}
         self._on = config.payload("payload_on", "ON")
         self._off = config.payload("payload_off", "OFF")
         self.toggles = "on" if is_toggle(self._on, self._off) else None
-        self._target = Outlet.of(config, "target_humidity_command_topic", "target_humidity_command_template")
-        self._mode = Outlet.of(config, "mode_command_topic", "mode_command_template")
+        self._target = CommandTopic.of(config, "target_humidity_command_topic", "target_humidity_command_template")
+        self._mode = CommandTopic.of(config, "mode_command_topic", "mode_command_template")
         self._modes = config.words("modes")
         topic = config.topic("state_topic")
         pick = config.pick("state_value_template", "value_template")

@@ -40,7 +40,7 @@ class PropertySource(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Outlet:
+class CommandTopic:
     """Where one kind of command goes."""
 
     topic: str
@@ -49,13 +49,13 @@ class Outlet:
     """The entity's, for the template."""
 
     @classmethod
-    def of(cls, config: Config, topic_key: str, template_key: str = "") -> "Outlet | None":
+    def of(cls, config: Config, topic_key: str, template_key: str = "") -> "CommandTopic | None":
         topic = config.topic(topic_key, wildcards=False)
         template = config.template(template_key)
         return cls(topic, template, config.text("name") if template else "") if topic else None
 
 
-def send(outlet: Outlet | None, what: str, value: Any, **variables: Any) -> Publish:
+def send(outlet: CommandTopic | None, what: str, value: Any, **variables: Any) -> Publish:
     """The message that carries a value. `what` completes "it cannot ..."."""
     if outlet is None or value is None:
         raise CommandRefusedError(f"it cannot {what}")
@@ -105,7 +105,7 @@ class Component:
     """None while it cannot be commanded."""
     properties: Mapping[str, PropertySpec] = _EMPTY
     sources: tuple[PropertySource, ...] = ()
-    outlet: Outlet | None = None
+    outlet: CommandTopic | None = None
     """Where its main command goes."""
     limits: Mapping[str, tuple[float, float]] = _EMPTY
     attributes: Mapping[str, Any] = _EMPTY

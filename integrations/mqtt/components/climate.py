@@ -7,7 +7,7 @@ from engine_sdk import Value
 from engine_sdk.properties import TEXT, quantity, setpoint
 from engine_sdk.units import CELSIUS, FAHRENHEIT, unit_for
 from integrations.mqtt.components import values
-from integrations.mqtt.components.base import Component, Known, Outlet, Parameters, builds, choice, chosen, send
+from integrations.mqtt.components.base import CommandTopic, Component, Known, Parameters, builds, choice, chosen, send
 from integrations.mqtt.components.values import NOTHING
 from integrations.mqtt.config import Config
 from integrations.mqtt.payload import Publish
@@ -28,13 +28,13 @@ def _pick(config: Config, *keys: str) -> Pick:
 
 
 @builds("climate")
-class Climate(Component):
+class MqttClimate(Component):
     entity_type = "climate"
 
     def __init__(self, config: Config) -> None:
         self.optimistic = config.flag("optimistic")
         self._unit = FAHRENHEIT if unit_for(config.text("temperature_unit"), "temperature") is FAHRENHEIT else CELSIUS
-        self._outlets: dict[str, Outlet] = {}
+        self._outlets: dict[str, CommandTopic] = {}
         self._options: dict[str, tuple[str, ...]] = {}
         self._said: dict[str, Value] = {}
         self._declare_choices(config)
@@ -80,13 +80,14 @@ class Climate(Component):
         self.limits = {"setpoint": (unit.ours(min(ends)), unit.ours(max(ends)))}
 
     def _add_outlet(self, config: Config, name: str, stem: str) -> bool:
-        if outlet := Outlet.of(config, f"{stem}_command_topic", f"{stem}_command_template"):
+        if outlet := CommandTopic.of(config, f"{stem}_command_topic", f"{stem}_command_template"):
             self._outlets[name] = outlet
         return outlet is not None
 
     def _remembering(self, name: str, parse: values.Parse) -> values.Parse:
         def remember(said: str) -> Value:
-            before, self._said[name] = self._said.get(name), None
+            before = self._said.get(name)
+            self._said[name] = None
             self._said[name] = value = parse(said)
             if name == "mode":
                 self._said["switched"] = self._end(before) != self._end(value)
@@ -103,7 +104,7 @@ class Climate(Component):
         return self._said.get(end) if heard == end or (heard == "mode" and self._said.get("switched")) else NOTHING
 
     def _on_step(self, degrees: float) -> float:
-        """Some thermostats reset at a setpoint between their steps."""
+        """Round to the thermostat's step, since some reset at a setpoint between their steps."""
         if self._step and (stepped := round(degrees / self._step) * self._step) != degrees:
             degrees = min(max(stepped, self._range[0]), self._range[1])
         return round(degrees, 2)
@@ -121,19 +122,22 @@ class Climate(Component):
         return messages
 
     def _is_needless(self, name: str, parameters: Parameters, known: Known) -> bool:
-        """Some thermostats reset their setpoint whenever they are told a mode, even the one that they are in."""
+        """Return whether a mode need not be sent.
+
+        Some thermostats reset their setpoint whenever they are told a mode, even the one that they are in.
+        """
         adjusts = parameters.get("setpoint") not in (None, known("setpoint"))
         return name == "mode" and adjusts and parameters[name] == self._said.get(name) == known(name)
 
 
 @builds("water_heater")
-def water_heater(config: Config) -> Climate:
+def water_heater(config: Config) -> MqttClimate:
     modes = ["off", "eco", "electric", "gas", "heat_pump", "high_demand", "performance"]
     config.values.setdefault("modes", modes)
     fahrenheit = unit_for(config.text("temperature_unit"), "temperature") is FAHRENHEIT
     config.values.setdefault("min_temp", 110 if fahrenheit else 43.3)
     config.values.setdefault("max_temp", 140 if fahrenheit else 60)
-    heater = Climate(config)
+    heater = MqttClimate(config)
     heater.entity_type = "water_heater"
     heater.family = heater.family and "home.water_heater"
     return heater

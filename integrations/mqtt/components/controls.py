@@ -6,9 +6,9 @@ from engine_sdk.units import Unit, unit_for
 from integrations.mqtt.components import values
 from integrations.mqtt.components.base import (
     CommandRefusedError,
+    CommandTopic,
     Component,
     Known,
-    Outlet,
     Parameters,
     builds,
     choice,
@@ -24,19 +24,19 @@ def is_toggle(one: str | None, other: str | None) -> bool:
     return (one is not None and one == other) or "toggle" in (str(one).lower(), str(other).lower())
 
 
-class Control(Component):
+class CommandedComponent(Component):
     """A component that its `command_topic` commands. Without one it is only read."""
 
     def __init__(self, config: Config, entity_type: str) -> None:
         self.entity_type = entity_type
-        self.outlet = Outlet.of(config, "command_topic", "command_template")
+        self.outlet = CommandTopic.of(config, "command_topic", "command_template")
         self.optimistic = config.flag("optimistic")
         if self.outlet:
             self.family = f"home.{entity_type}"
 
 
 @builds("button")
-class Button(Control):
+class MqttButton(CommandedComponent):
     def __init__(self, config: Config, payload: str | None = None) -> None:
         super().__init__(config, "button")
         self._payload = config.payload("payload_press", "PRESS") if payload is None else payload
@@ -46,7 +46,7 @@ class Button(Control):
         return [send(self.outlet, "be pressed", self._payload)]
 
 
-class Switch(Control):
+class MqttSwitch(CommandedComponent):
     def __init__(self, config: Config) -> None:
         super().__init__(config, "switch")
         self._on = config.payload("payload_on", "ON")
@@ -64,8 +64,8 @@ def switch(config: Config) -> Component:
     """A switch that is sent the same for on and for off is really a button, though it may show a state."""
     on = config.payload("payload_on", "ON")
     if on is None or on != config.payload("payload_off", "OFF"):
-        return Switch(config)
-    button = Button(config, on)
+        return MqttSwitch(config)
+    button = MqttButton(config, on)
     if topic := config.topic("state_topic"):
         parse = values.on_off(config.payload("state_on", "ON"), config.payload("state_off", "OFF"))
         button.reads("on", BOOLEAN, topic, config.pick("value_template"), parse)
@@ -73,7 +73,7 @@ def switch(config: Config) -> Component:
 
 
 @builds("lock")
-class Lock(Control):
+class MqttLock(CommandedComponent):
     def __init__(self, config: Config) -> None:
         super().__init__(config, "lock")
         self._lock = config.payload("payload_lock", "LOCK")
@@ -99,7 +99,7 @@ class Lock(Control):
 
 
 @builds("number")
-class Number(Control):
+class MqttNumber(CommandedComponent):
     def __init__(self, config: Config) -> None:
         super().__init__(config, "number")
         kind = device_class(config)
@@ -121,7 +121,7 @@ class Number(Control):
 
 
 @builds("select")
-class Select(Control):
+class MqttSelect(CommandedComponent):
     def __init__(self, config: Config) -> None:
         super().__init__(config, "select")
         self._options = config.words("options")
@@ -133,7 +133,7 @@ class Select(Control):
 
 
 @builds("vacuum")
-class Vacuum(Control):
+class MqttVacuum(CommandedComponent):
     def __init__(self, config: Config) -> None:
         super().__init__(config, "vacuum")
         features = config.words("supported_features")

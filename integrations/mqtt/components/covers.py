@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from engine_sdk import ACTIVITY, IDLE, Value
 from engine_sdk.properties import BOOLEAN, MOTOR, activity_of
 from integrations.mqtt.components import values
-from integrations.mqtt.components.base import Known, Outlet, Parameters, builds, level, send
-from integrations.mqtt.components.controls import Control, is_toggle
+from integrations.mqtt.components.base import CommandTopic, Known, Parameters, builds, level, send
+from integrations.mqtt.components.controls import CommandedComponent, is_toggle
 from integrations.mqtt.components.sensors import device_class
 from integrations.mqtt.components.values import NOTHING, Scale
 from integrations.mqtt.config import Config
@@ -15,7 +15,7 @@ from integrations.mqtt.payload import Publish
 _STATES = ("stopped", "opening", "closing", "open", "closed")
 
 
-class _Opening(Control):
+class _Opening(CommandedComponent):
     def __init__(self, config: Config, entity_type: str) -> None:
         super().__init__(config, entity_type)
         self._open = config.payload("payload_open", "OPEN")
@@ -46,15 +46,15 @@ def _plain(number: float) -> float:
 
 
 @builds("cover")
-class Cover(_Opening):
+class MqttCover(_Opening):
     def __init__(self, config: Config) -> None:
         super().__init__(config, "cover")
         self._gate = device_class(config) in ("garage", "gate", "door")
         self._tilt_scale = Scale(*config.span("tilt_min", "tilt_max", 0, 100))
         self._ends |= {"tilt_min": _plain(self._tilt_scale.zero), "tilt_max": _plain(self._tilt_scale.full)}
-        self._move = Outlet.of(config, "set_position_topic", "set_position_template")
-        self._tilt = Outlet.of(config, "tilt_command_topic", "tilt_command_template")
-        self.outlet = self.outlet and Outlet(self.outlet.topic)
+        self._move = CommandTopic.of(config, "set_position_topic", "set_position_template")
+        self._tilt = CommandTopic.of(config, "tilt_command_topic", "tilt_command_template")
+        self.outlet = self.outlet and CommandTopic(self.outlet.topic)
         if self.outlet or self._move or self._tilt:
             self.family = "home.gate" if self._gate else "home.cover"
         self._state: Value = None
@@ -124,7 +124,7 @@ class Cover(_Opening):
 
 
 @builds("valve")
-class Valve(_Opening):
+class MqttValve(_Opening):
     def __init__(self, config: Config) -> None:
         super().__init__(config, "valve")
         topic = config.topic("state_topic")
@@ -160,7 +160,7 @@ class Valve(_Opening):
 
     def command(self, parameters: Parameters, known: Known) -> list[Publish]:
         if parameters.get("stop"):
-            return [send(self.outlet and Outlet(self.outlet.topic), "be stopped", self._stop)]
+            return [send(self.outlet and CommandTopic(self.outlet.topic), "be stopped", self._stop)]
         position = round(parameters["position"]) if "position" in parameters else 100 * parameters["open"]
         if self._positioned:
             return [send(self.outlet, "move", self._scale.raw(position), position=position, **self._ends)]

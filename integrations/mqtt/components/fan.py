@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from engine_sdk import Value
 from engine_sdk.properties import BOOLEAN
 from integrations.mqtt.components import values
-from integrations.mqtt.components.base import Known, Outlet, Parameters, builds, choice, chosen, level, send
-from integrations.mqtt.components.controls import Control, is_toggle
+from integrations.mqtt.components.base import CommandTopic, Known, Parameters, builds, choice, chosen, level, send
+from integrations.mqtt.components.controls import CommandedComponent, is_toggle
 from integrations.mqtt.config import Config
 from integrations.mqtt.payload import Publish
 
@@ -18,7 +18,7 @@ def speed_step(scale: values.Scale, speed: float) -> int:
 
 
 @builds("fan")
-class Fan(Control):
+class MqttFan(CommandedComponent):
     def __init__(self, config: Config) -> None:
         super().__init__(config, "fan")
         self._on = config.payload("payload_on", "ON")
@@ -29,14 +29,14 @@ class Fan(Control):
 
         slowest, fastest = sorted((config.number("speed_range_min", 1), config.number("speed_range_max", 100)))
         self._scale = values.Scale(max(slowest, 1) - 1, max(fastest, 1))
-        self._speed = Outlet.of(config, "percentage_command_topic", "percentage_command_template")
+        self._speed = CommandTopic.of(config, "percentage_command_topic", "percentage_command_template")
         self._no_speed = config.payload("payload_reset_percentage")
         if (topic := config.topic("percentage_state_topic")) or self._speed:
             pick = config.pick("percentage_value_template")
             self.reads("speed", level(self._scale.step - 0.2), topic, pick, self._read_speed)
 
         self._presets = config.words("preset_modes")
-        self._preset = Outlet.of(config, "preset_mode_command_topic", "preset_mode_command_template")
+        self._preset = CommandTopic.of(config, "preset_mode_command_topic", "preset_mode_command_template")
         if self._presets:
             reset = config.payload("payload_reset_preset_mode")
             parse = values.words(*((preset, values.text(preset)) for preset in self._presets), (reset, None))

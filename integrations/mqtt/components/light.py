@@ -43,7 +43,7 @@ class Whites:
 
     @property
     def limits(self) -> tuple[float, float]:
-        """As on the box: a lamp that ends at 454 mireds, or 2203 K, is sold as 2200 K."""
+        """Return the range as the box gives it: a lamp that ends at 454 mireds, or 2203 K, is sold as 2200 K."""
         warmest, coolest = (round(end / 50) * 50 for end in (self.warmest, self.coolest))
         return min(warmest, int(self.warmest)), max(coolest, int(self.coolest))
 
@@ -53,7 +53,9 @@ class Whites:
         return dataclasses.replace(COLOR_TEMPERATURE, tolerance=max(COLOR_TEMPERATURE.tolerance, min(one_mired, 100)))
 
 
-class Light(Component, abc.ABC):
+class MqttLight(Component, abc.ABC):
+    """The base of the three light schemas, which handles brightness, white and colour."""
+
     entity_type = "light"
     scale = Scale(0, 255)
     whites = Whites(2000, 6535)
@@ -77,7 +79,8 @@ class Light(Component, abc.ABC):
         if None in numbers:
             return None
         try:
-            color, commanded = colour.decode([number or 0 for number in numbers], mode), self._commanded_color
+            color = colour.decode([number or 0 for number in numbers], mode)
+            commanded = self._commanded_color
         except ValueError as error:
             raise UnreadableError(*error.args) from None
         return commanded if color and commanded and colour.resembles(color, commanded, self.color_mode) else color

@@ -7,9 +7,9 @@ from typing import Any
 from engine_sdk import Value, colour
 from engine_sdk.properties import BOOLEAN, COLOR, LEVEL, TRANSITION
 from integrations.mqtt.components import values
-from integrations.mqtt.components.base import Known, Outlet, Parameters, builds, level, send
+from integrations.mqtt.components.base import CommandTopic, Known, Parameters, builds, level, send
 from integrations.mqtt.components.controls import is_toggle
-from integrations.mqtt.components.light import Light, Whites
+from integrations.mqtt.components.light import MqttLight, Whites
 from integrations.mqtt.components.values import NOTHING, Scale
 from integrations.mqtt.config import Config
 from integrations.mqtt.payload import Payload, Publish, compact_json
@@ -25,7 +25,7 @@ _TEMPLATE_NAMES = {
 
 
 @builds("light")
-def light(config: Config) -> Light:
+def light(config: Config) -> MqttLight:
     # Before there was a `schema`, each had a platform of its own.
     schema = (config.text("schema") or config.text("platform").removeprefix("mqtt_")).lower()
     made = (
@@ -38,7 +38,7 @@ def light(config: Config) -> Light:
 
 
 def _dimmed(channels: tuple[float, ...], brightness: Value) -> tuple[float, ...]:
-    """For a light whose only brightness is that of its channels."""
+    """Scale the colour channels, for a light that has no other brightness."""
     return tuple(int(channel * float(brightness or 100) / 100) for channel in channels)
 
 
@@ -46,10 +46,12 @@ def _transition(parameters: Parameters) -> dict[str, Any]:
     return {"transition": parameters["transition"]} if "transition" in parameters else {}
 
 
-class JsonLight(Light):
+class JsonLight(MqttLight):
+    """A light with `schema: json`, whose state and commands are JSON objects."""
+
     def __init__(self, config: Config) -> None:
         topic = config.topic("state_topic")
-        self.outlet = Outlet.of(config, "command_topic")
+        self.outlet = CommandTopic.of(config, "command_topic")
         # Before there was a list of modes there was a flag for each.
         flagged = tuple(mode for mode in ("color_temp", "rgb", "hs", "xy") if config.flag(mode))
         modes = config.words("supported_color_modes") or flagged
@@ -97,17 +99,19 @@ class JsonLight(Light):
         return [send(self.outlet, "be switched", compact_json({"state": "OFF"} | _transition(parameters)))]
 
 
-class BasicLight(Light):
+class BasicLight(MqttLight):
+    """A light with the default schema, which has a topic for each property."""
+
     def __init__(self, config: Config) -> None:
         self._on = config.payload("payload_on", "ON")
         self._off = config.payload("payload_off", "OFF")
         self.toggles = "on" if is_toggle(self._on, self._off) else None
         self._order = config.text("on_command_type", "last")
-        self.outlet = Outlet.of(config, "command_topic")
+        self.outlet = CommandTopic.of(config, "command_topic")
         self._outlets = {
             stem: outlet
             for stem in ("brightness", "color_temp", *colour.CHANNELS)
-            if (outlet := Outlet.of(config, f"{stem}_command_topic", f"{stem}_command_template"))
+            if (outlet := CommandTopic.of(config, f"{stem}_command_topic", f"{stem}_command_template"))
         }
         self.color_mode = next((mode for mode in colour.CHANNELS if mode in self._outlets), "")
         self._dims_by_color = "brightness" not in self._outlets and self.color_mode.startswith("rgb")
@@ -181,13 +185,15 @@ def split_channels(said: str) -> list[str]:
     return [str(channel) for channel in bytes.fromhex(said.removeprefix("#"))]
 
 
-class TemplateLight(Light):
+class TemplateLight(MqttLight):
+    """A light with `schema: template`, whose state and commands go through templates."""
+
     color_mode = "rgb"
 
     def __init__(self, config: Config) -> None:
         topic = config.topic("state_topic")
-        self._on = Outlet.of(config, "command_topic", "command_on_template")
-        self._off = Outlet.of(config, "command_topic", "command_off_template")
+        self._on = CommandTopic.of(config, "command_topic", "command_on_template")
+        self._off = CommandTopic.of(config, "command_topic", "command_off_template")
         if "transition" in (config.text("command_on_template") or ""):
             self.limits = {"transition": TRANSITION}
         self.reads("on", BOOLEAN, topic, config.pick("state_template"), values.on_off("on", "off"))

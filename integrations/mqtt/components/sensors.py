@@ -44,7 +44,7 @@ def state_topic(config: Config) -> str | None:
 
 
 @builds("sensor")
-class Sensor(Component):
+class MqttSensor(Component):
     entity_type = "sensor"
 
     def __init__(self, config: Config) -> None:
@@ -65,7 +65,7 @@ class Sensor(Component):
 
 
 @builds("binary_sensor")
-class BinarySensor(Component):
+class MqttBinarySensor(Component):
     entity_type = "binary_sensor"
 
     def __init__(self, config: Config) -> None:
@@ -78,7 +78,7 @@ class BinarySensor(Component):
         self.resets_after = config.positive("off_delay", None)
 
 
-class Remote(Component):
+class MqttRemote(Component):
     """Something that is pressed. Its sources give the action, and every action is also a press."""
 
     entity_type = "button"
@@ -95,7 +95,7 @@ class Remote(Component):
         self.reads("action", replace(ACTION, options=tuple(actions)), topic, pick, parse, blank_counts=pick is whole)
 
     @classmethod
-    def of_triggers(cls, actions: Sequence[str]) -> "Remote":
+    def of_triggers(cls, actions: Sequence[str]) -> "MqttRemote":
         remote = cls(actions=actions)
         if any(action.startswith(SLIDES) for action in actions):
             remote.has("level", PropertySpec(ValueKind.NUMBER, "%", 0, 100))
@@ -103,11 +103,11 @@ class Remote(Component):
 
 
 @builds("event")
-def event(config: Config) -> Remote:
+def event(config: Config) -> MqttRemote:
     kinds = config.words("event_types")
     parse = values.field("event_type", values.one_of(kinds) if kinds else values.text)
     pick = config.pick("value_template")
-    return Remote(state_topic(config), pick, lambda said: parse(said) if said else NOTHING, kinds)
+    return MqttRemote(state_topic(config), pick, lambda said: parse(said) if said else NOTHING, kinds)
 
 
 def trigger_action(config: Config) -> str:
@@ -120,16 +120,16 @@ def trigger_action(config: Config) -> str:
 
 
 @builds("device_automation")
-def trigger(config: Config) -> Remote:
+def trigger(config: Config) -> MqttRemote:
     action = trigger_action(config)
     wanted = config.payload("payload")
     parse = (lambda _: action) if wanted is None else (lambda said: action if said == wanted.strip() else NOTHING)
-    return Remote(config.topic("topic"), config.pick("value_template"), parse)
+    return MqttRemote(config.topic("topic"), config.pick("value_template"), parse)
 
 
 @builds("tag")
-def tag(config: Config) -> Remote:
-    return Remote(config.topic("topic"), config.pick("value_template"), values.text)
+def tag(config: Config) -> MqttRemote:
+    return MqttRemote(config.topic("topic"), config.pick("value_template"), values.text)
 
 
 def _version(said: str) -> Value:
@@ -137,7 +137,7 @@ def _version(said: str) -> Value:
 
 
 @builds("update")
-class Update(Component):
+class MqttUpdate(Component):
     entity_type = "update"
     _installed = staticmethod(values.field("installed_version", _version))
     _latest = staticmethod(values.field("latest_version", _version, or_bare=False))
@@ -151,7 +151,7 @@ class Update(Component):
         self.reads("latest_version", TEXT, latest, config.pick("latest_version_template"), _version)
 
 
-class Other(Component):
+class OtherComponent(Component):
     """Any other kind: its state, if it has one, as text."""
 
     def __init__(self, config: Config, kind: str) -> None:

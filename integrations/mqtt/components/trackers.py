@@ -13,7 +13,8 @@ from integrations.mqtt.components.values import NOTHING
 from integrations.mqtt.config import Config
 from integrations.mqtt.saved_state import SavedState
 
-HOME, NOT_HOME = "home", "not_home"
+HOME = "home"
+NOT_HOME = "not_home"
 # In metres.
 HOME_RADIUS = 100
 WORST_ACCURACY = 250  # a fix that is vaguer cannot show that a phone is home
@@ -97,7 +98,7 @@ class Tracker(Component):
             self.reads("value", TEXT, state, config.pick("value_template"), self._state)
         else:
             self.reads("value", TEXT, attributes, config.pick("json_attributes_template"), self._position)
-        self.private_topics = tuple({each for each in (attributes, "value_template" in config and state) if each})
+        self.private_topics = tuple({topic for topic in (attributes, "value_template" in config and state) if topic})
 
     def _state(self, said: str) -> Value:
         if (state := self._states(said)) is not NOTHING:

@@ -128,7 +128,7 @@ def fields(said: str) -> Mapping[str, Any] | None:
 
 
 def field(name: str, parse: Parse, *, or_bare: bool = True) -> Parse:
-    """For a value that may come bare or as one key of a JSON object."""
+    """Return a parser for a value that may come bare or as one key of a JSON object."""
 
     def parse_field(said: str) -> Value:
         if (found := fields(said)) is None:

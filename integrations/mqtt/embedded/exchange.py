@@ -33,7 +33,7 @@ class Exchange:
         self._subscribers: TopicTree[dict[Subscriber, Subscription]] = TopicTree()
 
     def subscribe(self, topic_filter: str, subscriber: Subscriber, subscription: Subscription) -> bool:
-        """False if there is no room for it."""
+        """Add a subscription. Return False if there is no room for it."""
         subscribers = self._subscribers.get(topic_filter) or {}
         if subscriber not in subscribers:
             if self._subscription_count >= MAX_SUBSCRIPTIONS or self._subscribers.nodes >= MAX_LEVELS:

@@ -17,7 +17,7 @@ class _Entry(NamedTuple):
     payload: bytes
 
 
-class Budget:
+class MemoryBudget:
     """A payload that waits for several clients is in memory once, and counts once."""
 
     def __init__(self) -> None:
@@ -43,7 +43,7 @@ class Budget:
 class Outbox:
     """Writes in the order in which it was given things. `on_overflow` is called if it is closed to save memory."""
 
-    def __init__(self, transport: asyncio.Transport, budget: Budget, on_overflow: Callable[[], None]) -> None:
+    def __init__(self, transport: asyncio.Transport, budget: MemoryBudget, on_overflow: Callable[[], None]) -> None:
         self.backlog = 0
         self._transport = transport
         self._budget = budget

@@ -11,7 +11,7 @@ from integrations.wire import mqtt_packets as wire
 from integrations.wire.mqtt_packets import MalformedError, packet, sized, variable_integer
 
 
-class Reason(enum.IntEnum):
+class ReasonCode(enum.IntEnum):
     """MQTT 5's reason codes."""
 
     SUCCESS = 0x00
@@ -86,18 +86,18 @@ _IN_CONNECT: _Types = {
 }
 _NEVER_ZERO = (Property.SUBSCRIPTION_ID, Property.RECEIVE_MAXIMUM, Property.MAXIMUM_PACKET_SIZE)
 _CONNACK_CODES_BEFORE_5 = {
-    Reason.SUCCESS: 0,
-    Reason.UNSUPPORTED_VERSION: 1,
-    Reason.BAD_CLIENT_ID: 2,
-    Reason.SERVER_BUSY: 3,
-    Reason.NOT_AUTHORIZED: 5,
+    ReasonCode.SUCCESS: 0,
+    ReasonCode.UNSUPPORTED_VERSION: 1,
+    ReasonCode.BAD_CLIENT_ID: 2,
+    ReasonCode.SERVER_BUSY: 3,
+    ReasonCode.NOT_AUTHORIZED: 5,
 }
 
 
 class PacketRefusedError(Exception):
     """Ends a connection. Its text tells the owner why."""
 
-    def __init__(self, reason: Reason, text: str) -> None:
+    def __init__(self, reason: ReasonCode, text: str) -> None:
         super().__init__(text)
         self.reason = reason
 
@@ -189,7 +189,10 @@ class Reader:
         return packet_id
 
     def properties(self, types: _Types) -> tuple[dict[int, int], bytes]:
-        """Each property's number (0 for a text), and the bytes of those that are forwarded with a message."""
+        """Read MQTT 5 properties.
+
+        Return each one's number (0 for a text), and the bytes of those that are forwarded.
+        """
         numbers: dict[int, int] = {}
         if self.version < 5:
             return numbers, b""
@@ -203,11 +206,13 @@ class Reader:
             if name not in types:
                 raise MalformedError(f"property {name} does not belong in its packet")
             if name in numbers and name != Property.USER:
-                raise PacketRefusedError(Reason.PROTOCOL_ERROR, f"it sent property {name} twice")
+                raise PacketRefusedError(ReasonCode.PROTOCOL_ERROR, f"it sent property {name} twice")
             numbers[name] = block._property(name, types[name])
             if name in _FORWARDED:
                 forwarded += block._body[start : block._place]
-        raise PacketRefusedError(Reason.QUOTA_EXCEEDED, f"it sent more than {MAX_PROPERTIES} properties in a packet")
+        raise PacketRefusedError(
+            ReasonCode.QUOTA_EXCEEDED, f"it sent more than {MAX_PROPERTIES} properties in a packet"
+        )
 
     def _property(self, name: int, kind: int | str) -> int:
         number = 0
@@ -225,16 +230,16 @@ class Reader:
         else:
             self.text()
         if (name in _NEVER_ZERO and number == 0) or (kind == 1 and number > 1):
-            raise PacketRefusedError(Reason.PROTOCOL_ERROR, f"it set property {name} to {number}")
+            raise PacketRefusedError(ReasonCode.PROTOCOL_ERROR, f"it set property {name} to {number}")
         return number
 
 
 def read_version(reader: Reader) -> int:
-    """From the beginning of a CONNECT: 3 for MQTT 3.1, 4 for 3.1.1, or 5."""
+    """Read the version at the start of a CONNECT: 3 for MQTT 3.1, 4 for 3.1.1, or 5."""
     name = reader.binary()
     version = reader.integer(1)
     if name not in (b"MQTT", b"MQIsdp") or version not in (3, 4, 5):
-        raise PacketRefusedError(Reason.UNSUPPORTED_VERSION, "it speaks neither MQTT 3.1, 3.1.1 nor 5")
+        raise PacketRefusedError(ReasonCode.UNSUPPORTED_VERSION, "it speaks neither MQTT 3.1, 3.1.1 nor 5")
     return version
 
 
@@ -266,7 +271,7 @@ def read_publish(first_byte: int, reader: Reader) -> tuple[Publication, int, byt
     packet_id = reader.packet_id() if qos else b""
     numbers, forwarded = reader.properties(_IN_PUBLISH)
     if Property.TOPIC_ALIAS in numbers:
-        raise PacketRefusedError(Reason.BAD_TOPIC_ALIAS, "it used a topic alias, though none was offered")
+        raise PacketRefusedError(ReasonCode.BAD_TOPIC_ALIAS, "it used a topic alias, though none was offered")
     _check_topic(topic)
     retain = bool(first_byte & wire.RETAIN_BIT)
     return Publication(topic, reader.rest(), retain, forwarded, numbers.get(Property.MESSAGE_EXPIRY)), qos, packet_id
@@ -309,7 +314,7 @@ def welcome(version: int, max_packet_bytes: int, assigned_id: str | None) -> byt
     return packet(wire.CONNACK, b"\0\0", _block(b"".join(properties)))
 
 
-def farewell(version: int, reason: Reason, *, logged_in: bool) -> bytes:
+def farewell(version: int, reason: ReasonCode, *, logged_in: bool) -> bytes:
     """The last packet to a client that is sent away. It is empty where its version has no way to say why."""
     if version == 5:
         return packet(wire.DISCONNECT, bytes([reason, 0])) if logged_in else packet(wire.CONNACK, bytes([0, reason, 0]))
@@ -318,13 +323,13 @@ def farewell(version: int, reason: Reason, *, logged_in: bool) -> bytes:
     return packet(wire.CONNACK, bytes([0, _CONNACK_CODES_BEFORE_5[reason]]))
 
 
-def suback(version: int, packet_id: bytes, reasons: Sequence[Reason]) -> bytes:
+def suback(version: int, packet_id: bytes, reasons: Sequence[ReasonCode]) -> bytes:
     if version == 5:
         return packet(wire.SUBACK, packet_id, _block(b""), bytes(reasons))
-    return packet(wire.SUBACK, packet_id, bytes(min(reason, Reason.UNSPECIFIED) for reason in reasons))
+    return packet(wire.SUBACK, packet_id, bytes(min(reason, ReasonCode.UNSPECIFIED) for reason in reasons))
 
 
-def unsuback(version: int, packet_id: bytes, reasons: Sequence[Reason]) -> bytes:
+def unsuback(version: int, packet_id: bytes, reasons: Sequence[ReasonCode]) -> bytes:
     return packet(wire.UNSUBACK, packet_id, _block(b"") + bytes(reasons) if version == 5 else b"")
 
 
@@ -351,4 +356,4 @@ def _block(properties: bytes) -> bytes:
 
 def _check_topic(topic: str) -> None:
     if not is_topic(topic):
-        raise PacketRefusedError(Reason.BAD_TOPIC, f"{topic[:80]!r} is no topic to publish on")
+        raise PacketRefusedError(ReasonCode.BAD_TOPIC, f"{topic[:80]!r} is no topic to publish on")

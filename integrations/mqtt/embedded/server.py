@@ -10,9 +10,9 @@ from pathlib import Path
 from engine_sdk import ContractError
 from integrations.mqtt.embedded import storage
 from integrations.mqtt.embedded.exchange import Exchange
-from integrations.mqtt.embedded.outbox import Budget
-from integrations.mqtt.embedded.packets import PacketRefusedError, Publication, Reason
-from integrations.mqtt.embedded.session import Session
+from integrations.mqtt.embedded.outbox import MemoryBudget
+from integrations.mqtt.embedded.packets import PacketRefusedError, Publication, ReasonCode
+from integrations.mqtt.embedded.session import ClientSession
 from integrations.mqtt.embedded.storage import Record
 from integrations.wire.mqtt import Broker
 
@@ -47,22 +47,22 @@ class EmbeddedBroker:
         self._is_secret = is_secret
         self._loop = asyncio.get_running_loop()
         self.exchange = Exchange(self._loop.time, self._retained_changed, self._no_room)
-        self.budget = Budget()
+        self.budget = MemoryBudget()
         self.read_buffer = memoryview(bytearray(2**16))
         """Shared by all sessions: each empties it before the next is read."""
         self._log = storage.RetainedLog(folder, self._record, lambda text: self._tell(text, text))
-        self._newcomers: dict[Session, None] = {}
-        self._clients: dict[str, Session] = {}
-        self._wills: dict[str, tuple[bytes, Session | None]] = {}
+        self._newcomers: dict[ClientSession, None] = {}
+        self._clients: dict[str, ClientSession] = {}
+        self._wills: dict[str, tuple[bytes, ClientSession | None]] = {}
         """By topic, each retained will and whose it is. One from before the restart is nobody's."""
-        self._will_topics: dict[Session, str] = {}
+        self._will_topics: dict[ClientSession, str] = {}
         self._told: dict[object, float] = {}
         self._running = False
 
     async def start(self, addresses: list[str]) -> None:
         try:
             self._server = await self._loop.create_server(
-                lambda: Session(self), addresses, self._broker.port, backlog=MAX_CLIENTS
+                lambda: ClientSession(self), addresses, self._broker.port, backlog=MAX_CLIENTS
             )
         except OSError as error:
             advice = "If a broker already runs there, give the hub its address; otherwise choose another port"
@@ -79,14 +79,18 @@ class EmbeddedBroker:
         self._giving_up = self._loop.call_later(RETURN_SECONDS, self._give_up_on_the_absent)
 
     async def stop(self) -> None:
-        """No will is published: it is the broker that leaves."""
+        """Stop the broker. No client's will is published, since it is the broker that leaves."""
         self._running = False
         self._server.close()
         self._giving_up.cancel()
         for session in *self._newcomers, *self._clients.values():
-            session.end(Reason.SHUTTING_DOWN)
+            session.end(ReasonCode.SHUTTING_DOWN)
         self._log.close()
-        others = (each.topic for each in self.exchange.retained.search("#") if each and each.topic not in self._log)
+        others = (
+            message.topic
+            for message in self.exchange.retained.search("#")
+            if message and message.topic not in self._log
+        )
         storage.save_for_restart(self._folder, [record for record in map(self._record, others) if record.payload])
         await asyncio.sleep(0)  # in which the sockets close
 
@@ -97,12 +101,12 @@ class EmbeddedBroker:
 
     # As a `SessionHost`.
 
-    def connected(self, session: Session) -> None:
+    def connected(self, session: ClientSession) -> None:
         self._newcomers[session] = None
         if not self._running:
             session.end()
         elif len(self._newcomers) + len(self._clients) > MAX_CONNECTIONS:
-            next(iter(self._newcomers)).refuse(Reason.SERVER_BUSY, "too many connections have not logged in")
+            next(iter(self._newcomers)).refuse(ReasonCode.SERVER_BUSY, "too many connections have not logged in")
 
     def check_login(self, username: bytes, password: bytes) -> None:
         if self._broker.password and not (
@@ -110,15 +114,15 @@ class EmbeddedBroker:
             & hmac.compare_digest(password, self._broker.password.encode())
         ):
             cause = "its user name or password is wrong" if password else "it gave no password"
-            raise PacketRefusedError(Reason.NOT_AUTHORIZED, cause)
+            raise PacketRefusedError(ReasonCode.NOT_AUTHORIZED, cause)
 
-    def admit(self, session: Session, will: Publication | None) -> None:
+    def admit(self, session: ClientSession, will: Publication | None) -> None:
         if earlier := self._clients.get(session.client_id):
             if earlier.address != session.address:
-                self.trace(earlier, "dropped", Reason.TAKEN_OVER, f"{session.address} logged in with the same id")
-            earlier.end(Reason.TAKEN_OVER)  # its will goes out now, and not after what the device says next
+                self.trace(earlier, "dropped", ReasonCode.TAKEN_OVER, f"{session.address} logged in with the same id")
+            earlier.end(ReasonCode.TAKEN_OVER)  # its will goes out now, and not after what the device says next
         if len(self._clients) >= MAX_CLIENTS:
-            raise PacketRefusedError(Reason.SERVER_BUSY, f"{MAX_CLIENTS} clients are connected already")
+            raise PacketRefusedError(ReasonCode.SERVER_BUSY, f"{MAX_CLIENTS} clients are connected already")
         del self._newcomers[session]
         self._clients[session.client_id] = session
         if will and will.retain:
@@ -126,7 +130,7 @@ class EmbeddedBroker:
             self._will_topics[session] = will.topic
             self._will_changed(will.topic)
 
-    def disconnected(self, session: Session) -> None:
+    def disconnected(self, session: ClientSession) -> None:
         self._newcomers.pop(session, None)
         if not (session.logged_in and self._running):
             return
@@ -138,7 +142,7 @@ class EmbeddedBroker:
         if session.will:
             self.exchange.publish(session.will)
 
-    def publish(self, message: Publication, sender: Session) -> None:
+    def publish(self, message: Publication, sender: ClientSession) -> None:
         if message.topic in self._wills and self._wills[message.topic][1] is None:
             del self._wills[message.topic]  # its device is back, though with no will
             self._will_changed(message.topic)
@@ -148,14 +152,14 @@ class EmbeddedBroker:
         payload = self._birth_for(topic_filter)
         return Publication(topic_filter, payload) if payload else None
 
-    def trace(self, session: Session, verb: str, reason: Reason, cause: str) -> None:
+    def trace(self, session: ClientSession, verb: str, reason: ReasonCode, cause: str) -> None:
         who = f"the client {session.client_id[:64]!r}" if session.client_id else "a client"
         # Not by client id, which some devices make up anew for each attempt.
         subject = session.address, verb, reason
         self._tell(subject, f"The embedded broker {verb} {who} at {session.address}: {cause}.")
 
     def _tell(self, subject: object, text: str) -> None:
-        """Once an hour for each subject."""
+        """Tell the owner, at most once an hour for each subject."""
         now = self._loop.time()
         self._told = {told: at for told, at in self._told.items() if now - at < 3600}
         if subject not in self._told and len(self._told) < MAX_TRACES_PER_HOUR:

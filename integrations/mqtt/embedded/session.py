@@ -9,8 +9,15 @@ from typing import Protocol, cast
 from integrations.mqtt.config import is_topic
 from integrations.mqtt.embedded import packets
 from integrations.mqtt.embedded.exchange import Exchange
-from integrations.mqtt.embedded.outbox import Budget, Outbox, in_parts
-from integrations.mqtt.embedded.packets import PacketRefusedError, Property, Publication, Reader, Reason, Subscription
+from integrations.mqtt.embedded.outbox import MemoryBudget, Outbox, in_parts
+from integrations.mqtt.embedded.packets import (
+    PacketRefusedError,
+    Property,
+    Publication,
+    Reader,
+    ReasonCode,
+    Subscription,
+)
 from integrations.wire import mqtt_packets as wire
 from integrations.wire.mqtt_stream import MAX_PACKET_BYTES, PACKETS_PER_TURN
 
@@ -25,19 +32,19 @@ class SessionHost(Protocol):
     """What a session needs of the broker that accepted it."""
 
     exchange: Exchange
-    budget: Budget
+    budget: MemoryBudget
     read_buffer: memoryview
 
-    def connected(self, session: "Session") -> None: ...
+    def connected(self, session: "ClientSession") -> None: ...
     def check_login(self, username: bytes, password: bytes) -> None: ...
-    def admit(self, session: "Session", will: Publication | None) -> None: ...
-    def disconnected(self, session: "Session") -> None: ...
-    def publish(self, message: Publication, sender: "Session") -> None: ...
+    def admit(self, session: "ClientSession", will: Publication | None) -> None: ...
+    def disconnected(self, session: "ClientSession") -> None: ...
+    def publish(self, message: Publication, sender: "ClientSession") -> None: ...
     def birth(self, topic_filter: str) -> Publication | None: ...
-    def trace(self, session: "Session", verb: str, reason: Reason, cause: str) -> None: ...
+    def trace(self, session: "ClientSession", verb: str, reason: ReasonCode, cause: str) -> None: ...
 
 
-class Session(asyncio.BufferedProtocol):
+class ClientSession(asyncio.BufferedProtocol):
     """The broker's end of one connection: it logs the client in, and then serves its packets."""
 
     def __init__(self, server: SessionHost) -> None:
@@ -86,12 +93,12 @@ class Session(asyncio.BufferedProtocol):
         if head := self._head(message, retain, through):
             self._outbox.send(head, message.payload)
 
-    def refuse(self, reason: Reason, cause: str) -> None:
+    def refuse(self, reason: ReasonCode, cause: str) -> None:
         """End it, and tell the owner why."""
         self._server.trace(self, "dropped" if self.logged_in else "refused", reason, cause)
         self.end(reason)
 
-    def end(self, reason: Reason | None = None) -> None:
+    def end(self, reason: ReasonCode | None = None) -> None:
         if self._ended:
             return
         self._ended = True
@@ -104,14 +111,14 @@ class Session(asyncio.BufferedProtocol):
 
     def _overflowed(self) -> None:
         # Its outbox has closed the socket, so the session ends in the loop's next turn, and not within a delivery.
-        self._server.trace(self, "dropped", Reason.QUOTA_EXCEEDED, "it does not read what it subscribed to")
+        self._server.trace(self, "dropped", ReasonCode.QUOTA_EXCEEDED, "it does not read what it subscribed to")
 
     def _check_silence(self) -> None:
         left = self._heard_at + self._patience - self._loop.time()
         if left > 0:
             self._watchdog = self._loop.call_later(left, self._check_silence)
         else:
-            self.end(Reason.KEEP_ALIVE_TIMEOUT if self.logged_in else None)
+            self.end(ReasonCode.KEEP_ALIVE_TIMEOUT if self.logged_in else None)
 
     def _take_packets(self) -> None:
         if self.logged_in:
@@ -124,18 +131,18 @@ class Session(asyncio.BufferedProtocol):
         self._loop.call_soon(self._take_packets)
 
     def _take_packet(self) -> bool:
-        """False if no whole one has arrived, or the session has ended."""
+        """Handle one packet. Return False if no whole one has arrived, or the session has ended."""
         if self._ended or not self._unread:
             return False
         try:
             first_byte = self._unread[0]
             if not self.logged_in and first_byte != wire.CONNECT:
                 raise PacketRefusedError(
-                    Reason.MALFORMED, "it did not begin with an MQTT login; turn off TLS and WebSocket"
+                    ReasonCode.MALFORMED, "it did not begin with an MQTT login; turn off TLS and WebSocket"
                 )
             header, size = wire.measure(self._unread)
             if size > (limit := self._size_limit(first_byte)):
-                raise PacketRefusedError(Reason.TOO_LARGE, f"it sent a packet of more than {limit >> 10} KiB")
+                raise PacketRefusedError(ReasonCode.TOO_LARGE, f"it sent a packet of more than {limit >> 10} KiB")
             if not 0 < size <= len(self._unread):
                 return False
             reader = Reader(bytes(self._unread[header:size]), self._version)
@@ -145,7 +152,7 @@ class Session(asyncio.BufferedProtocol):
             else:
                 self._log_in(reader)
         except wire.MalformedError as error:
-            self.refuse(Reason.MALFORMED, str(error))
+            self.refuse(ReasonCode.MALFORMED, str(error))
         except PacketRefusedError as error:
             self.refuse(error.reason, str(error))
         return True
@@ -160,10 +167,10 @@ class Session(asyncio.BufferedProtocol):
         connect = packets.read_connect(reader)
         self.client_id = connect.client_id
         if Property.AUTHENTICATION_METHOD in connect.properties:
-            raise PacketRefusedError(Reason.BAD_AUTHENTICATION_METHOD, "it wants another login than by password")
+            raise PacketRefusedError(ReasonCode.BAD_AUTHENTICATION_METHOD, "it wants another login than by password")
         self._server.check_login(connect.username, connect.password)
         if not connect.client_id and not connect.clean and self._version < 5:
-            raise PacketRefusedError(Reason.BAD_CLIENT_ID, "it wants a lasting session, but has no client id")
+            raise PacketRefusedError(ReasonCode.BAD_CLIENT_ID, "it wants a lasting session, but has no client id")
         assigned_id = None if connect.client_id else f"auto-{secrets.token_hex(8)}"
         self.client_id = assigned_id or connect.client_id
         will = connect.will if connect.will and is_topic(connect.will.topic) else None
@@ -194,12 +201,12 @@ class Session(asyncio.BufferedProtocol):
             case wire.PINGREQ:
                 self._outbox.send(wire.packet(wire.PINGRESP))
             case wire.DISCONNECT:
-                if not reader.more or reader.integer(1) == Reason.SUCCESS:
+                if not reader.more or reader.integer(1) == ReasonCode.SUCCESS:
                     self.will = None
                 self.end()
             case _:
                 raise PacketRefusedError(
-                    Reason.PROTOCOL_ERROR, f"it sent a packet that has no place here ({first_byte:#x})"
+                    ReasonCode.PROTOCOL_ERROR, f"it sent a packet that has no place here ({first_byte:#x})"
                 )
 
     def _publish(self, message: Publication, qos: int, packet_id: bytes) -> None:
@@ -214,7 +221,9 @@ class Session(asyncio.BufferedProtocol):
     def _release(self, packet_id: bytes) -> None:
         unknown = self._version == 5 and packet_id not in self._unreleased
         self._unreleased.discard(packet_id)
-        self._outbox.send(wire.packet(wire.PUBCOMP, packet_id, bytes([Reason.UNKNOWN_PACKET_ID]) if unknown else b""))
+        self._outbox.send(
+            wire.packet(wire.PUBCOMP, packet_id, bytes([ReasonCode.UNKNOWN_PACKET_ID]) if unknown else b"")
+        )
 
     def _subscribe(self, packet_id: bytes, wanted: list[tuple[str, Subscription]]) -> None:
         reasons = []
@@ -223,7 +232,7 @@ class Session(asyncio.BufferedProtocol):
             is_new = topic_filter not in self._filters
             reason = self._add_filter(topic_filter, subscription)
             reasons.append(reason)
-            if reason != Reason.SUCCESS:
+            if reason != ReasonCode.SUCCESS:
                 self._server.trace(self, "refused a subscription of", reason, _why_not(topic_filter, reason))
             elif subscription.retain_handling == 0 or (subscription.retain_handling == 1 and is_new):
                 replays[topic_filter] = subscription
@@ -235,16 +244,16 @@ class Session(asyncio.BufferedProtocol):
                 self._greeted = True
                 self.deliver(birth, [subscription])
 
-    def _add_filter(self, topic_filter: str, subscription: Subscription) -> Reason:
+    def _add_filter(self, topic_filter: str, subscription: Subscription) -> ReasonCode:
         if topic_filter.startswith("$share/"):
-            return Reason.NO_SHARED_SUBSCRIPTIONS
+            return ReasonCode.NO_SHARED_SUBSCRIPTIONS
         if not is_topic(topic_filter, wildcards=True):
-            return Reason.BAD_FILTER
+            return ReasonCode.BAD_FILTER
         has_room = topic_filter in self._filters or len(self._filters) < MAX_FILTERS
         if not (has_room and self._exchange.subscribe(topic_filter, self, subscription)):
-            return Reason.QUOTA_EXCEEDED
+            return ReasonCode.QUOTA_EXCEEDED
         self._filters.add(topic_filter)
-        return Reason.SUCCESS
+        return ReasonCode.SUCCESS
 
     def _unsubscribe(self, packet_id: bytes, filters: list[str]) -> None:
         reasons = []
@@ -252,9 +261,9 @@ class Session(asyncio.BufferedProtocol):
             if topic_filter in self._filters:
                 self._filters.remove(topic_filter)
                 self._exchange.unsubscribe(topic_filter, self)
-                reasons.append(Reason.SUCCESS)
+                reasons.append(ReasonCode.SUCCESS)
             else:
-                reasons.append(Reason.NO_SUBSCRIPTION)
+                reasons.append(ReasonCode.NO_SUBSCRIPTION)
         self._outbox.send(packets.unsuback(self._version, packet_id, reasons))
 
     def _replay(self, subscriptions: dict[str, Subscription], up_to: int) -> Iterator[bytes | memoryview]:
@@ -266,11 +275,11 @@ class Session(asyncio.BufferedProtocol):
                     yield b""
 
     def _head(self, message: Publication, retain: bool, through: Sequence[Subscription]) -> bytes | None:
-        """None if the packet is larger than the client said it can take."""
+        """Return the head of a PUBLISH, or None if the packet is larger than the client said it can take."""
         head = packets.publish_head(self._version, message, retain, through, self._exchange.now())
         return head if len(head) + len(message.payload) <= self._largest_accepted else None
 
 
-def _why_not(topic_filter: str, reason: Reason) -> str:
-    causes = {Reason.NO_SHARED_SUBSCRIPTIONS: "is a shared subscription", Reason.BAD_FILTER: "is no filter"}
+def _why_not(topic_filter: str, reason: ReasonCode) -> str:
+    causes = {ReasonCode.NO_SHARED_SUBSCRIPTIONS: "is a shared subscription", ReasonCode.BAD_FILTER: "is no filter"}
     return f"{topic_filter[:80]!r} {causes.get(reason, 'is past the limit on subscriptions')}"

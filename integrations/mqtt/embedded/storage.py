@@ -74,7 +74,7 @@ class RetainedLog:
         self._write_within(WRITE_AFTER_SECONDS if urgent and not self._failing else REFRESH_SECONDS)
 
     def write(self) -> None:
-        """Nothing is synced but a rewrite: the kernel gathers the changes of half a minute into one write."""
+        """Write the changes. Only a rewrite is synced, so the kernel gathers half a minute of them into one write."""
         self._cancel_timer()
         try:
             if self._must_rewrite or self._file_bytes > 2 * self._live_bytes + MIN_OUTDATED_BYTES:

@@ -14,7 +14,7 @@ from integrations.mqtt.payload import Payload, UnreadableError, tidy
 from integrations.mqtt.registry import EntityRegistry
 from integrations.mqtt.saved_state import SavedState
 from integrations.mqtt.tasmota import inputs, outputs
-from integrations.mqtt.tasmota.node import Node, body
+from integrations.mqtt.tasmota.node import TasmotaNode, body
 from integrations.mqtt.templates import Path
 
 MAX_READINGS = 200  # of one device
@@ -52,7 +52,7 @@ class Tasmota:
                 unit.take_sample(self._samples.get(mac))
             return
         try:
-            node = Node(mac, document) if document else None
+            node = TasmotaNode(mac, document) if document else None
         except UnreadableError as error:
             self._configs.forget(payload.topic)
             self._configs.refuse(payload, str(error))
@@ -74,7 +74,7 @@ class Tasmota:
 class _TasmotaDevice:
     """One device, for as long as its config stands."""
 
-    def __init__(self, registry: EntityRegistry, node: Node, device: Device, config: Payload) -> None:
+    def __init__(self, registry: EntityRegistry, node: TasmotaNode, device: Device, config: Payload) -> None:
         self._registry = registry
         self._node = node
         self._device = device
@@ -113,7 +113,8 @@ class _TasmotaDevice:
 
     def take_sample(self, payload: Payload | None, learned: dict[Path, Any] | None = None) -> None:
         sample = payload.fields.get("sn") if payload else None
-        self._sample, self._sample_raw = sample if isinstance(sample, dict) else {}, (payload and payload.raw) or b""
+        self._sample = sample if isinstance(sample, dict) else {}
+        self._sample_raw = (payload and payload.raw) or b""
         self.readings = dict(learned or {})
         self._learn(self._sample)
         self._install()
@@ -130,13 +131,15 @@ class _TasmotaDevice:
         return len(self.readings) > count
 
     def _install(self) -> None:
-        node, asks = self._node, self._node.asks_sensors
+        node = self._node
+        asks = self._node.asks_sensors
         definitions = [
-            self._definition(self._topic, key, key, each, asks) for key, each in inputs.controls(node, self._sample)
+            self._definition(self._topic, key, key, component, asks)
+            for key, component in inputs.controls(node, self._sample)
         ]
         for path, example in self.readings.items():
             steps = [str(step + 1) if isinstance(step, int) else tidy(step) for step in path]
-            component = inputs.Reading(node, path, example, self._sample)
+            component = inputs.TasmotaSensor(node, path, example, self._sample)
             name = " ".join(steps[1:] if steps[0] == "ENERGY" else steps)
             definition = self._definition(self._sensors_topic, ".".join(steps), name, component, asks)
             definition.raw = self._sample_raw
@@ -164,7 +167,8 @@ class _TasmotaDevice:
     def _definition(
         self, topic: str, key: str, name: str, component: Component, producer: Producer
     ) -> EntityDefinition:
-        device, rule = self._device, self._node.rule
+        device = self._device
+        rule = self._node.rule
         definition = EntityDefinition(f"{device.id}/{key}", f"{topic}#{key}", name, component, device, rule, producer)
         definition.raw = self._raw
         if numbered := _NUMBERED.fullmatch(name):

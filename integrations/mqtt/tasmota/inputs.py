@@ -9,9 +9,9 @@ from engine_sdk.properties import ACTION, BOOLEAN, PRESSED, TEXT, quantity
 from engine_sdk.units import Unit, unit_for
 from integrations.mqtt.components import values
 from integrations.mqtt.components.base import Component
-from integrations.mqtt.components.sensors import Remote
+from integrations.mqtt.components.sensors import MqttRemote
 from integrations.mqtt.payload import Payload, tidy
-from integrations.mqtt.tasmota.node import MAX_OUTPUTS, Node, body, first
+from integrations.mqtt.tasmota.node import MAX_OUTPUTS, TasmotaNode, body, first
 from integrations.mqtt.templates import Path
 
 _MEANINGS = {
@@ -72,10 +72,10 @@ def is_diagnostic(path: Path) -> bool:
     return not _SIDELINES.isdisjoint(path)
 
 
-class Reading(Component):
+class TasmotaSensor(Component):
     entity_type = "sensor"
 
-    def __init__(self, node: Node, path: Path, example: Any, sample: Any) -> None:
+    def __init__(self, node: TasmotaNode, path: Path, example: Any, sample: Any) -> None:
         key = next(step for step in reversed(path) if isinstance(step, str))
         meaning = _MEANINGS.get(key) or _MEANINGS.get(key.rstrip("0123456789"))  # analog pins are numbered
         name, unit = meaning if meaning and not (key == "Energy" and path[0] in _RELATIVE_ENERGY) else ("value", None)
@@ -101,9 +101,9 @@ class Reading(Component):
 
 
 class WallSwitch(Component):
-    """Its `SwitchMode` says whether it has a state, is pressed, or both."""
+    """A wall switch. Its `SwitchMode` says whether it has a state, is pressed, or both."""
 
-    def __init__(self, node: Node, key: str, mode: Any) -> None:
+    def __init__(self, node: TasmotaNode, key: str, mode: Any) -> None:
         self.entity_type = "button" if mode in _STATELESS else "binary_sensor"
         parse = values.words((node.on, True), (node.off, False), others_ignored=True)
         action = first((key, "Action"))
@@ -122,7 +122,7 @@ class WallSwitch(Component):
             self.reads("action", spec, node.result, action, values.words(*meanings, others_ignored=True))
 
 
-def controls(node: Node, sample: Any) -> Iterator[tuple[str, Component]]:
+def controls(node: TasmotaNode, sample: Any) -> Iterator[tuple[str, Component]]:
     """The wall switches and buttons that the device reports, by their keys."""
     for place in range(MAX_OUTPUTS):
         key = tidy(str(node.entry("swn", place) or f"Switch{place + 1}"))
@@ -130,4 +130,4 @@ def controls(node: Node, sample: Any) -> Iterator[tuple[str, Component]]:
             yield key, WallSwitch(node, key, node.entry("swc", place))
         if node.entry("btn", place) == 1:
             key = f"Button{place + 1}"
-            yield key, Remote(node.result, first((key, "Action")), lambda said: tidy(said.lower()), _BUTTON_ACTIONS)
+            yield key, MqttRemote(node.result, first((key, "Action")), lambda said: tidy(said.lower()), _BUTTON_ACTIONS)

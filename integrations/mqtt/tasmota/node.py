@@ -13,7 +13,7 @@ from integrations.mqtt.templates import MISSING, Path, Pick, follow
 MAX_OUTPUTS = 32
 
 
-class Node:
+class TasmotaNode:
     """What a device's config says of its topics, words and options."""
 
     def __init__(self, mac: str, config: Mapping[str, Any]) -> None:
@@ -28,9 +28,10 @@ class Node:
         self.cmnd, self.stat, self.tele = (
             pattern[:1024].replace("%prefix%", tidy(str(prefix))).rstrip("/") + "/" for prefix in prefixes
         )
-        if not all(is_topic(each + "ShutterPosition16") for each in (self.cmnd, self.stat, self.tele)):
+        if not all(is_topic(prefix + "ShutterPosition16") for prefix in (self.cmnd, self.stat, self.tele)):
             raise UnreadableError("its topics cannot be used")
-        self.off, self.on = str(self.entry("state", 0) or "OFF"), str(self.entry("state", 1) or "ON")
+        self.off = str(self.entry("state", 0) or "OFF")
+        self.on = str(self.entry("state", 1) or "ON")
         # With SetOption4 an answer comes under the name of its command.
         self.result = self.stat + ("+" if self.option(4) else "RESULT")
         self.state_topics = (f"{self.tele}STATE", self.result)
@@ -72,6 +73,6 @@ def first(*paths: Path) -> Pick:
 
     def pick(payload: Payload) -> str | None:
         found = (follow(body(payload), path) for path in paths)
-        return next((str(each) for each in found if each is not MISSING and not isinstance(each, dict)), None)
+        return next((str(value) for value in found if value is not MISSING and not isinstance(value, dict)), None)
 
     return pick

@@ -8,24 +8,30 @@ from integrations.mqtt.components import values
 from integrations.mqtt.components.base import CommandRefusedError, Component, Known, Parameters, level
 from integrations.mqtt.components.covers import opening_outcome
 from integrations.mqtt.components.fan import speed_step
-from integrations.mqtt.components.light import Light, Whites
+from integrations.mqtt.components.light import MqttLight, Whites
 from integrations.mqtt.components.light_schemas import split_channels
 from integrations.mqtt.components.values import Scale
 from integrations.mqtt.payload import Payload, Publish, tidy
 from integrations.mqtt.saved_state import SavedState
-from integrations.mqtt.tasmota.node import Node, first
+from integrations.mqtt.tasmota.node import TasmotaNode, first
 from integrations.mqtt.tasmota.pulse_time import PulseTime
 from integrations.mqtt.templates import whole
 
-RELAY, LIGHT, SHUTTER = 1, 2, 3
-DIMMER, WHITES, RGB, RGBW, RGBCW = 1, 2, 3, 4, 5
+RELAY = 1
+LIGHT = 2
+SHUTTER = 3
+DIMMER = 1
+WHITES = 2
+RGB = 3
+RGBW = 4
+RGBCW = 5
 MAX_TIMER_SECONDS = 64_800
 
 
 class Power:
     """One output's switch and its timer."""
 
-    def __init__(self, node: Node, number: int, saved: SavedState) -> None:
+    def __init__(self, node: TasmotaNode, number: int, saved: SavedState) -> None:
         self._node = node
         self._number = number
         self._timer = PulseTime(node, number, saved)
@@ -39,7 +45,8 @@ class Power:
             component.reads("on", BOOLEAN, topic, self._pick, parse)
         for key in () if node.option(4) else self._keys:
             component.reads("on", BOOLEAN, node.stat + key, whole, parse)
-        component.has_timer, component.limits = True, {**component.limits, "off_after": (1, MAX_TIMER_SECONDS)}
+        component.has_timer = True
+        component.limits = {**component.limits, "off_after": (1, MAX_TIMER_SECONDS)}
 
     def switch(self, on: bool, seconds: int | None = None) -> list[Publish]:
         power = self._node.order(f"POWER{self._number}", "ON" if on else "OFF")
@@ -58,7 +65,7 @@ class Power:
         return self._timer.hear_power(said in known[:2]) if said in known else []
 
 
-class Relay(Component):
+class TasmotaRelay(Component):
     def __init__(self, power: Power, entity_type: str) -> None:
         self.entity_type = entity_type
         self.family = f"home.{entity_type}"
@@ -74,12 +81,12 @@ class Relay(Component):
         return {"on": parameters.get("on", True)}
 
 
-class Lamp(Light):
+class TasmotaLamp(MqttLight):
     family = "home.light"
     color_mode = "rgb"
     scale = Scale(0, 100)
 
-    def __init__(self, node: Node, power: Power, kind: int, dimmer: str) -> None:
+    def __init__(self, node: TasmotaNode, power: Power, kind: int, dimmer: str) -> None:
         self._node = node
         self._power = power
         self._dimmer = dimmer
@@ -95,14 +102,15 @@ class Lamp(Light):
 
     @staticmethod
     def _pick_white(payload: Payload) -> str | None:
-        channels = [each.strip() != "0" for each in split_channels(first(("Color",))(payload) or "0")]
+        channels = [channel.strip() != "0" for channel in split_channels(first(("Color",))(payload) or "0")]
         return "None" if any(channels[:3]) and not any(channels[3:]) else first(("CT",))(payload)
 
     def _read_color(self, said: str) -> Value:
         return self.read_color(split_channels(said)[:3], "rgb")
 
     def turn_on(self, parameters: Parameters, known: Known) -> list[Publish]:
-        order, messages = self._node.order, []
+        order = self._node.order
+        messages = []
         if "color" in parameters:  # Color2 leaves the brightness as it is
             channels = ",".join(map(str, colour.encode(parameters["color"], "rgb")))
             messages.append(order("Color2", channels + "=" * (self._dimmer == "Dimmer1")))  # = spares the white half
@@ -117,17 +125,17 @@ class Lamp(Light):
         return self._power.switch(False)
 
 
-class Shutter(Component):
+class TasmotaShutter(Component):
     entity_type = "cover"
     family = "home.cover"
 
-    def __init__(self, node: Node, number: int) -> None:
+    def __init__(self, node: TasmotaNode, number: int) -> None:
         self._node = node
         self._number = number
         options = node.entry("sho", number - 1)
         tilt = node.entry("sht", number - 1)
         self._scale = Scale(100, 0) if isinstance(options, int) and options & 1 else Scale(0, 100)
-        tilts = isinstance(tilt, list) and len(tilt) == 3 and all(isinstance(each, int) for each in tilt)
+        tilts = isinstance(tilt, list) and len(tilt) == 3 and all(isinstance(end, int) for end in tilt)
         self._tilt = Scale(tilt[0], tilt[1]) if tilts and tilt[2] and tilt[0] != tilt[1] else None
         up, down = ("1", "-1") if self._scale.full else ("-1", "1")
         directions = values.words((up, "opening"), (down, "closing"), ("0", IDLE))
@@ -165,7 +173,7 @@ class CeilingFan(Component):
     family = "home.fan"
     _scale = Scale(0, 3)
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: TasmotaNode) -> None:
         self._node = node
         for topic in node.state_topics:
             self.reads("on", BOOLEAN, topic, first(("FanSpeed",)), self._is_on)
@@ -181,30 +189,30 @@ class CeilingFan(Component):
         return [self._node.order("FanSpeed", speed_step(self._scale, speed))]
 
 
-def powers(node: Node, saved: SavedState) -> dict[int, Power]:
-    """By their places among the outputs."""
+def powers(node: TasmotaNode, saved: SavedState) -> dict[int, Power]:
+    """Return the switch of each relay and light, by its place among the outputs."""
     return {place: Power(node, place + 1, saved) for place, kind in enumerate(node.outputs) if kind in (RELAY, LIGHT)}
 
 
-def outputs(node: Node, switches: Mapping[int, Power]) -> Iterator[tuple[str, str, Component]]:
-    """Each output's key, name and component."""
+def outputs(node: TasmotaNode, switches: Mapping[int, Power]) -> Iterator[tuple[str, str, Component]]:
+    """Yield each output's key, name and component."""
     kinds = node.outputs
     is_fan = bool(node.config.get("if"))
     for place, power in switches.items():
         kind = kinds[place]
         name = tidy(str(node.entry("fn", place) or ""))
         if kind == LIGHT and not is_fan and node.config.get("lt_st") in range(DIMMER, RGBCW + 1):
-            yield f"POWER{place + 1}", name, Lamp(node, power, *_abilities(node, place))
+            yield f"POWER{place + 1}", name, TasmotaLamp(node, power, *_abilities(node, place))
         elif place == 0 or not is_fan:
             lights = kind == LIGHT or is_fan or node.option(30)
-            yield f"POWER{place + 1}", name, Relay(power, "light" if lights else "switch")
+            yield f"POWER{place + 1}", name, TasmotaRelay(power, "light" if lights else "switch")
     for number in range(1, kinds.count(SHUTTER) // 2 + 1):  # each takes two relays
-        yield f"Shutter{number}", "", Shutter(node, number)
+        yield f"Shutter{number}", "", TasmotaShutter(node, number)
     if is_fan:
         yield "Fan", "Fan", CeilingFan(node)
 
 
-def _abilities(node: Node, place: int) -> tuple[int, str]:
+def _abilities(node: TasmotaNode, place: int) -> tuple[int, str]:
     """What kind of light an output is, and the command that dims it."""
     kind = int(node.config["lt_st"])
     if node.option(68):  # every channel is a light of its own

@@ -2,7 +2,7 @@
 
 from integrations.mqtt.payload import Publish
 from integrations.mqtt.saved_state import SavedState
-from integrations.mqtt.tasmota.node import Node
+from integrations.mqtt.tasmota.node import TasmotaNode
 
 _BORROWED = "timer"
 _OWNERS = "owners_timer"
@@ -11,7 +11,7 @@ _OWNERS = "owners_timer"
 class PulseTime:
     """The hub's value and the owner's are saved, until the device has said that the owner's is back."""
 
-    def __init__(self, node: Node, number: int, saved: SavedState) -> None:
+    def __init__(self, node: TasmotaNode, number: int, saved: SavedState) -> None:
         self.name = f"PulseTime{number}"
         self._node = node
         self._saved = saved

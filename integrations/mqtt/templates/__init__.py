@@ -114,7 +114,9 @@ class _Rendered:
     def __init__(self, source: str, variables: Mapping[str, Any]) -> None:
         self.source = source
         self.variables = variables
-        self._paths = {_steps(each["path"])[: -1 if each["call"] else None] for each in _MENTION.finditer(source)}
+        self._paths = {
+            _steps(mention["path"])[: -1 if mention["call"] else None] for mention in _MENTION.finditer(source)
+        }
         self._minds_absence = bool(_MINDS_ABSENCE.search(source) or _BARE_VALUE.search(source))
         steady = all(self._paths) and not (_CLOCK.search(source) or _BARE_VALUE.search(source))
         self._keys = {str(path[0]) for path in self._paths} if steady else set()

@@ -112,8 +112,8 @@ def _join(environment: jinja2.Environment, value: Iterable[Any], d: str = "", at
 
 @jinja2.pass_environment
 def _sum(environment: jinja2.Environment, values: Iterable[Any], attribute: Any = None, start: float = 0) -> Any:
-    """Of numbers only: a sum of lists grows without a check."""
-    return sum((each + 0 for each in map(make_attrgetter(environment, attribute), values)), start + 0)
+    """Sum numbers only, since a sum of lists would grow without a check."""
+    return sum((value + 0 for value in map(make_attrgetter(environment, attribute), values)), start + 0)
 
 
 def _replace(value: Any, old: Any, new: Any, count: int = -1) -> str:
@@ -163,7 +163,7 @@ def _as_datetime(value: Any) -> datetime:
 
 
 def _as_timedelta(value: str) -> timedelta | None:
-    """Of `1 02:03:04` and its shorter forms, or of ISO 8601's `P1DT2H3M4S`."""
+    """Parse `1 02:03:04` and its shorter forms, or ISO 8601's `P1DT2H3M4S`."""
     found = _CLOCK_DURATION.fullmatch(value) or _ISO_DURATION.fullmatch(value)
     return timedelta(**{unit: float(count) for unit, count in found.groupdict("0").items()}) if found else None
 
@@ -177,7 +177,7 @@ def _timestamp_custom(value: Any, date_format: str = "%Y-%m-%d %H:%M:%S", local:
 
 
 def _numbers(*args: Any) -> list[float]:
-    return [float(each) for each in (args[0] if len(args) == 1 else args)]
+    return [float(value) for value in (args[0] if len(args) == 1 else args)]
 
 
 def _median(ordered: list[float]) -> float:

@@ -38,7 +38,7 @@ _UNSUPPORTED = (nodes.Macro, nodes.CallBlock, nodes.AssignBlock, nodes.FilterBlo
 
 
 class _OutOfTime(BaseException):
-    """Not an `Exception`, so that no filter's own error handling swallows it."""
+    """A template ran too long. This is no `Exception`, so that a filter's own error handling cannot swallow it."""
 
 
 def _interrupt(*_: object) -> None:
@@ -75,7 +75,7 @@ class _Environment(ImmutableSandboxedEnvironment):
         owner = getattr(function, "__self__", None)
         if isinstance(owner, str | bytes | int):
             if name in _PADDING:
-                require(all(each <= 1000 for each in (*args, *kwargs.values()) if isinstance(each, int)))
+                require(all(argument <= 1000 for argument in (*args, *kwargs.values()) if isinstance(argument, int)))
             elif name == "join":
                 args = (list(args[0]),)
                 require(size(args) + len(args[0]) * size(owner) <= MAX_SIZE)
@@ -157,7 +157,7 @@ def _compile(source: str) -> _Compiled:
 
 def _check_calls(tree: nodes.Node) -> None:
     """Jinja would take a function that is not there for a missing key, and the owner would never learn of it."""
-    known = {each.name for each in tree.find_all(nodes.Name) if each.ctx != "load"} | _environment.globals.keys()
+    known = {node.name for node in tree.find_all(nodes.Name) if node.ctx != "load"} | _environment.globals.keys()
     for call in tree.find_all(nodes.Call):
         if isinstance(call.node, nodes.Name) and call.node.name not in known:
             raise jinja2.TemplateError(f"No function named {call.node.name!r}")

@@ -47,5 +47,5 @@ def check_brace_format(pattern: str, arguments: Any) -> None:
 
 
 def _check_fields(specs: list[str], arguments: Any) -> None:
-    """No field is wider than 999, or takes its width from an argument."""
+    """Refuse a format field that is wider than 999, or takes its width from an argument."""
     require(not any(map(_WIDE.search, specs)) and len(specs) * (size(arguments) + 999) <= MAX_SIZE)

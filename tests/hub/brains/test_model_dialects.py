@@ -5,7 +5,7 @@ import json
 import pytest
 
 from hub.brains.model.canary import sing
-from hub.brains.model.endpoint import BadAnswer, Endpoint, ModelUnavailable
+from hub.brains.model.endpoint import BadAnswer, ModelEndpoint, ModelUnavailable
 from tests.support.model import Raw, Server, completion, proposing
 
 GOOD = proposing("lamp", on=True)
@@ -60,7 +60,7 @@ def has_strict_rules(request):
 @pytest.fixture
 def server():
     with Server() as server:
-        server.endpoint = Endpoint(f"{server.url}/chat/completions", "scripted", None, 60)
+        server.endpoint = ModelEndpoint(f"{server.url}/chat/completions", "scripted", None, 60)
         yield server
 
 

@@ -7,17 +7,17 @@ import random
 import pytest
 
 from hub.actors import OWNER
-from hub.commands.machine import OPEN, CommandState, Event, Landing, On, Phase, Traits, advance, reason_of
+from hub.commands.machine import OPEN, CommandEvent, CommandState, CommandTraits, Landing, On, Phase, advance, reason_of
 from hub.reasons import Reason
 
 NEVER = math.inf
-SWITCH = Traits(settle=2)
-TOGGLE = Traits(settle=2, toggles=True)
-BLIND = Traits(settle=2, travel=30, least_wait=30, stoppable=True)
-GATE = Traits(settle=2, travel=60, least_wait=60, stoppable=True, dangerous=True)
-LOCK = Traits(settle=2, travel=8, least_wait=8)
-PULSE = Traits(idempotent=False, answers=False)
-TASK = Traits(idempotent=False, task=True)
+SWITCH = CommandTraits(settle=2)
+TOGGLE = CommandTraits(settle=2, toggles=True)
+BLIND = CommandTraits(settle=2, travel=30, least_wait=30, stoppable=True)
+GATE = CommandTraits(settle=2, travel=60, least_wait=60, stoppable=True, dangerous=True)
+LOCK = CommandTraits(settle=2, travel=8, least_wait=8)
+PULSE = CommandTraits(idempotent=False, answers=False)
+TASK = CommandTraits(idempotent=False, task=True)
 SENT = [(On.RECORDED, 0), (On.ACCEPTED, 0)]
 SLOW = (On.ACCEPTED, 0, "", None, False, 60)
 BUSY = (On.PROGRESS, 1, "", None, True)
@@ -26,7 +26,7 @@ BUSY = (On.PROGRESS, 1, "", None, True)
 def after(traits, events, **fields):
     state = CommandState("1-1", OWNER, "family", "domain", {"x": 1}, {}, 0, 30, traits, **fields)
     for event in events:
-        state = advance(state, Event(*event))
+        state = advance(state, CommandEvent(*event))
     return state
 
 
@@ -114,7 +114,7 @@ def test_no_course_of_events_reopens_a_command_or_leaves_an_open_one_unattended(
     for _ in range(300):
         state, kinds = after(traits, []), chance.choices(list(On), k=12)
         for at, kind in zip(itertools.accumulate(chance.choices([0, 1, 40], k=12)), kinds, strict=True):
-            before, state = state, advance(state, Event(kind, at))
+            before, state = state, advance(state, CommandEvent(kind, at))
             assert before.phase in OPEN or state.phase not in OPEN
             assert (state.due_at < NEVER) == (state.phase in OPEN - {Phase.RECORDING, Phase.SENDING})
 

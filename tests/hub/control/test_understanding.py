@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hub.control.authoring.recipes import cookbook
 from hub.control.authoring.understanding import quantities
 from hub.control.authoring.understanding.cues import cues_by_recipe
-from hub.control.authoring.understanding.house import House, Request, Thing
+from hub.control.authoring.understanding.house import HouseNames, NamedThing, ParsedRequest
 from hub.control.authoring.understanding.terms import of_request, vocabulary
 
 HOUR = 3600
@@ -54,7 +54,7 @@ def test_every_recipe_has_cues_in_known_meanings_and_slots():
     )
 )
 def test_any_text_can_be_read(words):
-    house = House({"hall": Thing("hall", "Hall")}, {"lamp": Thing("lamp", "💡", "hall")}, {})
-    request = Request(" ".join(words), house)
+    house = HouseNames({"hall": NamedThing("hall", "Hall")}, {"lamp": NamedThing("lamp", "💡", "hall")}, {})
+    request = ParsedRequest(" ".join(words), house)
     assert all(request.missing())
     assert all(0 <= term.quantity.value < math.inf for term in request.terms if term.quantity)

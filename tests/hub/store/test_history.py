@@ -10,7 +10,7 @@ import pytest
 
 from hub.control.records import lookback
 from hub.store import thinning
-from hub.store.thinning import Detail, Row, Stage, Usage
+from hub.store.thinning import Detail, HistoryRow, ThinningStage, Usage
 from hub.web.charts import chart_of
 from hub.web.plot import TimeAxis
 from integrations.simulator import Contact
@@ -145,7 +145,7 @@ async def test_a_power_cut_is_a_gap_on_a_machine_with_no_clock_battery(home, tru
 
 
 async def test_busy_readings_give_way_and_a_quiet_one_keeps_every_change(home, door, monkeypatch):
-    monkeypatch.setattr("hub.store.history.STAGES", (*thinning.STAGES[:2], Stage(14 * DAY, 2500, HOUR)))
+    monkeypatch.setattr("hub.store.history.STAGES", (*thinning.STAGES[:2], ThinningStage(14 * DAY, 2500, HOUR)))
     day = int(home.hub.clock.wall() - 300 * DAY) // DAY * DAY
     rows = [(at, series, float(at % 900), 0.0, 999.0) for at in range(0, DAY, 300) for series in (101, 102, 103)]
     rows += [(at, 104, at % 120 == 0, None, None) for at in range(0, DAY, 60)]
@@ -188,5 +188,5 @@ async def test_a_day_of_a_thousand_busy_readings_fits_its_allowance(usage, stage
 
 
 async def test_a_mean_weighs_values_by_how_long_they_held():
-    rows = [Row(0, 1, 0.0, None, None), Row(90, 1, 2000.0, None, None)]
-    assert thinning.thin_window(rows, 100, Detail(1, 8), {1}, {1}) == [Row(0, 1, 200, 0, 2000)]
+    rows = [HistoryRow(0, 1, 0.0, None, None), HistoryRow(90, 1, 2000.0, None, None)]
+    assert thinning.thin_window(rows, 100, Detail(1, 8), {1}, {1}) == [HistoryRow(0, 1, 200, 0, 2000)]

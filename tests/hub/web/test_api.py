@@ -6,7 +6,7 @@ import fastjsonschema
 import pytest
 
 from hub.control.operations import OPERATIONS
-from hub.store.chain import Kind
+from hub.store.chain import EntryKind
 from hub.web import api, stream
 from hub.web.server import application
 from tests.hub.web.client import Client
@@ -133,6 +133,6 @@ async def test_a_reader_that_stalls_is_dropped_while_goals_go_on(home, door, pro
         stalled.sendall(f"GET /api/v1/events HTTP/1.1\r\nHost: localhost\r\nAuthorization: {token}\r\n\r\n".encode())
         await until(lambda: len(home.hub.heart.listeners) > listeners)
         for _ in range(200):
-            home.hub.journal.write(Kind.NOTE, {"text": "x" * 50_000})
+            home.hub.journal.write(EntryKind.NOTE, {"text": "x" * 50_000})
         home.house.rooms["hall"].enter()
         await until(lambda: home.house.devices["lamp"].on and len(home.hub.heart.listeners) == listeners, 60)

@@ -55,7 +55,7 @@ def place(terms: Sequence[Term], slots: Mapping[str, SlotInfo], cues: Cues) -> A
     return Amounts(
         {key: _written(slots[key], value) for key, value in said.items()},
         {key: _written(slots[key], value) for key, value in derived.items()},
-        [each for at, each in found.items() if at not in {fit.position for fit in best}],
+        [quantity for at, quantity in found.items() if at not in {fit.position for fit in best}],
     )
 
 
@@ -63,7 +63,7 @@ def _assignments(options: Sequence[Sequence[_Fit]], taken: tuple[_Fit, ...] = ()
     if not options:
         yield taken
         return
-    free = [fit for fit in options[0] if all(fit.slot != each.slot for each in taken)]
+    free = [fit for fit in options[0] if all(fit.slot != other.slot for other in taken)]
     for fit in sorted(free, key=lambda fit: -fit.score)[:3]:
         yield from _assignments(options[1:], (*taken, fit))
     yield from _assignments(options[1:], taken)
@@ -89,7 +89,9 @@ def _fits(terms: Sequence[Term], at: int, said: Quantity, slots: Mapping[str, Sl
             score -= _apart(value, _example(slot)) / (8 * HOUR) * (not cues.run) + 0.3 * (key != "start") * bool(
                 cues.run
             )
-            score -= 2 * (key == "weekend" and "weekend" not in {each for term in terms for each in term.meanings})
+            score -= 2 * (
+                key == "weekend" and "weekend" not in {meaning for term in terms for meaning in term.meanings}
+            )
             score -= 3 * (
                 said.kind == "number" and said.value > 12 and not taken_for and terms[at - 1].text in ("to", "at")
             )
@@ -104,8 +106,11 @@ def _fits(terms: Sequence[Term], at: int, said: Quantity, slots: Mapping[str, Sl
 
 
 def _is_another_start(terms: Sequence[Term], at: int) -> bool:
-    """As the second time is in "at 6am and again at 8pm". Taken for the end, it would water all day."""
-    earlier = [each for each in range(at) if terms[each].meanings & {"#time", "#number"}]
+    """Return whether a time is a second start, as in "at 6am and again at 8pm".
+
+    If it were taken for the end, the goal would water all day.
+    """
+    earlier = [position for position in range(at) if terms[position].meanings & {"#time", "#number"}]
     if not earlier or terms[at].meanings.isdisjoint({"#time", "#number"}) or terms[at - 1].text == "for":
         return False
     between = terms[earlier[-1] + 1 : at]
@@ -114,7 +119,7 @@ def _is_another_start(terms: Sequence[Term], at: int) -> bool:
 
 
 def _range_partner(terms: Sequence[Term], at: int) -> Quantity | None:
-    """In "3 to 5 kW" and "from 6am to 9", the end of the range that has the unit."""
+    """Return the end of a range that has the unit, as in "3 to 5 kW" and "from 6am to 9"."""
     for step in 1, -1:
         if 0 <= at + 2 * step < len(terms) and terms[at + step].text in ("to", "and", "until", "till", "til"):
             other = terms[at + 2 * step].quantity
@@ -165,7 +170,8 @@ def _value(terms: Sequence[Term], at: int, said: Quantity, partner: Quantity | N
 
 def _half_of_day(terms: Sequence[Term], at: int, value: float, slot: SlotInfo) -> float:
     """Morning or evening: as the words after it say, else as a short run's other end, else as the cookbook has it."""
-    early, late = value % NOON, value % NOON + NOON
+    early = value % NOON
+    late = value % NOON + NOON
     is_run = slot["label"] in ("From", "Until") and _example(slot) < 6.5 * HOUR
     after = itertools.takewhile(lambda term: not (is_run and term.text == "and"), terms[at + 1 : at + 4])
     for term in [*after, *(terms if is_run else ())]:
@@ -173,12 +179,16 @@ def _half_of_day(terms: Sequence[Term], at: int, value: float, slot: SlotInfo) -
             return early if "morning" in term.meanings or ("night" in term.meanings and early < 5 * HOUR) else late
         if term.quantity and not is_run:
             break
-    sure = [each.value for term in terms if (each := term.quantity) and each.kind == "time" and not each.either_half]
+    sure = [
+        quantity.value
+        for term in terms
+        if (quantity := term.quantity) and quantity.kind == "time" and not quantity.either_half
+    ]
     if is_run and sure:
         way = 1 if slot["label"] == "Until" else -1
-        return min(early, late, key=lambda each: way * (each - sure[0]) % DAY)
+        return min(early, late, key=lambda time: way * (time - sure[0]) % DAY)
     usual = _example(slot) + 2 * HOUR * (_example(slot) < NOON)
-    return min(early, late, key=lambda each: _apart(each, usual))
+    return min(early, late, key=lambda time: _apart(time, usual))
 
 
 def _nearness(terms: Sequence[Term], at: int, wanted: Sequence[str]) -> float:
@@ -206,7 +216,8 @@ def _nearness(terms: Sequence[Term], at: int, wanted: Sequence[str]) -> float:
 
 def _run(said: dict[str, float], slots: Mapping[str, SlotInfo], start: str, end: str) -> dict[str, float]:
     """Puts the end that a length gives in `said`. Returns the one that only the cookbook's length gives."""
-    length, usual = said.pop(_LENGTH, None), _example(slots[end]) - _example(slots[start])
+    length = said.pop(_LENGTH, None)
+    usual = _example(slots[end]) - _example(slots[start])
     if start in said and end in said:
         return {}
     if end in said:
@@ -220,7 +231,10 @@ def _run(said: dict[str, float], slots: Mapping[str, SlotInfo], start: str, end:
 def _in_order(
     said: Mapping[str, float], slots: Mapping[str, SlotInfo], rising: Sequence[tuple[str, str]]
 ) -> Iterator[tuple[str, float]]:
-    """With "at least 500 lux", the upper bound cannot stay at 450. It keeps the cookbook's distance."""
+    """Yield new values for bounds that would cross.
+
+    With "at least 500 lux" the upper bound cannot stay at 450, so it keeps the cookbook's distance.
+    """
     for low, high in rising:
         gap = _example(slots[high]) - _example(slots[low])
         if low in said and high not in said and said[low] >= _example(slots[high]):

@@ -26,9 +26,9 @@ class Cues:
 
     @functools.cached_property
     def meanings(self) -> frozenset[str]:
-        """All that speak for the recipe."""
+        """Return all the meanings that speak for the recipe."""
         cues = " ".join([*self.needs, *self.signs, *self.hints]).split()
-        wanted = (each for part in cues if not part.startswith("!") for each in part.split("|"))
+        wanted = (meaning for part in cues if not part.startswith("!") for meaning in part.split("|"))
         return frozenset(wanted).union(*self.slots.values())
 
 
@@ -44,6 +44,6 @@ def count(cues: Sequence[str], meanings: Collection[str]) -> int:
     """How many of them hold."""
 
     def holds(part: str) -> bool:
-        return any(each in meanings for each in part.removeprefix("!").split("|")) != part.startswith("!")
+        return any(meaning in meanings for meaning in part.removeprefix("!").split("|")) != part.startswith("!")
 
     return sum(all(map(holds, cue.split())) for cue in cues)

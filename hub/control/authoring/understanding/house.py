@@ -26,12 +26,12 @@ _KINDS = {  # by entity type or reading, what a device may be called if its name
     "media_player": ["tv", "speaker"],
     "open": ["door", "window"],
     "pressed": ["button"],
-    **{each: [each] for each in ("fan", "lock", "valve", "siren", "vacuum", "camera", "humidifier", "water_heater")},
+    **{kind: [kind] for kind in ("fan", "lock", "valve", "siren", "vacuum", "camera", "humidifier", "water_heater")},
 }
 
 
 @dataclass(frozen=True)
-class Thing:
+class NamedThing:
     """A room, a device or a scene."""
 
     name: str
@@ -48,14 +48,14 @@ class Thing:
     @functools.cached_property
     def kinds(self) -> frozenset[str]:
         named = {kind for term in self.terms for kind in term.devices}
-        by_type = [_KINDS[each] for each in self.types & _KINDS.keys()]
-        return frozenset(named.union(*(each for each in by_type if named.isdisjoint(each))))
+        by_type = [_KINDS[entity_type] for entity_type in self.types & _KINDS.keys()]
+        return frozenset(named.union(*(kinds for kinds in by_type if named.isdisjoint(kinds))))
 
 
 @dataclass(frozen=True)
-class House:
-    rooms: Mapping[str, Thing]
-    devices: Mapping[str, Thing]
+class HouseNames:
+    rooms: Mapping[str, NamedThing]
+    devices: Mapping[str, NamedThing]
     connections: Mapping[str, str]
     """By a word for it, each plugin that brings devices."""
 
@@ -68,30 +68,31 @@ def likeness(said: Term, own: Term) -> float:
     return 0.75 if said.rooms & own.rooms or said.devices & own.devices or outdoors else 0
 
 
-class Request:
+class ParsedRequest:
     """The owner's words, read against one house."""
 
-    def __init__(self, text: str, house: House) -> None:
-        self.text, self.house = text, house
+    def __init__(self, text: str, house: HouseNames) -> None:
+        self.text = text
+        self.house = house
         things = [*house.rooms.values(), *house.devices.values()]
-        taken = vocabulary().words | {term.text for each in things for term in each.terms}
+        taken = vocabulary().words | {term.text for thing in things for term in thing.terms}
         connections = house.connections.keys() - taken
-        names = [*(each.terms for each in things), *([Term(word, word)] for word in connections)]
+        names = [*(thing.terms for thing in things), *([Term(word, word)] for word in connections)]
         self.terms = [
             replace(term, meanings=frozenset({"connection"})) if term.text in connections else term
             for term in terms.of_request(text, names)
         ]
         self.statements = statements(self.terms)
-        self._own = list({term.text: term for each in things for term in each.terms}.values())
+        self._own = list({term.text: term for thing in things for term in thing.terms}.values())
         self.rooms = dict(self._rooms())
         """By position, the rooms that may be meant there."""
-        self.named = [each for each in house.devices.values() if self._is_named(each)]
+        self.named = [device for device in house.devices.values() if self._is_named(device)]
         """The devices that are called by a name of their own, and not just by their kind."""
         self.telling = [self.terms[at] for at in self._matter()]
         self.kinds = frozenset(kind for term in self.telling for kind in term.devices)
         self.meanings = frozenset().union(
             *(term.meanings for term in self.terms),
-            *(each.kinds for each in self.named),
+            *(device.kinds for device in self.named),
             ["#room"] if self.rooms else [],
             ["#mild" for term in self.terms if term.quantity and term.quantity.is_mild],
         )
@@ -103,7 +104,7 @@ class Request:
 
     @property
     def is_vague(self) -> bool:
-        """It names something and asks for no more than that it be automated."""
+        """Return whether the request names something, and asks for no more than that it be automated."""
         ideas = (
             self.meanings
             - vocabulary().rooms
@@ -121,7 +122,7 @@ class Request:
 
     @property
     def is_command(self) -> bool:
-        """It begins as "turn on the lamp" does, and gives no condition."""
+        """Return whether the request begins as "turn on the lamp" does, and gives no condition."""
         texts = [term.text.split()[0] for term in self.terms if term.text not in _COURTESIES]
         return bool(texts) and texts[0] in _ORDERS and _CONDITIONAL.isdisjoint(texts)
 
@@ -142,19 +143,19 @@ class Request:
     def left_out(self, rooms: Collection[str], devices: Collection[str]) -> Iterator[str]:
         """The rooms and devices that it names, other than these and the rooms that these devices are in."""
         things = [self.house.devices[name] for name in devices if name in self.house.devices]
-        covered = {*rooms, *(each.room for each in things)}
-        own = [term for each in things for term in each.terms]
+        covered = {*rooms, *(thing.room for thing in things)}
+        own = [term for thing in things for term in thing.terms]
         for at in self._matter():
             there = self.rooms.get(at)
-            if there and covered.isdisjoint(there) and not any(likeness(self.terms[at], each) for each in own):
+            if there and covered.isdisjoint(there) and not any(likeness(self.terms[at], own_term) for own_term in own):
                 yield self.house.rooms[next(iter(there))].label
-        for each in self.named:
-            if each not in things and "lamp" in each.kinds:
-                yield each.label
+        for device in self.named:
+            if device not in things and "lamp" in device.kinds:
+                yield device.label
 
     def missing(self) -> Iterator[str]:
         """The rooms and devices that it names and the house lacks, in the owner's words."""
-        kinds = frozenset().union(*(each.kinds for each in self.house.devices.values()))
+        kinds = frozenset().union(*(device.kinds for device in self.house.devices.values()))
         for at in self._matter():
             term = self.terms[at]
             is_verb = term.text == "shed" and self._text(at - 1) not in _ARTICLES and not self._devices_at(at + 1)
@@ -169,9 +170,9 @@ class Request:
             elif term.devices and term.devices.isdisjoint(kinds):
                 yield term.said
             elif term.devices or term.rooms or at in self.rooms or term.text in ("room", "sensor"):
-                strangers = [each for each in self._modifiers(at) if self._is_stranger(each, at)]
+                strangers = [position for position in self._modifiers(at) if self._is_stranger(position, at)]
                 if strangers:
-                    yield " ".join(each.said for each in self.terms[min(strangers) : at + 1])
+                    yield " ".join(term.said for term in self.terms[min(strangers) : at + 1])
 
     def unknown_place(self) -> str | None:
         """A word that stands where a room would, as in "in the orangery"."""
@@ -212,7 +213,7 @@ class Request:
         return " ".join(term.said for term in words) if is_switched or is_watched else ""
 
     def _has_other_number(self, at: int) -> bool:
-        """As "bedroom 3" has, where the bedrooms are 1 and 2."""
+        """Return whether a room is given a number that no room has, as in "bedroom 3" where there are only 1 and 2."""
         numbered = any(own.text.isdigit() for room in self.rooms.get(at, ()) for own in self.house.rooms[room].terms)
         then = self.terms[at + 1].quantity if at + 1 < len(self.terms) else None
         is_amount = then is not None and then.value >= 10 and bool(self.terms[at].rooms)  # "bedroom 21 by day"
@@ -251,8 +252,9 @@ class Request:
 
     def _is_stranger(self, at: int, noun: int) -> bool:
         """Whether a modifier picks out something that the house does not have, as in "the back door"."""
-        term, head = self.terms[at], self.terms[noun]
-        is_attached = all(self._text(each) not in _ARTICLES for each in range(at, noun))
+        term = self.terms[at]
+        head = self.terms[noun]
+        is_attached = all(self._text(position) not in _ARTICLES for position in range(at, noun))
         has_article = self._text(at - 1) in _DEFINITE
         if not is_attached or term.rooms or at in self.rooms or not self.is_english:
             return False
@@ -260,10 +262,10 @@ class Request:
             return False
         if term.text in vocabulary().qualifiers and (has_article or not term.meanings):
             alike = [*self.house.devices.values(), *self.house.rooms.values()]
-            alike = [each for each in alike if not head.devices or head.devices & each.kinds]
+            alike = [device for device in alike if not head.devices or head.devices & device.kinds]
             if term.text == "front" and not all(map(_is_elsewhere, alike)):  # a door called just "Door" may be it
                 return False
-            return not any(likeness(term, own) for each in alike for own in each.terms)
+            return not any(likeness(term, own) for thing in alike for own in thing.terms)
         return (
             not term.known and (has_article or term.said.endswith("s")) and not term.said.endswith(("ing", "ed", "y"))
         )
@@ -276,26 +278,26 @@ class Request:
                 yield at, [name for name, score in scores.items() if score == best]
             elif said.rooms or "outside" in said.meanings:  # a porch that is only in the name of a lamp in the garden
                 devices = (
-                    each for each in self.house.devices.values() if any(likeness(said, own) for own in each.terms)
+                    device for device in self.house.devices.values() if any(likeness(said, own) for own in device.terms)
                 )
-                if rooms := {each.room for each in devices if each.room}:
+                if rooms := {device.room for device in devices if device.room}:
                     yield at, sorted(rooms)
 
-    def _is_named(self, device: Thing) -> bool:
+    def _is_named(self, device: NamedThing) -> bool:
         room = self.house.rooms[device.room].terms if device.room else ()
         own = [term for term in device.terms if not term.meanings and term not in room]
         special = [term for term in own if term.text not in vocabulary().plain]
         return bool(special) and all(self.find(term)[0] for term in special)
 
 
-def _is_elsewhere(thing: Thing) -> bool:
+def _is_elsewhere(thing: NamedThing) -> bool:
     """Whether its name puts it somewhere other than at the front, as in "Side door" or "Garage door"."""
     return any(term.text in vocabulary().qualifiers or term.rooms - {"hall", "porch"} for term in thing.terms)
 
 
-def _room_score(said: Term, near: Iterable[Term], room: Thing) -> float:
+def _room_score(said: Term, near: Iterable[Term], room: NamedThing) -> float:
     """How well the words around a term name the room. It is 0 unless the term itself tells rooms apart."""
     matched = [own for own in room.terms if likeness(said, own)]
-    found = [max(likeness(each, own) for each in near) for own in room.terms] if matched else []
+    found = [max(likeness(term, own) for term in near) for own in room.terms] if matched else []
     is_telling = any(own.rooms or (own.text not in vocabulary().words and not own.text.isdigit()) for own in matched)
     return sum(found) - 0.1 * found.count(0) if is_telling or (found and all(found)) else 0

@@ -6,7 +6,7 @@ from typing import Literal
 
 from hub.control.authoring.understanding import amounts, names
 from hub.control.authoring.understanding.cues import Cues, count, cues_by_recipe
-from hub.control.authoring.understanding.house import Request
+from hub.control.authoring.understanding.house import ParsedRequest
 from hub.control.results.authoring import RecipeInfo
 
 MARGIN = 1
@@ -63,9 +63,12 @@ class Match:
     """What the owner said that the recipe has no place for."""
 
 
-def match(request: Request, recipe: RecipeInfo, answers: Mapping[str, str]) -> Match:
-    cues, slots, meanings = cues_by_recipe()[recipe["id"]], recipe["slots"], request.meanings
-    numbers, things = amounts.place(request.terms, slots, cues), names.place(request, slots, cues, answers)
+def match(request: ParsedRequest, recipe: RecipeInfo, answers: Mapping[str, str]) -> Match:
+    cues = cues_by_recipe()[recipe["id"]]
+    slots = recipe["slots"]
+    meanings = request.meanings
+    numbers = amounts.place(request.terms, slots, cues)
+    things = names.place(request, slots, cues, answers)
     met = count(cues.needs, meanings)
     used = cues.meanings | things.kinds | set(cues.uses)
     left = [
@@ -74,7 +77,7 @@ def match(request: Request, recipe: RecipeInfo, answers: Mapping[str, str]) -> M
     strays = [term for term in left if term.devices]
     aside = sum(not term.meanings & _GENERAL for term in left)
     score: float = 2 * met + 2 * count(cues.signs, meanings) + count(cues.hints, meanings)
-    score -= 2 * sum(each.kind != "number" for each in numbers.unused)
+    score -= 2 * sum(quantity.kind != "number" for quantity in numbers.unused)
     unmet = len(cues.needs) - met or int(score < 2 * met or any(term.meanings <= _TRIGGERS for term in left))
     # The first need is what the recipe is about. That may hide in a word that is not known, but hardly in the others.
     score -= 2 * (not count(cues.needs[:1], meanings) and all(term.known for term in request.terms))
@@ -89,8 +92,8 @@ def match(request: Request, recipe: RecipeInfo, answers: Mapping[str, str]) -> M
     rooms = [*_names_in(values, recipe, "area", "areas"), *things.spared]
     rooms += [room for room in request.house.rooms for name in _names_in(values, recipe, "scene") if room in name]
     dropped = request.left_out(rooms, _names_in(values, recipe, "device"))
-    bans = [each for each in request.statements if each.forbids]
-    forbidden = [each.said for each in bans if not count(cues.prevents, each.meanings)]
+    bans = [statement for statement in request.statements if statement.forbids]
+    forbidden = [ban.said for ban in bans if not count(cues.prevents, ban.meanings)]
     return Match(
         recipe,
         score,
@@ -100,19 +103,19 @@ def match(request: Request, recipe: RecipeInfo, answers: Mapping[str, str]) -> M
         said,
         {key: value for key, value in assumed.items() if key not in said},
         things.open,
-        [f"this house lacks {each}" for each in recipe["lacks"]] or things.lacking,
+        [f"this house lacks {lack}" for lack in recipe["lacks"]] or things.lacking,
         request.unknown_place() if things.open and not answers else None,
-        list(dict.fromkeys([*(each.said for each in numbers.unused), *conditions, *dropped, *forbidden])),
+        list(dict.fromkeys([*(quantity.said for quantity in numbers.unused), *conditions, *dropped, *forbidden])),
     )
 
 
-def _is_opposite(request: Request, cues: Cues) -> bool:
-    wishes = [each for each in request.statements if not each.forbids]
-    bans = [each for each in request.statements if each.forbids]
-    if bans and not any(each.action and each.meanings & cues.meanings for each in wishes):
-        return not any(count(cues.prevents, each.meanings) for each in bans)
-    anywhere = {f"any:{each}" for each in request.meanings}
-    return any(count(cues.opposite, each.meanings | anywhere) for each in wishes)
+def _is_opposite(request: ParsedRequest, cues: Cues) -> bool:
+    wishes = [statement for statement in request.statements if not statement.forbids]
+    bans = [statement for statement in request.statements if statement.forbids]
+    if bans and not any(wish.action and wish.meanings & cues.meanings for wish in wishes):
+        return not any(count(cues.prevents, ban.meanings) for ban in bans)
+    anywhere = {f"any:{meaning}" for meaning in request.meanings}
+    return any(count(cues.opposite, wish.meanings | anywhere) for wish in wishes)
 
 
 def _names_in(values: Mapping[str, str | float], recipe: RecipeInfo, *kinds: str) -> list[str]:
@@ -120,41 +123,50 @@ def _names_in(values: Mapping[str, str | float], recipe: RecipeInfo, *kinds: str
     return [name.strip().partition(".")[0] for text in texts for name in text.split(",")]
 
 
-def short_list(request: Request, recipes: Iterable[RecipeInfo]) -> tuple[Decider, list[Match]]:
+def short_list(request: ParsedRequest, recipes: Iterable[RecipeInfo]) -> tuple[Decider, list[Match]]:
     """The recipes that may be meant, the best first, and who is to choose among them."""
     who, fitting = _fitting(request, recipes)
     # If the best fit is the reverse of what is wanted, the next best is not what is wanted either.
     if fitting and fitting[0].is_opposite:
         return "words", []
-    return who, [each for each in fitting if not each.is_opposite]
+    return who, [candidate for candidate in fitting if not candidate.is_opposite]
 
 
-def _fitting(request: Request, recipes: Iterable[RecipeInfo]) -> tuple[Decider, list[Match]]:
+def _fitting(request: ParsedRequest, recipes: Iterable[RecipeInfo]) -> tuple[Decider, list[Match]]:
     if request.is_question:
         return "words", []
-    matches = [each for recipe in recipes if not (each := match(request, recipe, {})).ruled_out]
-    matches.sort(key=lambda each: (each.unmet, -each.score))
+    matches = [candidate for recipe in recipes if not (candidate := match(request, recipe, {})).ruled_out]
+    matches.sort(key=lambda candidate: (candidate.unmet, -candidate.score))
     if request.is_vague:
-        about = [each for each in matches if each.said and not each.lacking and each.score >= 0]
+        about = [
+            candidate for candidate in matches if candidate.said and not candidate.lacking and candidate.score >= 0
+        ]
         return "owner", about[:MAX_QUESTIONED]
-    close = [each for each in matches if not each.unmet and each.score >= matches[0].score - MARGIN]
+    close = [candidate for candidate in matches if not candidate.unmet and candidate.score >= matches[0].score - MARGIN]
     # One that this house cannot have gives way to a close one that it can.
-    close = [each for each in close if not each.lacking] or close[:1]
-    scores = {each.recipe["id"]: each.score for each in close}
-    close = [each for each in close if scores.get(cues_by_recipe()[each.recipe["id"]].plainer or "", -1) < each.score]
+    close = [candidate for candidate in close if not candidate.lacking] or close[:1]
+    scores = {candidate.recipe["id"]: candidate.score for candidate in close}
+    close = [
+        candidate
+        for candidate in close
+        if scores.get(cues_by_recipe()[candidate.recipe["id"]].plainer or "", -1) < candidate.score
+    ]
     if close:
         return "words" if len(close) == 1 else "model", close[:MAX_SHORT_LIST]
     is_about_a_house = any(term.meanings - _GENERAL - {"notify"} for term in request.terms if not term.quantity)
     if request.is_command or not (is_about_a_house or request.rooms or request.named):
         return "words", []
-    return "model", [each for each in matches if each.score >= MIN_SCORE and each.unmet == 1 and not each.lacking][
-        :MAX_SHORT_LIST
-    ]
+    return "model", [
+        candidate
+        for candidate in matches
+        if candidate.score >= MIN_SCORE and candidate.unmet == 1 and not candidate.lacking
+    ][:MAX_SHORT_LIST]
 
 
-def after_model(request: Request, offered: Sequence[Match], choice: str) -> tuple[Decider, list[Match]]:
+def after_model(request: ParsedRequest, offered: Sequence[Match], choice: str) -> tuple[Decider, list[Match]]:
     """Where the model and the words disagree, the owner is asked: a small model is then more often the wrong one."""
-    best, chosen = offered[0], [each for each in offered if each.recipe["id"] == choice]
+    best = offered[0]
+    chosen = [candidate for candidate in offered if candidate.recipe["id"] == choice]
     if not chosen:
         return ("model", []) if best.unmet else ("owner", list(offered))
     is_agreed = chosen[0].score >= best.score or not request.is_english

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from hub.control.authoring.understanding.cues import Cues
-from hub.control.authoring.understanding.house import Request, Thing, likeness
+from hub.control.authoring.understanding.house import NamedThing, ParsedRequest, likeness
 from hub.control.authoring.understanding.terms import ADDRESS, PAUSE, Term, of_name, vocabulary
 from hub.control.results.authoring import SlotInfo
 from hub.words import listing
@@ -16,7 +16,7 @@ _EXCEPTING = frozenset(["except", "excluding", "but", "not", "apart", "other", "
 
 
 @dataclass
-class Names:
+class PlacedNames:
     said: dict[str, str] = field(default_factory=dict)
     assumed: dict[str, str] = field(default_factory=dict)
     """The only one that fits, or the cookbook's."""
@@ -30,17 +30,24 @@ class Names:
     """Of the devices that are in a slot, or that may be."""
 
 
-def place(request: Request, slots: Mapping[str, SlotInfo], cues: Cues, answers: Mapping[str, str]) -> Names:
-    return _Placing(request, slots, cues, answers).run()
+def place(request: ParsedRequest, slots: Mapping[str, SlotInfo], cues: Cues, answers: Mapping[str, str]) -> PlacedNames:
+    return _NamePlacer(request, slots, cues, answers).run()
 
 
-class _Placing:
-    def __init__(self, request: Request, slots: Mapping[str, SlotInfo], cues: Cues, answers: Mapping[str, str]) -> None:
-        self._request, self._slots, self._cues, self._house = request, slots, cues, request.house
+class _NamePlacer:
+    """Fills a recipe's slots with the rooms, devices, scenes and actions that a request names."""
+
+    def __init__(
+        self, request: ParsedRequest, slots: Mapping[str, SlotInfo], cues: Cues, answers: Mapping[str, str]
+    ) -> None:
+        self._request = request
+        self._slots = slots
+        self._cues = cues
+        self._house = request.house
         self._answers = {key: value for key, value in answers.items() if key in slots}
-        self._names = Names()
+        self._names = PlacedNames()
 
-    def run(self) -> Names:
+    def run(self) -> PlacedNames:
         # What one round settles, such as the room of a named window, narrows the choices of the next.
         for _ in range(2):
             self._names.open.clear()
@@ -80,19 +87,19 @@ class _Placing:
         else:
             self._names.open[key] = choices
 
-    def _thing(self, slot: SlotInfo, name: str) -> Thing:
+    def _thing(self, slot: SlotInfo, name: str) -> NamedThing:
         device = self._house.devices.get(name.partition(".")[0])
         if device and "." not in name:
             return device
         label = slot["labels"].get(name, name)
-        return Thing(name, label, device.room, device.types) if device else Thing(name, label)
+        return NamedThing(name, label, device.room, device.types) if device else NamedThing(name, label)
 
     def _rooms_meant(self, key: str) -> Collection[str]:
-        """Where a slot must be: with the others of its room, else in a room that the request names for no device."""
+        """Return the rooms in which a slot's value must be: that of its fellow slots, or else the free rooms."""
         if key not in self._cues.in_room:
             return ()
         sure = self._names.said | self._answers
-        for other in (each for each in self._cues.in_room if each in sure):
+        for other in (slot_key for slot_key in self._cues.in_room if slot_key in sure):
             room = (
                 sure[other]
                 if self._slots[other]["kind"] == "area"
@@ -103,42 +110,48 @@ class _Placing:
         return self._free_rooms()
 
     def _free_rooms(self) -> list[str]:
-        """Those that are named, other than in the name of a device that may be anywhere."""
+        """Return the rooms that the request names, except within the name of a device that may be anywhere."""
         elsewhere = {
             kind for slot, kinds in self._cues.slots.items() if slot not in self._cues.in_room for kind in kinds
         }
-        terms, rooms = self._request.terms, self._request.rooms
+        terms = self._request.terms
+        rooms = self._request.rooms
         free = [at for at in rooms if not any(term.devices & elsewhere for term in terms[at + 1 : at + 2])]
         return list(dict.fromkeys(room for at in free for room in rooms[at]))
 
     def _area(self, key: str, slot: SlotInfo) -> None:
-        choices, request = slot["choices"] or [], self._request
+        choices = slot["choices"] or []
+        request = self._request
         named = list(dict.fromkeys(room for rooms in request.rooms.values() for room in rooms))
         if slot["kind"] == "areas":
             spared = self._names.spared = self._spared_rooms()
-            named = [each for each in named if each not in spared]
+            named = [room for room in named if room not in spared]
             if not named and (spared or "whole_house" in request.meanings):
-                named = [each for each in choices if each not in spared]
+                named = [room for room in choices if room not in spared]
         rooms = named if slot["kind"] == "areas" else self._rooms_meant(key)
-        rooms = rooms or [each.room for each in request.named if each.room and "lamp" in each.kinds]
-        fitting = [each for each in dict.fromkeys(rooms) if each in choices]
+        rooms = rooms or [device.room for device in request.named if device.room and "lamp" in device.kinds]
+        fitting = [room for room in dict.fromkeys(rooms) if room in choices]
         if rooms and (not fitting or (slot["kind"] == "areas" and len(fitting) < len(rooms))):
-            needs = listing([re.sub("[._]", " ", each) for each in slot["needs"]])
-            self._lacks([each for each in rooms if each not in choices], f"devices that give {needs}")
+            needs = listing([re.sub("[._]", " ", need) for need in slot["needs"]])
+            self._lacks([room for room in rooms if room not in choices], f"devices that give {needs}")
         elif slot["kind"] == "areas":
             self._names.said.update({key: ", ".join(fitting)} if fitting else {})
             self._names.open.update({} if fitting else {key: choices})
         else:
-            with_device = [self._thing(self._slots[each], name).room for each, name in self._devices_chosen().items()]
-            beside = [each for each in choices if each in with_device and self._cues.near_devices]
+            with_device = [
+                self._thing(self._slots[slot_key], name).room for slot_key, name in self._devices_chosen().items()
+            ]
+            beside = [room for room in choices if room in with_device and self._cues.near_devices]
             self._settle(key, fitting or beside or choices, said=bool(fitting))
 
     def _spared_rooms(self) -> list[str]:
-        """As in "but not the hall and the porch" or "leave the kitchen on"."""
-        terms, spared, is_sparing = self._request.terms, list[str](), False
+        """Return the rooms that the request exempts, as in "but not the hall" or "leave the kitchen on"."""
+        terms = self._request.terms
+        spared = list[str]()
+        is_sparing = False
         for at, term in enumerate(terms):
-            ahead = itertools.takewhile(lambda each: each.text != PAUSE and "off" not in each.meanings, terms[at:])
-            stays = term.said in ("leave", "keep") and any(each.text in ("on", "alone", "lit") for each in ahead)
+            ahead = itertools.takewhile(lambda later: later.text != PAUSE and "off" not in later.meanings, terms[at:])
+            stays = term.said in ("leave", "keep") and any(later.text in ("on", "alone", "lit") for later in ahead)
             is_denied = at > 0 and "not" in terms[at - 1].meanings
             if stays or term.text in _EXCEPTING:
                 is_sparing = not (stays and is_denied)
@@ -148,25 +161,29 @@ class _Placing:
         return spared
 
     def _is_banned(self, term: Term) -> bool:
-        return any(term is own for each in self._request.statements if each.forbids for own in each.action)
+        return any(
+            term is own for statement in self._request.statements if statement.forbids for own in statement.action
+        )
 
     def _devices_chosen(self) -> dict[str, str]:
         return {key: name for key, name in self._chosen.items() if self._slots[key]["kind"] == "device"}
 
     def _lacks(self, rooms: Collection[str], what: str) -> None:
-        labels = listing([self._house.rooms[each].label for each in rooms])
+        labels = listing([self._house.rooms[room].label for room in rooms])
         self._names.lacking.append(f"{labels} {'have' if len(rooms) > 1 else 'has'} no {what}")
 
     def _device(self, key: str, slot: SlotInfo) -> None:
-        request, usual, taken = self._request, self._cues.slots.get(key, ()), self._devices_chosen()
+        request = self._request
+        usual = self._cues.slots.get(key, ())
+        taken = self._devices_chosen()
         things = [self._thing(slot, name) for name in slot["choices"] or () if name not in taken.values()]
         if usual == ["washer"]:  # a lamp may have a power meter too
-            things = [each for each in things if "lamp" not in each.kinds]
+            things = [thing for thing in things if "lamp" not in thing.kinds]
         if usual and vocabulary().devices.isdisjoint(usual):  # the house's meter, which a request hardly names
-            called = [each for each in things if any(term.meanings.intersection(usual) for term in each.terms)]
-            self._settle(key, [each.name for each in called or things], said=False)
+            called = [thing for thing in things if any(term.meanings.intersection(usual) for term in thing.terms)]
+            self._settle(key, [thing.name for thing in called or things], said=False)
             return
-        kinds = frozenset(usual).union(*(each.kinds for each in things))
+        kinds = frozenset(usual).union(*(thing.kinds for thing in things))
         others = {kind for other, name in taken.items() for kind in self._thing(self._slots[other], name).kinds}
         nouns = [at for at, term in enumerate(request.terms) if term.devices & kinds]
         nouns = [at for at in nouns if request.terms[at].devices & set(usual)] or nouns
@@ -174,42 +191,43 @@ class _Placing:
         is_load = not usual and slot["moves"]  # one of several, each in a room of its own
         if nouns:
             said = frozenset().union(*(request.terms[at].devices for at in nouns))
-            things = [each for each in things if each.kinds & said or each in request.named or is_load] or things
+            things = [thing for thing in things if thing.kinds & said or thing in request.named or is_load] or things
         rooms = [room for at in nouns for room in request.rooms_at(at) if not is_load] or self._rooms_meant(key)
         if rooms:
-            inside = [each for each in things if each.room in rooms]
-            things = inside or [each for each in things if self._may_be_in(each, rooms)]
+            inside = [thing for thing in things if thing.room in rooms]
+            things = inside or [thing for thing in things if self._may_be_in(thing, rooms)]
             if not things:
                 self._lacks(rooms, request.terms[nouns[0]].said if nouns else slot["label"].lower())
                 return
-        scores = {each.name: self._evidence(each, usual, taken) for each in things}
+        scores = {thing.name: self._evidence(thing, usual, taken) for thing in things}
         best = max(scores.values(), default=0)
         # A relay may switch anything, so being the only one does not make it the boiler.
         if best < 0.5 and ("switch" in slot["types"] or usual == ["washer"]):
             self._names.open[key] = list(scores)
         elif is_load:
-            named = [each for each in things if scores[each.name] >= 1]
-            first = min((self._position(each) for each in named), default=0)
-            here = [each.name for each in named if self._position(each) == first] or list(scores)
+            named = [thing for thing in things if scores[thing.name] >= 1]
+            first = min((self._position(thing) for thing in named), default=0)
+            here = [thing.name for thing in named if self._position(thing) == first] or list(scores)
             self._settle(key, [name for name in here if scores[name] == max(map(scores.__getitem__, here))], said=True)
         elif list(scores.values()).count(best) > 1:
             self._names.open[key] = sorted(scores, key=lambda name: -scores[name])
         else:
             self._settle(key, [name for name in scores if scores[name] == best], said=best >= 1 or bool(rooms))
 
-    def _may_be_in(self, device: Thing, rooms: Collection[str]) -> bool:
-        """By its name, or because it has no room and its name gives none."""
+    def _may_be_in(self, device: NamedThing, rooms: Collection[str]) -> bool:
+        """Return whether its name puts the device in one of the rooms, or neither name nor area gives it a room."""
         placed = [term for term in device.terms if term.rooms]
         named = any(likeness(own, term) for room in rooms for own in self._house.rooms[room].terms for term in placed)
         return named or not (device.room or placed)
 
-    def _own_terms(self, device: Thing) -> list[Term]:
+    def _own_terms(self, device: NamedThing) -> list[Term]:
         room = self._house.rooms[device.room].terms if device.room else ()
         return [term for term in device.terms if term not in room]
 
-    def _evidence(self, device: Thing, usual: Sequence[str], taken: Mapping[str, str]) -> float:
+    def _evidence(self, device: NamedThing, usual: Sequence[str], taken: Mapping[str, str]) -> float:
         """1 or more if the request speaks of it, and 0.5 if it is of the kind that the recipe is about."""
-        request, own = self._request, self._own_terms(device)
+        request = self._request
+        own = self._own_terms(device)
         score = sum(2 * request.find(term)[0] for term in own if not term.devices)
         score += bool(device.kinds & request.kinds) + 0.5 * bool(device.kinds & set(usual))
         score += 0.5 * sum(bool(request.find(term)[0]) for term in own if term.devices - set(usual))
@@ -218,17 +236,19 @@ class _Placing:
         is_in_named_room = any(device.room in rooms for rooms in request.rooms.values())
         return score + 0.2 * is_in_named_room + 0.1 * (device.room in beside)
 
-    def _position(self, device: Thing) -> int:
+    def _position(self, device: NamedThing) -> int:
         found = [self._request.find(term) for term in self._own_terms(device) or device.terms]
         return max((at for likeness, at in found if likeness), default=0)
 
     def _order_loads(self) -> None:
-        """They were taken as they came. "The heater, but the charger first" means the other way round."""
-        said, terms = self._names.said, self._request.terms
+        """Swap the two loads if the words put the second one first, as in "the heater, but the charger first"."""
+        said = self._names.said
+        terms = self._request.terms
         if not ({"first", "second"} <= said.keys() and self._slots["first"]["kind"] == "device"):
             return
         one, two = (self._position(self._thing(self._slots[key], said[key])) for key in ("first", "second"))
-        between, later = [term.text for term in terms[one:two]], terms[two : two + 4]
+        between = [term.text for term in terms[one:two]]
+        later = terms[two : two + 4]
         is_first = any("first" in term.meanings for term in later) or between[-2:] in (
             ["first", "the"],
             ["start with", "the"],
@@ -238,35 +258,34 @@ class _Placing:
             said["first"], said["second"] = said["second"], said["first"]
 
     def _scene(self, key: str, slot: SlotInfo) -> None:
-        request, taken = (
-            self._request,
-            [name for other, name in self._chosen.items() if self._slots[other]["kind"] == "scene"],
-        )
+        request = self._request
+        taken = [name for other, name in self._chosen.items() if self._slots[other]["kind"] == "scene"]
         scenes = [self._thing(slot, name) for name in slot["choices"] or ()]
         rooms = self._free_rooms() or [self._chosen.get("area", "")]
-        in_room = [each for each in scenes if any(each.name.startswith(f"{room}_") for room in rooms)]
-        elsewhere = [each for each in scenes if any(each.name.startswith(f"{room}_") for room in self._house.rooms)]
-        if rooms[0] and not (scenes := in_room + [each for each in scenes if each not in elsewhere]):
+        in_room = [scene for scene in scenes if any(scene.name.startswith(f"{room}_") for room in rooms)]
+        elsewhere = [scene for scene in scenes if any(scene.name.startswith(f"{room}_") for room in self._house.rooms)]
+        if rooms[0] and not (scenes := in_room + [scene for scene in scenes if scene not in elsewhere]):
             self._lacks(rooms, "scene")
             return
-        scenes = [each for each in scenes if each.name not in taken] or scenes
+        scenes = [scene for scene in scenes if scene.name not in taken] or scenes
 
-        def own(scene: Thing) -> list[tuple[float, int]]:
+        def own(scene: NamedThing) -> list[tuple[float, int]]:
             return [request.find(term) for term in scene.terms if not term.rooms]
 
-        named = [each for each in scenes if own(each) and all(found for found, _ in own(each))]
-        usual = [each.name for each in scenes if each.name.endswith(str(slot["example"]).rpartition("_")[2])]
-        if key in ("day", "evening") and (both := [each.name for each in named if each.name in usual]):
+        named = [scene for scene in scenes if own(scene) and all(found for found, _ in own(scene))]
+        usual = [scene.name for scene in scenes if scene.name.endswith(str(slot["example"]).rpartition("_")[2])]
+        if key in ("day", "evening") and (both := [scene.name for scene in named if scene.name in usual]):
             self._settle(key, both, said=True)
         elif named and key != "day":
-            first = min(own(each)[0][1] for each in named)
-            self._settle(key, [each.name for each in named if own(each)[0][1] == first], said=True)
+            first = min(own(scene)[0][1] for scene in named)
+            self._settle(key, [scene.name for scene in named if own(scene)[0][1] == first], said=True)
         else:
-            self._settle(key, usual or [each.name for each in scenes], said=False)
+            self._settle(key, usual or [scene.name for scene in scenes], said=False)
 
     def _option(self, key: str, slot: SlotInfo) -> None:
         """An action, a source, a connection or a phone."""
-        options, texts = slot["choices"] or slot["suggestions"], {term.text for term in self._request.terms}
+        options = slot["choices"] or slot["suggestions"]
+        texts = {term.text for term in self._request.terms}
         texts |= {action for action, words in _ACTIONS.items() if texts.intersection(words)}
         texts |= {plugin for word, plugin in self._request.house.connections.items() if word in texts}
         if slot["kind"] == "action" and not options:
@@ -286,4 +305,4 @@ class _Placing:
         found = re.findall(r"(?<= )[A-Z][a-z]+\b", text)
         found += re.findall(r"(\w+?)(?:['\u2019]s)?[ _](?:i?phone|mobile)", text, re.IGNORECASE)
         common = vocabulary().words - vocabulary().qualifiers
-        self._settle(key, [each.lower() for each in found if each.lower() not in common][:1], said=True)
+        self._settle(key, [word.lower() for word in found if word.lower() not in common][:1], said=True)

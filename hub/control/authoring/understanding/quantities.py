@@ -130,7 +130,8 @@ def _pieces(text: str) -> Iterator[str | Quantity]:
 
 
 def _as_digits(found: re.Match[str]) -> str:
-    before, after = found.string[: found.start()], found.string[found.end() :]
+    before = found.string[: found.start()]
+    after = found.string[found.end() :]
     is_counted = re.match(rf"[ -]?(?:{_UNIT}|[ap]m\b|oclock|and a half|point)", after) or (
         re.search(rf"\b(?:{_AT}|past|to|point) $", before) and not after.startswith(" of")
     )
@@ -139,14 +140,16 @@ def _as_digits(found: re.Match[str]) -> str:
     thousands = rest = 0
     for word in re.findall("|".join([*_TENS, *reversed(_ONES), "hundred", "thousand"]), found[0]):
         if word == "thousand":
-            thousands, rest = (rest or 1) * 1000, 0
+            thousands = (rest or 1) * 1000
+            rest = 0
         else:
             rest = (rest or 1) * 100 if word == "hundred" else rest + (_ONES | _TENS)[word]
     return str(thousands + rest)
 
 
 def _time(found: re.Match[str]) -> Quantity:
-    hour, minute = int(found["hour"]), int(found["minute"] or 0)
+    hour = int(found["hour"])
+    minute = int(found["minute"] or 0)
     either_half = not found["half"] and 1 <= hour <= 12 and not found["hour"].startswith("0")
     if found["half"] and hour <= 12:
         hour = hour % 12 + 12 * (found["half"] == "pm")
@@ -155,10 +158,11 @@ def _time(found: re.Match[str]) -> Quantity:
 
 
 def _amount(found: re.Match[str]) -> Quantity:
-    value, unit = float(found["number"]), found["unit"]
+    value = float(found["number"])
+    unit = found["unit"]
     if not unit:
         return Quantity("number", value, found[0])
-    kind, factor = next(each for pattern, each in _UNITS.items() if re.fullmatch(pattern, unit))
+    kind, factor = next(meaning for pattern, meaning in _UNITS.items() if re.fullmatch(pattern, unit))
     if unit == "k" and value < 100:  # 5k is 5000 of whatever is meant
         return Quantity("number", value * 1000, found[0])
     if kind == "degrees" and re.search(r"(?:[a-z] -|minus )$", found.string[: found.start()]):

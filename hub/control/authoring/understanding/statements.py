@@ -18,6 +18,8 @@ _HELPERS = frozenset(["do", "must", "should", "shall", "may"])
 
 @dataclass(frozen=True)
 class Statement:
+    """One clause of a request: what it wants done or forbids, and on what condition."""
+
     action: Sequence[Term]
     condition: Sequence[Term]
 
@@ -27,16 +29,16 @@ class Statement:
 
     @functools.cached_property
     def meanings(self) -> frozenset[str]:
-        """Each plain and after `do:` or `if:`, and the words as they were written after `=`."""
+        """Return each meaning, plain and after `do:` or `if:`, and each word as it was written after `=`."""
         parts = (
             ("do:", self.action),
             ("if:", [term for at, term in enumerate(self.condition) if not self._is_denied(at)]),
         )
         return frozenset(
-            each
+            word_or_meaning
             for part, terms in parts
             for term in terms
-            for each in (
+            for word_or_meaning in (
                 *term.meanings,
                 *(part + meaning for meaning in term.meanings),
                 *(f"={word}" for word in term.said.split()),
@@ -45,11 +47,14 @@ class Statement:
 
     @functools.cached_property
     def forbids(self) -> bool:
-        """As "don't turn it on" and "stop telling me" do, but not "don't let me forget" or "we never shut it"."""
+        """Return whether this is a ban, as "don't turn it on" and "stop telling me" are, but "don't let me forget" is
+        not.
+        """
         return any(self._forbids_from(at) for at in range(len(self.action)))
 
     def _forbids_from(self, at: int) -> bool:
-        word, after = self.action[at], self.action[at + 1 :]
+        word = self.action[at]
+        after = self.action[at + 1 :]
         rest = [term for term in after if term.text not in _FILLERS]
         if not rest:
             return False
@@ -72,17 +77,17 @@ class Statement:
         return word.text == "off" and is_message
 
     def _is_denied(self, at: int) -> bool:
-        """As "is there" is in "nobody is there"."""
+        """Return whether the term is negated by the one before, as "is there" is in "nobody is there"."""
         return at > 0 and "empty" in self.condition[at - 1].meanings
 
 
 def statements(terms: Sequence[Term]) -> list[Statement]:
     """A condition that stands alone, as in "if it is damp, run the fan", goes with the action after it."""
     found: list[Statement] = []
-    for each in map(_statement, _clauses(terms)):
-        if found and not found[-1].action and not each.condition:
-            each = Statement(each.action, found.pop().condition)
-        found.append(each)
+    for statement in map(_statement, _clauses(terms)):
+        if found and not found[-1].action and not statement.condition:
+            statement = Statement(statement.action, found.pop().condition)
+        found.append(statement)
     return found
 
 

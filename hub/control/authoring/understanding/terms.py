@@ -24,7 +24,7 @@ _WORD = r"[^\W_]+"
 
 
 @dataclass(frozen=True)
-class Vocabulary:
+class Lexicon:
     phrases: Mapping[tuple[str, ...], frozenset[str]]
     rooms: frozenset[str]
     devices: frozenset[str]
@@ -58,15 +58,16 @@ def read_table(file: str) -> dict[str, Any]:
 
 
 @functools.cache
-def vocabulary() -> Vocabulary:
+def vocabulary() -> Lexicon:
     table = read_table("vocabulary.toml")
     phrases: dict[tuple[str, ...], frozenset[str]] = {}
-    for meaning, listed in itertools.chain(*(table[each].items() for each in ("rooms", "devices", "ideas"))):
-        for phrase in (tuple(each.split()) for each in listed.split(",")):
+    for meaning, listed in itertools.chain(*(table[section].items() for section in ("rooms", "devices", "ideas"))):
+        for phrase in (tuple(phrase.split()) for phrase in listed.split(",")):
             phrases[phrase] = phrases.get(phrase, frozenset()) | {meaning}
-    qualifiers, plain = frozenset(table["qualifiers"].split()), frozenset(table["plain"].split())
+    qualifiers = frozenset(table["qualifiers"].split())
+    plain = frozenset(table["plain"].split())
     words = frozenset(itertools.chain(qualifiers, plain, quantities.SPELLED, *phrases))
-    return Vocabulary(
+    return Lexicon(
         phrases, frozenset(table["rooms"]), frozenset(table["devices"]), qualifiers, plain, table["spellings"], words
     )
 
@@ -104,11 +105,12 @@ def _simplified(text: str) -> str:
 
 
 def _terms(words: Sequence[str], own: frozenset[str]) -> Iterator[Term]:
-    forms, at = [_forms(word, own) for word in words], 0
+    forms = [_forms(word, own) for word in words]
+    at = 0
     while at < len(words):
         spans = (forms[at : at + length] for length in range(LONGEST_PHRASE, 0, -1))
         phrases = (phrase for span in spans for phrase in itertools.product(*span))
-        if phrase := next((each for each in phrases if each in vocabulary().phrases), None):
+        if phrase := next((phrase for phrase in phrases if phrase in vocabulary().phrases), None):
             yield Term(" ".join(phrase), " ".join(words[at : at + len(phrase)]), vocabulary().phrases[phrase])
         else:
             plain = forms[at][0] if forms[at] else words[at].removesuffix("s") or words[at]
@@ -121,7 +123,7 @@ def _forms(word: str, own: frozenset[str]) -> list[str]:
     stems = [word.removesuffix(ending) + plain for ending, plain in _ENDINGS if word.endswith(ending)]
     stems += [stem[:-1] for stem in stems if stem[-1:] == stem[-2:-1]]  # "dimming"
     stems = [stem for stem in stems if len(stem) > 2 or stem == "go"]
-    return [each for each in dict.fromkeys([word, *stems]) if each in vocabulary().words or each in own]
+    return [form for form in dict.fromkeys([word, *stems]) if form in vocabulary().words or form in own]
 
 
 def _mended(word: str, own: frozenset[str]) -> str:
@@ -129,11 +131,11 @@ def _mended(word: str, own: frozenset[str]) -> str:
     if _forms(word, own) or word.removesuffix("s") in own:
         return word
     matter = (vocabulary().words - vocabulary().plain) | own
-    for each in _slips(word):
-        stems = matter.intersection(_forms(each, own))
+    for slip in _slips(word):
+        stems = matter.intersection(_forms(slip, own))
         is_verb_form = len(word) > 6 and stems.isdisjoint(vocabulary().rooms)  # "burning" has nothing to do with a barn
-        if stems and (each in matter or each.removesuffix("s") in matter or is_verb_form):
-            return each
+        if stems and (slip in matter or slip.removesuffix("s") in matter or is_verb_form):
+            return slip
     return word
 
 

@@ -13,7 +13,8 @@ Answer = str | int | bool | None
 
 def checked(fields: Sequence[Field], typed: Mapping[str, Answer]) -> dict[str, Answer]:
     """A value for each field and for nothing else. A field that is left out has its default."""
-    values, faults = {}, []
+    values = {}
+    faults = []
     for field in fields:
         try:
             values[field.name] = _value(field, typed.get(field.name, field.default))
@@ -25,7 +26,7 @@ def checked(fields: Sequence[Field], typed: Mapping[str, Answer]) -> dict[str, A
 
 
 def _value(field: Field, typed: Answer) -> Answer:
-    """No fault quotes what was typed, which may be a secret."""
+    """Check what was typed into a field, and return its value. No fault quotes it, since it may be a secret."""
     text = "" if typed is None else str(typed)
     if field.kind == FieldKind.CHECKBOX:
         ticked = text.strip().lower() in ("true", "on", "yes", "1")

@@ -52,7 +52,8 @@ async def ask(
 
 
 def situation(hub: Hub, plugin: str) -> Situation:
-    manifest, problem = hub.host.catalog[plugin].manifest, hub.host.problem(plugin)
+    manifest = hub.host.catalog[plugin].manifest
+    problem = hub.host.problem(plugin)
     watched = {kind for flow in (manifest.flows if manifest else ()) for kind in flow.service_types}
     return Situation(
         settings=read_table(hub.directory, plugin),
@@ -67,13 +68,14 @@ def situation(hub: Hub, plugin: str) -> Situation:
 
 
 def own_address() -> str:
-    """For when no browser shows how the hub is reached."""
+    """Return the hub's host name, for when no browser shows how the hub is reached."""
     return socket.gethostname()
 
 
 async def _answerer(hub: Hub, plugin: str, method: str) -> Callable[[Any], Awaitable[object]]:
     async with hub.changing_plugins:  # one that is starting anew answers once it has
-        hosted, installed = running(hub, plugin), hub.host.catalog[plugin]
+        hosted = running(hub, plugin)
+        installed = hub.host.catalog[plugin]
     function: Callable[[Any], Awaitable[object]] | None = getattr(hosted and hosted.plugin, method, None)
     if function is None and installed.manifest and installed.manifest.setup_module:
         module = await asyncio.to_thread(importlib.import_module, installed.manifest.setup_module)

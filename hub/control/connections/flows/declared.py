@@ -7,8 +7,8 @@ from engine_sdk.flow_specs import FlowSpec, OperationSpec
 from hub.control.hub import Hub
 from hub.control.rights import UserRole
 from hub.errors import Cause, Refusal
-from hub.plugins.catalog import Installed
-from hub.plugins.hosted import Hosted
+from hub.plugins.catalog import InstalledPlugin
+from hub.plugins.hosted import HostedPlugin
 from hub.words import suggestion
 
 
@@ -22,8 +22,8 @@ class PluginOperation(NamedTuple):
     spec: OperationSpec
 
 
-def flows(catalog: Mapping[str, Installed]) -> dict[str, Flow]:
-    """By id. Of two with one id, the first plugin's counts."""
+def flows(catalog: Mapping[str, InstalledPlugin]) -> dict[str, Flow]:
+    """Return the declared flows by id. If two plugins declare one id, the first counts."""
     found: dict[str, Flow] = {}
     for name, installed in catalog.items():
         for spec in installed.manifest.flows if installed.manifest else ():
@@ -31,7 +31,7 @@ def flows(catalog: Mapping[str, Installed]) -> dict[str, Flow]:
     return found
 
 
-def operations(catalog: Mapping[str, Installed]) -> dict[str, PluginOperation]:
+def operations(catalog: Mapping[str, InstalledPlugin]) -> dict[str, PluginOperation]:
     found: dict[str, PluginOperation] = {}
     for name, installed in catalog.items():
         for spec in installed.manifest.operations if installed.manifest else ():
@@ -39,19 +39,19 @@ def operations(catalog: Mapping[str, Installed]) -> dict[str, PluginOperation]:
     return found
 
 
-def find_flow(catalog: Mapping[str, Installed], id: str) -> Flow:
+def find_flow(catalog: Mapping[str, InstalledPlugin], id: str) -> Flow:
     if id not in (known := flows(catalog)):
         raise Refusal(Cause.UNKNOWN_NAME, f"no plugin has a flow {id[:80]!r}{suggestion(id, known)}")
     return known[id]
 
 
-def title_of(catalog: Mapping[str, Installed], plugin: str) -> str:
+def title_of(catalog: Mapping[str, InstalledPlugin], plugin: str) -> str:
     """A plugin's name for people."""
     manifest = catalog[plugin].manifest if plugin in catalog else None
     return (manifest.title if manifest else "") or plugin
 
 
-def running(hub: Hub, plugin: str) -> Hosted | None:
+def running(hub: Hub, plugin: str) -> HostedPlugin | None:
     return None if plugin in hub.host.refused else hub.registry.plugins.get(plugin)
 
 

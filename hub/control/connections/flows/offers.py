@@ -19,9 +19,12 @@ MAX_OFFERS = 10
 
 
 async def offers(hub: Hub, account: Account, wait: float | None = None) -> list[FlowOffer]:
-    """Those that this person may follow. A plugin that takes longer than `wait` counts with its last answer."""
-    flows, asking = declared.flows(hub.host.catalog), state_of(hub).asking_for_offers
-    open_to = {id: it for id, it in flows.items() if it.spec.offered and account.has_role(declared.role_of(it.spec))}
+    """Return the offers that this person may follow. A plugin that takes longer than `wait` gives its last answer."""
+    flows = declared.flows(hub.host.catalog)
+    asking = state_of(hub).asking_for_offers
+    open_to = {
+        id: flow for id, flow in flows.items() if flow.spec.offered and account.has_role(declared.role_of(flow.spec))
+    }
     plugins = dict.fromkeys(flow.plugin for flow in open_to.values())
     if not plugins:
         return []
@@ -35,7 +38,7 @@ async def offers(hub: Hub, account: Account, wait: float | None = None) -> list[
 
 
 async def dismiss(hub: Hub, id: str, account: Account) -> DismissedOffer:
-    offer = next((each for each in await offers(hub, account) if each["id"] == id), None)
+    offer = next((offer for offer in await offers(hub, account) if offer["id"] == id), None)
     if offer is None:
         raise Refusal(Cause.UNKNOWN_NAME, "that is no longer offered")
     hub.store.put(DISMISSED, id, True)
@@ -49,7 +52,12 @@ async def _ask(hub: Hub, plugin: str) -> None:
         made = await calls.ask(hub, plugin, "offers", calls.situation(hub, plugin), object, ANSWER_SECONDS)
         answer = made if isinstance(made, list | tuple) else ()
     state_of(hub).offers[plugin] = [
-        {"id": artifact_sha256([it.flow, it.values])[:12], "flow": it.flow, "text": it.text, "values": dict(it.values)}
-        for it in answer[:MAX_OFFERS]
-        if isinstance(it, Offer)
+        {
+            "id": artifact_sha256([offer.flow, offer.values])[:12],
+            "flow": offer.flow,
+            "text": offer.text,
+            "values": dict(offer.values),
+        }
+        for offer in answer[:MAX_OFFERS]
+        if isinstance(offer, Offer)
     ]

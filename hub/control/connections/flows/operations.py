@@ -76,7 +76,7 @@ async def cancel(hub: Hub, run: Short, *, account: Account = THE_OWNER) -> FlowS
 
 
 async def dismiss(hub: Hub, offer: Short, *, account: Account = THE_OWNER) -> DismissedOffer:
-    """It comes back only with other values."""
+    """Dismiss an offer. It comes back only with other values."""
     from hub.control.connections.flows import offers
 
     return await offers.dismiss(hub, offer, account)

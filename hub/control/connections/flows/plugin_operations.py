@@ -20,7 +20,10 @@ from hub.words import suggestion
 async def perform(
     hub: Hub, operation: PluginOperation, arguments: Mapping[str, object], account: Account
 ) -> PluginResult:
-    """Returns its `data`, its `items` for people, and what the command line shows instead as `then`."""
+    """Run a plugin's operation.
+
+    The result has its `data`, its `items` for people, and as `then` what the command line shows instead.
+    """
     plugin, spec = operation
     account.require(role_of(spec))
     checked = _checked(spec, arguments)

@@ -15,7 +15,7 @@ from engine_sdk.flows import START, FlowRequest, Step
 from hub.control.connections.flows import answers, calls, saving, views
 from hub.control.connections.flows.advice import in_the_words_of_the_form
 from hub.control.connections.flows.declared import find_flow, role_of
-from hub.control.connections.flows.state import Run, state_of
+from hub.control.connections.flows.state import FlowRun, state_of
 from hub.control.hub import Hub
 from hub.control.results.flows import FlowStatus, FlowStep
 from hub.control.rights import Account
@@ -58,7 +58,8 @@ async def answer(
     sent = artifact_sha256([flow_id, turn, button, typed])
     run = _own(hub, run_id, account) if turn or run_id in state_of(hub).runs else None
     if run and not turn and run.turn and run.last_answer != sent:  # the first form again, after Back
-        run, run_id = None, secrets.token_hex(8)
+        run = None
+        run_id = secrets.token_hex(8)
     if run is None:
         _admit(hub, run := _new(hub, run_id, flow_id, given, address, account))
     async with run.lock:
@@ -91,13 +92,13 @@ async def cancel(hub: Hub, run_id: str, account: Account) -> FlowStep:
     return _view(hub, run)
 
 
-def _new(hub: Hub, id: str, flow_id: str, given: Mapping[str, str], address: str, account: Account) -> Run:
+def _new(hub: Hub, id: str, flow_id: str, given: Mapping[str, str], address: str, account: Account) -> FlowRun:
     flow = find_flow(hub.host.catalog, flow_id)
     account.require(role_of(flow.spec))
-    return Run(id, flow, account, dict(given), address or calls.own_address())
+    return FlowRun(id, flow, account, dict(given), address or calls.own_address())
 
 
-def _own(hub: Hub, id: str, account: Account) -> Run:
+def _own(hub: Hub, id: str, account: Account) -> FlowRun:
     run = state_of(hub).runs.get(id)
     if run is None or run.account.name != account.name:
         raise Refusal(Cause.UNKNOWN_NAME, say("this was left too long, or the hub was restarted; begin again"))
@@ -105,13 +106,13 @@ def _own(hub: Hub, id: str, account: Account) -> Run:
     return run
 
 
-def _admit(hub: Hub, run: Run) -> None:
+def _admit(hub: Hub, run: FlowRun) -> None:
     """To make room, forget the oldest that is over, or else the oldest form that the same person has left open."""
     runs = state_of(hub).runs
     if len(runs) >= MAX_RUNS:
-        idle = [each for each in runs.values() if each.status != "progress" and not each.lock.locked()]
-        spare = [each for each in idle if each.status != "form"]
-        spare += (each for each in idle if each.account.name == run.account.name)
+        idle = [other for other in runs.values() if other.status != "progress" and not other.lock.locked()]
+        spare = [other for other in idle if other.status != "form"]
+        spare += (other for other in idle if other.account.name == run.account.name)
         if not spare:
             raise Refusal(Cause.CONFLICT, say("{count} set-ups are under way; try again later", count=MAX_RUNS))
         if watcher := runs.pop(spare[0].id).watcher:
@@ -119,19 +120,21 @@ def _admit(hub: Hub, run: Run) -> None:
     runs[run.id] = run
 
 
-async def _begin(hub: Hub, run: Run) -> None:
+async def _begin(hub: Hub, run: FlowRun) -> None:
     step = await _ask(hub, run, START, run.given)
     if step.settings or step.placements or step.stay or step.next == START:
         raise Refusal(Cause.NO_ANSWER, f"the first step of {run.flow.spec.id} must only show something")
     if step.next:
         await _follow(hub, run, step)
     else:
-        run.step, run.status, run.notice = step, "form" if step.buttons else "done", step.notice
+        run.step = step
+        run.status = "form" if step.buttons else "done"
+        run.notice = step.notice
 
 
-async def _press(hub: Hub, run: Run, name: str, typed: Mapping[str, answers.Answer]) -> None:
-    """With no name it is the first button, as for Enter."""
-    button = next((each for each in run.step.buttons if name in (each.step, "")), None)
+async def _press(hub: Hub, run: FlowRun, name: str, typed: Mapping[str, answers.Answer]) -> None:
+    """Press the named button of the current step. With no name it presses the first, as Enter does."""
+    button = next((button for button in run.step.buttons if name in (button.step, "")), None)
     if button is None:
         raise Refusal(Cause.CONFLICT, say("things have changed since this was shown, so nothing was done"))
     values = {} if button.skips_fields else answers.checked(run.step.fields, typed)
@@ -139,10 +142,12 @@ async def _press(hub: Hub, run: Run, name: str, typed: Mapping[str, answers.Answ
     await _follow(hub, run, Step(next=START) if button.step == START else await _ask(hub, run, button.step, values))
 
 
-async def _follow(hub: Hub, run: Run, step: Step) -> None:
+async def _follow(hub: Hub, run: FlowRun, step: Step) -> None:
     """Save what this step asks for, and go on until one is to be shown."""
     for _ in range(MAX_STEPS_IN_A_ROW):
-        with in_the_words_of_the_form({f"{it.name}_file": f"the {it.label.lower()}" for it in run.step.fields}):
+        with in_the_words_of_the_form(
+            {f"{field.name}_file": f"the {field.label.lower()}" for field in run.step.fields}
+        ):
             await saving.save(hub, run.flow.plugin, step.settings, step.placements, run.account.actor)
         if step.settings:
             run.given = {}  # so that the first step shows what was saved, and not the offer that led here
@@ -159,13 +164,15 @@ async def _follow(hub: Hub, run: Run, step: Step) -> None:
     raise Refusal(Cause.NO_ANSWER, f"the steps of {run.flow.spec.id} go round in a circle")
 
 
-def _show(run: Run, step: Step, status: FlowStatus) -> None:
-    run.step, run.status = replace(step, settings=(), state={}), status
+def _show(run: FlowRun, step: Step, status: FlowStatus) -> None:
+    run.step = replace(step, settings=(), state={})
+    run.status = status
     run.turn += 1
 
 
-async def _ask(hub: Hub, run: Run, name: str, values: Mapping[str, object]) -> Step:
-    plugin, situation = run.flow.plugin, calls.situation(hub, run.flow.plugin)
+async def _ask(hub: Hub, run: FlowRun, name: str, values: Mapping[str, object]) -> Step:
+    plugin = run.flow.plugin
+    situation = calls.situation(hub, run.flow.plugin)
     request = FlowRequest(
         flow=run.flow.spec.id,
         step=name,
@@ -182,13 +189,13 @@ async def _ask(hub: Hub, run: Run, name: str, values: Mapping[str, object]) -> S
     return step
 
 
-def _keep(hub: Hub, run: Run) -> None:
+def _keep(hub: Hub, run: FlowRun) -> None:
     if run.watcher:
         run.watcher.cancel()
     run.watcher = hub.tasks.spawn(_see_to_the_end(hub, run))
 
 
-async def _see_to_the_end(hub: Hub, run: Run) -> None:
+async def _see_to_the_end(hub: Hub, run: FlowRun) -> None:
     give_up_at = hub.clock.now() + TIMEOUT_SECONDS
     while run.status == "progress":
         await asyncio.sleep(PROGRESS_EVERY)
@@ -206,7 +213,7 @@ async def _see_to_the_end(hub: Hub, run: Run) -> None:
         state_of(hub).runs.pop(run.id, None)
 
 
-async def _wind_up(hub: Hub, run: Run) -> None:
+async def _wind_up(hub: Hub, run: FlowRun) -> None:
     """Let the plugin close what it has opened."""
     if run.status == "progress" and run.step.progress and run.step.progress.on_cancel:
         with contextlib.suppress(Refusal):
@@ -214,8 +221,9 @@ async def _wind_up(hub: Hub, run: Run) -> None:
             await saving.save(hub, run.flow.plugin, step.settings, step.placements, run.account.actor)
 
 
-def _view(hub: Hub, run: Run) -> FlowStep:
-    step, is_form = run.step, run.status == "form"
+def _view(hub: Hub, run: FlowRun) -> FlowStep:
+    step = run.step
+    is_form = run.status == "form"
     return {
         "flow": run.flow.spec.id,
         "values": dict(run.given),

@@ -40,10 +40,10 @@ def _with(table: object, above: Sequence[str], keys: Sequence[str], value: objec
     """A copy of the table with the value at these keys. An inner table that a removal leaves empty goes too."""
     if not (isinstance(table, Mapping) and keys):
         raise Refusal(Cause.INVALID_FILE, f"in {SETTINGS_NAME}, write {'.'.join(above)} as a table")
-    key = keys[0] if keys[0] in table else next((each for each in table if fold(each) == fold(keys[0])), keys[0])
+    key = keys[0] if keys[0] in table else next((key for key in table if fold(key) == fold(keys[0])), keys[0])
     if keys[1:]:
         value = _with(table.get(key, {}), (*above, key), keys[1:], value) or None
-    return {name: each for name, each in {**table, key: value}.items() if each is not None}
+    return {name: member for name, member in {**table, key: value}.items() if member is not None}
 
 
 async def _observed(hub: Hub, plugin: str, id: str) -> str:

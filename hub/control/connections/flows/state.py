@@ -13,7 +13,7 @@ from hub.control.rights import Account
 
 
 @dataclass
-class Run:
+class FlowRun:
     id: str
     flow: Flow
     account: Account
@@ -37,7 +37,7 @@ class Run:
 
 @dataclass
 class FlowState:
-    runs: dict[str, Run] = field(default_factory=dict)
+    runs: dict[str, FlowRun] = field(default_factory=dict)
     """By id, the oldest first."""
     saving: asyncio.Lock = field(default_factory=asyncio.Lock)
     offers: dict[str, list[FlowOffer]] = field(default_factory=dict)

@@ -27,7 +27,7 @@ def items(hub: Hub, plugin: str, listed: Sequence[Item]) -> list[Json]:
 
 def with_device_names(hub: Hub, data: Any) -> Any:
     if isinstance(data, list):
-        return [with_device_names(hub, each) for each in data]
+        return [with_device_names(hub, member) for member in data]
     if not isinstance(data, dict):
         return data
     named = {key: with_device_names(hub, value) for key, value in data.items()}

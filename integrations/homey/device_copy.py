@@ -15,7 +15,7 @@ from typing import Any
 
 from engine_sdk import EvidenceGrade, ObservationV1, Value, colour
 from engine_sdk.properties import TEXT
-from integrations.homey.parts import HomeyPart, PropertySource, parts_of
+from integrations.homey.parts import CapabilitySource, HomeyPart, parts_of
 from integrations.wire.errors import SHAPE_ERRORS, text_of
 
 ECHO_SECONDS = 10.0
@@ -136,7 +136,7 @@ class DeviceCopy:
         self._hinted_at = {id: at for id, at in self._hinted_at.items() if at >= asked_at}
         return observations
 
-    def _observation(self, part: HomeyPart, source: PropertySource, at: float, replayed: bool) -> ObservationV1:
+    def _observation(self, part: HomeyPart, source: CapabilitySource, at: float, replayed: bool) -> ObservationV1:
         values = [self.values[id][0] for id in source.capabilities]
         try:
             value = source.convert(*values)
@@ -163,4 +163,4 @@ def _last_seen(sibling: HomeyPart, device_id: str) -> HomeyPart:
         diagnostic=True,
         silent_after=0,
     )
-    return HomeyPart(entity, (PropertySource(LAST_SEEN, (LAST_SEEN,), text_of),))
+    return HomeyPart(entity, (CapabilitySource(LAST_SEEN, (LAST_SEEN,), text_of),))

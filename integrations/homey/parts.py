@@ -67,7 +67,7 @@ _ATTRIBUTES: Mapping[tuple[str, str], Mapping[str, str]] = {
 
 
 @dataclass(frozen=True, slots=True)
-class PropertySource:
+class CapabilitySource:
     """A property, from the values of one or more capabilities. The first of them dates it."""
 
     property: str
@@ -90,7 +90,7 @@ class HomeyPart:
     """One of our entities, with the capabilities that it is read from and written to."""
 
     entity: EntityV1
-    sources: tuple[PropertySource, ...]
+    sources: tuple[CapabilitySource, ...]
     writes: Mapping[str, str] = field(default_factory=dict)
     """By standard name, the ids of the capabilities that its commands set."""
     setters: Mapping[str, Setter] = field(default_factory=dict)
@@ -180,7 +180,7 @@ class _Group:
         elif self._kind != "airconditioning":
             self._reads("mode", replace(TEXT, options=("off", "heat")), "onoff", {True: "heat", False: "off"}.get)
         if id := self._left.pop("measure_temperature", None):
-            self._add(PropertySource("temperature", (id,), _same), quantity("temperature"))
+            self._add(CapabilitySource("temperature", (id,), _same), quantity("temperature"))
         return self._control("climate", {"setpoint": self._range("target_temperature", 4, 35)})
 
     def _lock(self) -> HomeyPart | None:
@@ -193,7 +193,7 @@ class _Group:
     def _cover(self) -> HomeyPart | None:
         level = "dim" if self._kind in _COVERS and not self._can_set("windowcoverings_set") else "windowcoverings_set"
         if self._reads("position", LEVEL, level, _percent):
-            self._add(PropertySource("open", (self._writes[level],), lambda share: share > 0), BOOLEAN)
+            self._add(CapabilitySource("open", (self._writes[level],), lambda share: share > 0), BOOLEAN)
         elif not self._reads("open", BOOLEAN, "windowcoverings_closed", {True: False, False: True}.get):
             self._reads("open", BOOLEAN, "windowcoverings_state", {"up": True, "down": False}.get)
         if not self._writes:
@@ -220,12 +220,12 @@ class _Group:
         mode = (self._claim("light_mode"),) if self._can_set("light_mode") else ()
         if self._can_set("light_temperature"):
             self._add(
-                PropertySource("color_temperature", (self._claim("light_temperature"), *mode), _kelvin),
+                CapabilitySource("color_temperature", (self._claim("light_temperature"), *mode), _kelvin),
                 COLOR_TEMPERATURE,
             )
         if self._can_set("light_hue") and self._can_set("light_saturation"):
             self._add(
-                PropertySource("color", (self._claim("light_hue"), self._claim("light_saturation"), *mode), _colour),
+                CapabilitySource("color", (self._claim("light_hue"), self._claim("light_saturation"), *mode), _colour),
                 COLOR,
             )
         return self._dimmed("light", {"color_temperature": (WARMEST, COLDEST)})
@@ -233,7 +233,7 @@ class _Group:
     def _dimmed(self, kind: str, limits: Mapping[str, tuple[float, float]] | None = None) -> HomeyPart | None:
         """Return the part for a dimmable device. One that has only a level is off at zero."""
         if self._writes and "on" not in self._properties:
-            self._add(PropertySource("on", self._sources[0].capabilities, lambda share: share > 0), BOOLEAN)
+            self._add(CapabilitySource("on", self._sources[0].capabilities, lambda share: share > 0), BOOLEAN)
         return self._control(kind, limits) if self._writes else None
 
     def _switch(self) -> HomeyPart | None:
@@ -251,7 +251,7 @@ class _Group:
             return None
         for name, (property, spec, convert) in _MEDIA.items():
             if id := self._left.get(name):
-                self._add(PropertySource(property, (id,), convert), spec)
+                self._add(CapabilitySource(property, (id,), convert), spec)
                 if self._can_set(name) and property != "title":
                     self._writes[property] = id
         if not self._sources:
@@ -293,7 +293,7 @@ class _Group:
         )
         return HomeyPart(
             entity,
-            tuple(PropertySource(name, (id,), _same, options.get("approximated") is True) for name in properties),
+            tuple(CapabilitySource(name, (id,), _same, options.get("approximated") is True) for name in properties),
         )
 
     def _opaque(self, id: str, capability: Mapping[str, Any]) -> HomeyPart:
@@ -305,11 +305,11 @@ class _Group:
         entity = replace(entity, label=text_of(capability.get("title")))
         if holds_a_secret(entity.properties, id, entity.label):
             entity = entity.with_role(Role.SECRET)
-        return HomeyPart(entity, (PropertySource("value", (id,), _same),))
+        return HomeyPart(entity, (CapabilitySource("value", (id,), _same),))
 
     def _begin(self) -> None:
         self._properties: dict[str, PropertySpec] = {}
-        self._sources: list[PropertySource] = []
+        self._sources: list[CapabilitySource] = []
         self._writes: dict[str, str] = {}
         self._setters: dict[str, Setter] = {}
 
@@ -320,13 +320,13 @@ class _Group:
         self._writes[name] = self._left.pop(name)
         return self._writes[name]
 
-    def _add(self, source: PropertySource, spec: PropertySpec) -> None:
+    def _add(self, source: CapabilitySource, spec: PropertySpec) -> None:
         self._properties[source.property] = spec
         self._sources.append(source)
 
     def _reads(self, property: str, spec: PropertySpec, name: str, convert: Callable[..., Value] = _same) -> bool:
         if found := self._can_set(name):
-            self._add(PropertySource(property, (self._claim(name),), convert), spec)
+            self._add(CapabilitySource(property, (self._claim(name),), convert), spec)
             self._setters[property] = Setter(name, is_share=convert is _percent)
         return found
 
@@ -348,7 +348,7 @@ class _Group:
         own = {key: bounds for key, bounds in (limits or {}).items() if key in self._properties}
         if kind in ("cover", "lock") and (stuck := self._left.get("alarm_stuck")):
             # Homey says no more of a motor: `windowcoverings_state` is the last order, and often outlasts the move.
-            self._add(PropertySource(ACTIVITY, (stuck,), {True: JAMMED}.get), MOTOR)
+            self._add(CapabilitySource(ACTIVITY, (stuck,), {True: JAMMED}.get), MOTOR)
         entity = self._entity(
             anchor,
             kind,

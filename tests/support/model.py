@@ -67,7 +67,7 @@ class InProcess(Script):
 
     def __init__(self, monkeypatch):
         super().__init__()
-        monkeypatch.setattr("hub.brains.model.endpoint.Endpoint._post", self._post)
+        monkeypatch.setattr("hub.brains.model.endpoint.ModelEndpoint._post", self._post)
 
     async def _post(self, request):
         raw = self.answer(json.loads(json.dumps(request)))

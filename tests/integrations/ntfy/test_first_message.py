@@ -5,7 +5,7 @@ import sys
 
 PUBLISH = """
 import asyncio, sys, threading
-from integrations.ntfy.server import Server
+from integrations.ntfy.server import NtfyServer
 
 class Witness:
     def find_spec(self, name, *_):
@@ -13,7 +13,7 @@ class Witness:
             sys.exit("on the loop" if threading.current_thread() is threading.main_thread() else "beside the loop")
 
 sys.meta_path.insert(0, Witness())
-asyncio.run(Server("http://127.0.0.1", "house", {}, None).publish("house", "leak", "Water", 5))
+asyncio.run(NtfyServer("http://127.0.0.1", "house", {}, None).publish("house", "leak", "Water", 5))
 """
 
 

@@ -56,7 +56,7 @@ class Place:
 
 @dataclass(frozen=True, slots=True)
 class PluginContext:
-    """The settings, clock, folders and callbacks that the hub passes to a plugin's `start`."""
+    """Holds all that the hub gives a plugin. It is the argument of the plugin's `start`."""
 
     settings: Mapping[str, Any]
     """The plugin's table in `engine.toml`, checked against its manifest's `settings_schema`."""

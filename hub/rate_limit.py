@@ -24,6 +24,9 @@ class RateLimit:
         return True
 
     def forgive(self, key: str) -> None:
-        """Stop counting the last time that this key was admitted. Its earlier times still count."""
+        """Stop counting the last time that this key was admitted.
+
+        Its earlier times still count: before a right guess, others may have been at someone else's password.
+        """
         if last := next((entry for entry in reversed(self._admitted) if entry[1] == key), None):
             self._admitted.remove(last)

@@ -27,7 +27,7 @@ class Objection(NamedTuple):
 
 @dataclass(slots=True)
 class PolicyInput:
-    """The input of a policy decision: the request, its mandate, and the circumstances."""
+    """The facts that policy judges by: the request, its mandate, the time, the mode's epoch and any approval."""
 
     request: ActionRequestV1
     entity: EntityV1

@@ -401,7 +401,7 @@ def _no_evidence(state: CommandState, event: CommandEvent) -> CommandState:
 
 
 def _fell_short(state: CommandState, event: CommandEvent) -> CommandState:
-    """Handle a device that stopped short of its target, or dropped out on its way."""
+    """Handle a device that stopped somewhere else than it was sent, or dropped out on its way."""
     if event.unreachable:
         return _end(state, Phase.UNCONFIRMED, math.inf if state.traits.once else event.at, "it dropped out on its way")
     if state.busy:

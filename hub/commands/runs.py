@@ -227,7 +227,7 @@ class RunSupervisor:
 
 
 def _missed_its_stop(device: DeviceState) -> bool:
-    """Return whether the device runs after all, from a start that it answered after the hub gave up stopping it."""
+    """Return whether the device runs after all, by a start that was unanswered when the hub gave up stopping it."""
     last = device.commands[-1] if device.commands and device.duty.running else None
     if last is None or last.actor != HUB or last.answered_at is not None or last.phase is Phase.DONE:
         return False

@@ -28,7 +28,10 @@ _PLUGINS = ("context", "energy", "home", "simulator")  # none that could reach a
 
 
 def simulate(settings: Settings, files: Mapping[str, str], day: date | None, seed: int) -> Json:
-    """Play one day of the goals in the simulated house. Only `[home]`, `[devices]` and `[energy]` are used."""
+    """Play one day of the goals in the simulated house.
+
+    Of the settings it takes only `[home]`, `[devices]`, `[energy]` and the names of those who can get messages.
+    """
     zone = ZoneInfo(settings.home.timezone)
     start = datetime.combine(day or datetime.now(zone).date(), time(), zone)
     home = settings.home.model_copy(update={"trust_clock": True})

@@ -87,7 +87,10 @@ def _changed_by(goal: GoalSpecV2) -> set[ReadingKey]:
 
 
 def _is_a_timeout(goal: GoalSpecV2) -> bool:
-    """Return whether the goal only ends its own guard, as `lamp.off` does when `held(lamp.on, "1h")`."""
+    """Return whether the goal ends its own guard, and nothing of its own starts that again.
+
+    An example is `lamp.off` when `held(lamp.on, "1h")`.
+    """
     if goal.when is None or goal.otherwise:
         return False
     moved = {as_read(key) for effect in goal.effects() for key in effect.condition.reads()}

@@ -70,7 +70,7 @@ def _is_uneventful(decision: Decision, situation: GoalSituation) -> bool:
 
 
 def alert_news(before: GoalRecord, decision: Decision, situation: GoalSituation) -> AlertNews:
-    """Work out what this step means for the goal's alert.
+    """Work out what this step means for the alert of a goal that has one.
 
     Call it before `notices`. It updates the decision's record of what the owner was told.
     """

@@ -18,7 +18,7 @@ from hub.world.scope import Scope
 
 @dataclass(slots=True)
 class GoalSituation:
-    """The input of one step, apart from the goal's own record."""
+    """The input of one step. It may look at nothing else, apart from the goal's own record."""
 
     activation: Activation
     actor: Actor

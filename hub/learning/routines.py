@@ -113,7 +113,10 @@ class Routines:
             log.debug("No routine %s: %s", id, fault)
 
     def promote(self, id: str, enrollment: AutonomyEnrollmentV2 | None = None) -> None:
-        """Make a routine live, by an enrollment or else by the owner's approval. It all goes into one transaction."""
+        """Make a routine live, by an enrollment or else by the owner's approval.
+
+        The routine, its goal and its mandate go into one transaction.
+        """
         routine = replace(self.by_id[id], stage=Stage.PROMOTED, since=self._clock.now(), timers={}, turn_open=False)
         routine = replace(routine, enrollment_id=enrollment.id if enrollment else None)
         self._put(routine)

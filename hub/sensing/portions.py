@@ -27,7 +27,7 @@ def portions_of(observed: TargetObservationV2, world: World) -> list[TargetObser
 def _news_and_repeats(
     reports: Sequence[ObservationV1], world: World
 ) -> tuple[tuple[ObservationV1, ...], tuple[ObservationV1, ...]]:
-    """Split reports into those that change a reading and those that repeat one.
+    """Split reports into those of entities with a changed reading, and those of the other entities.
 
     A complete observation does not say in which order its readings changed, so all its changes go in at once.
     """

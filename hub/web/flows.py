@@ -154,7 +154,7 @@ def _given(ctx: RequestContext) -> dict[str, str]:
 def _hub_address(ctx: RequestContext) -> str:
     """Return the address at which the browser reached the hub.
 
-    It is empty for a local browser, or one that has left.
+    It is empty for a browser on the hub's own machine, or one that has left.
     """
     reached: str = ctx.request.get_extra_info("sockname", ("::1",))[0].removeprefix("::ffff:")
     return "" if ipaddress.ip_address(reached).is_loopback else reached

@@ -30,7 +30,7 @@ class PastWorld(World):
             self.flags[key[1]] = value
 
     def forget(self, key: ReadingKey) -> None:
-        """Forget a reading, as a restart does."""
+        """Forget a reading, as a restart does with all but the house's own values."""
         self._readings.get(key[0], {}).pop(key[1], None)
 
     def expiry(self, entity: EntityV1, latest: ObservationV1) -> float:

@@ -43,7 +43,7 @@ class DesiredState:
 
 @dataclass(frozen=True)
 class FolderDiff:
-    """The changes that would turn a surveyed folder into the desired state."""
+    """How a surveyed folder differs from the desired state: the next changes, and what no change can put right."""
 
     batch: tuple[PathChange, ...] = ()
     """What to do next."""

@@ -139,7 +139,10 @@ class MatterLink(LanLink):
             raise ContractError(self.problem or f"{self.title} is not connected yet. Try again in a moment.")
 
     def devices_of(self, node_id: int) -> dict[Device, str]:
-        """Return a node's devices, each with the id of its first entity that is no setting or diagnostic, if any."""
+        """Return a node's devices, each with the id of an entity that stands for it.
+
+        That is its first entity that is no setting or diagnostic, or else its first.
+        """
         devices: dict[Device, str] = {}
         for part in sorted(self._parts_of(node_id), key=lambda part: part.kind.role in (Role.SETTING, Role.DIAGNOSTIC)):
             if part.entity.device:

@@ -37,7 +37,7 @@ class DeviceIndex:
     def is_named(self, block: Config) -> bool:
         """Return whether the device has a name.
 
-        Some firmware gives it in one config only, and an identifier in others.
+        Some firmware names a device in one config only, and gives just its identifier in the others.
         """
         return bool(block.text("name")) or any(self._ids.get(key) in self._named for key in device_keys(block))
 

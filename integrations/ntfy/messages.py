@@ -53,7 +53,7 @@ _LABELS = {
 def compose(events: Sequence[LifecycleEventV1], spare_alerts: int, spare_milestones: int) -> list[NtfyMessage]:
     """Return the messages in the order to send them.
 
-    Ordinary events are merged if there are more than can be spared.
+    Ordinary events are merged if they are many, or more than can be spared.
     """
     tests = [event for event in events if event.test]
     alerts = [event for event in events if not (event.urgent or event.test) and event.kind is Milestone.ALERT]

@@ -230,7 +230,7 @@ class Lock(Motorised):
     def state(self) -> dict[str, Value]:
         """Return the lock's state.
 
-        One that reports its activity is neither locked nor unlocked while it moves or jams.
+        One that reports its activity is neither locked nor unlocked while it moves or is jammed.
         """
         unsure = self.reports_activity and self.activity != IDLE
         return self._with_activity({"locked": None if unsure else self.locked})

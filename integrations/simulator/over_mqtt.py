@@ -247,7 +247,10 @@ def _motor_state(device: Motorised) -> dict[str, str]:
 
 
 def _payloads(device: Device, values: Mapping[str, Value]) -> dict[str, str]:
-    """Return payloads by the last level of their topics. A light's properties share one topic, as do a motor's."""
+    """Return payloads by the last level of their topics.
+
+    Each property has its own topic, but a light's properties share one, as do a motor's.
+    """
     kind = device.parts[0].entity_type if device.parts else ""
     payloads = {}
     for name, value in values.items():

@@ -79,7 +79,7 @@ def _shown(hub: Hub, goal_id: str, alert: Alert) -> AlertInfo:
 
 
 def alert_warnings(hub: Hub, parsed: ParsedGoal, goal: GoalSpecV2) -> Iterator[str]:
-    """Yield what a goal's message will do that the owner may not expect. A new, unknown recipient is refused."""
+    """Yield a preview's warnings of what a goal's message will do. A new, unknown recipient is refused."""
     if goal.alert is None:
         return
     if not goal.template_id:

@@ -73,7 +73,7 @@ def is_troubled(goal: ActiveGoal) -> bool:
 
 
 def goal_may_need_someone(hub: Hub, goal_id: str) -> bool:
-    """Return whether the goal is troubled, protective, or has an approval or an alert."""
+    """Return whether the goal is gone, troubled or protective, or has an approval or an alert."""
     goal = hub.heart.goals.get(goal_id)
     if goal is None or is_troubled(goal) or goal.protection.protects:
         return True

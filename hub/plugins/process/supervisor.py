@@ -81,7 +81,10 @@ class Supervisor:
         return await self.channel.call(name, *arguments)
 
     def call_blocking(self, name: str, *arguments: object) -> Any:
-        """Call the process and block for its answer. One that is away or slow gives a `ContractError`."""
+        """Call the process and block for its answer.
+
+        One that is away or slow gives a `ContractError` and no fault, since its health already says what is wrong.
+        """
         channel = self.channel
         began = time.monotonic()
         if channel is None:

@@ -41,7 +41,10 @@ class Service(ABC):
 
     @abstractmethod
     def values(self) -> Values:
-        """Return the values by characteristic, with None for unknown. One that is left out keeps its value."""
+        """Return the values by characteristic, with None for unknown.
+
+        One that is left out does not apply just now, and keeps its value.
+        """
 
     def parameters(self, written: Written) -> Values:
         """The command for a write. With none, there is nothing to send."""

@@ -92,9 +92,8 @@ def _fits(terms: Sequence[Term], at: int, said: Quantity, slots: Mapping[str, Sl
             score -= 2 * (
                 key == "weekend" and "weekend" not in {meaning for term in terms for meaning in term.meanings}
             )
-            score -= 3 * (
-                said.kind == "number" and said.value > 12 and not taken_for and terms[at - 1].text in ("to", "at")
-            )
+            may_be_degrees = said.kind == "number" and said.value > 12 and not taken_for and not _ends_hours(terms, at)
+            score -= 3 * (may_be_degrees and terms[at - 1].text in ("to", "at"))
         elif slot["kind"] == "number":
             score -= 1.5 * (
                 said.kind == "number" and bool(cues.usual) and slot["unit"] != slots[cues.usual or key]["unit"]
@@ -103,6 +102,12 @@ def _fits(terms: Sequence[Term], at: int, said: Quantity, slots: Mapping[str, Sl
         yield _Fit(
             at, key, value, score - 0.01 * list(slots).index(key) - 1.5 * (slot["kind"] == "duration" != said.kind)
         )
+
+
+def _ends_hours(terms: Sequence[Term], at: int) -> bool:
+    """Return whether a number ends a range that starts too low for a room's temperature, as in "7 to 22"."""
+    start = terms[at - 2].quantity if at > 1 and terms[at - 1].text == "to" else None
+    return start is not None and start.kind == "number" and start.value <= 12
 
 
 def _is_another_start(terms: Sequence[Term], at: int) -> bool:
@@ -150,6 +155,8 @@ def _value(terms: Sequence[Term], at: int, said: Quantity, partner: Quantity | N
         return None
     if said.kind == "time":
         return _half_of_day(terms, at, said.value, slot) if said.either_half else said.value
+    if before.text in ("to", "and") and said.is_mild and not (at > 1 and terms[at - 2].quantity):
+        return None  # "to 22 at night and 18 by day" has temperatures, and "between 7 and 22" times
     is_led = before.text in _BEFORE_A_TIME or before.meanings & {
         "from",
         "until",

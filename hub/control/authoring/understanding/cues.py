@@ -14,6 +14,7 @@ class Cues:
     hints: Sequence[str] = ()
     never: Sequence[str] = ()
     opposite: Sequence[str] = ()
+    left_out: Sequence[str] = ()
     prevents: Sequence[str] = ()
     uses: Sequence[str] = ()
     in_room: Sequence[str] = ()

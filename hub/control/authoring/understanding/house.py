@@ -140,6 +140,18 @@ class ParsedRequest:
         is_placed = any(self._text(at) in _PLACING for at in range(position, after))
         return self.rooms[before[0]] if before else self.rooms.get(after, ()) if is_placed else ()
 
+    def excluded_rooms(self) -> set[str]:
+        """Return the rooms that it rules out, as in "except the hall" and "but not in the hall"."""
+        excluded = set[str]()
+        for at, rooms in self.rooms.items():
+            lead = at - 1
+            while self._text(lead) in _ARTICLES | _PLACING | {"for"}:
+                lead -= 1
+            is_aside = self._text(lead) == "not" and self._text(lead - 1) in (PAUSE, "but", "and", "just")
+            if is_aside or self._text(lead) in ("except", "excluding"):
+                excluded.update(rooms)
+        return excluded
+
     def left_out(self, rooms: Collection[str], devices: Collection[str]) -> Iterator[str]:
         """The rooms and devices that it names, other than these and the rooms that these devices are in."""
         things = [self.house.devices[name] for name in devices if name in self.house.devices]

@@ -7,6 +7,7 @@ from typing import Literal
 from hub.control.authoring.understanding import amounts, names
 from hub.control.authoring.understanding.cues import Cues, count, cues_by_recipe
 from hub.control.authoring.understanding.house import ParsedRequest
+from hub.control.authoring.understanding.statements import only_stops
 from hub.control.results.authoring import RecipeInfo
 
 MARGIN = 1
@@ -94,6 +95,8 @@ def match(request: ParsedRequest, recipe: RecipeInfo, answers: Mapping[str, str]
     dropped = request.left_out(rooms, _names_in(values, recipe, "device"))
     bans = [statement for statement in request.statements if statement.forbids]
     forbidden = [ban.said for ban in bans if not count(cues.prevents, ban.meanings)]
+    undone = [statement.said for statement in request.statements if count(cues.left_out, statement.meanings)]
+    unused = [*(quantity.said for quantity in numbers.unused), *conditions, *dropped, *forbidden, *undone]
     return Match(
         recipe,
         score,
@@ -105,7 +108,7 @@ def match(request: ParsedRequest, recipe: RecipeInfo, answers: Mapping[str, str]
         things.open,
         [f"this house lacks {lack}" for lack in recipe["lacks"]] or things.lacking,
         request.unknown_place() if things.open and not answers else None,
-        list(dict.fromkeys([*(quantity.said for quantity in numbers.unused), *conditions, *dropped, *forbidden])),
+        list(dict.fromkeys(unused)),
     )
 
 
@@ -115,6 +118,8 @@ def _is_opposite(request: ParsedRequest, cues: Cues) -> bool:
     if bans and not any(wish.action and wish.meanings & cues.meanings for wish in wishes):
         return not any(count(cues.prevents, ban.meanings) for ban in bans)
     anywhere = {f"any:{meaning}" for meaning in request.meanings}
+    if only_stops(request.statements):
+        anywhere.add("only:off")
     return any(count(cues.opposite, wish.meanings | anywhere) for wish in wishes)
 
 

@@ -13,6 +13,7 @@ from hub.words import listing
 
 _ACTIONS = {"single": ["once"], "double": ["twice", "2 times"], "hold": ["long press", "hold down", "held"]}
 _EXCEPTING = frozenset(["except", "excluding", "but", "not", "apart", "other", "besides"])
+_ONLY_EXCLUDED = "it would need a room that you left out"
 
 
 @dataclass
@@ -45,7 +46,8 @@ class _NamePlacer:
         self._cues = cues
         self._house = request.house
         self._answers = {key: value for key, value in answers.items() if key in slots}
-        self._names = PlacedNames()
+        self._excluded = request.excluded_rooms()
+        self._names = PlacedNames(spared=sorted(self._excluded))
 
     def run(self) -> PlacedNames:
         # What one round settles, such as the room of a named window, narrows the choices of the next.
@@ -117,10 +119,13 @@ class _NamePlacer:
         terms = self._request.terms
         rooms = self._request.rooms
         free = [at for at in rooms if not any(term.devices & elsewhere for term in terms[at + 1 : at + 2])]
-        return list(dict.fromkeys(room for at in free for room in rooms[at]))
+        return list(dict.fromkeys(room for at in free for room in rooms[at] if room not in self._excluded))
 
     def _area(self, key: str, slot: SlotInfo) -> None:
-        choices = slot["choices"] or []
+        choices = [room for room in slot["choices"] or () if room not in self._excluded]
+        if slot["choices"] and not choices:
+            self._names.lacking.append(_ONLY_EXCLUDED)
+            return
         request = self._request
         named = list(dict.fromkeys(room for rooms in request.rooms.values() for room in rooms))
         if slot["kind"] == "areas":
@@ -169,6 +174,9 @@ class _NamePlacer:
         return {key: name for key, name in self._chosen.items() if self._slots[key]["kind"] == "device"}
 
     def _lacks(self, rooms: Collection[str], what: str) -> None:
+        if self._excluded.issuperset(rooms):
+            self._names.lacking.append(_ONLY_EXCLUDED)
+            return
         labels = listing([self._house.rooms[room].label for room in rooms])
         self._names.lacking.append(f"{labels} {'have' if len(rooms) > 1 else 'has'} no {what}")
 
@@ -177,6 +185,11 @@ class _NamePlacer:
         usual = self._cues.slots.get(key, ())
         taken = self._devices_chosen()
         things = [self._thing(slot, name) for name in slot["choices"] or () if name not in taken.values()]
+        if key in self._cues.in_room and things:
+            things = [thing for thing in things if thing.room not in self._excluded]
+            if not things:
+                self._names.lacking.append(_ONLY_EXCLUDED)
+                return
         if usual == ["washer"]:  # a lamp may have a power meter too
             things = [thing for thing in things if "lamp" not in thing.kinds]
         if usual and vocabulary().devices.isdisjoint(usual):  # the house's meter, which a request hardly names

@@ -1,6 +1,7 @@
 """What each part of a request wants done, and when. The same words in another order can ask for the opposite."""
 
 import functools
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -14,6 +15,8 @@ _DONE = frozenset(["on", "off", "notify", "announce", "dim", "close", "open", "r
 _FILLERS = frozenset(["want", "to", "ever", "longer", "more", "be", "it", "you", "the", "my", "our", "any"])
 _LEAD_IN = frozenset(["please", "can", "could", "you", "i", "do"])
 _HELPERS = frozenset(["do", "must", "should", "shall", "may"])
+_DAYS = frozenset(["weekday", "weekend", "some_days"])
+_RUNNING = frozenset(["heat", "radiator", "heater", "water", "plants", "sprinkler"])
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,33 @@ def statements(terms: Sequence[Term]) -> list[Statement]:
             statement = Statement(statement.action, found.pop().condition)
         found.append(statement)
     return found
+
+
+def only_stops(said: Sequence[Statement]) -> bool:
+    """Return whether a request stops something and starts nothing, as "heating off at 22:00" does.
+
+    A number before the stop may be a start, as in "heating at 7, off at 22:00".
+    """
+    clauses = [[*statement.action, *statement.condition] for statement in said]
+    if any(map(_starts, clauses)):
+        return False
+    timed = [clause for clause in clauses if any(term.quantity for term in clause)]
+    is_only_a_time = len(timed) == 1 and all(term.quantity or not term.meanings for term in timed[0])
+    return any(map(_stops, timed[:1] if timed and not is_only_a_time else clauses))
+
+
+def _starts(clause: Sequence[Term]) -> bool:
+    """Return whether it has an "on" that is not the one in "on weekdays"."""
+    words = [*(term for term in clause if term.text != "the"), Term(PAUSE, PAUSE)]
+    return any("on" in term.meanings and not then.meanings & _DAYS for term, then in itertools.pairwise(words))
+
+
+def _stops(clause: Sequence[Term]) -> bool:
+    """Return whether it has an "off" or a "no heating", that does not stand between two numbers."""
+    for at, (term, then) in enumerate(itertools.pairwise([*clause, Term(PAUSE, PAUSE)])):
+        if "off" in term.meanings or ("not" in term.meanings and then.meanings & _RUNNING):
+            return not (any(early.quantity for early in clause[:at]) and any(late.quantity for late in clause[at:]))
+    return False
 
 
 def _clauses(terms: Sequence[Term]) -> Iterator[Sequence[Term]]:

@@ -98,7 +98,7 @@ class ControlledGroup:
     def slide(self, percent: float) -> Targets:
         """Return the targets for a slider's position, where 0 is off.
 
-        Only lights and things that travel follow it, since nobody wants a setpoint or a volume at its far end.
+        Only what dims or travels follows it, since nobody wants a setpoint or a volume at its far end.
         """
         return {
             member.entity.id: self._set(member, dial, percent) if percent else member.control.off

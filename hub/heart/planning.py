@@ -338,7 +338,7 @@ def hold_on(situation: GoalSituation, record: GoalRecord, entity: EntityV1, para
 def _holds_from(situation: GoalSituation, record: GoalRecord, entity_id: str) -> float:
     """Return from when a person's moves hold this goal off the entity.
 
-    A press does not hold off the goal that it started. Nor does switching a lamp on hold off a goal that waits to
+    A press does not hold off the goal that it started. Nor does switching a device on hold off a goal that waits to
     adjust it.
     """
     since = record.holds_from

@@ -38,6 +38,12 @@ def has_status(home, goal, status, reason="", *, code=None):
     return soon(question)
 
 
+def has_heard_from_all(world):
+    """States follow descriptions by a moment. A goal that began in between would send a needless command."""
+    switched = (entity for entity in world.layout.entities.values() if entity.families and "on" in entity.properties)
+    return all(world.available(entity) and world.reading((entity.id, "on")) for entity in switched)
+
+
 @contextlib.asynccontextmanager
 async def through(broker, home, goals):
     del home.catalog["simulator"]
@@ -45,6 +51,7 @@ async def through(broker, home, goals):
     async with MqttDevices(home.house, "127.0.0.1", broker.port):
         await home.start(settings=f'[mqtt]\nhost = "127.0.0.1"\nport = {broker.port}')
         await until(lambda: set(home.house.devices) <= set(map(home.hub.layout.names.of, home.hub.layout.devices)))
+        await until(lambda: has_heard_from_all(home.hub.world))
         await soon(lambda: home.activate(goals))
         yield
 

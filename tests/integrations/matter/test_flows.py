@@ -67,11 +67,13 @@ async def test_a_server_that_goes_away_while_it_adds_gives_the_form_back(lan, se
 
 async def test_a_server_that_lost_its_data_can_be_chosen_anew(lan, server):
     await lan.start()
+    await asyncio.sleep(30)  # until the lamp's name is saved
     server.about = server.about | {"compressed_fabric_id": 7}
     await lan.restart()
     await asyncio.sleep(10)
     await answer(lan, await lan.ask("flows.start", flow="matter.setup"), "matter.setup", address=server.address)
-    await lan.shows("lamp.on", False)
+    await lan.shows("lamp_2.on", False)
+    assert await lan.value("lamp.on") is None, "a device of the new network gets no name that a goal may rest on"
 
 
 @pytest.mark.parametrize("reachable", [True, False])

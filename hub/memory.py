@@ -3,6 +3,9 @@
 import ctypes
 import gc
 
+# At Python's 700 new objects, the collector walks a large house again and again while its devices arrive. The second
+# number keeps a walk of the two young generations to 40,000 objects, and the third keeps full walks rare.
+GC_THRESHOLDS = (10_000, 3, 30)
 FREEZE_EVERY = 3000  # entities
 _ENTITIES_PER_GOAL = 3  # a goal has about as many objects as these
 _M_ARENA_MAX = -8  # from malloc.h
@@ -36,5 +39,5 @@ class GcFreezer:
         size = entities + _ENTITIES_PER_GOAL * goals
         if size >= self._frozen_size + FREEZE_EVERY:
             self._frozen_size = size
-            gc.collect()
+            gc.collect(generation=1)  # a full walk would itself be a stall
             gc.freeze()

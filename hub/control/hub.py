@@ -87,6 +87,7 @@ class Hub:
 
     async def flush(self) -> None:
         """Put on disk all that is only in memory."""
+        await self.runtime.history.flush_most()
         self.upkeep.flush(whole=True)
         await self.store.commit(sync=True)
 

@@ -19,7 +19,7 @@ from hub.control.unix_socket import serving
 from hub.daemon.assembly import open_hub
 from hub.daemon.systemd import supervised
 from hub.errors import Cause, Refusal
-from hub.memory import GcFreezer
+from hub.memory import GC_THRESHOLDS, GcFreezer
 from hub.places import SETTINGS_NAME, state_dir
 from hub.plugins.catalog import installed_plugins
 from hub.plugins.watchdog import watching
@@ -28,8 +28,6 @@ from hub.store.database import lock
 from hub.web.listener import Listener, answering, open_listener
 
 Alongside = Callable[[Hub, Listener | None], Awaitable[None]]
-COLLECT_AFTER = 10_000
-"""New objects. At Python's 700, the collector walks a large house again and again while its devices arrive."""
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +69,7 @@ async def _run_once(
     async with open_hub(directory, settings, LinuxMachine(), catalog, reopening=reopening) as hub:
         async with serving(hub), answering(hub, listener), supervised(hub):
             gc.freeze()  # these objects live as long as the process, so the garbage collector can skip them
-            gc.set_threshold(COLLECT_AFTER)
+            gc.set_threshold(*GC_THRESHOLDS)
             gc.enable()
             freezer = GcFreezer()
             hub.feed.listeners.append(lambda *_: freezer.follow(len(hub.layout.entities), len(hub.heart.goals)))

@@ -91,8 +91,12 @@ class Heart:
 
     def keep(self, activation: Activation, record: GoalRecord) -> None:
         """Take on a goal, or put a new activation or record in the place of its old ones."""
-        goal = ActiveGoal.of(activation, record, self._runtime)
-        old = self.goals.get(activation.goal.id)
+        self.keep_prepared(ActiveGoal.of(activation, record, self._runtime))
+
+    def keep_prepared(self, goal: ActiveGoal) -> None:
+        """Like `keep`, for a goal whose scope was worked out ahead. The layout must not have changed since."""
+        activation = goal.activation
+        old = self.goals.get(goal.id)
         if old:
             goal.status = old.status
             self._let_go(old, None if old.activation.goal is activation.goal else f"{goal.id} was edited")
@@ -100,7 +104,7 @@ class Heart:
                 self.alerts.end(old.activation.goal)
         self._add(goal)
         self._store.put(GOAL, goal.id, activation)
-        self._store.put(RECORD, goal.id, RecordToStore(record))
+        self._store.put(RECORD, goal.id, RecordToStore(goal.record))
 
     def resume(self, stored: Iterable[tuple[Activation, GoalRecord]]) -> None:
         """Take up the goals that the last hub left, and report each mandate that no longer holds."""

@@ -5,10 +5,12 @@ its changes. A reading that does not change writes nothing. Callers speak in wal
 stored in its place.
 """
 
+import asyncio
+import itertools
 import json
 import math
 from collections import deque
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Collection, Mapping
 from dataclasses import dataclass, replace
 
 import aiosqlite
@@ -26,6 +28,7 @@ MAX_CHANGES_PER_FLUSH = 60  # of one reading; past this its newest change replac
 KEEP = 400 * DAY
 MAX_SAMPLES = 24
 MAX_READ = 20_000
+READINGS_PER_TURN = 2000
 
 _KIND = "history"
 _COMPLETE_UNTIL = "history_until"  # beside the clock's anchor, so that the two share a page
@@ -138,6 +141,19 @@ class History:
         for key, mean in (self._written_means | (means if whole else {})).items():
             unwritten.setdefault(key, []).extend(_rest_of(mean))
         self._written_means = {} if whole else means
+        self._hand_over(unwritten)
+
+    async def flush_most(self) -> None:
+        """In a large house, hand over a part on each turn of the loop, so that little is left for `flush`."""
+        for _ in range(len(self._unwritten) // READINGS_PER_TURN):
+            self._follow_clock()
+            keys = list(itertools.islice(self._unwritten, READINGS_PER_TURN))
+            part = {key: self._unwritten.pop(key) for key in keys}
+            self._written_means |= {key: points[-1] for key, points in part.items() if points[-1].newest}
+            self._hand_over(part)
+            await asyncio.sleep(0)
+
+    def _hand_over(self, unwritten: Mapping[ReadingKey, list[Point]]) -> None:
         if not unwritten:
             return
         rows = [

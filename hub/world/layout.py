@@ -65,6 +65,8 @@ class Layout:
         self.declared_names = DeclaredNames()
         self.plugins: tuple[str, ...] = ()
         """The names of those that are installed."""
+        self.revision = 0
+        """It rises whenever an entity, a device or an area changes."""
         self._areas: dict[str, Area] = {}
         self._part_names: dict[str, dict[str, EntityV1]] = {}
         self._indexes: dict[bool, NameIndex] = {}
@@ -228,6 +230,7 @@ class Layout:
 
     def refresh_area(self, area_id: str) -> set[str]:
         """Follow a change to the area's name."""
+        self.revision += 1
         self._areas.pop(area_id, None)
         self._indexes.clear()
         return {area_id}
@@ -261,6 +264,7 @@ class Layout:
         if area:
             self.residents.setdefault(area, {})[placed.device.id] = None
         placed.area = area
+        self.revision += 1
         self._indexes.clear()
         self._part_names.pop(placed.device.id, None)
         for area_id in areas:

@@ -52,6 +52,9 @@ class _GoalChange:
     offered: list[str] = field(default_factory=list)
     """Entities that its names now stand for, and that its mandate does not cover."""
     warnings: list[str] = field(default_factory=list)
+    prepared: ActiveGoal | None = None
+    prepared_at_revision: int = 0
+    """The layout's revision for which `prepared` holds."""
 
 
 async def setup(
@@ -123,14 +126,15 @@ async def vetted_setup(
             with hub.declarations.supposing(revision.declared_names):
                 previews.append(_preview(hub, plan))
             await _give_way(count)
+        changes = [plan for plan in plans if plan.change != "unchanged"]
+        if activate:
+            await _prepare_all(hub, changes, revision)
         if vet:
             await vet([plan.activation for plan in plans], revision)
         if activate:
             _keep_tables(hub, expanded, device_tables.absent(hub, expanded, files) if prune else [])
             hub.declarations.activate(revision, actor)
-            _activate(
-                hub, [plan for plan in plans if plan.change != "unchanged"], gone if prune else [], history, actor
-            )
+            _activate(hub, changes, gone if prune else [], history, actor)
             hub.tidy_setters()
             await hub.store.save()
     result: SetupResult = {
@@ -386,6 +390,15 @@ def _dropped(hub: Hub, old: ActiveGoal) -> Iterator[str]:
     yield from (f"its hold on {hub.layout.name(id)}" for id in hub.heart.holds(old))
 
 
+async def _prepare_all(hub: Hub, plans: Sequence[_GoalChange], revision: Revision) -> None:
+    """Work out the goals' scopes over several turns of the loop, since `_activate` has only one for all of them."""
+    for count, plan in enumerate(plans, 1):
+        with hub.declarations.supposing(revision.declared_names):
+            plan.prepared = ActiveGoal.of(plan.activation, GoalRecord(), hub.runtime)
+        plan.prepared_at_revision = hub.layout.revision
+        await _give_way(count)
+
+
 def _activate(
     hub: Hub, plans: Sequence[_GoalChange], retired: Sequence[str], history: Mapping[str, Versions], actor: Actor
 ) -> None:
@@ -396,7 +409,12 @@ def _activate(
     for plan in plans:
         activation = plan.activation
         id = plan.parsed.id
-        hub.heart.keep(activation, _record_for(hub, plan))
+        record = _record_for(hub, plan)
+        if plan.prepared and plan.prepared_at_revision == hub.layout.revision:
+            plan.prepared.record = record
+            hub.heart.keep_prepared(plan.prepared)
+        else:
+            hub.heart.keep(activation, record)
         if plan.change == "changed":
             hub.commands.budgets.forget(id)
         hub.store.put(versions.KIND, id, history.get(id, Versions()).including(activation))

@@ -32,6 +32,7 @@ class Upkeep:
                 release_unused()  # what the start used
             if check % (FLUSH_EVERY // every) == 0:
                 await runtime.history.thin()
+                await runtime.history.flush_most()
                 self.flush()
                 await runtime.journal.prune()
                 release_unused()

@@ -12,9 +12,12 @@ from engine_sdk import AVAILABLE, Device, EntityV1, Mirror, ObservationV1, Plugi
 from engine_sdk.properties import BOOLEAN, quantity
 from hub import memory
 from hub.control.authoring import device_tables
+from hub.control.authoring.setup import vetted_setup
 from hub.control.panels import attention
 from hub.control.rights import THE_OWNER
+from hub.heart import goal_index
 from hub.sensing import feed, portions
+from hub.store import history
 from hub.web.house import overview
 from hub.web.house.rooms import room_of
 from hub.web.pieces import Piece, as_viewer, whole
@@ -31,6 +34,7 @@ MANIFEST = PluginManifestV3(
 PROPERTIES = {"battery": quantity("battery"), "door": BOOLEAN, "window": BOOLEAN}
 COUNT, PER_TURN = 100, 10
 OWNER = as_viewer(THE_OWNER)
+FLAT = '[flat]\nfor_each = { reading = "battery" }\nwhen = "device.battery < 20"\nalert = "Flat"'
 
 
 class Sensors(Mirror):
@@ -167,9 +171,53 @@ async def test_after_a_start_a_goal_that_asks_only_for_a_device_acts_once_that_i
 
 async def test_a_goal_for_each_device_is_worked_out_a_few_devices_at_a_time(home, sensors, monkeypatch):
     with work_by_turn(monkeypatch, device_tables, "compile_goal") as work:
-        await home.activate('[flat]\nfor_each = { reading = "battery" }\nwhen = "device.battery < 20"\nalert = "Flat"')
+        await home.activate(FLAT)
     assert len(home.hub.heart.goals) == COUNT
     assert max(work.values()) <= device_tables.DEVICES_PER_TURN < COUNT
+
+
+async def test_the_scopes_of_many_new_goals_are_worked_out_a_few_at_a_time(home, sensors, monkeypatch):
+    with work_by_turn(monkeypatch, goal_index, "traits_of") as work:
+        await home.activate(FLAT)
+    assert max(work.values()) <= COUNT / 2
+    sensors.say(sensors.ids, battery=5)
+    await asyncio.sleep(60)
+    assert len(home.hub.heart.alerts.alerts) == COUNT
+
+
+async def test_a_goal_sees_a_reading_that_its_room_gained_while_it_was_being_activated(home, sensors):
+    motion = {"occupancy": BOOLEAN}
+    sensors.put(EntityV1("first", "many", "sensor", "", motion, device=Device("first", "first", suggested_area="den")))
+    sensors.say(["first"], occupancy=False)
+    await asyncio.sleep(1)
+
+    async def add_a_sensor(*_):
+        device = Device("second", "second", suggested_area="den")
+        sensors.put(EntityV1("second", "many", "sensor", "", motion, device=device))
+        await asyncio.sleep(1)
+
+    files = {"goals/den.toml": '[seen]\nwhen = "den.occupancy"\nalert = "Someone"'}
+    await vetted_setup(home.hub, files, add_a_sensor, activate=True)
+    await asyncio.sleep(60)
+    sensors.say(["second"], occupancy=True)
+    await asyncio.sleep(1)
+    assert list(home.hub.heart.alerts.alerts) == ["seen"]
+
+
+async def test_history_is_written_a_part_at_a_time_and_whole(home, sensors, monkeypatch):
+    monkeypatch.setattr(history, "READINGS_PER_TURN", PER_TURN)
+    await asyncio.sleep(history.BUCKET)
+    for level in 70, 60, 50:
+        sensors.say(sensors.ids, battery=level)
+        await asyncio.sleep(1)
+    with work_by_turn(monkeypatch, history, "_range_of") as work:
+        await home.hub.flush()
+    assert max(work.values()) < work.total() / 3
+    await home.kill()
+    await home.revive()
+    for id in sensors.ids:
+        points = await home.hub.runtime.history.read((id, "battery"), 0, home.hub.clock.wall())
+        assert [point.value for point in points if point.value is not None][:3] == [80, 60, 50]
 
 
 async def test_home_looks_for_worries_a_few_devices_at_a_time(home, sensors, monkeypatch):
@@ -195,7 +243,9 @@ async def test_only_a_reading_that_a_page_shows_wakes_it(home, sensors):
 def test_the_heap_is_frozen_only_when_the_house_is_larger_than_ever(monkeypatch):
     calls = []
     monkeypatch.setattr(
-        memory, "gc", SimpleNamespace(collect=lambda: calls.append("collect"), freeze=lambda: calls.append("freeze"))
+        memory,
+        "gc",
+        SimpleNamespace(collect=lambda **_: calls.append("collect"), freeze=lambda: calls.append("freeze")),
     )
     freezer = memory.GcFreezer()
     for _ in range(3):  # the whole house leaves and comes again

@@ -68,7 +68,8 @@ def every_kind(hub, node):
         "light": ["on brightness=40 color=#ff8000", "color_temperature=3000", "off"],
         "heater": ["on", "on"],  # the second changes nothing, so the node says nothing unasked
         "vent": ["speed=50", "preset=Breeze", "off"],
-        "blind": ["close", "position=60"],
+        "blind": ["close", "open"],  # it runs on a timer, and on a busy machine would overshoot a position between
+        "awning": ["position=60"],
         "gate": ["close"],
         "tap": ["close"],
         "bolt": ["lock"],

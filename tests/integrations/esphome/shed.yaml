@@ -66,6 +66,7 @@ fan:
   - {platform: template, name: Vent, speed_count: 3, preset_modes: [Breeze]}
 cover:
   - {platform: time_based, name: Blind, assumed_state: false, open_duration: 1s, close_duration: 1s, open_action: {lambda: ""}, close_action: {lambda: ""}, stop_action: {lambda: ""}}
+  - {platform: template, name: Awning, has_position: true, optimistic: true}
   - {platform: template, name: Gate, device_class: gate, optimistic: true}
 valve:
   - {platform: template, name: Tap, device_class: water, optimistic: true}
